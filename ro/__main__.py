@@ -1,0 +1,55 @@
+"""The entry points, and the one place where errors become exit codes."""
+
+import sys
+
+from ro.errors import CANCELLED, FAILED, Cancelled, RoError
+
+
+def main(args: list[str] | None = None) -> int:
+    args = sys.argv[1:] if args is None else args
+    if args[:1] == ["hook"]:  # runs on every edit in a chat, so it skips all that follows
+        from importlib import import_module
+
+        return int(import_module("ro.hooks").main(args[1:]))
+
+    from ro.process import signals
+
+    signals.install()
+    return guarded(args)
+
+
+def main_claude() -> int:
+    from ro.cli import router
+
+    return main(router.with_provider(sys.argv[1:], "claude"))
+
+
+def guarded(args: list[str]) -> int:
+    from ro.cli import output, router
+
+    try:
+        return router.dispatch(args)
+    except (Cancelled, KeyboardInterrupt):
+        return output.fail(args, "Cancelled.", CANCELLED)
+    except RoError as error:
+        return output.fail(args, str(error), error.exit_code)
+    except BrokenPipeError:
+        return output.reader_left()
+    except OSError as error:
+        return output.fail(args, f"{error.filename or 'System error'}: {error.strerror or error}.", FAILED)
+    except Exception as error:
+        return output.fail(args, f"Unexpected {type(error).__name__}: {error}\n{_log_traceback()}", FAILED)
+
+
+def _log_traceback() -> str:
+    import traceback
+
+    from ro import files, paths, secrets
+
+    log = paths.state_dir() / "last-error.log"
+    files.write(log, secrets.mask(traceback.format_exc()).encode(errors="replace"), 0o600)
+    return f"This is a fault in ro; the details are in {log}."
+
+
+if __name__ == "__main__":
+    sys.exit(main())

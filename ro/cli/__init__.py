@@ -1,0 +1,1 @@
+"""What people talk to. Only this package imports typer."""

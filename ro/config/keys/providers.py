@@ -1,0 +1,43 @@
+from ro.config.setting import Setting, list_of, one_of, text
+
+# The registry: each name is a module in ro/providers/.
+HOSTS = ("codex", "claude")
+CONSULTANTS = ("opencode", "hermes", "agy")
+NAMES = HOSTS + CONSULTANTS
+
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
+
+
+def provider_list(value: object) -> tuple[str, ...]:
+    if not (names := list_of(one_of(*NAMES))(value)):
+        raise ValueError("expected at least one provider")
+    return names
+
+
+def model_name(value: object) -> str:
+    name = text(value)
+    if name.startswith("-") or not name.isprintable():
+        raise ValueError("expected the name of a model")
+    return name
+
+
+PROVIDERS: Setting[tuple[str, ...]] = Setting(
+    "providers",
+    HOSTS,
+    provider_list,
+    "Who may be used, in the order that tasks try them. A project can narrow the list, never add to it.",
+    env=("RO_PROVIDERS",),
+    narrows=lambda project, user: set(project) <= set(user),
+    trustable=False,
+)
+BINARY = {
+    name: Setting(
+        f"binary.{name}", "", text, f"The path of `{name}`.", env=(f"RO_{name.upper()}_BIN",), trustable=False
+    )
+    for name in NAMES
+}
+MODEL = {name: Setting(f"model.{name}", "", model_name, f"The model for {name}; else its own.") for name in NAMES}
+EFFORT = {
+    name: Setting(f"effort.{name}", "", one_of(*EFFORTS), f"Reasoning effort for {name}; else its own.")
+    for name in NAMES
+}

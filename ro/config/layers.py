@@ -1,0 +1,81 @@
+"""A setting's value: flags beat the environment, which beats the project, which beats the user."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from ro.config import file, keys, trust
+from ro.config.file import Value
+from ro.config.keys.providers import PROVIDERS
+from ro.config.setting import Setting
+from ro.errors import RoError
+
+T = TypeVar("T")
+
+
+class Config:
+    """`config[SETTING]` is the value in force for the project at `root`. `flags` are raw values by key."""
+
+    def __init__(self, root: Path, flags: Mapping[str, object] = {}) -> None:
+        self.root = root
+        self._flags = flags
+        self._user = file.read(file.user_file())
+        self._project: dict[str, Value] = {}
+        self.held: dict[str, Value] = {}  # the project's values that wait for `ro trust`
+        self.ignored: dict[str, Value] = {}  # and those that no project may set
+        self.trustable: list[trust.Item] = []
+        asked = file.read(file.project_file(root))
+        self._bound = asked.get(PROVIDERS.key)
+        for key, value in asked.items():
+            self._admit(keys.every()[key], value)
+
+    def __getitem__(self, setting: Setting[T]) -> T:
+        return cast(T, self.lookup(setting).value)
+
+    def lookup(self, setting: Setting[Any]) -> Value:
+        if setting.key in self._flags:
+            return file.parsed(setting, self._flags[setting.key], "command line")
+        for name in setting.env:
+            if raw := os.environ.get(name):
+                return file.parsed(setting, raw, name)
+        return self._project.get(setting.key) or self.users(setting)
+
+    def command(self, setting: Setting[str]) -> str:
+        """A command that the run needs. One that waits for trust is an error, never skipped."""
+        if (held := self.held.get(setting.key)) and setting.key not in self._flags:
+            raise RoError(
+                f"{held.origin}: the project's `{setting.key}` command is not trusted: {held.value}\n"
+                "Run `ro trust` to allow it."
+            )
+        return self[setting]
+
+    def permitted(self, names: Sequence[str]) -> list[str]:
+        """Those of `names` that the project's own `providers` list allows."""
+        return [name for name in names if not self._bound or name in self._bound.value]
+
+    @property
+    def notes(self) -> list[str]:
+        """What the project asked for and did not get."""
+        return [
+            *(f"{value.origin}: `{key}` applies only after `ro trust`." for key, value in self.held.items()),
+            *(f"{value.origin}: ignored; a project cannot widen `{key}`." for key, value in self.ignored.items()),
+        ]
+
+    def users(self, setting: Setting[Any]) -> Value:
+        """The value apart from this project and this command line."""
+        return self._user.get(setting.key) or Value(setting.default, "default")
+
+    def _admit(self, setting: Setting[Any], asked: Value) -> None:
+        users = self.users(setting).value
+        if setting is PROVIDERS:
+            # A team's list may name providers that this user has not enabled; the rest of it still binds.
+            asked = asked._replace(value=tuple(name for name in asked.value if name in users))
+        if setting.narrows(asked.value, users):
+            self._project[setting.key] = asked
+        elif not setting.trustable:
+            self.ignored[setting.key] = asked
+        else:
+            item = trust.value_item(setting.key, asked.value)
+            self.trustable.append(item)
+            (self._project if trust.granted(self.root, item) else self.held)[setting.key] = asked

@@ -1,0 +1,91 @@
+"""What the user has allowed a project to do. Each item is trusted for its exact content only."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from ro import files, store
+
+# The files that can run commands or redirect a key, by the name of their item.
+FILES = {
+    "claude": (
+        ".claude/settings.json",
+        ".claude/settings.local.json",
+        ".mcp.json",
+        ".claude/hooks/**/*",
+        ".claude/agents/**/*.md",  # agents, commands and skills can declare hooks and allowed tools
+        ".claude/commands/**/*.md",
+        ".claude/skills/*/SKILL.md",
+    ),
+    "codex": (
+        ".codex/*.toml",
+        ".codex/hooks.json",
+        ".codex/hooks/**/*",
+        ".codex/rules/*",
+        ".codex/agents/**/*",
+    ),
+    "flows": (".ro/flows/*",),
+    "plugins": (".ro/plugins.json",),
+    "gate": (".codex-review.json",),
+}
+
+
+class Item(NamedTuple):
+    name: str
+    shown: str
+    digest: str
+
+
+def value_item(key: str, value: object) -> Item:
+    shown = f"{key}: {', '.join(map(str, value)) if isinstance(value, tuple) else value}"
+    return Item(f"setting {key}", shown, repr(value))
+
+
+def files_item(root: Path, name: str) -> Item | None:
+    """The item for one entry of FILES, or None if the project has no such files."""
+    present = [pattern for pattern in FILES[name] if os.path.lexists(root / pattern.split("/")[0])]
+    found = sorted(path for pattern in present for path in root.glob(pattern) if path.is_file())
+    if not found or root == Path.home():  # there, these are the user's own
+        return None
+    import hashlib
+
+    digest = hashlib.sha256()
+    for path in found:
+        digest.update(os.fsencode(f"{path}\0{os.path.realpath(path)}\0"))
+        if files.is_inside(path, root):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    names = [str(path.relative_to(root)) for path in found]
+    more = f" and {len(names) - 8} more" if len(names) > 8 else ""
+    return Item(name, ", ".join(names[:8]) + more, digest.hexdigest())
+
+
+def files_trusted(root: Path, name: str) -> bool:
+    """Whether the project's files of this kind, if it has any, may be used."""
+    item = files_item(root, name)
+    return item is None or granted(root, item)
+
+
+def granted(root: Path, item: Item) -> bool:
+    return answer(root, item) is True
+
+
+def answer(root: Path, item: Item) -> bool | None:
+    """What the user said about exactly this content; None if they were never asked."""
+    rows = store.query(
+        "SELECT granted FROM trust WHERE project = ? AND item = ? AND digest = ?",
+        (files.key_for(root), item.name, item.digest),
+    )
+    return bool(rows[0]["granted"]) if rows else None
+
+
+def record(root: Path, items: Iterable[Item], granted: bool) -> None:
+    with store.transaction():
+        for item in items:
+            row = (files.key_for(root), item.name, item.digest, granted)
+            store.query("INSERT OR REPLACE INTO trust VALUES (?, ?, ?, ?)", row)
+
+
+def revoke(root: Path) -> None:
+    store.query("UPDATE trust SET granted = 0 WHERE project = ?", (files.key_for(root),))

@@ -1,0 +1,1 @@
+"""Rules, agents, skills and plugins: finding, reading and choosing them."""

@@ -1,0 +1,111 @@
+"""The one SQLite store.
+
+Its format is the files in schema/. Those named `N_*.sql` take a store from version N-1 to N, and never
+change once released.
+"""
+
+import fcntl
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ro import paths
+from ro.errors import FAILED, RoError
+
+VERSION = 1
+BUSY_SECONDS = 60
+
+_thread = threading.local()
+
+
+def path() -> Path:
+    return paths.state_dir() / "store.db"
+
+
+def query(sql: str, values: Sequence[object] = ()) -> list[sqlite3.Row]:
+    """Run one statement, which may read or write, and return its rows."""
+    with _connection() as db:
+        return db.execute(sql, values).fetchall()
+
+
+@contextmanager
+def transaction() -> Iterator[None]:
+    """Make the queries inside one step that no other writer can come between."""
+    with _connection() as db:
+        if db.in_transaction:
+            yield
+            return
+        db.execute("BEGIN IMMEDIATE")
+        with db:
+            yield
+
+
+@contextmanager
+def _connection() -> Iterator[sqlite3.Connection]:
+    file = path()
+    try:
+        if getattr(_thread, "file", None) != file:
+            _thread.db = _open(file)
+            _thread.file = file
+        yield _thread.db
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise _set_aside(file, error) from error
+        if code in (
+            sqlite3.SQLITE_FULL,
+            sqlite3.SQLITE_READONLY,
+            sqlite3.SQLITE_CANTOPEN,
+            sqlite3.SQLITE_BUSY,
+        ):
+            raise RoError(f"Cannot use the store {file}: {error}.", FAILED) from error
+        raise
+
+
+def _open(file: Path) -> sqlite3.Connection:
+    if not file.exists():
+        file.parent.chmod(0o700)
+    # SQLite gives its side files the mode of this one. Closing a second handle on a database would drop
+    # the locks that this process holds on it, so the mode is set by name.
+    db = sqlite3.connect(file, timeout=BUSY_SECONDS, isolation_level=None)
+    db.row_factory = sqlite3.Row
+    if _version(db, file) < VERSION:
+        file.chmod(0o600)
+        _migrate(db, file)
+    db.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")
+    return db
+
+
+def _version(db: sqlite3.Connection, file: Path) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > VERSION:
+        raise RoError(f"The store {file} has format {version}, but this ro knows only {VERSION}. Upgrade ro.")
+    return version
+
+
+def _migrate(db: sqlite3.Connection, file: Path) -> None:
+    # Switching to WAL ignores the busy timeout, so first openers queue on a lock of ours.
+    with open(file.with_name("store.lock"), "a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        db.execute("PRAGMA journal_mode = WAL")
+        for version in range(_version(db, file) + 1, VERSION + 1):
+            scripts = sorted((paths.PACKAGE / "schema").glob(f"{version}_*.sql"))
+            sql = "\n".join(script.read_text(encoding="utf-8") for script in scripts)
+            db.executescript(f"BEGIN IMMEDIATE; {sql}; PRAGMA user_version = {version}; COMMIT")
+
+
+def _set_aside(file: Path, error: sqlite3.DatabaseError) -> RoError:
+    _thread.file = None
+    aside = f"{file}.damaged-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+    for suffix in ("", "-wal", "-shm"):
+        if os.path.exists(f"{file}{suffix}"):
+            os.rename(f"{file}{suffix}", f"{aside}{suffix}")
+    return RoError(
+        f"The store is damaged ({error}) and was moved to {aside}.\n"
+        "Run the command again to start a new one; history, findings and trust begin empty.",
+        FAILED,
+    )

@@ -1,0 +1,1 @@
+"""The project on disk: its root, git, snapshots and copies."""

@@ -1,0 +1,28 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.world import World
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def world(monkeypatch):
+    """A scratch world. The test's own process moves into it too, for tests that call our code directly."""
+    with World() as world:
+        for name in list(os.environ):
+            if not name.startswith("PYTEST_"):
+                monkeypatch.delenv(name)
+        for name, value in world.env.items():
+            monkeypatch.setenv(name, value)
+        yield world

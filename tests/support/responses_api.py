@@ -1,0 +1,291 @@
+"""A scripted stand-in for the OpenAI Responses API, enough to drive the real Codex CLI.
+
+Each POST to ``/v1/responses`` takes the next reply of the script; the last reply repeats::
+
+    with MockResponses([Shell("echo hi > out.txt"), Text("done")]) as api:
+        (codex_home / "config.toml").write_text(api.config_toml())
+        subprocess.run(["codex", "exec", "--json", "-"], input=b"go", env={**env, **api.env})
+        assert len(api.requests) == 2
+
+Standard library only; listens on loopback only.
+"""
+
+from __future__ import annotations
+
+import json
+import threading
+import time
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+Json = dict[str, Any]
+
+USAGE: Json = {
+    "input_tokens": 100,
+    "input_tokens_details": {"cached_tokens": 40},
+    "output_tokens": 20,
+    "output_tokens_details": {"reasoning_tokens": 5},
+    "total_tokens": 120,
+}
+
+
+@dataclass(frozen=True)
+class Text:
+    """An assistant message, which ends the turn."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Shell:
+    """Run a shell command, waiting up to ``wait_ms`` for it before the next request."""
+
+    command: str
+    wait_ms: int = 10_000
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Create or overwrite a file with Codex's ``apply_patch`` tool."""
+
+    path: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Items:
+    """Raw output items, for whatever the other replies do not cover."""
+
+    items: Sequence[Json]
+
+
+@dataclass(frozen=True)
+class HttpError:
+    """A non-200 answer whose body is ``{"error": error}``."""
+
+    status: int
+    error: Json
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class StreamError:
+    """A 200 stream that ends in ``response.failed``."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A 200 stream closed before ``response.completed``, after an optional whole message."""
+
+    text: str | None = None
+
+
+@dataclass(frozen=True)
+class Stall:
+    """A 200 stream that stays silent until the server stops."""
+
+
+Reply = Text | Shell | Patch | Items | HttpError | StreamError | Cut | Stall
+
+
+def _error(status: int, kind: str, code: str | None, message: str, **extra: Any) -> HttpError:
+    return HttpError(status, {"type": kind, "code": code, "message": message, **extra})
+
+
+def usage_limit(resets_at: int) -> HttpError:
+    """The 429 of an exhausted ChatGPT plan; ``resets_at`` is in Unix seconds."""
+    message = "The usage limit has been reached"
+    return _error(429, "usage_limit_reached", None, message, plan_type="plus", resets_at=resets_at)
+
+
+_BAD = "invalid_request_error"
+RATE_LIMIT = _error(429, "tokens", "rate_limit_exceeded", "Rate limit reached. Please try again in 1s.")
+NO_QUOTA = _error(429, "insufficient_quota", "insufficient_quota", "You exceeded your current quota.")
+UNAUTHORIZED = _error(401, _BAD, "invalid_api_key", "Incorrect API key provided.")
+TOO_LONG = _error(400, _BAD, "context_length_exceeded", "Your input exceeds the context window of this model.")
+UNKNOWN_MODEL = _error(404, _BAD, "model_not_found", "The model does not exist or you do not have access to it.")
+SERVER_ERROR = _error(500, "server_error", None, "The server had an error while processing your request.")
+OVERLOADED = _error(503, "service_unavailable_error", "server_is_overloaded", "Our servers are overloaded.")
+
+
+@dataclass(frozen=True)
+class Request:
+    """One recorded request; ``at`` is a ``time.monotonic()`` reading."""
+
+    at: float
+    path: str
+    headers: Mapping[str, str]
+    body: Json
+
+    def texts(self, role: str | None = None) -> list[str]:
+        """The text parts of the input messages, optionally of one role only."""
+        return [
+            part["text"]
+            for item in self.body.get("input", [])
+            if item.get("type") == "message" and role in (None, item["role"])
+            for part in item["content"]
+            if "text" in part
+        ]
+
+    def tool_outputs(self) -> list[Any]:
+        """What Codex reported back for each tool call so far."""
+        return [i["output"] for i in self.body.get("input", []) if i.get("type", "").endswith("_call_output")]
+
+
+def _id(prefix: str) -> str:
+    return f"{prefix}_{uuid.uuid4().hex}"
+
+
+def message(text: str) -> Json:
+    """An assistant message item."""
+    content = [{"type": "output_text", "text": text}]
+    return {"type": "message", "id": _id("msg"), "role": "assistant", "content": content}
+
+
+def function_call(name: str, arguments: Json, **extra: Any) -> Json:
+    """A function call item."""
+    return {
+        "type": "function_call",
+        "call_id": _id("call"),
+        "name": name,
+        "arguments": json.dumps(arguments),
+        **extra,
+    }
+
+
+def _items(reply: Reply) -> Sequence[Json]:
+    match reply:
+        case Text(text) | Cut(str(text)):
+            return [message(text)]
+        case Shell(command, wait_ms):
+            return [function_call("exec_command", {"cmd": command, "yield_time_ms": wait_ms})]
+        case Patch(path, content):
+            added = "".join(f"+{line}\n" for line in content.splitlines())
+            patch = f"*** Begin Patch\n*** Add File: {path}\n{added}*** End Patch\n"
+            return [{"type": "custom_tool_call", "call_id": _id("call"), "name": "apply_patch", "input": patch}]
+        case Items(items):
+            return items
+        case _:
+            return []
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: MockResponses
+    protocol_version = "HTTP/1.1"
+
+    def end_headers(self) -> None:
+        self.send_header("Connection", "close")
+        super().end_headers()
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Stay quiet."""
+
+    def do_GET(self) -> None:
+        # 426 makes a client that tried WebSockets first fall back to plain HTTP at once.
+        self._refuse(HttpError(426 if self.headers.get("Upgrade") else 404, {"message": "not mocked"}))
+
+    def do_POST(self) -> None:
+        raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if not self.path.endswith("/responses"):
+            self._refuse(HttpError(404, {"message": "not mocked"}))
+            return
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        reply = self.server.answer(Request(time.monotonic(), self.path, headers, json.loads(raw)))
+        try:
+            if isinstance(reply, HttpError):
+                self._refuse(reply)
+            else:
+                self._stream(reply)
+        except ConnectionError:
+            pass  # The client was cancelled.
+
+    def _refuse(self, reply: HttpError) -> None:
+        payload = json.dumps({"error": reply.error}).encode()
+        self.send_response(reply.status)
+        headers = {"Content-Type": "application/json", "Content-Length": str(len(payload)), **reply.headers}
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(payload)
+
+    def _stream(self, reply: Reply) -> None:
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        response: Json = {"id": _id("resp")}
+        self._event("response.created", response=response)
+        for item in _items(reply):
+            self._event("response.output_item.done", item=item)
+        match reply:
+            case Cut():
+                pass
+            case Stall():
+                self.server.stopping.wait()
+            case StreamError(code, text):
+                self._event("response.failed", response={**response, "error": {"code": code, "message": text}})
+            case _:
+                self._event("response.completed", response={**response, "usage": USAGE})
+
+    def _event(self, kind: str, **fields: Any) -> None:
+        self.wfile.write(f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode())
+
+
+class MockResponses(ThreadingHTTPServer):
+    """The server. Use it as a context manager; ``requests`` holds everything it was sent."""
+
+    env: Mapping[str, str] = {"MOCK_API_KEY": "dummy"}
+
+    def __init__(self, script: Sequence[Reply | Callable[[Request], Reply]]) -> None:
+        if not script:
+            raise ValueError("the script needs at least one reply")
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.requests: list[Request] = []
+        self.stopping = threading.Event()
+        self._script = list(script)
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> MockResponses:
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.stopping.set()
+        self.shutdown()
+        self.server_close()
+
+    @property
+    def url(self) -> str:
+        """The ``base_url`` to give Codex."""
+        return f"http://127.0.0.1:{self.server_port}/v1"
+
+    def answer(self, request: Request) -> Reply:
+        """Record a request and pick its reply."""
+        with self._lock:
+            self.requests.append(request)
+            step = self._script.pop(0) if len(self._script) > 1 else self._script[0]
+        return step(request) if callable(step) else step
+
+    def config_toml(self, *, retries: int | None = None, plugins: bool = False) -> str:
+        """A whole ``config.toml``; put further top-level keys before it and tables after it.
+
+        ``retries=0`` turns off Codex's own retries, for fast tests. Analytics and plugins are
+        off because Codex otherwise calls chatgpt.com and github.com on every start.
+        """
+        lines = [
+            'model_provider = "mock"',
+            "analytics.enabled = false",
+            f"features.plugins = {str(plugins).lower()}",
+            "[model_providers.mock]",
+            'name = "mock"',
+            f'base_url = "{self.url}"',
+            'env_key = "MOCK_API_KEY"',
+        ]
+        if retries is not None:
+            lines += [f"request_max_retries = {retries}", f"stream_max_retries = {retries}"]
+        return "\n".join(lines) + "\n"
