@@ -14,8 +14,8 @@ MAX_BYTES = 256 * 2**10
 def load(path: Path) -> "CommentedMap":
     """The file's top-level mapping, with its comments and positions."""
     from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
     from ruamel.yaml.comments import CommentedMap
+    from ruamel.yaml.error import YAMLError
 
     if path.stat().st_size > MAX_BYTES:
         raise RoError(f"{path} is larger than {MAX_BYTES // 1024} KB, the limit for a YAML file.")

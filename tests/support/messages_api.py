@@ -11,6 +11,7 @@ one-element script of an error fails every retry. Only the standard library is u
 
 from __future__ import annotations
 
+import contextlib
 import json
 import threading
 import time
@@ -217,10 +218,8 @@ class _Handler(BaseHTTPRequestHandler):
         """Stay quiet."""
 
     def handle(self) -> None:
-        try:
+        with contextlib.suppress(ConnectionError):  # the client was cancelled or timed out
             super().handle()
-        except ConnectionError:
-            pass  # the client was cancelled or timed out
 
     def do_GET(self) -> None:
         self.server.other_paths.append(f"{self.command} {self.path}")
