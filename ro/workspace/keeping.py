@@ -1,0 +1,119 @@
+"""Which snapshots stay, and for how long."""
+
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from ro import files, paths
+from ro.errors import RoError
+from ro.workspace import git, shadow
+from ro.workspace.shadow import Shadow
+
+# A tree that nobody kept, such as that of a run in progress, lasts at least this long.
+GRACE_SECONDS = 24 * 3600
+_PUBLISHED = tuple(f"refs/remotes/origin/{name}" for name in ("HEAD", "main", "master", "trunk"))
+
+
+def keep(root: Path, name: str, *trees: str) -> None:
+    """Add these trees to those kept under `name`, and copy what they borrow from the user's repository.
+
+    What the remote's main branch holds stays borrowed, since no amend or rebase drops it.
+    """
+    store = shadow.of(root)
+    with files.locked(f"shadow-{store.folder.name}"), store.explaining_loss():
+        safe = {tree for pin in _pins(store) for tree in _trees(pin)}
+        if new := set(trees) - safe:
+            published = store.load("published", set())
+            if store.user_index:
+                published.update(git.text(root, "for-each-ref", "--format=%(tree)", *_PUBLISHED).split())
+                store.save("published", published)
+            _pack(store, new, published.union(*map(_trees, _pins(store)[-2:])))
+        pin = store.folder / "kept" / name
+        store.put(f"kept/{name}", "\n".join({*_trees(pin), *trees}).encode())
+
+
+def prune(max_age_seconds: float, max_bytes: int) -> None:
+    """Over all projects, drop what is older than the age, then the oldest of the rest until the size fits."""
+    stores = [Shadow(folder, folder) for folder in paths.state_dir("snapshots").iterdir()]
+    now = time.time()
+    sizes = {store: _clear(store, now - max_age_seconds, now - min(GRACE_SECONDS, max_age_seconds)) for store in stores}
+    while sum(sizes.values()) > max_bytes:
+        # The newest stays whatever its size: it is the one that `ro undo` is likeliest to need.
+        dated = sorted((_time(pin), store.folder) for store in stores for pin in _pins(store))[:-1]
+        if not dated:
+            break
+        oldest = dated[: len(dated) // 4 + 1]
+        cut = oldest[-1][0]
+        for store in stores:
+            if any(folder == store.folder for _, folder in oldest):
+                sizes[store] = _clear(store, cut, max(cut, now - GRACE_SECONDS))
+
+
+def _clear(store: Shadow, kept_since: float, used_since: float) -> int:
+    """Drop older pins, and what is neither pinned nor recently used. Returns the bytes that remain."""
+    import shutil
+
+    with files.locked(f"shadow-{store.folder.name}"):
+        pins = _pins(store)
+        expired = [pin for pin in pins if _time(pin) <= kept_since]
+        if len(expired) == len(pins) and _time(store.folder / "scratch") <= used_since:
+            shutil.rmtree(store.folder, ignore_errors=True)
+            return 0
+        kept = {tree for pin in pins if pin not in expired for tree in _trees(pin)}
+        recent = {note.name for note in store.folder.glob("notes/*") if _time(note) > used_since}
+        loose = [path for path in store.folder.glob("objects/??/*") if _time(path) <= used_since]
+        if expired or loose:
+            packs = list(store.folder.glob("objects/pack/*"))
+            published = store.load("published", set())
+            whole = [tree for tree in kept | recent if _is_whole(store, tree)]
+            pack = _pack(store, whole, published)
+            notes = [note for note in store.folder.glob("notes/*") if note.name not in kept | recent]
+            unused = [path for path in loose if _time(path) <= used_since]  # a snapshot may have renewed some
+            for path in (*expired, store.folder / "staged", *notes, *unused, *(p for p in packs if pack not in p.name)):
+                path.unlink(missing_ok=True)
+        for path in store.folder.glob("scratch/*"):
+            with suppress(FileNotFoundError):
+                if path.stat().st_ctime < time.time() - GRACE_SECONDS:
+                    path.unlink()
+        return sum(_size(Path(folder, name)) for folder, _, names in os.walk(store.folder) for name in names)
+
+
+def _pack(store: Shadow, trees: Iterable[str], safe: Iterable[str]) -> str:
+    """Copy into one pack of ours all that `trees` hold and `safe` ones do not. Returns its name."""
+    checked = store.run("cat-file", "--batch-check=%(objectname)", stdin="".join(f"{t}\n" for t in safe).encode())
+    present = [line for line in checked.decode().splitlines() if not line.endswith("missing")]
+    wanted = "".join(f"{line}\n" for line in (*trees, *(f"^{tree}" for tree in present))).encode()
+    objects = store.run("rev-list", "--objects", "--no-object-names", "--stdin", stdin=wanted)
+    options = ("--quiet", "--window=0", "--compression=1", "--non-empty")
+    return store.run("pack-objects", *options, "objects/pack/pack", stdin=objects).decode().strip() or "none"
+
+
+def _is_whole(store: Shadow, tree: str) -> bool:
+    try:
+        store.run("rev-list", "--objects", "--quiet", tree)
+    except RoError:
+        return False
+    return True
+
+
+def _pins(store: Shadow) -> list[Path]:
+    """Oldest first."""
+    return sorted(store.folder.glob("kept/*"), key=_time)
+
+
+def _trees(pin: Path) -> list[str]:
+    return pin.read_text().split() if pin.exists() else []
+
+
+def _time(path: Path) -> float:
+    with suppress(FileNotFoundError):
+        return path.stat().st_mtime
+    return 0
+
+
+def _size(path: Path) -> int:
+    with suppress(FileNotFoundError):
+        return path.stat().st_size
+    return 0

@@ -1,0 +1,155 @@
+"""Reading a folder's files into a shadow, byte for byte and within limits."""
+
+import os
+import stat
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from ro import paths
+from ro.workspace import git, trees
+from ro.workspace.shadow import Shadow
+from ro.workspace.trees import Entry
+
+
+class Limits(NamedTuple):
+    file_bytes: int
+    total_bytes: int
+
+
+TRACKED = Limits(file_bytes=50 * 2**20, total_bytes=2**30)
+UNTRACKED = Limits(file_bytes=10 * 2**20, total_bytes=100 * 2**20)
+MAX_UNTRACKED_ENTRIES = 10_000
+DEPENDENCY_FOLDERS = frozenset({"node_modules", ".venv", "venv", ".tox", ".nox", "bower_components", ".terraform"})
+LITTER = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".DS_Store"})
+SETTLED_NANOSECONDS = 2 * 10**9  # a younger file could change again without its times showing it
+
+Known = dict[str, tuple[tuple[int, ...], str]]
+
+
+class Scan:
+    """Collects the edits that turn a tree of tracked files into what is in `root` now."""
+
+    def __init__(self, shadow: Shadow, root: Path, ignoring: Mapping[str, str], known: Known) -> None:
+        self.edits: dict[str, Entry | None] = {}
+        self.skipped: list[str] = []
+        self.ignored: list[str] = []
+        self.empty_folders: list[str] = []
+        self.permissions: dict[str, int] = {}  # where they are not 644 or 755
+        self.known: Known = {}  # each file's id by its status, which spares the next scan from reading it
+        self._shadow, self._root, self._ignoring, self._known_before = shadow, root, ignoring, known
+        self._settled = time.time_ns() - SETTLED_NANOSECONDS
+        self._spent = {TRACKED: 0, UNTRACKED: 0}
+        self._own_state = os.path.realpath(paths.state_dir())
+
+    def tracked(self, entries: Mapping[str, tuple[int, str]]) -> list[str]:
+        """Check these files against their entries. Returns those that are folders now."""
+        folders, real = [], {"": True}
+
+        def is_real(folder: str) -> bool:
+            if folder not in real:
+                above = is_real(folder.rpartition("/")[0])
+                real[folder] = above and stat.S_ISDIR(self._mode(folder))
+                if above and not real[folder]:
+                    self.edits.setdefault(folder, None)
+                    if not self._mode(folder) and not os.access(os.path.dirname(f"{self._root}/{folder}"), os.X_OK):
+                        self.skipped.append(folder)
+            return real[folder]
+
+        for path, entry in entries.items():
+            if is_real(path.rpartition("/")[0]):
+                found = self._read(path, TRACKED, entry[1])
+                if found != entry:
+                    self.edits[path] = found
+                if not found and stat.S_ISDIR(self._mode(path)):
+                    folders.append(path)
+        return folders
+
+    def untracked(self, level: list[str]) -> None:
+        """Add these files and folders, a level at a time, so that the limits leave out what lies deepest."""
+        room = MAX_UNTRACKED_ENTRIES
+        while level:
+            wanted = self._not_ignored(level)
+            self.skipped += wanted[max(room, 0) :]
+            wanted, room, level = wanted[: max(room, 0)], room - len(wanted), []
+            for path in wanted:
+                if not stat.S_ISDIR(self._mode(path)):
+                    if found := self._read(path, UNTRACKED):
+                        self.edits[path] = found
+                elif (inside := self.list_folder(path, room - len(level))) is None:
+                    self.skipped.append(path)
+                else:
+                    level += inside
+
+    def list_folder(self, path: str, room: int) -> list[str] | None:
+        """None for a folder that we leave out."""
+        folder = f"{self._root}/{path}"
+        if os.path.basename(path) in DEPENDENCY_FOLDERS or folder == self._own_state:
+            return None
+        try:
+            with os.scandir(folder) as found:
+                names = [item.name for item, _ in zip(found, range(room + 1), strict=False)]
+        except OSError:
+            return None
+        if len(names) > room or ".git" in names or "pyvenv.cfg" in names:
+            return None
+        if not names:
+            self.empty_folders.append(path)
+        return [f"{path}/{name}" for name in sorted(names)]
+
+    def _not_ignored(self, level: list[str]) -> list[str]:
+        asked = git.join(f"./{path}" for path in level)  # a bare name could be read as pathspec magic
+        out = git.run(
+            self._root, "check-ignore", "--no-index", "-z", "--stdin", stdin=asked, env=self._ignoring, ok=(0, 1)
+        )
+        ignored = {path[2:] for path in git.split(out)}
+        ignored.update(path for path in level if (name := os.path.basename(path)) in LITTER or name.lower() == ".git")
+        self.ignored += ignored
+        return [path for path in level if path not in ignored]
+
+    def _mode(self, path: str) -> int:
+        try:
+            return os.lstat(f"{self._root}/{path}").st_mode
+        except OSError:
+            return 0
+
+    def _read(self, path: str, limits: Limits, staged_oid: str = "") -> Entry | None:
+        try:
+            status = os.lstat(f"{self._root}/{path}")
+            if stat.S_ISDIR(status.st_mode):
+                return None
+            mode, size = mode_of(status), status.st_size
+            if not mode or size > min(limits.file_bytes, limits.total_bytes - self._spent[limits]):
+                self.skipped.append(path)
+                return None
+            version = (status.st_ino, size, status.st_mtime_ns, status.st_ctime_ns)
+            known_version, oid = self._known_before.get(path, ((), ""))
+            is_known = known_version == version and (oid == staged_oid or self._shadow.holds(oid))
+            data = None if is_known else content(f"{self._root}/{path}", mode)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError:
+            self.skipped.append(path)
+            return None
+        if data is not None:
+            is_staged = staged_oid and self._shadow.name_of("blob", data) == staged_oid
+            oid = staged_oid if is_staged else self._shadow.write("blob", data)
+        if oid != staged_oid:
+            self._spent[limits] += size
+        if status.st_ctime_ns < self._settled:
+            self.known[path] = version, oid
+        if mode != trees.LINK and status.st_mode != mode:
+            self.permissions[path] = stat.S_IMODE(status.st_mode)
+        return Entry(mode, oid)
+
+
+def mode_of(status: os.stat_result) -> int:
+    """The mode that git would record, or 0 for what is neither a file nor a link."""
+    if stat.S_ISREG(status.st_mode):
+        return trees.EXECUTABLE if status.st_mode & stat.S_IXUSR else trees.FILE
+    return trees.LINK if stat.S_ISLNK(status.st_mode) else 0
+
+
+def content(path: str | Path, mode: int) -> bytes:
+    return os.fsencode(os.readlink(path)) if mode == trees.LINK else Path(path).read_bytes()

@@ -1,0 +1,149 @@
+"""A project's shadow: a git directory in our state folder that can read the user's objects but never writes there."""
+
+import hashlib
+import marshal
+import os
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, NamedTuple, cast
+
+from ro import files, paths
+from ro.errors import FAILED, RoError
+from ro.workspace import git
+
+GONE = "That snapshot is gone: old ones are cleared to save space, or git dropped the commits that it built on."
+
+
+class Shadow(NamedTuple):
+    root: Path
+    folder: Path
+    algorithm: str = "sha1"
+    user_index: Path | None = None  # None outside git
+    user_objects: Path | None = None
+    head: str | None = None
+
+    @property
+    def env(self) -> dict[str, str]:
+        """For git in the shadow, where no setting or attribute of the user's applies."""
+        own = {"GIT_DIR": str(self.folder), "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+        return own | {"HOME": str(self.folder), "XDG_CONFIG_HOME": "", "GIT_CONFIG_GLOBAL": os.devnull}
+
+    def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}, ok: tuple[int, ...] = (0,)) -> bytes:
+        return git.run(self.folder, *args, stdin=stdin, env=self.env | dict(env), ok=ok)
+
+    def name_of(self, kind: str, data: bytes) -> str:
+        digest = hashlib.new(self.algorithm, f"{kind} {len(data)}\0".encode())
+        digest.update(data)
+        return digest.hexdigest()
+
+    def holds(self, oid: str) -> bool:
+        """Whether we have this object loose. Asking renews it, so that a clean-up leaves it."""
+        try:
+            os.utime(f"{self.folder}/objects/{oid[:2]}/{oid[2:]}")
+        except FileNotFoundError:
+            return False
+        return True
+
+    def write(self, kind: str, data: bytes) -> str:
+        """Store an object. Git would skip one that the user has too, and their `git gc` could then take it."""
+        oid = self.name_of(kind, data)
+        if not self.holds(oid):
+            packer = zlib.compressobj(1)
+            packed = packer.compress(f"{kind} {len(data)}\0".encode()) + packer.compress(data) + packer.flush()
+            self.put(f"objects/{oid[:2]}/{oid[2:]}", packed)
+        return oid
+
+    @contextmanager
+    def reader(self) -> Iterator[Callable[[str], bytes]]:
+        """A function from an object's id to its content."""
+        with git.started(self.folder, "cat-file", "--batch", env=self.env | {"GIT_FLUSH": "1"}) as process:
+            requests, replies = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
+
+            def read(oid: str) -> bytes:
+                os.write(requests.fileno(), f"{oid}\n".encode())
+                header = replies.readline().split()
+                if len(header) != 3:
+                    raise RoError(GONE, FAILED)
+                data = replies.read(int(header[2]))
+                if replies.read(1) != b"\n":
+                    raise RoError(GONE, FAILED)
+                return data
+
+            yield read
+
+    @contextmanager
+    def explaining_loss(self) -> Iterator[None]:
+        """Put git's words for a missing object into the user's."""
+        try:
+            yield
+        except RoError as error:
+            signs = ("bad object", "bad tree", "unable to read", "not a tree", "not a valid object", "failed to unpack")
+            if any(sign in str(error).lower() for sign in signs):
+                raise RoError(GONE, FAILED) from error
+            raise
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A name for a file of one's own, such as an index, so that no lock is ever shared or left behind."""
+        path = self.folder / "scratch" / os.urandom(8).hex()
+        try:
+            yield path
+        finally:
+            path.unlink(missing_ok=True)
+
+    def put(self, name: str, data: bytes) -> None:
+        """Write one of the shadow's files, all at once."""
+        target = self.folder / name
+        target.parent.mkdir(exist_ok=True)
+        draft = self.folder / "scratch" / os.urandom(8).hex()
+        draft.write_bytes(data)
+        draft.replace(target)
+
+    def save(self, name: str, value: Any) -> None:
+        self.put(name, marshal.dumps(value))
+
+    def load(self, name: str, default: Any) -> Any:
+        try:
+            return marshal.loads((self.folder / name).read_bytes())
+        except (FileNotFoundError, EOFError, ValueError, TypeError):
+            return default
+
+
+def of(root: Path) -> Shadow:
+    """The project's shadow, made if it is missing."""
+    shadow = Shadow(root, paths.state_dir("snapshots") / files.key_for(root))
+    if is_repository(root):
+        asked = ("--show-object-format", "--git-path", "index", "--git-path", "objects", "--verify", "--quiet", "HEAD")
+        # A path may hold a newline, but the parts of it that git prints here are relative, or else rarely do.
+        algorithm, index, objects, *head = git.text(root, "rev-parse", *asked, ok=(0, 1)).split("\n")
+        folder = shadow.folder if algorithm == "sha1" else shadow.folder.with_suffix(f".{algorithm}")
+        shadow = Shadow(root, folder, algorithm, root / index, root / objects, head[0] if head else None)
+    if not (shadow.folder / "HEAD").exists():
+        lay_out(shadow.folder, shadow.algorithm)
+    alternates, wanted = shadow.folder / "objects/info/alternates", borrowing(shadow.user_objects)
+    if not alternates.exists() or alternates.read_bytes() != wanted:
+        shadow.put("objects/info/alternates", wanted)
+    return shadow
+
+
+def is_repository(root: Path) -> bool:
+    return os.path.isfile(root / ".git") or os.path.lexists(root / ".git/HEAD")
+
+
+def lay_out(folder: Path, algorithm: str) -> None:
+    """Make a git directory that converts no file. By hand, since `git init` is not safe to run twice at once."""
+    for name in ("objects/info", "objects/pack", "refs", "scratch"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    extension = "" if algorithm == "sha1" else f"[extensions]\nobjectFormat = {algorithm}\n"
+    files.write(folder / "config", f"[core]\nrepositoryFormatVersion = 1\nautocrlf = false\n{extension}".encode())
+    files.write(folder / "info/attributes", b"* -text -eol -filter -ident -working-tree-encoding\n")
+    files.write(folder / "HEAD", b"ref: refs/heads/main\n")
+
+
+def borrowing(objects: Path | None) -> bytes:
+    """This folder as an entry of git's list of alternates."""
+    if objects is None:
+        return b""
+    return b'"%s"' % os.fsencode(objects).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")

@@ -1,0 +1,102 @@
+"""Snapshots: the exact bytes of a project's files, as a tree in its shadow."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ro.errors import FAILED, RoError
+from ro.workspace import git, index, notes, shadow, trees
+from ro.workspace.keeping import keep, prune
+from ro.workspace.notes import Notes
+from ro.workspace.scan import Scan
+from ro.workspace.shadow import Shadow
+
+__all__ = ["Change", "Snapshot", "changes", "diff", "keep", "prune", "take"]
+
+# Whatever the user chose to overlook, we want every file whose status differs from the index.
+_STRICT = ("core.fileMode=true", "core.symlinks=true", "core.trustctime=true", "core.checkStat=default")
+_CHANGED = (*(word for setting in _STRICT for word in ("-c", setting)), "diff-files", "-z", "--ignore-submodules")
+_UNTRACKED = ("ls-files", "-z", "--others", "--directory")
+
+
+class Snapshot(NamedTuple):
+    tree: str
+    head: str | None  # the user's HEAD commit
+    skipped: tuple[str, ...]  # files and folders that are not ignored, and yet not covered
+
+
+class Change(NamedTuple):
+    path: str
+    status: str  # added, modified or deleted
+
+
+def take(root: Path) -> Snapshot:
+    """Record the project as it is. Takes no lock, so any number may run at once or be killed."""
+    store = shadow.of(root)
+    try:
+        known = store.load("known", {})
+        tree, scan = look(store, known)
+        if scan.known != known:
+            store.save("known", scan.known)
+        uncovered = frozenset(scan.skipped + scan.ignored)
+        notes.write(store, tree, Notes(uncovered, frozenset(scan.empty_folders), scan.permissions))
+    except OSError as error:
+        raise RoError(f"Could not take a snapshot of {root}: {error}", FAILED) from error
+    return Snapshot(tree, store.head, tuple(sorted(set(scan.skipped))))
+
+
+def look(store: Shadow, known: dict[str, tuple[tuple[int, ...], str]]) -> tuple[str, Scan]:
+    root = store.root
+    if not store.user_index:
+        scan = Scan(store, root, {"GIT_DIR": str(store.folder), "GIT_WORK_TREE": str(root)}, known)
+        scan.untracked(sorted(os.listdir(root)))
+        return trees.edit(store, None, scan.edits), scan
+    while True:
+        version = index.version(store)
+        with git.started(root, *_CHANGED) as comparing, git.started(root, *_UNTRACKED) as listing:
+            staged = index.staged(store, version)
+            doubtful = index.changed(git.finish(comparing)) | staged.doubtful
+            others = [path.rstrip("/") for path in git.split(git.finish(listing))]
+        if index.version(store) == version:  # or else the three did not see the same index
+            break
+    scan = Scan(store, root, {}, known)
+    scan.untracked(sorted({*others, *scan.tracked(doubtful)}))
+    return trees.edit(store, staged.tree, scan.edits), scan
+
+
+def changes(root: Path, before_tree: str, after_tree: str) -> list[Change]:
+    """A file that only came into view, or went out of it, was neither added nor deleted."""
+    return [change_of(found) for found in _compare(shadow.of(root), before_tree, after_tree)[0]]
+
+
+def change_of(difference: trees.Difference) -> Change:
+    return Change(difference.path, "added" if not difference.old else "modified" if difference.new else "deleted")
+
+
+def diff(
+    root: Path, before_tree: str, after_tree: str, paths: Sequence[str] = (), options: Sequence[str] = ("--binary",)
+) -> Iterator[bytes]:
+    """The patch, line by line. `paths` are plain names of files or folders; `options` are those of `git diff`."""
+    store = shadow.of(root)
+    _, only_seeming = _compare(store, before_tree, after_tree)
+    after_tree = trees.edit(store, after_tree, {found.path: found.old for found in only_seeming})
+    command = ("--literal-pathspecs", "diff-tree", "-r", "--patch", "--find-renames", *options)
+    with store.explaining_loss():
+        yield from git.stream(store.folder, *command, before_tree, after_tree, "--", *paths, env=store.env)
+
+
+def _compare(store: Shadow, before: str, after: str) -> tuple[list[trees.Difference], list[trees.Difference]]:
+    """The real differences, and those that come from what either snapshot left out."""
+    earlier, later = notes.read(store, before), notes.read(store, after)
+    real: list[trees.Difference] = []
+    seeming: list[trees.Difference] = []
+    for found in trees.differences(store, before, after):
+        if not (earlier and later) or (found.old and found.new):
+            is_real = True
+        elif found.new:
+            is_real = not trees.is_within(found.path, earlier.uncovered)
+        else:
+            is_real = not (trees.is_within(found.path, later.uncovered) and os.path.lexists(store.root / found.path))
+        (real if is_real else seeming).append(found)
+    return real, seeming
