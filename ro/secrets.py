@@ -43,3 +43,18 @@ def mask_within(value: object) -> object:
 @cache
 def _patterns() -> tuple[re.Pattern[str], ...]:
     return re.compile(_TOKENS, re.VERBOSE), *map(re.compile, (_PRIVATE_KEY, _URL_PASSWORD, _BEARER, _ASSIGNED))
+
+
+_SECRET_NAMES = (
+    *(".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".htpasswd", ".git-credentials", ".dockercfg"),
+    *(".s3cfg", ".boto", ".vault-token", ".vault_pass", ".envrc", ".dev.vars", ".credentials.json", "kubeconfig"),
+    *("credentials", "cookies.json", "cookies.txt", "auth.json", "token.json", "local.settings.json"),
+    *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"),
+)
+_SECRET_SUFFIXES = (".pem", ".key", ".p12", ".pfx", ".p8", ".ppk", ".jks", ".keystore", ".env", ".tfstate")
+
+
+def is_secret_file(path: str) -> bool:
+    """Whether a file, by its name, holds credentials and must not be sent at all."""
+    name = path.lower().rpartition("/")[2]
+    return name in _SECRET_NAMES or name.endswith(_SECRET_SUFFIXES) or name.startswith(".env.")

@@ -1,0 +1,1 @@
+"""A project's notes: plain Markdown that people edit and commit."""

@@ -1,0 +1,127 @@
+"""Cutting a memory file into entries, which go to the model whole or not at all."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ro.memory.outline import BULLET, Block, Section, outline, title
+
+MAX_RECORD_BYTES = 12 * 2**10  # a longer section is cut into its parts
+MAX_BLOCK_BYTES = 3 * 2**10  # and a longer table, nested list or run of lines into its rows
+MAX_ITEMS_IN_PROSE = 8  # with more, the prose only introduces a list of entries
+
+_PARTS = ("status", "context", "decision", "consequences", "rationale", "decision outcome", "alternatives")
+_NUMBERED = re.compile(r"(?i)\W{0,2}(?:[a-z]{1,8}[-_ #]{0,2})?[0-9]")
+_FIELD = re.compile(r"(?i)[-*+_ ]{0,6}(?:status|decision|context|rationale|consequences)[*_ ]{0,3}:")
+_PLACEHOLDER = re.compile(
+    r"(?i)[\W_]*+(?:(?:none|nothing|empty|todo|tbd|n/a|placeholder)(?: yet| so far| recorded yet)?[\W_]*)?"
+)
+
+
+class Entry(NamedTuple):
+    file: str
+    line: int
+    headings: str  # the lines that it stands under, outermost first
+    text: str
+
+
+def parse(file: str, text: str) -> list[Entry]:
+    """The entries of a file, less comments, placeholders and the headings that have nothing else."""
+    lines = text.split("\n")
+    return list(_Cutter(file, lines).entries(outline(lines), ""))
+
+
+def render(entries: Iterable[Entry]) -> str:
+    """Entries of one file as Markdown again, each under its headings."""
+    parts: list[str] = []
+    above, was_item = [""], False
+    for entry in entries:
+        headings = entry.headings.split("\n")
+        same = next((n for n, pair in enumerate(zip(above, headings, strict=False)) if pair[0] != pair[1]), len(above))
+        for piece in filter(None, [*headings[same:], entry.text]):
+            is_item = piece.startswith(("|", " ", "\t")) or bool(BULLET.match(piece))
+            parts += ["\n" if is_item and was_item else "\n\n", piece]
+            was_item = is_item
+        above = headings
+    return "".join(parts[1:])
+
+
+def size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def is_placeholder(text: str) -> bool:
+    return len(text) < 100 and text.isascii() and bool(_PLACEHOLDER.fullmatch(text))
+
+
+class _Cutter:
+    def __init__(self, file: str, lines: list[str]) -> None:
+        self.file, self.lines = file, lines
+
+    def entries(self, section: Section, above: str) -> Iterator[Entry]:
+        if self._is_record(section) and size(text := self._whole(section)) <= MAX_RECORD_BYTES:
+            if text:
+                yield Entry(self.file, section.heading.start + 1, above, text)
+            return
+        above = f"{above}\n{self._heading(section)}".strip("\n")
+        for block in self._content(section):
+            yield from self._rows(block, above)
+        for child in section.children:
+            yield from self.entries(child, above)
+
+    def _is_record(self, section: Section) -> bool:
+        """Whether the section is one decision, as in an ADR, rather than a heading over several."""
+        if not section.heading.level:
+            return self.file.rpartition("/")[2][:1].isdigit()  # 0007-use-postgres.md
+        parts = [title(self.lines, child).lower().rstrip(":") for child in section.children]
+        if sum(part in _PARTS for part in parts) >= 2:
+            return True
+        blocks = self._content(section)
+        numbered = _NUMBERED.match(title(self.lines, section))
+        if parts:
+            return bool(numbered) and len(parts) <= 8 and all(len(part.split()) <= 3 for part in parts)
+        fields = [
+            self.lines[block.start].partition(":")[0] for block in blocks if _FIELD.match(self.lines[block.start])
+        ]
+        if len(fields) >= 2:
+            return len(set(fields)) == len(fields)
+        items = sum(block.kind == "item" for block in blocks)
+        is_short = items <= MAX_ITEMS_IN_PROSE and len(blocks) <= 2 * MAX_ITEMS_IN_PROSE
+        return is_short and (bool(numbered) or items < len(blocks))
+
+    def _whole(self, section: Section) -> str:
+        parts, end = [], 0
+        for block in self._content(section):
+            parts += ["\n" if block.start == end else "\n\n", self._text(block)]
+            end = block.end
+        parts += [f"\n\n{text}" for child in section.children if (text := self._whole(child))]
+        return f"{self._heading(section)}\n\n{''.join(parts).lstrip(chr(10))}".strip("\n") if parts else ""
+
+    def _rows(self, block: Block, above: str) -> Iterator[Entry]:
+        text = self._text(block)
+        if size(text) <= MAX_BLOCK_BYTES:
+            yield Entry(self.file, block.start + 1, above, text)
+            return
+        lines = self.lines[block.start : block.end]
+        if text.startswith("|") and len(lines) > 2:
+            head, starts = 2, list(range(2, len(lines)))
+        elif block.kind == "item" and size(text) > MAX_RECORD_BYTES:
+            indent = min((len(line) - len(line.lstrip()) for line in lines[1:] if line.strip()), default=0)
+            starts = [n for n, line in enumerate(lines) if n and line[indent : indent + 1].strip()]
+            head = starts[0] if starts else 0
+        else:
+            head, starts = 0, list(range(len(lines))) if size(text) > MAX_RECORD_BYTES else []
+        above = "\n".join([above, *lines[:head]]).strip("\n")
+        for start, end in zip(starts or [0], [*starts[1:], len(lines)], strict=True):
+            if row := "\n".join(lines[start:end]).rstrip():
+                yield Entry(self.file, block.start + start + 1, above, row)
+
+    def _content(self, section: Section) -> list[Block]:
+        return [block for block in section.blocks if block.kind != "comment" and not is_placeholder(self._text(block))]
+
+    def _heading(self, section: Section) -> str:
+        line, level = self.lines[section.heading.start].strip(), section.heading.level
+        return "" if not level else line if line.startswith("#") else f"{'#' * level} {line}"
+
+    def _text(self, block: Block) -> str:
+        return "\n".join(self.lines[block.start : block.end]).rstrip()

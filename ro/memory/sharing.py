@@ -1,0 +1,122 @@
+"""Another project's memory: reading it for `--context`, and keeping a copy for `--share`."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from ro import files, secrets
+from ro.config import file
+from ro.config.keys.memory import SOURCES, leads_out
+from ro.errors import RoError
+from ro.memory import entries, sources
+from ro.memory.sources import Sources
+
+_URL = re.compile(r"(?i)[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:")
+_BEGIN = "<!-- ro: copy begins. Each --share replaces it; write your own notes above this line. -->"
+_END = "<!-- ro: copy ends -->"
+
+
+class Other(NamedTuple):
+    path: Path  # a folder, or a single file
+    folder: Path
+    copy: str  # where `--share` keeps it, in our project
+
+
+def find(root: Path, written: str | Path) -> Other:
+    """The project or file that the user named. One that is gone is still known by its kept copy."""
+    written = str(written)
+    if _URL.match(written.strip()):
+        raise RoError(f"{secrets.mask(written)} is a URL. Only local projects can be read: clone it and give its path.")
+    if not written.strip():
+        raise RoError("--context and --share need the path of a project.")
+    bases = (Path.cwd(), root, Path.home() / "projects", Path.home() / "codex")
+    places = [_at(Path(os.path.realpath(base / os.path.expanduser(written)))) for base in bases]
+    present = [other for other in places if os.path.exists(other.path)]
+    if not (known := present or [other for other in places if os.path.isfile(sources.spelled(root, other.copy))]):
+        raise RoError(f"There is no project or file at {written}. Check the path.")
+    if known[0].path.is_file() and secrets.is_secret_file(str(known[0].path)):
+        raise RoError(f"{written} looks like a file of secrets, so it is not sent. Name a project or a file of notes.")
+    return known[0]
+
+
+def memory_of(root: Path, other: Other) -> Sources:
+    """Its memory; else its README and instructions; else, if it is gone, the kept copy."""
+    found, label = Sources(), f"{other.folder.name}/"
+    if not os.path.exists(other.path):
+        found.notes.append(f"{other.path} is gone; using the copy in {other.copy}.")
+        if files.is_inside(copy := sources.spelled(root, other.copy), root):
+            found.add(other.copy, copy, root)
+    elif other.path == root.resolve():
+        found.notes.append(f"{other.path} is this project, whose memory is read anyway.")
+    elif other.path != other.folder:
+        found.add(label + other.path.name, other.path)
+    else:
+        found.add_project(other.folder, _extra_sources(other.folder, found.notes), label)
+        if _is_blank(found):
+            for name in ("README.md", "README.rst", "README.txt", "README", "AGENTS.md", "CLAUDE.md"):
+                path = sources.spelled(other.folder, name)
+                found.add(label + path.name, path, other.folder)
+        if not found.files:
+            found.notes.append(f"{other.path} has no memory, README or instruction file.")
+    return found
+
+
+def keep(root: Path, path: str | Path) -> Path:
+    """Copy the other project's memory into ours, out of git. Text that the user added around the copy stays."""
+    other = find(root, path)
+    if other.path == root.resolve():
+        raise RoError(f"{path} is this project. --share takes another one.")
+    target = sources.writable(root, other.copy)
+    if not os.path.exists(other.path):
+        return target
+    parts = [_BEGIN]
+    for source in memory_of(root, other).files:
+        if text := entries.render(entries.parse(source.name, sources.read(source, []))):
+            parts.append(f"# From {source.name}\n\n{text.replace(_END, '')}")
+    copy = _without_paths("\n\n".join([*parts, _END]), root, other).encode(errors="replace")
+    with sources.locked(root):
+        _keep_out_of_git(sources.writable(root, "memory/.gitignore"))
+        before = target.read_bytes() if target.exists() else b""
+        head, _, rest = before.partition(_BEGIN.encode())
+        tail = rest.partition(_END.encode())[2] or b"\n"
+        head = re.sub(rb"(?m)^(?:- )?(?:source|context_file|decisions_file): /.*\n", b"", head)  # from Codex-OS
+        if (after := head + b"\n" * (head[-1:] not in b"\n") + copy + tail) != before:
+            files.write(target, after)
+    return target
+
+
+def _at(path: Path) -> Other:
+    digest = hashlib.sha1(os.fsencode(path), usedforsecurity=False).hexdigest()[:10]
+    return Other(path, path if os.path.isdir(path) else path.parent, f"memory/shared_{digest}.md")
+
+
+def _extra_sources(folder: Path, notes: list[str]) -> list[str]:
+    try:
+        asked = file.read(file.project_file(folder)).get(SOURCES.key)
+    except RoError as error:
+        notes.append(f"The other project's config was not read: {error}")
+        return []
+    return [source for source in asked.value if not leads_out(source)] if asked else []
+
+
+def _is_blank(found: Sources) -> bool:
+    """Whether it holds nothing but templates."""
+    return found.size < 4096 and not any(entries.parse(file.name, sources.read(file, [])) for file in found.files)
+
+
+def _without_paths(text: str, root: Path, other: Other) -> str:
+    names = {Path.home(): "~", Path.home().resolve(): "~", root: ".", other.folder: other.folder.name}
+    for folder in sorted(names, key=lambda folder: -len(folder.parts)):
+        if len(folder.parts) > 1:
+            text = names[folder].join(re.split(rf"(?<![\w.-]){re.escape(str(folder))}(?![\w-])", text))
+    return text
+
+
+def _keep_out_of_git(ignore: Path) -> None:
+    # A file of our own hides itself too. Unlike .git/info/exclude, it also holds after a later `git init`.
+    before = ignore.read_bytes() if ignore.exists() else b"/.gitignore\n"
+    if b"shared_*.md" not in before:
+        line_end = b"\r\n" if b"\r\n" in before else b"\n"
+        files.write(ignore, before + line_end * (before[-1:] not in b"\n") + b"shared_*.md" + line_end)
