@@ -19,7 +19,7 @@ class Config:
 
     def __init__(self, root: Path, flags: Mapping[str, object] = {}) -> None:
         self.root = root
-        self._flags = flags
+        self.flags = flags
         self._user = file.read(file.user_file())
         self._project: dict[str, Value] = {}
         self.held: dict[str, Value] = {}  # the project's values that wait for `ro trust`
@@ -29,13 +29,15 @@ class Config:
         self._bound = asked.get(PROVIDERS.key)
         for key, value in asked.items():
             self._admit(keys.every()[key], value)
+        for key in flags:  # a bad flag is refused now, not when it is first needed
+            self.lookup(keys.every()[key])
 
     def __getitem__(self, setting: Setting[T]) -> T:
         return cast(T, self.lookup(setting).value)
 
     def lookup(self, setting: Setting[Any]) -> Value:
-        if setting.key in self._flags:
-            return file.parsed(setting, self._flags[setting.key], "command line")
+        if setting.key in self.flags:
+            return file.parsed(setting, self.flags[setting.key], "command line")
         for name in setting.env:
             if raw := os.environ.get(name):
                 return file.parsed(setting, raw, name)
@@ -43,7 +45,7 @@ class Config:
 
     def command(self, setting: Setting[str]) -> str:
         """A command that the run needs. One that waits for trust is an error, never skipped."""
-        if (held := self.held.get(setting.key)) and setting.key not in self._flags:
+        if (held := self.held.get(setting.key)) and setting.key not in self.flags:
             raise RoError(
                 f"{held.origin}: the project's `{setting.key}` command is not trusted: {held.value}\n"
                 "Run `ro trust` to allow it."

@@ -52,7 +52,8 @@ def files_item(root: Path, name: str) -> Item | None:
 
     digest = hashlib.sha256()
     for path in found:
-        digest.update(os.fsencode(f"{path}\0{os.path.realpath(path)}\0"))
+        # Relative names, so that an unchanged copy of the project has the same digest.
+        digest.update(os.fsencode(f"{path.relative_to(root)}\0{os.path.relpath(path.resolve(), root)}\0"))
         if files.is_inside(path, root):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())

@@ -17,16 +17,14 @@ TICK_SECONDS = 0.05
 MAX_LINE_BYTES = 8 * 2**20
 TAIL_BYTES = 64 * 2**10
 
-_numbers = itertools.count(1)
-
 
 class Child:
     """Leaving the `with` block ends the program and all that it started. In `env`, None removes a name."""
 
     def __init__(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str | None] = {}, merge: bool = False) -> None:
         tree.guard()
-        self._number = str(next(_numbers))
-        changed = {**os.environ, "PWD": str(cwd), **env, tree.MARK: self._number}
+        self._mark = env.get(tree.MARK) or tree.new_mark()[tree.MARK]
+        changed = {**os.environ, "PWD": str(cwd), **env, tree.MARK: self._mark}
         self._process = subprocess.Popen(
             argv,
             cwd=cwd,
@@ -43,7 +41,7 @@ class Child:
 
     def __exit__(self, *error: object) -> None:
         try:
-            tree.end(tree.MARK, self._number)
+            tree.end(tree.MARK, self._mark)
         finally:
             with contextlib.suppress(OSError):
                 os.killpg(self._process.pid, signal.SIGKILL)  # for what dropped its environment

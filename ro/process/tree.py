@@ -8,11 +8,12 @@ import atexit
 import contextlib
 import os
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
+
+from ro import paths
 
 if TYPE_CHECKING:
     from psutil import Process
@@ -24,22 +25,19 @@ _guards: list["subprocess.Popen[bytes]"] = []
 _guard_lock = threading.Lock()
 
 
+def new_mark() -> dict[str, str]:
+    """The variable for one child. A caller that must pass it on by other means can make it first."""
+    return {MARK: os.urandom(4).hex()}
+
+
 def guard() -> None:
-    """Leave a small shell waiting on a pipe. If ro is killed the pipe closes, and it ends our children."""
+    """Leave a small shell waiting on a pipe. If ro is killed the pipe closes, and it starts the clean-up."""
     with _guard_lock:
         if _guards:
             return
+        clean_up = [*paths.own_command(), "worker", "--died", MARK]
         shell = subprocess.Popen(
-            [
-                "/bin/sh",
-                "-c",
-                'read farewell || exec "$@"',
-                "ro-guard",
-                sys.executable,
-                "-Pm",
-                __name__,
-                MARK,
-            ],
+            ["/bin/sh", "-c", 'read farewell || exec "$@"', "ro-guard", *clean_up],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -89,7 +87,3 @@ def _alive(processes: Iterable["Process"]) -> list["Process"]:
             if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
                 alive.append(process)
     return alive
-
-
-if __name__ == "__main__":
-    end(sys.argv[1])

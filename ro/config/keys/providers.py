@@ -14,6 +14,10 @@ def provider_list(value: object) -> tuple[str, ...]:
     return names
 
 
+def effort(value: object) -> str:
+    return one_of(*EFFORTS)(value) if value != "" else ""
+
+
 def model_name(value: object) -> str:
     name = text(value)
     if name.startswith("-") or not name.isprintable():
@@ -37,7 +41,4 @@ BINARY = {
     for name in NAMES
 }
 MODEL = {name: Setting(f"model.{name}", "", model_name, f"The model for {name}; else its own.") for name in NAMES}
-EFFORT = {
-    name: Setting(f"effort.{name}", "", one_of(*EFFORTS), f"Reasoning effort for {name}; else its own.")
-    for name in NAMES
-}
+EFFORT = {name: Setting(f"effort.{name}", "", effort, f"Reasoning effort for {name}; else its own.") for name in NAMES}

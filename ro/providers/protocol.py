@@ -1,0 +1,148 @@
+"""What ro asks of a provider, and what it gets back."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+Json = dict[str, Any]
+
+
+class Outcome(StrEnum):
+    OK = "ok"
+    LIMIT = "limit"
+    QUOTA = "quota"
+    LOGIN = "login"
+    OUTAGE = "outage"
+    CONTEXT = "context"  # the prompt is too long for the model
+    TIMEOUT = "timeout"
+    USAGE = "usage"  # the CLI refused our flags, the model's name or the user's settings
+    MISSING = "missing"
+    SANDBOX = "sandbox"  # no command could start, so the answer rests on nothing
+    ERROR = "error"  # any other ending without an answer
+    COOLING = "cooling"  # not asked, because it is known to be out
+    CANCELLED = "cancelled"
+
+
+class Call(NamedTuple):
+    prompt: str  # stays text: no `@path` or `$skill` in it is expanded
+    cwd: Path
+    closing: str = ""  # ends the prompt; holds the user's own words, whose mentions do work
+    access: str = "read"
+    isolated: bool = False  # no hooks, MCP servers, skills or project settings, as for a reviewer
+    schema: Json | None = None  # asks for JSON of this shape; the caller validates the answer
+    model: str = ""
+    effort: str = ""  # unless the user chose one
+    session: str = ""  # continue this conversation
+    project: Path | None = None  # whose trust and deny rules apply, if `cwd` is a copy of it
+    readable: tuple[Path, ...] = ()  # folders outside `cwd`
+    commands: tuple[str, ...] = ()  # trusted commands that may run where there is no sandbox
+    own_memory: bool = False
+    env: Mapping[str, str | None] = {}
+    deadline: float = float("inf")  # on the monotonic clock, if sooner than the run's own
+
+
+class Command(NamedTuple):
+    argv: list[str]
+    cwd: Path
+    stdin: str
+    env: Mapping[str, str | None] = {}
+
+
+class Refused(Exception):
+    """Raised by `launch` when the provider cannot take this call. The next one is asked."""
+
+    def __init__(self, outcome: Outcome, message: str) -> None:
+        super().__init__(message)
+        self.outcome = outcome
+
+
+class Usage(NamedTuple):
+    input_tokens: int = 0  # cached ones included
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+
+
+class Started(NamedTuple):
+    session: str
+
+
+class Activity(NamedTuple):
+    """The agent did something, so it is alive and has work to lose."""
+
+    text: str = ""
+    files: tuple[str, ...] = ()  # written by an edit tool
+
+
+class Retry(NamedTuple):
+    """The CLI failed and means to try again after `delay` seconds."""
+
+    outcome: Outcome
+    message: str
+    delay: float = 0
+
+
+class Notice(NamedTuple):
+    text: str
+
+
+Event = Started | Activity | Retry | Notice
+
+
+class Reply(NamedTuple):
+    outcome: Outcome
+    message: str = ""  # the provider's own words for a failure
+    answer: str = ""  # after a failure: the last thing that it said
+    session: str = ""
+    usage: Usage = Usage()
+    resets_at: float | None = None
+    denials: tuple[str, ...] = ()
+    provider: str = ""
+
+
+class Reader(Protocol):
+    """Follows one call's stdout."""
+
+    @property
+    def busy(self) -> bool:
+        """Whether a command is running, which excuses silence."""
+
+    def read(self, line: bytes) -> Iterator[Event]: ...
+
+    def finish(self, code: int | None, stderr: str) -> Reply:
+        """The verdict. `code` is None if we stopped the program."""
+
+
+class Health(NamedTuple):
+    """What `ro doctor` can learn without a model call. None means that it cannot tell."""
+
+    logged_in: bool | None = None
+    sandbox: bool | None = None
+    notes: tuple[str, ...] = ()
+
+
+class Provider(Protocol):
+    INSTALL: str  # how to get it
+    LOGIN: str  # the command that logs in
+    TESTED: str  # the versions that our tests ran against, as a specifier; "" for none
+    PLACES: tuple[str, ...]  # where else it may be: glob patterns below the home folder
+    KEY_VARIABLES: tuple[str, ...]  # which move a subscription to metered billing
+    CUMULATIVE: tuple[str, ...]  # the fields of Usage that include a resumed conversation's earlier calls
+
+    def launch(self, binary: Path, call: Call) -> AbstractContextManager[Command]: ...
+
+    def reader(self, call: Call) -> Reader: ...
+
+    def health(self, binary: Path) -> Health: ...
+
+
+def parse_event(line: bytes) -> Json:
+    """One line of a JSON stream. Anything else that a CLI prints there is an empty event."""
+    try:
+        event = json.loads(line.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return {}
+    return event if isinstance(event, dict) else {}
