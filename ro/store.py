@@ -32,6 +32,12 @@ def query(sql: str, values: Sequence[object] = ()) -> list[sqlite3.Row]:
         return db.execute(sql, values).fetchall()
 
 
+def insert(sql: str, values: Sequence[object]) -> int:
+    """Add one row and return its number."""
+    with _connection() as db:
+        return db.execute(sql, values).lastrowid or 0
+
+
 @contextmanager
 def transaction() -> Iterator[None]:
     """Make the queries inside one step that no other writer can come between."""

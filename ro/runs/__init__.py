@@ -1,0 +1,1 @@
+"""The run: its record, its worker, and asking providers with retries and fallback."""

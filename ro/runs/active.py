@@ -1,0 +1,112 @@
+"""A run while it runs: what the function of each kind is given, and what it returns."""
+
+import json
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeVar, cast
+
+from ro import store
+from ro.config.keys.providers import NAMES
+from ro.config.keys.runs import PARALLEL, TIMEOUT
+from ro.config.layers import Config
+from ro.errors import OK, Cancelled
+from ro.providers.protocol import Json
+from ro.runs import logs, recording
+from ro.workspace import snapshots
+from ro.workspace.snapshots import Snapshot
+
+T = TypeVar("T")
+
+MAX_LINE = 400
+
+
+class Result(NamedTuple):
+    answer: str | None = None
+    provider: str | None = None
+    exit_code: int = OK
+    error: str | None = None  # a run with an error has failed; a review that found something has not
+    details: Json | None = None  # more keys for `--json`
+
+
+class Run:
+    """Safe to share between threads."""
+
+    def __init__(self, run_id: str, number: int, config: Config, request: Json, log: int) -> None:
+        self.id, self.number, self.config, self.request, self.log = run_id, number, config, request, log
+        self.root = config.root
+        self.deadline = time.monotonic() + config[TIMEOUT]
+        self.listener: Callable[[str], None] = lambda line: None
+        self.slots = {name: threading.Semaphore(config[PARALLEL]) for name in NAMES}
+        self.before: Snapshot | None = None
+        self.after: Snapshot | None = None  # for a run that has just taken its last snapshot anyway
+        self.doing: list[str] = []  # the steps under way
+        self._thread = threading.local()
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    @property
+    def current_step(self) -> str:
+        return getattr(self._thread, "step", "")
+
+    def say(self, text: str) -> None:
+        """One line of progress, for whoever watches now or later."""
+        line = " ".join(recording.clean(text[: 4 * MAX_LINE]).split())
+        line = line if len(line) <= MAX_LINE else f"{line[: MAX_LINE - 3]}..."
+        line = f"[{self.current_step}] {line}" if self.current_step else line
+        logs.append(self.log, line)
+        self.listener(line)
+
+    def step(self, name: str, work: Callable[[], T]) -> T:
+        """Do `work` once under this unique name. After `ro resume`, its recorded JSON result stands in."""
+        done = "SELECT result FROM steps WHERE run = ? AND name = ? AND status = 'succeeded'"
+        if rows := store.query(done, (self.number, name)):
+            return cast(T, json.loads(rows[0]["result"]))
+        outer, self._thread.step = self.current_step, name
+        recording.start_step(self.number, name)
+        self.doing.append(name)
+        try:
+            result = work()
+        except BaseException as error:
+            recording.end_step(self.number, name, "cancelled" if isinstance(error, Cancelled) else "failed")
+            raise
+        finally:
+            self.doing.remove(name)
+            self._thread.step = outer
+        recording.end_step(self.number, name, "succeeded", result)
+        return cast(T, json.loads(json.dumps(result)))  # the same types now as after a resume
+
+    def together(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
+        """Do the jobs in parallel and wait for all. Then the first exception, if any, is raised."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        def within(step: str, job: Callable[[], T]) -> T:
+            self._thread.step = step
+            return job()
+
+        with ThreadPoolExecutor(max(1, len(jobs))) as pool:
+            futures = [pool.submit(within, self.current_step, job) for job in jobs]
+        return [future.result() for future in futures]
+
+    def protect(self, snapshot: Snapshot | None = None) -> None:
+        """Call this before the project's files may change. `ro undo` goes back to this moment."""
+        if self.before is None:
+            self.before = snapshot or snapshots.take(self.root)
+            recording.update(self.number, before=json.dumps(self.before), writing_since=time.time())
+
+    def name_files(self, paths: Iterable[Path | str]) -> None:
+        """Note files that this run is known to have written, as opposed to the user meanwhile."""
+        full = (Path(os.path.realpath((self.root / path).parent), Path(path).name) for path in paths)
+        inside = (str(path.relative_to(self.root)) for path in full if path.is_relative_to(self.root))
+        recording.name_files(self.number, inside)
+
+    def changed_files(self) -> list[str]:
+        """So far."""
+        if self.before is None:
+            return []
+        now = self.after or snapshots.take(self.root)
+        return [change.path for change in snapshots.changes(self.root, self.before.tree, now.tree)]

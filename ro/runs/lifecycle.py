@@ -1,0 +1,155 @@
+"""Starting a run here or in the background, and ending it however it ends."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+
+from ro import paths, store
+from ro.config.keys.providers import EFFORT, MODEL
+from ro.config.keys.runs import ACCESS
+from ro.config.layers import Config
+from ro.errors import CANCELLED, FAILED, Cancelled, RoError
+from ro.process import tree
+from ro.providers.protocol import Json
+from ro.runs import logs, ownership, recording, records, upkeep
+from ro.runs.active import Result, Run
+from ro.runs.records import Record
+from ro.workspace import snapshots
+
+CANCEL_SECONDS = 10
+DIED = "Its worker died (killed, out of memory or a restart). `ro resume` continues it."
+
+
+def create(kind: str, title: str, config: Config, request: Json, parent: Record | None = None) -> Run:
+    """Record a queued run. It keeps today's access, models and efforts, which `ro resume` needs again."""
+    pinned = {setting.key: config[setting] for setting in (ACCESS, *MODEL.values(), *EFFORT.values())}
+    request = {**request, "flags": {**config.flags, **pinned}}
+    run_id = os.urandom(4).hex()
+    log = logs.claim(run_id)
+    number = recording.create(run_id, kind, config.root, title, request, parent and parent.id)
+    if parent and parent.kind == kind:
+        recording.inherit_steps(number, parent.number)
+    return Run(run_id, number, config, request, log)
+
+
+def execute(run: Run, work: Callable[[Run], Result]) -> Record:
+    """Do the run in this process. Whatever happens is in the record that comes back."""
+    answer = None
+    try:
+        recording.update(run.number, status="running", pid=os.getpid(), mark=tree.MARK)
+        if records.get(run.id).cancel_requested:
+            raise Cancelled
+        result = work(run)
+        answer = result.answer
+        _finish(run, result)
+    except (Cancelled, KeyboardInterrupt):
+        _finish(run, Result(exit_code=CANCELLED, error="Cancelled."))
+    except RoError as error:
+        _finish(run, Result(exit_code=error.exit_code, error=str(error)))
+    except Exception as error:
+        _finish(run, Result(exit_code=FAILED, error=f"{type(error).__name__}: {error}"))
+        raise
+    finally:
+        os.close(run.log)
+    upkeep.now_and_then()
+    return records.get(run.id)._replace(answer=answer)  # only what is stored is masked
+
+
+def detach(run: Run) -> Record:
+    """Hand the run to a worker in a session of its own. It inherits the log, and so the lock."""
+    worker = subprocess.Popen(
+        [*paths.own_command(), "worker", run.id, str(run.log)],
+        cwd=run.root,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        pass_fds=[run.log],
+        start_new_session=True,
+    )
+    recording.update(run.number, pid=worker.pid)
+    assert worker.stdin
+    with worker.stdin:
+        worker.stdin.write(json.dumps(run.request).encode())  # the stored request has its secrets masked
+    os.close(run.log)
+    return records.get(run.id)
+
+
+def adopt(record: Record, request: Json, log: int) -> Run:
+    """The worker's side of `detach`."""
+    return Run(record.id, record.number, Config(record.project, request["flags"]), request, log)
+
+
+def settle() -> None:
+    """Close the runs whose worker is gone. Call this before showing a run's status."""
+    for record in records.select("ended IS NULL"):
+        if not logs.is_alive(record.id):
+            with store.transaction():
+                if (current := records.get(record.id)).ended is None:
+                    if current.cancel_requested:
+                        recording.close(record.number, "cancelled", exit_code=CANCELLED, error="Cancelled.")
+                    else:
+                        recording.close(record.number, "failed", exit_code=FAILED, error=DIED)
+
+
+def clean_up_after(mark: str) -> None:
+    """What a killed ro could not do: end its children, and note what they changed before anyone else does."""
+    tree.end(mark)
+    settle()
+    for record in records.select("mark = ? AND before IS NOT NULL AND after IS NULL", (mark,)):
+        _note_changes(record)
+
+
+def cancel(record: Record) -> Record:
+    recording.update(record.number, cancel_requested=True)
+    # A held lock shows that the pid is still the worker's, and not a reused one.
+    for stop in (signal.SIGINT, signal.SIGKILL):
+        deadline, signalled = time.monotonic() + CANCEL_SECONDS, False
+        while logs.is_alive(record.id) and time.monotonic() < deadline:
+            if not signalled and (pid := records.get(record.id).pid) and logs.is_alive(record.id):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, stop)
+                signalled = True
+            time.sleep(0.02)
+    if logs.is_alive(record.id):
+        raise RoError(f"The worker of {record.id} (pid {record.pid}) could not be ended from here.", FAILED)
+    if mark := records.get(record.id).mark:
+        tree.end(mark)
+    settle()
+    return records.get(record.id)
+
+
+def _finish(run: Run, result: Result) -> None:
+    error = result.error
+    if run.before:
+        try:
+            _note_changes(records.get(run.id), run.after)
+        except RoError as fault:
+            run.say(f"Could not record what changed: {fault}")
+    answer = None if result.answer is None else recording.clean(result.answer)
+    status = "cancelled" if result.exit_code == CANCELLED else "failed" if error else "succeeded"
+    with store.transaction():
+        recording.close(
+            run.number,
+            status,
+            answer=answer,
+            provider=result.provider,
+            exit_code=result.exit_code,
+            error=error and recording.clean(error),
+            details=recording.clean_json(result.details or {}),
+        )
+        recording.make_searchable(run.number, answer or "")
+
+
+def _note_changes(record: Record, after: snapshots.Snapshot | None = None) -> None:
+    assert record.before
+    after = after or snapshots.take(record.project)
+    changed = [change.path for change in snapshots.changes(record.project, record.before.tree, after.tree)]
+    if changed:
+        snapshots.keep(record.project, record.id, record.before.tree, after.tree)
+    theirs = ownership.named_by_others(record) - record.named_files()
+    own = [path for path in changed if path not in theirs]
+    recording.update(record.number, after=json.dumps(after), changed=json.dumps(own))
