@@ -81,7 +81,8 @@ def _module(name: str) -> ModuleType:
 def overview() -> str:
     groups: dict[str, list[str]] = {}
     for name in names():
-        groups.setdefault(_module(name).GROUP, []).append(name)
+        if group := _module(name).GROUP:
+            groups.setdefault(group, []).append(name)
     return output.table([(group, " ".join(members)) for group, members in groups.items()])
 
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from ro import files
+from ro.config import trust
 from ro.errors import RoError
 
 MANIFESTS = (
@@ -64,6 +65,11 @@ def test_command(root: Path) -> str:
         "mix.exs": "mix test",
     }
     return next((command for manifest, command in commands.items() if _has(root, manifest)), "")
+
+
+def test_command_item(root: Path) -> trust.Item | None:
+    command = test_command(root)
+    return trust.value_item("test command", command) if command else None
 
 
 def _has(root: Path, *names: str) -> bool:

@@ -1,0 +1,79 @@
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from ro import templates
+from ro.cli import run_options, running, task_command
+from ro.cli.options import Json
+from ro.cli.run_options import Access, Background, Effort, Model, Provider, Retries, Timeout, Verify, Wait
+from ro.errors import RoError
+from ro.runs import lifecycle, records
+from ro.runs.records import Record
+from ro.tasks.prompt import Task
+from ro.workspace import project
+
+GROUP = "Any run"
+
+
+def command(
+    words: Annotated[list[str] | None, Argument(metavar="[ID] [FOLLOW-UP]", help="By default the latest run.")] = None,
+    provider: Provider = None,
+    model: Model = None,
+    effort: Effort = None,
+    access: Access = None,
+    verify: Verify = None,
+    retries: Retries = None,
+    timeout: Timeout = None,
+    background: Background = False,
+    wait: Wait = False,
+    json: Json = False,
+) -> int:
+    """Continue a run, with the access, model and effort that it had.
+
+    A task goes on in its own conversation. Any other run goes on after its last finished step.
+
+    Example: ro resume "now add a test for it"
+    """
+    lifecycle.settle()
+    parent, words = _which(project.find_root(), words or [])
+    if parent.ended is None:
+        raise RoError(f"Run {parent.id} is still going. Wait for it: ro status {parent.id} --wait")
+    if not parent.project.is_dir():
+        raise RoError(f"Run {parent.id} belongs to {parent.project}, which no longer exists.")
+    given: dict[str, object] = {"access": access, "verify": verify, "retries": retries, "timeout": timeout}
+    config = run_options.configure(provider, model, effort, given, parent.project, parent.request["flags"])
+    config, request, title = run_options.trusted(config), parent.request, parent.title
+    if parent.kind == "task":
+        wanted = task_command.with_input(Task(**request["task"]), words)
+        title = wanted.words or wanted.piped
+        if not title:
+            _require_unfinished(parent)
+            title, wanted = parent.title, wanted._replace(words=templates.render("prompts/carry_on.md"))
+        task_command.check(config, wanted, thorough=background)
+        request = {"task": wanted._asdict(), "follows": parent.id}
+    elif words or parent.kind == "undo":
+        raise RoError(f"Run {parent.id} is of kind `{parent.kind}`, which takes no follow-up. Give the id of a task.")
+    else:
+        _require_unfinished(parent)
+    return running.start(
+        parent.kind, title, config, request, json=json, background=background, wait=wait, parent=parent
+    )
+
+
+def _which(root: Path, words: list[str]) -> tuple[Record, list[str]]:
+    """The run that is meant, and the follow-up. A word such as `add` is hexadecimal too, yet seldom an id."""
+    if words and re.fullmatch("[0-9a-f]{1,8}", words[0]):
+        is_known = records.select("id >= ? AND id < ?", (words[0], f"{words[0]}~"), 1)
+        if not words[0].isalpha() or (is_known and (len(words[0]) > 3 or len(words) < 3)):
+            return records.find(root, words[0]), words[1:]
+    if words:
+        return records.find(root, None, "kind = 'task'", "task"), words
+    return records.find(root, None, "kind != 'undo'"), words
+
+
+def _require_unfinished(record: Record) -> None:
+    if record.exit_code == 0:
+        advice = f' Add a follow-up: ro resume {record.id} "..."' if record.kind == "task" else ""
+        raise RoError(f"Run {record.id} has nothing left to do.{advice}")

@@ -1,0 +1,41 @@
+from typing import Annotated
+
+from typer import Option
+
+from ro.cli import output, trusting
+from ro.cli.options import DryRun, Json, Yes
+from ro.config import trust
+from ro.config.layers import Config
+from ro.errors import FAILED, OK, RoError
+from ro.runs import chat
+from ro.workspace import project
+
+GROUP = "Set-up"
+
+
+def command(
+    revoke: Annotated[bool, Option("--revoke", help="Take the trust back.")] = False,
+    yes: Yes = False,
+    dry_run: DryRun = False,
+    json: Json = False,
+) -> int:
+    """Let this project's own commands, host settings and spending apply, as they are now.
+
+    Example: ro trust
+    """
+    root = project.find_root()
+    found = trusting.items(Config(root))
+    new = [item for item in found if not trust.granted(root, item)]
+    if revoke and not dry_run:
+        trust.revoke(root)
+    elif new and not dry_run:
+        if chat.depth():
+            raise RoError("An agent that ro started cannot grant trust. Run `ro trust` in your own terminal.")
+        if output.can_ask() and not output.confirm(f"{trusting.listed(new)}\nTrust these?", yes):
+            return output.fail(["--json"] * json, "Nothing was trusted.", FAILED)
+        trust.record(root, new, granted=True)
+    granted = {item.shown: trust.granted(root, item) for item in found}
+    rows = [("trusted" if state else "not trusted", shown.replace("\n", "\\n")) for shown, state in granted.items()]
+    text = output.table(rows) or "This project has nothing that needs trust."
+    output.result(json, {"project_root": str(root), "trusted": granted}, text)
+    return OK

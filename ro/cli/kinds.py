@@ -1,0 +1,24 @@
+"""The one table from a run's kind to its module, for the foreground, workers and `ro resume`.
+
+That module has `execute(run) -> Result`. If cli/views/ has a module named after the kind, its `show(record)`
+prints the result; otherwise the answer is printed.
+"""
+
+from collections.abc import Callable
+from importlib import import_module
+
+from ro.runs.active import Result, Run
+
+MODULES = {
+    "task": "ro.tasks.task",
+    "undo": "ro.runs.undo",
+    "review": "ro.review.reviewing",
+    "plan": "ro.review.planning",
+    "consult": "ro.review.consulting",
+    "workflow": "ro.workflows.engine",
+}
+
+
+def function(kind: str) -> Callable[[Run], Result]:
+    execute: Callable[[Run], Result] = import_module(MODULES[kind]).execute
+    return execute

@@ -1,0 +1,1 @@
+"""A task: shaping its prompt, asking an agent, and proving the work."""

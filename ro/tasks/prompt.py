@@ -1,0 +1,90 @@
+"""What goes into a task's prompt, and why."""
+
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ro import templates
+from ro.config.keys.runs import ACCESS
+from ro.config.layers import Config
+from ro.content import choosing, library
+from ro.memory import recall
+from ro.workspace import project
+
+# The roles and skills that each mode carries.
+MODES: dict[str, tuple[tuple[str, str], ...]] = {
+    "auto": (),
+    "build": (("agents", "builder"),),
+    "write": (("agents", "writer"), ("skills", "notai")),
+    "analyze": (("agents", "planner"), ("agents", "architect")),
+}
+
+
+class Task(NamedTuple):
+    words: str  # what the user typed
+    piped: str = ""
+    mode: str = "auto"
+    plugins: Sequence[str] = ()
+    contexts: Sequence[str] = ()
+    shares: Sequence[str] = ()
+
+
+class Part(NamedTuple):
+    title: str
+    text: str
+    why: str
+    is_background: bool = True  # as opposed to being about this very turn
+
+    @property
+    def digest(self) -> int:
+        """Lets a follow-up leave out what its conversation holds already."""
+        return zlib.crc32(self.text.encode(errors="replace"))
+
+
+class Prompt(NamedTuple):
+    parts: list[Part]
+    closing: str
+    project_type: str
+    plugins: choosing.Choice
+    notes: list[str]
+
+    @property
+    def readable(self) -> tuple[Path, ...]:
+        return tuple(pick.folder for pick in self.plugins.loaded + self.plugins.offered)
+
+    @property
+    def text(self) -> str:
+        return f"{joined(self.parts)}\n\n{self.closing}"
+
+
+def access(config: Config, mode: str) -> str:
+    return "read" if mode == "analyze" else config[ACCESS]
+
+
+def shape(config: Config, task: Task, verify: str = "") -> Prompt:
+    project_type, subject = project.kind(config.root), f"{task.words}\n{task.piped}".strip()
+    memory = recall.recall(config, subject, task.contexts, task.shares)
+    plugins = choosing.choose(config, task.words or task.piped, task.plugins)
+    writes = access(config, task.mode) != "read"
+    keeps_memory = writes and (config.root / "memory").is_dir()
+    mode = templates.render("prompts/task_mode.md", mode=task.mode, writes=writes, memory=keeps_memory, verify=verify)
+    parts = [
+        Part(f"Mode: {task.mode}", mode, "says what the agent may do", is_background=False),
+        *(Part(f"Role: {name}", library.text(kind, name), f"part of `{task.mode}`") for kind, name in MODES[task.mode]),
+        Part(f"Project type: {project_type}", library.text("contexts", project_type), "from the top-level files"),
+        *(Part(f"Memory: {passage.source}", passage.text, passage.why) for passage in memory.passages),
+        *(Part(f"Skill: {p.name}", templates.render("prompts/skill.md", skill=p), p.why) for p in plugins.loaded),
+    ]
+    if plugins.offered:
+        why = "; ".join(f"{pick.name}: {pick.why}" for pick in plugins.offered)
+        parts.append(Part("Skills on offer", templates.render("prompts/offered.md", skills=plugins.offered), why))
+    if task.piped:
+        piped = templates.fenced(task.piped) if task.words else task.piped
+        parts.append(Part("Piped input" if task.words else "Task", piped, "from standard input", is_background=False))
+    closing = templates.render("prompts/closing.md", words=task.words).strip()
+    return Prompt(parts, closing, project_type, plugins, memory.notes + plugins.notes)
+
+
+def joined(parts: Sequence[Part]) -> str:
+    return "\n\n".join(f"# {part.title}\n\n{part.text.strip()}" for part in parts)

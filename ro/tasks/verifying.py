@@ -1,0 +1,39 @@
+"""Running the command that proves the work, and asking for repairs while it fails."""
+
+from ro import templates
+from ro.config.keys.runs import RETRIES
+from ro.process import child
+from ro.process.child import Finished
+from ro.providers.protocol import Call, Reply
+from ro.runs import asking, chat
+from ro.runs.active import Run
+from ro.workspace import snapshots
+
+MAX_OUTPUT = 16_000
+
+
+def check(run: Run, command: str) -> Finished:
+    run.say(f"verify: $ {command}")
+    finished = child.run(["/bin/sh", "-c", command], run.root, run.seconds_left, chat.child_environment())
+    run.say(f"verify: {'passed' if finished.code == 0 else 'failed'}")
+    return finished._replace(output=finished.output[-MAX_OUTPUT:])
+
+
+def until_proved(run: Run, providers: list[str], call: Call, reply: Reply, command: str) -> tuple[Reply, Finished, str]:
+    """The last reply, the last check and, if that failed, why there was no further repair."""
+    repairs = 0 if call.access == "read" else run.config[RETRIES]
+    for done in range(repairs + 1):
+        finished = check(run, command)
+        if finished.code == 0:
+            return reply, finished, ""
+        if finished.code is None:
+            return reply, finished, "the time limit was reached"
+        if done == repairs:
+            break
+        tree = snapshots.take(run.root).tree
+        repair = templates.render("prompts/repair.md", command=command, code=finished.code, output=finished.output)
+        whole = call._replace(prompt=f"{call.prompt}\n\n{repair}")
+        reply = asking.ask(run, providers, whole, run.changed_files, (reply, call._replace(prompt=repair, closing="")))
+        if snapshots.take(run.root).tree == tree:
+            return reply, finished, "the repair changed nothing"
+    return reply, finished, f"exit code {finished.code} after {repairs} repair{'s' * (repairs != 1)}"
