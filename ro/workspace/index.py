@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from ro.workspace import git, trees
+from ro.workspace import git, scan, trees
 from ro.workspace.shadow import Shadow, borrowing
 
 # Up to this many tracked files we look at each one ourselves, which also catches permissions such as 600.
@@ -39,10 +39,9 @@ def version(shadow: Shadow) -> tuple[int, ...]:
     """A value that changes whenever the user's index does."""
     assert shadow.user_index
     try:
-        status = shadow.user_index.stat()
+        return scan.version_of(shadow.user_index.stat())
     except FileNotFoundError:
         return ()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def staged(shadow: Shadow, current: tuple[int, ...]) -> Staged:
@@ -87,7 +86,7 @@ def _rows(listing: bytes, condition: bytes = b"") -> dict[str, tuple[int, str]]:
 def _may_convert(shadow: Shadow, listing: bytes) -> bool:
     """Whether a setting or an attribute can make a file differ from what git stores for it."""
     assert shadow.user_objects
-    asked = ("config", "-z", "--type=path", "--get-regexp", r"^core\.(autocrlf|attributesfile|symlinks)$")
+    asked = ("config", "-z", "--type=path", "--get-regexp", r"^core\.(autocrlf|attributesfile)$")
     settings = dict(row.partition("\n")[::2] for row in git.split(git.run(shadow.root, *asked, ok=(0, 1))))
     if settings.get("core.autocrlf", "false") != "false":
         return True

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from ro import files, paths
 from ro.errors import RoError
-from ro.workspace import git, shadow
+from ro.workspace import folders, git, shadow
 from ro.workspace.shadow import Shadow
 
 # A tree that nobody kept, such as that of a run in progress, lasts at least this long.
 GRACE_SECONDS = 24 * 3600
+VIEW_SECONDS = 3 * 24 * 3600
 _PUBLISHED = tuple(f"refs/remotes/origin/{name}" for name in ("HEAD", "main", "master", "trunk"))
 
 
@@ -25,10 +26,9 @@ def keep(root: Path, name: str, *trees: str) -> None:
     with files.locked(f"shadow-{store.folder.name}"), store.explaining_loss():
         safe = {tree for pin in _pins(store) for tree in _trees(pin)}
         if new := set(trees) - safe:
-            published = store.load("published", set())
-            if store.user_index:
-                published.update(git.text(root, "for-each-ref", "--format=%(tree)", *_PUBLISHED).split())
-                store.save("published", published)
+            asked = ("for-each-ref", "--format=%(tree)", *_PUBLISHED)
+            published = set(git.text(root, *asked).split() if store.user_index else ())
+            store.save("published", published)
             _pack(store, new, published.union(*map(_trees, _pins(store)[-2:])))
         pin = store.folder / "kept" / name
         store.put(f"kept/{name}", "\n".join({*_trees(pin), *trees}).encode())
@@ -36,6 +36,8 @@ def keep(root: Path, name: str, *trees: str) -> None:
 
 def prune(max_age_seconds: float, max_bytes: int) -> None:
     """Over all projects, drop what is older than the age, then the oldest of the rest until the size fits."""
+    folders.sweep("copies")
+    folders.sweep("views", min(VIEW_SECONDS, max_age_seconds))
     stores = [Shadow(folder, folder) for folder in paths.state_dir("snapshots").iterdir()]
     now = time.time()
     sizes = {store: _clear(store, now - max_age_seconds, now - min(GRACE_SECONDS, max_age_seconds)) for store in stores}
@@ -53,13 +55,11 @@ def prune(max_age_seconds: float, max_bytes: int) -> None:
 
 def _clear(store: Shadow, kept_since: float, used_since: float) -> int:
     """Drop older pins, and what is neither pinned nor recently used. Returns the bytes that remain."""
-    import shutil
-
     with files.locked(f"shadow-{store.folder.name}"):
         pins = _pins(store)
         expired = [pin for pin in pins if _time(pin) <= kept_since]
         if len(expired) == len(pins) and _time(store.folder / "scratch") <= used_since:
-            shutil.rmtree(store.folder, ignore_errors=True)
+            folders.remove(store.folder)
             return 0
         kept = {tree for pin in pins if pin not in expired for tree in _trees(pin)}
         recent = {note.name for note in store.folder.glob("notes/*") if _time(note) > used_since}
@@ -67,8 +67,7 @@ def _clear(store: Shadow, kept_since: float, used_since: float) -> int:
         if expired or loose:
             packs = list(store.folder.glob("objects/pack/*"))
             published = store.load("published", set())
-            whole = [tree for tree in kept | recent if _is_whole(store, tree)]
-            pack = _pack(store, whole, published)
+            pack = _pack(store, _whole(store, sorted(kept | recent)), published)
             notes = [note for note in store.folder.glob("notes/*") if note.name not in kept | recent]
             unused = [path for path in loose if _time(path) <= used_since]  # a snapshot may have renewed some
             for path in (*expired, store.folder / "staged", *notes, *unused, *(p for p in packs if pack not in p.name)):
@@ -90,12 +89,14 @@ def _pack(store: Shadow, trees: Iterable[str], safe: Iterable[str]) -> str:
     return store.run("pack-objects", *options, "objects/pack/pack", stdin=objects).decode().strip() or "none"
 
 
-def _is_whole(store: Shadow, tree: str) -> bool:
+def _whole(store: Shadow, trees: list[str]) -> list[str]:
+    """Those of the trees that lack no object, found by halving."""
     try:
-        store.run("rev-list", "--objects", "--quiet", tree)
+        store.run("rev-list", "--objects", "--quiet", "--stdin", stdin="".join(f"{t}\n" for t in trees).encode())
     except RoError:
-        return False
-    return True
+        half = len(trees) // 2
+        return _whole(store, trees[:half]) + _whole(store, trees[half:]) if half else []
+    return trees
 
 
 def _pins(store: Shadow) -> list[Path]:

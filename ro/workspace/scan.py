@@ -18,11 +18,13 @@ class Limits(NamedTuple):
     total_bytes: int
 
 
-TRACKED = Limits(file_bytes=50 * 2**20, total_bytes=2**30)
+MAX_READ_BYTES = 50 * 2**20
+TRACKED = Limits(file_bytes=MAX_READ_BYTES, total_bytes=2**30)
 UNTRACKED = Limits(file_bytes=10 * 2**20, total_bytes=100 * 2**20)
 MAX_UNTRACKED_ENTRIES = 10_000
 DEPENDENCY_FOLDERS = frozenset({"node_modules", ".venv", "venv", ".tox", ".nox", "bower_components", ".terraform"})
 LITTER = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".DS_Store"})
+HOLDING_PREFIX = ".ro-restore-"
 SETTLED_NANOSECONDS = 2 * 10**9  # a younger file could change again without its times showing it
 
 Known = dict[str, tuple[tuple[int, ...], str]]
@@ -36,7 +38,7 @@ class Scan:
         self.skipped: list[str] = []
         self.ignored: list[str] = []
         self.empty_folders: list[str] = []
-        self.permissions: dict[str, int] = {}  # where they are not 644 or 755
+        self.permissions: dict[str, int] = {}
         self.known: Known = {}  # each file's id by its status, which spares the next scan from reading it
         self._shadow, self._root, self._ignoring, self._known_before = shadow, root, ignoring, known
         self._settled = time.time_ns() - SETTLED_NANOSECONDS
@@ -104,7 +106,7 @@ class Scan:
             self._root, "check-ignore", "--no-index", "-z", "--stdin", stdin=asked, env=self._ignoring, ok=(0, 1)
         )
         ignored = {path[2:] for path in git.split(out)}
-        ignored.update(path for path in level if (name := os.path.basename(path)) in LITTER or name.lower() == ".git")
+        ignored.update(path for path in level if _is_never_wanted(os.path.basename(path)))
         self.ignored += ignored
         return [path for path in level if path not in ignored]
 
@@ -123,7 +125,7 @@ class Scan:
             if not mode or size > min(limits.file_bytes, limits.total_bytes - self._spent[limits]):
                 self.skipped.append(path)
                 return None
-            version = (status.st_ino, size, status.st_mtime_ns, status.st_ctime_ns)
+            version = version_of(status)
             known_version, oid = self._known_before.get(path, ((), ""))
             is_known = known_version == version and (oid == staged_oid or self._shadow.holds(oid))
             data = None if is_known else content(f"{self._root}/{path}", mode)
@@ -139,9 +141,13 @@ class Scan:
             self._spent[limits] += size
         if status.st_ctime_ns < self._settled:
             self.known[path] = version, oid
-        if mode != trees.LINK and status.st_mode != mode:
+        if mode != trees.LINK:
             self.permissions[path] = stat.S_IMODE(status.st_mode)
         return Entry(mode, oid)
+
+
+def _is_never_wanted(name: str) -> bool:
+    return name in LITTER or name.lower() == ".git" or name.startswith(HOLDING_PREFIX)
 
 
 def mode_of(status: os.stat_result) -> int:
@@ -149,6 +155,11 @@ def mode_of(status: os.stat_result) -> int:
     if stat.S_ISREG(status.st_mode):
         return trees.EXECUTABLE if status.st_mode & stat.S_IXUSR else trees.FILE
     return trees.LINK if stat.S_ISLNK(status.st_mode) else 0
+
+
+def version_of(status: os.stat_result) -> tuple[int, ...]:
+    """A value that changes whenever the file does."""
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def content(path: str | Path, mode: int) -> bytes:

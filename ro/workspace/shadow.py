@@ -14,6 +14,10 @@ from ro.errors import FAILED, RoError
 from ro.workspace import git
 
 GONE = "That snapshot is gone: old ones are cleared to save space, or git dropped the commits that it built on."
+_SIGNS_OF_LOSS = (
+    *("bad object", "bad tree", "unable to read", "could not read", "not a tree", "not a valid object"),
+    *("invalid object", "failed to unpack", "missing blob"),
+)
 
 
 class Shadow(NamedTuple):
@@ -79,8 +83,7 @@ class Shadow(NamedTuple):
         try:
             yield
         except RoError as error:
-            signs = ("bad object", "bad tree", "unable to read", "not a tree", "not a valid object", "failed to unpack")
-            if any(sign in str(error).lower() for sign in signs):
+            if any(sign in str(error).lower() for sign in _SIGNS_OF_LOSS):
                 raise RoError(GONE, FAILED) from error
             raise
 
@@ -116,7 +119,6 @@ def of(root: Path) -> Shadow:
     shadow = Shadow(root, paths.state_dir("snapshots") / files.key_for(root))
     if is_repository(root):
         asked = ("--show-object-format", "--git-path", "index", "--git-path", "objects", "--verify", "--quiet", "HEAD")
-        # A path may hold a newline, but the parts of it that git prints here are relative, or else rarely do.
         algorithm, index, objects, *head = git.text(root, "rev-parse", *asked, ok=(0, 1)).split("\n")
         folder = shadow.folder if algorithm == "sha1" else shadow.folder.with_suffix(f".{algorithm}")
         shadow = Shadow(root, folder, algorithm, root / index, root / objects, head[0] if head else None)

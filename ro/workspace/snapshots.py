@@ -9,15 +9,15 @@ from ro.errors import FAILED, RoError
 from ro.workspace import git, index, notes, shadow, trees
 from ro.workspace.keeping import keep, prune
 from ro.workspace.notes import Notes
-from ro.workspace.scan import Scan
+from ro.workspace.scan import Known, Scan
 from ro.workspace.shadow import Shadow
 
 __all__ = ["Change", "Snapshot", "changes", "diff", "keep", "prune", "take"]
 
 # Whatever the user chose to overlook, we want every file whose status differs from the index.
 _STRICT = ("core.fileMode=true", "core.symlinks=true", "core.trustctime=true", "core.checkStat=default")
-_CHANGED = (*(word for setting in _STRICT for word in ("-c", setting)), "diff-files", "-z", "--ignore-submodules")
-_UNTRACKED = ("ls-files", "-z", "--others", "--directory")
+CHANGED = (*(word for setting in _STRICT for word in ("-c", setting)), "diff-files", "-z", "--ignore-submodules")
+UNTRACKED = ("ls-files", "-z", "--others", "--directory")
 
 
 class Snapshot(NamedTuple):
@@ -46,7 +46,7 @@ def take(root: Path) -> Snapshot:
     return Snapshot(tree, store.head, tuple(sorted(set(scan.skipped))))
 
 
-def look(store: Shadow, known: dict[str, tuple[tuple[int, ...], str]]) -> tuple[str, Scan]:
+def look(store: Shadow, known: Known) -> tuple[str, Scan]:
     root = store.root
     if not store.user_index:
         scan = Scan(store, root, {"GIT_DIR": str(store.folder), "GIT_WORK_TREE": str(root)}, known)
@@ -54,9 +54,9 @@ def look(store: Shadow, known: dict[str, tuple[tuple[int, ...], str]]) -> tuple[
         return trees.edit(store, None, scan.edits), scan
     while True:
         version = index.version(store)
-        with git.started(root, *_CHANGED) as comparing, git.started(root, *_UNTRACKED) as listing:
+        with git.started(root, *CHANGED) as comparing, git.started(root, *UNTRACKED) as listing:
             staged = index.staged(store, version)
-            doubtful = index.changed(git.finish(comparing)) | staged.doubtful
+            doubtful = staged.doubtful | index.changed(git.finish(comparing))
             others = [path.rstrip("/") for path in git.split(git.finish(listing))]
         if index.version(store) == version:  # or else the three did not see the same index
             break
@@ -74,16 +74,12 @@ def change_of(difference: trees.Difference) -> Change:
     return Change(difference.path, "added" if not difference.old else "modified" if difference.new else "deleted")
 
 
-def diff(
-    root: Path, before_tree: str, after_tree: str, paths: Sequence[str] = (), options: Sequence[str] = ("--binary",)
-) -> Iterator[bytes]:
-    """The patch, line by line. `paths` are plain names of files or folders; `options` are those of `git diff`."""
+def diff(root: Path, before_tree: str, after_tree: str, paths: Sequence[str] = ()) -> Iterator[bytes]:
+    """The same changes as a patch for `git apply`, line by line. `paths` are plain names of files or folders."""
     store = shadow.of(root)
     _, only_seeming = _compare(store, before_tree, after_tree)
     after_tree = trees.edit(store, after_tree, {found.path: found.old for found in only_seeming})
-    command = ("--literal-pathspecs", "diff-tree", "-r", "--patch", "--find-renames", *options)
-    with store.explaining_loss():
-        yield from git.stream(store.folder, *command, before_tree, after_tree, "--", *paths, env=store.env)
+    return trees.compare(store, before_tree, after_tree, ("--patch", "--binary", "--find-renames"), paths)
 
 
 def _compare(store: Shadow, before: str, after: str) -> tuple[list[trees.Difference], list[trees.Difference]]:

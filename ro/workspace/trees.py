@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
 from typing import NamedTuple
@@ -16,6 +16,10 @@ FILE, EXECUTABLE, LINK, FOLDER, SUBMODULE = 0o100644, 0o100755, 0o120000, 0o4000
 class Entry(NamedTuple):
     mode: int
     oid: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode in (FILE, EXECUTABLE)
 
 
 class Difference(NamedTuple):
@@ -37,6 +41,18 @@ def entries(shadow: Shadow, tree: str) -> dict[str, Entry]:
     with shadow.explaining_loss():
         rows = [row.split(maxsplit=2) for row in git.split(shadow.run("ls-tree", "-r", "-z", tree))]
     return {path: Entry(int(mode, 8), oid) for mode, _, rest in rows for oid, path in [rest.split("\t", 1)]}
+
+
+def listing(read: Callable[[str], bytes], tree: str) -> dict[str, Entry]:
+    """One level of a tree."""
+    rows = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2), read(tree))
+    return {os.fsdecode(name): Entry(int(mode, 8), oid.hex()) for mode, name, oid in rows}
+
+
+def compare(shadow: Shadow, old: str, new: str, options: Sequence[str], paths: Sequence[str]) -> Iterator[bytes]:
+    command = ("--literal-pathspecs", "diff-tree", "-r", *options, old, new, "--", *paths)
+    with shadow.explaining_loss():
+        yield from git.stream(shadow.folder, *command, env=shadow.env)
 
 
 def differences(shadow: Shadow, old: str, new: str) -> list[Difference]:
@@ -73,8 +89,7 @@ def is_within(path: str, places: set[str] | frozenset[str]) -> bool:
 
 
 def _edit(shadow: Shadow, read: Callable[[str], bytes], tree: str | None, edits: Edits) -> str | None:
-    rows = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2), read(tree)) if tree else []
-    items = {os.fsdecode(name): Entry(int(mode, 8), oid.hex()) for mode, name, oid in rows}
+    items = listing(read, tree) if tree else {}
     below: dict[str, dict[str, Entry | None]] = {}
     for path, wanted in edits.items():
         name, _, rest = path.partition("/")

@@ -1,0 +1,138 @@
+"""Trees in the form that git commits, so that any two compare without noise from line ends or filters."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from ro.errors import RoError
+from ro.workspace import git, index, shadow, snapshots, trees
+from ro.workspace.scan import Scan
+from ro.workspace.shadow import Shadow, is_repository
+from ro.workspace.snapshots import Change, Snapshot
+
+_MAIN_BRANCHES = ("main", "master", "trunk")
+
+
+def empty_tree(root: Path) -> str:
+    return shadow.of(root).write("tree", b"")
+
+
+def find_commit(root: Path, name: str) -> str | None:
+    """The id of the commit that this name stands for, if there is one."""
+    if not is_repository(root) or name.startswith(("-", "^")):
+        return None
+    asked = ("rev-parse", "--verify", "--quiet")
+    found = git.text(root, *asked, name, ok=(0, 1, 128))  # by itself first, since `:/words` would swallow a suffix
+    return (found and git.text(root, *asked, f"{found}^{{commit}}", ok=(0, 1, 128))) or None
+
+
+def commit_tree(root: Path, name: str | None) -> str:
+    """The tree of a commit. None, as for the HEAD of a new repository, gives the empty tree."""
+    return git.text(root, "rev-parse", f"{_commit(root, name)}^{{tree}}") if name is not None else empty_tree(root)
+
+
+def staged_tree(root: Path) -> str:
+    """What `git commit` would record. In a hook, that is the index which git made for the commit in hand."""
+    store = shadow.of(root)
+    if not store.user_index:
+        raise RoError(f"{root} is not a git repository, so nothing is staged.")
+    of_hook = root / os.environ.get("GIT_INDEX_FILE", store.user_index)
+    if of_hook.parent.resolve() == store.user_index.parent.resolve():
+        store = store._replace(user_index=of_hook)
+    with index.private_copy(store) as env:
+        return index.write_tree(store, env)
+
+
+def working_tree(root: Path) -> Snapshot:
+    """What `git add --all` would stage, within a snapshot's limits on untracked files."""
+    store = shadow.of(root)
+    if not store.user_index:
+        return snapshots.take(root)
+    with index.private_copy(store) as env:
+        git.run(root, "add", "--update", env=env)
+        scan = Scan(store, root, {}, {})
+        scan.untracked([path.rstrip("/") for path in git.split(git.run(root, *snapshots.UNTRACKED, env=env))])
+        if scan.edits:
+            adding = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+            git.run(root, *adding, stdin=git.join(scan.edits), env=env)
+        return Snapshot(index.write_tree(store, env), store.head, tuple(sorted(scan.skipped)))
+
+
+def merge_base(root: Path, first: str, second: str = "HEAD") -> str | None:
+    """None when they share no history, as can happen in a shallow clone."""
+    return git.text(root, "merge-base", _commit(root, first), _commit(root, second), ok=(0, 1)) or None
+
+
+def current_branch(root: Path) -> str | None:
+    name = git.text(root, "symbolic-ref", "--quiet", "HEAD", ok=(0, 1)) if is_repository(root) else ""
+    return name.removeprefix("refs/heads/") or None
+
+
+def default_branch(root: Path) -> str | None:
+    """The branch that work is merged into, such as `origin/main` or `master`."""
+    if not is_repository(root):
+        return None
+    candidates = [f"refs/remotes/origin/{name}" for name in ("HEAD", *_MAIN_BRANCHES)]
+    candidates += [f"refs/heads/{name}" for name in _MAIN_BRANCHES]
+    rows = git.text(root, "for-each-ref", "--format=%(refname) %(symref)", *candidates).splitlines()
+    found = {name: target or name for name, _, target in (row.partition(" ") for row in rows)}
+    return next((found[name].split("/", 2)[2] for name in candidates if name in found), None)
+
+
+def changes(root: Path, old_tree: str, new_tree: str) -> list[Change]:
+    """Every file that differs. Unlike `snapshots.changes`, it counts one that only stopped being ignored."""
+    return [snapshots.change_of(found) for found in trees.differences(shadow.of(root), old_tree, new_tree)]
+
+
+def diff(root: Path, old_tree: str, new_tree: str, *options: str, paths: Sequence[str] = ()) -> Iterator[bytes]:
+    """The lines of `git diff-tree -r` with these options, such as `--patch` or `--numstat`, whatever the settings."""
+    store = shadow.of(root)
+    if _is_partial(store):  # only the user's repository knows where to fetch from
+        env = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.fsdecode(shadow.borrowing(store.folder / "objects"))}
+        git.run(root, "diff-tree", "-r", "--shortstat", old_tree, new_tree, "--", env=env)
+    return trees.compare(store, old_tree, new_tree, options, paths)
+
+
+def files(root: Path, tree: str) -> list[str]:
+    return list(trees.entries(shadow.of(root), tree))
+
+
+def read(root: Path, tree: str, path: str) -> bytes | None:
+    """A file's content, or a link's target. None if the tree has no such file."""
+    with reading(root) as read_file:
+        return read_file(tree, path)
+
+
+@contextmanager
+def reading(root: Path) -> Iterator[Callable[[str, str], bytes | None]]:
+    """`read` for many files, through one git process. For one thread."""
+    with shadow.of(root).reader() as read_object:
+        listing = cache(lambda tree: trees.listing(read_object, tree))
+
+        def read_file(tree: str, path: str) -> bytes | None:
+            found: trees.Entry | None = trees.Entry(trees.FOLDER, tree)
+            for name in path.split("/"):
+                found = listing(found.oid).get(name) if found and found.mode == trees.FOLDER else None
+            return read_object(found.oid) if found and found.mode not in (trees.FOLDER, trees.SUBMODULE) else None
+
+        yield read_file
+
+
+def unfetched(store: Shadow, tree: str) -> set[str]:
+    """The objects of this tree that a partial clone has not downloaded."""
+    if not _is_partial(store):
+        return set()
+    lines = store.run("rev-list", "--objects", "--quiet", "--missing=print", tree).decode().split()
+    return {line.removeprefix("?") for line in lines}
+
+
+def _is_partial(store: Shadow) -> bool:
+    return bool(store.user_objects and any(store.user_objects.glob("pack/*.promisor")))
+
+
+def _commit(root: Path, name: str) -> str:
+    if found := find_commit(root, name):
+        return found
+    raise RoError(f"There is no commit or branch named {name!r} in {root}. Check the name, or fetch it first.")

@@ -1,0 +1,36 @@
+"""A tree on disk for a reviewer to read, without the files that they must not see."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ro import files
+from ro.workspace import folders, revisions, shadow, trees
+from ro.workspace.shadow import Shadow
+
+
+@contextmanager
+def opened(root: Path, tree: str, is_excluded: Callable[[str], bool] = lambda path: False) -> Iterator[Path]:
+    """A private folder with this tree, less the excluded files and links that lead outside.
+
+    It has no history. It is kept for the next review, which then writes only what differs.
+    """
+    store = shadow.of(root)
+    for number in itertools.count():
+        with folders.claimed("views", f"{store.folder.name}-{number}") as folder:
+            if folder:
+                work = folder / (root.name or "project")
+                _fill(store, work, tree, is_excluded)
+                yield work
+                return
+
+
+def _fill(store: Shadow, work: Path, tree: str, is_excluded: Callable[[str], bool]) -> None:
+    entries, unfetched = trees.entries(store, tree), revisions.unfetched(store, tree)
+    left_out = [path for path, entry in entries.items() if entry.oid in unfetched or is_excluded(path)]
+    folders.check_out(store, work, trees.edit(store, tree, dict.fromkeys(left_out)))
+    links = [work / path for path, entry in entries.items() if entry.mode == trees.LINK]
+    for link in [link for link in links if not files.is_inside(link, work)]:
+        os.unlink(link)
