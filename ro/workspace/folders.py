@@ -4,7 +4,7 @@ import fcntl
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from ro.workspace.shadow import Shadow
 def claimed(kind: str, name: str) -> Iterator[Path | None]:
     """The folder of this name, made if it is missing, or None while someone else has it."""
     with files.locked(f"folders-{kind}"):
-        folder = paths.state_dir(kind, name)
+        folder = paths.state_dir(kind, name).resolve()
         handle = os.open(folder, os.O_RDONLY)
         try:
             fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -28,6 +28,15 @@ def claimed(kind: str, name: str) -> Iterator[Path | None]:
         yield folder if is_free else None
     finally:
         os.close(handle)
+
+
+@contextmanager
+def first_free(kind: str, names: Iterable[str]) -> Iterator[Path]:
+    for name in names:
+        with claimed(kind, name) as folder:
+            if folder:
+                yield folder
+                return
 
 
 def sweep(kind: str, max_age_seconds: float = 0) -> None:

@@ -35,22 +35,22 @@ def keep(root: Path, name: str, *trees: str) -> None:
 
 
 def prune(max_age_seconds: float, max_bytes: int) -> None:
-    """Over all projects, drop what is older than the age, then the oldest of the rest until the size fits."""
+    """Over all projects, drop what is older than the age, then the oldest of the rest until the size fits.
+
+    Size alone never takes the last day's snapshots, nor the newest, which `ro undo` is likeliest to need.
+    """
     folders.sweep("copies")
     folders.sweep("views", min(VIEW_SECONDS, max_age_seconds))
-    stores = [Shadow(folder, folder) for folder in paths.state_dir("snapshots").iterdir()]
-    now = time.time()
-    sizes = {store: _clear(store, now - max_age_seconds, now - min(GRACE_SECONDS, max_age_seconds)) for store in stores}
-    while sum(sizes.values()) > max_bytes:
-        # The newest stays whatever its size: it is the one that `ro undo` is likeliest to need.
-        dated = sorted((_time(pin), store.folder) for store in stores for pin in _pins(store))[:-1]
-        if not dated:
-            break
-        oldest = dated[: len(dated) // 4 + 1]
-        cut = oldest[-1][0]
-        for store in stores:
-            if any(folder == store.folder for _, folder in oldest):
-                sizes[store] = _clear(store, cut, max(cut, now - GRACE_SECONDS))
+    stores = [Shadow(folder, folder) for folder in paths.state_dir("snapshots").iterdir() if folder.is_dir()]
+    used_since = time.time() - min(GRACE_SECONDS, max_age_seconds)
+    sizes = {store: _clear(store, time.time() - max_age_seconds, used_since) for store in stores}
+    dated = sorted((_time(pin), store) for store in stores for pin in _pins(store))[:-1]
+    spare = [(kept_at, store) for kept_at, store in dated if kept_at <= used_since]
+    while spare and sum(sizes.values()) > max_bytes:
+        count = len(spare) // 4 + 1  # in batches, since each clearing rewrites a pack
+        for store, kept_at in {store: kept_at for kept_at, store in spare[:count]}.items():
+            sizes[store] = _clear(store, kept_at, used_since)
+        del spare[:count]
 
 
 def _clear(store: Shadow, kept_since: float, used_since: float) -> int:

@@ -51,7 +51,8 @@ def plan(root: Path, base_tree: str, wanted_tree: str, paths: Iterable[str] | No
         if current and of_wanted and absent_from and trees.is_within(path, absent_from.uncovered):
             left_alone.append(path)
             continue
-        merged, is_clean = merging.merge_file(store, old, current, new)
+        # Two different new files collide, and the user's may be an ignored one, which we must not store.
+        merged, is_clean = merging.merge_file(store, old, current, new) if old or not current else (None, False)
         if not is_clean:
             conflicts.append(path)
         elif merged != current:

@@ -18,13 +18,10 @@ def opened(root: Path, tree: str, is_excluded: Callable[[str], bool] = lambda pa
     It has no history. It is kept for the next review, which then writes only what differs.
     """
     store = shadow.of(root)
-    for number in itertools.count():
-        with folders.claimed("views", f"{store.folder.name}-{number}") as folder:
-            if folder:
-                work = folder / (root.name or "project")
-                _fill(store, work, tree, is_excluded)
-                yield work
-                return
+    with folders.first_free("views", (f"{store.folder.name}-{number}" for number in itertools.count())) as folder:
+        work = folder / (root.name or "project")
+        _fill(store, work, tree, is_excluded)
+        yield work
 
 
 def _fill(store: Shadow, work: Path, tree: str, is_excluded: Callable[[str], bool]) -> None:

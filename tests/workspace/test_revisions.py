@@ -84,7 +84,7 @@ def test_branches_and_bases(world):
 
 
 def test_a_partial_clone_fetches_what_a_diff_needs(world):
-    world.commit({"a": "1\n", "far/b": "1\n"})
+    world.commit({"a": "1\n", "far/b": "far\n"})
     world.commit({"a": "2\n"})
     world.git("config", "uploadpack.allowFilter", "true")
     clone = world.base / "clone"

@@ -1,20 +1,220 @@
-from ro.workspace import snapshots
+import os
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from ro.errors import RoError
+from ro.workspace import git, restore, revisions, scan, snapshots
+from tests.workspace import disk
+
+DAY = 24 * 3600
+SET_UPS = {
+    "no commits": "git update-ref -d HEAD",
+    "no index": "rm -rf .git; git init -q",
+    "no git": "rm -rf .git",
+    "linked worktree": "mv ../project ../main; git -C ../main worktree add -q ../project",
+    "mid-merge": """git switch -qc side; echo s > a; echo s > far/b; git commit -qam s; git switch -q main
+        echo m > a; git rm -q far/b; git commit -qam m; ! git merge side""",
+    "sparse": "git sparse-checkout set --sparse-index near",
+    "split index": "git config core.splitIndex true; git update-index --split-index",
+    "index 4": "git config feature.manyFiles true; git update-index --index-version 4 --untracked-cache",
+    "assume-unchanged": "git update-index --assume-unchanged a near/c; echo hidden > a",
+    "skip-worktree": "git update-index --skip-worktree a near/c; echo hidden > a",
+    "intent to add": "touch empty; git add -N empty",
+    "SHA-256": "rm -rf .git; git init -q --object-format=sha256; git add -A; git commit -qm x",
+    "own settings": """git config --global diff.noprefix true; git config --global color.ui always
+        git config --global diff.external false; git config core.fsmonitor 'touch ran'; git config core.ignoreStat true
+        echo '* -diff' > .git/info/attributes; printf '#!/bin/sh\\ntouch ran' > .git/hooks/post-index-change
+        chmod +x .git/hooks/post-index-change""",
+}
 
 
-def test_changes_and_diff(world):
-    world.commit({"a.txt": "one\n", "dir/b.txt": "two\n", ".gitignore": ".env\n"})
-    before = snapshots.take(world.project)
-    assert before.tree == world.git("rev-parse", "HEAD^{tree}").strip()
-    world.write("a.txt", "uno\n")
-    world.write("new/deep/c.txt", "three\n")
-    world.write(".env", "secret\n")
-    (world.project / "dir/b.txt").unlink()
-    after = snapshots.take(world.project)
-    snapshots.keep(world.project, "run", before.tree, after.tree)
-    snapshots.prune(1000, 10**9)
-    assert snapshots.changes(world.project, before.tree, after.tree) == [
-        ("a.txt", "modified"),
-        ("dir/b.txt", "deleted"),
-        ("new/deep/c.txt", "added"),
+def contents(root, tree):
+    with revisions.reading(root) as read:
+        return {path: read(tree, path) for path in revisions.files(root, tree)}
+
+
+def on_disk(root):
+    return {path: data for path, (_, data) in disk.state(root).items()}
+
+
+def age(world, seconds):
+    for path in world.state_dir.rglob("*"):
+        os.utime(path, (path.stat().st_mtime - seconds,) * 2)
+
+
+@pytest.mark.parametrize("set_up", SET_UPS)
+def test_any_repository_is_recorded_exactly_and_left_alone(world, any_size, set_up):
+    root = world.project
+    world.commit({"a": "1\n", "far/b": "1\n", "near/c": "1\n"})
+    world.run("sh", "-ec", SET_UPS[set_up]).expect()
+    of_git = [disk.state(folder) for folder in (root / ".git", world.base / "main/.git")]
+    start, before = on_disk(root), snapshots.take(root)
+    assert contents(root, before.tree) == start
+    world.write("a", "2\n")
+    world.write("new/d", "2\n")
+    (root / "near/c").unlink()
+    after = snapshots.take(root)
+    snapshots.keep(root, "run", before.tree, after.tree)
+    assert snapshots.changes(root, before.tree, after.tree) == [
+        ("a", "modified"),
+        ("near/c", "deleted"),
+        ("new/d", "added"),
     ]
-    assert b"-one\n+uno\n" in b"".join(snapshots.diff(world.project, before.tree, after.tree))
+    assert b"".join(snapshots.diff(root, before.tree, after.tree, ["new"])).endswith(b"b/new/d\n@@ -0,0 +1 @@\n+2\n")
+    assert revisions.read(root, revisions.working_tree(root).tree, "new/d") == b"2\n"
+    restore.apply(root, restore.plan(root, after.tree, before.tree))
+    assert on_disk(root) == start
+    assert [disk.state(folder) for folder in (root / ".git", world.base / "main/.git")] == of_git
+
+
+def test_a_hooks_variables_do_not_lead_git_astray(world, monkeypatch):
+    world.commit({"a": "1"})
+    expected = snapshots.Snapshot(*world.git("rev-parse", "HEAD^{tree}", "HEAD").split(), ())
+    for name in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_OBJECT_DIRECTORY", "GIT_LITERAL_PATHSPECS"):
+        monkeypatch.setenv(name, "/nowhere")
+    assert snapshots.take(world.project) == expected
+
+
+def test_git_missing_or_failing_is_a_clear_error(world, monkeypatch):
+    for attempt in (git.run, lambda *args: list(git.stream(*args))):
+        with pytest.raises(RoError, match=r"^git cat-file failed: Not a valid object name nope$"):
+            attempt(world.project, "cat-file", "-p", "nope")
+    monkeypatch.setenv("PATH", str(world.bin))
+    with pytest.raises(RoError, match="git is not installed"):
+        snapshots.take(world.project)
+
+
+def test_an_edit_of_the_same_size_in_the_same_instant_is_seen(world, any_size):
+    world.commit({"tracked": "0"})
+    for text in "123":
+        for name in ("tracked", "untracked"):
+            world.write(name, text)
+        assert set(contents(world.project, snapshots.take(world.project).tree).values()) == {text.encode()}
+        world.git("add", "tracked")
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+def test_nothing_ignored_is_copied(world, in_git):
+    if not in_git:
+        world.run("rm", "-rf", ".git").expect()
+    world.write(world.home / ".config/git/ignore", "*.mine\n")
+    hidden = ["a.mine", ".env", "sub/local/x", "sub/__pycache__/x", "node_modules/x", "env/pyvenv.cfg"]
+    for path in hidden:
+        world.write(path, "hidden")
+    world.write(".gitignore", "\ufeff.env\r\n")
+    world.write("sub/.gitignore", "local/\n")
+    taken = snapshots.take(world.project)
+    assert revisions.files(world.project, taken.tree) == [".gitignore", "sub/.gitignore"]
+    assert taken.skipped == ("env", "node_modules")
+    shadow = next((world.state_dir / "snapshots").iterdir())
+    assert "hidden" not in world.git("--git-dir", shadow, "cat-file", "--batch-all-objects", "--batch")
+
+
+def test_what_is_not_covered_is_named(world, any_size, monkeypatch):
+    monkeypatch.setattr(scan, "UNTRACKED", scan.Limits(file_bytes=10, total_bytes=15))
+    world.commit({"tracked": "1"})
+    world.git("clone", "-q", ".", "submodule")
+    world.git("add", "submodule")
+    world.git("init", "-q", "nested")
+    for path, size in {"a": 10, "big": 11, "over-the-total": 6, "small": 5, "tracked": 99}.items():
+        world.write(path, "x" * size)
+    taken = snapshots.take(world.project)
+    assert taken.skipped == ("big", "nested", "over-the-total", "submodule")
+    assert revisions.files(world.project, taken.tree) == ["a", "small", "tracked"]
+
+
+def test_a_huge_home_folder_is_covered_from_the_top_without_our_own_state(world, monkeypatch):
+    monkeypatch.setattr(scan, "MAX_UNTRACKED_ENTRIES", 30)
+    os.mkfifo(world.home / "pipe")
+    for path in ("notes/today", *(f"archive/{number}" for number in range(40))):
+        world.write(world.home / path, "1")
+    taken = snapshots.take(world.home)
+    assert taken.skipped == (".local/state/ro", "archive", "pipe")
+    assert "notes/today" in revisions.files(world.home, taken.tree)
+    assert snapshots.take(world.home) == taken
+
+
+def test_kept_trees_survive_a_rewritten_history_and_our_clean_up(world, any_size):
+    world.commit({"dir/a": "first", "b": "first"})
+    kept = snapshots.take(world.project).tree
+    snapshots.keep(world.project, "run", kept)
+    world.write("b", "never kept")
+    lost = snapshots.take(world.project).tree
+    age(world, 2 * DAY)
+    script = "git rm -qrf .; git commit -q --amend --allow-empty -m x; git reflog expire --expire=now --all"
+    world.run("sh", "-ec", f"{script}; git gc -q --prune=now").expect()
+    snapshots.prune(30 * DAY, 2**30)
+    assert contents(world.project, kept) == {"dir/a": b"first", "b": b"first"}
+    for attempt in (snapshots.changes, restore.plan, lambda *args: list(snapshots.diff(*args))):
+        with pytest.raises(RoError, match="snapshot is gone"):
+            attempt(world.project, lost, kept)
+    assert contents(world.project, snapshots.take(world.project).tree) == {}
+
+
+def test_pruning_takes_the_oldest_of_all_projects_first(world):
+    taken = []
+    for number in range(4):
+        root = world.base / f"project-{number % 2}"
+        world.write(root / "data", random.Random(number).randbytes(100_000))
+        taken.append((root, snapshots.take(root).tree))
+        snapshots.keep(root, f"run-{number}", taken[-1][1])
+        age(world, 2 * DAY)
+
+    def left():
+        found = []
+        for root, tree in taken:
+            try:
+                found.append(len(revisions.read(root, tree, "data")) == 100_000)
+            except RoError:
+                found.append(False)
+        return found
+
+    snapshots.prune(7 * DAY, 2**30)
+    assert left() == [False, True, True, True]
+    snapshots.prune(7 * DAY, 250_000)
+    assert left() == [False, False, True, True]
+    snapshots.prune(7 * DAY, 1)
+    assert left() == [False, False, False, True]
+    snapshots.prune(0, 2**30)
+    assert os.listdir(world.state_dir / "snapshots") == []
+
+
+def test_pruning_spares_the_snapshot_of_a_run_in_progress(world):
+    for number in range(3):
+        world.write("a", f"old {number}")
+        snapshots.keep(world.project, f"run-{number}", snapshots.take(world.project).tree)
+    age(world, 2 * DAY)
+    world.write("a", "in progress")
+    tree = snapshots.take(world.project).tree
+    for number in range(3, 5):
+        world.write("a", f"new {number}")
+        snapshots.keep(world.project, f"run-{number}", snapshots.take(world.project).tree)
+    snapshots.prune(7 * DAY, 1)
+    assert contents(world.project, tree) == {"a": b"in progress"}
+
+
+def test_parallel_and_killed_snapshots_block_none(world):
+    world.commit({f"dir{number % 5}/{number}": str(number) for number in range(50)})
+    code = """if True:
+        import itertools, pathlib
+        from ro.workspace import snapshots
+        print(flush=True)
+        for number in itertools.count():
+            pathlib.Path(".git/index").touch()
+            snapshots.keep(pathlib.Path.cwd(), "run", snapshots.take(pathlib.Path.cwd()).tree)
+    """
+    chance = random.Random(1)
+    for number in range(6):
+        world.write("new", str(number))
+        with world.start("python", "-c", code, env={"PYTHONPATH": os.getcwd()}) as process:
+            process.stdout.readline()
+            time.sleep(chance.uniform(0, 0.04))
+            process.kill()
+        assert process.returncode == -9
+        with ThreadPoolExecutor(4) as pool:
+            (taken,) = set(pool.map(snapshots.take, [world.project] * 4))
+        snapshots.keep(world.project, "run", taken.tree)
+        assert contents(world.project, taken.tree) == on_disk(world.project)
