@@ -25,12 +25,19 @@ def similar(a: str, b: str, among: Sequence[str] = ()) -> float:
     return _likeness(_pieces(a), _pieces(b), _rarity(pieces))
 
 
-def groups(texts: Sequence[str]) -> list[list[int]]:
-    """The indexes of the findings of one change, grouped by defect, in order of first appearance."""
+def groups(texts: Sequence[str], reviewers: Sequence[str] = ()) -> list[list[int]]:
+    """The indexes of the findings of one change, grouped by defect, in order of first appearance.
+
+    Give `reviewers`, one for each text, wherever they are known. Two findings of one reviewer are then never
+    merged: that is what tells the same mistake in two places from one mistake in two wordings.
+    """
     pieces = [_pieces(text) for text in texts]
     rarity = _rarity(pieces)
     members = {index: [index] for index in range(len(texts))}
     means = {(a, b): _likeness(pieces[a], pieces[b], rarity) for a, b in combinations(members, 2)}
+    for (a, one), (b, another) in combinations(enumerate(reviewers), 2):
+        if one == another:
+            means[a, b] = -math.inf  # and so is every mean that includes it
     closest = [(-mean, a, b) for (a, b), mean in means.items() if mean >= SAME_GROUP]
     heapq.heapify(closest)
     new = len(texts)
