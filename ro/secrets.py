@@ -68,9 +68,10 @@ _SECRET_FILES = r"""(?x) (?:^|/) (?:
       \.env(?:[._-][^/]*)? | [^/]*\.(?:env|pem|key|p12|pfx|p8|ppk|jks|keystore|kdbx|keytab|ovpn|tfvars(?:\.json)?)
     | [^/]*\.tfstate(?:\.backup)? | id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][\w-]*|\.bak|\.old)? | [._]netrc
     | \.(?:envrc|npmrc|pypirc|pgpass|my\.cnf|htpasswd|git-credentials|dockercfg|s3cfg|boto|dev\.vars|secrets)
-    | \.vault[_-](?:token|pass)[^/]* | kubeconfig | credentials | cookies\.(?:json|txt) | \.(?:docker|kube)/config[^/]*
+    | \.vault[_-](?:token|pass)[^/]* | kubeconfig | credentials | cookies\.(?:json|txt)
     | \.?(?:credentials|secrets?)(?:\.\w+)?\.(?:json|ya?ml|toml|ini|txt|properties) | \.(?:ssh|gnupg)/.*
-    | (?:client_secret|service[_-]?account)[^/]*\.json | (?:\.codex/auth|token|local\.settings)\.json | ^auth\.json ) $"""
+    | (?:client_secret|service[_-]?account)[^/]*\.json | (?:\.codex/auth|token|local\.settings)\.json
+    | ^auth\.json | \.(?:docker|kube)/config[^/]* ) $"""
 _SAMPLES = (".example", ".sample", ".template", ".dist", ".pub")
 
 

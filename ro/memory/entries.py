@@ -14,7 +14,9 @@ _PARTS = ("status", "context", "decision", "consequences", "rationale", "decisio
 _NUMBERED = re.compile(r"(?i)\W{0,2}(?:[a-z]{1,8}[-_ #]{0,2})?[0-9]")
 _FIELD = re.compile(r"(?i)[-*+_ ]{0,6}(?:status|decision|context|rationale|consequences)[*_ ]{0,3}:")
 _PLACEHOLDER = re.compile(
-    r"(?i)[\W_]*+(?:(?:none|nothing|empty|todo|tbd|n/a|placeholder)(?: yet| so far| recorded yet)?[\W_]*)?"
+    r"(?i)[\W_]*+(?:(?:(?:none|nothing|empty|todo|tbd|n/a|placeholder)(?: yet| so far| recorded yet)?"
+    # What Codex-OS left in the files that it created.
+    r"|project bootstrapped automatically by \S+|keep updates concise and durable|detected project type: \w+)[\W_]*)?"
 )
 
 
@@ -46,8 +48,18 @@ def render(entries: Iterable[Entry]) -> str:
     return "".join(parts[1:])
 
 
+def tidied(file: str, text: str) -> str:
+    return render(parse(file, text))
+
+
 def size(text: str) -> int:
     return len(text.encode(errors="replace"))
+
+
+def gist(text: str) -> str:
+    """What two entries share if they say the same: all but the marker, letter case, spacing and final stop."""
+    marker = BULLET.match(text)
+    return " ".join(text[marker.end() if marker else 0 :].casefold().split()).rstrip(".。")
 
 
 def is_placeholder(text: str) -> bool:

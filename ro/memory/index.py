@@ -9,7 +9,7 @@ from pathlib import Path
 from ro import __version__, files, paths, search
 from ro.memory import entries, sources
 from ro.memory.entries import Entry
-from ro.memory.sources import Sources
+from ro.memory.sources import Note, Sources
 
 MAX_TASK_CHARS = 16_000
 MAX_TERMS = 64
@@ -26,7 +26,7 @@ class Index:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self.stamp, notes, self.size = db.execute("SELECT * FROM about").fetchone()
-        self.notes: list[str] = json.loads(notes)
+        self.notes: list[Note] = [Note(*note) for note in json.loads(notes)]
 
     def counts(self) -> dict[str, int]:
         """How many entries each file has."""
@@ -34,6 +34,9 @@ class Index:
 
     def newest_first(self, limit: int = -1) -> Iterator[Entry]:
         return map(Entry._make, self._db.execute("SELECT * FROM entry ORDER BY rowid DESC LIMIT ?", (limit,)))
+
+    def containing(self, words: str, limit: int) -> list[Entry]:
+        return self.ranked(words, limit)
 
     def ranked(self, task: str, limit: int) -> list[Entry]:
         terms = list(dict.fromkeys(search.words(task[:MAX_TASK_CHARS])))[:MAX_TERMS]
@@ -60,7 +63,7 @@ def load(found: Sources) -> Index:
 def _build(found: Sources, stamp: str) -> sqlite3.Connection:
     db = sqlite3.connect(":memory:")
     db.executescript(_SCHEMA)
-    notes: list[str] = []
+    notes: list[Note] = []
     size = 0
     with db:
         for source in found.files:

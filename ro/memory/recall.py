@@ -33,7 +33,9 @@ def recall(config: Config, task: str, contexts: Sequence[str] = (), shares: Sequ
         others = {other.path: other for other in (sharing.find(config.root, path) for path in (*contexts, *shares))}
         for other in others.values():
             parts.append(fit(sharing.memory_of(config.root, other), task, max(1024, budget // len(others))))
-    parts.append(fit(sources.of_user(), task, min(GLOBAL_BYTES, budget)))
+    users = Sources()
+    users.add_global()
+    parts.append(fit(users, task, min(GLOBAL_BYTES, budget)))
     return Recall([p for part in parts for p in part.passages], [note for part in parts for note in part.notes])
 
 
@@ -41,13 +43,15 @@ def fit(found: Sources, task: str, budget: int) -> Recall:
     """These files whole if they fit, else the entries that matter most to the task."""
     notes = list(found.notes)
     if not found.files:
-        return Recall([], notes)
+        return Recall([], list(map(str, notes)))
     if found.size > budget:
         return _most_relevant(found, task, budget)
     from ro.memory import entries
 
-    texts = [(file.name, entries.render(entries.parse(file.name, sources.read(file, notes)))) for file in found.files]
-    return Recall([Passage(name, text, "whole: within the budget") for name, text in texts if text], notes)
+    texts = [(file.name, entries.tidied(file.name, sources.read(file, notes))) for file in found.files]
+    return Recall(
+        [Passage(name, text, "whole: within the budget") for name, text in texts if text], list(map(str, notes))
+    )
 
 
 def _most_relevant(found: Sources, task: str, budget: int) -> Recall:
@@ -72,4 +76,4 @@ def _most_relevant(found: Sources, task: str, budget: int) -> Recall:
         total = sum(counts.values())
         line = f"(Left out: {total - len(chosen)} of {total} entries, in {', '.join(short[:3])}.)"
         passages.append(last._replace(text=f"{last.text}\n\n{line}".lstrip()))
-    return Recall(passages, found.notes + stored.notes)
+    return Recall(passages, list(map(str, found.notes + stored.notes)))

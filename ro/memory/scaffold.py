@@ -7,7 +7,6 @@ from pathlib import Path
 from ro import files, paths
 from ro.config.keys.memory import AUTO_INIT, MODE
 from ro.config.layers import Config
-from ro.errors import RoError
 from ro.memory import sources
 
 INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md")
@@ -18,8 +17,6 @@ CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md")
 
 def create_missing(root: Path) -> list[str]:
     """Create those of the files that the project lacks, and return their names."""
-    if _is_home(root):
-        raise RoError(f"{root} is not a project: its instructions would reach every folder below it. Change to one.")
     sources.writable(root, "memory/context.md")
     return _create(root, INSTRUCTIONS + MEMORY)
 
@@ -28,7 +25,7 @@ def on_first_task(config: Config) -> list[str]:
     """The same, in a project that has none of them. A folder that cannot be written does not stop the task."""
     root = config.root
     has_some = any(os.path.lexists(sources.spelled(root, name)) for name in ("AGENTS.md", *CLAUDE_FILES, "memory"))
-    if has_some or not config[AUTO_INIT] or _is_home(root) or not os.access(root, os.W_OK):
+    if has_some or not config[AUTO_INIT] or sources.is_home(root) or not os.access(root, os.W_OK):
         return []
     return _create(root, INSTRUCTIONS + (MEMORY if config[MODE] == "deterministic" else ()))
 
@@ -61,7 +58,3 @@ def _create(root: Path, names: tuple[str, ...]) -> list[str]:
                 file.write(template(name))
                 created.append(name)
     return created
-
-
-def _is_home(root: Path) -> bool:
-    return Path.home().resolve().is_relative_to(root.resolve())

@@ -45,21 +45,21 @@ def memory_of(root: Path, other: Other) -> Sources:
     """Its memory; else its README and instructions; else, if it is gone, the kept copy."""
     found, label = Sources(), f"{other.folder.name}/"
     if not os.path.exists(other.path):
-        found.notes.append(f"{other.path} is gone; using the copy in {other.copy}.")
+        found.skip(str(other.path), f"gone; using the copy in {other.copy}.")
         if files.is_inside(copy := sources.spelled(root, other.copy), root):
             found.add(other.copy, copy, root)
     elif other.path == root.resolve():
-        found.notes.append(f"{other.path} is this project, whose memory is read anyway.")
+        found.skip(str(other.path), "is this project, whose memory is read anyway.")
     elif other.path != other.folder:
         found.add(label + other.path.name, other.path)
     else:
-        found.add_project(other.folder, _extra_sources(other.folder, found.notes), label)
+        found.add_project(other.folder, _extra_sources(other.folder, found), label)
         if _is_blank(found):
             for name in ("README.md", "README.rst", "README.txt", "README", "AGENTS.md", "CLAUDE.md"):
                 path = sources.spelled(other.folder, name)
                 found.add(label + path.name, path, other.folder)
         if not found.files:
-            found.notes.append(f"{other.path} has no memory, README or instruction file.")
+            found.skip(str(other.path), "has no memory, README or instruction file.")
     return found
 
 
@@ -73,7 +73,7 @@ def keep(root: Path, path: str | Path) -> Path:
         return target
     parts = [_BEGIN]
     for source in memory_of(root, other).files:
-        if text := entries.render(entries.parse(source.name, sources.read(source, []))):
+        if text := entries.tidied(source.name, sources.read(source, [])):
             parts.append(f"# From {source.name}\n\n{text.replace(_END, '')}")
     copy = _without_paths("\n\n".join([*parts, _END]), root, other).encode(errors="replace")
     with sources.locked(root):
@@ -92,11 +92,11 @@ def _at(path: Path) -> Other:
     return Other(path, path if os.path.isdir(path) else path.parent, f"memory/shared_{digest}.md")
 
 
-def _extra_sources(folder: Path, notes: list[str]) -> list[str]:
+def _extra_sources(folder: Path, found: Sources) -> list[str]:
     try:
         asked = file.read(file.project_file(folder)).get(SOURCES.key)
     except RoError as error:
-        notes.append(f"The other project's config was not read: {error}")
+        found.skip(folder.name, f"its config was not read: {error}")
         return []
     return [source for source in asked.value if not leads_out(source)] if asked else []
 

@@ -1,9 +1,10 @@
 """Which files hold a project's memory, and reading them safely."""
 
+import fcntl
 import os
 import stat
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,14 +24,29 @@ class Source(NamedTuple):
     stamp: str  # changes when the file does
 
 
+class Note(NamedTuple):
+    """Something about a file that the user should know."""
+
+    kind: str  # unread, secret, oversize, duplicate or missing
+    file: str
+    line: int  # 0 for the whole file
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}{f':{self.line}' if self.line else ''}: {self.message}"
+
+
 class Sources:
     """The files that may be read, and a note for each that may not."""
 
     def __init__(self) -> None:
         self.files: list[Source] = []
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         self.size = 0
         self._seen: set[tuple[int, int]] = set()
+
+    def skip(self, name: str, reason: str) -> None:
+        self.notes.append(Note("unread", name, 0, reason))
 
     def add(self, name: str, path: Path | str, within: Path | None = None) -> None:
         """Add a file, if it exists. With `within`, it may be a link only to another text in that folder."""
@@ -45,7 +61,7 @@ class Sources:
         if not stat.S_ISREG(info.st_mode) or (info.st_dev, info.st_ino) in self._seen:
             return
         if self.size + info.st_size > MAX_BYTES:
-            self.notes.append(f"{name} was not read: memory is limited to {MAX_BYTES >> 20} MB in all. Prune it.")
+            self.skip(name, f"not read, as memory is limited to {MAX_BYTES >> 20} MB in all. Prune it.")
             return
         self._seen.add((info.st_dev, info.st_ino))
         self.size += info.st_size
@@ -62,7 +78,7 @@ class Sources:
             path = root / os.path.expanduser(written)
             name, within = prefix + os.path.normpath(written), path if leads_out(written) else root
             if not os.path.exists(path):
-                self.notes.append(f"{name}, from `memory.sources`, does not exist.")
+                self.skip(name, "named in `memory.sources`, but does not exist.")
             elif not self._stays_inside(name, path, within):
                 continue
             elif path.is_dir():
@@ -70,58 +86,58 @@ class Sources:
             elif _is_text(path.name):
                 self.add(name, path, within)
             else:
-                self.notes.append(f"{name}, from `memory.sources`, was not read: it is not Markdown or plain text.")
+                self.skip(name, "named in `memory.sources`, but not read: it is not Markdown or plain text.")
+
+    def add_global(self) -> None:
+        """Add the user's own memory, from either host's folder."""
+        home = Path.home()
+        for folder in (paths.codex_home(), paths.claude_home()):
+            path = folder / "global_memory.md"
+            self.add(f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path), path)
 
     def _add_all(self, label: str, folder: Path, names: Iterable[str], within: Path) -> None:
         for name in names:
             if len(self.files) >= MAX_FILES:
-                self.notes.append(f"{label} was not read to its end: memory is limited to {MAX_FILES:,} files.")
+                self.skip(label, f"not read to its end, as memory is limited to {MAX_FILES:,} files.")
                 return
             self.add(f"{label}/{name}", f"{folder}/{name}", within)
 
     def _stays_inside(self, name: str, path: Path, within: Path) -> bool:
         if not (inside := files.is_inside(path, within)):
-            self.notes.append(f"{name} is a link that leads out of the project; it was not followed.")
+            self.skip(name, "a link that leads out of the project; not followed.")
         return inside
 
     def _may_follow(self, name: str, path: Path, within: Path) -> bool:
         if not self._stays_inside(name, path, within):
             return False
         if not (is_text := _is_text(os.path.realpath(path))):
-            self.notes.append(f"{name} is a link to a file that is not Markdown or plain text; it was not followed.")
+            self.skip(name, "a link to a file that is not Markdown or plain text; not followed.")
         return is_text
 
 
-def of_project(root: Path, extra: Sequence[str], prefix: str = "") -> Sources:
+def of_project(root: Path, extra: Sequence[str]) -> Sources:
     found = Sources()
-    found.add_project(root, extra, prefix)
+    found.add_project(root, extra)
     return found
 
 
-def of_user() -> Sources:
-    """The global memory, from either host's folder."""
-    found = Sources()
-    for folder in (paths.codex_home(), paths.claude_home()):
-        path = folder / "global_memory.md"
-        found.add(f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else str(path), path)
-    return found
-
-
-def read(source: Source, notes: list[str]) -> str:
+def read(source: Source, notes: list[Note]) -> str:
     """The file's text with its secrets masked. What the user should know is added to `notes`."""
     try:
         text = files.read_text(Path(source.path))
     except OSError as error:
-        notes.append(f"{source.name} was not read: {error.strerror}.")
+        notes.append(Note("unread", source.name, 0, f"not read: {error.strerror}."))
         return ""
     if "\0" in text:
-        notes.append(f"{source.name} was not read: it is binary or UTF-16. Save it as UTF-8.")
+        notes.append(Note("unread", source.name, 0, "not read: it is binary or UTF-16. Save it as UTF-8."))
         return ""
     if (masked := secrets.mask(text)) != text:
         pairs = enumerate(zip(text.split("\n"), masked.split("\n"), strict=True), 1)
-        lines = [str(number) for number, (before, after) in pairs if before != after]
-        more = f" (also on line {', '.join(lines[1:6])}{' and others' * (len(lines) > 6)})" if lines[1:] else ""
-        notes.append(f"{source.name}:{lines[0]}: a secret was masked{more}. Remove it from the file and revoke it.")
+        lines = [number for number, (before, after) in pairs if before != after]
+        more = (
+            f" (also on line {', '.join(map(str, lines[1:6]))}{' and others' * (len(lines) > 6)})" if lines[1:] else ""
+        )
+        notes.append(Note("secret", source.name, lines[0], f"a secret was masked{more}. Remove it and revoke it."))
     return masked
 
 
@@ -137,18 +153,34 @@ def spelled(root: Path, name: str) -> Path:
 
 def writable(root: Path, name: str) -> Path:
     """The path of a memory file that we are about to write."""
+    if is_home(root):
+        raise RoError(f"{root} is not a project, and its files would reach every folder below it. Change to one.")
     path = spelled(root, name)
     if not files.is_inside(path, root):
         raise RoError(f"{name} is behind a link that leads out of the project. Replace the link and try again.")
     if os.path.lexists(path.parent) and not path.parent.is_dir():
         raise RoError(f"{path.parent} is not a folder. Move it away and try again.")
-    if os.path.lexists(path) and not (path.is_file() and (not path.is_symlink() or _is_text(str(path.resolve())))):
+    if os.path.lexists(path) and not (
+        os.path.isfile(path) and (not path.is_symlink() or _is_text(str(path.resolve())))
+    ):
         raise RoError(f"{path} is not a text file. Move it away and try again.")
     return path
 
 
-def locked(root: Path) -> AbstractContextManager[None]:
-    return files.locked(f"memory-{files.key_for(root)}")
+@contextmanager
+def locked(root: Path) -> Iterator[None]:
+    """Lock the project's folder itself: an agent in a sandbox cannot write to our folder of locks."""
+    folder = os.open(root, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
+
+
+def is_home(root: Path) -> bool:
+    """Whether `root` is the home folder, or above it."""
+    return Path.home().resolve().is_relative_to(root.resolve())
 
 
 def is_shared_copy(name: str) -> bool:
@@ -157,7 +189,8 @@ def is_shared_copy(name: str) -> bool:
 
 
 def _is_text(path: str) -> bool:
-    return path.lower().endswith(SUFFIXES) and not secrets.is_secret_file(path)
+    name = path.lower()
+    return name.endswith(".md") or (name.endswith(SUFFIXES) and not secrets.is_secret_file(name))
 
 
 def _listed(folder: Path) -> list[str]:
