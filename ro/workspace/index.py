@@ -9,9 +9,11 @@ from typing import NamedTuple
 from ro.workspace import git, scan, trees
 from ro.workspace.shadow import Shadow, borrowing
 
-# Up to this many tracked files we look at each one ourselves, which also catches permissions such as 600.
+# Up to this many tracked files we look at each small one ourselves, which also catches permissions such as 600.
 MAX_FILES_CHECKED_SINGLY = 1000
-_CONVERTING = rb"(?m)^[^#\n]*\s(?:text|eol|crlf|ident|filter|working-tree-encoding)\b"
+MAX_BYTES_CHECKED_SINGLY = 2**18
+_CONVERTING = rb"[ \t](text|eol|crlf|ident|filter|working-tree-encoding)\b"
+_LIST = ("ls-files", "-z", "--stage", "-v")
 
 
 class Staged(NamedTuple):
@@ -22,7 +24,7 @@ class Staged(NamedTuple):
 @contextmanager
 def private_copy(shadow: Shadow) -> Iterator[dict[str, str]]:
     """The environment in which git, in the user's repository, works on a copy of the index and writes to the shadow."""
-    assert shadow.user_index
+    assert shadow.user_index and shadow.user_objects
     with shadow.scratch() as copy:
         with suppress(FileNotFoundError), open(shadow.user_index, "rb") as original:
             copy.write_bytes(original.read())
@@ -50,8 +52,8 @@ def staged(shadow: Shadow, current: tuple[int, ...]) -> Staged:
     if known == current:
         return Staged(tree, doubtful)
     with private_copy(shadow) as env, git.started(shadow.root, "write-tree", "--missing-ok", env=env) as writing:
-        listing = b"\0" + git.run(shadow.root, "ls-files", "-z", "--stage", "-v", env=env)
-        doubtful = _doubtful(shadow, listing)
+        listing = b"\0" + git.run(shadow.root, *_LIST, env=env)
+        doubtful = _doubtful(shadow, listing, env)
         tree = git.finish(writing, ok=(0, 128)).decode().strip() or write_tree(shadow, env)
     shadow.save("staged", (current, tree, doubtful))
     return Staged(tree, doubtful)
@@ -67,14 +69,25 @@ def write_tree(shadow: Shadow, env: Mapping[str, str]) -> str:
     return git.text(shadow.root, "write-tree", "--missing-ok", env=env)
 
 
-def _doubtful(shadow: Shadow, listing: bytes) -> dict[str, tuple[int, str]]:
-    if listing.count(b"\0") - 1 <= MAX_FILES_CHECKED_SINGLY:
-        return _rows(listing)
-    # Assume-unchanged and skip-worktree files, conflicts and submodules.
-    doubtful = _rows(listing, rb"(?!H 1[02])")
-    if _may_convert(shadow, listing):
-        doubtful |= _converted(shadow, _rows(listing, rb"(?=H 10)"))
+def _doubtful(shadow: Shadow, listing: bytes, env: Mapping[str, str]) -> dict[str, tuple[int, str]]:
+    doubtful, count = {}, listing.count(b"\0") - 1
+    if count <= MAX_FILES_CHECKED_SINGLY:
+        doubtful = {path: row for path, row in _rows(listing).items() if _is_small(f"{shadow.root}/{path}")}
+        if len(doubtful) == count:
+            return doubtful
+    doubtful |= _rows(listing, rb"(?!H 1[02])")  # assume-unchanged and skip-worktree files, conflicts and submodules
+    if conversions := _conversions(shadow, listing):
+        doubtful |= _rows(_resized(shadow, listing, env))
+    if b"filter" in conversions:  # a filter may keep the size
+        doubtful |= _rows(b"\0" + git.run(shadow.root, *_LIST, "--", ".", ":(exclude,attr:!filter)", env=env))
     return doubtful
+
+
+def _is_small(path: str) -> bool:
+    try:
+        return os.lstat(path).st_size <= MAX_BYTES_CHECKED_SINGLY
+    except OSError:
+        return True
 
 
 def _rows(listing: bytes, condition: bytes = b"") -> dict[str, tuple[int, str]]:
@@ -83,35 +96,35 @@ def _rows(listing: bytes, condition: bytes = b"") -> dict[str, tuple[int, str]]:
     return {os.fsdecode(path): (int(mode, 8), oid.decode() * (stage == b"0")) for mode, oid, stage, path in found}
 
 
-def _may_convert(shadow: Shadow, listing: bytes) -> bool:
-    """Whether a setting or an attribute can make a file differ from what git stores for it."""
+def _conversions(shadow: Shadow, listing: bytes) -> set[bytes]:
+    """The settings and attributes in use that can make a file differ from what git stores for it."""
     assert shadow.user_objects
     asked = ("config", "-z", "--type=path", "--get-regexp", r"^core\.(autocrlf|attributesfile)$")
     settings = dict(row.partition("\n")[::2] for row in git.split(git.run(shadow.root, *asked, ok=(0, 1))))
-    if settings.get("core.autocrlf", "false") != "false":
-        return True
     personal = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git/attributes")
     sources = {".gitattributes", settings.get("core.attributesfile", personal)}
     sources.add(str(shadow.user_objects.with_name("info") / "attributes"))
     for match in re.finditer(rb"/\.gitattributes\0", listing):
         row = listing[listing.rindex(b"\0", 0, match.start()) : match.end() - 1]
         sources.add(os.fsdecode(row.split(b"\t", 1)[1]))
-    found = [shadow.root / source for source in sources]
-    return any(re.search(_CONVERTING, path.read_bytes()) for path in found if os.path.isfile(path))
+    rules = b"\n".join((shadow.root / path).read_bytes() for path in sources if os.path.isfile(shadow.root / path))
+    return {*re.findall(_CONVERTING, rules), *([b"crlf"] if settings.get("core.autocrlf", "false") != "false" else [])}
 
 
-def _converted(shadow: Shadow, rows: dict[str, tuple[int, str]]) -> dict[str, tuple[int, str]]:
-    """Line ends and encodings show in a file's size. A filter may not."""
-    asked = ("ls-files", "-z", "--", ".", ":(exclude,attr:!filter)")
-    with git.started(shadow.root, *asked) as filtering:
-        oids = "".join(f"{oid}\n" for _, oid in rows.values()).encode()
-        sizes = shadow.run("cat-file", "--buffer", "--batch-check=%(objectsize)", stdin=oids).splitlines()
-        converted = set(git.split(git.finish(filtering)))
-    for path, size in zip(rows, sizes, strict=True):
-        with suppress(OSError):
-            if b"%d" % os.lstat(f"{shadow.root}/{path}").st_size != size:
-                converted.add(path)
-    return {path: row for path, row in rows.items() if path in converted}
+def _resized(shadow: Shadow, listing: bytes, env: Mapping[str, str]) -> bytes:
+    """The rows whose size on disk, which the index records, is not that of their blob: line ends and encodings."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    rows = listing.split(b"\0")[1:-1]
+    with ThreadPoolExecutor() as pool:
+        details = pool.submit(git.run, shadow.root, "ls-files", "-z", "--debug", env=env)
+        start = len(b"H 100644 ")
+        end = rows[0].index(b" ", start)
+        oids = b"\n".join([row[start:end] for row in rows])
+        stored = pool.submit(shadow.run, "cat-file", "--buffer", "--batch-check=%(objectsize)", stdin=oids)
+        on_disk = re.findall(rb"\n  size: (\d+)\tflags: ", details.result())
+    sizes = zip(rows, on_disk, stored.result().splitlines(), strict=True)
+    return b"".join([b"\0" + row for row, first, second in sizes if first != second])
 
 
 def changed(output: bytes) -> dict[str, tuple[int, str]]:

@@ -14,20 +14,23 @@ from ro.workspace.shadow import Shadow
 # A tree that nobody kept, such as that of a run in progress, lasts at least this long.
 GRACE_SECONDS = 24 * 3600
 VIEW_SECONDS = 3 * 24 * 3600
+MAX_COPIED_BYTES = 50 * 2**20
 _PUBLISHED = tuple(f"refs/remotes/origin/{name}" for name in ("HEAD", "main", "master", "trunk"))
 
 
 def keep(root: Path, name: str, *trees: str) -> None:
     """Add these trees to those kept under `name`, and copy what they borrow from the user's repository.
 
-    What the remote's main branch holds stays borrowed, since no amend or rebase drops it.
+    In a large repository, what the remote's main branch holds stays borrowed, since no amend or rebase drops it.
     """
     store = shadow.of(root)
     with files.locked(f"shadow-{store.folder.name}"), store.explaining_loss():
         safe = {tree for pin in _pins(store) for tree in _trees(pin)}
         if new := set(trees) - safe:
             asked = ("for-each-ref", "--format=%(tree)", *_PUBLISHED)
-            published = set(git.text(root, *asked).split() if store.user_index else ())
+            packs = store.user_objects.glob("pack/*.pack") if store.user_objects else ()
+            is_large = sum(map(_size, packs)) > MAX_COPIED_BYTES or store.is_partial
+            published = set(git.text(root, *asked).split() if is_large else ())
             store.save("published", published)
             _pack(store, new, published.union(*map(_trees, _pins(store)[-2:])))
         pin = store.folder / "kept" / name
@@ -59,6 +62,7 @@ def _clear(store: Shadow, kept_since: float, used_since: float) -> int:
         pins = _pins(store)
         expired = [pin for pin in pins if _time(pin) <= kept_since]
         if len(expired) == len(pins) and _time(store.folder / "scratch") <= used_since:
+            (store.folder / "HEAD").unlink(missing_ok=True)  # first, so that a half-removed shadow is laid out anew
             folders.remove(store.folder)
             return 0
         kept = {tree for pin in pins if pin not in expired for tree in _trees(pin)}

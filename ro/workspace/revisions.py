@@ -37,6 +37,7 @@ def staged_tree(root: Path) -> str:
     """What `git commit` would record. In a hook, that is the index which git made for the commit in hand."""
     store = shadow.of(root)
     if not store.user_index:
+        _raise_if_refused(root)
         raise RoError(f"{root} is not a git repository, so nothing is staged.")
     of_hook = root / os.environ.get("GIT_INDEX_FILE", store.user_index)
     if of_hook.parent.resolve() == store.user_index.parent.resolve():
@@ -49,6 +50,7 @@ def working_tree(root: Path) -> Snapshot:
     """What `git add --all` would stage, within a snapshot's limits on untracked files."""
     store = shadow.of(root)
     if not store.user_index:
+        _raise_if_refused(root)
         return snapshots.take(root)
     with index.private_copy(store) as env:
         git.run(root, "add", "--update", env=env)
@@ -89,7 +91,7 @@ def changes(root: Path, old_tree: str, new_tree: str) -> list[Change]:
 def diff(root: Path, old_tree: str, new_tree: str, *options: str, paths: Sequence[str] = ()) -> Iterator[bytes]:
     """The lines of `git diff-tree -r` with these options, such as `--patch` or `--numstat`, whatever the settings."""
     store = shadow.of(root)
-    if _is_partial(store):  # only the user's repository knows where to fetch from
+    if store.is_partial:  # only the user's repository knows where to fetch from
         env = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.fsdecode(shadow.borrowing(store.folder / "objects"))}
         git.run(root, "diff-tree", "-r", "--shortstat", old_tree, new_tree, "--", env=env)
     return trees.compare(store, old_tree, new_tree, options, paths)
@@ -122,17 +124,20 @@ def reading(root: Path) -> Iterator[Callable[[str, str], bytes | None]]:
 
 def unfetched(store: Shadow, tree: str) -> set[str]:
     """The objects of this tree that a partial clone has not downloaded."""
-    if not _is_partial(store):
+    if not store.is_partial:
         return set()
     lines = store.run("rev-list", "--objects", "--quiet", "--missing=print", tree).decode().split()
     return {line.removeprefix("?") for line in lines}
 
 
-def _is_partial(store: Shadow) -> bool:
-    return bool(store.user_objects and any(store.user_objects.glob("pack/*.promisor")))
+def _raise_if_refused(root: Path) -> None:
+    """Give git's own reason, rather than treat a repository that it will not open as a plain folder."""
+    if is_repository(root):
+        git.run(root, "rev-parse", "--show-toplevel")
 
 
 def _commit(root: Path, name: str) -> str:
     if found := find_commit(root, name):
         return found
+    _raise_if_refused(root)
     raise RoError(f"There is no commit or branch named {name!r} in {root}. Check the name, or fetch it first.")

@@ -51,12 +51,7 @@ class Scan:
 
         def is_real(folder: str) -> bool:
             if folder not in real:
-                above = is_real(folder.rpartition("/")[0])
-                real[folder] = above and stat.S_ISDIR(self._mode(folder))
-                if above and not real[folder]:
-                    self.edits.setdefault(folder, None)
-                    if not self._mode(folder) and not os.access(os.path.dirname(f"{self._root}/{folder}"), os.X_OK):
-                        self.skipped.append(folder)
+                real[folder] = is_real(folder.rpartition("/")[0]) and self._can_enter(folder)
             return real[folder]
 
         for path, entry in entries.items():
@@ -79,12 +74,21 @@ class Scan:
                 if not stat.S_ISDIR(self._mode(path)):
                     if found := self._read(path, UNTRACKED):
                         self.edits[path] = found
-                elif (inside := self.list_folder(path, room - len(level))) is None:
+                elif (inside := self._list_folder(path, room - len(level))) is None:
                     self.skipped.append(path)
                 else:
                     level += inside
 
-    def list_folder(self, path: str, room: int) -> list[str] | None:
+    def _can_enter(self, folder: str) -> bool:
+        """A tracked folder that is gone, a link now or closed to us is taken out of the tree."""
+        if stat.S_ISDIR(self._mode(folder)):
+            if os.access(f"{self._root}/{folder}", os.R_OK | os.X_OK):
+                return True
+            self.skipped.append(folder)
+        self.edits.setdefault(folder, None)
+        return False
+
+    def _list_folder(self, path: str, room: int) -> list[str] | None:
         """None for a folder that we leave out."""
         folder = f"{self._root}/{path}"
         if os.path.basename(path) in DEPENDENCY_FOLDERS or folder == self._own_state:

@@ -14,6 +14,10 @@ from ro.errors import FAILED, RoError
 from ro.workspace import git
 
 GONE = "That snapshot is gone: old ones are cleared to save space, or git dropped the commits that it built on."
+_FACTS = (
+    *("rev-parse", "--is-inside-work-tree", "--show-object-format", "--git-path", "index", "--git-path", "objects"),
+    *("--verify", "--quiet", "HEAD"),
+)
 _SIGNS_OF_LOSS = (
     *("bad object", "bad tree", "unable to read", "could not read", "not a tree", "not a valid object"),
     *("invalid object", "failed to unpack", "missing blob"),
@@ -31,8 +35,18 @@ class Shadow(NamedTuple):
     @property
     def env(self) -> dict[str, str]:
         """For git in the shadow, where no setting or attribute of the user's applies."""
-        own = {"GIT_DIR": str(self.folder), "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+        own = {
+            "GIT_DIR": str(self.folder),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_ATTR_NOSYSTEM": "1",
+            "GIT_CONFIG_COUNT": "0",
+        }
         return own | {"HOME": str(self.folder), "XDG_CONFIG_HOME": "", "GIT_CONFIG_GLOBAL": os.devnull}
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the user's clone downloads objects only as it needs them."""
+        return bool(self.user_objects and any(self.user_objects.glob("pack/*.promisor")))
 
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}, ok: tuple[int, ...] = (0,)) -> bytes:
         return git.run(self.folder, *args, stdin=stdin, env=self.env | dict(env), ok=ok)
@@ -44,11 +58,12 @@ class Shadow(NamedTuple):
 
     def holds(self, oid: str) -> bool:
         """Whether we have this object loose. Asking renews it, so that a clean-up leaves it."""
+        path = f"{self.folder}/objects/{oid[:2]}/{oid[2:]}"
         try:
-            os.utime(f"{self.folder}/objects/{oid[:2]}/{oid[2:]}")
+            os.utime(path)
+            return os.path.getsize(path) > 0  # a power cut can leave it empty
         except FileNotFoundError:
             return False
-        return True
 
     def write(self, kind: str, data: bytes) -> str:
         """Store an object. Git would skip one that the user has too, and their `git gc` could then take it."""
@@ -115,18 +130,18 @@ class Shadow(NamedTuple):
 
 
 def of(root: Path) -> Shadow:
-    """The project's shadow, made if it is missing."""
+    """The project's shadow, made if it is missing. A repository that git refuses counts as a plain folder."""
     shadow = Shadow(root, paths.state_dir("snapshots") / files.key_for(root))
-    if is_repository(root):
-        asked = ("--show-object-format", "--git-path", "index", "--git-path", "objects", "--verify", "--quiet", "HEAD")
-        algorithm, index, objects, *head = git.text(root, "rev-parse", *asked, ok=(0, 1)).split("\n")
+    facts = git.text(root, *_FACTS, ok=(0, 1, 128)).split("\n") if is_repository(root) else [""]
+    if facts[0] == "true":
+        algorithm, index, objects, *head = facts[1:]
         folder = shadow.folder if algorithm == "sha1" else shadow.folder.with_suffix(f".{algorithm}")
         shadow = Shadow(root, folder, algorithm, root / index, root / objects, head[0] if head else None)
     if not (shadow.folder / "HEAD").exists():
         lay_out(shadow.folder, shadow.algorithm)
-    alternates, wanted = shadow.folder / "objects/info/alternates", borrowing(shadow.user_objects)
-    if not alternates.exists() or alternates.read_bytes() != wanted:
-        shadow.put("objects/info/alternates", wanted)
+    alternates = shadow.folder / "objects/info/alternates"
+    if shadow.user_objects and not (alternates.exists() and alternates.read_bytes() == borrowing(shadow.user_objects)):
+        shadow.put("objects/info/alternates", borrowing(shadow.user_objects))
     return shadow
 
 
@@ -144,8 +159,6 @@ def lay_out(folder: Path, algorithm: str) -> None:
     files.write(folder / "HEAD", b"ref: refs/heads/main\n")
 
 
-def borrowing(objects: Path | None) -> bytes:
+def borrowing(objects: Path) -> bytes:
     """This folder as an entry of git's list of alternates."""
-    if objects is None:
-        return b""
     return b'"%s"' % os.fsencode(objects).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")

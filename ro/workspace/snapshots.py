@@ -67,7 +67,7 @@ def look(store: Shadow, known: Known) -> tuple[str, Scan]:
 
 def changes(root: Path, before_tree: str, after_tree: str) -> list[Change]:
     """A file that only came into view, or went out of it, was neither added nor deleted."""
-    return [change_of(found) for found in _compare(shadow.of(root), before_tree, after_tree)[0]]
+    return [change_of(found) for found in _real_differences(shadow.of(root), before_tree, after_tree)]
 
 
 def change_of(difference: trees.Difference) -> Change:
@@ -77,22 +77,21 @@ def change_of(difference: trees.Difference) -> Change:
 def diff(root: Path, before_tree: str, after_tree: str, paths: Sequence[str] = ()) -> Iterator[bytes]:
     """The same changes as a patch for `git apply`, line by line. `paths` are plain names of files or folders."""
     store = shadow.of(root)
-    _, only_seeming = _compare(store, before_tree, after_tree)
-    after_tree = trees.edit(store, after_tree, {found.path: found.old for found in only_seeming})
-    return trees.compare(store, before_tree, after_tree, ("--patch", "--binary", "--find-renames"), paths)
+    real, chosen = _real_differences(store, before_tree, after_tree), set(paths)
+    edits = {path: new for path, _, new in real if not chosen or trees.is_within(path, chosen)}
+    options = ("--patch", "--binary", "--find-renames")
+    return trees.compare(store, before_tree, trees.edit(store, before_tree, edits), options, ())
 
 
-def _compare(store: Shadow, before: str, after: str) -> tuple[list[trees.Difference], list[trees.Difference]]:
-    """The real differences, and those that come from what either snapshot left out."""
+def _real_differences(store: Shadow, before: str, after: str) -> list[trees.Difference]:
+    """Without those that come from what either snapshot left out."""
     earlier, later = notes.read(store, before), notes.read(store, after)
-    real: list[trees.Difference] = []
-    seeming: list[trees.Difference] = []
-    for found in trees.differences(store, before, after):
+
+    def is_real(found: trees.Difference) -> bool:
         if not (earlier and later) or (found.old and found.new):
-            is_real = True
-        elif found.new:
-            is_real = not trees.is_within(found.path, earlier.uncovered)
-        else:
-            is_real = not (trees.is_within(found.path, later.uncovered) and os.path.lexists(store.root / found.path))
-        (real if is_real else seeming).append(found)
-    return real, seeming
+            return True
+        if found.new:
+            return not trees.is_within(found.path, earlier.uncovered)
+        return not (trees.is_within(found.path, later.uncovered) and os.path.lexists(store.root / found.path))
+
+    return list(filter(is_real, trees.differences(store, before, after)))

@@ -55,6 +55,15 @@ def test_in_a_hook_the_staged_tree_is_that_of_the_commit_in_hand(world):
     assert world.read("../seen") == world.git("rev-parse", "HEAD^{tree}")
 
 
+def test_a_repository_that_git_refuses_is_not_reviewed_as_a_plain_folder(world):
+    world.write(".git/config", "[broken")
+    world.write("a", "1")
+    assert revisions.files(world.project, snapshots.take(world.project).tree) == ["a"]  # so undo still works
+    for attempt in (revisions.working_tree, revisions.staged_tree, lambda root: revisions.commit_tree(root, "HEAD")):
+        with pytest.raises(RoError, match="bad config"):
+            attempt(world.project)
+
+
 def test_read(world):
     world.commit({"dir/new\nline": b"\xff\r\n"})
     tree = revisions.commit_tree(world.project, "main")

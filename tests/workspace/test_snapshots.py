@@ -218,3 +218,28 @@ def test_parallel_and_killed_snapshots_block_none(world):
             (taken,) = set(pool.map(snapshots.take, [world.project] * 4))
         snapshots.keep(world.project, "run", taken.tree)
         assert contents(world.project, taken.tree) == on_disk(world.project)
+
+
+def test_a_run_that_deletes_the_repository_can_be_undone(world, any_size):
+    world.commit({"dir/a": "1"})
+    world.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    before = snapshots.take(world.project).tree
+    snapshots.keep(world.project, "run", before)
+    world.run("rm", "-rf", ".git", "dir").expect()
+    restore.apply(world.project, restore.plan(world.project, snapshots.take(world.project).tree, before))
+    assert on_disk(world.project) == {"dir/a": b"1"}
+
+
+def test_a_large_committed_file_is_covered_without_being_read(world, monkeypatch):
+    monkeypatch.setattr(scan, "TRACKED", scan.Limits(10, 10))
+    world.commit({"large": "x" * 2**20})
+    assert snapshots.take(world.project)[::2] == (world.git("rev-parse", "HEAD^{tree}").strip(), ())
+
+
+def test_a_shadow_damaged_by_a_power_cut_heals(world):
+    world.write("a", "1")
+    snapshots.take(world.project)
+    for pattern in ("objects/??/*", "staged", "notes/*"):
+        for path in world.state_dir.glob(f"snapshots/*/{pattern}"):
+            path.write_bytes(b"")
+    assert contents(world.project, snapshots.take(world.project).tree) == {"a": b"1"}
