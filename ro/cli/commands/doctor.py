@@ -1,0 +1,24 @@
+from ro.cli import output
+from ro.cli.options import Json
+from ro.errors import FAILED, OK
+from ro.install import doctor
+from ro.install.check import BROKEN
+from ro.workspace import project
+
+GROUP = "Set-up"
+
+
+def command(json: Json = False) -> int:
+    """Check the providers, the config and what the hosts load, without a model call. Exits 1 if something is broken.
+
+    Example: ro doctor --json
+    """
+    checks = doctor.examine(project.find_root())
+    rows = []
+    for check in checks:
+        rows.append((check.status, check.name, " ".join(check.detail.splitlines())))
+        if check.fix:
+            rows.append(("", "", f"Fix: {check.fix}"))
+    healthy = all(check.status != BROKEN for check in checks)
+    output.result(json, {"ok": healthy, "checks": [check._asdict() for check in checks]}, output.table(rows))
+    return OK if healthy else FAILED

@@ -1,0 +1,20 @@
+from ro import paths
+from ro.cli import installing
+from ro.cli.options import DryRun, Json
+from ro.install import hosts, sync
+
+GROUP = "Set-up"
+
+
+def command(host: installing.Hosts = None, dry_run: DryRun = False, json: Json = False) -> None:
+    """Take ro's content out of the hosts. What you wrote there stays, as do your config, plugins and history.
+
+    Example: ro uninstall
+    """
+    outcome = sync.uninstall(installing.named(host), dry_run)
+    kept = (
+        f"Kept: your config and own rules in {hosts.short(paths.config_dir())}, "
+        f"plugins and backups in {hosts.short(paths.data_dir())}, history in {hosts.short(paths.state_dir())}."
+    )
+    summary = "Uninstalled." if outcome.plan.changes else "Nothing to remove."
+    installing.report(outcome, summary, [*outcome.remarks, kept], dry_run, json)

@@ -1,0 +1,113 @@
+"""The kinds of thing that we install. A kind knows how to put itself at a path and how to take itself out."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from ro import paths
+from ro.errors import RoError
+from ro.install import block, disk, hosts
+from ro.install.disk import MISSING, Node
+
+
+class Entry(NamedTuple):
+    kind: str  # a key of KINDS
+    path: Path
+
+
+Wanted = dict[Entry, bytes]  # what each entry should hold
+Marks = frozenset[str]  # digests of what we wrote: one, or after a kill the old and the new
+Written = dict[Entry, Marks]
+
+
+class Conflict(Exception):
+    """Something of the user's is in the way, and stays."""
+
+    def __init__(self, problem: str, fix: str, ours: bool = False) -> None:
+        super().__init__(f"{problem} {fix}")
+        self.problem, self.fix, self.ours = problem, fix, ours
+
+
+class Kind(NamedTuple):
+    put: Callable[[Path, Node, bytes, Marks], Node]
+    take: Callable[[Path, Node, Marks], Node]
+    shared: bool = False  # a part of the user's own file: links to it are followed, and a copy is kept
+
+
+def entry(kind: str, path: Path) -> Entry:
+    return Entry(kind, Path(os.path.realpath(path)) if KINDS[kind].shared else disk.located(path))
+
+
+def _is_ours(node: Node, type: str, marks: Marks) -> bool:
+    return node.type == type and block.digest(node.data) in marks
+
+
+def _put_file(path: Path, node: Node, data: bytes, marks: Marks) -> Node:
+    if node != Node("file", data):
+        _take_file(path, node, marks)
+    return Node("file", data)
+
+
+def _take_file(path: Path, node: Node, marks: Marks) -> Node:
+    if node == MISSING or _is_ours(node, "file", marks):
+        return MISSING
+    raise Conflict(
+        f"{hosts.short(path)} was edited, so it stays as it is.",
+        f"To have ro manage it again, put your version in {hosts.short(paths.config_dir())} and delete this one.",
+        ours=True,
+    )
+
+
+def _put_link(path: Path, node: Node, target: bytes, marks: Marks) -> Node:
+    if node in (MISSING, Node("link", target)) or _is_ours(node, "link", marks):
+        return Node("link", target)
+    raise clash(path)
+
+
+def _take_link(path: Path, node: Node, marks: Marks) -> Node:
+    return MISSING if _is_ours(node, "link", marks) else node
+
+
+def clash(path: Path) -> Conflict:
+    return Conflict(
+        f"Name clash: {hosts.short(path)} is yours and stays in force; ro's of that name is left out there.",
+        "To get ro's, rename or remove yours and run `ro install`.",
+    )
+
+
+def _put_block(path: Path, node: Node, text: bytes, marks: Marks) -> Node:
+    if node == MISSING and not path.is_relative_to(hosts.system()):
+        raise RoError(f"A host's instruction file links to {path}, which is missing. Create it, or remove the link.")
+    if node.type not in ("file", "missing") or b"\0" in node.data:
+        raise RoError(f"{path} is not a UTF-8 text file, so no host can read it. Save it as one, or move it away.")
+    try:
+        return Node("file", block.put(node.data, text))
+    except block.Edited:
+        raise _edited_block(path) from None
+
+
+def _take_block(path: Path, node: Node, marks: Marks) -> Node:
+    if node.type != "file":
+        return node
+    try:
+        rest = block.take(node.data)
+    except block.Edited:
+        raise _edited_block(path) from None
+    return MISSING if not rest and path.is_relative_to(hosts.system()) else Node("file", rest)
+
+
+def _edited_block(path: Path) -> Conflict:
+    return Conflict(
+        f"ro's block in {hosts.short(path)} was edited, so it stays as it is.",
+        "To have ro manage it again, move your text outside the block, then delete the block and both its markers.",
+        ours=True,
+    )
+
+
+KINDS = {
+    "file": Kind(_put_file, _take_file),
+    "link": Kind(_put_link, _take_link),
+    "plugin": Kind(_put_link, _take_link),  # a link that can be refreshed apart from the rest
+    "block": Kind(_put_block, _take_block, shared=True),
+}

@@ -1,0 +1,122 @@
+"""Everything that should be in place: the rendered system, and each host's way into it."""
+
+import os
+import re
+from pathlib import Path
+
+from ro import files
+from ro.content import plugins
+from ro.install import disk, entries, hosts, render, theirs
+from ro.install.disk import MISSING, Preview
+from ro.install.entries import Conflict, Wanted, Written
+from ro.install.hosts import Home
+from ro.install.render import Content
+
+
+class Wish:
+    """Collects the entries, and the names that were left out because the user has them."""
+
+    def __init__(self, actual: Preview, last_written: Written) -> None:
+        self.entries: Wanted = {}
+        self.clashes: dict[Path, Conflict] = {}
+        self.actual, self.last_written = actual, last_written
+
+    def add(self, kind: str, path: Path, content: str | Path) -> None:
+        data = os.fsencode(content) if isinstance(content, Path) else content.encode()
+        self.entries.setdefault(entries.entry(kind, path), data)
+
+    def is_free(self, name: str, taken: dict[str, Path], target: Path) -> bool:
+        if name not in taken or os.path.realpath(taken[name]) == os.path.realpath(target):
+            return True
+        self.clashes[disk.located(taken[name])] = entries.clash(taken[name])
+        return False
+
+
+def add_content(wish: Wish, homes: list[Home], content: Content) -> None:
+    _add_system(wish, content)
+    for home in homes:
+        if home.layout.system_link:
+            wish.add("link", home.folder / home.layout.system_link, hosts.system())
+        _add_agents(wish, home, content)
+        _add_skills(
+            wish, home, "link", {skill.name: hosts.system() / "skills" / skill.name for skill in content.skills}
+        )
+    reached: set[Path] = set()
+    # Hosts can share one file. Those that need more from it, or that others can import from, go first.
+    for home in sorted(homes, key=lambda home: (home.layout.follows_imports, home.layout.shows_skill_descriptions)):
+        _add_instructions(wish, home, content, reached)
+
+
+def add_plugins(wish: Wish, homes: list[Home], own_skills: dict[str, Path]) -> None:
+    """Link the installed plugins, except where one of `own_skills` has the name."""
+    links = plugins.host_links()
+    for name in links.keys() & own_skills.keys():
+        wish.clashes[links[name]] = Conflict(
+            f"Name clash: the plugin `{name}` is not linked into the hosts, since a skill has its name.",
+            f"That skill is {hosts.short(own_skills[name])}.",
+        )
+    if free := {name: folder for name, folder in links.items() if name not in own_skills}:
+        for home in homes:
+            _add_skills(wish, home, "plugin", free)
+
+
+def _add_system(wish: Wish, content: Content) -> None:
+    system = hosts.system()
+    for kind, items in (("rules", content.rules), ("contexts", content.contexts)):
+        for item in items:
+            wish.add("file", system / kind / f"{item.name}.md", f"{item.body}\n")
+    for agent in content.agents:
+        wish.add("file", system / "agents" / f"{agent.name}.md", render.markdown(agent))
+    for skill in content.skills:
+        folder = system / "skills" / skill.name
+        wish.add("file", folder / "SKILL.md", render.markdown(skill))  # Codex skips one that is a link
+        for extra in sorted(skill.source.parent.iterdir()) if skill.users else ():
+            if extra.name.lower() != "skill.md" and extra.name != ".git":
+                wish.add("link", folder / extra.name, extra)
+
+
+def _add_agents(wish: Wish, home: Home, content: Content) -> None:
+    taken = theirs.agents(home, wish.actual, wish.last_written)
+    for agent in content.agents:
+        if home.layout.agent_format == "toml":
+            # Codex cannot spawn an agent whose file is a link, but it can from a linked folder.
+            file = _own_folder(home) / "agents" / f"{agent.name}.toml"
+            if wish.is_free(agent.name, taken, file):
+                wish.add("file", file, render.toml(agent))
+                wish.add("link", home.folder / "agents/ro", file.parent)
+        elif wish.is_free(agent.name, taken, file := hosts.system() / "agents" / f"{agent.name}.md"):
+            wish.add("link", home.folder / "agents" / file.name, file)
+
+
+def _add_skills(wish: Wish, home: Home, kind: str, folders: dict[str, Path]) -> None:
+    taken = theirs.skills(home, wish.actual, wish.last_written)
+    for name, folder in folders.items():
+        if wish.is_free(name, taken, folder):
+            wish.add(kind, home.folder / "skills" / name, folder)
+
+
+def _add_instructions(wish: Wish, home: Home, content: Content, reached: set[Path]) -> None:
+    """A link to a file of ours where the user has none, else a block in theirs. `reached` has the block already."""
+    place, ours = disk.located(home.instructions), _own_folder(home) / home.layout.instructions
+    linked = wish.actual[place] in (MISSING, disk.link_to(ours))
+    file = ours if linked else Path(os.path.realpath(place))
+    if file in reached:
+        return
+    text = wish.actual[file].data.decode("utf-8-sig", "replace")
+    if not (home.layout.follows_imports and reached & imports(file, text)):
+        wish.add("block", file, render.instructions(content, not home.layout.shows_skill_descriptions))
+        reached |= {place, file}
+    if linked:
+        wish.add("link", place, ours)
+
+
+def imports(file: Path, text: str) -> set[Path]:
+    """The files that `@path` lines load."""
+    prose = re.sub(r"```.*?(?:```|\Z)|`[^`\n]*`|<!--.*?(?:-->|\Z)", "", text, flags=re.DOTALL)
+    named = re.findall(r"(?<!\S)@([^\s\0]+)", prose)
+    return {Path(os.path.realpath(file.parent / os.path.expanduser(name))) for name in named}
+
+
+def _own_folder(home: Home) -> Path:
+    """The part of the system that is for this home alone."""
+    return hosts.system() / "hosts" / f"{home.host}-{files.key_for(home.folder)[:8]}"
