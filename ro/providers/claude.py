@@ -30,7 +30,6 @@ READING = ["Read", "Grep", "Glob"]
 WRITING = ["Edit", "Write", "NotebookEdit", "Bash"]
 WEB = ["WebFetch", "WebSearch"]
 NEAREST_EFFORT = {"none": "low", "minimal": "low", "ultra": "max"}
-PROJECT_GUIDES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 
 
 @contextlib.contextmanager
@@ -95,6 +94,8 @@ def _settings(call: Call) -> Json:
     allowed = [f"Read(/{folder}/**)" for folder in call.readable]
     # Background tasks would end the call with several results.
     settings: Json = {"permissions": {"allow": allowed}, "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}}
+    if excluded := instructions.leading_out(call.cwd):
+        settings["claudeMdExcludes"] = [str(call.cwd / name) for name in excluded]
     if not call.own_memory:
         settings["autoMemoryEnabled"] = False
     if call.isolated:
@@ -123,7 +124,7 @@ def _is_trusted(call: Call) -> bool:
 
 
 def _guides(root: Path) -> list[str]:
-    names = [name for name in PROJECT_GUIDES if (root / name).exists()] or ["AGENTS.md"]
+    names = [name for name in instructions.CLAUDE_FILES if (root / name).exists()] or ["AGENTS.md"]
     return names + sorted(str(path.relative_to(root)) for path in root.glob(".claude/rules/**/*.md"))
 
 

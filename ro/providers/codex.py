@@ -89,14 +89,14 @@ def sandboxed(binary: Path, argv: list[str]) -> list[str]:
 
 def _for_project(call: Call, prompt: str) -> tuple[Json, str]:
     """The settings that load or shut out the project's own, and the prompt with what that hides."""
-    guides = [name for name in ("AGENTS.override.md", "AGENTS.md") if os.path.lexists(call.cwd / name)][:1]
+    guides = [name for name in instructions.CODEX_FILES if os.path.lexists(call.cwd / name)][:1]
     settings: Json = {}
     trusted = True
     if item := trust.files_item(call.cwd, "codex"):
         trusted = trust.granted(call.project or call.cwd, item) or _only_denies(call.cwd)
         settings["projects"] = {str(call.cwd): {"trust_level": "trusted" if trusted else "untrusted"}}
-    if not all(files.is_inside(call.cwd / name, call.cwd) for name in guides):
-        settings["project_doc_max_bytes"] = 0  # Codex would follow the link
+    if set(guides) & set(instructions.leading_out(call.cwd)):
+        settings["project_doc_max_bytes"] = 0
     if not trusted and not call.session:
         prompt = instructions.prefixed(prompt, call.cwd, guides)
     return settings, prompt

@@ -7,7 +7,7 @@ from ro.providers.protocol import Outcome
 
 # The first match wins. Status codes stand before wordings, which change more often.
 _WORDINGS = (
-    (Outcome.QUOTA, r"quota|credit balance|out of credits|billing|spend(ing)? (cap|limit)|(status|http):? 402"),
+    (Outcome.QUOTA, r"quota|credit balance|out of credits|spend(ing)? (cap|limit)|(status|http):? 402"),
     (Outcome.LIMIT, r"(status|http|error):? 429|\(429\)"),
     (Outcome.LOGIN, r"(status|http|error):? 40[13]"),
     (Outcome.OUTAGE, r"(status|http|error):? 5\d\d"),

@@ -6,7 +6,14 @@ from pathlib import Path
 
 from ro import files, templates
 
+CODEX_FILES = ("AGENTS.override.md", "AGENTS.md")
+CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 MAX_BYTES = 128 * 2**10
+
+
+def leading_out(root: Path) -> list[str]:
+    """The instruction files that are links out of the project. Both hosts would follow them."""
+    return [name for name in (*CODEX_FILES, *CLAUDE_FILES) if not files.is_inside(root / name, root)]
 
 
 def prefixed(prompt: str, root: Path, names: Iterable[str]) -> str:

@@ -23,8 +23,8 @@ def before(parent: str) -> Earlier:
     while chain[0].parent:
         chain.insert(0, records.get(chain[0].parent))
     spoke = [(run, attempt) for run in chain for attempt in run.attempts() if attempt.session]
-    # A provider that failed before it said anything has no conversation worth continuing.
-    useful = [(run, a) for run, a in spoke if a.said or a.outcome in (Outcome.OK, Outcome.CANCELLED, Outcome.ERROR)]
+    # Better than a provider that was out before it said anything is one that did some of the work.
+    useful = [(run, a) for run, a in spoke if a.said or a.outcome in (Outcome.CANCELLED, Outcome.ERROR)] or spoke
     last, seen = Reply(Outcome.OK), set[int]()
     if useful:
         attempt = useful[-1][1]

@@ -10,6 +10,7 @@ from ro.config.keys.runs import ACCESS
 from ro.config.layers import Config
 from ro.content import choosing, library
 from ro.memory import recall
+from ro.providers import instructions
 from ro.workspace import project
 
 # The roles and skills that each mode carries.
@@ -83,7 +84,8 @@ def shape(config: Config, task: Task, verify: str = "") -> Prompt:
         piped = templates.fenced(task.piped) if task.words else task.piped
         parts.append(Part("Piped input" if task.words else "Task", piped, "from standard input", is_background=False))
     closing = templates.render("prompts/closing.md", words=task.words).strip()
-    return Prompt(parts, closing, project_type, plugins, memory.notes + plugins.notes)
+    links = [f"{name} leads out of the project, so it is not sent." for name in instructions.leading_out(config.root)]
+    return Prompt(parts, closing, project_type, plugins, links + memory.notes + plugins.notes)
 
 
 def joined(parts: Sequence[Part]) -> str:

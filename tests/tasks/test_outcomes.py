@@ -1,0 +1,173 @@
+"""Judging an attempt, cool-downs and the verify loop, with quick fakes."""
+
+import json
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ro.providers import failures, registry
+from ro.providers.protocol import Call, Outcome, Retry
+from ro.runs.attempt import Watch
+from tests.support.fake import Turn
+from tests.support.state import outcomes, sql
+
+SAID = {"type": "assistant", "message": {"content": [{"type": "text", "text": "the answer"}]}}
+RESULT = {"type": "result", "subtype": "success", "is_error": False, "terminal_reason": "completed", "result": "fine"}
+MESSAGE = {"type": "item.completed", "item": {"type": "agent_message", "text": "fine"}}
+COMPLETED = {"type": "turn.completed"}
+BWRAP = {"type": "command_execution", "aggregated_output": "bwrap: Creating new namespace failed", "exit_code": 1}
+
+
+@pytest.mark.parametrize("name", ["codex", "claude"])
+def test_an_answer_about_errors_is_a_success(world, name):
+    answer = "Traceback: error 429, rate limit. You've hit your usage limit; exit code 1. Please confirm."
+    world.fake(name, Turn(answer=answer, stderr="ERROR 401 Unauthorized"))
+    assert outcomes(world.ro("task", "--json").expect()) == [(name, "ok")]
+
+
+@pytest.mark.parametrize(
+    ("name", "turn", "outcome"),
+    [
+        ("claude", Turn(fail="outage", exit=0), "outage"),
+        ("claude", Turn(raw=[SAID]), "error"),
+        ("claude", Turn(raw=[RESULT], exit=1), "error"),
+        ("claude", Turn(raw=[RESULT, RESULT | {"is_error": True, "api_error_status": 529}]), "outage"),
+        ("claude", Turn(raw=[RESULT | {"terminal_reason": None}]), "error"),
+        ("claude", Turn(raw=[SAID, RESULT | {"terminal_reason": "max_turns", "result": "429 quota"}]), "error"),
+        ("codex", Turn(fail="limit", exit=0), "limit"),
+        ("codex", Turn(raw=[MESSAGE]), "error"),
+        ("codex", Turn(raw=[MESSAGE, COMPLETED], exit=1), "error"),
+        ("codex", Turn(raw=["Plain text, not events"]), "error"),
+        ("codex", Turn(raw=[{"type": "item.completed", "item": BWRAP}, MESSAGE, COMPLETED]), "sandbox"),
+        ("codex", Turn(raw=[], stderr="error: unexpected argument '--json' found", exit=2), "usage"),
+    ],
+)
+def test_a_failure_is_never_a_success(world, name, turn, outcome):
+    fake = world.fake(name, turn)
+    done = world.ro("task", "--provider", name, "--json").expect(2 if outcome == "usage" else 3)
+    assert (outcomes(done), done.json["status"], len(fake.calls)) == ([(name, outcome)], "failed", 1)
+
+
+def test_an_empty_result_falls_back_on_what_claude_said(world):
+    allowed = {"type": "rate_limit_event", "rate_limit_info": {"status": "allowed", "resetsAt": 2**31}}
+    world.fake("claude", Turn(raw=[allowed, SAID, RESULT | {"result": ""}]))
+    assert world.ro("task").expect().out == "the answer\n"
+
+
+def test_a_flood_on_both_streams_neither_blocks_nor_hides_the_cause(world):
+    world.fake("codex", Turn(raw=["x" * 9_000_000], stderr="noise\n" * 500_000 + "Error: disk full", exit=1))
+    assert world.ro("task", "--json").expect(3).json["attempts"][0]["message"] == "Error: disk full"
+
+
+@pytest.mark.parametrize(
+    ("message", "outcome"),
+    [
+        ("You’ve hit your usage limit. Try again later.", "limit"),
+        ("You've hit your weekly Opus limit", "limit"),
+        ("Claude AI usage limit reached", "limit"),
+        ("exceeded retry limit, last status: 429 Too Many Requests", "limit"),
+        ("rate limit exceeded: see platform/account/billing", "limit"),
+        ("You exceeded your current quota", "quota"),
+        ("unexpected status 401 Unauthorized: too many requests were made", "login"),
+        ("Missing environment variable: `KEY`.", "login"),
+        ("unexpected status 503 Service Unavailable: invalid upstream", "outage"),
+        ("Selected model is at capacity. Please try a different model.", "outage"),
+        ("Input exceeds the maximum length of 1048576 characters", "context"),
+        ("Error loading config.toml", "usage"),
+        ("something new", "error"),
+    ],
+)
+def test_wordings(message, outcome):
+    assert failures.classify(message) == outcome
+
+
+KEYS = ["type", "subtype", "item", "message", "content", "text", "id", "name", "input", "error", "usage", "result"]
+KEYS += ["is_error", "changes", "status", "path"]
+WORDS = ["item.started", "item.completed", "turn.completed", "turn.failed", "assistant", "user", "result", "system"]
+WORDS += ["api_retry", "tool_use", "tool_result", "text", "agent_message", "file_change", "command_execution"]
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.sampled_from(WORDS),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=5),
+)
+EVENTS = st.fixed_dictionaries({"type": st.sampled_from(WORDS)}, optional=dict.fromkeys(KEYS[1:], VALUES))
+
+
+@given(
+    st.sampled_from(["codex", "claude"]),
+    st.lists(EVENTS.map(lambda e: json.dumps(e).encode()) | st.binary(), max_size=6),
+)
+def test_no_stream_crashes_a_reader_or_succeeds_without_a_proper_ending(name, lines):
+    reader = registry.load(name).reader(Call("", None))
+    for line in lines:
+        list(reader.read(line))
+    reply = reader.finish(0, "")
+    assert reply.outcome is not Outcome.OK or (
+        name == "codex" and b"turn.completed" in b"".join(lines) and reply.answer
+    )
+
+
+@pytest.mark.parametrize(
+    ("has_successor", "worked", "retry", "gives_up"),
+    [
+        (True, False, Retry(Outcome.OUTAGE, "", 0.5), False),
+        (True, False, Retry(Outcome.OUTAGE, "", 4), True),
+        (True, False, Retry(Outcome.LIMIT, "", 0), True),
+        (True, True, Retry(Outcome.LIMIT, "", 30), False),
+        (True, True, Retry(Outcome.OUTAGE, "", 61), True),
+        (False, False, Retry(Outcome.OUTAGE, "", 30), False),
+        (False, False, Retry(Outcome.OUTAGE, "", 61), True),
+    ],
+)
+def test_when_to_give_up(has_successor, worked, retry, gives_up):
+    watch = Watch(60, has_successor)
+    if worked:
+        watch.saw_work()
+    assert watch.gives_up(retry) == gives_up
+
+
+def test_a_provider_that_is_out_is_skipped_for_two_minutes_unless_pinned(world):
+    codex, _ = world.fake("codex", Turn(fail="outage"), Turn(fail="outage"), Turn()), world.fake("claude")
+    world.ro("task").expect()
+    assert 60 < sql(world, "SELECT until FROM cooldowns")[0][0] - time.time() <= 120
+    assert "skipped" in world.ro("task").expect().err and len(codex.calls) == 1
+    assert world.ro("task", "--dry-run", "--json").json["provider"] == "claude"
+    assert outcomes(world.ro("task", "--provider", "codex", "--json").expect(3)) == [("codex", "outage")]
+    sql(world, "UPDATE cooldowns SET until = 0")
+    assert outcomes(world.ro("task", "--json")) == [("codex", "ok")]
+
+
+def test_a_login_failure_has_no_cool_down_and_does_not_block_the_one_that_has(world):
+    world.fake("codex", Turn(fail="login"))
+    world.fake("claude", Turn(fail="outage"), Turn())
+    assert "codex login" in world.ro("task").expect(3).err
+    assert outcomes(world.ro("task", "--json")) == [("codex", "login"), ("claude", "ok")]
+
+
+@pytest.mark.parametrize(
+    ("turn", "options", "calls", "cause"),
+    [
+        (Turn(shell="echo x >> a"), [], 3, "after 2 repairs"),
+        (Turn(shell="echo x >> a"), ["--retries", "0"], 1, "after 0 repairs"),
+        (Turn(answer="Fixed, all tests pass!"), [], 2, "the repair changed nothing"),
+    ],
+)
+def test_repairs_are_bounded_and_a_failing_check_fails_the_run(world, turn, options, calls, cause):
+    codex = world.fake("codex", turn)
+    done = world.ro("task", "--verify", "date +%N > litter; echo BROKEN; false", *options).expect(1)
+    assert len(codex.calls) == calls and cause in done.err and "BROKEN" in done.err
+    assert {call["argv"][call["argv"].index("-s") + 1] for call in codex.calls} == {"workspace-write"}
+
+
+def test_a_limit_during_a_repair_hands_over_the_task_and_the_failure(world):
+    world.fake("codex", Turn(write={"v": "bad"}, answer="my attempt"), Turn(fail="limit"))
+    claude = world.fake("claude", Turn(write={"v": "good"}))
+    world.ro("make v good", "--verify", "cat v; grep -q good v").expect()
+    assert all(text in claude.calls[0]["prompt"] for text in ("make v good", "check failed", "- v", "my attempt"))
+
+
+def test_nested_runs_stop_at_the_depth_limit(world):
+    codex = world.fake("codex", Turn(shell="ro again 2>> nested.log </dev/null"))
+    world.ro("task").expect()
+    assert len(codex.calls) == 2 and "nested 2 deep" in world.read("nested.log")

@@ -1,0 +1,183 @@
+"""Tasks through the real CLIs: edits, failures in both directions, verify and resume."""
+
+import json
+import time
+
+import pytest
+
+from tests.support import messages_api as claude
+from tests.support import responses_api as codex
+from tests.support.state import outcomes, sql
+
+
+def sent(api, index=0):
+    return json.dumps(api.requests[index].body, ensure_ascii=False)
+
+
+def write(world, name, content):
+    return claude.ToolCall("Write", {"file_path": str(world.project / name), "content": content})
+
+
+def test_codex_edits_a_file(world):
+    world.commit({"memory/decisions.md": "- Amounts are whole cents.\n"})
+    api = world.codex(codex.Patch("a.txt", "hello"), codex.Shell("echo b > b.txt"), codex.Text("Both **done**."))
+    done = world.ro("write the files").expect()
+    assert (world.read("a.txt"), world.read("b.txt"), done.out) == ("hello\n", "b\n", "Both **done**.\n")
+    assert "write the files" in sent(api) and "Amounts are whole cents." in sent(api)
+    for shown in ("codex: edit a.txt", "codex: $ echo b > b.txt", "Changed: a.txt, b.txt", "300 tokens in, 60 out"):
+        assert shown in done.err
+
+
+def test_claude_edits_a_file_even_from_inside_a_claude_chat(world):
+    world.claude(write(world, "a.txt", "hello"), claude.Text("Done."))
+    run = world.run("ro-claude", "write it", "--json", env={"CLAUDECODE": "1"}).expect().json
+    assert world.read("a.txt") == "hello"
+    assert (run["provider"], run["answer"], run["changed_files"]) == ("claude", "Done.", ["a.txt"])
+    assert run["usage"]["input_tokens"] == 2000 and run["usage"]["cost_usd"] > 0
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        (codex.RATE_LIMIT, "limit"),
+        (codex.usage_limit(2**31 - 1), "limit"),
+        (codex.NO_QUOTA, "quota"),
+        (codex.UNAUTHORIZED, "login"),
+        (codex.SERVER_ERROR, "outage"),
+        (codex.OVERLOADED, "outage"),
+        (codex.Cut("half an answer"), "outage"),
+        (codex.TOO_LONG, "context"),
+        (codex.UNKNOWN_MODEL, "usage"),
+        (codex.Text(""), "error"),
+    ],
+)
+def test_claude_takes_over_from_codex(world, reply, outcome):
+    world.codex(reply)
+    api = world.claude(claude.Text("taken over"))
+    done = world.ro("the whole task", "--json").expect()
+    assert outcomes(done) == [("codex", outcome), ("claude", "ok")]
+    assert done.json["answer"] == "taken over" and "the whole task" in sent(api)
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        (claude.rate_limited(2), "limit"),
+        (claude.rate_limited(3600), "limit"),
+        (claude.CREDIT_TOO_LOW, "quota"),
+        (claude.UNAUTHORIZED, "login"),
+        (claude.SERVER_ERROR, "outage"),
+        (claude.OVERLOADED, "outage"),
+        (claude.PROMPT_TOO_LONG, "context"),
+        (claude.MODEL_NOT_FOUND, "usage"),
+        (claude.Text(""), "error"),
+    ],
+)
+def test_codex_takes_over_from_claude(world, reply, outcome):
+    failing = world.claude(reply)
+    world.codex(codex.Text("taken over"))
+    done = world.ro("task", "--provider", "claude,codex", "--json").expect()
+    assert outcomes(done) == [("claude", outcome), ("codex", "ok")]
+    assert len(failing.requests) <= 4  # left alone, it makes eleven
+
+
+@pytest.mark.parametrize("order", ["codex,claude", "claude,codex"])
+def test_a_silent_or_missing_provider_is_replaced(world, order):
+    first, second = order.split(",")
+    world.fake(second)
+    missing = world.ro("task", "--provider", order, "--json").expect()
+    assert outcomes(missing) == [(second, "ok")]
+    stalled = world.codex(codex.Stall()) if first == "codex" else world.claude(claude.Stall())
+    world.configure("idle_timeout: 4s")
+    assert outcomes(world.ro("task", "--provider", order, "--json").expect()) == [(first, "timeout"), (second, "ok")]
+    assert len(stalled.requests) <= 1 and not world.processes()
+
+
+def test_codex_is_not_left_to_retry_when_it_cannot_connect(world):
+    world.codex(codex.Text("unused"), retries=None).__exit__()
+    world.fake("claude")
+    assert outcomes(world.ro("task", "--json").expect()) == [("codex", "outage"), ("claude", "ok")]
+
+
+def test_a_passing_fault_is_left_to_the_cli_when_nobody_can_take_over(world):
+    world.claude(claude.rate_limited(1), claude.Text("recovered"))
+    assert outcomes(world.ro("task", "--json").expect()) == [("claude", "ok")]
+
+
+def test_the_successor_hears_what_was_changed_and_said(world):
+    remark = codex.Items([codex.message("Half of it is renamed."), codex.function_call("exec_command", {"cmd": ":"})])
+    world.codex(codex.Patch("one.py", "1"), codex.Shell("echo 2 > two.py"), remark, codex.usage_limit(2**31 - 1))
+    api = world.claude(claude.Text("finished"))
+    run = world.ro("rename everything", "--json").expect().json
+    assert all(text in sent(api) for text in ("rename everything", "- one.py", "- two.py", "Half of it is renamed."))
+    assert run["changed_files"] == ["one.py", "two.py"]
+
+
+def test_with_all_out_each_message_and_reset_time_is_given_and_remembered(world):
+    resets = int(time.time()) + 3 * 86400
+    first = world.codex(codex.usage_limit(resets))
+    second = world.claude(claude.usage_limit(7200), subscription=True)
+    done = world.ro("task").expect(3)
+    assert "hit your usage limit" in done.err and "5-hour limit" in done.err and done.err.count("out until") == 2
+    until = dict(sql(world, "SELECT provider, until FROM cooldowns"))
+    assert 0 <= until["codex"] - resets < 60 and abs(until["claude"] - time.time() - 7200) < 60
+    assert outcomes(world.ro("task", "--json").expect(3)) == [("claude", "limit"), ("codex", "cooling")]
+    assert (len(first.requests), len(second.requests)) == (1, 2)
+
+
+def test_a_bad_model_names_the_setting_and_is_not_retried(world):
+    api = world.codex(codex.UNKNOWN_MODEL)
+    done = world.ro("task", "--provider", "codex", "--model", "gone-model").expect(2)
+    assert "does not exist" in done.err and "model.codex" in done.err
+    assert [request.body["model"] for request in api.requests] == ["gone-model"]
+
+
+def test_codex_repairs_a_failing_check_in_the_same_conversation(world):
+    api = world.codex(
+        codex.Patch("v", "bad"), codex.Text("first try"), codex.Shell("echo good > v"), codex.Text("fixed")
+    )
+    done = world.ro("make v good", "--verify", "cat v; grep -q good v", "--json").expect()
+    assert (done.json["answer"], done.json["verify"]["passed"]) == ("fixed", True)
+    assert "first try" in sent(api, 2) and "exited with code 1" in sent(api, 2)
+    assert done.json["usage"]["input_tokens"] == 400  # Codex's own figure for the second call includes the first
+
+
+def test_claude_repairs_a_failing_check_in_the_same_conversation(world):
+    api = world.claude(write(world, "v", "bad"), claude.Text("first try"), write(world, "v", "good"), claude.Text("ok"))
+    world.ro("make v good", "--verify", "cat v; grep -q good v").expect()
+    assert "first try" in sent(api, 2) and "exited with code 1" in sent(api, 2)
+
+
+def test_resume_keeps_the_access_model_and_effort_on_codex(world):
+    api = world.codex(codex.Text("first answer"), codex.Shell("echo x > late.txt"), codex.Text("could not"))
+    world.ro("look", "--provider", "codex", "--access", "read", "--model", "m1", "--effort", "high").expect()
+    world.configure("access: full\nmodel: {codex: m2}")
+    world.ro("resume", "now write").expect(1)
+    body = api.requests[-1].body
+    assert (body["model"], body["reasoning"]["effort"]) == ("m1", "high")
+    assert "first answer" in sent(api, -1) and not (world.project / "late.txt").exists()
+
+
+def test_resume_keeps_the_access_model_and_effort_on_claude(world):
+    api = world.claude(claude.Text("first answer"), write(world, "late.txt", "x"), claude.Text("could not"))
+    world.run("ro-claude", "analyze", "look", "--model", "sonnet", "--effort", "low").expect()
+    world.ro("resume", "now write").expect()
+    first, last = api.requests[0].body, api.requests[-1].body
+    assert "sonnet" in last["model"] and last["output_config"] == first["output_config"] == {"effort": "low"}
+    assert "first answer" in sent(api, -1) and not (world.project / "late.txt").exists()
+
+
+def test_resume_starts_afresh_when_the_conversation_is_gone(world):
+    api = world.codex(codex.Text("first answer"))
+    world.ro("first task").expect()
+    sql(world, "UPDATE attempts SET session = '01a2d5e2-6afb-76e1-9b83-024d014c2448'")
+    assert outcomes(world.ro("resume", "go on", "--json").expect()) == [("codex", "error"), ("codex", "ok")]
+    assert all(text in sent(api, -1) for text in ("first task", "first answer", "go on"))
+
+
+@pytest.mark.parametrize("name", ["codex", "claude"])
+def test_a_large_prompt_that_begins_with_a_dash_arrives_whole(world, name):
+    api = world.codex(codex.Text("ok")) if name == "codex" else world.claude(claude.Text("ok"))
+    text = "-" + " ".join(f"w{number}é\u2028" for number in range(30_000))
+    world.ro("-", input=text).expect()
+    assert len(text.encode()) > 300_000 and text.strip() in sent(api)

@@ -1,0 +1,51 @@
+"""What happens on a real terminal: the prompt loop, questions and rendering."""
+
+from tests.support.fake import Turn
+from tests.support.terminal import terminal
+from tests.support.world import wait_for
+
+
+def test_the_loop_continues_the_conversation_and_quotes_are_text(world):
+    codex = world.fake("codex", Turn(when="slowly", sleep=600), Turn(answer="answered"))
+    first = "it's \"odd\" \\n; don't"
+    with terminal(world, "ro") as loop:
+        for line, expected in ((first, "succeeded"), ("review how we log", "succeeded"), ("history", "tokens in")):
+            loop.expect("ro>")
+            loop.sendline(line)
+            loop.expect(expected)
+        loop.expect("ro>")
+        loop.sendline("slowly")
+        wait_for(lambda: len(codex.calls) == 3)
+        loop.sendintr()
+        loop.expect("Cancelled")
+        loop.expect("ro>")
+        loop.sendline("new")
+        loop.sendline("analyze afresh")
+        loop.expect("succeeded")
+        loop.expect("ro>")
+        loop.sendline("exit")
+        assert loop.finish() == 0
+    one, two, _, fresh = codex.calls
+    assert one["prompt"].endswith(first) and one["session"] == two["session"] != fresh["session"]
+    assert "Project type" in one["prompt"] and "Project type" not in two["prompt"] and "read-only" in fresh["argv"]
+    assert "review how we log" in (world.state_dir / "prompt-history").read_text()
+
+
+def test_markdown_is_rendered_and_hides_nothing(world):
+    world.fake("codex", Turn(answer="**bold** Vec<T> [here](https://example.invalid/x) &#27;[2J"))
+    with terminal(world, "ro", "task") as shown:
+        shown.finish()
+    assert "\x1b[1mbold" in shown.before and "Vec<T>" in shown.before and "example.invalid/x" in shown.before
+    assert "\x1b[2J" not in shown.before
+
+
+def test_trust_is_asked_once_and_again_after_a_change(world):
+    world.fake("codex")
+    for command, asks in (("touch one", True), ("touch one", False), ("touch two", True)):
+        world.write(".ro/config.yaml", f"verify: {command}")
+        with terminal(world, "ro", "task") as shown:
+            if asks:
+                shown.expect(f"(?s){command}.*Trust them")
+                shown.sendline("y")
+            assert shown.finish() == 0
+    assert (world.project / "two").exists()
