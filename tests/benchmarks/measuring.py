@@ -47,15 +47,16 @@ def side_by_side(*contenders, rounds=11, warm_up=1):
     return [1000 * statistics.median(column) for column in zip(*samples[warm_up:], strict=True)]
 
 
+# Not getrusage, whose figure starts from that of the process that forked it.
 _REPORT_PEAK = """
-import atexit, resource, sys
+import atexit, re, sys
 from ro.__main__ import main
-atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, file=sys.stderr))
+atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr))
 sys.exit(main())
 """
 
 
 def peak_megabytes(world, *args, expect=0):
-    """The most memory that ro's own process held while it ran this command."""
+    """The most memory that ro's own process held while it ran this command. Linux only."""
     done = world.run(sys.executable, "-Pc", _REPORT_PEAK, *args, timeout=900).expect(expect)
-    return int(done.err.split()[-1]) / (2**20 if sys.platform == "darwin" else 2**10)
+    return int(done.err.split()[-1]) / 2**10
