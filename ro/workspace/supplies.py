@@ -66,8 +66,10 @@ def _included(store: Shadow, uncovered: set[str]) -> set[str]:
     root = store.root
     if not files.is_own_file(root / INCLUDE_FILE, root):
         return set()
-    asked = ("ls-files", "-z", "--others", "--ignored", "--directory", f"--exclude-from={INCLUDE_FILE}")
-    output = git.run(root, *asked, env=store.env | {"GIT_WORK_TREE": str(root)})
+    asked = ("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE_FILE}")
+    env = store.env | {"GIT_WORK_TREE": str(root)}
+    # Whole folders are quicker to copy, but with that option older git overlooks what lies deeper.
+    output = git.run(root, *asked, "--directory", env=env) + git.run(root, *asked, env=env)
     named = {path.rstrip("/") for path in git.split(output)}
     return {path for path in named if trees.is_within(path, uncovered)} | {
         path for path in uncovered if trees.is_within(path, named) and os.path.basename(path) != ".git"

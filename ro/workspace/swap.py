@@ -1,5 +1,6 @@
 """Changing several of the user's files as one: all of them, or none."""
 
+import errno
 import os
 import shutil
 import stat
@@ -50,9 +51,11 @@ def carry_out(store: Shadow, steps: Sequence[Step], kept_folders: frozenset[str]
                     signals.check()
                     _swap(root, step, holding / f"new-{number}", holding / f"old-{number}", rollback.callback)
                 rollback.pop_all()
-        except BaseException:
-            if not any(holding.glob("old-*")):  # or else the way back failed too, and these are the user's files
-                folders.remove(holding)
+        except BaseException as error:
+            if any(holding.glob("old-*")):
+                message = f"Could neither change the files nor put them all back. The originals are in {holding}."
+                raise RoError(message, FAILED) from error
+            folders.remove(holding)
             raise
     except OSError as error:
         raise RoError(f"Could not change the files, so they stay as they were: {error}", FAILED) from error
@@ -87,14 +90,14 @@ def _swap(root: Path, step: Step, new: Path, old: Path, on_failure: Callable[...
         raise RoError(f"{step.path} changed in the meantime, so nothing was changed. Try again.", FAILED)
     if os.path.lexists(target):
         on_failure(_move_back, old, target)
-        shutil.move(target, old)
+        _move(target, old)
     if step.wanted:
         for folder in (root / folder for folder in trees.parents(step.path)):
             if not folder.exists():
                 on_failure(_remove_if_empty, folder)
                 folder.mkdir()
         on_failure(_move_back, target, new)
-        shutil.move(new, target)
+        _move(new, target)
 
 
 def _mark(status: os.stat_result | None) -> tuple[int, ...]:
@@ -102,9 +105,18 @@ def _mark(status: os.stat_result | None) -> tuple[int, ...]:
     return (status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns) if status else ()
 
 
+def _move(source: Path, target: Path) -> None:
+    try:
+        os.rename(source, target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        shutil.move(source, target)  # a folder of the project is mounted from elsewhere
+
+
 def _move_back(source: Path, origin: Path) -> None:
     if os.path.lexists(source) and not os.path.lexists(origin):
-        shutil.move(source, origin)
+        _move(source, origin)
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -1,5 +1,4 @@
 import os
-import shutil
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -222,7 +221,7 @@ def test_a_fault_at_any_step_leaves_everything_as_it_was(world, monkeypatch, fau
         disk.edit(
             world.project, [("a", (0o755, b"2")), ("dir", None), ("swap/c", (0o644, b"2")), ("n", ("link", b"a"))]
         )
-    state, names, move = disk.state(world.project), sorted(world.project.rglob("*")), shutil.move
+    state, names, move = disk.state(world.project), sorted(world.project.rglob("*")), os.rename
     for failing in range(7):
         calls = iter(range(99))
 
@@ -233,7 +232,24 @@ def test_a_fault_at_any_step_leaves_everything_as_it_was(world, monkeypatch, fau
             if is_failing:
                 raise fault
 
-        monkeypatch.setattr(shutil, "move", faulty)
+        monkeypatch.setattr(os, "rename", faulty)
         with pytest.raises((RoError, Cancelled)):
             run.undo()
         assert (disk.state(world.project), sorted(world.project.rglob("*"))) == (state, names)
+
+
+def test_originals_are_kept_and_named_when_the_way_back_fails_too(world, monkeypatch):
+    world.commit({"a": "1"})
+    with running(world.project) as run:
+        world.write("a", "2")
+    moves = [os.rename]
+
+    def only_once(*paths):
+        if not moves:
+            raise OSError(5, "Input/output error")
+        moves.pop()(*paths)
+
+    monkeypatch.setattr(os, "rename", only_once)
+    with pytest.raises(RoError, match=r"originals are in .*\.ro-restore-"):
+        run.undo()
+    assert [path.read_text() for path in world.project.glob(".ro-restore-*/old-*")] == ["2"]

@@ -17,7 +17,7 @@ SET_UPS = {
     "linked worktree": "mv ../project ../main; git -C ../main worktree add -q ../project",
     "mid-merge": """git switch -qc side; echo s > a; echo s > far/b; git commit -qam s; git switch -q main
         echo m > a; git rm -q far/b; git commit -qam m; ! git merge side""",
-    "sparse": "git sparse-checkout set --sparse-index near",
+    "sparse": "git sparse-checkout init --cone; git config --worktree index.sparse true; git sparse-checkout set near",
     "split index": "git config core.splitIndex true; git update-index --split-index",
     "index 4": "git config feature.manyFiles true; git update-index --index-version 4 --untracked-cache",
     "assume-unchanged": "git update-index --assume-unchanged a near/c; echo hidden > a",
