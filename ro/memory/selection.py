@@ -6,28 +6,44 @@ from ro.memory.entries import Entry, size
 from ro.memory.index import Index
 
 SMALL_ENTRY_BYTES = 40
+BEST_MATCHES = 5
+CONTEXT_SHARE = 0.25
 
 
-def choose(index: Index, task: str, budget: int) -> tuple[list[Entry], set[Entry]]:
-    """What fits, and those of them that match the task. Room that the matches leave goes to the newest entries."""
+def choose(index: Index, task: str, budget: int) -> tuple[set[Entry], set[Entry]]:
+    """What fits, and those of them that match the task.
+
+    The project's present state bears on every task, so it follows the very best matches. Room that the other matches
+    leave goes to the newest entries.
+    """
     room, most = _Room(budget), budget // SMALL_ENTRY_BYTES
     matches = index.ranked(task, most)
+    room.take(matches[:BEST_MATCHES])
+    for file in index.counts():
+        if file.lower().endswith("memory/context.md"):
+            room.take(index.first_of(file, most), leaving=room.left - int(budget * CONTEXT_SHARE))
     room.take(matches)
-    room.take(index.newest_first(most))
-    return list(room.taken), room.taken & set(matches)
+    if room.left >= SMALL_ENTRY_BYTES:
+        room.take(index.newest_first(most))
+    return room.taken, room.taken.intersection(matches)
 
 
 class _Room:
     def __init__(self, budget: int) -> None:
         self.left = budget
         self.taken: set[Entry] = set()
-        self._paid: set[tuple[str, str]] = set()
+        self._files: set[str] = set()
+        self._headings: set[tuple[str, str]] = set()
 
-    def take(self, entries: Iterable[Entry]) -> None:
+    def take(self, entries: Iterable[Entry], leaving: int = 0) -> None:
         for entry in entries:
-            above = {(entry.file, ""): entry.file, (entry.file, entry.headings): f"{entry.file}{entry.headings}"}
-            cost = size(entry.text) + 2 + sum(size(text) + 12 for key, text in above.items() if key not in self._paid)
-            if cost <= self.left and entry not in self.taken:
+            cost = size(entry.text) + 2
+            if entry.file not in self._files:
+                cost += size(entry.file) + 20  # the prompt names each file
+            if (entry.file, entry.headings) not in self._headings:
+                cost += size(entry.headings) + entry.headings.count("\n") + 2
+            if cost <= self.left - max(leaving, 0) and entry not in self.taken:
                 self.left -= cost
                 self.taken.add(entry)
-                self._paid.update(above)
+                self._files.add(entry.file)
+                self._headings.add((entry.file, entry.headings))

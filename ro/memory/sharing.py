@@ -75,7 +75,7 @@ def keep(root: Path, path: str | Path) -> Path:
     for source in memory_of(root, other).files:
         if text := entries.tidied(source.name, sources.read(source, [])):
             parts.append(f"# From {source.name}\n\n{text.replace(_END, '')}")
-    copy = _without_paths("\n\n".join([*parts, _END]), root, other).encode(errors="replace")
+    copy = without_paths("\n\n".join([*parts, _END]), root, other).encode(errors="replace")
     with sources.locked(root):
         _keep_out_of_git(sources.writable(root, "memory/.gitignore"))
         before = target.read_bytes() if target.exists() else b""
@@ -106,7 +106,7 @@ def _is_blank(found: Sources) -> bool:
     return found.size < 4096 and not any(entries.parse(file.name, sources.read(file, [])) for file in found.files)
 
 
-def _without_paths(text: str, root: Path, other: Other) -> str:
+def without_paths(text: str, root: Path, other: Other) -> str:
     names = {Path.home(): "~", Path.home().resolve(): "~", root: ".", other.folder: other.folder.name}
     for folder in sorted(names, key=lambda folder: -len(folder.parts)):
         if len(folder.parts) > 1:

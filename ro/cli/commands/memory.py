@@ -8,7 +8,8 @@ from ro.cli.options import Json, new_app
 from ro.config.keys.memory import BUDGET, SOURCES
 from ro.config.layers import Config
 from ro.errors import FAILED, OK
-from ro.memory import checking, entries, index, sources, writing
+from ro.memory import checking, entries, sources, writing
+from ro.memory.index import Index
 from ro.memory.sources import Note, Sources
 from ro.workspace import project
 
@@ -64,11 +65,11 @@ def search(
     Example: ro memory search refund rounding
     """
     found = _with_global()
-    stored = index.load(found) if found.files else None
-    matches = stored.containing(" ".join(words), limit) if stored else []
+    index = Index(found)
+    matches = index.containing(" ".join(words), limit)
     listed = "\n".join(f"{entry.file}:{entry.line}: {entry.text}" for entry in matches)
     output.result(json, [entry._asdict() for entry in matches], listed)
-    _say([*found.notes, *(stored.notes if stored else []), *([] if matches else ["No entry matches."])])
+    _say([*found.notes, *index.notes, *([] if matches else ["No entry matches."])])
 
 
 @app.command()
