@@ -6,15 +6,19 @@ from typing import NamedTuple
 
 from ro.memory.outline import BULLET, Block, Section, outline, title
 
-MAX_RECORD_BYTES = 12 * 2**10  # a longer section is cut into its parts
-MAX_BLOCK_BYTES = 3 * 2**10  # and a longer table, nested list or run of lines into its rows
+MAX_ENTRY_BYTES = 12 * 2**10  # by default; a longer section is cut into its parts, a longer block into its lines
+MAX_TABLE_BYTES = 2 * 2**10  # a longer table is cut into its rows
 MAX_ITEMS_IN_PROSE = 8  # with more, the prose only introduces a list of entries
 
+# The last word of a short heading that stands over many entries.
+_COLLECTIONS = """decisions notes constraints patterns goals state conventions context memory rules progress relevant
+    log lessons preferences"""
 _PARTS = ("status", "context", "decision", "consequences", "rationale", "decision outcome", "alternatives")
 _NUMBERED = re.compile(r"(?i)\W{0,2}(?:[a-z]{1,8}[-_ #]{0,2})?[0-9]")
 _FIELD = re.compile(r"(?i)[-*+_ ]{0,6}(?:status|decision|context|rationale|consequences)[*_ ]{0,3}:")
 _PLACEHOLDER = re.compile(
     r"(?i)[\W_]*+(?:(?:(?:none|nothing|empty|todo|tbd|n/a|placeholder)(?: yet| so far| recorded yet)?"
+    r"|no (?:decisions|entries|notes)(?: recorded)? yet|add (?:\w+ ){1,3}here"
     # What Codex-OS left in the files that it created.
     r"|project bootstrapped automatically by \S+|keep updates concise and durable|detected project type: \w+)[\W_]*)?"
 )
@@ -27,10 +31,10 @@ class Entry(NamedTuple):
     text: str
 
 
-def parse(file: str, text: str) -> list[Entry]:
+def parse(file: str, text: str, largest: int = MAX_ENTRY_BYTES) -> list[Entry]:
     """The entries of a file, less comments, placeholders and the headings that have nothing else."""
     lines = text.split("\n")
-    return list(_Cutter(file, lines).entries(outline(lines), ""))
+    return list(_Cutter(file, lines, largest).entries(outline(lines), ""))
 
 
 def render(entries: Iterable[Entry]) -> str:
@@ -57,7 +61,8 @@ def size(text: str) -> int:
 
 
 def gist(text: str) -> str:
-    """What two entries share if they say the same: all but the marker, letter case, spacing and final stop."""
+    """What two entries share if they say the same: all but heading, marker, letter case, spacing and final stop."""
+    text = text.partition("\n\n")[2] or text if text.startswith("#") else text
     marker = BULLET.match(text)
     return " ".join(text[marker.end() if marker else 0 :].casefold().split()).rstrip(".。")
 
@@ -67,11 +72,11 @@ def is_placeholder(text: str) -> bool:
 
 
 class _Cutter:
-    def __init__(self, file: str, lines: list[str]) -> None:
-        self.file, self.lines = file, lines
+    def __init__(self, file: str, lines: list[str], largest: int) -> None:
+        self.file, self.lines, self.largest = file, lines, largest
 
     def entries(self, section: Section, above: str) -> Iterator[Entry]:
-        if self._is_record(section) and size(text := self._whole(section)) <= MAX_RECORD_BYTES:
+        if self._is_record(section) and size(text := self._whole(section)) <= self.largest:
             if text:
                 yield Entry(self.file, section.heading.start + 1, above, text)
             return
@@ -84,12 +89,14 @@ class _Cutter:
     def _is_record(self, section: Section) -> bool:
         """Whether the section is one decision, as in an ADR, rather than a heading over several."""
         if not section.heading.level:
-            return self.file.rpartition("/")[2][:1].isdigit()  # 0007-use-postgres.md
+            is_numbered = self.file.rpartition("/")[2][:1].isdigit()  # 0007-use-postgres.md
+            return is_numbered and all(len(part.blocks) <= 2 * MAX_ITEMS_IN_PROSE for part in section.walk())
         parts = [title(self.lines, child).lower().rstrip(":") for child in section.children]
         if sum(part in _PARTS for part in parts) >= 2:
             return True
         blocks = self._content(section)
-        numbered = _NUMBERED.match(title(self.lines, section))
+        words = title(self.lines, section).lower().split()
+        numbered = _NUMBERED.match(" ".join(words))
         if parts:
             return bool(numbered) and len(parts) <= 8 and all(len(part.split()) <= 3 for part in parts)
         fields = [
@@ -97,6 +104,8 @@ class _Cutter:
         ]
         if len(fields) >= 2:
             return len(set(fields)) == len(fields)
+        if 0 < len(words) <= 3 and words[-1] in _COLLECTIONS.split() and not numbered:
+            return False
         items = sum(block.kind == "item" for block in blocks)
         is_short = items <= MAX_ITEMS_IN_PROSE and len(blocks) <= 2 * MAX_ITEMS_IN_PROSE
         return is_short and (bool(numbered) or items < len(blocks))
@@ -111,20 +120,18 @@ class _Cutter:
 
     def _rows(self, block: Block, above: str) -> Iterator[Entry]:
         text = self._text(block)
-        if size(text) <= MAX_BLOCK_BYTES:
+        is_table = text.startswith("|") and block.end - block.start > 2
+        if size(text) <= (min(MAX_TABLE_BYTES, self.largest) if is_table else self.largest):
             yield Entry(self.file, block.start + 1, above, text)
             return
         lines = self.lines[block.start : block.end]
-        if text.startswith("|") and len(lines) > 2:
-            head, starts = 2, list(range(2, len(lines)))
-        elif block.kind == "item" and size(text) > MAX_RECORD_BYTES:
+        if block.kind == "item":
             indent = min((len(line) - len(line.lstrip()) for line in lines[1:] if line.strip()), default=0)
-            starts = [n for n, line in enumerate(lines) if n and line[indent : indent + 1].strip()]
-            head = starts[0] if starts else 0
+            starts = [n for n, line in enumerate(lines) if n and line[indent : indent + 1].strip()] or [0]
         else:
-            head, starts = 0, list(range(len(lines))) if size(text) > MAX_RECORD_BYTES else []
-        above = "\n".join([above, *lines[:head]]).strip("\n")
-        for start, end in zip(starts or [0], [*starts[1:], len(lines)], strict=True):
+            starts = list(range(2 * is_table, len(lines)))
+        above = "\n".join([above, *lines[: starts[0]]]).strip("\n")  # a table's head, or the item over a list
+        for start, end in zip(starts, [*starts[1:], len(lines)], strict=True):
             if row := "\n".join(lines[start:end]).rstrip():
                 yield Entry(self.file, block.start + start + 1, above, row)
 

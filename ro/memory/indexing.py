@@ -22,14 +22,14 @@ CREATE VIRTUAL TABLE topics USING fts5(numbers, content = '');
 _HUMP = re.compile("[a-z][A-Z][a-z]")
 
 
-def build(found: Sources, stamp: str) -> sqlite3.Connection:
+def build(found: Sources, largest: int, stamp: str) -> sqlite3.Connection:
     db = sqlite3.connect(":memory:")
     db.executescript(_SCHEMA)
     notes: list[Note] = []
     size = 0
     with db:
         for source in found.files:
-            parsed = entries.parse(source.name, sources.read(source, notes))
+            parsed = entries.parse(source.name, sources.read(source, notes), largest)
             size += entries.size(entries.render(parsed))
             name = Path(source.name).stem
             above = {headings: _indexable(f"{name} {headings}") for headings in {entry.headings for entry in parsed}}

@@ -34,7 +34,7 @@ def recall(config: Config, task: str, contexts: Sequence[str] = (), shares: Sequ
         parts += _of_others(config, task, contexts, shares)
     users = Sources()
     users.add_global()
-    parts.append(_fit(users, task, min(GLOBAL_BYTES, budget)))
+    parts.append(_introduced(_fit(users, task, min(GLOBAL_BYTES, budget)), "global"))
     return Recall([p for part in parts for p in part.passages], [note for part in parts for note in part.notes])
 
 
@@ -52,7 +52,16 @@ def _of_others(config: Config, task: str, contexts: Sequence[str], shares: Seque
         part = _fit(sharing.memory_of(root, other), task, budget, other.copy if is_kept else str(other.path))
         if is_shared:
             part.passages[:] = [p._replace(text=sharing.without_paths(p.text, root, other)) for p in part.passages]
-        yield part
+        yield _introduced(part, "other")
+
+
+def _introduced(part: Recall, kind: str) -> Recall:
+    """Tell the model that this memory is not the project's own. The two hosts' global files may be copies."""
+    passages = list({passage.text: passage for passage in reversed(part.passages)}.values())[::-1]
+    if passages:
+        preface = templates.render(f"prompts/memory/{kind}.md")
+        passages[0] = passages[0]._replace(text=f"{preface}\n\n{passages[0].text}")
+    return part._replace(passages=passages)
 
 
 def _fit(found: Sources, task: str, budget: int, place: str = "") -> Recall:
@@ -69,7 +78,7 @@ def _most_relevant(found: Sources, task: str, budget: int, place: str) -> list[P
     from ro.memory import selection
     from ro.memory.index import Index
 
-    index = Index(found)
+    index = Index(found, largest=budget * 3 // 4)
     found.notes += index.notes
     counts = index.counts()
     if index.size <= budget:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ro.memory import ranking
 from ro.memory.entries import Entry, size
 from ro.memory.index import Index
 
@@ -17,7 +18,7 @@ def choose(index: Index, task: str, budget: int) -> tuple[set[Entry], set[Entry]
     leave goes to the newest entries.
     """
     room, most = _Room(budget), budget // SMALL_ENTRY_BYTES
-    matches = index.ranked(task, most)
+    matches = ranking.ranked(index, task, most)
     room.take(matches[:BEST_MATCHES])
     for file in index.counts():
         if file.lower().endswith("memory/context.md"):

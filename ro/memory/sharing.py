@@ -14,7 +14,7 @@ from ro.memory import entries, sources
 from ro.memory.sources import Sources
 
 _URL = re.compile(r"(?i)[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:")
-_BEGIN = "<!-- ro: copy begins. Each --share replaces it; write your own notes above this line. -->"
+_BEGIN = "<!-- ro: copy begins. Each --share replaces it; your own notes outside it stay. -->"
 _END = "<!-- ro: copy ends -->"
 
 
@@ -38,53 +38,59 @@ def find(root: Path, written: str | Path) -> Other:
         raise RoError(f"There is no project or file at {written}. Check the path.")
     if known[0].path.is_file() and secrets.is_secret_file(str(known[0].path)):
         raise RoError(f"{written} looks like a file of secrets, so it is not sent. Name a project or a file of notes.")
+    if known[0].path == root.resolve():
+        raise RoError(f"{written} is this project, whose memory is read anyway. Name another one.")
     return known[0]
 
 
 def memory_of(root: Path, other: Other) -> Sources:
-    """Its memory; else its README and instructions; else, if it is gone, the kept copy."""
-    found, label = Sources(), f"{other.folder.name}/"
-    if not os.path.exists(other.path):
+    """Its own files, and the user's notes around our copy of them. Once it is gone, the copy too."""
+    is_there = os.path.exists(other.path)
+    found = _files_of(other) if is_there else Sources()
+    if not is_there:
         found.skip(str(other.path), f"gone; using the copy in {other.copy}.")
-        if files.is_inside(copy := sources.spelled(root, other.copy), root):
-            found.add(other.copy, copy, root)
-    elif other.path == root.resolve():
-        found.skip(str(other.path), "is this project, whose memory is read anyway.")
-    elif other.path != other.folder:
-        found.add(label + other.path.name, other.path)
-    else:
-        found.add_project(other.folder, _extra_sources(other.folder, found), label)
-        if _is_blank(found):
-            for name in ("README.md", "README.rst", "README.txt", "README", "AGENTS.md", "CLAUDE.md"):
-                path = sources.spelled(other.folder, name)
-                found.add(label + path.name, path, other.folder)
-        if not found.files:
-            found.skip(str(other.path), "has no memory, README or instruction file.")
+    if files.is_inside(copy := sources.spelled(root, other.copy), root):
+        kept = Sources()
+        kept.add(other.copy, copy, root)
+        found.files += [file._replace(skipping=(_BEGIN, _END) if is_there else None) for file in kept.files]
+        found.size += kept.size
     return found
 
 
 def keep(root: Path, path: str | Path) -> Path:
     """Copy the other project's memory into ours, out of git. Text that the user added around the copy stays."""
     other = find(root, path)
-    if other.path == root.resolve():
-        raise RoError(f"{path} is this project. --share takes another one.")
     target = sources.writable(root, other.copy)
-    if not os.path.exists(other.path):
+    texts = {source.name: entries.tidied(source.name, sources.read(source, [])) for source in _files_of(other).files}
+    copy = "\n\n".join(f"# From {name}\n\n{text}" for name, text in texts.items() if text)
+    if not copy and target.exists():  # it is gone or unreadable, and our copy may be the only one
         return target
-    parts = [_BEGIN]
-    for source in memory_of(root, other).files:
-        if text := entries.tidied(source.name, sources.read(source, [])):
-            parts.append(f"# From {source.name}\n\n{text.replace(_END, '')}")
-    copy = without_paths("\n\n".join([*parts, _END]), root, other).encode(errors="replace")
+    copy = without_paths(copy, root, other).replace(_BEGIN, "").replace(_END, "")
     with sources.locked(root):
         _keep_out_of_git(sources.writable(root, "memory/.gitignore"))
-        before = target.read_bytes() if target.exists() else b""
-        head, _, rest = before.partition(_BEGIN.encode())
-        tail = rest.partition(_END.encode())[2] or b"\n"
-        head = re.sub(rb"(?m)^(?:- )?(?:source|context_file|decisions_file): /.*\n", b"", head)  # from Codex-OS
-        if (after := head + b"\n" * (head[-1:] not in b"\n") + copy + tail) != before:
-            files.write(target, after)
+        before = target.read_bytes().decode(errors="surrogateescape") if target.exists() else ""
+        head, _, tail = sources.around(before, _BEGIN, _END)
+        head = re.sub(r"(?m)^(?:- )?(?:source|context_file|decisions_file): /.*\n", "", head)  # from Codex-OS
+        after = "".join([head, "\n" * (head[-1:] not in "\n"), f"{_BEGIN}\n\n{copy}\n\n{_END}", tail or "\n"])
+        if after != before:
+            files.write(target, after.encode(errors="surrogateescape"))
     return target
+
+
+def _files_of(other: Other) -> Sources:
+    """Its memory, or else its README and instructions."""
+    found, label = Sources(), f"{other.folder.name}/"
+    if other.path != other.folder:
+        found.add(label + other.path.name, other.path)
+        return found
+    found.add_project(other.folder, _extra_sources(other.folder, found), label)
+    if _is_blank(found):
+        for name in ("README.md", "README.rst", "README.txt", "README", "AGENTS.md", "CLAUDE.md"):
+            path = sources.spelled(other.folder, name)
+            found.add(label + path.name, path, other.folder)
+    if not found.files:
+        found.skip(str(other.path), "has no memory, README or instruction file.")
+    return found
 
 
 def _at(path: Path) -> Other:

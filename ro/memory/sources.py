@@ -22,6 +22,7 @@ class Source(NamedTuple):
     path: str
     size: int
     stamp: str  # changes when the file does
+    skipping: tuple[str, str] | None = None  # the marks around a part that is not to be read
 
 
 class Note(NamedTuple):
@@ -66,7 +67,7 @@ class Sources:
         self._seen.add((info.st_dev, info.st_ino))
         self.size += info.st_size
         stamp = f"{info.st_ino} {info.st_size} {info.st_mtime_ns} {info.st_ctime_ns}"
-        self.files.append(Source(name, str(path), info.st_size, stamp))
+        self.files.append(Source(name.encode(errors="replace").decode(), str(path), info.st_size, stamp))
 
     def add_project(self, root: Path, extra: Sequence[str], prefix: str = "") -> None:
         """Add `memory/*.md` and the configured sources."""
@@ -78,7 +79,7 @@ class Sources:
             path = root / os.path.expanduser(written)
             name, within = prefix + os.path.normpath(written), path if leads_out(written) else root
             if not os.path.exists(path):
-                self.skip(name, "named in `memory.sources`, but does not exist.")
+                self.skip(name, "named in `memory.sources`, but there is no such file or folder.")
             elif not self._stays_inside(name, path, within):
                 continue
             elif path.is_dir():
@@ -131,6 +132,9 @@ def read(source: Source, notes: list[Note]) -> str:
     if "\0" in text:
         notes.append(Note("unread", source.name, 0, "not read: it is binary or UTF-16. Save it as UTF-8."))
         return ""
+    if source.skipping:
+        head, skipped, tail = around(text, *source.skipping)
+        text = head + "\n" * skipped.count("\n") + tail
     if (masked := secrets.mask(text)) != text:
         pairs = enumerate(zip(text.split("\n"), masked.split("\n"), strict=True), 1)
         lines = [number for number, (before, after) in pairs if before != after]
@@ -139,6 +143,14 @@ def read(source: Source, notes: list[Note]) -> str:
         )
         notes.append(Note("secret", source.name, lines[0], f"a secret was masked{more}. Remove it and revoke it."))
     return masked
+
+
+def around(text: str, begin: str, end: str) -> tuple[str, str, str]:
+    """What comes before a marked block, the block with its marks, and what follows."""
+    start = text.rfind(begin)
+    if start < 0 or (stop := text.find(end, start)) < 0:
+        return text, "", ""
+    return text[:start], text[start : stop + len(end)], text[stop + len(end) :]
 
 
 def spelled(root: Path, name: str) -> Path:

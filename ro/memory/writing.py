@@ -42,7 +42,7 @@ def add(root: Path, name: str, text: str, section: str = "") -> Added:
         present = entries.parse(shown, "\n".join(lines))
         wanted = entries.gist(text)
         for entry in present:
-            if wanted in (entries.gist(entry.text), entries.gist(entry.text.partition("\n\n")[2])):
+            if entries.gist(entry.text) == wanted:
                 return Added(shown, entry.line, False)
         edit = _as_record(lines, present, text) if not section else None
         edit = edit or _as_item(lines, text, section)
@@ -58,8 +58,8 @@ def _checked(text: str) -> str:
         raise RoError('There is nothing to record. Example: ro memory add "Money is stored in cents."')
     if not all(char in "\n\t" or (char >= " " and not "\ud800" <= char <= "\udfff") for char in text):
         raise RoError("The entry holds control characters or is not UTF-8. Give it as plain text.")
-    if entries.size(text) > entries.MAX_BLOCK_BYTES:
-        raise RoError(f"An added entry is limited to {entries.MAX_BLOCK_BYTES >> 10} KB. Shorten it or edit the file.")
+    if entries.size(text) > entries.MAX_ENTRY_BYTES:
+        raise RoError(f"An added entry is limited to {entries.MAX_ENTRY_BYTES >> 10} KB. Shorten it or edit the file.")
     return text
 
 

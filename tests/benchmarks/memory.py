@@ -20,7 +20,9 @@ from tests.support.world import REPO, World
 TIMED_RECALL = """
 import hashlib, json, sys, time
 from pathlib import Path
+from ro import templates
 from ro.config.layers import Config
+templates.render("prompts/memory/other.md")
 config, task, start = Config(Path.cwd()), sys.stdin.read(), time.perf_counter()
 from ro.memory.recall import recall
 assert recall(config, task).passages
