@@ -41,7 +41,7 @@ def _named_files(text: str, root: Path) -> Iterator[str]:
     for found in _MENTION.finditer("".join(text.split("```")[::2])):
         name = unquote(found["link"]) if found["link"] else found["code"] or found["word"].strip("*").rstrip(".:")
         name = re.split(r"#|::|:\d", name)[0]
-        if not _PATH.fullmatch(name):
+        if not _PATH.fullmatch(name.replace(" ", "_") if found["link"] else name):
             continue
         top, slash, _ = name.partition("/")
         extension = name.rpartition(".")[2] if "." in name else ""

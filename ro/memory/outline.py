@@ -109,7 +109,7 @@ def _fence_end(lines: list[str], start: int) -> int:
         line = lines[at].strip()
         if line.startswith(fence) and not line.strip(fence[0]):
             return at + 1
-    return len(lines)
+    return max(at for at in range(start, len(lines)) if lines[at].strip()) + 1
 
 
 def _underline(lines: list[str], at: int) -> int:

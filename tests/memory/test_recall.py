@@ -60,6 +60,7 @@ def test_a_file_as_people_save_it_gives_the_same_prompt(world, count):
     path = world.write("memory/decisions.md", large(count))
     clean = recalled(world)
     path.unlink()
+    path.parent.rmdir()
     world.write("Memory/Decisions.MD", "\ufeff\r\n" + large(count).replace("\n", "  \r\n"))
     assert recalled(world).replace("Memory/Decisions.MD", "memory/decisions.md") == clean
 
