@@ -28,7 +28,7 @@ def available(root: Path) -> tuple[dict[str, Entry], list[str]]:
     """Entries by name, and notes. The project's own folder wins over its pins, and those over the user's."""
     found: dict[str, Entry] = {}
     pinned, notes = _pinned(root)
-    for entries in (_scan(shelves.users().folder), pinned, _scan(root / "plugins", inside=root)):
+    for entries in (scan(shelves.users().folder), pinned, scan(root / "plugins", inside=root)):
         for name, entry in entries.items():
             if entry.problem:
                 notes.append(f"Plugin `{name}` is skipped: {entry.problem} ({os.path.dirname(entry.file)}).")
@@ -50,7 +50,7 @@ def _pinned(root: Path) -> tuple[dict[str, Entry], list[str]]:
     return entries, [f"This project pins plugins that are not here: {missing}. Run `ro plugin sync`."] * bool(missing)
 
 
-def _scan(place: Path, inside: Path | None = None) -> dict[str, Entry]:
+def scan(place: Path, inside: Path | None = None) -> dict[str, Entry]:
     try:
         with os.scandir(place) as listing:
             folders = [(item.name, item.path) for item in listing if item.name[0] != "." and not item.is_file()]
@@ -106,5 +106,6 @@ def _read(name: str, folder: Path, inside: Path | None) -> Entry | None:
         found = skill.read(file)
     except (ValueError, OSError) as error:
         return entry._replace(problem=str(error))
-    name_terms, terms = ranking.terms_of(name, found.description)
-    return entry._replace(description=found.description, manual=found.manual, name_terms=name_terms, terms=terms)
+    description = found.description[: skill.MAX_DESCRIPTION_CHARS]
+    name_terms, terms = ranking.terms_of(name, description)
+    return entry._replace(description=description, manual=found.manual, name_terms=name_terms, terms=terms)

@@ -32,12 +32,12 @@ def file_in(folder: Path) -> Path | None:
 def read(file: Path) -> Skill:
     header, body = frontmatter.split(text_of(file))
     fields = frontmatter.parse(header)
-    description = _line(fields.get("description")) or _opening(body)
+    description = line(fields.get("description")) or _opening(body)
     if not description:
         raise ValueError(f"its {file.name} is empty")
     refuse_hidden(description, "its description")  # YAML escapes can spell them too
-    manual = _line(fields.get("disable-model-invocation")).lower() in ("true", "yes", "on", "1")
-    return Skill(_line(fields.get("name")), description[:MAX_DESCRIPTION_CHARS], manual)
+    manual = line(fields.get("disable-model-invocation")).lower() in ("true", "yes", "on", "1")
+    return Skill(line(fields.get("name")), description, manual)
 
 
 def text_of(file: Path) -> str:
@@ -55,8 +55,8 @@ def text_of(file: Path) -> str:
 def refuse_hidden(text: str, where: str) -> None:
     """Refuse characters that a model reads and a person does not see."""
     if not text.isascii() and (found := re.search(_HIDDEN, visible := re.sub(_FLAG, "", text))):
-        line = visible.count("\n", 0, found.start()) + 1
-        raise ValueError(f"{where} has the hidden character U+{ord(found[0][0]):04X} on line {line}")
+        number = visible.count("\n", 0, found.start()) + 1
+        raise ValueError(f"{where} has the hidden character U+{ord(found[0][0]):04X} on line {number}")
 
 
 def is_manual_for_codex(folder: Path) -> bool:
@@ -67,7 +67,8 @@ def is_manual_for_codex(folder: Path) -> bool:
     return bool(re.search(r"(?im)^[^#\n]*allow_implicit_invocation[\"' ]*:[\"' ]*false", files.read_text(policy)))
 
 
-def _line(value: object) -> str:
+def line(value: object) -> str:
+    """A field's value as one line of text."""
     parts = value if isinstance(value, list) else [value]
     return " ".join(word for part in parts if isinstance(part, str | int | float) for word in str(part).split())
 
