@@ -40,11 +40,12 @@ def choose(config: Config, task: str, named: Iterable[str] = ()) -> Choice:
     }
     for match in ranking.rank(task, candidates) if candidates else ():
         loads = match.confident and len(loaded) < most_loaded
-        if loads or len(offered) < config[keys.OFFER]:
-            why = f"{'confident' if match.confident else 'plausible'} match on {', '.join(match.shared[:8])}"
-            pick = _pick(match.name, entries[match.name], why)
-            if not skill.is_manual_for_codex(pick.folder):
-                (loaded if loads else offered).append(pick)
+        if not loads and len(offered) == config[keys.OFFER]:
+            break
+        why = f"{'confident' if match.confident else 'plausible'} match on {', '.join(match.words[:8])}"
+        pick = _pick(match.name, entries[match.name], why)
+        if not skill.is_manual_for_codex(pick.folder):
+            (loaded if loads else offered).append(pick)
     return Choice(_with_bodies(loaded, config, notes), offered, notes)
 
 

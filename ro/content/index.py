@@ -11,7 +11,7 @@ from ro import __version__, files, paths
 from ro.content import ranking, shelves, skill
 from ro.errors import RoError
 
-FORMAT = f"{__version__}/1"
+FORMAT = f"{__version__}/2"
 
 
 class Entry(NamedTuple):

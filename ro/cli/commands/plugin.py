@@ -73,7 +73,7 @@ def list_plugins(json: Json = False) -> None:
     """
     rows = installing.installed(project.find_root())
     table = [
-        (row.name, row.scope, _origin(row.source, row.commit), "ro and chats" if row.linked else "ro only", row.note)
+        (row.name, row.scope, _origin(row.source, row.commit), "ro and chats" if row.for_chats else "ro only", row.note)
         for row in rows
     ]
     output.result(json, [row._asdict() for row in rows], output.table(table) or "No plugins. Try `ro plugin search`.")

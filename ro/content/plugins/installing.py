@@ -21,7 +21,7 @@ class Installed(NamedTuple):
     path: str
     scope: str  # user, pinned or project
     ref: str = ""
-    linked: bool = False
+    for_chats: bool = False
     note: str = ""
 
 
@@ -103,8 +103,8 @@ def installed(root: Path) -> list[Installed]:
             folder = shelf.folder_of(name, pin)
             reason = ("" if folder.is_dir() else "run `ro plugin sync`") if shelf.root else standing[name]
             note = reason or ("the project's own wins here" if name in nearer else "")
-            linked = not shelf.root and not reason
-            rows.append(Installed(name, pin.source, pin.commit or None, str(folder), scope, pin.ref, linked, note))
+            for_chats = not shelf.root and not reason
+            rows.append(Installed(name, pin.source, pin.commit or None, str(folder), scope, pin.ref, for_chats, note))
     for name, entry in index.scan(user.folder).items():
         if name not in standing:
             note = entry.problem or "it was put there by hand"

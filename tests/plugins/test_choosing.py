@@ -1,0 +1,138 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ro import paths
+from ro.config.layers import Config
+from ro.content import ranking
+from ro.content.choosing import choose
+from tests.plugins.making import everything, skill
+
+
+def add(world, name, *args, **options):
+    return world.write(f"plugins/{name}/SKILL.md", skill(name, *args, **options))
+
+
+def names(world, task, *named):
+    choice = choose(Config(world.project), task, named)
+    return [pick.name for pick in choice.loaded], [pick.name for pick in choice.offered]
+
+
+def dry_run(world, *args):
+    return world.ro("--dry-run", "--json", *args).expect().json
+
+
+@pytest.mark.parametrize(
+    ("task", "loaded"),
+    [
+        ("upgrade jquery", []),
+        ("capitalize the title", []),
+        ("write a story about terror", []),
+        ("set debug to false", []),
+        ("slow postgres select", ["sql-helper"]),
+        ("find the bug behind this traceback", ["debug-helper"]),
+        ("design a REST API for bookings", ["api-designer"]),
+    ],
+)
+def test_the_shipped_plugins_load_for_their_subject_only(world, task, loaded):
+    for file in (paths.shipped() / "plugins").glob("*/SKILL.md"):
+        world.write(f"plugins/{file.parent.name}/SKILL.md", file.read_bytes())
+    assert names(world, task)[0] == loaded
+
+
+def test_a_skill_reaches_the_prompt_whole_and_as_text(world):
+    body = "\n".join(f"Rule {number}: {{{{ x }}}} {{% y %}}\n---" for number in range(200))
+    file = add(world, "zebra", body=body)
+    other = add(world, "stables", "Muck out stables, brush ponies and count herds of goats.", "Never sent.")
+    before = everything(world)
+    found = dry_run(world, "tune the zebra herds")
+    assert (found["plugins_loaded"], found["plugins_offered"]) == (["zebra"], ["stables"])
+    assert body in found["prompt"] and str(file.parent) in found["prompt"] and str(other) in found["prompt"]
+    assert "Never sent." not in found["prompt"] and everything(world) == before
+
+
+def test_three_load_and_five_are_offered_but_named_ones_always_load(world):
+    for number in range(12):
+        add(world, f"zebra-herds-{number}", "Tune zebra herds on the savanna.")
+    assert [len(picks) for picks in names(world, "tune zebra herds on the savanna")] == [3, 5]
+    named = [f"zebra-herds-{number}" for number in range(4)]
+    assert dry_run(world, "--plugin", ",".join(named), "anything else")["plugins_loaded"] == named
+    assert "Did you mean" in world.ro("--dry-run", "--plugin", "zebra-herd-1", "a task").expect(2).err
+
+
+def test_manual_skills_are_never_chosen(world):
+    add(world, "zebra", more="disable-model-invocation: true\n")
+    add(world, "herds")
+    world.write("plugins/herds/agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n")
+    assert names(world, "tune zebra herds") == ([], [])
+    assert names(world, "", "Zebra", "herds") == (["zebra", "herds"], [])
+
+
+def test_a_long_body_is_cut_at_a_line_and_says_where_the_rest_is(world):
+    long = add(world, "long", body="Ünïcode rule.\n" * 20_000)
+    add(world, "short", body="All of it.")
+    cut, whole = choose(Config(world.project), "", ["long", "short"]).loaded
+    assert whole.body == "All of it." and 48_000 < len(cut.body.encode()) < 50_000
+    assert "rule.\n\n[" in cut.body and str(long) in cut.body
+
+
+def test_the_projects_own_wins_and_broken_ones_are_named_and_skipped(world):
+    for name in ("zebra", "broken"):
+        world.write(world.data_dir / f"plugins/{name}/SKILL.md", skill(name, body="The user's."))
+    add(world, "zebra", body="The project's.")
+    world.write("plugins/broken/SKILL.md", skill("[broken"))
+    world.write("plugins/binary/SKILL.md", b"\0\xff")
+    world.write("plugins/not-a-skill/index.js", "")
+    add(world, "hidden", body="\U000e0041")
+    (world.project / "plugins/linked").symlink_to(world.write(world.base / "out/SKILL.md", skill("linked")).parent)
+    choice = choose(Config(world.project), "tune zebra herds", ["broken", "hidden"])
+    assert [pick.body for pick in choice.loaded] == ["The user's.", "The project's."] and not choice.offered
+    assert [note.split("`")[1] for note in choice.notes] == ["binary", "broken", "hidden", "linked"]
+
+
+def test_a_folder_that_moves_out_of_the_project_is_no_longer_used(world):
+    folder = add(world, "zebra").parent
+    assert names(world, "tune zebra herds")[0] == ["zebra"]
+    folder.symlink_to(folder.rename(world.base / "out"))
+    assert names(world, "tune zebra herds") == names(world, "herds") == ([], [])
+
+
+def test_the_index_follows_edits_heals_and_spares_the_yaml_import(world):
+    add(world, "one")
+    assert names(world, "tune zebra herds")[0] == ["one"]
+    add(world, "one", "Tune llama packs.")
+    assert names(world, "tune llama packs")[0] == ["one"]
+    for damage in ("{", "[]", "\0"):
+        for cache in (world.state_dir / "cache").glob("plugins-*"):
+            cache.write_text(damage)
+        assert names(world, "tune llama packs")[0] == ["one"]
+    imported = world.ro("--dry-run", "tune llama packs", env={"PYTHONPROFILEIMPORTTIME": "1"}).expect().err
+    assert "ro.content.index" in imported and "ruamel" not in imported
+
+
+@pytest.mark.parametrize(
+    ("description", "task"),
+    [("Настройка базы данных.", "настройка базы данных"), ("データベースの最適化", "データベースを最適化して")],
+)
+def test_any_script_matches(world, description, task):
+    add(world, "one", description)
+    assert names(world, task)[0] == ["one"]
+
+
+def test_a_request_is_found_before_or_after_a_long_paste(world):
+    add(world, "zebra")
+    paste = Path(__file__).with_name("test_frontmatter.py").read_text() * 100
+    assert (
+        names(world, f"Tune the zebra herds.\n{paste}")[0] == names(world, f"{paste}\ntune zebra herds")[0] == ["zebra"]
+    )
+    assert names(world, paste)[0] == []
+
+
+@given(st.text(), st.lists(st.text(), max_size=5))
+def test_any_text_ranks_with_the_confident_first(task, descriptions):
+    skills = {f"s{at}": ranking.terms_of("", f"{text} {task * (at % 2)}") for at, text in enumerate(descriptions)}
+    matches = list(ranking.rank(task, skills))
+    assert len({match.name for match in matches}) == len(matches) and all(match.words for match in matches)
+    assert matches == sorted(matches, key=lambda match: not match.confident)
