@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import files
 from ro.config.keys import plugins as keys
 from ro.config.layers import Config
 from ro.content import frontmatter, index, ranking, skill
@@ -46,7 +45,7 @@ def choose(config: Config, task: str, named: Iterable[str] = ()) -> Choice:
         pick = _pick(match.name, entries[match.name], why)
         if not skill.is_manual_for_codex(pick.folder):
             (loaded if loads else offered).append(pick)
-    return Choice(_with_bodies(loaded, config, notes), offered, notes)
+    return Choice(_with_bodies(loaded, config[keys.BUDGET], notes), offered, notes)
 
 
 def _find(name: str, entries: Mapping[str, index.Entry]) -> str:
@@ -66,17 +65,15 @@ def _pick(name: str, entry: index.Entry, why: str) -> Pick:
     return Pick(name, entry.description, file.parent, file, "", why)
 
 
-def _with_bodies(picks: list[Pick], config: Config, notes: list[str]) -> list[Pick]:
-    """Short bodies go in whole, and the long ones share what is left of the budget."""
+def _with_bodies(picks: list[Pick], room: int, notes: list[str]) -> list[Pick]:
+    """Short bodies go in whole, and the long ones share what is left of `room` bytes."""
     bodies = {}
     for pick in picks:
         try:
-            if pick.file.is_relative_to(config.root / "plugins") and not files.is_inside(pick.file, config.root):
-                raise ValueError("it is a link that leads out of the project")
             bodies[pick.name] = (frontmatter.split(skill.text_of(pick.file))[1] or pick.description).encode()
         except (ValueError, OSError) as error:
             notes.append(f"Plugin `{pick.name}` is skipped: {error} ({pick.folder}).")
-    room, fitted = config[keys.BUDGET], {}
+    fitted = {}
     readable = [pick for pick in picks if pick.name in bodies]
     for done, pick in enumerate(sorted(readable, key=lambda pick: len(bodies[pick.name]))):
         body, share = bodies[pick.name], room // (len(readable) - done)

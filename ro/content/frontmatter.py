@@ -15,7 +15,8 @@ def split(text: str) -> tuple[str, str]:
     """The front matter's text ("" if there is none) and the body. Costs no YAML import."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     block = _BLOCK.match(text)
-    if not block or not _FIELDS.match(block[2]):  # prose between two rules is no front matter
+    # Prose between two rules is no front matter.
+    if not block or not _FIELDS.match(block[2]) or (block[1] and block[2].startswith("\n")):
         return "", text.strip()
     return block[2], ((block[1] or "") + text[block.end() :]).strip()
 

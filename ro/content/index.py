@@ -51,11 +51,13 @@ def _pinned(root: Path) -> tuple[dict[str, Entry], list[str]]:
 
 
 def scan(place: Path, inside: Path | None = None) -> dict[str, Entry]:
+    """The skills directly below `place`. One that links out of `inside` has a problem."""
     try:
-        with os.scandir(place) as listing:
-            folders = [(item.name, item.path) for item in listing if item.name[0] != "." and not item.is_file()]
+        with os.scandir(os.path.realpath(place)) as listing:
+            items = [item for item in listing if item.name[0] != "." and not item.is_file()]
     except OSError:
         return {}
+    folders = [(item.name, os.path.realpath(item) if item.is_symlink() else item.path) for item in items]
     return _entries(place, sorted(folders), inside) if folders else {}
 
 
@@ -64,7 +66,7 @@ def _entries(place: Path, folders: Iterable[tuple[str, str]], inside: Path | Non
     known, entries = _load(cache), {}
     for name, folder in folders:
         entry = known.get(name)
-        if not entry or entry.stamp != _stamp(entry.file) or not entry.file.startswith(folder):
+        if not entry or entry.stamp != _stamp(entry.file) or not entry.file.startswith(f"{folder}/"):
             entry = _read(name, Path(folder), inside)
         if entry:
             entries[name] = entry
@@ -99,7 +101,7 @@ def _read(name: str, folder: Path, inside: Path | None) -> Entry | None:
         return None
     entry = Entry(str(file), _stamp(str(file)) or "missing")
     try:
-        if inside and not files.is_inside(file, inside):
+        if inside and not (files.is_inside(folder, inside) and files.is_inside(file, inside)):
             raise ValueError("it is a link that leads out of the project")
         if not name.isprintable():
             raise ValueError("its name has a hidden character")

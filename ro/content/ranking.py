@@ -135,7 +135,7 @@ def _stems(words: list[str]) -> dict[str, str]:
         db.execute(f"CREATE VIRTUAL TABLE words USING fts5(word, tokenize = {search.TOKENIZER})")
         db.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(words, instance)")
         db.executemany("INSERT INTO words (rowid, word) VALUES (?, ?)", enumerate(words))
-        stems = dict(db.execute("SELECT doc, CAST(term AS BLOB) FROM stems"))
+        stems = dict(db.execute("SELECT doc, CAST(term AS BLOB) FROM stems WHERE term NOT NULL"))
     return {word: (stems.get(at, b"").decode(errors="ignore") or word)[:STEM_LETTERS] for at, word in enumerate(words)}
 
 

@@ -136,7 +136,7 @@ def quality(world, skills, tasks, size, title):
 
 def by_folder_name(task, installed):
     """The first three skills with a word of their name in the task, which is Codex-OS's general rule."""
-    words = {word for word in re.findall(r"[a-z0-9]{3,}", task.lower())} - {
+    words = set(re.findall(r"[a-z0-9]{3,}", task.lower())) - {
         "helper",
         "plugin",
         "skill",

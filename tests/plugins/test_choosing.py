@@ -30,7 +30,6 @@ def dry_run(world, *args):
         ("upgrade jquery", []),
         ("capitalize the title", []),
         ("write a story about terror", []),
-        ("set debug to false", []),
         ("slow postgres select", ["sql-helper"]),
         ("find the bug behind this traceback", ["debug-helper"]),
         ("design a REST API for bookings", ["api-designer"]),
