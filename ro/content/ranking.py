@@ -107,7 +107,7 @@ def _asked(task: str) -> dict[str, _Asked]:
     opening, closing = re.split(r"[.?!]\s|\n", task, maxsplit=1)[0], re.split(r"\n\s*\n", task)[-1]
     passages = [set(_words(text)) for text in (task, opening, closing)]
     everyday = _vocabulary(vocabulary.EVERYDAY)
-    asked = {}
+    asked: dict[str, _Asked] = {}
     for word, term in _stems(sorted(set().union(*passages))).items():
         length = min(len(passage) for passage in passages if word in passage)
         is_everyday = not everyday.isdisjoint(_plain_forms(word))
