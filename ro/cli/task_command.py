@@ -12,6 +12,7 @@ from ro.cli.run_options import Access, Background, Effort, Model, Provider, Retr
 from ro.config.layers import Config
 from ro.errors import OK, RoError
 from ro.providers import registry
+from ro.providers.protocol import paragraphs
 from ro.runs import asking, cooldowns
 from ro.tasks import prompt, task
 from ro.tasks.prompt import Task
@@ -77,7 +78,7 @@ def check(config: Config, wanted: Task, thorough: bool) -> None:
     task.verify_command(config, wanted.mode)
     for name in asking.agents(config):
         registry.locate(name, config)
-    if thorough:
+    if thorough or wanted.plugins or wanted.contexts or wanted.shares:
         prompt.shape(config, wanted)
 
 
@@ -90,6 +91,8 @@ def _preview(config: Config, wanted: Task, json: bool) -> int:
     names, cooling = asking.agents(config), cooldowns.active()
     provider = min(names, key=lambda name: (not registry.locate(name, config), name in cooling))
     shaped = prompt.shape(config, wanted, task.verify_command(config, wanted.mode))
+    parts = shaped.parts + wanted.quoted
+    whole = paragraphs(prompt.joined(parts), shaped.closing)
     facts = {
         "project_root": str(config.root),
         "mode": wanted.mode,
@@ -100,11 +103,11 @@ def _preview(config: Config, wanted: Task, json: bool) -> int:
     value = facts | {
         "plugins_loaded": [pick.name for pick in shaped.plugins.loaded],
         "plugins_offered": [pick.name for pick in shaped.plugins.offered],
-        "parts": [{"title": part.title, "why": part.why} for part in shaped.parts],
-        "prompt": shaped.text,
+        "parts": [{"title": part.title, "why": part.why} for part in parts],
+        "prompt": whole,
     }
-    reasons = output.table([(f"  {part.title}", part.why) for part in shaped.parts])
-    text = f"{output.table(list(facts.items()))}\n\nIn the prompt:\n{reasons}\n\n{'-' * 40}\n{shaped.text}"
+    reasons = output.table([(f"  {part.title}", part.why) for part in parts])
+    text = f"{output.table(list(facts.items()))}\n\nIn the prompt:\n{reasons}\n\n{'-' * 40}\n{whole}"
     output.result(json, value, text)
     for note in config.notes + shaped.notes:
         output.say(note)

@@ -14,7 +14,7 @@ from ro.config import trust
 from ro.process import child
 from ro.providers import instructions
 from ro.providers.claude_events import ClaudeReader
-from ro.providers.protocol import Call, Command, Health, Json, Outcome, Reader, Refused
+from ro.providers.protocol import Call, Command, Health, Json, Outcome, Reader, Refused, paragraphs
 
 INSTALL = "npm install -g @anthropic-ai/claude-code"
 LOGIN = "claude auth login"
@@ -36,7 +36,7 @@ NEAREST_EFFORT = {"none": "low", "minimal": "low", "ultra": "max"}
 def launch(binary: Path, call: Call) -> Iterator[Command]:
     argv = [str(binary), "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
     argv += ["--permission-mode", "dontAsk" if call.access == "read" else "acceptEdits"]
-    prompt, settings = call.prompt, _settings(call)
+    guidance, settings = "", _settings(call)
     # Only `--tools` takes a tool away from a user whose own settings allow everything.
     tools = READING if call.access == "read" else READING + WRITING
     if call.isolated:
@@ -47,7 +47,7 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
         argv += ["--setting-sources", "user"]
         settings["permissions"] |= _project_limits(call.project or call.cwd)
         if not call.isolated and not call.session:
-            prompt = instructions.prefixed(prompt, call.cwd, _guides(call.cwd))
+            guidance = instructions.text(call.cwd, _guides(call.cwd))
     options = {
         "--model": call.model,
         "--effort": NEAREST_EFFORT.get(call.effort, call.effort),
@@ -58,7 +58,9 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
     argv += [word for option, value in options.items() if value for word in (option, value)]
     absent = [call.cwd / name for name in (".claude/.cc-writes", ".claude") if not os.path.lexists(call.cwd / name)]
     try:
-        yield Command(argv, call.cwd, _message(prompt, call.closing))
+        yield Command(
+            argv, call.cwd, lambda: _message(paragraphs(guidance, call.preamble(), call.prompt), call.closing)
+        )
     finally:
         for folder in absent:  # its sandbox leaves these behind, empty
             with contextlib.suppress(OSError):
@@ -85,7 +87,7 @@ def has_sandbox() -> bool:
 
 def _message(prompt: str, closing: str) -> str:
     """Claude expands `@path` and `/command` in a message's last block only."""
-    texts = [prompt, closing or templates.render("prompts/closing.md", words="")]
+    texts = [prompt, closing or templates.render("prompts/closing.md")]
     content = [{"type": "text", "text": text} for text in texts if text.strip()]
     return json.dumps({"type": "user", "message": {"role": "user", "content": content}}) + "\n"
 

@@ -12,7 +12,7 @@ from ro.config import trust
 from ro.process import child
 from ro.providers import codex_rules, instructions
 from ro.providers.codex_events import CodexReader
-from ro.providers.protocol import Call, Command, Health, Json, Outcome, Reader, Refused
+from ro.providers.protocol import Call, Command, Health, Json, Outcome, Reader, Refused, paragraphs
 
 INSTALL = "npm install -g @openai/codex"
 LOGIN = "codex login"
@@ -50,11 +50,12 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
         argv += ["-m", call.model]
     if call.schema:
         argv += ["--output-schema", str(_schema_file(call.schema))]
+    guidance = ""
     if call.isolated:
         argv += ["--disable", "hooks", "--disable", "plugins", "--disable", "memories", "--disable", "apps"]
         settings |= _isolation(call.cwd)
     else:
-        project_settings, prompt = _for_project(call, prompt)
+        project_settings, guidance = _for_project(call)
         settings |= project_settings
     if (call.isolated or call.access == "read") and _has_allow_rules(call):
         argv.append("--ignore-rules")
@@ -63,7 +64,7 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
     argv += ["resume", call.session, "-"] if call.session else ["-"]
     absent = [call.cwd / name for name in MOUNT_POINTS if not os.path.lexists(call.cwd / name)]
     try:
-        yield Command(argv, call.cwd, f"{prompt}\n\n{call.closing}".strip())
+        yield Command(argv, call.cwd, lambda: paragraphs(guidance, call.preamble(), prompt, call.closing))
     finally:
         for folder in absent:  # its sandbox leaves these behind, empty, when it is stopped
             with contextlib.suppress(OSError):
@@ -87,8 +88,8 @@ def sandboxed(binary: Path, argv: list[str]) -> list[str]:
     return [str(binary), "sandbox", "-c", 'sandbox_mode="workspace-write"', "--", *argv]
 
 
-def _for_project(call: Call, prompt: str) -> tuple[Json, str]:
-    """The settings that load or shut out the project's own, and the prompt with what that hides."""
+def _for_project(call: Call) -> tuple[Json, str]:
+    """The settings that load or shut out the project's own, and the instructions that this hides."""
     guides = [name for name in instructions.CODEX_FILES if os.path.lexists(call.cwd / name)][:1]
     settings: Json = {}
     trusted = True
@@ -97,9 +98,7 @@ def _for_project(call: Call, prompt: str) -> tuple[Json, str]:
         settings["projects"] = {str(call.cwd): {"trust_level": "trusted" if trusted else "untrusted"}}
     if set(guides) & set(instructions.leading_out(call.cwd)):
         settings["project_doc_max_bytes"] = 0
-    if not trusted and not call.session:
-        prompt = instructions.prefixed(prompt, call.cwd, guides)
-    return settings, prompt
+    return settings, "" if trusted or call.session else instructions.text(call.cwd, guides)
 
 
 def _only_denies(root: Path) -> bool:

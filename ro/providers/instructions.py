@@ -16,8 +16,8 @@ def leading_out(root: Path) -> list[str]:
     return [name for name in (*CODEX_FILES, *CLAUDE_FILES) if not files.is_inside(root / name, root)]
 
 
-def prefixed(prompt: str, root: Path, names: Iterable[str]) -> str:
-    """`prompt` after these files and those they import with `@path`, as far as they are in the project."""
+def text(root: Path, names: Iterable[str]) -> str:
+    """These files and those they import with `@path`, as far as they are in the project."""
     waiting, texts, room = [root / name for name in names], dict[Path, str](), MAX_BYTES
     for path in waiting:
         if files.is_own_file(path, root) and (real := path.resolve()) not in texts:
@@ -26,4 +26,4 @@ def prefixed(prompt: str, root: Path, names: Iterable[str]) -> str:
             room -= min(size, len(texts[real]))
             waiting += [real.parent / name for name in re.findall(r"(?<!\S)@([\w./-]{0,200}\w)", texts[real])]
     named = {path.relative_to(root.resolve()): text for path, text in texts.items() if path.stat().st_size}
-    return templates.render("prompts/instructions.md", files=named, prompt=prompt) if named else prompt
+    return templates.render("prompts/instructions.md", files=named).strip() if named else ""

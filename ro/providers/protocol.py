@@ -1,7 +1,7 @@
 """What ro asks of a provider, and what it gets back."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from enum import StrEnum
 from pathlib import Path
@@ -30,6 +30,7 @@ class Call(NamedTuple):
     prompt: str  # stays text: no `@path` or `$skill` in it is expanded
     cwd: Path
     closing: str = ""  # ends the prompt; holds the user's own words, whose mentions do work
+    preamble: Callable[[], str] = str  # our own text before the prompt, made while the CLI starts
     access: str = "read"
     isolated: bool = False  # no hooks, MCP servers, skills or project settings, as for a reviewer
     schema: Json | None = None  # asks for JSON of this shape; the caller validates the answer
@@ -47,7 +48,7 @@ class Call(NamedTuple):
 class Command(NamedTuple):
     argv: list[str]
     cwd: Path
-    stdin: str
+    stdin: str | Callable[[], str]  # a function is called once the program has started
     env: Mapping[str, str | None] = {}
 
 
@@ -137,6 +138,10 @@ class Provider(Protocol):
     def reader(self, call: Call) -> Reader: ...
 
     def health(self, binary: Path) -> Health: ...
+
+
+def paragraphs(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
 
 
 def parse_event(line: bytes) -> Json:

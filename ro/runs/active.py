@@ -41,7 +41,6 @@ class Run:
         self.listener: Callable[[str], None] = lambda line: None
         self.slots = {name: threading.Semaphore(config[PARALLEL]) for name in NAMES}
         self.before: Snapshot | None = None
-        self.after: Snapshot | None = None  # for a run that has just taken its last snapshot anyway
         self.doing: list[str] = []  # the steps under way
         self._thread = threading.local()
 
@@ -108,5 +107,5 @@ class Run:
         """So far."""
         if self.before is None:
             return []
-        now = self.after or snapshots.take(self.root)
+        now = snapshots.take(self.root)
         return [change.path for change in snapshots.changes(self.root, self.before.tree, now.tree)]

@@ -118,7 +118,7 @@ def _handed_over(call: Call, earlier: Reply | None, changed: Callable[[], list[s
     if not earlier or call.schema or not (files or earlier.answer):
         return call
     values = {"prompt": call.prompt, "provider": earlier.provider, "changed": files, "said": earlier.answer}
-    return call._replace(prompt=templates.render("prompts/handover.md", **values))
+    return call._replace(prompt=templates.render("prompts/handover.md", **values).strip())
 
 
 def _explained(reply: Reply, cooling: dict[str, cooldowns.Cooldown]) -> str:

@@ -42,14 +42,16 @@ class Watch:
 
 def make(run: Run, name: str, binary: Path, call: Call, has_successor: bool, number: int) -> Reply:
     provider, watch = registry.load(name), Watch(run.config[PATIENCE], has_successor)
-    reader, idle, heard = provider.reader(call), run.config[IDLE_TIMEOUT], time.monotonic()
+    reader, idle = provider.reader(call), run.config[IDLE_TIMEOUT]
     stopped: Reply | None = None
     try:
         with (
             provider.launch(binary, call) as command,
             Child(command.argv, command.cwd, {**call.env, **command.env}) as child,
         ):
-            for line in child.lines(command.stdin.encode(errors="replace")):
+            stdin = command.stdin() if callable(command.stdin) else command.stdin
+            heard = time.monotonic()
+            for line in child.lines(stdin.encode(errors="replace")):
                 now = time.monotonic()
                 heard = now if line or reader.busy else heard
                 for event in reader.read(line) if line else ():

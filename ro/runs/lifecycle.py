@@ -126,7 +126,7 @@ def _finish(run: Run, result: Result) -> None:
     error = result.error
     if run.before:
         try:
-            _note_changes(records.get(run.id), run.after)
+            _note_changes(records.get(run.id))
         except RoError as fault:
             run.say(f"Could not record what changed: {fault}")
     answer = None if result.answer is None else recording.clean(result.answer)
@@ -144,9 +144,9 @@ def _finish(run: Run, result: Result) -> None:
         recording.make_searchable(run.number, answer or "")
 
 
-def _note_changes(record: Record, after: snapshots.Snapshot | None = None) -> None:
+def _note_changes(record: Record) -> None:
     assert record.before
-    after = after or snapshots.take(record.project)
+    after = snapshots.take(record.project)
     changed = [change.path for change in snapshots.changes(record.project, record.before.tree, after.tree)]
     if changed:
         snapshots.keep(record.project, record.id, record.before.tree, after.tree)

@@ -30,6 +30,17 @@ class Task(NamedTuple):
     contexts: Sequence[str] = ()
     shares: Sequence[str] = ()
 
+    @property
+    def quoted(self) -> list["Part"]:
+        if not self.piped:
+            return []
+        title, text = ("Piped input", templates.fenced(self.piped)) if self.words else ("Task", self.piped)
+        return [Part(title, text, "from standard input")]
+
+    @property
+    def closing(self) -> str:
+        return joined([Part("Task", self.words, "")]) if self.words else ""
+
 
 class Part(NamedTuple):
     title: str
@@ -44,7 +55,7 @@ class Part(NamedTuple):
 
 
 class Prompt(NamedTuple):
-    parts: list[Part]
+    parts: list[Part]  # all but the piped input and the task itself
     closing: str
     project_type: str
     plugins: choosing.Choice
@@ -53,10 +64,6 @@ class Prompt(NamedTuple):
     @property
     def readable(self) -> tuple[Path, ...]:
         return tuple(pick.folder for pick in self.plugins.loaded + self.plugins.offered)
-
-    @property
-    def text(self) -> str:
-        return f"{joined(self.parts)}\n\n{self.closing}"
 
 
 def access(config: Config, mode: str) -> str:
@@ -80,12 +87,8 @@ def shape(config: Config, task: Task, verify: str = "") -> Prompt:
     if plugins.offered:
         why = "; ".join(f"{pick.name}: {pick.why}" for pick in plugins.offered)
         parts.append(Part("Skills on offer", templates.render("prompts/offered.md", skills=plugins.offered), why))
-    if task.piped:
-        piped = templates.fenced(task.piped) if task.words else task.piped
-        parts.append(Part("Piped input" if task.words else "Task", piped, "from standard input", is_background=False))
-    closing = templates.render("prompts/closing.md", words=task.words).strip()
     links = [f"{name} leads out of the project, so it is not sent." for name in instructions.leading_out(config.root)]
-    return Prompt(parts, closing, project_type, plugins, links + memory.notes + plugins.notes)
+    return Prompt(parts, task.closing, project_type, plugins, links + memory.notes + plugins.notes)
 
 
 def joined(parts: Sequence[Part]) -> str:

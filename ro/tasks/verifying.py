@@ -4,7 +4,7 @@ from ro import templates
 from ro.config.keys.runs import RETRIES
 from ro.process import child
 from ro.process.child import Finished
-from ro.providers.protocol import Call, Reply
+from ro.providers.protocol import Call, Reply, paragraphs
 from ro.runs import asking, chat
 from ro.runs.active import Run
 from ro.workspace import snapshots
@@ -32,8 +32,10 @@ def until_proved(run: Run, providers: list[str], call: Call, reply: Reply, comma
             break
         tree = snapshots.take(run.root).tree
         repair = templates.render("prompts/repair.md", command=command, code=finished.code, output=finished.output)
-        whole = call._replace(prompt=f"{call.prompt}\n\n{repair}")
-        reply = asking.ask(run, providers, whole, run.changed_files, (reply, call._replace(prompt=repair, closing="")))
+        whole = call._replace(prompt=paragraphs(call.prompt, repair))
+        reply = asking.ask(
+            run, providers, whole, run.changed_files, (reply, call._replace(preamble=str, prompt=repair, closing=""))
+        )
         if snapshots.take(run.root).tree == tree:
             return reply, finished, "the repair changed nothing"
     return reply, finished, f"exit code {finished.code} after {repairs} repair{'s' * (repairs != 1)}"
