@@ -21,6 +21,20 @@ VALUE_OPTIONS = (
     *("--plugin", "--context", "--share", "--memory-mode"),
 )
 DEFAULT_COMMAND = "auto"
+WORKER = "_worker"  # started by ro itself, and not listed
+GROUPS = ("Task", "Any run", "Set-up", "Knowledge", "Review", "Workflow")
+OVERVIEW = """\
+ro: one layer over Codex and Claude Code.
+
+  ro "fix the failing test" --verify pytest     run a task, with fallback
+  ro review                                     have the other model check it
+  ro undo                                       take it back
+  ro                                            start the prompt loop
+
+{commands}
+
+Common options: --provider codex,claude  --dry-run  --background  --json
+`ro COMMAND --help` explains a command; `ro auto --help`, a task's options."""
 
 
 def names() -> list[str]:
@@ -43,20 +57,20 @@ def dispatch(args: list[str]) -> int:
 
 def split(args: list[str]) -> tuple[str, list[str]]:
     """The command and its arguments. A line that names none is a task."""
-    at = _first_word(args)
+    at = first_word(args)
     if at is None:
         return DEFAULT_COMMAND, args
-    if args[at] in names():
+    if args[at] in (*names(), WORKER):
         return args[at], args[:at] + args[at + 1 :]
     if args[at] == "help" and len(args) == 2 and args[1] in names():
         return args[1], ["--help"]
-    _refuse_typo(args[at], alone=_first_word(args[at + 1 :]) is None)
+    _refuse_typo(args[at], alone=first_word(args[at + 1 :]) is None)
     return DEFAULT_COMMAND, args
 
 
 def with_provider(args: list[str], provider: str) -> list[str]:
     """Add `--provider` if the line's command takes it and the line names none."""
-    at = _first_word(args)
+    at = first_word(args)
     if args in (["--version"], ["--help"], ["-h"], ["help"]) or any(a.startswith("--provider") for a in args):
         return args
     if at is not None and args[at] in names():
@@ -78,12 +92,24 @@ def _module(name: str) -> ModuleType:
     return import_module(f"{commands.__name__}.{name.replace('-', '_')}")
 
 
-def overview() -> str:
-    groups: dict[str, list[str]] = {}
+def groups() -> dict[str, list[str]]:
+    """The commands under their headings."""
+    found: dict[str, list[str]] = {group: [] for group in GROUPS}
     for name in names():
-        if group := _module(name).GROUP:
-            groups.setdefault(group, []).append(name)
-    return output.table([(group, " ".join(members)) for group, members in groups.items()])
+        found[_module(name).GROUP].append(name)
+    return found
+
+
+def overview() -> str:
+    import textwrap
+
+    listing = [
+        textwrap.fill(
+            "  ".join(members), 79, initial_indent=f"  {group:11}", subsequent_indent=" " * 13, break_on_hyphens=False
+        )
+        for group, members in groups().items()
+    ]
+    return OVERVIEW.format(commands="\n".join(filter(None, listing)))
 
 
 def _run(name: str, args: list[str]) -> int:
@@ -93,7 +119,7 @@ def _run(name: str, args: list[str]) -> int:
         raise RoError(f"{error.format_message()}\nSee `ro {name} --help`.") from error
 
 
-def _first_word(args: list[str]) -> int | None:
+def first_word(args: list[str]) -> int | None:
     skip = False
     for at, arg in enumerate(args):
         if arg == "--" and not skip:
@@ -110,6 +136,8 @@ def _refuse_typo(word: str, alone: bool) -> None:
         return
     import difflib
 
-    if near := difflib.get_close_matches(word.lower(), [*names(), "help", "version"], 1, 0.72 if alone else 0.8):
+    # A slip swaps, changes or drops a letter. Before more words, `rewrite` or `trace` is just a word.
+    known = [name for name in (*names(), "help", "version") if alone or 0 <= len(name) - len(word) <= 1]
+    if near := difflib.get_close_matches(word.lower(), known, 1, 0.72 if alone else 0.8):
         meant = "--version" if near == ["version"] else near[0]
         raise RoError(f"No command `{word}`. Did you mean `ro {meant}`?\nTo send it as a task: ro -- {word} ...")

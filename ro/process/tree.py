@@ -35,7 +35,7 @@ def guard() -> None:
     with _guard_lock:
         if _guards:
             return
-        clean_up = [*paths.own_command(), "worker", "--died", MARK]
+        clean_up = [*paths.own_command(), "_worker", "--died", MARK]
         shell = subprocess.Popen(
             ["/bin/sh", "-c", 'read farewell || exec "$@"', "ro-guard", *clean_up],
             stdin=subprocess.PIPE,

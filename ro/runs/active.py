@@ -1,5 +1,6 @@
 """A run while it runs: what the function of each kind is given, and what it returns."""
 
+import contextlib
 import json
 import os
 import threading
@@ -12,7 +13,7 @@ from ro import store
 from ro.config.keys.providers import NAMES
 from ro.config.keys.runs import PARALLEL, TIMEOUT
 from ro.config.layers import Config
-from ro.errors import OK, Cancelled
+from ro.errors import OK, Cancelled, RoError
 from ro.providers.protocol import Json
 from ro.runs import logs, recording
 from ro.workspace import snapshots
@@ -21,6 +22,7 @@ from ro.workspace.snapshots import Snapshot
 T = TypeVar("T")
 
 MAX_LINE = 400
+KEEP_AFTER_SECONDS = 0.3  # out of the way of the start-up, and before any model can have answered
 
 
 class Result(NamedTuple):
@@ -41,6 +43,7 @@ class Run:
         self.listener: Callable[[str], None] = lambda line: None
         self.slots = {name: threading.Semaphore(config[PARALLEL]) for name in NAMES}
         self.before: Snapshot | None = None
+        self.keeping: threading.Timer | None = None
         self.doing: list[str] = []  # the steps under way
         self._thread = threading.local()
 
@@ -96,6 +99,8 @@ class Run:
         if self.before is None:
             self.before = snapshot or snapshots.take(self.root)
             recording.update(self.number, before=json.dumps(self.before), writing_since=time.time())
+            self.keeping = threading.Timer(KEEP_AFTER_SECONDS, self._keep, [self.before.tree])
+            self.keeping.start()
 
     def name_files(self, paths: Iterable[Path | str]) -> None:
         """Note files that this run is known to have written, as opposed to the user meanwhile."""
@@ -109,3 +114,8 @@ class Run:
             return []
         now = snapshots.take(self.root)
         return [change.path for change in snapshots.changes(self.root, self.before.tree, now.tree)]
+
+    def _keep(self, tree: str) -> None:
+        """A snapshot borrows the repository's objects, which the agent might destroy."""
+        with contextlib.suppress(RoError):  # it is tried again, and reported, at the end
+            snapshots.keep(self.root, self.id, tree)

@@ -62,7 +62,7 @@ def execute(run: Run, work: Callable[[Run], Result]) -> Record:
 def detach(run: Run) -> Record:
     """Hand the run to a worker in a session of its own. It inherits the log, and so the lock."""
     worker = subprocess.Popen(
-        [*paths.own_command(), "worker", run.id, str(run.log)],
+        [*paths.own_command(), "_worker", run.id, str(run.log)],
         cwd=run.root,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
@@ -124,7 +124,9 @@ def cancel(record: Record) -> Record:
 
 def _finish(run: Run, result: Result) -> None:
     error = result.error
-    if run.before:
+    if run.keeping:
+        run.keeping.cancel()
+        run.keeping.join()
         try:
             _note_changes(records.get(run.id))
         except RoError as fault:

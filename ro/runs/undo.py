@@ -32,10 +32,11 @@ def propose(target: Record) -> Proposal:
     if not target.after:
         reason = "the run died without a last snapshot, so this may be a later edit"
         left |= {path: reason for path in changed if path not in named}
-    changes = _plan(target, after.tree, [path for path in changed if path not in left]).changes
+    plan = _plan(target, after.tree, [path for path in changed if path not in left])
+    left |= dict.fromkeys(plan.left_alone, "no snapshot covers it")
     return Proposal(
-        [change for change in changes if change.path in named],
-        [change for change in changes if change.path not in named],
+        [change for change in plan.changes if change.path in named],
+        [change for change in plan.changes if change.path not in named],
         left,
         head_moved=now.head != target.before.head,
     )

@@ -106,3 +106,11 @@ def test_undo_asks_on_a_terminal(world):
             shown.expect("(?s)remove +a.*Go ahead")
             shown.sendline(answer)
             assert (shown.finish(), "a" in tree(world)) == (code, bool(code))
+
+
+def test_undo_restores_files_after_the_agent_destroyed_the_repository(world):
+    world.commit({"AGENTS.md": "", "a": "precious"})
+    kept = f"until [ -n \"$(find {world.state_dir} -name '*.pack')\" ]; do sleep 0.1; done; sleep 1"
+    run(world, Turn(shell=f"{kept}; rm -rf .git a"))
+    world.ro("undo", "--yes").expect()
+    assert world.read("a") == "precious"

@@ -87,7 +87,7 @@ def test_a_mistyped_command_is_not_a_paid_run(world, args):
 
 
 @pytest.mark.parametrize(
-    "args", [["fix", "the", "tests"], ["status of the build?"], ["--", "stauts"], ["tests", "fail"]]
+    "args", [["fix", "the", "tests"], ["status of the build?"], ["--", "stauts"], ["rewrite", "it"]]
 )
 def test_other_words_are_a_task(world, args):
     assert preview(world, *args)["prompt"].endswith(" ".join(arg for arg in args if arg != "--"))

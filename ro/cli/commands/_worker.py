@@ -5,10 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ro.cli import kinds
-from ro.errors import RoError
 from ro.runs import lifecycle, records
-
-GROUP = ""  # not listed: ro starts this itself
 
 
 def command(
@@ -20,8 +17,6 @@ def command(
     if died.startswith("RO_TREE_"):
         lifecycle.clean_up_after(died)
         return None
-    if log < 0:
-        raise RoError("`ro worker` is started by ro itself. To send this as a task: ro -- worker ...")
     record = records.get(run_id)
     run = lifecycle.adopt(record, json.load(sys.stdin), log)
     return lifecycle.execute(run, kinds.function(record.kind)).exit_code

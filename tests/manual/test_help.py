@@ -1,0 +1,45 @@
+import pytest
+
+from tests.manual import reference
+from tests.support.terminal import terminal
+
+
+def test_the_overview_fits_one_screen_and_lists_every_command(world):
+    lines = world.ro("--help").expect().out.splitlines()
+    assert len(lines) <= 23 and max(map(len, lines)) < 80
+    assert {name for _, name, _ in reference.commands() if " " not in name} <= set(" ".join(lines).split())
+
+
+def test_every_command_has_an_example():
+    assert [name for _, name, command in reference.commands() if "Example: " not in (command.help or "")] == []
+
+
+def test_help_and_version(world):
+    assert "Example: ro undo" in world.ro("help", "undo").expect().out
+    assert world.run("ro-claude", "--version").expect().out == world.ro("--version").out == "ro 0.1.0\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"),
+    [
+        (["hi"], "history"),
+        (["build", "--provider", "codex,cl"], "codex,claude"),
+        (["--plugin", ""], "mine"),
+        (["config", "u"], "unset"),
+        (["config", "set", "retr"], "retries"),
+        (["undo", "--y"], "--yes"),
+        (["--verify", ""], ""),
+    ],
+)
+def test_completion(world, words, offered):
+    world.write("plugins/mine/SKILL.md", "---\ndescription: d\n---\nBody")
+    assert world.ro("completion", "--for", "--", *words).expect().out == f"{offered}\n"
+
+
+def test_bash_completes_a_run_id(world):
+    world.fake("codex")
+    run_id = world.ro("task", "--json").json["id"]
+    with terminal(world, "bash", "--norc") as shell:
+        shell.sendline('eval "$(ro completion bash)"')
+        shell.send("ro result \t")
+        shell.expect(run_id)
