@@ -26,9 +26,9 @@ MAX_TURNS = 3
 CHARS_PER_TOKEN = 4  # as in its own estimate
 FINISHED = "text_response(finish_reason=stop)"
 
-END_OF_LOG = f"end of log {os.urandom(8).hex()}"
-# The log as it is written, then stdout.
-LOG_THEN_OUTPUT = f'"$@" 2>&1 >../stdout; code=$?; printf "\\n{END_OF_LOG}\\n"; cat ../stdout; exit $code'
+# A reader gets one stream: the log as it is written, then stdout with a mark on each line, blank ones too.
+MARK = os.urandom(4).hex()
+LOG_THEN_OUTPUT = f'"$@" 2>&1 >../stdout; code=$?; echo; LC_ALL=C sed "s/^/{MARK}/" ../stdout; exit $code'
 
 
 @contextlib.contextmanager
@@ -60,26 +60,24 @@ class HermesReader:
 
     def __init__(self, call: Call) -> None:
         self._call = call
-        self._output: bytearray | None = None  # None until the log has ended
+        self._output = bytearray()
         self._ending, self._length = "", 0
         self._failure = self._refusal = self._noise = ""
         self._usage = Usage()
 
     def read(self, line: bytes) -> Iterator[Event]:
-        if self._output is not None:
-            if len(self._output) <= consultant.MAX_ANSWER_BYTES:
-                self._output += line + b"\n"
-        elif line == END_OF_LOG.encode():
-            self._output = bytearray()
-        else:
+        if not line.startswith(MARK.encode()):
             yield from self._read_log(line[:4000].decode(errors="replace"))
+        elif len(self._output) <= consultant.MAX_ANSWER_BYTES:
+            self._output += line[len(MARK) :] + b"\n"
 
     def finish(self, code: int | None, stderr: str) -> Reply:
-        if len(self._output or b"") > consultant.MAX_ANSWER_BYTES:
+        if len(self._output) > consultant.MAX_ANSWER_BYTES:
             return Reply(Outcome.ERROR, consultant.TOO_LONG, usage=self._usage)
-        output = (self._output or b"").decode(errors="replace").removesuffix("\n\n")
+        output = self._output.decode(errors="replace").removesuffix("\n")
         # Start-up notes come first, and only the answer's length tells where they end.
-        notes, answer = output[: -self._length or None], output[-self._length :] if self._length else ""
+        start = len(output) - self._length
+        notes, answer = output[:start], output[start:]
         if self._refusal:
             outcome, message = Outcome.USAGE, self._refusal
         elif code != 0:
@@ -88,7 +86,7 @@ class HermesReader:
         elif self._ending != FINISHED:
             cause = self._ending or failures.last_words(output, code)
             outcome, message = Outcome.ERROR, f"The answer did not finish: {cause}"
-        elif not answer.strip() or notes[-1:] not in ("", "\n"):
+        elif start < 0 or not answer.strip() or notes[-1:] not in ("", "\n"):
             outcome, message = Outcome.ERROR, "No answer could be found in its output."
         else:
             return Reply(Outcome.OK, answer=answer.strip(), usage=self._usage)
