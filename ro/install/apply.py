@@ -9,7 +9,7 @@ from pathlib import Path
 from ro import files, paths
 from ro.errors import FAILED, RoError
 from ro.install import disk, hosts, record
-from ro.install.disk import MISSING, Change
+from ro.install.disk import FOLDER, MISSING, Change
 from ro.install.entries import KINDS
 from ro.install.record import Record
 
@@ -37,8 +37,7 @@ def apply(changes: list[Change], old: Record, new: Record) -> None:
 
 def sweep(old: Record) -> None:
     """Remove the half-written files of a run that was killed."""
-    places = [record.path(), *(entry.path for entry in old.written if old.unfinished)]
-    for folder in {place.parent for place in places}:
+    for folder in {paths.data_dir(), backups(), *(entry.path.parent for entry in old.written if old.unfinished)}:
         for draft in folder.glob(disk.DRAFTS):
             draft.unlink()
 
@@ -59,7 +58,7 @@ def _revert(change: Change, rest: contextlib.ExitStack) -> None:
 
 def _finish(state: Record, folders: frozenset[Path]) -> None:
     for folder in sorted(folders, reverse=True):
-        with contextlib.suppress(OSError):  # not empty
+        if disk.read(folder) == FOLDER and not os.listdir(folder):
             folder.rmdir()
     record.save(state._replace(folders=frozenset(filter(Path.is_dir, folders))))
 

@@ -54,7 +54,8 @@ def take_over(homes: list[Home], our_agents: list[str], actual: Preview, notes: 
 
 def put_back(displaced: dict[Path, Node], actual: Preview) -> None:
     for path, node in displaced.items():
-        if actual[path] == MISSING and (node != FOLDER or disk.aside(path).is_dir()):
+        is_free = actual[path] == MISSING or _is_their_link(path)
+        if is_free and (node != FOLDER or disk.aside(path).is_dir()):
             actual[path] = node
 
 

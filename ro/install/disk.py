@@ -102,7 +102,7 @@ def _swap(path: Path, node: Node) -> None:
         if node.type == "link":
             draft.symlink_to(os.fsdecode(node.data))
         else:
-            draft.write_bytes(node.data)
+            files.write(draft, node.data, path.stat().st_mode & 0o777 if path.exists() else 0o666)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -18,12 +18,17 @@ from ro.providers import registry
 from ro.runs import cooldowns
 
 Checker = Callable[[Path], Iterable[Check]]  # is given the project's root
+_MEND = "Mend that, then run `ro doctor` again."
 
 
 def examine(root: Path) -> list[Check]:
     with ThreadPoolExecutor() as pool:  # most of the time goes in waiting for the CLIs
         results = pool.map(lambda name: _run(name, root), CHECKS)
-    return [check for checks in results for check in checks]
+    # One fault, such as a bad config file, can stop several checks. It is listed once.
+    found: dict[Check | str, Check] = {}
+    for check in (check for checks in results for check in checks):
+        found.setdefault(check.detail if check.fix == _MEND else check, check)
+    return list(found.values())
 
 
 def _run(name: str, root: Path) -> list[Check]:
@@ -32,7 +37,7 @@ def _run(name: str, root: Path) -> list[Check]:
     try:
         checks.extend(CHECKS[name](root))
     except (RoError, OSError) as error:
-        checks.append(Check(BROKEN, name, str(error), "Mend that, then run `ro doctor` again."))
+        checks.append(Check(BROKEN, name, str(error), _MEND))
     return checks
 
 
@@ -105,6 +110,8 @@ def _install(root: Path) -> Iterator[Check]:
             yield Check(BROKEN, "install", f"{hosts.short(path)} is gone, or has lost ro's part.", run)
     for path, conflict in plan.conflicts.items():
         yield Check(BROKEN if path in plan.lost else WARNING, "install", conflict.problem, conflict.fix)
+    for clash in outcome.clashes:
+        yield Check(WARNING, "install", clash.problem, clash.fix)
     if stale := [change.path for change in plan.changes if change.path not in plan.lost]:
         more = f" and {len(stale) - 1} more" * (len(stale) > 1)
         yield Check(WARNING, "install", f"Out of date: {hosts.short(stale[0])}{more}.", run)
@@ -120,9 +127,9 @@ def _with_host(host: str, checker: Checker) -> Checker:
 
 
 CHECKS: dict[str, Checker] = {
+    "config": _config,
     **{name: partial(_provider, name) for name in HOSTS + CONSULTANTS},
     "codex shim": lambda root: loading.shim(),
-    "config": _config,
     "host settings": loading.host_settings,
     "install": _install,
     "codex skills": loading.skill_list,

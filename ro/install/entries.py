@@ -62,16 +62,16 @@ def _take_file(path: Path, node: Node, marks: Marks) -> Node:
 def _put_link(path: Path, node: Node, target: bytes, marks: Marks) -> Node:
     if node in (MISSING, Node("link", target)) or _is_ours(node, "link", marks):
         return Node("link", target)
-    raise clash(path)
+    raise clash(path, path.stem)
 
 
 def _take_link(path: Path, node: Node, marks: Marks) -> Node:
     return MISSING if _is_ours(node, "link", marks) else node
 
 
-def clash(path: Path) -> Conflict:
+def clash(path: Path, name: str) -> Conflict:
     return Conflict(
-        f"Name clash: {hosts.short(path)} is yours and stays in force; ro's of that name is left out there.",
+        f"Name clash: {hosts.short(path)} is yours and stays in force; ro's `{name}` is left out there.",
         "To get ro's, rename or remove yours and run `ro install`.",
     )
 

@@ -20,6 +20,7 @@ class Layout(NamedTuple):
     hidden_by: str = ""  # a file that it loads in place of `instructions`
     follows_imports: bool = False  # whether `@path` in the instructions loads that file
     system_link: str = ""
+    agent_table: str = ""  # a TOML file whose `agents` table can also define agents
     skill_search: Sequence[str] = ()  # folders that it searches at any depth, going by each skill's declared name
     shows_skill_descriptions: bool = True
 

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from ro import files, paths
-from ro.install import codex_os, hosts, theirs, wanted
+from ro.install import codex_os, hosts, theirs
 from ro.install.check import BROKEN, FINE, WARNING, Check
 from ro.install.disk import Preview
 from ro.install.hosts import Home
+from ro.memory import scaffold
 
 CODEX_PROJECT_BYTES = 32 * 2**10
 CODEX_SKILL_LIST_CHARACTERS = 20_000
@@ -79,16 +80,9 @@ def codex_project(root: Path) -> Iterator[Check]:
 def claude_project(root: Path) -> Iterator[Check]:
     if os.environ.get("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "").lower() in ("1", "true"):
         yield Check(BROKEN, "claude rules", "CLAUDE_CODE_DISABLE_CLAUDE_MDS turns every CLAUDE.md off.", "Unset it.")
-    guide, names = root / "AGENTS.md", ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
-    own = [(root / name).resolve() for name in names if files.is_own_file(root / name, root)]
-    loaded = {path for file in own for path in (file, *wanted.imports(file, files.read_text(file)))}
-    if own and guide.is_file() and guide.resolve() not in loaded:
-        yield Check(
-            WARNING,
-            "claude project",
-            f"{own[0]} hides AGENTS.md from Claude.",
-            f"Add the line `@{os.path.relpath(guide, own[0].parent)}` to it.",
-        )
+    if (root / "AGENTS.md").is_file() and (name := scaffold.hiding_agents_file(root)):
+        fix = f"Add the line `@{'../' * name.count('/')}AGENTS.md` to it."
+        yield Check(WARNING, "claude project", f"This project's {name} hides its AGENTS.md from Claude.", fix)
 
 
 def _codex_config() -> Path:

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from ro import files, paths
 from ro.content import frontmatter, library
+from ro.content.skill import MAX_DESCRIPTION_CHARS, MAX_FILE_BYTES
 from ro.errors import RoError
 from ro.install import block, hosts
 
-MAX_SOURCE_BYTES = 2**20
 MAX_NAME = 64  # Codex skips a skill with a longer one
-MAX_DESCRIPTION = 1024  # the Agent Skills format's
 MAX_HINT = 200
 
 ORCHESTRATOR = "orchestrator"
+MANUAL_FOR_CODEX = "policy:\n  allow_implicit_invocation: false\n"
 _OWN_FIELDS = re.compile(r"^(?:name|description)[ \t]*:.*\n(?:(?:[ \t].*)?\n)*", re.MULTILINE | re.IGNORECASE)
 
 
@@ -33,6 +33,11 @@ class Item(NamedTuple):
         first_line = self.body.lstrip("# \n").partition("\n")[0][:MAX_HINT]
         return " ".join(str(self.fields.get("description") or first_line).split())
 
+    @property
+    def manual(self) -> bool:
+        """Whether only the user may call for this skill."""
+        return str(self.fields.get("disable-model-invocation")).lower() in ("true", "yes", "on", "1")
+
 
 class Content(NamedTuple):
     rules: list[Item]
@@ -46,9 +51,9 @@ def load() -> Content:
     notes: list[str] = []
     rules, agents, skills, contexts = (_items(kind, notes) for kind in ("rules", "agents", "skills", "contexts"))
     notes += [
-        f"{skill.source}: a description over {MAX_DESCRIPTION:,} characters can make a host skip the skill. Shorten it."
+        f"{skill.source}: a host may skip a skill whose description is over {MAX_DESCRIPTION_CHARS:,} characters."
         for skill in skills
-        if len(skill.description) > MAX_DESCRIPTION
+        if len(skill.description) > MAX_DESCRIPTION_CHARS
     ]
     return Content(rules, agents, skills, contexts, notes)
 
@@ -62,7 +67,7 @@ def always_loaded(content: Content) -> str:
 def instructions(content: Content, describe_skills: bool) -> str:
     """The text of our block in a host's instruction file."""
     parts = [always_loaded(content)]
-    if describe_skills and (own := [skill for skill in content.skills if skill.users]):
+    if describe_skills and (own := [skill for skill in content.skills if skill.users and not skill.manual]):
         parts.append("\n".join(["## More skills", *(f"- `{s.name}`: {s.description[:MAX_HINT]}" for s in own)]))
     listed = ", ".join(f"`{context.name}.md`" for context in content.contexts if context.name != ORCHESTRATOR)
     parts.append(f"## Reference\nRead only when needed, in `{hosts.short(hosts.system())}/contexts/`: {listed}.")
@@ -111,8 +116,8 @@ def _items(kind: str, notes: list[str]) -> list[Item]:
 
 
 def _item(kind: str, name: str, source: Path, users: bool) -> Item:
-    if source.stat().st_size > MAX_SOURCE_BYTES:
-        raise RoError(f"{source} is larger than {MAX_SOURCE_BYTES >> 20} MB, the limit for one of your {kind}.")
+    if source.stat().st_size > MAX_FILE_BYTES:
+        raise RoError(f"{source} is larger than {MAX_FILE_BYTES >> 20} MB, the limit for one of your {kind}.")
     try:
         header, body = frontmatter.split(source.read_text(encoding="utf-8-sig"))
         fields = frontmatter.parse(header) if header else {}

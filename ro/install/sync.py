@@ -1,6 +1,6 @@
 """Install, update, uninstall and the refresh of plugin links: one plan each, made and applied under one lock."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from ro.content import library, plugins
 from ro.errors import UNAVAILABLE, RoError
 from ro.install import apply, codex_os, hosts, record, render, wanted
 from ro.install.disk import Preview
+from ro.install.entries import Conflict
 from ro.install.hosts import Home
 from ro.install.plan import Plan, plan
 from ro.install.record import Record
@@ -17,11 +18,12 @@ from ro.install.record import Record
 class Outcome(NamedTuple):
     plan: Plan
     record: Record  # as it is once the plan is carried out
+    clashes: list[Conflict]  # with the user's own at other paths, which the plan does not see
     notes: list[str]
 
     @property
     def remarks(self) -> list[str]:
-        return [*self.notes, *map(str, self.plan.conflicts.values())]
+        return [*self.notes, *map(str, [*self.clashes, *self.plan.conflicts.values()])]
 
 
 def install(chosen: list[str], dry_run: bool = False) -> Outcome:
@@ -47,11 +49,11 @@ def uninstall(chosen: list[str], dry_run: bool = False) -> Outcome:
 
     def prepare(old: Record) -> Outcome:
         if leaving and (staying := [home for home in still_there(old) if home not in leaving]):
-            return planned(staying, old)
+            return planned(staying, old, leaving)
         actual = Preview()
         result = plan({}, actual, old.written)
         codex_os.put_back(old.displaced, actual)
-        return Outcome(result, Record([], result.written, {}, old.folders), [])
+        return Outcome(result, Record([], result.written, {}, old.folders), [], [])
 
     return _carry_out(prepare, dry_run)
 
@@ -66,23 +68,31 @@ def refresh() -> list[str]:
         links = {entry: marks for entry, marks in old.written.items() if entry.kind == "plugin"}
         others = {entry: marks for entry, marks in old.written.items() if entry not in links}
         wish = wanted.Wish(Preview(), old.written)
-        wanted.add_plugins(wish, still_there(old) or hosts.present(), _own_skills() if old.homes else {})
+        homes = [*still_there(old), *_plugins_only(old)] if still_there(old) else hosts.present()
+        wanted.add_plugins(wish, homes, _own_skills() if old.homes else {})
         result = plan(wish.entries, wish.actual, links)
-        result.conflicts.update(wish.clashes)
-        return Outcome(result, old._replace(written=others | result.written), [])
+        return Outcome(result, old._replace(written=others | result.written), wish.clashes, [])
 
     return _carry_out(prepare, dry_run=False).remarks
 
 
-def planned(homes: list[Home], old: Record) -> Outcome:
+def planned(homes: list[Home], old: Record, leaving: Sequence[Home] = ()) -> Outcome:
     """What it takes for exactly these homes to have today's content."""
     content, wish = render.load(), wanted.Wish(Preview(), old.written)
     displaced = codex_os.take_over(homes, [agent.name for agent in content.agents], wish.actual, content.notes)
     wanted.add_content(wish, homes, content)
-    wanted.add_plugins(wish, homes, _own_skills())
+    with_plugins = [*homes, *(home for home in _plugins_only(old) if home not in [*homes, *leaving])]
+    wanted.add_plugins(wish, with_plugins, _own_skills())
     result = plan(wish.entries, wish.actual, old.written)
-    result.conflicts.update(wish.clashes)
-    return Outcome(result, Record(homes, result.written, old.displaced | displaced, old.folders), content.notes)
+    new = Record(homes, result.written, old.displaced | displaced, old.folders)
+    return Outcome(result, new, wish.clashes, content.notes)
+
+
+def _plugins_only(old: Record) -> list[Home]:
+    """The homes that got plugin links without an install."""
+    linked = {entry.path.parent for entry in old.written if entry.kind == "plugin"}
+    others = [home for home in map(hosts.home, hosts.layouts()) if home not in old.homes]
+    return [home for home in others if (home.folder / "skills").resolve() in linked]
 
 
 def _own_skills() -> dict[str, Path]:

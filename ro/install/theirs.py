@@ -2,6 +2,7 @@
 
 import os
 import re
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,7 +19,8 @@ _NAME = re.compile(r"""^["']?name["']?[ \t]*[:=][ \t]*["']?([^"'#\n]+)""", re.MU
 def agents(home: Home, actual: Preview, written: Written) -> dict[str, Path]:
     suffix = ".toml" if home.layout.agent_format == "toml" else ".md"
     found = (file for file in _files(home.folder / "agents", actual, written, set()) if file.suffix == suffix)
-    return {_declared_name(file): file for file in found}
+    table = home.folder / home.layout.agent_table
+    return {_declared_name(file): file for file in found} | dict.fromkeys(_agents_in(table), table)
 
 
 def skills(home: Home, actual: Preview, written: Written) -> dict[str, Path]:
@@ -26,6 +28,13 @@ def skills(home: Home, actual: Preview, written: Written) -> dict[str, Path]:
     roots = [home.folder / os.path.expanduser(root) for root in home.layout.skill_search]
     found = (file for root in roots for file in _files(root, actual, written, set()) if file.name == "SKILL.md")
     return {_declared_name(file) or file.parent.name: file.parent for file in found}
+
+
+def _agents_in(table: Path) -> list[str]:
+    try:
+        return list(tomllib.loads(files.read_text(table)).get("agents", {})) if table.is_file() else []
+    except (ValueError, TypeError):
+        return []  # the host does not start on it, and `ro doctor` names the line
 
 
 def _declared_name(file: Path) -> str:

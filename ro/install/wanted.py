@@ -18,7 +18,7 @@ class Wish:
 
     def __init__(self, actual: Preview, last_written: Written) -> None:
         self.entries: Wanted = {}
-        self.clashes: dict[Path, Conflict] = {}
+        self.clashes: list[Conflict] = []
         self.actual, self.last_written = actual, last_written
 
     def add(self, kind: str, path: Path, content: str | Path) -> None:
@@ -28,7 +28,7 @@ class Wish:
     def is_free(self, name: str, taken: dict[str, Path], target: Path) -> bool:
         if name not in taken or os.path.realpath(taken[name]) == os.path.realpath(target):
             return True
-        self.clashes[disk.located(taken[name])] = entries.clash(taken[name])
+        self.clashes.append(entries.clash(taken[name], name))
         return False
 
 
@@ -50,11 +50,9 @@ def add_content(wish: Wish, homes: list[Home], content: Content) -> None:
 def add_plugins(wish: Wish, homes: list[Home], own_skills: dict[str, Path]) -> None:
     """Link the installed plugins, except where one of `own_skills` has the name."""
     links = plugins.host_links()
-    for name in links.keys() & own_skills.keys():
-        wish.clashes[links[name]] = Conflict(
-            f"Name clash: the plugin `{name}` is not linked into the hosts, since a skill has its name.",
-            f"That skill is {hosts.short(own_skills[name])}.",
-        )
+    for name in sorted(links.keys() & own_skills.keys()):
+        problem = f"Name clash: the skill {hosts.short(own_skills[name])} keeps the plugin `{name}` out of the hosts."
+        wish.clashes.append(Conflict(problem, "Rename or remove one of them."))
     if free := {name: folder for name, folder in links.items() if name not in own_skills}:
         for home in homes:
             _add_skills(wish, home, "plugin", free)
@@ -70,6 +68,8 @@ def _add_system(wish: Wish, content: Content) -> None:
     for skill in content.skills:
         folder = system / "skills" / skill.name
         wish.add("file", folder / "SKILL.md", render.markdown(skill))  # Codex skips one that is a link
+        if skill.manual and not (skill.source.parent / "agents").exists():
+            wish.add("file", folder / "agents/openai.yaml", render.MANUAL_FOR_CODEX)
         for extra in sorted(skill.source.parent.iterdir()) if skill.users else ():
             if extra.name.lower() != "skill.md" and extra.name != ".git":
                 wish.add("link", folder / extra.name, extra)
@@ -103,14 +103,14 @@ def _add_instructions(wish: Wish, home: Home, content: Content, reached: set[Pat
     if file in reached:
         return
     text = wish.actual[file].data.decode("utf-8-sig", "replace")
-    if not (home.layout.follows_imports and reached & imports(file, text)):
+    if not (home.layout.follows_imports and reached & _imports(file, text)):
         wish.add("block", file, render.instructions(content, not home.layout.shows_skill_descriptions))
         reached |= {place, file}
     if linked:
         wish.add("link", place, ours)
 
 
-def imports(file: Path, text: str) -> set[Path]:
+def _imports(file: Path, text: str) -> set[Path]:
     """The files that `@path` lines load."""
     prose = re.sub(r"```.*?(?:```|\Z)|`[^`\n]*`|<!--.*?(?:-->|\Z)", "", text, flags=re.DOTALL)
     named = re.findall(r"(?<!\S)@([^\s\0]+)", prose)

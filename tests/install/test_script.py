@@ -1,0 +1,105 @@
+"""installers/install.sh, with the real uv, pipx and pip, offline."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.install.homes import RULE, codex_os, tree
+from tests.support import responses_api
+from tests.support.fake import Turn
+from tests.support.world import REPO, TOOLS
+
+SOURCES = ("ro", "agents", "skills", "rules", "contexts", "memory", "installers", "pyproject.toml", "README.md")
+slow = pytest.mark.slow
+
+
+@pytest.fixture
+def checkout(world):
+    """A copy of the source, on a machine that has no ro yet."""
+    folder = world.base / "a checkout"
+    folder.mkdir()
+    for name in SOURCES:
+        if (REPO / name).is_dir():
+            shutil.copytree(REPO / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+        else:
+            shutil.copy(REPO / name, folder)
+    for name in ("ro", "ro-claude"):
+        (world.bin / name).unlink()
+    wheels = str((TOOLS / "wheels").resolve())
+    world.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": wheels, "PIP_CONFIG_FILE": "/dev/null"}
+    world.env |= {"UV_CONFIG_FILE": str(world.write(world.base / "uv.toml", "no-index = true\n"))}
+    world.env |= {"UV_FIND_LINKS": wheels, "UV_PYTHON": sys._base_executable, "UV_PYTHON_DOWNLOADS": "never"}
+    world.env |= {"PIPX_DISABLE_SHARED_LIBS_AUTO_UPGRADE": "1", "PIPX_DEFAULT_BACKEND": "pip"}
+    return folder
+
+
+def use(world, route):
+    if route != "venv":
+        world.link(route, Path(sys.executable).with_name(route))
+
+
+def script(world, checkout, *args):
+    return world.run(checkout / "installers/install.sh", *args, timeout=600)
+
+
+def installed_ro(world, *args):
+    return world.run(world.home / ".local/bin/ro", *args)
+
+
+@pytest.mark.parametrize("route", ["uv", pytest.param("pipx", marks=slow), pytest.param("venv", marks=slow)])
+def test_install_run_upgrade_and_delete_the_checkout(world, checkout, route):
+    use(world, route)
+    world.codex(responses_api.Patch("made.txt", "hello"), responses_api.Text("all done"))
+    clone = codex_os(world)
+    untouched, profile = tree(clone), world.read(world.home / ".profile")
+
+    done = script(world, checkout, "make a file").expect()
+
+    assert f"with {route}" in done.err and "all done" in done.out and world.read("made.txt") == "hello\n"
+    assert tree(clone) == untouched and world.read(world.home / ".profile") == profile
+    assert not list(world.home.glob(".*rc")) and not (world.home / ".bash_profile").exists()
+
+    world.write(checkout / "rules/newer.md", "A rule from a later commit.")
+    script(world, checkout).expect()
+    shutil.rmtree(checkout)
+
+    rules = world.read(world.home / ".codex/AGENTS.md")
+    assert RULE in rules and "A rule from a later commit." in rules
+    assert "Plain prose" in world.read(world.home / ".codex/skills/notai/SKILL.md")
+    assert installed_ro(world, "install", "--json").expect().json["changes"] == []
+
+
+@pytest.mark.parametrize("route", ["uv", pytest.param("pipx", marks=slow), pytest.param("venv", marks=slow)])
+def test_from_a_wheel_and_then_from_a_git_url(world, checkout, route):
+    use(world, route)
+    world.fake("claude", Turn())
+    world.run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", world.base, cwd=checkout).expect()
+    script(world, checkout, "--from", next(world.base.glob("*.whl"))).expect()
+    assert RULE in world.read(world.home / ".claude/CLAUDE.md")
+
+    repository = checkout.rename(world.base / "repository")
+    later_version = (repository / "ro/__init__.py").read_text().replace('__version__ = "', '__version__ = "99')
+    world.write(repository / "ro/__init__.py", later_version)
+    for command in (["init", "--quiet"], ["add", "--all"], ["commit", "--quiet", "--message", "later"]):
+        world.git(*command, cwd=repository)
+    text = world.read(repository / "installers/install.sh")
+    world.run("bash", "-s", "--", "--from", repository.as_uri(), input=text, timeout=600).expect()
+    assert installed_ro(world, "--version").out.startswith("ro 99")
+
+
+def test_without_a_cli_it_says_how_to_get_one_and_shows_the_prompt(world, checkout):
+    use(world, "uv")
+    done = script(world, checkout, "count the rows; it's $HOME").expect()
+    assert "npm install -g @openai/codex" in done.err and "npm install -g @anthropic-ai/claude-code" in done.err
+    assert "count the rows; it's $HOME" in done.out
+    assert not (world.home / ".codex").exists() and not (world.home / ".claude").exists()
+
+
+def test_refusals(world, checkout):
+    other = world.write(world.home / ".local/bin/ro", "#!/bin/sh\necho another program\n")
+    assert "is another program" in script(world, checkout).expect(2).err
+    assert "another program" in other.read_text()
+    assert "not a checkout" in script(world, checkout, "--from", world.project).expect(2).err
+    assert "no file" in script(world, checkout, "--from", "missing.whl").expect(2).err
