@@ -18,8 +18,10 @@ def words(text: str) -> list[str]:
     if text.isascii():
         return re.findall(r"[a-z0-9]+", text.lower())
     text = unicodedata.normalize("NFKC", text).casefold()
-    text = re.sub(_UNSPACED, lambda run: f" {' '.join(_pairs(run[0]))} ", text)
-    return text.translate({ord(char): " " for char in set(text) if not _in_word(char)}).split()
+    chars = set(text)
+    if any(char >= "\u0e00" and _in_word(char) for char in chars):  # the pattern is slow to compile
+        text = re.sub(_UNSPACED, lambda run: f" {' '.join(_pairs(run[0]))} ", text)
+    return text.translate({ord(char): " " for char in chars if not _in_word(char)}).split()
 
 
 def indexable(text: str) -> str:

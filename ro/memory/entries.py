@@ -8,20 +8,22 @@ from ro.memory.outline import BULLET, Block, Section, outline, title
 
 MAX_ENTRY_BYTES = 12 * 2**10  # by default; a longer section is cut into its parts, a longer block into its lines
 MAX_TABLE_BYTES = 2 * 2**10  # a longer table is cut into its rows
+MAX_HEADINGS_CHARS = 1000  # since every entry under them carries them
 MAX_ITEMS_IN_PROSE = 8  # with more, the prose only introduces a list of entries
 
 # The last word of a short heading that stands over many entries.
 _COLLECTIONS = """decisions notes constraints patterns goals state conventions context memory rules progress relevant
     log lessons preferences"""
 _PARTS = ("status", "context", "decision", "consequences", "rationale", "decision outcome", "alternatives")
-_NUMBERED = re.compile(r"(?i)\W{0,2}(?:[a-z]{1,8}[-_ #]{0,2})?[0-9]")
-_FIELD = re.compile(r"(?i)[-*+_ ]{0,6}(?:status|decision|context|rationale|consequences)[*_ ]{0,3}:")
-_PLACEHOLDER = re.compile(
-    r"(?i)[\W_]*+(?:(?:(?:none|nothing|empty|todo|tbd|n/a|placeholder)(?: yet| so far| recorded yet)?"
-    r"|no (?:decisions|entries|notes)(?: recorded)? yet|add (?:\w+ ){1,3}here"
+_NUMBERED = r"\W{0,2}(?:[a-z]{1,8}[-_ #]{0,2})?[0-9]"
+_PLACEHOLDERS = {
+    *("", "none", "none yet", "none so far", "nothing yet", "nothing recorded yet", "empty", "todo", "tbd", "n/a"),
+    *("no decisions yet", "no decisions recorded yet", "no entries yet", "no notes yet", "placeholder"),
     # What Codex-OS left in the files that it created.
-    r"|project bootstrapped automatically by \S+|keep updates concise and durable|detected project type: \w+)[\W_]*)?"
-)
+    *(f"project bootstrapped automatically by `{name}" for name in ("ro", "ro-claude")),
+    *(f"detected project type: {kind}" for kind in ("frontend", "backend", "writing", "general")),
+    "keep updates concise and durable",
+}
 
 
 class Entry(NamedTuple):
@@ -68,7 +70,7 @@ def gist(text: str) -> str:
 
 
 def is_placeholder(text: str) -> bool:
-    return len(text) < 100 and text.isascii() and bool(_PLACEHOLDER.fullmatch(text))
+    return text.strip(" \t\n\xa0-*+•_.…()[]<>`=").lower() in _PLACEHOLDERS
 
 
 class _Cutter:
@@ -80,7 +82,7 @@ class _Cutter:
             if text:
                 yield Entry(self.file, section.heading.start + 1, above, text)
             return
-        above = f"{above}\n{self._heading(section)}".strip("\n")
+        above = f"{above}\n{self._heading(section)}".strip("\n")[:MAX_HEADINGS_CHARS]
         for block in self._content(section):
             yield from self._rows(block, above)
         for child in section.children:
@@ -96,12 +98,11 @@ class _Cutter:
             return True
         blocks = self._content(section)
         words = title(self.lines, section).lower().split()
-        numbered = _NUMBERED.match(" ".join(words))
+        numbered = re.match(_NUMBERED, " ".join(words))
         if parts:
             return bool(numbered) and len(parts) <= 8 and all(len(part.split()) <= 3 for part in parts)
-        fields = [
-            self.lines[block.start].partition(":")[0] for block in blocks if _FIELD.match(self.lines[block.start])
-        ]
+        labels = (self.lines[block.start].partition(":")[0].strip("-*+_ ").lower() for block in blocks)
+        fields = [label for label in labels if label in _PARTS]
         if len(fields) >= 2:
             return len(set(fields)) == len(fields)
         if 0 < len(words) <= 3 and words[-1] in _COLLECTIONS.split() and not numbered:
@@ -130,7 +131,10 @@ class _Cutter:
             starts = [n for n, line in enumerate(lines) if n and line[indent : indent + 1].strip()] or [0]
         else:
             starts = list(range(2 * is_table, len(lines)))
-        above = "\n".join([above, *lines[: starts[0]]]).strip("\n")  # a table's head, or the item over a list
+        head = lines[: starts[0]]  # of a table, or the item over a list
+        if size("".join(head)) > MAX_HEADINGS_CHARS:
+            head, starts = [], [0, *starts]
+        above = "\n".join([above, *head]).strip("\n")
         for start, end in zip(starts, [*starts[1:], len(lines)], strict=True):
             if row := "\n".join(lines[start:end]).rstrip():
                 yield Entry(self.file, block.start + start + 1, above, row)

@@ -56,18 +56,19 @@ class Index:
         return [f"t{number}" for (number,) in rows]
 
     def rarest(self, table: str, terms: list[str], most: int) -> list[str]:
-        """As many of the terms as have `most` matches between them, rarest first."""
+        """The rarest term that occurs, and as many more as have `most` matches between them."""
         count = f"SELECT count(*) FROM {table} WHERE {table} MATCH value"
-        kept = []
+        kept: list[str] = []
         for matches, term in self._rows(f"SELECT ({count}), value FROM json_each(?) ORDER BY 1", json.dumps(terms)):
             most -= matches
-            if matches and most >= 0:
+            if matches and (most >= 0 or not kept):
                 kept.append(term)
         return kept
 
-    def scores(self, table: str, term: str) -> list[tuple[int, float]]:
-        """The number of each entry that has the term, and its BM25 score."""
-        return self._rows(f"SELECT rowid, -bm25({table}, 1, 0.5) FROM {table} WHERE {table} MATCH ?", term)
+    def scores(self, table: str, term: str, weight: float) -> dict[int, float]:
+        """The weighted BM25 score of each entry that has the term, by its number."""
+        sql = f"SELECT rowid, -bm25({table}, 1, 0.5) * ? FROM {table} WHERE {table} MATCH ?"
+        return dict(self._rows(sql, weight, term))
 
     def _entries(self, sql: str, *values: object) -> list[Entry]:
         return list(map(Entry._make, self._rows(sql, *values)))

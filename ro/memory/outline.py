@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-BULLET = re.compile(r"( {0,3})([-*+•]|[0-9]{1,9}[.)])(?:[ \t]+|$)")
-_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]|$)")
+BULLET = re.compile(r"( {0,3})([-*+•]|[0-9]{1,9}[.)])(?:[ \t\xa0]+|$)")
+_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t\xa0]|$)")
 
 
 class Block(NamedTuple):
@@ -46,7 +46,7 @@ def outline(lines: list[str]) -> Section:
 
 
 def title(lines: list[str], section: Section) -> str:
-    return lines[section.heading.start].strip("# \t\r") if section.heading.level else ""
+    return lines[section.heading.start].strip("# \t\xa0") if section.heading.level else ""
 
 
 def _blocks(lines: list[str]) -> Iterator[Block]:

@@ -1,14 +1,15 @@
 """Ordering entries by how much they bear on a task."""
 
 import heapq
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
+from itertools import islice
 
 from ro.memory import query
 from ro.memory.entries import Entry
 from ro.memory.index import Index
 
-MAX_SCORED = 3000  # matches of one kind; past it, the commonest terms are dropped
+MAX_SCORED = 1500  # matches of one kind; past it, the commonest terms are dropped
 VARIED = 60  # entries; the rest follow by their score alone
 
 # How much a match counts, beside one on a word of the request.
@@ -21,11 +22,18 @@ FADING = 0.85
 
 def ranked(index: Index, task: str, limit: int) -> list[Entry]:
     """The entries that share words or subjects with a task, best first."""
-    scores: dict[int, dict[str, float]] = defaultdict(dict)
-    for table, term, weight in _terms(index, task):
-        for number, score in index.scores(table, term):
-            scores[number][term] = weight * score
-    return index.numbered(_varied(scores)[:limit])
+    terms = [index.scores(table, term, weight) for table, term, weight in _terms(index, task)]
+    totals: dict[int, float] = {}
+    held: dict[int, tuple[int, ...]] = {}
+    for term, scores in enumerate(terms):
+        for number, score in scores.items():
+            totals[number] = totals.get(number, 0) + score
+            held[number] = (*held.get(number, ()), term)
+    best = sorted(sorted(totals, reverse=True), key=totals.__getitem__, reverse=True)  # among equals, the newest
+    alike: dict[tuple[int, ...], deque[int]] = defaultdict(deque)
+    for number in best:
+        alike[held[number]].append(number)
+    return index.numbered(list(dict.fromkeys([*islice(_varied(alike, terms), VARIED), *best[:limit]]))[:limit])
 
 
 def _terms(index: Index, task: str) -> Iterator[tuple[str, str, float]]:
@@ -40,20 +48,20 @@ def _terms(index: Index, task: str) -> Iterator[tuple[str, str, float]]:
         yield from ((table, term, weight) for term in index.rarest(table, terms, int(MAX_SCORED * weight)))
 
 
-def _varied(scores: dict[int, dict[str, float]]) -> list[int]:
-    # Negated, so that the heap gives the best first and, among equals, the newest.
-    waiting = [(-sum(terms.values()), -number) for number, terms in scores.items()]
-    heapq.heapify(waiting)
-    worth: dict[str, float] = defaultdict(lambda: 1)
-    order: list[int] = []
-    for _ in range(20 * VARIED):
-        if not waiting or len(order) == VARIED:
-            break
-        number = -heapq.heappop(waiting)[1]
-        now = (-sum(score * worth[term] for term, score in scores[number].items()), -number)
-        if waiting and now > waiting[0]:
+def _varied(alike: dict[tuple[int, ...], deque[int]], terms: list[dict[int, float]]) -> Iterator[int]:
+    """Take the best entry, fade its terms, and repeat. Entries with the same terms fade alike, so they queue."""
+    worth = [1.0] * len(terms)
+
+    def place(held: tuple[int, ...]) -> tuple[float, tuple[int, ...]]:
+        return -sum([terms[term][alike[held][0]] * worth[term] for term in held]), held
+
+    waiting = sorted(map(place, alike))
+    while waiting:
+        # Scores only fall, so one that is still first when brought up to date is the best.
+        _, held = now = place(heapq.heappop(waiting)[1])
+        if not waiting or now <= waiting[0]:
+            yield alike[held].popleft()
+            for term in held:
+                worth[term] *= FADING
+        if alike[held]:
             heapq.heappush(waiting, now)
-        else:
-            order.append(number)
-            worth.update({term: worth[term] * FADING for term in scores[number]})
-    return order + [-number for _, number in sorted(waiting)]

@@ -38,12 +38,14 @@ class _Room:
 
     def take(self, entries: Iterable[Entry], leaving: int = 0) -> None:
         for entry in entries:
+            if len(entry.text) > self.left or entry in self.taken:
+                continue
             cost = size(entry.text) + 2
             if entry.file not in self._files:
                 cost += size(entry.file) + 20  # the prompt names each file
             if (entry.file, entry.headings) not in self._headings:
                 cost += size(entry.headings) + entry.headings.count("\n") + 2
-            if cost <= self.left - max(leaving, 0) and entry not in self.taken:
+            if cost <= self.left - max(leaving, 0):
                 self.left -= cost
                 self.taken.add(entry)
                 self._files.add(entry.file)

@@ -15,6 +15,7 @@ from ro.errors import RoError
 SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc")
 MAX_BYTES = 8 * 2**20  # of one project's memory, in all
 MAX_FILES = 5000
+MAX_LINES = 200_000  # of one file
 
 
 class Source(NamedTuple):
@@ -131,6 +132,9 @@ def read(source: Source, notes: list[Note]) -> str:
         return ""
     if "\0" in text:
         notes.append(Note("unread", source.name, 0, "not read: it is binary or UTF-16. Save it as UTF-8."))
+        return ""
+    if text.count("\n") > MAX_LINES:
+        notes.append(Note("unread", source.name, 0, f"not read, as it has over {MAX_LINES:,} lines. Prune it."))
         return ""
     if source.skipping:
         head, skipped, tail = around(text, *source.skipping)

@@ -186,9 +186,34 @@ def test_only_the_user_can_name_a_source_outside_the_project(world):
 def test_memory_past_the_limit_is_named_and_the_rest_is_read(world):
     world.write("memory/a.md", "- x\n" * (sources.MAX_BYTES // 4 + 1))
     world.write("memory/b.md", "- small\n")
-    os.mkfifo(world.project / "memory/c.md")
-    (passage,), (note,) = recall(Config(world.project), TASK)
-    assert passage.text == "- small" and note.startswith("memory/a.md: not read") and "8 MB" in note
+    world.write("memory/c.md", "- x\n" * (sources.MAX_LINES + 1))
+    os.mkfifo(world.project / "memory/d.md")
+    (passage,), (size, lines) = recall(Config(world.project), TASK)
+    assert passage.text == "- small" and size.startswith("memory/a.md: not read") and "8 MB" in size
+    assert lines.startswith("memory/c.md: not read") and "200,000 lines" in lines
+
+
+def test_a_no_break_space_after_the_marker_still_starts_an_entry(world):
+    world.write("memory/decisions.md", "#\xa0Notes\n- one\n-\xa0two\n")
+    assert [(entry["line"], entry["headings"]) for entry in world.ro("memory", "search", "two", "--json").json] == [
+        (3, "#\xa0Notes")
+    ]
+
+
+def test_a_mention_in_memory_does_not_make_claude_read_a_file_outside(world):
+    api = world.claude(messages_api.Text("done"))
+    world.write("memory/decisions.md", f"- See @{world.write('../outside.md', 'the canary')} first.\n")
+    world.ro("--provider", "claude", TASK).expect()
+    assert "outside.md" in str(api.requests) and "the canary" not in str(api.requests)
+
+
+def test_a_task_that_may_write_is_asked_to_record_and_the_summary_shows_it(world):
+    record = responses_api.Shell("echo '- Chose cents.' >> memory/decisions.md")
+    api = world.codex(responses_api.Text("done"), record, responses_api.Text("done"))
+    assert "Memory updated" not in world.ro(TASK).expect().err
+    assert "add it with its reason to `memory/decisions.md`" in str(api.requests)
+    assert "Memory updated: memory/decisions.md" in world.ro(TASK).expect().err
+    assert "add it with its reason" not in world.ro("analyze", "--dry-run", TASK).expect().out
 
 
 def test_global_memory_is_small_comes_last_and_comes_once(world):

@@ -42,7 +42,7 @@ def add(
 
 @app.command()
 def show(json: Json = False) -> None:
-    """Print the project's memory and the global one, with secrets masked.
+    """Print the project's memory and the global one.
 
     Example: ro memory show
     """
@@ -74,7 +74,9 @@ def search(
 
 @app.command()
 def check(json: Json = False) -> int:
-    """Find duplicates, oversize files, secrets, and entries that name files which are gone. Exits 1 on any.
+    """Find what is stale, repeated, oversize or secret.
+
+    Stale entries are those that name a file which is gone. Exits 1 if anything is found.
 
     Example: ro memory check
     """
