@@ -40,6 +40,8 @@ def _named_files(text: str, root: Path) -> Iterator[str]:
     """What can only be a path in the project: not `and/or`, Node.js, a route, a URL or an example in a fence."""
     for found in _MENTION.finditer("".join(text.split("```")[::2])):
         name = unquote(found["link"]) if found["link"] else found["code"] or found["word"].strip("*").rstrip(".:")
+        if "." not in name and "/" not in name:
+            continue
         name = re.split(r"#|::|:\d", name)[0]
         if not _PATH.fullmatch(name.replace(" ", "_") if found["link"] else name):
             continue
