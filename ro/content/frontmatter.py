@@ -3,12 +3,13 @@
 import json
 import re
 
-MAX_HEADER_CHARS = 64_000
+MAX_HEADER_CHARS = 32_000
+MAX_ALIASES = 20  # each can double the work of reading
 
 # Blank lines or a title may stand above the block.
 _BLOCK = re.compile(r"\s*+(#[^\n]*+\s++)?---[ \t]*+\n(.*?)^(?:---|\.\.\.)[ \t]*+$\n?", re.DOTALL | re.MULTILINE)
 _FIELDS = re.compile(r"""(?:\s++|#[^\n]*+)*+(?:\Z|\{|["']?[\w-]++["']?[ \t]*+:)""")
-_ONE_LINE_VALUE = re.compile(r"^([\w-]++)[ \t]*+:(?!\s*+$)[ \t]*+(?![|>])(.++(?:\n[ \t]++\S.*+)*+)", re.MULTILINE)
+_ONE_LINE_VALUE = re.compile(r"^([\w-]++)[ \t]*+:[ \t]*+(?![|>])(.++(?:\n[ \t]++\S.*+)*+)", re.MULTILINE)
 
 
 def split(text: str) -> tuple[str, str]:
@@ -36,10 +37,13 @@ def parse_strictly(header: str) -> dict[str, object]:
     """The fields as a host's YAML parser finds them."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
+    from ruamel.yaml.tokens import AliasToken
 
     try:
+        if "&" in header and sum(isinstance(token, AliasToken) for token in YAML().scan(header)) > MAX_ALIASES:
+            raise ValueError(f"more than {MAX_ALIASES} aliases")
         fields = YAML(typ="safe").load(header) or {}
-    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+    except (YAMLError, ValueError, TypeError, LookupError, RecursionError) as error:
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
         raise ValueError(f"its front matter is not valid YAML: {problem}") from error
     if not isinstance(fields, dict):

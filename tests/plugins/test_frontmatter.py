@@ -58,3 +58,9 @@ def test_prose_that_trips_yaml_is_read_as_prose():
         "meta": {"a": 1},
     }
     assert frontmatter.parse(header) == expected
+
+
+def test_aliases_cannot_multiply_without_bound():
+    header = "a0: &a0 {k: v}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(40))
+    with pytest.raises(ValueError, match="aliases"):
+        frontmatter.parse_strictly(header)

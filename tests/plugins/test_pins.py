@@ -104,3 +104,5 @@ def test_bad_pins_are_named_and_kept_and_stop_no_task(world, pins, cause):
     assert cause in plugin(world, "install", "sql-helper", "--project").expect(2).err
     assert cause in world.ro("--dry-run", "a task").expect().err
     assert everything(world) == before
+    plugin(world, "install", "sql-helper").expect()
+    assert list(listed(world)) == ["sql-helper"]

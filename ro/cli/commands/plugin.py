@@ -6,7 +6,7 @@ from typer import Argument, Context, Option
 from ro.cli import output
 from ro.cli.options import DryRun, Json, Yes, new_app
 from ro.content import shelves
-from ro.content.plugins import hosts, installing, registry, staging, updating
+from ro.content.plugins import hosts, installing, listing, registry, staging, updating
 from ro.content.plugins.fetching import Fetcher
 from ro.errors import FAILED, OK, RoError
 from ro.workspace import project
@@ -48,8 +48,7 @@ def install(
 
     Example: ro plugin install anthropics/skills --skill webapp-testing
     """
-    root = project.find_root()
-    shelf = shelves.projects(root) if in_project else shelves.users()
+    shelf = shelves.projects(project.find_root()) if in_project else shelves.users()
     wanted = [staging.EVERY] if every else [name for names in skills or () for name in names.split(",")]
     waiting = None if in_project or wanted or ref else shelf.pins().get(source)
     names, notes = [source], []
@@ -59,8 +58,7 @@ def install(
             names, notes = [plugin.name for plugin in plugins], installing.install(shelf, plugins)
     if not in_project:
         notes += _link(names, yes)
-    scope = "pinned" if in_project else "user"
-    rows = [row for row in installing.installed(root) if row.name in names and row.scope == scope]
+    rows = [row for row in listing.on(shelf) if row.name in names]
     lines = [f"Installed {row.name} from {_origin(row.source, row.commit)}" for row in rows]
     _finish(json, [row._asdict() for row in rows], lines, notes)
 
@@ -71,12 +69,14 @@ def list_plugins(json: Json = False) -> None:
 
     Example: ro plugin list --json
     """
-    rows = installing.installed(project.find_root())
+    rows, notes = listing.everything(project.find_root())
     table = [
         (row.name, row.scope, _origin(row.source, row.commit), "ro and chats" if row.for_chats else "ro only", row.note)
         for row in rows
     ]
-    output.result(json, [row._asdict() for row in rows], output.table(table) or "No plugins. Try `ro plugin search`.")
+    _finish(
+        json, [row._asdict() for row in rows], [output.table(table) or "No plugins. Try `ro plugin search`."], notes
+    )
 
 
 @app.command()
@@ -137,7 +137,8 @@ def update(
                 code = FAILED
                 continue
             status = _offer(found, yes, dry_run, json, notes)
-            rows.append({"name": name, "status": status, "commit": found.new.pin.commit, "diff": found.diff})
+            commit = (found.new.pin if found.diff else found.old).commit
+            rows.append({"name": name, "status": status, "commit": commit, "diff": found.diff})
     _finish(json, rows, [f"{row['name']}: {row['status']}" for row in rows] or ["No plugins to update."], notes)
     return code
 
@@ -151,7 +152,7 @@ def sync(json: Json = False) -> None:
     root = project.find_root()
     with Fetcher() as fetcher:
         fetched, notes = updating.sync(fetcher, root)
-    rows = [row._asdict() for row in installing.installed(root) if row.scope == "pinned"]
+    rows = [row._asdict() for row in listing.on(shelves.projects(root))]
     lines = [f"{row['name']}: {'fetched' if row['name'] in fetched else 'in place'}" for row in rows]
     _finish(json, rows, lines or ["This project pins no plugins."], notes)
 

@@ -1,28 +1,16 @@
-"""Installing and removing plugins, and listing what is there."""
+"""Installing and removing plugins."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from ro import files
 from ro.content import index, library, shelves
-from ro.content.plugins import contents, hosts, placing, registry, sources, staging
+from ro.content.plugins import contents, placing, registry, sources, staging
 from ro.content.plugins.fetching import Fetcher
 from ro.content.plugins.staging import Staged
 from ro.content.shelves import Shelf
 from ro.errors import RoError
-
-
-class Installed(NamedTuple):
-    name: str
-    source: str
-    commit: str | None
-    path: str
-    scope: str  # user, pinned or project
-    ref: str = ""
-    for_chats: bool = False
-    note: str = ""
 
 
 def prepare(fetcher: Fetcher, what: str, ref: str, wanted: Sequence[str], pick: staging.Picker) -> list[Staged]:
@@ -88,28 +76,6 @@ def locate(root: Path, name: str, in_project: bool) -> tuple[Shelf, str]:
     if name in index.scan(root / "plugins", inside=root):
         raise RoError(f"`{name}` is the project's own folder, {root / 'plugins' / name}. Edit or delete it there.")
     raise RoError(f"No plugin `{name}` is installed{' in this project' * in_project}. See `ro plugin list`.")
-
-
-def installed(root: Path) -> list[Installed]:
-    """What a task in this project can use, and what is broken, missing or hidden by a nearer one."""
-    user, project, standing = shelves.users(), shelves.projects(root), hosts.standing()
-    rows = [
-        Installed(name, "project", None, os.path.dirname(entry.file), "project", note=entry.problem)
-        for name, entry in index.scan(root / "plugins", inside=root).items()
-    ]
-    for shelf, scope in ((project, "pinned"), (user, "user")):
-        nearer = {row.name for row in rows}
-        for name, pin in sorted(shelf.pins().items()):
-            folder = shelf.folder_of(name, pin)
-            reason = ("" if folder.is_dir() else "run `ro plugin sync`") if shelf.root else standing[name]
-            note = reason or ("the project's own wins here" if name in nearer else "")
-            for_chats = not shelf.root and not reason
-            rows.append(Installed(name, pin.source, pin.commit or None, str(folder), scope, pin.ref, for_chats, note))
-    for name, entry in index.scan(user.folder).items():
-        if name not in standing:
-            note = entry.problem or "it was put there by hand"
-            rows.append(Installed(name, "", None, os.path.dirname(entry.file), "user", note=note))
-    return rows
 
 
 def _portable(plugin: Staged, root: Path) -> Staged:

@@ -67,6 +67,8 @@ class Change:
 def changing(shelf: Shelf) -> Iterator[Change]:
     with files.locked("plugins"):
         shelf.folder.mkdir(parents=True, exist_ok=True)
+        for left_by_a_crash in shelf.folder.glob(".change-*"):
+            shutil.rmtree(left_by_a_crash, ignore_errors=True)
         with (
             tempfile.TemporaryDirectory(prefix=".change-", dir=shelf.folder) as scratch,
             contextlib.ExitStack() as undo,
