@@ -1,0 +1,69 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ro.cli import piped, run_options, running
+from ro.cli.options import DryRun, Json
+from ro.cli.run_options import Background, Effort, Model, Timeout, Wait
+from ro.config.keys.review import FAIL_ON, MAX_CALLS
+from ro.errors import OK, RoError
+from ro.review import reviewers, reviewing, rounds, target
+from ro.review.target import Target
+
+GROUP = "Review"
+FORMATS = ("text", "markdown", "sarif")
+
+
+def command(
+    focus: Annotated[
+        list[str] | None, Argument(metavar="[FOCUS]", help="What to look hardest at; `-` reads it.")
+    ] = None,
+    scope: Annotated[str, Option("--scope", metavar="SCOPE", help="working-tree, staged or branch.")] = "auto",
+    base: Annotated[str | None, Option("--base", metavar="REF", help="All since the merge base with this.")] = None,
+    commit: Annotated[str | None, Option("--commit", metavar="REF", help="One commit.")] = None,
+    pr: Annotated[int | None, Option("--pr", metavar="N", min=1, help="A GitHub pull request, through gh.")] = None,
+    path: Annotated[list[str] | None, Option("--path", metavar="PATH", help="Only this file or folder.")] = None,
+    adversarial: Annotated[bool, Option("--adversarial", help="Challenge the design and its assumptions.")] = False,
+    fresh: Annotated[bool, Option("--fresh", help="Start over, without the earlier findings.")] = False,
+    fail_on: Annotated[str | None, Option("--fail-on", metavar="SEVERITY", help="What blocks (default high).")] = None,
+    max_calls: Annotated[str | None, Option("--max-calls", metavar="N", help="For each reviewer (default 40).")] = None,
+    form: Annotated[str, Option("--format", metavar="FORMAT", help="text, markdown or sarif.")] = "text",
+    provider: Annotated[list[str] | None, Option("--provider", metavar="A,B", help="A panel, or `all`.")] = None,
+    model: Model = None,
+    effort: Effort = None,
+    timeout: Timeout = None,
+    background: Background = False,
+    wait: Wait = False,
+    dry_run: DryRun = False,
+    json: Json = False,
+) -> int:
+    """Have the other model review your change. Run it again for the next round.
+
+    It takes the working tree if that is dirty, else the branch against its merge base.
+    Exit 1 means a blocking finding; 3, an incomplete review.
+
+    Example: ro review --adversarial "the retry logic"
+    """
+    if (form := form.lower()) not in FORMATS:
+        raise RoError(f"--format: expected one of {', '.join(FORMATS)}.")
+    if json and form != "text":
+        raise RoError(f"--json and --format {form} ask for different output. Give one of them.")
+    if provider and "all" in [name.strip().lower() for names in provider for name in names.split(",")]:
+        named = [name for names in provider for name in names.split(",") if name.strip().lower() != "all"]
+        provider = [*reviewers.everyone(run_options.configure()), *named]
+    settings: dict[str, object] = {"timeout": timeout, FAIL_ON.key: fail_on, MAX_CALLS.key: max_calls}
+    config = run_options.configure(provider, model, effort, settings)
+    words = " ".join(piped.read(always_wait=True) if word == "-" else word for word in focus or ()).strip()
+    wanted = Target(scope.lower(), base, commit, pr, target.within(config.root, path or ()))
+    request = {"target": wanted._asdict(), "focus": words, "adversarial": adversarial, "fresh": fresh, "format": form}
+    if dry_run:
+        from ro.cli.views import review_preview
+
+        subject = reviewing.subject_of(config.root, request)
+        review_preview.show(subject, rounds.preview(config, subject), json)
+        return OK
+    config = run_options.trusted(config)
+    if background:  # a worker's errors come too late
+        reviewing.subject_of(config.root, request)
+    title = " ".join(filter(None, ("adversarial review" if adversarial else "review", words)))
+    return running.start("review", title, config, request, json=json, background=background, wait=wait)

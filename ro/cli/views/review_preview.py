@@ -1,0 +1,52 @@
+"""What `ro review --dry-run` prints."""
+
+from ro.cli import output
+from ro.cli.views import review
+from ro.config.layers import Config
+from ro.providers import registry
+from ro.providers.protocol import Json
+from ro.review.briefing import Briefing, Errand
+from ro.review.subject import Subject
+from ro.runs import cooldowns
+
+
+def show(subject: Subject, briefing: Briefing | None, json: bool) -> None:
+    errands = briefing.errands if briefing else []
+    facts: Json = {
+        "target": subject.title,
+        "round": len(briefing.rounds) + 1 if briefing else None,
+        "author": briefing and briefing.author,
+        "left_out": [omission._asdict() for omission in briefing.left_out] if briefing else [],
+        "not_reviewed": [omission._asdict() for omission in briefing.not_reviewed] if briefing else [],
+    }
+    calls = (_call(briefing, errand) for errand in errands if briefing)
+    if json:
+        return output.show_json(facts | {"calls": list(calls)})
+    amount = f"{len(errands)} call{'s' * (len(errands) != 1)}" if errands else "nothing new to send, so no call"
+    output.show(f"Review of {subject.title}: {amount}.")
+    for line in (
+        *review.omissions("Left out", facts["left_out"]),
+        *review.omissions("Not reviewed", facts["not_reviewed"]),
+    ):
+        output.show(line)
+    for call in calls:
+        fallback = f", else {', '.join(call['fallback'])}" if call["fallback"] else ""
+        output.show(f"\n{'-' * 20} To {call['provider']}{fallback}: {call['bytes']:,} bytes\n{call['prompt']}")
+    return None
+
+
+def _call(briefing: Briefing, errand: Errand) -> Json:
+    first, *others = _in_turn(briefing.config, errand.seat)
+    prompt = briefing.prompt(errand)
+    return {
+        "provider": first,
+        "fallback": others,
+        "files": list(errand.part.files) if errand.part else [],
+        "bytes": len(prompt.encode(errors="replace")),
+        "prompt": prompt,
+    }
+
+
+def _in_turn(config: Config, seat: tuple[str, ...]) -> list[str]:
+    cooling = cooldowns.active()
+    return sorted(seat, key=lambda name: (not registry.locate(name, config), name in cooling))

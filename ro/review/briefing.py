@@ -1,0 +1,166 @@
+"""Working out a round's calls and their prompts. Nothing here asks a model or writes to the ledger."""
+
+import hashlib
+import itertools
+import time
+from typing import NamedTuple
+
+from ro import secrets, templates
+from ro.config.keys.providers import EFFORT, HOSTS, MODEL
+from ro.config.keys.review import EXCLUDE, MAX_CALLS
+from ro.config.layers import Config
+from ro.content import library
+from ro.errors import RoError
+from ro.memory import recall
+from ro.providers import registry
+from ro.review import coverage, evidence, exclusions, ledger, material, merging, patches, reviewers
+from ro.review.coverage import Seen
+from ro.review.findings import Finding
+from ro.review.material import Omission
+from ro.review.patches import Part, Patch
+from ro.review.reviewers import Seat
+from ro.review.subject import Subject
+from ro.review.works import Work
+from ro.workspace import revisions, shadow, trees
+from ro.workspace.trees import Difference
+
+MAX_LISTED = 60  # names or settled findings in a prompt
+RESERVED_BYTES = 8000  # for the schema that a consultant's adapter adds
+LEAST_ROOM = 10_000
+
+
+class Errand(NamedTuple):
+    """One call."""
+
+    seat: Seat
+    part: Part | None  # None when there are only findings to ask about
+    place: tuple[int, int]  # which part of how many
+    asked: tuple[Finding, ...]
+    is_partial: bool  # some of the change was seen before, and is not sent again
+
+
+def lens(config: Config, subject: Subject) -> str:
+    """What makes another look at the same code a different review."""
+    choices = [config[setting] for setting in (*MODEL.values(), *EFFORT.values())]
+    return digest(subject.focus, subject.adversarial, subject.plan, choices)
+
+
+def question(config: Config, subject: Subject) -> str:
+    """With the new tree, all that a round's answer depends on."""
+    named = [seat for seat in reviewers.seats(config, None) if len(seat) == 1]
+    return digest(lens(config, subject), named, subject.old, subject.paths, subject.skipped, config[EXCLUDE])
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()[:16]
+
+
+class Briefing:
+    def __init__(self, config: Config, subject: Subject, work: Work, changed: list[Difference]) -> None:
+        self.config, self.subject, self.store = config, subject, shadow.of(config.root)
+        self.started = time.time()  # a dispute after this moment is still to be heard
+        self.lens, self.rounds = lens(config, subject), ledger.rounds(work.number)
+        self.known = [finding for finding in ledger.of(work.number) if subject.covers(finding.claim.file)]
+        self.seen: dict[str, Seen] = coverage.load(self.store, work.number, self.lens)
+        self.author = subject.author or reviewers.author(config.root, {c.path for c in changed}, subject.new)
+        self.seats = reviewers.seats(config, self.author)
+        self.renames: dict[str, str] = {}
+        sorted_out = material.sort(config, self.store, changed, filter(subject.covers, subject.skipped))
+        self._growth = sorted_out.growth
+        self.left_out, self.not_reviewed = sorted_out.left_out, sorted_out.not_reviewed
+        is_new = [path for path in self._growth if not any(path in seen for seen in self.seen.values())]
+        self._require_room(sum(map(self._growth.__getitem__, is_new)) // patches.PART_BYTES)
+        versions = material.masked(self.store, sorted_out.files)
+        self.left_out += [Omission(c.path, "only a secret or the encoding changed") for c in versions if c.old == c.new]
+        self.files = [change for change in versions if change.old != change.new]
+        self.files += self._left_behind({change.path for change in changed})
+        named, withheld = exclusions.by_name(config), (exclusions.SECRET, exclusions.EXCLUDED)
+        hidden = {omission.file for omission in self.left_out if omission.reason in withheld}
+        self.is_hidden = lambda path: path in hidden or named(path) in withheld
+        self._values = self._shared_values()
+        self.errands = [errand for seat in self.seats for errand in self._errands(seat)]
+
+    def views(self, seat: Seat) -> list[Seen]:
+        return [self.seen[name] for name in seat if name in self.seen]
+
+    def prompt(self, errand: Errand) -> str:
+        can_read = errand.seat[0] in HOSTS
+        text = templates.render(
+            "prompts/review.md",
+            **self._values,
+            errand=errand,
+            can_read=can_read,
+            diff=errand.part.text(self.store) if errand.part else "",
+        )
+        return text if can_read else text.replace(str(self.config.root), ".")
+
+    def _errands(self, seat: Seat) -> list[Errand]:
+        live = tuple(finding for finding in self.known if finding.is_live)
+        rest = coverage.unseen(self.files, self.views(seat))
+        if self.subject.is_plan and rest:
+            rest = self.files  # a plan is judged whole
+        if not rest:
+            return [Errand(seat, None, (1, 1), live, True)] if live and self._has_news() else []
+        patch = Patch(self.store, rest)
+        self.renames |= patch.renames
+        parts = list(itertools.islice(patch.parts(self._room(seat, live)), self.config[MAX_CALLS] + 1))
+        self._require_room(len(parts))
+        home = {path: index for index, part in reversed(list(enumerate(parts))) for path in part.files}
+        asked = [tuple(f for f in live if home.get(f.claim.file, 0) == index) for index in range(len(parts))]
+        return [
+            Errand(seat, part, (at + 1, len(parts)), asked[at], rest != self.files) for at, part in enumerate(parts)
+        ]
+
+    def _has_news(self) -> bool:
+        last = self.rounds[-1]
+        return last.tree != self.subject.new or not last.report["complete"] or is_contested(self.known, last)
+
+    def _left_behind(self, paths: set[str]) -> list[Difference]:
+        """Files with open findings that are no part of the change now: committed meanwhile, renamed or put back."""
+        wanted = {finding.claim.file for finding in self.known if finding.is_live} - paths
+        last = {path: seen[path][-1] for seen in self.seen.values() for path in wanted & seen.keys()}
+        now = trees.entries(self.store, self.subject.new) if last else {}
+        changed = [Difference(path, entry, now.get(path)) for path, entry in last.items()]
+        versions = material.masked(self.store, material.sort(self.config, self.store, changed).files)
+        return [change for change in versions if change.old != change.new]
+
+    def _room(self, seat: Seat, live: tuple[Finding, ...]) -> int:
+        if seat[0] in HOSTS:
+            return patches.PART_BYTES
+        limit: int = getattr(registry.load(seat[0]), "MAX_PROMPT_BYTES")  # noqa: B009
+        bare = len(self.prompt(Errand(seat, None, (1, 2), live, True)).encode(errors="replace"))
+        return max(LEAST_ROOM, min(patches.PART_BYTES, limit - bare - RESERVED_BYTES))
+
+    def _require_room(self, calls: int) -> None:
+        if calls > (limit := self.config[MAX_CALLS]):
+            largest = ", ".join(sorted(self._growth, key=self._growth.__getitem__, reverse=True)[:3])
+            raise RoError(
+                f"This change needs more than {limit} calls to review; nothing was sent. Largest: {largest}.\n"
+                "Narrow it with --path, --base, --commit or the review.exclude setting, or raise --max-calls."
+            )
+
+    def _shared_values(self) -> dict[str, object]:
+        names = [change.path for change in self.files]
+        with revisions.reading(self.config.root) as read:
+            checker = evidence.Checker(self.subject, read, self.is_hidden)
+            self.known = [merging.moved(finding, {}, checker) for finding in self.known]
+            code_now = {finding.id: checker.excerpt(finding.claim) for finding in self.known if finding.is_live}
+        memory = recall.recall(self.config, " ".join([self.subject.focus, *names[:MAX_LISTED]])).passages
+        return {
+            "role": library.text("agents", "reviewer"),
+            "subject": self.subject._replace(
+                focus=secrets.mask(self.subject.focus), plan=secrets.mask(self.subject.plan)
+            ),
+            "round": len(self.rounds) + 1,
+            "memory": [secrets.mask(passage.text) for passage in memory],
+            "names": names,
+            "omitted": [*self.not_reviewed, *self.left_out],
+            "settled": [finding for finding in self.known if not finding.is_live],
+            "code_now": code_now,
+            "most": MAX_LISTED,
+        }
+
+
+def is_contested(known: list[Finding], since: ledger.Entry) -> bool:
+    """Whether a dispute has come up that no reviewer has heard."""
+    return any(finding.status == "disputed" and finding.decisions[-1].at > since.created for finding in known)

@@ -1,0 +1,44 @@
+"""A change, or whole files, as one masked text for a consultant."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ro.config.layers import Config
+from ro.errors import RoError
+from ro.review import material, rounds, target
+from ro.review.material import Omission
+from ro.review.patches import Patch
+from ro.review.subject import Subject
+from ro.review.target import Target
+from ro.workspace import revisions, shadow
+
+
+class Bundle(NamedTuple):
+    title: str
+    text: str  # a unified diff; "" if there is nothing to send
+    files: list[str]
+    left_out: list[Omission]
+
+
+def of_change(config: Config, wanted: Target, max_bytes: int) -> Bundle:
+    return _bundle(config, target.resolve(config.root, wanted), max_bytes)
+
+
+def of_files(config: Config, paths: Sequence[str], max_bytes: int) -> Bundle:
+    """These files and folders whole, as if they were new. `paths` come from `target.within`."""
+    now = target.resolve(config.root, Target("working-tree", paths=paths))
+    return _bundle(config, now._replace(old=revisions.empty_tree(config.root), title="the files"), max_bytes)
+
+
+def _bundle(config: Config, subject: Subject, max_bytes: int) -> Bundle:
+    store = shadow.of(config.root)
+    found = material.sort(config, store, rounds.changes(config, subject), filter(subject.covers, subject.skipped))
+    too_large = RoError(f"There is more than {max_bytes:,} bytes of code to send. Narrow it with --path.")
+    if sum(found.growth.values()) > max_bytes:
+        raise too_large
+    parts = Patch(store, material.masked(store, found.files)).parts(max_bytes)
+    first = next(parts, None)
+    if next(parts, None):
+        raise too_large
+    text, files = (first.text(store), list(first.files)) if first else ("", [])
+    return Bundle(subject.title, text, files, found.left_out + found.not_reviewed)

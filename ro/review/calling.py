@@ -1,0 +1,126 @@
+"""Putting a round's errands to the reviewers."""
+
+import copy
+import threading
+import time
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from ro import secrets, templates
+from ro.config.keys.providers import HOSTS
+from ro.config.keys.review import CALL_TIMEOUT
+from ro.config.keys.runs import PARALLEL
+from ro.errors import UNAVAILABLE, USAGE, RoError
+from ro.providers.protocol import Call, Json, Outcome, Reply
+from ro.review import reply
+from ro.review.briefing import Briefing, Errand, digest
+from ro.review.reply import Opinion
+from ro.review.reviewers import Seat
+from ro.runs import asking
+from ro.runs.active import Run
+from ro.workspace import trees, views
+
+# After one of these, a provider is not asked for the round's other parts.
+LASTING = (Outcome.LIMIT, Outcome.QUOTA, Outcome.LOGIN, Outcome.USAGE, Outcome.MISSING, Outcome.SANDBOX)
+
+
+class Answer(NamedTuple):
+    errand: Errand
+    opinion: Opinion | None
+    failure: str = ""  # why the errand's files got no review
+    is_misuse: bool = False
+
+
+class _NoVerdict(RoError):
+    def __init__(self, message: str, opinion: Opinion | None = None) -> None:
+        super().__init__(message, UNAVAILABLE)
+        self.opinion = opinion
+
+
+def answers(run: Run, briefing: Briefing) -> list[Answer]:
+    run = copy.copy(run)  # the same run, with the models for reviewing
+    run.config = briefing.config
+    tree = trees.edit(briefing.store, briefing.subject.new, {c.path: c.new for c in briefing.files if c.new})
+    needs_view = any(errand.seat[0] in HOSTS for errand in briefing.errands)
+    with views.opened(run.root, tree, briefing.is_hidden) if needs_view else nullcontext(run.root) as view:
+        panel = _Panel(run, briefing, view)
+        return run.together([partial(panel.answer, errand) for errand in briefing.errands])
+
+
+class _Panel:
+    def __init__(self, run: Run, briefing: Briefing, view: Path) -> None:
+        self._run, self._briefing, self._view = run, briefing, view
+        # An errand's clock starts, and its prompt is in memory, only once it is its turn.
+        self._turns = {seat: threading.Semaphore(run.config[PARALLEL]) for seat in briefing.seats}
+        self._given_up: dict[Seat, RoError] = {}
+
+    def answer(self, errand: Errand) -> Answer:
+        with self._turns[errand.seat]:
+            prompt = self._briefing.prompt(errand)
+            who = f" by {errand.seat[0]}" if len(self._turns) > 1 else ""
+            name = "review {}/{}{} #{}".format(*errand.place, who, digest(prompt, errand.seat, self._briefing.lens)[:8])
+            try:
+                provider, value = self._run.step(name, partial(self._verdict, errand.seat, prompt))
+            except _NoVerdict as failure:
+                return Answer(errand, failure.opinion, secrets.mask(str(failure)), failure.exit_code == USAGE)
+        return Answer(errand, self._opinion(provider, value))
+
+    def _opinion(self, provider: str, value: Json) -> Opinion:
+        found = reply.opinion(provider, value)
+        claims = [claim._replace(file=claim.file.removeprefix(f"{self._view}/")) for claim in found.claims]
+        return found._replace(claims=claims)
+
+    def _verdict(self, seat: Seat, prompt: str) -> tuple[str, Json]:
+        call = Call(prompt, self._view, isolated=True, schema=reply.SCHEMA, effort="high")
+        first = self._ask(seat, call)
+        try:
+            value = reply.parse(first.answer)
+        except ValueError as fault:
+            value = self._repaired(call, first, str(fault))
+        if not value["reviewed"]:
+            masked = secrets.mask_within(value)
+            assert isinstance(masked, dict)
+            opinion = self._opinion(first.provider, masked)._replace(rulings=[])
+            raise _NoVerdict(f"{first.provider} could not review it: {opinion.summary[:300]}", opinion)
+        return first.provider, value
+
+    def _repaired(self, call: Call, first: Reply, fault: str) -> Json:
+        self._run.say(f"{first.provider}: its reply is not valid ({fault}); asking once more")
+        short = templates.render("prompts/review_repair.md", fault=fault)
+        whole = call._replace(prompt=f"{call.prompt}\n\n{short}")
+        second = self._ask((first.provider,), whole, (first, call._replace(prompt=short)))
+        try:
+            return reply.parse(second.answer)
+        except ValueError as error:
+            said = " ".join(second.answer[:200].split())
+            raise _NoVerdict(f"{first.provider} gave no verdict: {error}. It said: {said}") from error
+
+    def _ask(self, seat: Seat, call: Call, continuing: tuple[Reply, Call] | None = None) -> Reply:
+        """Each provider gets the whole time for a call, so that one who hangs leaves time for the next."""
+        if seat in self._given_up:
+            raise self._given_up[seat]
+        limit, waiting, failures = self._run.config[CALL_TIMEOUT], list(seat), list[Reply]()
+        while True:
+            deadline = time.monotonic() + limit
+            follow_up = continuing and (continuing[0], continuing[1]._replace(deadline=deadline))
+            try:
+                return asking.ask(self._run, waiting, call._replace(deadline=deadline), continuing=follow_up)
+            except asking.NoAnswer as error:
+                failures += error.replies
+                waiting = [name for name in waiting if all(failure.provider != name for failure in failures)]
+                if not (error.out_of_time and waiting and self._run.seconds_left > 0):
+                    raise self._failure(seat, failures, error.out_of_time) from error
+
+    def _failure(self, seat: Seat, failures: list[Reply], out_of_time: bool) -> _NoVerdict:
+        explained = asking.NoAnswer(failures, out_of_time)
+        reasons = [line.strip() for line in str(explained).split("\n")[1:]]
+        if out_of_time:
+            setting = "--timeout" if self._run.seconds_left <= 0 else CALL_TIMEOUT.key
+            reasons.append(f"The time limit was reached; {setting} raises it.")
+        failure = _NoVerdict(" ".join(reasons))
+        failure.exit_code = explained.exit_code
+        if failures and all(found.outcome in (*LASTING, Outcome.COOLING) for found in failures):
+            self._given_up[seat] = failure
+        return failure

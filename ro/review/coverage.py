@@ -1,0 +1,46 @@
+"""Which versions of each file a reviewer has seen, so that a later round sends only the rest."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+from ro import store
+from ro.review import material
+from ro.workspace.shadow import Shadow
+from ro.workspace.trees import Difference, Entry
+
+# Each path's versions, oldest first. Every step from one to the next was reviewed.
+Seen = dict[str, list[Entry | None]]
+
+
+def load(shadow: Shadow, work: int, lens: str) -> dict[str, Seen]:
+    """By provider. A file whose last version was cleared from the shadow counts as unseen."""
+    found = {}
+    for row in store.query("SELECT * FROM coverage WHERE work = ? AND lens = ?", (work, lens)):
+        seen = from_json(row["files"])
+        kept = material.sizes(shadow, (chain[-1] for chain in seen.values()))
+        found[row["provider"]] = {
+            path: chain
+            for path, chain in seen.items()
+            if not (chain[-1] and chain[-1].is_file) or chain[-1].oid in kept
+        }
+    return found
+
+
+def from_json(text: str) -> Seen:
+    return {path: [version and Entry(*version) for version in chain] for path, chain in json.loads(text).items()}
+
+
+def save(work: int, lens: str, provider: str, seen: Seen) -> None:
+    store.query("INSERT OR REPLACE INTO coverage VALUES (?, ?, ?, ?)", (work, lens, provider, json.dumps(seen)))
+
+
+def history(change: Difference, views: Iterable[Seen]) -> list[Entry | None]:
+    """The reviewed steps that lead on from the change's old version: all the way, if anyone has seen them."""
+    chains = [chain for seen in views if change.old in (chain := seen.get(change.path, []))]
+    return max(chains, key=lambda chain: (chain[-1] == change.new, len(chain)), default=[change.old])
+
+
+def unseen(changed: list[Difference], views: Sequence[Seen]) -> list[Difference]:
+    """Each change, from the last version that was reviewed."""
+    rest = (change._replace(old=history(change, views)[-1]) for change in changed)
+    return [change for change in rest if change.old != change.new]

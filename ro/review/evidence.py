@@ -1,0 +1,104 @@
+"""Checking a finding's file, lines and quote against the code."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+
+from ro.review import material
+from ro.review.findings import Claim
+from ro.review.subject import Subject
+
+AROUND = 2
+MAX_CODE_LINES = 14
+MAX_CODE_WIDTH = 240
+
+
+class Checker:
+    """`read` gives a file of a tree. Files that `is_hidden` are never opened, so none of their text can show."""
+
+    def __init__(
+        self, subject: Subject, read: Callable[[str, str], bytes | None], is_hidden: Callable[[str], bool]
+    ) -> None:
+        self._subject, self._read, self._is_hidden = subject, read, is_hidden
+        self._text = lru_cache(2)(self._load)
+
+    def check(self, claim: Claim, renamed_from: str | None = None) -> Claim:
+        """With its place corrected from its quote, or unverified."""
+        for file in _spellings(claim.file):
+            if found := self.in_code(claim._replace(file=file)):
+                return found
+            if found := _placed(claim._replace(file=file), self._text(self._subject.old, renamed_from or file), "-"):
+                return found._replace(found_in="removed")
+        if in_plan := _placed(claim, self._subject.plan, "+"):  # what was planned and is missing has no code to quote
+            return in_plan._replace(found_in="plan", line_start=claim.line_start, line_end=claim.line_end)
+        return claim._replace(verified=False, found_in="", code="", code_start=0)
+
+    def in_code(self, claim: Claim) -> Claim | None:
+        """Where its quote stands now, if it still does."""
+        found = _placed(claim, self._text(self._subject.new, claim.file), "+")
+        return found and found._replace(found_in="code")
+
+    def excerpt(self, claim: Claim) -> str:
+        """What is at its place now."""
+        claim = self.in_code(claim) or claim
+        return _code(self._text(self._subject.new, claim.file), claim.line_start, claim.line_end)[0]
+
+    def _load(self, tree: str, path: str) -> str:
+        data = None if self._is_hidden(path) else self._read(tree, path)
+        return material.as_text(data) if data else ""
+
+
+def squeezed(quote: str) -> str:
+    return "".join(quote.split())
+
+
+def _placed(claim: Claim, text: str, side: str) -> Claim | None:
+    for quote in _readings(claim.evidence, side) if text else ():
+        if place := min(_places(text, quote), key=lambda lines: abs(lines[0] - claim.line_start), default=None):
+            is_right = claim.line_start <= place[0] and place[1] <= claim.line_end <= text.count("\n") + 1
+            start, end = (claim.line_start, claim.line_end) if is_right else place
+            code, code_start = _code(text, *place)
+            return claim._replace(verified=True, line_start=start, line_end=end, code=code, code_start=code_start)
+    return None
+
+
+def _spellings(file: str) -> list[str]:
+    """Models write `./a.py`, `b/a.py` as in the diff, or `a.py:12`."""
+    plain = posixpath.normpath(re.sub(r":\d+(-\d+)?$", "", file.strip()))
+    return list(dict.fromkeys([file, plain, re.sub("^[ab]/", "", plain)]))
+
+
+def _readings(quote: str, side: str) -> Iterator[str]:
+    """As it is; out of its backticks; and without the marks of a diff or the numbers of a listing."""
+    yield quote
+    quote = re.sub(r"\A\s*```\w*\n", "", quote).strip().strip("`")
+    yield quote
+    other_side = "-" if side == "+" else "+"
+    yield "\n".join(line.removeprefix(side) for line in quote.split("\n") if not line.startswith(other_side))
+    yield re.sub(r"(?m)^[ \t]*\d+[:|\t→ ]", "", quote)
+
+
+def _places(text: str, quote: str) -> Iterator[tuple[int, int]]:
+    """The first and last line of each occurrence, whatever the spacing. A line of dots stands for any text."""
+    passages = [words for passage in re.split(r"(?m)^[ \t]*(?:\.\.\.|…)[ \t]*$", quote) if (words := passage.split())]
+    if not re.search(r"\w", quote) or len(squeezed(quote)) < 3:
+        return
+    first, *rest = (re.compile(r"\s*".join(map(re.escape, words))) for words in passages)
+    line, counted = 1, 0
+    for found in first.finditer(text):
+        end = found.end()
+        for passage in rest:
+            if not (later := passage.search(text, end)):
+                return
+            end = later.end()
+        line, counted = line + text.count("\n", counted, found.start()), found.start()
+        yield line, line + text.count("\n", counted, end)
+
+
+def _code(text: str, start: int, end: int) -> tuple[str, int]:
+    first = max(1, start - AROUND)
+    count = min(end + AROUND - first + 1, MAX_CODE_LINES)
+    skipped = re.match(rf"(?:[^\n]*+\n){{{first - 1}}}+((?:[^\n]*+\n?){{{count}}}+)", text)
+    lines = skipped[1].removesuffix("\n").split("\n") if skipped else []
+    return "\n".join(line.rstrip("\r")[:MAX_CODE_WIDTH] for line in lines), first

@@ -1,0 +1,66 @@
+"""The files that are listed and not sent."""
+
+import codecs
+import re
+from collections.abc import Callable
+
+from ro import secrets
+from ro.config.keys.review import EXCLUDE
+from ro.config.layers import Config
+from ro.errors import RoError
+from ro.workspace import scan
+
+SECRET, EXCLUDED = "secret file", "excluded by review.exclude"
+HEAD_BYTES = 8000
+UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+# Beyond credentials proper: databases, and the files that tools fill with keys.
+_PRIVATE = re.compile(
+    r"\.env.*|.*\.(db|sqlite3?)(-wal|-shm|-journal)?|.*\.(kdbx|tfvars|tfstate\.backup)"
+    r"|(.*[._-])?(credentials?|secrets?|service[_-]?account)([._-].*)?\.(json|ya?ml|toml|ini|csv|txt|properties)"
+)
+_LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "go.work.sum", "package.resolved")
+_LOCK_SUFFIXES = (".lock", ".lockb", ".lockfile", ".lock.json", ".lock.hcl")
+_GENERATED_SUFFIXES = (".min.js", ".min.css", ".js.map", ".css.map", "_pb2.py", "_pb2_grpc.py", ".pb.go")
+_GENERATED_FOLDERS = scan.DEPENDENCY_FOLDERS | scan.LITTER | {"dist"}
+_GENERATED_MARK = re.compile(rb"(?im)^\W{1,9}(@generated\b|.{0,80}\bgenerated\b.{0,160}\bdo not (edit|modify))")
+
+
+def by_name(config: Config) -> Callable[[str], str]:
+    """A function from a path to the reason for leaving it out, or ""."""
+    is_excluded = _matcher(config[EXCLUDE])
+
+    def reason(path: str) -> str:
+        *folders, name = path.lower().split("/")
+        if secrets.is_secret_file(path) or _PRIVATE.fullmatch(name):
+            return SECRET
+        if is_excluded(path):
+            return EXCLUDED
+        if name in _LOCKS or name.endswith(_LOCK_SUFFIXES):
+            return "lock file"
+        return "generated" if name.endswith(_GENERATED_SUFFIXES) or _GENERATED_FOLDERS.intersection(folders) else ""
+
+    return reason
+
+
+def by_content(heads: list[bytes]) -> str:
+    """The same from how a file's versions begin. A mark that the change itself adds or removes hides nothing."""
+    if is_binary(heads[-1]):
+        return "binary"
+    is_generated = all(_GENERATED_MARK.search(b"\n".join(head.split(b"\n", 5)[:5])) for head in heads)
+    return "generated" if is_generated else ""
+
+
+def is_binary(data: bytes) -> bool:
+    return b"\0" in data[:HEAD_BYTES] and not data.startswith(UTF16_MARKS)
+
+
+def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    if not patterns:
+        return lambda path: False
+    import pathspec
+
+    try:
+        return pathspec.GitIgnoreSpec.from_lines(patterns).match_file
+    except ValueError as error:
+        raise RoError(f"review.exclude: {error}. Write its patterns as in .gitignore.") from error

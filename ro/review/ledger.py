@@ -1,0 +1,116 @@
+"""The findings and the rounds of each work."""
+
+import itertools
+import json
+import os
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ro import store
+from ro.errors import RoError
+from ro.providers.protocol import Json
+from ro.review import findings, works
+from ro.review.findings import Decision, Finding
+from ro.review.works import Work
+from ro.runs import chat, recording
+from ro.workspace import revisions
+
+MAX_REASON = 4000
+# Each verb's new status, and those that it applies to.
+VERBS = {
+    "dismiss": ("dismissed", ("open", "disputed", "deferred", "dismissed")),
+    "defer": ("deferred", ("open", "disputed", "deferred", "dismissed")),
+    "dispute": ("disputed", ("open", "disputed")),
+    "reopen": ("open", ("disputed", "deferred", "dismissed", "withdrawn", "fixed")),
+}
+
+
+class Entry(NamedTuple):
+    """A round as it was recorded."""
+
+    number: int
+    run: str
+    chat: str | None
+    created: float
+    tree: str
+    question: str
+    outcome: str
+    report: Json
+    standings: dict[str, list[str]]  # each finding's severity and status
+
+
+def of(work: int) -> list[Finding]:
+    rows = store.query("SELECT finding FROM findings WHERE work = ? ORDER BY number", (work,))
+    return findings.ranked([findings.from_row(json.loads(row["finding"])) for row in rows])
+
+
+def under(root: Path, key: str) -> list[Finding]:
+    """The findings of the latest work with this key."""
+    return [finding for work in works.recent(root, key)[:1] for finding in of(work.number)]
+
+
+def rounds(work: int) -> list[Entry]:
+    rows = store.query(f"SELECT {', '.join(Entry._fields)} FROM rounds WHERE work = ? ORDER BY number", (work,))
+    return [Entry._make((*row[:-2], *map(json.loads, row[-2:]))) for row in rows]
+
+
+def current(root: Path) -> list[Work]:
+    """The latest work of each key on this branch. A chat does not see what only other chats had reviewed."""
+    branch, here = revisions.current_branch(root) or "", chat.current()
+    latest: dict[str, Work] = {}
+    for work in works.recent(root):
+        chats = {entry.chat for entry in rounds(work.number)}
+        if chats and work.branch == branch and (not here or chats & {here, None}):
+            latest.setdefault(work.key, work)
+    return list(latest.values())
+
+
+def decide(root: Path, finding_id: str, verb: str, reason: str, by: str | None = None) -> Finding:
+    """Dismiss, defer, dispute or reopen. By default `by` is whoever runs this process."""
+    status, applies_to = VERBS[verb]
+    by = by or ("agent" if chat.depth() else f"chat:{chat.current()}" if chat.current() else "person")
+    if by == "agent" and verb in ("dismiss", "defer"):
+        raise RoError(f'Only a person can {verb} a finding. An agent can: ro findings dispute {finding_id} "reason"')
+    if verb != "reopen" and not reason.strip():
+        raise RoError(f'Say why, for the next reviewer: ro findings {verb} {finding_id} "reason"')
+    if len(reason) > MAX_REASON:
+        raise RoError(f"The reason has {len(reason):,} characters; the limit is {MAX_REASON:,}.")
+    with store.transaction():
+        work, finding = _find(root, finding_id)
+        if finding.status not in applies_to:
+            raise RoError(f"{finding.id} is {finding.status}, so there is nothing to {verb}.")
+        finding = finding.decided(Decision(status, recording.clean(reason.strip()), by, time.time()))
+        save(root, work, [finding])
+    return finding
+
+
+def new_ids(root: Path) -> Iterator[str]:
+    """For use within one transaction."""
+    last = store.query("SELECT max(number) FROM findings WHERE project = ?", (os.fsencode(root),))[0][0]
+    return (f"F{number}" for number in itertools.count((last or 0) + 1))
+
+
+def save(root: Path, work: int, changed: list[Finding]) -> None:
+    for finding in changed:
+        row = (os.fsencode(root), int(finding.id[1:]), work, json.dumps(finding))
+        store.query("INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?)", row)
+
+
+def add_round(work: int, entry: Entry) -> None:
+    row = (work, *entry[:-2], json.dumps(entry.report), json.dumps(entry.standings))
+    store.query("INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+
+def standings(found: list[Finding]) -> dict[str, list[str]]:
+    return {finding.id: [finding.claim.severity, finding.status] for finding in found}
+
+
+def _find(root: Path, finding_id: str) -> tuple[int, Finding]:
+    written = re.fullmatch(r"[Ff]?([0-9]{1,12})", finding_id.strip())
+    wanted = (os.fsencode(root), int(written[1]) if written else 0)
+    if not (rows := store.query("SELECT * FROM findings WHERE project = ? AND number = ?", wanted)):
+        raise RoError(f"This project has no finding `{finding_id[:40]}`. `ro findings --all` lists them.")
+    return rows[0]["work"], findings.from_row(json.loads(rows[0]["finding"]))

@@ -1,0 +1,103 @@
+"""Sorting a change's files, and making the masked versions that reviewers get."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+from typing import NamedTuple
+
+from ro import secrets
+from ro.config.layers import Config
+from ro.review import exclusions
+from ro.workspace import git, scan, trees
+from ro.workspace.shadow import Shadow
+from ro.workspace.trees import Difference, Entry
+
+MAX_FILE_BYTES = 10 * 2**20
+TOO_LARGE = f"over {MAX_FILE_BYTES // 2**20} MB"
+
+
+class Omission(NamedTuple):
+    file: str
+    reason: str
+
+
+class Material(NamedTuple):
+    files: list[Difference]
+    growth: dict[str, int]  # by how many bytes each differs in size: its diff is at least that long
+    left_out: list[Omission]  # by rule
+    not_reviewed: list[Omission]  # by failure
+
+
+def sort(config: Config, store: Shadow, changed: list[Difference], skipped: Iterable[str] = ()) -> Material:
+    named = exclusions.by_name(config)
+    found = Material([], {}, [], [])
+    size_of = sizes(store, [entry for change in changed for entry in (change.old, change.new)])
+    private = {change.old.oid for change in changed if change.old and named(change.path) == exclusions.SECRET}
+    with store.reader() as read:
+        for change in changed:
+            blobs = [entry.oid for entry in (change.old, change.new) if entry and entry.oid in size_of]
+            reason = named(change.path)
+            if not change.old and change.new and change.new.oid in private and size_of.get(change.new.oid):
+                reason = exclusions.SECRET  # under a new name
+            if not reason and blobs:
+                reason = exclusions.by_content([_head(store, read, oid, size_of[oid]) for oid in blobs])
+            old_size, new_size = (size_of.get(entry.oid, 0) if entry else 0 for entry in (change.old, change.new))
+            if reason:
+                found.left_out.append(Omission(change.path, reason))
+            elif max(old_size, new_size) > MAX_FILE_BYTES:
+                found.not_reviewed.append(Omission(change.path, TOO_LARGE))
+            else:
+                found.files.append(change)
+                found.growth[change.path] = abs(new_size - old_size)
+    for path in skipped:
+        if reason := named(path) or _harmless_to_skip(store, path):
+            found.left_out.append(Omission(path, reason))
+        else:
+            found.not_reviewed.append(Omission(path, "unreadable, or past the limits on untracked files"))
+    return found
+
+
+def masked(store: Shadow, changed: list[Difference]) -> list[Difference]:
+    """Each version as UTF-8 without its secrets. Masking whole files catches a key of which a hunk shows a part."""
+    with store.reader() as read:
+
+        def version(entry: Entry | None) -> Entry | None:
+            if not entry or entry.mode == trees.SUBMODULE:
+                return entry
+            data = read(entry.oid)
+            safe = b"" if exclusions.is_binary(data) else as_text(data).encode()
+            return entry if safe == data else entry._replace(oid=store.write("blob", safe))
+
+        return [Difference(path, version(old), version(new)) for path, old, new in changed]
+
+
+def as_text(data: bytes) -> str:
+    return secrets.mask(data.decode("utf-16" if data.startswith(exclusions.UTF16_MARKS) else "utf-8-sig", "replace"))
+
+
+def sizes(store: Shadow, entries: Iterable[Entry | None]) -> dict[str, int]:
+    """Of those that are files or links, and still exist."""
+    asked = "".join({f"{entry.oid}\n" for entry in entries if entry and entry.mode != trees.SUBMODULE})
+    listed = store.run("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=asked.encode()).decode()
+    return {oid: int(size) for oid, size in map(str.split, listed.splitlines()) if size.isdecimal()}
+
+
+def _head(store: Shadow, read: Callable[[str], bytes], oid: str, size: int) -> bytes:
+    if size <= MAX_FILE_BYTES:
+        return read(oid)[: exclusions.HEAD_BYTES]
+    with git.started(store.folder, "cat-file", "blob", oid, env=store.env) as process:
+        assert process.stdout
+        with closing(process.stdout) as content:
+            return content.read(exclusions.HEAD_BYTES)
+
+
+def _harmless_to_skip(store: Shadow, path: str) -> str:
+    full = store.root / path
+    if os.path.lexists(full / ".git"):
+        return "a repository of its own"
+    if full.name in scan.DEPENDENCY_FOLDERS or os.path.exists(full / "pyvenv.cfg"):
+        return "generated"
+    if os.path.isfile(full):
+        with suppress(OSError), full.open("rb") as file:
+            return exclusions.by_content([file.read(exclusions.HEAD_BYTES)])
+    return "not a file" if os.path.exists(full) and not (full.is_file() or full.is_dir()) else ""

@@ -1,0 +1,59 @@
+"""Who wrote a change, and who reviews it."""
+
+import os
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+from ro.config.keys.providers import HOSTS, MODEL, PROVIDERS
+from ro.config.keys.review import CODEX_MODEL
+from ro.config.layers import Config
+from ro.errors import RoError
+from ro.providers import registry
+from ro.runs import asking, chat, records
+from ro.workspace import revisions
+
+MAX_RUNS = 30
+
+# One place on the panel: who fills it, then who may stand in.
+Seat = tuple[str, ...]
+
+
+def seats(config: Config, author: str | None) -> list[Seat]:
+    if named := asking.named(config):
+        return [(name,) for name in named]
+    return [tuple(asking.agents(config, first="claude" if author == "codex" else "codex"))]
+
+
+def everyone(config: Config) -> list[str]:
+    """What `--provider all` means: those whom the user enabled, the project permits and this machine has."""
+    enabled = config.permitted(config[PROVIDERS]) or asking.agents(config)
+    return [name for name in enabled if registry.locate(name, config)] or enabled
+
+
+def with_review_model(config: Config) -> Config:
+    """A worker's flags repeat the configured model, so only one that differs from it was the user's choice."""
+    setting = MODEL["codex"]
+    if not config[CODEX_MODEL] or config[setting] != Config(config.root)[setting]:
+        return config
+    return Config(config.root, {**config.flags, setting.key: config[CODEX_MODEL]})
+
+
+def author(root: Path, files: set[str], tree: str) -> str | None:
+    """The family that wrote most of these files. In a chat, its host wrote what no run of ours did."""
+    writers: dict[str, str | None] = dict.fromkeys(files, chat.host())
+    hosts = ", ".join("?" * len(HOSTS))
+    wrote = f"project = ? AND changed != '[]' AND NOT undone AND provider IN ({hosts})"
+    for record in reversed(records.select(wrote, (os.fsencode(root), *HOSTS), MAX_RUNS)):
+        if record.after and (touched := files.intersection(record.changed)):
+            if record.after.head != revisions.find_commit(root, "HEAD"):  # from before a commit: is it still as left?
+                touched = _unchanged(root, touched, record.after.tree, tree)
+            writers |= dict.fromkeys(touched, record.provider)
+    counted = Counter(name for name in writers.values() if name in HOSTS)
+    return max(sorted(counted), key=counted.__getitem__, default=None)
+
+
+def _unchanged(root: Path, files: set[str], then: str, now: str) -> set[str]:
+    with suppress(RoError):  # its snapshot is gone
+        return files - {change.path for change in revisions.changes(root, then, now)}
+    return set()

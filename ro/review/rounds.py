@@ -1,0 +1,154 @@
+"""One round of review, from a subject to a verdict in the ledger."""
+
+from ro import files, store
+from ro.config.keys.review import FAIL_ON
+from ro.config.layers import Config
+from ro.review import briefing, calling, coverage, findings, ledger, merging, reviewers, works
+from ro.review.briefing import Briefing
+from ro.review.calling import Answer
+from ro.review.evidence import Checker
+from ro.review.material import Omission
+from ro.review.subject import Subject
+from ro.review.verdict import Coverage, Round
+from ro.review.works import Work
+from ro.runs import chat
+from ro.runs.active import Run
+from ro.workspace import revisions, snapshots, trees
+from ro.workspace.trees import Difference
+
+
+def review(run: Run, subject: Subject) -> Round:
+    """Review it, within any run. An outage gives an incomplete round; a change past the limit is a RoError."""
+    config = reviewers.with_review_model(run.config)
+    changed = changes(config, subject)
+    place = files.key_for(run.root)
+    # Whoever asks the same at the same moment waits, and then finds the answer in the ledger.
+    with files.locked(f"review-{place}-{briefing.digest(subject.key, briefing.lens(config, subject))}"):
+        with files.locked(f"works-{place}"):
+            work = works.find(run.root, subject, changed)
+            if _is_empty(subject, changed, work):
+                return Round(0, [], Coverage(subject.title), config[FAIL_ON], unchanged=True)
+            if subject.fresh:  # once only, also after `ro resume`
+                run.step(f"start over {subject.key}".strip(), lambda: works.begin(run.root, work, changed, True).number)
+                work = works.find(run.root, subject, changed)
+            work = works.begin(run.root, work, changed)
+        if repeated := _repeated(config, subject, work):
+            return repeated
+        brief = Briefing(config, subject, work, changed)
+        return _record(run, work, brief, calling.answers(run, brief))
+
+
+def preview(config: Config, subject: Subject) -> Briefing | None:
+    """What `review` would send, or None if it has no cause to look."""
+    config = reviewers.with_review_model(config)
+    changed = changes(config, subject)
+    work = Work(0, subject.key, "", {}) if subject.fresh else works.find(config.root, subject, changed)
+    if _is_empty(subject, changed, work) or _repeated(config, subject, work):
+        return None
+    return Briefing(config, subject, work, changed)
+
+
+def changes(config: Config, subject: Subject) -> list[Difference]:
+    listed = b"".join(revisions.diff(config.root, subject.old, subject.new, "--raw", "-z", "--no-renames"))
+    return [found for found in trees.parse_raw(listed) if subject.covers(found.path)]
+
+
+def _is_empty(subject: Subject, changed: list[Difference], work: Work) -> bool:
+    """Work under a key that was put back altogether still has its open findings to settle."""
+    if changed or any(map(subject.covers, subject.skipped)):
+        return False
+    return not (subject.key and any(f.is_live and subject.covers(f.claim.file) for f in ledger.of(work.number)))
+
+
+def _repeated(config: Config, subject: Subject, work: Work) -> Round | None:
+    """The answer that this very question has had, if the code has not changed since."""
+    entries, question = ledger.rounds(work.number), briefing.question(config, subject)
+    last = next((entry for entry in reversed(entries) if entry.question == question), None)
+    if not last or not last.report["complete"] or {last.tree, entries[-1].tree} != {subject.new}:
+        return None
+    known = [finding for finding in ledger.of(work.number) if subject.covers(finding.claim.file)]
+    if briefing.is_contested(known, entries[-1]):
+        return None
+    return Round(entries[-1].number, known, Coverage.from_json(last.report), config[FAIL_ON], unchanged=True)
+
+
+def _record(run: Run, work: Work, brief: Briefing, answers: list[Answer]) -> Round:
+    subject, covered = brief.subject, _coverage(brief, answers)
+    opinions = [answer.opinion for answer in answers if answer.opinion]
+    rulings = [
+        ruling
+        for errand, opinion, *_ in answers
+        for ruling in (opinion.rulings if opinion else ())
+        if any(finding.id == ruling.id for finding in errand.asked)
+    ]
+    latest = trees.edit(brief.store, None, {change.path: change.new for change in brief.files})
+    snapshots.keep(run.root, f"review-{work.number}", latest)
+    former = {new: old for old, new in brief.renames.items()}
+    with revisions.reading(run.root) as read:
+        checker = Checker(subject, read, brief.is_hidden)
+        claims = [checker.check(claim, former.get(claim.file)) for opinion in opinions for claim in opinion.claims]
+        with store.transaction():
+            entries = ledger.rounds(work.number)
+            known = [merging.moved(finding, brief.renames, checker) for finding in ledger.of(work.number)]
+            is_new_round = bool(answers) or not entries
+            number = len(entries) + is_new_round
+            now = merging.updated(known, claims, rulings, checker, ledger.new_ids(run.root), number, subject.new)
+            shown = [f for f in now if subject.covers(f.claim.file) or (f.tree == subject.new and f not in known)]
+            result = Round(number, findings.ranked(shown), covered, brief.config[FAIL_ON], unchanged=not answers)
+            if is_new_round:
+                ledger.save(run.root, work.number, now)
+                _note_seen(work, brief, answers)
+                facts = (run.id, chat.current(), brief.started, subject.new, briefing.question(brief.config, subject))
+                report, standings = covered._asdict(), ledger.standings(now)
+                ledger.add_round(work.number, ledger.Entry(number, *facts, result.outcome, report, standings))
+    return result
+
+
+def _missed(brief: Briefing, answers: list[Answer]) -> dict[str, str]:
+    """The files that no seat reviewed whole, each with a reason."""
+    by_seat: dict[tuple[str, ...], dict[str, str]] = {seat: {} for seat in brief.seats}
+    for errand, _, failure, _ in answers:
+        if failure:
+            paths = errand.part.files if errand.part else [finding.claim.file for finding in errand.asked]
+            by_seat[errand.seat] |= dict.fromkeys(paths, failure)
+    first, *others = by_seat.values()
+    return {path: reason for path, reason in first.items() if all(path in missed for missed in others)}
+
+
+def _coverage(brief: Briefing, answers: list[Answer]) -> Coverage:
+    not_reviewed = (*brief.not_reviewed, *map(Omission._make, _missed(brief, answers).items()))
+    valid = [answer.opinion for answer in answers if answer.opinion and not answer.failure]
+    names = [opinion.provider for opinion in valid]
+    idle = [seat for seat in brief.seats if all(answer.errand.seat != seat for answer in answers)]
+    names += [name for seat in idle for name in seat if name in brief.seen]
+    failed = [answer for answer in answers if answer.failure]
+    return Coverage(
+        brief.subject.title,
+        not not_reviewed and bool(brief.files or not brief.left_out),
+        tuple(dict.fromkeys(names)),
+        brief.author,
+        "\n\n".join(dict.fromkeys(opinion.summary for opinion in valid if opinion.summary)),
+        tuple(brief.left_out),
+        not_reviewed,
+        tuple(dict.fromkeys(answer.failure for answer in failed)),
+        bool(failed) and all(answer.is_misuse for answer in failed),
+    )
+
+
+def _note_seen(work: Work, brief: Briefing, answers: list[Answer]) -> None:
+    for seat in brief.seats:
+        own = [answer for answer in answers if answer.errand.seat == seat]
+        missed = {path for errand, _, failure, _ in own if failure and errand.part for path in errand.part.files}
+        readers = {
+            path: opinion.provider
+            for errand, opinion, *_ in own
+            if opinion and errand.part
+            for path in errand.part.files
+            if path not in missed
+        }
+        for change in brief.files:
+            if provider := readers.get(change.path):
+                chain = coverage.history(change, brief.views(seat))
+                brief.seen.setdefault(provider, {})[change.path] = [*chain, change.new]
+        for provider in set(readers.values()):
+            coverage.save(work.number, brief.lens, provider, brief.seen[provider])

@@ -1,0 +1,35 @@
+"""What a round of review is about."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from ro.workspace import revisions, shadow, trees
+
+
+class Subject(NamedTuple):
+    """The change from one tree of the project to another."""
+
+    old: str
+    new: str
+    key: str = ""  # rounds under one key share findings; "" is the work in hand, as for a plain `ro review`
+    title: str = "the change"
+    paths: tuple[str, ...] = ()  # only these files and folders
+    skipped: tuple[str, ...] = ()  # what the snapshot behind `new` could not take
+    focus: str = ""
+    adversarial: bool = False
+    author: str | None = None  # the family that wrote it; looked up in the run records if None
+    plan: str = ""  # an approved plan to check the code against
+    is_plan: bool = False  # the change is one document, a plan
+    fresh: bool = False
+
+    def covers(self, path: str) -> bool:
+        return not self.paths or any(place in self.paths for place in (path, *trees.parents(path)))
+
+
+def of_plan(root: Path, key: str, text: str, name: str = "PLAN-UNDER-REVIEW.md") -> Subject:
+    """A plan, as a new file of this name among the project's own, which its reviewer may then read."""
+    store, project = shadow.of(root), revisions.working_tree(root).tree
+    document = trees.Entry(trees.FILE, store.write("blob", os.fsencode(text)))
+    old, new = (trees.edit(store, project, {name: entry}) for entry in (None, document))
+    return Subject(old, new, key, "the plan", is_plan=True)

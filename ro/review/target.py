@@ -1,0 +1,128 @@
+"""From the options of `ro review` to the change that they mean."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ro.errors import RoError
+from ro.review import ledger, pulls, works
+from ro.review.subject import Subject
+from ro.workspace import git, revisions, shadow, trees
+
+SCOPES = ("auto", "working-tree", "staged", "branch")
+
+
+class Target(NamedTuple):
+    scope: str = "auto"
+    base: str | None = None
+    commit: str | None = None
+    pr: int | None = None
+    paths: Sequence[str] = ()  # from the project's root; see `within`
+
+
+def within(root: Path, typed: Sequence[str]) -> list[str]:
+    """Paths as the user typed them, from the project's root. The root itself narrows nothing."""
+    found = []
+    for path in typed:
+        full = Path(os.path.abspath(path))
+        full = full.resolve() if full.is_dir() else full.parent.resolve() / full.name
+        if not full.is_relative_to(root):
+            raise RoError(f"--path {path} is outside the project, {root}. Run ro from that folder.")
+        found.append(str(full.relative_to(root)))
+    return [] if "." in found else found
+
+
+def resolve(root: Path, target: Target) -> Subject:
+    _require_one_meaning(root, target)
+    subject = _change(root, target)._replace(paths=tuple(target.paths))
+    if target.paths:
+        places = {*revisions.files(root, subject.old), *revisions.files(root, subject.new), *subject.skipped}
+        places.update([folder for path in places for folder in trees.parents(path)])
+        if unknown := [path for path in target.paths if path not in places]:
+            raise RoError(f"--path {unknown[0]}: {subject.title} has no such file or folder, or git ignores it.")
+    return subject
+
+
+def _require_one_meaning(root: Path, target: Target) -> None:
+    if target.scope not in SCOPES:
+        raise RoError(f"--scope: expected one of {', '.join(SCOPES)}.")
+    given = [f"--{name}" for name in ("commit", "pr", "base") if getattr(target, name) is not None]
+    if target.scope != "auto" and given != ["--base"]:
+        given.append("--scope")
+    if len(given) > 1:
+        raise RoError(f"{' and '.join(given)} name different changes. Give one of them.")
+    if given and not shadow.is_repository(root) and target.scope != "working-tree":
+        raise RoError(
+            f"{root} is not a git repository, so {given[0]} does not apply. Leave it out to review all files."
+        )
+
+
+def _change(root: Path, target: Target) -> Subject:
+    if target.pr is not None:
+        base, head = pulls.commits(root, target.pr)
+        old, new = (revisions.commit_tree(root, name) for name in (_fork(root, base, head), head))
+        return Subject(old, new, f"pr:{target.pr}", f"pull request {target.pr}")
+    if target.commit is not None:
+        return _commit(root, target.commit)
+    if not shadow.is_repository(root):
+        now = revisions.working_tree(root)
+        return Subject(revisions.empty_tree(root), now.tree, "", "the folder", skipped=now.skipped)
+    head = revisions.commit_tree(root, revisions.find_commit(root, "HEAD"))
+    if target.scope == "branch":
+        return _branch(root, target.base or _main(root), head)
+    old = head if target.base is None else revisions.commit_tree(root, _fork(root, target.base))
+    since = "" if target.base is None else f" against {target.base}"
+    if target.scope == "staged":
+        return Subject(old, revisions.staged_tree(root), "", f"the staged changes{since}")
+    now = revisions.working_tree(root)
+    subject = Subject(old, now.tree, "", f"the working tree{since}", skipped=now.skipped)
+    if target.scope == "working-tree" or target.base is not None or _differs(root, subject, target.paths):
+        return subject
+    return _committed(root, subject, target.paths)
+
+
+def _committed(root: Path, clean: Subject, paths: Sequence[str]) -> Subject:
+    """With a clean tree: the branch, or else reviewed work that is unfinished and went straight into it."""
+    if not revisions.find_commit(root, "HEAD"):
+        return clean
+    branch = _branch(root, _main(root), clean.new)._replace(skipped=clean.skipped)
+    if _differs(root, branch, paths):
+        return branch
+    for work in works.recent(root, "")[:1]:
+        entries, is_open = ledger.rounds(work.number), any(finding.is_live for finding in ledger.of(work.number))
+        is_unfinished = entries and (is_open or not entries[-1].report["complete"])
+        if is_unfinished and work.branch == (revisions.current_branch(root) or ""):
+            return clean._replace(old=works.undone(root, work, clean.new), title="the work that was committed")
+    return branch
+
+
+def _branch(root: Path, base: str, head_tree: str) -> Subject:
+    old = revisions.commit_tree(root, _fork(root, base))
+    return Subject(old, head_tree, "", f"{revisions.current_branch(root) or 'HEAD'} against {base}")
+
+
+def _commit(root: Path, name: str) -> Subject:
+    new, commit = revisions.commit_tree(root, name), revisions.find_commit(root, name) or ""
+    parent = revisions.find_commit(root, f"{commit}^")
+    if not parent and b"\nparent " in git.run(root, "cat-file", "commit", commit).partition(b"\n\n")[0]:
+        raise RoError(f"This shallow clone lacks the parent of {name}. Fetch it: git fetch --deepen=1")
+    key = "" if commit == revisions.find_commit(root, "HEAD") else f"commit:{commit}"
+    return Subject(revisions.commit_tree(root, parent), new, key, f"commit {commit[:10]}")
+
+
+def _main(root: Path) -> str:
+    if not (name := revisions.default_branch(root)):
+        raise RoError("There is no main, master or trunk to compare this branch with. Name one with --base.")
+    return name
+
+
+def _fork(root: Path, base: str, head: str = "HEAD") -> str:
+    if not (found := revisions.merge_base(root, base, head)):
+        raise RoError(f"{base} and {head} share no history here. In a shallow clone, run: git fetch --unshallow")
+    return found
+
+
+def _differs(root: Path, subject: Subject, paths: Sequence[str]) -> bool:
+    narrowed = subject._replace(paths=tuple(paths))
+    return any(narrowed.covers(change.path) for change in revisions.changes(root, subject.old, subject.new))

@@ -1,0 +1,88 @@
+"""Telling which earlier review a subject continues."""
+
+import json
+import os
+import sqlite3
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from ro import store
+from ro.review import coverage, material
+from ro.review.subject import Subject
+from ro.workspace import revisions, shadow, trees
+from ro.workspace.trees import Difference, Entry
+
+MAX_CANDIDATES = 50
+
+
+class Work(NamedTuple):
+    number: int  # 0 until its first round begins
+    key: str
+    branch: str
+    files: dict[str, list[Entry | None]]  # each path's first and latest version
+
+
+def find(root: Path, subject: Subject, changed: list[Difference]) -> Work:
+    """The work under the subject's key; without a key, the latest that this change carries on."""
+    branch = revisions.current_branch(root) or ""
+    candidates = recent(root, subject.key)
+    if candidates and not subject.key:
+        on_main = (revisions.default_branch(root) or "").removeprefix("origin/")
+        own = {change.path: change for change in (*changed, *_of_branch(root, subject.new))}
+
+        def is_left_behind(work: Work) -> bool:
+            return work.branch in ("", on_main) or not revisions.find_commit(root, f"refs/heads/{work.branch}")
+
+        sharing = [work for work in candidates if not own.keys().isdisjoint(work.files)]
+        candidates = [work for work in sharing if work.branch == branch]
+        candidates = candidates or [work for work in sharing if _came_along(work, own) and is_left_behind(work)]
+    return candidates[0]._replace(branch=branch) if candidates else Work(0, subject.key, branch, {})
+
+
+def begin(root: Path, work: Work, changed: list[Difference], fresh: bool = False) -> Work:
+    """Note that a round on these files is under way."""
+    if fresh:
+        store.query("UPDATE works SET superseded = 1 WHERE number = ?", (work.number,))
+        work = work._replace(number=0, files={})
+    files = work.files | {path: [work.files.get(path, [old])[0], new] for path, old, new in changed}
+    values = (os.fsencode(work.branch), json.dumps(files), time.time())
+    if work.number:
+        store.query("UPDATE works SET branch = ?, files = ?, touched = ? WHERE number = ?", (*values, work.number))
+        return work._replace(files=files)
+    adding = "INSERT INTO works (branch, files, touched, project, key) VALUES (?, ?, ?, ?, ?)"
+    return work._replace(number=store.insert(adding, (*values, os.fsencode(root), work.key)), files=files)
+
+
+def recent(root: Path, key: str | None = None) -> list[Work]:
+    """The latest first."""
+    rows = store.query(
+        "SELECT * FROM works WHERE project = ? AND key = coalesce(?, key) AND NOT superseded "
+        "ORDER BY touched DESC LIMIT ?",
+        (os.fsencode(root), key, MAX_CANDIDATES),
+    )
+    return [_work(row) for row in rows]
+
+
+def undone(root: Path, work: Work, tree: str) -> str:
+    """The tree with the work's files as they were before it."""
+    objects = shadow.of(root)
+    before = {path: first for path, (first, _) in work.files.items()}
+    kept = material.sizes(objects, before.values())
+    return trees.edit(objects, tree, {path: first for path, first in before.items() if not first or first.oid in kept})
+
+
+def _came_along(work: Work, own: dict[str, Difference]) -> bool:
+    """As after `git switch -c`: a file starts where the work's did, or still is as the work left it."""
+    shared = [(own[path], first, latest) for path, (first, latest) in work.files.items() if path in own]
+    return any(change.old == first or change.new == latest for change, first, latest in shared)
+
+
+def _of_branch(root: Path, tree: str) -> list[Difference]:
+    main = revisions.default_branch(root)
+    base = revisions.merge_base(root, main) if main and revisions.find_commit(root, "HEAD") else None
+    return trees.differences(shadow.of(root), revisions.commit_tree(root, base), tree) if base else []
+
+
+def _work(row: sqlite3.Row) -> Work:
+    return Work(row["number"], row["key"], os.fsdecode(row["branch"]), coverage.from_json(row["files"]))
