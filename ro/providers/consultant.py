@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import templates
-from ro.providers.protocol import Call, Json, Outcome, Refused, Retry
+from ro.providers.protocol import Call, Json, Outcome, Refused, Retry, paragraphs
 
 AGENT = "ro-consultant"
 MAX_ANSWER_BYTES = 2_000_000
@@ -47,8 +47,8 @@ def empty_folder(project: Path | None) -> Iterator[Path]:
 
 def prompt(call: Call) -> str:
     """The whole text that a consultant gets."""
-    schema = json.dumps(call.schema) if call.schema else ""
-    text = templates.render("prompts/consultant_call.md", prompt=call.prompt, closing=call.closing, schema=schema)
+    form = templates.render("prompts/consultant_schema.md", schema=json.dumps(call.schema)) if call.schema else ""
+    text = paragraphs(call.preamble(), call.prompt, call.closing, form)
     # A path as short as /app gives nothing away, and in code it is as likely a route.
     for path in _places(call):
         if len(path.parts) > 2:

@@ -21,8 +21,8 @@ UNSEEN = 20
 
 def similar(a: str, b: str, among: Sequence[str] = ()) -> float:
     """From 0 to 1; compare with `SAME_DEFECT`. Wording that is common `among` other findings counts less."""
-    pieces = [_pieces(text) for text in dict.fromkeys((a, b, *among))]
-    return _likeness(_pieces(a), _pieces(b), _rarity(pieces))
+    pieces = {text: _pieces(text) for text in (a, b, *among)}
+    return _likenesses([pieces[a], pieces[b]], _rarity(list(pieces.values())))[0, 1]
 
 
 def groups(texts: Sequence[str], reviewers: Sequence[str] = ()) -> list[list[int]]:
@@ -32,9 +32,8 @@ def groups(texts: Sequence[str], reviewers: Sequence[str] = ()) -> list[list[int
     merged: that is what tells the same mistake in two places from one mistake in two wordings.
     """
     pieces = [_pieces(text) for text in texts]
-    rarity = _rarity(pieces)
     members = {index: [index] for index in range(len(texts))}
-    means = {(a, b): _likeness(pieces[a], pieces[b], rarity) for a, b in combinations(members, 2)}
+    means = _likenesses(pieces, _rarity(pieces))
     for (a, one), (b, another) in combinations(enumerate(reviewers), 2):
         if one == another:
             means[a, b] = -math.inf  # and so is every mean that includes it
@@ -67,6 +66,12 @@ def _rarity(findings: Sequence[frozenset[str]]) -> dict[str, float]:
     return {piece: math.log(1 + (len(findings) + UNSEEN) / (count + 1)) for piece, count in counts.items()}
 
 
-def _likeness(a: frozenset[str], b: frozenset[str], rarity: dict[str, float]) -> float:
-    shared, in_a, in_b = (math.fsum(map(rarity.__getitem__, pieces)) for pieces in (a & b, a, b))
-    return shared / math.sqrt(in_a * in_b) if shared else 0.0
+def _likenesses(findings: Sequence[frozenset[str]], rarity: dict[str, float]) -> dict[tuple[int, int], float]:
+    """For each pair, the weight of the pieces that they share, against the weight that they have."""
+
+    def weight(pieces: frozenset[str]) -> float:
+        return math.fsum(map(rarity.__getitem__, pieces))
+
+    own = [weight(pieces) or 1 for pieces in findings]
+    pairs = combinations(range(len(findings)), 2)
+    return {(a, b): weight(findings[a] & findings[b]) / math.sqrt(own[a] * own[b]) for a, b in pairs}

@@ -1,0 +1,67 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ro.cli import output, piped, run_options, running
+from ro.cli.options import DryRun, Json
+from ro.cli.run_options import Background, Effort, Model, Provider, Timeout, Wait
+from ro.errors import OK, RoError
+from ro.providers import registry
+from ro.review import consulting, reviewers
+from ro.review.consulting import Question
+
+GROUP = "Review"
+
+
+def command(
+    words: Annotated[list[str] | None, Argument(metavar="QUESTION", help="`-` waits for piped input.")] = None,
+    provider: Provider = None,
+    path: Annotated[
+        list[str] | None, Option("--path", metavar="PATH", help="Send these files, not the current change.")
+    ] = None,
+    model: Model = None,
+    effort: Effort = None,
+    timeout: Timeout = None,
+    background: Background = False,
+    wait: Wait = False,
+    dry_run: DryRun = False,
+    json: Json = False,
+) -> int:
+    """Ask other models for a second opinion.
+
+    They get the question and the current change, without its secrets, and nothing else of the project.
+    Without --provider, the consultants in your `providers` setting are asked (opencode, hermes, agy);
+    if it has none, Codex or Claude, whichever is not this chat.
+
+    Example: ro consult --provider opencode,hermes --path src/cache.py "Can two writers race here?"
+    """
+    names = [name.strip().lower() for listed in provider or () for name in listed.split(",")]
+    if "all" in names:
+        provider = [*reviewers.everyone(run_options.configure()), *(name for name in names if name != "all")]
+    config = run_options.configure(provider, model, effort, {"timeout": timeout})
+    typed = " ".join(word for word in words or () if word != "-").strip()
+    given = piped.read(always_wait="-" in (words or ()))
+    if not (typed or given):
+        raise RoError('There is no question. Give one, as in: ro consult "Is this migration safe to run twice?"')
+    config = config if dry_run else run_options.trusted(config)
+    seats = consulting.seats(config)
+    missing = [name for seat in seats for name in seat if not registry.locate(name, config)]
+    question = consulting.prepare(config, typed, given, path or [])
+    if dry_run:
+        return _preview(question, seats, missing, json)
+    request = {"question": question._asdict()}
+    return running.start("consult", typed or given, config, request, json=json, background=background, wait=wait)
+
+
+def _preview(question: Question, seats: list[list[str]], missing: list[str], json: bool) -> int:
+    to = (", else ".join(f"{name} (not installed)" if name in missing else name for name in seat) for seat in seats)
+    facts = [("To", "; ".join(to)), *(("Sent", file) for file in question.files)]
+    facts += [("Not sent", f"{item['file']} ({item['reason']})") for item in question.left_out]
+    value = {
+        "providers": [seat[0] for seat in seats],
+        "fallback": [name for seat in seats for name in seat[1:]],
+        "not_installed": missing,
+        **question._asdict(),
+    }
+    output.result(json, value, f"{output.table(facts)}\n\n{'-' * 40}\n{question.prompt}")
+    return OK
