@@ -79,13 +79,13 @@ def _what_to_know(path: Path, real: Path, before: Node) -> list[str]:
 
 def _replace_launchers(actual: Preview, notes: list[str]) -> None:
     folders = [Path.home() / ".local/bin", *(Path(folder) for folder in os.get_exec_path() if os.path.isabs(folder))]
-    for launcher in {disk.located(folder / name) for folder in folders for name in LAUNCHERS}:
-        if _is_their_link(launcher):
-            ours = Path(sys.executable).with_name(launcher.name)
-            if ours.exists() and os.access(launcher.parent, os.W_OK):
-                actual[launcher] = disk.link_to(ours)
-            else:
-                notes.append(f"{launcher} is Codex-OS's launcher, and ro cannot replace it. Delete it.")
+    found = filter(_is_their_link, (folder / name for folder in folders for name in LAUNCHERS))
+    for launcher in sorted(set(map(disk.located, found))):
+        ours = Path(sys.executable).with_name(launcher.name)
+        if ours.exists() and os.access(launcher.parent, os.W_OK):
+            actual[launcher] = disk.link_to(ours)
+        else:
+            notes.append(f"{launcher} is Codex-OS's launcher, and ro cannot replace it. Delete it.")
 
 
 def _is_their_link(path: Path) -> bool:

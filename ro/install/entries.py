@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ro import paths
 from ro.errors import RoError
-from ro.install import block, disk, hosts
+from ro.install import block, hosts
 from ro.install.disk import MISSING, Node
 
 
@@ -35,8 +36,16 @@ class Kind(NamedTuple):
     shared: bool = False  # a part of the user's own file: links to it are followed, and a copy is kept
 
 
-def entry(kind: str, path: Path) -> Entry:
-    return Entry(kind, Path(os.path.realpath(path)) if KINDS[kind].shared else disk.located(path))
+def namer() -> Callable[[str, Path], Entry]:
+    """A function that gives a place one name, however links lead to it. It remembers them, so it serves one plan."""
+    real = cache(lambda path: Path(os.path.realpath(path)))
+
+    def entry(kind: str, path: Path) -> Entry:
+        if kind == "file":  # always in the system, which is named by its real path
+            return Entry(kind, path)
+        return Entry(kind, real(path) if KINDS[kind].shared else real(path.parent) / path.name)
+
+    return entry
 
 
 def _is_ours(node: Node, type: str, marks: Marks) -> bool:

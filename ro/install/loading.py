@@ -12,7 +12,6 @@ from ro.install import codex_os, hosts, theirs
 from ro.install.check import BROKEN, FINE, WARNING, Check
 from ro.install.disk import Preview
 from ro.install.hosts import Home
-from ro.memory import scaffold
 
 CODEX_PROJECT_BYTES = 32 * 2**10
 CODEX_SKILL_LIST_CHARACTERS = 20_000
@@ -78,6 +77,8 @@ def codex_project(root: Path) -> Iterator[Check]:
 
 
 def claude_project(root: Path) -> Iterator[Check]:
+    from ro.memory import scaffold
+
     if os.environ.get("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "").lower() in ("1", "true"):
         yield Check(BROKEN, "claude rules", "CLAUDE_CODE_DISABLE_CLAUDE_MDS turns every CLAUDE.md off.", "Unset it.")
     if (root / "AGENTS.md").is_file() and (name := scaffold.hiding_agents_file(root)):

@@ -33,8 +33,9 @@ def load() -> Record:
         if saved["version"] > VERSION:
             raise RoError(f"{path()} has format {saved['version']}, but this ro knows only {VERSION}. Upgrade ro.")
         written: Written = {}
+        name = entries.namer()
         for kind, place, marks in saved["written"]:
-            entry = entries.entry(kind, Path(place))  # folders may have become links since
+            entry = name(kind, Path(place))  # folders may have become links since
             written[entry] = written.get(entry, frozenset()).union(marks)
         return Record(
             [Home(host, Path(folder)) for host, folder in saved["homes"] if host in hosts.layouts()],

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import files, paths
+from ro import paths
 from ro.content import frontmatter, library
 from ro.content.skill import MAX_DESCRIPTION_CHARS, MAX_FILE_BYTES
 from ro.errors import RoError
@@ -17,7 +17,8 @@ MAX_HINT = 200
 
 ORCHESTRATOR = "orchestrator"
 MANUAL_FOR_CODEX = "policy:\n  allow_implicit_invocation: false\n"
-_OWN_FIELDS = re.compile(r"^(?:name|description)[ \t]*:.*\n(?:(?:[ \t].*)?\n)*", re.MULTILINE | re.IGNORECASE)
+_PLAIN_FIELD = re.compile(r"(?im)^([a-z][a-z-]*): (?!(?:true|false|null)$)([a-z][^:#\n]*(?<! ))$")
+_OWN_FIELDS = re.compile(r"""(?im)^["']?(?:name|description)["']?[ \t]*:.*\n(?:(?:[ \t].*|- .*)?\n)*""")
 
 
 class Item(NamedTuple):
@@ -95,18 +96,25 @@ def toml(agent: Item) -> str:
     return "".join(f"{key} = {_quoted(value)}\n" for key, value in fields.items())
 
 
+def read_fields(header: str) -> dict[str, object]:
+    """Most front matter is plain `key: words` lines, for which the YAML parser would be a third of an install."""
+    plain: dict[str, object] = {key.lower(): value for key, value in _PLAIN_FIELD.findall(header)}
+    is_all = len(plain) == header.count("\n") and header.replace("\n", "").isprintable()
+    return plain if is_all else frontmatter.parse(header)
+
+
 def _quoted(text: str) -> str:
     """A string that YAML and TOML read alike."""
     return re.sub("[\x7f-\x9f\ufffe\uffff]", lambda c: f"\\u{ord(c[0]):04x}", json.dumps(text, ensure_ascii=False))
 
 
 def _items(kind: str, notes: list[str]) -> list[Item]:
-    folder = paths.config_dir() / kind
+    folder, system = paths.config_dir() / kind, hosts.system()
     found = library.found_in(folder)
     notes += _passed_over(folder, list(found.values()))
     own: dict[str, Item] = {}
     for name, source in found.items():
-        if not files.is_inside(source, hosts.system()):  # the folder may be a link to a host's, which holds ours
+        if not os.path.realpath(source).startswith(f"{system}/"):  # ours, through a link to a host's folder
             item = _item(kind, name, source, users=True)
             if (first := own.setdefault(item.name, item)) is not item:
                 raise RoError(f"{first.source} and {source} are both named `{item.name}`. Rename one.")
@@ -120,7 +128,7 @@ def _item(kind: str, name: str, source: Path, users: bool) -> Item:
         raise RoError(f"{source} is larger than {MAX_FILE_BYTES >> 20} MB, the limit for one of your {kind}.")
     try:
         header, body = frontmatter.split(source.read_text(encoding="utf-8-sig"))
-        fields = frontmatter.parse(header) if header else {}
+        fields = read_fields(header)
     except ValueError as error:
         cause = "it is not saved as UTF-8" if isinstance(error, UnicodeError) else error
         raise RoError(f"{source}: {cause}. Mend it and run the command again.") from error

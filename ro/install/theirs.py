@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ro import files
 from ro.content import frontmatter
-from ro.install import block, disk
+from ro.install import block
 from ro.install.disk import MISSING, Preview
 from ro.install.entries import Entry, Written
 from ro.install.hosts import Home
@@ -50,7 +50,7 @@ def _files(folder: Path, actual: Preview, written: Written, seen: set[str]) -> I
     seen.add(real)
     for name in sorted(os.listdir(real)):
         path = folder / name
-        if name.startswith(".") or name == "node_modules" or _is_ours_or_going(path, actual, written):
+        if name.startswith(".") or name == "node_modules" or _is_ours_or_going(Path(real, name), actual, written):
             continue
         if os.path.isfile(path):
             yield path
@@ -58,9 +58,8 @@ def _files(folder: Path, actual: Preview, written: Written, seen: set[str]) -> I
             yield from _files(path, actual, written, seen)
 
 
-def _is_ours_or_going(path: Path, actual: Preview, written: Written) -> bool:
-    if not path.is_symlink():
+def _is_ours_or_going(place: Path, actual: Preview, written: Written) -> bool:
+    if not place.is_symlink():
         return False
-    place = disk.located(path)
     marks = [mark for kind in ("link", "plugin") for mark in written.get(Entry(kind, place), ())]
     return actual[place] == MISSING or block.digest(actual[place].data) in marks

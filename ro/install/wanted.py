@@ -20,10 +20,11 @@ class Wish:
         self.entries: Wanted = {}
         self.clashes: list[Conflict] = []
         self.actual, self.last_written = actual, last_written
+        self.name, self.system = entries.namer(), hosts.system()
 
     def add(self, kind: str, path: Path, content: str | Path) -> None:
         data = os.fsencode(content) if isinstance(content, Path) else content.encode()
-        self.entries.setdefault(entries.entry(kind, path), data)
+        self.entries.setdefault(self.name(kind, path), data)
 
     def is_free(self, name: str, taken: dict[str, Path], target: Path) -> bool:
         if name not in taken or os.path.realpath(taken[name]) == os.path.realpath(target):
@@ -36,11 +37,9 @@ def add_content(wish: Wish, homes: list[Home], content: Content) -> None:
     _add_system(wish, content)
     for home in homes:
         if home.layout.system_link:
-            wish.add("link", home.folder / home.layout.system_link, hosts.system())
+            wish.add("link", home.folder / home.layout.system_link, wish.system)
         _add_agents(wish, home, content)
-        _add_skills(
-            wish, home, "link", {skill.name: hosts.system() / "skills" / skill.name for skill in content.skills}
-        )
+        _add_skills(wish, home, "link", {skill.name: wish.system / "skills" / skill.name for skill in content.skills})
     reached: set[Path] = set()
     # Hosts can share one file. Those that need more from it, or that others can import from, go first.
     for home in sorted(homes, key=lambda home: (home.layout.follows_imports, home.layout.shows_skill_descriptions)):
@@ -59,7 +58,7 @@ def add_plugins(wish: Wish, homes: list[Home], own_skills: dict[str, Path]) -> N
 
 
 def _add_system(wish: Wish, content: Content) -> None:
-    system = hosts.system()
+    system = wish.system
     for kind, items in (("rules", content.rules), ("contexts", content.contexts)):
         for item in items:
             wish.add("file", system / kind / f"{item.name}.md", f"{item.body}\n")
@@ -80,11 +79,11 @@ def _add_agents(wish: Wish, home: Home, content: Content) -> None:
     for agent in content.agents:
         if home.layout.agent_format == "toml":
             # Codex cannot spawn an agent whose file is a link, but it can from a linked folder.
-            file = _own_folder(home) / "agents" / f"{agent.name}.toml"
+            file = _own_folder(wish, home) / "agents" / f"{agent.name}.toml"
             if wish.is_free(agent.name, taken, file):
                 wish.add("file", file, render.toml(agent))
                 wish.add("link", home.folder / "agents/ro", file.parent)
-        elif wish.is_free(agent.name, taken, file := hosts.system() / "agents" / f"{agent.name}.md"):
+        elif wish.is_free(agent.name, taken, file := wish.system / "agents" / f"{agent.name}.md"):
             wish.add("link", home.folder / "agents" / file.name, file)
 
 
@@ -97,7 +96,7 @@ def _add_skills(wish: Wish, home: Home, kind: str, folders: dict[str, Path]) -> 
 
 def _add_instructions(wish: Wish, home: Home, content: Content, reached: set[Path]) -> None:
     """A link to a file of ours where the user has none, else a block in theirs. `reached` has the block already."""
-    place, ours = disk.located(home.instructions), _own_folder(home) / home.layout.instructions
+    place, ours = disk.located(home.instructions), _own_folder(wish, home) / home.layout.instructions
     linked = wish.actual[place] in (MISSING, disk.link_to(ours))
     file = ours if linked else Path(os.path.realpath(place))
     if file in reached:
@@ -117,6 +116,6 @@ def _imports(file: Path, text: str) -> set[Path]:
     return {Path(os.path.realpath(file.parent / os.path.expanduser(name))) for name in named}
 
 
-def _own_folder(home: Home) -> Path:
+def _own_folder(wish: Wish, home: Home) -> Path:
     """The part of the system that is for this home alone."""
-    return hosts.system() / "hosts" / f"{home.host}-{files.key_for(home.folder)[:8]}"
+    return wish.system / "hosts" / f"{home.host}-{files.key_for(home.folder)[:8]}"

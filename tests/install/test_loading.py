@@ -34,6 +34,8 @@ def test_everything_arrives_next_to_the_users_own(world, host):
     world.write(world.config_dir / "agents/dba.md", "---\ndescription: Use when: SQL is slow\ntools: Read\n---\nTune.")
     world.write(world.config_dir / "skills/deploy/skill.md", "\ufeff# Ship to staging\r\nRun the script.\r\n")
     world.write(world.config_dir / "skills/wipe/SKILL.md", "---\ndisable-model-invocation: true\n---\nDrop it all.")
+    loose = '"name": fix\nargument-hint: [file] [line]\nwhen_to_use: Use when: it is red\n'
+    world.write(world.config_dir / "skills/fix/SKILL.md", f"---\n{loose}---\nMend it.")
     world.ro("install").expect()
 
     request = first_request(world, host, api)
@@ -43,7 +45,7 @@ def test_everything_arrives_next_to_the_users_own(world, host):
     assert {"codex": "answer in haiku", "claude": "answer in sonnets"}[host] in request
     for name in (*AGENTS, "dba"):
         assert listed(host, "agent", name) in request
-    for name in (*SKILLS, "deploy", "foreign"):
+    for name in (*SKILLS, "deploy", "fix", "foreign"):
         assert request.count(listed(host, "skill", name)) == 1
     assert listed(host, "skill", "wipe") not in request
 
@@ -51,9 +53,20 @@ def test_everything_arrives_next_to_the_users_own(world, host):
 @pytest.mark.parametrize("host", ["codex", "claude"])
 def test_the_rules_arrive_once_in_a_task(world, host):
     api = start(world, host)
+    project = world.write(world.home / "code/app/AGENTS.md", "The project's own rule.").parent
     world.ro("install").expect()
-    world.ro("build", "say done").expect()
-    assert json.dumps(api.requests[0].body).count(RULE) == 1
+    world.ro("build", "say done", cwd=project).expect()
+    request = json.dumps(api.requests[0].body)
+    assert (request.count(RULE), request.count("The project's own rule")) == (1, 1)
+
+
+def test_claude_in_a_project_below_the_home_folder(world):
+    api = start(world, "claude")
+    project = world.write(world.home / "code/app/AGENTS.md", "The project's own rule.").parent
+    world.ro("install").expect()
+    world.run("claude", "-p", input="go", cwd=project).expect()
+    request = json.dumps(api.requests[0].body)
+    assert (request.count(RULE), request.count("The project's own rule")) == (1, 1)
 
 
 @pytest.mark.parametrize("sharing", ["link", "import"])
