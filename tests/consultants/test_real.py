@@ -124,3 +124,25 @@ def test_hermes_fails_if_its_own_settings_displace_the_prompt(world):
     consultants.hermes(world, Step(text="Looks fine."))
     world.write(world.home / ".hermes/.env", "HERMES_PREFILL_MESSAGES_FILE=mine.json\n")
     assert "did not load the prompt" in consult(world, "hermes", input="code\n" * 2000).expect(2).err
+
+
+def test_both_sit_on_a_review_panel(world):
+    def reply(title):
+        place = {"file": "stats.py", "line_start": 2, "line_end": 2, "evidence": "return sum(values) / len(values)"}
+        rest = {"severity": "high", "body": title, "confidence": 0.9, "recommendation": "Guard it.", "same_as": ""}
+        finding = {"title": title, **place, **rest}
+        return Step(text=json.dumps({"reviewed": True, "summary": "One.", "earlier": [], "findings": [finding]}))
+
+    apis = [
+        consultants.opencode(world, reply("An empty list divides by zero")),
+        consultants.hermes(world, Step(text="Looks risky."), reply("Division by zero when the list is empty")),
+    ]
+    world.commit()
+    world.write("stats.py", "def mean(values):\n    return sum(values) / len(values)\n")
+    (finding,) = world.ro("review", "--provider", "opencode,hermes", "--json").expect(1).json["findings"]
+    assert sorted(finding["reported_by"]) == ["hermes", "opencode"]
+    assert [len(api.asked) for api in apis] == [1, 2]  # the repair, too, must hold the code and the schema
+    for request in (request for api in apis for request in api.asked):
+        assert "sum(values)" in request.text
+        assert '"additionalProperties": false' in request.text
+        assert str(world.project) not in request.text
