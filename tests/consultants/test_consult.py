@@ -42,7 +42,13 @@ def test_paths_go_whole_in_place_of_the_change(world):
 
 @pytest.mark.parametrize(
     ("path", "message"),
-    [(".env", ".env (secret file)"), ("absent.py", "no such file"), ("..", "outside"), ("big.txt", "Narrow it")],
+    [
+        (".env", ".env (secret file)"),
+        ("absent.py", "no such file"),
+        ("..", "outside"),
+        ("big.txt", "Narrow it"),
+        ("", "is empty"),
+    ],
 )
 def test_a_path_that_cannot_be_sent_is_refused_before_any_call(world, path, message):
     codex = world.fake("codex")
