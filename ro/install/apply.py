@@ -22,7 +22,8 @@ def apply(changes: list[Change], old: Record, new: Record) -> None:
     folders = old.folders | _folders_to_make(changes)
     if changes:
         _back_up(changes, old, new)
-        record.save(_either(old, new, folders))
+        unfinished = old.unfinished | {change.path.parent for change in changes}
+        record.save(_either(old, new)._replace(folders=folders, unfinished=unfinished))
         with contextlib.ExitStack() as undo:
             undo.callback(_finish, old, folders)
             for change in changes:
@@ -37,15 +38,15 @@ def apply(changes: list[Change], old: Record, new: Record) -> None:
 
 def sweep(old: Record) -> None:
     """Remove the half-written files of a run that was killed."""
-    for folder in {paths.data_dir(), backups(), *(entry.path.parent for entry in old.written if old.unfinished)}:
+    for folder in {paths.data_dir(), backups(), *old.unfinished}:
         for draft in folder.glob(disk.DRAFTS):
             draft.unlink()
 
 
-def _either(old: Record, new: Record, folders: frozenset[Path]) -> Record:
+def _either(old: Record, new: Record) -> Record:
     """A record under which each path is known as ours, whether or not its change was made."""
     written = old.written | {entry: marks | old.written.get(entry, marks) for entry, marks in new.written.items()}
-    return Record(new.homes, written, old.displaced | new.displaced, folders, unfinished=True)
+    return Record(new.homes, written, old.displaced | new.displaced)
 
 
 def _revert(change: Change, rest: contextlib.ExitStack) -> None:

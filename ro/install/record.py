@@ -20,7 +20,7 @@ class Record(NamedTuple):
     written: Written
     displaced: dict[Path, Node]  # what Codex-OS had there, for uninstall to put back
     folders: frozenset[Path] = frozenset()  # those that we made
-    unfinished: bool = False
+    unfinished: frozenset[Path] = frozenset()  # the folders that a run is writing in, or was when it died
 
 
 def path() -> Path:
@@ -42,7 +42,7 @@ def load() -> Record:
             written,
             {Path(place): Node(type, os.fsencode(data)) for place, type, data in saved["displaced"]},
             frozenset(map(Path, saved["folders"])),
-            saved["unfinished"],
+            frozenset(map(Path, saved["unfinished"])),
         )
     except FileNotFoundError:
         return Record([], {}, {})
@@ -59,7 +59,7 @@ def save(record: Record) -> None:
         return
     saved = {
         "version": VERSION,
-        "unfinished": record.unfinished,
+        "unfinished": sorted(record.unfinished),
         "homes": record.homes,
         "written": [(*entry, sorted(marks)) for entry, marks in record.written.items()],
         "displaced": [(place, node.type, os.fsdecode(node.data)) for place, node in record.displaced.items()],

@@ -50,9 +50,11 @@ def uninstall(chosen: list[str], dry_run: bool = False) -> Outcome:
     def prepare(old: Record) -> Outcome:
         if leaving and (staying := [home for home in still_there(old) if home not in leaving]):
             return planned(staying, old, leaving)
-        actual = Preview()
-        result = plan({}, actual, old.written)
-        codex_os.put_back(old.displaced, actual)
+        wish = wanted.Wish(Preview(), old.written)
+        if leaving:
+            wanted.add_plugins(wish, [home for home in _plugins_only(old) if home not in leaving], {})
+        result = plan(wish.entries, wish.actual, old.written)
+        codex_os.put_back(old.displaced, wish.actual)
         return Outcome(result, Record([], result.written, {}, old.folders), [], [])
 
     return _carry_out(prepare, dry_run)

@@ -121,5 +121,8 @@ def test_plugins_reach_present_hosts_without_an_install(world):
     world.ro("install", "--host", "codex").expect()
     assert "From a plugin." in world.read(world.home / ".codex/skills/sql/SKILL.md")
     assert "From a plugin." in world.read(world.home / ".claude/skills/sql/SKILL.md")
+    world.ro("uninstall", "--host", "codex").expect()
+    assert (world.home / ".claude/skills/sql").is_symlink() and not (world.home / ".codex").exists()
+    world.ro("install").expect()
     world.ro("plugin", "remove", "sql").expect()
     assert not any((world.home / host / "skills/sql").is_symlink() for host in (".codex", ".claude"))
