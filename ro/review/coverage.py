@@ -34,6 +34,15 @@ def save(work: int, lens: str, provider: str, seen: Seen) -> None:
     store.query("INSERT OR REPLACE INTO coverage VALUES (?, ?, ?, ?)", (work, lens, provider, json.dumps(seen)))
 
 
+def forget_older(work: int, latest: dict[str, Entry | None]) -> None:
+    """For files in which something was just fixed: whoever saw another version must look again if it comes back."""
+    for row in store.query("SELECT * FROM coverage WHERE work = ?", (work,)) if latest else ():
+        seen = {
+            path: chain for path, chain in from_json(row["files"]).items() if chain[-1] == latest.get(path, chain[-1])
+        }
+        save(work, row["lens"], row["provider"], seen)
+
+
 def history(change: Difference, views: Iterable[Seen]) -> list[Entry | None]:
     """The reviewed steps that lead on from the change's old version: all the way, if anyone has seen them."""
     chains = [chain for seen in views if change.old in (chain := seen.get(change.path, []))]

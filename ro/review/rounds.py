@@ -98,6 +98,8 @@ def _record(run: Run, work: Work, brief: Briefing, answers: list[Answer]) -> Rou
             if is_new_round:
                 ledger.save(run.root, work.number, now)
                 _note_seen(work, brief, answers)
+                mended = {f.claim.file for f in now if f.status == "fixed" and f not in known}
+                coverage.forget_older(work.number, {c.path: c.new for c in brief.files if c.path in mended})
                 facts = (run.id, chat.current(), brief.started, subject.new, briefing.question(brief.config, subject))
                 report, standings = covered._asdict(), ledger.standings(now)
                 ledger.add_round(work.number, ledger.Entry(number, *facts, result.outcome, report, standings))

@@ -1,0 +1,125 @@
+"""Splitting, quote checking and merging, on generated input; and the entry points for other commands."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ro.config.layers import Config
+from ro.errors import RoError
+from ro.review import bundle, ledger, merging, rounds, subject
+from ro.review.evidence import Checker
+from ro.review.findings import Claim
+from ro.review.patches import Patch
+from ro.review.subject import Subject
+from ro.runs import lifecycle
+from ro.runs.active import Result
+from ro.workspace import revisions, shadow, trees
+from tests.review.replies import BUGGY, finding, reply
+from tests.support.fake import Turn
+
+LINES = st.lists(
+    st.sampled_from(["", "diff --git a/x b/x", "@@ -1 +1 @@", "index 1", "é文" * 150]) | st.text("ab +-\r")
+)
+
+
+def checker(text):
+    return Checker(Subject("old", "new"), lambda tree, path: text.encode() if tree == "new" else None, lambda _: False)
+
+
+@given(files=st.lists(LINES.filter(bool), min_size=1, max_size=3), room=st.integers(300, 2000))
+def test_parts_fit_and_lose_nothing(world, files, room):
+    store = shadow.of(world.project)
+    texts = ["".join(f"{line}\n" for line in lines) for lines in files]
+    entries = [trees.Entry(trees.FILE, store.write("blob", text.encode())) for text in texts]
+    patch = Patch(store, [trees.Difference(f"f{at}", None, entry) for at, entry in enumerate(entries)])
+    parts = list(patch.parts(room))
+    sent = [part.text(store) for part in parts]
+    assert all(len(text.encode()) <= room for text in sent)
+    assert {path for part in parts for path in part.files} == {f"f{at}" for at in range(len(files))}
+    whole = "".join(text.split("(continued)\n", 1)[-1] for text in sent)
+    assert all("".join(f"+{line}\n" for line in lines) in whole for lines in files)
+
+
+@given(
+    st.integers(1, 60),
+    st.integers(0, 3),
+    st.integers(1, 10**6),
+    st.sampled_from(["", "+", "  ", "12: "]),
+    st.booleans(),
+)
+def test_a_quote_corrects_any_line_number(start, more, claimed, prefix, crlf):
+    lines = [f"call(item_{number}, [x])" for number in range(1, 70)]
+    quote = "\n".join(prefix + line for line in lines[start - 1 : start + more])
+    claim = Claim("codex", **finding(evidence=quote, line_start=claimed, line_end=claimed))
+    checked = checker(("\r\n" if crlf else "\n").join(lines)).check(claim)
+    assert (checked.verified, checked.line_start, checked.line_end) == (True, start, start + more)
+    assert checked.code.split("\n")[start - checked.code_start] == lines[start - 1]
+
+
+@given(st.text(), st.text())
+def test_a_quote_that_is_not_there_is_unverified(text, quote):
+    claim = Claim("codex", **finding(evidence=f"absent_word {quote}"))
+    assert not checker(text).check(claim).verified
+
+
+CLAIMS = st.lists(
+    st.builds(
+        lambda provider, title, severity, same_as: Claim(
+            provider, **finding(title, severity=severity, same_as=same_as)
+        ),
+        st.sampled_from(["codex", "claude", "hermes"]),
+        st.sampled_from(["Divides by zero", "Division by zero on empty input", "Leaks a handle", "Handle is leaked"]),
+        st.sampled_from(["high", "low"]),
+        st.sampled_from(["", "F1", "F99"]),
+    ),
+    max_size=6,
+)
+
+
+@given(CLAIMS, CLAIMS)
+def test_merging_loses_no_text_and_no_severity(first, second):
+    ids, findings = (f"F{number}" for number in range(1, 50)), []
+    for number, claims in enumerate((first, second)):
+        findings = merging.updated(findings, claims, [], checker(BUGGY), ids, number, "new")
+    kept = {(claim.provider, claim.text) for found in findings for claim in (found.claim, *found.also)}
+    assert kept == {(claim.provider, claim.text) for claim in first + second}
+    assert {claim.severity for claim in first + second} - {"low"} <= {found.claim.severity for found in findings}
+    assert len({found.fingerprint for found in findings}) == len(findings)
+
+
+def reviewed(world, *subjects):
+    done = []
+
+    def work(run):
+        done.extend(rounds.review(run, one) for one in subjects)
+        return Result()
+
+    lifecycle.execute(lifecycle.create("workflow", "test", Config(world.project), {}), work)
+    return done
+
+
+def test_a_plan_is_reviewed_whole_and_then_checked_against(world):
+    plan = "1. Add mean().\n2. Reject empty lists.\n"
+    on_plan = finding("No step for floats", "1. Add mean().", file="PLAN-UNDER-REVIEW.md")
+    missing = finding("Step 2 is missing", "2. Reject empty lists.")
+    codex = world.fake("codex", Turn(reply(on_plan)), Turn(reply(F1="fixed")), Turn(reply(missing)))
+    world.write("app.py", BUGGY)
+    root = world.project
+    first, second, code = reviewed(
+        world,
+        subject.of_plan(root, "plan:a", plan),
+        subject.of_plan(root, "plan:a", plan + "3. Floats.\n"),
+        Subject(revisions.empty_tree(root), revisions.working_tree(root).tree, "flow", author="claude", plan=plan),
+    )
+    assert first.blocking and (second.number, second.outcome) == (2, "clean")
+    assert "+1. Add mean()." in codex.calls[1]["prompt"] and "app.py" in codex.calls[1]["files"]
+    assert code.cross_model and code.blocking == ledger.under(root, "flow") != []
+
+
+def test_a_bundle_of_files_is_masked_and_bounded(world):
+    world.commit({"src/app.py": BUGGY + "password = 'hunter2hunter2'\n", "src/.env": "canary", "other.py": "other"})
+    found = bundle.of_files(Config(world.project), ["src"], 1000)
+    assert found.files == ["src/app.py"] and found.left_out == [("src/.env", "secret file")]
+    assert "def mean" in found.text and "hunter2" not in found.text
+    with pytest.raises(RoError, match="Narrow it"):
+        bundle.of_files(Config(world.project), ["src"], 20)

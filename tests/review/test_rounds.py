@@ -1,0 +1,188 @@
+"""The ledger, over several rounds."""
+
+import json
+
+import pytest
+
+from tests.review.replies import BUGGY, MENDED, finding, reply
+from tests.support import messages_api, responses_api
+from tests.support.fake import Turn
+
+DEFECTS = {
+    "Division by zero when the list is empty": ("mean = total / count", "mean = total / (count or 1)"),
+    "Query is open to SQL injection": ("db.run('select ' + name)", "db.run('select ?', name)"),
+    "File handle leaks": ("data = open(path).read()", "data = path.read_text()"),
+    "Last element is skipped": ("for i in range(n - 1): use(i)", "for i in range(n): use(i)"),
+    "Password compared in variable time": ("ok = given == stored", "ok = compare_digest(given, stored)"),
+    "Errors are swallowed": ("except Exception: pass", "except KeyError: raise"),
+}
+
+
+def statuses(review):
+    return {found["id"]: found["status"] for found in review["findings"]}
+
+
+def review(world, code, *args):
+    return world.ro("review", "--json", *args).expect(code).json
+
+
+@pytest.fixture
+def buggy(world):
+    world.commit({"README.md": "hello\n"})
+    world.write("app.py", BUGGY)
+
+
+@pytest.mark.parametrize("host", ["codex", "claude"])
+def test_three_rounds_through_the_real_cli(world, host):
+    six = [finding(title, wrong, line_start=99, line_end=99) for title, (wrong, _) in DEFECTS.items()]
+    broke = finding("The mean is now rounded down", "mean = total // (count or 1)")
+    script = [
+        reply(*six),
+        reply(broke, F1="fixed", F2="fixed", F3="fixed", F4="fixed", F5="open", F6="open"),
+        reply(six[1] | {"title": "SQL injection in the query again"}, F5="fixed", F6="fixed", F7="fixed"),
+        reply(F2="fixed"),
+    ]
+    if host == "codex":
+        api = world.codex(*(responses_api.Text(json.dumps(answer)) for answer in script))
+    else:
+        api = world.claude(*map(messages_api.structured, script))
+    wrong, right = map(list, zip(*DEFECTS.values(), strict=True))
+
+    def round_on(lines, code):
+        world.write("app.py", "\n\n\n\n\n\n".join(lines))
+        return review(world, code)
+
+    first = round_on(wrong, 1)
+    assert [found["line_start"] for found in first["findings"]] == [1, 7, 13, 19, 25, 31]
+    second = round_on([broke["evidence"], *right[1:4], *wrong[4:]], 1)
+    assert [name for name, status in statuses(second).items() if status == "open"] == ["F5", "F6", "F7"]
+    assert "Errors are swallowed" in json.dumps(api.requests[-1].body)
+    third = round_on([right[0], wrong[1], *right[2:]], 1)
+    assert [(f["id"], f["regression"]) for f in third["findings"] if f["blocking"]] == [("F2", True)]
+    last = round_on(right, 0)
+    assert (last["round"], last["outcome"], last["reviewers"]) == (4, "clean", [host])
+    assert set(statuses(last).values()) == {"fixed"}
+
+
+def test_unchanged_input_costs_nothing_and_another_question_does(world, buggy):
+    codex = world.fake("codex", Turn(reply(finding())))
+    first, again = review(world, 1), review(world, 1)
+    assert (again["round"], again["findings"], len(codex.calls)) == (1, first["findings"], 1)
+    assert review(world, 0, "--fail-on", "critical")["outcome"] == "findings" and len(codex.calls) == 1
+    world.git("switch", "-qc", "topic")
+    world.commit()
+    assert review(world, 1)["round"] == 1 and len(codex.calls) == 1
+    assert statuses(review(world, 1, "--adversarial")) == {"F1": "open"}
+    assert "+def mean" in codex.calls[1]["prompt"]
+    fresh = review(world, 1, "--fresh")
+    assert (fresh["round"], statuses(fresh)) == (1, {"F2": "open"}) and "F1" not in codex.calls[2]["prompt"]
+
+
+@pytest.mark.parametrize("meanwhile", ["grew", "committed", "branched", "renamed"])
+def test_the_same_work_is_the_next_round(world, buggy, meanwhile):
+    codex = world.fake("codex", Turn(reply(finding())), Turn(reply()))
+    review(world, 1)
+    world.write("other.py", "more = 1\n")
+    if meanwhile == "branched":
+        world.git("switch", "-qc", "topic")
+    if meanwhile in ("committed", "branched"):
+        world.commit()
+    if meanwhile == "renamed":
+        (world.project / "app.py").rename(world.project / "stats.py")
+    second = review(world, 1)  # silence closes nothing
+    assert (second["round"], statuses(second)) == (2, {"F1": "open"})
+    assert second["findings"][0]["file"] == ("stats.py" if meanwhile == "renamed" else "app.py")
+    prompt = codex.calls[1]["prompt"]
+    assert "Division by zero" in prompt and "+more = 1" in prompt and "+def mean" not in prompt
+
+
+def test_other_work_gets_none_of_the_findings(world, buggy):
+    world.fake("codex", Turn(reply(finding())), Turn(reply()))
+    world.git("switch", "-qc", "one")
+    world.commit()
+    review(world, 1)
+    world.git("switch", "-qc", "two", "main")
+    world.write("app.py", "unrelated = 1\n")
+    assert (review(world, 0)["round"], world.ro("findings", "--json").json) == (1, [])
+    (world.project / "app.py").unlink()
+    world.git("switch", "-q", "one")
+    assert statuses(review(world, 1)) == {"F1": "open"}
+
+
+def test_a_dismissed_finding_stays_so_in_other_words_and_another_place(world, buggy):
+    reworded = finding("An empty input makes mean() divide by zero", line_start=30, line_end=30)
+    other = finding("Generators have no length, so this raises TypeError", severity="low")
+    codex = world.fake("codex", Turn(reply(finding())), Turn(reply()), Turn(reply()), Turn(reply(reworded, other)))
+    review(world, 1)
+    world.ro("findings", "dismiss", "f1", "callers reject it; will not fix").expect()
+    for lines in (10, 20, 30):
+        world.write("app.py", "import os\n" * lines + BUGGY)
+        last = review(world, 0)
+    assert (last["round"], statuses(last)) == (4, {"F1": "dismissed", "F2": "open"})
+    assert "callers reject it; will not fix" in codex.calls[3]["prompt"]
+    assert [found["id"] for found in world.ro("findings", "--json").json] == ["F2"]
+    shown = world.ro("findings", "--all").out
+    assert "person: callers reject it" in shown and "1 high" not in shown and "1 open, 1 dismissed" in shown
+
+
+def test_a_dismissal_does_not_cover_the_same_mistake_elsewhere(world, buggy):
+    second = finding(evidence="return sum(ages) / len(ages)")
+    world.fake("codex", Turn(reply(finding())), Turn(reply(second)))
+    review(world, 1)
+    world.ro("findings", "dismiss", "F1", "never empty").expect()
+    world.write("app.py", BUGGY + "\n" * 20 + "return sum(ages) / len(ages)\n")
+    assert statuses(review(world, 1)) == {"F1": "dismissed", "F2": "open"}
+
+
+def test_an_agent_can_only_dispute_and_the_reviewer_decides(world, buggy):
+    script = [reply(finding()), reply(F1="fixed"), reply(F1="open"), reply(F1="withdrawn")]
+    codex = world.fake("codex", *map(Turn, script))
+    review(world, 1)
+    for verb in ("dismiss", "defer"):
+        assert "Only a person" in world.ro("findings", verb, "F1", "no", env={"RO_DEPTH": 1}).expect(2).err
+    for code, status in ((1, "disputed"), (1, "open"), (0, "withdrawn")):
+        world.ro("findings", "dispute", "F1", "it is never empty", env={"RO_DEPTH": 1}).expect()
+        assert statuses(review(world, code)) == {"F1": status}
+        assert "it is never empty" in codex.calls[-1]["prompt"]
+
+
+def test_decisions_need_a_reason_and_record_who_made_them(world, buggy):
+    codex = world.fake("codex", Turn(reply(finding())))
+    review(world, 1)
+    assert "Say why" in world.ro("findings", "defer", "F1").expect(2).err
+    assert "no finding `F9`" in world.ro("findings", "defer", "F9", "x").expect(2).err
+    deferred = world.ro("findings", "defer", "F1", "later", "--json", env={"CODEX_THREAD_ID": "t"}).json
+    assert deferred["decisions"][0]["by"] == "chat:codex:t"
+    assert review(world, 0)["outcome"] == "clean"
+    world.ro("findings", "reopen", "F1").expect()
+    assert review(world, 1)["outcome"] == "findings" and len(codex.calls) == 1
+
+
+def test_going_back_to_code_that_was_faulty_is_not_clean(world, buggy):
+    world.fake("codex", Turn(reply(finding())), Turn(reply(F1="fixed")), Turn(reply(finding())))
+    review(world, 1)
+    world.write("app.py", MENDED)
+    review(world, 0, "another focus")
+    world.write("app.py", BUGGY)
+    assert review(world, 1)["findings"][0]["regression"]
+
+
+def test_a_failed_round_changes_no_status_and_only_its_gaps_are_sent_again(world):
+    for name in "ab":
+        world.write(f"{name}.py", f"part_{name} = 1\n" * 12_000)
+    first = finding(file="a.py", evidence="part_a = 1", severity="low")
+    turns = [Turn(reply(first), "+part_a"), Turn(when="+part_b", fail="context"), Turn(reply(), "+part_b")]
+    codex = world.fake("codex", *turns)
+    done = review(world, 3)
+    assert [gap["file"] for gap in done["not_reviewed"]] == ["b.py"] and not done["complete"]
+    resumed = world.ro("resume", "--json").expect().json
+    assert resumed["complete"] and statuses(resumed) == {"F1": "open"} and len(codex.calls) == 3
+
+
+def test_many_at_once_cost_one_call_and_lose_no_decision(world):
+    world.write("app.py", "".join(f"step_{number}()\n" for number in range(8)))
+    codex = world.fake("codex", Turn(reply(*(finding(f"Fault {n}", f"step_{n}()") for n in range(8)))))
+    for commands, code in (([["review"]] * 8, 1), ([["findings", "defer", n, "later"] for n in range(1, 9)], 0)):
+        children = [world.start("ro", *command) for command in commands]
+        assert [(child.communicate(), child.returncode)[1] for child in children] == [code] * 8
+    assert list(statuses(review(world, 0)).values()) == ["deferred"] * 8 and len(codex.calls) == 1
