@@ -60,7 +60,7 @@ class Briefing:
         self.config, self.subject, self.store = config, subject, shadow.of(config.root)
         self.started = time.time()  # a dispute after this moment is still to be heard
         self.lens, self.rounds = lens(config, subject), ledger.rounds(work.number)
-        self.known = [finding for finding in ledger.of(work.number) if subject.covers(finding.claim.file)]
+        self.known = [finding for finding in ledger.of(work.number) if subject.concerns(finding)]
         self.seen: dict[str, Seen] = coverage.load(self.store, work.number, self.lens)
         self.author = subject.author or reviewers.author(config.root, {c.path for c in changed}, subject.new)
         self.seats = reviewers.seats(config, self.author)
@@ -74,25 +74,28 @@ class Briefing:
         self.left_out += [Omission(c.path, "only a secret or the encoding changed") for c in versions if c.old == c.new]
         self.files = [change for change in versions if change.old != change.new]
         self.files += self._left_behind({change.path for change in changed})
-        named, withheld = exclusions.by_name(config), (exclusions.SECRET, exclusions.EXCLUDED)
-        hidden = {omission.file for omission in self.left_out if omission.reason in withheld}
-        self.is_hidden = lambda path: path in hidden or named(path) in withheld
+        self._by_name, self._omitted = exclusions.by_name(config), dict([*self.left_out, *self.not_reviewed])
         self._values = self._shared_values()
         self.errands = [errand for seat in self.seats for errand in self._errands(seat)]
 
     def views(self, seat: Seat) -> list[Seen]:
         return [self.seen[name] for name in seat if name in self.seen]
 
+    def is_hidden(self, path: str) -> bool:
+        """Whether a file is kept out of the reviewer's copy."""
+        return (self._omitted.get(path) or self._by_name(path)) in (exclusions.SECRET, exclusions.EXCLUDED)
+
+    def is_unquotable(self, path: str) -> bool:
+        return self.is_hidden(path) or self._omitted.get(path) in (exclusions.BINARY, material.TOO_LARGE)
+
     def prompt(self, errand: Errand) -> str:
-        can_read = errand.seat[0] in HOSTS
-        text = templates.render(
+        return templates.render(
             "prompts/review.md",
             **self._values,
             errand=errand,
-            can_read=can_read,
+            can_read=errand.seat[0] in HOSTS,
             diff=errand.part.text(self.store) if errand.part else "",
         )
-        return text if can_read else text.replace(str(self.config.root), ".")
 
     def _errands(self, seat: Seat) -> list[Errand]:
         live = tuple(finding for finding in self.known if finding.is_live)
@@ -127,7 +130,7 @@ class Briefing:
     def _room(self, seat: Seat, live: tuple[Finding, ...]) -> int:
         if seat[0] in HOSTS:
             return patches.PART_BYTES
-        limit: int = getattr(registry.load(seat[0]), "MAX_PROMPT_BYTES")  # noqa: B009
+        limit: int = vars(registry.load(seat[0]))["MAX_PROMPT_BYTES"]
         bare = len(self.prompt(Errand(seat, None, (1, 2), live, True)).encode(errors="replace"))
         return max(LEAST_ROOM, min(patches.PART_BYTES, limit - bare - RESERVED_BYTES))
 
@@ -142,7 +145,7 @@ class Briefing:
     def _shared_values(self) -> dict[str, object]:
         names = [change.path for change in self.files]
         with revisions.reading(self.config.root) as read:
-            checker = evidence.Checker(self.subject, read, self.is_hidden)
+            checker = evidence.Checker(self.subject, read, self.is_unquotable)
             self.known = [merging.moved(finding, {}, checker) for finding in self.known]
             code_now = {finding.id: checker.excerpt(finding.claim) for finding in self.known if finding.is_live}
         memory = recall.recall(self.config, " ".join([self.subject.focus, *names[:MAX_LISTED]])).passages

@@ -49,6 +49,10 @@ class Checker:
         return material.as_text(data) if data else ""
 
 
+def is_in(claim: Claim, text: str) -> bool:
+    return _placed(claim, text, "+") is not None
+
+
 def squeezed(quote: str) -> str:
     return "".join(quote.split())
 

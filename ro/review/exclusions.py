@@ -10,7 +10,7 @@ from ro.config.layers import Config
 from ro.errors import RoError
 from ro.workspace import scan
 
-SECRET, EXCLUDED = "secret file", "excluded by review.exclude"
+SECRET, EXCLUDED, BINARY = "secret file", "excluded by review.exclude", "binary"
 HEAD_BYTES = 8000
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
@@ -19,6 +19,7 @@ _PRIVATE = re.compile(
     r"\.env.*|.*\.(db|sqlite3?)(-wal|-shm|-journal)?|.*\.(kdbx|tfvars|tfstate\.backup)"
     r"|(.*[._-])?(credentials?|secrets?|service[_-]?account)([._-].*)?\.(json|ya?ml|toml|ini|csv|txt|properties)"
 )
+_PRIVATE_FOLDERS = {".ssh", ".aws", ".gnupg", ".kube"}
 _LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "go.work.sum", "package.resolved")
 _LOCK_SUFFIXES = (".lock", ".lockb", ".lockfile", ".lock.json", ".lock.hcl")
 _GENERATED_SUFFIXES = (".min.js", ".min.css", ".js.map", ".css.map", "_pb2.py", "_pb2_grpc.py", ".pb.go")
@@ -32,7 +33,7 @@ def by_name(config: Config) -> Callable[[str], str]:
 
     def reason(path: str) -> str:
         *folders, name = path.lower().split("/")
-        if secrets.is_secret_file(path) or _PRIVATE.fullmatch(name):
+        if secrets.is_secret_file(path) or _PRIVATE.fullmatch(name) or _PRIVATE_FOLDERS.intersection(folders):
             return SECRET
         if is_excluded(path):
             return EXCLUDED
@@ -46,7 +47,7 @@ def by_name(config: Config) -> Callable[[str], str]:
 def by_content(heads: list[bytes]) -> str:
     """The same from how a file's versions begin. A mark that the change itself adds or removes hides nothing."""
     if is_binary(heads[-1]):
-        return "binary"
+        return BINARY
     is_generated = all(_GENERATED_MARK.search(b"\n".join(head.split(b"\n", 5)[:5])) for head in heads)
     return "generated" if is_generated else ""
 

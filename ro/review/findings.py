@@ -52,6 +52,7 @@ class Finding(NamedTuple):
     fingerprint: str
     round: int  # in which it was first reported
     tree: str  # in which it was last reported
+    paths: tuple[str, ...]  # to which the review that found it was narrowed
     regression: bool = False
     decisions: tuple[Decision, ...] = ()
 
@@ -90,6 +91,7 @@ def from_row(row: list[Any]) -> Finding:
     found = Finding(*row)
     return found._replace(
         claim=Claim(*found.claim),
+        paths=tuple(found.paths),
         also=tuple(Claim(*claim) for claim in found.also),
         decisions=tuple(Decision(*decision) for decision in found.decisions),
     )

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import store
+from ro import files, store
 from ro.errors import RoError
 from ro.providers.protocol import Json
-from ro.review import findings, works
+from ro.review import evidence, findings, material, works
 from ro.review.findings import Decision, Finding
 from ro.review.works import Work
 from ro.runs import chat, recording
@@ -57,15 +57,24 @@ def rounds(work: int) -> list[Entry]:
     return [Entry._make((*row[:-2], *map(json.loads, row[-2:]))) for row in rows]
 
 
+def is_finished(work: int) -> bool:
+    return all(entry.report["complete"] for entry in rounds(work)[-1:]) and not any(f.is_live for f in of(work))
+
+
 def current(root: Path) -> list[Work]:
-    """The latest work of each key on this branch. A chat does not see what only other chats had reviewed."""
+    """This branch's latest work of each key, and older work whose faulty code is still there.
+
+    A chat does not see what only other chats had reviewed.
+    """
     branch, here = revisions.current_branch(root) or "", chat.current()
-    latest: dict[str, Work] = {}
+    found: list[Work] = []
     for work in works.recent(root):
         chats = {entry.chat for entry in rounds(work.number)}
-        if chats and work.branch == branch and (not here or chats & {here, None}):
-            latest.setdefault(work.key, work)
-    return list(latest.values())
+        is_visible = chats and work.branch == branch and (not here or chats & {here, None})
+        is_latest = all(work.key != later.key for later in found)
+        if is_visible and (is_latest or any(_stands(root, finding) for finding in of(work.number))):
+            found.append(work)
+    return found
 
 
 def decide(root: Path, finding_id: str, verb: str, reason: str, by: str | None = None) -> Finding:
@@ -106,6 +115,13 @@ def add_round(work: int, entry: Entry) -> None:
 
 def standings(found: list[Finding]) -> dict[str, list[str]]:
     return {finding.id: [finding.claim.severity, finding.status] for finding in found}
+
+
+def _stands(root: Path, finding: Finding) -> bool:
+    path = root / finding.claim.file
+    if not (finding.is_live and finding.claim.verified and files.is_own_file(path, root)):
+        return False
+    return evidence.is_in(finding.claim, material.as_text(path.read_bytes()))
 
 
 def _find(root: Path, finding_id: str) -> tuple[int, Finding]:

@@ -10,6 +10,7 @@ from ro.review import similarity
 from ro.review.evidence import Checker, squeezed
 from ro.review.findings import Claim, Decision, Finding
 from ro.review.reply import Ruling
+from ro.review.subject import Subject
 
 NEAR_LINES = 3
 # Two findings that quote the same code need less likeness in their words to be one.
@@ -46,10 +47,10 @@ def updated(
     checker: Checker,
     ids: Iterator[str],
     round: int,
-    tree: str,
+    subject: Subject,
 ) -> list[Finding]:
     """Every finding of the work after this round. One that nobody mentions stays as it is."""
-    reported = defects(claims)
+    tree, reported = subject.new, defects(claims)
     matches = _matches(known, reported, rulings, checker)
     again: dict[str, list[Claim]] = {}
     for index, finding_id in matches.items():
@@ -61,7 +62,9 @@ def updated(
         if index not in matches:
             fingerprint = next(name for name in _fingerprints(claim) if name not in taken)
             taken.add(fingerprint)
-            findings.append(Finding(next(ids), "open", claim, tuple(also), fingerprint, round, tree))
+            findings.append(
+                Finding(next(ids), "open", claim, tuple(also), fingerprint, round, tree, tuple(subject.paths))
+            )
     return findings
 
 

@@ -29,9 +29,10 @@ def review(run: Run, subject: Subject) -> Round:
             if _is_empty(subject, changed, work):
                 return Round(0, [], Coverage(subject.title), config[FAIL_ON], unchanged=True)
             if subject.fresh:  # once only, also after `ro resume`
-                run.step(f"start over {subject.key}".strip(), lambda: works.begin(run.root, work, changed, True).number)
+                name = f"start over {subject.key}".strip()
+                run.step(name, lambda: works.begin(run.root, work, changed, subject.new, fresh=True).number)
                 work = works.find(run.root, subject, changed)
-            work = works.begin(run.root, work, changed)
+            work = works.begin(run.root, work, changed, subject.new)
         if repeated := _repeated(config, subject, work):
             return repeated
         brief = Briefing(config, subject, work, changed)
@@ -42,7 +43,7 @@ def preview(config: Config, subject: Subject) -> Briefing | None:
     """What `review` would send, or None if it has no cause to look."""
     config = reviewers.with_review_model(config)
     changed = changes(config, subject)
-    work = Work(0, subject.key, "", {}) if subject.fresh else works.find(config.root, subject, changed)
+    work = Work(0, subject.key, "", None, {}) if subject.fresh else works.find(config.root, subject, changed)
     if _is_empty(subject, changed, work) or _repeated(config, subject, work):
         return None
     return Briefing(config, subject, work, changed)
@@ -57,7 +58,7 @@ def _is_empty(subject: Subject, changed: list[Difference], work: Work) -> bool:
     """Work under a key that was put back altogether still has its open findings to settle."""
     if changed or any(map(subject.covers, subject.skipped)):
         return False
-    return not (subject.key and any(f.is_live and subject.covers(f.claim.file) for f in ledger.of(work.number)))
+    return not (subject.key and any(f.is_live and subject.concerns(f) for f in ledger.of(work.number)))
 
 
 def _repeated(config: Config, subject: Subject, work: Work) -> Round | None:
@@ -66,7 +67,7 @@ def _repeated(config: Config, subject: Subject, work: Work) -> Round | None:
     last = next((entry for entry in reversed(entries) if entry.question == question), None)
     if not last or not last.report["complete"] or {last.tree, entries[-1].tree} != {subject.new}:
         return None
-    known = [finding for finding in ledger.of(work.number) if subject.covers(finding.claim.file)]
+    known = [finding for finding in ledger.of(work.number) if subject.concerns(finding)]
     if briefing.is_contested(known, entries[-1]):
         return None
     return Round(entries[-1].number, known, Coverage.from_json(last.report), config[FAIL_ON], unchanged=True)
@@ -85,15 +86,15 @@ def _record(run: Run, work: Work, brief: Briefing, answers: list[Answer]) -> Rou
     snapshots.keep(run.root, f"review-{work.number}", latest)
     former = {new: old for old, new in brief.renames.items()}
     with revisions.reading(run.root) as read:
-        checker = Checker(subject, read, brief.is_hidden)
+        checker = Checker(subject, read, brief.is_unquotable)
         claims = [checker.check(claim, former.get(claim.file)) for opinion in opinions for claim in opinion.claims]
         with store.transaction():
             entries = ledger.rounds(work.number)
             known = [merging.moved(finding, brief.renames, checker) for finding in ledger.of(work.number)]
             is_new_round = bool(answers) or not entries
             number = len(entries) + is_new_round
-            now = merging.updated(known, claims, rulings, checker, ledger.new_ids(run.root), number, subject.new)
-            shown = [f for f in now if subject.covers(f.claim.file) or (f.tree == subject.new and f not in known)]
+            now = merging.updated(known, claims, rulings, checker, ledger.new_ids(run.root), number, subject)
+            shown = list(filter(subject.concerns, now))
             result = Round(number, findings.ranked(shown), covered, brief.config[FAIL_ON], unchanged=not answers)
             if is_new_round:
                 ledger.save(run.root, work.number, now)

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from ro.review.findings import Finding
 from ro.workspace import revisions, shadow, trees
 
 
@@ -25,6 +26,10 @@ class Subject(NamedTuple):
 
     def covers(self, path: str) -> bool:
         return not self.paths or any(place in self.paths for place in (path, *trees.parents(path)))
+
+    def concerns(self, finding: Finding) -> bool:
+        """A review of some paths can find a fault elsewhere, and then owns it."""
+        return self.covers(finding.claim.file) or finding.paths == tuple(self.paths)
 
 
 def of_plan(root: Path, key: str, text: str, name: str = "PLAN-UNDER-REVIEW.md") -> Subject:

@@ -66,6 +66,8 @@ def _change(root: Path, target: Target) -> Subject:
     if target.commit is not None:
         return _commit(root, target.commit)
     if not shadow.is_repository(root):
+        if not target.paths and Path.home().resolve().is_relative_to(root):
+            raise RoError(f"This would send all of {root}. Change to a project's folder, or name files with --path.")
         now = revisions.working_tree(root)
         return Subject(revisions.empty_tree(root), now.tree, "", "the folder", skipped=now.skipped)
     head = revisions.commit_tree(root, revisions.find_commit(root, "HEAD"))
@@ -86,15 +88,15 @@ def _committed(root: Path, clean: Subject, paths: Sequence[str]) -> Subject:
     """With a clean tree: the branch, or else reviewed work that is unfinished and went straight into it."""
     if not revisions.find_commit(root, "HEAD"):
         return clean
-    branch = _branch(root, _main(root), clean.new)._replace(skipped=clean.skipped)
-    if _differs(root, branch, paths):
+    main, name = _main(root), revisions.current_branch(root) or ""
+    branch = _branch(root, main, clean.new)._replace(skipped=clean.skipped)
+    work = next((work for work in works.recent(root, "") if work.branch == name), None)
+    if _differs(root, branch, paths) or not work or ledger.is_finished(work.number):
         return branch
-    for work in works.recent(root, "")[:1]:
-        entries, is_open = ledger.rounds(work.number), any(finding.is_live for finding in ledger.of(work.number))
-        is_unfinished = entries and (is_open or not entries[-1].report["complete"])
-        if is_unfinished and work.branch == (revisions.current_branch(root) or ""):
-            return clean._replace(old=works.undone(root, work, clean.new), title="the work that was committed")
-    return branch
+    # Where there is a remote, later commits may be other people's.
+    is_local = main == name and (not work.head or revisions.find_commit(root, work.head))
+    before = revisions.commit_tree(root, work.head) if is_local else clean.new
+    return clean._replace(old=works.undone(root, work, before), title="the work that was committed")
 
 
 def _branch(root: Path, base: str, head_tree: str) -> Subject:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ro import store
 from ro.review import coverage, material
+from ro.review.patches import Patch
 from ro.review.subject import Subject
 from ro.workspace import revisions, shadow, trees
 from ro.workspace.trees import Difference, Entry
@@ -20,6 +21,7 @@ class Work(NamedTuple):
     number: int  # 0 until its first round begins
     key: str
     branch: str
+    head: str | None  # the commit that was checked out at its latest round
     files: dict[str, list[Entry | None]]  # each path's first and latest version
 
 
@@ -34,23 +36,30 @@ def find(root: Path, subject: Subject, changed: list[Difference]) -> Work:
         def is_left_behind(work: Work) -> bool:
             return work.branch in ("", on_main) or not revisions.find_commit(root, f"refs/heads/{work.branch}")
 
-        sharing = [work for work in candidates if not own.keys().isdisjoint(work.files)]
-        candidates = [work for work in sharing if work.branch == branch]
-        candidates = candidates or [work for work in sharing if _came_along(work, own) and is_left_behind(work)]
-    return candidates[0]._replace(branch=branch) if candidates else Work(0, subject.key, branch, {})
+        here = [work for work in candidates if work.branch == branch]
+        candidates = (
+            [work for work in here if not own.keys().isdisjoint(work.files)]
+            or [work for work in here[:1] if _went_on(root, work, changed, subject.new)]
+            or [work for work in candidates if work not in here and _came_along(work, own) and is_left_behind(work)]
+        )
+    return candidates[0]._replace(branch=branch) if candidates else Work(0, subject.key, branch, None, {})
 
 
-def begin(root: Path, work: Work, changed: list[Difference], fresh: bool = False) -> Work:
+def begin(root: Path, work: Work, changed: list[Difference], tree: str, fresh: bool = False) -> Work:
     """Note that a round on these files is under way."""
     if fresh:
         store.query("UPDATE works SET superseded = 1 WHERE number = ?", (work.number,))
         work = work._replace(number=0, files={})
-    files = work.files | {path: [work.files.get(path, [old])[0], new] for path, old, new in changed}
-    values = (os.fsencode(work.branch), json.dumps(files), time.time())
+    others = work.files.keys() - {change.path for change in changed}
+    now = trees.entries(shadow.of(root), tree) if others else {}
+    files = {path: [work.files[path][0], now.get(path)] for path in others}
+    files |= {path: [work.files.get(path, [old])[0], new] for path, old, new in changed}
+    values = (os.fsencode(work.branch), revisions.find_commit(root, "HEAD"), json.dumps(files), time.time())
     if work.number:
-        store.query("UPDATE works SET branch = ?, files = ?, touched = ? WHERE number = ?", (*values, work.number))
+        updating = "UPDATE works SET branch = ?, head = ?, files = ?, touched = ? WHERE number = ?"
+        store.query(updating, (*values, work.number))
         return work._replace(files=files)
-    adding = "INSERT INTO works (branch, files, touched, project, key) VALUES (?, ?, ?, ?, ?)"
+    adding = "INSERT INTO works (branch, head, files, touched, project, key) VALUES (?, ?, ?, ?, ?, ?)"
     return work._replace(number=store.insert(adding, (*values, os.fsencode(root), work.key)), files=files)
 
 
@@ -72,6 +81,18 @@ def undone(root: Path, work: Work, tree: str) -> str:
     return trees.edit(objects, tree, {path: first for path, first in before.items() if not first or first.oid in kept})
 
 
+def _went_on(root: Path, work: Work, changed: list[Difference], tree: str) -> bool:
+    """With no path in common: one of its files was edited and committed since, or has a new name."""
+    objects = shadow.of(root)
+    now = trees.entries(objects, tree)
+    if any(now.get(path) not in versions for path, versions in work.files.items()):
+        return True
+    gone = {path: latest for path, (_, latest) in work.files.items() if latest and path not in now}
+    kept = material.sizes(objects, gone.values())
+    removed = [Difference(path, latest, None) for path, latest in gone.items() if latest.oid in kept]
+    return bool(removed and Patch(objects, [*removed, *(change for change in changed if not change.old)]).renames)
+
+
 def _came_along(work: Work, own: dict[str, Difference]) -> bool:
     """As after `git switch -c`: a file starts where the work's did, or still is as the work left it."""
     shared = [(own[path], first, latest) for path, (first, latest) in work.files.items() if path in own]
@@ -85,4 +106,4 @@ def _of_branch(root: Path, tree: str) -> list[Difference]:
 
 
 def _work(row: sqlite3.Row) -> Work:
-    return Work(row["number"], row["key"], os.fsdecode(row["branch"]), coverage.from_json(row["files"]))
+    return Work(row["number"], row["key"], os.fsdecode(row["branch"]), row["head"], coverage.from_json(row["files"]))

@@ -4,6 +4,7 @@ CREATE TABLE works (
     project BLOB NOT NULL,
     key TEXT NOT NULL,  -- '' for the work in hand, which is recognised by its files
     branch BLOB NOT NULL,
+    head TEXT,  -- the commit that was checked out at the latest round
     superseded INTEGER NOT NULL DEFAULT 0,
     files TEXT NOT NULL,  -- JSON: each path's first and latest version
     touched REAL NOT NULL

@@ -80,7 +80,7 @@ CLAIMS = st.lists(
 def test_merging_loses_no_text_and_no_severity(first, second):
     ids, findings = (f"F{number}" for number in range(1, 50)), []
     for number, claims in enumerate((first, second)):
-        findings = merging.updated(findings, claims, [], checker(BUGGY), ids, number, "new")
+        findings = merging.updated(findings, claims, [], checker(BUGGY), ids, number, Subject("old", "new"))
     kept = {(claim.provider, claim.text) for found in findings for claim in (found.claim, *found.also)}
     assert kept == {(claim.provider, claim.text) for claim in first + second}
     assert {claim.severity for claim in first + second} - {"low"} <= {found.claim.severity for found in findings}

@@ -109,6 +109,22 @@ def test_other_work_gets_none_of_the_findings(world, buggy):
     assert statuses(review(world, 1)) == {"F1": "open"}
 
 
+def test_on_main_a_finding_follows_its_file_and_stays_listed(world, buggy):
+    codex = world.fake("codex", Turn(reply(finding())), Turn(reply(F1="fixed")))
+    review(world, 1)
+    world.commit({"app.py": BUGGY + "x = 1\n"})
+    world.write("other.py", "more = 1\n")
+    assert statuses(review(world, 0)) == {"F1": "fixed"} and "+x = 1" in codex.calls[1]["prompt"]
+    world.commit()
+    world.fake("codex", Turn(reply(finding(file="next.py"))), Turn(reply()))
+    world.write("next.py", BUGGY)
+    review(world, 1)
+    world.commit()
+    world.write("unrelated.py", "y = 2\n")
+    assert review(world, 0)["findings"] == []
+    assert [found["id"] for found in world.ro("findings", "--json").json] == ["F2"]
+
+
 def test_a_dismissed_finding_stays_so_in_other_words_and_another_place(world, buggy):
     reworded = finding("An empty input makes mean() divide by zero", line_start=30, line_end=30)
     other = finding("Generators have no length, so this raises TypeError", severity="low")

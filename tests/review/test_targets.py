@@ -108,6 +108,7 @@ def test_a_folder_outside_git(world, codex):
         world.write(path, BUGGY)
     done = world.ro("review", "--json").expect().json
     assert reasons(done["left_out"]) == {"server.pem": "secret file", "node_modules": "generated"}
+    assert "would send all of" in world.ro("review", cwd=world.home).expect(2).err
     assert codex.calls[0]["files"] == ["app.py"] and not (world.project / ".git").exists()
 
 

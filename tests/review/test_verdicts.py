@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.review.replies import BUGGY, finding, reply
-from tests.support import messages_api, responses_api
+from tests.support import consultants, messages_api, responses_api
 from tests.support.fake import Turn
 from tests.support.world import wait_for
 
@@ -33,6 +33,14 @@ def test_only_a_verified_finding_blocks(world):
     assert done["outcome"] == "findings" and [f["verified"] for f in done["findings"]] == [True] * 4 + [False] * 3
     review(world, 1, "--fail-on", "low")
     assert review(world, 1, "--fresh")["findings"][0]["severity"] == "critical"
+
+
+def test_a_review_of_some_paths_keeps_what_it_finds_elsewhere(world):
+    world.write("caller.py", "mean([])\n")
+    world.write("other.py", "x = 1\n")
+    world.fake("codex", Turn(reply(finding())), Turn(reply()))
+    for path, code in (("caller.py", 1), ("caller.py", 1), ("other.py", 0), (".", 1)):
+        review(world, code, "--path", path)
 
 
 def test_a_removed_line_is_evidence(world):
@@ -126,6 +134,19 @@ def test_a_panel_reports_partial_success_and_has_no_stand_ins(world):
     assert "No review from claude" in out and "clean" in out
     review(world, 0, "--provider", "codex,claude")
     assert (len(codex.calls), len(claude.calls)) == (1, 1)
+
+
+def test_a_consultant_sits_on_the_panel_only_by_choice_and_gets_parts_that_fit(world):
+    world.write("big.py", f"home = '{world.project}'\n" + "filler = 1\n" * 16_000)
+    world.fake("codex", Turn(fail="limit"))
+    consultants.agy(world, consultants.agy_result(f"```json\n{json.dumps(reply(finding()))}\n```"))
+    review(world, 3, "--provider", "all")
+    world.configure("providers: [codex, agy]\n")
+    review(world, 3)
+    calls = world.ro("review", "--provider", "agy", "--dry-run", "--json").json["calls"]
+    assert len(calls) > 1 and not [call for call in calls if str(world.project) in call["prompt"]]
+    done = review(world, 1, "--provider", "all")
+    assert done["complete"] and [found["reported_by"] for found in done["findings"]] == [["agy"]]
 
 
 def test_the_projects_list_binds_the_panel(world):

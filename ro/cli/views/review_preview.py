@@ -2,9 +2,11 @@
 
 from ro.cli import output
 from ro.cli.views import review
+from ro.config.keys.providers import CONSULTANTS
 from ro.config.layers import Config
-from ro.providers import registry
-from ro.providers.protocol import Json
+from ro.providers import consultant, registry
+from ro.providers.protocol import Call, Json
+from ro.review import reply
 from ro.review.briefing import Briefing, Errand
 from ro.review.subject import Subject
 from ro.runs import cooldowns
@@ -37,7 +39,9 @@ def show(subject: Subject, briefing: Briefing | None, json: bool) -> None:
 
 def _call(briefing: Briefing, errand: Errand) -> Json:
     first, *others = _in_turn(briefing.config, errand.seat)
-    prompt = briefing.prompt(errand)
+    prompt, root = briefing.prompt(errand), briefing.config.root
+    if first in CONSULTANTS:
+        prompt = consultant.prompt(Call(prompt, root, schema=reply.SCHEMA, project=root))
     return {
         "provider": first,
         "fallback": others,
