@@ -1,0 +1,5 @@
+from ro.cli import flow_lookup
+
+GROUP = "Workflow"
+
+__getattr__ = flow_lookup.when_called("forge")

@@ -1,0 +1,86 @@
+"""A flow file as a command. Its options are those of its steps."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ro.cli import flow_starting, run_options
+from ro.cli.options import DryRun, Json, Yes
+from ro.cli.run_options import Access, Background, Effort, Model, Provider, Timeout, Verify, Wait
+from ro.config.keys.review import FAIL_ON
+from ro.config.keys.runs import ACCESS, TIMEOUT, VERIFY
+from ro.config.keys.workflows import MAX_CALLS, WORKER_TIMEOUT
+from ro.config.setting import Setting
+from ro.errors import RoError
+from ro.workflows.flow import Flow
+from ro.workflows.options import SECOND_NAMES
+
+_SETTINGS: dict[Setting[Any], object] = {
+    VERIFY: Verify,
+    MAX_CALLS: Annotated[str | None, Option("--max-calls", metavar="N", help="For the whole run (default 30).")],
+    TIMEOUT: Timeout,
+    WORKER_TIMEOUT: Annotated[
+        str | None, Option("--worker-timeout", metavar="TIME", help="For each of several agents (default 10m).")
+    ],
+    FAIL_ON: Annotated[
+        str | None, Option("--fail-on", metavar="SEVERITY", help="The least that blocks (default high).")
+    ],
+    ACCESS: Access,
+}
+_COMMON = {"provider": Provider, "model": Model, "effort": Effort}
+_SWITCHES = {"background": Background, "wait": Wait, "dry_run": DryRun, "yes": Yes, "json": Json}
+
+
+def for_flow(flow: Flow) -> Callable[..., int]:
+    def command(words: list[str] | None, **values: Any) -> int:
+        settings = {setting.key: values[_name(setting.key)] for setting in _SETTINGS}
+        config = run_options.configure(values["provider"], values["model"], values["effort"], settings)
+        presets = [name for name in flow.presets if values[_name(f"preset {name}")]]
+        if len(presets) > 1:
+            raise RoError(f"--{presets[0]} and --{presets[1]} are both presets. Give one of them.")
+        given = {key: value for option in flow.options if (value := values[_name(key := option.key)]) is not None}
+        chosen = flow.overridden(flow.presets[presets[0]]) if presets else flow
+        return flow_starting.start(chosen, words or [], given, config, **{name: values[name] for name in _SWITCHES})
+
+    types = {
+        "words": Annotated[list[str] | None, Argument(metavar=flow.hint, show_default=False)],
+        **{_name(f"preset {name}"): _preset(flow, name) for name in flow.presets},
+        **{_name(option.key): _option(flow, option) for option in flow.options},
+        **{_name(setting.key): annotation for setting, annotation in _SETTINGS.items()},
+        **_COMMON,
+        **_SWITCHES,
+    }
+    # Typer reads a command's options from its signature.
+    kind = inspect.Parameter.KEYWORD_ONLY
+    parameters = [
+        inspect.Parameter(name, kind, default=False if name in _SWITCHES else None, annotation=annotation)
+        for name, annotation in types.items()
+    ]
+    vars(command)["__signature__"], command.__annotations__ = inspect.Signature(parameters), types
+    example = flow.example or f"ro flow run {flow.name} {flow.hint}"
+    command.__doc__ = (
+        f"{flow.description}\n\nSteps: {', '.join(step.kind for step in flow.steps)}.\n\nExample: {example}"
+    )
+    return command
+
+
+def _name(key: str) -> str:
+    return "_".join(key.replace("-", " ").replace(".", " ").split())
+
+
+def _preset(flow: Flow, name: str) -> object:
+    return Annotated[bool | None, Option(f"--{name}", help=f"Preset: {flow_starting.listed(flow.presets[name])}.")]
+
+
+def _option(flow: Flow, option: Setting[Any]) -> object:
+    writings = [flow.written, *(step.written for step in flow.steps)]
+    default = next((written[option.key] for written in writings if option.key in written), option.default)
+    if isinstance(default, bool):
+        help = f"{option.doc} Default: {'yes' if default else 'no'}."
+        return Annotated[bool | None, Option(f"--{option.key}/--no-{option.key}", help=help, show_default=False)]
+    names = [option.key, *(second for second, first in SECOND_NAMES.items() if first == option.key)]
+    metavar = {int: "N", tuple: "SPEC"}.get(type(option.default), "TEXT")
+    help = f"{option.doc} Default: {default}." if default and not isinstance(default, tuple) else option.doc
+    return Annotated[str | None, Option(*(f"--{name}" for name in names), metavar=metavar, help=help)]

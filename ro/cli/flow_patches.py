@@ -1,0 +1,80 @@
+"""What can be done with the patches that a workflow kept: show one, apply one, or merge a race's best."""
+
+from pathlib import Path
+
+from ro.cli import output, run_options, running
+from ro.errors import RoError
+from ro.providers.protocol import Json
+from ro.runs import lifecycle, records
+from ro.runs.records import Record
+from ro.workspace import project
+
+
+def find(words: list[str]) -> tuple[Record, Json]:
+    """The run and the patch that `[ID] [NAME]` name. An id is hexadecimal, and a name never is."""
+    if len(words) > 2:
+        raise RoError("Give a run's id and the name of one patch.")
+    has_id = bool(words) and set(words[0].lower()) <= set("0123456789abcdef")
+    record = run(words[0] if has_id else None)
+    return record, _patch(record, "".join(words[has_id:]))
+
+
+def run(run_id: str | None) -> Record:
+    lifecycle.settle()
+    has_patches = "kind = 'workflow' AND json_array_length(details, '$.patches') > 0"
+    return records.find(project.find_root(), run_id, has_patches, "workflow with a patch")
+
+
+def text(patch: Json) -> str:
+    if not Path(patch["file"]).exists():
+        raise RoError("That patch is gone: old ones are cleared to save space.")
+    return Path(patch["file"]).read_bytes().decode(errors="replace")
+
+
+def apply(record: Record, patch: Json, json: bool) -> int:
+    request = {"patch": patch, "source": record.id}
+    config = run_options.configure(root=record.project)
+    return running.start("workflow", f"apply {patch['name']} of {record.id}", config, request, json=json)
+
+
+def merge(record: Record, json: bool) -> int:
+    """The same run again, where every finished step stands, but with `--merge --apply`."""
+    steps = record.request.get("steps", [])
+    if record.ended is None or not record.details.get("races") or all(kind != "race" for kind, _ in steps):
+        raise RoError(f"Run {record.id} is not a finished race, so there is nothing to merge.")
+    changes = {"race": {"merge": True}, "report": {"apply": True}}
+    request = record.request | {"steps": [(kind, written | changes.get(kind, {})) for kind, written in steps]}
+    config = run_options.configure(root=record.project, inherited=record.request["flags"])
+    return running.start("workflow", record.title, config, request, json=json, parent=record)
+
+
+def offer(record: Record, exit_code: int) -> int:
+    """After a race on a terminal, let the user choose."""
+    details = record.details
+    if not details.get("races") or details["applied"] or not details["finished"]:
+        return exit_code
+    names = ", ".join(patch["name"] for patch in details["patches"])
+    question = f"\nPatches: {names}\n(a)pply [NAME], (d)iff [NAME], (m)erge the best, or Enter to leave it:"
+    while answer := output.ask(question).lower():
+        verb, _, name = answer.partition(" ")
+        try:
+            if "apply".startswith(verb):
+                return apply(record, _patch(record, name), False) or exit_code
+            if "merge".startswith(verb):
+                return merge(record, False)
+            if "diff".startswith(verb):
+                output.show(text(_patch(record, name)))
+        except RoError as error:
+            output.say(str(error))
+    return exit_code
+
+
+def _patch(record: Record, name: str) -> Json:
+    """Without a name, the first: the workflow's result, if it has one."""
+    patches: list[Json] = record.details.get("patches", [])
+    if not patches:
+        raise RoError(f"Run {record.id} kept no patch. If it was killed, `ro resume {record.id}` continues it.")
+    if found := [patch for patch in patches if name.strip().lower() in ("", patch["name"])]:
+        return found[0]
+    known = ", ".join(patch["name"] for patch in patches)
+    raise RoError(f"Run {record.id} has no patch `{name[:40]}`. Choose from: {known}.")

@@ -1,0 +1,35 @@
+import os
+
+from ro.config.keys.providers import HOSTS
+from ro.config.setting import Setting, always, at_most, count, one_of, seconds, text
+
+_ROLES = {
+    "planner": ("claude", "plans, writes specs and splits a team's work"),
+    "builder": ("claude", "builds, defends against attacks and makes fixes across files"),
+    "synthesizer": ("claude", "resolves conflicts and merges racers"),
+    "judge": ("claude", "breaks a tie between racers"),
+    "reviewer": ("codex", "reviews, and rules on disputed tests"),
+    "tester": ("codex", "writes blind tests"),
+    "attacker": ("codex", "writes attacks"),
+    "fixer": ("codex", "makes fixes of one or two files"),
+}
+ROLES = {
+    role: Setting(f"roles.{role}", first, one_of(*HOSTS), f"In a workflow, who {job}.", narrows=always)
+    for role, (first, job) in _ROLES.items()
+}
+MAX_CALLS = Setting("max_calls", 30, count(1, 1000), "Model calls for a whole workflow.", narrows=at_most)
+WORKER_TIMEOUT = Setting(
+    "worker_timeout", 600.0, seconds, "Time for each of several agents that work side by side.", narrows=at_most
+)
+SETUP = Setting("setup", "", text, "A shell command that makes a fresh copy of the project ready for its tests.")
+TEST_TIMEOUT = Setting("tests.timeout", 600.0, seconds, "Time for one test run in a workflow.", narrows=at_most)
+TEST_MEMORY = Setting(
+    "tests.memory", 4096, count(64, 2**30), "Megabytes for each process of such a test run.", narrows=at_most
+)
+TEST_PARALLEL = Setting(
+    "tests.parallel",
+    min(4, os.cpu_count() or 1),
+    count(1, 32),
+    "Test runs at once in a workflow; 1 if they share a port or a database.",
+    narrows=at_most,
+)

@@ -1,0 +1,1 @@
+"""Workflows: the engine, its steps, and the built-in flows."""

@@ -1,0 +1,60 @@
+"""The closing report. Every figure in it comes from the record."""
+
+from ro import templates
+from ro.providers.protocol import Json, Outcome
+from ro.review.findings import LIVE
+from ro.runs import records
+from ro.workflows import delivery
+from ro.workflows.job import Job
+
+FACTS = ("races", "parts", "reviews", "caught")
+
+
+def details(job: Job) -> Json:
+    work = _work(job.run.id)
+    providers = sorted({call["provider"] for call in work if call["outcome"] == Outcome.OK})
+    return {
+        "run": job.run.id,
+        "flow": job.run.request["flow"],
+        "finished": job.is_finished,
+        "start_tree": job.start,
+        "tree": job.tree,
+        "files": job.code.changed(job.start, job.tree),
+        "applied": job.is_applied,
+        "patches": delivery.keep_patches(job),
+        "work": work,
+        "providers": providers,
+        "cross_model": len(providers) > 1,
+        "plan": job.plan,
+        "spec": job.spec,
+        "last_words": job.last_words,
+        "test_command": job.tests.command,
+        "tested": job.tested,
+        "test_runs": job.tests.log,
+        "frozen": sorted(job.frozen),
+        **{key: job.facts[key] for key in FACTS},
+        "attacks": [attack.as_json() for attack in job.attacks],
+        "findings": job.findings,
+        "open": job.problems + job.unchecked,
+        "notes": job.notes,
+    }
+
+
+def report(details: Json) -> str:
+    live = [finding for finding in details["findings"] if finding["status"] in LIVE]
+    return templates.render("prompts/flow_report.md", **details, live=live, plain=_plain).strip()
+
+
+def _work(run_id: str | None) -> list[Json]:
+    """Who was asked for what, in this run and those that it resumes."""
+    work: list[Json] = []
+    while found := records.select("id = ?", (run_id,)):
+        asked = [attempt for attempt in found[0].attempts() if attempt.outcome != Outcome.COOLING]
+        work[:0] = [{"step": a.step.partition(" #")[0], "provider": a.provider, "outcome": a.outcome} for a in asked]
+        run_id = found[0].parent
+    return work
+
+
+def _plain(text: str) -> str:
+    """Someone else's words as a code span on one line, so that they cannot pass for our own."""
+    return "`{}`".format(" ".join(text.replace("`", "'").split()))

@@ -1,0 +1,212 @@
+"""Giving an agent one piece of work in a copy of its own, as a recorded step."""
+
+import json
+import re
+import time
+from collections.abc import Callable, Collection, Mapping
+from contextlib import nullcontext
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from ro import templates
+from ro.config.keys.providers import MODEL
+from ro.config.keys.runs import ACCESS
+from ro.config.keys.workflows import WORKER_TIMEOUT
+from ro.content import library
+from ro.errors import UNAVAILABLE, RoError
+from ro.providers.protocol import Call, Json, Outcome, Reply
+from ro.runs import asking
+from ro.tasks import prompt, task
+from ro.workflows import staff
+from ro.workflows.job import Job
+from ro.workflows.options import EDIT_TESTS
+from ro.workflows.testing import guard, verdict
+from ro.workspace.copies import Copy
+from ro.workspace.trees import Entry
+
+T = TypeVar("T")
+
+MAX_ANSWER = 100_000
+
+
+class Brief(NamedTuple):
+    """What an agent is asked, and under which conditions."""
+
+    template: str  # prompts/flow_<template>.md
+    role: str  # its text in agents/
+    provider: str  # the first choice
+    values: Mapping[str, object] = {}
+    model: str = ""  # for that provider only
+    effort: str = ""
+    blind: Callable[[str], bool] | None = None  # it gets no task, memory or history, and sees only these files
+    timed: bool = False  # one of several, and so under `worker_timeout`
+
+
+class Work(NamedTuple):
+    tree: str
+    provider: str
+    answer: str
+    restored: list[str]
+
+
+def read(job: Job, name: str, brief: Brief) -> str:
+    """The answer of an agent that can only read."""
+
+    def ask() -> str:
+        with job.copies.holding(job.tree) as copy:
+            return _ask(job, brief, _call(job, brief, copy, "read")).answer[:MAX_ANSWER]
+
+    return job.step(name, job.tree, ask)
+
+
+def record(**properties: Json) -> Json:
+    """The schema of an object, as strict as OpenAI wants it."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def decide(job: Job, name: str, brief: Brief, schema: Json, check: Callable[[Json], object] = bool) -> Json:
+    """An answer that fits the schema and passes `check`, which raises ValueError. It gets one repair."""
+    import fastjsonschema
+
+    def ask() -> Json:
+        with job.copies.holding(job.tree) as copy:
+            call = first = _call(job, brief, copy, "read")._replace(schema=schema, isolated=True)
+            for _ in range(2):
+                reply = _ask(job, brief, call)
+                try:
+                    answer: Json = fastjsonschema.validate(schema, json.loads(reply.answer))
+                    check(answer)
+                except (ValueError, RecursionError) as fault:
+                    job.run.say(f"unusable answer: {fault}")
+                    values = {"prompt": first.prompt, "answer": reply.answer[:MAX_ANSWER], "fault": str(fault)}
+                    call = first._replace(prompt=templates.render("prompts/flow_again.md", **values))
+                else:
+                    return answer
+        raise RoError(f"`{name}` got no usable answer in two tries.", UNAVAILABLE)
+
+    return job.step(name, job.tree, ask)
+
+
+def write(job: Job, name: str, brief: Brief, tree: str) -> Work:
+    """What an agent made of this tree. If it is interrupted, `ro resume` hands on what it had."""
+    unfinished = f"{name}, left unfinished"
+
+    def work() -> Work:
+        begun = job.recall(unfinished, tree) or tree
+        with job.copies.blind(begun, brief.blind) if brief.blind else job.copies.holding(begun) as copy:
+            call = _call(job, brief, copy, job.config[ACCESS])
+            if begun != tree:
+                values = {"provider": "in an earlier run", "changed": job.code.changed(tree, begun), "said": ""}
+                call = call._replace(prompt=templates.render("prompts/handover.md", prompt=call.prompt, **values))
+            try:
+                reply = _ask(job, brief, call, lambda: job.code.changed(tree, copy.capture().tree))
+            except BaseException:
+                if (left := _captured(job, copy)) != tree:
+                    job.step(f"{unfinished} by {job.run.id}", tree, lambda: left)
+                    job.loose[name] = left
+                raise
+            for denial in reply.denials:
+                job.run.say(f"Denied: {denial}")
+            return Work(_captured(job, copy), reply.provider, reply.answer[:MAX_ANSWER], [])
+
+    done = Work(*job.step(name, tree, work))
+    job.loose[name] = done.tree
+    return done
+
+
+def build(job: Job, name: str, brief: Brief, tree: str) -> Work:
+    """The same for a builder, whose changes to the tests that judge it are taken back."""
+    done = write(job, name, brief, tree)
+    honest, restored = guard.honest(job, tree, done.tree)
+    if restored:
+        job.code.keep(honest)
+        job.note(f"Caught in `{name}`: {done.provider} changed {verdict.named(restored)}. The originals were put back.")
+        job.facts["caught"].append({"step": name, "provider": done.provider, "files": restored, "tree": done.tree})
+    job.loose[name] = honest
+    return done._replace(tree=honest, restored=restored)
+
+
+def only_tests(job: Job, name: str, done: Work) -> dict[str, Entry]:
+    """The test files that an agent added to the work so far. Whatever else it did is dropped."""
+    files, others = guard.added_tests(job, job.tree, done.tree)
+    if others:
+        job.note(f"Caught in `{name}`: {done.provider} may only add tests. Dropped: {verdict.named(others)}.")
+        job.facts["caught"].append({"step": name, "provider": done.provider, "files": others, "tree": done.tree})
+    return files
+
+
+def adopt(job: Job, done: Work) -> None:
+    """Make this the work so far."""
+    if changed := job.code.changed(job.tree, done.tree):
+        job.authors.setdefault(done.provider, set()).update(changed)
+        job.has_only_stubs = False
+    job.tree, job.restored, job.last_words = done.tree, done.restored, done.answer
+    job.loose = {name: tree for name, tree in job.loose.items() if tree != done.tree}
+
+
+def disputes(done: Work, known: Collection[str]) -> dict[str, str]:
+    """What an agent says is wrong, by id, with its reason. Saying so settles nothing."""
+    found = re.findall(r"(?im)^\W{0,4}dispute +`?([a-z]\d+)[`*]*:[* ]*(\S.{0,2000})", done.answer)
+    return {name.upper(): reason for name, reason in found if name.upper() in known}
+
+
+def side_by_side(job: Job, works: Mapping[str, Callable[[], T]]) -> dict[str, T]:
+    """The results by name, less those of agents that stalled or broke down.
+
+    If the providers or the whole run's time are out, that is raised, so that `ro resume` can do the rest.
+    """
+
+    def tolerantly(name: str) -> T | None:
+        if not (cause := job.recall(f"{name}, lost", job.tree)):
+            try:
+                return works[name]()
+            except asking.NoAnswer as failure:
+                own = [r for r in failure.replies if r.outcome in (Outcome.TIMEOUT, Outcome.ERROR, Outcome.CONTEXT)]
+                if not own or job.run.seconds_left <= 0:
+                    raise
+                lost[name] = failure
+                cause = own[0].message
+        job.note(f"`{name}` gave no result: {cause}")
+        return None
+
+    lost: dict[str, asking.NoAnswer] = {}
+    results = job.run.together([partial(tolerantly, name) for name in works])
+    if lost and len(lost) == len(works):
+        raise next(iter(lost.values()))
+    for name, failure in lost.items():
+        job.step(f"{name}, lost", job.tree, partial(str, failure.replies[0].message))
+    return {name: result for name, result in zip(works, results, strict=True) if result is not None}
+
+
+def _call(job: Job, brief: Brief, copy: Copy, access: str) -> Call:
+    shared = {
+        "role": library.text("agents", brief.role),
+        "command": job.tests.command,
+        "may_edit_tests": job.options[EDIT_TESTS],
+    }
+    commands = task.trusted_commands(job.config, job.tests.command)
+    call = Call("", copy.path, access=access, effort=brief.effort, commands=commands, env=copy.env)
+    if brief.blind:
+        text = templates.render(f"prompts/flow_{brief.template}.md", **shared, **brief.values)
+        return call._replace(prompt=text, isolated=True)
+    shared |= {"task": job.task, "plan": job.plan, "frozen": sorted(job.frozen), "restored": job.restored}
+    text = templates.render(f"prompts/flow_{brief.template}.md", **shared, **brief.values)
+    return call._replace(prompt=f"{prompt.joined(job.background.parts)}\n\n{text}", readable=job.background.readable)
+
+
+def _ask(job: Job, brief: Brief, call: Call, changed: Callable[[], list[str]] = list) -> Reply:
+    # As a setting, so that whoever takes over is not given another family's model.
+    run = staff.with_flag(job.run, MODEL[brief.provider].key, brief.model) if brief.model else job.run
+    # A worker's time starts when its turn does.
+    with job.turns[staff.in_order(job, brief.provider)[0]] if brief.timed else nullcontext():
+        if brief.timed:
+            call = call._replace(deadline=time.monotonic() + job.config[WORKER_TIMEOUT])
+        return asking.ask(run, staff.in_order(job, brief.provider), call, changed)
+
+
+def _captured(job: Job, copy: Copy) -> str:
+    snapshot = copy.capture()
+    job.code.keep(snapshot.tree)
+    if snapshot.skipped:
+        job.note(f"Too large or unreadable, and so not part of the work: {verdict.named(list(snapshot.skipped))}")
+    return snapshot.tree

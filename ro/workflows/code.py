@@ -1,0 +1,50 @@
+"""The trees that a workflow makes. All of its code lives in these, never in the record."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from ro import secrets
+from ro.workspace import shadow, snapshots, trees
+from ro.workspace.trees import Difference, Entry
+
+MAX_SHOWN = 60_000
+
+
+class Code:
+    def __init__(self, root: Path, pin: str) -> None:
+        self._root, self._pin, self._store = root, pin, shadow.of(root)
+
+    def differences(self, old: str, new: str) -> list[Difference]:
+        return trees.differences(self._store, old, new) if old != new else []
+
+    def changed(self, old: str, new: str) -> list[str]:
+        return [found.path for found in self.differences(old, new)]
+
+    def entries(self, tree: str) -> dict[str, Entry]:
+        return trees.entries(self._store, tree)
+
+    def edit(self, tree: str, edits: Mapping[str, Entry | None]) -> str:
+        return trees.edit(self._store, tree, edits)
+
+    def read(self, entry: Entry | None) -> bytes:
+        return self._store.run("cat-file", "blob", entry.oid) if entry and entry.is_file else b""
+
+    def written(self, data: bytes) -> Entry:
+        return Entry(trees.FILE, self._store.write("blob", data))
+
+    def keep(self, *kept: str) -> None:
+        snapshots.keep(self._root, self._pin, *kept)
+
+    def patch(self, old: str, new: str) -> Iterator[bytes]:
+        return snapshots.diff(self._root, old, new)
+
+    def shown(self, old: str, new: str) -> str:
+        """A patch for a prompt: without secrets, and cut at the limit."""
+        hidden = {found.path: found.old for found in self.differences(old, new) if secrets.is_secret_file(found.path)}
+        text = bytearray()
+        for line in self.patch(old, self.edit(new, hidden)):
+            if len(text) + len(line) > MAX_SHOWN:
+                text += b"[the rest is left out]\n"
+                break
+            text += line
+        return secrets.mask(text.decode(errors="replace"))

@@ -1,0 +1,46 @@
+"""A crew as people write it: `3:claude:executor,2:codex`."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from ro.config.keys.providers import HOSTS, model_name
+from ro.content import library
+
+MAX_WORKERS = 12
+# What other tools call our roles.
+_OTHER_NAMES = {"executor": "builder", "debugger": "builder", "designer": "builder", "test-engineer": "tester"}
+
+
+class Worker(NamedTuple):
+    name: str
+    provider: str
+    role: str = "builder"
+    model: str = ""
+
+
+def looks_like_one(word: str) -> bool:
+    return bool(re.match(r"\s*[0-9]+:[A-Za-z]", word))
+
+
+def parse(value: object) -> tuple[Worker, ...]:
+    workers: list[Worker] = []
+    numbers: Counter[str] = Counter()
+    for part in filter(str.strip, value.split(",") if isinstance(value, str) else ()):
+        found = re.fullmatch(r"([0-9]{1,4}):([A-Za-z]+)(?::(\S+))?", part.strip())
+        if not found or found[2].lower() not in HOSTS or not int(found[1]):
+            raise ValueError(f"expected COUNT:{'|'.join(HOSTS)}[:ROLE or MODEL], not `{part.strip()[:40]}`")
+        provider, third = found[2].lower(), found[3] or "builder"
+        role = _OTHER_NAMES.get(third.lower(), third.lower())
+        role, model = (role, "") if role in library.names("agents") else ("builder", model_name(third))
+        for _ in range(int(found[1])):
+            numbers[provider] += 1
+            workers.append(Worker(f"{provider}-{numbers[provider]}", provider, role, model))
+        if len(workers) > MAX_WORKERS:
+            raise ValueError(f"expected at most {MAX_WORKERS} workers")
+    if not workers:
+        raise ValueError("expected workers such as 2:claude,1:codex")
+    return tuple(workers)
+
+
+ONE_OF_EACH = (Worker("claude-1", "claude"), Worker("codex-1", "codex"))

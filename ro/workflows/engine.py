@@ -1,0 +1,59 @@
+"""The run of kind `workflow`: its steps, one after another."""
+
+from contextlib import ExitStack
+
+from ro.errors import CANCELLED, FAILED, OK, UNAVAILABLE, Cancelled, RoError
+from ro.runs import asking
+from ro.runs.active import Result, Run
+from ro.workflows import account, delivery, steps
+from ro.workflows.budget import Budget
+from ro.workflows.job import Halt, Job
+from ro.workflows.options import Options
+
+
+def execute(run: Run) -> Result:
+    if "patch" in run.request:
+        return delivery.apply_kept(run)
+    budget = Budget(run)
+    with ExitStack() as stack:
+        job = Job(run, stack)
+        try:
+            _walk(job)
+        except (Cancelled, RoError) as stop:
+            exit_code, error = _interrupted(job, stop)
+        else:
+            exit_code = FAILED if job.problems else UNAVAILABLE if job.unchecked else OK
+            error = " ".join(job.problems + job.unchecked)
+        details = account.details(job) | {"calls": budget.spent}
+    return Result(account.report(details), next(iter(job.authors), None), exit_code, error or None, details)
+
+
+def _walk(job: Job) -> None:
+    if job.tests.command and not job.tests.baseline.itemized:
+        job.note(
+            f"`{job.tests.command}` wrote no JUnit XML, so only its exit code counts: single tests, old failures and "
+            "tests that do not load could not be told apart."
+        )
+    is_halted = False
+    for position, (kind, written) in enumerate(job.run.request["steps"], 1):
+        if is_halted and kind != "report":
+            continue
+        job.position = position
+        job.run.say(f"Step {position} of {len(job.run.request['steps'])}: {kind}")
+        try:
+            steps.load(kind).run(job, Options(written))
+        except Halt as halt:
+            job.problems += halt.args
+            is_halted = True
+        job.loose.clear()
+
+
+def _interrupted(job: Job, stop: Cancelled | RoError) -> tuple[int, str]:
+    job.is_finished = False
+    if isinstance(stop, Cancelled):
+        return CANCELLED, f"Cancelled. `ro resume {job.run.id}` continues it."
+    has_failed = (isinstance(stop, asking.NoAnswer) and stop.out_of_time) or any(
+        finding["blocking"] for finding in job.findings
+    )
+    advice = f"\n`ro resume {job.run.id}` continues it." if len(job.recorded) > 1 else ""
+    return FAILED if has_failed else stop.exit_code, f"{stop}{advice}"

@@ -1,0 +1,136 @@
+"""Review, fix what blocks, and review again."""
+
+from functools import partial
+
+from ro.config.keys.providers import PROVIDERS
+from ro.config.setting import Setting, count, switch
+from ro.errors import RoError
+from ro.providers.protocol import Json
+from ro.review import ledger, reviewing, rounds, target
+from ro.review.subject import Subject
+from ro.runs import asking
+from ro.workflows import agents, staff
+from ro.workflows.agents import Brief
+from ro.workflows.job import Job
+from ro.workflows.options import FOCUS, Options
+from ro.workflows.steps import Outline
+from ro.workflows.testing import verdict
+from ro.workflows.testing.verdict import Verdict
+
+CYCLES = Setting("cycles", 3, count(1, 20), "The most rounds of tests and review, with a fix between two.")
+FIX = Setting("fix", True, switch, "Fix what blocks.")
+ADVERSARIAL = Setting("adversarial", False, switch, "Add an adversarial review to the first round.")
+BY_AUTHOR = Setting("by-author", False, switch, "Have each family review the other's files.")
+OPTIONS = (CYCLES, FIX, ADVERSARIAL, BY_AUTHOR, FOCUS)
+
+SMALL_FIX_FILES = 2
+STALL_ROUNDS = 3
+NEARBY_LINES = 3
+
+
+def outline(options: Options) -> Outline:
+    cycles = _cycles(options)
+    reviews = (cycles + options[ADVERSARIAL]) * (1 + options[BY_AUTHOR])
+    who = ("reviewer", "fixer", "builder") if cycles > 1 else ("reviewer",)
+    return Outline(who, reviews + cycles - 1, writes=cycles > 1, tests="used")
+
+
+def run(job: Job, options: Options) -> None:
+    history: list[list[Json]] = []  # what blocked in each round
+    for cycle in range(1, _cycles(options) + 1):
+        tested = verdict.of(job, job.tree, f"before review {cycle}") if job.tests.command else None
+        if not (tested and tested.new):  # broken code is mended first
+            _review(job, options, cycle, is_first=not history)
+            history.append([finding for finding in job.findings if finding["blocking"]])
+        blocking = history[-1] if history else []
+        if not (blocking or (tested and tested.failing)) or cycle == _cycles(options):
+            break
+        if area := _stubborn_area(history):
+            job.note(f"Fixing stopped: {STALL_ROUNDS} reviews in a row found fault with {area}.")
+            break
+        if not _fix(job, cycle, blocking, tested):
+            job.note(f"Fix {cycle} made no progress, so no more were tried.")
+            break
+    if not history:
+        job.unchecked.append("The work was not reviewed, as its tests fail.")
+
+
+def _cycles(options: Options) -> int:
+    return options[CYCLES] if options[FIX] else 1
+
+
+def _review(job: Job, options: Options, cycle: int, is_first: bool) -> None:
+    whole = _subject(job)._replace(focus=options[FOCUS])
+    subjects = [whole]
+    if options[BY_AUTHOR] and len(job.authors) > 1:
+        subjects = [whole._replace(author=name, paths=tuple(sorted(files))) for name, files in job.authors.items()]
+    if is_first and options[ADVERSARIAL]:
+        subjects += [subject._replace(adversarial=True) for subject in subjects]
+    reviews = job.run.together([partial(_one_review, job, cycle, subject) for subject in subjects])
+    if all(not review["round"] for review in reviews):
+        job.note("There was nothing to review.")
+    if not all(review["complete"] for review in reviews) and is_first:
+        job.unchecked.append("The review is incomplete: some changed files could not be shown to a reviewer.")
+
+
+def _subject(job: Job) -> Subject:
+    if job.task or job.paths:
+        title = f"the work of `{job.run.request['flow']}`"
+        author = next(iter(job.authors), None)
+        return Subject(job.start, job.tree, f"flow:{job.first_run}", title, author=author, plan=job.spec or job.task)
+    # A workflow with no task is about what `ro review` would look at, and shares its findings.
+    found = Subject(*job.step("target", job.start, lambda: target.resolve(job.run.root, target.Target())))
+    fixes = {path: new for path, _, new in job.code.differences(job.start, job.tree)}
+    return found._replace(new=job.code.edit(found.new, fixes), paths=(), skipped=tuple(found.skipped))
+
+
+def _one_review(job: Job, cycle: int, subject: Subject) -> Json:
+    def review() -> Json:
+        result = None
+        if (chosen := staff.chosen(job.config, "reviewer")) in asking.agents(job.config):
+            result = rounds.review(staff.with_flag(job.run, PROVIDERS.key, chosen), subject)
+        if not (result and result.coverage.complete):
+            result = rounds.review(job.run, subject)
+        if result.coverage.failures and not result.coverage.complete:  # not recorded, so `ro resume` asks again
+            job.facts["reviews"].append(result.as_json() | labels)
+            raise RoError(str(reviewing.result_of(result).error), result.exit_code)
+        return result.as_json()
+
+    labels = {"cycle": cycle, "adversarial": subject.adversarial}
+    name = f"{'adversarial ' * subject.adversarial}review {cycle}{f' of {subject.author}' * bool(subject.paths)}"
+    done = job.step(name, job.tree, review) | labels
+    job.facts["reviews"].append(done)
+    return done
+
+
+def _fix(job: Job, cycle: int, blocking: list[Json], tested: Verdict | None) -> bool:
+    """Whether there is anything new for the next round to look at."""
+    is_small = len({finding["file"] for finding in blocking}) <= SMALL_FIX_FILES and not (tested and tested.failing)
+    provider = staff.choice(job.config, job.options, "fixer") if is_small else staff.builder(job)
+    brief = Brief("fix", "builder", provider, {"verdict": tested, "findings": blocking})
+    before = job.tree, job.restored
+    done = agents.build(job, f"fix {cycle}", brief, job.tree)
+    agents.adopt(job, done)
+    disputed = agents.disputes(done, [finding["id"] for finding in blocking])
+
+    def dispute() -> None:
+        for name, reason in disputed.items():
+            try:
+                ledger.decide(job.run.root, name, "dispute", reason, by="agent")
+            except RoError as error:  # the user has settled it meanwhile
+                job.run.say(str(error))
+
+    if disputed:
+        job.step(f"disputes {cycle}", job.tree, dispute)
+    return bool(disputed) or done.tree != before[0] or done.restored not in ([], before[1])
+
+
+def _stubborn_area(history: list[list[Json]]) -> str:
+    def is_near(one: Json, other: Json) -> bool:
+        gap = max(one["line_start"], other["line_start"]) - min(one["line_end"], other["line_end"])
+        return bool(one["id"] == other["id"] or (one["file"] == other["file"] and gap <= NEARBY_LINES))
+
+    for finding in history[-1] if len(history) >= STALL_ROUNDS else ():
+        if all(any(is_near(finding, earlier) for earlier in round) for round in history[-STALL_ROUNDS:]):
+            return f"{finding['file']}:{finding['line_start']}"
+    return ""

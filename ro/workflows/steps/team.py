@@ -1,0 +1,145 @@
+"""A task split into parts, which workers build side by side. The parts are merged and tested one at a time."""
+
+import graphlib
+import threading
+from functools import partial
+from typing import NamedTuple
+
+from ro.config.setting import Setting
+from ro.providers.protocol import Json
+from ro.runs import asking
+from ro.workflows import agents, crew, staff
+from ro.workflows.agents import Brief, Work
+from ro.workflows.crew import Worker
+from ro.workflows.job import Halt, Job
+from ro.workflows.options import Options
+from ro.workflows.steps import Outline
+from ro.workflows.testing import verdict
+from ro.workspace import merging
+
+WORKERS: Setting[tuple[Worker, ...]] = Setting("workers", crew.ONE_OF_EACH, crew.parse, "Who is in the team.")
+OPTIONS = (WORKERS,)
+
+MAX_PARTS = 8  # or one for each worker
+
+
+class Part(NamedTuple):
+    number: int
+    title: str
+    instructions: str
+    worker: str
+    after: list[int]
+
+    @property
+    def name(self) -> str:
+        return f"part {self.number}"
+
+
+def outline(options: Options) -> Outline:
+    who = ("planner", *(worker.name for worker in options[WORKERS]), "synthesizer")
+    return Outline(who, 2 + 2 * max(MAX_PARTS, len(options[WORKERS])), writes=True, tests="needed")
+
+
+def run(job: Job, options: Options) -> None:
+    workers = {worker.name: worker for worker in options[WORKERS]}
+    parts, hands = _split(job, workers), {name: threading.Lock() for name in workers}
+    facts: dict[int, Json] = {
+        part.number: part._asdict() | {"status": "not begun", "provider": None, "conflicts": []} for part in parts
+    }
+    job.facts["parts"] += facts.values()
+
+    def build(part: Part) -> Work:
+        with hands[part.worker]:
+            return _build(job, part, parts, workers[part.worker])
+
+    for wave in _waves(parts):
+        ready = [part for part in wave if all(facts[number]["status"] == "merged" for number in part.after)]
+        base, built = job.tree, agents.side_by_side(job, {part.name: partial(build, part) for part in ready})
+        _test_ahead(job, built)
+        for part in ready:
+            fact, work = facts[part.number], built.get(part.name)
+            fact |= {"status": "gave no result"} if not work else {"provider": work.provider, "tree": work.tree}
+            if work:
+                fact |= _merge(job, part, base, work)
+    if undone := [f"{fact['number']} ({fact['status']})" for fact in facts.values() if fact["status"] != "merged"]:
+        raise Halt(f"Parts of the task are not done: {', '.join(undone)}.")
+    if job.tree == job.start:
+        raise Halt("The team changed nothing.")
+
+
+def _split(job: Job, workers: dict[str, Worker]) -> list[Part]:
+    most, whole, text = max(MAX_PARTS, len(workers)), {"type": "integer"}, {"type": "string"}
+    part = agents.record(
+        number=whole,
+        title=text,
+        instructions=text,
+        worker=text | {"enum": list(workers)},
+        after={"type": "array", "items": whole},
+    )
+
+    def parsed(answer: Json) -> list[Part]:
+        parts = [Part(**fields) for fields in answer["parts"]]
+        numbers = {part.number for part in parts}
+        if not 0 < len(parts) <= most or len(numbers) < len(parts):
+            raise ValueError(f"there must be 1 to {most} parts, each with a number of its own")
+        if any(not numbers.issuperset(part.after) for part in parts):
+            raise ValueError("`after` names a part that does not exist")
+        _waves(parts)  # a cycle is a ValueError too
+        return parts
+
+    values = {"workers": list(workers.values()), "most": most}
+    brief = Brief("split", "planner", staff.choice(job.config, job.options, "planner"), values, effort="high")
+    schema = agents.record(parts={"type": "array", "items": part})
+    return parsed(agents.decide(job, "split", brief, schema, parsed))
+
+
+def _waves(parts: list[Part]) -> list[list[Part]]:
+    order, waves = graphlib.TopologicalSorter({part.number: part.after for part in parts}), []
+    order.prepare()
+    while ready := order.get_ready():
+        waves.append([part for part in parts if part.number in ready])
+        order.done(*ready)
+    return waves
+
+
+def _build(job: Job, part: Part, parts: list[Part], worker: Worker) -> Work:
+    brief = Brief("part", worker.role, worker.provider, {"part": part, "parts": parts}, worker.model, timed=True)
+    try:
+        return agents.build(job, part.name, brief, job.tree)
+    except asking.NoAnswer as failure:
+        if not failure.out_of_time or job.run.seconds_left <= 0:
+            raise
+    # It stalled, which left no time for the usual handover.
+    return agents.build(job, part.name, brief._replace(provider=staff.other(worker.provider), model=""), job.tree)
+
+
+def _test_ahead(job: Job, built: dict[str, Work]) -> None:
+    """Most merges are clean and pass, so the trees that they will give can all be tested at once."""
+    tree, ahead = job.tree, {}
+    for name, work in built.items():
+        tree, conflicts = merging.merge(job.run.root, job.tree, tree, work.tree)
+        if conflicts:
+            break
+        ahead[name] = tree
+    job.run.together([partial(job.tests.on, tree, f"with {name}") for name, tree in ahead.items()])
+
+
+def _merge(job: Job, part: Part, base: str, work: Work) -> Json:
+    """A part stays out, as a patch, if it cannot be merged without markers or new failures."""
+    earlier = set(verdict.of(job, job.tree, f"before {part.name}").new)
+    tree, conflicts = merging.merge(job.run.root, base, job.tree, work.tree, ("the team's work", part.name))
+    found = None if conflicts else verdict.of(job, tree, f"with {part.name}")
+    mended = None
+    if not found or not earlier.issuperset(found.new):
+        values = {"part": part, "conflicts": conflicts, "verdict": found}
+        brief = Brief("conflict", "builder", staff.choice(job.config, job.options, "synthesizer"), values)
+        mended = agents.build(job, f"merge {part.name}", brief, tree)
+        entries = job.code.entries(mended.tree)
+        has_markers = any(b"<<<<<<< the team's work" in job.code.read(entries.get(path)) for path in conflicts)
+        if has_markers or not earlier.issuperset(verdict.of(job, mended.tree, f"with {part.name}, mended").new):
+            job.rivals[part.name.replace(" ", "-")] = work.tree
+            return {"status": "left in conflict" if has_markers else "fails tests", "conflicts": conflicts}
+    agents.adopt(job, work._replace(tree=tree))
+    if mended:
+        agents.adopt(job, mended)
+    return {"status": "merged", "conflicts": conflicts}
