@@ -1,5 +1,7 @@
 """The closing report. Every figure in it comes from the record."""
 
+import re
+
 from ro import templates
 from ro.providers.protocol import Json, Outcome
 from ro.review.findings import LIVE
@@ -50,7 +52,9 @@ def _work(run_id: str | None) -> list[Json]:
     work: list[Json] = []
     while found := records.select("id = ?", (run_id,)):
         asked = [attempt for attempt in found[0].attempts() if attempt.outcome != Outcome.COOLING]
-        work[:0] = [{"step": a.step.partition(" #")[0], "provider": a.provider, "outcome": a.outcome} for a in asked]
+        work[:0] = [
+            {"step": re.sub(r"( 1/1)? #.*", "", a.step), "provider": a.provider, "outcome": a.outcome} for a in asked
+        ]
         run_id = found[0].parent
     return work
 

@@ -51,7 +51,7 @@ def _attack(job: Job, options: Options, number: int, targets: list[str]) -> list
             "targets": targets,
             "focus": options[FOCUS],
             "angles": [ANGLES[(3 * turn + offset) % len(ANGLES)] for offset in range(3)],
-            "mark": f"attack_{number}_{index + 1}",
+            "mark": f"attack_{job.first_run[:4]}_{turn + 1}",
             "earlier": [test for earlier in job.attacks for test in earlier.tests],
         }
         brief = Brief("attack", "attacker", staff.checker(job, "attacker"), values, timed=True)

@@ -38,9 +38,9 @@ def find_sandbox(config: Config, command: str, folder: Path) -> Sandbox:
     """The tightest that works here. Only Codex lends its sandbox to other programs."""
     if config[ACCESS] == "full" or not (binary := registry.locate("codex", config)):
         return NONE
-    closed = Sandbox(codex.sandboxed(binary, []), "Codex's sandbox, without network")
+    closed = Sandbox(codex.sandboxed(binary, []), "Codex's sandbox and no network")
     with_network = [*closed.prefix[:-1], "-c", "sandbox_workspace_write.network_access=true", "--"]
-    opened = Sandbox(with_network, "Codex's sandbox, with network")
+    opened = Sandbox(with_network, "Codex's sandbox and the network")
     if config[ACCESS] == "network":
         choices = [opened]
     elif sys.platform == "linux" and re.search(r"\b(node|npm|npx|pnpm|yarn|tsx|jest|vitest|mocha)\b", command):

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from ro import files, secrets
@@ -57,12 +57,12 @@ def read(reports: list[Path], folder: Path) -> list[Case] | None:
 
 
 def _cases(path: Path, prefix: str) -> Iterator[Case]:
-    parser, suites = ElementTree.XMLPullParser[ElementTree.Element](("start", "end")), list[str]()
+    parser: Any = ElementTree.XMLPullParser(("start", "end"))
+    suites: list[str] = []
     with path.open("rb") as file:
         while chunk := file.read(2**16):
             parser.feed(chunk.translate(None, bytes({*range(32)} - {9, 10, 13})))  # Node writes colour codes raw
-            for event, element in parser.read_events():  # type: ignore[misc]
-                assert isinstance(element, ElementTree.Element)
+            for event, element in parser.read_events():
                 if element.tag == "testsuite":
                     suites[:] = [*suites, element.get("name", "")] if event == "start" else suites[:-1]
                 elif element.tag == "testcase" and event == "end":
@@ -83,8 +83,11 @@ def _case(element: ElementTree.Element, suites: list[str], prefix: str) -> Itera
     elif fault is not None:
         text, message = (fault.text or "").replace(prefix, ""), fault.get("message", "").replace(prefix, "")
         is_broken = is_file or message == "collection failure"
-        kind = re.search(r"(?m)^E +(\w*Error\b.*)" if is_broken else r"cause: (\w+Error)\b", text)
-        message = f"{kind[1]}: {message}" if kind and not is_broken else kind[1] if kind else message or text.strip()
+        if is_broken and (cause := re.search(r"(?m)^E +(\w*Error\b.*)", text)):
+            message = cause[1]
+        elif cause := re.search(r"cause: (\w+Error)\b", text):  # Node's message lacks the error's type
+            message = f"{cause[1]}: {message}"
+        message = (message or text).strip().partition("\n")[0]
         named = re.findall(r"(?<![\w./-])[\w./-]{1,200}(?=:\d)", text[:20_000])
         places = [element.get("file", "").replace(prefix, ""), (group or own).replace(".", "/"), name, *named[:40]]
         status = "broken" if is_broken else "failed"

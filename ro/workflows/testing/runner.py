@@ -1,8 +1,9 @@
 """Running the test command on a tree, once, in a copy that no agent has touched."""
 
+import hashlib
+import os
 import threading
 import time
-import zlib
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -57,7 +58,7 @@ class Runner:
 
     def on(self, tree: str, label: str, repeat: int = 0, seconds: float = float("inf")) -> Results:
         """The same tree gives the same results, unless it is another `repeat`."""
-        name = f"tests {zlib.crc32(f'{self.command} {repeat}'.encode()) % 2**16:04x}{tree[:8]}"
+        name = "tests #" + hashlib.sha256(os.fsencode(f"{self.command} {tree} {repeat}")).hexdigest()[:10]
         with self._locks[name]:
             if name not in self._known:
                 stored = self._run.step(name, lambda: self._execute(tree, label, seconds))
