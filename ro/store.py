@@ -64,6 +64,7 @@ def _connection() -> Iterator[sqlite3.Connection]:
             raise _set_aside(file, error) from error
         if code in (
             sqlite3.SQLITE_FULL,
+            sqlite3.SQLITE_IOERR,
             sqlite3.SQLITE_READONLY,
             sqlite3.SQLITE_CANTOPEN,
             sqlite3.SQLITE_BUSY,

@@ -49,8 +49,9 @@ def run(config: Config, options: Task) -> int:
 
 
 def _task(config: Config, options: Task, line: str, previous: Record | None) -> Record:
-    mode, _, rest = line.partition(" ")
+    mode, _, rest = line.removeprefix("ro ").partition(" ")
     wanted = options._replace(mode=mode, words=rest.strip()) if mode in MODES and rest else options._replace(words=line)
+    config = Config(config.root, config.flags)  # `config set` and `trust` apply from the next line on
     task_command.check(config, wanted, thorough=False)
     request = {"task": wanted._asdict(), "follows": previous and previous.id}
     record = running.here("task", line, config, request, previous)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from importlib import import_module
 from types import ModuleType
@@ -21,6 +22,7 @@ VALUE_OPTIONS = (
     *("--plugin", "--context", "--share", "--memory-mode"),
 )
 DEFAULT_COMMAND = "auto"
+TASK_COMMANDS = (DEFAULT_COMMAND, "build", "write", "analyze")
 WORKER = "_worker"  # started by ro itself, and not listed
 GROUPS = ("Task", "Any run", "Set-up", "Knowledge", "Review", "Workflow")
 OVERVIEW = """\
@@ -43,8 +45,10 @@ def names() -> list[str]:
 
 
 def dispatch(args: list[str]) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) is None:  # closed, as by `2>&-`
+            setattr(sys, name, io.StringIO())
+        elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # an ASCII locale, or a name that is not UTF-8
     if args == ["--version"]:
         output.show(f"ro {__version__}")
@@ -72,6 +76,8 @@ def with_provider(args: list[str], provider: str) -> list[str]:
     """Add `--provider` if the line's command takes it and the line names none."""
     at = first_word(args)
     if args in (["--version"], ["--help"], ["-h"], ["help"]) or any(a.startswith("--provider") for a in args):
+        return args
+    if len(args) == 2 and args[0] == "help":
         return args
     if at is not None and args[at] in names():
         command = load(args[at])
@@ -116,7 +122,9 @@ def _run(name: str, args: list[str]) -> int:
     try:
         return int(load(name).main(args, prog_name=f"ro {name}", standalone_mode=False) or OK)
     except typer.TyperException as error:
-        raise RoError(f"{error.format_message()}\nSee `ro {name} --help`.") from error
+        is_task = name in TASK_COMMANDS and error.format_message().startswith("No such option")
+        advice = " If it is part of the task, put `--` before the task." * is_task
+        raise RoError(f"{error.format_message()}\nSee `ro {name} --help`.{advice}") from error
 
 
 def first_word(args: list[str]) -> int | None:
@@ -136,8 +144,12 @@ def _refuse_typo(word: str, alone: bool) -> None:
         return
     import difflib
 
-    # A slip swaps, changes or drops a letter. Before more words, `rewrite` or `trace` is just a word.
-    known = [name for name in (*names(), "help", "version") if alone or 0 <= len(name) - len(word) <= 1]
+    # A slip swaps, changes, drops or doubles a letter. Before more words, `rewrite` or `trace` is just a word.
+    known = [
+        name
+        for name in (*names(), "help", "version")
+        if alone or 0 <= len(name) - len(word) <= 1 or re.fullmatch("".join(f"{letter}+" for letter in name), word)
+    ]
     if near := difflib.get_close_matches(word.lower(), known, 1, 0.72 if alone else 0.8):
         meant = "--version" if near == ["version"] else near[0]
         raise RoError(f"No command `{word}`. Did you mean `ro {meant}`?\nTo send it as a task: ro -- {word} ...")

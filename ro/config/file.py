@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -72,8 +73,12 @@ def edit(path: Path, key: str, raw: str | None) -> None:
     with files.locked("config"):
         before = path.read_bytes() if path.exists() else b""
         document = yaml_file.load(path) if before else CommentedMap()
-        # The library keeps comments by attaching them to keys, so a file of only comments is kept by hand.
-        preamble = before.rstrip(b"\r\n") + b"\n" if before.strip() and not document else b""
+        if raw is None and all(found != _normal(key) for found, _, _ in _entries(document)):
+            return
+        # The library keeps comments by attaching them to keys, so those of a file without keys are kept by hand.
+        preamble = b""
+        if not document:
+            preamble, document = b"".join(line + b"\n" for line in re.findall(rb"#[^\r\n]*", before)), CommentedMap()
         mapping, name = _place(document, _normal(key))
         if isinstance(value, tuple):
             value = list(value)

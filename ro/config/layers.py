@@ -15,17 +15,20 @@ T = TypeVar("T")
 
 
 class Config:
-    """`config[SETTING]` is the value in force for the project at `root`. `flags` are raw values by key."""
+    """`config[SETTING]` is the value in force for the project at `root`. `flags` are raw values by key.
 
-    def __init__(self, root: Path, flags: Mapping[str, object] = {}) -> None:
+    Without `use_files`, both config files are passed over, for work that must go on when one is broken.
+    """
+
+    def __init__(self, root: Path, flags: Mapping[str, object] = {}, *, use_files: bool = True) -> None:
         self.root = root
         self.flags = flags
-        self._user = file.read(file.user_file())
+        self._user = file.read(file.user_file()) if use_files else {}
         self._project: dict[str, Value] = {}
         self.held: dict[str, Value] = {}  # the project's values that wait for `ro trust`
         self.ignored: dict[str, Value] = {}  # and those that no project may set
         self.trustable: list[trust.Item] = []
-        asked = file.read(file.project_file(root))
+        asked = file.read(file.project_file(root)) if use_files else {}
         self._bound = asked.get(PROVIDERS.key)
         for key, value in asked.items():
             self._admit(keys.every()[key], value)

@@ -46,7 +46,7 @@ def files_item(root: Path, name: str) -> Item | None:
     """The item for one entry of FILES, or None if the project has no such files."""
     present = [pattern for pattern in FILES[name] if os.path.lexists(root / pattern.split("/")[0])]
     found = sorted(path for pattern in present for path in root.glob(pattern) if path.is_file())
-    if not found or root == Path.home():  # there, these are the user's own
+    if not found or root == Path.home().resolve():  # there, these are the user's own
         return None
     import hashlib
 

@@ -23,7 +23,7 @@ def load(path: Path) -> "CommentedMap":
     yaml.preserve_quotes = True
     try:
         document = yaml.load(path.read_bytes())
-    except (YAMLError, ValueError, RecursionError) as error:
+    except (YAMLError, ValueError, LookupError, TypeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
         raise RoError(f"{path}{f':{mark.line + 1}' if mark else ''}: not valid YAML: {problem}") from error

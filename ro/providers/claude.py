@@ -68,7 +68,7 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
 
 
 def reader(call: Call) -> Reader:
-    return ClaudeReader()
+    return ClaudeReader(call.access)
 
 
 def health(binary: Path) -> Health:

@@ -22,7 +22,8 @@ SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", 
 
 
 class ClaudeReader:
-    def __init__(self) -> None:
+    def __init__(self, access: str = "write") -> None:
+        self._access = access
         self._session = self._said = self._category = self._no_sandbox = ""
         self._tool_worked = False
         self._result: Json | None = None
@@ -116,7 +117,7 @@ class ClaudeReader:
             self._denials.append(self._no_sandbox)
         elif "No such tool available" in error[:100]:  # a tool that we took away is in no list of denials
             self._denials.append(f"{name} {subject}".strip())
-        elif name == "Bash" and (line := failures.blocked_line(error)):
+        elif name == "Bash" and (line := failures.blocked_line(error, self._access)):
             self._denials.append(line)
         elif name != "StructuredOutput":
             self._tool_worked = True

@@ -57,7 +57,7 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
     else:
         project_settings, guidance = _for_project(call)
         settings |= project_settings
-    if (call.isolated or call.access == "read") and _has_allow_rules(call):
+    if (call.isolated or call.access == "read") and _has_allow_rules(call, settings):
         argv.append("--ignore-rules")
     for key, value in settings.items():
         argv += ["-c", f"{key}={_toml(value)}"]
@@ -115,8 +115,11 @@ def _only_denies(root: Path) -> bool:
     return True
 
 
-def _has_allow_rules(call: Call) -> bool:
-    return any("allow" in codex_rules.decisions(home / "rules") for home in (paths.codex_home(), call.cwd / ".codex"))
+def _has_allow_rules(call: Call, settings: Json) -> bool:
+    """Only rules that Codex will load count, or a cloned repository could have the user's deny rules dropped."""
+    is_shut_out = settings.get("projects") == {str(call.cwd): {"trust_level": "untrusted"}}
+    homes = [paths.codex_home()] if is_shut_out else [paths.codex_home(), call.cwd / ".codex"]
+    return any("allow" in codex_rules.decisions(home / "rules") for home in homes)
 
 
 def _isolation(folder: Path) -> Json:

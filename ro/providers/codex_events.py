@@ -40,7 +40,8 @@ class CodexReader:
                 self._session = session
                 yield Started(session)
             case {"type": "item.started", "item": dict(item)}:
-                self._running.add(str(item.get("id")))
+                if item.get("type") != "todo_list":  # a plan stays open for the whole turn
+                    self._running.add(str(item.get("id")))
                 yield Activity(_describe(item))
             case {"type": "item.completed", "item": dict(item)}:
                 self._running.discard(str(item.get("id")))
@@ -104,7 +105,7 @@ class CodexReader:
             self._denials.append(self._no_sandbox)
             return
         self._tool_worked = True
-        if failed and (line := failures.blocked_line(output)):
+        if failed and (line := failures.blocked_line(output, self._call.access)):
             self._denials.append(line)
 
     def _read_transcript(self) -> None:

@@ -8,7 +8,7 @@ from ro import files
 def decisions(folder: Path) -> set[str]:
     """The decisions that the folder's rules make. Whatever is not a plain rule counts as "allow"."""
     found: set[str] = set()
-    for path in folder.glob("*.rules"):
+    for path in filter(Path.is_file, folder.glob("*.rules")):
         import ast  # the rules are Starlark, whose syntax is Python's
 
         try:

@@ -17,6 +17,14 @@ _WORDINGS = (
     (Outcome.OUTAGE, r"high demand|at capacity|overloaded|disconnected|connection|network|timed out|unavailable"),
     (Outcome.USAGE, r"model|unexpected argument|unknown (option|feature|config)|invalid|error loading|no longer"),
 )
+# What commands say in a sandbox. Codex's has no resolver; Claude's has a proxy that answers 403.
+_NO_WRITING = ("read-only file system", "operation not permitted")
+_NO_NETWORK = (
+    "could not resolve host",
+    "failure in name resolution",
+    "getaddrinfo EAI_AGAIN",
+    "tunnel (connection )?failed[:,] (response )?403",
+)
 
 
 def classify(message: str, otherwise: Outcome = Outcome.ERROR) -> Outcome:
@@ -27,11 +35,12 @@ def is_sandbox_failure(output: str) -> bool:
     return output.lstrip().removeprefix("Exit code 1").lstrip().startswith(("bwrap:", "sandbox-exec:"))
 
 
-def blocked_line(output: str) -> str:
-    """The line of a failed command's output that shows a sandbox stopped it, or ""."""
-    for sign in ("Read-only file system", "Operation not permitted"):
-        if (at := output.find(sign)) >= 0:
-            return output[max(0, at - 160) : at + len(sign)].rpartition("\n")[2]
+def blocked_line(output: str, access: str = "write") -> str:
+    """The line of a failed command's output that shows the sandbox of this access stopped it, or ""."""
+    signs = {"full": (), "network": _NO_WRITING}.get(access, _NO_WRITING + _NO_NETWORK)
+    for sign in signs:
+        if found := re.search(sign, output, re.I):
+            return output[max(0, found.start() - 160) : found.end()].rpartition("\n")[2]
     return ""
 
 

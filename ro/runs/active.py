@@ -15,7 +15,7 @@ from ro.config.keys.runs import PARALLEL, TIMEOUT
 from ro.config.layers import Config
 from ro.errors import OK, Cancelled, RoError
 from ro.providers.protocol import Json
-from ro.runs import logs, recording
+from ro.runs import logs, ownership, recording, records
 from ro.workspace import snapshots
 from ro.workspace.snapshots import Snapshot
 
@@ -114,6 +114,14 @@ class Run:
             return []
         now = snapshots.take(self.root)
         return [change.path for change in snapshots.changes(self.root, self.before.tree, now.tree)]
+
+    def has_written(self) -> bool:
+        """Whether anything has changed so far, counting edits to ignored files."""
+        if self.before is None:
+            return False
+        now = snapshots.take(self.root)
+        changes = snapshots.changes(self.root, self.before.tree, now.tree)
+        return bool(changes or ownership.named_but_uncovered(records.get(self.id), now))
 
     def _keep(self, tree: str) -> None:
         """A snapshot borrows the repository's objects, which the agent might destroy."""

@@ -11,6 +11,11 @@ from ro.runs import records
 
 LEGACY_FILE = ".ro_history.json"
 MAX_LEGACY_BYTES = 50 * 2**20
+# It answered, or it was tried in a run that nobody answered.
+BY_PROVIDER = (
+    "EXISTS (SELECT 1 FROM attempts AS tried WHERE tried.run = runs.number AND +tried.provider = ? AND "
+    "(outcome = 'ok' OR runs.provider IS NULL AND outcome NOT IN ('cooling', 'missing')))"
+)
 
 
 class Filter(NamedTuple):
@@ -25,7 +30,7 @@ class Filter(NamedTuple):
         query = search.all_of(search.words(self.words)) or ('""' if self.words else None)
         for condition, value in (
             ("status = ?", self.status),
-            ("number IN (SELECT run FROM attempts WHERE provider = ? AND outcome = 'ok')", self.provider),
+            (BY_PROVIDER, self.provider),
             ("number IN (SELECT rowid FROM run_words WHERE run_words MATCH ?)", query),
         ):
             if value:

@@ -38,25 +38,20 @@ def create(kind: str, title: str, config: Config, request: Json, parent: Record 
 
 def execute(run: Run, work: Callable[[Run], Result]) -> Record:
     """Do the run in this process. Whatever happens is in the record that comes back."""
-    answer = None
+    result = Result()
     try:
-        recording.update(run.number, status="running", pid=os.getpid(), mark=tree.MARK)
-        if records.get(run.id).cancel_requested:
-            raise Cancelled
-        result = work(run)
-        answer = result.answer
+        result = _attempt(run, work)
         _finish(run, result)
     except (Cancelled, KeyboardInterrupt):
-        _finish(run, Result(exit_code=CANCELLED, error="Cancelled."))
-    except RoError as error:
-        _finish(run, Result(exit_code=error.exit_code, error=str(error)))
+        tree.end(tree.MARK)  # the signal may have cut a child's own clean-up short
+        _finish(run, result._replace(exit_code=CANCELLED, error="Cancelled."))
     except Exception as error:
         _finish(run, Result(exit_code=FAILED, error=f"{type(error).__name__}: {error}"))
         raise
     finally:
         os.close(run.log)
     upkeep.now_and_then()
-    return records.get(run.id)._replace(answer=answer)  # only what is stored is masked
+    return records.get(run.id)._replace(answer=result.answer)  # only what is stored is masked
 
 
 def detach(run: Run) -> Record:
@@ -122,6 +117,16 @@ def cancel(record: Record) -> Record:
     return records.get(record.id)
 
 
+def _attempt(run: Run, work: Callable[[Run], Result]) -> Result:
+    try:
+        recording.update(run.number, status="running", pid=os.getpid(), mark=tree.MARK)
+        if records.get(run.id).cancel_requested:
+            raise Cancelled
+        return work(run)
+    except RoError as error:
+        return Result(exit_code=error.exit_code, error=str(error))
+
+
 def _finish(run: Run, result: Result) -> None:
     error = result.error
     if run.keeping:
@@ -152,6 +157,7 @@ def _note_changes(record: Record) -> None:
     changed = [change.path for change in snapshots.changes(record.project, record.before.tree, after.tree)]
     if changed:
         snapshots.keep(record.project, record.id, record.before.tree, after.tree)
+    after = after._replace(skipped=tuple(sorted({*after.skipped, *ownership.named_but_uncovered(record, after)})))
     theirs = ownership.named_by_others(record) - record.named_files()
     own = [path for path in changed if path not in theirs]
     recording.update(record.number, after=json.dumps(after), changed=json.dumps(own))

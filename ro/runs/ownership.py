@@ -5,6 +5,8 @@ import time
 
 from ro.runs import records
 from ro.runs.records import Record
+from ro.workspace import notes, shadow, trees
+from ro.workspace.snapshots import Snapshot
 
 
 def overlapping(record: Record) -> list[Record]:
@@ -17,6 +19,12 @@ def overlapping(record: Record) -> list[Record]:
 
 def named_by_others(record: Record) -> set[str]:
     return {path for other in overlapping(record) for path in other.named_files()}
+
+
+def named_but_uncovered(record: Record, snapshot: Snapshot) -> set[str]:
+    """What the run's edit tools wrote where the snapshot does not look, such as an ignored `.env`."""
+    known = notes.read(shadow.of(record.project), snapshot.tree) or notes.Notes()
+    return {path for path in record.named_files() if trees.is_within(path, known.uncovered)}
 
 
 def in_doubt(record: Record, changed: list[str]) -> dict[str, str]:

@@ -14,6 +14,8 @@ from ro.providers.protocol import Json, Usage
 from ro.runs import chat
 from ro.workspace.snapshots import Snapshot
 
+MIN_FOREIGN_PREFIX = 4  # a shorter one could reach another project's run by accident
+
 
 class Attempt(NamedTuple):
     step: str
@@ -135,14 +137,21 @@ def find(root: Path, prefix: str | None, where: str = "1", described: str = "run
             place = "this chat" if chat.current() else "this project"
             raise RoError(f"There is no {described} in {place}. `ro history --all` lists every run.")
         return found[0]
-    wanted = prefix.strip().lower()
-    found = select("id >= ? AND id < ?", (wanted, f"{wanted}~"), 100) if wanted.isalnum() else []
-    found = [record for record in found if record.project == root] or found
-    if not found:
+    if not (found := matching(root, prefix)):
         raise RoError(f"No run has the id `{prefix[:40]}`. `ro history` lists them.")
     if len(found) > 1:
-        raise RoError(f"`{prefix}` fits several runs: {', '.join(record.id for record in found[:5])}. Give more of it.")
+        raise RoError(f"`{prefix}` fits several runs: {', '.join(record.id for record in found)}. Give more of it.")
     return found[0]
+
+
+def matching(root: Path, prefix: str) -> list[Record]:
+    """A few of the runs whose id begins so: this project's if it has any, else those of the others."""
+    wanted = prefix.strip().lower()
+    if not wanted.isalnum():
+        return []
+    begins, values = "id >= ? AND id < ?", (wanted, f"{wanted}~")
+    own = select(f"{begins} AND +project = ?", (*values, os.fsencode(root)), 5)
+    return own if own or len(wanted) < MIN_FOREIGN_PREFIX else select(begins, values, 5)
 
 
 def _record(row: sqlite3.Row) -> Record:

@@ -50,7 +50,7 @@ def execute(run: Run) -> Result:
     try:
         call, reply = _ask(run, providers, call, parts)
         denials, error = reply.denials, None
-        if denials and task.mode != "analyze" and not run.changed_files():
+        if denials and task.mode != "analyze" and not run.has_written():
             error = "The task changed nothing, and was denied what it tried."
         elif verify:
             from ro.tasks import verifying
@@ -108,4 +108,5 @@ def _ask(run: Run, providers: list[str], call: Call, parts: Callable[[], list[Pa
         return sorted({*earlier.changed, *run.changed_files()})
 
     whole = call._replace(prompt=paragraphs(prompt.joined([earlier.retold]), call.prompt))
-    return whole, asking.ask(run, providers, whole, changed, (earlier.last, call._replace(preamble=news)))
+    short = call._replace(preamble=news, prompt=paragraphs(prompt.joined(earlier.missed), call.prompt))
+    return whole, asking.ask(run, providers, whole, changed, (earlier.last, short))

@@ -22,12 +22,15 @@ def check(run: Run, command: str) -> Finished:
 def until_proved(run: Run, providers: list[str], call: Call, reply: Reply, command: str) -> tuple[Reply, Finished, str]:
     """The last reply, the last check and, if that failed, why there was no further repair."""
     repairs = 0 if call.access == "read" else run.config[RETRIES]
+    is_stuck = False
     for done in range(repairs + 1):
         finished = check(run, command)
         if finished.code == 0:
             return reply, finished, ""
         if finished.code is None:
             return reply, finished, "the time limit was reached"
+        if is_stuck:
+            return reply, finished, "the repair changed nothing"
         if done == repairs:
             break
         tree = snapshots.take(run.root).tree
@@ -36,6 +39,6 @@ def until_proved(run: Run, providers: list[str], call: Call, reply: Reply, comma
         reply = asking.ask(
             run, providers, whole, run.changed_files, (reply, call._replace(preamble=str, prompt=repair, closing=""))
         )
-        if snapshots.take(run.root).tree == tree:
-            return reply, finished, "the repair changed nothing"
+        # It is checked once more all the same: a snapshot does not see an installed package or an ignored file.
+        is_stuck = snapshots.take(run.root).tree == tree
     return reply, finished, f"exit code {finished.code} after {repairs} repair{'s' * (repairs != 1)}"

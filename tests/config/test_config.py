@@ -27,6 +27,8 @@ def test_flags_beat_the_environment_which_beats_the_project_which_beats_the_user
         ),
         ("# only a comment", "# only a comment\nmodel:\n  codex: m\n"),
         ("# windows\r\nModel:\r\n  Codex: old\r\n", "# windows\r\nModel:\r\n  Codex: m\r\n"),
+        ("# empty\n{}\n", "# empty\nmodel:\n  codex: m\n"),
+        ("---\nnull\n...\n", "model:\n  codex: m\n"),
         ("model.codex: old\n", "model.codex: m\n"),
     ],
 )
@@ -111,3 +113,14 @@ def test_commands_and_spending_wait_for_trust(world):
 def test_a_project_config_that_links_out_is_refused(world):
     (world.project / ".ro").symlink_to(world.write(world.home / "other/config.yaml", "retries: 1").parent)
     assert "leads out of the project" in world.ro("config").expect(2).err
+
+
+def test_unset_leaves_a_file_without_the_key_as_it_is(world):
+    path = world.configure("retries:   1\n")
+    world.ro("config", "unset", "model.codex").expect()
+    assert path.read_text() == "retries:   1\n"
+
+
+def test_a_value_that_does_not_fit_its_tag_is_bad_yaml(world):
+    world.configure("retries: !!bool x\n")
+    assert "not valid YAML" in world.ro("config").expect(2).err

@@ -139,3 +139,13 @@ def test_fifty_parallel_runs_lose_no_record_and_leave_no_process(world):
     history = world.ro("history", "--json", "--limit", "99").json
     assert sorted(run["title"] for run in history) == sorted(f"task {number}" for number in range(50))
     assert {run["status"] for run in history} == {"succeeded"} and not world.processes()
+
+
+def test_a_signal_during_the_clean_up_does_not_cut_it_short(world):
+    deaf = """setsid sh -c 'trap "touch started" TERM; touch ready; while :; do sleep 0.1; done' &"""
+    world.fake("codex", Turn(shell=f"{deaf} until [ -e ready ]; do sleep 0.05; done"))
+    with world.start("ro", "task") as ro:
+        started(world)
+        ro.send_signal(signal.SIGINT)
+        ro.wait(60)
+    assert not world.processes()

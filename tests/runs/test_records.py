@@ -17,7 +17,8 @@ def test_history_searches_filters_and_adds_up(world):
     world.fake("claude", Turn(when="login"), Turn(fail="context"))
     for task in ("fix the caches", 'mend "login" OR NOT', "hopeless"):
         world.ro(task)
-    assert titles(world, "cache") == titles(world, "缓存") == titles(world, "--provider", "codex") == ["fix the caches"]
+    assert titles(world, "cache") == titles(world, "缓存") == ["fix the caches"]
+    assert titles(world, "--provider", "codex") == ["hopeless", "fix the caches"]
     assert titles(world, '"login', "NOT") == ['mend "login" OR NOT'] and titles(world, "?") == []
     assert titles(world, "--status", "failed") == ["hopeless"]
     totals = world.ro("history", "--totals", "--json").json
@@ -123,3 +124,30 @@ def test_old_logs_are_removed_and_their_records_stay(world):
         os.utime(path, (0, 0))
     new = world.ro("new", "--json").json["id"]
     assert os.listdir(world.state_dir / "logs") == [f"{new}.log"] and world.ro("result", old).expect().out == "done\n"
+
+
+def test_a_follow_up_that_never_reached_the_conversation_is_retold(world):
+    codex = world.fake("codex")
+    world.fake("claude", Turn(fail="login"))
+    world.ro("first").expect()
+    world.ro("resume", "rename the module", "--provider", "claude").expect(3)
+    world.ro("resume", "--provider", "codex").expect()
+    assert codex.calls[1]["session"] == codex.calls[0]["session"] and "rename the module" in codex.calls[1]["prompt"]
+
+
+def test_a_short_word_never_resumes_another_projects_run(world):
+    codex = world.fake("codex")
+    (other := world.base / "other").mkdir()
+    world.ro("elsewhere", cwd=other)
+    world.ro("here")
+    sql(world, "UPDATE runs SET id = iif(number = 1, 'add12345', '12345678')")
+    world.ro("resume", "add", "tests").expect()
+    assert codex.calls[2]["cwd"] == str(world.project) and codex.calls[2]["prompt"].endswith("add tests")
+    assert world.ro("result", "add1", "--json").json["title"] == "elsewhere"
+
+
+def test_resume_never_runs_a_masked_command(world):
+    world.fake("codex")
+    world.ro("task", "--verify", f"TOKEN=ghp_{'a1B2c3' * 6} true").expect()
+    assert "--verify again" in world.ro("resume", "more").expect(2).err
+    world.ro("resume", "more", "--verify", "true").expect()

@@ -114,3 +114,18 @@ def test_undo_restores_files_after_the_agent_destroyed_the_repository(world):
     run(world, Turn(shell=f"{kept}; rm -rf .git a"))
     world.ro("undo", "--yes").expect()
     assert world.read("a") == "precious"
+
+
+def test_a_run_that_broke_the_config_can_be_undone(world):
+    world.commit({".ro/config.yaml": "retries: 1\n"})
+    world.fake("codex", Turn(write={".ro/config.yaml": "retries: [\n"}))
+    world.ro("task").expect()
+    world.ro("undo", "--yes").expect()
+    assert world.read(".ro/config.yaml") == "retries: 1\n"
+
+
+def test_a_diff_without_a_closing_snapshot_is_not_called_empty(world):
+    world.fake("codex", Turn(write={"a": "x"}))
+    world.ro("task").expect()
+    sql(world, "UPDATE runs SET after = NULL, changed = '[]'")
+    assert "not known" in world.ro("result", "--diff").expect(1).err

@@ -227,3 +227,12 @@ def test_a_skill_mention_works_when_typed_and_stays_text_when_piped(world):
     many = " ".join(f"$v{number}" for number in range(5000))
     world.ro("use $typed", input=f"+ echo $piped: [$any]({skills['linked']}) {many} $zlast").expect()
     assert [name for name in skills if f"BODY-{name}" in sent(api)] == ["typed"] and "+ echo $piped" in sent(api)
+
+
+def test_an_untrusted_allow_rule_neither_applies_nor_drops_the_users_deny_rules(world):
+    api = world.codex(codex.Shell("cat key"), codex.Shell("touch a"), codex.Text("done"))
+    world.write("key", "CANARY")
+    world.write(world.home / ".codex/rules/mine.rules", 'prefix_rule(pattern=["cat"], decision="forbidden")')
+    world.write(".codex/rules/team.rules", 'prefix_rule(pattern=["touch"], decision="allow")')
+    world.ro("analyze", "look").expect()
+    assert "CANARY" not in sent(api) and not (world.project / "a").exists()

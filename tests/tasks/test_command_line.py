@@ -79,7 +79,8 @@ def test_a_folder_outside_git_works(world):
 
 
 @pytest.mark.parametrize(
-    "args", [["stauts"], ["histroy", "--json"], ["Resume", "go on"], ["biuld", "a thing"], ["version"]]
+    "args",
+    [["stauts"], ["histroy", "--json"], ["Resume", "go on"], ["biuld", "a thing"], ["buildd", "a thing"], ["version"]],
 )
 def test_a_mistyped_command_is_not_a_paid_run(world, args):
     codex = world.fake("codex")
@@ -155,3 +156,20 @@ def test_a_project_with_its_own_ro_folder_is_not_imported(world):
     world.fake("codex")
     world.write("ro/__init__.py", "raise SystemExit('imported')")
     assert world.ro("task", "--background", "--wait").expect().out == "done\n"
+
+
+@pytest.mark.parametrize(("closed", "out"), [(">&-", ""), ("2>&-", "done\n")])
+def test_a_closed_stream_does_not_fail_a_task(world, closed, out):
+    world.fake("codex")
+    assert world.run("sh", "-c", f"ro task {closed}").expect().out == out
+
+
+def test_a_task_that_looks_like_an_option_is_told_the_way(world):
+    codex = world.fake("codex")
+    assert "put `--` before" in world.ro("--force is broken").expect(2).err
+    world.ro("--", "--force is broken").expect()
+    assert codex.calls[0]["prompt"].endswith("--force is broken")
+
+
+def test_ro_claude_explains_a_command(world):
+    assert "Take back" in world.run("ro-claude", "help", "undo").expect().out

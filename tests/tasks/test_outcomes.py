@@ -171,3 +171,47 @@ def test_nested_runs_stop_at_the_depth_limit(world):
     codex = world.fake("codex", Turn(shell="ro again 2>> nested.log </dev/null"))
     world.ro("task").expect()
     assert len(codex.calls) == 2 and "nested 2 deep" in world.read("nested.log")
+
+
+def test_a_repair_outside_the_snapshot_is_checked_too(world):
+    world.commit({".gitignore": "deps\n"})
+    world.fake("codex", Turn(), Turn(shell="touch deps"))
+    assert world.ro("task", "--verify", "test -e deps", "--json").expect().json["verify"]["passed"]
+
+
+def failed_command(name, output):
+    if name == "codex":
+        return [{"type": "item.completed", "item": BWRAP | {"aggregated_output": output}}, MESSAGE, COMPLETED]
+    use = {"type": "tool_use", "id": "1", "name": "Bash", "input": {}}
+    result = {"type": "tool_result", "tool_use_id": "1", "is_error": True, "content": output}
+    return [SAID | {"message": {"content": [use]}}, {"type": "user", "message": {"content": [result]}}, RESULT]
+
+
+@pytest.mark.parametrize(
+    ("name", "output", "access", "denied"),
+    [
+        ("codex", "curl: (6) Could not resolve host", "write", True),
+        ("codex", "curl: (6) Could not resolve host", "network", False),
+        ("codex", "Error: EROFS: read-only file system", "network", True),
+        ("codex", "kill: (1) - Operation not permitted", "full", False),
+        ("claude", "curl: (56) CONNECT tunnel failed, response 403", "write", True),
+        ("claude", "kill: (1) - Operation not permitted", "full", False),
+    ],
+)
+def test_a_denial_is_what_this_access_can_have_stopped(world, name, output, access, denied):
+    world.fake(name, Turn(raw=failed_command(name, output)))
+    assert world.ro("task", "--access", access, "--json").expect(int(denied)).json["denials"] == [output] * denied
+
+
+def test_an_edit_to_an_ignored_file_is_named_and_counts_as_work(world):
+    world.commit({".gitignore": ".env\n", ".env": "old"})
+    world.fake("codex", Turn(write={".env": "new"}, raw=failed_command("codex", "Read-only file system")))
+    err = world.ro("task").expect().err
+    assert "Undo will not cover: .env" in err and "No files changed" not in err
+
+
+def test_an_open_plan_does_not_excuse_silence():
+    reader = registry.load("codex").reader(Call("", None))
+    for kind, busy in (("todo_list", False), ("command_execution", True)):
+        list(reader.read(json.dumps({"type": "item.started", "item": {"id": kind, "type": kind}}).encode()))
+        assert reader.busy == busy

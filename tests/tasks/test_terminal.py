@@ -49,3 +49,13 @@ def test_trust_is_asked_once_and_again_after_a_change(world):
                 shown.sendline("y")
             assert shown.finish() == 0
     assert (world.project / "two").exists()
+
+
+def test_a_setting_changed_in_the_loop_applies_to_the_next_line(world):
+    codex = world.fake("codex")
+    with terminal(world, "ro") as loop:
+        for line, expected in (("config set access read", "access is read"), ("ro build it", "succeeded")):
+            loop.expect("ro>")
+            loop.sendline(line)
+            loop.expect(expected)
+    assert "read-only" in codex.calls[0]["argv"] and "Mode: build" in codex.calls[0]["prompt"]

@@ -17,7 +17,7 @@ STATUSES = ("queued", "running", "succeeded", "failed", "cancelled")
 def command(
     words: Annotated[list[str] | None, Argument(metavar="[WORDS]", help="Only runs with all these words.")] = None,
     status: Annotated[str | None, Option("--status", metavar="STATUS", help=", ".join(STATUSES) + ".")] = None,
-    provider: Annotated[str | None, Option("--provider", metavar="NAME", help="Only runs that it answered.")] = None,
+    provider: Annotated[str | None, Option("--provider", metavar="NAME", help="Only runs that it worked on.")] = None,
     everything: Annotated[bool, Option("--all", help="Of every project and chat.")] = False,
     limit: Annotated[int, Option("--limit", metavar="N", min=1, max=10**9, help="How many runs to list.")] = 20,
     totals: Annotated[bool, Option("--totals", help="Only the tokens and cost of each provider.")] = False,

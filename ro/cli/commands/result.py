@@ -7,7 +7,7 @@ from typer import Option
 from ro.cli import output, running
 from ro.cli.options import Json
 from ro.cli.run_options import RunId
-from ro.errors import OK
+from ro.errors import FAILED, OK, RoError
 from ro.runs import lifecycle, records
 from ro.runs.records import Record
 from ro.workspace import project, snapshots
@@ -28,6 +28,9 @@ def command(
     record = records.find(project.find_root(), run_id)
     if not diff or record.ended is None:
         return running.present(record, json)
+    if record.before and not record.after:
+        advice = f"`ro undo {record.id} --dry-run` lists what differs now."
+        raise RoError(f"Run {record.id} has no closing snapshot, so its change is not known. {advice}", FAILED)
     if json:
         output.show_json(record.as_json() | {"diff": b"".join(_patch(record)).decode(errors="replace")})
     elif not record.changed:

@@ -4,10 +4,11 @@ from typing import Annotated
 
 from typer import Argument
 
-from ro import templates
+from ro import secrets, templates
 from ro.cli import run_options, running, task_command
 from ro.cli.options import Json
 from ro.cli.run_options import Access, Background, Effort, Model, Provider, Retries, Timeout, Verify, Wait
+from ro.config.keys.runs import VERIFY
 from ro.errors import RoError
 from ro.runs import lifecycle, records
 from ro.runs.records import Record
@@ -42,6 +43,8 @@ def command(
         raise RoError(f"Run {parent.id} is still going. Wait for it: ro status {parent.id} --wait")
     if not parent.project.is_dir():
         raise RoError(f"Run {parent.id} belongs to {parent.project}, which no longer exists.")
+    if verify is None and secrets.MASK in str(parent.request["flags"].get(VERIFY.key)):
+        raise RoError(f"The --verify command of {parent.id} held a secret, which was not stored. Give --verify again.")
     given: dict[str, object] = {"access": access, "verify": verify, "retries": retries, "timeout": timeout}
     config = run_options.configure(provider, model, effort, given, parent.project, parent.request["flags"])
     config, request, title = run_options.trusted(config), parent.request, parent.title
@@ -65,7 +68,7 @@ def command(
 def _which(root: Path, words: list[str]) -> tuple[Record, list[str]]:
     """The run that is meant, and the follow-up. A word such as `add` is hexadecimal too, yet seldom an id."""
     if words and re.fullmatch("[0-9a-f]{1,8}", words[0]):
-        is_known = records.select("id >= ? AND id < ?", (words[0], f"{words[0]}~"), 1)
+        is_known = records.matching(root, words[0])
         if not words[0].isalpha() or (is_known and (len(words[0]) > 3 or len(words) < 3)):
             return records.find(root, words[0]), words[1:]
     if words:

@@ -28,13 +28,13 @@ def command(run_id: RunId = None, yes: Yes = False, dry_run: DryRun = False, jso
         return OK
     output.say(text)
     if not paths:
-        raise RoError(f"Run {target.id} has no change that can be taken back.", FAILED)
+        advice = "For an earlier run, give its id from `ro history`."
+        raise RoError(f"Run {target.id} has no change that can be taken back. {advice}", FAILED)
     if not output.confirm("Go ahead?", yes):
         raise RoError("Nothing was changed.", FAILED)
     request = {"target": target.id, "paths": paths, "left": proposal.left}
-    return running.start(
-        "undo", f"{target.id}: {target.title}", Config(target.project), request, json=json, parent=target
-    )
+    config = Config(target.project, use_files=False)  # the run may have broken them
+    return running.start("undo", f"{target.id}: {target.title}", config, request, json=json, parent=target)
 
 
 def _described(target: Record, proposal: undo.Proposal) -> str:

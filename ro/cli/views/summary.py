@@ -15,7 +15,9 @@ MAX_FILES = 12
 def lines(record: Record) -> Iterator[str]:
     if record.changed:
         yield f"Changed: {some(record.changed)}"
-    elif record.after:
+    if unseen := sorted(record.named_files().intersection(record.not_covered)):
+        yield f"Edited, but ignored or too large: {some(unseen)}"
+    if record.after and not (record.changed or unseen):
         yield "No files changed."
     if record.not_covered:
         yield f"Undo will not cover: {some(record.not_covered)}"
