@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from ro import templates
 from tests.support.world import World
 
 settings.register_profile(
@@ -25,4 +26,5 @@ def world(monkeypatch):
                 monkeypatch.delenv(name)
         for name, value in world.env.items():
             monkeypatch.setenv(name, value)
+        templates._environment.cache_clear()  # it holds the last world's state folder
         yield world
