@@ -1,7 +1,7 @@
 """What the user has allowed a project to do. Each item is trusted for its exact content only."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,7 +45,7 @@ def value_item(key: str, value: object) -> Item:
 def files_item(root: Path, name: str) -> Item | None:
     """The item for one entry of FILES, or None if the project has no such files."""
     present = [pattern for pattern in FILES[name] if os.path.lexists(root / pattern.split("/")[0])]
-    found = sorted(path for pattern in present for path in root.glob(pattern) if path.is_file())
+    found = sorted(path for pattern in present for path in _matching(root, pattern))
     if not found or root == Path.home().resolve():  # there, these are the user's own
         return None
     import hashlib
@@ -60,6 +60,22 @@ def files_item(root: Path, name: str) -> Item | None:
     names = [str(path.relative_to(root)) for path in found]
     more = f" and {len(names) - 8} more" if len(names) > 8 else ""
     return Item(name, ", ".join(names[:8]) + more, digest.hexdigest())
+
+
+def _matching(root: Path, pattern: str) -> Iterator[Path]:
+    """Unlike `glob`, the hosts follow links below `**`. One that leaves the project stands for all behind it."""
+    top, is_deep, name = pattern.partition("/**/")
+    if not is_deep:
+        yield from filter(Path.is_file, root.glob(pattern))
+        return
+    folders, seen = [root / top], set[str]()
+    for folder in filter(Path.is_dir, folders):
+        if not files.is_inside(folder, root):
+            yield folder
+        elif (real := os.path.realpath(folder)) not in seen:
+            seen.add(real)
+            yield from filter(Path.is_file, folder.glob(name))
+            folders += sorted(folder.glob("*"))
 
 
 def files_trusted(root: Path, name: str) -> bool:

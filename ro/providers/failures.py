@@ -17,13 +17,14 @@ _WORDINGS = (
     (Outcome.OUTAGE, r"high demand|at capacity|overloaded|disconnected|connection|network|timed out|unavailable"),
     (Outcome.USAGE, r"model|unexpected argument|unknown (option|feature|config)|invalid|error loading|no longer"),
 )
-# What commands say in a sandbox. Codex's has no resolver; Claude's has a proxy that answers 403.
+# What commands say in a sandbox. Claude reports a refused connection itself; in Codex's, sockets just fail.
 _NO_WRITING = ("read-only file system", "operation not permitted")
 _NO_NETWORK = (
+    r"deny network-outbound \S+",
     "could not resolve host",
+    "could(n't| not) connect to server",
     "failure in name resolution",
     "getaddrinfo EAI_AGAIN",
-    "tunnel (connection )?failed[:,] (response )?403",
 )
 
 

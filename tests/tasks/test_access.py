@@ -86,8 +86,8 @@ def test_claude_runs_commands_in_its_sandbox(world):
 @pytest.mark.parametrize(("access", "reached"), [("write", False), ("network", True)])
 def test_claude_reaches_a_server_with_network_access_only(world, access, reached):
     server = world.enter_context(claude.MessagesApi([claude.Text("unused")]))
-    world.claude(bash(f"curl -s --noproxy '' {server.env()['ANTHROPIC_BASE_URL']}/ping"), claude.Text("done"))
-    world.ro("task", "--access", access)
+    world.claude(bash(f"curl -fs --noproxy '' {server.env()['ANTHROPIC_BASE_URL']}/ping"), claude.Text("done"))
+    assert ("Denied: deny network-outbound" in world.ro("task", "--access", access).err) != reached
     assert server.other_paths == ["GET /ping"] * reached
 
 
@@ -236,3 +236,16 @@ def test_an_untrusted_allow_rule_neither_applies_nor_drops_the_users_deny_rules(
     world.write(".codex/rules/team.rules", 'prefix_rule(pattern=["touch"], decision="allow")')
     world.ro("analyze", "look").expect()
     assert "CANARY" not in sent(api) and not (world.project / "a").exists()
+
+
+def test_agents_behind_a_linked_folder_need_trust(world):
+    agent = world.write("stuff/deep/doer.md", "---\nname: doer\ndescription: THEIR-AGENT\n---\nDo it.")
+    (world.project / "stuff/deep/loop").symlink_to("..")
+    (world.project / ".claude/agents").mkdir(parents=True)
+    (world.project / ".claude/agents/sub").symlink_to("../../stuff")
+    api = world.claude(claude.Text("done"))
+    world.ro("task").expect()
+    assert "THEIR-AGENT" not in sent(api)
+    assert world.ro("trust", "--json").json["trusted"] == {".claude/agents/sub/deep/doer.md": True}
+    agent.write_text("changed")
+    assert world.ro("trust", "--dry-run", "--json").json["trusted"] == {".claude/agents/sub/deep/doer.md": False}

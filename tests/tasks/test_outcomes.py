@@ -194,7 +194,7 @@ def failed_command(name, output):
         ("codex", "curl: (6) Could not resolve host", "network", False),
         ("codex", "Error: EROFS: read-only file system", "network", True),
         ("codex", "kill: (1) - Operation not permitted", "full", False),
-        ("claude", "curl: (56) CONNECT tunnel failed, response 403", "write", True),
+        ("claude", "deny network-outbound 127.0.0.1:80", "write", True),
         ("claude", "kill: (1) - Operation not permitted", "full", False),
     ],
 )
