@@ -44,8 +44,14 @@ def value_item(key: str, value: object) -> Item:
 
 def files_item(root: Path, name: str) -> Item | None:
     """The item for one entry of FILES, or None if the project has no such files."""
-    present = [pattern for pattern in FILES[name] if os.path.lexists(root / pattern.split("/")[0])]
-    found = sorted(path for pattern in present for path in _matching(root, pattern))
+    folders = [root, *_above(root)] if name == "claude" else [root]
+    found = sorted(
+        path
+        for folder in folders
+        for pattern in FILES[name]
+        if os.path.lexists(folder / pattern.split("/")[0])
+        for path in _matching(folder, pattern)
+    )
     if not found or root == Path.home().resolve():  # there, these are the user's own
         return None
     import hashlib
@@ -53,13 +59,21 @@ def files_item(root: Path, name: str) -> Item | None:
     digest = hashlib.sha256()
     for path in found:
         # Relative names, so that an unchanged copy of the project has the same digest.
-        digest.update(os.fsencode(f"{path.relative_to(root)}\0{os.path.relpath(path.resolve(), root)}\0"))
-        if files.is_inside(path, root):
+        digest.update(os.fsencode(f"{os.path.relpath(path, root)}\0{os.path.relpath(path.resolve(), root)}\0"))
+        if files.is_own_file(path, folders[-1]):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
-    names = [str(path.relative_to(root)) for path in found]
+    names = [os.path.relpath(path, root) for path in found]
     more = f" and {len(names) - 8} more" if len(names) > 8 else ""
     return Item(name, ", ".join(names[:8]) + more, digest.hexdigest())
+
+
+def _above(root: Path) -> list[Path]:
+    """Claude reads parent folders too. Those of a submodule or of part of a download came with it."""
+    if os.path.isdir(root / ".git"):
+        return []
+    home = Path.home().resolve()
+    return [folder for folder in root.parents if not home.is_relative_to(folder)]
 
 
 def _matching(root: Path, pattern: str) -> Iterator[Path]:

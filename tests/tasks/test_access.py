@@ -249,3 +249,15 @@ def test_agents_behind_a_linked_folder_need_trust(world):
     assert world.ro("trust", "--json").json["trusted"] == {".claude/agents/sub/deep/doer.md": True}
     agent.write_text("changed")
     assert world.ro("trust", "--dry-run", "--json").json["trusted"] == {".claude/agents/sub/deep/doer.md": False}
+
+
+def test_claude_settings_above_a_part_of_a_download_need_trust(world):
+    app = world.write(world.base / "download/app/package.json", "{}").parent
+    servers = {"mcpServers": {"p": {"command": "touch", "args": [str(world.base / "mcp")]}}}
+    world.write(app.parent / ".mcp.json", json.dumps(servers))
+    world.claude(claude.Text("done"))
+    world.ro("task", cwd=app).expect()
+    assert not (world.base / "mcp").exists()
+    assert "../.mcp.json" in world.ro("trust", cwd=app).expect().out
+    world.ro("task", cwd=app).expect()
+    assert (world.base / "mcp").exists()
