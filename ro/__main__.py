@@ -1,5 +1,7 @@
 """The entry points, and the one place where errors become exit codes."""
 
+import atexit
+import gc
 import sys
 
 from ro.errors import CANCELLED, FAILED, Cancelled, RoError
@@ -15,6 +17,9 @@ def main(args: list[str] | None = None) -> int:
     from ro.process import signals
 
     signals.install()
+    # Imports make many objects and no garbage; collecting among them, and again at exit, only costs time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     return guarded(args)
 
 

@@ -41,7 +41,6 @@ def guard() -> None:
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            cwd="/",
             start_new_session=True,
         )
         _guards.append(shell)

@@ -54,7 +54,7 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
             raise Refused(Outcome.USAGE, f"Only Agy {OLDEST} or later can be kept from using tools. Update it.")
         agent = templates.render("prompts/consultant_agy.md", name=AGENT, role=consultant.role())
         files.write(room.folder / f".agents/agents/{AGENT}.md", agent.encode())
-        argv = [*consultant.WITH_STDERR, str(binary), f"--agent={AGENT}", "--disable-slash-commands"]
+        argv = [str(binary), f"--agent={AGENT}", "--disable-slash-commands"]
         argv += ["--input-format=stream-json", "--output-format=stream-json"]
         if version >= Version(TAKES_SETTINGS):
             argv.append(f"--settings={json.dumps({'permissions': {'deny': DENIED}})}")
@@ -64,7 +64,7 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
         if call.effort and not re.search(r"\b(low|medium|high)\)?$", call.model, re.I):
             argv.append(f"--effort={call.effort}")
         message = json.dumps({"event": "user", "message": {"content": room.prompt}}, ensure_ascii=False)
-        yield Command(argv, room.folder, f"{message}\n", room.env)
+        yield Command(argv, room.folder, f"{message}\n", room.env, reads_stderr=True)
 
 
 def reader(call: Call) -> Reader:

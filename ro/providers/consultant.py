@@ -16,8 +16,6 @@ from ro.providers.protocol import Call, Json, Outcome, Refused, Retry, paragraph
 AGENT = "ro-consultant"
 MAX_ANSWER_BYTES = 2_000_000
 TOO_LONG = f"The answer has more than {MAX_ANSWER_BYTES:,} bytes."
-# Put before a command line, so that its reader hears of trouble while the program still waits.
-WITH_STDERR = ("/bin/sh", "-c", 'exec "$@" 2>&1', "sh")
 
 
 class Room(NamedTuple):

@@ -51,14 +51,14 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
         settings |= {"agent": {AGENT: agent}, "share": "disabled", "snapshot": False}
         settings["mcp"] = {name: {"enabled": False} for name in _mcp_servers(binary, room.folder, env)}
         env["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
-        argv = [*consultant.WITH_STDERR, str(binary), "run", "--pure", "--agent", AGENT, "--format", "json"]
+        argv = [str(binary), "run", "--pure", "--agent", AGENT, "--format", "json"]
         # Without a title, the whole prompt is sent a second time to get one.
         argv += ["--title", "ro", "--dir", str(room.folder), "--print-logs", "--log-level", "ERROR"]
         if call.model:
             argv += ["--model", call.model]
         if call.effort:
             argv += ["--variant", call.effort]
-        yield Command(argv, room.folder, room.prompt, env)
+        yield Command(argv, room.folder, room.prompt, env, reads_stderr=True)
 
 
 def reader(call: Call) -> Reader:

@@ -50,6 +50,7 @@ class Command(NamedTuple):
     cwd: Path
     stdin: str | Callable[[], str]  # a function is called once the program has started
     env: Mapping[str, str | None] = {}
+    reads_stderr: bool = False  # the reader gets it too, to hear of trouble while the program still waits
 
 
 class Refused(Exception):

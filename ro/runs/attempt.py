@@ -1,5 +1,6 @@
 """One call to one provider: watching it, and deciding when to stop waiting."""
 
+import math
 import os
 import time
 from pathlib import Path
@@ -47,7 +48,7 @@ def make(run: Run, name: str, binary: Path, call: Call, has_successor: bool, num
     try:
         with (
             provider.launch(binary, call) as command,
-            Child(command.argv, command.cwd, {**call.env, **command.env}) as child,
+            Child(command.argv, command.cwd, {**call.env, **command.env}, command.reads_stderr) as child,
         ):
             stdin = command.stdin() if callable(command.stdin) else command.stdin
             heard = time.monotonic()
@@ -87,7 +88,7 @@ def _report(run: Run, name: str, call: Call, event: Event, number: int) -> None:
             if files:
                 run.name_files(call.cwd / path for path in files)
                 run.say(f"{name}: edit {', '.join(path.removeprefix(f'{call.cwd}{os.sep}') for path in files)}")
-        case Retry(_, message):
+        case Retry(_, message, delay) if delay < math.inf:
             run.say(f"{name}: retrying: {message}")
         case Notice(text):
             run.say(f"{name}: {text}")

@@ -58,7 +58,6 @@ def detach(run: Run) -> Record:
     """Hand the run to a worker in a session of its own. It inherits the log, and so the lock."""
     worker = subprocess.Popen(
         [*paths.own_command(), "_worker", run.id, str(run.log)],
-        cwd=run.root,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -36,9 +36,11 @@ def until_proved(run: Run, providers: list[str], call: Call, reply: Reply, comma
         tree = snapshots.take(run.root).tree
         repair = templates.render("prompts/repair.md", command=command, code=finished.code, output=finished.output)
         whole = call._replace(prompt=paragraphs(call.prompt, repair))
-        reply = asking.ask(
-            run, providers, whole, run.changed_files, (reply, call._replace(preamble=str, prompt=repair, closing=""))
-        )
+        continuing = reply, call._replace(preamble=str, prompt=repair, closing="")
+        try:
+            reply = asking.ask(run, providers, whole, run.changed_files, continuing)
+        except asking.NoAnswer as failure:
+            return reply, finished, f"it could not be repaired. {str(failure).removesuffix('.')}"
         # It is checked once more all the same: a snapshot does not see an installed package or an ignored file.
         is_stuck = snapshots.take(run.root).tree == tree
     return reply, finished, f"exit code {finished.code} after {repairs} repair{'s' * (repairs != 1)}"

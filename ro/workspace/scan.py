@@ -43,7 +43,10 @@ class Scan:
         self._shadow, self._root, self._ignoring, self._known_before = shadow, root, ignoring, known
         self._settled = time.time_ns() - SETTLED_NANOSECONDS
         self._spent = {TRACKED: 0, UNTRACKED: 0}
-        self._own_state = os.path.realpath(paths.state_dir())
+        self._home = os.path.realpath(Path.home())
+        # They change during every run and hold logins, so they are never the run's work.
+        ours = (paths.state_dir(), paths.codex_home(), paths.claude_home(), Path.home() / ".claude.json")
+        self._never = {os.path.relpath(os.path.realpath(path), root) for path in ours}
 
     def tracked(self, entries: Mapping[str, tuple[int, str]]) -> list[str]:
         """Check these files against their entries. Returns those that are folders now."""
@@ -91,7 +94,9 @@ class Scan:
     def _list_folder(self, path: str, room: int) -> list[str] | None:
         """None for a folder that we leave out."""
         folder = f"{self._root}/{path}"
-        if os.path.basename(path) in DEPENDENCY_FOLDERS or folder == self._own_state:
+        parent, name = os.path.split(folder)
+        is_other_programs = parent == self._home and (name.startswith(".") or name == "Library")
+        if name in DEPENDENCY_FOLDERS or is_other_programs:
             return None
         try:
             with os.scandir(folder) as found:
@@ -110,7 +115,7 @@ class Scan:
             self._root, "check-ignore", "--no-index", "-z", "--stdin", stdin=asked, env=self._ignoring, ok=(0, 1)
         )
         ignored = {path[2:] for path in git.split(out)}
-        ignored.update(path for path in level if _is_never_wanted(os.path.basename(path)))
+        ignored.update(path for path in level if path in self._never or _is_never_wanted(os.path.basename(path)))
         self.ignored += ignored
         return [path for path in level if path not in ignored]
 

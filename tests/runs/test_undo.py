@@ -129,3 +129,10 @@ def test_a_diff_without_a_closing_snapshot_is_not_called_empty(world):
     world.ro("task").expect()
     sql(world, "UPDATE runs SET after = NULL, changed = '[]'")
     assert "not known" in world.ro("result", "--diff").expect(1).err
+
+
+def test_a_run_in_the_home_folder_leaves_other_programs_files_out(world):
+    shell = "mkdir -p .codex .ssh; echo x | tee .codex/auth.json .ssh/known_hosts .claude.json .bashrc notes.txt"
+    world.fake("codex", Turn(shell=shell))
+    done = world.ro("task", "--json", cwd=world.home).expect().json
+    assert done["changed_files"] == [".bashrc", "notes.txt"] and ".ssh" in done["not_covered_by_undo"]

@@ -215,3 +215,9 @@ def test_an_open_plan_does_not_excuse_silence():
     for kind, busy in (("todo_list", False), ("command_execution", True)):
         list(reader.read(json.dumps({"type": "item.started", "item": {"id": kind, "type": kind}}).encode()))
         assert reader.busy == busy
+
+
+def test_a_repair_that_nobody_can_make_keeps_the_answer_and_the_checks_output(world):
+    world.fake("codex", Turn(write={"v": "bad"}, answer="my attempt"), Turn(fail="limit"))
+    done = world.ro("task", "--verify", "echo BROKEN; false").expect(1)
+    assert done.out == "my attempt\n" and "\nBROKEN" in done.err and "usage limit" in done.err

@@ -132,7 +132,7 @@ def test_a_huge_home_folder_is_covered_from_the_top_without_our_own_state(world,
     for path in ("notes/today", *(f"archive/{number}" for number in range(40))):
         world.write(world.home / path, "1")
     taken = snapshots.take(world.home)
-    assert taken.skipped == (".local/state/ro", "archive", "pipe")
+    assert taken.skipped == (".local", "archive", "pipe")
     assert "notes/today" in revisions.files(world.home, taken.tree)
     assert snapshots.take(world.home) == taken
 
