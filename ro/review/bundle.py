@@ -32,7 +32,8 @@ def of_files(config: Config, paths: Sequence[str], max_bytes: int) -> Bundle:
 
 def _bundle(config: Config, subject: Subject, max_bytes: int) -> Bundle:
     store = shadow.of(config.root)
-    found = material.sort(config, store, rounds.changes(config, subject), filter(subject.covers, subject.skipped))
+    changed = [change for change in rounds.changes(config, subject) if subject.covers(change.path)]
+    found = material.sort(config, store, changed, filter(subject.covers, subject.skipped))
     too_large = RoError(f"There is more than {max_bytes:,} bytes of code to send. Narrow it with --path.")
     if sum(found.growth.values()) > max_bytes:
         raise too_large

@@ -20,19 +20,20 @@ from ro.workspace.trees import Difference
 def review(run: Run, subject: Subject) -> Round:
     """Review it, within any run. An outage gives an incomplete round; a change past the limit is a RoError."""
     config = reviewers.with_review_model(run.config)
-    changed = changes(config, subject)
+    whole = changes(config, subject)  # `--path` narrows a round, not the work
+    changed = [change for change in whole if subject.covers(change.path)]
     place = files.key_for(run.root)
     # Whoever asks the same at the same moment waits, and then finds the answer in the ledger.
     with files.locked(f"review-{place}-{briefing.digest(subject.key, briefing.lens(config, subject))}"):
         with files.locked(f"works-{place}"):
-            work = works.find(run.root, subject, changed)
+            work = works.find(run.root, subject, whole)
             if _is_empty(subject, changed, work):
                 return Round(0, [], Coverage(subject.title), config[FAIL_ON], unchanged=True)
             if subject.fresh:  # once only, also after `ro resume`
                 name = f"start over {subject.key}".strip()
-                run.step(name, lambda: works.begin(run.root, work, changed, subject.new, fresh=True).number)
-                work = works.find(run.root, subject, changed)
-            work = works.begin(run.root, work, changed, subject.new)
+                run.step(name, lambda: works.begin(run.root, work, whole, subject.new, fresh=True).number)
+                work = works.find(run.root, subject, whole)
+            work = works.begin(run.root, work, whole, subject.new)
         if repeated := _repeated(config, subject, work):
             return repeated
         brief = Briefing(config, subject, work, changed)
@@ -42,16 +43,18 @@ def review(run: Run, subject: Subject) -> Round:
 def preview(config: Config, subject: Subject) -> Briefing | None:
     """What `review` would send, or None if it has no cause to look."""
     config = reviewers.with_review_model(config)
-    changed = changes(config, subject)
-    work = Work(0, subject.key, "", None, {}) if subject.fresh else works.find(config.root, subject, changed)
+    whole = changes(config, subject)
+    changed = [change for change in whole if subject.covers(change.path)]
+    work = Work(0, subject.key, "", None, {}) if subject.fresh else works.find(config.root, subject, whole)
     if _is_empty(subject, changed, work) or _repeated(config, subject, work):
         return None
     return Briefing(config, subject, work, changed)
 
 
 def changes(config: Config, subject: Subject) -> list[Difference]:
+    """Whatever its `paths`."""
     listed = b"".join(revisions.diff(config.root, subject.old, subject.new, "--raw", "-z", "--no-renames"))
-    return [found for found in trees.parse_raw(listed) if subject.covers(found.path)]
+    return trees.parse_raw(listed)
 
 
 def _is_empty(subject: Subject, changed: list[Difference], work: Work) -> bool:
