@@ -1,8 +1,8 @@
 """Putting a round's errands to the reviewers."""
 
 import copy
-import threading
 import time
+from collections import deque
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -46,25 +46,37 @@ def answers(run: Run, briefing: Briefing) -> list[Answer]:
     needs_view = any(errand.seat[0] in HOSTS for errand in briefing.errands)
     with views.opened(run.root, tree, briefing.is_hidden) if needs_view else nullcontext(run.root) as view:
         panel = _Panel(run, briefing, view)
-        return run.together([partial(panel.answer, errand) for errand in briefing.errands])
+        # An errand's clock starts, and its prompt is in memory, only once a worker is free for it.
+        queues = [deque(errand for errand in briefing.errands if errand.seat == seat) for seat in briefing.seats]
+        workers = [
+            partial(panel.drain, queue) for queue in queues for _ in range(min(len(queue), run.config[PARALLEL]))
+        ]
+        found = [answer for answered in run.together(workers) for answer in answered]
+    return sorted(found, key=lambda answer: (briefing.seats.index(answer.errand.seat), answer.errand.place))
 
 
 class _Panel:
     def __init__(self, run: Run, briefing: Briefing, view: Path) -> None:
         self._run, self._briefing, self._view = run, briefing, view
-        # An errand's clock starts, and its prompt is in memory, only once it is its turn.
-        self._turns = {seat: threading.Semaphore(run.config[PARALLEL]) for seat in briefing.seats}
         self._given_up: dict[Seat, RoError] = {}
 
-    def answer(self, errand: Errand) -> Answer:
-        with self._turns[errand.seat]:
-            prompt = self._briefing.prompt(errand)
-            who = f" by {errand.seat[0]}" if len(self._turns) > 1 else ""
-            name = "review {}/{}{} #{}".format(*errand.place, who, digest(prompt, errand.seat, self._briefing.lens)[:8])
+    def drain(self, queue: deque[Errand]) -> list[Answer]:
+        found: list[Answer] = []
+        while True:
             try:
-                provider, value = self._run.step(name, partial(self._verdict, errand.seat, prompt))
-            except _NoVerdict as failure:
-                return Answer(errand, failure.opinion, secrets.mask(str(failure)), failure.exit_code == USAGE)
+                errand = queue.popleft()
+            except IndexError:
+                return found
+            found.append(self._answer(errand))
+
+    def _answer(self, errand: Errand) -> Answer:
+        prompt = self._briefing.prompt(errand)
+        who = f" by {errand.seat[0]}" if len(self._briefing.seats) > 1 else ""
+        name = "review {}/{}{} #{}".format(*errand.place, who, digest(prompt, errand.seat, self._briefing.lens)[:8])
+        try:
+            provider, value = self._run.step(name, partial(self._verdict, errand.seat, prompt))
+        except _NoVerdict as failure:
+            return Answer(errand, failure.opinion, secrets.mask(str(failure)), failure.exit_code == USAGE)
         return Answer(errand, self._opinion(provider, value))
 
     def _opinion(self, provider: str, value: Json) -> Opinion:

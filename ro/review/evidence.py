@@ -30,7 +30,9 @@ class Checker:
                 return found
             if found := _placed(claim._replace(file=file), self._text(self._subject.old, renamed_from or file), "-"):
                 return found._replace(found_in="removed")
-        if in_plan := _placed(claim, self._subject.plan, "+"):  # what was planned and is missing has no code to quote
+        if in_plan := _placed(
+            claim, material.safe_text(_encoded(self._subject.plan)), "+"
+        ):  # what was planned and is missing has no code to quote
             return in_plan._replace(found_in="plan", line_start=claim.line_start, line_end=claim.line_end)
         return claim._replace(verified=False, found_in="", code="", code_start=0)
 
@@ -44,12 +46,12 @@ class Checker:
         claim = self.in_code(claim) or claim
         return _code(self._text(self._subject.new, claim.file), claim.line_start, claim.line_end)[0]
 
-    def _load(self, tree: str, path: str) -> str:
+    def _load(self, tree: str, path: str) -> bytes:
         data = None if self._is_hidden(path) else self._read(tree, path)
-        return material.as_text(data) if data else ""
+        return material.safe_text(data or b"")
 
 
-def is_in(claim: Claim, text: str) -> bool:
+def is_in(claim: Claim, text: bytes) -> bool:
     return _placed(claim, text, "+") is not None
 
 
@@ -57,14 +59,18 @@ def squeezed(quote: str) -> str:
     return "".join(quote.split())
 
 
-def _placed(claim: Claim, text: str, side: str) -> Claim | None:
+def _placed(claim: Claim, text: bytes, side: str) -> Claim | None:
     for quote in _readings(claim.evidence, side) if text else ():
         if place := min(_places(text, quote), key=lambda lines: abs(lines[0] - claim.line_start), default=None):
-            is_right = claim.line_start <= place[0] and place[1] <= claim.line_end <= text.count("\n") + 1
+            is_right = claim.line_start <= place[0] and place[1] <= claim.line_end <= text.count(b"\n") + 1
             start, end = (claim.line_start, claim.line_end) if is_right else place
             code, code_start = _code(text, *place)
             return claim._replace(verified=True, line_start=start, line_end=end, code=code, code_start=code_start)
     return None
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="replace")
 
 
 def _spellings(file: str) -> list[str]:
@@ -83,12 +89,12 @@ def _readings(quote: str, side: str) -> Iterator[str]:
     yield re.sub(r"(?m)^[ \t]*\d+[:|\t→ ]", "", quote)
 
 
-def _places(text: str, quote: str) -> Iterator[tuple[int, int]]:
+def _places(text: bytes, quote: str) -> Iterator[tuple[int, int]]:
     """The first and last line of each occurrence, whatever the spacing. A line of dots stands for any text."""
-    passages = [words for passage in re.split(r"(?m)^[ \t]*(?:\.\.\.|…)[ \t]*$", quote) if (words := passage.split())]
+    passages = [_encoded(passage).split() for passage in re.split(r"(?m)^[ \t]*(?:\.\.\.|…)[ \t]*$", quote)]
     if not re.search(r"\w", quote) or len(squeezed(quote)) < 3:
         return
-    first, *rest = (re.compile(r"\s*".join(map(re.escape, words))) for words in passages)
+    first, *rest = (re.compile(rb"\s*".join(map(re.escape, words))) for words in passages if words)
     line, counted = 1, 0
     for found in first.finditer(text):
         end = found.end()
@@ -96,13 +102,13 @@ def _places(text: str, quote: str) -> Iterator[tuple[int, int]]:
             if not (later := passage.search(text, end)):
                 return
             end = later.end()
-        line, counted = line + text.count("\n", counted, found.start()), found.start()
-        yield line, line + text.count("\n", counted, end)
+        line, counted = line + text.count(b"\n", counted, found.start()), found.start()
+        yield line, line + text.count(b"\n", counted, end)
 
 
-def _code(text: str, start: int, end: int) -> tuple[str, int]:
+def _code(text: bytes, start: int, end: int) -> tuple[str, int]:
     first = max(1, start - AROUND)
     count = min(end + AROUND - first + 1, MAX_CODE_LINES)
-    skipped = re.match(rf"(?:[^\n]*+\n){{{first - 1}}}+((?:[^\n]*+\n?){{{count}}}+)", text)
-    lines = skipped[1].removesuffix("\n").split("\n") if skipped else []
+    skipped = re.match(rb"(?:[^\n]*+\n){%d}+((?:[^\n]*+\n?){%d}+)" % (first - 1, count), text)
+    lines = skipped[1].decode().removesuffix("\n").split("\n") if skipped else []
     return "\n".join(line.rstrip("\r")[:MAX_CODE_WIDTH] for line in lines), first

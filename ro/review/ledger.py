@@ -121,7 +121,7 @@ def _stands(root: Path, finding: Finding) -> bool:
     path = root / finding.claim.file
     if not (finding.is_live and finding.claim.verified and files.is_own_file(path, root)):
         return False
-    return evidence.is_in(finding.claim, material.as_text(path.read_bytes()))
+    return evidence.is_in(finding.claim, material.safe_text(path.read_bytes()))
 
 
 def _find(root: Path, finding_id: str) -> tuple[int, Finding]:

@@ -1,7 +1,9 @@
 """Sorting a change's files, and making the masked versions that reviewers get."""
 
+import codecs
+import io
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ from ro.workspace.shadow import Shadow
 from ro.workspace.trees import Difference, Entry
 
 MAX_FILE_BYTES = 10 * 2**20
+BLOCK_BYTES = 2**18
 TOO_LARGE = f"over {MAX_FILE_BYTES // 2**20} MB"
 
 
@@ -65,14 +68,20 @@ def masked(store: Shadow, changed: list[Difference]) -> list[Difference]:
             if not entry or entry.mode == trees.SUBMODULE:
                 return entry
             data = read(entry.oid)
-            safe = b"" if exclusions.is_binary(data) else as_text(data).encode()
+            safe = b"" if exclusions.is_binary(data) else safe_text(data)
             return entry if safe == data else entry._replace(oid=store.write("blob", safe))
 
         return [Difference(path, version(old), version(new)) for path, old, new in changed]
 
 
-def as_text(data: bytes) -> str:
-    return secrets.mask(data.decode("utf-16" if data.startswith(exclusions.UTF16_MARKS) else "utf-8-sig", "replace"))
+def safe_text(data: bytes) -> bytes:
+    """UTF-8, masked. A block at a time, since a Python string can take four times the file's size."""
+    if data.startswith(exclusions.UTF16_MARKS):
+        data = data.decode("utf-16", "replace").encode()
+    safe = io.BytesIO()
+    for block in _blocks(data.removeprefix(codecs.BOM_UTF8)):
+        safe.write(secrets.mask(block.decode(errors="replace")).encode())
+    return safe.getvalue()
 
 
 def sizes(store: Shadow, entries: Iterable[Entry | None]) -> dict[str, int]:
@@ -80,6 +89,18 @@ def sizes(store: Shadow, entries: Iterable[Entry | None]) -> dict[str, int]:
     asked = "".join({f"{entry.oid}\n" for entry in entries if entry and entry.mode != trees.SUBMODULE})
     listed = store.run("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=asked.encode()).decode()
     return {oid: int(size) for oid, size in map(str.split, listed.splitlines()) if size.isdecimal()}
+
+
+def _blocks(data: bytes) -> Iterator[bytes]:
+    """Whole lines, and never cut inside a PEM block."""
+    start = 0
+    while start < len(data):
+        end = data.find(b"\n", start + BLOCK_BYTES) + 1 or len(data)
+        while end < len(data) and data.rfind(b"-----BEGIN ", start, end) > data.rfind(b"-----END ", start, end):
+            closing_line = data.find(b"-----END ", end)
+            end = (closing_line >= 0 and data.find(b"\n", closing_line) + 1) or len(data)
+        yield data[start:end]
+        start = end
 
 
 def _head(store: Shadow, read: Callable[[str], bytes], oid: str, size: int) -> bytes:

@@ -67,7 +67,7 @@ class Patch:
                 continue
             if starts_line and (hunk := _HUNK.match(line)):
                 old_line, new_line = int(hunk[1]), int(hunk[2])
-            for fragment in _fragments(line, room // 2):
+            for fragment in _fragments(line, room // 8):
                 if len(held) + len(fragment) > room:
                     yield paths, bytes(held)
                     going_on = b"+++ b/%s\n@@ -%d +%d @@ (continued)\n" % (os.fsencode(paths[-1]), old_line, new_line)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ro.config.layers import Config
 from ro.errors import RoError
-from ro.review import bundle, ledger, merging, rounds, subject
+from ro.review import bundle, ledger, material, merging, rounds, subject
 from ro.review.evidence import Checker
 from ro.review.findings import Claim
 from ro.review.patches import Patch
@@ -85,6 +85,14 @@ def test_merging_loses_no_text_and_no_severity(first, second):
     assert kept == {(claim.provider, claim.text) for claim in first + second}
     assert {claim.severity for claim in first + second} - {"low"} <= {found.claim.severity for found in findings}
     assert len({found.fingerprint for found in findings}) == len(findings)
+
+
+@given(st.integers(0, 4000))
+def test_a_key_is_masked_wherever_it_lies_in_a_large_file(offset):
+    key = "-----BEGIN PRIVATE KEY-----\n" + f"{'MIIEvQIBADANBgkq' * 4}\n" * 50 + "-----END PRIVATE KEY-----\n"
+    text = "\n" * (material.BLOCK_BYTES - offset) + key + "é = 1"
+    safe = material.safe_text(text.encode()).decode()
+    assert "MIIE" not in safe and safe.count("\n") == text.count("\n") and safe.endswith("é = 1")
 
 
 def reviewed(world, *subjects):
