@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
+from ro import secrets
 from ro.review import material
 from ro.review.findings import Claim
 from ro.review.subject import Subject
@@ -92,9 +93,10 @@ def _readings(quote: str, side: str) -> Iterator[str]:
 def _places(text: bytes, quote: str) -> Iterator[tuple[int, int]]:
     """The first and last line of each occurrence, whatever the spacing. A line of dots stands for any text."""
     passages = [_encoded(passage).split() for passage in re.split(r"(?m)^[ \t]*(?:\.\.\.|…)[ \t]*$", quote)]
-    if not re.search(r"\w", quote) or len(squeezed(quote)) < 3:
+    plain = quote.replace(secrets.MASK, "")
+    if not re.search(r"\w", plain) or len(squeezed(plain)) < 3:
         return
-    first, *rest = (re.compile(rb"\s*".join(map(re.escape, words))) for words in passages if words)
+    first, *rest = (_pattern(words) for words in passages if words)
     line, counted = 1, 0
     for found in first.finditer(text):
         end = found.end()
@@ -104,6 +106,12 @@ def _places(text: bytes, quote: str) -> Iterator[tuple[int, int]]:
             end = later.end()
         line, counted = line + text.count(b"\n", counted, found.start()), found.start()
         yield line, line + text.count(b"\n", counted, end)
+
+
+def _pattern(words: list[bytes]) -> re.Pattern[bytes]:
+    """A quote is masked by itself, and so may have a mask where the whole file needs none."""
+    exact = rb"\s*".join(map(re.escape, words))
+    return re.compile(exact.replace(re.escape(secrets.MASK.encode()), rb"(?:\[masked\]|[\w+/=.-]{1,200}+)"))
 
 
 def _code(text: bytes, start: int, end: int) -> tuple[str, int]:

@@ -14,12 +14,8 @@ SECRET, EXCLUDED, BINARY = "secret file", "excluded by review.exclude", "binary"
 HEAD_BYTES = 8000
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
-# Beyond credentials proper: databases, and the files that tools fill with keys.
-_PRIVATE = re.compile(
-    r"\.env.*|.*\.(db|sqlite3?)(-wal|-shm|-journal)?|.*\.(kdbx|tfvars|tfstate\.backup)"
-    r"|(.*[._-])?(credentials?|secrets?|service[_-]?account)([._-].*)?\.(json|ya?ml|toml|ini|csv|txt|properties)"
-)
-_PRIVATE_FOLDERS = {".ssh", ".aws", ".gnupg", ".kube"}
+# Beyond what `is_secret_file` names: databases, and samples of `.env`, which often hold real values.
+_PRIVATE = re.compile(r"\.env.*|.*\.(db|sqlite3?)(-wal|-shm|-journal)?")
 _LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "go.work.sum", "package.resolved")
 _LOCK_SUFFIXES = (".lock", ".lockb", ".lockfile", ".lock.json", ".lock.hcl")
 _GENERATED_SUFFIXES = (".min.js", ".min.css", ".js.map", ".css.map", "_pb2.py", "_pb2_grpc.py", ".pb.go")
@@ -33,7 +29,7 @@ def by_name(config: Config) -> Callable[[str], str]:
 
     def reason(path: str) -> str:
         *folders, name = path.lower().split("/")
-        if secrets.is_secret_file(path) or _PRIVATE.fullmatch(name) or _PRIVATE_FOLDERS.intersection(folders):
+        if secrets.is_secret_file(path) or _PRIVATE.fullmatch(name):
             return SECRET
         if is_excluded(path):
             return EXCLUDED

@@ -43,6 +43,13 @@ def test_a_review_of_some_paths_keeps_what_it_finds_elsewhere(world):
         review(world, code, "--path", path)
 
 
+def test_a_quote_that_looks_like_a_secret_out_of_context_still_counts(world):
+    world.write("app.py", "connect({password: typed, user})\ntoken = 'ghp_" + "a1B2" * 9 + "'\n")
+    quotes = ("password: typed", "token = '[masked]'", "[masked]")
+    world.fake("codex", Turn(reply(*(finding(f"Fault {at}", quote) for at, quote in enumerate(quotes)))))
+    assert [found["verified"] for found in review(world, 1)["findings"]] == [True, True, False]
+
+
 def test_a_removed_line_is_evidence(world):
     world.commit({"app.py": "require_admin(user)\ndelete_all()\n"})
     world.write("app.py", "delete_all()\n")
