@@ -84,7 +84,7 @@ class Run:
 
     def together(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
         """Do the jobs in parallel and wait for all. Then the first exception, if any, is raised."""
-        from concurrent.futures import ThreadPoolExecutor
+        from concurrent.futures import ThreadPoolExecutor, wait
 
         def within(step: str, job: Callable[[], T]) -> T:
             self._thread.step = step
@@ -92,6 +92,7 @@ class Run:
 
         with ThreadPoolExecutor(max(1, len(jobs))) as pool:
             futures = [pool.submit(within, self.current_step, job) for job in jobs]
+            wait(futures)  # Ctrl-C must land here: a join that it interrupts leaves the threads to themselves
         return [future.result() for future in futures]
 
     def protect(self, snapshot: Snapshot | None = None) -> None:
