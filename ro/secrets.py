@@ -53,13 +53,14 @@ _ASSIGNED = r"""(?ix)
               [ \t]{0,40}+
             | >(?=[^<\s]{1,200}</) | [ ]is[ ] | [ ] )
     (?: b?\\?(?P<quote>["'`]) (?P<quoted>(?:(?!\\?(?P=quote))[^\r\n]){6,400}+) \\?(?P=quote)
-      | (?P<bare>[^\s"'`,;<>(){}\[\]\\&]{6,400}+) (?![(\[{<](?!/)) )"""
+      | (?P<bare>(?:[^\s"'`,;<>(){}\[\]\\&]|(?<=\w)&(?=\w)(?![\w.%-]{1,60}+[=;\[])){6,400}+) (?![(\[{<](?!/)) )"""
 _NAME_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _KEY_KINDS = ("access", "private", "secret", "signing", "encryption", "master", "account", "auth", "client", "app")
-_ALGORITHMS = ("sha", "md5", "argon", "base", "pbkdf", "utf", "aes")
+_ALGORITHMS = ("sha", "md5", "argon", "bcrypt", "scrypt", "base", "pbkdf", "utf", "aes")
 _NOT_A_VALUE = r"""(?ix) [$<{%(\[@*?/~] | \.\.?/ | \#\{ | \w+:// | your[_-] | \d{1,3}-[a-z]+$ | [\d.]+\.\d+$
     | .*(?:\.\.\.|x{4}|\$\{|\{\{|[_-]here$)
-    | (?:change.?me|required|optional|string|hidden|masked|redacted|undefined|boolean|number|object|default)$"""
+    | (?:change.?me|required|optional|string|hidden|masked|redacted|undefined|boolean|number|object|default)$
+    | (?:argon2(?:id?|d)?|[bs]crypt|pbkdf2|sha-?\d+)$"""
 # A name in code, whose words may end in a few digits: `Uint8`, `base64`, `Ed25519`, `OAuth2`.
 _NAME_WORD = r"(?:[A-Z]{0,5}[a-z]{2,}+|[A-Z]{2,}+|Ed|[vV])(?:\d\d?|128|256|512|25519)?(?![a-z\d])"
 _NAME = rf"[_$]*+(?:{_NAME_WORD}(?:_++|\??\.|::|->)?)++[!?:.]?"

@@ -43,6 +43,8 @@ def test_a_token_is_masked_wherever_it_stands(place):
         ("aws_secret_access_key = {}", noise(40)),
         ("  password: {}\n", "hunter2"),
         ("  password: {}\n", "Tr0ub4dor!3"),
+        ("**Password**: {}\n", "Tr0ub4dor&3"),
+        ("/login?password={}&next=home", "Summer2024"),
         ("spring.datasource.password={}", "Summer2024"),
         ('password = "{}"', "opensesame"),
         ('api_key: str = "{}"', noise(12)),
@@ -144,3 +146,8 @@ def test_files_of_secrets_are_known_by_name():
         monkey.js package.json locales/en/auth.json config.json .envoy/main.go docs/secrets.md"""
     assert [path for path in held.split() if not is_secret_file(path)] == []
     assert [path for path in sent.split() if is_secret_file(path)] == []
+
+
+@pytest.mark.parametrize("text", ["password: argon2id\n", "- Password: bcrypt\n", "The password is bcrypt12 hashed"])
+def test_how_passwords_are_hashed_is_no_secret(text):
+    assert mask(text) == text
