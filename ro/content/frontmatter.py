@@ -9,6 +9,7 @@ MAX_ALIASES = 20  # each can double the work of reading
 # Blank lines or a title may stand above the block.
 _BLOCK = re.compile(r"\s*+(#[^\n]*+\s++)?---[ \t]*+\n(.*?)^(?:---|\.\.\.)[ \t]*+$\n?", re.DOTALL | re.MULTILINE)
 _FIELDS = re.compile(r"""(?:\s++|#[^\n]*+)*+(?:\Z|\{|["']?[\w-]++["']?[ \t]*+:)""")
+_PLAIN_FIELD = r"(?aim)^(?!(?:true|false|null):)([a-z][a-z-]{0,99}): (?!(?:true|false|null)$)([a-z][^:#\n]*(?<! ))$"
 _ONE_LINE_VALUE = re.compile(r"^([\w-]++)[ \t]*+:[ \t]*+(?![|>])(.++(?:\n[ \t]++\S.*+)*+)", re.MULTILINE)
 
 
@@ -26,6 +27,10 @@ def parse(header: str) -> dict[str, object]:
     """The fields, with lower-case keys. Raises ValueError naming the cause."""
     if len(header) > MAX_HEADER_CHARS:
         raise ValueError(f"its front matter is longer than {MAX_HEADER_CHARS:,} characters")
+    # Most front matter is plain `key: words` lines, for which the YAML parser is the larger part of the cost.
+    plain: dict[str, object] = {key.lower(): value for key, value in re.findall(_PLAIN_FIELD, header)}
+    if len(plain) == len(header.splitlines()) and header.replace("\n", "").isprintable():
+        return plain
     try:
         fields = parse_strictly(header)
     except ValueError:

@@ -64,3 +64,11 @@ def test_aliases_cannot_multiply_without_bound():
     header = "a0: &a0 {k: v}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(40))
     with pytest.raises(ValueError, match="aliases"):
         frontmatter.parse_strictly(header)
+
+
+@given(st.lists(st.tuples(st.sampled_from(["a", "b-c", "Null"]), st.text("aN :#'[,é\t\x85") | st.just("True"))))
+def test_the_short_cut_for_plain_lines_agrees_with_yaml(pairs):
+    header = "".join(f"{key}: {value}\n" for key, value in pairs)
+    with contextlib.suppress(ValueError):
+        by_yaml = {key.lower(): value for key, value in frontmatter.parse_strictly(header).items()}
+        assert frontmatter.parse(header) == by_yaml
