@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
+from pathlib import Path
 
 # For `CREATE VIRTUAL TABLE ... USING fts5(..., tokenize = TOKENIZER)`, over text from `indexable`.
 TOKENIZER = "\"porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'\""
@@ -35,6 +36,12 @@ def any_of(terms: Iterable[str]) -> str:
 
 def all_of(terms: Iterable[str]) -> str:
     return " ".join(f'"{term}"' for term in dict.fromkeys(terms))
+
+
+def topics() -> list[str]:
+    """Lines of English words that point to the same subject. A hyphen joins the words of a phrase."""
+    lines = Path(__file__).with_name("topics.txt").read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if not line.startswith("#")]
 
 
 def _pairs(run: str) -> list[str]:

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ro import search
 from ro.memory.outline import BULLET, Block, Section, outline, title
 
 MAX_ENTRY_BYTES = 12 * 2**10  # by default; a longer section is cut into its parts, a longer block into its lines
 MAX_TABLE_BYTES = 2 * 2**10  # a longer table is cut into its rows
 MAX_HEADINGS_CHARS = 1000  # since every entry under them carries them
+MIN_STATEMENT_WORDS = 3  # a shorter heading over nothing is an empty section
 MAX_ITEMS_IN_PROSE = 8  # with more, the prose only introduces a list of entries
 
 # The last word of a short heading that stands over many entries.
@@ -34,7 +36,7 @@ class Entry(NamedTuple):
 
 
 def parse(file: str, text: str, largest: int = MAX_ENTRY_BYTES) -> list[Entry]:
-    """The entries of a file, less comments, placeholders and the headings that have nothing else."""
+    """The entries of a file, less comments, placeholders and empty sections."""
     lines = text.split("\n")
     return list(_Cutter(file, lines, largest).entries(outline(lines), ""))
 
@@ -64,7 +66,7 @@ def size(text: str) -> int:
 
 def gist(text: str) -> str:
     """What two entries share if they say the same: all but heading, marker, letter case, spacing and final stop."""
-    text = text.partition("\n\n")[2] or text if text.startswith("#") else text
+    text = text.partition("\n\n")[2] or text.lstrip("#") if text.startswith("#") else text
     marker = BULLET.match(text)
     return " ".join(text[marker.end() if marker else 0 :].casefold().split()).rstrip(".。")
 
@@ -78,7 +80,8 @@ class _Cutter:
         self.file, self.lines, self.largest = file, lines, largest
 
     def entries(self, section: Section, above: str) -> Iterator[Entry]:
-        if self._is_record(section) and size(text := self._whole(section)) <= self.largest:
+        is_one = self._is_statement(section) or self._is_record(section)
+        if is_one and size(text := self._whole(section)) <= self.largest:
             if text:
                 yield Entry(self.file, section.heading.start + 1, above, text)
             return
@@ -87,6 +90,15 @@ class _Cutter:
             yield from self._rows(block, above)
         for child in section.children:
             yield from self.entries(child, above)
+
+    def _is_statement(self, section: Section) -> bool:
+        """Whether a heading with nothing under it says something by itself, as "Never use MySQL" does."""
+        if section.children or not section.heading.level:
+            return False
+        if any(self._text(block).strip("-*_ ") for block in section.blocks):  # more than a rule
+            return False
+        words = search.words(title(self.lines, section))
+        return len(words) >= MIN_STATEMENT_WORDS and words[-1] not in _COLLECTIONS.split()
 
     def _is_record(self, section: Section) -> bool:
         """Whether the section is one decision, as in an ADR, rather than a heading over several."""
@@ -112,6 +124,8 @@ class _Cutter:
         return is_short and (bool(numbered) or items < len(blocks))
 
     def _whole(self, section: Section) -> str:
+        if self._is_statement(section):
+            return self._heading(section)
         parts, end = [], 0
         for block in self._content(section):
             parts += ["\n" if block.start == end else "\n\n", self._text(block)]

@@ -7,12 +7,12 @@ import sqlite3
 import zlib
 from typing import Any
 
-from ro import __version__, files, paths, search
+from ro import __version__, paths, search
 from ro.memory import query
 from ro.memory.entries import MAX_ENTRY_BYTES, Entry
 from ro.memory.sources import Note, Sources
 
-FORMAT = 1  # raise it when entries are cut or indexed in another way
+FORMAT = 2  # raise it when entries are cut or indexed in another way
 MAX_INDEXES = 32
 
 
@@ -94,10 +94,9 @@ class Index:
         from ro.memory import indexing
 
         db = indexing.build(self._found, self._largest, self._stamp)
-        with contextlib.suppress(OSError):  # in an agent's sandbox the cache is read-only
+        with contextlib.suppress(OSError, sqlite3.OperationalError):  # in an agent's sandbox the cache is read-only
             folder = paths.state_dir("cache", "memory")
-            (folder / self._name).unlink(missing_ok=True)
-            files.write(folder / self._name, db.serialize(), 0o600)
+            indexing.save(db, folder / self._name)
             for old in sorted(folder.iterdir(), key=os.path.getmtime)[:-MAX_INDEXES]:
                 old.unlink()
         return db

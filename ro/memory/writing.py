@@ -14,6 +14,7 @@ from ro.memory.outline import BULLET, Section, outline, title
 
 BOM = "\ufeff"
 DEFAULT_SECTIONS = ("durable decisions", "current state")
+_GENERAL_SECTIONS = ("decisions", "accepted", "general", "notes", "other")
 _LABEL = re.compile(r"(\D{0,9}?)(\d{4}-\d\d-\d\d|\d{1,6})(\W{1,4})")  # "ADR-007: ", "12. ", "2026-03-01 - "
 
 
@@ -100,8 +101,8 @@ def _as_record(lines: list[str], present: list[Entry], text: str) -> _Edit | Non
 
 def _as_item(lines: list[str], text: str, name: str) -> _Edit:
     sections = list(outline(lines).walk())
-    names = [name.lower()] if name else DEFAULT_SECTIONS
-    section = next((found for found in sections if title(lines, found).lower() in names), None)
+    name = name or _default_section(lines, sections)
+    section = next((found for found in sections if name and title(lines, found).lower() == name.lower()), None)
     is_new = bool(name) and not section
     section = section or sections[-1]
     item = _item(lines, text, [] if is_new else [section], sections)
@@ -118,6 +119,17 @@ def _as_item(lines: list[str], text: str, name: str) -> _Edit:
         return _Edit(last.start, last.end, item)
     is_loose = len(items) > 1 and items[-2].end < last.start
     return _Edit(last.end, last.end, [*[""] * is_loose, *item])
+
+
+def _default_section(lines: list[str], sections: list[Section]) -> str:
+    """The heading to add under, or "" for the end of the file. Under one such as "Rejected", an entry would mislead."""
+    titles = [title(lines, section).lower() for section in sections]
+    innermost = [name for name, section in zip(titles, sections, strict=True) if not section.children]
+    usual = [name for name in titles if name in DEFAULT_SECTIONS]
+    if known := usual or [name for name in innermost if name in _GENERAL_SECTIONS]:
+        return known[0]
+    is_a_log = any(map(str.isdigit, titles[-1]))
+    return "" if len(innermost) == 1 or is_a_log else "Notes"
 
 
 def _item(lines: list[str], text: str, own: list[Section], every: list[Section]) -> list[str]:

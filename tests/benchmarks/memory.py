@@ -1,7 +1,7 @@
 """How often the decision that a task depends on reaches the prompt, and what recalling and masking cost.
 
 The baseline for arrival is the end of the file, cut to the same budget. Codex-OS sends none of it.
-One model wrote both the cases and ro/memory/topics.txt, so even the set-aside figures for paraphrases flatter ro.
+One model wrote both the cases and ro/topics.txt, so even the set-aside figures for paraphrases flatter ro.
 """
 
 import os

@@ -37,6 +37,8 @@ def test_a_first_entry_is_added_shown_and_found_from_a_subfolder(world):
         ("## DURABLE DECISIONS\n## B\n* b\n", "## DURABLE DECISIONS\n\n* New.\n\n## B\n* b\n"),
         ("# D\n\n## ADR-009: A\n\nWhy.\n", "# D\n\n## ADR-009: A\n\nWhy.\n\n## ADR-010: New\n\nNew.\n"),
         ("## A\nWhy.\n## B\nBecause.\n", "## A\nWhy.\n## B\nBecause.\n\n## New\n\nNew.\n"),
+        ("## Accepted\n- a\n## Rejected\n- b\n", "## Accepted\n- a\n- New.\n## Rejected\n- b\n"),
+        ("## Do\n- a\n## Never\n- b\n", "## Do\n- a\n## Never\n- b\n\n## Notes\n\n- New.\n"),
         ("- caf\udce9\n", "- caf\udce9\n- New.\n"),
     ],
 )
@@ -147,3 +149,13 @@ def test_adding_only_inserts_lines(world, lines, line_end, section):
     assert after[added.line - 1].endswith("Brand new") and "\n" not in "".join(after)
     remaining = iter(after)
     assert all(line in remaining for line in lines)
+
+
+def test_a_decision_that_is_only_a_heading_reaches_the_prompt(world):
+    world.write(
+        DECISIONS, "# D\n## Never use MySQL\n\n---\n## Open questions\n\nMoney is in cents\n---\nDates are UTC\n---\n"
+    )
+    prompt = world.ro("--dry-run", "--json", "a task").expect().json["prompt"]
+    assert "# D\n\n## Never use MySQL\n\n## Money is in cents\n\n## Dates are UTC\n" in prompt
+    assert world.ro("memory", "search", "mysql").out == f"{DECISIONS}:2: ## Never use MySQL\n"
+    assert not writing.add(world.project, "decisions", "Dates are UTC.").added
