@@ -6,7 +6,6 @@ The weights come from tests/benchmarks/skills.py.
 
 import contextlib
 import math
-import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -14,20 +13,20 @@ from functools import cache
 from typing import NamedTuple
 
 from ro import search
-from ro.content import vocabulary
+from ro.content import vocabulary, wording
 
 CONFIDENT = 1.2
 PLAUSIBLE = 0.2
 NEAR_THE_BEST = 0.7  # the share of the best score that another confident match needs
 EVERYDAY_WEIGHT = 0.5
 LONE_WORD_WEIGHT = 0.7  # one shared word is often a coincidence
+RELATED_WEIGHT = 0.6  # for another word on the same subject
 COVERED_WEIGHT = 0.7  # for each better match that has the word already
 
 STEM_LETTERS = 6  # so that a clipped word meets its full form
 USUAL_TASK_TERMS = 8
 USUAL_DESCRIPTION_TERMS = 25
 UNSEEN_SKILLS = 30  # keeps a word that two of three skills have from counting as a common one
-TASK_END_CHARS = 2000  # of a long task, only this much of each end is read
 MOST_MATCHES = 80
 
 
@@ -51,8 +50,19 @@ def terms_of(name: str, description: str) -> tuple[str, str]:
 
 
 def rank(task: str, skills: Mapping[str, tuple[str, str]]) -> Iterator[Match]:
-    """The confident matches and then the plausible ones, each best first."""
-    asked = _asked(task)
+    """The confident matches, the plausible ones, and last those that share only a subject; each best first."""
+    asked, others = _asked(task), dict(skills)
+    for match in _by_words(asked, skills):
+        del others[match.name]
+        yield match
+    if others and (related := _related(asked)):
+        evidence = {name: parts for name, parts in _evidence(related, skills).items() if name in others}
+        for name in sorted(evidence, key=lambda name: -sum(evidence[name].values())):
+            if max(evidence[name].values()) >= PLAUSIBLE:
+                yield Match(name, False, list(dict.fromkeys(related[term].word for term in evidence[name])))
+
+
+def _by_words(asked: Mapping[str, _Asked], skills: Mapping[str, tuple[str, str]]) -> Iterator[Match]:
     evidence = _evidence(asked, skills)
     scores = {name: sum(parts.values()) for name, parts in evidence.items()}
     waiting = [name for name in sorted(scores, key=lambda name: -scores[name]) if scores[name] >= PLAUSIBLE]
@@ -96,25 +106,30 @@ def _evidence(asked: Mapping[str, _Asked], skills: Mapping[str, tuple[str, str]]
 
 
 def _asked(task: str) -> dict[str, _Asked]:
-    """The task's terms. In a long text some match by chance, so each counts for less.
-
-    The request usually stands before or after what was pasted, so its first sentence and its last paragraph
-    also count alone.
-    """
-    task = task.strip()
-    if len(task) > 2 * TASK_END_CHARS:
-        task = f"{task[:TASK_END_CHARS]}\n{task[-TASK_END_CHARS:]}"
-    opening, closing = re.split(r"[.?!]\s|\n", task, maxsplit=1)[0], re.split(r"\n\s*\n", task)[-1]
-    passages = [set(_words(text)) for text in (task, opening, closing)]
-    everyday = _vocabulary(vocabulary.EVERYDAY)
+    """The task's terms. In a long text some match by chance, so each counts for less."""
+    passages = [set(_words(text)) for text in wording.passages(task)]
+    everyday, variables = _vocabulary(vocabulary.EVERYDAY), _words(wording.variables(task))
     asked: dict[str, _Asked] = {}
     for word, term in _stems(sorted(set().union(*passages))).items():
         length = min(len(passage) for passage in passages if word in passage)
-        is_everyday = not everyday.isdisjoint(_plain_forms(word))
+        is_everyday = word in variables or not everyday.isdisjoint(_plain_forms(word))
         weight = (EVERYDAY_WEIGHT if is_everyday else 1) * min(1, USUAL_TASK_TERMS / length)
         if term not in asked or weight > asked[term].weight:
             asked[term] = _Asked(word, weight, is_everyday)
     return asked
+
+
+def _related(asked: Mapping[str, _Asked]) -> dict[str, _Asked]:
+    """The other words on the task's subjects, each with the word of the task that leads to it."""
+    forms = {form: each for each in asked.values() if not each.everyday for form in _plain_forms(each.word)}
+    related: dict[str, _Asked] = {}
+    for line in search.topics():
+        words = line.replace("-", "").split()
+        if leads := [forms[word] for word in words if word in forms]:
+            lead = max(leads, key=lambda each: each.weight)
+            related |= dict.fromkeys(words, lead._replace(weight=lead.weight * RELATED_WEIGHT))
+    stems = _stems(sorted(related.keys() - _vocabulary(vocabulary.EVERYDAY)))
+    return {term: related[word] for word, term in stems.items() if term not in asked}
 
 
 def _words(text: str) -> list[str]:

@@ -1,6 +1,7 @@
 """How well skills are chosen, beside two baselines, and what choosing costs.
 
 The public skills are not ours to ship: set RO_BENCH_DATA to the folder with skills.jsonl and tasks.jsonl.
+One model wrote both our tasks and ro/topics.txt, which flatters what is offered.
 """
 
 import json

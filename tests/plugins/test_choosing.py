@@ -10,6 +10,8 @@ from ro.content import ranking
 from ro.content.choosing import choose
 from tests.plugins.making import everything, skill
 
+CODE = "".join(f"x{number} = 1\n" for number in range(40))
+
 
 def add(world, name, *args, **options):
     return world.write(f"plugins/{name}/SKILL.md", skill(name, *args, **options))
@@ -30,6 +32,12 @@ def dry_run(world, *args):
         ("upgrade jquery", []),
         ("capitalize the title", []),
         ("write a story about terror", []),
+        ("set debug to false", []),
+        ("rename the sql variable to text", []),
+        ("debug this", ["debug-helper"]),
+        (f"fix the typo\n\n{CODE}\ndef main():\n    debug(traceback)", []),
+        (f"import debug, traceback\n{CODE}fix the typo", []),
+        (f"Debug this:\n{CODE}", ["debug-helper"]),
         ("slow postgres select", ["sql-helper"]),
         ("find the bug behind this traceback", ["debug-helper"]),
         ("design a REST API for bookings", ["api-designer"]),
@@ -101,7 +109,7 @@ def test_a_folder_that_moves_out_of_the_project_is_no_longer_used(world):
 def test_the_index_follows_edits_heals_and_spares_the_yaml_import(world):
     add(world, "one")
     assert names(world, "tune zebra herds")[0] == ["one"]
-    add(world, "one", "Tune llama packs.")
+    add(world, "one", '"Tune llama packs."')  # quoted, so that reading it takes YAML
     assert names(world, "tune llama packs")[0] == ["one"]
     for damage in ("{", "[]", "\0"):
         for cache in (world.state_dir / "cache").glob("plugins-*"):
@@ -135,3 +143,9 @@ def test_any_text_ranks_with_the_confident_first(task, descriptions):
     matches = list(ranking.rank(task, skills))
     assert len({match.name for match in matches}) == len(matches) and all(match.words for match in matches)
     assert matches == sorted(matches, key=lambda match: not match.confident)
+
+
+def test_a_skill_on_a_related_subject_is_offered_and_never_loaded(world):
+    add(world, "accessibility", "Audit pages against WCAG.")
+    add(world, "zebra")
+    assert names(world, "blind shoppers are stuck") == ([], ["accessibility"])
