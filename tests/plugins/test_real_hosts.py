@@ -10,6 +10,7 @@ def test_installed_plugins_reach_both_chats_however_they_were_saved(world):
     codex, claude = world.codex(responses_api.Text("done")), world.claude(messages_api.Text("done"))
     saved = {
         "zplain/SKILL.md": skill("zplain", "About zplain."),
+        "zplain/more/zinner/SKILL.md": skill("zinner", "About zinner."),
         "zbom/SKILL.md": "\ufeff" + skill("zbom", "About zbom.").replace("\n", "\r\n"),
         "zblank/SKILL.md": "\n" + skill("zblank", "About zblank."),
         "zbare/SKILL.md": "About zbare.\n\nMore.",
@@ -21,7 +22,7 @@ def test_installed_plugins_reach_both_chats_however_they_were_saved(world):
     world.run("codex", "exec", "hello").expect()
     world.run("claude", "-p", "hello").expect()
     to_codex, to_claude = "\n".join(codex.requests[0].texts()), json.dumps(claude.requests[0].body)
-    for name in ("zplain", "zbom", "zblank", "zbare", "zlower", "zcaps"):
+    for name in ("zplain", "zinner", "zbom", "zblank", "zbare", "zlower", "zcaps"):
         assert to_codex.count(f"- {name}:") == 1 and f"- {name}: About {name}" in to_claude
     assert "zhooks" not in to_codex + to_claude
 

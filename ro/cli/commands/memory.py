@@ -27,7 +27,9 @@ def memory() -> None:
 
 @app.command()
 def add(
-    words: Annotated[list[str], Argument(metavar="TEXT", help="The decision and its reason.")],
+    words: Annotated[
+        list[str], Argument(metavar="TEXT", help="The decision and its reason; after -- if it starts with -.")
+    ],
     file: Annotated[str, Option(metavar="NAME", help="The file in memory/, such as context.")] = "decisions",
     section: Annotated[str, Option(metavar="HEADING", help="The heading to put it under; made if missing.")] = "",
     json: Json = False,

@@ -48,6 +48,8 @@ def install(
 
     Example: ro plugin install anthropics/skills --skill webapp-testing
     """
+    if every and skills:
+        raise RoError("Give either --skill or --all.")
     shelf = shelves.projects(project.find_root()) if in_project else shelves.users()
     wanted = [staging.EVERY] if every else [name for names in skills or () for name in names.split(",")]
     waiting = None if in_project or wanted or ref else shelf.pins().get(source)
@@ -74,9 +76,8 @@ def list_plugins(json: Json = False) -> None:
         (row.name, row.scope, _origin(row.source, row.commit), "ro and chats" if row.for_chats else "ro only", row.note)
         for row in rows
     ]
-    _finish(
-        json, [row._asdict() for row in rows], [output.table(table) or "No plugins. Try `ro plugin search`."], notes
-    )
+    lines = [output.table(table)] if rows or notes else ["No plugins. Try `ro plugin search`."]
+    _finish(json, [row._asdict() for row in rows], lines, notes)
 
 
 @app.command()
@@ -86,11 +87,12 @@ def remove(names: list[str], in_project: InProject = False, json: Json = False) 
     Example: ro plugin remove sql-helper
     """
     root, notes = project.find_root(), []
-    found = [installing.locate(root, name, in_project) for name in names]
+    found = list(dict.fromkeys(installing.locate(root, name, in_project) for name in names))
     for shelf in dict(found):
         notes += installing.remove(shelf, [name for place, name in found if place == shelf])
         notes += [] if shelf.root else _link([])
-    _finish(json, {"removed": [name for _, name in found]}, [f"Removed {name}" for _, name in found], notes)
+    lines = [f"Removed {name}{' from .ro/plugins.json' * bool(shelf.root)}" for shelf, name in found]
+    _finish(json, {"removed": [name for _, name in found]}, lines, notes)
 
 
 @app.command()

@@ -99,7 +99,8 @@ def _copy_file(path: Path, name: str, target: Path) -> None:
         skill.refuse_hidden(text, name)
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_bytes(data)
-    target.chmod(0o755 if _is_program(path) else 0o644)
+    shared = 0o777 if path.stat().st_mode & 0o004 else 0o700  # a private file, such as .env, stays private
+    target.chmod(shared & (0o755 if _is_program(path) else 0o644))
 
 
 def _is_program(path: Path) -> bool:

@@ -70,7 +70,10 @@ def is_commit(ref: str) -> bool:
 
 
 def top_of(folder: Path) -> Path:
-    return Path(_run(folder, "rev-parse", "--show-toplevel", about=str(folder)))
+    try:
+        return Path(_run(folder, "rev-parse", "--show-toplevel"))
+    except GitFailed as error:
+        raise RoError(f"{folder} is in no repository that git can read, so it has no versions to choose.") from error
 
 
 def commit_of(folder: Path) -> str:

@@ -3,10 +3,11 @@
 import io
 import re
 import shutil
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from ro import files
+from ro import files, paths
 from ro.content import frontmatter, index, shelves, skill
+from ro.content.plugins import contents
 
 # Codex lists about 20,000 characters of names and paths, and Claude Code about 30,000 of names and
 # descriptions. The rest is for their own skills, ours and the user's.
@@ -29,7 +30,28 @@ def host_links() -> dict[str, Path]:
     """Skill name to folder, for the plugins that are agreed to and within the hosts' listing budget."""
     shelf = shelves.users()
     folders = {name: shelf.folder / name for name, reason in standing().items() if not reason}
-    return {name: mended if (mended := mended_place(folder)).is_dir() else folder for name, folder in folders.items()}
+    links = {name: mended if (mended := mended_place(folder)).is_dir() else folder for name, folder in folders.items()}
+    return links | _inside_others(links, shelf.pins())
+
+
+def _inside_others(links: dict[str, Path], pins: dict[str, shelves.Pin]) -> dict[str, Path]:
+    """Codex also finds a skill inside another, and lists it once only if both ways lead to the same folder."""
+    names = {(pins[name].source, pins[name].path): name for name in links}
+    inside = {}
+    for (source, path), name in names.items():
+        for above in reversed(PurePosixPath(path).parents):
+            if outer := names.get((source, "/".join(above.parts))):
+                twin = links[outer] / PurePosixPath(path).relative_to(above)
+                if contents.digest(twin) == contents.digest(links[name]):
+                    inside[name] = twin
+                    break
+    return inside
+
+
+def is_linked(name: str) -> bool:
+    """Whether a host has the plugin now, rather than nothing or the user's own skill of that name."""
+    places = (home / "skills" / name for home in (paths.codex_home(), paths.claude_home()))
+    return any(place.exists() and files.is_inside(place, shelves.users().folder) for place in places)
 
 
 def standing() -> dict[str, str]:

@@ -42,7 +42,7 @@ def on(shelf: Shelf) -> list[Installed]:
     reasons = hosts.standing()
     rows = [_by_hand(name, entry, "user") for name, entry in index.scan(shelf.folder).items() if name not in pins]
     for name, pin in pins.items():
-        reason = reasons.get(name, "")
+        reason = reasons.get(name) or ("" if hosts.is_linked(name) else "no host has it; see `ro doctor`")
         rows.append(_pinned(shelf, name, pin, "user")._replace(for_chats=not reason, note=reason))
     return sorted(rows, key=lambda row: row.name)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import files, paths
-from ro.content import index, shelves, skill
+from ro.content import index, ranking, shelves, skill
 from ro.content.plugins import sources
 from ro.errors import RoError
 
@@ -59,8 +59,14 @@ def search(root: Path, words: Iterable[str]) -> list[Listing]:
         description = skill.read(base / text / skill.FILE).description if is_ours else ""
         known = found.get(name, Listing(name, "", description, False))
         found[name] = known._replace(source=sources.BUILT_IN if is_ours else sources.shown(text))
-    wanted = " ".join(words).casefold().split()
+    wanted = [_beginning(word) for word in " ".join(words).casefold().split()]
     return sorted(item for item in found.values() if all(word in " ".join(item[:3]).casefold() for word in wanted))
+
+
+def _beginning(word: str) -> str:
+    """What the word's forms share, so that "debugging" finds "debug"."""
+    stem = ranking.terms_of(word, "")[0].removesuffix("i")  # the stem of "query" is "queri"
+    return stem if word.isalpha() and len(stem) > 3 and word.startswith(stem) else word
 
 
 def _entries() -> dict[str, tuple[str, Path]]:
