@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from tests.plugins.making import folder, links, listed, skill, with_hosts
 
 
@@ -40,3 +42,27 @@ def test_options_that_cannot_apply_are_refused(world):
     assert "either" in world.ro("plugin", "install", source, "--all", "--skill", "other").expect(2).err
     assert "no versions" in world.ro("plugin", "install", source, "--ref", "v1").expect(2).err
     assert not listed(world)
+
+
+@pytest.mark.parametrize("text", [skill("zebra"), "No front matter, so the hosts get a mended copy."])
+@pytest.mark.parametrize("command", [("remove", "zebra"), ("update", "zebra", "--yes")])
+@pytest.mark.parametrize("edit", ["", "Mine."])
+def test_an_edit_through_a_hosts_link_is_kept(world, text, command, edit):
+    with_hosts(world)
+    source = folder(world, "zebra", {"SKILL.md": text})
+    world.ro("plugin", "install", source).expect()
+    file = links(world, "zebra")[0] / "SKILL.md"
+    file.write_text(edited := file.read_text() + edit)
+    world.write(source / "new.md", "New.")
+    world.ro("plugin", *command).expect()
+    kept = [path.read_text() for path in world.data_dir.glob("edited-plugins/*/SKILL.md")]
+    assert kept == ([edited] if edit else [])
+
+
+def test_an_edit_through_a_nested_skills_link_stays_in_force(world):
+    with_hosts(world)
+    source = folder(world, "kit", {"SKILL.md": skill("outer"), "inner/SKILL.md": skill("inner")})
+    world.ro("plugin", "install", source, "--all").expect()
+    (links(world, "inner")[0] / "SKILL.md").write_text(mine := skill("inner", body="Mine."))
+    world.ro("plugin", "install", "sql-helper").expect()
+    assert [(link / "SKILL.md").read_text() for link in links(world, "inner")] == [mine] * 2

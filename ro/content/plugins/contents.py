@@ -13,7 +13,8 @@ MAX_FILES = 5000
 MAX_BYTES = 50 * 2**20
 MAX_DEPTH = 40
 MAX_DIFF_LINES = 20_000
-LITTER = (".git", "__pycache__", ".DS_Store")  # appears through use, and is no part of a plugin
+SEAL = ".ro-digest"  # in a copy that has no pin: the digest that it was made with
+LITTER = (".git", "__pycache__", ".DS_Store", SEAL)  # appears through use, and is no part of a plugin
 
 
 def copy(folder: Path, source_root: Path, target: Path) -> list[str]:

@@ -40,11 +40,15 @@ def _inside_others(links: dict[str, Path], pins: dict[str, shelves.Pin]) -> dict
     inside = {}
     for (source, path), name in names.items():
         for above in reversed(PurePosixPath(path).parents):
-            if outer := names.get((source, "/".join(above.parts))):
-                twin = links[outer] / PurePosixPath(path).relative_to(above)
-                if contents.digest(twin) == contents.digest(links[name]):
-                    inside[name] = twin
-                    break
+            outer = names.get((source, "/".join(above.parts)))
+            if not outer or not (twin := links[outer] / PurePosixPath(path).relative_to(above)).is_dir():
+                continue
+            # An edit made through the link lands in the twin, and must stay in force.
+            were_alike = pins[outer].commit == pins[name].commit and not (links[name] / contents.SEAL).exists()
+            are_alike = contents.digest(twin) == contents.digest(links[name])
+            if are_alike or (were_alike and is_edited(links[outer], pins[outer].digest)):
+                inside[name] = twin
+                break
     return inside
 
 
@@ -108,6 +112,13 @@ def write_mended(name: str, folder: Path, target: Path) -> None:
     yaml.dump(frontmatter.parse(header) | needed, block)
     shutil.copytree(folder, target)
     (target / skill.FILE).write_text(f"---\n{block.getvalue()}---\n\n{body}\n", encoding="utf-8")
+    (target / contents.SEAL).write_text(contents.digest(target))
+
+
+def is_edited(folder: Path, digest: str = "") -> bool:
+    """Whether a plugin with this pinned digest, or its mended copy, has changed since we put it there."""
+    seal = folder / contents.SEAL
+    return folder.is_dir() and contents.digest(folder) != (files.read_text(seal) if seal.is_file() else digest)
 
 
 def _declared(text: str) -> set[str]:

@@ -41,20 +41,21 @@ class Change:
         for folder in self._folders(name):
             # A project's folder is named after the digest of what we put in it.
             ours = (folder.parent.name,) if self.shelf.root else (pin.digest if pin else "", arriving_digest)
-            if folder.is_symlink() or contents.digest(folder).startswith(tuple(filter(None, ours))):
-                self._discard(folder)
-            else:
-                kept = paths.data_dir() / "edited-plugins" / f"{name}-{time.strftime('%Y%m%d')}-{os.urandom(3).hex()}"
-                self._move(folder, kept)
-                self.notes.append(f"`{name}` had changes of yours. That copy is kept in {kept}.")
-            self._discard(hosts.mended_place(folder))
+            is_ours = folder.is_symlink() or contents.digest(folder).startswith(tuple(filter(None, ours)))
+            self._take_away(folder, keep=not is_ours)
+            mended = hosts.mended_place(folder)  # which is what an edit through a host's link changes
+            self._take_away(mended, keep=hosts.is_edited(mended))
 
     def _folders(self, name: str) -> list[Path]:
         places = self.shelf.folder.glob("[0-9a-f]*") if self.shelf.root else [self.shelf.folder]
         return [place / name for place in places if os.path.lexists(place / name)]
 
-    def _discard(self, folder: Path) -> None:
-        self._move(folder, self._scratch / os.urandom(8).hex())
+    def _take_away(self, folder: Path, keep: bool) -> None:
+        place = self._scratch / os.urandom(8).hex()
+        if keep:
+            place = paths.data_dir() / "edited-plugins" / f"{folder.name}-{time.strftime('%Y%m%d')}-{place.name[:6]}"
+            self.notes.append(f"`{folder.name}` had changes of yours. That copy is kept in {place}.")
+        self._move(folder, place)
 
     def _move(self, old: Path, new: Path) -> None:
         if os.path.lexists(old):
