@@ -1,0 +1,1 @@
+"""The HTML page about a run or a project."""

@@ -1,0 +1,83 @@
+"""The lines of one file's diff."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ro.report import text
+from ro.workspace import git
+from ro.workspace.shadow import Shadow
+
+MAX_WIDTH = 2000
+
+_HUNK = re.compile(rb"@@ -(\d+)(?:,\d+)? \+(\d+)")
+_KINDS = {b" ": "same", b"+": "added", b"-": "removed"}
+# Two blobs need the command that obeys the user's settings, so each of those is overruled.
+_DIFF = (
+    "diff",
+    "--text",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-color",
+    "-U3",
+    "--diff-algorithm=myers",
+    "-O/dev/null",
+)
+
+
+class Line(NamedTuple):
+    kind: str  # same, added or removed; or, about the lines, gap or note
+    text: str = ""
+    old: int | None = None
+    new: int | None = None
+    stress: tuple[int, int] | None = None  # the part that differs from its counterpart
+    cut: int = 0  # characters past the limit
+
+
+def between(store: Shadow, old_blob: str, new_blob: str) -> Iterator[Line]:
+    """Git says which lines changed, but their text comes from the masked files: a hunk can begin inside a key."""
+    old, new = (
+        text.private(store.run("cat-file", "blob", blob).decode(errors="replace")) for blob in (old_blob, new_blob)
+    )
+    if not (old and new) or ("\r\n" in old) == ("\r\n" in new):  # else the line ends are the change
+        old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
+    olds, news = old.split("\n"), new.split("\n")
+    at_old = at_new = -1
+    for line in git.stream(store.folder, *_DIFF, old_blob, new_blob, env=store.env):
+        if hunk := _HUNK.match(line):
+            at_old, at_new = int(hunk[1]), int(hunk[2])
+            if max(at_old, at_new) > 1:
+                yield Line("gap")
+        elif line.startswith(b"\\"):
+            yield Line("note", "No newline at the end of the file")
+        elif at_old >= 0:
+            kind = _KINDS[line[:1]]
+            content = olds[at_old - 1] if kind == "removed" else news[at_new - 1]
+            numbers = (None if kind == "added" else at_old, None if kind == "removed" else at_new)
+            yield Line(kind, content[:MAX_WIDTH], *numbers, cut=max(0, len(content) - MAX_WIDTH))
+            at_old, at_new = at_old + (kind != "added"), at_new + (kind != "removed")
+
+
+def stressed(lines: list[Line]) -> list[Line]:
+    """Where some lines replace as many others, mark what differs in each pair."""
+    runs = [list(run) for _, run in itertools.groupby(lines, lambda line: line.kind)]
+    for removed, added in itertools.pairwise(runs):
+        if (removed[0].kind, added[0].kind, len(removed)) == ("removed", "added", len(added)):
+            for at, pair in enumerate(zip(removed, added, strict=True)):
+                removed[at], added[at] = _contrasted(*pair)
+    return [line for run in runs for line in run]
+
+
+def _contrasted(old: Line, new: Line) -> tuple[Line, Line]:
+    head = _in_common(old.text, new.text)
+    tail = _in_common(old.text[head:][::-1], new.text[head:][::-1])
+    if 3 * (head + tail) < min(len(old.text), len(new.text)):  # too little in common to be worth it
+        return old, new
+    return old._replace(stress=(head, len(old.text) - tail)), new._replace(stress=(head, len(new.text) - tail))
+
+
+def _in_common(one: str, other: str) -> int:
+    """How many characters they share at their start."""
+    differing = (at for at, (mine, theirs) in enumerate(zip(one, other, strict=False)) if mine != theirs)
+    return next(differing, min(len(one), len(other)))

@@ -1,0 +1,70 @@
+"""The page about one run. Its sections follow from what the run recorded."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from ro.providers.protocol import Json
+from ro.report import diffs, page, reviews, text, timeline
+from ro.report.diffs import Diff
+from ro.report.reviews import Course
+from ro.report.timeline import Timeline
+from ro.runs import logs, records
+from ro.runs.records import Record
+
+MAX_EARLIER = 10
+LOG_LINES = 12
+
+
+class Told(NamedTuple):
+    run: Json
+    request: str  # where it says more than the title
+    timeline: Timeline
+
+
+def html(record: Record) -> str:
+    reader, course = diffs.Reader(record.project), reviews.course(record)
+    diff = _diff(reader, record, course)  # first, so that it has the first claim on the page's room
+    racer_diffs = {
+        (race["base_tree"], racer["tree"]): reader.between(race["base_tree"], racer["tree"], racer["files"])
+        for race in record.details.get("races", ())
+        for racer in race["racers"]
+        if racer["tree"]
+    }
+    return page.render(
+        "run",
+        **_told(record)._asdict(),
+        project=text.private(record.project.name),
+        earlier=[_told(parent) for parent in islice(_resumed(record), MAX_EARLIER)],
+        activity=[] if record.ended else text.shown(logs.tail(record.id, LOG_LINES)),
+        plan=text.shown(record.request["text"]) if record.kind == "plan" else "",
+        course=course,
+        diff=diff,
+        racer_diffs=racer_diffs,
+    )
+
+
+def _told(record: Record) -> Told:
+    task = record.request.get("task") or ""
+    words = task if isinstance(task, str) else task["words"] or task["piped"]
+    request = "" if record.title.endswith(words.strip()) else words
+    return Told(text.shown(record.as_json()), text.shown(request), timeline.of(record))
+
+
+def _resumed(record: Record) -> Iterator[Record]:
+    """The runs that it continues, the latest first."""
+    while record.parent and record.kind != "undo":
+        record = records.get(record.parent)
+        yield record
+
+
+def _diff(reader: diffs.Reader, record: Record, course: Course | None) -> Diff | None:
+    details = record.details
+    if "start_tree" in details:  # a workflow's result, applied or not
+        return reader.between(details["start_tree"], details["tree"], details["files"]) if details["files"] else Diff()
+    if record.before and record.after:
+        return reader.between(record.before.tree, record.after.tree, record.changed) if record.changed else Diff()
+    if record.before:
+        why = "has no closing snapshot" if record.ended else "is still going"
+        return Diff(missing=f"The run {why}, so its change is not known.")
+    return reviews.change(reader, course) if course and record.kind == "review" else None

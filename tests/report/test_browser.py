@@ -1,0 +1,95 @@
+"""The pages in Chromium."""
+
+import re
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from tests.report import scenes
+from tests.report.browser import chromium
+from tests.support.world import wait_for
+
+pytestmark = pytest.mark.slow
+
+UNFOLD = "document.querySelectorAll('details').forEach(part => part.open = true)"
+# What sticks out of the window, other than within a box that scrolls.
+TOO_WIDE = """[...document.body.querySelectorAll('*')]
+    .filter(part => part.getBoundingClientRect().right > innerWidth && !part.parentElement.closest('[tabindex]'))
+    .map(part => part.outerHTML.slice(0, 80))"""
+LEAST_CONTRAST = """{
+    const light = colour => colour.match(/[\\d.]+/g).slice(0, 3)
+        .map(value => ((value / 255 + 0.055) / 1.055) ** 2.4)
+        .reduce((sum, value, at) => sum + value * [0.2126, 0.7152, 0.0722][at], 0.05);
+    const behind = part => {
+        const colour = getComputedStyle(part).backgroundColor;
+        return colour.startsWith('rgba') ? behind(part.parentElement) : colour;
+    };
+    Math.min(...[...document.body.querySelectorAll('*')].map(part => {
+        const ratio = light(getComputedStyle(part).color) / light(behind(part));
+        return Math.max(ratio, 1 / ratio);
+    }))
+}"""
+
+
+@contextmanager
+def listening():
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", asked
+        server.shutdown()
+
+
+def written(world, args):
+    return Path(world.ro("report", *args).expect().out.strip())
+
+
+def test_nothing_is_fetched_and_no_script_runs(world):
+    with listening() as (server, asked), chromium(world) as tab:
+        pages = [written(world, args) for args in scenes.hostile(world, server)]
+        for page in pages:
+            tab.visit(page.as_uri(), width=375)
+            tab.value(UNFOLD)
+            assert tab.value(TOO_WIDE) == []
+        requests = [event["request"]["url"] for event in tab.heard("Network.requestWillBeSent")]
+        assert requests == [page.as_uri() for page in pages] and tab.heard("Log.entryAdded") == []
+
+        # Were markup ever to get through, the policy would stop it. Without the policy, this server does hear of it.
+        markup = f"<img src={server}/image><script>document.title = 'ran'; fetch('{server}/script')</script>"
+        broken = pages[0].read_text().replace("<main>", f"<main>{markup}")
+        tab.visit(world.write(world.base / "guarded.html", broken).as_uri())
+        assert tab.value("document.title") != "ran" and asked == []
+        tab.visit(world.write(world.base / "bare.html", re.sub(".*Content-Security-Policy.*", "", broken)).as_uri())
+        wait_for(lambda: sorted(asked) == ["/image", "/script"])
+
+
+@pytest.mark.parametrize("scene", ["task", "review", "consult", "race", "forge", "project"])
+def test_it_fits_and_is_legible_in_both_themes(world, scene):
+    page, backgrounds = written(world, getattr(scenes, scene)(world)), set()
+    with chromium(world) as tab:
+        for width, theme in ((375, "light"), (375, "dark"), (1100, "light"), (1100, "dark")):
+            tab.visit(page.as_uri(), width, theme)
+            tab.value(UNFOLD)
+            assert tab.value(TOO_WIDE) == [] and tab.value(LEAST_CONTRAST) >= 4.5
+            backgrounds.add(tab.value("getComputedStyle(document.body).backgroundColor"))
+    assert len(backgrounds) == 2
+
+
+def test_the_keyboard_reaches_and_opens_a_closed_finding(world):
+    page = written(world, scenes.review(world))
+    with chromium(world) as tab:
+        tab.visit(page.as_uri())
+        wait_for(lambda: tab.press("Tab") or tab.value("document.activeElement.parentElement.id") == "F1")
+        assert tab.value("getComputedStyle(document.activeElement).outlineStyle") == "solid"
+        assert not tab.value("document.getElementById('F1').open")
+        tab.press("Enter")
+        assert tab.value("document.getElementById('F1').open")
