@@ -1,5 +1,7 @@
 """A small project, and the turns of scripted agents that work on it."""
 
+from pathlib import Path
+
 from tests.review import replies
 from tests.support.fake import Turn
 
@@ -70,3 +72,13 @@ def split(*parts):
 
 def copies_left(world):
     return list(world.state_dir.glob("copies/*"))
+
+
+def both(world, *turns):
+    """Codex and Claude, with the same script."""
+    return world.fake("codex", *turns), world.fake("claude", *turns)
+
+
+def kept(run, name="result"):
+    """The text of one of a run's patches."""
+    return next(Path(patch["file"]).read_text() for patch in run["patches"] if patch["name"] == name)
