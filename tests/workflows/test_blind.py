@@ -25,7 +25,7 @@ SPEC = step("spec", {"calc.py": STUB}, "SPEC-MARK")
 def test_the_writer_sees_no_plan_task_or_solution_and_the_builder_no_spec(project):
     project.commit({"memory/decisions.md": "## half\n\nMEMORY-MARK: half(n) in calc divides.\n", "PLAN.md": "Divide."})
     seen = project.base / "seen"
-    look = f"(cat calc.py; git log --all --oneline | wc -l; git cat-file --batch-all-objects --batch) > {seen}"
+    look = f"exec > {seen}; cat calc.py; git log --all --oneline | wc -l; git cat-file --batch-all-objects --batch"
     spec = step("spec", {"calc.py": STUB, "SPEC.md": "SPEC-MARK", "tests/test_hint.py": TEST_ODD}, "SPEC-MARK")
     writer = step("write tests", {"tests/test_even.py": TEST_EVEN}, shell=look)
     codex, claude = both(project, spec, writer, *forge_turns())
