@@ -65,6 +65,8 @@ def described(flow: Flow, config: Config) -> tuple[Json, str]:
     present = [name for name in allowed if registry.locate(name, config)] or allowed
 
     def cast(who: str) -> Json:
+        if who == "reviewer" and flow.crew_option and len(present) > 1 and not staff.chosen(config, who):
+            return {"role": who, "provider": "the other family"}
         first = staff.choice(config, Options(flow.written), who) if who in ROLES else who.partition("-")[0]
         return {"role": who, "provider": first if first in present else present[0]}
 

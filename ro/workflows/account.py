@@ -8,6 +8,7 @@ from ro.review.findings import LIVE
 from ro.runs import records
 from ro.workflows import delivery
 from ro.workflows.job import Job
+from ro.workflows.testing import verdict
 
 FACTS = ("races", "parts", "reviews", "caught")
 
@@ -26,7 +27,8 @@ def details(job: Job) -> Json:
         "patches": delivery.keep_patches(job),
         "work": work,
         "providers": providers,
-        "cross_model": len(providers) > 1,
+        "cross_model": len(providers) > 1 and not (len(job.checkers) == 1 and job.checkers == job.authors.keys()),
+        "authors": list(job.authors),
         "plan": job.plan,
         "spec": job.spec,
         "last_words": job.last_words,
@@ -44,7 +46,7 @@ def details(job: Job) -> Json:
 
 def report(details: Json) -> str:
     live = [finding for finding in details["findings"] if finding["status"] in LIVE]
-    return templates.render("prompts/flow_report.md", **details, live=live, plain=_plain).strip()
+    return templates.render("prompts/flow_report.md", **details, live=live, plain=verdict.quoted).strip()
 
 
 def _work(run_id: str | None) -> list[Json]:
@@ -57,8 +59,3 @@ def _work(run_id: str | None) -> list[Json]:
         ]
         run_id = found[0].parent
     return work
-
-
-def _plain(text: str) -> str:
-    """Someone else's words as a code span on one line, so that they cannot pass for our own."""
-    return "`{}`".format(" ".join(text.replace("`", "'").split()))

@@ -128,6 +128,7 @@ def build(job: Job, name: str, brief: Brief, tree: str) -> Work:
 
 def only_tests(job: Job, name: str, done: Work) -> dict[str, Entry]:
     """The test files that an agent added to the work so far. Whatever else it did is dropped."""
+    job.checkers.add(done.provider)
     files, others = guard.added_tests(job, job.tree, done.tree)
     if others:
         job.note(f"Caught in `{name}`: {done.provider} may only add tests. Dropped: {verdict.named(others)}.")

@@ -16,6 +16,7 @@ from ro.workspace.trees import Entry
 REPEATS = 2  # after the first failure
 # A run with attacks may take this many times as long as one without, and at least this many seconds.
 SLOWDOWN, LEAST_SECONDS = 10, 60
+NOT_RUN = "the test command found no test in it"
 
 
 @dataclass
@@ -44,6 +45,8 @@ def tried(job: Job, name: str, work: Work) -> list[Attack]:
     failures = [first.failed[test] for test in verdict.added_failures(before, first)]
     if first.code is None or before.itemized != first.itemized:
         return [Attack(work.provider, files, [], "invalid", "it stopped the whole test run")]
+    if verdict.ran_none(before, first):
+        return [Attack(work.provider, files, [], "invalid", NOT_RUN)]
     owners = [_owner(job, case, files) for case in failures]
     groups = [files] if None in owners else [{path: entry} for path, entry in files.items()]
     found = []

@@ -48,6 +48,7 @@ class Job:
         self.has_only_stubs = False
         self.plan = self.spec = self.last_words = self.tested = ""
         self.authors: dict[str, set[str]] = {}  # the files that each provider built, the first builder first
+        self.checkers: set[str] = set()  # the providers that reviewed, tested or attacked
         self.frozen: dict[str, Entry] = {}  # the test files that no builder may change
         self.required: set[str] = set()  # and the tests in them
         self.restored: list[str] = []  # what the last builder changed and was not allowed to

@@ -17,7 +17,9 @@ def other(provider: str) -> str:
 
 
 def choice(config: Config, options: Options, role: str) -> str:
-    """The role's first choice."""
+    """The role's first choice. Those who check are of the other family than the builder, unless the user chose."""
+    if role in ("reviewer", "tester", "attacker") and not chosen(config, role):
+        return other(choice(config, options, "builder"))
     swapped = options[SWAP] and role in ("builder", "tester", "attacker", "fixer")
     return other(config[ROLES[role]]) if swapped else config[ROLES[role]]
 

@@ -48,6 +48,6 @@ def measure():
             for name in ("codex", "claude")
         ]
         flows = [run(name, TASK, *PYTEST, "--apply") for name in ("race", "team")]
-        race, team, *alone = side_by_side(*flows, *members, rounds=1, warm_up=0)
+        race, team, *alone = side_by_side(*flows, *members, rounds=3, warm_up=0)
         yield Row("A race of two, against its slowest member", race, max(alone), 1.2)
         yield Row("A team of two, against its slowest member", team, max(alone), 1.2)

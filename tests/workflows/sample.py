@@ -82,3 +82,13 @@ def both(world, *turns):
 def kept(run, name="result"):
     """The text of one of a run's patches."""
     return next(Path(patch["file"]).read_text() for patch in run["patches"] if patch["name"] == name)
+
+
+def meet(world, name):
+    """A command that ends only once two agents have begun it."""
+    folder = world.base / name
+    return f"mkdir -p {folder}; touch {folder}/$$; until [ $(ls {folder} | wc -l) -ge 2 ]; do sleep 0.05; done"
+
+
+def paired_review(world):
+    return Turn(replies.reply(), REVIEW, shell=meet(world, "reviews"))

@@ -81,3 +81,10 @@ def test_swapped_writers_that_choose_one_name_both_count(project):
     run = project.ro("blind-test", TASK, *PYTEST, "--swap", "--test-writers", "2", "--json").expect().json
     assert run["frozen"] == ["tests/test_half.py", "tests/test_half_2.py"] and run["tested"] == "3 passed"
     assert len({call["cwd"] for call in calls(claude, "write tests")}) == len(codex.calls) == 2
+
+
+def test_tests_that_do_not_load_are_rejected_without_junit_xml_too(project):
+    project.commit({"tests/__init__.py": ""})
+    both(project, SPEC, step("write tests", {"tests/test_half.py": "def test_(:\n"}))
+    runner = "python -S -m unittest; [ $? != 1 ]"
+    assert "do not load" in project.ro("blind-test", TASK, "--verify", runner).expect(1).err

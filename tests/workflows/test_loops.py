@@ -175,3 +175,15 @@ def test_max_calls_bounds_reviews_too_and_resume_has_a_fresh_allowance(project):
     assert len(codex.calls + claude.calls) == 3
     project.ro("resume").expect()
     assert [REVIEW in call["prompt"] for call in claude.calls + codex.calls] == [False, False, True, True]
+
+
+def test_validate_runs_both_reviews_at_once(project):
+    project.write("calc.py", RIGHT)
+    both(project, paired_review(project))
+    project.ro("auto-validate", "--timeout", "30s").expect()
+
+
+def test_a_family_that_checks_its_own_work_is_not_cross_model(project):
+    project.fake("claude", PLAN, Turn(fail="limit"))
+    project.fake("codex", step("build", {"calc.py": RIGHT}), review())
+    assert "not cross-model: codex both built and checked" in project.ro("auto-plan", TASK).expect().out

@@ -7,10 +7,23 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import responses_api
 from tests.workflows import scripted
 from tests.workflows.sample import (
-    BROKEN, CALC, FLOORED, PYTEST, RIGHT, TASK, TEST_ADD, TEST_EVEN, TEST_ODD,
-    both, copies_left, forge_turns, review, step,
+    BROKEN,
+    CALC,
+    FLOORED,
+    PYTEST,
+    RIGHT,
+    TASK,
+    TEST_ADD,
+    TEST_EVEN,
+    TEST_ODD,
+    both,
+    copies_left,
+    forge_turns,
+    review,
+    step,
 )  # fmt: skip
 
 
@@ -115,3 +128,16 @@ def test_an_editable_install_tests_the_copys_code(world):
         ("codex-1", "passed"),
         ("claude-1", "failed"),
     ]
+
+
+@pytest.mark.slow
+def test_tests_that_need_a_socket_are_not_let_out_of_the_sandbox_unasked(project):
+    project.commit(
+        {"tests/test_port.py": "import socket\n\n\ndef test_port():\n    socket.socket().bind(('127.0.0.1', 0))\n"}
+    )
+    project.codex(responses_api.Text("unused"), settings='shell_environment_policy.inherit = "core"')
+    claude = project.fake("claude", step("build", {"calc.py": RIGHT}), review())
+    command = ("auto-ralph", TASK, *PYTEST, "--provider", "claude", "--json")
+    assert "--access network" in project.ro(*command).expect(2).err and not claude.calls
+    run = project.ro(*command, "--access", "network").expect().json
+    assert (run["tested"], run["test_runs"][0]["sandbox"]) == ("2 passed", "Codex's sandbox and the network")

@@ -61,3 +61,8 @@ def test_with_only_an_exit_code_attacks_still_count_but_not_on_a_failing_project
     codex, _ = both(project, attack, step("defend", {"calc.py": RIGHT}))
     assert stress(project, "--rounds", "1", *runner)["attacks"][0]["status"] == "fixed"
     assert "cannot be judged" in stress(project, "--verify", "false", code=1)["error"] and len(codex.calls) == 1
+
+
+def test_attacks_that_the_command_never_runs_are_no_clean_result(project):
+    both(project, ATTACK)
+    assert "ran none" in stress(project, "--rounds", "1", "--verify", "pytest tests/test_add.py", code=3)["error"]

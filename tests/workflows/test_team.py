@@ -1,4 +1,19 @@
-from tests.workflows.sample import BROKEN, CALC, PYTEST, RIGHT, SCRIPT, TASK, both, calls, kept, review, split, step
+from tests.workflows.sample import (
+    BROKEN,
+    CALC,
+    PYTEST,
+    RIGHT,
+    SCRIPT,
+    TASK,
+    both,
+    calls,
+    kept,
+    meet,
+    paired_review,
+    review,
+    split,
+    step,
+)
 
 
 def part(number, write=None, **options):
@@ -6,14 +21,16 @@ def part(number, write=None, **options):
 
 
 def test_parts_run_side_by_side_in_the_order_of_their_needs_and_each_family_reviews_the_other(project):
-    def meet(own, other):
-        return f"touch {project.base}/{own}; until [ -e {project.base}/{other} ]; do sleep 0.05; done"
-
     parts = (
-        part(1, {"a.py": "A_MARK = 1\n"}, shell=meet("a", "b")),
-        part(2, {"b.py": "B_MARK = 1\n"}, shell=meet("b", "a")),
+        part(1, {"a.py": "A_MARK = 1\n"}, shell=meet(project, "parts")),
+        part(2, {"b.py": "B_MARK = 1\n"}, shell=meet(project, "parts")),
     )
-    turns = split(("claude-1",), ("codex-1",), ("claude-2", 1, 2)), *parts, part(3, {"calc.py": RIGHT}), review()
+    turns = (
+        split(("claude-1",), ("codex-1",), ("claude-2", 1, 2)),
+        *parts,
+        part(3, {"calc.py": RIGHT}),
+        paired_review(project),
+    )
     codex, claude = both(project, *turns)
     run = project.ro("team", "3:claude:executor,2:codex", TASK, *PYTEST, "--json").expect().json
     assert run["changed_files"] == ["a.py", "b.py", "calc.py"]

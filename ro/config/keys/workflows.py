@@ -1,7 +1,7 @@
 import os
 
 from ro.config.keys.providers import HOSTS
-from ro.config.setting import Setting, always, at_most, count, one_of, seconds, text
+from ro.config.setting import Setting, always, at_most, count, one_of, seconds, switch, text
 
 _ROLES = {
     "planner": ("claude", "plans, writes specs and splits a team's work"),
@@ -25,6 +25,14 @@ SETUP = Setting("setup", "", text, "A shell command that makes a fresh copy of t
 TEST_TIMEOUT = Setting("tests.timeout", 600.0, seconds, "Time for one test run in a workflow.", narrows=at_most)
 TEST_MEMORY = Setting(
     "tests.memory", 4096, count(64, 2**30), "Megabytes for each process of such a test run.", narrows=at_most
+)
+TEST_SANDBOX = Setting(
+    "tests.sandbox",
+    True,
+    switch,
+    "Run a workflow's tests in Codex's sandbox, where there is one.",
+    narrows=lambda project, user: project >= user,
+    trustable=False,
 )
 TEST_PARALLEL = Setting(
     "tests.parallel",

@@ -36,11 +36,13 @@ def outline(options: Options) -> Outline:
 
 
 def run(job: Job, options: Options) -> None:
+    shares = {name: set(files) for name, files in job.authors.items()} if options[BY_AUTHOR] else {}
+    is_complete = False
     history: list[list[Json]] = []  # what blocked in each round
     for cycle in range(1, _cycles(options) + 1):
         tested = verdict.of(job, job.tree, f"before review {cycle}") if job.tests.command else None
         if not (tested and tested.new):  # broken code is mended first
-            _review(job, options, cycle, is_first=not history)
+            is_complete = _review(job, options, cycle, shares, is_first=not history)
             history.append([finding for finding in job.findings if finding["blocking"]])
         blocking = history[-1] if history else []
         if not (blocking or (tested and tested.failing)) or cycle == _cycles(options):
@@ -53,24 +55,31 @@ def run(job: Job, options: Options) -> None:
             break
     if not history:
         job.unchecked.append("The work was not reviewed, as its tests fail.")
+    elif not is_complete:
+        job.unchecked.append("The review is incomplete: some changed files could not be shown to a reviewer.")
 
 
 def _cycles(options: Options) -> int:
     return options[CYCLES] if options[FIX] else 1
 
 
-def _review(job: Job, options: Options, cycle: int, is_first: bool) -> None:
-    whole = _subject(job)._replace(focus=options[FOCUS])
-    subjects = [whole]
-    if options[BY_AUTHOR] and len(job.authors) > 1:
-        subjects = [whole._replace(author=name, paths=tuple(sorted(files))) for name, files in job.authors.items()]
+def _review(job: Job, options: Options, cycle: int, shares: dict[str, set[str]], is_first: bool) -> bool:
+    """Whether it was complete. `shares` are each family's files, if the other is to review them."""
+    subjects = [whole := _subject(job)._replace(focus=options[FOCUS])]
+    if len(shares) > 1:
+        shares[whole.author or ""] |= set(job.code.changed(job.start, job.tree)).difference(*shares.values())
+        # Reviews under one key would wait for each other.
+        subjects = [
+            whole._replace(key=f"{whole.key}:{name}", author=name, paths=tuple(sorted(files)))
+            for name, files in shares.items()
+        ]
     if is_first and options[ADVERSARIAL]:
         subjects += [subject._replace(adversarial=True) for subject in subjects]
     reviews = job.run.together([partial(_one_review, job, cycle, subject) for subject in subjects])
-    if all(not review["round"] for review in reviews):
+    job.checkers.update(name for review in reviews for name in review["reviewers"])
+    if not any(review["round"] for review in reviews):
         job.note("There was nothing to review.")
-    if not all(review["complete"] for review in reviews) and is_first:
-        job.unchecked.append("The review is incomplete: some changed files could not be shown to a reviewer.")
+    return all(review["complete"] for review in reviews)
 
 
 def _subject(job: Job) -> Subject:

@@ -3,6 +3,7 @@
 from functools import partial
 
 from ro.config.setting import Setting, count
+from ro.errors import RoError
 from ro.workflows import agents, attacks, staff
 from ro.workflows.agents import Brief, Work
 from ro.workflows.attacks import Attack
@@ -10,6 +11,7 @@ from ro.workflows.job import Halt, Job
 from ro.workflows.options import FOCUS, Options
 from ro.workflows.steps import Outline
 from ro.workflows.testing import verdict
+from ro.workspace import trees
 
 ROUNDS = Setting("rounds", 7, count(0, 50), "The most rounds of attack.")
 ATTACKERS = Setting("attackers", 1, count(1, 8), "How many attack, side by side.")
@@ -28,6 +30,9 @@ def outline(options: Options) -> Outline:
 
 def run(job: Job, options: Options) -> None:
     targets = job.paths or [path for path in job.code.changed(job.start, job.tree) if path not in job.frozen]
+    present = {".", *(place for path in job.code.entries(job.tree) for place in (path, *trees.parents(path)))}
+    if absent := [path for path in job.paths if path not in present]:
+        raise RoError(f"{verdict.named(absent)} is empty or ignored by git, so the copies do not hold it.")
     clean, defences = 0, _defences(options)
     for number in range(1, options[ROUNDS] + 1):
         if clean == CLEAN_ROUNDS or not defences:
@@ -37,6 +42,10 @@ def run(job: Job, options: Options) -> None:
         clean = 0 if confirmed else clean + 1
         if confirmed:
             defences -= _defend(job, number, confirmed, min(TRIES, defences))
+    if job.attacks and all(attack.message == attacks.NOT_RUN for attack in job.attacks):
+        job.unchecked.append(f"`{job.tests.command}` ran none of the attacks. Give a --verify that finds new tests.")
+    elif options[ROUNDS] and all(attack.status == "invalid" for attack in job.attacks):
+        job.note("No usable attack was written, so this says nothing about the code.")
 
 
 def _defences(options: Options) -> int:

@@ -11,7 +11,7 @@ from ro.workflows.job import Halt, Job
 from ro.workflows.options import Options
 from ro.workflows.steps import Outline
 from ro.workflows.testing import guard, verdict
-from ro.workflows.testing.runner import WHOLE, Results
+from ro.workflows.testing.runner import Results
 from ro.workspace.trees import Entry
 
 TEST_WRITERS = Setting("test-writers", 1, count(1, 8), "How many write blind tests, side by side.")
@@ -79,7 +79,7 @@ def _write(job: Job, options: Options, name: str, before: Results) -> Suite:
 
 
 def _fault(job: Job, files: dict[str, Entry], before: Results, red: Results) -> str:
-    failures = [red.failed[test] for test in red.failed if test not in before.failed and test != WHOLE]
+    failures = [red.failed[test] for test in verdict.added_failures(before, red)]
     if not files:
         return "no new test file was written"
     if red.code is None:
@@ -88,6 +88,6 @@ def _fault(job: Job, files: dict[str, Entry], before: Results, red: Results) -> 
         return f"they do not load ({broken[0].name}: {broken[0].message})"
     if before.itemized and not red.itemized:
         return "they stop the test runner"
-    if red.itemized and not failures and set(red.passed) <= set(before.passed):
+    if verdict.ran_none(before, red):
         return f"`{job.tests.command}` runs none of them"
-    return "" if failures or (red.failed and not red.itemized) else "they pass before anything is built"
+    return "" if failures else "they pass before anything is built"

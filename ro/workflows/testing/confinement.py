@@ -3,11 +3,12 @@
 import os
 import re
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from ro.config.keys.runs import ACCESS
-from ro.config.keys.workflows import TEST_MEMORY
+from ro.config.keys.workflows import TEST_MEMORY, TEST_SANDBOX
 from ro.config.layers import Config
 from ro.process import child
 from ro.providers import codex, registry
@@ -28,24 +29,27 @@ def without_keys() -> dict[str, None]:
     return dict.fromkeys(filter(_KEY_NAMES.fullmatch, os.environ))
 
 
-def command_line(config: Config, sandbox: Sandbox, command: str) -> list[str]:
+def command_line(config: Config, sandbox: Sandbox, command: str, env: Mapping[str, str]) -> list[str]:
+    """`env` is set inside the sandbox, where the user's policy for Codex cannot drop it."""
     # The cap is on data, not on address space, of which Node, Go and Java reserve far more than they use.
     capped = f'ulimit -d {config[TEST_MEMORY] * 1024} 2>/dev/null; exec /bin/sh -c "$0"'
-    return [*sandbox.prefix, "/bin/sh", "-c", capped, command]
+    variables = [f"{name}={value}" for name, value in env.items()]
+    return [*sandbox.prefix, "/usr/bin/env", *variables, "/bin/sh", "-c", capped, command]
 
 
 def find_sandbox(config: Config, command: str, folder: Path) -> Sandbox:
     """The tightest that works here. Only Codex lends its sandbox to other programs."""
-    if config[ACCESS] == "full" or not (binary := registry.locate("codex", config)):
+    if config[ACCESS] == "full" or not config[TEST_SANDBOX] or not (binary := registry.locate("codex", config)):
         return NONE
-    closed = Sandbox(codex.sandboxed(binary, []), "Codex's sandbox and no network")
-    with_network = [*closed.prefix[:-1], "-c", "sandbox_workspace_write.network_access=true", "--"]
-    opened = Sandbox(with_network, "Codex's sandbox and the network")
+    *start, end = codex.sandboxed(binary, [])
+    network = "sandbox_workspace_write.network_access"
+    closed = Sandbox([*start, "-c", f"{network}=false", end], "Codex's sandbox and no network")
+    opened = Sandbox([*start, "-c", f"{network}=true", end], "Codex's sandbox and the network")
     if config[ACCESS] == "network":
         choices = [opened]
     elif sys.platform == "linux" and re.search(r"\b(node|npm|npx|pnpm|yarn|tsx|jest|vitest|mocha)\b", command):
         # Codex's filter on sockets also cuts Node off from its own child processes, and so loses their results.
-        choices = [closed._replace(prefix=["unshare", "--map-current-user", "--net", *with_network]), closed]
+        choices = [closed._replace(prefix=["unshare", "--map-current-user", "--net", *opened.prefix]), closed]
     else:
         choices = [closed]
     return next((choice for choice in choices if _works(choice, folder)), NONE)

@@ -14,7 +14,7 @@ from ro.workspace.trees import Difference, Entry
 
 _TEST_FOLDERS = {"test", "tests", "__tests__", "__snapshots__", "testdata"}
 _TEST_NAME = re.compile(
-    r"test([_-].*)?\.\w+|.*[._-]test\.\w+|.*(\.spec\.\w+|_spec\.rb)|.*Tests?\.(java|kt|cs|php|swift)"
+    r"test(s|[_-].*)?\.\w+|.*[._-]test\.\w+|.*(\.spec\.\w+|_spec\.rb)|.*Tests?\.(java|kt|cs|php|swift)"
 )
 _RUNNER_FILES = (
     *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "noxfile.py"),
@@ -40,8 +40,8 @@ def steers_runner(path: str, command: str) -> bool:
     name, words = os.path.basename(path), [word.removeprefix("./") for word in re.split(r"[\s;&|'\"()]+", command)]
     return (
         any(fnmatchcase(name, pattern) for pattern in _RUNNER_FILES)
-        or path == "pytest.py"
-        or path.startswith("pytest/")  # `python -m pytest` would run these instead
+        or path in ("pytest.py", "unittest.py")
+        or path.startswith("pytest/")  # `python -m` would run these instead
         or (path in words and (path == words[0] or bool(re.search(r"\.(ba)?sh$|test|check|verify", name))))
         or (name.lower(), words[0]) in (("makefile", "make"), ("justfile", "just"))
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import threading
 import time
 from collections import defaultdict
@@ -10,17 +11,21 @@ from typing import NamedTuple
 from ro.config.keys.workflows import TEST_PARALLEL, TEST_TIMEOUT
 from ro.errors import FAILED, RoError
 from ro.process import child
+from ro.process.child import Finished
 from ro.providers.protocol import Json
 from ro.runs import chat, recording
 from ro.runs.active import Run
 from ro.workflows.pool import Pool
 from ro.workflows.testing import confinement, junit
+from ro.workflows.testing.confinement import Sandbox
 from ro.workflows.testing.junit import Case
+from ro.workspace.copies import Copy
 
 MAX_OUTPUT = 12_000
 MAX_LISTED = 50
 WHOLE = "(the test command)"  # stands for whatever the exit code says and no single test explains
 REPORT = ".ro-junit.xml"  # in the copy, since the sandbox lets nothing else be written
+_DID_NOT_LOAD = r"(Syntax|Indentation|Import|ModuleNotFound)Error|Cannot find module|build failed|could not compile"
 
 
 class Results(NamedTuple):
@@ -50,7 +55,7 @@ class Runner:
         self._known: dict[str, Results] = {}
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._slots = threading.Semaphore(run.config[TEST_PARALLEL])
-        self._sandbox: confinement.Sandbox | None = None
+        self._sandbox: Sandbox | None = None
 
     @property
     def baseline(self) -> Results:
@@ -73,49 +78,63 @@ class Runner:
         limit = min(seconds, run.config[TEST_TIMEOUT])
         with self._slots, self._copies.holding(tree) as copy:
             self._sandbox = self._sandbox or confinement.find_sandbox(run.config, self.command, copy.path)
-            report, earlier = copy.path / REPORT, junit.usual_reports(copy.path)
-            report.unlink(missing_ok=True)
-            asked = junit.asking_for(report, self.command, copy.path)
-            env = {**chat.child_environment(), **confinement.without_keys(), **copy.env, **asked, "NO_COLOR": "1"}
-            argv, began = confinement.command_line(run.config, self._sandbox, self.command), time.monotonic()
-            done = child.run(argv, copy.path, min(limit, run.seconds_left), env)
-            took = round(time.monotonic() - began, 2)
-            fresh = [path for path, stamp in junit.usual_reports(copy.path).items() if earlier.get(path) != stamp]
-            cases = junit.read([report], copy.path) or junit.read([report, *fresh], copy.path)
-            output = recording.clean(done.output[-MAX_OUTPUT:].replace(f"{copy.path}/", ""))
+            results = self._once(copy, self._sandbox, limit)
+            if tree == self._start and results.failed:
+                self._require_usable(copy, results, limit)
+        run.say(f"{label}: {results.summary}")
+        return results
+
+    def _once(self, copy: Copy, sandbox: Sandbox, limit: float) -> Results:
+        run, report, earlier = self._run, copy.path / REPORT, junit.usual_reports(copy.path)
+        report.unlink(missing_ok=True)
+        env = {**copy.env, **junit.asking_for(report, self.command, copy.path), "NO_COLOR": "1"}
+        argv, began = confinement.command_line(run.config, sandbox, self.command, env), time.monotonic()
+        outer = {**chat.child_environment(), **confinement.without_keys()}
+        done = child.run(argv, copy.path, min(limit, run.seconds_left), outer)
+        took = round(time.monotonic() - began, 2)
         if done.code is None and run.seconds_left <= 0:
             raise RoError("The time limit was reached; --timeout raises it.", FAILED)
-        if tree == self._start and not cases:
-            _require_usable(self.command, done.code, output, limit)
-        results = _results(done.code, cases, limit)._replace(output=output, seconds=took)
-        run.say(f"{label}: {results.summary}")
-        return results._replace(sandbox=self._sandbox.described)
+        fresh = [path for path, stamp in junit.usual_reports(copy.path).items() if earlier.get(path) != stamp]
+        cases = junit.read([report], copy.path) or junit.read([report, *fresh], copy.path)
+        output = recording.clean(done.output[-MAX_OUTPUT:].replace(f"{copy.path}/", ""))
+        return _results(Finished(done.code, output), cases, limit)._replace(seconds=took, sandbox=sandbox.described)
+
+    def _require_usable(self, copy: Copy, results: Results, limit: float) -> None:
+        """Before anything is spent on a command that could never pass."""
+        last = results.output.strip().rpartition("\n")[2][:200]
+        if results.code is None:
+            raise RoError(f"`{self.command}` did not finish in {limit:g} s. Raise `tests.timeout`, or run fewer tests.")
+        if results.code in (126, 127) and not results.itemized:
+            raise RoError(
+                f"`{self.command}` cannot be run in a copy of the project: {last}\n"
+                "If it needs ignored files, name them in .worktreeinclude or give a `setup` command."
+            )
+        if self._sandbox is confinement.NONE:
+            return
+        copy.reset(self._start)  # no model has written any of this, so it may run outside
+        outside = self._once(copy, confinement.NONE, limit)
+        if outside.itemized > results.itemized or outside.failed.keys() < results.failed.keys():
+            raise RoError(
+                f"`{self.command}` fails in Codex's sandbox in a way that it does not outside: {last}\n"
+                "`--access network` allows sockets; `ro config set tests.sandbox false` turns the sandbox off."
+            )
 
 
-def _results(code: int | None, cases: list[Case] | None, limit: float) -> Results:
+def _results(done: Finished, cases: list[Case] | None, limit: float) -> Results:
     # Tests can share a name. One failure then counts for all.
     failed = {case.name: case for case in cases or () if case.status in ("failed", "broken")}
     passed = [case.name for case in cases or () if case.status == "passed" and case.name not in failed]
     skipped = [case.name for case in cases or () if case.status == "skipped"]
-    if code is None:
+    if done.code is None:
         failed[WHOLE] = Case(WHOLE, "failed", f"stopped after {limit:g} s")
     elif cases is not None and not (passed or failed):
         failed[WHOLE] = Case(WHOLE, "failed", "no test ran")
-    elif code and not failed:
-        failed[WHOLE] = Case(WHOLE, "failed", f"exit code {code}")
-    return Results(code, cases is not None, passed, skipped, failed, "", 0, "")
-
-
-def _require_usable(command: str, code: int | None, output: str, limit: float) -> None:
-    """Before anything is spent on a command that could never pass."""
-    if code is None:
-        raise RoError(f"`{command}` did not finish in {limit:g} s. Raise `tests.timeout`, or give another --verify.")
-    if code in (126, 127):
-        last = output.strip().rpartition("\n")[2][:200]
-        raise RoError(
-            f"`{command}` cannot be run in a copy of the project: {last}\n"
-            "If it needs ignored files, name them in .worktreeinclude or give a `setup` command."
+    elif done.code and not failed:
+        unloaded = cases is None and re.search(_DID_NOT_LOAD, done.output)
+        failed[WHOLE] = (
+            Case(WHOLE, "broken", unloaded[0]) if unloaded else Case(WHOLE, "failed", f"exit code {done.code}")
         )
+    return Results(done.code, cases is not None, passed, skipped, failed, done.output, 0, "")
 
 
 def _logged(results: Results, label: str, tree: str) -> Json:

@@ -43,14 +43,25 @@ def added_failures(before: Results, after: Results) -> list[str]:
     return [test for test in after.failed if test not in before.failed and (test != WHOLE or not after.itemized)]
 
 
+def ran_none(before: Results, after: Results) -> bool:
+    """Whether the command is known to have found no test in some new files."""
+    return after.itemized and not added_failures(before, after) and set(after.passed) <= set(before.passed)
+
+
 def require_telling(job: Job, before: Results) -> None:
     """New tests can be judged only if their failures can be told from those that are there already."""
     if before.failed and not before.itemized:
         raise Halt(f"`{job.tests.command}` fails already and writes no JUnit XML, so new tests cannot be judged.")
 
 
+def quoted(text: str) -> str:
+    """Someone else's words as a code span on one line, so that they cannot pass for our own."""
+    return "`{}`".format(" ".join(text.replace("`", "'").split()))
+
+
 def named(names: list[str]) -> str:
-    return ", ".join(names[:MAX_NAMED]) + (f" and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else "")
+    more = f" and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
+    return ", ".join(map(quoted, names[:MAX_NAMED])) + more
 
 
 def _without_parameters(test: str) -> str:
