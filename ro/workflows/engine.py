@@ -31,8 +31,8 @@ def execute(run: Run) -> Result:
 def _walk(job: Job) -> None:
     if job.tests.command and not job.tests.baseline.itemized:
         job.note(
-            f"`{job.tests.command}` wrote no JUnit XML, so only its exit code counts: single tests, and new failures and old "
-            "ones, could not be told apart."
+            f"`{job.tests.command}` wrote no JUnit XML, so only its exit code counts: "
+            "single tests, and new failures and old ones, could not be told apart."
         )
     is_halted = False
     for position, (kind, written) in enumerate(job.run.request["steps"], 1):

@@ -19,6 +19,7 @@ from tests.workflows.sample import (
     copies_left,
     finding,
     kept,
+    paired_review,
     review,
     step,
 )  # fmt: skip
