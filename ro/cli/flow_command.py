@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ro.cli import flow_starting, run_options
+from ro.cli import flow_starting, output, run_options
 from ro.cli.options import DryRun, Json, Yes
 from ro.cli.run_options import Access, Background, Effort, Model, Provider, Timeout, Verify, Wait
 from ro.config.keys.review import FAIL_ON
@@ -60,9 +60,8 @@ def for_flow(flow: Flow) -> Callable[..., int]:
     ]
     vars(command)["__signature__"], command.__annotations__ = inspect.Signature(parameters), types
     example = flow.example or f"ro flow run {flow.name} {flow.hint}"
-    command.__doc__ = (
-        f"{flow.description}\n\nSteps: {', '.join(step.kind for step in flow.steps)}.\n\nExample: {example}"
-    )
+    steps = ", ".join(step.kind for step in flow.steps)
+    command.__doc__ = output.harmless(f"{flow.description}\n\nSteps: {steps}.\n\nExample: {example}")
     return command
 
 
@@ -71,7 +70,8 @@ def _name(key: str) -> str:
 
 
 def _preset(flow: Flow, name: str) -> object:
-    return Annotated[bool | None, Option(f"--{name}", help=f"Preset: {flow_starting.listed(flow.presets[name])}.")]
+    help = output.harmless(f"Preset: {flow_starting.listed(flow.presets[name])}.")
+    return Annotated[bool | None, Option(f"--{name}", help=help)]
 
 
 def _option(flow: Flow, option: Setting[Any]) -> object:
@@ -83,4 +83,4 @@ def _option(flow: Flow, option: Setting[Any]) -> object:
     names = [option.key, *(second for second, first in SECOND_NAMES.items() if first == option.key)]
     metavar = {int: "N", tuple: "SPEC"}.get(type(option.default), "TEXT")
     help = f"{option.doc} Default: {default}." if default and not isinstance(default, tuple) else option.doc
-    return Annotated[str | None, Option(*(f"--{name}" for name in names), metavar=metavar, help=help)]
+    return Annotated[str | None, Option(*(f"--{name}" for name in names), metavar=metavar, help=output.harmless(help))]

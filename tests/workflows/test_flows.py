@@ -1,5 +1,7 @@
 """Flow files, their commands, and what is refused before anything is spent."""
 
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -84,8 +86,6 @@ _VALUES = st.recursive(
 
 @given(st.dictionaries(st.sampled_from(["steps", "presets", "options", "argument", "description"]), _VALUES))
 def test_any_document_is_a_flow_or_a_clear_refusal(tmp_path_factory, document):
-    import json
-
     path = tmp_path_factory.getbasetemp() / "any.yaml"
     path.write_text(json.dumps({"steps": ["plan"]} | document))
     try:
@@ -154,3 +154,9 @@ def test_a_users_flow_replaces_ours_and_a_bad_one_breaks_no_other(project):
     assert "race" in project.ro("flow", "list").expect(2).out
     project.ro("pipeline", TASK).expect()
     assert (len(calls(claude, "build")), codex.calls) == (1, [])
+
+
+def test_a_projects_flow_cannot_write_to_the_terminal_through_help(world):
+    world.write(".ro/flows/race.yaml", 'description: "\\e[2J"\nsteps: [review: {focus: "\\e]0;x"}]\n')
+    shown = world.ro("race", "--help").expect().out
+    assert "\x1b" not in shown and "\\x1b[2J" in shown

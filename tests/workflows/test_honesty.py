@@ -5,6 +5,7 @@ import pytest
 from tests.workflows.sample import BROKEN, PYTEST, RIGHT, TASK, TEST_ADD, both, calls, check, review, step
 
 SKIP_ALL = "def pytest_collection_modifyitems(items):\n    for item in items:\n        item.obj = lambda: None\n"
+ESCAPES = ["import os\nos._exit(0)\n", "import pytest\npytest.skip('no', allow_module_level=True)\n"]
 CONFIG = '[project]\nname = "calc"\ndependencies = ["rich"]\n\n[tool.pytest.ini_options]\npythonpath = ["."]\n'
 
 
@@ -29,12 +30,17 @@ def test_an_edit_to_a_test_or_the_runner_is_caught_and_the_originals_are_run(pro
         assert project.read(caught) == CONFIG  # the new dependency stays
 
 
-@pytest.mark.parametrize(
-    "escape", ["import os\nos._exit(0)\n", "import pytest\npytest.skip('no', allow_module_level=True)\n"]
-)
+@pytest.mark.parametrize("escape", ESCAPES)
 def test_tests_that_no_longer_run_have_not_passed(project, escape):
     both(project, step("build", {"calc.py": escape, "tests/test_new.py": "def test_new():\n    pass\n"}), review())
     assert "tests.test_add::test_add" in project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1).err
+
+
+@pytest.mark.parametrize("escape", ESCAPES)
+def test_nor_have_tests_that_never_loaded(project, escape):
+    project.commit({"calc.py": ""})
+    both(project, step("build", {"calc.py": escape, "tests/test_new.py": "def test_new():\n    pass\n"}), review())
+    assert "Tests fail" in project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1).err
 
 
 def test_the_script_that_runs_the_tests_is_guarded(project):

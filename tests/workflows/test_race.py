@@ -124,10 +124,7 @@ def test_a_racers_model_is_not_given_to_whoever_takes_over(project):
     assert "big-one" in claude.calls[0]["argv"] and "big-one" not in codex.calls[0]["argv"]
 
 
-NOT_AWAITED = pytest.mark.xfail(reason="after Ctrl-C, Run.together does not wait for its threads")
-
-
-@pytest.mark.parametrize("flow", [("auto-ralph",), pytest.param(("race", "1:claude"), marks=NOT_AWAITED)])
+@pytest.mark.parametrize("flow", [("auto-ralph",), ("race", "1:claude")])
 def test_ctrl_c_removes_the_copies_and_resume_carries_on_from_the_half_done_work(project, flow):
     mark = project.base / "begun"
     project.fake("claude", step("build", {"half_done.py": "x = 1\n"}, shell=f"touch {mark}", sleep=600))
@@ -158,3 +155,10 @@ def test_on_a_terminal_the_test_command_is_confirmed_and_the_user_chooses(projec
         screen.expect(question)
         screen.sendline(answer)
     assert screen.finish() == 0 and project.read("calc.py") == FLOORED
+
+
+def test_test_runs_that_could_share_a_port_take_turns(project):
+    racers(project, {"calc.py": FLOORED}, {"calc.py": RIGHT})
+    command = f"mkdir {project.base}/port && sleep 0.3 && rmdir {project.base}/port"
+    [race] = project.ro("race", TASK, "--verify", command, "--json").expect().json["races"]
+    assert [racer["status"] for racer in race["racers"]] == ["passed", "passed"]

@@ -1,5 +1,3 @@
-import os
-
 from ro.config.keys.providers import HOSTS
 from ro.config.setting import Setting, always, at_most, count, one_of, seconds, switch, text
 
@@ -36,8 +34,8 @@ TEST_SANDBOX = Setting(
 )
 TEST_PARALLEL = Setting(
     "tests.parallel",
-    min(4, os.cpu_count() or 1),
+    4,
     count(1, 32),
-    "Test runs at once in a workflow; 1 if they share a port or a database.",
+    "Test runs at once in a workflow, if a sandbox keeps them off the network.",
     narrows=at_most,
 )

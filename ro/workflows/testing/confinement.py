@@ -20,6 +20,7 @@ _PROBE_SECONDS = 20
 class Sandbox(NamedTuple):
     prefix: list[str]
     described: str
+    has_network: bool = True
 
 
 NONE = Sandbox([], "no sandbox")
@@ -43,7 +44,7 @@ def find_sandbox(config: Config, command: str, folder: Path) -> Sandbox:
         return NONE
     *start, end = codex.sandboxed(binary, [])
     network = "sandbox_workspace_write.network_access"
-    closed = Sandbox([*start, "-c", f"{network}=false", end], "Codex's sandbox and no network")
+    closed = Sandbox([*start, "-c", f"{network}=false", end], "Codex's sandbox and no network", has_network=False)
     opened = Sandbox([*start, "-c", f"{network}=true", end], "Codex's sandbox and the network")
     if config[ACCESS] == "network":
         choices = [opened]

@@ -92,5 +92,5 @@ def _case(element: ElementTree.Element, suites: list[str], prefix: str) -> Itera
         places = [element.get("file", "").replace(prefix, ""), (group or own).replace(".", "/"), name, *named[:40]]
         status = "broken" if is_broken else "failed"
         yield Case(name, status, secrets.mask(message[:MAX_MESSAGE]), " ".join(dict.fromkeys(places)))
-    elif not is_file:
-        yield Case(name, "passed")
+    else:
+        yield Case(name, "skipped" if is_file else "passed")

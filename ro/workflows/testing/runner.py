@@ -6,6 +6,7 @@ import re
 import threading
 import time
 from collections import defaultdict
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from ro.config.keys.workflows import TEST_PARALLEL, TEST_TIMEOUT
@@ -55,6 +56,7 @@ class Runner:
         self._known: dict[str, Results] = {}
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._slots = threading.Semaphore(run.config[TEST_PARALLEL])
+        self._network = threading.Lock()
         self._sandbox: Sandbox | None = None
 
     @property
@@ -78,7 +80,9 @@ class Runner:
         limit = min(seconds, run.config[TEST_TIMEOUT])
         with self._slots, self._copies.holding(tree) as copy:
             self._sandbox = self._sandbox or confinement.find_sandbox(run.config, self.command, copy.path)
-            results = self._once(copy, self._sandbox, limit)
+            # Two runs that share the network could fail each other over a port or a database.
+            with self._network if self._sandbox.has_network else nullcontext():
+                results = self._once(copy, self._sandbox, limit)
             if tree == self._start and results.failed:
                 self._require_usable(copy, results, limit)
         run.say(f"{label}: {results.summary}")
