@@ -9,11 +9,13 @@ from ro.workflows import account, delivery, steps
 from ro.workflows.budget import Budget
 from ro.workflows.job import Halt, Job
 from ro.workflows.options import Options
+from ro.workspace import folders
 
 
 def execute(run: Run) -> Result:
     if "patch" in run.request:
         return delivery.apply_kept(run)
+    folders.sweep("copies")  # those of a killed run, even if this one needs none
     budget = Budget(run)
     with ExitStack() as stack:
         job = Job(run, stack)
