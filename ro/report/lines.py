@@ -12,18 +12,10 @@ from ro.workspace.shadow import Shadow
 MAX_WIDTH = 2000
 
 _HUNK = re.compile(rb"@@ -(\d+)(?:,\d+)? \+(\d+)")
+_WORD = re.compile(r"\w+|\W")
 _KINDS = {b" ": "same", b"+": "added", b"-": "removed"}
 # Two blobs need the command that obeys the user's settings, so each of those is overruled.
-_DIFF = (
-    "diff",
-    "--text",
-    "--no-ext-diff",
-    "--no-textconv",
-    "--no-color",
-    "-U3",
-    "--diff-algorithm=myers",
-    "-O/dev/null",
-)
+_OWN_WAY = ("--no-ext-diff", "--no-textconv", "--no-color", "--diff-algorithm=myers", "-U3", "-O/dev/null")
 
 
 class Line(NamedTuple):
@@ -44,7 +36,7 @@ def between(store: Shadow, old_blob: str, new_blob: str) -> Iterator[Line]:
         old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
     olds, news = old.split("\n"), new.split("\n")
     at_old = at_new = -1
-    for line in git.stream(store.folder, *_DIFF, old_blob, new_blob, env=store.env):
+    for line in git.stream(store.folder, "diff", "--text", *_OWN_WAY, old_blob, new_blob, env=store.env):
         if hunk := _HUNK.match(line):
             at_old, at_new = int(hunk[1]), int(hunk[2])
             if max(at_old, at_new) > 1:
@@ -70,14 +62,14 @@ def stressed(lines: list[Line]) -> list[Line]:
 
 
 def _contrasted(old: Line, new: Line) -> tuple[Line, Line]:
-    head = _in_common(old.text, new.text)
-    tail = _in_common(old.text[head:][::-1], new.text[head:][::-1])
-    if 3 * (head + tail) < min(len(old.text), len(new.text)):  # too little in common to be worth it
+    olds, news = _WORD.findall(old.text), _WORD.findall(new.text)
+    head = _shared_start(olds, news)
+    tail = _shared_start(olds[len(head) :][::-1], news[len(head) :][::-1])
+    start, rest = len("".join(head)), len("".join(tail))
+    if not "".join(head + tail).strip():
         return old, new
-    return old._replace(stress=(head, len(old.text) - tail)), new._replace(stress=(head, len(new.text) - tail))
+    return old._replace(stress=(start, len(old.text) - rest)), new._replace(stress=(start, len(new.text) - rest))
 
 
-def _in_common(one: str, other: str) -> int:
-    """How many characters they share at their start."""
-    differing = (at for at, (mine, theirs) in enumerate(zip(one, other, strict=False)) if mine != theirs)
-    return next(differing, min(len(one), len(other)))
+def _shared_start(one: list[str], other: list[str]) -> list[str]:
+    return [word for word, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))]

@@ -32,7 +32,7 @@ def html(root: Path) -> str:
     live = [finding for work in ledger.current(root) for finding in ledger.of(work.number) if finding.is_live]
     return page.render(
         "project",
-        project=text.private(root.name),
+        project=text.name(root),
         runs=text.shown([run | {"answer": None} for run in runs[:MAX_RUNS]]),
         has_more=len(runs) > MAX_RUNS,
         notes=text.shown(notes),

@@ -34,7 +34,7 @@ def html(record: Record) -> str:
     return page.render(
         "run",
         **_told(record)._asdict(),
-        project=text.private(record.project.name),
+        project=text.name(record.project),
         earlier=[_told(parent) for parent in islice(_resumed(record), MAX_EARLIER)],
         activity=[] if record.ended else text.shown(logs.tail(record.id, LOG_LINES)),
         plan=text.shown(record.request["text"]) if record.kind == "plan" else "",
@@ -46,9 +46,11 @@ def html(record: Record) -> str:
 
 def _told(record: Record) -> Told:
     task = record.request.get("task") or ""
-    words = task if isinstance(task, str) else task["words"] or task["piped"]
-    request = "" if record.title.endswith(words.strip()) else words
-    return Told(text.shown(record.as_json()), text.shown(request), timeline.of(record))
+    words = (task if isinstance(task, str) else task["words"] or task["piped"]).strip()
+    request, title = "" if record.title.endswith(words) else words, record.title
+    if first_line := request.partition("\n")[0].strip():  # a title runs the lines together
+        title = "".join(title.partition(first_line)[:2])
+    return Told(text.shown(record.as_json() | {"title": title}), text.shown(request), timeline.of(record))
 
 
 def _resumed(record: Record) -> Iterator[Record]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ro import files, paths
-from ro.errors import RoError
+from ro.errors import FAILED, RoError
 from ro.runs import upkeep
 
 SIGNATURE = b'<meta name="generator" content="ro report '
@@ -27,7 +27,10 @@ def to(path: Path, html: str) -> Path:
         raise RoError(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")
     if path.exists() and not (path.is_file() and _is_ours_or_empty(path)):
         raise RoError(f"{path} exists and is not a report of ro's. Choose another name, or remove it first.")
-    files.write(path, html.encode())
+    try:
+        files.write(path, html.encode())
+    except OSError as error:  # it would name the draft
+        raise RoError(f"{path} could not be written: {error.strerror}. Choose another place.", FAILED) from error
     return path
 
 

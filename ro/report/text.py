@@ -22,6 +22,11 @@ def private(text: str) -> str:
     return _home(Path.home()).sub("~", secrets.mask(text))
 
 
+def name(folder: Path) -> str:
+    """The home folder's own name is the user's."""
+    return private(str(folder)).rpartition("/")[2]
+
+
 def shown(value: Any) -> Any:
     """A JSON value with each string private and within the limit."""
     if isinstance(value, str):

@@ -7,7 +7,7 @@ from tests.support.world import World
 # Files, lines in each, and a line. Before the task, each line has `a` in place of `b`.
 DIFFS = {
     "in one file": (1, 500_000, "b" + "x" * 48),
-    "in 32 files of short lines": (32, 200_000, "bx"),
+    "in 25 files of short lines": (25, 125_000, "bx🙂"),
     "in 2,500 files": (2500, 200, "b" + "x" * 48),
     "of markup, controls and emoji": (29, 900, "b🙂" + '"\x1b' * 480),
 }

@@ -18,6 +18,7 @@ def test_a_task_with_a_fallback(world):
     assert "8 − return subtotal - discount 8 + return max(subtotal" in page.text("changes")
     assert "NOTES.txt → NOTES.md renamed" in page.text("changes")
     assert "echo 4 passed passed" in page.text("tests")
+    assert "    return <b>subtotal - discount</b>" in page.html
     assert "<strong>never goes below zero</strong>" in page.html
 
 
@@ -131,6 +132,6 @@ def test_the_project(world):
     assert "None yet" in report(world, "--all").text("runs")
     page = report(world, *scenes.project(world))
     assert "F2" in page.text("findings") and "F1" not in page.text("findings")
-    assert "claude 1 0 1,000 0 50 $0.01 codex 2 1 200 80 40 –" in page.text("usage")
+    assert "Reported cost $0.01 codex Calls 2 answered, 1 failed Tokens 200 in, 40 out Cached 40%" in page.text("usage")
     assert all(word in page.text("runs") for word in ("Undone", "Failed", "2 blocking findings"))
     assert report(world, "--all", env={"CODEX_THREAD_ID": "other"}).text("runs") == page.text("runs")

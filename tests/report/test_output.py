@@ -33,6 +33,7 @@ def test_it_replaces_only_a_report_or_an_empty_file(world, run_id):
     os.mkfifo(world.project / "pipe")
     for name in ("index.html", "link.html", "pipe"):
         assert "is not a report" in world.ro("report", "--output", name).expect(2).err
+    assert "index.html/a.html could not be written" in world.ro("report", "--output", "index.html/a.html").expect(1).err
     assert world.read("index.html").endswith("mine")
 
 
