@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 MAX_INDENTED_JSON = 20_000
+MAX_CELLS = 30_000
 HEADINGS_BELOW = 2  # the page has the first two levels
 
 _PLAIN = {"paragraph_open", "paragraph_close", "inline", "text", "softbreak", "hardbreak", "code_block"}
@@ -26,7 +27,7 @@ class Artifact(NamedTuple):
 def artifact(text: str) -> Artifact:
     if as_json := _json(text.strip()):
         return Artifact("json", _code(as_json, "json"))
-    tokens = _parser().parse(text)
+    tokens = _parse(text)
     blocks = [token.type for token in tokens if token.level == 0 and token.nesting >= 0]
     if text.startswith("diff --git "):
         return Artifact("code", _code(text, "diff"))
@@ -39,7 +40,14 @@ def artifact(text: str) -> Artifact:
 
 
 def prose(text: str) -> str:
-    return _rendered(_parser().parse(text))
+    return _rendered(_parse(text))
+
+
+def _parse(text: str) -> list[Token]:
+    """Short rows are filled up to the header's width, so a little text could make millions of cells."""
+    blocks = [re.split("[\r\n]", block) for block in text.split("\n\n")]
+    cells = sum(len(rows) * max(row.count("|") for row in rows) for rows in blocks)
+    return _parser().parse(text) if cells <= MAX_CELLS else [Token("code_block", "code", 0, content=text)]
 
 
 def _json(text: str) -> str:

@@ -18,7 +18,7 @@ from ro.workspace.trees import Difference, Entry
 MAX_FILES = 300
 MAX_FILE_BYTES = 1_000_000
 MAX_FILE_LINES = 2000
-MAX_PAGE_CHARS = 3_000_000  # of HTML, for all the diffs of a page
+MAX_PAGE_CHARS = 2_500_000  # of HTML, for all the diffs of a page
 LINE_MARKUP_CHARS = 90
 
 _MODES = {trees.FILE: "file", trees.EXECUTABLE: "executable", trees.LINK: "link", trees.SUBMODULE: "submodule"}

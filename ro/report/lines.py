@@ -1,5 +1,6 @@
 """The lines of one file's diff."""
 
+import io
 import itertools
 import re
 from collections.abc import Iterator
@@ -34,7 +35,7 @@ def between(store: Shadow, old_blob: str, new_blob: str) -> Iterator[Line]:
     )
     if not (old and new) or ("\r\n" in old) == ("\r\n" in new):  # else the line ends are the change
         old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
-    olds, news = old.split("\n"), new.split("\n")
+    olds, news = (enumerate(io.StringIO(side, newline="\n"), 1) for side in (old, new))
     at_old = at_new = -1
     for line in git.stream(store.folder, "diff", "--text", *_OWN_WAY, old_blob, new_blob, env=store.env):
         if hunk := _HUNK.match(line):
@@ -45,7 +46,8 @@ def between(store: Shadow, old_blob: str, new_blob: str) -> Iterator[Line]:
             yield Line("note", "No newline at the end of the file")
         elif at_old >= 0:
             kind = _KINDS[line[:1]]
-            content = olds[at_old - 1] if kind == "removed" else news[at_new - 1]
+            side, wanted = (olds, at_old) if kind == "removed" else (news, at_new)
+            content = next(found for number, found in side if number == wanted).removesuffix("\n")
             numbers = (None if kind == "added" else at_old, None if kind == "removed" else at_new)
             yield Line(kind, content[:MAX_WIDTH], *numbers, cut=max(0, len(content) - MAX_WIDTH))
             at_old, at_new = at_old + (kind != "added"), at_new + (kind != "removed")

@@ -11,7 +11,11 @@ DIFFS = {
     "in 2,500 files": (2500, 200, "b" + "x" * 48),
     "of markup, controls and emoji": (29, 900, "b🙂" + '"\x1b' * 480),
 }
-ANSWERS = {"of prose": "Some **words** and `code`.\n\n", "of nothing but markup": "- *a*\n"}
+ANSWERS = {
+    "of prose": "Some **words** and `code`.\n\n",
+    "of nothing but markup": "- *a*\n",
+    "of tables": "|a|b|\n|-|-|\n|1|2|\n\n",
+}
 
 
 def rewritten(world, files, lines, line):

@@ -142,3 +142,8 @@ def test_any_answer_gives_balanced_markup_of_our_own(answer):
 
 def test_a_link_within_a_link_is_closed():
     assert Page(answers.prose("[<a@b.c>](http://a) after")).links == ["http://a"]
+
+
+def test_a_table_of_too_many_cells_stays_text():
+    table = f"{'|a' * 200}\n{'|-' * 200}\n" + "b\n" * 200
+    assert answers.artifact(table).kind == "text" and "<td" not in answers.prose(table)
