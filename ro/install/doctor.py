@@ -12,7 +12,7 @@ from ro import files, paths
 from ro.config.keys.providers import CONSULTANTS, HOSTS, PROVIDERS
 from ro.config.layers import Config
 from ro.errors import RoError
-from ro.install import hosts, loading, record, sync
+from ro.install import hooking, hosts, loading, record, sync
 from ro.install.check import BROKEN, FINE, WARNING, Check
 from ro.providers import registry
 from ro.runs import cooldowns
@@ -132,6 +132,7 @@ CHECKS: dict[str, Checker] = {
     "codex shim": lambda root: loading.shim(),
     "host settings": loading.host_settings,
     "install": _install,
+    "gate": hooking.for_doctor,
     "codex skills": loading.skill_list,
     "codex project": _with_host("codex", loading.codex_project),
     "claude project": _with_host("claude", loading.claude_project),

@@ -1,6 +1,7 @@
 """The kinds of thing that we install. A kind knows how to put itself at a path and how to take itself out."""
 
 import os
+import stat
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 from ro import paths
 from ro.errors import RoError
-from ro.install import block, hosts
+from ro.install import block, hook_file, hosts
 from ro.install.disk import MISSING, Node
 
 
@@ -114,9 +115,48 @@ def _edited_block(path: Path) -> Conflict:
     )
 
 
+def _put_hooks(path: Path, node: Node, groups: bytes, marks: Marks) -> Node:
+    if node == MISSING:
+        return Node("file", hook_file.put(hook_file.NEW_FILE, groups))
+    if _present_hooks(path, node, marks | {block.digest(groups)}) == groups:
+        return node
+    _require_writable(path)
+    return Node("file", hook_file.put(node.data, groups))
+
+
+def _take_hooks(path: Path, node: Node, marks: Marks) -> Node:
+    if hook_file.SCRIPT.encode() not in node.data or not _present_hooks(path, node, marks):
+        return node
+    _require_writable(path)
+    rest = hook_file.take(node.data)
+    return MISSING if rest == hook_file.NEW_FILE else Node("file", rest)
+
+
+def _present_hooks(path: Path, node: Node, marks: Marks) -> bytes:
+    try:
+        present = hook_file.ours(node.data)
+    except ValueError as error:
+        problem = f"{hosts.short(path)} is not a valid hooks file ({error}), so it stays as it is."
+        raise Conflict(problem, "Mend it and run the command again.", hook_file.SCRIPT.encode() in node.data) from error
+    if present and block.digest(present) not in marks:
+        raise Conflict(
+            f"ro's hooks in {hosts.short(path)} were edited, so they stay as they are.",
+            f"To have ro manage them again, delete the entries that name {hook_file.SCRIPT}.",
+            ours=True,
+        )
+    return present
+
+
+def _require_writable(path: Path) -> None:
+    if not path.stat().st_mode & stat.S_IWUSR:
+        problem = f"{hosts.short(path)} is read-only, so ro's hooks cannot be added or removed."
+        raise Conflict(problem, "Make it writable and run the command again.", ours=True)
+
+
 KINDS = {
     "file": Kind(_put_file, _take_file),
     "link": Kind(_put_link, _take_link),
     "plugin": Kind(_put_link, _take_link),  # a link that can be refreshed apart from the rest
     "block": Kind(_put_block, _take_block, shared=True),
+    "hooks": Kind(_put_hooks, _take_hooks, shared=True),
 }

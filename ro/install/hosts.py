@@ -17,6 +17,9 @@ class Layout(NamedTuple):
     default_home: str
     instructions: str  # the file that it always loads
     agent_format: str  # "markdown" or "toml"
+    settings: str
+    plugins_key: str  # the key in `settings` that lists the plugins from its marketplaces
+    hooks_file: str = ""  # where hooks go, if it loads none from a plugin that is linked among its skills
     hidden_by: str = ""  # a file that it loads in place of `instructions`
     follows_imports: bool = False  # whether `@path` in the instructions loads that file
     system_link: str = ""

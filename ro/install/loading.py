@@ -42,7 +42,8 @@ def host_settings(root: Path) -> Iterator[Check]:
 
 def skill_list(root: Path) -> Iterator[Check]:
     home = hosts.home("codex")
-    if names := theirs.skills(home, Preview(), {}):
+    found = theirs.skills(home, Preview(), {})
+    if names := {name: folder for name, folder in found.items() if _is_listed(folder)}:
         size = sum(len(f"- {name}: (file: r0/{folder.name}/SKILL.md)\n") for name, folder in names.items())
         detail = (
             f"{len(names)} skills take about {size:,} of the {CODEX_SKILL_LIST_CHARACTERS:,} characters for the list."
@@ -84,6 +85,11 @@ def claude_project(root: Path) -> Iterator[Check]:
     if (root / "AGENTS.md").is_file() and (name := scaffold.hiding_agents_file(root)):
         fix = f"Add the line `@{'../' * name.count('/')}AGENTS.md` to it."
         yield Check(WARNING, "claude project", f"This project's {name} hides its AGENTS.md from Claude.", fix)
+
+
+def _is_listed(skill: Path) -> bool:
+    policy = skill / "agents/openai.yaml"
+    return not (policy.is_file() and "allow_implicit_invocation: false" in files.read_text(policy))
 
 
 def _codex_config() -> Path:

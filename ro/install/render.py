@@ -85,7 +85,7 @@ def rule(item: Item) -> str:
 def markdown(item: Item) -> str:
     """An agent or skill with the two fields that both hosts insist on. Its other fields stay as written."""
     others = _OWN_FIELDS.sub("", item.header)
-    return f"---\nname: {_quoted(item.name)}\ndescription: {_quoted(item.description)}\n{others}---\n{item.body}\n"
+    return f"---\nname: {quoted(item.name)}\ndescription: {quoted(item.description)}\n{others}---\n{item.body}\n"
 
 
 def toml(agent: Item) -> str:
@@ -93,7 +93,7 @@ def toml(agent: Item) -> str:
     fields = {"name": agent.name, "description": agent.description, "developer_instructions": agent.body}
     if effort := agent.fields.get("effort"):
         fields["model_reasoning_effort"] = str(effort)
-    return "".join(f"{key} = {_quoted(value)}\n" for key, value in fields.items())
+    return "".join(f"{key} = {quoted(value)}\n" for key, value in fields.items())
 
 
 def read_fields(header: str) -> dict[str, object]:
@@ -103,7 +103,7 @@ def read_fields(header: str) -> dict[str, object]:
     return plain if is_all else frontmatter.parse(header)
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     """A string that YAML and TOML read alike."""
     return re.sub("[\x7f-\x9f\ufffe\uffff]", lambda c: f"\\u{ord(c[0]):04x}", json.dumps(text, ensure_ascii=False))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ro import files
 from ro.content import library, plugins
 from ro.errors import UNAVAILABLE, RoError
-from ro.install import apply, codex_os, hosts, record, render, wanted
+from ro.install import apply, chat_plugin, codex_os, hosts, record, render, wanted
 from ro.install.disk import Preview
 from ro.install.entries import Conflict
 from ro.install.hosts import Home
@@ -83,6 +83,7 @@ def planned(homes: list[Home], old: Record, leaving: Sequence[Home] = ()) -> Out
     content, wish = render.load(), wanted.Wish(Preview(), old.written)
     displaced = codex_os.take_over(homes, [agent.name for agent in content.agents], wish.actual, content.notes)
     wanted.add_content(wish, homes, content)
+    chat_plugin.add(wish, homes, content.notes)
     with_plugins = [*homes, *(home for home in _plugins_only(old) if home not in [*homes, *leaving])]
     wanted.add_plugins(wish, with_plugins, _own_skills())
     result = plan(wish.entries, wish.actual, old.written)

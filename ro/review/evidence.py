@@ -8,7 +8,7 @@ from functools import lru_cache
 from ro import secrets
 from ro.review import material
 from ro.review.findings import Claim
-from ro.review.subject import Subject
+from ro.review.subject import PLAN_FILE, Subject
 
 AROUND = 2
 MAX_CODE_LINES = 14
@@ -26,14 +26,13 @@ class Checker:
 
     def check(self, claim: Claim, renamed_from: str | None = None) -> Claim:
         """With its place corrected from its quote, or unverified."""
-        for file in _spellings(claim.file):
+        for file in _spellings(claim.file) + [PLAN_FILE] * self._subject.is_plan:
             if found := self.in_code(claim._replace(file=file)):
                 return found
             if found := _placed(claim._replace(file=file), self._text(self._subject.old, renamed_from or file), "-"):
                 return found._replace(found_in="removed")
-        if in_plan := _placed(
-            claim, material.safe_text(_encoded(self._subject.plan)), "+"
-        ):  # what was planned and is missing has no code to quote
+        # What was planned and is missing has no code to quote.
+        if in_plan := _placed(claim, material.safe_text(_encoded(self._subject.plan)), "+"):
             return in_plan._replace(found_in="plan", line_start=claim.line_start, line_end=claim.line_end)
         return claim._replace(verified=False, found_in="", code="", code_start=0)
 

@@ -77,10 +77,19 @@ def current(root: Path) -> list[Work]:
     return found
 
 
+def actor() -> str:
+    """Who runs this process."""
+    return "agent" if chat.depth() else f"chat:{chat.current()}" if chat.current() else "person"
+
+
+def get(root: Path, finding_id: str) -> Finding:
+    return _find(root, finding_id)[1]
+
+
 def decide(root: Path, finding_id: str, verb: str, reason: str, by: str | None = None) -> Finding:
     """Dismiss, defer, dispute or reopen. By default `by` is whoever runs this process."""
     status, applies_to = VERBS[verb]
-    by = by or ("agent" if chat.depth() else f"chat:{chat.current()}" if chat.current() else "person")
+    by = by or actor()
     if by == "agent" and verb in ("dismiss", "defer"):
         raise RoError(f'Only a person can {verb} a finding. An agent can: ro findings dispute {finding_id} "reason"')
     if verb != "reopen" and not reason.strip():

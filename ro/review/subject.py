@@ -7,6 +7,8 @@ from typing import NamedTuple
 from ro.review.findings import Finding
 from ro.workspace import revisions, shadow, trees
 
+PLAN_FILE = "PLAN-UNDER-REVIEW.md"
+
 
 class Subject(NamedTuple):
     """The change from one tree of the project to another."""
@@ -32,9 +34,9 @@ class Subject(NamedTuple):
         return self.covers(finding.claim.file) or finding.paths == tuple(self.paths)
 
 
-def of_plan(root: Path, key: str, text: str, name: str = "PLAN-UNDER-REVIEW.md") -> Subject:
-    """A plan, as a new file of this name among the project's own, which its reviewer may then read."""
+def of_plan(root: Path, key: str, text: str) -> Subject:
+    """A plan, as a new file among the project's own, which its reviewer may then read."""
     store, project = shadow.of(root), revisions.working_tree(root).tree
     document = trees.Entry(trees.FILE, store.write("blob", os.fsencode(text)))
-    old, new = (trees.edit(store, project, {name: entry}) for entry in (None, document))
+    old, new = (trees.edit(store, project, {PLAN_FILE: entry}) for entry in (None, document))
     return Subject(old, new, key, "the plan", is_plan=True)

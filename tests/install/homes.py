@@ -6,6 +6,7 @@ from pathlib import Path
 RULE = "Never weaken a check to pass it"
 AGENTS = ("planner", "architect", "builder", "reviewer", "writer")
 SKILLS = ("reasoning", "structure", "completion", "notai")
+HOOKS = '{\r\n\t"hooks": {"Stop": [\r\n{"hooks": [{"type": "command", "command": "true"}]}\r\n]}}'
 
 
 def tree(*folders):
@@ -50,6 +51,7 @@ def live_in(world):
     world.write(home / ".codex/AGENTS.md", "\ufeff# Mine\r\nCodex, answer in haiku.").chmod(0o600)
     link(home / ".claude/CLAUDE.md", world.write(home / "dotfiles/claude.md", "Claude, answer in sonnets.\n"))
     world.write(home / ".claude/settings.json", '{"cleanupPeriodDays": 9}')
+    world.write(home / ".codex/hooks.json", HOOKS)
     for host in (".codex", ".claude"):
         world.write(home / host / "skills/foreign/SKILL.md", described("foreign", "Another tool's skill."))
     world.write(home / ".claude/agents/visitor.md", described("visitor", "Another tool's agent."))

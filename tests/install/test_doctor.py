@@ -103,7 +103,7 @@ def test_the_size_of_the_skill_list(installed):
         installed.write(installed.home / f".agents/skills/{name}/SKILL.md", described(name, "x"))
     installed.write(installed.config_dir / "skills/wordy/SKILL.md", f"---\ndescription: >\n  {'a ' * 550}\n---\nx")
     assert "over 1,024 characters" in installed.ro("install").expect().err
-    assert "205 skills take about" in findings(installed, 0)
+    assert "214 skills take about" in findings(installed, 0)  # with our 4, and the 9 chat commands that are listed
 
 
 def test_plugins_reach_present_hosts_without_an_install(world):

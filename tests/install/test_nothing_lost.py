@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from ro.content import frontmatter
 from ro.install import block, render, sync
-from tests.install.homes import RULE, append, codex_os, described, empty_hosts, host_tree, link, live_in, tree
+from tests.install.homes import HOOKS, RULE, append, codex_os, described, empty_hosts, host_tree, link, live_in, tree
 
 PIECES = ["text", "世界", "\n", "\r\n", "\r", "\ufeff", " ", "<!-- a comment -->", "```", "\udce9"]
 texts = st.lists(st.sampled_from(PIECES), max_size=8).map(lambda parts: "".join(parts).encode(errors="surrogateescape"))
@@ -78,6 +78,7 @@ def test_no_history_loses_anything(world, instructions, clash, history):
         elif form != "none":
             link(world.home / name, world.write(world.home / "dotfiles" / (name if form == "dotfile" else "all"), data))
     if clash:
+        world.write(world.home / ".codex/hooks.json", HOOKS)
         world.write(world.home / ".claude/agents/writer.md", described("writer", "Mine."))
         world.write(world.home / ".codex/skills/notai/SKILL.md", described("notai", "Mine."))
     start, added = host_tree(world), {}

@@ -9,6 +9,7 @@ from ro.config.keys.review import FAIL_ON, MAX_CALLS
 from ro.errors import OK, RoError
 from ro.review import reviewers, reviewing, rounds, target
 from ro.review.target import Target
+from ro.runs import chat
 
 GROUP = "Review"
 FORMATS = ("text", "markdown", "sarif")
@@ -25,6 +26,9 @@ def command(
     path: Annotated[list[str] | None, Option("--path", metavar="PATH", help="Only this file or folder.")] = None,
     adversarial: Annotated[bool, Option("--adversarial", help="Challenge the design and its assumptions.")] = False,
     fresh: Annotated[bool, Option("--fresh", help="Start over, without the earlier findings.")] = False,
+    plan: Annotated[
+        str | None, Option("--plan", metavar="ID", help="Check all the work on this approved plan; `current`, `none`.")
+    ] = None,
     fail_on: Annotated[str | None, Option("--fail-on", metavar="SEVERITY", help="What blocks (default high).")] = None,
     max_calls: Annotated[str | None, Option("--max-calls", metavar="N", help="For each reviewer (default 40).")] = None,
     form: Annotated[str, Option("--format", metavar="FORMAT", help="text, markdown or sarif.")] = "text",
@@ -48,6 +52,8 @@ def command(
         raise RoError(f"--format: expected one of {', '.join(FORMATS)}.")
     if json and form != "text":
         raise RoError(f"--json and --format {form} ask for different output. Give one of them.")
+    if not dry_run:
+        chat.require_room_to_run()  # first, since a sandbox also closes the store
     if provider and "all" in [name.strip().lower() for names in provider for name in names.split(",")]:
         named = [name for names in provider for name in names.split(",") if name.strip().lower() != "all"]
         provider = [*reviewers.everyone(run_options.configure()), *named]
@@ -55,15 +61,16 @@ def command(
     config = run_options.configure(provider, model, effort, settings)
     words = " ".join(piped.read(always_wait=True) if word == "-" else word for word in focus or ()).strip()
     wanted = Target(scope.lower(), base, commit, pr, target.within(config.root, path or ()))
-    request = {"target": wanted._asdict(), "focus": words, "adversarial": adversarial, "fresh": fresh, "format": form}
+    request = {"target": wanted._asdict(), "focus": words, "adversarial": adversarial, "fresh": fresh}
+    request |= {"plan": plan, "format": form}
     if dry_run:
         from ro.cli.views import review_preview
 
-        subject = reviewing.subject_of(config.root, request)
+        subject = reviewing.asked_for(config.root, request).subject
         review_preview.show(subject, rounds.preview(config, subject), json)
         return OK
     config = run_options.trusted(config)
     if background:  # a worker's errors come too late
-        reviewing.subject_of(config.root, request)
+        reviewing.asked_for(config.root, request)
     title = " ".join(filter(None, ("adversarial review" if adversarial else "review", words)))
     return running.start("review", title, config, request, json=json, background=background, wait=wait)

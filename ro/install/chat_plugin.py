@@ -1,0 +1,89 @@
+"""ro's own plugin, with the chat commands and the gate's hooks: rendered into the system, and linked from each host."""
+
+import json
+import shlex
+import sys
+import tomllib
+from pathlib import Path
+
+from ro import files, paths
+from ro.errors import RoError
+from ro.install import chat_commands, hook_file, hosts
+from ro.install.hosts import Home
+from ro.install.wanted import Wish
+
+NAME = "ro"
+# Quicker than the console script or -m, and with -P it cannot pick up a project's own `ro/` folder.
+PROGRAM = "from ro.__main__ import main; main()"
+
+
+def add(wish: Wish, homes: list[Home], notes: list[str]) -> None:
+    folder, shipped = wish.system / "plugin", paths.shipped() / "installers/plugin"
+    texts = {path.relative_to(shipped): files.read_text(path) for path in sorted(shipped.rglob("*")) if _is_part(path)}
+    own = _of_users_flows(notes)
+    for path, text in (texts | own | {Path("hooks/places.sh"): _places()}).items():
+        wish.add("file", folder / path, text)
+    for home in homes:
+        # With a second copy, Claude Code loads only the marketplace's, and Codex the commands of neither.
+        if name := from_marketplace(home):
+            lack = f"{home.layout.title} has the plugin {name}, which lacks your own workflows' commands."
+            notes += [f"{lack} To get them, remove it there and run `ro install`."] * bool(own)
+            continue
+        wish.add("link", home.folder / "skills" / NAME, folder)
+        if home.layout.hooks_file:
+            wish.add("hooks", home.folder / home.layout.hooks_file, _hooks(texts[Path("hooks/hooks.json")], folder))
+
+
+def from_marketplace(home: Home) -> str | None:
+    """The name under which the host's own marketplace command has enabled the plugin."""
+    file = home.folder / home.layout.settings
+    try:
+        settings = (tomllib.loads if file.suffix == ".toml" else json.loads)(files.read_text(file))
+        listed = settings[home.layout.plugins_key].items()
+        states = {name: state.get("enabled", True) if isinstance(state, dict) else state for name, state in listed}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None  # `ro doctor` reports a file that does not parse
+    return next((name for name, is_on in states.items() if is_on and name == f"{NAME}@{NAME}"), None)
+
+
+def _is_part(path: Path) -> bool:
+    return path.suffix in (".md", ".json", ".yaml", ".sh")
+
+
+def _of_users_flows(notes: list[str]) -> dict[Path, str]:
+    if not (paths.config_dir() / "flows").is_dir():
+        return {}
+    from ro.workflows import flow
+
+    found: dict[Path, str] = {}
+    for name, (path, origin) in flow.sources().items():
+        try:
+            if name in chat_commands.fixed():
+                raise RoError(f"{hosts.short(path)} has the name of one of ro's own chat commands.")
+            if origin == "user":
+                found |= chat_commands.skill_files(chat_commands.of_flow(flow.load(path, origin)))
+        except RoError as error:
+            notes.append(f"{error} That workflow gets no chat command.")
+    return found
+
+
+def _places() -> str:
+    values = {
+        "python": sys.executable,
+        "program": PROGRAM,
+        "state": paths._user_dir("state"),  # state_dir() would create it, in a dry run too
+        "export RO_CONFIG_DIR": paths.config_dir(),
+        "export RO_DATA_DIR": paths.data_dir(),
+    }
+    return "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in values.items())
+
+
+def _hooks(of_plugin: str, folder: Path) -> str:
+    """The plugin's hooks, for a host that loads none from a linked folder. They name only the script, so they stay
+    the same, and stay trusted, from one version of ro to the next."""
+    script = hosts.short(folder / "hooks" / hook_file.SCRIPT)
+    word = f"~/{shlex.quote(script[2:])}" if script.startswith("~/") else shlex.quote(script)
+    groups = {event: group for event, [group] in json.loads(of_plugin)["hooks"].items()}
+    for group in groups.values():
+        group["hooks"][0]["command"] = f"/bin/sh {word} 2>/dev/null || true"
+    return hook_file.canonical(groups)

@@ -1,0 +1,78 @@
+"""What a turn itself changed."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from ro.config.layers import Config
+from ro.review import briefing, coverage, reviewers, works
+from ro.review.gate import activity, incoming
+from ro.review.gate.activity import Act
+from ro.review.gate.project_rules import Rules
+from ro.review.gate.turns import Start, Turn
+from ro.review.subject import Subject
+from ro.workspace import revisions, shadow, trees
+from ro.workspace.trees import Difference
+
+TITLE = "this turn's changes"
+
+
+class Change(NamedTuple):
+    tree: str
+    files: list[Difference]
+    skipped: tuple[str, ...]  # what the snapshot could not take
+    plans: list[str]
+    ruled_out: list[str]  # by the project's rules
+    theirs: set[str]  # other chats' files
+
+
+def of(turn: Turn, start: Start, rules: Rules) -> Change:
+    root, acts = turn.root, turn.acts
+    store, now, named = shadow.of(root), revisions.working_tree(root), _named(root, acts)
+    touched = {change.path for change in trees.differences(store, start.tree, now.tree)}
+    base = incoming.baseline(root, start.position, start.tree, now.tree) if touched else now.tree
+    edited_by_others = _named(root, activity.of_others(turn.chat, start.at))
+    theirs = {path for path, at in edited_by_others.items() if not (path in named or _rewritten(root / path, at, acts))}
+    touched -= theirs
+    changed = [change for change in trees.differences(store, base, now.tree) if change.path in touched]
+    plans = sorted(filter(rules.is_plan, {*named, *(change.path for change in changed)}))
+    code = [change for change in changed if not rules.is_plan(change.path)]
+    entered = {place for path in named for place in (path, *trees.parents(path))}
+    skipped = (set(now.skipped) - set(start.skipped) - theirs) | entered.intersection(now.skipped)
+    return Change(
+        now.tree,
+        [change for change in code if rules.counts(change.path)],
+        tuple(sorted(filter(rules.counts, skipped))),
+        plans,
+        [change.path for change in code if not rules.counts(change.path)],
+        theirs,
+    )
+
+
+def subject(config: Config, change: Change) -> Subject:
+    """Part of the work in hand, so that findings and dismissals are shared with `ro review`."""
+    store = shadow.of(config.root)
+    found = Subject("", change.tree, title=TITLE, skipped=change.skipped)
+    lens, before = briefing.lens(reviewers.with_review_model(config), found), {c.path: c.old for c in change.files}
+    for work in works.recent(config.root, "")[:1]:
+        for seen in coverage.load(store, work.number, lens).values():
+            # A `ro review` in the turn has seen this very version, from an older one. It is not paid for twice.
+            chains = ((path, new, seen.get(path, ())) for path, old, new in change.files)
+            before |= {
+                path: chain[0]
+                for path, new, chain in chains
+                if chain and chain[-1] == new != chain[0] and before[path] not in chain
+            }
+    return found._replace(old=trees.edit(store, change.tree, before))
+
+
+def _named(root: Path, acts: list[Act]) -> dict[str, float]:
+    """The project's files that edit tools wrote, each with the latest time."""
+    inside = f"{root}/"
+    return {path.removeprefix(inside): at for at, paths in sorted(acts) for path in paths if path.startswith(inside)}
+
+
+def _rewritten(file: Path, edited: float, acts: list[Act]) -> bool:
+    """Whether one of these shell commands may have written the file after another chat's edit."""
+    written = os.lstat(file).st_mtime if os.path.lexists(file) else 0
+    return any(edited < at < written for at, paths in acts if not paths)

@@ -1,0 +1,73 @@
+"""What came into the working tree by pull, checkout or rebase, as git's log of HEAD tells it."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ro.workspace import git, merging, revisions, shadow, trees
+
+MAX_ENTRIES = 2000
+WINDOW = 3  # entries have no ids, so a place in the log is known by this many
+OWN = ("commit", "revert", "cherry-pick", "am:")
+MERGE = "commit (merge)"
+
+
+class Step(NamedTuple):
+    old: str | None
+    new: str
+    is_own: bool
+
+
+def position(root: Path) -> list[str]:
+    return _log(root, WINDOW)
+
+
+def baseline(root: Path, since: Sequence[str], before: str, now: str) -> str:
+    """The tree `before`, with all that came in since that position."""
+    store, steps, tree = shadow.of(root), list(_steps(root, since)), before
+    moves = [step for step in steps if not step.is_own]
+    for old, new, _ in moves:
+        tree = merging.merge(root, revisions.commit_tree(root, old), tree, revisions.commit_tree(root, new)).tree
+    if not moves:
+        return before
+    # A commit of the turn's own can leave with one checkout and come back with a merge.
+    came = {path for path, _, _ in trees.differences(store, before, tree)}
+    came -= {path for path, _, _ in trees.differences(store, tree, now)}
+    edits: dict[str, trees.Entry | None] = {}
+    for old, new, _ in (step for step in reversed(steps) if step.is_own):
+        made = revisions.commit_tree(root, new)
+        novel = came.intersection(path for path, _, _ in trees.differences(store, before, made))
+        changes = trees.differences(store, revisions.commit_tree(root, old), made) if novel else []
+        edits |= {path: first for path, first, _ in changes if path in novel}
+    return trees.edit(store, tree, edits)
+
+
+def _steps(root: Path, since: Sequence[str]) -> Iterator[Step]:
+    """Oldest first. A run of moves is one step, so that a rebase does not count the commits that it replays."""
+    log = _log(root, MAX_ENTRIES)
+    count = next((at for at in range(len(log) + 1) if log[at : at + WINDOW] == list(since)), 0)
+    head = since[0].split()[0] if since else None
+    entries = [entry.split(" ", 2) for entry in reversed(log[:count])]
+    for is_own, group in itertools.groupby(entries, lambda entry: entry[2].startswith(OWN)):
+        for commit, _, action in group if is_own else list(group)[-1:]:
+            if action.startswith(MERGE):
+                yield _merged(root, f"{commit}^1", f"{commit}^2")
+            else:
+                yield Step(head, commit, is_own)
+            head = commit
+    if log and revisions.find_commit(root, "MERGE_HEAD"):
+        yield _merged(root, "HEAD", "MERGE_HEAD")
+
+
+def _merged(root: Path, ours: str, theirs: str) -> Step:
+    """Only their side came in. How a conflict was resolved is the turn's work."""
+    return Step(revisions.merge_base(root, ours, theirs), theirs, is_own=False)
+
+
+def _log(root: Path, most: int) -> list[str]:
+    """The latest first."""
+    if not shadow.is_repository(root):
+        return []
+    asked = ("log", "--walk-reflogs", "-z", "--date=unix", "--format=%H %gd %gs", f"--max-count={most}", "HEAD", "--")
+    return git.split(git.run(root, *asked, ok=(0, 128)))

@@ -1,0 +1,25 @@
+"""The plugin's skills, as their sources give them. `python -m tests.chat.skills` writes them."""
+
+import os
+import shutil
+import tempfile
+
+from ro.install import chat_commands
+from ro.workflows import flow
+from tests.support.world import REPO
+
+PLUGIN = REPO / "installers/plugin"
+
+
+def rendered():
+    flows = [flow.load(path, "built-in") for path in sorted(flow.BUILT_IN.glob("*.yaml"))]
+    commands = [*chat_commands.fixed().values(), *map(chat_commands.of_flow, flows)]
+    return {PLUGIN / path: text for command in commands for path, text in chat_commands.skill_files(command).items()}
+
+
+if __name__ == "__main__":
+    shutil.rmtree(PLUGIN / "skills", ignore_errors=True)
+    with tempfile.TemporaryDirectory() as os.environ["RO_STATE_DIR"]:
+        for path, text in rendered().items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
