@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.install.homes import RULE, append, codex_os, described, empty_hosts, host_tree, link, live_in, tree
+from tests.install.homes import HOOKS, RULE, append, codex_os, described, empty_hosts, host_tree, link, live_in, tree
 
 
 def test_a_lived_in_home_keeps_its_bytes_links_and_modes(world):
@@ -24,7 +24,7 @@ def test_a_lived_in_home_keeps_its_bytes_links_and_modes(world):
     world.ro("install").expect()
     assert "Indent with tabs." in agents.read_text()
     copies = sorted(copy.read_bytes() for copy in (world.data_dir / "backups").iterdir())
-    assert copies == [b"Claude, answer in sonnets.\n", original]
+    assert copies == [b"Claude, answer in sonnets.\n", HOOKS.encode(), original]
 
     said = world.ro("uninstall").expect().err
     assert host_tree(world) == start
