@@ -80,6 +80,14 @@ def review(world):
     return []
 
 
+def plan(world):
+    world.commit({"cart.py": CART})
+    found = finding("Old orders cannot be read back", "Drop the float column", file="PLAN-UNDER-REVIEW.md")
+    world.fake("codex", Turn(reply(found)))
+    world.ro("plan", "review", "-", input="# Prices in cents\n\n1. Add a column\n2. Drop the float column\n").expect(1)
+    return []
+
+
 def consult(world):
     world.commit({"cart.py": CART})
     world.fake("codex", Turn('{"use": "Decimal", "because": ["floats drift", "cents are exact"]}'))

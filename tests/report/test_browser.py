@@ -72,7 +72,7 @@ def test_nothing_is_fetched_and_no_script_runs(world):
         wait_for(lambda: sorted(asked) == ["/image", "/script"])
 
 
-@pytest.mark.parametrize("scene", ["task", "review", "consult", "race", "forge", "project"])
+@pytest.mark.parametrize("scene", ["task", "review", "plan", "consult", "race", "forge", "project"])
 def test_it_fits_and_is_legible_in_both_themes(world, scene):
     page, backgrounds = written(world, getattr(scenes, scene)(world)), set()
     with chromium(world) as tab:

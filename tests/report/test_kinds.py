@@ -57,6 +57,12 @@ def test_only_a_complete_review_is_clean(world):
     assert "Clean" in report(world).text()
 
 
+def test_a_plan_review(world):
+    page = report(world, *scenes.plan(world))
+    assert "1 blocking finding" in page.text() and "4 › 2. Drop the float column" in page.text("F1")
+    assert "Prices in cents Add a column" in page.text("plan")
+
+
 def test_a_consultation(world):
     page = report(world, *scenes.consult(world))
     assert 'codex JSON{ "use": "Decimal"' in page.text("answer") and "claude Use whole cents." in page.text("answer")
