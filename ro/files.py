@@ -4,7 +4,7 @@ import fcntl
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ro import paths
@@ -40,8 +40,12 @@ def write(path: Path, data: bytes, mode: int = 0o666) -> None:
                 os.fchmod(file.fileno(), kept_mode)
             file.write(data)
         draft.replace(target)
+    except OSError as error:
+        error.filename = str(target)  # the draft's name would mean nothing to the user
+        raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 @contextmanager

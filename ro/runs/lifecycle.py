@@ -31,7 +31,7 @@ def create(kind: str, title: str, config: Config, request: Json, parent: Record 
     run_id = os.urandom(4).hex()
     log = logs.claim(run_id)
     number = recording.create(run_id, kind, config.root, title, request, parent and parent.id)
-    if parent and parent.kind == kind:
+    if parent and parent.kind == kind != "task":  # a task goes on in its conversation instead
         recording.inherit_steps(number, parent.number)
     return Run(run_id, number, config, request, log)
 

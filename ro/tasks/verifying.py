@@ -5,17 +5,19 @@ from ro.config.keys.runs import RETRIES
 from ro.process import child
 from ro.process.child import Finished
 from ro.providers.protocol import Call, Reply, paragraphs
-from ro.runs import asking, chat
+from ro.runs import asking, chat, recording
 from ro.runs.active import Run
 from ro.workspace import snapshots
 
 MAX_OUTPUT = 16_000
 
 
-def check(run: Run, command: str) -> Finished:
+def check(run: Run, command: str, step: str) -> Finished:
+    recording.start_step(run.number, step)
     run.say(f"verify: $ {command}")
     finished = child.run(["/bin/sh", "-c", command], run.root, run.seconds_left, chat.child_environment())
     run.say(f"verify: {'passed' if finished.code == 0 else 'failed'}")
+    recording.end_step(run.number, step, "succeeded" if finished.code == 0 else "failed")
     return finished._replace(output=finished.output[-MAX_OUTPUT:])
 
 
@@ -24,7 +26,7 @@ def until_proved(run: Run, providers: list[str], call: Call, reply: Reply, comma
     repairs = 0 if call.access == "read" else run.config[RETRIES]
     is_stuck = False
     for done in range(repairs + 1):
-        finished = check(run, command)
+        finished = check(run, command, f"verify {done + 1}")
         if finished.code == 0:
             return reply, finished, ""
         if finished.code is None:

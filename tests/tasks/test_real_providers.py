@@ -139,6 +139,7 @@ def test_codex_repairs_a_failing_check_in_the_same_conversation(world):
     done = world.ro("make v good", "--verify", "cat v; grep -q good v", "--json").expect()
     assert (done.json["answer"], done.json["verify"]["passed"]) == ("fixed", True)
     assert "first try" in sent(api, 2) and "exited with code 1" in sent(api, 2)
+    assert [step["status"] for step in done.json["steps"]] == ["failed", "succeeded"]
     assert done.json["usage"]["input_tokens"] == 400  # Codex's own figure for the second call includes the first
 
 
