@@ -20,7 +20,8 @@ def main(args: list[str]) -> int:
     try:
         reply = _reply(json.loads(sys.stdin.buffer.read().decode(errors="replace")), " ".join(args))
     except BaseException as error:  # a cancel too: nothing may hold the chat
-        reply = {"systemMessage": f"ro gate: not reviewed. {str(error) or type(error).__name__}"}
+        cause = "".join(char if char.isprintable() else " " for char in str(error)[:600] or type(error).__name__)
+        reply = {"systemMessage": f"ro gate: not reviewed. {cause}"}
     if reply:
         print(json.dumps(reply))
     return 0

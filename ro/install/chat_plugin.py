@@ -1,6 +1,7 @@
 """ro's own plugin, with the chat commands and the gate's hooks: rendered into the system, and linked from each host."""
 
 import json
+import os
 import shlex
 import sys
 import tomllib
@@ -13,6 +14,8 @@ from ro.install.hosts import Home
 from ro.install.wanted import Wish
 
 NAME = "ro"
+FROM_MARKETPLACE = "ro@ro"
+PLACES = Path("hooks/places.sh")
 # Quicker than the console script or -m, and with -P it cannot pick up a project's own `ro/` folder.
 PROGRAM = "from ro.__main__ import main; main()"
 
@@ -21,12 +24,12 @@ def add(wish: Wish, homes: list[Home], notes: list[str]) -> None:
     folder, shipped = wish.system / "plugin", paths.shipped() / "installers/plugin"
     texts = {path.relative_to(shipped): files.read_text(path) for path in sorted(shipped.rglob("*")) if _is_part(path)}
     own = _of_users_flows(notes)
-    for path, text in (texts | own | {Path("hooks/places.sh"): _places()}).items():
+    for path, text in (texts | own | {PLACES: _places()}).items():
         wish.add("file", folder / path, text)
     for home in homes:
         # With a second copy, Claude Code loads only the marketplace's, and Codex the commands of neither.
-        if name := from_marketplace(home):
-            lack = f"{home.layout.title} has the plugin {name}, which lacks your own workflows' commands."
+        if from_marketplace(home):
+            lack = f"{home.layout.title} has the plugin {FROM_MARKETPLACE}, which lacks your own workflows' commands."
             notes += [f"{lack} To get them, remove it there and run `ro install`."] * bool(own)
             continue
         wish.add("link", home.folder / "skills" / NAME, folder)
@@ -34,16 +37,25 @@ def add(wish: Wish, homes: list[Home], notes: list[str]) -> None:
             wish.add("hooks", home.folder / home.layout.hooks_file, _hooks(texts[Path("hooks/hooks.json")], folder))
 
 
-def from_marketplace(home: Home) -> str | None:
-    """The name under which the host's own marketplace command has enabled the plugin."""
+def from_marketplace(home: Home) -> bool:
+    """Whether the host's own marketplace command has enabled the plugin."""
     file = home.folder / home.layout.settings
     try:
         settings = (tomllib.loads if file.suffix == ".toml" else json.loads)(files.read_text(file))
         listed = settings[home.layout.plugins_key].items()
         states = {name: state.get("enabled", True) if isinstance(state, dict) else state for name, state in listed}
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return None  # `ro doctor` reports a file that does not parse
-    return next((name for name, is_on in states.items() if is_on and name == f"{NAME}@{NAME}"), None)
+        return False  # `ro doctor` reports a file that does not parse
+    return bool(states.get(FROM_MARKETPLACE))
+
+
+def reaches_us() -> bool:
+    """Whether the hooks find a ro, and the folders that this one uses. With no install they go by the environment."""
+    file = hosts.system() / "plugin" / PLACES
+    if not file.is_file():
+        return True
+    python, *folders = shlex.split(files.read_text(file))
+    return os.access(python.removeprefix("python="), os.X_OK) and folders == shlex.split(_places())[1:]
 
 
 def _is_part(path: Path) -> bool:

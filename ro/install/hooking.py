@@ -40,6 +40,8 @@ def _of_host(home: Home, root: Path) -> Check:
     is_linked = (home.folder / "skills" / chat_plugin.NAME / "hooks" / hook_file.SCRIPT).is_file()
     if not (is_linked or chat_plugin.from_marketplace(home)):
         return Check(WARNING, name, "ro's hooks are not installed.", _INSTALL)
+    if not chat_plugin.reaches_us():
+        return Check(WARNING, name, "Its hooks call another ro, or read another state folder.", _INSTALL)
     problem = _in_codex(root) if home.host == "codex" else _in_claude(home, root)
     return Check(WARNING, name, *problem) if problem else Check(FINE, name, "Its hooks are in force.")
 

@@ -42,8 +42,8 @@ def of_file(path: Path) -> Draft:
 
 def names_a_file(word: str) -> bool:
     """As opposed to being the first word of a focus. A mistyped name must not become one."""
-    is_like_one = word.lower().endswith((".md", ".markdown", ".txt")) or word.startswith(("/", "./", "../", "~/"))
-    return os.path.isfile(word) or (is_like_one and len(word.split()) == 1)
+    is_a_name = word.lower().endswith((".md", ".markdown", ".txt")) and len(word.split()) == 1
+    return is_a_name or word.startswith(("/", "./", "../", "~/")) or os.path.isfile(word)
 
 
 def file_of_chat(chat: str) -> Path | None:

@@ -22,7 +22,7 @@ class Approval(NamedTuple):
     branch: str
     head: str | None
     is_begun: bool = False  # code was reviewed against it, on that branch
-    met_from: str | None = None  # the old tree of the latest such review, if it passed
+    met_from: str | None = None  # the old tree of the latest such review, if it was clean
 
 
 class Plan(NamedTuple):

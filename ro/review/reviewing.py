@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ro.config.keys.review import FAIL_ON
-from ro.errors import OK, RoError
+from ro.errors import RoError
 from ro.providers.protocol import Json
 from ro.review import holding, plans, rounds
 from ro.review.holding import Held
@@ -28,7 +28,7 @@ def execute(run: Run) -> Result:
         refused = Round(0, [], Coverage("", complete=False), run.config[FAIL_ON])
         return Result(None, None, error.exit_code, str(error), refused.as_json())
     if plan and round.number and not subject.paths:
-        plans.note_review(run.root, plan, subject, passed=round.exit_code == OK)
+        plans.note_review(run.root, plan, subject, passed=round.outcome == "clean")
     return result_of(round, plan and plan.id)
 
 

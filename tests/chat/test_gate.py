@@ -164,6 +164,26 @@ def test_switches_and_a_gate_that_is_off_starts_nothing(world):
         assert done.out + done.err == ""
 
 
+def test_status_says_when_the_hooks_would_read_another_state_folder(world):
+    gated(world)
+    assert "claude: Its hooks are in force" in world.ro("gate", "status").out
+    world.env["RO_STATE_DIR"] = str(world.base / "moved")
+    assert "another state folder. Run `ro install`" in world.ro("gate", "on").expect().out
+    world.ro("install").expect()
+    world.write(".claude/settings.local.json", '{"disableAllHooks": true}')
+    assert "turns all hooks off" in world.ro("gate", "status").out
+
+
+def test_a_conflict_that_was_resolved_in_a_rebase_is_reviewed(world):
+    gated(world, OBJECTS)
+    world.git("branch", "theirs")
+    for branch in ("theirs", "main"):
+        world.git("switch", "-q", branch)
+        world.commit({"app.py": f"{branch}\n"})
+    chat = Chat(world).say().shell("git rebase theirs || true").edit()
+    assert "decision" in chat.shell("git add app.py; GIT_EDITOR=true git rebase --continue").stop()
+
+
 def test_an_edit_loads_no_heavy_module(world):
     gated(world)
     event = Chat(world).payload("PostToolUse", tool_input={"file_path": "a.py"})

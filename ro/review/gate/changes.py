@@ -29,12 +29,14 @@ class Change(NamedTuple):
 def of(turn: Turn, start: Start, rules: Rules) -> Change:
     root, acts = turn.root, turn.acts
     store, now, named = shadow.of(root), revisions.working_tree(root), _named(root, acts)
-    touched = {change.path for change in trees.differences(store, start.tree, now.tree)}
+    touched = {change.path: change for change in trees.differences(store, start.tree, now.tree)}
     base = incoming.baseline(root, start.position, start.tree, now.tree) if touched else now.tree
     edited_by_others = _named(root, activity.of_others(turn.chat, start.at))
     theirs = {path for path, at in edited_by_others.items() if not (path in named or _rewritten(root / path, at, acts))}
-    touched -= theirs
-    changed = [change for change in trees.differences(store, base, now.tree) if change.path in touched]
+    # What an edit tool wrote is the turn's work even inside a rebase, as when it resolved a conflict.
+    own = {path: touched[path] for path in named if path in touched}
+    own |= {change.path: change for change in trees.differences(store, base, now.tree) if change.path in touched}
+    changed = [own[path] for path in sorted(own.keys() - theirs)]
     plans = sorted(filter(rules.is_plan, {*named, *(change.path for change in changed)}))
     code = [change for change in changed if not rules.is_plan(change.path)]
     entered = {place for path in named for place in (path, *trees.parents(path))}
