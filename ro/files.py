@@ -10,9 +10,13 @@ from pathlib import Path
 from ro import paths
 from ro.errors import RoError
 
+MAX_TEXT_BYTES = 64 * 2**20
+
 
 def read_text(path: Path) -> str:
     """Text to show or send: no BOM, LF line ends, bad bytes replaced. Never write it back."""
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise RoError(f"{path} is larger than {MAX_TEXT_BYTES // 2**20} MB, the most that ro reads as text.")
     return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
