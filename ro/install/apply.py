@@ -65,8 +65,12 @@ def _finish(state: Record, folders: frozenset[Path]) -> None:
 
 
 def _folders_to_make(changes: Iterable[Change]) -> frozenset[Path]:
-    parents = {change.path.parent for change in changes if change.after != MISSING}
-    return frozenset(folder for parent in parents for folder in (parent, *parent.parents) if not folder.exists())
+    missing: set[Path] = set()
+    for folder in {change.path.parent for change in changes if change.after != MISSING}:
+        while folder not in missing and not folder.exists():
+            missing.add(folder)
+            folder = folder.parent
+    return frozenset(missing)
 
 
 def _back_up(changes: Iterable[Change], old: Record, new: Record) -> None:

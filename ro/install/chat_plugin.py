@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ro import files, paths
 from ro.errors import RoError
-from ro.install import chat_commands, hook_file, hosts
+from ro.install import hook_file, hosts
 from ro.install.hosts import Home
 from ro.install.wanted import Wish
 
@@ -65,6 +65,7 @@ def _is_part(path: Path) -> bool:
 def _of_users_flows(notes: list[str]) -> dict[Path, str]:
     if not (paths.config_dir() / "flows").is_dir():
         return {}
+    from ro.install import chat_commands
     from ro.workflows import flow
 
     found: dict[Path, str] = {}
