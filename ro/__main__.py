@@ -4,7 +4,7 @@ import atexit
 import gc
 import sys
 
-from ro.errors import CANCELLED, FAILED, Cancelled, RoError
+from ro.errors import CANCELLED, FAILED, UNAVAILABLE, Cancelled, RoError, StoreUnusable
 
 
 def main(args: list[str] | None = None) -> int:
@@ -36,14 +36,24 @@ def guarded(args: list[str]) -> int:
         return router.dispatch(args)
     except (Cancelled, KeyboardInterrupt):
         return output.fail(args, "Cancelled.", CANCELLED)
-    except RoError as error:
-        return output.fail(args, str(error), error.exit_code)
     except BrokenPipeError:
         return output.reader_left()
-    except OSError as error:
-        return output.fail(args, f"{error.filename or 'System error'}: {error.strerror or error}.", FAILED)
+    except (OSError, StoreUnusable) as error:
+        return output.fail(args, *_system_fault(error))
+    except RoError as error:
+        return output.fail(args, str(error), error.exit_code)
     except Exception as error:
         return output.fail(args, f"Unexpected {type(error).__name__}: {error}\n{_log_traceback()}", FAILED)
+
+
+def _system_fault(error: OSError | StoreUnusable) -> tuple[str, int]:
+    from ro.runs import chat
+
+    if chat.is_sandboxed():
+        return chat.SANDBOXED, UNAVAILABLE
+    if isinstance(error, OSError):
+        return f"{error.filename or 'System error'}: {error.strerror or error}.", FAILED
+    return str(error), FAILED
 
 
 def _log_traceback() -> str:

@@ -1,4 +1,4 @@
-"""Exit codes, and the two ways in which a command ends early."""
+"""Exit codes, and the ways in which a command ends early."""
 
 OK = 0
 FAILED = 1
@@ -13,6 +13,10 @@ class RoError(Exception):
     def __init__(self, message: str, exit_code: int = USAGE) -> None:
         super().__init__(message)
         self.exit_code = exit_code
+
+
+class StoreUnusable(RoError):
+    """The disk is full, or read-only as in a sandbox."""
 
 
 class Cancelled(BaseException):

@@ -15,9 +15,14 @@ def data_dir() -> Path:
     return _user_dir("data")
 
 
+def state_path() -> Path:
+    """Where the state folder is, or would be."""
+    return _user_dir("state")
+
+
 def state_dir(*below: str) -> Path:
     """The private state folder, or a folder below it, created if it is missing."""
-    folder = _user_dir("state")
+    folder = state_path()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     for name in below:
         folder /= name

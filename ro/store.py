@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ro import paths
-from ro.errors import FAILED, RoError
+from ro.errors import FAILED, RoError, StoreUnusable
 
 VERSION = 1
 BUSY_SECONDS = 60
@@ -69,7 +69,7 @@ def _connection() -> Iterator[sqlite3.Connection]:
             sqlite3.SQLITE_CANTOPEN,
             sqlite3.SQLITE_BUSY,
         ):
-            raise RoError(f"Cannot use the store {file}: {error}.", FAILED) from error
+            raise StoreUnusable(f"Cannot use the store {file}: {error}.", FAILED) from error
         raise
 
 

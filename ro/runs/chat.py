@@ -2,10 +2,15 @@
 
 import os
 
+from ro import paths
 from ro.errors import UNAVAILABLE, RoError
 
 MAX_DEPTH = 2
 SESSION_VARIABLES = {"codex": "CODEX_THREAD_ID", "claude": "CLAUDE_CODE_SESSION_ID"}
+SANDBOXED = (
+    "This shell is inside Codex's sandbox, where no provider can start and ro cannot keep its records.\n"
+    "Run the same command again with escalated permissions, and approve running `ro` outside the sandbox."
+)
 
 
 def current() -> str | None:
@@ -32,9 +37,15 @@ def child_environment() -> dict[str, str | None]:
 def require_room_to_run() -> None:
     if depth() >= MAX_DEPTH:
         raise RoError(f"ro is already nested {MAX_DEPTH} deep, which is the limit. Do this work directly.")
+    if is_sandboxed():
+        raise RoError(SANDBOXED, UNAVAILABLE)
+
+
+def is_sandboxed() -> bool:
+    """With its network on, Codex's sandbox sets no variable, and shows only in what cannot be written."""
     if os.environ.get("CODEX_SANDBOX_NETWORK_DISABLED") or os.environ.get("CODEX_SANDBOX"):
-        raise RoError(
-            "This shell is inside Codex's sandbox, where no provider can start.\n"
-            "Run the same command again with escalated permissions, and approve running `ro` outside the sandbox.",
-            UNAVAILABLE,
-        )
+        return True
+    if not os.environ.get(SESSION_VARIABLES["codex"]):
+        return False
+    state = paths.state_path()
+    return not os.access(next(folder for folder in (state, *state.parents) if folder.exists()), os.W_OK)

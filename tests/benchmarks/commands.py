@@ -5,6 +5,7 @@ Providers are fakes that answer at once, so the times are ro's own. Ten times th
 
 import contextlib
 import time
+from functools import partial
 
 from tests.benchmarks.measuring import Row, side_by_side, timed
 from tests.review import replies
@@ -95,10 +96,16 @@ def script_flows(world):
     sample.both(world, *parts, *sample.forge_turns())
 
 
+def complete(world, *args):
+    done = world.ro(*args)
+    done.expect(int("over the budget" in done.out))  # which `memory check` reports of the large project
+
+
 def rows(worlds, lines, extra=(), rounds=5):
     for args in lines:
-        pair = [timed(lambda world=world, args=args: world.ro(*args, *extra).expect()) for world in worlds]
-        large, usual = side_by_side(*pair, rounds=rounds)
+        large, usual = side_by_side(
+            *(timed(partial(complete, world, *args, *extra)) for world in worlds), rounds=rounds
+        )
         yield Row(f"`ro {' '.join(args).replace(sample.TASK, 'TASK').strip()}`, 10× against usual", large, usual, 10)
 
 

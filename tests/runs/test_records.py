@@ -4,7 +4,10 @@ import json
 import os
 import stat
 
+import pytest
+
 from tests.support.fake import Turn
+from tests.support.responses_api import Shell, Text
 from tests.support.state import outcomes, sql
 
 
@@ -151,3 +154,14 @@ def test_resume_never_runs_a_masked_command(world):
     world.ro("task", "--verify", f"TOKEN=ghp_{'a1B2c3' * 6} true").expect()
     assert "--verify again" in world.ro("resume", "more").expect(2).err
     world.ro("resume", "more", "--verify", "true").expect()
+
+
+@pytest.mark.parametrize("network", ["true", "false"])
+@pytest.mark.parametrize("has_store", [True, False])
+def test_inside_codexs_sandbox_ro_says_what_to_approve(world, network, has_store):
+    commands = [Shell(f"ro {args} 2>> said") for args in ("task", "status", "findings dispute F1 no")]
+    world.codex(*commands, Text("done"), settings=f"sandbox_workspace_write.network_access = {network}")
+    if has_store:
+        world.ro("history").expect()
+    world.run("codex", "exec", "-s", "workspace-write", "-", input="go").expect()
+    assert world.read("said").count("approve running `ro` outside the sandbox") == 3
