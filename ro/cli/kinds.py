@@ -13,7 +13,7 @@ MODULES = {
     "task": "ro.tasks.task",
     "undo": "ro.runs.undo",
     "review": "ro.review.reviewing",
-    "plan": "ro.review.planning",
+    "plan": "ro.review.planning.plan_review",
     "consult": "ro.review.consulting",
     "workflow": "ro.workflows.engine",
 }

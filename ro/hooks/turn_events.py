@@ -31,8 +31,8 @@ def reply(event: Json, chat: str, folder: str, caller: str) -> Json:
 
 
 def _ruled(event: Json, chat: str, root: Path) -> Json:
-    from ro.review import plan_sources
     from ro.review.gate import judging
+    from ro.review.planning import plan_sources
 
     if event["hook_event_name"] == "Stop":
         ruling = judging.at_stop(chat, root, plan_sources.proposed(event) if chat.startswith("codex:") else None)

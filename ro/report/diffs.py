@@ -10,7 +10,7 @@ from ro.config.layers import Config
 from ro.errors import RoError
 from ro.report import lines, text
 from ro.report.lines import Line
-from ro.review import exclusions, material
+from ro.review.sending import exclusions, material
 from ro.workspace import git, shadow, snapshots, trees
 from ro.workspace.shadow import Shadow
 from ro.workspace.trees import Difference, Entry

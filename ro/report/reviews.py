@@ -7,8 +7,9 @@ from typing import NamedTuple
 from ro import store
 from ro.report import diffs
 from ro.report.diffs import Diff
-from ro.review import coverage, ledger
+from ro.review import ledger
 from ro.review.ledger import Entry
+from ro.review.tracking import coverage
 from ro.runs.records import Record
 from ro.workspace import trees
 from ro.workspace.shadow import Shadow

@@ -10,8 +10,9 @@ from ro.config.layers import Config
 from ro.errors import RoError
 from ro.providers import consultant
 from ro.providers.protocol import Call, Outcome, Reply
-from ro.review import bundle, target
-from ro.review.bundle import Bundle
+from ro.review import target
+from ro.review.sending import bundle
+from ro.review.sending.bundle import Bundle
 from ro.runs import asking, chat
 from ro.runs.active import Result, Run
 from ro.workspace import revisions, shadow

@@ -12,9 +12,11 @@ from typing import NamedTuple
 from ro import files, store
 from ro.errors import RoError
 from ro.providers.protocol import Json
-from ro.review import evidence, findings, material, works
+from ro.review import findings
 from ro.review.findings import Decision, Finding
-from ro.review.works import Work
+from ro.review.sending import material
+from ro.review.tracking import evidence, works
+from ro.review.tracking.works import Work
 from ro.runs import chat, recording
 from ro.workspace import revisions
 

@@ -5,8 +5,9 @@ from pathlib import Path
 from ro.config.keys.review import FAIL_ON
 from ro.errors import RoError
 from ro.providers.protocol import Json
-from ro.review import holding, plans, rounds
-from ro.review.holding import Held
+from ro.review import rounds
+from ro.review.planning import holding, plans
+from ro.review.planning.holding import Held
 from ro.review.target import Target
 from ro.review.verdict import Coverage, Round
 from ro.runs.active import Result, Run

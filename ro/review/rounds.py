@@ -3,14 +3,16 @@
 from ro import files, store
 from ro.config.keys.review import FAIL_ON
 from ro.config.layers import Config
-from ro.review import briefing, calling, coverage, findings, ledger, merging, reviewers, works
-from ro.review.briefing import Briefing
-from ro.review.calling import Answer
-from ro.review.evidence import Checker
-from ro.review.material import Omission
+from ro.review import findings, ledger
+from ro.review.sending import briefing, calling, reviewers
+from ro.review.sending.briefing import Briefing
+from ro.review.sending.calling import Answer
+from ro.review.sending.material import Omission
 from ro.review.subject import Subject
+from ro.review.tracking import coverage, merging, works
+from ro.review.tracking.evidence import Checker
+from ro.review.tracking.works import Work
 from ro.review.verdict import Coverage, Round
-from ro.review.works import Work
 from ro.runs import chat
 from ro.runs.active import Run
 from ro.workspace import revisions, snapshots, trees

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro.errors import RoError
-from ro.review import ledger, pulls, works
+from ro.review import ledger, pulls
 from ro.review.subject import Subject
+from ro.review.tracking import works
 from ro.workspace import git, revisions, shadow, trees
 
 SCOPES = ("auto", "working-tree", "staged", "branch")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ro.errors import FAILED, OK, UNAVAILABLE, USAGE
 from ro.providers.protocol import Json
 from ro.review.findings import Finding
-from ro.review.material import Omission
+from ro.review.sending.material import Omission
 
 
 class Coverage(NamedTuple):

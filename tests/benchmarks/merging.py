@@ -11,7 +11,7 @@ from collections import defaultdict
 from itertools import combinations
 from pathlib import Path
 
-from ro.review import similarity
+from ro.review.tracking import similarity
 from ro.search import words
 from tests.benchmarks.measuring import Row
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from ro.review import plan_sources
+from ro.review.planning import plan_sources
 from tests.review.replies import BUGGY, MENDED, finding, reply
 from tests.support import messages_api as claude
 from tests.support import responses_api as codex

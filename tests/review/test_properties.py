@@ -6,11 +6,13 @@ from hypothesis import strategies as st
 
 from ro.config.layers import Config
 from ro.errors import RoError
-from ro.review import bundle, ledger, material, merging, rounds, subject
-from ro.review.evidence import Checker
+from ro.review import ledger, rounds, subject
 from ro.review.findings import Claim
-from ro.review.patches import Patch
+from ro.review.sending import bundle, material
+from ro.review.sending.patches import Patch
 from ro.review.subject import Subject
+from ro.review.tracking import merging
+from ro.review.tracking.evidence import Checker
 from ro.runs import lifecycle
 from ro.runs.active import Result
 from ro.workspace import revisions, shadow, trees

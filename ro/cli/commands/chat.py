@@ -12,7 +12,7 @@ from ro.config.keys.providers import HOSTS
 from ro.config.layers import Config
 from ro.errors import RoError
 from ro.install import chat_commands
-from ro.review import plan_sources
+from ro.review.planning import plan_sources
 from ro.runs import asking, chat, records
 from ro.workspace import project
 

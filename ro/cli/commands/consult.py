@@ -7,8 +7,9 @@ from ro.cli.options import DryRun, Json
 from ro.cli.run_options import Background, Effort, Model, Provider, Timeout, Wait
 from ro.errors import OK, RoError
 from ro.providers import registry
-from ro.review import consulting, reviewers
+from ro.review import consulting
 from ro.review.consulting import Question
+from ro.review.sending import reviewers
 
 GROUP = "Review"
 

@@ -9,8 +9,8 @@ from ro.cli.run_options import Background, Effort, Model, Provider, Timeout, Wai
 from ro.cli.views import plan as view
 from ro.config.layers import Config
 from ro.errors import RoError
-from ro.review import plan_sources, planning, plans
-from ro.review.plan_sources import Draft
+from ro.review.planning import plan_review, plan_sources, plans
+from ro.review.planning.plan_sources import Draft
 from ro.runs import chat
 from ro.workspace import project
 
@@ -52,7 +52,7 @@ def review(
     if not (draft := _given(file) or plans.own_draft(config.root)):
         raise RoError("There is no plan here. Name its file, or pipe its text to: ro plan review -")
     config = run_options.trusted(config)
-    request = planning.request(config.root, draft, " ".join(words).strip(), fresh)
+    request = plan_review.request(config.root, draft, " ".join(words).strip(), fresh)
     title = f"plan {request['plan']}: {view.title(draft.text)}"
     return running.start("plan", title, config, request, json=json, background=background, wait=wait)
 

@@ -7,7 +7,8 @@ from ro.cli.options import DryRun, Json
 from ro.cli.run_options import Background, Effort, Model, Timeout, Wait
 from ro.config.keys.review import FAIL_ON, MAX_CALLS
 from ro.errors import OK, RoError
-from ro.review import reviewers, reviewing, rounds, target
+from ro.review import reviewing, rounds, target
+from ro.review.sending import reviewers
 from ro.review.target import Target
 from ro.runs import chat
 

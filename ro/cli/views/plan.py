@@ -8,8 +8,10 @@ from ro.cli.views import findings, review
 from ro.config.keys.review import FAIL_ON
 from ro.config.layers import Config
 from ro.providers.protocol import Json
-from ro.review import ledger, planning, plans, works
-from ro.review.plans import Plan
+from ro.review import ledger
+from ro.review.planning import plan_review, plans
+from ro.review.planning.plans import Plan
+from ro.review.tracking import works
 from ro.runs.records import Record
 
 MAX_OTHERS = 10
@@ -38,7 +40,7 @@ def state(config: Config, plan: Plan) -> Json:
         "approved_by": made and made.by,
         "approved_at": made and made.at,
         "changed_since": plans.has_changed(plan, text),
-        "reviewed": planning.was_reviewed(text, rounds),
+        "reviewed": plan_review.was_reviewed(text, rounds),
         "rounds": [entry.outcome for entry in rounds],
         "findings": [finding.as_json(config[FAIL_ON]) for finding in ledger.of(work)],
     }

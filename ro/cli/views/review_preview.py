@@ -6,8 +6,8 @@ from ro.config.keys.providers import CONSULTANTS
 from ro.config.layers import Config
 from ro.providers import consultant, registry
 from ro.providers.protocol import Call, Json
-from ro.review import reply
-from ro.review.briefing import Briefing, Errand
+from ro.review.sending import reply
+from ro.review.sending.briefing import Briefing, Errand
 from ro.review.subject import Subject
 from ro.runs import cooldowns
 

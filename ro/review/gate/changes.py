@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro.config.layers import Config
-from ro.review import briefing, coverage, reviewers, works
 from ro.review.gate import activity, incoming
 from ro.review.gate.activity import Act
 from ro.review.gate.project_rules import Rules
 from ro.review.gate.turns import Start, Turn
+from ro.review.sending import briefing, reviewers
 from ro.review.subject import Subject
+from ro.review.tracking import coverage, works
 from ro.workspace import revisions, shadow, trees
 from ro.workspace.trees import Difference
 

@@ -12,13 +12,15 @@ from ro.config.keys.review import FAIL_ON
 from ro.config.keys.runs import TIMEOUT
 from ro.config.layers import Config
 from ro.providers.protocol import Json
-from ro.review import briefing, ledger, plan_sources, planning, reviewing, rounds
+from ro.review import ledger, reviewing, rounds
 from ro.review.findings import Finding
 from ro.review.gate import activity, changes, project_rules, switch, turns, wording
 from ro.review.gate.changes import Change
 from ro.review.gate.project_rules import Rules
 from ro.review.gate.turns import Turn
-from ro.review.plan_sources import Draft
+from ro.review.planning import plan_review, plan_sources
+from ro.review.planning.plan_sources import Draft
+from ro.review.sending import briefing
 from ro.review.target import Target
 from ro.review.verdict import Round
 from ro.runs import lifecycle
@@ -103,7 +105,9 @@ def _cases(root: Path, draft: Draft | None, change: Change | None) -> Iterator[C
 
 
 def _of_plan(root: Path, draft: Draft) -> Case:
-    return Case("plan", briefing.digest(draft.text.strip()), lambda: planning.request(root, draft), planning.review)
+    return Case(
+        "plan", briefing.digest(draft.text.strip()), lambda: plan_review.request(root, draft), plan_review.review
+    )
 
 
 def _judged(turn: Turn, config: Config, rules: Rules, case: Case) -> tuple[list[str], str]:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from ro import secrets
-from ro.review import material
 from ro.review.findings import Claim
+from ro.review.sending import material
 from ro.review.subject import PLAN_FILE, Subject
 
 AROUND = 2

@@ -13,14 +13,16 @@ from ro.content import library
 from ro.errors import RoError
 from ro.memory import recall
 from ro.providers import registry
-from ro.review import coverage, evidence, exclusions, ledger, material, merging, patches, reviewers
-from ro.review.coverage import Seen
+from ro.review import ledger
 from ro.review.findings import Finding
-from ro.review.material import Omission
-from ro.review.patches import Part, Patch
-from ro.review.reviewers import Seat
+from ro.review.sending import exclusions, material, patches, reviewers
+from ro.review.sending.material import Omission
+from ro.review.sending.patches import Part, Patch
+from ro.review.sending.reviewers import Seat
 from ro.review.subject import Subject
-from ro.review.works import Work
+from ro.review.tracking import coverage, evidence, merging
+from ro.review.tracking.coverage import Seen
+from ro.review.tracking.works import Work
 from ro.workspace import revisions, shadow, trees
 from ro.workspace.trees import Difference
 

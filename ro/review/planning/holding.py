@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro.errors import RoError
-from ro.review import plans, target
-from ro.review.plans import Plan
+from ro.review import target
+from ro.review.planning import plans
+from ro.review.planning.plans import Plan
 from ro.review.subject import Subject
 from ro.review.target import Target
 from ro.workspace import revisions

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ro import secrets
 from ro.config.layers import Config
-from ro.review import exclusions
+from ro.review.sending import exclusions
 from ro.workspace import git, scan, trees
 from ro.workspace.shadow import Shadow
 from ro.workspace.trees import Difference, Entry

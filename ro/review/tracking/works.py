@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import store
-from ro.review import coverage, material
-from ro.review.patches import Patch
+from ro.review.sending import material
+from ro.review.sending.patches import Patch
 from ro.review.subject import Subject
+from ro.review.tracking import coverage
 from ro.workspace import revisions, shadow, trees
 from ro.workspace.trees import Difference, Entry
 

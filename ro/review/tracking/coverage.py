@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 
 from ro import store
-from ro.review import material
+from ro.review.sending import material
 from ro.workspace.shadow import Shadow
 from ro.workspace.trees import Difference, Entry
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from ro import store
 from ro.errors import RoError
-from ro.review import ledger, plan_sources
-from ro.review.plan_sources import Draft
+from ro.review import ledger
+from ro.review.planning import plan_sources
+from ro.review.planning.plan_sources import Draft
 from ro.review.subject import Subject
 from ro.runs import chat, recording
 from ro.workspace import revisions

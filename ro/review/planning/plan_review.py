@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from ro.providers.protocol import Json
-from ro.review import plans, reviewing, rounds, subject
+from ro.review import reviewing, rounds, subject
 from ro.review.ledger import Entry
-from ro.review.plan_sources import Draft
+from ro.review.planning import plans
+from ro.review.planning.plan_sources import Draft
 from ro.review.verdict import Round
 from ro.runs import chat, records
 from ro.runs.active import Result, Run

@@ -14,10 +14,10 @@ from ro.config.keys.review import CALL_TIMEOUT
 from ro.config.keys.runs import PARALLEL
 from ro.errors import UNAVAILABLE, USAGE, RoError
 from ro.providers.protocol import Call, Json, Outcome, Reply
-from ro.review import reply
-from ro.review.briefing import Briefing, Errand, digest
-from ro.review.reply import Opinion
-from ro.review.reviewers import Seat
+from ro.review.sending import reply
+from ro.review.sending.briefing import Briefing, Errand, digest
+from ro.review.sending.reply import Opinion
+from ro.review.sending.reviewers import Seat
 from ro.runs import asking
 from ro.runs.active import Run
 from ro.workspace import trees, views

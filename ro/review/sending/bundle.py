@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from ro.config.layers import Config
 from ro.errors import RoError
-from ro.review import material, rounds, target
-from ro.review.material import Omission
-from ro.review.patches import Patch
+from ro.review import rounds, target
+from ro.review.sending import material
+from ro.review.sending.material import Omission
+from ro.review.sending.patches import Patch
 from ro.review.subject import Subject
 from ro.review.target import Target
 from ro.workspace import revisions, shadow

@@ -1,0 +1,1 @@
+"""Plans: their text, their review and approval, and holding code to them."""

@@ -1,0 +1,1 @@
+"""What goes to a reviewer, who that is, and reading the reply."""

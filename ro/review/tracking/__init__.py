@@ -1,0 +1,1 @@
+"""Following work and findings from one round to the next."""
