@@ -34,8 +34,8 @@ COMMANDS = (
     ["install"],
     ["doctor"],
     ["export"],
-    ["review", "--fresh", "--fail-on", "critical"],
-    ["review", "--fail-on", "critical"],
+    ["review", "--fresh"],
+    ["review"],
     ["findings"],
     ["consult", "is it right?"],
     ["plan", "review", "plan.md", "--fresh"],
@@ -78,13 +78,12 @@ def furnish(world, scale):
 
 def script_commands(world, size, changed):
     found = [
-        replies.finding(f"Fault {number}", f"def step_{number}_3(value):", file=changed[number])
+        replies.finding(f"Fault {number}", f"def step_{number}_3(value):", file=changed[number], severity="low")
         for number in range(size["findings"])
     ]
     sample.both(
         world,
         Turn(when="edit the modules", shell=f"for f in {' '.join(changed)}; do date +x=%N >> $f; done"),
-        Turn(replies.reply(), when="Change module 1."),
         Turn(replies.reply(*found), when=sample.REVIEW),
         Turn(when="and again"),
         Turn(when="is it right?"),

@@ -159,7 +159,7 @@ def test_resume_never_runs_a_masked_command(world):
 @pytest.mark.parametrize("network", ["true", "false"])
 @pytest.mark.parametrize("has_store", [True, False])
 def test_inside_codexs_sandbox_ro_says_what_to_approve(world, network, has_store):
-    commands = [Shell(f"ro {args} 2>> said") for args in ("task", "status", "findings dispute F1 no")]
+    commands = [Shell(f"ro {args} 2>> said") for args in ("task", "trust --revoke", "config set retries 1")]
     world.codex(*commands, Text("done"), settings=f"sandbox_workspace_write.network_access = {network}")
     if has_store:
         world.ro("history").expect()
