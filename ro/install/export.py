@@ -9,6 +9,7 @@ from ro.install import render
 from ro.install.render import Item
 
 MAX_CHARACTERS = 8000  # a Custom GPT's instructions
+WORKFLOW_ROLES = ("attacker", "judge", "tester")  # of no use without workflows, unless the user wrote their own
 
 Part = tuple[str, Item]
 
@@ -21,7 +22,8 @@ class Export(NamedTuple):
 def export() -> Export:
     """Every rule whole. Skills and roles are whole as far as room allows, the user's own first."""
     content = render.load()
-    parts = [*(("Skill", _untitled(skill)) for skill in content.skills), *(("Role", a) for a in content.agents)]
+    roles = [agent for agent in content.agents if agent.users or agent.name not in WORKFLOW_ROLES]
+    parts = [*(("Skill", _untitled(skill)) for skill in content.skills), *(("Role", role) for role in roles)]
 
     def text(whole: list[Part]) -> str:
         values = {"always_loaded": render.always_loaded(content), "parts": parts, "whole": whole}
