@@ -18,10 +18,12 @@ def named(chosen: list[str] | None) -> list[str]:
 
 def report(outcome: Outcome, summary: str, notes: list[str], dry_run: bool, json: bool) -> None:
     changes, system = outcome.plan.changes, hosts.system()
-    rows = [(_action(change), hosts.short(change.path)) for change in changes if system not in change.path.parents]
+    outside = [change for change in changes if not str(change.path).startswith(f"{system}/")]
+    rows = [(_action(change), hosts.short(change.path)) for change in outside]
     if inside := len(changes) - len(rows):
         rows.append(("sync", f"{hosts.short(system)} ({inside} file{'s' * (inside > 1)})"))
     value = {
+        "ok": not outcome.stuck,
         "dry_run": dry_run,
         "hosts": [{"name": home.host, "folder": str(home.folder)} for home in outcome.record.homes],
         "changes": [{"action": _action(change), "path": str(change.path)} for change in changes],

@@ -15,13 +15,14 @@ from ro.install.wanted import Wish
 
 NAME = "ro"
 FROM_MARKETPLACE = "ro@ro"
+FOLDER = "plugin"  # in the system
 PLACES = Path("hooks/places.sh")
 # Quicker than the console script or -m, and with -P it cannot pick up a project's own `ro/` folder.
 PROGRAM = "from ro.__main__ import main; main()"
 
 
 def add(wish: Wish, homes: list[Home], notes: list[str]) -> None:
-    folder, shipped = wish.system / "plugin", paths.shipped() / "installers/plugin"
+    folder, shipped = wish.system / FOLDER, paths.shipped() / "installers/plugin"
     texts = {path.relative_to(shipped): files.read_text(path) for path in sorted(shipped.rglob("*")) if _is_part(path)}
     own = _of_users_flows(notes)
     for path, text in (texts | own | {PLACES: _places()}).items():
@@ -49,9 +50,14 @@ def from_marketplace(home: Home) -> bool:
     return bool(states.get(FROM_MARKETPLACE))
 
 
+def places_file() -> Path:
+    """Every install writes it."""
+    return hosts.system() / FOLDER / PLACES
+
+
 def reaches_us() -> bool:
     """Whether the hooks find a ro, and the folders that this one uses. With no install they go by the environment."""
-    file = hosts.system() / "plugin" / PLACES
+    file = places_file()
     if not file.is_file():
         return True
     python, *folders = shlex.split(files.read_text(file))
@@ -84,7 +90,7 @@ def _places() -> str:
     values = {
         "python": sys.executable,
         "program": PROGRAM,
-        "state": paths._user_dir("state"),  # state_dir() would create it, in a dry run too
+        "state": paths.state_path(),
         "export RO_CONFIG_DIR": paths.config_dir(),
         "export RO_DATA_DIR": paths.data_dir(),
     }

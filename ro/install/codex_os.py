@@ -43,7 +43,7 @@ def take_over(homes: list[Home], our_agents: list[str], actual: Preview, notes: 
     _replace_launchers(actual, notes)
     displaced = {}
     for path in sorted((path for home in homes for path in links(home)), key=lambda path: path.suffix != ".md"):
-        place, real = disk.located(path), Path(os.path.realpath(path))
+        place, real = disk.located(path), disk.real(path)
         added_by_user = path.parent.name == "agents" and path.stem not in our_agents and real.exists()
         before, after = actual[place], disk.link_to(real) if added_by_user else MISSING
         if before != after:
@@ -94,7 +94,7 @@ def _is_their_link(path: Path) -> bool:
     system, target = Path.home() / ".codex/system", path.readlink()
     if system in target.parents and target.relative_to(system).parts[0] in ("AGENTS.md", "claude", *LAUNCHERS):
         return True  # also when the clone is gone
-    return any(map(_is_clone, Path(os.path.realpath(path)).parents[:3]))
+    return any(map(_is_clone, disk.real(path).parents[:3]))
 
 
 def _is_clone(folder: Path) -> bool:

@@ -57,6 +57,10 @@ def link_to(target: Path) -> Node:
     return Node("link", os.fsencode(target))
 
 
+def real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
 def located(path: Path) -> Path:
     """The one name of a place that linked folders give several. A link at the place itself is not followed."""
     return Path(os.path.realpath(path.parent), path.name)
@@ -87,6 +91,8 @@ def make(change: Change) -> None:
         path.unlink()
     elif "link" not in (before.type, after.type):
         files.write(path, after.data)
+    elif before == MISSING:
+        _link(path, after)
     else:
         _swap(path, after)
 
@@ -95,12 +101,17 @@ def aside(folder: Path) -> Path:
     return folder.with_name(f"{folder.name}.before-ro")
 
 
+def _link(path: Path, node: Node) -> None:
+    if not path.parent.is_dir():
+        path.parent.mkdir(parents=True, exist_ok=True)
+    path.symlink_to(os.fsdecode(node.data))
+
+
 def _swap(path: Path, node: Node) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".ro-{os.urandom(6).hex()}.tmp")
     try:
         if node.type == "link":
-            draft.symlink_to(os.fsdecode(node.data))
+            _link(draft, node)
         else:
             files.write(draft, node.data, path.stat().st_mode & 0o777 if path.exists() else 0o666)
         draft.replace(path)

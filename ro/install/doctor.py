@@ -11,8 +11,9 @@ from packaging.specifiers import SpecifierSet
 from ro import files, paths
 from ro.config.keys.providers import CONSULTANTS, HOSTS, PROVIDERS
 from ro.config.layers import Config
+from ro.content import shelves
 from ro.errors import RoError
-from ro.install import hooking, hosts, loading, record, sync
+from ro.install import hooking, hosts, loading, record, render, sync
 from ro.install.check import BROKEN, FINE, WARNING, Check
 from ro.providers import registry
 from ro.runs import cooldowns
@@ -93,7 +94,7 @@ def _health(name: str, binary: Path, fault: str) -> Iterator[Check]:
 def _install(root: Path) -> Iterator[Check]:
     with files.locked("install"):
         old = record.load()
-        homes = sync.still_there(old)
+        homes = old.still_there()
         outcome = sync.planned(homes, old) if homes else None
     run = "Run `ro install`."
     if old.unfinished:
@@ -122,6 +123,18 @@ def _install(root: Path) -> Iterator[Check]:
     yield from loading.hidden(homes)
 
 
+def _plugins(root: Path) -> Iterator[Check]:
+    for whose, shelf in (("Yours", shelves.users()), ("This project's", shelves.projects(root))):
+        if pins := shelf.pins():
+            yield Check(FINE, "plugins", f"{whose}: {len(pins)} pinned in {hosts.short(shelf.record)}.")
+
+
+def _content(root: Path) -> list[Check]:
+    """The user's own rules, agents, skills and contexts, which tasks use without an install too."""
+    render.load()
+    return []
+
+
 def _with_host(host: str, checker: Checker) -> Checker:
     return lambda root: checker(root) if hosts.is_present(host) else ()
 
@@ -131,6 +144,8 @@ CHECKS: dict[str, Checker] = {
     **{name: partial(_provider, name) for name in HOSTS + CONSULTANTS},
     "codex shim": lambda root: loading.shim(),
     "host settings": loading.host_settings,
+    "plugins": _plugins,
+    "own content": _content,
     "install": _install,
     "gate": hooking.for_doctor,
     "codex skills": loading.skill_list,

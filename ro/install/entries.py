@@ -1,6 +1,5 @@
 """The kinds of thing that we install. A kind knows how to put itself at a path and how to take itself out."""
 
-import os
 import stat
 from collections.abc import Callable
 from functools import cache
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from ro import paths
 from ro.errors import RoError
-from ro.install import block, hook_file, hosts
+from ro.install import block, disk, hook_file, hosts
 from ro.install.disk import MISSING, Node
 
 
@@ -39,7 +38,7 @@ class Kind(NamedTuple):
 
 def namer() -> Callable[[str, Path], Entry]:
     """A function that gives a place one name, however links lead to it. It remembers them, so it serves one plan."""
-    real = cache(lambda path: Path(os.path.realpath(path)))
+    real = cache(disk.real)
 
     def entry(kind: str, path: Path) -> Entry:
         if kind == "file":  # always in the system, which is named by its real path
@@ -94,7 +93,8 @@ def _put_block(path: Path, node: Node, text: bytes, marks: Marks) -> Node:
     try:
         return Node("file", block.put(node.data, text))
     except block.Edited:
-        raise _edited_block(path) from None
+        fix = "To have ro manage it again, move your text outside the block, then delete the block and its markers."
+        raise _edited_block(path, fix) from None
 
 
 def _take_block(path: Path, node: Node, marks: Marks) -> Node:
@@ -103,16 +103,12 @@ def _take_block(path: Path, node: Node, marks: Marks) -> Node:
     try:
         rest = block.take(node.data)
     except block.Edited:
-        raise _edited_block(path) from None
+        raise _edited_block(path, "Delete it by hand, with its `<!-- ro:` lines, and keep what is yours.") from None
     return MISSING if not rest and path.is_relative_to(hosts.system()) else Node("file", rest)
 
 
-def _edited_block(path: Path) -> Conflict:
-    return Conflict(
-        f"ro's block in {hosts.short(path)} was edited, so it stays as it is.",
-        "To have ro manage it again, move your text outside the block, then delete the block and both its markers.",
-        ours=True,
-    )
+def _edited_block(path: Path, fix: str) -> Conflict:
+    return Conflict(f"ro's block in {hosts.short(path)} was edited, so it stays as it is.", fix, ours=True)
 
 
 def _put_hooks(path: Path, node: Node, groups: bytes, marks: Marks) -> Node:
@@ -141,7 +137,7 @@ def _present_hooks(path: Path, node: Node, marks: Marks) -> bytes:
     if present and block.digest(present) not in marks:
         raise Conflict(
             f"ro's hooks in {hosts.short(path)} were edited, so they stay as they are.",
-            f"To have ro manage them again, delete the entries that name {hook_file.SCRIPT}.",
+            f"Delete the entries that name {hook_file.SCRIPT}, and run the command again.",
             ours=True,
         )
     return present

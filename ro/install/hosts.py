@@ -85,7 +85,7 @@ def system() -> Path:
 
 def short(path: Path) -> str:
     """A path with `~` for the home folder, which stays right in a dotfiles repository."""
-    for folder in (Path.home(), Path.home().resolve()):
-        if path.is_relative_to(folder):
-            return str("~" / path.relative_to(folder))
-    return str(path)
+    text, folder = str(path), os.path.expanduser("~")
+    if not f"{text}/".startswith(f"{folder}/"):
+        folder = os.path.realpath(folder)
+    return f"~{text.removeprefix(folder)}" if f"{text}/".startswith(f"{folder}/") else text

@@ -15,9 +15,11 @@ class Plan(NamedTuple):
     lost: list[Path]  # what we wrote and still want, and is gone
 
 
-def plan(wanted: Wanted, actual: Preview, last_written: Written) -> Plan:
-    result = Plan(actual.changes, {}, {}, [])
-    _remove(wanted, actual, {entry: marks for entry, marks in last_written.items() if entry not in wanted}, result)
+def plan(wanted: Wanted, actual: Preview, last_written: Written, kept: Written | None = None) -> Plan:
+    """Put in what is `wanted`, leave what is `kept` as it is, and take out the rest of `last_written`."""
+    result = Plan(actual.changes, dict(kept or {}), {}, [])
+    staying = wanted.keys() | result.written.keys()
+    _remove(staying, actual, {entry: marks for entry, marks in last_written.items() if entry not in staying}, result)
     for entry, content in wanted.items():
         kind, node, marks = KINDS[entry.kind], actual[entry.path], last_written.get(entry, frozenset())
         try:
@@ -34,10 +36,10 @@ def plan(wanted: Wanted, actual: Preview, last_written: Written) -> Plan:
     return result
 
 
-def _remove(wanted: Wanted, actual: Preview, unwanted: Written, result: Plan) -> None:
+def _remove(staying: set[Entry], actual: Preview, unwanted: Written, result: Plan) -> None:
     """Take entries out. What the user wrote through one of our links stays where they wrote it."""
     system = hosts.system()
-    in_use = {path for entry in wanted for path in (entry.path, *entry.path.parents)} if unwanted else set()
+    in_use = {path for entry in staying for path in (entry.path, *entry.path.parents)} if unwanted else set()
     handed_over = set()
     # The system goes first, so that whatever is then still behind a link is the user's.
     for entry in sorted(unwanted, key=lambda entry: not entry.path.is_relative_to(system)):

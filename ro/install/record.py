@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ro import files, paths
 from ro.errors import RoError
-from ro.install import entries, hosts
+from ro.install import disk, entries, hosts
 from ro.install.disk import Node
 from ro.install.entries import Written
 from ro.install.hosts import Home
@@ -21,6 +21,15 @@ class Record(NamedTuple):
     displaced: dict[Path, Node]  # what Codex-OS had there, for uninstall to put back
     folders: frozenset[Path] = frozenset()  # those that we made
     unfinished: frozenset[Path] = frozenset()  # the folders that a run is writing in, or was when it died
+
+    def still_there(self) -> list[Home]:
+        return [home for home in self.homes if home.folder.is_dir()]
+
+    def plugins_only(self) -> list[Home]:
+        """The homes that got plugin links without an install."""
+        linked = {entry.path.parent for entry in self.written if entry.kind == "plugin"}
+        others = [home for home in map(hosts.home, hosts.layouts()) if home not in self.homes]
+        return [home for home in others if disk.real(home.folder / "skills") in linked]
 
 
 def path() -> Path:

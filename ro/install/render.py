@@ -17,7 +17,6 @@ MAX_HINT = 200
 
 ORCHESTRATOR = "orchestrator"
 MANUAL_FOR_CODEX = "policy:\n  allow_implicit_invocation: false\n"
-_PLAIN_FIELD = re.compile(r"(?im)^([a-z][a-z-]*): (?!(?:true|false|null)$)([a-z][^:#\n]*(?<! ))$")
 _OWN_FIELDS = re.compile(r"""(?im)^["']?(?:name|description)["']?[ \t]*:.*\n(?:(?:[ \t].*|- .*)?\n)*""")
 
 
@@ -96,13 +95,6 @@ def toml(agent: Item) -> str:
     return "".join(f"{key} = {quoted(value)}\n" for key, value in fields.items())
 
 
-def read_fields(header: str) -> dict[str, object]:
-    """Most front matter is plain `key: words` lines, for which the YAML parser would be a third of an install."""
-    plain: dict[str, object] = {key.lower(): value for key, value in _PLAIN_FIELD.findall(header)}
-    is_all = len(plain) == header.count("\n") and header.replace("\n", "").isprintable()
-    return plain if is_all else frontmatter.parse(header)
-
-
 def quoted(text: str) -> str:
     """A string that YAML and TOML read alike."""
     return re.sub("[\x7f-\x9f\ufffe\uffff]", lambda c: f"\\u{ord(c[0]):04x}", json.dumps(text, ensure_ascii=False))
@@ -128,7 +120,7 @@ def _item(kind: str, name: str, source: Path, users: bool) -> Item:
         raise RoError(f"{source} is larger than {MAX_FILE_BYTES >> 20} MB, the limit for one of your {kind}.")
     try:
         header, body = frontmatter.split(source.read_text(encoding="utf-8-sig"))
-        fields = read_fields(header)
+        fields = frontmatter.parse(header)
     except ValueError as error:
         cause = "it is not saved as UTF-8" if isinstance(error, UnicodeError) else error
         raise RoError(f"{source}: {cause}. Mend it and run the command again.") from error

@@ -2,15 +2,19 @@
 
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from ro import files
-from ro.content import plugins
+from ro.content import library, shelves
 from ro.install import disk, entries, hosts, render, theirs
 from ro.install.disk import MISSING, Preview
 from ro.install.entries import Conflict, Wanted, Written
 from ro.install.hosts import Home
 from ro.install.render import Content
+
+PER_HOST = "hosts"  # the folder of the system that has a part for each home
+TOML_AGENTS = "ro"  # our link in a home's agents/
 
 
 class Wish:
@@ -40,21 +44,33 @@ def add_content(wish: Wish, homes: list[Home], content: Content) -> None:
             wish.add("link", home.folder / home.layout.system_link, wish.system)
         _add_agents(wish, home, content)
         _add_skills(wish, home, "link", {skill.name: wish.system / "skills" / skill.name for skill in content.skills})
-    reached: set[Path] = set()
+    add_instructions(wish, homes, content, set())
+
+
+def add_instructions(wish: Wish, homes: list[Home], content: Content, reached: set[Path]) -> None:
+    """`reached` holds the files that have the block already."""
     # Hosts can share one file. Those that need more from it, or that others can import from, go first.
     for home in sorted(homes, key=lambda home: (home.layout.follows_imports, home.layout.shows_skill_descriptions)):
-        _add_instructions(wish, home, content, reached)
+        _add_block(wish, home, content, reached)
 
 
-def add_plugins(wish: Wish, homes: list[Home], own_skills: dict[str, Path]) -> None:
-    """Link the installed plugins, except where one of `own_skills` has the name."""
-    links = plugins.host_links()
+def add_plugins(wish: Wish, installed: list[Home], others: list[Home], new: Collection[str] = ()) -> None:
+    """Link every plugin into the `installed` homes. The `others` keep those that they have, and get the `new`."""
+    if not shelves.users().pins():
+        return
+    from ro.content.plugins.hosts import host_links
+
+    links, own_skills = host_links(), library.sources("skills") if installed else {}
     for name in sorted(links.keys() & own_skills.keys()):
-        problem = f"Name clash: the skill {hosts.short(own_skills[name])} keeps the plugin `{name}` out of the hosts."
+        skill = hosts.short(own_skills[name].parent)
+        problem = f"Name clash: the skill {skill} keeps the plugin `{name}` out of the hosts."
         wish.clashes.append(Conflict(problem, "Rename or remove one of them."))
-    if free := {name: folder for name, folder in links.items() if name not in own_skills}:
-        for home in homes:
-            _add_skills(wish, home, "plugin", free)
+        del links[name]
+    for home in installed:
+        _add_skills(wish, home, "plugin", links)
+    for home in others:
+        has = {name for name in links if wish.name("plugin", home.folder / "skills" / name) in wish.last_written}
+        _add_skills(wish, home, "plugin", {name: links[name] for name in links if name in has or name in new})
 
 
 def _add_system(wish: Wish, content: Content) -> None:
@@ -76,13 +92,14 @@ def _add_system(wish: Wish, content: Content) -> None:
 
 def _add_agents(wish: Wish, home: Home, content: Content) -> None:
     taken = theirs.agents(home, wish.actual, wish.last_written)
+    own_agents = own_folder(wish, home) / "agents"
     for agent in content.agents:
         if home.layout.agent_format == "toml":
             # Codex cannot spawn an agent whose file is a link, but it can from a linked folder.
-            file = _own_folder(wish, home) / "agents" / f"{agent.name}.toml"
+            file = own_agents / f"{agent.name}.toml"
             if wish.is_free(agent.name, taken, file):
                 wish.add("file", file, render.toml(agent))
-                wish.add("link", home.folder / "agents/ro", file.parent)
+                wish.add("link", home.folder / "agents" / TOML_AGENTS, file.parent)
         elif wish.is_free(agent.name, taken, file := wish.system / "agents" / f"{agent.name}.md"):
             wish.add("link", home.folder / "agents" / file.name, file)
 
@@ -94,11 +111,11 @@ def _add_skills(wish: Wish, home: Home, kind: str, folders: dict[str, Path]) -> 
             wish.add(kind, home.folder / "skills" / name, folder)
 
 
-def _add_instructions(wish: Wish, home: Home, content: Content, reached: set[Path]) -> None:
-    """A link to a file of ours where the user has none, else a block in theirs. `reached` has the block already."""
-    place, ours = disk.located(home.instructions), _own_folder(wish, home) / home.layout.instructions
+def _add_block(wish: Wish, home: Home, content: Content, reached: set[Path]) -> None:
+    """A link to a file of ours where the user has none, else a block in theirs."""
+    place, ours = disk.located(home.instructions), own_folder(wish, home) / home.layout.instructions
     linked = wish.actual[place] in (MISSING, disk.link_to(ours))
-    file = ours if linked else Path(os.path.realpath(place))
+    file = ours if linked else disk.real(place)
     if file in reached:
         return
     text = wish.actual[file].data.decode("utf-8-sig", "replace")
@@ -113,9 +130,9 @@ def _imports(file: Path, text: str) -> set[Path]:
     """The files that `@path` lines load."""
     prose = re.sub(r"```.*?(?:```|\Z)|`[^`\n]*`|<!--.*?(?:-->|\Z)", "", text, flags=re.DOTALL)
     named = re.findall(r"(?<!\S)@([^\s\0]+)", prose)
-    return {Path(os.path.realpath(file.parent / os.path.expanduser(name))) for name in named}
+    return {disk.real(file.parent / os.path.expanduser(name)) for name in named}
 
 
-def _own_folder(wish: Wish, home: Home) -> Path:
+def own_folder(wish: Wish, home: Home) -> Path:
     """The part of the system that is for this home alone."""
-    return wish.system / "hosts" / f"{home.host}-{files.key_for(home.folder)[:8]}"
+    return wish.system / PER_HOST / f"{home.host}-{files.key_for(home.folder)[:8]}"

@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 
 RULE = "Never weaken a check to pass it"
-AGENTS = ("planner", "architect", "builder", "reviewer", "writer")
+MAIN_AGENTS = ("planner", "architect", "builder", "reviewer", "writer")
+AGENTS = (*MAIN_AGENTS, "attacker", "judge", "tester")
 SKILLS = ("reasoning", "structure", "completion", "notai")
 HOOKS = '{\r\n\t"hooks": {"Stop": [\r\n{"hooks": [{"type": "command", "command": "true"}]}\r\n]}}'
 

@@ -5,7 +5,22 @@ from pathlib import Path
 
 import pytest
 
-from tests.install.homes import HOOKS, RULE, append, codex_os, described, empty_hosts, host_tree, link, live_in, tree
+from tests.install.homes import (
+    AGENTS,
+    HOOKS,
+    MAIN_AGENTS,
+    RULE,
+    SKILLS,
+    append,
+    codex_os,
+    described,
+    empty_hosts,
+    host_tree,
+    link,
+    live_in,
+    tree,
+)
+from tests.support.world import REPO
 
 
 def test_a_lived_in_home_keeps_its_bytes_links_and_modes(world):
@@ -110,11 +125,12 @@ def test_edits_to_ours_are_reported_and_kept(world):
         world.write(world.config_dir / name, "An update.")
 
     assert world.ro("install").expect().err.count("was edited") == 3
-    world.ro("uninstall").expect()
+    world.ro("uninstall").expect(1)
 
     assert all("my edit" in file.read_text() for file in (skill, agent, block, added))
     assert not agent.is_symlink() and not (world.home / ".codex/system").is_symlink()
     skill.unlink()
+    block.write_text("Mine alone.")
     world.ro("uninstall").expect()
     assert not skill.parent.is_symlink()
 
@@ -258,12 +274,25 @@ def test_the_folder_that_codex_os_makes_when_run_uninstalled(world):
     assert host_tree(world) == start
 
 
+def test_every_agent_and_skill_is_named_to_the_model_and_in_the_manual():
+    assert sorted(AGENTS) == sorted(file.stem for file in (REPO / "agents").glob("*.md"))
+    assert sorted(SKILLS) == sorted(file.parent.name for file in (REPO / "skills").glob("*/SKILL.md"))
+    orchestrator, manual = ((REPO / name).read_text() for name in ("contexts/orchestrator.md", "docs/install.md"))
+    assert [name for name in (*AGENTS, *SKILLS) if f"`{name}`" not in orchestrator or name not in manual] == []
+
+
+def test_our_own_content_is_exported_whole(world):
+    exported = world.ro("export", "--json").expect().json
+    assert exported["summarised"] == [] and len(exported["text"]) < 8000
+    assert sorted(re.findall(r"## (?:Role|Skill): (\w+)", exported["text"])) == sorted((*MAIN_AGENTS, *SKILLS))
+
+
 def test_export_fits_and_says_what_it_shortened(world):
     world.write(world.config_dir / "agents/dba.md", described("dba", "Tune the 🙂 queries. " * 40))
     done = world.ro("export").expect()
     assert len(done.out.encode("utf-16-le")) <= 2 * 8000
     assert RULE in done.out and "Tune the" in done.out and "Never invent a detail" in done.out
-    for name in ("planner", "architect", "builder", "reviewer", "writer"):
+    for name in MAIN_AGENTS:
         assert f"## Role: {name}" in done.out and (f"As the {name}" in done.out) != (name in done.err)
     world.write(world.config_dir / "rules/long.md", "word " * 2000)
     assert "8,000 fit" in world.ro("export").expect(2).err

@@ -9,8 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ro.content import frontmatter
-from ro.install import block, render, sync
+from ro.install import block, sync
 from tests.install.homes import HOOKS, RULE, append, codex_os, described, empty_hosts, host_tree, link, live_in, tree
 
 PIECES = ["text", "世界", "\n", "\r\n", "\r", "\ufeff", " ", "<!-- a comment -->", "```", "\udce9"]
@@ -32,23 +31,6 @@ def test_a_block_comes_out_as_it_went_in(data, later):
     assert block.take(block.put(joined, b"two\nlines\n")) == data
     rest = block.take(joined + later)
     assert rest.startswith(data) and rest.endswith(later) and len(rest) <= len(data + later) + 2
-
-
-values = st.lists(
-    st.sampled_from(["a", "Null", "true", "no", " ", ":", "#", "'", "[", "é", "1", "-", "\t"]), max_size=4
-)
-
-
-@settings(max_examples=300)
-@given(st.dictionaries(st.sampled_from(["name", "Description", "paths"]), values.map("".join)))
-def test_plain_front_matter_reads_as_yaml_does(fields):
-    def outcome(read):
-        try:
-            return read("".join(f"{key}: {value}\n" for key, value in fields.items()))
-        except ValueError:
-            return None
-
-    assert outcome(render.read_fields) == outcome(frontmatter.parse)
 
 
 def start_afresh(world):

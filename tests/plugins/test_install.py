@@ -7,7 +7,9 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from ro.content.plugins import adopt_codex_os, contents, host_links, hosts, versions
+from ro.content.plugins import contents, hosts, versions
+from ro.content.plugins.codex_os import adopt_codex_os
+from ro.content.plugins.hosts import host_links
 from tests.plugins.making import (
     commit,
     everything,

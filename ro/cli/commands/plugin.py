@@ -59,7 +59,7 @@ def install(
             plugins = installing.prepare(fetcher, source.strip(), ref or "", wanted, _pick)
             names, notes = [plugin.name for plugin in plugins], installing.install(shelf, plugins)
     if not in_project:
-        notes += _link(names, yes)
+        notes += _link(names, yes, are_new=True)
     rows = [row for row in listing.on(shelf) if row.name in names]
     lines = [f"Installed {row.name} from {_origin(row.source, row.commit)}" for row in rows]
     _finish(json, [row._asdict() for row in rows], lines, notes)
@@ -189,7 +189,7 @@ def _pick(found: Sequence[staging.Candidate]) -> list[str]:
     ]
 
 
-def _link(names: Sequence[str], agreed: bool = False, ask: bool = True) -> list[str]:
+def _link(names: Sequence[str], agreed: bool = False, ask: bool = True, are_new: bool = False) -> list[str]:
     """Bring the hosts' links up to date, and say which of `names` stay out of them."""
     from ro.install import sync as host_files
 
@@ -202,7 +202,8 @@ def _link(names: Sequence[str], agreed: bool = False, ask: bool = True) -> list[
     for name, reason in hosts.standing().items():
         if reason and name in names:
             left_out.setdefault(reason, []).append(name)
-    return [*host_files.refresh(), *(f"For ro only: {', '.join(out)}: {reason}." for reason, out in left_out.items())]
+    notes = host_files.refresh(names if are_new else ())
+    return [*notes, *(f"For ro only: {', '.join(out)}: {reason}." for reason, out in left_out.items())]
 
 
 def _origin(source: str, commit: str | None) -> str:

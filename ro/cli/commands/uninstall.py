@@ -1,20 +1,26 @@
 from ro import paths
 from ro.cli import installing
 from ro.cli.options import DryRun, Json
+from ro.errors import FAILED, OK
 from ro.install import hosts, sync
 
 GROUP = "Set-up"
 
 
-def command(host: installing.Hosts = None, dry_run: DryRun = False, json: Json = False) -> None:
+def command(host: installing.Hosts = None, dry_run: DryRun = False, json: Json = False) -> int:
     """Take ro's content out of the hosts. What you wrote there stays, as do your config, plugins and history.
+
+    Exits 1 if ro's block or hooks have to stay in a file of yours.
 
     Example: ro uninstall
     """
     outcome = sync.uninstall(installing.named(host), dry_run)
     kept = (
         f"Kept: your config and own rules in {hosts.short(paths.config_dir())}, "
-        f"plugins and backups in {hosts.short(paths.data_dir())}, history in {hosts.short(paths.state_dir())}."
+        f"plugins and backups in {hosts.short(paths.data_dir())}, history in {hosts.short(paths.state_path())}."
     )
     summary = "Uninstalled." if outcome.plan.changes else "Nothing to remove."
+    if outcome.stuck:
+        summary = f"Not fully uninstalled: ro's part is still in {', '.join(map(hosts.short, outcome.stuck))}."
     installing.report(outcome, summary, [*outcome.remarks, kept], dry_run, json)
+    return FAILED if outcome.stuck else OK
