@@ -4,6 +4,7 @@
 # Installs or upgrades ro for this user, runs `ro install`, then runs the task if one is given.
 # SOURCE is a checkout, a wheel or a git URL; the default is the checkout that holds this script.
 # Uses uv or pipx if present, else a private venv. Needs no sudo and edits no shell file.
+[ -n "${BASH_VERSION:-}" ] || { echo "install.sh: Run it with bash, not sh." >&2; exit 2; }
 set -euo pipefail
 
 PACKAGE=ro-agents
@@ -44,8 +45,10 @@ check_launchers() {
     for name in $LAUNCHERS; do
         [ -e "$bin/$name" ] || continue
         target="$(readlink "$bin/$name" || true)"
-        [ "$target" = "$HOME/.codex/system/$name" ] && continue
-        [ -n "$target" ] && [ -f "$(dirname "$target")/AGENTS.md" ] && continue
+        if [ "$target" = "$HOME/.codex/system/$name" ] || [[ -n "$target" && -f "${target%/*}/AGENTS.md" ]]; then
+            say "Replacing Codex-OS's launcher $name. Your clone stays as it is."
+            continue
+        fi
         grep -qs "^from ro.__main__ import" "$bin/$name" && continue
         fail "$bin/$name is another program. Rename or remove it, then run this again."
     done
@@ -93,11 +96,16 @@ main() {
             given="$2"; shift 2 ;;
         --from=*) given="${1#--from=}"; shift ;;
     esac
+    # Whoever types --dry-run or --uninstall does not expect an install.
+    case "${1:-}" in
+        -[!-]* | --?*) fail "There is no option $1, and nothing was installed. A task's options go after the task." ;;
+    esac
     find_origin "$given"
     user_bin="$HOME/.local/bin" venv="${XDG_DATA_HOME:-$HOME/.local/share}/ro/venv"
     route="$(choose_route)"
     say "Installing ro with $route..."
     "with_$route" </dev/null >&2
+    bin="$(cd "$bin" && pwd)" # uv can name it with a `..`
     say "Installed $("$bin/ro" --version) as $bin/ro."
 
     # Exit 3: there is no host to install into, which is dealt with below.

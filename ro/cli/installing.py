@@ -17,7 +17,7 @@ def named(chosen: list[str] | None) -> list[str]:
 
 
 def report(outcome: Outcome, summary: str, notes: list[str], dry_run: bool, json: bool) -> None:
-    changes, system = outcome.plan.changes, hosts.system()
+    changes, system = _net(outcome.plan.changes), hosts.system()
     outside = [change for change in changes if not str(change.path).startswith(f"{system}/")]
     rows = [(_action(change), hosts.short(change.path)) for change in outside]
     if inside := len(changes) - len(rows):
@@ -33,6 +33,12 @@ def report(outcome: Outcome, summary: str, notes: list[str], dry_run: bool, json
     output.result(json, value, f"{output.table(rows)}\n{closing}".lstrip())
     for note in notes:
         output.say(note)
+
+
+def _net(steps: list[Change]) -> list[Change]:
+    """One change for each path, though a link of Codex-OS's is first removed and then made anew."""
+    first = {step.path: step.before for step in reversed(steps)}
+    return list({path: Change(path, first[path], after) for path, _, after in steps}.values())
 
 
 def _action(change: Change) -> str:

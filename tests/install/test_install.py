@@ -245,9 +245,11 @@ def test_taking_over_from_codex_os(world, options):
     link(world.home / ".local/bin/codex", world.home / ".local/bin/codex")
     start, untouched = host_tree(world), tree(clone)
 
-    notes = world.ro("install", *options).expect().err
+    done = world.ro("install", *options).expect()
+    notes = done.err
 
     assert tree(clone) == untouched
+    assert "remove" not in done.out and done.out.count("~/.codex/AGENTS.md") == 1
     assert "AGENTS.md.bak.20260101" in notes and "~/.local/bin/codex is a broken link" in notes
     assert all(RULE in world.read(world.home / name) for name in (".codex/AGENTS.md", ".claude/CLAUDE.md"))
     assert "As the reviewer" in world.read(world.home / ".claude/agents/reviewer.md")

@@ -58,6 +58,7 @@ def test_install_run_upgrade_and_delete_the_checkout(world, checkout, route):
     done = script(world, checkout, "make a file").expect()
 
     assert f"with {route}" in done.err and "all done" in done.out and world.read("made.txt") == "hello\n"
+    assert "Replacing Codex-OS's launcher ro." in done.err and f"as {world.home}/.local/bin/ro." in done.err
     assert tree(clone) == untouched and world.read(world.home / ".profile") == profile
     assert not list(world.home.glob(".*rc")) and not (world.home / ".bash_profile").exists()
 
@@ -102,4 +103,6 @@ def test_refusals(world, checkout):
     assert "is another program" in script(world, checkout).expect(2).err
     assert "another program" in other.read_text()
     assert "not a checkout" in script(world, checkout, "--from", world.project).expect(2).err
+    for options in (["--dry-run"], ["--from", checkout, "-n", "a task"]):
+        assert "nothing was installed" in script(world, checkout, *options).expect(2).err
     assert "no file" in script(world, checkout, "--from", "missing.whl").expect(2).err
