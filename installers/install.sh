@@ -42,6 +42,9 @@ choose_route() {
 # Only ro's own launchers and those of Codex-OS may be replaced. The latter are links into the user's clone.
 check_launchers() {
     local name target
+    # uv names the folder as share/../bin, in which nothing is found until share/ exists.
+    mkdir -p "$bin"
+    bin="$(cd "$bin" && pwd)"
     for name in $LAUNCHERS; do
         [ -e "$bin/$name" ] || continue
         target="$(readlink "$bin/$name" || true)"
@@ -83,7 +86,6 @@ with_venv() {
     fi
     # Without --force-reinstall, pip keeps an installed copy that has the same version number.
     "$python" -Pm pip install --quiet --disable-pip-version-check --force-reinstall "$origin"
-    mkdir -p "$bin"
     for name in $LAUNCHERS; do ln -sfn "$venv/bin/$name" "$bin/$name"; done
 }
 
@@ -105,7 +107,6 @@ main() {
     route="$(choose_route)"
     say "Installing ro with $route..."
     "with_$route" </dev/null >&2
-    bin="$(cd "$bin" && pwd)" # uv can name it with a `..`
     say "Installed $("$bin/ro" --version) as $bin/ro."
 
     # Exit 3: there is no host to install into, which is dealt with below.

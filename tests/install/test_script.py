@@ -98,7 +98,9 @@ def test_without_a_cli_it_says_how_to_get_one_and_shows_the_prompt(world, checko
     assert not (world.home / ".codex").exists() and not (world.home / ".claude").exists()
 
 
-def test_refusals(world, checkout):
+@pytest.mark.parametrize("route", ["uv", "pipx", "venv"])
+def test_refusals(world, checkout, route):
+    use(world, route)
     other = world.write(world.home / ".local/bin/ro", "#!/bin/sh\necho another program\n")
     assert "is another program" in script(world, checkout).expect(2).err
     assert "another program" in other.read_text()
