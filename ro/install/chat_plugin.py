@@ -23,7 +23,7 @@ PROGRAM = "from ro.__main__ import main; main()"
 
 def add(wish: Wish, homes: list[Home], notes: list[str]) -> None:
     folder, shipped = wish.system / FOLDER, paths.shipped() / "installers/plugin"
-    texts = {path.relative_to(shipped): files.read_text(path) for path in sorted(shipped.rglob("*")) if _is_part(path)}
+    texts = {path: files.read_text(shipped / path) for path in _parts(shipped)}
     own = _of_users_flows(notes)
     for path, text in (texts | own | {PLACES: _places()}).items():
         wish.add("file", folder / path, text)
@@ -64,8 +64,10 @@ def reaches_us() -> bool:
     return os.access(python.removeprefix("python="), os.X_OK) and folders == shlex.split(_places())[1:]
 
 
-def _is_part(path: Path) -> bool:
-    return path.suffix in (".md", ".json", ".yaml", ".sh")
+def _parts(plugin: Path) -> list[Path]:
+    found = (os.path.join(folder, name) for folder, _, names in os.walk(plugin) for name in names)
+    parts = sorted(file for file in found if file.endswith((".md", ".json", ".yaml", ".sh")))
+    return [Path(file.removeprefix(f"{plugin}/")) for file in parts]
 
 
 def _of_users_flows(notes: list[str]) -> dict[Path, str]:

@@ -15,7 +15,11 @@ _MADE_BY_A_RUN = {"plugins", "plugin-registry.json", ".DS_Store"}
 def links(home: Home) -> list[Path]:
     """What Codex-OS has in a host's folder. `system` is last, since the others lead through it."""
     agents = sorted((home.folder / "agents").glob("*.md"))
-    found = [path for path in (home.instructions, *agents) if _is_their_link(path)]
+    ours = f"{hosts.system()}/"
+    others = (
+        path for path in (home.instructions, *agents) if path.is_symlink() and not os.readlink(path).startswith(ours)
+    )
+    found = list(filter(_is_their_link, others))
     return [*found, system] if (system := their_system(home)) else found
 
 

@@ -63,7 +63,7 @@ def real(path: Path) -> Path:
 
 def located(path: Path) -> Path:
     """The one name of a place that linked folders give several. A link at the place itself is not followed."""
-    return Path(os.path.realpath(path.parent), path.name)
+    return real(path.parent) / path.name
 
 
 def read(path: Path) -> Node:

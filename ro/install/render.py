@@ -135,7 +135,7 @@ def _item(kind: str, name: str, source: Path, users: bool) -> Item:
 
 
 def _passed_over(folder: Path, sources: list[Path]) -> list[str]:
-    used = {source.relative_to(folder).parts[0] for source in sources}
+    used = {source.parts[len(folder.parts)] for source in sources}
     form = "NAME/SKILL.md" if folder.name == "skills" else "NAME.md"
     names = sorted(os.listdir(folder)) if folder.is_dir() else []
     return [
