@@ -10,6 +10,7 @@ from ro.process import child
 from ro.runs import chat
 from ro.runs.active import Run
 from ro.workflows.code import Code
+from ro.workflows.testing import confinement
 from ro.workspace import copies, project
 from ro.workspace.copies import Copy
 
@@ -51,7 +52,8 @@ class Pool:
         if not (command := self._run.config.command(SETUP)):
             return
         self._run.say(f"$ {command}")
-        env = {**chat.child_environment(), **copy.env}
+        # It may run an install script that a model wrote.
+        env = {**chat.child_environment(), **confinement.without_keys(), **copy.env}
         done = child.run(["/bin/sh", "-c", command], copy.path, self._run.seconds_left, env)
         if done.code != 0:
             last = done.output.strip().rpartition("\n")[2][:300]

@@ -1,6 +1,7 @@
 """Through the real CLIs and Codex's sandbox, and on projects whose tests need ignored files."""
 
 import json
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -25,6 +26,8 @@ from tests.workflows.sample import (
     review,
     step,
 )  # fmt: skip
+
+BUBBLEWRAP = "bubblewrap and no outside network"
 
 
 def sent(api, name):
@@ -130,14 +133,40 @@ def test_an_editable_install_tests_the_copys_code(world):
     ]
 
 
+ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap exists only there")
+
+
+@ON_LINUX
 @pytest.mark.slow
-def test_tests_that_need_a_socket_are_not_let_out_of_the_sandbox_unasked(project):
-    project.commit(
-        {"tests/test_port.py": "import socket\n\n\ndef test_port():\n    socket.socket().bind(('127.0.0.1', 0))\n"}
-    )
-    project.codex(responses_api.Text("unused"), settings='shell_environment_policy.inherit = "core"')
-    claude = project.fake("claude", step("build", {"calc.py": RIGHT}), review())
-    command = ("auto-ralph", TASK, *PYTEST, "--provider", "claude", "--json")
-    assert "--access network" in project.ro(*command).expect(2).err and not claude.calls
-    run = project.ro(*command, "--access", "network").expect().json
+def test_tests_that_serve_on_loopback_get_one_of_their_own_also_after_a_resume(project):
+    serving = "import socket\n\n\ndef test_port():\n    server = socket.create_server(('127.0.0.1', 0))\n"
+    project.commit({"tests/test_port.py": f"{serving}    socket.create_connection(server.getsockname())\n"})
+    project.codex(responses_api.Text("unused"))
+    project.fake("claude", step("plan"), step("build", {"calc.py": RIGHT}), review())
+    project.ro("auto-plan", TASK, *PYTEST, "--provider", "claude", "--max-calls", "1").expect(1)
+    run = project.ro("resume", "--max-calls", "3", "--json").expect().json
+    assert [(one["summary"], one["sandbox"]) for one in run["test_runs"]] == [("2 passed", BUBBLEWRAP)] * 2
+
+
+@pytest.mark.slow
+def test_tests_that_need_the_network_are_not_let_out_of_the_sandbox_unasked(project):
+    with socket.create_server(("127.0.0.1", 0)) as database:
+        reaching = f"import socket\n\n\ndef test_db():\n    socket.create_connection({database.getsockname()})\n"
+        project.commit({"tests/test_db.py": reaching})
+        project.codex(responses_api.Text("unused"), settings='shell_environment_policy.inherit = "core"')
+        claude = project.fake("claude", step("build", {"calc.py": RIGHT}), review())
+        command = ("auto-ralph", TASK, *PYTEST, "--provider", "claude", "--json")
+        refusal = project.ro(*command).expect(2).err
+        assert "tests.test_db::test_db" in refusal and "--access network" in refusal and not claude.calls
+        run = project.ro(*command, "--access", "network").expect().json
     assert (run["tested"], run["test_runs"][0]["sandbox"]) == ("2 passed", "Codex's sandbox and the network")
+
+
+@ON_LINUX
+@pytest.mark.slow
+def test_with_claude_alone_a_models_tests_cannot_write_to_the_project(project):
+    writing = f"def test_writes():\n    open({str(project.project / 'calc.py')!r}, 'w')\n"
+    project.fake("claude", step("build", {"tests/test_writes.py": writing}))
+    run = project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1", "--json").expect(1).json
+    assert "Read-only file system" in run["test_runs"][-1]["failures"][0]["message"]
+    assert run["test_runs"][-1]["sandbox"] == BUBBLEWRAP and project.read("calc.py") == CALC

@@ -67,7 +67,7 @@ def test_forge_resumes_at_each_step_and_repeats_none(project, at, how):
 
 @pytest.mark.slow
 def test_a_kill_during_the_tests_keeps_the_build(project):
-    mark = project.base / "testing"
+    mark = project.base / "tmp/testing"
     command = f"grep -q half calc.py && mkdir {mark} && sleep 600; true"
     _, claude = both(project, *forge_turns())
     running = project.start("ro", "auto-ralph", TASK, "--verify", command)

@@ -28,7 +28,7 @@ TEST_SANDBOX = Setting(
     "tests.sandbox",
     True,
     switch,
-    "Run a workflow's tests in Codex's sandbox, where there is one.",
+    "Run a workflow's tests in Codex's sandbox or in bubblewrap, where there is one.",
     narrows=lambda project, user: project >= user,
     trustable=False,
 )

@@ -2,7 +2,10 @@
 
 import os
 import re
+import shlex
+import shutil
 import sys
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -38,27 +41,43 @@ def command_line(config: Config, sandbox: Sandbox, command: str, env: Mapping[st
     return [*sandbox.prefix, "/usr/bin/env", *variables, "/bin/sh", "-c", capped, command]
 
 
-def find_sandbox(config: Config, command: str, folder: Path) -> Sandbox:
-    """The tightest that works here. Only Codex lends its sandbox to other programs."""
-    if config[ACCESS] == "full" or not config[TEST_SANDBOX] or not (binary := registry.locate("codex", config)):
-        return NONE
+def sandboxes(config: Config, command: str) -> list[Sandbox]:
+    """Those that may work here, the tightest first."""
+    if config[ACCESS] == "full" or not config[TEST_SANDBOX]:
+        return []
+    has_network = config[ACCESS] == "network"
+    binary, bubblewrap = registry.locate("codex", config), shutil.which("bwrap")
+    found = _of_codex(binary, command, has_network) if binary else []
+    return [*found, _of_bubblewrap(bubblewrap, has_network)] if bubblewrap else found
+
+
+def works(sandbox: Sandbox, folder: Path) -> bool:
+    done = child.run([*sandbox.prefix, "/bin/sh", "-c", "exit 42"], folder, _PROBE_SECONDS, without_keys())
+    return done.code == 42
+
+
+def _of_codex(binary: Path, command: str, has_network: bool) -> list[Sandbox]:
     *start, end = codex.sandboxed(binary, [])
     network = "sandbox_workspace_write.network_access"
     closed = Sandbox([*start, "-c", f"{network}=false", end], "Codex's sandbox and no network", has_network=False)
     opened = Sandbox([*start, "-c", f"{network}=true", end], "Codex's sandbox and the network")
-    if config[ACCESS] == "network":
-        choices = [opened]
-    elif sys.platform == "linux" and re.search(r"\b(node|npm|npx|pnpm|yarn|tsx|jest|vitest|mocha)\b", command):
+    if has_network:
+        return [opened]
+    if sys.platform == "linux" and re.search(r"\b(node|npm|npx|pnpm|yarn|tsx|jest|vitest|mocha)\b", command):
         # Codex's filter on sockets also cuts Node off from its own child processes, and so loses their results.
-        choices = [closed._replace(prefix=["unshare", "--map-current-user", "--net", *opened.prefix]), closed]
-    else:
-        choices = [closed]
-    return next((choice for choice in choices if _works(choice, folder)), NONE)
+        return [
+            closed._replace(prefix=["/usr/bin/env", "unshare", "--map-current-user", "--net", *opened.prefix]),
+            closed,
+        ]
+    return [closed]
 
 
-def _works(sandbox: Sandbox, folder: Path) -> bool:
-    try:
-        done = child.run([*sandbox.prefix, "/bin/sh", "-c", "exit 42"], folder, _PROBE_SECONDS, without_keys())
-    except OSError:
-        return False
-    return done.code == 42
+def _of_bubblewrap(program: str, has_network: bool) -> Sandbox:
+    """What Claude Code's sandbox is made of on Linux; it lends its own to nobody. Each run has its own loopback."""
+    options = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-pid", "--die-with-parent"]
+    options += ["--cap-drop", "ALL", *([] if has_network else ["--unshare-net", "--tmpfs", "/run"])]
+    for folder in sorted({"/tmp", tempfile.gettempdir()}):
+        options += ["--bind-try", folder, folder]
+    in_own_folder = f'exec {shlex.join([program, *options])} --bind "$PWD" "$PWD" -- "$@"'
+    described = f"bubblewrap and {'the' if has_network else 'no outside'} network"
+    return Sandbox(["/bin/sh", "-c", in_own_folder, "sh"], described, has_network)

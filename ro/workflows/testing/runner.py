@@ -7,6 +7,7 @@ import threading
 import time
 from collections import defaultdict
 from contextlib import nullcontext
+from functools import cache
 from typing import NamedTuple
 
 from ro.config.keys.workflows import TEST_PARALLEL, TEST_TIMEOUT
@@ -36,8 +37,9 @@ class Results(NamedTuple):
     skipped: list[str]
     failed: dict[str, Case]
     output: str
-    seconds: float
-    sandbox: str
+    seconds: float = 0
+    sandbox: str = ""
+    label: str = ""
 
     @property
     def summary(self) -> str:
@@ -72,21 +74,51 @@ class Runner:
                 results = Results(*stored)
                 results = results._replace(failed={test: Case(*case) for test, case in results.failed.items()})
                 self._known[name] = results
-                self.log.append(_logged(results, label, tree))
+                self.log.append(_logged(results, tree))
         return self._known[name]
 
     def _execute(self, tree: str, label: str, seconds: float) -> Results:
-        run = self._run
-        limit = min(seconds, run.config[TEST_TIMEOUT])
+        limit = min(seconds, self._run.config[TEST_TIMEOUT])
         with self._slots, self._copies.holding(tree) as copy:
-            self._sandbox = self._sandbox or confinement.find_sandbox(run.config, self.command, copy.path)
-            # Two runs that share the network could fail each other over a port or a database.
-            with self._network if self._sandbox.has_network else nullcontext():
-                results = self._once(copy, self._sandbox, limit)
-            if tree == self._start and results.failed:
-                self._require_usable(copy, results, limit)
-        run.say(f"{label}: {results.summary}")
-        return results
+            if not self._known:
+                self._sandbox, results = self._first(copy, limit)
+            else:
+                self._sandbox = self._sandbox or self._as_before(copy)
+                # Two runs that share the network could fail each other over a port or a database.
+                with self._network if self._sandbox.has_network else nullcontext():
+                    results = self._once(copy, self._sandbox, limit)
+        self._run.say(f"{label}: {results.summary}")
+        return results._replace(label=label)
+
+    def _first(self, copy: Copy, limit: float) -> tuple[Sandbox, Results]:
+        """The baseline, in the tightest sandbox that the tests can bear. A hopeless command is refused here."""
+
+        @cache
+        def outside() -> Results:  # no model has written any of this yet
+            copy.reset(self._start)
+            return _usable(self.command, self._once(copy, confinement.NONE, limit))
+
+        fault = ""
+        for tried, sandbox in enumerate(confinement.sandboxes(self._run.config, self.command)):
+            if tried:
+                copy.reset(self._start)
+            inside = self._once(copy, sandbox, limit)
+            if not (inside.itemized or confinement.works(sandbox, copy.path)):
+                continue
+            if inside.code is None or not (inside.failed and (fault := _hindrance(inside, outside()))):
+                return sandbox, _usable(self.command, inside)
+        if fault:
+            raise RoError(
+                f"`{self.command}` fails in the sandbox for tests in a way that it does not outside: {fault}\n"
+                "`--access network` allows the network; `ro config set tests.sandbox false` turns the sandbox off."
+            )
+        return confinement.NONE, outside()
+
+    def _as_before(self, copy: Copy) -> Sandbox:
+        """After `ro resume`: the baseline's sandbox, or else the tightest that works."""
+        choices = confinement.sandboxes(self._run.config, self.command)
+        choices.sort(key=lambda choice: choice.described != self.baseline.sandbox)
+        return next((choice for choice in choices if confinement.works(choice, copy.path)), confinement.NONE)
 
     def _once(self, copy: Copy, sandbox: Sandbox, limit: float) -> Results:
         run, report, earlier = self._run, copy.path / REPORT, junit.usual_reports(copy.path)
@@ -103,25 +135,29 @@ class Runner:
         output = recording.clean(done.output[-MAX_OUTPUT:].replace(f"{copy.path}/", ""))
         return _results(Finished(done.code, output), cases, limit)._replace(seconds=took, sandbox=sandbox.described)
 
-    def _require_usable(self, copy: Copy, results: Results, limit: float) -> None:
-        """Before anything is spent on a command that could never pass."""
-        last = results.output.strip().rpartition("\n")[2][:200]
-        if results.code is None:
-            raise RoError(f"`{self.command}` did not finish in {limit:g} s. Raise `tests.timeout`, or run fewer tests.")
-        if results.code in (126, 127) and not results.itemized:
-            raise RoError(
-                f"`{self.command}` cannot be run in a copy of the project: {last}\n"
-                "If it needs ignored files, name them in .worktreeinclude or give a `setup` command."
-            )
-        if self._sandbox is confinement.NONE:
-            return
-        copy.reset(self._start)  # no model has written any of this, so it may run outside
-        outside = self._once(copy, confinement.NONE, limit)
-        if outside.itemized > results.itemized or outside.failed.keys() < results.failed.keys():
-            raise RoError(
-                f"`{self.command}` fails in Codex's sandbox in a way that it does not outside: {last}\n"
-                "`--access network` allows sockets; `ro config set tests.sandbox false` turns the sandbox off."
-            )
+
+def _usable(command: str, baseline: Results) -> Results:
+    if baseline.code is None:
+        stopped = baseline.failed[WHOLE].message
+        raise RoError(f"`{command}` did not finish, and was {stopped}. Raise `tests.timeout`, or run fewer tests.")
+    if baseline.code in (126, 127) and not baseline.itemized:
+        raise RoError(
+            f"`{command}` cannot be run in a copy of the project: {_last_line(baseline)}\n"
+            "If it needs ignored files, name them in .worktreeinclude or give a `setup` command."
+        )
+    return baseline
+
+
+def _hindrance(inside: Results, outside: Results) -> str:
+    """What fails only in a sandbox, if anything."""
+    if outside.itemized <= inside.itemized and not outside.failed.keys() < inside.failed.keys():
+        return ""
+    own = [case for case in inside.failed.values() if case.name not in (WHOLE, *outside.failed)]
+    return f"{own[0].name}: {own[0].message}" if own else _last_line(inside)
+
+
+def _last_line(results: Results) -> str:
+    return results.output.strip().rpartition("\n")[2][:200] or f"exit code {results.code}"
 
 
 def _results(done: Finished, cases: list[Case] | None, limit: float) -> Results:
@@ -138,13 +174,13 @@ def _results(done: Finished, cases: list[Case] | None, limit: float) -> Results:
         failed[WHOLE] = (
             Case(WHOLE, "broken", unloaded[0]) if unloaded else Case(WHOLE, "failed", f"exit code {done.code}")
         )
-    return Results(done.code, cases is not None, passed, skipped, failed, done.output, 0, "")
+    return Results(done.code, cases is not None, passed, skipped, failed, done.output)
 
 
-def _logged(results: Results, label: str, tree: str) -> Json:
+def _logged(results: Results, tree: str) -> Json:
     failures = [{"test": case.name, "message": case.message} for case in results.failed.values()]
     return {
-        "label": label,
+        "label": results.label,
         "tree": tree,
         "summary": results.summary,
         "exit_code": results.code,
