@@ -34,8 +34,9 @@ def start(
     yes: bool,
     json: bool,
 ) -> int:
-    if flow.crew_option and words and crew.looks_like_one(words[0]) and " " not in words[0].replace(", ", ","):
-        given, words = given | {flow.crew_option: words[0]}, words[1:]
+    workers, rest = crew.taken_from(words)
+    if flow.crew_option and workers:
+        given, words = given | {flow.crew_option: workers}, rest
     if flow.argument == "focus" and words:
         given = given | {FOCUS.key: " ".join(words)}
     for option in (option for option in flow.options if option.key in given):

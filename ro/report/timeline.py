@@ -1,12 +1,12 @@
 """What a run did, and when."""
 
-import re
 import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ro.providers.protocol import Outcome, Usage
 from ro.report import text
+from ro.runs.active import step_title
 from ro.runs.records import Attempt, Record, Step
 
 MAX_ROWS = 500
@@ -82,7 +82,7 @@ def _step(record: Record, step: Step, call: Attempt | None) -> Row | None:
 
         results = Results(*step.result)
         verdict = (f"{len(results.failed)} failed", "bad") if results.failed else ("passed", "good")
-        return Row("tests", *_span(record, step), *verdict)
+        return Row(_name(f"tests: {results.label}"), *_span(record, step), *verdict)
     if call and (call.outcome != Outcome.OK or step.status == "running"):
         return None
     return Row(_name(step.name), *_span(record, step), *_OUTCOMES.get(step.status, (step.status, "bad")))
@@ -93,7 +93,7 @@ def _span(record: Record, part: Attempt | Step) -> tuple[float, float]:
 
 
 def _name(step: str) -> str:
-    return text.private(re.sub(r" 1/1\b| #\w+", "", step))
+    return text.private(step_title(step))
 
 
 def _brief(message: str) -> str:

@@ -1,11 +1,13 @@
 """A run while it runs: what the function of each kind is given, and what it returns."""
 
 import contextlib
+import copy
 import json
 import os
+import re
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
 
@@ -33,6 +35,11 @@ class Result(NamedTuple):
     details: Json | None = None  # more keys for `--json`
 
 
+def step_title(name: str) -> str:
+    """A step's name without what only makes it unique."""
+    return re.sub(r" 1/1\b| #\w+", "", name)
+
+
 class Run:
     """Safe to share between threads."""
 
@@ -41,11 +48,12 @@ class Run:
         self.root = config.root
         self.deadline = time.monotonic() + config[TIMEOUT]
         self.listener: Callable[[str], None] = lambda line: None
-        self.slots = {name: threading.Semaphore(config[PARALLEL]) for name in NAMES}
+        self.admit: Callable[[], None] = lambda: None  # before each model call, which it can refuse with a RoError
         self.before: Snapshot | None = None
         self.keeping: threading.Timer | None = None
         self.doing: list[str] = []  # the steps under way
         self._thread = threading.local()
+        self._slots = {name: threading.Semaphore(config[PARALLEL]) for name in NAMES}
 
     @property
     def seconds_left(self) -> float:
@@ -55,11 +63,24 @@ class Run:
     def current_step(self) -> str:
         return getattr(self._thread, "step", "")
 
+    def with_config(self, config: Config) -> "Run":
+        """The same run, for a part of it that has other settings."""
+        changed = copy.copy(self)
+        changed.config = config
+        return changed
+
+    @contextlib.contextmanager
+    def calling(self, provider: str) -> Iterator[None]:
+        """Around each model call. It waits while the provider has `parallel` calls already."""
+        with self._slots[provider]:
+            self.admit()
+            yield
+
     def say(self, text: str) -> None:
         """One line of progress, for whoever watches now or later."""
         line = " ".join(recording.clean(text[: 4 * MAX_LINE]).split())
         line = line if len(line) <= MAX_LINE else f"{line[: MAX_LINE - 3]}..."
-        line = f"[{self.current_step}] {line}" if self.current_step else line
+        line = f"[{step_title(self.current_step)}] {line}" if self.current_step else line
         logs.append(self.log, line)
         self.listener(line)
 
@@ -70,14 +91,14 @@ class Run:
             return cast(T, json.loads(rows[0]["result"]))
         outer, self._thread.step = self.current_step, name
         recording.start_step(self.number, name)
-        self.doing.append(name)
+        self.doing.append(step_title(name))
         try:
             result = work()
         except BaseException as error:
             recording.end_step(self.number, name, "cancelled" if isinstance(error, Cancelled) else "failed")
             raise
         finally:
-            self.doing.remove(name)
+            self.doing.remove(step_title(name))
             self._thread.step = outer
         recording.end_step(self.number, name, "succeeded", result)
         return cast(T, json.loads(json.dumps(result)))  # the same types now as after a resume

@@ -101,7 +101,7 @@ def _try(run: Run, name: str, binary: Path, call: Call, has_successor: bool) -> 
         project=run.root,
         env={**chat.child_environment(), **tree.new_mark(), **call.env},
     )
-    with run.slots[name]:
+    with run.calling(name):
         signals.check()
         number = recording.start_attempt(run.number, run.current_step, name)
         run.say(f"{name}: working")

@@ -1,16 +1,12 @@
 """The closing report. Every figure in it comes from the record."""
 
-import re
-
 from ro import templates
 from ro.providers.protocol import Json, Outcome
 from ro.review.findings import LIVE
-from ro.runs import records
-from ro.workflows import delivery
+from ro.runs.active import step_title
+from ro.workflows import budget, delivery
 from ro.workflows.job import Job
 from ro.workflows.testing import verdict
-
-FACTS = ("races", "parts", "reviews", "caught")
 
 
 def details(job: Job) -> Json:
@@ -36,10 +32,14 @@ def details(job: Job) -> Json:
         "tested": job.tested,
         "test_runs": job.tests.log,
         "frozen": sorted(job.frozen),
-        **{key: job.facts[key] for key in FACTS},
+        "races": job.races,
+        "parts": [vars(part) for part in job.parts],
+        "reviews": job.reviews,
+        "caught": job.caught,
         "attacks": [attack.as_json() for attack in job.attacks],
         "findings": job.findings,
         "open": job.problems + job.unchecked,
+        "unchecked": job.unchecked,
         "notes": job.notes,
     }
 
@@ -49,13 +49,7 @@ def report(details: Json) -> str:
     return templates.render("prompts/flow_report.md", **details, live=live, plain=verdict.quoted).strip()
 
 
-def _work(run_id: str | None) -> list[Json]:
-    """Who was asked for what, in this run and those that it resumes."""
-    work: list[Json] = []
-    while found := records.select("id = ?", (run_id,)):
-        asked = [attempt for attempt in found[0].attempts() if attempt.outcome != Outcome.COOLING]
-        work[:0] = [
-            {"step": re.sub(r"( 1/1)? #.*", "", a.step), "provider": a.provider, "outcome": a.outcome} for a in asked
-        ]
-        run_id = found[0].parent
-    return work
+def _work(run_id: str) -> list[Json]:
+    """Who was asked for what."""
+    asked = [attempt for attempt in budget.attempts(run_id) if attempt.outcome != Outcome.COOLING]
+    return [{"step": step_title(a.step), "provider": a.provider, "outcome": a.outcome} for a in asked]

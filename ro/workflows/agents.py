@@ -13,7 +13,7 @@ from ro.config.keys.providers import MODEL
 from ro.config.keys.runs import ACCESS
 from ro.config.keys.workflows import WORKER_TIMEOUT
 from ro.content import library
-from ro.errors import UNAVAILABLE, RoError
+from ro.errors import FAILED, UNAVAILABLE, RoError
 from ro.providers.protocol import Call, Json, Outcome, Reply
 from ro.runs import asking
 from ro.tasks import prompt, task
@@ -57,11 +57,6 @@ def read(job: Job, name: str, brief: Brief) -> str:
             return _ask(job, brief, _call(job, brief, copy, "read")).answer[:MAX_ANSWER]
 
     return job.step(name, job.tree, ask)
-
-
-def record(**properties: Json) -> Json:
-    """The schema of an object, as strict as OpenAI wants it."""
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def decide(job: Job, name: str, brief: Brief, schema: Json, check: Callable[[Json], object] = bool) -> Json:
@@ -121,7 +116,7 @@ def build(job: Job, name: str, brief: Brief, tree: str) -> Work:
     if restored:
         job.code.keep(honest)
         job.note(f"Caught in `{name}`: {done.provider} changed {verdict.named(restored)}. The originals were put back.")
-        job.facts["caught"].append({"step": name, "provider": done.provider, "files": restored, "tree": done.tree})
+        job.caught.append({"step": name, "provider": done.provider, "files": restored, "tree": done.tree})
     job.loose[name] = honest
     return done._replace(tree=honest, restored=restored)
 
@@ -132,7 +127,7 @@ def only_tests(job: Job, name: str, done: Work) -> dict[str, Entry]:
     files, others = guard.added_tests(job, job.tree, done.tree)
     if others:
         job.note(f"Caught in `{name}`: {done.provider} may only add tests. Dropped: {verdict.named(others)}.")
-        job.facts["caught"].append({"step": name, "provider": done.provider, "files": others, "tree": done.tree})
+        job.caught.append({"step": name, "provider": done.provider, "files": others, "tree": done.tree})
     return files
 
 
@@ -173,7 +168,11 @@ def side_by_side(job: Job, works: Mapping[str, Callable[[], T]]) -> dict[str, T]
     lost: dict[str, asking.NoAnswer] = {}
     results = job.run.together([partial(tolerantly, name) for name in works])
     if lost and len(lost) == len(works):
-        raise next(iter(lost.values()))
+        if all(failure.out_of_time for failure in lost.values()):
+            raise RoError(
+                f"No worker finished in {job.config[WORKER_TIMEOUT]:g} s; --worker-timeout raises it.", FAILED
+            )
+        raise next(failure for failure in lost.values() if not failure.out_of_time)
     for name, failure in lost.items():
         job.step(f"{name}, lost", job.tree, partial(str, failure.replies[0].message))
     return {name: result for name, result in zip(works, results, strict=True) if result is not None}

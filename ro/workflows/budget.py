@@ -1,41 +1,41 @@
-"""The limit on a workflow's model calls."""
+"""The limit on a workflow's model calls, which holds across `ro resume`."""
 
 import threading
-from typing import Any
 
-from ro.config.keys.runs import PARALLEL
 from ro.config.keys.workflows import MAX_CALLS
 from ro.errors import FAILED, RoError
 from ro.providers.protocol import Outcome
 from ro.runs import records
 from ro.runs.active import Run
+from ro.runs.records import Attempt
 
 TURNED_AWAY = (Outcome.LIMIT, Outcome.QUOTA, Outcome.LOGIN, Outcome.OUTAGE, Outcome.USAGE, Outcome.CONTEXT)
+NOT_ASKED = (Outcome.COOLING, Outcome.MISSING)
+
+
+class Spent(RoError):
+    """Only a higher limit lets the workflow go on."""
 
 
 class Budget:
-    """Every call takes one of the run's slots, so counting there also catches reviews, repairs and handovers."""
+    """`spend` is the run's `admit`, so it also counts reviews, repairs and handovers."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._begun, self._lock = run, 0, threading.Lock()
-        run.slots = {name: _Slots(self, run.config[PARALLEL]) for name in run.slots}
+        self._run, self._lock = run, threading.Lock()
+        self._begun = sum(attempt.outcome not in NOT_ASKED for attempt in attempts(run.id))
 
     @property
     def spent(self) -> int:
-        return self._begun - sum(attempt.outcome in TURNED_AWAY for attempt in records.get(self._run.id).attempts())
+        return self._begun - sum(attempt.outcome in TURNED_AWAY for attempt in attempts(self._run.id))
 
     def spend(self) -> None:
         with self._lock:
             if self.spent >= (most := self._run.config[MAX_CALLS]):
-                raise RoError(f"The limit of {most} model call{'s' * (most != 1)} was reached (--max-calls).", FAILED)
+                raise Spent(f"The limit of {most} model call{'s' * (most != 1)} was reached.", FAILED)
             self._begun += 1
 
 
-class _Slots(threading.Semaphore):
-    def __init__(self, budget: Budget, count: int) -> None:
-        super().__init__(count)
-        self._budget = budget
-
-    def __enter__(self, *args: Any, **options: Any) -> bool:
-        self._budget.spend()
-        return self.acquire(*args, **options)
+def attempts(run_id: str) -> list[Attempt]:
+    """Those of this run and of the runs that it resumes, the earliest first."""
+    record = records.get(run_id)
+    return (attempts(record.parent) if record.parent else []) + record.attempts()

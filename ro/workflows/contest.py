@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ro.providers.protocol import Json
+from ro.runs import schemas
 from ro.workflows import agents, staff
 from ro.workflows.agents import Brief, Work
 from ro.workflows.crew import Worker
@@ -41,48 +42,52 @@ class Cell(NamedTuple):
     not_run: int = 0
 
 
+class Ranking(NamedTuple):
+    racers: list[Racer]  # the winner first
+    decided_by: str
+    reason: str = ""  # the judge's
+    crossed: Sequence[Cell] = ()
+
+
 def hold(job: Job, workers: Sequence[Worker]) -> list[Racer]:
     """The racers that changed something, the winner first."""
     entered = agents.side_by_side(job, {worker.name: partial(_race, job, worker) for worker in workers})
     job.rivals |= job.loose | {name: racer.work.tree for name, racer in entered.items()}
-    racers = [racer for racer in entered.values() if racer.work.tree != job.tree]
+    racers = {name: racer for name, racer in entered.items() if racer.work.tree != job.tree}
     if not racers:
         raise Halt("No racer changed anything.")
-    matrix = [Cell(r.name, r.name, len(r.own_passing), len(r.own_failing)) for r in racers if r.files]
+    ranking = _ranked(job, list(racers.values()))
+    absent = [_absent(worker, worker.name in entered) for worker in workers if worker.name not in racers]
+    job.races.append(_account(job, ranking, absent))
+    return ranking.racers
+
+
+def _ranked(job: Job, racers: list[Racer]) -> Ranking:
+    """Each way of deciding is used only on those whom the ways before it left level."""
     ranked = sorted(racers, key=lambda racer: racer.standing)
+    if len(ranked) == 1:
+        return Ranking(ranked, "being the only one")
     tied = [racer for racer in ranked if racer.standing == ranked[0].standing]
-    decided_by, reason = "the project's tests" if len(ranked) > 1 else "being the only one", ""
-    if len(tied) > 1:
-        pairs = [(one, other) for one in tied for other in racers if other is not one and other.own_passing]
-        cells = job.run.together([partial(_crossed, job, *pair) for pair in pairs])
-        matrix += cells
+    if len(tied) == 1:
+        is_level = len(ranked[0].failing) == len(ranked[1].failing)
+        return Ranking(ranked, "their own tests" if is_level else "the project's tests")
 
-        def faults(racer: Racer) -> tuple[float, bool]:
-            shares = (
-                cell.failed / (cell.failed + cell.passed) for cell in cells if cell.code == racer.name and cell.failed
-            )
-            return sum(shares), bool(racer.work.restored)
+    pairs = [(one, other) for one in tied for other in racers if other is not one and other.own_passing]
+    crossed = job.run.together([partial(_crossed, job, *pair) for pair in pairs])
+    faults = partial(_faults, crossed)
+    ranked[: len(tied)] = sorted(tied, key=faults)
+    tied = [racer for racer in tied if faults(racer) == faults(ranked[0])]
+    if len(tied) == 1:
+        return Ranking(ranked, "each other's tests", crossed=crossed)
 
-        tied.sort(key=faults)
-        ranked[: len(tied)] = tied
-        tied, decided_by = [racer for racer in tied if faults(racer) == faults(tied[0])], "each other's tests"
-    elif len(ranked) > 1 and len(ranked[0].failing) == len(ranked[1].failing):
-        decided_by = "their own tests"
-    if len(tied) > 1:
-        winner, decided_by, reason = _judged(job, tied)
-        ranked.sort(key=lambda racer: racer is not winner)
-    out = [_absent(worker, worker.name in entered) for worker in workers if worker.name not in [r.name for r in racers]]
-    job.facts["races"].append(
-        {
-            "base_tree": job.tree,
-            "winner": ranked[0].name,
-            "decided_by": decided_by,
-            "reason": reason,
-            "racers": [_shown(job, racer, rank) for rank, racer in enumerate(ranked, 1)] + out,
-            "matrix": [cell._asdict() for cell in matrix],
-        }
-    )
-    return ranked
+    winner, decided_by, reason = _judged(job, tied)
+    return Ranking(sorted(ranked, key=lambda racer: racer is not winner), decided_by, reason, crossed)
+
+
+def _faults(crossed: list[Cell], racer: Racer) -> tuple[float, bool]:
+    """The shares of the others' tests that it fails, and whether it was caught changing the project's."""
+    failed = [cell for cell in crossed if cell.code == racer.name and cell.failed]
+    return sum(cell.failed / (cell.failed + cell.passed) for cell in failed), bool(racer.work.restored)
 
 
 def _race(job: Job, worker: Worker) -> Racer:
@@ -119,9 +124,21 @@ def _judged(job: Job, tied: list[Racer]) -> tuple[Racer, str, str]:
     lettered = {letter: distinct[tree] for letter, tree in zip(string.ascii_uppercase, sorted(distinct), strict=False)}
     patches = {letter: job.code.shown(job.tree, racer.work.tree) for letter, racer in lettered.items()}
     brief = Brief("judge", "judge", staff.choice(job.config, job.options, "judge"), {"patches": patches}, effort="high")
-    schema = agents.record(reason={"type": "string"}, winner={"type": "string", "enum": list(lettered)})
+    schema = schemas.record(reason={"type": "string"}, winner={"type": "string", "enum": list(lettered)})
     answer = agents.decide(job, "judge", brief, schema)
     return lettered[answer["winner"]], "a judge who was not told the authors", answer["reason"]
+
+
+def _account(job: Job, ranking: Ranking, absent: list[Json]) -> Json:
+    own = [Cell(r.name, r.name, len(r.own_passing), len(r.own_failing)) for r in ranking.racers if r.files]
+    return {
+        "base_tree": job.tree,
+        "winner": ranking.racers[0].name,
+        "decided_by": ranking.decided_by,
+        "reason": ranking.reason,
+        "racers": [_shown(job, racer, rank) for rank, racer in enumerate(ranking.racers, 1)] + absent,
+        "matrix": [cell._asdict() for cell in (*own, *ranking.crossed)],
+    }
 
 
 def _shown(job: Job, racer: Racer, rank: int) -> Json:

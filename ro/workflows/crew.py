@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import takewhile
 from typing import NamedTuple
 
 from ro.config.keys.providers import HOSTS, model_name
@@ -20,7 +21,16 @@ class Worker(NamedTuple):
 
 
 def looks_like_one(word: str) -> bool:
-    return bool(re.match(r"\s*[0-9]+:[A-Za-z]", word))
+    return bool(re.fullmatch(r"\s*[0-9]+:[A-Za-z](, |\S)*", word))
+
+
+def taken_from(words: list[str]) -> tuple[str, list[str]]:
+    """The crew on a command line, before the task or after it, and the other words."""
+    if first := list(takewhile(looks_like_one, words)):
+        return ",".join(first), words[len(first) :]
+    if words and looks_like_one(words[-1]) and words[-1].split(":")[1].lower().startswith(HOSTS):
+        return words[-1], words[:-1]
+    return "", words
 
 
 def parse(value: object) -> tuple[Worker, ...]:

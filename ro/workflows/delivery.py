@@ -42,7 +42,7 @@ def keep_patches(job: Job) -> list[Json]:
     for folder in paths.state_dir("patches").iterdir():
         if folder.stat().st_mtime < time.time() - upkeep.MAX_AGE:
             shutil.rmtree(folder, ignore_errors=True)
-    providers = {racer["name"]: racer["provider"] for race in job.facts["races"] for racer in race["racers"]}
+    providers = {racer["name"]: racer["provider"] for race in job.races for racer in race["racers"]}
     providers[RESULT] = next(iter(job.authors), None)
     kept = []
     for name, tree in pieces.items():

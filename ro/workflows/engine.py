@@ -2,11 +2,11 @@
 
 from contextlib import ExitStack
 
-from ro.errors import CANCELLED, FAILED, OK, UNAVAILABLE, Cancelled, RoError
+from ro.errors import CANCELLED, FAILED, OK, UNAVAILABLE, USAGE, Cancelled, RoError
 from ro.runs import asking
 from ro.runs.active import Result, Run
 from ro.workflows import account, delivery, steps
-from ro.workflows.budget import Budget
+from ro.workflows.budget import Budget, Spent
 from ro.workflows.job import Halt, Job
 from ro.workflows.options import Options
 from ro.workspace import folders
@@ -17,11 +17,14 @@ def execute(run: Run) -> Result:
         return delivery.apply_kept(run)
     folders.sweep("copies")  # those of a killed run, even if this one needs none
     budget = Budget(run)
+    run.admit = budget.spend
     with ExitStack() as stack:
         job = Job(run, stack)
         try:
             _walk(job)
         except (Cancelled, RoError) as stop:
+            if isinstance(stop, RoError) and stop.exit_code == USAGE and not budget.spent:
+                raise  # a refusal to start leaves nothing to report
             exit_code, error = _interrupted(job, stop)
         else:
             exit_code = FAILED if job.problems else UNAVAILABLE if job.unchecked else OK
@@ -54,6 +57,8 @@ def _interrupted(job: Job, stop: Cancelled | RoError) -> tuple[int, str]:
     job.is_finished = False
     if isinstance(stop, Cancelled):
         return CANCELLED, f"Cancelled. `ro resume {job.run.id}` continues it."
+    if isinstance(stop, Spent):
+        return FAILED, f"{stop}\n`ro resume {job.run.id} --max-calls N` continues it, with a higher limit."
     has_failed = (isinstance(stop, asking.NoAnswer) and stop.out_of_time) or any(
         finding["blocking"] for finding in job.findings
     )

@@ -5,7 +5,6 @@ work, so a step must decide from those results alone.
 """
 
 import threading
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
@@ -26,6 +25,7 @@ from ro.workspace.trees import Entry
 
 if TYPE_CHECKING:
     from ro.workflows.attacks import Attack
+    from ro.workflows.steps.team import Part
 
 T = TypeVar("T")
 
@@ -56,10 +56,13 @@ class Job:
         self.rivals: dict[str, str] = {}  # and the racers', which may never be
 
         self.attacks: list[Attack] = []
+        self.parts: list[Part] = []
+        self.races: list[Json] = []  # these three are as in the run's details
+        self.reviews: list[Json] = []
+        self.caught: list[Json] = []
         self.problems: list[str] = []  # each makes the run a failure
         self.unchecked: list[str] = []  # each makes it incomplete
         self.notes: list[str] = []
-        self.facts: dict[str, list[Json]] = defaultdict(list)  # for the run's details, by key
         self.is_applied, self.is_finished = False, True
 
         self.turns = {name: threading.Semaphore(run.config[PARALLEL]) for name in HOSTS}
@@ -92,7 +95,7 @@ class Job:
     @property
     def findings(self) -> list[Json]:
         """Each as the latest review left it."""
-        rounds = sorted(self.facts["reviews"], key=lambda review: review["round"])
+        rounds = sorted(self.reviews, key=lambda review: review["round"])
         return list({finding["id"]: finding for review in rounds for finding in review["findings"]}.values())
 
     @cached_property

@@ -1,7 +1,5 @@
 """Who takes a role."""
 
-import copy
-
 from ro.config.keys.providers import HOSTS
 from ro.config.keys.workflows import ROLES
 from ro.config.layers import Config
@@ -49,6 +47,4 @@ def in_order(job: Job, first: str) -> list[str]:
 
 def with_flag(run: Run, key: str, value: str) -> Run:
     """The same run, as if this setting had been on its command line."""
-    changed = copy.copy(run)
-    changed.config = Config(run.root, {**run.config.flags, key: value})
-    return changed
+    return run.with_config(Config(run.root, {**run.config.flags, key: value}))

@@ -51,3 +51,5 @@ def measure():
         race, team, *alone = side_by_side(*flows, *members, rounds=3, warm_up=0)
         yield Row("A race of two, against its slowest member", race, max(alone), 1.2)
         yield Row("A team of two, against its slowest member", team, max(alone), 1.2)
+        yield Row("The race, against the time of its models alone", race, 1000 * MEMBER_SECONDS)
+        yield Row("The team, against the time of its models alone", team, 1000 * MEMBER_SECONDS)

@@ -81,7 +81,7 @@ def test_a_forge_has_its_plan_attacks_and_tests(world):
     page = report(world, *scenes.forge(world))
     assert "PLAN-MARK" in page.text("plan") and "SPEC-MARK" in page.text("plan")
     assert "A1 tests/test_odd.py codex, round 1 fixed" in page.text("attacks")
-    assert "assert 1 == 1.5" in page.text("tests") and "tests 1 failed" in page.text("timeline")
+    assert "assert 1 == 1.5" in page.text("tests") and "tests: attack 1.1 1 failed" in page.text("timeline")
     assert "Applied to the project" in page.text("changes") and str(world.home) not in page.html
 
 

@@ -79,3 +79,19 @@ def test_tests_get_no_keys_and_bounded_memory_and_time(project):
     assert project.ro("auto-ralph", TASK, *PYTEST, "--json", env=keys).expect().json["tested"] == "2 passed"
     assert "stopped after 5 s" in project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1).out
     assert not project.processes()
+
+
+def test_one_skipped_parameter_has_not_passed(project):
+    cases = "import calc, pytest\n\n\n@pytest.mark.parametrize('n', [1, 2])\n"
+    cases += "def test_n(n):\n    assert calc.add(n, 0) == n\n"
+    project.commit({"tests/test_n.py": cases})
+    skipping = "import pytest\n\n\ndef add(a, b):\n    return pytest.skip('hard') if a == 2 else a + b\n"
+    both(project, step("build", {"calc.py": skipping}), review())
+    assert "test_n[2]" in project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1).err
+
+
+def test_the_setup_command_gets_no_keys(project):
+    project.configure(f'setup: echo "[$OPENAI_API_KEY]" >> {project.base}/seen\n')
+    both(project, step("build", {"calc.py": RIGHT}), review())
+    project.ro("auto-ralph", TASK, "--verify", "true", env={"OPENAI_API_KEY": "dummy"}).expect()
+    assert set(project.read(project.base / "seen").split()) == {"[]"}

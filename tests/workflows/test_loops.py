@@ -170,12 +170,36 @@ def test_the_reviewer_is_the_other_family_unless_the_user_chose(project):
         ]
 
 
-def test_max_calls_bounds_reviews_too_and_resume_has_a_fresh_allowance(project):
+def test_max_calls_bounds_the_whole_with_its_reviews_and_resumes(project):
     codex, claude = both(project, PLAN, step("build", {"calc.py": RIGHT}), review())
     assert "limit of 3 model calls" in project.ro("pipeline", TASK, *SCRIPT, "--max-calls", "3").expect(1).err
+    assert "--max-calls N` continues it" in project.ro("resume").expect(1).err
     assert len(codex.calls + claude.calls) == 3
-    project.ro("resume").expect()
+    assert project.ro("resume", "--max-calls", "4", "--json").expect().json["calls"] == 4
     assert [REVIEW in call["prompt"] for call in claude.calls + codex.calls] == [False, False, True, True]
+
+
+def test_resuming_by_the_first_id_again_repeats_nothing(project):
+    codex, claude = both(project, PLAN, step("build", {"calc.py": RIGHT}), review())
+    first = project.ro("auto-plan", TASK, "--max-calls", "1", "--json").expect(1).json["id"]
+    project.ro("resume", first, "--max-calls", "2").expect(1)
+    project.ro("resume", first, "--max-calls", "3").expect()
+    assert "nothing left to do" in project.ro("resume", first).expect(2).err
+    assert len(codex.calls + claude.calls) == 3
+
+
+def test_a_workflow_that_ended_in_failure_is_not_applied_again_by_resume(project):
+    both(project, step("build", {"calc.py": BROKEN}))
+    failed = project.ro("auto-ralph", TASK, *SCRIPT, "--cycles", "1").expect(1)
+    assert "Tests fail: exit code 1." in failed.err and "[tests] before the work: passed" in failed.err
+    project.ro("undo", "--yes").expect()
+    assert "took all its steps" in project.ro("resume").expect(2).err and project.read("calc.py") == CALC
+
+
+def test_a_refusal_to_start_prints_no_report(project):
+    both(project, review())
+    refused = project.ro("auto-ralph", TASK, "--verify", "no-such-runner").expect(2)
+    assert refused.out == "" and "no-such-runner: not found" in refused.err
 
 
 def test_validate_runs_both_reviews_at_once(project):

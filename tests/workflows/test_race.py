@@ -159,6 +159,20 @@ def test_on_a_terminal_the_test_command_is_confirmed_and_the_user_chooses(projec
 
 def test_test_runs_that_could_share_a_port_take_turns(project):
     racers(project, {"calc.py": FLOORED}, {"calc.py": RIGHT})
-    command = f"mkdir {project.base}/port && sleep 0.3 && rmdir {project.base}/port"
-    [race] = project.ro("race", TASK, "--verify", command, "--json").expect().json["races"]
+    command = "mkdir $TMPDIR/port && sleep 0.3 && rmdir $TMPDIR/port"
+    [race] = project.ro("race", TASK, "--verify", command, "--access", "network", "--json").expect().json["races"]
     assert [racer["status"] for racer in race["racers"]] == ["passed", "passed"]
+
+
+@pytest.mark.parametrize("words", [("2:claude,", "1:codex", TASK), (TASK, "2:claude,1:codex")])
+def test_a_crew_is_not_taken_for_words_of_the_task(project, words):
+    race = project.ro("race", *words, "--dry-run", "--json").expect().json["steps"][0]
+    assert [who["role"] for who in race["who"]] == ["claude-1", "claude-2", "codex-1", "judge"]
+
+
+def test_when_every_racer_stalls_the_right_limit_is_named_and_resume_takes_it(project):
+    both(project, step("build", {"calc.py": RIGHT}, sleep=2), review())
+    stalled = project.ro("race", TASK, "--verify", "true", "--worker-timeout", "1s", "--apply").expect(1)
+    assert "No worker finished in 1 s; --worker-timeout raises it." in stalled.err
+    project.ro("resume", "--worker-timeout", "1m").expect()
+    assert project.read("calc.py") == RIGHT

@@ -2,12 +2,13 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from ro import secrets, templates
 from ro.cli import run_options, running, task_command
 from ro.cli.options import Json
 from ro.cli.run_options import Access, Background, Effort, Model, Provider, Retries, Timeout, Verify, Wait
+from ro.config.keys import review, workflows
 from ro.config.keys.runs import VERIFY
 from ro.errors import RoError
 from ro.runs import lifecycle, records
@@ -27,6 +28,12 @@ def command(
     verify: Verify = None,
     retries: Retries = None,
     timeout: Timeout = None,
+    max_calls: Annotated[
+        str | None, Option("--max-calls", metavar="N", help="For a workflow, counting the calls so far; or a review.")
+    ] = None,
+    worker_timeout: Annotated[
+        str | None, Option("--worker-timeout", metavar="TIME", help="For each of a workflow's agents.")
+    ] = None,
     background: Background = False,
     wait: Wait = False,
     json: Json = False,
@@ -39,6 +46,7 @@ def command(
     """
     lifecycle.settle()
     parent, words = _which(project.find_root(), words or [])
+    parent = parent if parent.kind in ("task", "undo") else _as_last_resumed(parent)
     if parent.ended is None:
         raise RoError(f"Run {parent.id} is still going. Wait for it: ro status {parent.id} --wait")
     if not parent.project.is_dir():
@@ -46,6 +54,8 @@ def command(
     if verify is None and secrets.MASK in str(parent.request["flags"].get(VERIFY.key)):
         raise RoError(f"The --verify command of {parent.id} held a secret, which was not stored. Give --verify again.")
     given: dict[str, object] = {"access": access, "verify": verify, "retries": retries, "timeout": timeout}
+    calls = workflows.MAX_CALLS if parent.kind == "workflow" else review.MAX_CALLS
+    given |= {calls.key: max_calls, workflows.WORKER_TIMEOUT.key: worker_timeout}
     config = run_options.configure(provider, model, effort, given, parent.project, parent.request["flags"])
     config, request, title = run_options.trusted(config), parent.request, parent.title
     if parent.kind == "task":
@@ -76,7 +86,18 @@ def _which(root: Path, words: list[str]) -> tuple[Record, list[str]]:
     return records.find(root, None, "kind != 'undo'"), words
 
 
+def _as_last_resumed(record: Record) -> Record:
+    """An earlier id must not pay again for the steps that were finished since."""
+    while later := records.select("parent = ? AND kind = ?", (record.id, record.kind), 1):
+        record = later[0]
+    return record
+
+
 def _require_unfinished(record: Record) -> None:
     if record.exit_code == 0:
         advice = f' Add a follow-up: ro resume {record.id} "..."' if record.kind == "task" else ""
         raise RoError(f"Run {record.id} has nothing left to do.{advice}")
+    if record.kind == "workflow" and record.details.get("finished"):
+        is_kept = record.details["patches"] and not record.details["applied"]
+        advice = f"`ro flow apply {record.id}` applies its patch." if is_kept else "Start a new run for what is open."
+        raise RoError(f"Run {record.id} took all its steps, and would end the same way again.\n{advice}")

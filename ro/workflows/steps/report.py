@@ -7,6 +7,8 @@ from ro.workflows.job import Job
 from ro.workflows.options import Options
 from ro.workflows.steps import Outline
 from ro.workflows.testing import verdict
+from ro.workflows.testing.runner import WHOLE
+from ro.workflows.testing.verdict import Verdict
 
 APPLY = Setting("apply", True, switch, "Bring the work into the project; else only keep its patch.")
 APPLY_FAILED = Setting("apply-failed", True, switch, "Do that also when the workflow has failed.")
@@ -37,9 +39,13 @@ def _judge_tests(job: Job) -> None:
     job.tested = found.results.summary
     if found.new:
         hint = " If the task has to change existing tests, add --edit-tests." if job.restored else ""
-        job.problems.append(f"Tests fail: {verdict.named(found.new)}.{hint}")
+        job.problems.append(f"Tests fail: {_named(found, found.new)}.{hint}")
     if found.old:
         hint = " If that is unrelated, add --allow-old-failures." if found.results.itemized else ""
-        job.problems.append(f"Tests fail as they did before the work: {verdict.named(found.old)}.{hint}")
+        job.problems.append(f"Tests fail as they did before the work: {_named(found, found.old)}.{hint}")
     if found.excused:
         job.note(f"These failed before the work too, and are excused: {verdict.named(found.excused)}.")
+
+
+def _named(found: Verdict, tests: list[str]) -> str:
+    return found.reasons[WHOLE] if tests == [WHOLE] else verdict.named(tests)

@@ -101,14 +101,14 @@ def _one_review(job: Job, cycle: int, subject: Subject) -> Json:
         if not (result and result.coverage.complete):
             result = rounds.review(job.run, subject)
         if result.coverage.failures and not result.coverage.complete:  # not recorded, so `ro resume` asks again
-            job.facts["reviews"].append(result.as_json() | labels)
+            job.reviews.append(result.as_json() | labels)
             raise RoError(str(reviewing.result_of(result).error), result.exit_code)
         return result.as_json()
 
     labels = {"cycle": cycle, "adversarial": subject.adversarial}
     name = f"{'adversarial ' * subject.adversarial}review {cycle}{f' of {subject.author}' * bool(subject.paths)}"
     done = job.step(name, job.tree, review) | labels
-    job.facts["reviews"].append(done)
+    job.reviews.append(done)
     return done
 
 

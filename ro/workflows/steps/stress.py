@@ -4,6 +4,7 @@ from functools import partial
 
 from ro.config.setting import Setting, count
 from ro.errors import RoError
+from ro.runs import schemas
 from ro.workflows import agents, attacks, staff
 from ro.workflows.agents import Brief, Work
 from ro.workflows.attacks import Attack
@@ -94,8 +95,8 @@ def _defend(job: Job, number: int, confirmed: list[Attack], tries: int) -> int:
 def _rule(job: Job, number: int, defence: Work, disputed: list[Attack], reasons: dict[str, str]) -> None:
     """The defender's word withdraws nothing. Neither does silence in the ruling."""
     ids = {"type": "string", "enum": [attack.id for attack in disputed]}
-    ruling = agents.record(id=ids, reason={"type": "string"}, test_is_wrong={"type": "boolean"})
-    schema = agents.record(rulings={"type": "array", "items": ruling})
+    ruling = schemas.record(id=ids, reason={"type": "string"}, test_is_wrong={"type": "boolean"})
+    schema = schemas.record(rulings={"type": "array", "items": ruling})
     provider = staff.chosen(job.config, "reviewer") or staff.other(defence.provider)
     brief = Brief("dispute", "judge", provider, {"attacks": disputed, "reasons": reasons}, effort="high")
     answer = agents.decide(job, f"ruling {number}", brief, schema)

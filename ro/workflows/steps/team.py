@@ -2,12 +2,12 @@
 
 import graphlib
 import threading
+from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
 
 from ro.config.setting import Setting
 from ro.providers.protocol import Json
-from ro.runs import asking
+from ro.runs import asking, schemas
 from ro.workflows import agents, crew, staff
 from ro.workflows.agents import Brief, Work
 from ro.workflows.crew import Worker
@@ -23,12 +23,17 @@ OPTIONS = (WORKERS,)
 MAX_PARTS = 8  # or one for each worker
 
 
-class Part(NamedTuple):
+@dataclass
+class Part:
     number: int
     title: str
     instructions: str
     worker: str
     after: list[int]
+    status: str = "not begun"
+    provider: str | None = None
+    tree: str | None = None
+    conflicts: list[str] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -43,25 +48,24 @@ def outline(options: Options) -> Outline:
 def run(job: Job, options: Options) -> None:
     workers = {worker.name: worker for worker in options[WORKERS]}
     parts, hands = _split(job, workers), {name: threading.Lock() for name in workers}
-    facts: dict[int, Json] = {
-        part.number: part._asdict() | {"status": "not begun", "provider": None, "conflicts": []} for part in parts
-    }
-    job.facts["parts"] += facts.values()
+    job.parts += parts
 
     def build(part: Part) -> Work:
         with hands[part.worker]:
             return _build(job, part, parts, workers[part.worker])
 
     for wave in _waves(parts):
-        ready = [part for part in wave if all(facts[number]["status"] == "merged" for number in part.after)]
+        merged = {part.number for part in parts if part.status == "merged"}
+        ready = [part for part in wave if merged.issuperset(part.after)]
         base, built = job.tree, agents.side_by_side(job, {part.name: partial(build, part) for part in ready})
         _test_ahead(job, built)
         for part in ready:
-            fact, work = facts[part.number], built.get(part.name)
-            fact |= {"status": "gave no result"} if not work else {"provider": work.provider, "tree": work.tree}
-            if work:
-                fact |= _merge(job, part, base, work)
-    if undone := [f"{fact['number']} ({fact['status']})" for fact in facts.values() if fact["status"] != "merged"]:
+            if work := built.get(part.name):
+                part.status, part.provider, part.tree = "built", work.provider, work.tree
+                _merge(job, part, base, work)
+            else:
+                part.status = "gave no result"
+    if undone := [f"{part.number} ({part.status})" for part in parts if part.status != "merged"]:
         raise Halt(f"Parts of the task are not done: {', '.join(undone)}.")
     if job.tree == job.start:
         raise Halt("The team changed nothing.")
@@ -69,7 +73,7 @@ def run(job: Job, options: Options) -> None:
 
 def _split(job: Job, workers: dict[str, Worker]) -> list[Part]:
     most, whole, text = max(MAX_PARTS, len(workers)), {"type": "integer"}, {"type": "string"}
-    part = agents.record(
+    part = schemas.record(
         number=whole,
         title=text,
         instructions=text,
@@ -89,7 +93,7 @@ def _split(job: Job, workers: dict[str, Worker]) -> list[Part]:
 
     values = {"workers": list(workers.values()), "most": most}
     brief = Brief("split", "planner", staff.choice(job.config, job.options, "planner"), values, effort="high")
-    schema = agents.record(parts={"type": "array", "items": part})
+    schema = schemas.record(parts={"type": "array", "items": part})
     return parsed(agents.decide(job, "split", brief, schema, parsed))
 
 
@@ -124,10 +128,11 @@ def _test_ahead(job: Job, built: dict[str, Work]) -> None:
     job.run.together([partial(job.tests.on, tree, f"with {name}") for name, tree in ahead.items()])
 
 
-def _merge(job: Job, part: Part, base: str, work: Work) -> Json:
+def _merge(job: Job, part: Part, base: str, work: Work) -> None:
     """A part stays out, as a patch, if it cannot be merged without markers or new failures."""
     earlier = set(verdict.of(job, job.tree, f"before {part.name}").new)
     tree, conflicts = merging.merge(job.run.root, base, job.tree, work.tree, ("the team's work", part.name))
+    part.conflicts = conflicts
     found = None if conflicts else verdict.of(job, tree, f"with {part.name}")
     mended = None
     if not found or not earlier.issuperset(found.new):
@@ -138,8 +143,9 @@ def _merge(job: Job, part: Part, base: str, work: Work) -> Json:
         has_markers = any(b"<<<<<<< the team's work" in job.code.read(entries.get(path)) for path in conflicts)
         if has_markers or not earlier.issuperset(verdict.of(job, mended.tree, f"with {part.name}, mended").new):
             job.rivals[part.name.replace(" ", "-")] = work.tree
-            return {"status": "left in conflict" if has_markers else "fails tests", "conflicts": conflicts}
+            part.status = "left in conflict" if has_markers else "fails tests"
+            return
     agents.adopt(job, work._replace(tree=tree))
     if mended:
         agents.adopt(job, mended)
-    return {"status": "merged", "conflicts": conflicts}
+    part.status = "merged"

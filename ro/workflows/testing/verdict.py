@@ -33,7 +33,8 @@ def of(job: Job, tree: str, label: str) -> Verdict:
     expected = [*before.passed, *(case.name for case in before.failed.values() if case.status == "failed")]
     ran = {_without_parameters(test) for test in (*results.passed, *results.failed, WHOLE)}
     new += [test for test in dict.fromkeys([*expected, *sorted(job.required)]) if _without_parameters(test) not in ran]
-    new += [test for test in results.skipped if test in before.failed and test not in new]  # a file that did not load
+    once_run = {*before.passed, *before.failed, *job.required}.difference(new, results.passed, results.failed)
+    new += [test for test in results.skipped if test in once_run]  # one parameter, or a file that did not load
     if before.itemized and not results.itemized and not new:
         new, old = [WHOLE], []
     if job.options[ALLOW_OLD_FAILURES] and results.itemized:
