@@ -212,3 +212,9 @@ def test_a_family_that_checks_its_own_work_is_not_cross_model(project):
     project.fake("claude", PLAN, Turn(fail="limit"))
     project.fake("codex", step("build", {"calc.py": RIGHT}), review())
     assert "not cross-model: codex both built and checked" in project.ro("auto-plan", TASK).expect().out
+
+
+def test_validate_does_not_call_the_failures_of_the_work_in_hand_old(project):
+    project.write("calc.py", BROKEN)
+    both(project, review())
+    assert "Tests fail: `tests.test_add::test_add`." in project.ro("auto-validate", *PYTEST).expect(1).err

@@ -66,3 +66,9 @@ def test_with_only_an_exit_code_attacks_still_count_but_not_on_a_failing_project
 def test_attacks_that_the_command_never_runs_are_no_clean_result(project):
     both(project, ATTACK)
     assert "ran none" in stress(project, "--rounds", "1", "--verify", "pytest tests/test_add.py", code=3)["error"]
+
+
+def test_code_that_no_attack_could_be_run_on_is_not_called_sound(project):
+    both(project, step("attack", {"tests/test_typo.py": "import clac\n"}))
+    run = stress(project, "--rounds", "1", code=3)
+    assert run["answer"].startswith("# stress: incomplete") and "was not stressed" in run["error"]

@@ -42,7 +42,8 @@ def _judge_tests(job: Job) -> None:
         job.problems.append(f"Tests fail: {_named(found, found.new)}.{hint}")
     if found.old:
         hint = " If that is unrelated, add --allow-old-failures." if found.results.itemized else ""
-        job.problems.append(f"Tests fail as they did before the work: {_named(found, found.old)}.{hint}")
+        since = " as they did before the work" if job.task or job.tree != job.start else ""
+        job.problems.append(f"Tests fail{since}: {_named(found, found.old)}.{hint}")
     if found.excused:
         job.note(f"These failed before the work too, and are excused: {verdict.named(found.excused)}.")
 

@@ -45,7 +45,9 @@ def run(job: Job, options: Options) -> None:
             defences -= _defend(job, number, confirmed, min(TRIES, defences))
     if job.attacks and all(attack.message == attacks.NOT_RUN for attack in job.attacks):
         job.unchecked.append(f"`{job.tests.command}` ran none of the attacks. Give a --verify that finds new tests.")
-    elif options[ROUNDS] and all(attack.status == "invalid" for attack in job.attacks):
+    elif job.attacks and all(attack.status == "invalid" for attack in job.attacks):
+        job.unchecked.append("None of the attacks could be run, so the code was not stressed.")
+    elif options[ROUNDS] and not job.attacks:
         job.note("No usable attack was written, so this says nothing about the code.")
 
 
