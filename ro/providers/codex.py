@@ -10,7 +10,7 @@ from pathlib import Path
 from ro import files, paths
 from ro.config import trust
 from ro.process import child
-from ro.providers import codex_rules, instructions
+from ro.providers import codex_reading, codex_rules, instructions
 from ro.providers.codex_events import CodexReader
 from ro.providers.protocol import Call, Command, Health, Json, Outcome, Reader, Refused, paragraphs
 
@@ -37,9 +37,13 @@ MOUNT_POINTS = (".agents", ".aws", ".codex")
 
 @contextlib.contextmanager
 def launch(binary: Path, call: Call) -> Iterator[Command]:
-    argv = [str(binary), "exec", "--json", "--skip-git-repo-check", "-s", SANDBOXES[call.access], "-C", str(call.cwd)]
+    argv = [str(binary), "exec", "--json", "--skip-git-repo-check", "-C", str(call.cwd)]
     prompt, mentions = _without_mentions(call)
     settings: Json = {"approval_policy": "never", **mentions}
+    if call.isolated and call.access == "read":
+        settings |= codex_reading.settings(binary, call)
+    else:
+        argv += ["-s", SANDBOXES[call.access]]
     # Commands keep our variables even where the user's policy hides the environment from them.
     settings |= {f"shell_environment_policy.set.{name}": value for name, value in call.env.items() if value}
     if call.access in ("write", "network"):

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from tests.review.replies import BUGGY, finding, reply
 from tests.support import consultants, messages_api, responses_api
 from tests.support.fake import Turn
-from tests.support.world import wait_for
+from tests.support.world import PINNED, TOOLS, wait_for
 
 KEYS = {"id", "kind", "status", "round", "outcome", "findings", "left_out", "not_reviewed", "error"}
 
@@ -176,11 +176,34 @@ def test_a_stopped_review_leaves_nothing_and_resumes_without_paying_twice(world,
 
 
 def test_the_real_reviewers_cannot_write(world):
-    codex = world.codex(responses_api.Shell("touch made; cat app.py"), responses_api.Text(json.dumps(reply())))
+    codex = world.codex(responses_api.Shell("echo > made"), responses_api.Text(json.dumps(reply())))
     writing = messages_api.ToolCall("Write", {"file_path": str(world.project / "made"), "content": "x"})
     world.claude(writing, messages_api.structured(reply()))
     assert review(world, 0, "--provider", "all")["reviewers"] == ["codex", "claude"]
     assert not list(world.base.rglob("made")) and "Read-only file system" in json.dumps(codex.requests[-1].body)
+
+
+@pytest.mark.parametrize("installed", ["by npm", "as one program", "behind a wrapper"])
+def test_codex_reads_its_copy_and_not_the_users_secrets(world, installed):
+    secrets = [world.write(".env", "A=hunter1"), world.write(world.home / ".ssh/id", "hunter2")]
+    if installed != "behind a wrapper":
+        secrets.append(world.write(world.home / "notes", "hunter3"))
+    world.commit({"other.py": "in the copy"})
+    world.write("new.py", BUGGY)
+    reading = "".join(f'echo "$(<{path})"; ' for path in ("other.py", *secrets))
+    script = (
+        responses_api.Shell(f"{reading} echo $DATABASE_URL; /bin/cat /proc/*/environ"),
+        responses_api.Text("{"),
+        responses_api.Shell(reading),
+    )
+    api = world.codex(*script, responses_api.Text(json.dumps(reply())), settings='sandbox_mode = "danger-full-access"')
+    if installed == "behind a wrapper":
+        world.program("codex", f'exec {PINNED["codex"]} "$@"')
+    elif installed == "as one program":
+        world.link("codex", next(TOOLS.glob("hosts/node_modules/@openai/*/vendor/*/bin/codex")))
+    assert world.ro("review", "--json", env={"DATABASE_URL": "hunter4"}).expect().json["outcome"] == "clean"
+    first, after_the_repair = api.requests[-1].tool_outputs()
+    assert "in the copy" in first and "in the copy" in after_the_repair and "hunter" not in first + after_the_repair
 
 
 def test_a_models_words_stay_text_in_every_format(world):
