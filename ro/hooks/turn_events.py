@@ -1,44 +1,73 @@
-"""The events that begin and end a turn, and the gate's rulings in the form that the hosts read."""
+"""The events that begin and end a turn, and the gate's rulings in the form that the hosts read.
+
+The user waits for these, so each event imports only what it needs.
+"""
 
 import os
+import zlib
 from pathlib import Path
+from typing import Any
 
 from ro import files
 from ro.process import signals
-from ro.providers.protocol import Json
 from ro.review.gate import turns
-from ro.workspace import project
+
+Json = dict[str, Any]
 
 # Claude Code wakes a chat with a prompt of its own when a background command ends.
 NOT_FROM_THE_USER = "<task-notification"
 
 
 def reply(event: Json, chat: str, folder: str, caller: str) -> Json:
-    name = event["hook_event_name"]
-    if name not in ("UserPromptSubmit", "PreToolUse", "Stop") or event.get("agent_id"):
+    handlers = {"UserPromptSubmit": _on_message, "PreToolUse": _on_plan, "Stop": _on_stop}
+    if not (handle := handlers.get(event["hook_event_name"])) or event.get("agent_id"):
         return {}
     signals.install()
     os.environ["RO_CHAT"] = chat
-    root = project.find_root(Path(folder))
-    with files.locked(f"gate-{files.key_for(Path(chat))}"):
-        if turns.is_echo(chat, files.key_for(Path(ascii(event))), caller):
-            return {}
-        if name != "UserPromptSubmit":
-            return _ruled(event, chat, root)
-        if not (prompt := str(event.get("prompt") or "")).lstrip().startswith(NOT_FROM_THE_USER):
-            turns.begin(chat, root, prompt)
+    with files.locked(f"gate-{_checksum(chat)}"):
+        return {} if turns.is_echo(chat, _checksum(event), caller) else handle(event, chat, folder)
+
+
+def _on_message(event: Json, chat: str, folder: str) -> Json:
+    if not (prompt := str(event.get("prompt") or "")).lstrip().startswith(NOT_FROM_THE_USER):
+        from ro.review.gate import starting
+
+        starting.begin(chat, _root(folder), prompt)
     return {}
 
 
-def _ruled(event: Json, chat: str, root: Path) -> Json:
+def _on_stop(event: Json, chat: str, folder: str) -> Json:
+    proposed = None
+    if chat.startswith("codex:"):
+        from ro.review.planning import plan_sources
+
+        proposed = plan_sources.proposed(event)
+    if not proposed and turns.close_if_idle(chat):
+        return {}
+    from ro.review.gate import judging
+
+    ruling = judging.at_stop(chat, _root(folder), proposed)
+    return _answer(*ruling, block={"decision": "block", "reason": ruling.to_agent})
+
+
+def _on_plan(event: Json, chat: str, folder: str) -> Json:
     from ro.review.gate import judging
     from ro.review.planning import plan_sources
 
-    if event["hook_event_name"] == "Stop":
-        ruling = judging.at_stop(chat, root, plan_sources.proposed(event) if chat.startswith("codex:") else None)
-        block: Json = {"decision": "block", "reason": ruling.to_agent}
-    else:
-        ruling = judging.at_plan(chat, plan_sources.presented(event["tool_input"], chat))
-        denial = {"permissionDecision": "deny", "permissionDecisionReason": ruling.to_agent}
-        block = {"hookSpecificOutput": {"hookEventName": "PreToolUse", **denial}}
-    return (block if ruling.to_agent else {}) | ({"systemMessage": ruling.to_user} if ruling.to_user else {})
+    ruling = judging.at_plan(chat, plan_sources.presented(event["tool_input"], chat))
+    denial = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": ruling.to_agent}
+    return _answer(*ruling, block={"hookSpecificOutput": denial})
+
+
+def _answer(to_user: str, to_agent: str, block: Json) -> Json:
+    return (block if to_agent else {}) | ({"systemMessage": to_user} if to_user else {})
+
+
+def _root(folder: str) -> Path:
+    from ro.workspace import project
+
+    return project.find_root(Path(folder))
+
+
+def _checksum(value: object) -> str:
+    return f"{zlib.crc32(ascii(value).encode()):08x}"

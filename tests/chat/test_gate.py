@@ -193,6 +193,15 @@ def test_an_edit_loads_no_heavy_module(world):
     assert not [name for name in ("typer", "subprocess", "sqlite3", "pathlib", "typing") if f"'{name}'" in loaded]
 
 
+def test_a_stop_with_no_tool_ends_the_turn_without_the_reviewers_code(world):
+    gated(world)
+    chat = Chat(world).say()
+    code = "import sys; from ro.__main__ import main; main(['hook']); print(*sys.modules)"
+    done = world.run("python", "-Pc", code, input=chat.payload("Stop"), env={"RO_STATE_DIR": world.state_dir})
+    assert not {"subprocess", "hashlib", "ro.review.ledger", "ro.config"} & set(done.expect().out.split())
+    assert chat.ro("gate", "skip", "--json").expect().json == {"skipped": []}
+
+
 def test_the_projects_own_rules_narrow_at_once_and_spend_only_with_trust(world):
     rules = {"ignorePaths": ["gen/"], "codeExtensions": ["PY"], "specialFiles": ["Justfile"], "promptPaths": ["/llm/"]}
     rules |= {"model": "big", "reasoningEffort": "xhigh", "timeout": 900, "planPaths": ["plans/"], "other": 1}

@@ -118,6 +118,20 @@ def test_review_as_a_command_of_claude(world, ways):
     assert len(reviewer.requests) == 1 and len(list((world.state_dir / "gate/chats").iterdir())) == 1
 
 
+def test_the_rescue_subagent_hands_its_task_to_codex(world):
+    def as_it_is_told(request):
+        told = "".join(block["text"] for block in request.body["system"])
+        return bash(re.search(r"(?s)```sh\n(.*?)\n```", told)[1].replace("the task", TYPED))
+
+    other = world.codex(codex.Text("The list is empty."))
+    errand = {"subagent_type": "ro:rescue", "description": "Ask", "prompt": TYPED, "run_in_background": False}
+    host = world.claude(claude.ToolCall("Agent", errand), as_it_is_told, claude.Text("Passed on."))
+    set_up(world)
+    world.run("claude", "-p", "--allowedTools=Bash,Agent", input="Go.").expect()
+    assert TYPED in "".join(other.requests[0].texts()) and not (world.project / "pwned").exists()
+    assert "The list is empty." in json.dumps(host.requests[2].body)
+
+
 def test_the_plugin_is_valid(world):
     world.claude(claude.Text("unused"))
     world.write(world.config_dir / "flows/mine.yaml", 'description: "Mine: a \\"flow\\""\nsteps: [build]\n')

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ro.config.layers import Config
-from ro.review.gate import activity, changes, turns, waiver
+from ro.review.gate import activity, changes, starting, turns, waiver
 from ro.review.gate.project_rules import Rules
 from ro.workspace import revisions
 
@@ -13,6 +13,10 @@ LINES = "".join(f"{number}\n" for number in range(20))
 OWN = "sed -i s/^1$/own/ shared"
 COMMIT = f"{OWN}; git commit -qm own shared"
 RESOLVE = "sed -i s/^18$/own/ shared; git commit -qm own shared; git merge theirs || sed -i '/^[<=>]/d' shared"
+REBASE = (
+    "sed -i s/^18$/own/ shared; git commit -qm own shared; "
+    "git rebase --autostash theirs || { git show theirs:shared | sed s/theirs/both/ > shared; }"
+)
 
 
 @pytest.mark.parametrize(
@@ -38,6 +42,8 @@ RESOLVE = "sed -i s/^18$/own/ shared; git commit -qm own shared; git merge their
         ),
         ("git merge -q --no-commit --no-ff theirs", []),
         (RESOLVE, ["own"]),
+        (REBASE, ["both"]),
+        (f"{REBASE}; git add shared; GIT_EDITOR=true git rebase --continue", ["both"]),
         (f"{RESOLVE}; git add shared; git commit -qm merged", ["own"]),
     ],
 )
@@ -47,7 +53,7 @@ def test_a_turn_answers_for_its_own_lines(world, commands, added):
     world.commit({"shared": LINES.replace("18", "theirs"), "incoming": "new\n"})
     world.git("switch", "-q", "main")
     world.write("dirty", "the user's\n")
-    turns.begin("claude:a", world.project, "Go.")
+    starting.begin("claude:a", world.project, "Go.")
     activity.note("claude:a", [])
     world.run("sh", "-ec", commands).expect()
     turn = turns.get("claude:a")
@@ -62,7 +68,7 @@ def test_a_project_without_commits_or_without_git(world, commands):
     if "rm" in commands:
         world.run("rm", "-rf", ".git")
     world.write("old", "")
-    turns.begin("claude:a", world.project, "Go.")
+    starting.begin("claude:a", world.project, "Go.")
     world.run("sh", "-ec", commands).expect()
     turn = turns.get("claude:a")
     assert [change.path for change in changes.of(turn, turn.start, Rules()).files] == ["a"]

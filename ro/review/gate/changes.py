@@ -34,9 +34,11 @@ def of(turn: Turn, start: Start, rules: Rules) -> Change:
     base = incoming.baseline(root, start.position, start.tree, now.tree) if touched else now.tree
     edited_by_others = _named(root, activity.of_others(turn.chat, start.at))
     theirs = {path for path, at in edited_by_others.items() if not (path in named or _rewritten(root / path, at, acts))}
-    # What an edit tool wrote is the turn's work even inside a rebase, as when it resolved a conflict.
+    # Even inside a rebase, what an edit tool wrote and how a conflict was resolved are the turn's work.
     own = {path: touched[path] for path in named if path in touched}
     own |= {change.path: change for change in trees.differences(store, base, now.tree) if change.path in touched}
+    if touched and base != start.tree:
+        own |= {path: touched[path] for path in incoming.resolved(root, start.position) if path in touched}
     changed = [own[path] for path in sorted(own.keys() - theirs)]
     plans = sorted(filter(rules.is_plan, {*named, *(change.path for change in changed)}))
     code = [change for change in changed if not rules.is_plan(change.path)]

@@ -11,6 +11,7 @@ MAX_ENTRIES = 2000
 WINDOW = 3  # entries have no ids, so a place in the log is known by this many
 OWN = ("commit", "revert", "cherry-pick", "am:")
 MERGE = "commit (merge)"
+CONTINUED = "(continue)"
 
 
 class Step(NamedTuple):
@@ -43,20 +44,39 @@ def baseline(root: Path, since: Sequence[str], before: str, now: str) -> str:
     return trees.edit(store, tree, edits)
 
 
-def _steps(root: Path, since: Sequence[str]) -> Iterator[Step]:
-    """Oldest first. A run of moves is one step, so that a rebase does not count the commits that it replays."""
+def resolved(root: Path, since: Sequence[str]) -> set[str]:
+    """The files that both sides had changed where a rebase stopped, and was continued."""
+    store, found = shadow.of(root), set[str]()
+
+    def changed(old: str | None, new: str) -> set[str]:
+        sides = (revisions.commit_tree(root, name) for name in (old, new))
+        return {path for path, _, _ in trees.differences(store, *sides)}
+
+    for commit, action in _entries(root, since):
+        if action.partition(":")[0].endswith(CONTINUED) and (parent := revisions.find_commit(root, f"{commit}^")):
+            fork = revisions.merge_base(root, since[0].split()[0], parent) if since else None
+            found |= changed(parent, commit) & changed(fork, parent)
+    return found
+
+
+def _entries(root: Path, since: Sequence[str]) -> list[tuple[str, str]]:
+    """Each commit that HEAD went to, and how. Oldest first."""
     log = _log(root, MAX_ENTRIES)
     count = next((at for at in range(len(log) + 1) if log[at : at + WINDOW] == list(since)), 0)
+    return [(commit, action) for commit, _, action in (entry.split(" ", 2) for entry in reversed(log[:count]))]
+
+
+def _steps(root: Path, since: Sequence[str]) -> Iterator[Step]:
+    """Oldest first. A run of moves is one step, so that a rebase does not count the commits that it replays."""
     head = since[0].split()[0] if since else None
-    entries = [entry.split(" ", 2) for entry in reversed(log[:count])]
-    for is_own, group in itertools.groupby(entries, lambda entry: entry[2].startswith(OWN)):
-        for commit, _, action in group if is_own else list(group)[-1:]:
+    for is_own, group in itertools.groupby(_entries(root, since), lambda entry: entry[1].startswith(OWN)):
+        for commit, action in group if is_own else list(group)[-1:]:
             if action.startswith(MERGE):
                 yield _merged(root, f"{commit}^1", f"{commit}^2")
             else:
                 yield Step(head, commit, is_own)
             head = commit
-    if log and revisions.find_commit(root, "MERGE_HEAD"):
+    if head and revisions.find_commit(root, "MERGE_HEAD"):
         yield _merged(root, "HEAD", "MERGE_HEAD")
 
 

@@ -14,7 +14,7 @@ from ro.config.layers import Config
 from ro.providers.protocol import Json
 from ro.review import ledger, reviewing, rounds
 from ro.review.findings import Finding
-from ro.review.gate import activity, changes, project_rules, switch, turns, wording
+from ro.review.gate import changes, project_rules, switch, turns, wording
 from ro.review.gate.changes import Change
 from ro.review.gate.project_rules import Rules
 from ro.review.gate.turns import Turn
@@ -37,6 +37,9 @@ class Ruling(NamedTuple):
     to_agent: str = ""  # if there is anything, the chat is held
 
 
+UNSTARTED = Ruling(wording.PREFIX + wording.NO_SNAPSHOT)
+
+
 class Case(NamedTuple):
     """One thing to review."""
 
@@ -48,8 +51,9 @@ class Case(NamedTuple):
 
 
 def at_stop(chat: str, root: Path, proposed: Draft | None) -> Ruling:
+    """For a turn that ran a tool or proposed a plan."""
     if not (turn := turns.get(chat)):
-        return _unstarted(bool(proposed or activity.of(chat, 0)))
+        return UNSTARTED
     ruling = Ruling()
     try:
         ruling = _ruling(turn, proposed, with_changes=bool(turn.acts))
@@ -63,21 +67,14 @@ def at_stop(chat: str, root: Path, proposed: Draft | None) -> Ruling:
 
 def at_plan(chat: str, draft: Draft) -> Ruling:
     turn = turns.get(chat)
-    return _ruling(turn, draft, with_changes=False) if turn else _unstarted(True)
-
-
-def _unstarted(has_work: bool) -> Ruling:
-    cause = "not reviewed: there is no snapshot from the start of this turn. `ro review` reviews the work."
-    return Ruling(wording.notice([cause] * has_work))
+    return _ruling(turn, draft, with_changes=False) if turn else UNSTARTED
 
 
 def _ruling(turn: Turn, draft: Draft | None, with_changes: bool) -> Ruling:
-    if not (draft or with_changes):
-        return Ruling()
     if by := turn.skipped_by:
         return Ruling(wording.notice([wording.skipped(by)]))
     if not turn.start:
-        return _unstarted(True)
+        return UNSTARTED
     rules = project_rules.parse(turn.start.rules)
     if not rules.auto_review:
         return Ruling(wording.notice([f"not reviewed: {project_rules.NAME} has `autoReview: false`."]))

@@ -8,11 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import store
-from ro.review.gate import activity, incoming, project_rules, waiver
-from ro.workspace import revisions
-
-BY_MESSAGE = "the user's message"
-MAX_CARRIED_SECONDS = 20 * 3600  # a snapshot that nobody keeps lasts a day
+from ro.review.gate import activity
 
 
 class Start(NamedTuple):
@@ -56,25 +52,6 @@ class Skip(NamedTuple):
     at: float
 
 
-def begin(chat: str, root: Path, message: str) -> None:
-    """A turn that was interrupted, or that this message came in the middle of, is carried on."""
-    earlier, turn = get(chat), Turn(chat, str(root), time.time(), None)
-    if earlier and earlier.start and earlier.is_open and earlier.root == root and not earlier.skipped_by:
-        is_recent = turn.asked - earlier.start.at < MAX_CARRIED_SECONDS
-        if is_recent and earlier.acts:
-            turn = turn._replace(start=earlier.start, blocked=earlier.blocked, findings=earlier.findings)
-    save(turn)
-    if waiver.is_asked_for(message):
-        skip(turn, BY_MESSAGE)
-    if not turn.start and not Path.home().resolve().is_relative_to(root):
-        position, now = incoming.position(root), revisions.working_tree(root)
-        save(turn._replace(start=Start(turn.asked, now.tree, now.skipped, position, project_rules.text(root))))
-    if not earlier:
-        activity.forget_old()
-        store.query("DELETE FROM turns WHERE asked < ?", (time.time() - activity.KEEP_SECONDS,))
-        store.query("DELETE FROM hook_events WHERE chat NOT IN (SELECT chat FROM turns)")
-
-
 def get(chat: str) -> Turn | None:
     return next((_turn(row["turn"]) for row in store.query("SELECT turn FROM turns WHERE chat = ?", (chat,))), None)
 
@@ -87,6 +64,22 @@ def under_way() -> list[Turn]:
 def save(turn: Turn) -> Turn:
     store.query("INSERT OR REPLACE INTO turns VALUES (?, ?, ?)", (turn.chat, turn.asked, json.dumps(turn)))
     return turn
+
+
+def close_if_idle(chat: str) -> bool:
+    """End a turn that ran no tool. Most stops are such, and need none of the reviewer's code."""
+    turn = get(chat)
+    if turn.acts if turn else activity.of(chat, 0):
+        return False
+    if turn:
+        save(turn._replace(is_open=False))
+    return True
+
+
+def forget_old() -> None:
+    activity.forget_old()
+    store.query("DELETE FROM turns WHERE asked < ?", (time.time() - activity.KEEP_SECONDS,))
+    store.query("DELETE FROM hook_events WHERE chat NOT IN (SELECT chat FROM turns)")
 
 
 def skip(turn: Turn, by: str) -> None:

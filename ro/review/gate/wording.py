@@ -10,6 +10,7 @@ PREFIX = "ro gate: "
 SUBJECTS = {"review": "this turn's changes", "plan": "the plan"}
 COMMANDS = {"review": "ro review", "plan": "ro plan review"}
 HOW_TO_SKIP = 'To go on without a review, run `ro gate skip`, or interrupt and say "skip review".'
+NO_SNAPSHOT = "not reviewed: there is no snapshot from the start of this turn. `ro review` reviews the work."
 MAX_LISTED = 6  # with the cuts in the template, this keeps a block within the 10,000 characters that a host takes
 MAX_LINE = 500
 
