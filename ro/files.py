@@ -3,14 +3,16 @@
 import fcntl
 import os
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ro import paths
-from ro.errors import RoError
+from ro.errors import UNAVAILABLE, RoError
 
 MAX_TEXT_BYTES = 64 * 2**20
+LOCK_POLL_SECONDS = 0.05
 
 
 def read_text(path: Path) -> str:
@@ -53,10 +55,22 @@ def write(path: Path, data: bytes, mode: int = 0o666) -> None:
 
 
 @contextmanager
-def locked(name: str) -> Iterator[None]:
-    """Hold the lock of this name against other processes and threads. A crash releases it."""
+def locked(name: str, deadline: float | None = None, holder: str = "another ro") -> Iterator[None]:
+    """Hold the lock of this name against other processes and threads. A crash releases it.
+
+    `deadline` ends the wait for it, on the monotonic clock.
+    """
     with open(paths.state_dir("locks") / name, "a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        while True:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | (0 if deadline is None else fcntl.LOCK_NB))
+                break
+            except BlockingIOError:
+                if deadline is not None and time.monotonic() >= deadline:
+                    raise RoError(
+                        f"The time ran out while waiting for {holder}. See `ro status`.", UNAVAILABLE
+                    ) from None
+                time.sleep(LOCK_POLL_SECONDS)
         yield
 
 

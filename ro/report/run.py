@@ -7,7 +7,6 @@ from typing import NamedTuple
 from ro.providers.protocol import Json
 from ro.report import diffs, page, reviews, text, timeline
 from ro.report.diffs import Diff
-from ro.report.reviews import Course
 from ro.report.timeline import Timeline
 from ro.runs import logs, records
 from ro.runs.records import Record
@@ -24,7 +23,7 @@ class Told(NamedTuple):
 
 def html(record: Record) -> str:
     reader, course = diffs.Reader(record.project), reviews.course(record)
-    diff = _diff(reader, record, course)  # first, so that it has the first claim on the page's room
+    diff = _diff(reader, record)  # first, so that it has the first claim on the page's room
     racer_diffs = {
         (race["base_tree"], racer["tree"]): reader.between(race["base_tree"], racer["tree"], racer["files"])
         for race in record.details.get("races", ())
@@ -60,7 +59,7 @@ def _resumed(record: Record) -> Iterator[Record]:
         yield record
 
 
-def _diff(reader: diffs.Reader, record: Record, course: Course | None) -> Diff | None:
+def _diff(reader: diffs.Reader, record: Record) -> Diff | None:
     details = record.details
     if "start_tree" in details:  # a workflow's result, applied or not
         return reader.between(details["start_tree"], details["tree"], details["files"]) if details["files"] else Diff()
@@ -69,4 +68,4 @@ def _diff(reader: diffs.Reader, record: Record, course: Course | None) -> Diff |
     if record.before:
         why = "has no closing snapshot" if record.ended else "is still going"
         return Diff(missing=f"The run {why}, so its change is not known.")
-    return reviews.change(reader, course) if course and record.kind == "review" else None
+    return reviews.change(reader, record) if record.kind == "review" else None

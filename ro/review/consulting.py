@@ -74,8 +74,6 @@ def execute(run: Run) -> Result:
 
 
 def _code(config: Config, paths: Sequence[str]) -> Bundle:
-    if "" in paths:  # an unset shell variable must not mean the whole project
-        raise RoError("--path is empty. Name a file or folder; `.` is this one.")
     if paths:
         found = bundle.of_files(config, target.within(config.root, paths), MAX_PROMPT_BYTES)
         if not found.files:

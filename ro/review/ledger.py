@@ -6,6 +6,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,6 +58,15 @@ def under(root: Path, key: str) -> list[Finding]:
 def rounds(work: int) -> list[Entry]:
     rows = store.query(f"SELECT {', '.join(Entry._fields)} FROM rounds WHERE work = ? ORDER BY number", (work,))
     return [Entry._make((*row[:-2], *map(json.loads, row[-2:]))) for row in rows]
+
+
+def work_of(root: Path, run: str, finding_ids: list[str]) -> int | None:
+    """The work that a run reviewed. A review of unchanged code adds no round, so only its findings lead there."""
+    if rows := store.query("SELECT work FROM rounds WHERE run = ? ORDER BY work", (run,)):
+        return int(rows[0]["work"])
+    with suppress(RoError):
+        return _find(root, finding_ids[0])[0] if finding_ids else None
+    return None
 
 
 def is_finished(work: int) -> bool:

@@ -40,5 +40,5 @@ def result_of(round: Round, plan: str | None = None) -> Result:
         error = f"The review is incomplete: {' '.join(coverage.failures[:3]) or 'some files were not reviewed.'}"
     elif not coverage.complete:
         error = "The review is incomplete: every changed file was left out."
-    details = round.as_json() | {"plan": plan}
+    details = round.as_json() | {"plan": plan, "trees": round.trees}
     return Result(coverage.summary, ",".join(coverage.reviewers) or None, round.exit_code, error, details)

@@ -15,7 +15,7 @@ from ro.review.tracking.works import Work
 from ro.review.verdict import Coverage, Round
 from ro.runs import chat
 from ro.runs.active import Run
-from ro.workspace import revisions, snapshots, trees
+from ro.workspace import revisions, shadow, snapshots, trees
 from ro.workspace.trees import Difference
 
 
@@ -26,7 +26,8 @@ def review(run: Run, subject: Subject) -> Round:
     changed = [change for change in whole if subject.covers(change.path)]
     place = files.key_for(run.root)
     # Whoever asks the same at the same moment waits, and then finds the answer in the ledger.
-    with files.locked(f"review-{place}-{briefing.digest(subject.key, briefing.lens(config, subject))}"):
+    same = briefing.digest(subject.key, briefing.lens(config, subject))
+    with files.locked(f"review-{place}-{same}", run.deadline, "another review of this project"):
         with files.locked(f"works-{place}"):
             work = works.find(run.root, subject, whole)
             if _is_empty(subject, changed, work):
@@ -37,9 +38,10 @@ def review(run: Run, subject: Subject) -> Round:
                 work = works.find(run.root, subject, whole)
             work = works.begin(run.root, work, whole, subject.new)
         if repeated := _repeated(config, subject, work):
-            return repeated
+            return repeated._replace(trees=_kept(run, changed))
         brief = Briefing(config, subject, work, changed)
-        return _record(run, work, brief, calling.answers(run, brief))
+        sides = _kept(run, changed)
+        return _record(run, work, brief, calling.answers(run, brief))._replace(trees=sides)
 
 
 def preview(config: Config, subject: Subject) -> Briefing | None:
@@ -57,6 +59,15 @@ def changes(config: Config, subject: Subject) -> list[Difference]:
     """Whatever its `paths`."""
     listed = b"".join(revisions.diff(config.root, subject.old, subject.new, "--raw", "-z", "--no-renames"))
     return trees.parse_raw(listed)
+
+
+def _kept(run: Run, changed: list[Difference]) -> tuple[str, str]:
+    """The changed files before and after, for as long as the run's report may be asked for."""
+    objects = shadow.of(run.root)
+    old = trees.edit(objects, None, {change.path: change.old for change in changed})
+    new = trees.edit(objects, None, {change.path: change.new for change in changed})
+    snapshots.keep(run.root, run.id, old, new)
+    return old, new
 
 
 def _is_empty(subject: Subject, changed: list[Difference], work: Work) -> bool:
@@ -92,7 +103,8 @@ def _record(run: Run, work: Work, brief: Briefing, answers: list[Answer]) -> Rou
     former = {new: old for old, new in brief.renames.items()}
     with revisions.reading(run.root) as read:
         checker = Checker(subject, read, brief.is_unquotable)
-        claims = [checker.check(claim, former.get(claim.file)) for opinion in opinions for claim in opinion.claims]
+        reported = [claim for opinion in opinions for claim in opinion.claims]
+        claims = [checker.check(claim, former.get(claim.file), brief.sent_from) for claim in reported]
         with store.transaction():
             entries = ledger.rounds(work.number)
             known = [merging.moved(finding, brief.renames, checker) for finding in ledger.of(work.number)]

@@ -24,6 +24,8 @@ class Target(NamedTuple):
 
 def within(root: Path, typed: Sequence[str]) -> list[str]:
     """Paths as the user typed them, from the project's root. The root itself narrows nothing."""
+    if "" in typed:  # an unset shell variable must not mean the whole project
+        raise RoError("--path is empty. Name a file or folder; `.` is this one.")
     found = []
     for path in typed:
         full = Path(os.path.abspath(path))
@@ -41,7 +43,8 @@ def resolve(root: Path, target: Target) -> Subject:
         places = {*revisions.files(root, subject.old), *revisions.files(root, subject.new), *subject.skipped}
         places.update([folder for path in places for folder in trees.parents(path)])
         if unknown := [path for path in target.paths if path not in places]:
-            raise RoError(f"--path {unknown[0]}: {subject.title} has no such file or folder, or git ignores it.")
+            where = "the project" if target._replace(paths=()) == Target() else subject.title
+            raise RoError(f"--path {unknown[0]}: there is no such file or folder in {where}, or git ignores it.")
     return subject
 
 

@@ -38,6 +38,7 @@ class Round(NamedTuple):
     coverage: Coverage
     fail_on: str
     unchanged: bool = False  # no model was asked
+    trees: tuple[str, str] | None = None  # the changed files, before and after
 
     @property
     def blocking(self) -> list[Finding]:

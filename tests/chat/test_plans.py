@@ -33,7 +33,9 @@ def test_rounds_and_decisions(world, file):
     assert "Round 2 of plan P1: clean" in world.ro("plan", "review").expect().out
     assert "An empty list gives 0" in codex.calls[1]["prompt"] and "### F1" in codex.calls[1]["prompt"]
     shown = world.ro("plan", "show").expect().out
-    assert all(words in shown for words in ("Not approved", "1 findings, 2 clean", "Deferred by person: next week"))
+    assert all(
+        words in shown for words in ("Not approved", "1: findings. Round 2: clean", "Deferred by person: next week")
+    )
 
 
 def test_code_is_held_to_the_approved_text_until_that_is_met(world, file):
@@ -103,6 +105,19 @@ def test_a_bad_plan_is_refused(world, content, cause):
     if content is not None:
         world.write("plan.md", content)
     assert cause in world.ro("plan", "review", "plan.md").expect(2).err
+
+
+@pytest.mark.parametrize("name", ["docs/plna", "~nobody-here/plan.md"])
+def test_a_mistyped_name_is_not_taken_for_a_focus(world, name):
+    world.ro("plan", "approve", world.write("docs/plan", "Do it.\n")).expect()
+    assert "no plan file" in world.ro("plan", "review", name).expect(2).err
+    assert "no plan ``" in world.ro("plan", "approve", "").expect(2).err
+
+
+def test_all_means_every_provider_for_a_plan_too(world, file):
+    world.fake("codex", CONTENT)
+    world.fake("claude", CONTENT)
+    assert world.ro("plan", "review", file, "--provider", "all", "--json").expect().json["provider"] == "codex,claude"
 
 
 def test_a_large_plan_is_reviewed_whole_and_an_outage_is_no_review(world, file):

@@ -2,7 +2,7 @@
 
 import shutil
 
-from ro.workspace import snapshots
+from ro.workspace import keeping, snapshots
 from tests.report import scenes
 from tests.report.reading import report
 from tests.review.replies import BUGGY, finding, reply
@@ -40,6 +40,21 @@ def test_a_review_of_unchanged_code_still_has_its_rounds(world):
     assert "open fixed" in report(world).text("rounds")
 
 
+def test_a_review_shows_its_own_rounds_change_after_unkept_snapshots_are_gone(world, monkeypatch):
+    world.commit({"app.py": "first = 1\n"})
+    world.fake("codex", Turn(reply()))
+    world.write("app.py", "second = 2\n")
+    world.ro("review").expect()
+    world.commit()
+    world.write("app.py", "third = 3\n")
+    world.ro("review").expect()
+    world.write("app.py", "")
+    monkeypatch.setattr(keeping, "GRACE_SECONDS", 0)
+    snapshots.prune(3600, 2**30)
+    shown = report(world).text("changes")
+    assert "second = 2" in shown and "third = 3" in shown and "first = 1" not in shown
+
+
 def test_only_a_complete_review_is_clean(world):
     world.commit()
     world.fake("codex", Turn(reply(finding(), reviewed=False)), Turn(fail="quota"))
@@ -66,6 +81,13 @@ def test_a_plan_review(world):
 def test_a_consultation(world):
     page = report(world, *scenes.consult(world))
     assert 'codex JSON{ "use": "Decimal"' in page.text("answer") and "claude Use whole cents." in page.text("answer")
+
+
+def test_a_consultation_shows_its_whole_question(world):
+    world.fake("codex", Turn("Yes."))
+    world.commit()
+    world.ro("consult", f"Is this safe?\n{'Some context. ' * 100}\nAnd on a retry?").expect()
+    assert "And on a retry?" in report(world).text()
 
 
 def test_a_race_has_each_racers_code_and_the_matrix(world):

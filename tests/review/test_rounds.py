@@ -7,6 +7,7 @@ import pytest
 from tests.review.replies import BUGGY, MENDED, finding, reply
 from tests.support import messages_api, responses_api
 from tests.support.fake import Turn
+from tests.support.world import wait_for
 
 DEFECTS = {
     "Division by zero when the list is empty": ("mean = total / count", "mean = total / (count or 1)"),
@@ -202,3 +203,21 @@ def test_many_at_once_cost_one_call_and_lose_no_decision(world):
         children = [world.start("ro", *command) for command in commands]
         assert [(child.communicate(), child.returncode)[1] for child in children] == [code] * 8
     assert list(statuses(review(world, 0)).values()) == ["deferred"] * 8 and len(codex.calls) == 1
+
+
+def test_a_line_that_was_removed_since_the_last_round_is_evidence(world):
+    world.write("app.py", f"check_permission(user)\n{MENDED}")
+    world.fake("codex", Turn(reply()), Turn(reply(finding("The check is gone", "check_permission(user)"))))
+    review(world, 0)
+    world.write("app.py", MENDED)
+    assert [found["found_in"] for found in review(world, 1)["findings"]] == ["removed"]
+
+
+def test_waiting_for_the_same_review_ends_at_the_time_limit(world, buggy):
+    codex = world.fake("codex", Turn(reply(), sleep=600))
+    with world.start("ro", "review") as first:
+        wait_for(lambda: codex.calls)
+        second = review(world, 3, "--timeout", "1s")
+        first.terminate()
+    assert "waiting for another review" in second["error"] and second["outcome"] == "incomplete"
+    assert len(codex.calls) == 1

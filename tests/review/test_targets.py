@@ -70,8 +70,10 @@ def test_nothing_to_review_calls_no_model(world, codex):
     [
         (("--base", "nowhere"), "no commit or branch named 'nowhere'"),
         (("--commit", "HEAD", "--base", "main"), "name different changes"),
-        (("--path", "absent.py"), "no such file"),
+        (("--path", "absent.py"), "no such file or folder in the project"),
         (("--path", "../home"), "outside the project"),
+        (("--path", ""), "--path is empty"),
+        (("--plan", ""), "no plan ``"),
         (("--scope", "all"), "expected one of"),
         (("--fail-on", "grave"), "expected one of"),
         (("--pr", "3"), "needs GitHub's `gh`"),

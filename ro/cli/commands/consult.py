@@ -2,6 +2,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ro import secrets
 from ro.cli import output, piped, run_options, running
 from ro.cli.options import DryRun, Json
 from ro.cli.run_options import Background, Effort, Model, Provider, Timeout, Wait
@@ -36,10 +37,7 @@ def command(
 
     Example: ro consult --provider opencode,hermes --path src/cache.py "Can two writers race here?"
     """
-    names = [name.strip().lower() for listed in provider or () for name in listed.split(",")]
-    if "all" in names:
-        provider = [*reviewers.everyone(run_options.configure()), *(name for name in names if name != "all")]
-    config = run_options.configure(provider, model, effort, {"timeout": timeout})
+    config = run_options.configure(reviewers.spelled_out(provider), model, effort, {"timeout": timeout})
     typed = " ".join(word for word in words or () if word != "-").strip()
     given = piped.read(always_wait="-" in (words or ()))
     if not (typed or given):
@@ -50,7 +48,7 @@ def command(
     question = consulting.prepare(config, typed, given, path or [])
     if dry_run:
         return _preview(question, seats, missing, json)
-    request = {"question": question._asdict()}
+    request = {"question": question._asdict(), "task": secrets.mask(typed or given)}
     return running.start("consult", typed or given, config, request, json=json, background=background, wait=wait)
 
 

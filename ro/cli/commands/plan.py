@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from ro.config.layers import Config
 from ro.errors import RoError
 from ro.review.planning import plan_review, plan_sources, plans
 from ro.review.planning.plan_sources import Draft
+from ro.review.sending import reviewers
 from ro.runs import chat
 from ro.workspace import project
 
@@ -47,8 +49,9 @@ def review(
     Example: ro plan review docs/plan.md "the migration"
     """
     chat.require_room_to_run()
-    config, words = run_options.configure(provider, model, effort, {"timeout": timeout}), words or []
-    file = words.pop(0) if words and (words[0] == "-" or plan_sources.names_a_file(words[0])) else None
+    config = run_options.configure(reviewers.spelled_out(provider), model, effort, {"timeout": timeout})
+    words = words or []
+    file = words.pop(0) if words and _is_a_source(words[0]) else None
     if not (draft := _given(file) or plans.own_draft(config.root)):
         raise RoError("There is no plan here. Name its file, or pipe its text to: ro plan review -")
     config = run_options.trusted(config)
@@ -68,7 +71,7 @@ def approve(
     Example: ro plan approve
     """
     config = Config(project.find_root())
-    named = plans.find(config.root, which) if which and which != "-" and not plan_sources.names_a_file(which) else None
+    named = None if which is None or _is_a_source(which) else plans.find(config.root, which)
     if revoke:
         found = plans.revoke(named or _only(plans.approved(config.root, None), "approve --revoke"))
     elif not named and (draft := _given(which) or plans.own_draft(config.root)):
@@ -99,9 +102,13 @@ def show(
     return output.result(json, state, state["text"].rstrip() if text else view.in_full(state, others))
 
 
+def _is_a_source(word: str) -> bool:
+    return word == "-" or plan_sources.names_a_file(word)
+
+
 def _given(file: str | None) -> Draft | None:
     if file and file != "-":
-        return plan_sources.of_file(Path(file).expanduser())
+        return plan_sources.of_file(Path(os.path.expanduser(file)))
     text = piped.read(always_wait=file == "-")
     return plan_sources.of_text(text) if text or file else None
 

@@ -55,11 +55,8 @@ def command(
         raise RoError(f"--json and --format {form} ask for different output. Give one of them.")
     if not dry_run:
         chat.require_room_to_run()  # first, since a sandbox also closes the store
-    if provider and "all" in [name.strip().lower() for names in provider for name in names.split(",")]:
-        named = [name for names in provider for name in names.split(",") if name.strip().lower() != "all"]
-        provider = [*reviewers.everyone(run_options.configure()), *named]
     settings: dict[str, object] = {"timeout": timeout, FAIL_ON.key: fail_on, MAX_CALLS.key: max_calls}
-    config = run_options.configure(provider, model, effort, settings)
+    config = run_options.configure(reviewers.spelled_out(provider), model, effort, settings)
     words = " ".join(piped.read(always_wait=True) if word == "-" else word for word in focus or ()).strip()
     wanted = Target(scope.lower(), base, commit, pr, target.within(config.root, path or ()))
     request = {"target": wanted._asdict(), "focus": words, "adversarial": adversarial, "fresh": fresh}

@@ -65,7 +65,7 @@ def labels(finding: Json) -> list[str]:
 
 def decision(made: Json) -> str:
     verb = "Reopened or upheld" if made["status"] == "open" else made["status"].capitalize()
-    return f"{verb} by {made['by']}: {made['reason']}"
+    return f"{verb} by {made['by']}: {made['reason']}".removesuffix(": ")
 
 
 def numbered(finding: Json) -> str:

@@ -62,11 +62,11 @@ def standing(state: Json) -> Iterator[str]:
 
 
 def in_full(state: Json, others: list[Plan]) -> str:
-    rounds = ", ".join(f"{number} {outcome}" for number, outcome in enumerate(state["rounds"], 1))
+    rounds = " ".join(f"Round {number}: {outcome}." for number, outcome in enumerate(state["rounds"], 1))
     rows = [
         (other.id, "approved" if other.approval else "draft", other.chat or "terminal", title(other.text))
         for other in others[:MAX_OTHERS]
     ]
-    heading = "\n".join([*standing(state), *([f"Rounds: {rounds}."] if rounds else [])])
+    heading = "\n".join([*standing(state), rounds]).rstrip()
     listed = [f"Other plans:\n{output.table(rows)}"] if rows else []
     return "\n\n".join([heading, *map(findings.in_full, state["findings"]), *listed])

@@ -22,7 +22,7 @@ class Held(NamedTuple):
 
 def resolve(root: Path, wanted: Target, choice: str | None) -> Held:
     """`choice` is a plan's id, CURRENT or NONE. Without one, an approved plan holds if this is its work."""
-    if choice and choice.lower() != NONE:
+    if choice is not None and choice.lower() != NONE:
         plan = _chosen(root, choice)
         return Held(_against(target.resolve(root, _since_approval(root, wanted, plan)), plan), plan)
     subject = target.resolve(root, wanted)

@@ -42,7 +42,8 @@ def of_file(path: Path) -> Draft:
 
 def names_a_file(word: str) -> bool:
     """As opposed to being the first word of a focus. A mistyped name must not become one."""
-    is_a_name = word.lower().endswith((".md", ".markdown", ".txt")) and len(word.split()) == 1
+    in_a_folder = "/" in word and os.path.isdir(os.path.dirname(word))
+    is_a_name = (in_a_folder or word.lower().endswith((".md", ".markdown", ".txt"))) and len(word.split()) == 1
     return is_a_name or word.startswith(("/", "./", "../", "~/")) or os.path.isfile(word)
 
 

@@ -67,6 +67,7 @@ class Briefing:
         self.author = subject.author or reviewers.author(config.root, {c.path for c in changed}, subject.new)
         self.seats = reviewers.seats(config, self.author)
         self.renames: dict[str, str] = {}
+        self.sent_from: list[str] = []  # the old side of each diff: in a later round, the round before
         sorted_out = material.sort(config, self.store, changed, filter(subject.covers, subject.skipped))
         self._growth = sorted_out.growth
         self.left_out, self.not_reviewed = sorted_out.left_out, sorted_out.not_reviewed
@@ -108,6 +109,7 @@ class Briefing:
             return [Errand(seat, None, (1, 1), live, True)] if live and self._has_news() else []
         patch = Patch(self.store, rest)
         self.renames |= patch.renames
+        self.sent_from.append(patch.old)
         parts = list(itertools.islice(patch.parts(self._room(seat, live)), self.config[MAX_CALLS] + 1))
         self._require_room(len(parts))
         home = {path: index for index, part in reversed(list(enumerate(parts))) for path in part.files}

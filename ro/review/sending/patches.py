@@ -29,9 +29,9 @@ class Part(NamedTuple):
 class Patch:
     def __init__(self, store: Shadow, changed: list[Difference]) -> None:
         self._store = store
-        self._old = trees.edit(store, None, {change.path: change.old for change in changed})
+        self.old = trees.edit(store, None, {change.path: change.old for change in changed})
         self._new = trees.edit(store, None, {change.path: change.new for change in changed})
-        listed = b"".join(trees.compare(store, self._old, self._new, (*_OPTIONS, "--name-status", "-z"), ()))
+        listed = b"".join(trees.compare(store, self.old, self._new, (*_OPTIONS, "--name-status", "-z"), ()))
         fields = iter(git.split(listed))
         # The paths of each section of the patch, in its order: the old one too for a rename.
         self._sections = [tuple(itertools.islice(fields, 2 if status[0] == "R" else 1)) for status in fields]
@@ -52,7 +52,7 @@ class Patch:
             yield Part(tuple(files), self._store.write("blob", bytes(held)))
 
     def _lines(self, context: int) -> Iterator[bytes]:
-        return trees.compare(self._store, self._old, self._new, (*_OPTIONS, "--patch", f"-U{context}"), ())
+        return trees.compare(self._store, self.old, self._new, (*_OPTIONS, "--patch", f"-U{context}"), ())
 
     def _pieces(self, context: int, room: int) -> Iterator[tuple[tuple[str, ...], bytes]]:
         """Each file's diff, cut where it outgrows the room. A later piece says where it goes on."""

@@ -11,7 +11,7 @@ from ro.config.layers import Config
 from ro.errors import RoError
 from ro.providers import registry
 from ro.runs import asking, chat, records
-from ro.workspace import revisions
+from ro.workspace import project, revisions
 
 MAX_RUNS = 30
 
@@ -25,10 +25,15 @@ def seats(config: Config, author: str | None) -> list[Seat]:
     return [tuple(asking.agents(config, first="claude" if author == "codex" else "codex"))]
 
 
-def everyone(config: Config) -> list[str]:
-    """What `--provider all` means: those whom the user enabled, the project permits and this machine has."""
+def spelled_out(typed: list[str] | None) -> list[str] | None:
+    """`--provider`, in which `all` is those whom the user enabled, the project permits and this machine has."""
+    names = [name.strip().lower() for listed in typed or () for name in listed.split(",")]
+    if "all" not in names:
+        return typed
+    config = Config(project.find_root())
     enabled = config.permitted(config[PROVIDERS]) or asking.agents(config)
-    return [name for name in enabled if registry.locate(name, config)] or enabled
+    everyone = [name for name in enabled if registry.locate(name, config)] or enabled
+    return [*everyone, *(name for name in names if name != "all")]
 
 
 def with_review_model(config: Config) -> Config:

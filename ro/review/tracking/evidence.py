@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 from ro import secrets
@@ -24,13 +24,14 @@ class Checker:
         self._subject, self._read, self._is_hidden = subject, read, is_hidden
         self._text = lru_cache(2)(self._load)
 
-    def check(self, claim: Claim, renamed_from: str | None = None) -> Claim:
-        """With its place corrected from its quote, or unverified."""
+    def check(self, claim: Claim, renamed_from: str | None = None, earlier: Sequence[str] = ()) -> Claim:
+        """With its place corrected from its quote, or unverified. Removed lines may be from `earlier` trees too."""
         for file in _spellings(claim.file) + [PLAN_FILE] * self._subject.is_plan:
             if found := self.in_code(claim._replace(file=file)):
                 return found
-            if found := _placed(claim._replace(file=file), self._text(self._subject.old, renamed_from or file), "-"):
-                return found._replace(found_in="removed")
+            for tree in (self._subject.old, *earlier):
+                if found := _placed(claim._replace(file=file), self._text(tree, renamed_from or file), "-"):
+                    return found._replace(found_in="removed")
         # What was planned and is missing has no code to quote.
         if in_plan := _placed(claim, material.safe_text(_encoded(self._subject.plan)), "+"):
             return in_plan._replace(found_in="plan", line_start=claim.line_start, line_end=claim.line_end)
