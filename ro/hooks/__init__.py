@@ -28,8 +28,8 @@ def main(args: list[str]) -> int:
 
 
 def _reply(event: dict[str, object], caller: str) -> dict[str, object]:
-    name, tool, folder = event.get("hook_event_name"), event.get("tool_name"), str(event.get("cwd") or os.getcwd())
-    if not event.get("session_id") or not switch.lookup(folder)[0]:
+    name, tool, folder = event.get("hook_event_name"), event.get("tool_name"), _gated_folder(event)
+    if not event.get("session_id") or not folder:
         return {}
     chat = f"{'codex' if 'turn_id' in event else 'claude'}:{event['session_id']}"
     if name == "PostToolUse":
@@ -41,6 +41,13 @@ def _reply(event: dict[str, object], caller: str) -> dict[str, object]:
 
         return turn_events.reply(event, chat, folder, caller)
     return {}
+
+
+def _gated_folder(event: dict[str, object]) -> str:
+    """Where the chat is, or else where it began, if the gate is on there. A `cd` must not take a turn out of it."""
+    began = "" if "turn_id" in event else os.environ.get("CLAUDE_PROJECT_DIR", "")
+    now = str(event.get("cwd") or os.getcwd())
+    return next((place for place in (now, began) if place and switch.lookup(place)[0]), "")
 
 
 def _edited(given: object) -> list[str]:

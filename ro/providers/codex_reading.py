@@ -31,7 +31,8 @@ def _filesystem(binary: Path, call: Call) -> dict[str, str]:
         base = ":minimal"
         needed += [installation, binary.parent, *map(Path, PROGRAM_FOLDERS)]
         # Codex tells the model of each closed folder, so one that is out of sight anyway goes unnamed.
-        private = [path for path in private if any(map(path.is_relative_to, (*SYSTEM_FOLDERS, *needed)))]
+        in_sight = [*map(Path, SYSTEM_FOLDERS), *needed]
+        private = [path for path in private if any(map(path.is_relative_to, in_sight))]
     else:
         base = ":root"
         private += [paths.state_dir("snapshots"), *(Path.home() / name for name in CREDENTIAL_FOLDERS)]

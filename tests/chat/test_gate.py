@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 
 import pytest
 
@@ -182,6 +183,32 @@ def test_a_conflict_that_was_resolved_in_a_rebase_is_reviewed(world):
         world.commit({"app.py": f"{branch}\n"})
     chat = Chat(world).say().shell("git rebase theirs || true").edit()
     assert "decision" in chat.shell("git add app.py; GIT_EDITOR=true git rebase --continue").stop()
+
+
+def test_what_was_committed_in_a_worktree_and_merged_is_reviewed(world):
+    gated(world, OBJECTS)
+    chat = Chat(world).say().shell("git worktree add -q ../side -b side")
+    world.write(world.base / "side/app.py", BUGGY)
+    world.git("-C", "../side", "commit", "-qam", "mean", env={"GIT_COMMITTER_DATE": f"@{int(time.time()) + 2} +0000"})
+    assert "decision" in chat.shell("git merge -q side").stop()
+
+
+def test_commits_that_were_left_on_another_branch_are_named(world):
+    gated(world, OBJECTS)
+    chat = Chat(world).say().shell("git switch -qc side").edit().shell("git commit -qam mean; git switch -q main")
+    assert "not reviewed: this turn's commits on side" in let_go(chat.stop())
+
+
+def test_a_turn_that_ends_outside_its_project_is_reviewed(world):
+    gated(world, OBJECTS)
+    chat = Chat(world, env={"CLAUDE_PROJECT_DIR": world.project}).say().edit()
+    assert "decision" in chat.stop(cwd=str(world.home))
+
+
+def test_an_empty_plan_file_does_not_keep_the_code_from_its_review(world):
+    world.write(".codex-review.json", "{}")
+    gated(world, OBJECTS)
+    assert "decision" in Chat(world).say().edit(".claude/plans/next.md", "\n").edit().stop()
 
 
 def test_an_edit_loads_no_heavy_module(world):

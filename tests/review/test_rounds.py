@@ -221,3 +221,11 @@ def test_waiting_for_the_same_review_ends_at_the_time_limit(world, buggy):
         first.terminate()
     assert "waiting for another review" in second["error"] and second["outcome"] == "incomplete"
     assert len(codex.calls) == 1
+
+
+def test_json_may_come_before_the_verb(world, buggy):
+    world.fake("codex", Turn(reply(finding())))
+    review(world, 1)
+    assert world.ro("findings", "--json", "defer", "F1", "later").expect().json["status"] == "deferred"
+    assert world.ro("gate", "--json", "on").expect().json["enabled"]
+    assert world.ro("plan", "--json", "show").expect().json is None

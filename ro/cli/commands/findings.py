@@ -28,6 +28,7 @@ def show(
     Example: ro findings dismiss F3 "the caller holds the lock"
     """
     if context.invoked_subcommand:
+        context.default_map = {context.invoked_subcommand: {"json": json}}
         return
     config = Config(project.find_root())
     listed, sections = [], []

@@ -26,7 +26,9 @@ def gate(context: typer.Context, json: Json = False) -> None:
 
     Example: ro gate on
     """
-    if not context.invoked_subcommand:
+    if context.invoked_subcommand:
+        context.default_map = {context.invoked_subcommand: {"json": json}}
+    else:
         status(json=json)
 
 

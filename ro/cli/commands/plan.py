@@ -26,7 +26,9 @@ def plan(context: Context, json: Json = False) -> None:
 
     Example: ro plan review docs/plan.md "the migration"
     """
-    if not context.invoked_subcommand:
+    if context.invoked_subcommand:
+        context.default_map = {context.invoked_subcommand: {"json": json}}
+    else:
         show(json=json)
 
 

@@ -25,6 +25,7 @@ class Change(NamedTuple):
     plans: list[str]
     ruled_out: list[str]  # by the project's rules
     theirs: set[str]  # other chats' files
+    branches: list[str]  # with commits of the turn that are not checked out
 
 
 def of(turn: Turn, start: Start, rules: Rules) -> Change:
@@ -38,7 +39,8 @@ def of(turn: Turn, start: Start, rules: Rules) -> Change:
     own = {path: touched[path] for path in named if path in touched}
     own |= {change.path: change for change in trees.differences(store, base, now.tree) if change.path in touched}
     if touched and base != start.tree:
-        own |= {path: touched[path] for path in incoming.resolved(root, start.position) if path in touched}
+        not_incoming = incoming.resolved(root, start.position) | incoming.made_elsewhere(root, start.position, start.at)
+        own |= {path: touched[path] for path in not_incoming if path in touched}
     changed = [own[path] for path in sorted(own.keys() - theirs)]
     plans = sorted(filter(rules.is_plan, {*named, *(change.path for change in changed)}))
     code = [change for change in changed if not rules.is_plan(change.path)]
@@ -51,6 +53,7 @@ def of(turn: Turn, start: Start, rules: Rules) -> Change:
         plans,
         [change.path for change in code if not rules.counts(change.path)],
         theirs,
+        incoming.left_on_branches(root, start.position),
     )
 
 

@@ -1,6 +1,7 @@
 """What came into the working tree by pull, checkout or rebase, as git's log of HEAD tells it."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -57,6 +58,27 @@ def resolved(root: Path, since: Sequence[str]) -> set[str]:
             fork = revisions.merge_base(root, since[0].split()[0], parent) if since else None
             found |= changed(parent, commit) & changed(fork, parent)
     return found
+
+
+def made_elsewhere(root: Path, since: Sequence[str], began: float) -> set[str]:
+    """The files of unpublished commits that were made during the turn and merged in, as from a subagent's worktree."""
+    found: set[str] = set()
+    head = since[0].split()[0] if since else None
+    for commit, action in _entries(root, since):
+        if head and action.startswith(("merge ", MERGE)):
+            listing = ("log", "--format=", "--name-only", "--no-renames", "-z", f"--since=@{math.ceil(began)}")
+            found.update(git.split(git.run(root, *listing, commit, "--not", head, "--remotes", "--")))
+        head = commit
+    return found
+
+
+def left_on_branches(root: Path, since: Sequence[str]) -> list[str]:
+    """The branches with commits of the turn that a checkout has taken out of the working tree."""
+    entries = _entries(root, since)
+    own = [f"--contains={commit}" for commit, action in entries if action.startswith(OWN)]
+    if not own or len(own) == len(entries):
+        return []
+    return git.text(root, "for-each-ref", "--format=%(refname:short)", "--no-merged=HEAD", *own, "refs/heads").split()
 
 
 def _entries(root: Path, since: Sequence[str]) -> list[tuple[str, str]]:

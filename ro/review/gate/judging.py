@@ -80,6 +80,7 @@ def _ruling(turn: Turn, draft: Draft | None, with_changes: bool) -> Ruling:
         return Ruling(wording.notice([f"not reviewed: {project_rules.NAME} has `autoReview: false`."]))
     change = changes.of(turn, turn.start, rules) if with_changes else None
     lines = [wording.left_out(change.ruled_out, f"by {project_rules.NAME}")] if change and change.ruled_out else []
+    lines += map(wording.left_on_branch, change.branches if change else ())
     for case in _cases(turn.root, draft, change):
         config, notes = project_rules.configure(turn.root, turn.start.rules)
         said, to_agent = _judged(turns.get(turn.chat) or turn, config, rules, case)
@@ -91,7 +92,8 @@ def _ruling(turn: Turn, draft: Draft | None, with_changes: bool) -> Ruling:
 
 def _cases(root: Path, draft: Draft | None, change: Change | None) -> Iterator[Case]:
     written = [root / path for path in change.plans if files.is_own_file(root / path, root)] if change else []
-    for plan in filter(None, [draft, *map(plan_sources.of_file, written)]):
+    drafts = [plan_sources.of_file(path) for path in written if files.read_text(path).strip()]
+    for plan in filter(None, [draft, *drafts]):
         yield _of_plan(root, plan)
     if change and (change.files or change.skipped):
         request = {"target": Target()._asdict(), "focus": "", "adversarial": False, "fresh": False, "plan": None}

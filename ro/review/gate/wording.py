@@ -71,6 +71,10 @@ def left_out(paths: Sequence[str], reason: str) -> str:
     return f"Left out ({reason}): {', '.join(paths[:MAX_LISTED])}{more}."
 
 
+def left_on_branch(name: str) -> str:
+    return f"not reviewed: this turn's commits on {name}, which is not checked out. Run `ro review` on that branch."
+
+
 def _caveats(result: Round) -> Iterator[str]:
     covered = result.coverage
     omitted = [*covered.left_out, *(item for item in covered.not_reviewed if item.reason not in covered.failures)]
