@@ -18,7 +18,7 @@ from ro.providers.protocol import Json
 from ro.runs import logs, ownership, recording, records, upkeep
 from ro.runs.active import Result, Run
 from ro.runs.records import Record
-from ro.workspace import snapshots
+from ro.workspace import folders, snapshots
 
 CANCEL_SECONDS = 10
 DIED = "Its worker died (killed, out of memory or a restart). `ro resume` continues it."
@@ -95,6 +95,7 @@ def clean_up_after(mark: str) -> None:
     settle()
     for record in records.select("mark = ? AND before IS NOT NULL AND after IS NULL", (mark,)):
         _note_changes(record)
+    folders.sweep("copies")
 
 
 def cancel(record: Record) -> Record:

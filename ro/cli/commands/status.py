@@ -10,6 +10,7 @@ from ro.config import file
 from ro.config.keys.runs import TIMEOUT
 from ro.errors import OK
 from ro.runs import lifecycle, logs, records
+from ro.runs.active import step_title
 from ro.runs.records import Record
 from ro.workspace import project
 
@@ -54,7 +55,7 @@ def command(
 
 def _described(record: Record) -> str:
     lines = [summary.headline(record), f"{record.kind}: {record.title}"]
-    lines += [f"  {step.status:10}{step.name}" for step in record.steps()]
+    lines += [f"  {step.status:10}{step_title(step.name)}" for step in record.steps()]
     if record.ended is None:
         lines += [f"  {line}" for line in logs.tail(record.id, LOG_LINES)]
     if record.changed:
