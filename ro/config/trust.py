@@ -56,6 +56,8 @@ def files_item(root: Path, name: str) -> Item | None:
         return None
     import hashlib
 
+    from ro import templates
+
     digest = hashlib.sha256()
     for path in found:
         # Relative names, so that an unchanged copy of the project has the same digest.
@@ -64,8 +66,7 @@ def files_item(root: Path, name: str) -> Item | None:
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
     names = [os.path.relpath(path, root) for path in found]
-    more = f" and {len(names) - 8} more" if len(names) > 8 else ""
-    return Item(name, ", ".join(names[:8]) + more, digest.hexdigest())
+    return Item(name, templates.some(names, 8), digest.hexdigest())
 
 
 def _above(root: Path) -> list[Path]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
-from ro import files, paths
+from ro import files, paths, templates
 from ro.config.keys.providers import CONSULTANTS, HOSTS, PROVIDERS
 from ro.config.layers import Config
 from ro.content import shelves
@@ -113,9 +113,8 @@ def _install(root: Path) -> Iterator[Check]:
         yield Check(BROKEN if path in plan.lost else WARNING, "install", conflict.problem, conflict.fix)
     for clash in outcome.clashes:
         yield Check(WARNING, "install", clash.problem, clash.fix)
-    if stale := [change.path for change in plan.changes if change.path not in plan.lost]:
-        more = f" and {len(stale) - 1} more" * (len(stale) > 1)
-        yield Check(WARNING, "install", f"Out of date: {hosts.short(stale[0])}{more}.", run)
+    if stale := [hosts.short(change.path) for change in plan.changes if change.path not in plan.lost]:
+        yield Check(WARNING, "install", f"Out of date: {templates.some(stale, 1)}.", run)
     elif not plan.lost:
         yield Check(FINE, "install", f"Up to date in {', '.join(hosts.short(home.folder) for home in homes)}.")
     for note in outcome.notes:

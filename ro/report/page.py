@@ -35,7 +35,7 @@ def render(template: str, **values: object) -> str:
         is_secret_file=secrets.is_secret_file,
         title=title,
         verdict=verdict,
-        counted=counted,
+        counted=templates.counted,
         clock=lambda moment, form="%d %b %Y, %H:%M %Z": time.strftime(form, time.localtime(moment)).lstrip("0"),
         LIVE=LIVE,
         MAX_FINDINGS=MAX_FINDINGS,
@@ -62,11 +62,7 @@ def verdict(run: Json) -> Verdict:
     if "round" not in run:
         return Verdict("Undone", "quiet") if run.get("undone") else Verdict("Succeeded", "good")
     if blocking := sum(finding["blocking"] for finding in run["findings"]):
-        return Verdict(counted(blocking, "blocking finding"), "bad")
+        return Verdict(templates.counted(blocking, "blocking finding"), "bad")
     if live := sum(finding["status"] in LIVE for finding in run["findings"]):
-        return Verdict(counted(live, "open finding"), "warn")
+        return Verdict(templates.counted(live, "open finding"), "warn")
     return Verdict("Clean", "good") if run["round"] else Verdict("Nothing to review", "quiet")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

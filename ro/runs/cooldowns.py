@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from ro import store
+from ro import store, templates
 from ro.providers.protocol import Outcome, Reply
 from ro.runs import recording
 
@@ -18,7 +18,7 @@ class Cooldown(NamedTuple):
     message: str
 
     def __str__(self) -> str:
-        return f"{self.message} (out until {clock(self.until)})"
+        return f"{self.message} (out until {_clock(self.until)})"
 
 
 def active() -> dict[str, Cooldown]:
@@ -38,7 +38,7 @@ def note(reply: Reply) -> None:
         store.query("INSERT OR REPLACE INTO cooldowns VALUES (?, ?, ?)", row)
 
 
-def clock(moment: float) -> str:
+def _clock(moment: float) -> str:
     """Local time, with the date unless it is today."""
     is_today = time.localtime(moment)[:3] == time.localtime()[:3]
-    return time.strftime("%H:%M" if is_today else "%b %d %H:%M", time.localtime(moment))
+    return time.strftime("%H:%M", time.localtime(moment)) if is_today else templates.day_and_time(moment)

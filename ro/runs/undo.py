@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ro import store
+from ro import store, templates
 from ro.errors import FAILED, RoError
 from ro.runs import ownership, recording, records
 from ro.runs.active import Result, Run
@@ -51,8 +51,7 @@ def execute(run: Run) -> Result:
     restore.apply(run.root, plan)
     with store.transaction():
         _mark(target, undone=True)
-    count = len(plan.changes)
-    answer = f"Undid {target.id}: {count} file{'s' * (count != 1)}. `ro undo {run.id}` brings it back."
+    answer = f"Undid {target.id}: {templates.counted(len(plan.changes), 'file')}. `ro undo {run.id}` brings it back."
     return Result(answer, details={"left": run.request["left"]})
 
 

@@ -45,4 +45,4 @@ def until_proved(run: Run, providers: list[str], call: Call, reply: Reply, comma
             return reply, finished, f"it could not be repaired. {str(failure).removesuffix('.')}"
         # It is checked once more all the same: a snapshot does not see an installed package or an ignored file.
         is_stuck = snapshots.take(run.root).tree == tree
-    return reply, finished, f"exit code {finished.code} after {repairs} repair{'s' * (repairs != 1)}"
+    return reply, finished, f"exit code {finished.code} after {templates.counted(repairs, 'repair')}"

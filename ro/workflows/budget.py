@@ -2,6 +2,7 @@
 
 import threading
 
+from ro import templates
 from ro.config.keys.workflows import MAX_CALLS
 from ro.errors import FAILED, RoError
 from ro.providers.protocol import Outcome
@@ -31,7 +32,7 @@ class Budget:
     def spend(self) -> None:
         with self._lock:
             if self.spent >= (most := self._run.config[MAX_CALLS]):
-                raise Spent(f"The limit of {most} model call{'s' * (most != 1)} was reached.", FAILED)
+                raise Spent(f"The limit of {templates.counted(most, 'model call')} was reached.", FAILED)
             self._begun += 1
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import files
+from ro import files, templates
 from ro.errors import FAILED, RoError
 from ro.workspace import merging, notes, scan, shadow, swap, trees
 from ro.workspace.notes import Notes
@@ -67,8 +67,7 @@ def plan(root: Path, base_tree: str, wanted_tree: str, paths: Iterable[str] | No
 def apply(root: Path, plan: Plan) -> None:
     """Make every change or, on a conflict, an error or Ctrl-C, none."""
     if plan.conflicts:
-        more = f" and {len(plan.conflicts) - 10} more" if len(plan.conflicts) > 10 else ""
-        raise RoError(f"Nothing was changed: later edits collide in {', '.join(plan.conflicts[:10])}{more}.", FAILED)
+        raise RoError(f"Nothing was changed: later edits collide in {templates.some(plan.conflicts, 10)}.", FAILED)
     if plan.steps:
         with files.locked(f"restore-{files.key_for(root)}"):
             swap.carry_out(shadow.of(root), plan.steps, plan.kept_folders)

@@ -1,9 +1,9 @@
 """The lines that close every run, and the list of runs."""
 
 import shutil
-import time
 from collections.abc import Iterator, Sequence
 
+from ro import templates
 from ro.cli import output
 from ro.providers.protocol import Json, Usage
 from ro.runs import records
@@ -40,8 +40,7 @@ def duration(seconds: float) -> str:
 
 
 def some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MAX_FILES} more" if len(names) > MAX_FILES else ""
-    return ", ".join(names[:MAX_FILES]).replace("\n", "\\n") + more
+    return templates.some(names, MAX_FILES).replace("\n", "\\n")
 
 
 def listing(runs: Sequence[Json], with_project: bool = False) -> str:
@@ -49,7 +48,7 @@ def listing(runs: Sequence[Json], with_project: bool = False) -> str:
     rows = [
         (
             run["id"],
-            time.strftime("%b %d %H:%M", time.localtime(run["created"])),
+            templates.day_and_time(run["created"]),
             run["kind"],
             "undone" if run.get("undone") else run["status"],
             run["provider"] or "-",

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ro import templates
 from ro.content import shelves, skill
 from ro.content.plugins import contents, hosts, sources
 from ro.content.plugins.fetching import Fetcher, Tree
@@ -108,4 +109,4 @@ def called(name: str, found: Sequence[Candidate]) -> list[Candidate]:
 
 def summary(found: Sequence[Candidate]) -> str:
     names = list(dict.fromkeys(plain(each.name) for each in found))
-    return ", ".join(names[:40]) + (f" and {len(names) - 40} more" if len(names) > 40 else "")
+    return templates.some(names, 40)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ro import templates
 from ro.workflows.job import Halt, Job
 from ro.workflows.options import ALLOW_OLD_FAILURES
 from ro.workflows.testing.runner import WHOLE, Results
@@ -64,8 +65,7 @@ def quoted(text: str) -> str:
 
 
 def named(names: list[str]) -> str:
-    more = f" and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
-    return ", ".join(map(quoted, names[:MAX_NAMED])) + more
+    return templates.some(list(map(quoted, names)), MAX_NAMED)
 
 
 def _without_parameters(test: str) -> str:
