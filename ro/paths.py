@@ -44,6 +44,11 @@ def claude_home() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
 
 
+def holds_home(folder: Path) -> bool:
+    """Whether this real path is the home folder or above it, and so no project."""
+    return Path.home().resolve().is_relative_to(folder)
+
+
 def own_command() -> list[str]:
     """How to start ro again. Without -P, a project's own `ro/` folder would be run."""
     return [sys.executable, "-P", "-m", "ro"]

@@ -176,4 +176,4 @@ def _with_room(flow: Flow, config: Config, yes: bool) -> Config:
     question = f"`{flow.name}` could take {most} model calls, and `max_calls` is {limit} ({origin}). Allow {most}?"
     if not output.confirm(question, yes):
         raise RoError("Nothing was started. --max-calls N runs it with that limit.")
-    return Config(config.root, {**config.flags, MAX_CALLS.key: most})
+    return config.with_flag(MAX_CALLS, most)

@@ -1,14 +1,13 @@
 """The prompt loop: each line is a task that continues the conversation, or one of ro's commands."""
 
 import re
-import shlex
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.history import FileHistory
 from typer.core import TyperGroup
 
 from ro import paths
-from ro.cli import output, router, running, task_command
+from ro.cli import output, router, running, task_command, typed
 from ro.config.layers import Config
 from ro.errors import OK, Cancelled, RoError
 from ro.process import signals
@@ -63,7 +62,7 @@ def _as_command(line: str) -> list[str] | None:
     """`plugin list` is a command; `review how we log errors` is a task. A leading `ro` settles it."""
     words = line.split()
     if len(words) > 1 and words[0] == "ro" and words[1] not in MODES and words[1] in router.names():
-        return _split(line)[1:]
+        return typed.split(line)[1:]
     if words == ["help"]:
         return words
     if not words or words[0] in MODES or words[0] not in router.names():
@@ -71,12 +70,5 @@ def _as_command(line: str) -> list[str] | None:
     command = router.load(words[0])
     subcommands = command.commands if isinstance(command, TyperGroup) else ()
     if len(words) == 1 or words[1] in subcommands or re.fullmatch(r"--?\w.*|(?=.*\d)[0-9a-f]+", words[1]):
-        return _split(line)
+        return typed.split(line)
     return None
-
-
-def _split(line: str) -> list[str]:
-    try:
-        return shlex.split(line)
-    except ValueError:
-        return line.split()  # a lone apostrophe is just text

@@ -13,7 +13,7 @@ from ro.config.layers import Config
 from ro.errors import OK, RoError
 from ro.providers import registry
 from ro.providers.protocol import paragraphs
-from ro.runs import asking, cooldowns
+from ro.runs import asking
 from ro.tasks import prompt, task
 from ro.tasks.prompt import Task
 
@@ -88,8 +88,7 @@ def _anchored(paths: list[str] | None) -> list[str]:
 
 
 def _preview(config: Config, wanted: Task, json: bool) -> int:
-    names, cooling = asking.agents(config), cooldowns.active()
-    provider = min(names, key=lambda name: (not registry.locate(name, config), name in cooling))
+    provider = asking.likely_order(config, asking.agents(config))[0]
     shaped = prompt.shape(config, wanted, task.verify_command(config, wanted.mode))
     parts = shaped.parts + wanted.quoted
     whole = paragraphs(prompt.joined(parts), shaped.closing)

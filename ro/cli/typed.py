@@ -59,7 +59,7 @@ def split(text: str) -> list[str]:
     try:
         return shlex.split(text)
     except ValueError:
-        return text.split()
+        return text.split()  # a lone apostrophe is just text
 
 
 def _options(text: str, known: Known) -> tuple[list[str], str]:

@@ -38,6 +38,10 @@ class Config:
     def __getitem__(self, setting: Setting[T]) -> T:
         return cast(T, self.lookup(setting).value)
 
+    def with_flag(self, setting: Setting[Any], raw: object) -> "Config":
+        """As if this setting had been on the command line too."""
+        return Config(self.root, {**self.flags, setting.key: raw})
+
     def lookup(self, setting: Setting[Any]) -> Value:
         if setting.key in self.flags:
             return file.parsed(setting, self.flags[setting.key], "command line")

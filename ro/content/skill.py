@@ -36,8 +36,12 @@ def read(file: Path) -> Skill:
     if not description:
         raise ValueError(f"its {file.name} is empty")
     refuse_hidden(description, "its description")  # YAML escapes can spell them too
-    manual = line(fields.get("disable-model-invocation")).lower() in ("true", "yes", "on", "1")
-    return Skill(line(fields.get("name")), description, manual)
+    return Skill(line(fields.get("name")), description, is_manual(fields))
+
+
+def is_manual(fields: dict[str, object]) -> bool:
+    """Whether front matter says that only the user may call for the skill."""
+    return line(fields.get("disable-model-invocation")).lower() in ("true", "yes", "on", "1")
 
 
 def text_of(file: Path) -> str:

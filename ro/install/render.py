@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ro import paths
 from ro.content import frontmatter, library
-from ro.content.skill import MAX_DESCRIPTION_CHARS, MAX_FILE_BYTES
+from ro.content.skill import MAX_DESCRIPTION_CHARS, MAX_FILE_BYTES, is_manual
 from ro.errors import RoError
 from ro.install import block, hosts
 
@@ -35,8 +35,7 @@ class Item(NamedTuple):
 
     @property
     def manual(self) -> bool:
-        """Whether only the user may call for this skill."""
-        return str(self.fields.get("disable-model-invocation")).lower() in ("true", "yes", "on", "1")
+        return is_manual(self.fields)
 
 
 class Content(NamedTuple):

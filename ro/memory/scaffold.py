@@ -25,7 +25,7 @@ def on_first_task(config: Config) -> list[str]:
     """The same, in a project that has none of them. A folder that cannot be written does not stop the task."""
     root = config.root
     has_some = any(os.path.lexists(sources.spelled(root, name)) for name in ("AGENTS.md", *CLAUDE_FILES, "memory"))
-    if has_some or not config[AUTO_INIT] or sources.is_home(root) or not os.access(root, os.W_OK):
+    if has_some or not config[AUTO_INIT] or paths.holds_home(root.resolve()) or not os.access(root, os.W_OK):
         return []
     return _create(root, INSTRUCTIONS + (MEMORY if config[MODE] == "deterministic" else ()))
 

@@ -169,7 +169,7 @@ def spelled(root: Path, name: str) -> Path:
 
 def writable(root: Path, name: str) -> Path:
     """The path of a memory file that we are about to write."""
-    if is_home(root):
+    if paths.holds_home(root.resolve()):
         raise RoError(f"{root} is not a project, and its files would reach every folder below it. Change to one.")
     path = spelled(root, name)
     if not files.is_inside(path, root):
@@ -192,11 +192,6 @@ def locked(root: Path) -> Iterator[None]:
         yield
     finally:
         os.close(folder)
-
-
-def is_home(root: Path) -> bool:
-    """Whether `root` is the home folder, or above it."""
-    return Path.home().resolve().is_relative_to(root.resolve())
 
 
 def is_shared_copy(name: str) -> bool:

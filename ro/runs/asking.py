@@ -48,6 +48,12 @@ def agents(config: Config, first: str | None = None) -> list[str]:
     return sorted(names, key=lambda name: name != first)
 
 
+def likely_order(config: Config, providers: Sequence[str]) -> list[str]:
+    """For a dry run: whoever is cooling down or not installed comes last."""
+    cooling = cooldowns.active()
+    return sorted(providers, key=lambda name: (not registry.locate(name, config), name in cooling))
+
+
 def ask(
     run: Run,
     providers: Sequence[str],

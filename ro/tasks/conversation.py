@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ro import templates
-from ro.providers.protocol import Outcome, Reply
+from ro.providers.protocol import Outcome, Reply, paragraphs
 from ro.runs import records
 from ro.runs.records import Record
 from ro.tasks.prompt import Part
@@ -43,4 +43,4 @@ def _retold(runs: list[Record]) -> Part:
 
 
 def _asked(run: Record) -> str:
-    return "\n\n".join(filter(None, (run.request["task"]["words"], run.request["task"]["piped"])))
+    return paragraphs(run.request["task"]["words"], run.request["task"]["piped"])

@@ -196,7 +196,7 @@ def _call(job: Job, brief: Brief, copy: Copy, access: str) -> Call:
 
 def _ask(job: Job, brief: Brief, call: Call, changed: Callable[[], list[str]] = list) -> Reply:
     # As a setting, so that whoever takes over is not given another family's model.
-    run = staff.with_flag(job.run, MODEL[brief.provider].key, brief.model) if brief.model else job.run
+    run = job.run.with_config(job.config.with_flag(MODEL[brief.provider], brief.model)) if brief.model else job.run
     # A worker's time starts when its turn does.
     with job.turns[staff.in_order(job, brief.provider)[0]] if brief.timed else nullcontext():
         if brief.timed:

@@ -5,7 +5,6 @@ from ro.config.keys.workflows import ROLES
 from ro.config.layers import Config
 from ro.providers.protocol import Outcome
 from ro.runs import asking, records
-from ro.runs.active import Run
 from ro.workflows.job import Job
 from ro.workflows.options import SWAP, Options
 
@@ -43,8 +42,3 @@ def in_order(job: Job, first: str) -> list[str]:
     """Whoever failed to log in comes last, so that a team does not try that login again and again."""
     refused = {attempt.provider for attempt in records.get(job.run.id).attempts() if attempt.outcome == Outcome.LOGIN}
     return sorted(asking.agents(job.config), key=lambda name: (name in refused, name != first))
-
-
-def with_flag(run: Run, key: str, value: str) -> Run:
-    """The same run, as if this setting had been on its command line."""
-    return run.with_config(Config(run.root, {**run.config.flags, key: value}))

@@ -97,7 +97,7 @@ def _one_review(job: Job, cycle: int, subject: Subject) -> Json:
     def review() -> Json:
         result = None
         if (chosen := staff.chosen(job.config, "reviewer")) in asking.agents(job.config):
-            result = rounds.review(staff.with_flag(job.run, PROVIDERS.key, chosen), subject)
+            result = rounds.review(job.run.with_config(job.config.with_flag(PROVIDERS, chosen)), subject)
         if not (result and result.coverage.complete):
             result = rounds.review(job.run, subject)
         if result.coverage.failures and not result.coverage.complete:  # not recorded, so `ro resume` asks again
