@@ -29,7 +29,7 @@ def to(path: Path, html: str) -> Path:
         raise RoError(f"{path} exists and is not a report of ro's. Choose another name, or remove it first.")
     try:
         files.write(path, html.encode())
-    except OSError as error:  # it would name the draft
+    except OSError as error:
         raise RoError(f"{path} could not be written: {error.strerror}. Choose another place.", FAILED) from error
     return path
 

@@ -116,10 +116,10 @@ class Run:
             wait(futures)  # Ctrl-C must land here: a join that it interrupts leaves the threads to themselves
         return [future.result() for future in futures]
 
-    def protect(self, snapshot: Snapshot | None = None) -> None:
+    def protect(self) -> None:
         """Call this before the project's files may change. `ro undo` goes back to this moment."""
         if self.before is None:
-            self.before = snapshot or snapshots.take(self.root)
+            self.before = snapshots.take(self.root)
             recording.update(self.number, before=json.dumps(self.before), writing_since=time.time())
             self.keeping = threading.Timer(KEEP_AFTER_SECONDS, self._keep, [self.before.tree])
             self.keeping.start()

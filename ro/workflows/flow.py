@@ -18,7 +18,10 @@ ARGUMENTS = {"task": "TASK", "path": "PATH...", "focus": "[FOCUS]"}
 # The option that a first word such as `2:claude,2:codex` sets, by the kind of step.
 CREWS = {"race": "racers", "team": "workers"}
 # Every command has these already.
-_TAKEN = ("help", "json", "yes", "wait", "background", "verify", "provider", "model", "effort", "access", "timeout")
+_TAKEN = (
+    *("help", "json", "yes", "wait", "background", "dry-run", "provider", "model", "effort", "access"),
+    *("verify", "timeout", "worker-timeout", "fail-on", "max-calls"),
+)
 _KEYS = ("description", "argument", "example", "tests", "options", "steps", "presets")
 _NAME = re.compile("[a-z][a-z0-9-]{0,39}")
 
@@ -81,11 +84,6 @@ def sources(root: Path | None = None) -> dict[str, tuple[Path, str]]:
         if path.suffix.lower() in (".yaml", ".yml")
         and (files.is_own_file(path, root) if root and origin == "project" else path.is_file())
     }
-
-
-def every(root: Path | None = None) -> list[Flow]:
-    """The built-in flows and the user's, and with `root` the project's. A bad file is a RoError."""
-    return [load(*source) for source in sources(root).values()]
 
 
 def find(name: str, root: Path | None = None) -> Flow:
@@ -179,15 +177,7 @@ class _Reader:
 
     def presets(self, parent: Any, key: object, known: Sequence[Setting[Any]]) -> dict[str, Written]:
         mapping = self.mapping(parent, key)
-        taken = {
-            *_TAKEN,
-            "dry-run",
-            "fail-on",
-            "max-calls",
-            "worker-timeout",
-            *SECOND_NAMES,
-            *(option.key for option in known),
-        }
+        taken = {*_TAKEN, *SECOND_NAMES, *(option.key for option in known)}
         for word in mapping:
             name = str(word).lower()
             if not _NAME.fullmatch(name) or name.removeprefix("no-") in taken:

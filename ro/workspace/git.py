@@ -1,4 +1,4 @@
-"""The one way to run git: plain output, no hooks, no optional locks, and nothing inherited from a hook."""
+"""Running git on a project: plain output, no hooks, no optional locks, and nothing inherited from a hook."""
 
 import os
 import subprocess

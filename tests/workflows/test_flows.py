@@ -14,7 +14,7 @@ NINE = {"pipeline", "auto-plan", "auto-ralph", "auto-validate", "team", "race", 
 
 
 def test_each_built_in_flow_is_a_command_that_fits_the_default_limit(world):
-    flows = flow.every()
+    flows = [flow.load(*source) for source in flow.sources().values()]
     assert {one.name for one in flows} == NINE <= set(world.ro("--help").expect().out.split())
     for one in flows:
         assert one.description and one.example.startswith(f"ro {one.name} ")
