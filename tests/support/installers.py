@@ -8,7 +8,8 @@ import pytest
 
 from tests.support.world import REPO, TOOLS
 
-SOURCES = ("ro", "agents", "skills", "rules", "contexts", "memory", "installers", "pyproject.toml", "README.md")
+CONTENT = ("agents", "skills", "rules", "contexts", "memory", "plugins", "installers")
+SOURCES = ("ro", *CONTENT, "pyproject.toml", "README.md")
 
 
 @pytest.fixture
