@@ -83,10 +83,17 @@ def current(root: Path) -> list[Work]:
     for work in works.recent(root):
         chats = {entry.chat for entry in rounds(work.number)}
         is_visible = chats and work.branch == branch and (not here or chats & {here, None})
-        is_latest = all(work.key != later.key for later in found)
+        # A workflow's work may never have been applied, or be undone.
+        is_latest = not work.key.startswith(works.OF_FLOW) and all(work.key != later.key for later in found)
         if is_visible and (is_latest or any(_stands(root, finding) for finding in of(work.number))):
             found.append(work)
     return found
+
+
+def hand_over(root: Path, finding_ids: list[str]) -> None:
+    """A workflow's work is in the project now, so a plain review goes on with these findings."""
+    for work in {_find(root, finding_id)[0] for finding_id in finding_ids}:
+        store.query("UPDATE works SET key = ? WHERE number = ? AND key != ''", (works.APPLIED, work))
 
 
 def actor() -> str:

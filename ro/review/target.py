@@ -94,7 +94,7 @@ def _committed(root: Path, clean: Subject, paths: Sequence[str]) -> Subject:
         return clean
     main, name = _main(root), revisions.current_branch(root) or ""
     branch = _branch(root, main, clean.new)._replace(skipped=clean.skipped)
-    work = next((work for work in works.recent(root, "") if work.branch == name), None)
+    work = next((work for work in works.in_hand(root) if work.branch == name), None)
     if _differs(root, branch, paths) or not work or ledger.is_finished(work.number):
         return branch
     # Where there is a remote, later commits may be other people's.

@@ -6,7 +6,9 @@ import time
 
 from ro import paths
 from ro.providers.protocol import Json
-from ro.runs import upkeep
+from ro.review import ledger
+from ro.review.findings import LIVE
+from ro.runs import records, upkeep
 from ro.runs.active import Result, Run
 from ro.workflows.job import Job
 from ro.workspace import restore
@@ -14,20 +16,22 @@ from ro.workspace import restore
 RESULT = "result"
 
 
-def apply(run: Run, base: str, tree: str) -> list[str]:
+def apply(run: Run, base: str, tree: str, findings: list[Json]) -> list[str]:
     """Make the change in the project, on top of any edits made meanwhile. On a conflict: nothing, and a RoError."""
     plan = restore.plan(run.root, base, tree)
     if not plan.conflicts:
         run.protect()
         run.name_files(change.path for change in plan.changes)
     restore.apply(run.root, plan)
+    ledger.hand_over(run.root, [finding["id"] for finding in findings if finding["status"] in LIVE])
     return [change.path for change in plan.changes]
 
 
 def apply_kept(run: Run) -> Result:
     """The whole of a run that `ro flow apply` starts."""
     patch, source = run.request["patch"], run.request["source"]
-    changed = apply(run, patch["base"], patch["tree"])
+    details = records.get(source).details
+    changed = apply(run, patch["base"], patch["tree"], details["findings"] if patch["tree"] == details["tree"] else [])
     described = f"`{patch['name']}` of run {source}"
     answer = f"Applied {described}. `ro undo` takes it back." if changed else f"The project has {described} already."
     return Result(answer, patch["provider"])

@@ -218,3 +218,27 @@ def test_validate_does_not_call_the_failures_of_the_work_in_hand_old(project):
     project.write("calc.py", BROKEN)
     both(project, review())
     assert "Tests fail: `tests.test_add::test_add`." in project.ro("auto-validate", *PYTEST).expect(1).err
+
+
+def open_findings(project):
+    return [found["id"] for found in project.ro("findings", "--json").expect().json]
+
+
+def test_a_workflows_findings_are_listed_only_while_its_work_is_in_the_project(project):
+    both(project, PLAN, step("build", {"calc.py": FLOORED}), review(FLOORS))
+    project.ro("auto-plan", TASK, "--cycles", "1", "--no-apply").expect(1)
+    assert open_findings(project) == []
+    project.ro("flow", "apply").expect()
+    assert open_findings(project) == ["F1"]
+    project.ro("undo", "--yes").expect()
+    assert open_findings(project) == []
+
+
+def test_a_plain_review_closes_what_a_workflow_left_open(project):
+    both(project, PLAN, step("build", {"calc.py": FLOORED}), review(FLOORS))
+    project.ro("auto-plan", TASK, "--cycles", "1").expect(1)
+    project.write("calc.py", f"{FLOORED}\n\n# It rounds down on purpose.\n")
+    both(project, review(F1="fixed"))
+    run = project.ro("review", "--json").expect().json
+    assert [(found["id"], found["status"]) for found in run["findings"]] == [("F1", "fixed")]
+    assert open_findings(project) == []

@@ -1,6 +1,5 @@
 """Putting a round's errands to the reviewers."""
 
-import copy
 import time
 from collections import deque
 from contextlib import nullcontext
@@ -40,8 +39,7 @@ class _NoVerdict(RoError):
 
 
 def answers(run: Run, briefing: Briefing) -> list[Answer]:
-    run = copy.copy(run)  # the same run, with the models for reviewing
-    run.config = briefing.config
+    run = run.with_config(briefing.config)  # with the models for reviewing
     tree = trees.edit(briefing.store, briefing.subject.new, {c.path: c.new for c in briefing.files if c.new})
     needs_view = any(errand.seat[0] in HOSTS for errand in briefing.errands)
     with views.opened(run.root, tree, briefing.is_hidden) if needs_view else nullcontext(run.root) as view:

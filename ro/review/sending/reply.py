@@ -9,17 +9,13 @@ from typing import NamedTuple
 from ro.config.keys.review import SEVERITIES
 from ro.providers.protocol import Json
 from ro.review.findings import Claim
+from ro.runs.schemas import record
 
 MAX_TEXT = 8000
 
 
-def _object(**properties: Json) -> Json:
-    """As OpenAI's strict mode wants it: every key required, and no others."""
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
 _TEXT, _WHOLE = {"type": "string"}, {"type": "integer"}
-_FINDING = _object(
+_FINDING = record(
     severity={"type": "string", "enum": list(SEVERITIES)},
     title=_TEXT,
     body=_TEXT,
@@ -31,8 +27,8 @@ _FINDING = _object(
     recommendation=_TEXT,
     same_as=_TEXT,
 )
-_RULING = _object(id=_TEXT, status={"type": "string", "enum": ["fixed", "open", "withdrawn"]}, reason=_TEXT)
-SCHEMA = _object(
+_RULING = record(id=_TEXT, status={"type": "string", "enum": ["fixed", "open", "withdrawn"]}, reason=_TEXT)
+SCHEMA = record(
     reviewed={"type": "boolean"},
     summary=_TEXT,
     earlier={"type": "array", "items": _RULING},

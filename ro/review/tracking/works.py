@@ -16,6 +16,8 @@ from ro.workspace import revisions, shadow, trees
 from ro.workspace.trees import Difference, Entry
 
 MAX_CANDIDATES = 50
+OF_FLOW = "flow:"  # begins the key of a workflow's own work
+APPLIED = f"{OF_FLOW}applied"  # its key once it is in the project, until a plain review takes it on
 
 
 class Work(NamedTuple):
@@ -29,7 +31,7 @@ class Work(NamedTuple):
 def find(root: Path, subject: Subject, changed: list[Difference]) -> Work:
     """The work under the subject's key; without a key, the latest that this change carries on."""
     branch = revisions.current_branch(root) or ""
-    candidates = recent(root, subject.key)
+    candidates = recent(root, subject.key) if subject.key else in_hand(root)
     if candidates and not subject.key:
         on_main = (revisions.default_branch(root) or "").removeprefix("origin/")
         own = {change.path: change for change in (*changed, *_of_branch(root, subject.new))}
@@ -43,7 +45,8 @@ def find(root: Path, subject: Subject, changed: list[Difference]) -> Work:
             or [work for work in here[:1] if _went_on(root, work, changed, subject.new)]
             or [work for work in candidates if work not in here and _came_along(work, own) and is_left_behind(work)]
         )
-    return candidates[0]._replace(branch=branch) if candidates else Work(0, subject.key, branch, None, {})
+    work = candidates[0] if candidates else Work(0, subject.key, branch, None, {})
+    return work._replace(key=subject.key, branch=branch)
 
 
 def begin(root: Path, work: Work, changed: list[Difference], tree: str, fresh: bool = False) -> Work:
@@ -57,8 +60,8 @@ def begin(root: Path, work: Work, changed: list[Difference], tree: str, fresh: b
     files |= {path: [work.files.get(path, [old])[0], new] for path, old, new in changed}
     values = (os.fsencode(work.branch), revisions.find_commit(root, "HEAD"), json.dumps(files), time.time())
     if work.number:
-        updating = "UPDATE works SET branch = ?, head = ?, files = ?, touched = ? WHERE number = ?"
-        store.query(updating, (*values, work.number))
+        updating = "UPDATE works SET branch = ?, head = ?, files = ?, touched = ?, key = ? WHERE number = ?"
+        store.query(updating, (*values, work.key, work.number))
         return work._replace(files=files)
     adding = "INSERT INTO works (branch, head, files, touched, project, key) VALUES (?, ?, ?, ?, ?, ?)"
     return work._replace(number=store.insert(adding, (*values, os.fsencode(root), work.key)), files=files)
@@ -72,6 +75,11 @@ def recent(root: Path, key: str | None = None) -> list[Work]:
         (os.fsencode(root), key, MAX_CANDIDATES),
     )
     return [_work(row) for row in rows]
+
+
+def in_hand(root: Path) -> list[Work]:
+    """Those that a plain review can carry on, the latest first."""
+    return [work for work in recent(root) if work.key in ("", APPLIED)] or recent(root, "")
 
 
 def undone(root: Path, work: Work, tree: str) -> str:

@@ -8,6 +8,7 @@ from ro.errors import RoError
 from ro.providers.protocol import Json
 from ro.review import ledger, reviewing, rounds, target
 from ro.review.subject import Subject
+from ro.review.tracking import works
 from ro.runs import asking
 from ro.workflows import agents, staff
 from ro.workflows.agents import Brief
@@ -86,7 +87,9 @@ def _subject(job: Job) -> Subject:
     if job.task or job.paths:
         title = f"the work of `{job.run.request['flow']}`"
         author = next(iter(job.authors), None)
-        return Subject(job.start, job.tree, f"flow:{job.first_run}", title, author=author, plan=job.spec or job.task)
+        return Subject(
+            job.start, job.tree, works.OF_FLOW + job.first_run, title, author=author, plan=job.spec or job.task
+        )
     # A workflow with no task is about what `ro review` would look at, and shares its findings.
     found = Subject(*job.step("target", job.start, lambda: target.resolve(job.run.root, target.Target())))
     fixes = {path: new for path, _, new in job.code.differences(job.start, job.tree)}
