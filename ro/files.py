@@ -13,6 +13,7 @@ from ro.errors import UNAVAILABLE, RoError
 
 MAX_TEXT_BYTES = 64 * 2**20
 LOCK_POLL_SECONDS = 0.05
+DRAFTS = f".ro-{'[0-9a-f]' * 12}.tmp"
 
 
 def read_text(path: Path) -> str:
@@ -34,24 +35,51 @@ def is_own_file(path: Path, folder: Path) -> bool:
 
 def write(path: Path, data: bytes, mode: int = 0o666) -> None:
     """Replace a file all at once. A link stays a link, and an existing file keeps its mode."""
-    target = Path(os.path.realpath(path))
-    kept_mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
+    target, kept_mode = _destination(path)
     if kept_mode is not None and not kept_mode & stat.S_IWUSR:
         raise RoError(f"{target} is read-only. Make it writable and try again.")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".ro-{os.urandom(6).hex()}.tmp")
+    draft = draft_beside(target)
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        with open(_create(draft, mode), "wb") as file:
             if kept_mode is not None:
                 os.fchmod(file.fileno(), kept_mode)
             file.write(data)
         draft.replace(target)
-    except OSError as error:
-        error.filename = str(target)  # the draft's name would mean nothing to the user
-        raise
-    finally:
+    except BaseException as error:
         with suppress(OSError):
             draft.unlink()
+        if isinstance(error, OSError):
+            error.filename = str(target)  # the draft's name would mean nothing to the user
+        raise
+
+
+def draft_beside(path: Path) -> Path:
+    """A name for what will be renamed to `path`. DRAFTS matches it."""
+    return path.with_name(f".ro-{os.urandom(6).hex()}.tmp")
+
+
+def _destination(path: Path) -> tuple[Path, int | None]:
+    """The file that writing to `path` replaces, and its mode if it exists."""
+    try:
+        mode = os.lstat(path).st_mode
+        if stat.S_ISLNK(mode):
+            path = Path(os.path.realpath(path))
+            mode = os.stat(path).st_mode
+    except FileNotFoundError:
+        return path, None
+    return path, stat.S_IMODE(mode)
+
+
+def _create(file: Path, mode: int) -> int:
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    try:
+        return os.open(file, flags, mode)
+    except FileNotFoundError:
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+        except FileExistsError:  # a link on the way leads to a folder that is still to be made
+            os.makedirs(os.path.realpath(file.parent), exist_ok=True)
+        return os.open(file, flags, mode)
 
 
 @contextmanager

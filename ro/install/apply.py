@@ -39,7 +39,7 @@ def apply(changes: list[Change], old: Record, new: Record) -> None:
 def sweep(old: Record) -> None:
     """Remove the half-written files of a run that was killed."""
     for folder in {paths.data_dir(), backups(), *old.unfinished}:
-        for draft in folder.glob(disk.DRAFTS):
+        for draft in folder.glob(files.DRAFTS):
             draft.unlink()
 
 

@@ -9,7 +9,6 @@ from ro import files
 from ro.errors import RoError
 
 MAX_BYTES = 16 * 2**20
-DRAFTS = f".ro-{'[0-9a-f]' * 12}.tmp"
 
 
 class Node(NamedTuple):
@@ -108,7 +107,7 @@ def _link(path: Path, node: Node) -> None:
 
 
 def _swap(path: Path, node: Node) -> None:
-    draft = path.with_name(f".ro-{os.urandom(6).hex()}.tmp")
+    draft = files.draft_beside(path)
     try:
         if node.type == "link":
             _link(draft, node)
