@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from ro import paths
 from ro.errors import UNAVAILABLE, RoError
@@ -21,6 +22,19 @@ def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise RoError(f"{path} is larger than {MAX_TEXT_BYTES // 2**20} MB, the most that ro reads as text.")
     return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def read_settings(path: Path) -> Any:
+    """A host's TOML or JSON file, which may be missing or blank. One that does not parse is a ValueError."""
+    if not (text := read_text(path) if path.is_file() else "").strip():
+        return {}
+    if path.suffix == ".toml":
+        import tomllib
+
+        return tomllib.loads(text)
+    import json
+
+    return json.loads(text.rstrip())
 
 
 def is_inside(path: Path, folder: Path) -> bool:

@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 import sys
-import tomllib
 from pathlib import Path
 
 from ro import files, paths
@@ -40,9 +39,8 @@ def add(wish: Wish, homes: list[Home], notes: list[str]) -> None:
 
 def from_marketplace(home: Home) -> bool:
     """Whether the host's own marketplace command has enabled the plugin."""
-    file = home.folder / home.layout.settings
     try:
-        settings = (tomllib.loads if file.suffix == ".toml" else json.loads)(files.read_text(file))
+        settings = files.read_settings(home.folder / home.layout.settings)
         listed = settings[home.layout.plugins_key].items()
         states = {name: state.get("enabled", True) if isinstance(state, dict) else state for name, state in listed}
     except (OSError, ValueError, LookupError, TypeError, AttributeError):

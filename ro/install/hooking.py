@@ -49,7 +49,7 @@ def _of_host(home: Home, root: Path) -> Check:
 def _in_claude(home: Home, root: Path) -> tuple[str, str] | None:
     for file in (root / ".claude/settings.local.json", root / ".claude/settings.json", home.folder / "settings.json"):
         try:
-            is_off = json.loads(files.read_text(file))["disableAllHooks"] if file.is_file() else None
+            is_off = files.read_settings(file)["disableAllHooks"]
         except (ValueError, LookupError, TypeError):
             continue
         if is_off is not None:

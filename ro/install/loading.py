@@ -1,11 +1,8 @@
 """Checks on whether the hosts really load what is installed, and the project's own instructions."""
 
-import json
 import os
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from ro import files, paths
 from ro.install import codex_os, hosts, theirs
@@ -35,7 +32,7 @@ def host_settings(root: Path) -> Iterator[Check]:
     """Codex does not start on a bad settings file; Claude drops the file, deny rules included."""
     for host, file in (("codex", _codex_config()), ("claude", paths.claude_home() / "settings.json")):
         try:
-            _settings(file)
+            files.read_settings(file)
         except ValueError as error:
             yield Check(BROKEN, f"{host} settings", f"{hosts.short(file)}: {error}.", "Mend that line.")
 
@@ -57,7 +54,7 @@ def skill_list(root: Path) -> Iterator[Check]:
 def codex_project(root: Path) -> Iterator[Check]:
     """Codex loads one file a folder, from the root down to the current one, out of one budget."""
     try:
-        limit = int(_settings(_codex_config()).get("project_doc_max_bytes", CODEX_PROJECT_BYTES))
+        limit = int(files.read_settings(_codex_config()).get("project_doc_max_bytes", CODEX_PROJECT_BYTES))
     except (ValueError, TypeError):
         return  # Codex does not start at all
     room, here = limit, Path.cwd()
@@ -94,8 +91,3 @@ def _is_listed(skill: Path) -> bool:
 
 def _codex_config() -> Path:
     return paths.codex_home() / "config.toml"
-
-
-def _settings(file: Path) -> Any:
-    text = files.read_text(file) if file.is_file() else ""
-    return tomllib.loads(text) if file.suffix == ".toml" else json.loads(text.rstrip() or "{}")

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -32,7 +31,7 @@ def skills(home: Home, actual: Preview, written: Written) -> dict[str, Path]:
 
 def _agents_in(table: Path) -> list[str]:
     try:
-        return list(tomllib.loads(files.read_text(table)).get("agents", {})) if table.is_file() else []
+        return list(files.read_settings(table).get("agents", {}))
     except (ValueError, TypeError):
         return []  # the host does not start on it, and `ro doctor` names the line
 

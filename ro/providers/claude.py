@@ -137,7 +137,7 @@ def _project_limits(root: Path) -> Json:
         if not files.is_own_file(path, root):
             continue
         try:
-            found = json.loads(files.read_text(path).strip() or "{}")
+            found = files.read_settings(path)
         except ValueError as error:
             raise Refused(Outcome.USAGE, f"Cannot read the deny rules in {path}: {error}.") from error
         permissions = found.get("permissions") if isinstance(found, dict) else None

@@ -152,10 +152,8 @@ def _without_mentions(call: Call) -> tuple[str, Json]:
 
 
 def _user_config() -> Json:
-    import tomllib
-
     try:
-        return tomllib.loads(files.read_text(paths.codex_home() / "config.toml"))
+        return dict(files.read_settings(paths.codex_home() / "config.toml"))
     except (OSError, ValueError):
         return {}  # Codex will name the fault itself
 
