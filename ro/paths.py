@@ -44,6 +44,14 @@ def claude_home() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
 
 
+def short(path: Path) -> str:
+    """A path with `~` for the home folder, which stays right in a dotfiles repository."""
+    text, folder = str(path), os.path.expanduser("~")
+    if not f"{text}/".startswith(f"{folder}/"):
+        folder = os.path.realpath(folder)
+    return f"~{text.removeprefix(folder)}" if f"{text}/".startswith(f"{folder}/") else text
+
+
 def holds_home(folder: Path) -> bool:
     """Whether this real path is the home folder or above it, and so no project."""
     return Path.home().resolve().is_relative_to(folder)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from ro import paths
 from ro.cli import output
 from ro.install import hosts
 from ro.install.disk import MISSING, Change
@@ -19,9 +20,9 @@ def named(chosen: list[str] | None) -> list[str]:
 def report(outcome: Outcome, summary: str, notes: list[str], dry_run: bool, json: bool) -> None:
     changes, system = _net(outcome.plan.changes), hosts.system()
     outside = [change for change in changes if not str(change.path).startswith(f"{system}/")]
-    rows = [(_action(change), hosts.short(change.path)) for change in outside]
+    rows = [(_action(change), paths.short(change.path)) for change in outside]
     if inside := len(changes) - len(rows):
-        rows.append(("sync", f"{hosts.short(system)} ({inside} file{'s' * (inside > 1)})"))
+        rows.append(("sync", f"{paths.short(system)} ({inside} file{'s' * (inside > 1)})"))
     value = {
         "ok": not outcome.stuck,
         "dry_run": dry_run,

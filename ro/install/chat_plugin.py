@@ -78,7 +78,7 @@ def _of_users_flows(notes: list[str]) -> dict[Path, str]:
     for name, (path, origin) in flow.sources().items():
         try:
             if name in chat_commands.fixed():
-                raise RoError(f"{hosts.short(path)} has the name of one of ro's own chat commands.")
+                raise RoError(f"{paths.short(path)} has the name of one of ro's own chat commands.")
             if origin == "user":
                 found |= chat_commands.skill_files(chat_commands.of_flow(flow.load(path, origin)))
         except RoError as error:
@@ -100,7 +100,7 @@ def _places() -> str:
 def _hooks(of_plugin: str, folder: Path) -> str:
     """The plugin's hooks, for a host that loads none from a linked folder. They name only the script, so they stay
     the same, and stay trusted, from one version of ro to the next."""
-    script = hosts.short(folder / "hooks" / hook_file.SCRIPT)
+    script = paths.short(folder / "hooks" / hook_file.SCRIPT)
     word = f"~/{shlex.quote(script[2:])}" if script.startswith("~/") else shlex.quote(script)
     groups = {event: group for event, [group] in json.loads(of_plugin)["hooks"].items()}
     for group in groups.values():

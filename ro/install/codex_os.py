@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+from ro import paths
 from ro.install import disk, hosts
 from ro.install.disk import FOLDER, MISSING, Node, Preview
 from ro.install.hosts import Home
@@ -71,12 +72,12 @@ def broken_shim() -> Path | None:
 
 def _what_to_know(path: Path, real: Path, before: Node) -> list[str]:
     if before == FOLDER:
-        return [f"Codex-OS's folder {hosts.short(path)} moves to {hosts.short(disk.aside(path))}."]
+        return [f"Codex-OS's folder {paths.short(path)} moves to {paths.short(disk.aside(path))}."]
     if path.parent.name == "agents" or path.suffix != ".md":
         return []
-    saved = [hosts.short(copy) for copy in sorted(path.parent.glob(f"{path.name}.bak.*"))]
+    saved = [paths.short(copy) for copy in sorted(path.parent.glob(f"{path.name}.bak.*"))]
     return [
-        f"ro takes over {hosts.short(path)} from Codex-OS. {hosts.short(real)} is untouched, and no longer loaded.",
+        f"ro takes over {paths.short(path)} from Codex-OS. {paths.short(real)} is untouched, and no longer loaded.",
         *(f"Codex-OS moved your earlier instructions to {copy}; copy back what you still want." for copy in saved),
     ]
 

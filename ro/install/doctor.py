@@ -44,7 +44,7 @@ def _run(name: str, root: Path) -> list[Check]:
 
 def _config(root: Path) -> Iterator[Check]:
     notes = Config(root).notes
-    yield Check(FINE, "config", f"Valid. Your own is in {hosts.short(paths.config_dir())}.")
+    yield Check(FINE, "config", f"Valid. Your own is in {paths.short(paths.config_dir())}.")
     for note in notes:
         yield Check(WARNING, "config", note, "Run `ro trust`, or set it for yourself with `ro config set`.")
 
@@ -102,21 +102,21 @@ def _install(root: Path) -> Iterator[Check]:
         return
     for home in hosts.present():
         if home not in homes:
-            yield Check(WARNING, "install", f"ro's rules are not installed in {hosts.short(home.folder)}.", run)
+            yield Check(WARNING, "install", f"ro's rules are not installed in {paths.short(home.folder)}.", run)
     if outcome is None:
         return
     plan = outcome.plan
     for path in plan.lost:
         if path not in plan.conflicts:
-            yield Check(BROKEN, "install", f"{hosts.short(path)} is gone, or has lost ro's part.", run)
+            yield Check(BROKEN, "install", f"{paths.short(path)} is gone, or has lost ro's part.", run)
     for path, conflict in plan.conflicts.items():
         yield Check(BROKEN if path in plan.lost else WARNING, "install", conflict.problem, conflict.fix)
     for clash in outcome.clashes:
         yield Check(WARNING, "install", clash.problem, clash.fix)
-    if stale := [hosts.short(change.path) for change in plan.changes if change.path not in plan.lost]:
+    if stale := [paths.short(change.path) for change in plan.changes if change.path not in plan.lost]:
         yield Check(WARNING, "install", f"Out of date: {templates.some(stale, 1)}.", run)
     elif not plan.lost:
-        yield Check(FINE, "install", f"Up to date in {', '.join(hosts.short(home.folder) for home in homes)}.")
+        yield Check(FINE, "install", f"Up to date in {', '.join(paths.short(home.folder) for home in homes)}.")
     for note in outcome.notes:
         yield Check(WARNING, "install", note, "Mend that, then run `ro install`.")
     yield from loading.hidden(homes)
@@ -125,7 +125,7 @@ def _install(root: Path) -> Iterator[Check]:
 def _plugins(root: Path) -> Iterator[Check]:
     for whose, shelf in (("Yours", shelves.users()), ("This project's", shelves.projects(root))):
         if pins := shelf.pins():
-            yield Check(FINE, "plugins", f"{whose}: {len(pins)} pinned in {hosts.short(shelf.record)}.")
+            yield Check(FINE, "plugins", f"{whose}: {len(pins)} pinned in {paths.short(shelf.record)}.")
 
 
 def _content(root: Path) -> list[Check]:

@@ -62,8 +62,8 @@ def _take_file(path: Path, node: Node, marks: Marks) -> Node:
     if node == MISSING or _is_ours(node, "file", marks):
         return MISSING
     raise Conflict(
-        f"{hosts.short(path)} was edited, so it stays as it is.",
-        f"To have ro manage it again, put your version in {hosts.short(paths.config_dir())} and delete this one.",
+        f"{paths.short(path)} was edited, so it stays as it is.",
+        f"To have ro manage it again, put your version in {paths.short(paths.config_dir())} and delete this one.",
         ours=True,
     )
 
@@ -80,7 +80,7 @@ def _take_link(path: Path, node: Node, marks: Marks) -> Node:
 
 def clash(path: Path, name: str) -> Conflict:
     return Conflict(
-        f"Name clash: {hosts.short(path)} is yours and stays in force; ro's `{name}` is left out there.",
+        f"Name clash: {paths.short(path)} is yours and stays in force; ro's `{name}` is left out there.",
         "To get ro's, rename or remove yours and run `ro install`.",
     )
 
@@ -108,7 +108,7 @@ def _take_block(path: Path, node: Node, marks: Marks) -> Node:
 
 
 def _edited_block(path: Path, fix: str) -> Conflict:
-    return Conflict(f"ro's block in {hosts.short(path)} was edited, so it stays as it is.", fix, ours=True)
+    return Conflict(f"ro's block in {paths.short(path)} was edited, so it stays as it is.", fix, ours=True)
 
 
 def _put_hooks(path: Path, node: Node, groups: bytes, marks: Marks) -> Node:
@@ -132,11 +132,11 @@ def _present_hooks(path: Path, node: Node, marks: Marks) -> bytes:
     try:
         present = hook_file.ours(node.data)
     except ValueError as error:
-        problem = f"{hosts.short(path)} is not a valid hooks file ({error}), so it stays as it is."
+        problem = f"{paths.short(path)} is not a valid hooks file ({error}), so it stays as it is."
         raise Conflict(problem, "Mend it and run the command again.", hook_file.SCRIPT.encode() in node.data) from error
     if present and block.digest(present) not in marks:
         raise Conflict(
-            f"ro's hooks in {hosts.short(path)} were edited, so they stay as they are.",
+            f"ro's hooks in {paths.short(path)} were edited, so they stay as they are.",
             f"Delete the entries that name {hook_file.SCRIPT}, and run the command again.",
             ours=True,
         )
@@ -145,7 +145,7 @@ def _present_hooks(path: Path, node: Node, marks: Marks) -> bytes:
 
 def _require_writable(path: Path) -> None:
     if not path.stat().st_mode & stat.S_IWUSR:
-        problem = f"{hosts.short(path)} is read-only, so ro's hooks cannot be added or removed."
+        problem = f"{paths.short(path)} is read-only, so ro's hooks cannot be added or removed."
         raise Conflict(problem, "Make it writable and run the command again.", ours=True)
 
 

@@ -53,7 +53,7 @@ def _in_claude(home: Home, root: Path) -> tuple[str, str] | None:
         except (ValueError, LookupError, TypeError):
             continue
         if is_off is not None:
-            return (f"{hosts.short(file)} turns all hooks off.", "Remove `disableAllHooks`.") if is_off else None
+            return (f"{paths.short(file)} turns all hooks off.", "Remove `disableAllHooks`.") if is_off else None
     return None
 
 

@@ -81,11 +81,3 @@ def how_to_get() -> str:
 def system() -> Path:
     """The rendered content that the hosts link to. It outlives both the checkout and the package."""
     return Path(os.path.realpath(paths.data_dir() / "system"))
-
-
-def short(path: Path) -> str:
-    """A path with `~` for the home folder, which stays right in a dotfiles repository."""
-    text, folder = str(path), os.path.expanduser("~")
-    if not f"{text}/".startswith(f"{folder}/"):
-        folder = os.path.realpath(folder)
-    return f"~{text.removeprefix(folder)}" if f"{text}/".startswith(f"{folder}/") else text

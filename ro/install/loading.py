@@ -18,13 +18,13 @@ def hidden(homes: list[Home]) -> Iterator[Check]:
     for home in homes:
         override = home.folder / home.layout.hidden_by
         if override.is_file() and files.read_text(override).strip():
-            detail = f"{hosts.short(override)} hides {home.layout.instructions}, so ro's rules are not loaded."
+            detail = f"{paths.short(override)} hides {home.layout.instructions}, so ro's rules are not loaded."
             yield Check(BROKEN, f"{home.host} rules", detail, f"Move its text into {home.instructions} and delete it.")
 
 
 def shim() -> Iterator[Check]:
     if link := codex_os.broken_shim():
-        detail = f"{hosts.short(link)} is a broken link, such as Codex-OS's installer leaves."
+        detail = f"{paths.short(link)} is a broken link, such as Codex-OS's installer leaves."
         yield Check(WARNING, "codex shim", detail, "Delete it, and install Codex again if it lived there.")
 
 
@@ -34,7 +34,7 @@ def host_settings(root: Path) -> Iterator[Check]:
         try:
             files.read_settings(file)
         except ValueError as error:
-            yield Check(BROKEN, f"{host} settings", f"{hosts.short(file)}: {error}.", "Mend that line.")
+            yield Check(BROKEN, f"{host} settings", f"{paths.short(file)}: {error}.", "Mend that line.")
 
 
 def skill_list(root: Path) -> Iterator[Check]:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from ro import paths
 from ro.install import block, hosts
 from ro.install.disk import FOLDER, MISSING, Change, Preview
 from ro.install.entries import KINDS, Conflict, Entry, Wanted, Written
@@ -66,11 +67,11 @@ def _remove(staying: set[Entry], actual: Preview, unwanted: Written, result: Pla
 
 
 def _now_theirs(link: Entry) -> Conflict:
-    return Conflict(f"{hosts.short(link.path)} holds text of yours.", "It stays, as a plain file.")
+    return Conflict(f"{paths.short(link.path)} holds text of yours.", "It stays, as a plain file.")
 
 
 def _leads_to_theirs(link: Entry, folder: Path) -> Conflict:
     return Conflict(
-        f"{hosts.short(link.path)} stays, because it leads to files that you edited or added.",
-        f"They are in {hosts.short(folder)}.",
+        f"{paths.short(link.path)} stays, because it leads to files that you edited or added.",
+        f"They are in {paths.short(folder)}.",
     )

@@ -69,7 +69,7 @@ def instructions(content: Content, describe_skills: bool) -> str:
     if describe_skills and (own := [skill for skill in content.skills if skill.users and not skill.manual]):
         parts.append("\n".join(["## More skills", *(f"- `{s.name}`: {s.description[:MAX_HINT]}" for s in own)]))
     listed = ", ".join(f"`{context.name}.md`" for context in content.contexts if context.name != ORCHESTRATOR)
-    parts.append(f"## Reference\nRead only when needed, in `{hosts.short(hosts.system())}/contexts/`: {listed}.")
+    parts.append(f"## Reference\nRead only when needed, in `{paths.short(hosts.system())}/contexts/`: {listed}.")
     return "\n\n".join(parts) + "\n"
 
 
@@ -138,7 +138,7 @@ def _passed_over(folder: Path, sources: list[Path]) -> list[str]:
     form = "NAME/SKILL.md" if folder.name == "skills" else "NAME.md"
     names = sorted(os.listdir(folder)) if folder.is_dir() else []
     return [
-        f"{hosts.short(folder / name)} is not installed: ro reads only {folder.name}/{form}."
+        f"{paths.short(folder / name)} is not installed: ro reads only {folder.name}/{form}."
         for name in names
         if name not in used and not name.startswith(".") and not name.endswith("~")
     ]

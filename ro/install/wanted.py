@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from ro import files
+from ro import files, paths
 from ro.content import library, shelves
 from ro.install import disk, entries, hosts, render, theirs
 from ro.install.disk import MISSING, Preview
@@ -62,7 +62,7 @@ def add_plugins(wish: Wish, installed: list[Home], others: list[Home], new: Coll
 
     links, own_skills = host_links(), library.sources("skills") if installed else {}
     for name in sorted(links.keys() & own_skills.keys()):
-        skill = hosts.short(own_skills[name].parent)
+        skill = paths.short(own_skills[name].parent)
         problem = f"Name clash: the skill {skill} keeps the plugin `{name}` out of the hosts."
         wish.clashes.append(Conflict(problem, "Rename or remove one of them."))
         del links[name]

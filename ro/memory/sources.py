@@ -92,10 +92,9 @@ class Sources:
 
     def add_global(self) -> None:
         """Add the user's own memory, from either host's folder."""
-        home = Path.home()
         for folder in (paths.codex_home(), paths.claude_home()):
             path = folder / "global_memory.md"
-            self.add(f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path), path)
+            self.add(paths.short(path), path)
 
     def _add_all(self, label: str, folder: Path, names: Iterable[str], within: Path) -> None:
         for name in names:

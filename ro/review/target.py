@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro.errors import RoError
+from ro.paths import holds_home
 from ro.review import ledger, pulls
 from ro.review.subject import Subject
 from ro.review.tracking import works
@@ -70,7 +71,7 @@ def _change(root: Path, target: Target) -> Subject:
     if target.commit is not None:
         return _commit(root, target.commit)
     if not shadow.is_repository(root):
-        if not target.paths and Path.home().resolve().is_relative_to(root):
+        if not target.paths and holds_home(root):
             raise RoError(f"This would send all of {root}. Change to a project's folder, or name files with --path.")
         now = revisions.working_tree(root)
         return Subject(revisions.empty_tree(root), now.tree, "", "the folder", skipped=now.skipped)

@@ -4,10 +4,11 @@ from typing import Annotated
 
 import typer
 
+from ro import paths
 from ro.cli import output
 from ro.cli.options import Json, new_app
 from ro.errors import RoError
-from ro.install import hooking, hosts
+from ro.install import hooking
 from ro.review import ledger
 from ro.review.gate import project_rules, switch, turns, wording
 from ro.runs import chat, lifecycle, records
@@ -72,7 +73,7 @@ def status(everywhere: Everywhere = False, json: Json = False) -> None:
     root = project.find_root()
     (is_on, place), by_default = switch.lookup(str(root)), switch.lookup(switch.EVERYWHERE)[0]
     origin = (
-        "by default" if not place else "globally" if place == switch.EVERYWHERE else f"for {hosts.short(Path(place))}"
+        "by default" if not place else "globally" if place == switch.EVERYWHERE else f"for {paths.short(Path(place))}"
     )
     lines = [f"The gate is {'on' if by_default else 'off'} globally."] * (everywhere and place != switch.EVERYWHERE)
     lines.append(f"The gate is {'on' if is_on else 'off'} {origin}.")
@@ -89,7 +90,7 @@ def status(everywhere: Everywhere = False, json: Json = False) -> None:
 def _turn(is_on: bool, everywhere: bool, json: bool) -> None:
     _require_a_user()
     root = project.find_root()
-    if is_on and not everywhere and Path.home().resolve().is_relative_to(root):
+    if is_on and not everywhere and paths.holds_home(root):
         raise RoError(f"{root} is no project. Change to a project's folder, or add --global.")
     switch.turn(switch.EVERYWHERE if everywhere else str(root), is_on)
     if not switch.lookup(str(root))[0]:

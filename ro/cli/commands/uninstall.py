@@ -2,7 +2,7 @@ from ro import paths
 from ro.cli import installing
 from ro.cli.options import DryRun, Json
 from ro.errors import FAILED, OK
-from ro.install import hosts, sync
+from ro.install import sync
 
 GROUP = "Set-up"
 
@@ -16,11 +16,11 @@ def command(host: installing.Hosts = None, dry_run: DryRun = False, json: Json =
     """
     outcome = sync.uninstall(installing.named(host), dry_run)
     kept = (
-        f"Kept: your config and own rules in {hosts.short(paths.config_dir())}, "
-        f"plugins and backups in {hosts.short(paths.data_dir())}, history in {hosts.short(paths.state_path())}."
+        f"Kept: your config and own rules in {paths.short(paths.config_dir())}, "
+        f"plugins and backups in {paths.short(paths.data_dir())}, history in {paths.short(paths.state_path())}."
     )
     summary = "Uninstalled." if outcome.plan.changes else "Nothing to remove."
     if outcome.stuck:
-        summary = f"Not fully uninstalled: ro's part is still in {', '.join(map(hosts.short, outcome.stuck))}."
+        summary = f"Not fully uninstalled: ro's part is still in {', '.join(map(paths.short, outcome.stuck))}."
     installing.report(outcome, summary, [*outcome.remarks, kept], dry_run, json)
     return FAILED if outcome.stuck else OK

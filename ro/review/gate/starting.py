@@ -3,6 +3,7 @@
 import time
 from pathlib import Path
 
+from ro import paths
 from ro.review.gate import incoming, project_rules, turns, waiver
 from ro.review.gate.turns import Start, Turn
 from ro.workspace import revisions
@@ -21,7 +22,7 @@ def begin(chat: str, root: Path, message: str) -> None:
     turns.save(turn)
     if waiver.is_asked_for(message):
         turns.skip(turn, BY_MESSAGE)
-    if not turn.start and not Path.home().resolve().is_relative_to(root):
+    if not turn.start and not paths.holds_home(root):
         position, now = incoming.position(root), revisions.working_tree(root)
         turns.save(turn._replace(start=Start(turn.asked, now.tree, now.skipped, position, project_rules.text(root))))
     if not earlier:
