@@ -81,7 +81,7 @@ def _code(config: Config, paths: Sequence[str]) -> Bundle:
             raise RoError(f"--path leaves nothing that may be sent: {reasons or 'there are no files'}.")
         return found
     if not shadow.is_repository(config.root):  # it has no change, and a question is no reason to send all of it
-        return Bundle("", "", [], [])
+        return Bundle("", [], [])
     scope = "auto" if revisions.default_branch(config.root) else "working-tree"
     return bundle.of_change(config, target.Target(scope), MAX_PROMPT_BYTES)
 

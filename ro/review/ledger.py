@@ -50,11 +50,6 @@ def of(work: int) -> list[Finding]:
     return findings.ranked([findings.from_row(json.loads(row["finding"])) for row in rows])
 
 
-def under(root: Path, key: str) -> list[Finding]:
-    """The findings of the latest work with this key."""
-    return [finding for work in works.recent(root, key)[:1] for finding in of(work.number)]
-
-
 def rounds(work: int) -> list[Entry]:
     rows = store.query(f"SELECT {', '.join(Entry._fields)} FROM rounds WHERE work = ? ORDER BY number", (work,))
     return [Entry._make((*row[:-2], *map(json.loads, row[-2:]))) for row in rows]

@@ -11,7 +11,7 @@ from ro.review.findings import Claim
 from ro.review.sending import bundle, material
 from ro.review.sending.patches import Patch
 from ro.review.subject import Subject
-from ro.review.tracking import merging
+from ro.review.tracking import merging, works
 from ro.review.tracking.evidence import Checker
 from ro.runs import lifecycle
 from ro.runs.active import Result
@@ -123,7 +123,7 @@ def test_a_plan_is_reviewed_whole_and_then_checked_against(world):
     )
     assert first.blocking and (second.number, second.outcome) == (2, "clean")
     assert "+1. Add mean()." in codex.calls[1]["prompt"] and "app.py" in codex.calls[1]["files"]
-    assert code.cross_model and code.blocking == ledger.under(root, "flow") != []
+    assert code.cross_model and code.blocking == ledger.of(works.recent(root, "flow")[0].number) != []
 
 
 def test_a_bundle_of_files_is_masked_and_bounded(world):

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from ro.cli import output
-from ro.cli.options import Json, new_app
+from ro.cli.options import Json, hand_down_json, new_app
 from ro.cli.views import findings as view
 from ro.config.keys.review import FAIL_ON
 from ro.config.layers import Config
@@ -27,8 +27,8 @@ def show(
 
     Example: ro findings dismiss F3 "the caller holds the lock"
     """
+    hand_down_json(context, json)
     if context.invoked_subcommand:
-        context.default_map = {context.invoked_subcommand: {"json": json}}
         return
     config = Config(project.find_root())
     listed, sections = [], []

@@ -1,12 +1,11 @@
-import time
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ro import paths
+from ro import paths, templates
 from ro.cli import output
-from ro.cli.options import Json, new_app
+from ro.cli.options import Json, hand_down_json, new_app
 from ro.errors import RoError
 from ro.install import hooking
 from ro.review import ledger
@@ -27,9 +26,8 @@ def gate(context: typer.Context, json: Json = False) -> None:
 
     Example: ro gate on
     """
-    if context.invoked_subcommand:
-        context.default_map = {context.invoked_subcommand: {"json": json}}
-    else:
+    hand_down_json(context, json)
+    if not context.invoked_subcommand:
         status(json=json)
 
 
@@ -81,7 +79,7 @@ def status(everywhere: Everywhere = False, json: Json = False) -> None:
     lines += [f"{check.name.removesuffix(' gate')}: {check.detail} {check.fix}".rstrip() for check in checks]
     notes, skips = _notes(root) if is_on else [], turns.skips(root, RECENT_SKIPS)
     for made in skips:
-        lines.append(f"Skipped {time.strftime('%b %d %H:%M', time.localtime(made.at))} by {wording.who(made.by)}.")
+        lines.append(f"Skipped {templates.day_and_time(made.at)} by {wording.who(made.by)}.")
     value = {"enabled": is_on, "global": by_default, "project_root": str(root), "set_for": place, "notes": notes}
     listed = {"hosts": [check._asdict() for check in checks], "skips": [made._asdict() for made in skips]}
     output.result(json, value | listed, "\n".join([*lines, *notes]))

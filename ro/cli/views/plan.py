@@ -1,8 +1,8 @@
 """A plan, and a round of its review, in a terminal."""
 
-import time
 from collections.abc import Iterator
 
+from ro import templates
 from ro.cli import output
 from ro.cli.views import findings, review
 from ro.config.keys.review import FAIL_ON
@@ -49,7 +49,7 @@ def state(config: Config, plan: Plan) -> Json:
 def standing(state: Json) -> Iterator[str]:
     yield f"Plan {state['id']}: {state['title']} ({state['file'] or 'from stdin'})"
     if state["approved_at"]:
-        when = time.strftime("%b %d %H:%M", time.localtime(state["approved_at"]))
+        when = templates.day_and_time(state["approved_at"])
         yield f"Approved {when} by {state['approved_by']}. `ro review` checks the code against that text."
     else:
         yield "Not approved."

@@ -1,15 +1,15 @@
 """What `ro review --dry-run` prints."""
 
+from ro import templates
 from ro.cli import output
 from ro.cli.views import review
 from ro.config.keys.providers import CONSULTANTS
-from ro.config.layers import Config
-from ro.providers import consultant, registry
+from ro.providers import consultant
 from ro.providers.protocol import Call, Json
 from ro.review.sending import reply
 from ro.review.sending.briefing import Briefing, Errand
 from ro.review.subject import Subject
-from ro.runs import cooldowns
+from ro.runs import asking
 
 
 def show(subject: Subject, briefing: Briefing | None, json: bool) -> None:
@@ -24,7 +24,7 @@ def show(subject: Subject, briefing: Briefing | None, json: bool) -> None:
     calls = (_call(briefing, errand) for errand in errands if briefing)
     if json:
         return output.show_json(facts | {"calls": list(calls)})
-    amount = f"{len(errands)} call{'s' * (len(errands) != 1)}" if errands else "nothing new to send, so no call"
+    amount = templates.counted(len(errands), "call") if errands else "nothing new to send, so no call"
     output.show(f"Review of {subject.title}: {amount}.")
     for line in (
         *review.omissions("Left out", facts["left_out"]),
@@ -38,7 +38,7 @@ def show(subject: Subject, briefing: Briefing | None, json: bool) -> None:
 
 
 def _call(briefing: Briefing, errand: Errand) -> Json:
-    first, *others = _in_turn(briefing.config, errand.seat)
+    first, *others = asking.likely_order(briefing.config, errand.seat)
     prompt, root = briefing.prompt(errand), briefing.config.root
     if first in CONSULTANTS:
         prompt = consultant.prompt(Call(prompt, root, schema=reply.SCHEMA, project=root))
@@ -49,8 +49,3 @@ def _call(briefing: Briefing, errand: Errand) -> Json:
         "bytes": len(prompt.encode(errors="replace")),
         "prompt": prompt,
     }
-
-
-def _in_turn(config: Config, seat: tuple[str, ...]) -> list[str]:
-    cooling = cooldowns.active()
-    return sorted(seat, key=lambda name: (not registry.locate(name, config), name in cooling))

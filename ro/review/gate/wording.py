@@ -27,7 +27,7 @@ def block(chat: str, kind: str, findings: Sequence[Finding], blocks_left: int) -
 
 
 def held(blocking: Sequence[Finding], result: Round) -> Iterator[str]:
-    yield f"sent back with {_count(blocking, 'blocking finding')}."
+    yield f"sent back with {templates.counted(len(blocking), 'blocking finding')}."
     yield from _listed(blocking)
     yield from _caveats(result)
     yield HOW_TO_SKIP
@@ -40,7 +40,7 @@ def let_go(kind: str, own: Sequence[Finding], result: Round) -> Iterator[str]:
         causes = covered.failures[:2] or ["Some files could not be." if covered.not_reviewed else "All was left out."]
         yield f"not reviewed{' in full' * bool(covered.reviewers)}. {' '.join(causes)}"
     elif result.number:
-        found = f"{_count(live, 'open finding')}, {len(blocking)} blocking" if live else "no findings"
+        found = f"{templates.counted(len(live), 'open finding')}, {len(blocking)} blocking" if live else "no findings"
         yield f"{' and '.join(covered.reviewers)} reviewed {SUBJECTS[kind]}: {found}."
     yield from _listed(live)
     yield from _closed_from_a_chat(own)
@@ -49,7 +49,7 @@ def let_go(kind: str, own: Sequence[Finding], result: Round) -> Iterator[str]:
 
 def after_a_block(known: Sequence[Finding]) -> Iterator[str]:
     if live := [finding for finding in known if finding.is_live]:
-        yield f"let go with {_count(live, 'finding')} still open; see `ro findings`."
+        yield f"let go with {templates.counted(len(live), 'finding')} still open; see `ro findings`."
     yield from _listed(live)
     yield from _closed_from_a_chat(known)
 
@@ -67,8 +67,7 @@ def who(by: str) -> str:
 
 
 def left_out(paths: Sequence[str], reason: str) -> str:
-    more = f" and {len(paths) - MAX_LISTED} more" * (len(paths) > MAX_LISTED)
-    return f"Left out ({reason}): {', '.join(paths[:MAX_LISTED])}{more}."
+    return f"Left out ({reason}): {templates.some(paths, MAX_LISTED)}."
 
 
 def left_on_branch(name: str) -> str:
@@ -96,10 +95,6 @@ def _listed(findings: Sequence[Finding]) -> Iterator[str]:
         yield " ".join(f"{finding.id} [{claim.severity}] {claim.title} ({claim.file}:{claim.line_start})".split())
     if len(findings) > MAX_LISTED:
         yield "`ro findings` lists the rest."
-
-
-def _count(items: Sequence[object], noun: str) -> str:
-    return f"{len(items)} {noun}{'s' * (len(items) != 1)}"
 
 
 def _printable(text: str) -> str:

@@ -15,7 +15,6 @@ from ro.workspace import revisions, shadow
 
 
 class Bundle(NamedTuple):
-    title: str
     text: str  # a unified diff; "" if there is nothing to send
     files: list[str]
     left_out: list[Omission]
@@ -28,7 +27,7 @@ def of_change(config: Config, wanted: Target, max_bytes: int) -> Bundle:
 def of_files(config: Config, paths: Sequence[str], max_bytes: int) -> Bundle:
     """These files and folders whole, as if they were new. `paths` come from `target.within`."""
     now = target.resolve(config.root, Target("working-tree", paths=paths))
-    return _bundle(config, now._replace(old=revisions.empty_tree(config.root), title="the files"), max_bytes)
+    return _bundle(config, now._replace(old=revisions.empty_tree(config.root)), max_bytes)
 
 
 def _bundle(config: Config, subject: Subject, max_bytes: int) -> Bundle:
@@ -43,4 +42,4 @@ def _bundle(config: Config, subject: Subject, max_bytes: int) -> Bundle:
     if next(parts, None):
         raise too_large
     text, files = (first.text(store), list(first.files)) if first else ("", [])
-    return Bundle(subject.title, text, files, found.left_out + found.not_reviewed)
+    return Bundle(text, files, found.left_out + found.not_reviewed)

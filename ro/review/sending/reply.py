@@ -47,7 +47,6 @@ class Ruling(NamedTuple):
 
 class Opinion(NamedTuple):
     provider: str
-    reviewed: bool
     summary: str
     rulings: list[Ruling]
     claims: list[Claim]
@@ -67,7 +66,7 @@ def parse(answer: str) -> Json:
 def opinion(provider: str, reply: Json) -> Opinion:
     rulings = [Ruling(provider, **_tidied(ruling)) for ruling in reply["earlier"]]
     claims = [_in_range(Claim(provider, **_tidied(finding))) for finding in reply["findings"]]
-    return Opinion(provider, reply["reviewed"], reply["summary"][:MAX_TEXT].strip(), rulings, claims)
+    return Opinion(provider, reply["summary"][:MAX_TEXT].strip(), rulings, claims)
 
 
 def _tidied(fields: Json) -> Json:

@@ -41,7 +41,7 @@ def with_review_model(config: Config) -> Config:
     setting = MODEL["codex"]
     if not config[CODEX_MODEL] or config[setting] != Config(config.root)[setting]:
         return config
-    return Config(config.root, {**config.flags, setting.key: config[CODEX_MODEL]})
+    return config.with_flag(setting, config[CODEX_MODEL])
 
 
 def author(root: Path, files: set[str], tree: str) -> str | None:
