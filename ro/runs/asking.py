@@ -134,7 +134,7 @@ def _explained(reply: Reply, cooling: dict[str, cooldowns.Cooldown]) -> str:
     advice = {
         Outcome.MISSING: f"Get it with: {provider.INSTALL}",
         Outcome.LOGIN: f"Log in with: {provider.LOGIN}",
-        Outcome.SANDBOX: "Its sandbox cannot start here; --access full works without one.",
+        Outcome.SANDBOX: "Its sandbox cannot start here (see `ro doctor`); a task can do without it: --access full.",
         Outcome.CONTEXT: "Send less, or choose a larger model with --model.",
         Outcome.USAGE: f"Check --model and --effort, `model.{reply.provider}` in `ro config`, and its own settings.",
     }

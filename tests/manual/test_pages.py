@@ -7,15 +7,15 @@ import shlex
 import pytest
 
 from ro.cli import router
-from tests.install import test_script
 from tests.manual import reference
 from tests.review import replies
+from tests.support import installers
 from tests.support import messages_api as claude
 from tests.support import responses_api as codex
 from tests.support.state import sql
 from tests.support.world import REPO
 
-checkout = test_script.checkout
+checkout = installers.checkout
 PAGES = [REPO / "README.md", REPO / "CHANGELOG.md", *sorted((REPO / "docs").glob("*.md"))]
 
 
@@ -29,7 +29,7 @@ def test_the_readme_from_top_to_bottom(world, checkout):
     assert test_command.startswith("tests/run ")  # which is running now
     test = "from stats import mean\n\n\ndef test_empty():\n    assert mean([]) == 0\n"
     world.commit({".gitignore": "__pycache__\n", "stats.py": replies.BUGGY, "test_stats.py": test})
-    test_script.use(world, "uv")
+    installers.use(world, "uv")
     world.env["PATH"] += f":{world.home}/.local/bin"
     world.codex(codex.Text("It computes means."), codex.NO_QUOTA, codex.Text(json.dumps(replies.reply())))
     path = str(world.project / "stats.py")
