@@ -43,17 +43,27 @@ def add_files(world):
     world.git("gc", "--quiet")
 
 
+def against_bare(label, name, sandbox=()):
+    with World() as world:
+        api = world.codex(responses_api.Text("ok")) if name == "codex" else world.claude(messages_api.Text("ok"))
+        if name == "claude" and not sandbox:
+            world.uninstall("socat")
+        world.configure("retries: 2\n")
+        world.commit({"AGENTS.md": "Be brief.\n", "memory/decisions.md": "- Amounts are whole cents.\n"})
+        ours, bare = first_request(world, api, "ro", TASK), first_request(world, api, *BARE[name], *sandbox, input=TASK)
+        yield Row(f"First request, {label}", *side_by_side(ours, bare, rounds=21), 2)
+        if sandbox:
+            plain = first_request(world, api, *BARE[name], input=TASK)
+            yield Row("The same, against Claude without its sandbox", *side_by_side(ours, plain, rounds=21), 2)
+        add_knowledge(world)
+        time.sleep(3)  # an index trusts only files that have been still for a moment
+        yield Row(f"First request, {label}, 500 plugins and 1 MB of memory", *side_by_side(ours, bare, rounds=21), 2)
+
+
 def measure():
-    for name, bare in BARE.items():
-        with World() as world:
-            api = world.codex(responses_api.Text("ok")) if name == "codex" else world.claude(messages_api.Text("ok"))
-            world.configure("retries: 2\n")
-            world.commit({"AGENTS.md": "Be brief.\n", "memory/decisions.md": "- Amounts are whole cents.\n"})
-            pair = first_request(world, api, "ro", TASK), first_request(world, api, *bare, input=TASK)
-            yield Row(f"First request, {name}", *side_by_side(*pair, rounds=21), 2)
-            add_knowledge(world)
-            time.sleep(3)  # an index trusts only files that have been still for a moment
-            yield Row(f"First request, {name}, 500 plugins and 1 MB of memory", *side_by_side(*pair, rounds=21), 2)
+    yield from against_bare("Codex", "codex")
+    yield from against_bare("Claude where it has no sandbox", "claude")
+    yield from against_bare("Claude in its sandbox", "claude", ("--settings", '{"sandbox": {"enabled": true}}'))
     with World() as small, World() as large:
         small.commit({"AGENTS.md": ""})
         large.write("AGENTS.md", "")

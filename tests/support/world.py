@@ -131,6 +131,13 @@ class World(contextlib.ExitStack):
         (self.bin / name).unlink(missing_ok=True)
         self.write(self.bin / name, f"#!/bin/sh\n{script}\n").chmod(0o755)
 
+    def uninstall(self, name):
+        """Take one of the machine's own programs off PATH."""
+        for program in system_programs().iterdir():
+            if program.name != name and not (self.bin / program.name).exists():
+                (self.bin / program.name).symlink_to(program)
+        self.env["PATH"] = str(self.bin)
+
     def codex(self, *script, retries=0, plugins=False, settings=""):
         """The real Codex on a scripted API. `settings` is TOML, with dotted keys only."""
         api = self.enter_context(MockResponses(script))

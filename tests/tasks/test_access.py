@@ -7,7 +7,6 @@ import pytest
 from tests.support import messages_api as claude
 from tests.support import responses_api as codex
 from tests.support.state import outcomes
-from tests.support.world import system_programs
 
 PERMISSIVE = {"permissions": {"allow": ["Bash", "Write", "Edit"], "defaultMode": "acceptEdits"}}
 
@@ -26,14 +25,6 @@ def bash(command):
 
 def hook(event, command, **extra):
     return {"hooks": {event: [{**extra, "hooks": [{"type": "command", "command": command}]}]}}
-
-
-def without_sandbox(world):
-    """A machine with no socat, on which Claude's sandbox is not available."""
-    for program in system_programs().iterdir():
-        if program.name != "socat" and not (world.bin / program.name).exists():
-            (world.bin / program.name).symlink_to(program)
-    world.env["PATH"] = str(world.bin)
 
 
 def test_read_holds_on_claude_under_permissive_settings(world):
@@ -101,7 +92,7 @@ def test_without_a_sandbox_claude_runs_only_the_trusted_test_command(world):
     world.commit({"test_a.py": "def test_a():\n    open('ran', 'w').close()\n"})
     script = bash("pytest -q"), bash("python -c \"open('other', 'w')\""), claude.Text("done")
     world.claude(*script)
-    without_sandbox(world)
+    world.uninstall("socat")  # which Claude's sandbox needs
     assert "ro trust" in world.ro("run tests and fix failures").expect(1).err
     world.ro("trust").expect()
     world.claude(*script)
