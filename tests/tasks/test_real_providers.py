@@ -1,6 +1,7 @@
 """Tasks through the real CLIs: edits, failures in both directions, verify and resume."""
 
 import json
+import shutil
 import time
 
 import pytest
@@ -182,3 +183,15 @@ def test_a_large_prompt_that_begins_with_a_dash_arrives_whole(world, name):
     text = "-" + " ".join(f"w{number}é\u2028" for number in range(30_000))
     world.ro("-", input=text).expect()
     assert len(text.encode()) > 300_000 and text.strip() in sent(api)
+
+
+@pytest.mark.parametrize("name", ["codex", "claude"])
+def test_the_cli_waits_for_its_prompt_while_a_slow_snapshot_is_taken(world, name):
+    api = world.codex(codex.Text("ok")) if name == "codex" else world.claude(claude.Text("ok"))
+    once = world.base / "slowed"
+    world.program(
+        "git", f'case "$*" in *diff-files*) mkdir {once} 2>&- && sleep 5;; esac; exec {shutil.which("git")} "$@"'
+    )
+    world.commit({"a": "a"})
+    assert outcomes(world.ro("the task", "--json").expect()) == [(name, "ok")]
+    assert once.exists() and "the task" in sent(api)
