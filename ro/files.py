@@ -11,6 +11,7 @@ from typing import Any
 
 from ro import paths
 from ro.errors import UNAVAILABLE, RoError
+from ro.process import clock
 
 MAX_TEXT_BYTES = 64 * 2**20
 LOCK_POLL_SECONDS = 0.05
@@ -100,7 +101,7 @@ def _create(file: Path, mode: int) -> int:
 def locked(name: str, deadline: float | None = None, holder: str = "another ro") -> Iterator[None]:
     """Hold the lock of this name against other processes and threads. A crash releases it.
 
-    `deadline` ends the wait for it, on the monotonic clock.
+    `deadline` ends the wait for it, on `clock.now()`.
     """
     with open(paths.state_dir("locks") / name, "a") as lock:
         while True:
@@ -108,7 +109,7 @@ def locked(name: str, deadline: float | None = None, holder: str = "another ro")
                 fcntl.flock(lock, fcntl.LOCK_EX | (0 if deadline is None else fcntl.LOCK_NB))
                 break
             except BlockingIOError:
-                if deadline is not None and time.monotonic() >= deadline:
+                if deadline is not None and clock.now() >= deadline:
                     raise RoError(
                         f"The time ran out while waiting for {holder}. See `ro status`.", UNAVAILABLE
                     ) from None

@@ -6,12 +6,11 @@ import os
 import selectors
 import signal
 import subprocess
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple, Self, cast
 
-from ro.process import signals, tree
+from ro.process import clock, signals, tree
 
 TICK_SECONDS = 0.05
 MAX_LINE_BYTES = 8 * 2**20
@@ -117,11 +116,11 @@ def run(
     argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str | None] = {}, stdin: bytes = b""
 ) -> Finished:
     """Run a program to its end, or for `timeout` seconds."""
-    deadline, tail = time.monotonic() + timeout, b""
+    deadline, tail = clock.now() + timeout, b""
     with Child(argv, cwd, env, merge=True) as child:
         for chunk in child.chunks(stdin):
             tail = (tail + chunk)[-TAIL_BYTES:]
-            if child.code is None and time.monotonic() > deadline:
+            if child.code is None and clock.now() > deadline:
                 break
         return Finished(child.code, tail.decode(errors="replace"))
 

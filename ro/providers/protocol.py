@@ -42,7 +42,7 @@ class Call(NamedTuple):
     commands: tuple[str, ...] = ()  # trusted commands that may run where there is no sandbox
     own_memory: bool = False
     env: Mapping[str, str | None] = {}
-    deadline: float = float("inf")  # on the monotonic clock, if sooner than the run's own
+    deadline: float = float("inf")  # on `clock.now()`, if sooner than the run's own
 
 
 class Command(NamedTuple):

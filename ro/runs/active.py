@@ -16,6 +16,7 @@ from ro.config.keys.providers import NAMES
 from ro.config.keys.runs import PARALLEL, TIMEOUT
 from ro.config.layers import Config
 from ro.errors import OK, Cancelled, RoError
+from ro.process import clock
 from ro.providers.protocol import Json
 from ro.runs import logs, ownership, recording, records
 from ro.workspace import snapshots
@@ -46,7 +47,7 @@ class Run:
     def __init__(self, run_id: str, number: int, config: Config, request: Json, log: int) -> None:
         self.id, self.number, self.config, self.request, self.log = run_id, number, config, request, log
         self.root = config.root
-        self.deadline = time.monotonic() + config[TIMEOUT]
+        self.deadline = clock.now() + config[TIMEOUT]
         self.listener: Callable[[str], None] = lambda line: None
         self.admit: Callable[[], None] = lambda: None  # before each model call, which it can refuse with a RoError
         self.before: Snapshot | None = None
@@ -57,7 +58,7 @@ class Run:
 
     @property
     def seconds_left(self) -> float:
-        return self.deadline - time.monotonic()
+        return self.deadline - clock.now()
 
     @property
     def current_step(self) -> str:

@@ -1,6 +1,5 @@
 """Getting an answer from the first provider that can give one."""
 
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from ro import templates
 from ro.config.keys.providers import EFFORT, HOSTS, MODEL, PROVIDERS
 from ro.config.layers import Config
 from ro.errors import UNAVAILABLE, USAGE, RoError
-from ro.process import signals, tree
+from ro.process import clock, signals, tree
 from ro.providers import registry
 from ro.providers.protocol import Call, Outcome, Reply
 from ro.runs import attempt, chat, cooldowns, recording
@@ -74,7 +73,7 @@ def ask(
         queue.sort(key=lambda name: name != continuing[0].provider)
     failures: list[Reply] = []
     earlier = continuing[0] if continuing else None
-    while (queue or resting) and time.monotonic() < min(run.deadline, call.deadline):
+    while (queue or resting) and clock.now() < min(run.deadline, call.deadline):
         if not queue:
             if any(failure.outcome in cooldowns.OUT for failure in failures):
                 break
@@ -97,7 +96,7 @@ def ask(
     unasked += [Reply(Outcome.MISSING, "Not installed.", provider=name) for name in providers if name not in binaries]
     for reply in unasked:
         recording.end_attempt(recording.start_attempt(run.number, run.current_step, reply.provider), reply)
-    raise NoAnswer(failures + unasked, out_of_time=time.monotonic() >= min(run.deadline, call.deadline))
+    raise NoAnswer(failures + unasked, out_of_time=clock.now() >= min(run.deadline, call.deadline))
 
 
 def _try(run: Run, name: str, binary: Path, call: Call, has_successor: bool) -> Reply:
@@ -114,7 +113,7 @@ def _try(run: Run, name: str, binary: Path, call: Call, has_successor: bool) -> 
         reply = attempt.make(run, name, binary, call, has_successor, number)
     reply = reply._replace(provider=name, message=reply.message[:MAX_MESSAGE])
     recording.end_attempt(number, reply)
-    if time.monotonic() < min(run.deadline, call.deadline):  # our own limit says nothing about the provider
+    if clock.now() < min(run.deadline, call.deadline):  # our own limit says nothing about the provider
         cooldowns.note(reply)
     return reply
 

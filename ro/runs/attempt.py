@@ -2,10 +2,10 @@
 
 import math
 import os
-import time
 from pathlib import Path
 
 from ro.config.keys.runs import IDLE_TIMEOUT, PATIENCE
+from ro.process import clock
 from ro.process.child import Child
 from ro.providers import registry
 from ro.providers.protocol import Activity, Call, Event, Notice, Outcome, Refused, Reply, Retry, Started
@@ -22,14 +22,14 @@ class Watch:
 
     def __init__(self, patience: float, has_successor: bool) -> None:
         self._patience, self._has_successor = patience, has_successor
-        self._started = self._trouble_since = time.monotonic()
+        self._started = self._trouble_since = clock.now()
         self._worked, self._retries = False, 0
 
     def saw_work(self) -> None:
         self._worked, self._retries = True, 0
 
     def gives_up(self, retry: Retry) -> bool:
-        now = time.monotonic()
+        now = clock.now()
         if not self._retries:
             self._trouble_since = now
         self._retries += 1
@@ -51,9 +51,9 @@ def make(run: Run, name: str, binary: Path, call: Call, has_successor: bool, num
             Child(command.argv, command.cwd, {**call.env, **command.env}, command.reads_stderr) as child,
         ):
             stdin = command.stdin() if callable(command.stdin) else command.stdin
-            heard = time.monotonic()
+            heard = clock.now()
             for line in child.lines(stdin.encode(errors="replace")):
-                now = time.monotonic()
+                now = clock.now()
                 heard = now if line or reader.busy else heard
                 for event in reader.read(line) if line else ():
                     _report(run, name, call, event, number)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import nullcontext
 from functools import partial
@@ -14,6 +13,7 @@ from ro.config.keys.runs import ACCESS
 from ro.config.keys.workflows import WORKER_TIMEOUT
 from ro.content import library
 from ro.errors import FAILED, UNAVAILABLE, RoError
+from ro.process import clock
 from ro.providers.protocol import Call, Json, Outcome, Reply
 from ro.runs import asking
 from ro.tasks import prompt, task
@@ -200,7 +200,7 @@ def _ask(job: Job, brief: Brief, call: Call, changed: Callable[[], list[str]] = 
     # A worker's time starts when its turn does.
     with job.turns[staff.in_order(job, brief.provider)[0]] if brief.timed else nullcontext():
         if brief.timed:
-            call = call._replace(deadline=time.monotonic() + job.config[WORKER_TIMEOUT])
+            call = call._replace(deadline=clock.now() + job.config[WORKER_TIMEOUT])
         return asking.ask(run, staff.in_order(job, brief.provider), call, changed)
 
 

@@ -1,6 +1,5 @@
 """Putting a round's errands to the reviewers."""
 
-import time
 from collections import deque
 from contextlib import nullcontext
 from functools import partial
@@ -12,6 +11,7 @@ from ro.config.keys.providers import HOSTS
 from ro.config.keys.review import CALL_TIMEOUT
 from ro.config.keys.runs import PARALLEL
 from ro.errors import UNAVAILABLE, USAGE, RoError
+from ro.process import clock
 from ro.providers.protocol import Call, Json, Outcome, Reply
 from ro.review.sending import reply
 from ro.review.sending.briefing import Briefing, Errand, digest
@@ -113,7 +113,7 @@ class _Panel:
             raise self._given_up[seat]
         limit, waiting, failures = self._run.config[CALL_TIMEOUT], list(seat), list[Reply]()
         while True:
-            deadline = time.monotonic() + limit
+            deadline = clock.now() + limit
             follow_up = continuing and (continuing[0], continuing[1]._replace(deadline=deadline))
             try:
                 return asking.ask(self._run, waiting, call._replace(deadline=deadline), continuing=follow_up)

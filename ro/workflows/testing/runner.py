@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 import threading
-import time
 from collections import defaultdict
 from contextlib import nullcontext
 from functools import cache
@@ -12,7 +11,7 @@ from typing import NamedTuple
 
 from ro.config.keys.workflows import TEST_PARALLEL, TEST_TIMEOUT
 from ro.errors import FAILED, RoError
-from ro.process import child
+from ro.process import child, clock
 from ro.process.child import Finished
 from ro.providers.protocol import Json
 from ro.runs import chat, recording
@@ -124,10 +123,10 @@ class Runner:
         run, report, earlier = self._run, copy.path / REPORT, junit.usual_reports(copy.path)
         report.unlink(missing_ok=True)
         env = {**copy.env, **junit.asking_for(report, self.command, copy.path), "NO_COLOR": "1"}
-        argv, began = confinement.command_line(run.config, sandbox, self.command, env), time.monotonic()
+        argv, began = confinement.command_line(run.config, sandbox, self.command, env), clock.now()
         outer = {**chat.child_environment(), **confinement.without_keys()}
         done = child.run(argv, copy.path, min(limit, run.seconds_left), outer)
-        took = round(time.monotonic() - began, 2)
+        took = round(clock.now() - began, 2)
         if done.code is None and run.seconds_left <= 0:
             raise RoError("The time limit was reached; --timeout raises it.", FAILED)
         fresh = [path for path, stamp in junit.usual_reports(copy.path).items() if earlier.get(path) != stamp]
