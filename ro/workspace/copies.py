@@ -53,7 +53,7 @@ class Copy:
     def _scan(self) -> Scan:
         store, env = self._store, folders.checkout_env(self._store, self.path)
         rules = store.root / ".git" if store.user_index else store.folder  # for the user's own ignore rules
-        scan = Scan(store, self.path, {"GIT_DIR": str(rules), "GIT_WORK_TREE": str(self.path)}, {})
+        scan = Scan(store, self.path, {"GIT_DIR": str(rules), "GIT_WORK_TREE": str(self.path)}, {}, is_flat=True)
         changed = index.changed(git.run(self.path, *snapshots.CHANGED, env=env))
         others = {path.rstrip("/") for path in git.split(git.run(self.path, *snapshots.UNTRACKED, env=env))}
         scan.untracked(sorted({*others, *scan.tracked(changed)} - self._supplied))

@@ -4,8 +4,10 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
+from ro import files
 from ro.workspace import git, scan, trees
 from ro.workspace.shadow import Shadow, borrowing
 
@@ -13,6 +15,7 @@ from ro.workspace.shadow import Shadow, borrowing
 MAX_FILES_CHECKED_SINGLY = 1000
 MAX_BYTES_CHECKED_SINGLY = 2**18
 _CONVERTING = rb"[ \t](text|eol|crlf|ident|filter|working-tree-encoding)\b"
+_SUBMODULE_MODE = trees.SUBMODULE.to_bytes(4)
 _LIST = ("ls-files", "-z", "--stage", "-v")
 
 
@@ -48,15 +51,28 @@ def version(shadow: Shadow) -> tuple[int, ...]:
 
 def staged(shadow: Shadow, current: tuple[int, ...]) -> Staged:
     """Worked out once for each version of the index."""
-    known, tree, doubtful = shadow.load("staged", (None, None, {}))
+    cache = f"staged-{files.key_for(shadow.root)}"  # nested repositories share the project's shadow
+    known, tree, doubtful = shadow.load(cache, (None, None, {}))
     if known == current:
         return Staged(tree, doubtful)
     with private_copy(shadow) as env, git.started(shadow.root, "write-tree", "--missing-ok", env=env) as writing:
         listing = b"\0" + git.run(shadow.root, *_LIST, env=env)
         doubtful = _doubtful(shadow, listing, env)
         tree = git.finish(writing, ok=(0, 128)).decode().strip() or write_tree(shadow, env)
-    shadow.save("staged", (current, tree, doubtful))
+    shadow.save(cache, (current, tree, doubtful))
     return Staged(tree, doubtful)
+
+
+def submodules(shadow: Shadow, env: Mapping[str, str]) -> list[str]:
+    """Those in a private index. Git is asked only if the file holds their mode somewhere, or is split."""
+    try:
+        data = Path(env["GIT_INDEX_FILE"]).read_bytes()
+    except FileNotFoundError:
+        return []
+    assert shadow.user_index
+    if _SUBMODULE_MODE not in data and not any(shadow.user_index.parent.glob("sharedindex.*")):
+        return []
+    return list(_rows(b"\0" + git.run(shadow.root, *_LIST, env=env), rb"(?=. 160000)"))
 
 
 def write_tree(shadow: Shadow, env: Mapping[str, str]) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ro import files, paths
 from ro.errors import RoError
-from ro.workspace import folders, git, shadow
+from ro.workspace import folders, git, nested, shadow
 from ro.workspace.shadow import Shadow
 
 # A tree that nobody kept, such as that of a run in progress, lasts at least this long.
@@ -27,10 +27,7 @@ def keep(root: Path, name: str, *trees: str) -> None:
     with files.locked(f"shadow-{store.folder.name}"), store.explaining_loss():
         safe = {tree for pin in _pins(store) for tree in _trees(pin)}
         if new := set(trees) - safe:
-            asked = ("for-each-ref", "--format=%(tree)", *_PUBLISHED)
-            packs = store.user_objects.glob("pack/*.pack") if store.user_objects else ()
-            is_large = sum(map(_size, packs)) > MAX_COPIED_BYTES or store.is_partial
-            published = set(git.text(root, *asked).split() if is_large else ())
+            published = {tree for objects in shadow.lenders(store) for tree in _published(store, objects)}
             store.save("published", published)
             _pack(store, new, published.union(*map(_trees, _pins(store)[-2:])))
         pin = store.folder / "kept" / name
@@ -56,6 +53,15 @@ def prune(max_age_seconds: float, max_bytes: int) -> None:
         del spare[:count]
 
 
+def _published(store: Shadow, objects: Path) -> list[str]:
+    """The trees that may stay borrowed from the project's repository or from a submodule's."""
+    is_large = shadow.packed_bytes(objects) > MAX_COPIED_BYTES or (objects == store.user_objects and store.is_partial)
+    if not (is_large and nested.is_held_by(store, objects)):
+        return []
+    asked = ("for-each-ref", "--format=%(tree)", *_PUBLISHED)
+    return git.text(store.root, *asked, env={"GIT_DIR": str(objects.parent), "GIT_WORK_TREE": "."}).split()
+
+
 def _clear(store: Shadow, kept_since: float, used_since: float) -> int:
     """Drop older pins, and what is neither pinned nor recently used. Returns the bytes that remain."""
     with files.locked(f"shadow-{store.folder.name}"):
@@ -74,13 +80,14 @@ def _clear(store: Shadow, kept_since: float, used_since: float) -> int:
             pack = _pack(store, _whole(store, sorted(kept | recent)), published)
             notes = [note for note in store.folder.glob("notes/*") if note.name not in kept | recent]
             unused = [path for path in loose if _time(path) <= used_since]  # a snapshot may have renewed some
-            for path in (*expired, store.folder / "staged", *notes, *unused, *(p for p in packs if pack not in p.name)):
+            caches = store.folder.glob("staged*")
+            for path in (*expired, *caches, *notes, *unused, *(p for p in packs if pack not in p.name)):
                 path.unlink(missing_ok=True)
         for path in store.folder.glob("scratch/*"):
             with suppress(FileNotFoundError):
                 if path.stat().st_ctime < time.time() - GRACE_SECONDS:
                     path.unlink()
-        return sum(_size(Path(folder, name)) for folder, _, names in os.walk(store.folder) for name in names)
+        return sum(shadow.size_of(Path(folder, name)) for folder, _, names in os.walk(store.folder) for name in names)
 
 
 def _pack(store: Shadow, trees: Iterable[str], safe: Iterable[str]) -> str:
@@ -115,10 +122,4 @@ def _trees(pin: Path) -> list[str]:
 def _time(path: Path) -> float:
     with suppress(FileNotFoundError):
         return path.stat().st_mtime
-    return 0
-
-
-def _size(path: Path) -> int:
-    with suppress(FileNotFoundError):
-        return path.stat().st_size
     return 0

@@ -1,4 +1,7 @@
-"""Trees in the form that git commits, so that any two compare without noise from line ends or filters."""
+"""Trees in the form that git commits, so that any two compare without noise from line ends or filters.
+
+Submodules are folders of files in them. Pass both sides of a comparison through `aligned`.
+"""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -7,10 +10,11 @@ from functools import cache
 from pathlib import Path
 
 from ro.errors import RoError
-from ro.workspace import git, index, shadow, snapshots, trees
+from ro.workspace import git, index, nested, shadow, snapshots, submodules, trees
 from ro.workspace.scan import Scan
 from ro.workspace.shadow import Shadow, is_repository
 from ro.workspace.snapshots import Change, Snapshot
+from ro.workspace.submodules import Sides
 
 _MAIN_BRANCHES = ("main", "master", "trunk")
 
@@ -30,7 +34,9 @@ def find_commit(root: Path, name: str) -> str | None:
 
 def commit_tree(root: Path, name: str | None) -> str:
     """The tree of a commit. None, as for the HEAD of a new repository, gives the empty tree."""
-    return git.text(root, "rev-parse", f"{_commit(root, name)}^{{tree}}") if name is not None else empty_tree(root)
+    if name is None:
+        return empty_tree(root)
+    return _with_submodules(root, git.text(root, "rev-parse", f"{_commit(root, name)}^{{tree}}"))
 
 
 def staged_tree(root: Path) -> str:
@@ -43,23 +49,27 @@ def staged_tree(root: Path) -> str:
     if of_hook.parent.resolve() == store.user_index.parent.resolve():
         store = store._replace(user_index=of_hook)
     with index.private_copy(store) as env:
-        return index.write_tree(store, env)
+        return _with_submodules(root, index.write_tree(store, env))
 
 
 def working_tree(root: Path) -> Snapshot:
-    """What `git add --all` would stage, within a snapshot's limits on untracked files."""
+    """What `git add --all` would stage, in nested repositories too, within a snapshot's limits on untracked files."""
     store = shadow.of(root)
     if not store.user_index:
         _raise_if_refused(root)
         return snapshots.take(root)
-    with index.private_copy(store) as env:
-        git.run(root, "add", "--update", env=env)
-        scan = Scan(store, root, {}, {})
-        scan.untracked([path.rstrip("/") for path in git.split(git.run(root, *snapshots.UNTRACKED, env=env))])
-        if scan.edits:
-            adding = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-            git.run(root, *adding, stdin=git.join(scan.edits), env=env)
-        return Snapshot(index.write_tree(store, env), store.head, tuple(sorted(scan.skipped)))
+    tree, scan = nested.read_all(store, _add_all)
+    return Snapshot(_with_submodules(root, tree), store.head, tuple(sorted(scan.skipped)))
+
+
+def aligned(root: Path, old_tree: str, new_tree: str, is_working_tree: bool) -> Sides:
+    """Two trees made fit to compare where they hold other repositories.
+
+    If the new one is the working tree, a clone that only it has gets its own HEAD as the old side, so that just its
+    edits differ. A submodule whose commit on either side is not at hand is named in `skipped`, and does not show as
+    wholly added or deleted.
+    """
+    return submodules.align(shadow.of(root), old_tree, new_tree, with_clones=is_working_tree)
 
 
 def merge_base(root: Path, first: str, second: str = "HEAD") -> str | None:
@@ -128,6 +138,26 @@ def unfetched(store: Shadow, tree: str) -> set[str]:
         return set()
     lines = store.run("rev-list", "--objects", "--quiet", "--missing=print", tree).decode().split()
     return {line.removeprefix("?") for line in lines}
+
+
+def _add_all(store: Shadow) -> tuple[str, Scan]:
+    root = store.root
+    with index.private_copy(store) as env:
+        scan = Scan(store, root, {}, {})
+        scan.repositories += [path for path in index.submodules(store, env) if nested.is_checked_out(root / path)]
+        git.run(root, "add", "--update", "--", *(f":(exclude,literal){path}" for path in scan.repositories), env=env)
+        scan.untracked([path.rstrip("/") for path in git.split(git.run(root, *snapshots.UNTRACKED, env=env))])
+        if scan.edits:
+            adding = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+            git.run(root, *adding, stdin=git.join(scan.edits), env=env)
+        return index.write_tree(store, env), scan
+
+
+def _with_submodules(root: Path, tree: str) -> str:
+    if not os.path.lexists(root / ".gitmodules"):
+        return tree
+    store = shadow.of(root)
+    return submodules.expanded(store, nested.Repositories(store), tree, root)
 
 
 def _raise_if_refused(root: Path) -> None:

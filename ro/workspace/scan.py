@@ -31,9 +31,15 @@ Known = dict[str, tuple[tuple[int, ...], str]]
 
 
 class Scan:
-    """Collects the edits that turn a tree of tracked files into what is in `root` now."""
+    """Collects the edits that turn a tree of tracked files into what is in `root` now.
 
-    def __init__(self, shadow: Shadow, root: Path, ignoring: Mapping[str, str], known: Known) -> None:
+    A repository inside `root` is only listed in `repositories`, unless `is_flat` makes it a folder like any other.
+    """
+
+    def __init__(
+        self, shadow: Shadow, root: Path, ignoring: Mapping[str, str], known: Known, is_flat: bool = False
+    ) -> None:
+        self.repositories: list[str] = []
         self.edits: dict[str, Entry | None] = {}
         self.skipped: list[str] = []
         self.ignored: list[str] = []
@@ -41,6 +47,7 @@ class Scan:
         self.permissions: dict[str, int] = {}
         self.known: Known = {}  # each file's id by its status, which spares the next scan from reading it
         self._shadow, self._root, self._ignoring, self._known_before = shadow, root, ignoring, known
+        self._is_flat = is_flat
         self._settled = time.time_ns() - SETTLED_NANOSECONDS
         self._spent = {TRACKED: 0, UNTRACKED: 0}
         self._home = os.path.realpath(Path.home())
@@ -82,6 +89,14 @@ class Scan:
                 else:
                     level += inside
 
+    def include(self, folder: str, inner: "Scan") -> None:
+        """Take over all but the edits from the scan of a repository in this folder."""
+        self.skipped += [f"{folder}/{path}" for path in inner.skipped]
+        self.ignored += [f"{folder}/{path}" for path in (".git", *inner.ignored)]
+        self.empty_folders += [f"{folder}/{path}" for path in inner.empty_folders]
+        self.permissions |= {f"{folder}/{path}": mode for path, mode in inner.permissions.items()}
+        self.known |= inner.known
+
     def _can_enter(self, folder: str) -> bool:
         """A tracked folder that is gone, a link now or closed to us is taken out of the tree."""
         if stat.S_ISDIR(self._mode(folder)):
@@ -103,7 +118,10 @@ class Scan:
                 names = [item.name for item, _ in zip(found, range(room + 1), strict=False)]
         except OSError:
             return None
-        if len(names) > room or ".git" in names or "pyvenv.cfg" in names:
+        if not self._is_flat and os.path.lexists(f"{folder}/.git"):
+            self.repositories.append(path)
+            return []
+        if len(names) > room or "pyvenv.cfg" in names:
             return None
         if not names:
             self.empty_folders.append(path)
@@ -135,7 +153,7 @@ class Scan:
                 self.skipped.append(path)
                 return None
             version = version_of(status)
-            known_version, oid = self._known_before.get(path, ((), ""))
+            known_version, oid = self._known_before.get(f"{self._root}/{path}", ((), ""))
             is_known = known_version == version and (oid == staged_oid or self._shadow.holds(oid))
             data = None if is_known else content(f"{self._root}/{path}", mode)
         except (FileNotFoundError, NotADirectoryError):
@@ -149,7 +167,7 @@ class Scan:
         if oid != staged_oid:
             self._spent[limits] += size
         if status.st_ctime_ns < self._settled:
-            self.known[path] = version, oid
+            self.known[f"{self._root}/{path}"] = version, oid
         if mode != trees.LINK:
             self.permissions[path] = stat.S_IMODE(status.st_mode)
         return Entry(mode, oid)

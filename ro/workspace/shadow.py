@@ -5,7 +5,7 @@ import marshal
 import os
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
@@ -14,6 +14,7 @@ from ro.errors import FAILED, RoError
 from ro.workspace import git
 
 GONE = "That snapshot is gone: old ones are cleared to save space, or git dropped the commits that it built on."
+_ALTERNATES = "objects/info/alternates"
 _FACTS = (
     *("rev-parse", "--is-inside-work-tree", "--show-object-format", "--git-path", "index", "--git-path", "objects"),
     *("--verify", "--quiet", "HEAD"),
@@ -131,18 +132,61 @@ class Shadow(NamedTuple):
 
 def of(root: Path) -> Shadow:
     """The project's shadow, made if it is missing. A repository that git refuses counts as a plain folder."""
-    shadow = Shadow(root, paths.state_dir("snapshots") / files.key_for(root))
-    facts = git.text(root, *_FACTS, ok=(0, 1, 128)).split("\n") if is_repository(root) else [""]
-    if facts[0] == "true":
-        algorithm, index, objects, *head = facts[1:]
-        folder = shadow.folder if algorithm == "sha1" else shadow.folder.with_suffix(f".{algorithm}")
-        shadow = Shadow(root, folder, algorithm, root / index, root / objects, head[0] if head else None)
+    folder = paths.state_dir("snapshots") / files.key_for(root)
+    shadow = of_repository(root, folder) or Shadow(root, folder)
+    if shadow.algorithm != "sha1":
+        shadow = shadow._replace(folder=folder.with_suffix(f".{shadow.algorithm}"))
     if not (shadow.folder / "HEAD").exists():
         lay_out(shadow.folder, shadow.algorithm)
-    alternates = shadow.folder / "objects/info/alternates"
-    if shadow.user_objects and not (alternates.exists() and alternates.read_bytes() == borrowing(shadow.user_objects)):
-        shadow.put("objects/info/alternates", borrowing(shadow.user_objects))
+    is_refused = not shadow.user_objects and is_repository(root)  # its objects are still there to be read
+    if not is_refused and _read_alternates(shadow) != _alternates(shadow):
+        with files.locked(f"alternates-{shadow.folder.name}"):
+            shadow.put(_ALTERNATES, _alternates(shadow))
     return shadow
+
+
+def of_repository(root: Path, folder: Path) -> Shadow | None:
+    """The shadow in `folder`, with the facts of the repository at `root`. None if git finds none there."""
+    facts = git.text(root, *_FACTS, ok=(0, 1, 128)).split("\n") if is_repository(root) else [""]
+    if facts[0] != "true":
+        return None
+    algorithm, index, objects, *head = facts[1:]
+    return Shadow(root, folder, algorithm, root / index, root / objects, head[0] if head else None)
+
+
+def borrow(shadow: Shadow, objects: Path) -> None:
+    """Let the shadow read the objects of a repository inside the project, for as long as they are there."""
+    place = os.path.relpath(objects, shadow.root)
+    if place not in shadow.load("borrowed", []):
+        with files.locked(f"alternates-{shadow.folder.name}"):
+            shadow.save("borrowed", sorted({place, *shadow.load("borrowed", [])}))
+            shadow.put(_ALTERNATES, _alternates(shadow))
+
+
+def lenders(shadow: Shadow) -> list[Path]:
+    """The folders of objects that the shadow reads besides its own."""
+    inner = [shadow.root / place for place in shadow.load("borrowed", [])]
+    return [objects for objects in (shadow.user_objects, *inner) if objects and os.path.isdir(objects)]
+
+
+def packed_bytes(objects: Path) -> int:
+    return sum(map(size_of, objects.glob("pack/*.pack")))
+
+
+def size_of(path: Path) -> int:
+    with suppress(FileNotFoundError):
+        return path.stat().st_size
+    return 0
+
+
+def _alternates(shadow: Shadow) -> bytes:
+    return b"\n".join(map(borrowing, lenders(shadow)))
+
+
+def _read_alternates(shadow: Shadow) -> bytes:
+    with suppress(FileNotFoundError):
+        return (shadow.folder / _ALTERNATES).read_bytes()
+    return b""
 
 
 def is_repository(root: Path) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro.errors import FAILED, RoError
-from ro.workspace import git, index, notes, shadow, trees
+from ro.workspace import git, index, nested, notes, shadow, trees
 from ro.workspace.keeping import keep, prune
 from ro.workspace.notes import Notes
 from ro.workspace.scan import Known, Scan
@@ -47,6 +47,10 @@ def take(root: Path) -> Snapshot:
 
 
 def look(store: Shadow, known: Known) -> tuple[str, Scan]:
+    return nested.read_all(store, lambda repository: _look_at_one(repository, known))
+
+
+def _look_at_one(store: Shadow, known: Known) -> tuple[str, Scan]:
     root = store.root
     if not store.user_index:
         scan = Scan(store, root, {"GIT_DIR": str(store.folder), "GIT_WORK_TREE": str(root)}, known)

@@ -78,6 +78,18 @@ def edit(shadow: Shadow, tree: str | None, edits: Edits) -> str:
         return _edit(shadow, lambda oid: reader()(oid), tree, edits) or shadow.write("tree", b"")
 
 
+def graft(shadow: Shadow, tree: str, folders: Mapping[str, str]) -> str:
+    """The tree with these trees as folders, in place of whatever was there."""
+    empty = shadow.name_of("tree", b"")
+    return edit(shadow, tree, {path: None if oid == empty else Entry(FOLDER, oid) for path, oid in folders.items()})
+
+
+def find(shadow: Shadow, tree: str, path: str) -> Entry | None:
+    """The file or folder at this path."""
+    fields = shadow.run("--literal-pathspecs", "ls-tree", "-z", tree, "--", path).split(maxsplit=3)
+    return entry(fields[0].decode(), fields[2].decode()) if fields else None
+
+
 def parents(path: str) -> list[str]:
     """`a` and `a/b` for `a/b/c`."""
     return [path[:at] for at, letter in enumerate(path) if letter == "/"]

@@ -116,13 +116,11 @@ def test_nothing_ignored_is_copied(world, in_git):
 def test_what_is_not_covered_is_named(world, any_size, monkeypatch):
     monkeypatch.setattr(scan, "UNTRACKED", scan.Limits(file_bytes=10, total_bytes=15))
     world.commit({"tracked": "1"})
-    world.git("clone", "-q", ".", "submodule")
-    world.git("add", "submodule")
-    world.git("init", "-q", "nested")
+    world.write("nested/.git", "gitdir: nowhere")
     for path, size in {"a": 10, "big": 11, "over-the-total": 6, "small": 5, "tracked": 99}.items():
         world.write(path, "x" * size)
     taken = snapshots.take(world.project)
-    assert taken.skipped == ("big", "nested", "over-the-total", "submodule")
+    assert taken.skipped == ("big", "nested", "over-the-total")
     assert revisions.files(world.project, taken.tree) == ["a", "small", "tracked"]
 
 
@@ -239,7 +237,7 @@ def test_a_large_committed_file_is_covered_without_being_read(world, monkeypatch
 def test_a_shadow_damaged_by_a_power_cut_heals(world):
     world.write("a", "1")
     snapshots.take(world.project)
-    for pattern in ("objects/??/*", "staged", "notes/*"):
+    for pattern in ("objects/??/*", "staged*", "notes/*"):
         for path in world.state_dir.glob(f"snapshots/*/{pattern}"):
             path.write_bytes(b"")
     assert contents(world.project, snapshots.take(world.project).tree) == {"a": b"1"}
