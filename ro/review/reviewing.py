@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ro import templates
 from ro.config.keys.review import FAIL_ON
 from ro.errors import RoError
 from ro.providers.protocol import Json
@@ -37,7 +38,8 @@ def result_of(round: Round, plan: str | None = None) -> Result:
     """A round as a run's result, which the review view can show."""
     coverage, error = round.coverage, None
     if coverage.not_reviewed:
-        error = f"The review is incomplete: {' '.join(coverage.failures[:3]) or 'some files were not reviewed.'}"
+        gaps = templates.some([f"{file} ({reason})" for file, reason in coverage.not_reviewed], 3)
+        error = f"The review is incomplete: {' '.join(coverage.failures[:3]) or f'it did not cover {gaps}.'}"
     elif not coverage.complete:
         error = "The review is incomplete: every changed file was left out."
     details = round.as_json() | {"plan": plan, "trees": round.trees}

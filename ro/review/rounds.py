@@ -172,3 +172,7 @@ def _note_seen(work: Work, brief: Briefing, answers: list[Answer]) -> None:
                 brief.seen.setdefault(provider, {})[change.path] = [*chain, change.new]
         for provider in set(readers.values()):
             coverage.save(work.number, brief.lens, provider, brief.seen[provider])
+            if brief.subject.plan and not work.key:  # so that the branch is not sent again once the plan is met
+                plain = briefing.lens(brief.config, brief.subject._replace(plan=""))
+                earlier = coverage.load(brief.store, work.number, plain).get(provider, {})
+                coverage.save(work.number, plain, provider, earlier | brief.seen[provider])

@@ -1,6 +1,5 @@
 """What a round of review is about."""
 
-import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +24,7 @@ class Subject(NamedTuple):
     plan: str = ""  # an approved plan to check the code against
     is_plan: bool = False  # the change is one document, a plan
     fresh: bool = False
+    no_base: str = ""  # why the branch's commits, which belong to the change, could not be found
 
     def covers(self, path: str) -> bool:
         return not self.paths or any(place in self.paths for place in (path, *trees.parents(path)))
@@ -37,6 +37,6 @@ class Subject(NamedTuple):
 def of_plan(root: Path, key: str, text: str) -> Subject:
     """A plan, as a new file among the project's own, which its reviewer may then read."""
     store, project = shadow.of(root), revisions.working_tree(root).tree
-    document = trees.Entry(trees.FILE, store.write("blob", os.fsencode(text)))
+    document = trees.Entry(trees.FILE, store.write("blob", text.encode(errors="replace")))
     old, new = (trees.edit(store, project, {PLAN_FILE: entry}) for entry in (None, document))
     return Subject(old, new, key, "the plan", is_plan=True)

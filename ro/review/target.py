@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ro import templates
 from ro.errors import RoError
 from ro.paths import holds_home
 from ro.review import ledger, pulls
@@ -21,6 +22,7 @@ class Target(NamedTuple):
     commit: str | None = None
     pr: int | None = None
     paths: Sequence[str] = ()  # from the project's root; see `within`
+    head: str | None = None  # with `base`: the end of a range of commits
 
 
 def within(root: Path, typed: Sequence[str]) -> list[str]:
@@ -46,6 +48,7 @@ def resolve(root: Path, target: Target) -> Subject:
         if unknown := [path for path in target.paths if path not in places]:
             where = "the project" if target._replace(paths=()) == Target() else subject.title
             raise RoError(f"--path {unknown[0]}: there is no such file or folder in {where}, or git ignores it.")
+        return subject._replace(title=f"{subject.title} ({templates.some(target.paths, 3)})")
     return subject
 
 
@@ -70,6 +73,8 @@ def _change(root: Path, target: Target) -> Subject:
         return Subject(old, new, f"pr:{target.pr}", f"pull request {target.pr}")
     if target.commit is not None:
         return _commit(root, target.commit)
+    if target.base is not None and target.head is not None:
+        return _range(root, target.base, target.head)
     if not shadow.is_repository(root):
         if not target.paths and holds_home(root):
             raise RoError(f"This would send all of {root}. Change to a project's folder, or name files with --path.")
@@ -84,29 +89,55 @@ def _change(root: Path, target: Target) -> Subject:
         return Subject(old, revisions.staged_tree(root), "", f"the staged changes{since}")
     now = revisions.working_tree(root)
     subject = Subject(old, now.tree, "", f"the working tree{since}", skipped=now.skipped)
-    if target.scope == "working-tree" or target.base is not None or _differs(root, subject, target.paths):
+    if target.scope == "working-tree" or target.base is not None or not revisions.find_commit(root, "HEAD"):
         return subject
-    return _committed(root, subject, target.paths)
+    return _whole(root, subject, target.paths)
 
 
-def _committed(root: Path, clean: Subject, paths: Sequence[str]) -> Subject:
-    """With a clean tree: the branch, or else reviewed work that is unfinished and went straight into it."""
-    if not revisions.find_commit(root, "HEAD"):
-        return clean
-    main, name = _main(root), revisions.current_branch(root) or ""
-    branch = _branch(root, main, clean.new)._replace(skipped=clean.skipped)
+def _whole(root: Path, uncommitted: Subject, paths: Sequence[str]) -> Subject:
+    """The branch's commits and the uncommitted work, as one change."""
+    try:
+        main = _main(root)
+        branch = _branch(root, main, uncommitted.new)._replace(skipped=uncommitted.skipped)
+    except RoError as error:
+        if not _differs(root, uncommitted, paths):
+            raise
+        return uncommitted if _is_the_only_branch(root) else uncommitted._replace(no_base=str(error))
+    if branch.old != uncommitted.old:
+        title = branch.title if uncommitted.old == uncommitted.new else f"{branch.title}, with the uncommitted work"
+        return branch._replace(title=title)
+    if _differs(root, uncommitted, paths):
+        return uncommitted
+    return _unfinished(root, branch, main) or branch
+
+
+def _unfinished(root: Path, empty: Subject, main: str) -> Subject | None:
+    """Reviewed work that still has open findings, and went straight into the main branch."""
+    name = revisions.current_branch(root) or ""
     work = next((work for work in works.in_hand(root) if work.branch == name), None)
-    if _differs(root, branch, paths) or not work or ledger.is_finished(work.number):
-        return branch
+    if not work or ledger.is_finished(work.number):
+        return None
     # Where there is a remote, later commits may be other people's.
     is_local = main == name and (not work.head or revisions.find_commit(root, work.head))
-    before = revisions.commit_tree(root, work.head) if is_local else clean.new
-    return clean._replace(old=works.undone(root, work, before), title="the work that was committed")
+    before = revisions.commit_tree(root, work.head) if is_local else empty.new
+    return empty._replace(old=works.undone(root, work, before), title="the work that was committed")
 
 
 def _branch(root: Path, base: str, head_tree: str) -> Subject:
     old = revisions.commit_tree(root, _fork(root, base))
     return Subject(old, head_tree, "", f"{revisions.current_branch(root) or 'HEAD'} against {base}")
+
+
+def _range(root: Path, base: str, head: str) -> Subject:
+    """The commits of `head` that `base` lacks, as one change."""
+    fork, commit = _fork(root, base, head), revisions.find_commit(root, head)
+    if commit == revisions.find_commit(root, "HEAD"):
+        key = ""
+    elif revisions.find_commit(root, f"refs/heads/{head}") or revisions.find_commit(root, f"refs/remotes/{head}"):
+        key = f"branch:{head!a}"
+    else:
+        key = f"range:{fork}..{commit}"
+    return Subject(revisions.commit_tree(root, fork), revisions.commit_tree(root, head), key, f"{head} against {base}")
 
 
 def _commit(root: Path, name: str) -> Subject:
@@ -122,6 +153,17 @@ def _main(root: Path) -> str:
     if not (name := revisions.default_branch(root)):
         raise RoError("There is no main, master or trunk to compare this branch with. Name one with --base.")
     return name
+
+
+def _is_the_only_branch(root: Path) -> bool:
+    """Whether every branch, here and on the remotes, is where HEAD is. Then no commit is this one's own."""
+    if git.text(root, "rev-parse", "--is-shallow-repository") == "true":
+        return False
+    fetched = git.text(root, "config", "--get-regexp", r"^remote\..*\.fetch$", ok=(0, 1)).splitlines()
+    if not all("*" in refspec for refspec in fetched):  # a clone of one branch cannot tell
+        return False
+    tips = git.text(root, "for-each-ref", "--format=%(objectname)", "refs/heads", "refs/remotes").split()
+    return set(tips) <= {revisions.find_commit(root, "HEAD")}
 
 
 def _fork(root: Path, base: str, head: str = "HEAD") -> str:

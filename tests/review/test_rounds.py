@@ -175,6 +175,26 @@ def test_decisions_need_a_reason_and_record_who_made_them(world, buggy):
     assert review(world, 1)["outcome"] == "findings" and len(codex.calls) == 1
 
 
+def test_several_findings_are_decided_at_once_or_not_at_all(world):
+    world.write("app.py", "".join(f"step_{number}()\n" for number in range(3)))
+    world.fake("codex", Turn(reply(*(finding(f"Fault {n}", f"step_{n}()") for n in range(3)))))
+    review(world, 1)
+
+    def decided(*args):
+        done = world.ro("findings", "--json", *args).expect().json
+        listed = done if isinstance(done, list) else [done]
+        return [(found["id"], found["status"], found["decisions"][-1]["reason"]) for found in listed]
+
+    assert "no finding `F9`" in world.ro("findings", "dismiss", "F1", "F9", "why").expect(2).err
+    assert "Say why" in world.ro("findings", "dismiss", "F1", "F2").expect(2).err
+    assert decided("dismiss", "F1", "f2", "why") == [("F1", "dismissed", "why"), ("F2", "dismissed", "why")]
+    assert "nothing to reopen" in world.ro("findings", "reopen", "F1", "F3").expect(2).err
+    assert decided("reopen", "F1,F2") == [("F1", "open", ""), ("F2", "open", "")]
+    assert decided("dispute", "1", "2", "no") == [("F1", "disputed", "no"), ("F2", "disputed", "no")]
+    assert decided("defer", "F1", "2", "callers") == [("F1", "deferred", "2 callers")]
+    assert decided("defer", "F2", "F3 covers it") == [("F2", "deferred", "F3 covers it")]
+
+
 def test_going_back_to_code_that_was_faulty_is_not_clean(world, buggy):
     world.fake("codex", Turn(reply(finding())), Turn(reply(F1="fixed")), Turn(reply(finding())))
     review(world, 1)

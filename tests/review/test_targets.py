@@ -35,7 +35,7 @@ def test_each_scope_takes_its_own_change(world):
     world.git("add", "staged.py")
     world.write("sub/new.py", "in_tree\n")
     expected = {
-        (): {"in_index", "in_tree"},
+        (): {"in_commit", "in_index", "in_tree"},
         ("--scope", "staged"): {"in_index"},
         ("--scope", "branch"): {"in_commit"},
         ("--base", "main"): {"in_commit", "in_index", "in_tree"},

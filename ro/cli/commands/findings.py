@@ -1,7 +1,10 @@
+import itertools
+import re
 from typing import Annotated
 
 import typer
 
+from ro import store
 from ro.cli import output
 from ro.cli.options import Json, hand_down_json, new_app
 from ro.cli.views import findings as view
@@ -13,8 +16,7 @@ from ro.workspace import project
 GROUP = "Review"
 app = new_app()
 
-Id = Annotated[str, typer.Argument(metavar="ID", help="Such as F3.")]
-Reason = Annotated[list[str] | None, typer.Argument(metavar="REASON", help="The next reviewer reads it.")]
+Words = Annotated[list[str], typer.Argument(metavar="ID... REASON", help="Such as F3. The next reviewer reads why.")]
 
 
 @app.callback(invoke_without_command=True)
@@ -41,43 +43,59 @@ def show(
 
 
 @app.command()
-def dismiss(finding_id: Id, reason: Reason = None, json: Json = False) -> None:
+def dismiss(words: Words, json: Json = False) -> None:
     """Close a finding as wrong or not worth fixing. For people.
 
-    Example: ro findings dismiss F3 "the caller holds the lock"
+    Example: ro findings dismiss F3 F4 "the caller holds the lock"
     """
-    _decide(finding_id, "dismiss", reason, json)
+    _decide("dismiss", words, json)
 
 
 @app.command()
-def defer(finding_id: Id, reason: Reason = None, json: Json = False) -> None:
+def defer(words: Words, json: Json = False) -> None:
     """Keep a finding for later, without it blocking. For people.
 
     Example: ro findings defer F3 "after the release"
     """
-    _decide(finding_id, "defer", reason, json)
+    _decide("defer", words, json)
 
 
 @app.command()
-def dispute(finding_id: Id, reason: Reason = None, json: Json = False) -> None:
+def dispute(words: Words, json: Json = False) -> None:
     """Ask the reviewer to withdraw a finding. It still counts until the next round does so.
 
     Example: ro findings dispute F3 "the list is never empty: see parse()"
     """
-    _decide(finding_id, "dispute", reason, json)
+    _decide("dispute", words, json)
 
 
 @app.command()
-def reopen(finding_id: Id, reason: Reason = None, json: Json = False) -> None:
+def reopen(words: Words, json: Json = False) -> None:
     """Make a finding open again.
 
     Example: ro findings reopen F3 "it does happen"
     """
-    _decide(finding_id, "reopen", reason, json)
+    _decide("reopen", words, json)
 
 
-def _decide(finding_id: str, verb: str, reason: list[str] | None, json: bool) -> None:
+def _decide(verb: str, words: list[str], json: bool) -> None:
+    """For all the findings, or for none."""
     config = Config(project.find_root())
-    finding = ledger.decide(config.root, finding_id, verb, " ".join(reason or ()))
+    ids, reason = _ids_and_reason(words)
+    with store.transaction():
+        unique = dict.fromkeys(ledger.get(config.root, finding_id).id for finding_id in ids)
+        decided = [ledger.decide(config.root, finding_id, verb, reason) for finding_id in unique]
     advice = " The next `ro review` withdraws or upholds it." if verb == "dispute" else ""
-    output.result(json, finding.as_json(config[FAIL_ON]), f"{finding.id} is {finding.status}.{advice}")
+    listed = [finding.as_json(config[FAIL_ON]) for finding in decided]
+    text = "\n".join(f"{finding.id} is {finding.status}.{advice}" for finding in decided)
+    output.result(json, listed if len(ids) > 1 else listed[0], text)
+
+
+def _ids_and_reason(words: list[str]) -> tuple[list[str], str]:
+    """A bare number is an id only among bare numbers, and not where it may begin an unquoted reason."""
+    first, *rest = words
+    more = list(itertools.takewhile(re.compile(r"(?i)(F[0-9]+,?)+").fullmatch, rest))
+    if first.isdecimal() and all(word.isdecimal() for word in rest[:-1]):
+        more = list(itertools.takewhile(str.isdecimal, rest))
+    ids = [part for word in (first, *more) for part in word.removesuffix(",").split(",")]
+    return ids, " ".join(rest[len(more) :])

@@ -7,7 +7,7 @@ from ro.cli.options import DryRun, Json
 from ro.cli.run_options import Background, Effort, Model, Timeout, Wait
 from ro.config.keys.review import FAIL_ON, MAX_CALLS
 from ro.errors import OK, RoError
-from ro.review import reviewing, rounds, target
+from ro.review import naming, reviewing, rounds, target
 from ro.review.sending import reviewers
 from ro.review.target import Target
 from ro.runs import chat
@@ -17,10 +17,14 @@ FORMATS = ("text", "markdown", "sarif")
 
 
 def command(
-    focus: Annotated[
-        list[str] | None, Argument(metavar="[FOCUS]", help="What to look hardest at; `-` reads it.")
+    words: Annotated[
+        list[str] | None,
+        Argument(metavar="[CHANGE] [FOCUS]", help="A revision, range or paths; then what to look hardest at."),
     ] = None,
+    focus: Annotated[str, Option("--focus", metavar="TEXT", help="A focus that begins like a name.")] = "",
     scope: Annotated[str, Option("--scope", metavar="SCOPE", help="working-tree, staged or branch.")] = "auto",
+    staged: Annotated[bool, Option("--staged", help="The same as --scope staged.")] = False,
+    uncommitted: Annotated[bool, Option("--uncommitted", help="The same as --scope working-tree.")] = False,
     base: Annotated[str | None, Option("--base", metavar="REF", help="All since the merge base with this.")] = None,
     commit: Annotated[str | None, Option("--commit", metavar="REF", help="One commit.")] = None,
     pr: Annotated[int | None, Option("--pr", metavar="N", min=1, help="A GitHub pull request, through gh.")] = None,
@@ -44,7 +48,8 @@ def command(
 ) -> int:
     """Have the other model review your change. Run it again for the next round.
 
-    It takes the working tree if that is dirty, else the branch against its merge base.
+    It takes the branch's commits and the uncommitted work, unless you name a change,
+    such as main, HEAD~1, main..HEAD or a path. `-` reads the focus from stdin.
     Exit 1 means a blocking finding; 3, an incomplete review.
 
     Example: ro review --adversarial "the retry logic"
@@ -57,9 +62,13 @@ def command(
         chat.require_room_to_run()  # first, since a sandbox also closes the store
     settings: dict[str, object] = {"timeout": timeout, FAIL_ON.key: fail_on, MAX_CALLS.key: max_calls}
     config = run_options.configure(reviewers.spelled_out(provider), model, effort, settings)
-    words = " ".join(piped.read(always_wait=True) if word == "-" else word for word in focus or ()).strip()
-    wanted = Target(scope.lower(), base, commit, pr, target.within(config.root, path or ()))
-    request = {"target": wanted._asdict(), "focus": words, "adversarial": adversarial, "fresh": fresh}
+    names, rest = naming.split(config.root, words or [])
+    focus = " ".join([focus, *(piped.read(always_wait=True) if word == "-" else word for word in rest)]).strip()
+    wanted = Target(
+        _scope(scope.lower(), staged, uncommitted), base, commit, pr, target.within(config.root, path or ())
+    )
+    wanted = naming.applied(config.root, names, wanted)
+    request = {"target": wanted._asdict(), "focus": focus, "adversarial": adversarial, "fresh": fresh}
     request |= {"plan": plan, "format": form}
     if dry_run:
         from ro.cli.views import review_preview
@@ -70,5 +79,16 @@ def command(
     config = run_options.trusted(config)
     if background:  # a worker's errors come too late
         reviewing.asked_for(config.root, request)
-    title = " ".join(filter(None, ("adversarial review" if adversarial else "review", words)))
+    title = " ".join(filter(None, ("adversarial review" if adversarial else "review", *names, focus)))
     return running.start("review", title, config, request, json=json, background=background, wait=wait)
+
+
+def _scope(scope: str, staged: bool, uncommitted: bool) -> str:
+    asked = {scope: f"--scope {scope}"} if scope != "auto" else {}
+    if staged:
+        asked["staged"] = "--staged"
+    if uncommitted:
+        asked["working-tree"] = "--uncommitted"
+    if len(asked) > 1:
+        raise RoError(f"{' and '.join(asked.values())} name different changes. Give one of them.")
+    return next(iter(asked), "auto")

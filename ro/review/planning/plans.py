@@ -23,7 +23,7 @@ class Approval(NamedTuple):
     branch: str
     head: str | None
     is_begun: bool = False  # code was reviewed against it, on that branch
-    met_from: str | None = None  # the old tree of the latest such review, if it was clean
+    met_from: str | None = None  # where the newest work began at the latest such review, if it was clean
 
 
 class Plan(NamedTuple):
@@ -119,7 +119,7 @@ def approved(root: Path, subject: Subject | None) -> list[Plan]:
     for plan in sorted(within_reach(root), key=lambda plan: plan.approval.at if plan.approval else 0):
         if (made := plan.approval) and (made.branch == branch or (made.branch in (main, "") and not made.is_begun)):
             latest[plan.chat] = plan, made
-    live = [plan for plan, made in latest.values() if not subject or made.met_from in (None, subject.old)]
+    live = [plan for plan, made in latest.values() if not subject or made.met_from in (None, _start(root, subject))]
     return [plan for plan in live if plan.chat == here] or live
 
 
@@ -127,7 +127,14 @@ def note_review(root: Path, plan: Plan, subject: Subject, passed: bool) -> None:
     branch = revisions.current_branch(root) or ""
     with store.transaction():
         if (made := find(root, plan.id).approval) and made == plan.approval:  # unless it was approved anew meanwhile
-            _with(plan, made._replace(branch=branch, is_begun=True, met_from=subject.old if passed else None))
+            met_from = _start(root, subject) if passed else None
+            _with(plan, made._replace(branch=branch, is_begun=True, met_from=met_from))
+
+
+def _start(root: Path, subject: Subject) -> str:
+    """The tree on which the newest part of a change builds: its uncommitted work, or else its commits."""
+    head = revisions.commit_tree(root, revisions.find_commit(root, "HEAD"))
+    return subject.old if head == subject.new else head
 
 
 def _user() -> str:

@@ -50,7 +50,8 @@ def lens(config: Config, subject: Subject) -> str:
 def question(config: Config, subject: Subject) -> str:
     """With the new tree, all that a round's answer depends on."""
     named = [seat for seat in reviewers.seats(config, None) if len(seat) == 1]
-    return digest(lens(config, subject), named, subject.old, subject.paths, subject.skipped, config[EXCLUDE])
+    unseen = [*subject.skipped, subject.no_base] if subject.no_base else subject.skipped
+    return digest(lens(config, subject), named, subject.old, subject.paths, unseen, config[EXCLUDE])
 
 
 def digest(*values: object) -> str:
@@ -64,19 +65,23 @@ class Briefing:
         self.lens, self.rounds = lens(config, subject), ledger.rounds(work.number)
         self.known = [finding for finding in ledger.of(work.number) if subject.concerns(finding)]
         self.seen: dict[str, Seen] = coverage.load(self.store, work.number, self.lens)
-        self.author = subject.author or reviewers.author(config.root, {c.path for c in changed}, subject.new)
-        self.seats = reviewers.seats(config, self.author)
         self.renames: dict[str, str] = {}
         self.sent_from: list[str] = []  # the old side of each diff: in a later round, the round before
         sorted_out = material.sort(config, self.store, changed, filter(subject.covers, subject.skipped))
         self._growth = sorted_out.growth
         self.left_out, self.not_reviewed = sorted_out.left_out, sorted_out.not_reviewed
+        if subject.no_base:
+            self.not_reviewed.append(Omission(material.COMMITS, subject.no_base))
         is_new = [path for path in self._growth if not any(path in seen for seen in self.seen.values())]
         self._require_room(sum(map(self._growth.__getitem__, is_new)) // patches.PART_BYTES)
         versions = material.masked(self.store, sorted_out.files)
         self.left_out += [Omission(c.path, "only a secret or the encoding changed") for c in versions if c.old == c.new]
         self.files = [change for change in versions if change.old != change.new]
         self.files += self._left_behind({change.path for change in changed})
+        # Most of a branch may be one family's, and what is new in it the other's.
+        to_read = coverage.unseen(self.files, list(self.seen.values())) or changed
+        self.author = subject.author or reviewers.author(config.root, {c.path for c in to_read}, subject.new)
+        self.seats = reviewers.seats(config, self.author)
         self._by_name, self._omitted = exclusions.by_name(config), dict([*self.left_out, *self.not_reviewed])
         self._values = self._shared_values()
         self.errands = [errand for seat in self.seats for errand in self._errands(seat)]

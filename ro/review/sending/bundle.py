@@ -21,7 +21,14 @@ class Bundle(NamedTuple):
 
 
 def of_change(config: Config, wanted: Target, max_bytes: int) -> Bundle:
-    return _bundle(config, target.resolve(config.root, wanted), max_bytes)
+    """If that is too large, its uncommitted work alone."""
+    try:
+        return _bundle(config, target.resolve(config.root, wanted), max_bytes)
+    except RoError as error:
+        found = _bundle(config, target.resolve(config.root, Target("working-tree")), max_bytes)
+        if not found.files:
+            raise
+        return found._replace(left_out=[*found.left_out, Omission(material.COMMITS, str(error))])
 
 
 def of_files(config: Config, paths: Sequence[str], max_bytes: int) -> Bundle:

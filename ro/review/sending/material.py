@@ -16,6 +16,7 @@ from ro.workspace.trees import Difference, Entry
 
 MAX_FILE_BYTES = 10 * 2**20
 BLOCK_BYTES = 2**18
+COMMITS = "the branch's commits"
 TOO_LARGE = f"over {MAX_FILE_BYTES // 2**20} MB"
 
 

@@ -1,0 +1,26 @@
+"""What a user typed after /ro:review, as the arguments of `ro review`."""
+
+import re
+
+from ro.cli import typed
+from ro.cli.typed import Known, Typed
+from ro.review import naming
+from ro.workspace import project
+
+
+def parse(text: str, known: Known) -> Typed:
+    """The focus becomes --focus, so that `ro review` does not look for a name in it again."""
+    root, leading = project.find_root(), list[str]()
+
+    def stands_apart(word: str) -> bool:
+        if naming.is_a_name(root, word):
+            leading.append(word)
+        return bool(leading)
+
+    given = typed.parse(text, known, stands_apart)
+    rest = "".join(given.words[len(leading) :])
+    is_set_apart = re.search(rf"""(["'“]|(^|\s)--\s+){re.escape(rest[:200])}""", text)
+    if rest and is_set_apart:
+        return Typed([*given.options, f"--focus={rest}"], leading)
+    names, focus = naming.split(root, [*leading, *rest.split(" ")] if rest else leading)
+    return Typed([*given.options, f"--focus={' '.join(focus)}"], names)
