@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Argument, Option
 
 from ro.cli import output
 from ro.config.keys.providers import EFFORT, MODEL, NAMES, PROVIDERS
-from ro.config.layers import Config
+from ro.config.layers import TYPED, Config
 from ro.errors import RoError
 from ro.workspace import project
 
 Provider = Annotated[list[str] | None, Option("--provider", metavar="A,B", help="Who may be used; one name pins.")]
-Model = Annotated[str | None, Option("--model", metavar="codex=X,claude=Y", help="Or bare, with one --provider.")]
-Effort = Annotated[str | None, Option("--effort", metavar="codex=high", help="low to max; written like --model.")]
+Model = Annotated[list[str] | None, Option("--model", metavar="codex=X,claude=Y", help="Or bare, with one --provider.")]
+Effort = Annotated[list[str] | None, Option("--effort", metavar="codex=high", help="low to max; written like --model.")]
 Access = Annotated[str | None, Option("--access", metavar="LEVEL", help="read, write (default), network or full.")]
 Verify = Annotated[str | None, Option("--verify", metavar="CMD", help="The command that proves the work.")]
 Retries = Annotated[str | None, Option("--retries", metavar="N", help="Repairs after --verify fails (default 2).")]
@@ -26,8 +26,8 @@ RunId = Annotated[str | None, Argument(metavar="[ID]", help="An id or its prefix
 
 def configure(
     provider: Sequence[str] | None = None,
-    model: str | None = None,
-    effort: str | None = None,
+    model: Sequence[str] | None = None,
+    effort: Sequence[str] | None = None,
     settings: dict[str, object] | None = None,
     root: Path | None = None,
     inherited: dict[str, object] | None = None,
@@ -38,7 +38,7 @@ def configure(
         flags[PROVIDERS.key] = ",".join(provider)
     named = str(flags.get(PROVIDERS.key, "")).lower().split(",")
     for option, written, by_provider in (("--model", model, MODEL), ("--effort", effort, EFFORT)):
-        for part in written.split(",") if written is not None else ():
+        for part in ",".join(written).split(",") if written else ():
             name, equals, value = part.partition("=")
             if not equals:
                 if len(named) != 1 or not named[0]:
@@ -47,6 +47,7 @@ def configure(
             if (name := name.strip().lower()) not in NAMES:
                 raise RoError(f"{option}: unknown provider `{name}`. Choose from: {', '.join(NAMES)}.")
             flags[by_provider[name].key] = value
+            flags[TYPED] = [*cast(Sequence[str], flags.get(TYPED, ())), by_provider[name].key]
     return Config(root or project.find_root(), flags)
 
 

@@ -13,6 +13,9 @@ from ro.errors import RoError
 
 T = TypeVar("T")
 
+# A run adds the configured models and efforts to its flags. This entry lists those that the user typed.
+TYPED = "typed"
+
 
 class Config:
     """`config[SETTING]` is the value in force for the project at `root`. `flags` are raw values by key.
@@ -33,14 +36,21 @@ class Config:
         for key, value in asked.items():
             self._admit(keys.every()[key], value)
         for key in flags:  # a bad flag is refused now, not when it is first needed
-            self.lookup(keys.every()[key])
+            if key != TYPED:
+                self.lookup(keys.every()[key])
 
     def __getitem__(self, setting: Setting[T]) -> T:
         return cast(T, self.lookup(setting).value)
 
     def with_flag(self, setting: Setting[Any], raw: object) -> "Config":
-        """As if this setting had been on the command line too."""
+        """As if this setting had been on the command line too. A model or effort that really was there wins."""
+        if self.is_typed(setting):
+            return self
         return Config(self.root, {**self.flags, setting.key: raw})
+
+    def is_typed(self, setting: Setting[Any]) -> bool:
+        """Whether `--model` or `--effort` gave this setting, to this run or to one that it resumes."""
+        return setting.key in cast(Sequence[str], self.flags.get(TYPED, ()))
 
     def lookup(self, setting: Setting[Any]) -> Value:
         if setting.key in self.flags:

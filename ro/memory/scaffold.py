@@ -21,13 +21,19 @@ def create_missing(root: Path) -> list[str]:
     return _create(root, INSTRUCTIONS + MEMORY)
 
 
-def on_first_task(config: Config) -> list[str]:
-    """The same, in a project that has none of them. A folder that cannot be written does not stop the task."""
+def is_wanted(config: Config) -> bool:
+    """Whether a task should create the files, if it changes any: the project has none of them yet."""
     root = config.root
-    has_some = any(os.path.lexists(sources.spelled(root, name)) for name in ("AGENTS.md", *CLAUDE_FILES, "memory"))
-    if has_some or not config[AUTO_INIT] or paths.holds_home(root.resolve()) or not os.access(root, os.W_OK):
-        return []
-    return _create(root, INSTRUCTIONS + (MEMORY if config[MODE] == "deterministic" else ()))
+    if not config[AUTO_INIT] or any(_exists(root, name) for name in ("AGENTS.md", *CLAUDE_FILES)):
+        return False
+    return not _has_memory(root) and not paths.holds_home(root.resolve())
+
+
+def after_first_task(config: Config) -> list[str]:
+    """Create the files, apart from any that the task wrote itself, and return their names."""
+    if config[MODE] == "deterministic":
+        return create_missing(config.root)
+    return _create(config.root, INSTRUCTIONS)
 
 
 def hiding_agents_file(root: Path) -> str | None:
@@ -44,17 +50,35 @@ def template(name: str) -> bytes:
     return (paths.shipped() / "memory" / f"{Path(name).name}{suffix}").read_bytes()
 
 
+def _exists(root: Path, name: str) -> bool:
+    return os.path.lexists(sources.spelled(root, name))
+
+
+def _has_memory(root: Path) -> bool:
+    """A folder that only `--share` has filled does not count."""
+    try:
+        names = set(os.listdir(sources.spelled(root, "memory")))
+    except OSError:
+        return _exists(root, "memory")
+    copies = set(filter(sources.is_shared_copy, names))
+    return not copies or bool(names - copies - {".gitignore"})
+
+
+def _is_missing(root: Path, name: str) -> bool:
+    equivalents = CLAUDE_FILES if name in CLAUDE_FILES else (name,)
+    return not any(_exists(root, each) for each in equivalents)
+
+
 def _create(root: Path, names: tuple[str, ...]) -> list[str]:
-    created = []
-    with sources.locked(root):
-        for name in names:
-            if any(
-                os.path.lexists(sources.spelled(root, f)) for f in (CLAUDE_FILES if name in CLAUDE_FILES else [name])
-            ):
-                continue
+    """All that are missing or, after a failure, none: a part would keep every later task from making the rest."""
+    with sources.locked(root), contextlib.ExitStack() as rollback:
+        missing = [name for name in names if _is_missing(root, name)]
+        for name in missing:
             path = sources.spelled(root, name)
-            path.parent.mkdir(exist_ok=True)
-            with contextlib.suppress(FileExistsError), path.open("xb") as file:
-                file.write(template(name))
-                created.append(name)
-    return created
+            if not path.parent.exists():
+                path.parent.mkdir()
+                rollback.callback(path.parent.rmdir)
+            files.write(path, template(name))
+            rollback.callback(path.unlink)
+        rollback.pop_all()
+    return missing

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import templates
-from ro.config.keys.runs import ACCESS
+from ro.config.keys.runs import ACCESS, VERIFY
 from ro.config.layers import Config
 from ro.content import choosing, library
 from ro.memory import recall
@@ -70,13 +70,25 @@ def access(config: Config, mode: str) -> str:
     return "read" if mode == "analyze" else config[ACCESS]
 
 
+def always_verifies(config: Config, mode: str) -> bool:
+    """Whether the check runs even if the task changes nothing."""
+    return mode != "auto" or VERIFY.key in config.flags
+
+
 def shape(config: Config, task: Task, verify: str = "") -> Prompt:
     project_type, subject = project.kind(config.root), f"{task.words}\n{task.piped}".strip()
     memory = recall.recall(config, subject, task.contexts, task.shares)
     plugins = choosing.choose(config, task.words or task.piped, task.plugins)
     writes = access(config, task.mode) != "read"
     keeps_memory = writes and (config.root / "memory").is_dir()
-    mode = templates.render("prompts/task_mode.md", mode=task.mode, writes=writes, memory=keeps_memory, verify=verify)
+    mode = templates.render(
+        "prompts/task_mode.md",
+        mode=task.mode,
+        writes=writes,
+        memory=keeps_memory,
+        verify=verify,
+        always_verifies=always_verifies(config, task.mode),
+    )
     parts = [
         Part(f"Mode: {task.mode}", mode, "says what the agent may do", is_background=False),
         *(Part(f"Role: {name}", library.text(kind, name), f"part of `{task.mode}`") for kind, name in MODES[task.mode]),

@@ -8,9 +8,8 @@ from ro.config.keys.memory import MODE
 from ro.config.keys.runs import VERIFY
 from ro.config.layers import Config
 from ro.content import shelves
-from ro.errors import FAILED, OK
+from ro.errors import FAILED, OK, RoError
 from ro.memory import scaffold
-from ro.providers import registry
 from ro.providers.protocol import Call, Json, Reply, paragraphs
 from ro.runs import asking
 from ro.runs.active import Result, Run
@@ -26,9 +25,18 @@ def verify_command(config: Config, mode: str) -> str:
 
 
 def execute(run: Run) -> Result:
-    config, task = run.config, Task(**run.request["task"])
+    task = Task(**run.request["task"])
+    _keep_shares(run, task)
+    wants_first_files = scaffold.is_wanted(run.config)
+    result = _work(run, task)
+    if wants_first_files and (created := _create_first_files(run)):
+        return result._replace(details={**(result.details or {}), "first_files": created})
+    return result
+
+
+def _work(run: Run, task: Task) -> Result:
+    config = run.config
     providers, verify = asking.agents(config), verify_command(config, task.mode)
-    _write_own_files(run, providers, task)
     details: Json = {"mode": task.mode, "access": prompt.access(config, task.mode)}
 
     @cache
@@ -49,19 +57,25 @@ def execute(run: Run) -> Result:
     )
     try:
         call, reply = _ask(run, providers, call, parts)
+        answer = reply.answer
         denials, error = reply.denials, None
         if denials and task.mode != "analyze" and not run.has_written():
             error = "The task changed nothing, and was denied what it tried."
+        elif verify and not _needs_proof(run, task):
+            run.say(f"verify: not run, because the task changed no files: {verify}")
+            details["verify_skipped"] = verify
         elif verify:
             from ro.tasks import verifying
 
-            reply, checked, why = verifying.until_proved(run, providers, call, reply, verify)
+            first = reply
+            reply, checked, why = verifying.until_proved(run, providers, call, first, verify)
+            answer = verifying.whole_answer(first, reply)
             details["verify"] = {"command": verify, "passed": not why, **checked._asdict()}
             error = f"`{verify}` still fails: {why}." if why else None
     except asking.NoAnswer as failure:
         return Result(None, None, FAILED if failure.out_of_time else failure.exit_code, str(failure), details)
     details["denials"] = list(dict.fromkeys(denials + reply.denials))
-    return Result(reply.answer, reply.provider, FAILED if error else OK, error, details)
+    return Result(answer, reply.provider, FAILED if error else OK, error, details)
 
 
 def trusted_commands(config: Config, verify: str) -> tuple[str, ...]:
@@ -71,12 +85,28 @@ def trusted_commands(config: Config, verify: str) -> tuple[str, ...]:
     return tuple(filter(None, (verify, detected)))
 
 
-def _write_own_files(run: Run, providers: list[str], task: Task) -> None:
-    """Before the snapshot, so that they do not count as the agent's work."""
-    writes = prompt.access(run.config, task.mode) != "read"
-    can_start = any(registry.locate(name, run.config) for name in providers)
-    if writes and can_start and (created := scaffold.on_first_task(run.config)):
+def _needs_proof(run: Run, task: Task) -> bool:
+    """A task that changed nothing may have been a question, which a failing check would turn into an edit."""
+    if prompt.always_verifies(run.config, task.mode):
+        return True
+    return bool(run.request.get("unproved_changes")) or run.has_written()
+
+
+def _create_first_files(run: Run) -> list[str]:
+    """As part of the run, so that undo takes them back. The task's result stands without them."""
+    try:
+        created = scaffold.after_first_task(run.config) if run.has_written() else []
+    except (OSError, RoError) as error:
+        run.say(f"Could not create the project's instruction and memory files; `ro init` tries again. {error}")
+        return []
+    if created:
+        run.name_files(created)
         run.say(f"Created {', '.join(created)} (`ro config set memory.auto_init false` turns this off).")
+    return created
+
+
+def _keep_shares(run: Run, task: Task) -> None:
+    """Before the snapshot, so that they do not count as the agent's work."""
     for path in task.shares:
         from ro.memory import sharing
 

@@ -21,6 +21,13 @@ def check(run: Run, command: str, step: str) -> Finished:
     return finished._replace(output=finished.output[-MAX_OUTPUT:])
 
 
+def whole_answer(first: Reply, last: Reply) -> str:
+    """The first reply answers the task; one from a repair speaks only of the check."""
+    if last.answer == first.answer:
+        return first.answer
+    return paragraphs(first.answer, "**After the check failed:**", last.answer)
+
+
 def until_proved(run: Run, providers: list[str], call: Call, reply: Reply, command: str) -> tuple[Reply, Finished, str]:
     """The last reply, the last check and, if that failed, why there was no further repair."""
     repairs = 0 if call.access == "read" else run.config[RETRIES]

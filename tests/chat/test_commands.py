@@ -54,6 +54,7 @@ def test_any_text_arrives_as_it_was_typed(middle):
 
 @pytest.mark.parametrize(("host", "other"), [("claude", "codex"), ("codex", "claude")])
 def test_rescue_reads_writes_and_resumes_on_the_other_family(world, host, other):
+    world.commit({"AGENTS.md": ""})
     own = world.fake(host)
     fake = world.fake(other, Turn("Written.", when="add it", write={"a.txt": "x"}), Turn("It is the cache."))
     chat = Chat(world, host=host)

@@ -28,6 +28,7 @@ def test_the_readme_from_top_to_bottom(world, checkout):
     ((task, *shown),) = blocks(PAGES[0], "console")
     assert test_command.startswith("tests/run ")  # which is running now
     test = "from stats import mean\n\n\ndef test_empty():\n    assert mean([]) == 0\n"
+    world.write("AGENTS.md", "")
     world.commit({".gitignore": "__pycache__\n", "stats.py": replies.BUGGY, "test_stats.py": test})
     installers.use(world, "uv")
     world.env["PATH"] += f":{world.home}/.local/bin"

@@ -1,8 +1,14 @@
 """ro init, and the same on a first task."""
 
+import errno
+import os
+
 import pytest
 
+from ro import files
+from ro.memory import scaffold
 from tests.support import messages_api
+from tests.support.fake import Turn
 
 ALL = ["AGENTS.md", "CLAUDE.md", "memory/context.md", "memory/decisions.md"]
 
@@ -46,19 +52,67 @@ def test_init_writes_through_no_link_and_not_in_the_home_folder(world):
     assert "not a project" in world.ro("init", cwd=world.home).expect(2).err and present(world.home) == []
 
 
-def test_the_first_task_that_may_write_creates_them_and_says_so(world):
-    world.fake("codex")
-    for args in (["analyze"], ["--dry-run"], ["--access", "read"]):
-        world.ro(*args, "a task").expect()
-    world.ro("a task", env={"RO_AUTO_INIT": "false"}).expect()
-    world.ro("a task", cwd=world.home)
+def test_the_first_task_that_changes_files_creates_them_and_undo_takes_them_back(world):
+    world.fake("codex", Turn(when="edit it", shell="echo x >> a.txt"), Turn(when="explain it"))
+    for args in ([], ["build"], ["analyze"], ["--dry-run"], ["--access", "read"]):
+        world.ro(*args, "explain it").expect()
+    assert os.listdir(world.project) == [".git"]
+    world.ro("edit it", env={"RO_AUTO_INIT": "false"}).expect()
+    world.ro("edit it", cwd=world.home)
     assert present(world.project) == present(world.home) == []
-    assert ", ".join(ALL) in world.ro("a task").expect().err and present(world.project) == ALL
+
+    done = world.ro("edit it", "--json").expect()
+
+    assert ", ".join(ALL) in done.err and done.json["first_files"] == ALL
+    assert sorted(done.json["changed_files"]) == sorted([*ALL, "a.txt"])
+    assert [world.read(name).encode() for name in ALL] == [scaffold.template(name) for name in ALL]
+    world.ro("undo", "--yes").expect()
+    assert sorted(os.listdir(world.project)) == [".git", "a.txt"] and world.read("a.txt") == "x\n"
 
 
 @pytest.mark.parametrize("name", ["AGENTS.md", "claude.md", "memory/allocator.c"])
 def test_a_task_creates_nothing_where_one_of_them_exists(world, name):
-    world.fake("codex")
+    world.fake("codex", Turn(write={"a.txt": "x"}))
     world.commit({name: "mine"})
     world.ro("a task").expect()
-    assert world.git("status", "--porcelain") == ""
+    assert world.git("status", "--porcelain") == "?? a.txt\n"
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_a_file_that_the_agent_wrote_stays_and_the_others_join_it(world, name):
+    world.fake("codex", Turn(write={name: "the agent's"}))
+    assert sorted(world.ro("a task", "--json").expect().json["changed_files"]) == ALL
+    assert world.read(name) == "the agent's"
+
+
+def test_a_shared_copy_does_not_stand_for_the_projects_own_memory(world):
+    world.fake("codex", Turn(when="edit it", write={"a.txt": "x"}), Turn())
+    other = world.write(world.base / "other/README.md", "Tokens last an hour.\n").parent
+    world.ro("explain it", "--share", other).expect()
+    assert world.ro("edit it", "--json").expect().json["first_files"] == ALL
+
+
+def test_a_task_keeps_its_answer_when_the_files_cannot_be_made(world):
+    world.fake("codex", Turn("the answer", write={"memory": "a file"}))
+    done = world.ro("a task").expect()
+    assert done.out == "the answer\n" and "is not a folder" in done.err and present(world.project) == []
+
+
+def test_init_leaves_nothing_when_no_byte_can_be_written(world):
+    assert "AGENTS.md" in world.run("sh", "-c", "ulimit -f 0; exec ro init").expect(1).err
+    assert os.listdir(world.project) == [".git"]
+
+
+@pytest.mark.parametrize("last", ALL)
+def test_a_disk_that_fills_at_any_file_leaves_none(world, monkeypatch, last):
+    write = files.write
+
+    def filling(path, data):
+        if path == world.project / last:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(path, data)
+
+    monkeypatch.setattr(files, "write", filling)
+    with pytest.raises(OSError, match="No space"):
+        scaffold.create_missing(world.project)
+    assert os.listdir(world.project) == [".git"]

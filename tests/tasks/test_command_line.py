@@ -74,7 +74,7 @@ def test_the_root_is_the_git_top_else_the_nearest_marked_folder_and_never_home(w
 def test_a_folder_outside_git_works(world):
     world.fake("codex", Turn(write={"a.txt": "x"}))
     (folder := world.base / "plain").mkdir()
-    assert world.ro("task", "--json", cwd=folder).expect().json["changed_files"] == ["a.txt"]
+    assert "a.txt" in world.ro("a task", "--json", cwd=folder).expect().json["changed_files"]
     assert not (folder / ".git").exists()
 
 

@@ -43,7 +43,7 @@ def test_trust_is_asked_once_and_again_after_a_change(world):
     world.fake("codex")
     for command, asks in (("touch one", True), ("touch one", False), ("touch two", True)):
         world.write(".ro/config.yaml", f"verify: {command}")
-        with terminal(world, "ro", "task") as shown:
+        with terminal(world, "ro", "build", "it") as shown:
             if asks:
                 shown.expect(f"(?s){command}.*Trust them")
                 shown.sendline("y")

@@ -61,11 +61,13 @@ def command(
     if parent.kind == "task":
         wanted = task_command.with_input(Task(**request["task"]), words)
         title = wanted.words or wanted.piped
-        if not title:
+        carries_on = not title
+        if carries_on:
             _require_unfinished(parent)
             title, wanted = parent.title, wanted._replace(words=templates.render("prompts/carry_on.md"))
         task_command.check(config, wanted, thorough=background)
         request = {"task": wanted._asdict(), "follows": parent.id}
+        request["unproved_changes"] = carries_on and _left_changes(parent)
     elif words or parent.kind == "undo":
         raise RoError(f"Run {parent.id} is of kind `{parent.kind}`, which takes no follow-up. Give the id of a task.")
     else:
@@ -84,6 +86,12 @@ def _which(root: Path, words: list[str]) -> tuple[Record, list[str]]:
     if words:
         return records.find(root, None, "kind = 'task'", "task"), words
     return records.find(root, None, "kind != 'undo'"), words
+
+
+def _left_changes(task: Record) -> bool:
+    """Whether an unfinished task may have changed files. Its check must then pass, even if no more is done."""
+    died = task.before and not task.after
+    return bool(died or task.changed or task.named_files() or task.request.get("unproved_changes"))
 
 
 def _as_last_resumed(record: Record) -> Record:
