@@ -4,15 +4,16 @@ import contextlib
 import itertools
 import os
 import selectors
-import signal
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple, Self, cast
 
-from ro.process import clock, signals, tree
+from ro.errors import Cancelled
+from ro.process import clock, git_variables, signals, tree
 
 TICK_SECONDS = 0.05
+MEASURE_SECONDS = 0.2
 MAX_LINE_BYTES = 8 * 2**20
 TAIL_BYTES = 64 * 2**10
 
@@ -21,18 +22,22 @@ class Child:
     """Leaving the `with` block ends the program and all that it started. In `env`, None removes a name."""
 
     def __init__(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str | None] = {}, merge: bool = False) -> None:
-        tree.guard()
         self._mark = env.get(tree.MARK) or tree.new_mark()[tree.MARK]
-        changed = {**os.environ, "PWD": str(cwd), **env, tree.MARK: self._mark}
-        self._process = subprocess.Popen(
-            argv,
-            cwd=cwd,
-            env={name: value for name, value in changed.items() if value is not None},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT if merge else subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C comes to us alone, and no child can prompt on the terminal
-        )
+        inherited = {name: value for name, value in os.environ.items() if name not in git_variables.OF_ONE_REPOSITORY}
+        changed = {**inherited, "PWD": str(cwd), **env, tree.MARK: self._mark}
+
+        def launch() -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env={name: value for name, value in changed.items() if value is not None},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT if merge else subprocess.PIPE,
+                start_new_session=True,  # Ctrl-C comes to us alone, and no child can prompt on the terminal
+            )
+
+        self._process = tree.start(launch, self._mark)
         self._stderr = b""
 
     def __enter__(self) -> Self:
@@ -41,9 +46,13 @@ class Child:
     def __exit__(self, *error: object) -> None:
         try:
             tree.end(tree.MARK, self._mark)
+        except Cancelled:  # it is raised only once, and must not cut the clean-up short
+            tree.end(tree.MARK, self._mark)
+            raise
         finally:
+            tree.forget(self._process)
             with contextlib.suppress(OSError):
-                os.killpg(self._process.pid, signal.SIGKILL)  # for what dropped its environment
+                self._process.kill()
             self._process.__exit__(None, None, None)
 
     @property
@@ -85,6 +94,8 @@ class Child:
                     if not is_open:
                         selector.unregister(key.fileobj)
                         cast(IO[bytes], key.fileobj).close()
+                if chunk:
+                    tree.watcher.expect_processes()
                 yield chunk
 
     def lines(self, stdin: bytes = b"") -> Iterator[bytes]:
@@ -101,6 +112,11 @@ class Child:
                 yield b""
         yield bytes(partial)
 
+    def end_oversized(self, megabytes: int) -> bytes:
+        """Kill its processes that hold more memory than this, and say which. Linux needs only `ulimit` for that."""
+        names = tree.end_oversized(self._process, megabytes * 2**20)
+        return os.fsencode("".join(f"\nro ended {name}, which held over {megabytes} MB of memory.\n" for name in names))
+
     def _until_drained(self) -> Iterator[None]:
         while self._process.poll() is None:
             yield
@@ -113,13 +129,23 @@ class Finished(NamedTuple):
 
 
 def run(
-    argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str | None] = {}, stdin: bytes = b""
+    argv: Sequence[str],
+    cwd: Path,
+    timeout: float,
+    env: Mapping[str, str | None] = {},
+    stdin: bytes = b"",
+    max_megabytes: int | None = None,
 ) -> Finished:
-    """Run a program to its end, or for `timeout` seconds."""
-    deadline, tail = clock.now() + timeout, b""
+    """Run a program to its end, or for `timeout` seconds. See `Child.end_oversized` for `max_megabytes`."""
+    measured = clock.now()
+    deadline = measured + timeout
+    tail = b""
     with Child(argv, cwd, env, merge=True) as child:
         for chunk in child.chunks(stdin):
             tail = (tail + chunk)[-TAIL_BYTES:]
+            if max_megabytes and clock.now() - measured > MEASURE_SECONDS:
+                tail += child.end_oversized(max_megabytes)
+                measured = clock.now()
             if child.code is None and clock.now() > deadline:
                 break
         return Finished(child.code, tail.decode(errors="replace"))

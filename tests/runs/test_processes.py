@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from tests.process import systems
 from tests.support import messages_api, responses_api
 from tests.support.fake import Turn
 from tests.support.state import sql
@@ -109,10 +110,10 @@ def test_a_background_run_outlives_its_terminal_and_can_be_followed(world):
 @pytest.mark.parametrize("stuck", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_cancel_ends_the_worker_and_every_descendant(world, stuck):
     world.fake("codex", Turn(shell=STUBBORN))
+    if stuck:
+        systems.customize(world, systems.DEAF_TO_CTRL_C)
     run_id = world.ro("task", "--background").expect().out.strip()
     started(world)
-    if stuck:
-        os.kill(sql(world, "SELECT pid FROM runs")[0][0], signal.SIGSTOP)
     assert "is cancelled" in world.ro("cancel", run_id).expect().out
     wait_for(lambda: not world.processes(), seconds=5)  # the worker itself may still be exiting
     world.ro("result").expect(130)

@@ -36,6 +36,7 @@ def without_keys() -> dict[str, None]:
 def command_line(config: Config, sandbox: Sandbox, command: str, env: Mapping[str, str]) -> list[str]:
     """`env` is set inside the sandbox, where the user's policy for Codex cannot drop it."""
     # The cap is on data, not on address space, of which Node, Go and Java reserve far more than they use.
+    # macOS refuses any useful cap; there `child.run` measures the processes instead.
     capped = f'ulimit -d {config[TEST_MEMORY] * 1024} 2>/dev/null; exec /bin/sh -c "$0"'
     variables = [f"{name}={value}" for name, value in env.items()]
     return [*sandbox.prefix, "/usr/bin/env", *variables, "/bin/sh", "-c", capped, command]
