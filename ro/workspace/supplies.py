@@ -15,7 +15,9 @@ PACKAGE_FOLDERS = ("node_modules", "bower_components", "vendor")
 MAX_COPY_SECONDS = 900
 _PATH_VARIABLES = ("PATH", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
 # Where the file system can share blocks (APFS, btrfs, XFS), this takes no time and no space.
-_CLONE = ("/bin/cp", "-cRp") if sys.platform == "darwin" else ("cp", "-a", "--reflink=auto")
+_GNU_COPIES = (("cp", "-a", "--reflink=auto"),)
+# Where it cannot, as between two volumes, an older macOS fails with -c instead of copying.
+_MACOS_COPIES = (("/bin/cp", "-cRPp"), ("/bin/cp", "-RPp"))
 
 
 def bring(store: Shadow, work: Path, with_submodules: bool) -> set[str]:
@@ -78,7 +80,7 @@ def _included(store: Shadow, uncovered: set[str]) -> set[str]:
 
 def _clone(root: Path, work: Path, path: str, source: Path) -> None:
     target = work / path
-    done = child.run([*_CLONE, str(source), str(target)], work, MAX_COPY_SECONDS)
+    done = _copy(source, target)
     if done.code != 0:
         cause = done.output.partition("\n")[0] or f"it took over {MAX_COPY_SECONDS} s"
         raise RoError(f"Could not bring {path} into a copy of the project: {cause}", FAILED)
@@ -92,6 +94,15 @@ def _clone(root: Path, work: Path, path: str, source: Path) -> None:
         elif os.path.isdir(item):
             with os.scandir(item) as entries:
                 pending += [e.path for e in entries if e.name == ".git" or not e.is_file(follow_symlinks=False)]
+
+
+def _copy(source: Path, target: Path) -> child.Finished:
+    for command in _MACOS_COPIES if sys.platform == "darwin" else _GNU_COPIES:
+        folders.remove(target)
+        done = child.run([*command, str(source), str(target)], target.parent, MAX_COPY_SECONDS)
+        if done.code in (0, None):
+            break
+    return done
 
 
 def _relink(link: str, original: str, root: Path, work: Path) -> None:
