@@ -7,6 +7,7 @@ import json
 import os
 import sys
 
+from ro.review import encoding
 from ro.review.gate import activity, switch
 
 PLAN_TOOL = "ExitPlanMode"
@@ -33,7 +34,7 @@ def _reply(event: dict[str, object], caller: str) -> dict[str, object]:
         return {}
     chat = f"{'codex' if 'turn_id' in event else 'claude'}:{event['session_id']}"
     if name == "PostToolUse":
-        activity.note(chat, [os.path.join(folder, path) for path in _edited(event.get("tool_input"))])
+        activity.note(chat, [os.path.join(folder, encoding.as_path(path)) for path in _edited(event.get("tool_input"))])
     elif name == "PreToolUse" and tool != PLAN_TOOL:  # beforehand, since a command that fails has no later event
         activity.note(chat, [])
     else:
@@ -46,7 +47,7 @@ def _reply(event: dict[str, object], caller: str) -> dict[str, object]:
 def _gated_folder(event: dict[str, object]) -> str:
     """Where the chat is, or else where it began, if the gate is on there. A `cd` must not take a turn out of it."""
     began = "" if "turn_id" in event else os.environ.get("CLAUDE_PROJECT_DIR", "")
-    now = str(event.get("cwd") or os.getcwd())
+    now = encoding.as_path(str(event.get("cwd") or "")) or os.getcwd()
     return next((place for place in (now, began) if place and switch.lookup(place)[0]), "")
 
 

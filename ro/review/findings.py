@@ -36,6 +36,14 @@ class Claim(NamedTuple):
     def weight(self) -> tuple[bool, int]:
         return self.verified, -SEVERITIES.index(self.severity)
 
+    def reaches(self, severity: str) -> bool:
+        return SEVERITIES.index(self.severity) <= SEVERITIES.index(severity)
+
+    def quoting(self, other: "Claim") -> "Claim":
+        """These words, with the quote and the place of another claim."""
+        words = ("provider", "severity", "title", "body", "confidence", "recommendation", "same_as")
+        return other._replace(**{field: getattr(self, field) for field in words})
+
 
 class Decision(NamedTuple):
     status: str
@@ -65,8 +73,18 @@ class Finding(NamedTuple):
         return sorted({claim.provider for claim in (self.claim, *self.also)})
 
     def blocks(self, fail_on: str) -> bool:
-        is_grave = SEVERITIES.index(self.claim.severity) <= SEVERITIES.index(fail_on)
-        return self.is_live and self.claim.verified and is_grave
+        return self.is_live and self.claim.verified and self.claim.reaches(fail_on)
+
+    @property
+    def unverified(self) -> list[Claim]:
+        """The words of those reviewers who have brought no quote that is in the code."""
+        claims = (self.claim, *self.also)
+        proven = {claim.provider for claim in claims if claim.verified}
+        return [claim for claim in claims if claim.provider not in proven]
+
+    def might_block(self, fail_on: str) -> bool:
+        """Whether it would block, if only its quote were found."""
+        return self.is_live and not self.blocks(fail_on) and any(claim.reaches(fail_on) for claim in self.unverified)
 
     def decided(self, decision: Decision) -> "Finding":
         return self._replace(status=decision.status, decisions=(*self.decisions, decision))

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ro import files, store
 from ro.errors import RoError
 from ro.providers.protocol import Json
-from ro.review import findings
+from ro.review import encoding, findings
 from ro.review.findings import Decision, Finding
 from ro.review.sending import material
 from ro.review.tracking import evidence, works
@@ -114,7 +114,7 @@ def decide(root: Path, finding_id: str, verb: str, reason: str, by: str | None =
         work, finding = _find(root, finding_id)
         if finding.status not in applies_to:
             raise RoError(f"{finding.id} is {finding.status}, so there is nothing to {verb}.")
-        finding = finding.decided(Decision(status, recording.clean(reason.strip()), by, time.time()))
+        finding = finding.decided(Decision(status, recording.clean(encoding.as_text(reason.strip())), by, time.time()))
         save(root, work, [finding])
     return finding
 

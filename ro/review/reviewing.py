@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from ro import templates
 from ro.config.keys.review import FAIL_ON
 from ro.errors import RoError
 from ro.providers.protocol import Json
@@ -10,7 +9,7 @@ from ro.review import rounds
 from ro.review.planning import holding, plans
 from ro.review.planning.holding import Held
 from ro.review.target import Target
-from ro.review.verdict import Coverage, Round
+from ro.review.verdict import Coverage, Round, why_incomplete
 from ro.runs.active import Result, Run
 
 
@@ -36,11 +35,6 @@ def execute(run: Run) -> Result:
 
 def result_of(round: Round, plan: str | None = None) -> Result:
     """A round as a run's result, which the review view can show."""
-    coverage, error = round.coverage, None
-    if coverage.not_reviewed:
-        gaps = templates.some([f"{file} ({reason})" for file, reason in coverage.not_reviewed], 3)
-        error = f"The review is incomplete: {' '.join(coverage.failures[:3]) or f'it did not cover {gaps}.'}"
-    elif not coverage.complete:
-        error = "The review is incomplete: every changed file was left out."
-    details = round.as_json() | {"plan": plan, "trees": round.trees}
+    coverage, details = round.coverage, round.as_json() | {"plan": plan, "trees": round.trees}
+    error = None if round.complete else why_incomplete(details)
     return Result(coverage.summary, ",".join(coverage.reviewers) or None, round.exit_code, error, details)

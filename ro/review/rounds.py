@@ -10,7 +10,6 @@ from ro.review.sending.calling import Answer
 from ro.review.sending.material import Omission
 from ro.review.subject import Subject
 from ro.review.tracking import coverage, merging, works
-from ro.review.tracking.evidence import Checker
 from ro.review.tracking.works import Work
 from ro.review.verdict import Coverage, Round
 from ro.runs import chat
@@ -84,7 +83,7 @@ def _repeated(config: Config, subject: Subject, work: Work) -> Round | None:
     if not last or not last.report["complete"] or {last.tree, entries[-1].tree} != {subject.new}:
         return None
     known = [finding for finding in ledger.of(work.number) if subject.concerns(finding)]
-    if briefing.is_contested(known, entries[-1]):
+    if briefing.needs_a_ruling(known, entries[-1], config[FAIL_ON]):
         return None
     return Round(entries[-1].number, known, Coverage.from_json(last.report), config[FAIL_ON], unchanged=True)
 
@@ -100,27 +99,23 @@ def _record(run: Run, work: Work, brief: Briefing, answers: list[Answer]) -> Rou
     ]
     latest = trees.edit(brief.store, None, {change.path: change.new for change in brief.files})
     snapshots.keep(run.root, f"review-{work.number}", latest)
-    former = {new: old for old, new in brief.renames.items()}
-    with revisions.reading(run.root) as read:
-        checker = Checker(subject, read, brief.is_unquotable)
-        reported = [claim for opinion in opinions for claim in opinion.claims]
-        claims = [checker.check(claim, former.get(claim.file), brief.sent_from) for claim in reported]
-        with store.transaction():
-            entries = ledger.rounds(work.number)
-            known = [merging.moved(finding, brief.renames, checker) for finding in ledger.of(work.number)]
-            is_new_round = bool(answers) or not entries
-            number = len(entries) + is_new_round
-            now = merging.updated(known, claims, rulings, checker, ledger.new_ids(run.root), number, subject)
-            shown = list(filter(subject.concerns, now))
-            result = Round(number, findings.ranked(shown), covered, brief.config[FAIL_ON], unchanged=not answers)
-            if is_new_round:
-                ledger.save(run.root, work.number, now)
-                _note_seen(work, brief, answers)
-                mended = {f.claim.file for f in now if f.status == "fixed" and f not in known}
-                coverage.forget_older(work.number, {c.path: c.new for c in brief.files if c.path in mended})
-                facts = (run.id, chat.current(), brief.started, subject.new, briefing.question(brief.config, subject))
-                report, standings = covered._asdict(), ledger.standings(now)
-                ledger.add_round(work.number, ledger.Entry(number, *facts, result.outcome, report, standings))
+    claims = [claim for opinion in opinions for claim in opinion.claims]
+    with brief.checker() as checker, store.transaction():
+        entries = ledger.rounds(work.number)
+        known = [merging.moved(finding, brief.renames, checker) for finding in ledger.of(work.number)]
+        is_new_round = bool(answers) or not entries
+        number = len(entries) + is_new_round
+        now = merging.updated(known, claims, rulings, checker, ledger.new_ids(run.root), number, subject)
+        shown = list(filter(subject.concerns, now))
+        result = Round(number, findings.ranked(shown), covered, brief.config[FAIL_ON], unchanged=not answers)
+        if is_new_round:
+            ledger.save(run.root, work.number, now)
+            _note_seen(work, brief, answers)
+            mended = {f.claim.file for f in now if f.status == "fixed" and f not in known}
+            coverage.forget_older(work.number, {c.path: c.new for c in brief.files if c.path in mended})
+            facts = (run.id, chat.current(), brief.started, subject.new, briefing.question(brief.config, subject))
+            report, standings = covered._asdict(), ledger.standings(now)
+            ledger.add_round(work.number, ledger.Entry(number, *facts, result.outcome, report, standings))
     return result
 
 

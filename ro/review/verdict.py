@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ro import templates
 from ro.errors import FAILED, OK, UNAVAILABLE, USAGE
 from ro.providers.protocol import Json
 from ro.review.findings import Finding
@@ -45,6 +46,15 @@ class Round(NamedTuple):
         return [finding for finding in self.findings if finding.blocks(self.fail_on)]
 
     @property
+    def unverified(self) -> list[Finding]:
+        """Those that are grave enough to block, and could not be checked."""
+        return [finding for finding in self.findings if finding.might_block(self.fail_on)]
+
+    @property
+    def complete(self) -> bool:
+        return self.coverage.complete and not self.unverified
+
+    @property
     def outcome(self) -> str:
         if any(finding.is_live for finding in self.findings):
             return "findings"
@@ -60,7 +70,9 @@ class Round(NamedTuple):
     def exit_code(self) -> int:
         if self.blocking:
             return FAILED
-        return OK if self.coverage.complete else USAGE if self.coverage.is_misuse else UNAVAILABLE
+        if self.complete:
+            return OK
+        return USAGE if self.coverage.is_misuse and not self.coverage.complete else UNAVAILABLE
 
     def as_json(self) -> Json:
         coverage = self.coverage
@@ -68,7 +80,8 @@ class Round(NamedTuple):
             "round": self.number,
             "outcome": self.outcome,
             "target": coverage.title,
-            "complete": coverage.complete,
+            "complete": self.complete,
+            "unverified": [finding.id for finding in self.unverified],
             "unchanged": self.unchanged,
             "author": coverage.author,
             "reviewers": list(coverage.reviewers),
@@ -79,3 +92,19 @@ class Round(NamedTuple):
             "not_reviewed": [omission._asdict() for omission in coverage.not_reviewed],
             "failures": list(coverage.failures),
         }
+
+
+def why_incomplete(review: Json) -> str:
+    """For a round, as JSON, that is not `complete`."""
+    if review["not_reviewed"]:
+        gaps = templates.some([f"{gap['file']} ({gap['reason']})" for gap in review["not_reviewed"]], 3)
+        cause = " ".join(review["failures"][:3]) or f"it did not cover {gaps}."
+    elif review.get("unverified"):
+        cause = f"{unverified(review['unverified'])} Check by hand, or review again to ask for a new quote."
+    else:
+        cause = "every changed file was left out."
+    return f"The review is incomplete: {cause}"
+
+
+def unverified(ids: list[str]) -> str:
+    return f"{templates.some(ids, 6)} could not be verified, as the quoted code was not found."

@@ -77,7 +77,10 @@ def test_findings_that_do_not_block_are_shown_and_old_ones_stay_out_of_other_wor
     told = let_go(chat.shell("ro findings dismiss F1 it is fine").edit(content=f"{BUGGY}#\n").stop())
     assert "F2 [low]" in told and "F1 was dismissed by a command in the shell of chat:claude:one" in told
     world.ro("findings", "reopen", "F1").expect()
-    assert "no findings" in let_go(chat.say().edit("other.py", "x = 1\n").stop())
+    for path in ("other.py", "later.py"):  # in the same work, and once that is committed
+        told = let_go(chat.say().edit(path, "x = 1\n").stop())
+        assert "nothing new" in told and "apart from this turn: F1, F2" in told and "no findings" not in told
+        world.commit()
 
 
 def test_chats_in_one_project_answer_only_for_their_own_work(world):

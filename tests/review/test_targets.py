@@ -128,7 +128,7 @@ def test_secrets_reach_neither_the_prompt_nor_the_copy(world):
     copied = world.base / "copied"
     quoting = finding(file=".env", evidence="canary")
     codex = world.fake("codex", Turn(reply(quoting), shell=f"cat * > {copied}"))
-    done = world.ro("review", "--json").expect().json
+    done = world.ro("review", "--json").expect(3).json
     for text in (codex.calls[0]["prompt"], copied.read_text()):
         assert "u = '[masked]'" in text
         assert not [secret for secret in ("canary", TOKEN, "MIIEvQ") if secret in text]

@@ -28,10 +28,12 @@ def review(world, code, *args, **options):
 def test_only_a_verified_finding_blocks(world):
     low = [finding(f"Nit {number}", severity="low") for number in range(4)]
     made_up = [finding("No file", file="gone.py"), finding("No quote", "os.system(x)"), finding("Empty", "")]
-    world.fake("codex", Turn(reply(*low, *made_up)), Turn(reply(*low, finding(severity="critical"))))
+    made_up = [found | {"severity": "medium"} for found in made_up]
+    world.fake("codex", Turn(reply(*low, *made_up)))
     done = review(world, 0)
     assert done["outcome"] == "findings" and [f["verified"] for f in done["findings"]] == [True] * 4 + [False] * 3
     review(world, 1, "--fail-on", "low")
+    world.fake("codex", Turn(reply(*low, finding(severity="critical"))))
     assert review(world, 1, "--fresh")["findings"][0]["severity"] == "critical"
 
 

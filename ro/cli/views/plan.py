@@ -8,7 +8,7 @@ from ro.cli.views import findings, review
 from ro.config.keys.review import FAIL_ON
 from ro.config.layers import Config
 from ro.providers.protocol import Json
-from ro.review import ledger
+from ro.review import ledger, verdict
 from ro.review.planning import plan_review, plans
 from ro.review.planning.plans import Plan
 from ro.review.tracking import works
@@ -30,6 +30,7 @@ def title(text: str) -> str:
 def state(config: Config, plan: Plan) -> Json:
     work, made = next((work.number for work in works.recent(config.root, plan.key)), 0), plan.approval
     text, rounds = made.text if made else plan.text, ledger.rounds(work)
+    found = ledger.of(work)
     return {
         "id": plan.id,
         "status": "approved" if made else "draft",
@@ -42,7 +43,8 @@ def state(config: Config, plan: Plan) -> Json:
         "changed_since": plans.has_changed(plan, text),
         "reviewed": plan_review.was_reviewed(text, rounds),
         "rounds": [entry.outcome for entry in rounds],
-        "findings": [finding.as_json(config[FAIL_ON]) for finding in ledger.of(work)],
+        "findings": [finding.as_json(config[FAIL_ON]) for finding in found],
+        "unverified": [finding.id for finding in found if finding.might_block(config[FAIL_ON])],
     }
 
 
@@ -59,6 +61,8 @@ def standing(state: Json) -> Iterator[str]:
         yield "This text has had no complete review."
     if blocking := [finding["id"] for finding in state["findings"] if finding["blocking"]]:
         yield f"Blocking findings are open: {', '.join(blocking)}."
+    if state["unverified"]:
+        yield verdict.unverified(state["unverified"])
 
 
 def in_full(state: Json, others: list[Plan]) -> str:

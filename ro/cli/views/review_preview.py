@@ -6,7 +6,6 @@ from ro.cli.views import review
 from ro.config.keys.providers import CONSULTANTS
 from ro.providers import consultant
 from ro.providers.protocol import Call, Json
-from ro.review.sending import reply
 from ro.review.sending.briefing import Briefing, Errand
 from ro.review.subject import Subject
 from ro.runs import asking
@@ -41,7 +40,7 @@ def _call(briefing: Briefing, errand: Errand) -> Json:
     first, *others = asking.likely_order(briefing.config, errand.seat)
     prompt, root = briefing.prompt(errand), briefing.config.root
     if first in CONSULTANTS:
-        prompt = consultant.prompt(Call(prompt, root, schema=reply.SCHEMA, project=root))
+        prompt = consultant.prompt(Call(prompt, root, schema=errand.schema, project=root))
     return {
         "provider": first,
         "fallback": others,

@@ -131,7 +131,8 @@ def _judged(turn: Turn, config: Config, rules: Rules, case: Case) -> tuple[list[
 
     own = [finding for finding in result.findings if _is_its_own(finding, result, case, turn.findings)]
     blocking = [finding for finding in own if finding.blocks(result.fail_on)]
-    tried = tried._replace(findings=list(dict.fromkeys([*turn.findings, *(finding.id for finding in blocking)])))
+    grave = [*blocking, *(finding for finding in own if finding.might_block(result.fail_on))]
+    tried = tried._replace(findings=list(dict.fromkeys([*turn.findings, *(finding.id for finding in grave)])))
     if result.coverage.failures:  # an outage leaves earlier findings open, and those must not block
         blocking = [finding for finding in blocking if _is_new(finding, result)]
     if blocking and rules.circuit_breaker and turn.blocks < MAX_BLOCKS and case.digest not in turn.blocked:
@@ -139,7 +140,14 @@ def _judged(turn: Turn, config: Config, rules: Rules, case: Case) -> tuple[list[
         reason = wording.block(turn.chat, case.kind, blocking, MAX_BLOCKS - turn.blocks - 1)
         return list(wording.held(blocking, result)), reason
     turns.save(tried if blocking or result.coverage.failures else tried._replace(failed=turn.failed))
-    return list(wording.let_go(case.kind, own, result)), ""
+    return list(wording.let_go(case.kind, own, _open_elsewhere(turn.root, own, result), result)), ""
+
+
+def _open_elsewhere(root: Path, own: Sequence[Finding], result: Round) -> list[str]:
+    """The ids of the open findings that are not this turn's to answer for."""
+    known = [*result.findings, *(finding for work in ledger.current(root) for finding in ledger.of(work.number))]
+    own_ids = {finding.id for finding in own}
+    return list(dict.fromkeys(finding.id for finding in known if finding.is_live and finding.id not in own_ids))
 
 
 def _reviewed(run: Run, case: Case) -> tuple[Record, Round | None]:

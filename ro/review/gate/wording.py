@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ro import secrets, templates
+from ro.review import encoding, verdict
 from ro.review.findings import Finding
 from ro.review.verdict import Round
 
@@ -33,15 +34,24 @@ def held(blocking: Sequence[Finding], result: Round) -> Iterator[str]:
     yield HOW_TO_SKIP
 
 
-def let_go(kind: str, own: Sequence[Finding], result: Round) -> Iterator[str]:
+def let_go(kind: str, own: Sequence[Finding], others: Sequence[str], result: Round) -> Iterator[str]:
+    """`others` are the ids of open findings that the turn does not answer for."""
     covered, live = result.coverage, [finding for finding in own if finding.is_live]
     blocking = [finding for finding in live if finding.blocks(result.fail_on)]
+    unverified = [finding.id for finding in live if finding.might_block(result.fail_on)]
     if not covered.complete:
         causes = covered.failures[:2] or ["Some files could not be." if covered.not_reviewed else "All was left out."]
         yield f"not reviewed{' in full' * bool(covered.reviewers)}. {' '.join(causes)}"
+    elif unverified:
+        yield f"the review is incomplete: {verdict.unverified(unverified)}"
     elif result.number:
-        found = f"{templates.counted(len(live), 'open finding')}, {len(blocking)} blocking" if live else "no findings"
+        if live:
+            found = f"{templates.counted(len(live), 'open finding')}, {len(blocking)} blocking"
+        else:
+            found = "nothing new" if others else "no findings"
         yield f"{' and '.join(covered.reviewers)} reviewed {SUBJECTS[kind]}: {found}."
+    if others:
+        yield f"Still open, apart from this turn: {templates.some(others, MAX_LISTED)}; see `ro findings`."
     yield from _listed(live)
     yield from _closed_from_a_chat(own)
     yield from _caveats(result)
@@ -92,11 +102,14 @@ def _closed_from_a_chat(known: Sequence[Finding]) -> Iterator[str]:
 def _listed(findings: Sequence[Finding]) -> Iterator[str]:
     for finding in findings[:MAX_LISTED]:
         claim = finding.claim
-        yield " ".join(f"{finding.id} [{claim.severity}] {claim.title} ({claim.file}:{claim.line_start})".split())
+        grade = claim.severity if claim.verified else f"{claim.severity}, unverified"
+        yield " ".join(f"{finding.id} [{grade}] {claim.title} ({claim.file}:{claim.line_start})".split())
     if len(findings) > MAX_LISTED:
         yield "`ro findings` lists the rest."
 
 
 def _printable(text: str) -> str:
     """The hosts put it on a terminal."""
-    return "".join(char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text)
+    return "".join(
+        char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in encoding.as_text(text)
+    )

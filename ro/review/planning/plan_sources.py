@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ro import files, paths
 from ro.errors import RoError
 from ro.providers.protocol import Json
+from ro.review import encoding
 
 MAX_BYTES = 400_000  # an approved plan goes whole into each part of a review
 _PLAN_FILE = re.compile(rb'(?<!\\)"planFilePath": ?("(?:[^"\\]|\\.)*")')
@@ -55,13 +56,13 @@ def file_of_chat(chat: str) -> Path | None:
     named: list[Path] = []
     for transcript in paths.claude_home().glob(f"projects/*/{session}.jsonl"):
         with transcript.open("rb") as lines:
-            named += [Path(json.loads(found)) for line in lines for found in _PLAN_FILE.findall(line)]
+            named += [Path(encoding.as_path(json.loads(found))) for line in lines for found in _PLAN_FILE.findall(line)]
     return next((path for path in reversed(named) if "-agent-" not in path.name and path.is_file()), None)
 
 
 def presented(given: Json, chat: str) -> Draft:
     """From the input of Claude Code's tool that puts a plan to the user."""
-    file = given.get("planFilePath") or file_of_chat(chat)
+    file = encoding.as_path(given.get("planFilePath") or "") or file_of_chat(chat)
     if file and not given.get("plan"):
         return of_file(Path(file))
     return of_text(given.get("plan") or "", os.path.realpath(file) if file else "")
@@ -69,15 +70,16 @@ def presented(given: Json, chat: str) -> Draft:
 
 def proposed(stop: Json) -> Draft | None:
     """The plan that Codex ends a turn with. In its plan mode, only the transcript still has it."""
-    for message in (stop.get("last_assistant_message") or "", _last_message(stop.get("transcript_path"))):
+    transcript = encoding.as_path(stop.get("transcript_path") or "")
+    for message in (stop.get("last_assistant_message") or "", _last_message(transcript)):
         text, closing, _ = f"\n{message}".partition(f"\n{_OPENING}")[2].rpartition(_CLOSING)
         if closing and text.strip():
             return of_text(text)
     return None
 
 
-def _last_message(transcript: str | None) -> str:
-    if not transcript or not os.path.isfile(transcript):
+def _last_message(transcript: str) -> str:
+    if not os.path.isfile(transcript):
         return ""
     with open(transcript, "rb") as file:
         if file.seek(max(0, os.path.getsize(transcript) - 4 * MAX_BYTES)):

@@ -3,19 +3,23 @@
 import hashlib
 import itertools
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from ro import secrets, templates
 from ro.config.keys.providers import EFFORT, HOSTS, MODEL
-from ro.config.keys.review import EXCLUDE, MAX_CALLS
+from ro.config.keys.review import EXCLUDE, FAIL_ON, MAX_CALLS
 from ro.config.layers import Config
 from ro.content import library
 from ro.errors import RoError
 from ro.memory import recall
 from ro.providers import registry
-from ro.review import ledger
-from ro.review.findings import Finding
-from ro.review.sending import exclusions, material, patches, reviewers
+from ro.providers.protocol import Json
+from ro.review import encoding, ledger
+from ro.review.findings import Claim, Finding
+from ro.review.sending import exclusions, material, patches, reply, reviewers
 from ro.review.sending.material import Omission
 from ro.review.sending.patches import Part, Patch
 from ro.review.sending.reviewers import Seat
@@ -39,6 +43,14 @@ class Errand(NamedTuple):
     place: tuple[int, int]  # which part of how many
     asked: tuple[Finding, ...]
     is_partial: bool  # some of the change was seen before, and is not sent again
+
+    @property
+    def wants_quotes(self) -> bool:
+        return any(finding.unverified for finding in self.asked)
+
+    @property
+    def schema(self) -> Json:
+        return reply.schema(self.wants_quotes)
 
 
 def lens(config: Config, subject: Subject) -> str:
@@ -96,14 +108,28 @@ class Briefing:
     def is_unquotable(self, path: str) -> bool:
         return self.is_hidden(path) or self._omitted.get(path) in (exclusions.BINARY, material.TOO_LARGE)
 
+    @contextmanager
+    def checker(self) -> Iterator[evidence.Checker]:
+        """For one thread."""
+        with revisions.reading(self.config.root) as read:
+            yield evidence.Checker(self.subject, read, self.is_unquotable, partial(revisions.files, self.config.root))
+
+    def checked(self, claims: list[Claim]) -> list[Claim]:
+        if not claims:
+            return []
+        former = {new: old for old, new in self.renames.items()}
+        with self.checker() as checker:
+            return [checker.check(claim, former, self.sent_from) for claim in claims]
+
     def prompt(self, errand: Errand) -> str:
-        return templates.render(
+        text = templates.render(
             "prompts/review.md",
             **self._values,
             errand=errand,
             can_read=errand.seat[0] in HOSTS,
             diff=errand.part.text(self.store) if errand.part else "",
         )
+        return encoding.as_text(text)
 
     def _errands(self, seat: Seat) -> list[Errand]:
         live = tuple(finding for finding in self.known if finding.is_live)
@@ -125,7 +151,8 @@ class Briefing:
 
     def _has_news(self) -> bool:
         last = self.rounds[-1]
-        return last.tree != self.subject.new or not last.report["complete"] or is_contested(self.known, last)
+        is_repeated = last.tree == self.subject.new and last.report["complete"]
+        return not is_repeated or needs_a_ruling(self.known, last, self.config[FAIL_ON])
 
     def _left_behind(self, paths: set[str]) -> list[Difference]:
         """Files with open findings that are no part of the change now: committed meanwhile, renamed or put back."""
@@ -153,8 +180,7 @@ class Briefing:
 
     def _shared_values(self) -> dict[str, object]:
         names = [change.path for change in self.files]
-        with revisions.reading(self.config.root) as read:
-            checker = evidence.Checker(self.subject, read, self.is_unquotable)
+        with self.checker() as checker:
             self.known = [merging.moved(finding, {}, checker) for finding in self.known]
             code_now = {finding.id: checker.excerpt(finding.claim) for finding in self.known if finding.is_live}
         memory = recall.recall(self.config, " ".join([self.subject.focus, *names[:MAX_LISTED]])).passages
@@ -173,6 +199,8 @@ class Briefing:
         }
 
 
-def is_contested(known: list[Finding], since: ledger.Entry) -> bool:
-    """Whether a dispute has come up that no reviewer has heard."""
+def needs_a_ruling(known: list[Finding], since: ledger.Entry, fail_on: str) -> bool:
+    """Whether a grave finding still lacks its quote, or a dispute has come up that no reviewer has heard."""
+    if any(finding.might_block(fail_on) for finding in known):
+        return True
     return any(finding.status == "disputed" and finding.decisions[-1].at > since.created for finding in known)

@@ -1,7 +1,7 @@
 """Putting a round's errands to the reviewers."""
 
 from collections import deque
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +13,8 @@ from ro.config.keys.runs import PARALLEL
 from ro.errors import UNAVAILABLE, USAGE, RoError
 from ro.process import clock
 from ro.providers.protocol import Call, Json, Outcome, Reply
-from ro.review.sending import reply
+from ro.review.findings import Claim
+from ro.review.sending import reply, requoting
 from ro.review.sending.briefing import Briefing, Errand, digest
 from ro.review.sending.reply import Opinion
 from ro.review.sending.reviewers import Seat
@@ -71,19 +72,29 @@ class _Panel:
         prompt = self._briefing.prompt(errand)
         who = f" by {errand.seat[0]}" if len(self._briefing.seats) > 1 else ""
         name = "review {}/{}{} #{}".format(*errand.place, who, digest(prompt, errand.seat, self._briefing.lens)[:8])
+        call = Call(prompt, self._view, isolated=True, schema=errand.schema, effort="high")
         try:
-            provider, value = self._run.step(name, partial(self._verdict, errand.seat, prompt))
+            provider, value, session = self._run.step(name, partial(self._verdict, errand.seat, call))
         except _NoVerdict as failure:
             return Answer(errand, failure.opinion, secrets.mask(str(failure)), failure.exit_code == USAGE)
-        return Answer(errand, self._opinion(provider, value))
+        opinion = self._opinion(provider, value)
+        if not all(claim.verified for claim in opinion.claims):
+            first = Reply(Outcome.OK, session=session, provider=provider)
+            with suppress(_NoVerdict):  # the findings stay, unverified
+                again = self._run.step(f"quotes for {name}", partial(self._requoted, call, first, opinion.claims))
+                opinion = opinion._replace(
+                    claims=requoting.mended(opinion.claims, self._opinion(provider, again).claims)
+                )
+        return Answer(errand, opinion)
 
     def _opinion(self, provider: str, value: Json) -> Opinion:
+        """With its claims checked against the code."""
         found = reply.opinion(provider, value)
         claims = [claim._replace(file=claim.file.removeprefix(f"{self._view}/")) for claim in found.claims]
-        return found._replace(claims=claims)
+        return found._replace(claims=self._briefing.checked(claims))
 
-    def _verdict(self, seat: Seat, prompt: str) -> tuple[str, Json]:
-        call = Call(prompt, self._view, isolated=True, schema=reply.SCHEMA, effort="high")
+    def _verdict(self, seat: Seat, call: Call) -> tuple[str, Json, str]:
+        """Who answered, what, and in which conversation."""
         first = self._ask(seat, call)
         try:
             value = reply.parse(first.answer)
@@ -94,11 +105,17 @@ class _Panel:
             assert isinstance(masked, dict)
             opinion = self._opinion(first.provider, masked)._replace(rulings=[])
             raise _NoVerdict(f"{first.provider} could not review it: {opinion.summary[:300]}", opinion)
-        return first.provider, value
+        return first.provider, value, first.session
 
     def _repaired(self, call: Call, first: Reply, fault: str) -> Json:
         self._run.say(f"{first.provider}: its reply is not valid ({fault}); asking once more")
-        short = templates.render("prompts/review_repair.md", fault=fault)
+        return self._followed_up(call, first, templates.render("prompts/review_repair.md", fault=fault))
+
+    def _requoted(self, call: Call, first: Reply, claims: list[Claim]) -> Json:
+        self._run.say(f"{first.provider}: not all that it quotes is in the code; asking once more")
+        return self._followed_up(call, first, requoting.prompt(claims))
+
+    def _followed_up(self, call: Call, first: Reply, short: str) -> Json:
         whole = call._replace(prompt=f"{call.prompt}\n\n{short}")
         second = self._ask((first.provider,), whole, (first, call._replace(prompt=short)))
         try:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ro.config.keys.review import SEVERITIES
 from ro.providers.protocol import Json
+from ro.review import encoding
 from ro.review.findings import Claim
 from ro.runs.schemas import record
 
@@ -28,12 +29,7 @@ _FINDING = record(
     same_as=_TEXT,
 )
 _RULING = record(id=_TEXT, status={"type": "string", "enum": ["fixed", "open", "withdrawn"]}, reason=_TEXT)
-SCHEMA = record(
-    reviewed={"type": "boolean"},
-    summary=_TEXT,
-    earlier={"type": "array", "items": _RULING},
-    findings={"type": "array", "items": _FINDING},
-)
+_QUOTING_RULING = record(**_RULING["properties"], file=_TEXT, evidence=_TEXT)
 
 
 class Ruling(NamedTuple):
@@ -43,6 +39,8 @@ class Ruling(NamedTuple):
     id: str
     status: str
     reason: str
+    file: str = ""
+    evidence: str = ""  # a new quote, for a finding that had none in the code
 
 
 class Opinion(NamedTuple):
@@ -50,6 +48,11 @@ class Opinion(NamedTuple):
     summary: str
     rulings: list[Ruling]
     claims: list[Claim]
+
+
+def schema(with_quotes: bool) -> Json:
+    """`with_quotes`, a ruling can bring a quote."""
+    return _reply(_QUOTING_RULING if with_quotes else _RULING)
 
 
 def parse(answer: str) -> Json:
@@ -69,8 +72,19 @@ def opinion(provider: str, reply: Json) -> Opinion:
     return Opinion(provider, reply["summary"][:MAX_TEXT].strip(), rulings, claims)
 
 
+def _reply(ruling: Json) -> Json:
+    return record(
+        reviewed={"type": "boolean"},
+        summary=_TEXT,
+        earlier={"type": "array", "items": ruling},
+        findings={"type": "array", "items": _FINDING},
+    )
+
+
 def _tidied(fields: Json) -> Json:
     tidy = {key: value[:MAX_TEXT] if isinstance(value, str) else value for key, value in fields.items()}
+    if "file" in tidy:
+        tidy["file"] = encoding.as_path(tidy["file"])
     return tidy | {key: tidy[key].strip().upper() for key in ("id", "same_as") if key in tidy}
 
 
@@ -88,5 +102,6 @@ def _in_range(claim: Claim) -> Claim:
 def _validator() -> Callable[[object], object]:
     import fastjsonschema
 
-    validate: Callable[[object], object] = fastjsonschema.compile(SCHEMA)
+    either_ruling = _QUOTING_RULING | {"required": _RULING["required"]}
+    validate: Callable[[object], object] = fastjsonschema.compile(_reply(either_ruling))
     return validate

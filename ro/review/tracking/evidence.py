@@ -2,40 +2,63 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, lru_cache
 
-from ro import secrets
 from ro.review.findings import Claim
 from ro.review.sending import material
 from ro.review.subject import PLAN_FILE, Subject
+from ro.review.tracking import quotes
 
 AROUND = 2
+MAX_NAMESAKES = 50
 MAX_CODE_LINES = 14
 MAX_CODE_WIDTH = 240
 
 
 class Checker:
-    """`read` gives a file of a tree. Files that `is_hidden` are never opened, so none of their text can show."""
+    """`read` gives a file of a tree, and `files` its paths.
+
+    Files that `is_hidden` are never opened, so none of their text can show.
+    """
 
     def __init__(
-        self, subject: Subject, read: Callable[[str, str], bytes | None], is_hidden: Callable[[str], bool]
+        self,
+        subject: Subject,
+        read: Callable[[str, str], bytes | None],
+        is_hidden: Callable[[str], bool],
+        files: Callable[[str], list[str]] = lambda tree: [],
     ) -> None:
         self._subject, self._read, self._is_hidden = subject, read, is_hidden
-        self._text = lru_cache(2)(self._load)
+        self._text, self._files = lru_cache(2)(self._load), cache(files)
 
-    def check(self, claim: Claim, renamed_from: str | None = None, earlier: Sequence[str] = ()) -> Claim:
-        """With its place corrected from its quote, or unverified. Removed lines may be from `earlier` trees too."""
-        for file in _spellings(claim.file) + [PLAN_FILE] * self._subject.is_plan:
-            if found := self.in_code(claim._replace(file=file)):
+    def check(self, claim: Claim, former: Mapping[str, str] = {}, earlier: Sequence[str] = ()) -> Claim:
+        """With its place corrected from its quote, or unverified.
+
+        Removed lines may be from `earlier` trees too, and from under a file's `former` name.
+        """
+
+        def found_in(file: str) -> Claim | None:
+            there = claim._replace(file=file)
+            if found := self.in_code(there):
                 return found
             for tree in (self._subject.old, *earlier):
-                if found := _placed(claim._replace(file=file), self._text(tree, renamed_from or file), "-"):
+                if found := _placed(there, self._text(tree, former.get(file, file)), "-"):
                     return found._replace(found_in="removed")
+            return None
+
+        for file in _spellings(claim.file) + [PLAN_FILE] * self._subject.is_plan:
+            if found := found_in(file):
+                return found
+        namesakes = self._namesakes(claim.file)
+        holders = [found for file in namesakes if (found := found_in(file))] if len(namesakes) <= MAX_NAMESAKES else []
+        if len(holders) == 1:
+            return holders[0]
         # What was planned and is missing has no code to quote.
-        if in_plan := _placed(claim, material.safe_text(_encoded(self._subject.plan)), "+"):
+        if in_plan := _placed(claim, material.safe_text(self._subject.plan.encode(errors="replace")), "+"):
             return in_plan._replace(found_in="plan", line_start=claim.line_start, line_end=claim.line_end)
-        return claim._replace(verified=False, found_in="", code="", code_start=0)
+        file = namesakes[0] if len(namesakes) == 1 else claim.file
+        return claim._replace(file=file, verified=False, found_in="", code="", code_start=0)
 
     def in_code(self, claim: Claim) -> Claim | None:
         """Where its quote stands now, if it still does."""
@@ -46,6 +69,15 @@ class Checker:
         """What is at its place now."""
         claim = self.in_code(claim) or claim
         return _code(self._text(self._subject.new, claim.file), claim.line_start, claim.line_end)[0]
+
+    def _namesakes(self, file: str) -> list[str]:
+        """The files whose path ends in this one; else the longest path in which this one ends."""
+        endings = tuple(f"/{spelling}" for spelling in _spellings(file))
+        paths = {*self._files(self._subject.new), *self._files(self._subject.old)}
+        if found := [path for path in paths if f"/{path}".endswith(endings)]:
+            return found
+        inner = [path for path in paths if any(ending.endswith(f"/{path}") for ending in endings)]
+        return sorted(inner, key=len)[-1:]
 
     def _load(self, tree: str, path: str) -> bytes:
         data = None if self._is_hidden(path) else self._read(tree, path)
@@ -61,57 +93,20 @@ def squeezed(quote: str) -> str:
 
 
 def _placed(claim: Claim, text: bytes, side: str) -> Claim | None:
-    for quote in _readings(claim.evidence, side) if text else ():
-        if place := min(_places(text, quote), key=lambda lines: abs(lines[0] - claim.line_start), default=None):
-            is_right = claim.line_start <= place[0] and place[1] <= claim.line_end <= text.count(b"\n") + 1
-            start, end = (claim.line_start, claim.line_end) if is_right else place
-            code, code_start = _code(text, *place)
-            return claim._replace(verified=True, line_start=start, line_end=end, code=code, code_start=code_start)
-    return None
-
-
-def _encoded(text: str) -> bytes:
-    return text.encode(errors="replace")
+    if not (places := text and quotes.places(text, claim.evidence, side)):
+        return None
+    place = min(places, key=lambda lines: abs(lines[0] - claim.line_start))
+    is_right = claim.line_start <= place[0] and place[1] <= claim.line_end <= text.count(b"\n") + 1
+    start, end = (claim.line_start, claim.line_end) if is_right else place
+    code, code_start = _code(text, *place)
+    return claim._replace(verified=True, line_start=start, line_end=end, code=code, code_start=code_start)
 
 
 def _spellings(file: str) -> list[str]:
-    """Models write `./a.py`, `b/a.py` as in the diff, or `a.py:12`."""
-    plain = posixpath.normpath(re.sub(r":\d+(-\d+)?$", "", file.strip()))
+    """Models write `./a.py`, `b/a.py` as in the diff, `a.py:12` or `.../a.py`."""
+    plain = re.sub(r"(:\d+)+(-\d+)?$|^\.\.\./", "", file.strip().strip("`").replace("\\", "/"))
+    plain = posixpath.normpath(plain)
     return list(dict.fromkeys([file, plain, re.sub("^[ab]/", "", plain)]))
-
-
-def _readings(quote: str, side: str) -> Iterator[str]:
-    """As it is; out of its backticks; and without the marks of a diff or the numbers of a listing."""
-    yield quote
-    quote = re.sub(r"\A\s*```\w*\n", "", quote).strip().strip("`")
-    yield quote
-    other_side = "-" if side == "+" else "+"
-    yield "\n".join(line.removeprefix(side) for line in quote.split("\n") if not line.startswith(other_side))
-    yield re.sub(r"(?m)^[ \t]*\d+[:|\t→ ]", "", quote)
-
-
-def _places(text: bytes, quote: str) -> Iterator[tuple[int, int]]:
-    """The first and last line of each occurrence, whatever the spacing. A line of dots stands for any text."""
-    passages = [_encoded(passage).split() for passage in re.split(r"(?m)^[ \t]*(?:\.\.\.|…)[ \t]*$", quote)]
-    plain = quote.replace(secrets.MASK, "")
-    if not re.search(r"\w", plain) or len(squeezed(plain)) < 3:
-        return
-    first, *rest = (_pattern(words) for words in passages if words)
-    line, counted = 1, 0
-    for found in first.finditer(text):
-        end = found.end()
-        for passage in rest:
-            if not (later := passage.search(text, end)):
-                return
-            end = later.end()
-        line, counted = line + text.count(b"\n", counted, found.start()), found.start()
-        yield line, line + text.count(b"\n", counted, end)
-
-
-def _pattern(words: list[bytes]) -> re.Pattern[bytes]:
-    """A quote is masked by itself, and so may have a mask where the whole file needs none."""
-    exact = rb"\s*".join(map(re.escape, words))
-    return re.compile(exact.replace(re.escape(secrets.MASK.encode()), rb"(?:\[masked\]|[\w+/=.-]{1,200}+)"))
 
 
 def _code(text: bytes, start: int, end: int) -> tuple[str, int]:

@@ -55,7 +55,8 @@ def updated(
     again: dict[str, list[Claim]] = {}
     for index, finding_id in matches.items():
         again.setdefault(finding_id, []).extend(reported[index])
-    findings = [_ruled(finding, rulings, tree) if finding.id not in again else finding for finding in known]
+    findings = [_requoted(finding, rulings, checker) for finding in known]
+    findings = [_ruled(finding, rulings, tree) if finding.id not in again else finding for finding in findings]
     findings = [_reported_again(f, again[f.id], tree) if f.id in again else f for f in findings]
     taken = {finding.fingerprint for finding in known}
     for index, (claim, *also) in enumerate(reported):
@@ -104,6 +105,19 @@ def _likeness(finding: Finding, claim: Claim, stands: bool) -> float:
         return 0
     score = max(similarity.similar(earlier.text, claim.text) for earlier in (old, *finding.also))
     return score if score >= (SAME_QUOTE if same_quote else similarity.SAME_DEFECT) else 0
+
+
+def _requoted(finding: Finding, rulings: list[Ruling], checker: Checker) -> Finding:
+    """With the quote that a ruling brings for words that had none."""
+    for ruling in rulings:
+        if ruling.id == finding.id and ruling.status == "open" and ruling.evidence and finding.unverified:
+            lacking = max(finding.unverified, key=lambda claim: claim.weight)
+            quoted = checker.check(lacking._replace(file=ruling.file or lacking.file, evidence=ruling.evidence))
+            if quoted.verified:
+                others = [claim for claim in (finding.claim, *finding.also) if claim != lacking]
+                claim, *also = sorted([quoted, *others], key=lambda claim: claim.weight, reverse=True)
+                finding = finding._replace(claim=claim, also=tuple(also))
+    return finding
 
 
 def _ruled(finding: Finding, rulings: list[Ruling], tree: str) -> Finding:

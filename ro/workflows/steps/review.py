@@ -6,9 +6,10 @@ from ro.config.keys.providers import PROVIDERS
 from ro.config.setting import Setting, count, switch
 from ro.errors import RoError
 from ro.providers.protocol import Json
-from ro.review import ledger, reviewing, rounds, target
+from ro.review import ledger, rounds, target
 from ro.review.subject import Subject
 from ro.review.tracking import works
+from ro.review.verdict import why_incomplete
 from ro.runs import asking
 from ro.workflows import agents, staff
 from ro.workflows.agents import Brief
@@ -38,12 +39,12 @@ def outline(options: Options) -> Outline:
 
 def run(job: Job, options: Options) -> None:
     shares = {name: set(files) for name, files in job.authors.items()} if options[BY_AUTHOR] else {}
-    is_complete = False
+    reviews: list[Json] = []  # those of the latest round
     history: list[list[Json]] = []  # what blocked in each round
     for cycle in range(1, _cycles(options) + 1):
         tested = verdict.of(job, job.tree, f"before review {cycle}") if job.tests.command else None
         if not (tested and tested.new):  # broken code is mended first
-            is_complete = _review(job, options, cycle, shares, is_first=not history)
+            reviews = _review(job, options, cycle, shares, is_first=not history)
             history.append([finding for finding in job.findings if finding["blocking"]])
         blocking = history[-1] if history else []
         if not (blocking or (tested and tested.failing)) or cycle == _cycles(options):
@@ -56,16 +57,15 @@ def run(job: Job, options: Options) -> None:
             break
     if not history:
         job.unchecked.append("The work was not reviewed, as its tests fail.")
-    elif not is_complete:
-        job.unchecked.append("The review is incomplete: some changed files could not be shown to a reviewer.")
+    job.unchecked += dict.fromkeys(why_incomplete(review) for review in reviews if not review["complete"])
 
 
 def _cycles(options: Options) -> int:
     return options[CYCLES] if options[FIX] else 1
 
 
-def _review(job: Job, options: Options, cycle: int, shares: dict[str, set[str]], is_first: bool) -> bool:
-    """Whether it was complete. `shares` are each family's files, if the other is to review them."""
+def _review(job: Job, options: Options, cycle: int, shares: dict[str, set[str]], is_first: bool) -> list[Json]:
+    """`shares` are each family's files, if the other is to review them."""
     subjects = [whole := _subject(job)._replace(focus=options[FOCUS])]
     if len(shares) > 1:
         shares[whole.author or ""] |= set(job.code.changed(job.start, job.tree)).difference(*shares.values())
@@ -80,7 +80,7 @@ def _review(job: Job, options: Options, cycle: int, shares: dict[str, set[str]],
     job.checkers.update(name for review in reviews for name in review["reviewers"])
     if not any(review["round"] for review in reviews):
         job.note("There was nothing to review.")
-    return all(review["complete"] for review in reviews)
+    return reviews
 
 
 def _subject(job: Job) -> Subject:
@@ -105,7 +105,7 @@ def _one_review(job: Job, cycle: int, subject: Subject) -> Json:
             result = rounds.review(job.run, subject)
         if result.coverage.failures and not result.coverage.complete:  # not recorded, so `ro resume` asks again
             job.reviews.append(result.as_json() | labels)
-            raise RoError(str(reviewing.result_of(result).error), result.exit_code)
+            raise RoError(why_incomplete(result.as_json()), result.exit_code)
         return result.as_json()
 
     labels = {"cycle": cycle, "adversarial": subject.adversarial}

@@ -1,0 +1,81 @@
+"""Finding a model's quote in a text, although models lay code out anew and leave parts of it out."""
+
+import re
+from collections.abc import Iterator
+
+from ro import secrets
+
+LEAST_CHARACTERS = 3
+
+_MASK = re.escape(secrets.MASK)  # the pattern of what stands for a secret
+_MARKS = "'\"`‘’“”"
+_CLOSERS = ")]}>"
+_DOTS = r"(?:\.\.\.|…)"
+_LINE_OF_DOTS = rf"(?m)^[ \t]*(?:#|//|/\*)?[ \t]*{_DOTS}[ \t]*(?:\*/)?[ \t]*$"
+_ANY_DOTS = rf"{_LINE_OF_DOTS}|/\*\s*{_DOTS}\s*\*/|\[{_DOTS}\]|,?\s?{_DOTS},?"
+_SPACE = r"(?:\s|\\\r?\n|\xc2\xa0)*+"
+
+
+def places(text: bytes, quote: str, side: str) -> list[tuple[int, int]]:
+    """The first and last line of each occurrence. `side` is the mark that the text's lines have in a diff."""
+    for dots in (_LINE_OF_DOTS, _ANY_DOTS):  # inline dots may be the code's own
+        for reading in dict.fromkeys(_readings(quote, side)):
+            if found := list(_occurrences(text, re.split(dots, reading))):
+                return found
+    return []
+
+
+def _readings(quote: str, side: str) -> Iterator[str]:
+    """As it is; out of its backticks; without a diff's marks or a listing's numbers; and with `\\n` as a break."""
+    yield quote
+    quote = re.sub(r"\A\s*```\w*\n", "", quote).strip().strip("`")
+    yield quote
+    other_side = "-" if side == "+" else "+"
+    yield "\n".join(line.removeprefix(side) for line in quote.split("\n") if not line.startswith(other_side))
+    yield re.sub(r"(?m)^[ \t]*\d+[:|\t→ ]", "", quote)
+    yield re.sub(r"\\[nrt]", "\n", quote)
+
+
+def _occurrences(text: bytes, passages: list[str]) -> Iterator[tuple[int, int]]:
+    """Of these passages in this order, with any text between them."""
+    plain = re.sub(rf"{_MASK}|\s", "", "".join(passages))
+    if not re.search(r"\w", plain) or len(plain) < LEAST_CHARACTERS:
+        return
+    first, *rest = (_pattern(tokens) for tokens in map(_tokens, passages) if tokens)
+    latest = [(-1, -1)] * len(rest)  # kept, so that many beginnings do not each search the whole text
+    line, counted = 1, 0
+    for found in first.finditer(text):
+        end = found.end()
+        for index, passage in enumerate(rest):
+            if latest[index][0] < end:
+                if not (later := passage.search(text, end)):
+                    return
+                latest[index] = later.span()
+            end = latest[index][1]
+        line += text.count(b"\n", counted, found.start())
+        counted = found.start()
+        yield line, line + text.count(b"\n", counted, end)
+
+
+def _tokens(passage: str) -> list[str]:
+    """Words and single signs, less the backslashes and commas that only layout calls for."""
+    passage = re.sub(rf"(?m)\\(?=[{_MARKS}]|\s*$)", "", passage)
+    passage = re.sub(rf",(?=\s*(?:[{re.escape(_CLOSERS)}]|\Z))", "", passage)
+    return re.findall(rf"{_MASK}|[A-Za-z0-9_]+|\S", passage)
+
+
+def _pattern(tokens: list[str]) -> re.Pattern[bytes]:
+    first, *rest = tokens
+    parts = [_token_pattern(first)]
+    for token in rest:
+        comma = f"(?:,{_SPACE})?" if token in _CLOSERS else ""
+        parts.append(_SPACE + comma + _token_pattern(token))
+    return re.compile("".join(parts).encode(errors="replace"))
+
+
+def _token_pattern(token: str) -> str:
+    if re.fullmatch(_MASK, token):  # a quote is masked by itself, so it may have a mask where the file needs none
+        return rf"(?:{_MASK}|[\w+/=.-]{{1,200}}+)"
+    if token in _MARKS:
+        return rf"\\?(?:{'|'.join(_MARKS)})"
+    return re.escape(token.encode(errors="replace").decode())
