@@ -53,6 +53,7 @@ class Run:
         self.before: Snapshot | None = None
         self.keeping: threading.Timer | None = None
         self.doing: list[str] = []  # the steps under way
+        self._written: set[Path] = set()
         self._thread = threading.local()
         self._slots = {name: threading.Semaphore(config[PARALLEL]) for name in NAMES}
 
@@ -127,9 +128,16 @@ class Run:
 
     def name_files(self, paths: Iterable[Path | str]) -> None:
         """Note files that this run is known to have written, as opposed to the user meanwhile."""
-        full = (Path(os.path.realpath((self.root / path).parent), Path(path).name) for path in paths)
+        full = [Path(os.path.realpath((self.root / path).parent), Path(path).name) for path in paths]
+        self._written.update(full)
         inside = (str(path.relative_to(self.root)) for path in full if path.is_relative_to(self.root))
         recording.name_files(self.number, inside)
+
+    def take_named(self, folder: Path) -> list[str]:
+        """The files named in this folder, such as a copy of the project, since the last time that this was asked."""
+        found = {path for path in self._written.copy() if path.is_relative_to(folder)}
+        self._written -= found
+        return sorted(str(path.relative_to(folder)) for path in found)
 
     def changed_files(self) -> list[str]:
         """So far."""

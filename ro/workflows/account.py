@@ -20,6 +20,7 @@ def details(job: Job) -> Json:
         "tree": job.tree,
         "files": job.code.changed(job.start, job.tree),
         "applied": job.is_applied,
+        "left_out": sorted(job.left_out),
         "patches": delivery.keep_patches(job),
         "work": work,
         "providers": providers,

@@ -17,11 +17,12 @@ from ro.process import clock
 from ro.providers.protocol import Call, Json, Outcome, Reply
 from ro.runs import asking
 from ro.tasks import prompt, task
-from ro.workflows import staff
+from ro.workflows import leftovers, staff
 from ro.workflows.job import Job
+from ro.workflows.leftovers import Leftovers
 from ro.workflows.options import EDIT_TESTS
 from ro.workflows.testing import guard, verdict
-from ro.workspace.copies import Copy
+from ro.workspace.copies import Copy, Harvest
 from ro.workspace.trees import Entry
 
 T = TypeVar("T")
@@ -47,6 +48,7 @@ class Work(NamedTuple):
     provider: str
     answer: str
     restored: list[str]
+    left: Leftovers | None = None
 
 
 def read(job: Job, name: str, brief: Brief) -> str:
@@ -82,7 +84,7 @@ def decide(job: Job, name: str, brief: Brief, schema: Json, check: Callable[[Jso
     return job.step(name, job.tree, ask)
 
 
-def write(job: Job, name: str, brief: Brief, tree: str) -> Work:
+def write(job: Job, name: str, brief: Brief, tree: str, is_builder: bool = False) -> Work:
     """What an agent made of this tree. If it is interrupted, `ro resume` hands on what it had."""
     unfinished = f"{name}, left unfinished"
 
@@ -96,13 +98,17 @@ def write(job: Job, name: str, brief: Brief, tree: str) -> Work:
             try:
                 reply = _ask(job, brief, call, lambda: job.code.changed(tree, copy.capture().tree))
             except BaseException:
-                if (left := _captured(job, copy)) != tree:
+                if (left := _harvest(job, copy).tree) != tree:
                     job.step(f"{unfinished} by {job.run.id}", tree, lambda: left)
                     job.loose[name] = left
                 raise
             for denial in reply.denials:
                 job.run.say(f"Denied: {denial}")
-            return Work(_captured(job, copy), reply.provider, reply.answer[:MAX_ANSWER], [])
+            harvest = _harvest(job, copy)
+            kept = leftovers.keep(job, name, copy, harvest) if is_builder else None
+            if not is_builder and (lost := job.code.changed(harvest.tree, harvest.with_large) + harvest.stranded):
+                job.note(f"Too large or unreadable, and so not part of the work: {verdict.named(lost)}")
+            return Work(harvest.tree, reply.provider, reply.answer[:MAX_ANSWER], [], kept)
 
     done = Work(*job.step(name, tree, work))
     job.loose[name] = done.tree
@@ -111,7 +117,9 @@ def write(job: Job, name: str, brief: Brief, tree: str) -> Work:
 
 def build(job: Job, name: str, brief: Brief, tree: str) -> Work:
     """The same for a builder, whose changes to the tests that judge it are taken back."""
-    done = write(job, name, brief, tree)
+    done = write(job, name, brief, tree, is_builder=True)
+    if done.left:
+        leftovers.announce(job, name, done.tree, Leftovers(*done.left))
     honest, restored = guard.honest(job, tree, done.tree)
     if restored:
         job.code.keep(honest)
@@ -204,9 +212,7 @@ def _ask(job: Job, brief: Brief, call: Call, changed: Callable[[], list[str]] = 
         return asking.ask(run, staff.in_order(job, brief.provider), call, changed)
 
 
-def _captured(job: Job, copy: Copy) -> str:
-    snapshot = copy.capture()
-    job.code.keep(snapshot.tree)
-    if snapshot.skipped:
-        job.note(f"Too large or unreadable, and so not part of the work: {verdict.named(list(snapshot.skipped))}")
-    return snapshot.tree
+def _harvest(job: Job, copy: Copy) -> Harvest:
+    harvest = copy.harvest(job.run.take_named(copy.path))
+    job.code.keep(harvest.tree)
+    return harvest

@@ -54,6 +54,7 @@ class Job:
         self.restored: list[str] = []  # what the last builder changed and was not allowed to
         self.loose: dict[str, str] = {}  # the trees of work that is not in `tree` yet
         self.rivals: dict[str, str] = {}  # and the racers', which may never be
+        self.left_out: dict[str, Entry | None] = {}  # files of the work that only a patch of their own holds
 
         self.attacks: list[Attack] = []
         self.parts: list[Part] = []

@@ -4,16 +4,24 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from ro import files
 from ro.errors import FAILED, RoError
-from ro.workspace import folders, git, index, shadow, snapshots, supplies, trees
-from ro.workspace.scan import LITTER, Scan
+from ro.workspace import artifacts, folders, git, index, shadow, snapshots, supplies, trees
+from ro.workspace.scan import DEPENDENCY_FOLDERS, LITTER, TRACKED, UNTRACKED, Scan, is_folder
 from ro.workspace.shadow import Shadow
 from ro.workspace.snapshots import Snapshot
+
+
+class Harvest(NamedTuple):
+    tree: str
+    with_large: str  # the tree with the files past its limits that a patch can still hold
+    stranded: list[str]  # what no tree holds: larger still, unreadable, or an edited supply
+    output: list[str]  # dependencies and ignored build output
 
 
 class Copy:
@@ -30,12 +38,31 @@ class Copy:
 
     def capture(self) -> Snapshot:
         """The copy as it is, committed or not, as a tree of the project. Files that `only` hid are still in it."""
+        return self._captured(self._scan())
+
+    def harvest(self, written: Collection[str]) -> Harvest:
+        """The same with the new sources that are ignored, and the files that edit tools have `written` in any case."""
         scan = self._scan()
-        # What was too large or unreadable counts as unchanged, never as deleted.
-        left_out = self._supplied | set(scan.skipped)
-        edits = {path: entry for path, entry in scan.edits.items() if not trees.is_within(path, left_out)}
-        skipped = sorted(path for path in set(scan.skipped) if not trees.is_within(path, self._supplied))
-        return Snapshot(trees.edit(self._store, self.tree, edits), self._store.head, tuple(skipped))
+        written = [path for path in written if os.path.lexists(self.path / path) and ".git" not in path.split("/")]
+        tops = [path for path in scan.ignored if not scan.is_unwanted(path) and os.path.basename(path) != ".git"]
+        known = [*trees.entries(self._store, self.tree), *scan.edits] if tops else []
+        sources, output = artifacts.sort(self.path, tops, scan.is_unwanted, known)
+        hidden = {*scan.ignored, *scan.skipped}
+        scan.add(sorted({*sources, *(path for path in written if trees.is_within(path, hidden))}), UNTRACKED)
+        work = self._captured(scan)
+
+        installed = [path for path in work.skipped if _is_installed(self.path / path)]
+        large = sorted(
+            {*work.skipped, *(path for path in sources if is_folder(self.path / path))}.difference(installed)
+        )
+        second_try = Scan(self._store, self.path, {}, {})
+        second_try.add(large, TRACKED)
+        stranded = [path for path in large if path not in second_try.edits]
+        stranded += [path for path in written if trees.is_within(path, self._supplied)]
+        output = [path for path in output + installed if path not in scan.edits]
+        return Harvest(
+            work.tree, trees.edit(self._store, work.tree, second_try.edits), sorted(stranded), sorted(output)
+        )
 
     def reset(self, tree: str) -> None:
         """Hold this tree and the supplies, and nothing else: no commit, cache or ignored file made since."""
@@ -49,6 +76,16 @@ class Copy:
         made = {*scan.ignored, *scan.skipped, *(path for path, entry in scan.edits.items() if entry)}
         self._supplied |= {path for path in made if path not in tracked and os.path.basename(path) not in LITTER}
         self._exclude()
+
+    def _captured(self, scan: Scan) -> Snapshot:
+        # What was too large or unreadable counts as unchanged, never as deleted.
+        skipped = {path for path in scan.skipped if not trees.is_within(path, self._supplied)}
+        edits = {
+            path: entry
+            for path, entry in scan.edits.items()
+            if not trees.is_within(path, self._supplied) and (entry or not trees.is_within(path, skipped))
+        }
+        return Snapshot(trees.edit(self._store, self.tree, edits), self._store.head, tuple(sorted(skipped)))
 
     def _scan(self) -> Scan:
         store, env = self._store, folders.checkout_env(self._store, self.path)
@@ -100,6 +137,10 @@ def opened(root: Path, tree: str, only: Callable[[str], bool] | None = None) -> 
             yield _make(store, folder / (root.name or "project"), tree, only)
         finally:
             folders.remove(folder)
+
+
+def _is_installed(path: Path) -> bool:
+    return path.name in DEPENDENCY_FOLDERS or os.path.isfile(path / "pyvenv.cfg")
 
 
 def _make(store: Shadow, path: Path, tree: str, only: Callable[[str], bool] | None) -> Copy:

@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -97,6 +97,17 @@ class Scan:
         self.permissions |= {f"{folder}/{path}": mode for path, mode in inner.permissions.items()}
         self.known |= inner.known
 
+    def is_unwanted(self, path: str) -> bool:
+        """Whether this is litter, or belongs to ro or a provider."""
+        name = os.path.basename(path)
+        return name in LITTER or name.startswith(HOLDING_PREFIX) or path in self._never
+
+    def add(self, files: Iterable[str], limits: Limits) -> None:
+        """Take these files, whatever the ignore rules say."""
+        for path in files:
+            if is_reachable(self._root, path) and (found := self._read(path, limits)):
+                self.edits[path] = found
+
     def _can_enter(self, folder: str) -> bool:
         """A tracked folder that is gone, a link now or closed to us is taken out of the tree."""
         if stat.S_ISDIR(self._mode(folder)):
@@ -133,7 +144,7 @@ class Scan:
             self._root, "check-ignore", "--no-index", "-z", "--stdin", stdin=asked, env=self._ignoring, ok=(0, 1)
         )
         ignored = {path[2:] for path in git.split(out)}
-        ignored.update(path for path in level if path in self._never or _is_never_wanted(os.path.basename(path)))
+        ignored.update(path for path in level if self.is_unwanted(path) or os.path.basename(path).lower() == ".git")
         self.ignored += ignored
         return [path for path in level if path not in ignored]
 
@@ -173,8 +184,17 @@ class Scan:
         return Entry(mode, oid)
 
 
-def _is_never_wanted(name: str) -> bool:
-    return name in LITTER or name.lower() == ".git" or name.startswith(HOLDING_PREFIX)
+def is_folder(path: Path) -> bool:
+    """A link to one does not count."""
+    try:
+        return stat.S_ISDIR(os.lstat(path).st_mode)
+    except OSError:
+        return False
+
+
+def is_reachable(root: Path, path: str) -> bool:
+    """Whether the way to this path leads through real folders only."""
+    return all(is_folder(root / folder) for folder in trees.parents(path))
 
 
 def mode_of(status: os.stat_result) -> int:

@@ -74,6 +74,13 @@ def changes(root: Path, before_tree: str, after_tree: str) -> list[Change]:
     return [change_of(found) for found in _real_differences(shadow.of(root), before_tree, after_tree)]
 
 
+def uncovered(root: Path, tree: str, paths: Sequence[str]) -> list[str]:
+    """Those of the paths that lie in what this snapshot ignored or skipped, and that it does not hold."""
+    store = shadow.of(root)
+    known = notes.read(store, tree) or Notes()
+    return [path for path in paths if trees.is_within(path, known.uncovered) and not trees.find(store, tree, path)]
+
+
 def change_of(difference: trees.Difference) -> Change:
     return Change(difference.path, "added" if not difference.old else "modified" if difference.new else "deleted")
 

@@ -39,7 +39,7 @@ def test_projects_and_chats_see_their_own_runs(world):
     one, two = {"CLAUDE_CODE_SESSION_ID": "one"}, {"CODEX_THREAD_ID": "two"}
     world.ro("in one", env=one)
     world.ro("in two", env=two)
-    world.ro("elsewhere", cwd=other)
+    world.ro("auto", "elsewhere", cwd=other)
     assert titles(world, env=one) == ["in one"] and world.ro("result", "--json", env=one).json["title"] == "in one"
     assert titles(world) == ["in two", "in one"] and len(titles(world, "--all")) == 3
     assert len(world.ro("status", "--all", "--json").json) == 3
@@ -48,8 +48,8 @@ def test_projects_and_chats_see_their_own_runs(world):
 
 def test_an_id_must_name_one_run(world):
     world.fake("codex")
-    world.ro("first")
-    world.ro("second")
+    world.ro("auto", "first")
+    world.ro("auto", "second")
     sql(world, "UPDATE runs SET id = 'abc' || number")
     assert "several runs" in world.ro("result", "abc").expect(2).err
     assert "No run has the id" in world.ro("result", "%").expect(2).err
@@ -70,8 +70,8 @@ def test_the_history_of_codex_os_is_shown_and_left_alone(world):
 
 def test_resume_goes_by_the_recorded_conversation(world):
     codex = world.fake("codex")
-    first = world.ro("first", "--json").json["id"]
-    world.ro("second")
+    first = world.ro("auto", "first", "--json").json["id"]
+    world.ro("auto", "second")
     assert "nothing left to do" in world.ro("resume").expect(2).err
     world.ro("resume", first[:6], "more").expect()
     world.ro("resume", "add", "a", "test").expect()
@@ -122,17 +122,17 @@ def test_a_newer_store_is_refused_and_a_damaged_one_is_set_aside(world):
 
 def test_old_logs_are_removed_and_their_records_stay(world):
     world.fake("codex")
-    old = world.ro("old", "--json").json["id"]
+    old = world.ro("auto", "old", "--json").json["id"]
     for path in (world.state_dir / "last-upkeep", world.state_dir / f"logs/{old}.log"):
         os.utime(path, (0, 0))
-    new = world.ro("new", "--json").json["id"]
+    new = world.ro("auto", "new", "--json").json["id"]
     assert os.listdir(world.state_dir / "logs") == [f"{new}.log"] and world.ro("result", old).expect().out == "done\n"
 
 
 def test_a_follow_up_that_never_reached_the_conversation_is_retold(world):
     codex = world.fake("codex")
     world.fake("claude", Turn(fail="login"))
-    world.ro("first").expect()
+    world.ro("auto", "first").expect()
     world.ro("resume", "rename the module", "--provider", "claude").expect(3)
     world.ro("resume", "--provider", "codex").expect()
     assert codex.calls[1]["session"] == codex.calls[0]["session"] and "rename the module" in codex.calls[1]["prompt"]
@@ -141,8 +141,8 @@ def test_a_follow_up_that_never_reached_the_conversation_is_retold(world):
 def test_a_short_word_never_resumes_another_projects_run(world):
     codex = world.fake("codex")
     (other := world.base / "other").mkdir()
-    world.ro("elsewhere", cwd=other)
-    world.ro("here")
+    world.ro("auto", "elsewhere", cwd=other)
+    world.ro("auto", "here")
     sql(world, "UPDATE runs SET id = iif(number = 1, 'add12345', '12345678')")
     world.ro("resume", "add", "tests").expect()
     assert codex.calls[2]["cwd"] == str(world.project) and codex.calls[2]["prompt"].endswith("add tests")
@@ -151,7 +151,7 @@ def test_a_short_word_never_resumes_another_projects_run(world):
 
 def test_resume_never_runs_a_masked_command(world):
     world.fake("codex")
-    world.ro("task", "--verify", f"TOKEN=ghp_{'a1B2c3' * 6} true").expect()
+    world.ro("auto", "task", "--verify", f"TOKEN=ghp_{'a1B2c3' * 6} true").expect()
     assert "--verify again" in world.ro("resume", "more").expect(2).err
     world.ro("resume", "more", "--verify", "true").expect()
 

@@ -16,7 +16,7 @@ def tree(world):
 def run(world, *turns):
     world.write("AGENTS.md", "")
     world.fake("codex", *turns)
-    return world.ro("task", "--json").expect().json["id"]
+    return world.ro("auto", "task", "--json").expect().json["id"]
 
 
 def test_undo_takes_back_every_kind_of_change_and_can_be_undone(world):
@@ -81,10 +81,10 @@ def test_overlapping_runs_keep_their_changes_apart(world):
     waiting = f"touch {world.base}/started; while [ ! -e {world.base}/go ]; do sleep 0.05; done"
     slow = Turn(when="slowly", write={"slow": "s", "both": "s"}, shell=waiting)
     world.fake("codex", slow, Turn(write={"quick": "q", "both": "q"}, shell="echo ? > unknown"))
-    first = world.ro("slowly", "--background").out.strip()
+    first = world.ro("auto", "slowly", "--background").out.strip()
     wait_for((world.base / "started").exists)
     assert "still going" in world.ro("undo", first, "--yes").expect(2).err
-    world.ro("quickly").expect()
+    world.ro("auto", "quickly").expect()
     world.write(world.base / "go", "")
     assert "quick" not in world.ro("status", first, "--wait", "--json").json["changed_files"]
     assert set(world.ro("undo", first, "--yes", "--json").expect().json["left"]) == {"quick", "both", "unknown"}
@@ -119,14 +119,14 @@ def test_undo_restores_files_after_the_agent_destroyed_the_repository(world):
 def test_a_run_that_broke_the_config_can_be_undone(world):
     world.commit({".ro/config.yaml": "retries: 1\n"})
     world.fake("codex", Turn(write={".ro/config.yaml": "retries: [\n"}))
-    world.ro("task").expect()
+    world.ro("auto", "task").expect()
     world.ro("undo", "--yes").expect()
     assert world.read(".ro/config.yaml") == "retries: 1\n"
 
 
 def test_a_diff_without_a_closing_snapshot_is_not_called_empty(world):
     world.fake("codex", Turn(write={"a": "x"}))
-    world.ro("task").expect()
+    world.ro("auto", "task").expect()
     sql(world, "UPDATE runs SET after = NULL, changed = '[]'")
     assert "not known" in world.ro("result", "--diff").expect(1).err
 
@@ -134,5 +134,5 @@ def test_a_diff_without_a_closing_snapshot_is_not_called_empty(world):
 def test_a_run_in_the_home_folder_leaves_other_programs_files_out(world):
     shell = "mkdir -p .codex .ssh; echo x | tee .codex/auth.json .ssh/known_hosts .claude.json .bashrc notes.txt"
     world.fake("codex", Turn(shell=shell))
-    done = world.ro("task", "--json", cwd=world.home).expect().json
+    done = world.ro("auto", "task", "--json", cwd=world.home).expect().json
     assert done["changed_files"] == [".bashrc", "notes.txt"] and ".ssh" in done["not_covered_by_undo"]

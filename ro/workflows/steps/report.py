@@ -28,8 +28,7 @@ def run(job: Job, options: Options) -> None:
     may_apply = options[APPLY] and (not has_failed or (options[APPLY_FAILED] and not job.has_only_stubs))
     if may_apply and job.tree != job.start:
         try:
-            delivery.apply(job.run, job.start, job.tree, job.findings)
-            job.is_applied = True
+            delivery.apply_result(job)
         except RoError as error:
             job.problems.append(str(error))
 

@@ -1,0 +1,56 @@
+"""What a builder made that cannot travel with the rest of its work. It is kept, and the verdict names it."""
+
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ro import paths
+from ro.workflows.job import Job
+from ro.workflows.testing import verdict
+from ro.workspace import folders
+from ro.workspace.copies import Copy, Harvest
+
+PATCH = "left-out"
+
+
+class Leftovers(NamedTuple):
+    tree: str  # the work with the files that are too large for it, but fit a patch
+    files: list[str]  # those that no patch may hold
+    folder: str  # and where they are kept
+
+
+def keep(job: Job, step: str, copy: Copy, harvest: Harvest) -> Leftovers:
+    job.code.keep(harvest.with_large)
+    if harvest.output:
+        job.note(f"Dependencies or build output, and so not part of the work: {verdict.named(harvest.output)}.")
+    if not harvest.stranded:
+        return Leftovers(harvest.with_large, [], "")
+    folder = paths.state_dir("patches", job.run.id, re.sub(r"\W+", "-", step))
+    for path in harvest.stranded:
+        _save(copy.path / path, folder / path)
+    return Leftovers(harvest.with_large, harvest.stranded, str(folder))
+
+
+def announce(job: Job, step: str, tree: str, left: Leftovers) -> None:
+    """`tree` is the work without them."""
+    if large := job.code.differences(tree, left.tree):
+        job.left_out |= {found.path: found.new for found in large}
+        names = verdict.named([found.path for found in large])
+        job.unchecked.append(f"Too large to test, review or apply, and so kept in the patch `{PATCH}`: {names}.")
+    if left.files:
+        job.unchecked.append(
+            f"`{step}` wrote what no patch can carry (too large, or an ignored file that its copy was given): "
+            f"{verdict.named(left.files)}. It was not applied; what could be copied is in {left.folder}."
+        )
+
+
+def _save(source: Path, target: Path) -> None:
+    folders.remove(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(OSError):  # the verdict says that only what could be copied is kept
+        if source.is_dir() and not source.is_symlink():
+            shutil.copytree(source, target, symlinks=True)
+        else:
+            shutil.copy2(source, target, follow_symlinks=False)

@@ -1,0 +1,61 @@
+"""A workflow delivers all that its builder made, or keeps that part, names it and does not exit 0."""
+
+import pytest
+
+from tests.workflows.sample import RIGHT, TASK, both, kept, python_project, review, step
+
+IGNORED = "lib/\nbuild/\n*.log\n.env\nnode_modules/\n"
+
+
+def pipeline(world, files=None, shell="", code=0, options=()):
+    both(world, step("plan", answer="p"), step("build", {"calc.py": RIGHT, **(files or {})}, shell=shell), review())
+    return world.ro("pipeline", TASK, "--verify", "true", "--yes", "--json", *options).expect(code).json
+
+
+@pytest.fixture(autouse=True)
+def ignoring(world):
+    python_project(world, {".gitignore": IGNORED, "src/index.ts": "", "src/keep": ""})
+
+
+def test_edits_in_a_submodule_are_delivered(world):
+    world.git("clone", "-q", ".", "../library")
+    world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "../library", "sub")
+    run = pipeline(world, {"sub/calc.py": "x = 2\n", "sub/new.py": "y = 1\n"})
+    assert run["changed_files"] == ["calc.py", "sub/calc.py", "sub/new.py"]
+    assert world.git("status", "--short", cwd=world.project / "sub") == " M calc.py\n?? new.py\n"
+
+
+def test_ignored_sources_are_delivered_and_build_output_is_named(world):
+    shell = """mkdir -p lib src/build node_modules/x; echo 1 | tee lib/shell.py src/build/deep.py lib/index.js run.log \
+        build/copy.py node_modules/x/a.js; printf '\\0' > lib/app"""
+    run = pipeline(world, {"lib/tool.py": "1\n", "build/tool.py": "1\n"}, f"mkdir -p build; {shell}")
+    sources = ["build/tool.py", "lib/shell.py", "lib/tool.py", "src/build/deep.py"]
+    assert world.git("ls-files", "--others").split() == sources
+    assert "`build`, `lib/app`, `lib/index.js`, `node_modules`, `run.log`" in " ".join(run["notes"])
+
+
+def test_a_new_file_where_the_user_has_an_ignored_one_is_kept_as_a_patch(world):
+    world.write("lib/h.py", "the user's\n")
+    run = pipeline(world, {"lib/h.py": "the builder's\n"}, code=3)
+    assert (world.read("calc.py"), world.read("lib/h.py")) == (RIGHT, "the user's\n")
+    assert "lib/h.py" in run["error"] and "+the builder's" in kept(run, "left-out")
+    assert "the user's" not in kept(run) + kept(run, "left-out")
+    assert "lib/h.py" in world.ro("flow", "apply", "left-out").expect(3).err
+    (world.project / "lib/h.py").unlink()
+    world.ro("flow", "apply", "left-out").expect()
+    assert world.read("lib/h.py") == "the builder's\n"
+
+
+def test_large_files_are_kept_and_named(world):
+    run = pipeline(world, shell="truncate -s 11M large.dat; truncate -s 51M huge.dat", code=3)
+    assert "large.dat" in run["error"] and "huge.dat" in run["error"] and world.read("calc.py") == RIGHT
+    assert next(world.state_dir.glob("patches/*/build/huge.dat")).stat().st_size == 51 * 2**20
+    world.ro("flow", "apply", "left-out").expect()
+    assert (world.project / "large.dat").stat().st_size == 11 * 2**20
+
+
+def test_an_edit_to_an_included_file_is_kept_outside_the_patches(world):
+    world.commit({".worktreeinclude": ".env\n", ".env": "A=private\n"})
+    run = pipeline(world, {".env": "A=private\nB=2\n"}, code=3)
+    assert ".env" in run["error"] and world.read(".env") == "A=private\n" and "private" not in kept(run)
+    assert next(world.state_dir.glob("patches/*/build/.env")).read_text() == "A=private\nB=2\n"
