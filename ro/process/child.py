@@ -5,7 +5,7 @@ import itertools
 import os
 import selectors
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple, Self, cast
 
@@ -19,9 +19,20 @@ TAIL_BYTES = 64 * 2**10
 
 
 class Child:
-    """Leaving the `with` block ends the program and all that it started. In `env`, None removes a name."""
+    """Leaving the `with` block ends the program and all that it started. In `env`, None removes a name.
 
-    def __init__(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str | None] = {}, merge: bool = False) -> None:
+    `merge` sends stderr to stdout. Otherwise `on_stderr` gets each block of it as it is read.
+    """
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str | None] = {},
+        merge: bool = False,
+        on_stderr: Callable[[bytes], None] | None = None,
+    ) -> None:
+        self._on_stderr = on_stderr
         self._mark = env.get(tree.MARK) or tree.new_mark()[tree.MARK]
         inherited = {name: value for name, value in os.environ.items() if name not in git_variables.OF_ONE_REPOSITORY}
         changed = {**inherited, "PWD": str(cwd), **env, tree.MARK: self._mark}
@@ -89,8 +100,8 @@ class Child:
                         is_open = bool(data)
                         if key.fileobj is process.stdout:
                             chunk = data
-                        else:
-                            self._stderr = (self._stderr + data)[-TAIL_BYTES:]
+                        elif data:
+                            self._hear_stderr(data)
                     if not is_open:
                         selector.unregister(key.fileobj)
                         cast(IO[bytes], key.fileobj).close()
@@ -116,6 +127,11 @@ class Child:
         """Kill its processes that hold more memory than this, and say which. Linux needs only `ulimit` for that."""
         names = tree.end_oversized(self._process, megabytes * 2**20)
         return os.fsencode("".join(f"\nro ended {name}, which held over {megabytes} MB of memory.\n" for name in names))
+
+    def _hear_stderr(self, data: bytes) -> None:
+        self._stderr = (self._stderr + data)[-TAIL_BYTES:]
+        if self._on_stderr:
+            self._on_stderr(data)
 
     def _until_drained(self) -> Iterator[None]:
         while self._process.poll() is None:
