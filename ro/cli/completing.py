@@ -2,7 +2,7 @@
 
 from typer.core import TyperGroup
 
-from ro.cli import router
+from ro.cli import arguments, router
 from ro.config import keys
 from ro.config.keys.providers import NAMES
 from ro.config.keys.runs import ACCESS_LEVELS
@@ -22,31 +22,29 @@ def candidates(words: list[str]) -> list[str]:
 
 
 def _choices(before: list[str], current: str) -> list[str]:
-    at = router.first_word(before)
-    name = before[at] if at is not None and before[at] in router.names() else router.DEFAULT_COMMAND
-    rest = [word for word in before[(at or 0) + 1 :] if not word.startswith("-")]
-    match before[-1:], name, rest:
+    named = router.find(before)
+    route = named or router.task_route(before)
+    known = arguments.options_of(route.command)
+    rest = [group[0] for group in arguments.grouped(route.args, known) if not group[0].startswith("-")]
+    match before[-1:], route.path, rest:
         case ["--provider"], _, _:
             return list(NAMES)
         case ["--access"], _, _:
             return list(ACCESS_LEVELS)
-        case (["--plugin"], _, _) | (_, "plugin", ["remove" | "update", *_]) if not current.startswith("-"):
+        case (["--plugin"], _, _) | (_, ("plugin", "remove" | "update"), _) if not current.startswith("-"):
             from ro.content import index
 
             return sorted(index.available(project.find_root())[0])
-        case _, "config", ["set" | "unset"] if not current.startswith("-"):
+        case _, ("config", "set" | "unset"), [] if not current.startswith("-"):
             return list(keys.every())
-    command = router.load(name)
-    subcommands = command.commands if isinstance(command, TyperGroup) else {}
     if current.startswith("-"):
-        parameters = (subcommands.get(rest[0], command) if rest else command).params
-        return [option for each in parameters for option in each.opts if not getattr(each, "hidden", False)]
-    if before and before[-1] in router.VALUE_OPTIONS:
+        return [option for each in route.command.params for option in each.opts if not getattr(each, "hidden", False)]
+    if rest or (before and known.get(before[-1])):
         return []
-    if at is None:
+    if not named:
         return router.names()
-    if name in TAKE_A_RUN and not rest:
+    if route.path[0] in TAKE_A_RUN:
         from ro.runs import records
 
         return [record.id for record in records.select(*records.scope(project.find_root()), RECENT_RUNS)]
-    return [] if rest else list(subcommands)
+    return list(route.command.commands) if isinstance(route.command, TyperGroup) else []

@@ -2,20 +2,23 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
-from typer import Argument, Option
+from typer import Argument, Option, main
 
 from ro.cli import flow_starting, output, run_options
-from ro.cli.options import DryRun, Json, Yes
+from ro.cli.arguments import Command
+from ro.cli.options import DryRun, Json, Yes, new_app
 from ro.cli.run_options import Access, Background, Effort, Model, Provider, Timeout, Verify, Wait
 from ro.config.keys.review import FAIL_ON
 from ro.config.keys.runs import ACCESS, TIMEOUT, VERIFY
 from ro.config.keys.workflows import MAX_CALLS, WORKER_TIMEOUT
 from ro.config.setting import Setting
 from ro.errors import RoError
+from ro.workflows import flow as flows
 from ro.workflows.flow import Flow
 from ro.workflows.options import SECOND_NAMES
+from ro.workspace import project
 
 _SETTINGS: dict[Setting[Any], object] = {
     VERIFY: Verify,
@@ -31,6 +34,16 @@ _SETTINGS: dict[Setting[Any], object] = {
 }
 _COMMON = {"provider": Provider, "model": Model, "effort": Effort}
 _SWITCHES = {"background": Background, "wait": Wait, "dry_run": DryRun, "yes": Yes, "json": Json}
+
+
+def exists(name: str) -> bool:
+    return name in flows.sources(project.find_root())
+
+
+def load(name: str) -> Command:
+    app = new_app()
+    app.command(name)(for_flow(flows.find(name, project.find_root())))
+    return cast(Command, main.get_command(app))
 
 
 def for_flow(flow: Flow) -> Callable[..., int]:

@@ -4,10 +4,10 @@ import re
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.history import FileHistory
-from typer.core import TyperGroup
 
 from ro import paths
-from ro.cli import output, router, running, task_command, typed
+from ro.cli import arguments, output, router, running, task_command, typed, typos
+from ro.config.keys.providers import PROVIDERS
 from ro.config.layers import Config
 from ro.errors import OK, Cancelled, RoError
 from ro.process import signals
@@ -35,7 +35,7 @@ def run(config: Config, options: Task) -> int:
             if line == "new":
                 previous = None
             elif args := _as_command(line):
-                router.dispatch(args)
+                _command(config, args)
             elif line:
                 previous = _task(config, options, line, previous)
         except EOFError:
@@ -58,17 +58,35 @@ def _task(config: Config, options: Task, line: str, previous: Record | None) -> 
     return record
 
 
+def _command(config: Config, args: list[str]) -> None:
+    """The loop's `--provider` holds for its commands too."""
+    provider = config.flags.get(PROVIDERS.key)
+    router.dispatch(router.with_provider(args, str(provider)) if provider else args)
+
+
 def _as_command(line: str) -> list[str] | None:
-    """`plugin list` is a command; `review how we log errors` is a task. A leading `ro` settles it."""
-    words = line.split()
-    if len(words) > 1 and words[0] == "ro" and words[1] not in MODES and words[1] in router.names():
-        return typed.split(line)[1:]
-    if words == ["help"]:
-        return words
-    if not words or words[0] in MODES or words[0] not in router.names():
+    """`plugin list` is a command; `review how we log errors` is a task. A leading `ro` settles it.
+
+    One bare word, such as `yes` or `continue`, is an ordinary turn of the conversation here.
+    """
+    words = typed.split(line)
+    is_marked = words[:1] == ["ro"]
+    args = words[1:] if is_marked else words
+    if line.startswith(("'", '"', "-")):
         return None
-    command = router.load(words[0])
-    subcommands = command.commands if isinstance(command, TyperGroup) else ()
-    if len(words) == 1 or words[1] in subcommands or re.fullmatch(r"--?\w.*|(?=.*\d)[0-9a-f]+", words[1]):
-        return typed.split(line)
-    return None
+    if args == ["help"]:
+        return args
+    route = router.find(args)
+    if not route:
+        if is_marked and len(args) == 1 and typos.is_bare_word(args[0]):
+            raise typos.bare_word_error(args[0], router.names())
+        return None
+    if route.path[0] in MODES:
+        return None
+    if is_marked or len(args) == 1 or len(route.path) > 1 or re.match(r"--?\w", args[1]):
+        return args
+    groups = arguments.grouped(route.args, arguments.options_of(route.command))
+    is_one_word = sum(not group[0].startswith("-") for group in groups) == 1
+    has_id = re.fullmatch(r"(?=.*\d)[0-9a-f]+", args[1])
+    # `report 3 bugs` and `review 2 files` are tasks.
+    return args if has_id and (is_one_word or route.path == ("resume",)) else None

@@ -2,28 +2,27 @@
 
 import io
 import os
-import re
 import sys
+from collections.abc import Iterator
+from functools import cache
 from importlib import import_module
 from types import ModuleType
-from typing import cast
+from typing import NamedTuple, cast
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperGroup
 
 from ro import __version__
-from ro.cli import commands, output
+from ro.cli import arguments, commands, output, typos
+from ro.cli.arguments import Command
 from ro.cli.options import new_app
 from ro.errors import OK, RoError
 
-# Options that may stand before the command and take a value, which is then not the command.
-VALUE_OPTIONS = (
-    *("--provider", "--model", "--effort", "--access", "--verify", "--retries", "--timeout"),
-    *("--plugin", "--context", "--share", "--memory-mode"),
-)
 DEFAULT_COMMAND = "auto"
 TASK_COMMANDS = (DEFAULT_COMMAND, "build", "write", "analyze")
 WORKER = "_worker"  # started by ro itself, and not listed
+PROVIDER = "--provider"
+OVERVIEW_LINES = (["--help"], ["-h"], ["help"])
 GROUPS = ("Task", "Any run", "Set-up", "Knowledge", "Review", "Workflow")
 OVERVIEW = """\
 ro: one layer over Codex and Claude Code.
@@ -37,6 +36,14 @@ ro: one layer over Codex and Claude Code.
 
 Common options: --provider codex,claude  --dry-run  --background  --json
 `ro COMMAND --help` explains a command; `ro auto --help`, a task's options."""
+
+
+class Route(NamedTuple):
+    """A command line, with the words that name its command taken out."""
+
+    path: tuple[str, ...]  # such as ("plan", "review")
+    command: Command
+    args: list[str]
 
 
 def names() -> list[str]:
@@ -53,45 +60,68 @@ def dispatch(args: list[str]) -> int:
     if args == ["--version"]:
         output.show(f"ro {__version__}")
         return OK
-    if args in (["--help"], ["-h"], ["help"]):
+    if args in OVERVIEW_LINES:
         output.show(overview())
         return OK
-    return _run(*split(args))
+    if found := _help_route(args) or find(args):
+        return run(found)
+    _refuse_mistaken_command(args)
+    return run(task_route(args))
 
 
-def split(args: list[str]) -> tuple[str, list[str]]:
-    """The command and its arguments. A line that names none is a task."""
-    at = first_word(args)
-    if at is None:
-        return DEFAULT_COMMAND, args
-    if args[at] in (*names(), WORKER):
-        return args[at], args[:at] + args[at + 1 :]
-    if args[at] == "help" and len(args) == 2 and args[1] in names():
-        return args[1], ["--help"]
-    _refuse_typo(args[at], alone=first_word(args[at + 1 :]) is None)
-    return DEFAULT_COMMAND, args
+def find(args: list[str]) -> Route | None:
+    """The command that a line names, at any depth. Options before its name become its own."""
+    known, misused = (*names(), WORKER), None
+    for at in arguments.possible_first_words(args):
+        if args[at] not in known:
+            continue
+        leading, route = args[:at], _innermost(_outermost(args[at], args[at + 1 :]))
+        if arguments.are_options(leading, arguments.options_of(route.command)):
+            return _with_leading(route, leading)
+        # `ro --model X status` is wrong usage of that command, and no task. In `ro --verify build it`, it is a value.
+        start = arguments.first_word(args, _task_options())
+        if start == at or not arguments.are_options(args[:start], _task_options()):
+            misused = _with_leading(route, leading)
+    return misused
+
+
+def task_route(args: list[str]) -> Route:
+    return Route((DEFAULT_COMMAND,), load(DEFAULT_COMMAND), args)
 
 
 def with_provider(args: list[str], provider: str) -> list[str]:
     """Add `--provider` if the line's command takes it and the line names none."""
-    at = first_word(args)
-    if args in (["--version"], ["--help"], ["-h"], ["help"]) or any(a.startswith("--provider") for a in args):
+    if args == ["--version"] or args in OVERVIEW_LINES or _help_route(args):
         return args
-    if len(args) == 2 and args[0] == "help":
+    route = find(args) or task_route(args)
+    known = arguments.options_of(route.command)
+    given = {arguments.name_of(group[0]) for group in arguments.grouped(route.args, known)}
+    if PROVIDER in given or PROVIDER not in known:
         return args
-    if at is not None and args[at] in names():
-        command = load(args[at])
-        if not any("--provider" in parameter.opts for parameter in command.params):
-            return args
-    return ["--provider", provider, *args]
+    return [f"{PROVIDER}={provider}", *args]
 
 
-def load(name: str) -> TyperCommand | TyperGroup:
+@cache
+def load(name: str) -> Command:
+    module = _module(name)
+    if hasattr(module, "STANDS_FOR"):
+        alias = _built(module.STANDS_FOR[0])
+        alias.help = module.__doc__
+        return alias
+    return _built(name)
+
+
+def stands_for(name: str) -> tuple[str, ...]:
+    """The command and options that an alias means; nothing for any other command."""
+    return getattr(_module(name), "STANDS_FOR", ())
+
+
+def _built(name: str) -> Command:
     module = _module(name)
     app = getattr(module, "app", None) or new_app()
     if hasattr(module, "command"):
         app.command(name)(module.command)
-    return cast(TyperCommand | TyperGroup, typer.main.get_command(app))
+    return cast(Command, typer.main.get_command(app))
 
 
 def _module(name: str) -> ModuleType:
@@ -118,38 +148,75 @@ def overview() -> str:
     return OVERVIEW.format(commands="\n".join(filter(None, listing)))
 
 
-def _run(name: str, args: list[str]) -> int:
+def run(route: Route) -> int:
+    name = " ".join(("ro", *route.path))
     try:
-        return int(load(name).main(args, prog_name=f"ro {name}", standalone_mode=False) or OK)
+        return int(route.command.main(route.args, name, standalone_mode=False, help_option_names=arguments.HELP) or OK)
     except typer.TyperException as error:
-        is_task = name in TASK_COMMANDS and error.format_message().startswith("No such option")
-        advice = " If it is part of the task, put `--` before the task." * is_task
-        raise RoError(f"{error.format_message()}\nSee `ro {name} --help`.{advice}") from error
+        is_task = route.path[0] in TASK_COMMANDS and error.format_message().startswith("No such option")
+        advice = " If it is part of the task, put `--` before the task." if is_task else ""
+        raise RoError(f"{error.format_message()}\nSee `{name} --help`.{advice}") from error
 
 
-def first_word(args: list[str]) -> int | None:
-    skip = False
-    for at, arg in enumerate(args):
-        if arg == "--" and not skip:
-            return None
-        if not skip and not arg.startswith("-"):
-            return at
-        skip = not skip and arg in VALUE_OPTIONS
-    return None
+def _task_options() -> arguments.Known:
+    return arguments.options_of(load(DEFAULT_COMMAND))
 
 
-def _refuse_typo(word: str, alone: bool) -> None:
-    """A near miss of a command must not become a paid run."""
-    if not word.replace("-", "").isalpha():
+def _outermost(name: str, args: list[str]) -> Route:
+    return Route((name,), load(name), [*stands_for(name)[1:], *args])
+
+
+def _innermost(route: Route) -> Route:
+    """Follow the line into subcommands. Options may stand before each name."""
+    for at, command in _subcommands(route):
+        leading = route.args[:at]
+        if arguments.are_options(leading, arguments.options_of(command)):
+            return _innermost(Route((*route.path, route.args[at]), command, leading + route.args[at + 1 :]))
+    return route
+
+
+def _subcommands(route: Route) -> Iterator[tuple[int, Command]]:
+    """Each word that could name a subcommand, by its position."""
+    for at in arguments.possible_first_words(route.args):
+        word = route.args[at]
+        if isinstance(route.command, TyperGroup) and word in route.command.commands:
+            yield at, cast(Command, route.command.commands[word])
+        elif route.path == ("flow", "run"):
+            from ro.cli import flow_command
+
+            if flow_command.exists(word):
+                yield at, flow_command.load(word)
+
+
+def _with_leading(route: Route, leading: list[str]) -> Route:
+    """Like `ro-claude`, a leading `--provider` may stand before a command that asks no model.
+
+    Set-up commands refuse it, since it would seem to spare the other host.
+    """
+    known = arguments.options_of(route.command)
+    if leading and PROVIDER not in known and getattr(_module(route.path[0]), "GROUP", "") != "Set-up":
+        options = arguments.grouped(leading, known | {PROVIDER: True})
+        leading = [arg for option in options if arguments.name_of(option[0]) != PROVIDER for arg in option]
+    return route._replace(args=leading + route.args)
+
+
+def _help_route(args: list[str]) -> Route | None:
+    """`ro help plan review` explains a command, while `ro help review the code` is a task."""
+    if len(args) < 2 or args[0] != "help" or args[1] not in names():
+        return None
+    route = _innermost(Route((args[1],), load(args[1]), args[2:]))
+    return None if route.args else route._replace(args=["--help"])
+
+
+def _refuse_mistaken_command(args: list[str]) -> None:
+    """For a line that names no command. After `--`, any words are a task."""
+    groups = arguments.grouped(args, _task_options())
+    words = [group[0] for group in groups if not group[0].startswith("-")]
+    if not words:
         return
-    import difflib
-
-    # A slip swaps, changes, drops or doubles a letter. Before more words, `rewrite` or `trace` is just a word.
-    known = [
-        name
-        for name in (*names(), "help", "version")
-        if alone or 0 <= len(name) - len(word) <= 1 or re.fullmatch("".join(f"{letter}+" for letter in name), word)
-    ]
-    if near := difflib.get_close_matches(word.lower(), known, 1, 0.72 if alone else 0.8):
-        meant = "--version" if near == ["version"] else near[0]
-        raise RoError(f"No command `{word}`. Did you mean `ro {meant}`?\nTo send it as a task: ro -- {word} ...")
+    if len(words) == 2 and words[0] == "help" and typos.is_bare_word(words[1]):
+        raise RoError(f"No command `{words[1][:40]}`. `ro --help` lists them.\nTo send it as a task: ro -- help ...")
+    has_more = len(words) > 1 or ["-"] in groups or (groups[-1][0] == "--" and len(groups[-1]) > 1)
+    if not has_more and ["--dry-run"] not in groups and typos.is_bare_word(words[0]):
+        raise typos.bare_word_error(words[0], names())
+    typos.refuse_near_miss(words[0], names())

@@ -2,9 +2,11 @@
 
 import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
+from ro.cli.arguments import Known as Known
+from ro.cli.arguments import name_of
 from ro.errors import RoError
 
 _VALUE = r"""(?:"[^"]*"|'[^']*'|[^\s"'])+"""
@@ -13,8 +15,6 @@ _WORD = re.compile(rf"({_VALUE})(?:\s+|\Z)")
 _QUOTED = re.compile(r"""(?:"([^"]*)"|'([^']*)'|“([^”]*)”)(?:\s+(?=--)|\Z)""")
 TAIL = 2000  # characters in which trailing options are looked for
 
-Known = Mapping[str, bool]  # each option, and whether it takes a value
-
 
 class Typed(NamedTuple):
     options: list[str]  # a value is joined on with `=`
@@ -22,7 +22,7 @@ class Typed(NamedTuple):
 
     @property
     def names(self) -> set[str]:
-        return {option.partition("=")[0] for option in self.options}
+        return set(map(name_of, self.options))
 
 
 def parse(text: str, known: Known, stands_apart: Callable[[str], bool] = lambda word: False) -> Typed:
@@ -89,4 +89,4 @@ def _refuse_stray_option(text: str, known: Known) -> None:
     for start in re.finditer(r"(?<=\s)--", tail):
         options, rest = _options(tail[start.start() :], known)
         if options and not rest:
-            raise RoError(f"The text ends with the option `{options[0].partition('=')[0]}`. {advice}")
+            raise RoError(f"The text ends with the option `{name_of(options[0])}`. {advice}")

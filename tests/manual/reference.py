@@ -42,7 +42,8 @@ def commands():
         for name in names:
             command = router.load(name)
             yield group, name, command
-            for subname, subcommand in getattr(command, "commands", {}).items():
+            subcommands = {} if router.stands_for(name) else getattr(command, "commands", {})
+            for subname, subcommand in subcommands.items():
                 yield group, f"{name} {subname}", subcommand
 
 

@@ -29,6 +29,12 @@ def test_help_and_version(world):
         (["config", "set", "retr"], "retries"),
         (["undo", "--y"], "--yes"),
         (["--verify", ""], ""),
+        (["adv"], "adversarial-review"),
+        (["impl", "--fail"], "--fail-on"),
+        (["rescue", "--wr"], "--write"),
+        (["--base", "main", "review", "--adv"], "--adversarial"),
+        (["--provider", "claude", "plan", "rev"], "review"),
+        (["flow", "run", "forge", "--qu"], "--quick"),
     ],
 )
 def test_completion(world, words, offered):
@@ -38,7 +44,7 @@ def test_completion(world, words, offered):
 
 def test_bash_completes_a_run_id(world):
     world.fake("codex")
-    run_id = world.ro("task", "--json").json["id"]
+    run_id = world.ro("auto", "task", "--json").json["id"]
     with terminal(world, "bash", "--norc") as shell:
         shell.sendline('eval "$(ro completion bash)"')
         shell.send("ro result \t")

@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from ro.cli import router
+from ro.cli import arguments, router
 from tests.manual import reference
 from tests.review import replies
 from tests.support import installers
@@ -68,8 +68,7 @@ def test_each_example_uses_options_that_exist():
     examples = [found[1] for line in lines if (found := re.search(r"(?:^|[|&] )ro ([^|&>]*)", line))]
     assert len(examples) > 50
     for example in examples:
-        name, args = router.split(shlex.split(example.removeprefix("flow run "), comments=True))
-        command = router.load(name)
-        command = getattr(command, "commands", {}).get(next(iter(args), ""), command)
-        known = {option for parameter in command.params for option in parameter.opts + parameter.secondary_opts}
+        line = shlex.split(example, comments=True)
+        _, command, args = router.find(line) or router.task_route(line)
+        known = set(arguments.options_of(command))
         assert {arg for arg in args if re.fullmatch(r"--[\w-]+", arg)} <= known, example

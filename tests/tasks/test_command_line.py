@@ -97,14 +97,14 @@ def test_other_words_are_a_task(world, args):
 @pytest.mark.parametrize(
     ("args", "cause"),
     [
-        (["x", "--provider", "gemini"], "expected one of codex, claude"),
-        (["x", "--provider", "opencode"], "only gives opinions"),
-        (["x", "--model", "m"], "add --provider"),
-        (["x", "--effort", "codex=hgih"], "expected one of"),
-        (["x", "--access", "all"], "expected one of read"),
-        (["x", "--timeout", "soon"], "expected a time"),
-        (["x", "--retries", "-1"], "whole number"),
-        (["x", "--nonsense"], "No such option"),
+        (["a task", "--provider", "gemini"], "expected one of codex, claude"),
+        (["a task", "--provider", "opencode"], "only gives opinions"),
+        (["a task", "--model", "m"], "add --provider"),
+        (["a task", "--effort", "codex=hgih"], "expected one of"),
+        (["a task", "--access", "all"], "expected one of read"),
+        (["a task", "--timeout", "soon"], "expected a time"),
+        (["a task", "--retries", "-1"], "whole number"),
+        (["a task", "--nonsense"], "No such option"),
         (["build"], "There is no task"),
         ([" "], "There is no task"),
     ],
@@ -129,39 +129,39 @@ def test_a_dash_waits_for_slow_input(world):
 
 def test_odd_input_is_one_task_and_endless_input_is_refused(world):
     codex = world.fake("codex")
-    world.ro(os.fsdecode(b"caf\xe9"), input=b"\xef\xbb\xbfone\r\ntwo \xff\0 ```\n").expect()
+    world.ro(os.fsdecode(b"un caf\xe9"), input=b"\xef\xbb\xbfone\r\ntwo \xff\0 ```\n").expect()
     assert len(codex.calls) == 1 and "````\none\r\ntwo \ufffd\0 ```\n````" in codex.calls[0]["prompt"]
-    assert "over 1 MB" in world.run("sh", "-c", "ulimit -v 1000000; yes | ro x").expect(2).err
+    assert "over 1 MB" in world.run("sh", "-c", "ulimit -v 1000000; yes | ro auto x").expect(2).err
 
 
 def test_a_models_escape_codes_are_shown_harmlessly_in_any_locale(world):
     world.fake("codex", Turn(answer="\x1b]0;title\x07[bold]é\ud800", shell=": '\x1b[2J'"))
-    done = world.ro("task", env={"LANG": "C", "PYTHONIOENCODING": "ascii"}).expect()
+    done = world.ro("auto", "task", env={"LANG": "C", "PYTHONIOENCODING": "ascii"}).expect()
     assert done.out == "\\x1b]0;title\\x07[bold]\\xe9\\ud800\n" and "\x1b" not in done.err
 
 
 def test_providers_are_found_by_variable_then_path_then_usual_places(world):
     world.fake("codex", Turn(answer="found"))
     script = (world.bin / "codex").rename(world.base / "elsewhere")
-    assert "npm install -g @openai/codex" in world.ro("task").expect(3).err
-    assert "RO_CODEX_BIN" in world.ro("task", env={"RO_CODEX_BIN": world.base / "nothing"}).expect(2).err
-    assert world.ro("task", env={"RO_CODEX_BIN": script}).expect().out == "found\n"
+    assert "npm install -g @openai/codex" in world.ro("auto", "task").expect(3).err
+    assert "RO_CODEX_BIN" in world.ro("auto", "task", env={"RO_CODEX_BIN": world.base / "nothing"}).expect(2).err
+    assert world.ro("auto", "task", env={"RO_CODEX_BIN": script}).expect().out == "found\n"
     for version, body in (("0.9.0", "#!/bin/sh\nexit 1"), ("0.10.0", script.read_text())):
         world.write(world.home / f".vscode/extensions/openai.chatgpt-{version}/bin/linux/codex", body).chmod(0o755)
     world.write("codex", "#!/bin/sh\nexit 1").chmod(0o755)
-    assert world.ro("task", env={"PATH": f"{world.env['PATH']}:."}).expect().out == "found\n"
+    assert world.ro("auto", "task", env={"PATH": f"{world.env['PATH']}:."}).expect().out == "found\n"
 
 
 def test_a_project_with_its_own_ro_folder_is_not_imported(world):
     world.fake("codex")
     world.write("ro/__init__.py", "raise SystemExit('imported')")
-    assert world.ro("task", "--background", "--wait").expect().out == "done\n"
+    assert world.ro("auto", "task", "--background", "--wait").expect().out == "done\n"
 
 
 @pytest.mark.parametrize(("closed", "out"), [(">&-", ""), ("2>&-", "done\n")])
 def test_a_closed_stream_does_not_fail_a_task(world, closed, out):
     world.fake("codex")
-    assert world.run("sh", "-c", f"ro task {closed}").expect().out == out
+    assert world.run("sh", "-c", f"ro auto task {closed}").expect().out == out
 
 
 def test_a_task_that_looks_like_an_option_is_told_the_way(world):
@@ -173,3 +173,9 @@ def test_a_task_that_looks_like_an_option_is_told_the_way(world):
 
 def test_ro_claude_explains_a_command(world):
     assert "Take back" in world.run("ro-claude", "help", "undo").expect().out
+
+
+@pytest.mark.parametrize("agents", [{"RO_DEPTH": "1"}, {"RO_CHAT": "claude:one"}])
+def test_an_agent_cannot_trust_a_command_by_setting_it(world, agents):
+    world.ro("config", "set", "--project", "verify", "touch ran", env=agents).expect()
+    assert "not trusted" in world.ro("a task").expect(2).err

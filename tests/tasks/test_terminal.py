@@ -31,9 +31,26 @@ def test_the_loop_continues_the_conversation_and_quotes_are_text(world):
     assert "review how we log" in (world.state_dir / "prompt-history").read_text()
 
 
+def test_the_loop_takes_one_word_as_a_turn_and_gives_its_provider_to_commands(world):
+    codex, claude = world.fake("codex"), world.fake("claude")
+    lines = {
+        "continue": "succeeded",
+        "ro diff": "No command",
+        "report 3 bugs": "succeeded",
+        "consult --timeout 1m why?": "succeeded",
+    }
+    with terminal(world, "ro-claude") as loop:
+        for line, expected in lines.items():
+            loop.expect("ro>")
+            loop.sendline(line)
+            loop.expect(expected)
+    assert [call["prompt"].split("\n")[-1] for call in claude.calls[:2]] == ["continue", "report 3 bugs"]
+    assert len(claude.calls) == 3 and not codex.calls
+
+
 def test_markdown_is_rendered_and_hides_nothing(world):
     world.fake("codex", Turn(answer="**bold** Vec<T> [here](https://example.invalid/x) &#27;[2J"))
-    with terminal(world, "ro", "task") as shown:
+    with terminal(world, "ro", "auto", "task") as shown:
         shown.finish()
     assert "\x1b[1mbold" in shown.before and "Vec<T>" in shown.before and "example.invalid/x" in shown.before
     assert "\x1b[2J" not in shown.before

@@ -1,29 +1,27 @@
 import contextlib
 import io
 import json
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, main
-from typer.core import TyperGroup
+from typer import Argument
 
-from ro.cli import options, output, piped, router, running, typed
-from ro.cli.typed import Known, Typed
-from ro.config.keys.providers import HOSTS
-from ro.config.layers import Config
-from ro.errors import RoError
+from ro.cli import arguments, chat_review, options, output, piped, router, running, typed
+from ro.cli.arguments import Known
+from ro.cli.run_options import Provider
+from ro.cli.typed import Typed
 from ro.install import chat_commands
 from ro.review.planning import plan_sources
-from ro.runs import asking, chat, records
+from ro.runs import chat, records
 from ro.workspace import project
 
 GROUP = "Review"
 WAIT_SECONDS = 90  # below the two minutes that Claude Code gives a command
-RESCUES = {"--write": "build", "--resume": "resume"}
 NOT_WAITED_FOR = {"--background", "--dry-run", "--help", "-h"}
 
 
 def command(
     name: Annotated[str, Argument(metavar="NAME", help="Such as review, rescue or a workflow.")],
+    provider: Provider = None,
     as_json: options.Json = False,
 ) -> int:
     """What a /ro: command calls. What the user typed after it comes on stdin.
@@ -42,12 +40,17 @@ def command(
     if name == "plan" and text.split()[:1] in (["approve"], ["show"]):
         return router.dispatch(["plan", *typed.split(text), *["--json"] * as_json])
     if name == "rescue":
-        runs, given = _rescue(text)
+        runs, given = [name], typed.parse(text, _known([name]))
+    elif fixed and fixed.runs[0] == "review":
+        runs = list(fixed.runs)
+        given = chat_review.parse(text, _known(runs))
     elif fixed:
         runs, is_plan = list(fixed.runs), name == "plan"
         given = typed.parse(text, _known(runs), lambda word: is_plan and plan_sources.names_a_file(word))
     else:
         runs, given = ["flow", "run", name], _of_flow(name, text)
+    if provider and "--provider" not in given.names:
+        given.options.append(f"--provider={','.join(provider)}")
     return _start(runs, given, as_json or "--json" in given.names)
 
 
@@ -64,43 +67,16 @@ def _start(runs: list[str], given: Typed, as_json: bool) -> int:
     return exit_code
 
 
-def _rescue(text: str) -> tuple[list[str], Typed]:
-    root = project.find_root()
-    given = typed.parse(text, {**_known(["build"]), **dict.fromkeys(RESCUES, False)})
-    ways = [RESCUES[name] for name in given.names & RESCUES.keys()]
-    given = given._replace(options=[option for option in given.options if option not in RESCUES])
-    if len(ways) > 1:
-        raise RoError("A task keeps the access that it began with. Give --write or --resume, not both.")
-    if ways == ["resume"]:
-        first, *others = "".join(given.words).split(maxsplit=1) or [""]
-        is_id = len(first) > 3 and records.matching(root, first)
-        task = first if is_id else records.find(root, None, "kind = 'task'", "task").id
-        return ["resume"], given._replace(words=[task, *(others if is_id else given.words)])
-    if chat.host() in HOSTS and "--provider" not in given.names:
-        if not (other := [name for name in asking.agents(Config(root)) if name != chat.host()]):
-            raise RoError("The `providers` setting allows no other family here. See `ro config`.")
-        given.options.append(f"--provider={other[0]}")
-    return ways or ["analyze"], given
-
-
 def _of_flow(name: str, text: str) -> Typed:
-    from ro.cli import flow_command
     from ro.workflows import crew, flow
 
-    found, app = flow.find(name, project.find_root()), options.new_app()
-    app.command(name)(flow_command.for_flow(found))
-    known = _options_of(main.get_command(app))
+    found, known = flow.find(name, project.find_root()), _known(["flow", "run", name])
     if found.argument == "path":
         return typed.parse_names(text, known)
     return typed.parse(text, known, lambda word: bool(found.crew_option) and crew.looks_like_one(word))
 
 
 def _known(runs: list[str]) -> Known:
-    found = router.load(runs[0])
-    return _options_of(found.commands[runs[1]] if isinstance(found, TyperGroup) else found)
-
-
-def _options_of(found: Any) -> Known:
-    listed = [parameter for parameter in found.params if parameter.param_type_name == "option"]
-    known = {name: not option.is_flag for option in listed for name in (*option.opts, *option.secondary_opts)}
-    return known | {"--help": False, "-h": False}
+    route = router.find(runs)
+    assert route
+    return arguments.options_of(route.command)

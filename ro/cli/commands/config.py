@@ -61,12 +61,15 @@ def written(value: object) -> str:
 
 def _edit(key: str, value: str | None, in_project: bool, json: bool) -> None:
     from ro.config import trust
+    from ro.runs import chat
 
     root, setting = project.find_root(), file.find(key)
     path = file.project_file(root) if in_project else file.user_file()
     if in_project and value is not None:
         parsed = file.parsed(setting, value, "ro config set").value
-        if setting.trustable:  # the user typed it, so it needs no second yes
+        if setting.trustable and (chat.depth() or chat.current()):
+            output.say("An agent cannot grant trust. If this value needs it, run `ro trust` in your own terminal.")
+        elif setting.trustable:  # the user typed it, so it needs no second yes
             trust.record(root, [trust.value_item(setting.key, parsed)], granted=True)
         elif not setting.narrows(parsed, Config(root).users(setting).value):
             raise RoError(f"A project cannot widen `{setting.key}`. Leave out --project to set it for yourself.")

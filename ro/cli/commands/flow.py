@@ -1,10 +1,10 @@
 from typing import Annotated
 
-from typer import Argument, Context, main
+from typer import Argument, Context
 
-from ro.cli import output, run_options
+from ro.cli import output, router, run_options
 from ro.cli.options import Json, new_app
-from ro.cli.run_options import RunId
+from ro.cli.run_options import Effort, Model, Provider, RunId
 from ro.errors import OK, USAGE, RoError
 from ro.workspace import project
 
@@ -46,7 +46,7 @@ def list_(json: Json = False) -> int:
 
 
 @app.command()
-def show(name: Name, json: Json = False) -> None:
+def show(name: Name, provider: Provider = None, json: Json = False) -> None:
     """Show a workflow's steps, who does each, and its file.
 
     Example: ro flow show race
@@ -54,7 +54,7 @@ def show(name: Name, json: Json = False) -> None:
     from ro.cli import flow_starting
     from ro.workflows import flow
 
-    config = run_options.configure()
+    config = run_options.configure(provider)
     value, text = flow_starting.described(flow.find(name, config.root), config)
     output.result(json, value, f"{text}\nFile: {value['path']}")
 
@@ -66,11 +66,8 @@ def run(context: Context, name: Name) -> int:
     Example: ro flow run forge --quick "add a rate limiter"
     """
     from ro.cli import flow_command
-    from ro.workflows import flow
 
-    own = new_app()
-    own.command(name)(flow_command.for_flow(flow.find(name, project.find_root())))
-    return int(main.get_command(own).main(context.args, prog_name=f"ro flow run {name}", standalone_mode=False) or OK)
+    return router.run(router.Route(("flow", "run", name), flow_command.load(name), context.args))
 
 
 @app.command()
@@ -98,11 +95,15 @@ def apply(words: Which = None, json: Json = False) -> int:
 
 
 @app.command()
-def merge(run_id: RunId = None, json: Json = False) -> int:
+def merge(
+    run_id: RunId = None, provider: Provider = None, model: Model = None, effort: Effort = None, json: Json = False
+) -> int:
     """Merge the best of a race's other racers into its winner; then test, review and apply that.
 
     Example: ro flow merge
     """
     from ro.cli import flow_patches
 
-    return flow_patches.merge(flow_patches.run(run_id), json)
+    record = flow_patches.run(run_id)
+    config = run_options.configure(provider, model, effort, root=record.project, inherited=record.request["flags"])
+    return flow_patches.merge(record._replace(request=record.request | {"flags": config.flags}), json)

@@ -17,6 +17,8 @@ from ro.tasks.prompt import Task
 from ro.workspace import project
 
 GROUP = "Any run"
+ID_LENGTH = 8
+SURE_PREFIX = 4  # a shorter one often fits some run by chance
 
 
 def command(
@@ -77,12 +79,31 @@ def command(
     )
 
 
+def begins_with_id(root: Path, words: list[str]) -> bool:
+    """`6`, `404`, `add` and `e2e` are hexadecimal too, yet more often begin a sentence than an id."""
+    if not words or not re.fullmatch("[0-9a-f]{1,8}", words[0].lower()):
+        return False
+    first, *rest = words
+    is_known = bool(records.matching(root, first))
+    is_set_apart = len(rest) == 1 and (rest[0] == "-" or len(rest[0].split()) > 1)
+    if not rest or is_set_apart:
+        return is_known or not first.isalpha()
+    is_mixed = not (first.isalpha() or first.isdigit())
+    if len(first) >= SURE_PREFIX:
+        return is_known or is_mixed or len(first) == ID_LENGTH  # a mistyped id must not reach another run
+    if is_known and is_mixed and len(rest) > 1:
+        raise RoError(f"`{first}` may be an id or a word. Quote the follow-up, with `{first}` or after it.")
+    return is_known and is_mixed
+
+
+def is_long_id(root: Path, word: str) -> bool:
+    return len(word) >= SURE_PREFIX and bool(records.matching(root, word))
+
+
 def _which(root: Path, words: list[str]) -> tuple[Record, list[str]]:
-    """The run that is meant, and the follow-up. A word such as `add` is hexadecimal too, yet seldom an id."""
-    if words and re.fullmatch("[0-9a-f]{1,8}", words[0]):
-        is_known = records.matching(root, words[0])
-        if not words[0].isalpha() or (is_known and (len(words[0]) > 3 or len(words) < 3)):
-            return records.find(root, words[0]), words[1:]
+    """The run that is meant, and the follow-up."""
+    if begins_with_id(root, words):
+        return records.find(root, words[0]), words[1:]
     if words:
         return records.find(root, None, "kind = 'task'", "task"), words
     return records.find(root, None, "kind != 'undo'"), words
