@@ -37,7 +37,7 @@ _SWITCHES = {"background": Background, "wait": Wait, "dry_run": DryRun, "yes": Y
 
 
 def exists(name: str) -> bool:
-    return name in flows.sources(project.find_root())
+    return name.lower() in flows.sources(project.find_root())
 
 
 def load(name: str) -> Command:

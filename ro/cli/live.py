@@ -4,10 +4,10 @@ import contextlib
 import os
 import sys
 import threading
-import time
 from collections.abc import Iterator
 
 from ro.cli import output
+from ro.process import clock
 from ro.runs.active import Run
 
 ERASE_LINE = "\r\x1b[K"
@@ -20,12 +20,12 @@ def showing(run: Run) -> Iterator[None]:
         run.listener = output.say
         yield
         return
-    lock, ended, started = threading.Lock(), threading.Event(), time.monotonic()
+    lock, ended, started = threading.Lock(), threading.Event(), clock.now()
 
     def draw(line: str = "") -> None:
         with lock, contextlib.suppress(OSError):
             width = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
-            minutes, seconds = divmod(int(time.monotonic() - started), 60)
+            minutes, seconds = divmod(int(clock.now() - started), 60)
             status = f"{minutes}:{seconds:02} {', '.join(run.doing) or 'running'} (Ctrl-C cancels)"
             above = f"{output.harmless(line)}\n" if line else ""
             sys.stderr.write(f"{ERASE_LINE}{above}{'' if ended.is_set() else output.harmless(status)[:width]}")

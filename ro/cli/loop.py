@@ -24,7 +24,7 @@ class MaskedHistory(FileHistory):
 def run(config: Config, options: Task) -> int:
     history = paths.state_dir() / "prompt-history"
     history.touch(0o600)
-    session = PromptSession[str]("ro> ", history=MaskedHistory(history))
+    session = PromptSession[str]("ro> ", history=MaskedHistory(history), enable_suspend=True)
     output.say("Type a task, or a command such as `status`. `new` starts a fresh conversation; `exit` leaves.")
     previous: Record | None = None
     while True:
@@ -74,7 +74,7 @@ def _as_command(line: str) -> list[str] | None:
     args = words[1:] if is_marked else words
     if line.startswith(("'", '"', "-")):
         return None
-    if args == ["help"]:
+    if args[:1] == ["help"] and len(args) <= 2 and set(args[1:]) <= set(router.names()):
         return args
     route = router.find(args)
     if not route:

@@ -75,7 +75,7 @@ def find(args: list[str]) -> Route | None:
     for at in arguments.possible_first_words(args):
         if args[at] not in known:
             continue
-        leading, route = args[:at], _innermost(_outermost(args[at], args[at + 1 :]))
+        leading, route = args[:at], _route(args[at], args[at + 1 :])
         if arguments.are_options(leading, arguments.options_of(route.command)):
             return _with_leading(route, leading)
         # `ro --model X status` is wrong usage of that command, and no task. In `ro --verify build it`, it is a value.
@@ -150,8 +150,9 @@ def overview() -> str:
 
 def run(route: Route) -> int:
     name = " ".join(("ro", *route.path))
+    args = [*stands_for(route.path[0])[1:], *route.args]  # the typed ones come last, and so win
     try:
-        return int(route.command.main(route.args, name, standalone_mode=False, help_option_names=arguments.HELP) or OK)
+        return int(route.command.main(args, name, standalone_mode=False, help_option_names=arguments.HELP) or OK)
     except typer.TyperException as error:
         is_task = route.path[0] in TASK_COMMANDS and error.format_message().startswith("No such option")
         advice = " If it is part of the task, put `--` before the task." if is_task else ""
@@ -162,8 +163,8 @@ def _task_options() -> arguments.Known:
     return arguments.options_of(load(DEFAULT_COMMAND))
 
 
-def _outermost(name: str, args: list[str]) -> Route:
-    return Route((name,), load(name), [*stands_for(name)[1:], *args])
+def _route(name: str, args: list[str]) -> Route:
+    return _innermost(Route((name,), load(name), args))
 
 
 def _innermost(route: Route) -> Route:
@@ -204,7 +205,7 @@ def _help_route(args: list[str]) -> Route | None:
     """`ro help plan review` explains a command, while `ro help review the code` is a task."""
     if len(args) < 2 or args[0] != "help" or args[1] not in names():
         return None
-    route = _innermost(Route((args[1],), load(args[1]), args[2:]))
+    route = _route(args[1], args[2:])
     return None if route.args else route._replace(args=["--help"])
 
 

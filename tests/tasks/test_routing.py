@@ -27,9 +27,7 @@ def test_any_options_of_any_command_may_stand_before_any_of_its_names():
             line = [*path[:first], *options[0], *path[first:second], *options[1], *path[second:]]
             route = router.find(line)
             assert route.path == tuple(path), line
-            assert [arg for arg in route.args if arg not in router.stands_for(path[0])[1:]] == [
-                arg for arg in options[0] + options[1] if arg not in router.stands_for(path[0])[1:]
-            ]
+            assert route.args == options[0] + options[1], line
 
 
 @pytest.mark.parametrize("start", [["ro-claude"], ["ro", "--provider", "claude"]])
@@ -106,6 +104,7 @@ def test_the_aliases_run_their_commands(world):
     assert world.ro("adversarial-review", "--json").expect().json["title"].startswith("adversarial review")
     assert world.ro("summary").expect().out == world.ro("findings").out
     assert "no approved plan" in world.ro("impl").expect(2).err
+    assert "f00d" in world.ro("--plan", "f00d", "impl").expect(2).err
     assert world.ro("setup", "--json").json["checks"] and len(codex.calls) == 1
 
 

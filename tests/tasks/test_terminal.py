@@ -48,6 +48,19 @@ def test_the_loop_takes_one_word_as_a_turn_and_gives_its_provider_to_commands(wo
     assert len(claude.calls) == 3 and not codex.calls
 
 
+def test_ctrl_z_suspends_the_loop_at_its_prompt(world):
+    world.fake("codex")
+    with terminal(world, "/bin/bash", "--norc", "-i") as shell:
+        shell.sendline("ro")
+        shell.expect("ro>")
+        shell.sendcontrol("z")
+        shell.expect("Stopped")
+        shell.sendline("fg")
+        shell.expect("ro>")
+        shell.sendline("do it")
+        shell.expect("succeeded")
+
+
 def test_markdown_is_rendered_and_hides_nothing(world):
     world.fake("codex", Turn(answer="**bold** Vec<T> [here](https://example.invalid/x) &#27;[2J"))
     with terminal(world, "ro", "auto", "task") as shown:
