@@ -33,7 +33,7 @@ def is_bare_word(text: str) -> bool:
 
 def bare_word_error(word: str, commands: Sequence[str]) -> RoError:
     name = re.sub(r"^[/$](ro:)?", "", word.strip().lower())
-    near = _nearest(name, [*commands, *OTHER_NAMES], 0.5)
+    near = _nearest(name, [*commands, *OTHER_NAMES], 0.6)
     advice = f"Did you mean `ro {OTHER_NAMES.get(near, near)}`?" if near else "`ro --help` lists them."
     return RoError(f"No command `{word[:40]}`. {advice}\nTo send it as a task: ro -- {word[:40]}")
 
