@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from ro.cli import output
-from ro.cli.options import DryRun, Json, Yes, hand_down_json, new_app
+from ro.cli.options import DryRun, Json, Yes, new_app
 from ro.content import shelves
 from ro.content.plugins import hosts, installing, listing, registry, staging, updating
 from ro.content.plugins.fetching import Fetcher
@@ -26,7 +26,6 @@ def overview(context: Context, json: Json = False) -> None:
 
     Example: ro plugin install sql-helper
     """
-    hand_down_json(context, json)
     if not context.invoked_subcommand:
         list_plugins(json)
 
