@@ -2,7 +2,8 @@
 
 Each line of a file in masking_forms/ is a context, which decides what a value may hold, and a form. In a form, `⏎` is
 a line break, «UPPER», «camel» and so on are one name in that style, and «value» is a password or key to suit the name.
-«password» and «key» are values of that kind. The forms were split at random: tune only on tuning.txt.
+«password» and «key» are values of that kind. Tune only on tuning.txt. Once you have looked at what is missed in
+set_aside.txt, move its forms to tuning.txt and write new ones.
 """
 
 import base64
