@@ -1,3 +1,5 @@
+import json
+import os
 import random
 import string
 
@@ -6,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ro import secrets
-from ro.secrets import MASK, is_secret_file, mask
+from ro.secrets import MASK, Masker, is_secret_file, known, mask, scan
+from tests.benchmarks import masking_cases
 
 
 def noise(length, alphabet=string.ascii_letters + string.digits * 2):
@@ -64,6 +67,25 @@ def test_a_token_is_masked_wherever_it_stands(place):
         ("- **Password:** `{}`", "Winter2020"),
         ("postgres://app:{}@db:5432/app", "p@ss-word"),
         ("redis://:{}@cache", "opensesame"),
+        ("POSTGRES_PASSWORD: {}", "Dragon99!"),
+        ('password = "{}"', "$uperS3cret!"),
+        ('PASSWORD_PROD = "{}"', "S3cr3tPw1"),
+        ('PASSWORD_ALICE = "{}"', "S3cr3tPw1"),
+        ('os.getenv("DB_PASSWORD", "{}")', "opensesame"),
+        ("define('DB_PASSWORD', '{}');", "S3cr3tPw3"),
+        ("- name: DB_PASS\n  value: {}", "S3cr3tPw4"),
+        ("+- name: DB_PASSWORD\r\n+  value: {}\r\n", "S3cr3tPw4"),
+        ('<add key="MailPassword" value="{}" />', "S3cr3tPw4"),
+        ("auth: {{ user: 'me', pass: '{}' }}", "S3cr3tPw5"),
+        ('STRIPE_KEY = "{}"', noise(32)),
+        ("SECRET_KEY = '{}'", f"%{noise(30)}!x"),
+        ("\ufeffDB_PASSWORD={}\r\n", "g3he;m(Käse7Z"),
+        (".env:3:DB_PASSWORD={}\n", "a7B(c&9x,Q"),
+        ("  token: {},\n", noise(24)),
+        ('passphrase = "{}"', "my dog has fleas"),
+        ("curl -u admin:{} https://example.com", "Winter2020"),
+        ('sql.Open("mysql", "app:{}@tcp(db)/shop")', "Winter2020"),
+        ("postgres://app:{}@db/app", "%40Winter2020"),
         ("Authorization: Bearer {}", noise(30)),
         ('"Authorization": "Basic {}"', noise(22) + "=="),
         ("https://hooks.slack.com/services/{}", f"T{noise(8)}/B{noise(9)}/{noise(24)}"),
@@ -85,6 +107,23 @@ def test_a_value_is_masked_by_what_stands_before_it(place, secret):
         "token: OAuth2Token | None = None",
         "secretKey: Uint8Array;",
         "password: string",
+        "'password' => 'required|min:12',",
+        "'password' => 'required|confirmed|min:12',",
+        "'password' => 'nullable',",
+        "'password' => ['required', 'min:12'],",
+        "if not user.password: continue",
+        "if not user.password: return",
+        "protected $hidden = ['password', 'remember_token'];",
+        'names = ("PGPASSWORD", "PGAPPNAME")',
+        'digest = hash_password(password, "sha256")',
+        'password = getpass("Password: ")',
+        'log(f"password={password!r}")',
+        "PASSWORD_HASH_ITERATIONS = 350_000",
+        'PASSWORD_FILE = "db-main1.txt"',
+        '"password": "Contraseña"',
+        "then pass `strict=True` to it",
+        'case "${DB_PASSWORD:+has-one}" in',
+        "mysql -u root -p$MYSQL_ROOT_PASSWORD shop",
         "password: hashedPassword",
         "if token == 'identifier':",
         'token = "identifier"',
@@ -120,18 +159,45 @@ def test_a_private_key_that_is_cut_short_is_masked():
 
 
 def test_secrets_are_found_on_both_sides_of_a_piece():
-    text = f"{TOKENS[0]}\n" * (2 * secrets.PIECE_CHARS // len(TOKENS[0]))
+    text = f"{TOKENS[0]}\n" * (2 * scan.PIECE_CHARS // len(TOKENS[0]))
     assert set(mask(text).split()) == {MASK}
 
 
-FRAGMENTS = [*TOKENS[:3], *pem(), "password", "token", "=", ": ", '"', "\n", " ", "://", "@", "İ", "\ud800", noise(12)]
+def test_a_name_finds_its_value_across_a_piece(monkeypatch):
+    monkeypatch.setattr(scan, "PIECE_CHARS", 1)
+    assert mask("- name: DB_PASSWORD\n  value: Winter2020\n") == f"- name: DB_PASSWORD\n  value: {MASK}\n"
+
+
+def test_generated_secrets_are_masked_whole_and_nothing_else_is():
+    cases = masking_cases.cases("tuning", 20)
+    missed = [case.text for case in cases if mask(case.text) != case.before + MASK + case.after]
+    assert len(missed) <= len(cases) / 200, missed
+
+
+def test_masking_a_mixture_of_forms_twice_changes_nothing():
+    rng = random.Random(0)
+    cases = masking_cases.cases("tuning", 3)
+    for _ in range(300):
+        text = "".join(case.text.rstrip() + rng.choice(["", " ", ", ", "\n"]) for case in rng.sample(cases, 4))
+        masked = mask(text)
+        assert mask(masked) == masked
+        assert masked.count("\n") == text.count("\n")
+
+
+FRAGMENTS = [
+    *(*TOKENS[:3], *pem(), noise(12), "Winter2020", MASK),
+    *("password", "token", "value", "=", ": ", '"', "'", ",", "(", ">", "</", "\\", "\n", "\r", " ", "://", "@"),
+    *("İ", "\ud800"),
+]
 
 
 @given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=4), max_size=25).map("".join))
 def test_lines_keep_their_numbers_and_a_token_never_survives(text):
     masked = mask(f"{text}\n{TOKENS[4]}\n{text}")
     assert masked.count("\n") == 2 * text.count("\n") + 2
+    assert masked.count("\r") == 2 * text.count("\r")
     assert TOKENS[4] not in masked
+    assert mask(masked) == masked
 
 
 def test_json_is_masked_at_every_depth():
@@ -151,3 +217,112 @@ def test_files_of_secrets_are_known_by_name():
 @pytest.mark.parametrize("text", ["password: argon2id\n", "- Password: bcrypt\n", "The password is bcrypt12 hashed"])
 def test_how_passwords_are_hashed_is_no_secret(text):
     assert mask(text) == text
+
+
+def test_every_replacement_is_made_by_the_placeholder():
+    class Counting(Masker):
+        def placeholder(self, secret):
+            return f"[masked:{len(secret)}]"
+
+    text = f"password = 'Winter2020'\nAPI_KEY={noise(20)}\n{TOKENS[4]} and Zebra77!x"
+    masked = Counting(["Zebra77!x"]).mask(text)
+    assert masked == "password = '[masked:10]'\nAPI_KEY=[masked:20]\n[masked:44] and [masked:9]"
+    assert Counting().mask(masked) == masked
+
+
+def test_known_values_are_masked_wherever_they_turn_up():
+    masker = Masker(["Zebra77!x", "77!xylophone", f"{noise(30)}\n{noise(31)}", ""])
+    assert masker.mask("a Zebra77!x, (Zebra77!xylophone)") == f"a {MASK}, ({MASK})"
+    assert masker.mask(f"{noise(30)}\r\n{noise(31)}") == f"{MASK}\r\n{MASK}"
+    assert masker.mask_within({"a": ["xZebra77!x"]}) == {"a": [f"x{MASK}"]}
+    assert mask("Zebra77!x") == "Zebra77!x"
+
+
+KEY, PASSWORD = noise(32), "Zebra77!x"
+DOTENV = f"""# local settings
+APP_ENV=development
+DEBUG=true
+DB_HOST=localhost
+DB_PORT=54321000
+DB_USER=shop_owner1
+DB_PASSWORD="{PASSWORD}"
+CACHE_PASSWORD=postgres
+SESSION_SECRET=changeme
+TLS_KEY=/etc/ssl/shop2.key
+API_URL=https://api.example.com/v2
+CLIENT_ID={noise(24)}
+export MAPS={KEY} # no name says that this is secret
+"""
+SECRET_FILES = {
+    ".env": (DOTENV, {PASSWORD, KEY}),
+    "url.env": ("DATABASE_URL=postgres://app:Zebra77%21x@db/shop\n", {PASSWORD, "Zebra77%21x"}),
+    ".npmrc": (f"save-exact=true\n//registry.example.com/:_authToken={KEY}\n", {KEY}),
+    ".netrc": (f"machine example.com\n  login deploy\n  password {PASSWORD}\n", {PASSWORD}),
+    ".pgpass": (f"db:5432:shop:app:{PASSWORD}\n", {PASSWORD}),
+    ".git-credentials": (f"https://ci:{KEY}@example.com\n", {KEY}),
+    "credentials": (f"[default]\nregion = eu-west-1\naws_secret_access_key = {KEY}\n", {KEY}),
+    "client_secret.json": (json.dumps({"web": {"project": "shop-2024", "client_secret": KEY}}), {KEY}),
+    "account.json": (json.dumps({"private_key": "\n".join(pem())}, indent=2), set(pem()[1:4])),
+    "server.pem": ("\n".join(pem()) + "\n", set(pem()[1:4])),
+    ".vault-token": (f"{KEY}\n", {KEY}),
+}
+OTHER_FORMATS = {
+    "secrets.yml": (f"production:\n  adapter: mysql2\n  password: {PASSWORD}\n  maps: '{KEY}'\n", {PASSWORD, KEY}),
+    "secrets.toml": (f'[db]\nhost = "db1.example.com"\npassword = "{PASSWORD}"\n', {PASSWORD}),
+    "escaped.json": ('{"password": "Zebra\\"77!x"}', {'Zebra"77!x', 'Zebra\\"77!x'}),
+    "spaces.env": ('DB_PASSWORD="Zebra 77 !x"\n', {"Zebra 77 !x"}),
+}
+
+
+@pytest.mark.parametrize("name", SECRET_FILES | OTHER_FORMATS)
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+def test_a_secret_file_gives_its_secrets_and_no_ordinary_value(tmp_path, name, encoding, newline):
+    text, values = (SECRET_FILES | OTHER_FORMATS)[name]
+    (tmp_path / name).write_text(text, encoding, newline=newline)
+    assert known.in_files([tmp_path / name]) == values
+
+
+def test_what_is_no_readable_file_gives_nothing(tmp_path):
+    os.mkfifo(tmp_path / ".env")
+    (tmp_path / "a.p12").write_bytes(random.Random(0).randbytes(4000))
+    assert known.in_files([tmp_path / ".env", tmp_path / "gone", tmp_path, tmp_path / "a.p12"]) == set()
+
+
+def test_the_environment_gives_the_values_of_secret_names():
+    environment = {
+        "PGPASSWORD": PASSWORD,
+        "CI_JOB_TOKEN": KEY,
+        "REDIS_URL": "redis://:Otter2024x@cache",
+        "PWD": "/Users/Ann/Shop2024",
+        "SSH_AUTH_SOCK": "/private/tmp/com.apple.launchd.4Xq7Zk2/Listeners",
+        "PASSWORD_STORE_DIR": "/home/ann/.password-store",
+        "GITHUB_SHA": noise(40, "0123456789abcdef"),
+        "DB_PASSWORD": "postgres",
+        "TOKENIZERS_PARALLELISM": "false",
+        "NODE_ENV": "development",
+    }
+    assert known.in_environment(environment) == {PASSWORD, KEY, "Otter2024x"}
+
+
+@pytest.mark.parametrize("name", SECRET_FILES)
+def test_a_secret_file_is_known_by_its_content(name):
+    text, values = SECRET_FILES[name]
+    assert known.is_secret_content(text.encode(), values)
+    if name not in (".vault-token", ".pgpass"):  # only their values tell
+        assert known.is_secret_content(text.encode())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "DB_HOST=localhost\nDB_PASSWORD=\nAPI_KEY=your-key-here\n",
+        f'DEBUG = True\nSECRET_KEY = "{KEY}"\n',
+        f"DB_PASSWORD={PASSWORD}\n./migrate --all\n",
+        f"services:\n  db:\n    environment:\n      POSTGRES_PASSWORD: {PASSWORD}\n",
+        'KEY = """\n' + "\n".join(pem()) + '"""\n\ndef sign(data):\n    return rsa.sign(data, KEY)\n',
+        "\n".join(pem("CERTIFICATE")),
+    ],
+)
+def test_a_sample_or_code_that_holds_a_secret_is_no_secret_file(text):
+    assert not known.is_secret_content(text.encode(), [KEY, PASSWORD])

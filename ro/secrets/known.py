@@ -1,0 +1,126 @@
+"""The secrets that a project's files and the environment hold, for a `Masker` to find wherever they turn up."""
+
+import codecs
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from urllib.parse import unquote
+
+from ro.secrets import formats
+from ro.secrets.names import kind_of
+from ro.secrets.patterns import compiled
+from ro.secrets.scan import secret_spans
+from ro.secrets.values import Grade, grade
+
+MAX_FILE_BYTES = 2**20
+MIN_CHARS = 8
+MIN_WORDS_CHARS = 16  # of a password without digits or symbols
+MIN_UNNAMED_CHARS = 20  # of a value whose name does not say that it is secret
+
+# `name = value` and `name: value`, as .env, INI, TOML, YAML and JSON have them.
+_SETTING = r"""(?xm) (?<![\w.-]) (?P<name>[\w.-]{1,100}+) ["']? [ \t]{0,40}+ [:=] [ \t]{0,40}+
+    (?: "(?P<double>(?:[^"\\\n]|\\.){0,16384}+)" | '(?P<single>[^'\n]{0,16384}+)'
+      | (?! [{\[] (?:["{\[\s]|$) ) (?P<bare>\S++) )"""
+# The secret alone, in .netrc and in .pgpass.
+_BY_PLACE = r"(?m)(?<!\S)password[ \t]+\"?([^\s\"=:]\S*?)\"?(?!\S)|^(?:[^\s:]++:)(?:\d++|\*):(?:[^\s:]++:){2}(\S++)"
+_ONE_TOKEN = r"""[^\s"=:]++=*"""
+# Generated, but no secret: an id, a public key, a commit, a host or a mail address.
+_PUBLIC = r"(?i)^[^=]*(?:id|public\w*|sha|commit|version)=|\.[a-z]{2,}(?::\d+)?(?:/\S*)?$"
+_SETTING_LINE = r"""(?x) (?:export[ ])? (?: [A-Z][A-Z\d_]*=(?![($`]) | \S+:_\w+= | [\w@:-]+[ ]?=[ ]?[^\s"'()]*$ )
+    | \[[\w .-]+\]$ | (?:machine|login|password)[ ]\S+ | \w+://\S+@\S+$ | [^\s:]+:(?:\d+|\*):\S+$"""
+_PEM_LINE = r"-----[A-Z\d ]+-----$|[A-Za-z\d+/=]+$|[\w-]+: |(?:Bag|Key) Attributes|subject=|issuer="
+_CREDENTIAL_FIELDS = ("private_key", "client_secret", "refresh_token", "client-key-data", "auths")
+
+
+def in_files(paths: Iterable[Path]) -> set[str]:
+    """Of these secret files. What is no regular file, or cannot be read, gives nothing."""
+    values: set[str] = set()
+    for path in paths:
+        try:
+            if path.is_file():
+                with path.open("rb") as file:
+                    values |= in_content(file.read(MAX_FILE_BYTES))
+        except OSError:
+            continue
+    return values
+
+
+def in_content(data: bytes) -> set[str]:
+    """Of one secret file, in any of the usual formats."""
+    text = _decoded(data)
+    values = {*_recognised(text), *_by_place(text)}
+    for found in compiled(_SETTING).finditer(text):
+        written = found[found.lastgroup or 0]
+        for value in {written, _unescaped(written) if found.lastgroup == "double" else written}:
+            if _is_telling(value, found["name"]):
+                values.add(value)
+    if (alone := compiled(_ONE_TOKEN).fullmatch(text.strip())) and _is_telling(alone[0], "secret"):
+        values.add(alone[0])
+    return values
+
+
+def in_environment(environment: Mapping[str, str]) -> set[str]:
+    """The values of secret-named variables, and what is recognised in the others, such as a URL's password."""
+    values = set()
+    for name, value in environment.items():
+        if name not in ("PWD", "OLDPWD") and kind_of(name) and _is_telling(value, name):
+            values.add(value)
+    return values.union(_recognised("\n".join(environment.values())))
+
+
+def is_secret_content(data: bytes, known: Iterable[str] = ()) -> bool:
+    """Whether a file is one of credentials, whatever its name. Code or a page that only holds a secret is not."""
+    if len(data) > MAX_FILE_BYTES:
+        return False
+    text = _decoded(data).strip()
+    if text.startswith("PuTTY-User-Key-File-"):
+        return True
+    lines = [line for line in map(str.strip, text.split("\n")) if line and not line.startswith(("#", ";"))]
+    if any(formats.private_keys(text)) and all(map(compiled(_PEM_LINE).match, lines)):
+        return True
+    if lines and set(lines).issubset(known):
+        return True
+    if not (_is_settings_only(lines) or _is_credential_record(text)):
+        return False
+    return bool(_recognised(text) or _by_place(text)) or any(value in text for value in known)
+
+
+def _is_settings_only(lines: list[str]) -> bool:
+    """As in .env, .npmrc, .netrc or .aws/credentials. Constants in code have spaces and quotes around their values."""
+    return bool(lines) and all(map(compiled(_SETTING_LINE).match, lines))
+
+
+def _is_credential_record(text: str) -> bool:
+    """A service account, an OAuth client, or the settings of Docker or kubectl."""
+    is_record = text.startswith(("{", "apiVersion: v1")) and text.count("\n") < 100
+    return is_record and any(f'"{field}":' in text or f" {field}: " in text for field in _CREDENTIAL_FIELDS)
+
+
+def _recognised(text: str) -> list[str]:
+    written = {text[start:end] for start, end in secret_spans(text)}
+    return [value for value in written.union(map(unquote, written)) if _is_telling(value, "password")]
+
+
+def _by_place(text: str) -> list[str]:
+    written = (found[1] or found[2] for found in compiled(_BY_PLACE).finditer(text))
+    return [value for value in written if _is_telling(value, "password")]
+
+
+def _is_telling(value: str, name: str) -> bool:
+    """Whether it is long and odd enough to be the secret wherever it turns up."""
+    if len(value) < MIN_CHARS or value.isdigit() or not value.isprintable():
+        return False
+    found = grade(value)
+    if kind_of(name):
+        found = max(found, grade(value.replace(" ", "")))  # under this name, it is no sentence
+        return found >= Grade.ODD or (found is Grade.WORDS and len(value) >= MIN_WORDS_CHARS)
+    is_generated = found is Grade.RANDOM and len(value) >= MIN_UNNAMED_CHARS
+    return is_generated and not compiled(_PUBLIC).search(f"{name}={value}")
+
+
+def _decoded(data: bytes) -> str:
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return "\n".join(data.decode("utf-16" if is_wide else "utf-8-sig", "replace").splitlines())
+
+
+def _unescaped(written: str) -> str:
+    return compiled(r"""\\(["\\/$])""").sub(r"\1", written)
