@@ -47,9 +47,10 @@ class Watcher:
         self._wake = threading.Event()
         self._thread: threading.Thread | None = None
 
-    def add(self, child: int) -> None:
+    def add(self, child: int, elders: set[int]) -> None:
+        """Follow this child. `elders` ran before any that is followed, and need not be read."""
         if not self._families:
-            self._forget_table()
+            self._start_afresh(elders)
         # A child that has already exited may be unreadable, and still leave its session behind.
         self._families[child] = {table.read([child]).get(child, Entry(child, os.getpid(), child, 0))}
         self._save()
@@ -95,7 +96,7 @@ class Watcher:
     def _look(self, pids: set[int]) -> None:
         is_recent = _is_recent(self._looked)
         if not is_recent:
-            self._forget_table()
+            self._start_afresh(set())
         before = self._families
         if pids != self._pids:
             ours = {entry.pid for family in before.values() for entry in family}
@@ -108,8 +109,8 @@ class Watcher:
         if self._families != before or abs(self._looked - self._saved) > SAVE_SECONDS:
             self._save()
 
-    def _forget_table(self) -> None:
-        self._pids = set()
+    def _start_afresh(self, elders: set[int]) -> None:
+        self._pids = elders
         self._table = {}
         self._looked = time.time()
 

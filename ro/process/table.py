@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -26,9 +27,22 @@ def if_visible() -> Iterator[None]:
 
 
 def pids() -> set[int]:
+    if sys.platform == "linux":  # a child's start need not wait for psutil to load
+        return {int(name) for name in os.listdir("/proc") if name.isdigit()}
     import psutil
 
     return set(psutil.pids()) - {0}  # macOS lists its kernel as 0, which in a system call means the caller
+
+
+def sessions() -> dict[int, int]:
+    """Each process's session, which is far quicker to get than its entry."""
+    found = {}
+    for pid in pids():
+        try:
+            found[pid] = os.getsid(pid)
+        except OSError:
+            continue
+    return found
 
 
 def read(wanted: Iterable[int]) -> dict[int, Entry]:

@@ -29,6 +29,7 @@ MARK = f"RO_TREE_{os.urandom(8).hex()}"
 
 watcher = lineage.Watcher(MARK)
 _children: dict[Popen, str] = {}  # each with its value of the mark
+_elders: dict[int, int] = {}  # the processes from before those, with their sessions; no search needs to read them
 
 
 def new_mark() -> dict[str, str]:
@@ -41,11 +42,14 @@ def start(launch: Callable[[], Popen], value: str) -> Popen:
     with signals.children_lock:
         _guard()
         signals.when_suspended(_paused)
+        if not _children:
+            _elders.clear()
+            _elders.update(table.sessions())
         with marks.passing_on_limit(MARK, value):
             child = launch()
         _children[child] = value
         if not marks.can_use_limit():
-            watcher.add(child.pid)
+            watcher.add(child.pid, set(_elders))
     return child
 
 
@@ -117,31 +121,26 @@ def _paused() -> Iterator[None]:
 
 def _find(mark: str, value: str | None = None, sessions: Iterable[int] = ()) -> list["Process"]:
     """The living processes that `end` means, and those in `sessions` whose leader is gone, oldest first."""
-    pids = table.pids()
-    members = {pid for pid in pids if marks.in_environment(pid, mark, value)}
-    led = set(sessions) - pids
-    if mark != MARK:
-        members |= lineage.left_by(mark)
+    present = table.sessions()
+    led = set(sessions) - present.keys()
+    if mark == MARK:
+        pids = {pid for pid, _ in present.items() - _elders.items()}
+        children = [child for child, carried in _children.items() if value in (None, carried)]
+        members = {pid for child in children for pid in watcher.members(child.pid)}
+        # The pid of a child that has exited may be somebody else's by now.
+        led |= {child.pid for child in children if child.returncode is None or child.pid not in present}
     else:
-        for child in (child for child, carried in _children.items() if value in (None, carried)):
-            members |= watcher.members(child.pid)
-            if child.returncode is None or child.pid not in pids:  # or else the pid is somebody else's by now
-                led.add(child.pid)
+        pids = set(present)
+        members = lineage.left_by(mark)
+    members |= {pid for pid in pids if present[pid] in led or marks.in_environment(pid, mark, value)}
     limited = {pid for pid in pids if marks.in_limit(pid, mark, value)}
-    if not (members or limited or any(_session(pid) in led for pid in pids)):
+    if not (members or limited):
         return []
     current = table.read(pids | members)
     # Another thread's git may have started at the same moment as a child, and inherited the limit too.
     limited -= table.family(current, [entry.pid for entry in current.values() if entry.parent == os.getpid()])
-    found = _processes(table.family(current, members | limited, led) - {os.getpid()})
+    found = _processes(table.family(current, members | limited) - {os.getpid()})
     return [process for process in found if hash(process) == current[process.pid].identity]
-
-
-def _session(pid: int) -> int | None:
-    try:
-        return os.getsid(pid)
-    except OSError:
-        return None
 
 
 def _processes(pids: Iterable[int]) -> list["Process"]:
