@@ -10,7 +10,7 @@ def test_a_provider_and_a_check_in_a_worktrees_hook_use_git_elsewhere_unharmed(w
     world.git("worktree", "add", "--quiet", side)
     codex = world.fake("codex", Turn(shell=f"git init -q {world.base}/cache"))
     check = f"git init -q {world.base}/other && touch {world.base}/other/f && git -C {world.base}/other add f"
-    world.write(".git/hooks/pre-commit", f"#!/bin/sh\nro task --verify '{check}'\n").chmod(0o755)
+    world.write(".git/hooks/pre-commit", f"#!/bin/sh\nro auto task --verify '{check}'\n").chmod(0o755)
     own = {"GIT_SSH_COMMAND": "ssh -4", "GIT_AUTHOR_NAME": "Own Name", "GIT_CONFIG_COUNT": "0"}
     world.git("--literal-pathspecs", "commit", "--allow-empty", "--message", "empty", cwd=side, env=own)
     given = codex.calls[0]["env"]

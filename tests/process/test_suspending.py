@@ -51,7 +51,7 @@ def test_ctrl_z_pauses_the_real_codex_and_its_commands(world, shell, system):
     world.codex(responses_api.Shell(WORK), responses_api.Text("ok"))
     systems.customize(world, system)
     variables = " ".join(f"{name}='{value}'" for name, value in world.env.items())
-    shell.sendline(f"{variables} ro task --access full")
+    shell.sendline(f"{variables} ro auto task --access full")
     suspend(world, shell)
     wait_for(lambda: not awake(world), seconds=5)
     world.write("go", "")
@@ -61,7 +61,7 @@ def test_ctrl_z_pauses_the_real_codex_and_its_commands(world, shell, system):
 
 def test_bg_resumes_the_work_and_ctrl_z_works_again(world, shell):
     world.fake("codex", Turn(shell=WORK))
-    shell.sendline("ro task")
+    shell.sendline("ro auto task")
     detached = suspend(world, shell)
     assert detached.status() == "stopped"
     shell.sendline("fg")
@@ -73,7 +73,7 @@ def test_bg_resumes_the_work_and_ctrl_z_works_again(world, shell):
 
 def test_what_was_stopped_before_stays_stopped(world, shell):
     world.fake("codex", Turn(shell=f"sleep 602 & kill -STOP $!; echo $! >pid; {WORK}"))
-    shell.sendline("ro task")
+    shell.sendline("ro auto task")
     suspend(world, shell)
     shell.sendline("fg")
     wait_for(lambda: any("fake_cli" in " ".join(words) for words in awake(world)))
@@ -85,7 +85,7 @@ def test_what_was_stopped_before_stays_stopped(world, shell):
 )
 def test_ending_a_suspended_ro_ends_what_it_paused(world, shell, command, status):
     world.fake("codex", Turn(shell=WORK))
-    shell.sendline("ro task")
+    shell.sendline("ro auto task")
     suspend(world, shell)
     shell.sendline(command)
     wait_for(lambda: [process.pid for process in world.processes()] == [shell.pid])
@@ -108,7 +108,7 @@ def test_the_prompt_loop_goes_on_after_ctrl_z(world, shell):
 
 def test_with_no_shell_to_resume_it_ctrl_z_does_nothing(world):
     world.fake("codex", Turn(shell=WORK))
-    with terminal(world, str(world.bin / "ro"), "task") as ro:
+    with terminal(world, str(world.bin / "ro"), "auto", "task") as ro:
         wait_for((world.project / "started").exists)
         ro.sendcontrol("z")
         world.write("go", "")
@@ -125,7 +125,7 @@ def test_time_spent_stopped_is_no_silence_and_uses_up_no_limit(world, number):
     world.codex(answer)
     claude = world.fake("claude")
     world.configure("idle_timeout: 5s")
-    with world.start("ro", "task", "--timeout", "8s", process_group=0) as ro:
+    with world.start("ro", "auto", "task", "--timeout", "8s", process_group=0) as ro:
         wait_for((world.project / "asked").exists)
         ro.send_signal(number)
         time.sleep(8)

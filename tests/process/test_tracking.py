@@ -34,7 +34,7 @@ def python(world, code):
 def test_orphans_end_with_the_run_and_a_strangers_do_not(world, system):
     check = f"{ORPHANS}; touch started; until [ -e go ]; do sleep 0.05; done"
     world.fake("codex")
-    with world.start("ro", "task", "--verify", check) as ro:
+    with world.start("ro", "auto", "task", "--verify", check) as ro:
         wait_for((world.project / "started").exists)
         world.run("setsid", "sh", "-c", "sleep 700 >/dev/null 2>&1 &").expect()
         assert all(systems.running(world, "sleep", seconds) for seconds in ("601", "602"))
@@ -46,7 +46,8 @@ def test_orphans_end_with_the_run_and_a_strangers_do_not(world, system):
 @pytest.mark.parametrize("ending", ["kill", "cancel"])
 def test_orphans_end_after_ro_is_killed(world, system, ending):
     world.fake("codex")
-    run_id = world.ro("task", "--background", "--verify", f"{ORPHANS}; touch started; sleep 600").expect().out.strip()
+    check = f"{ORPHANS}; touch started; sleep 600"
+    run_id = world.ro("auto", "task", "--background", "--verify", check).expect().out.strip()
     wait_for((world.project / "started").exists)
     worker = psutil.Process(sql(world, "SELECT pid FROM runs")[0][0])
     if ending == "kill":
@@ -63,7 +64,7 @@ def test_orphans_end_after_ro_is_killed(world, system, ending):
 def test_what_the_real_claude_leaves_in_the_background_is_ended(world, system):
     loop = "nohup sh -c 'while :; do touch alive; sleep 1; done' >/dev/null 2>&1 & sleep 0.5"
     world.claude(messages_api.ToolCall("Bash", {"command": loop}), messages_api.Text("done"))
-    world.ro("task", "--access", "full").expect()
+    world.ro("auto", "task", "--access", "full").expect()
     assert (world.project / "alive").exists() and not world.processes()
 
 
@@ -87,9 +88,8 @@ def test_git_that_starts_at_the_same_moment_as_a_child_is_spared(world):
 import subprocess
 from ro.process import marks, tree
 mark = tree.new_mark()
-with marks.passing_on_limit(tree.MARK, mark[tree.MARK]):
+with child.Child(["cat"], Path.cwd(), mark), marks.passing_on_limit(tree.MARK, mark[tree.MARK]):
     other = subprocess.Popen(["sleep", "600"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-child.run(["true"], Path.cwd(), 30, mark)
 print(other.poll())
 """
     assert python(world, code) == "None\n"
@@ -97,14 +97,14 @@ print(other.poll())
 
 def test_a_daemon_without_an_environment_is_ended(world):
     world.fake("codex", Turn(shell="env -i setsid -f sleep 600 >/dev/null 2>&1"))
-    world.ro("task").expect()
+    world.ro("auto", "task").expect()
     assert not world.processes()
 
 
 @pytest.mark.slow
 def test_ssh_agent_is_ended(world):
     world.fake("codex")
-    world.ro("task", "--verify", f"ssh-agent -a {world.base}/socket >agent").expect()
+    world.ro("auto", "task", "--verify", f"ssh-agent -a {world.base}/socket >agent").expect()
     pid = int(re.search(r"PID=(\d+)", world.read("agent"))[1])
     is_alive = psutil.pid_exists(pid) and psutil.Process(pid).status() != "zombie"
     if is_alive:

@@ -28,7 +28,7 @@ def latest(world):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_cancels_the_run_and_ends_its_tree(world, number):
     _, claude = world.fake("codex", Turn(shell=STUBBORN)), world.fake("claude")
-    with world.start("ro", "task") as ro:
+    with world.start("ro", "auto", "task") as ro:
         started(world)
         ro.send_signal(number)
         assert ro.wait(60) == 130 and b"Traceback" not in ro.stderr.read()
@@ -43,19 +43,19 @@ def test_a_signal_cancels_the_run_and_ends_its_tree(world, number):
 
 def test_the_time_limit_ends_the_tree(world):
     world.fake("codex", Turn(shell=STUBBORN))
-    assert "time limit" in world.ro("task", "--timeout", "3s").expect(1).err
+    assert "time limit" in world.ro("auto", "task", "--timeout", "3s").expect(1).err
     assert not world.processes() and sql(world, "SELECT * FROM cooldowns") == []
 
 
 def test_a_running_command_excuses_silence(world):
     world.configure("idle_timeout: 2s")
     world.fake("codex", Turn(shell="sleep 3"))
-    world.ro("task").expect()
+    world.ro("auto", "task").expect()
 
 
 def test_what_an_agent_or_a_check_leaves_running_is_ended(world):
     world.fake("codex", Turn(shell="(setsid sleep 600 &)"))
-    world.ro("task", "--verify", "sleep 600 &").expect()
+    world.ro("auto", "task", "--verify", "sleep 600 &").expect()
     assert not world.processes()
 
 
@@ -69,7 +69,7 @@ def test_killing_ro_ends_the_tree_and_records_the_changes(world, name):
         world.claude(messages_api.ToolCall("Bash", {"command": STUBBORN}))
     else:
         world.fake("codex", Turn(shell=STUBBORN))
-    with world.start("ro", "task", "--access", "full") as ro:
+    with world.start("ro", "auto", "task", "--access", "full") as ro:
         started(world)
         ro.kill()
     wait_for(lambda: not world.processes())
@@ -80,21 +80,21 @@ def test_killing_ro_ends_the_tree_and_records_the_changes(world, name):
 def test_kills_at_random_moments_leave_a_sound_store_and_no_process(world):
     world.fake("codex", Turn(write={"a": "x"}, shell="(setsid sleep 600 &)", sleep=0.1))
     began = time.monotonic()
-    world.ro("task").expect()
+    world.ro("auto", "task").expect()
     whole, moments = time.monotonic() - began, random.Random(5)
     for _ in range(15):
-        with world.start("ro", "task") as ro:
+        with world.start("ro", "auto", "task") as ro:
             time.sleep(moments.uniform(0.2, 1) * whole)
             ro.kill()
     wait_for(lambda: not world.processes())
     assert sql(world, "PRAGMA integrity_check") == [("ok",)]
     assert {run["status"] for run in world.ro("history", "--json").expect().json} <= {"succeeded", "failed"}
-    world.ro("task").expect()
+    world.ro("auto", "task").expect()
 
 
 def test_a_background_run_outlives_its_terminal_and_can_be_followed(world):
     world.fake("codex", Turn(shell="touch started; while [ ! -e go ]; do sleep 0.05; done", answer="finished"))
-    with world.start("sh", "-c", "ro task --background; sleep 600", start_new_session=True) as shell:
+    with world.start("sh", "-c", "ro auto task --background; sleep 600", start_new_session=True) as shell:
         run_id = shell.stdout.readline().decode().strip()
         started(world)
         os.killpg(shell.pid, signal.SIGHUP)
@@ -112,7 +112,7 @@ def test_cancel_ends_the_worker_and_every_descendant(world, stuck):
     world.fake("codex", Turn(shell=STUBBORN))
     if stuck:
         systems.customize(world, systems.DEAF_TO_CTRL_C)
-    run_id = world.ro("task", "--background").expect().out.strip()
+    run_id = world.ro("auto", "task", "--background").expect().out.strip()
     started(world)
     assert "is cancelled" in world.ro("cancel", run_id).expect().out
     wait_for(lambda: not world.processes(), seconds=5)  # the worker itself may still be exiting
@@ -122,12 +122,12 @@ def test_cancel_ends_the_worker_and_every_descendant(world, stuck):
 
 def test_a_run_can_be_cancelled_before_it_has_begun(world):
     world.fake("codex", Turn(sleep=600))
-    assert world.run("sh", "-c", "ro cancel --json $(ro task --background)").expect().json["status"] == "cancelled"
+    assert world.run("sh", "-c", "ro cancel --json $(ro auto task --background)").expect().json["status"] == "cancelled"
 
 
 def test_a_reused_pid_is_never_signalled(world):
     world.fake("codex")
-    run_id = world.ro("task", "--json").json["id"]
+    run_id = world.ro("auto", "task", "--json").json["id"]
     bystander = world.start("sleep", "600")
     sql(world, "UPDATE runs SET status = 'running', ended = NULL, pid = ?", bystander.pid)
     assert world.ro("cancel", run_id, "--json").expect().json["status"] == "failed" and bystander.poll() is None
@@ -145,7 +145,7 @@ def test_fifty_parallel_runs_lose_no_record_and_leave_no_process(world):
 def test_a_signal_during_the_clean_up_does_not_cut_it_short(world):
     deaf = """setsid sh -c 'trap "touch started" TERM; touch ready; while :; do sleep 0.1; done' &"""
     world.fake("codex", Turn(shell=f"{deaf} until [ -e ready ]; do sleep 0.05; done"))
-    with world.start("ro", "task") as ro:
+    with world.start("ro", "auto", "task") as ro:
         started(world)
         ro.send_signal(signal.SIGINT)
         ro.wait(60)
