@@ -1,4 +1,4 @@
-"""What the user has allowed a project to do. Each item is trusted for its exact content only."""
+"""What the user has allowed a project to do. Each item is trusted for its exact content, in every worktree."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import files, store
+from ro.config import worktrees
 
 # The files that can run commands or redirect a key, by the name of their item.
 FILES = {
@@ -35,6 +36,7 @@ class Item(NamedTuple):
     name: str
     shown: str
     digest: str
+    parts: frozenset[tuple[str, bytes]] = frozenset()  # each of its files, with a digest of the content
 
 
 def value_item(key: str, value: object) -> Item:
@@ -46,7 +48,7 @@ def files_item(root: Path, name: str) -> Item | None:
     """The item for one entry of FILES, or None if the project has no such files."""
     folders = [root, *_above(root)] if name == "claude" else [root]
     found = sorted(
-        path
+        (path, folder)
         for folder in folders
         for pattern in FILES[name]
         if os.path.lexists(folder / pattern.split("/")[0])
@@ -58,15 +60,18 @@ def files_item(root: Path, name: str) -> Item | None:
 
     from ro import templates
 
-    digest = hashlib.sha256()
-    for path in found:
+    digest, parts = hashlib.sha256(), set()
+    for path, folder in found:
         # Relative names, so that an unchanged copy of the project has the same digest.
         digest.update(os.fsencode(f"{os.path.relpath(path, root)}\0{os.path.relpath(path.resolve(), root)}\0"))
+        content = b""
         if files.is_own_file(path, folders[-1]):
             with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-    names = [os.path.relpath(path, root) for path in found]
-    return Item(name, templates.some(names, 8), digest.hexdigest())
+                content = hashlib.file_digest(file, "sha256").digest()
+        digest.update(content)
+        parts.add((os.path.relpath(path, folder), content or os.fsencode(path.resolve())))
+    names = [os.path.relpath(path, root) for path, _ in found]
+    return Item(name, templates.some(names, 8), digest.hexdigest(), frozenset(parts))
 
 
 def _above(root: Path) -> list[Path]:
@@ -105,19 +110,36 @@ def granted(root: Path, item: Item) -> bool:
 
 def answer(root: Path, item: Item) -> bool | None:
     """What the user said about exactly this content; None if they were never asked."""
-    rows = store.query(
-        "SELECT granted FROM trust WHERE project = ? AND item = ? AND digest = ?",
-        (files.key_for(root), item.name, item.digest),
-    )
-    return bool(rows[0]["granted"]) if rows else None
+    folders = _worktrees(root)
+    # Version 0.1.0 kept one answer under the plain name, for each worktree.
+    rows = [(folders[0], _row_name(item)), *((folder, item.name) for folder in dict.fromkeys([root, *folders]))]
+    for folder, name in rows:
+        asked = (files.key_for(folder), name, item.digest)
+        if found := store.query("SELECT granted FROM trust WHERE project = ? AND item = ? AND digest = ?", asked):
+            return bool(found[0]["granted"])
+    # A linked worktree lacks the ignored files of the main one, such as `.claude/settings.local.json`.
+    whole = files_item(folders[0], item.name) if item.parts and root != folders[0] else None
+    return answer(folders[0], whole) if whole and item.parts <= whole.parts else None
 
 
 def record(root: Path, items: Iterable[Item], granted: bool) -> None:
+    repository = files.key_for(_worktrees(root)[0])
     with store.transaction():
         for item in items:
-            row = (files.key_for(root), item.name, item.digest, granted)
+            row = (repository, _row_name(item), item.digest, granted)
             store.query("INSERT OR REPLACE INTO trust VALUES (?, ?, ?, ?)", row)
 
 
 def revoke(root: Path) -> None:
-    store.query("UPDATE trust SET granted = 0 WHERE project = ?", (files.key_for(root),))
+    with store.transaction():
+        for folder in _worktrees(root):
+            store.query("UPDATE trust SET granted = 0 WHERE project = ?", (files.key_for(folder),))
+
+
+def _worktrees(root: Path) -> list[Path]:
+    return [Path(folder) for folder in worktrees.of(str(root))]
+
+
+def _row_name(item: Item) -> str:
+    """Each content has a row of its own, since two worktrees can hold two at once."""
+    return f"{item.name} {item.digest}"

@@ -6,6 +6,7 @@ import typer
 from ro import paths, templates
 from ro.cli import output
 from ro.cli.options import Json, hand_down_json, new_app
+from ro.config import worktrees
 from ro.errors import RoError
 from ro.install import hooking
 from ro.review import ledger
@@ -91,8 +92,9 @@ def _turn(is_on: bool, everywhere: bool, json: bool) -> None:
     if is_on and not everywhere and paths.holds_home(root):
         raise RoError(f"{root} is no project. Change to a project's folder, or add --global.")
     switch.turn(switch.EVERYWHERE if everywhere else str(root), is_on)
-    if not switch.lookup(str(root))[0]:
-        _waive(root, None, ledger.actor())
+    for folder in worktrees.of(str(root)):
+        if not switch.lookup(folder)[0]:
+            _waive(Path(folder), None, ledger.actor())
     status(everywhere, json)
 
 

@@ -31,6 +31,8 @@ def command(
     elif new and not dry_run:
         if chat.depth():
             raise RoError("An agent that ro started cannot grant trust. Run `ro trust` in your own terminal.")
+        if chat.current():
+            raise RoError("Trust cannot be granted from a chat's shell. Ask the user to run `ro trust` in a terminal.")
         if output.can_ask() and not output.confirm(f"{trusting.listed(new)}\nTrust these?", yes):
             return output.fail(["--json"] * json, "Nothing was trusted.", FAILED)
         trust.record(root, new, granted=True)

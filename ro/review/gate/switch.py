@@ -15,10 +15,10 @@ def folder() -> str:
 
 
 def lookup(place: str) -> tuple[bool, str | None]:
-    """Whether it is on, and the folder whose switch says so: the nearest, so a project's covers its worktrees."""
+    """Whether it is on, and the folder whose switch says so: the nearest, or that of its repository."""
     known, place = switches(), os.path.realpath(place)
     while place not in known and place != EVERYWHERE:
-        place = os.path.dirname(place)
+        place = _of_repository(place, known) or os.path.dirname(place)
     return known.get(place, False), place if place in known else None
 
 
@@ -35,12 +35,26 @@ def switches() -> dict[str, bool]:
 
 
 def turn(place: str, on: bool) -> None:
+    """For every worktree of the repository there."""
     from pathlib import Path
 
     from ro import files
+    from ro.config import worktrees
 
+    folders = worktrees.of(place)
     with files.locked("gate"):
-        files.write(Path(_file()), json.dumps(switches() | {place: on}, indent=1).encode(), 0o600)
+        others = {folder: state for folder, state in switches().items() if folder not in folders}
+        files.write(Path(_file()), json.dumps(others | {folders[0]: on}, indent=1).encode(), 0o600)
+
+
+def _of_repository(place: str, known: dict[str, bool]) -> str | None:
+    """The folder with the switch of this worktree's repository. Version 0.1.0 kept one for each worktree."""
+    if not os.path.lexists(os.path.join(place, ".git")):
+        return None
+    from ro.config import worktrees
+
+    main, *linked = worktrees.of(place)
+    return main if main in known else next((folder for folder in linked if known.get(folder)), None)
 
 
 def _file() -> str:
