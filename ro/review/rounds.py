@@ -71,7 +71,7 @@ def _kept(run: Run, changed: list[Difference]) -> tuple[str, str]:
 
 def _is_empty(subject: Subject, changed: list[Difference], work: Work) -> bool:
     """Work under a key that was put back altogether still has its open findings to settle."""
-    if changed or any(map(subject.covers, subject.skipped)):
+    if changed or subject.unread:
         return False
     return not (subject.key and any(f.is_live and subject.concerns(f) for f in ledger.of(work.number)))
 

@@ -29,6 +29,12 @@ class Subject(NamedTuple):
     def covers(self, path: str) -> bool:
         return not self.paths or any(place in self.paths for place in (path, *trees.parents(path)))
 
+    @property
+    def unread(self) -> list[str]:
+        """What was skipped among its paths, or around one of them."""
+        around = {folder for path in self.paths for folder in trees.parents(path)}
+        return [path for path in self.skipped if self.covers(path) or path in around]
+
     def concerns(self, finding: Finding) -> bool:
         """A review of some paths can find a fault elsewhere, and then owns it."""
         return self.covers(finding.claim.file) or finding.paths == tuple(self.paths)

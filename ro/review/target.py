@@ -8,10 +8,11 @@ from typing import NamedTuple
 from ro import templates
 from ro.errors import RoError
 from ro.paths import holds_home
-from ro.review import ledger, pulls
+from ro.review import clones, ledger, pulls
 from ro.review.subject import Subject
 from ro.review.tracking import works
 from ro.workspace import git, revisions, shadow, trees
+from ro.workspace.snapshots import Snapshot
 
 SCOPES = ("auto", "working-tree", "staged", "branch")
 
@@ -43,9 +44,10 @@ def resolve(root: Path, target: Target) -> Subject:
     _require_one_meaning(root, target)
     subject = _change(root, target)._replace(paths=tuple(target.paths))
     if target.paths:
-        places = {*revisions.files(root, subject.old), *revisions.files(root, subject.new), *subject.skipped}
+        skipped = set(subject.skipped)
+        places = {*revisions.files(root, subject.old), *revisions.files(root, subject.new), *skipped}
         places.update([folder for path in places for folder in trees.parents(path)])
-        if unknown := [path for path in target.paths if path not in places]:
+        if unknown := [path for path in target.paths if path not in places and not trees.is_within(path, skipped)]:
             where = "the project" if target._replace(paths=()) == Target() else subject.title
             raise RoError(f"--path {unknown[0]}: there is no such file or folder in {where}, or git ignores it.")
         return subject._replace(title=f"{subject.title} ({templates.some(target.paths, 3)})")
@@ -70,7 +72,7 @@ def _change(root: Path, target: Target) -> Subject:
     if target.pr is not None:
         base, head = pulls.commits(root, target.pr)
         old, new = (revisions.commit_tree(root, name) for name in (_fork(root, base, head), head))
-        return Subject(old, new, f"pr:{target.pr}", f"pull request {target.pr}")
+        return _between(root, old, new, f"pr:{target.pr}", f"pull request {target.pr}")
     if target.commit is not None:
         return _commit(root, target.commit)
     if target.base is not None and target.head is not None:
@@ -82,33 +84,35 @@ def _change(root: Path, target: Target) -> Subject:
         return Subject(revisions.empty_tree(root), now.tree, "", "the folder", skipped=now.skipped)
     head = revisions.commit_tree(root, revisions.find_commit(root, "HEAD"))
     if target.scope == "branch":
-        return _branch(root, target.base or _main(root), head)
+        base = target.base or _main(root)
+        return _between(root, revisions.commit_tree(root, _fork(root, base)), head, "", _against(root, base))
     old = head if target.base is None else revisions.commit_tree(root, _fork(root, target.base))
     since = "" if target.base is None else f" against {target.base}"
     if target.scope == "staged":
-        return Subject(old, revisions.staged_tree(root), "", f"the staged changes{since}")
-    now = revisions.working_tree(root)
-    subject = Subject(old, now.tree, "", f"the working tree{since}", skipped=now.skipped)
+        return _between(root, old, revisions.staged_tree(root), "", f"the staged changes{since}")
+    now = clones.working_tree(root)
+    subject = _up_to_now(root, old, now, f"the working tree{since}")
     if target.scope == "working-tree" or target.base is not None or not revisions.find_commit(root, "HEAD"):
         return subject
-    return _whole(root, subject, target.paths)
+    return _whole(root, subject, now, target.paths)
 
 
-def _whole(root: Path, uncommitted: Subject, paths: Sequence[str]) -> Subject:
+def _whole(root: Path, uncommitted: Subject, now: Snapshot, paths: Sequence[str]) -> Subject:
     """The branch's commits and the uncommitted work, as one change."""
     try:
         main = _main(root)
-        branch = _branch(root, main, uncommitted.new)._replace(skipped=uncommitted.skipped)
+        fork = _fork(root, main)
     except RoError as error:
         if not _differs(root, uncommitted, paths):
             raise
         return uncommitted if _is_the_only_branch(root) else uncommitted._replace(no_base=str(error))
-    if branch.old != uncommitted.old:
-        title = branch.title if uncommitted.old == uncommitted.new else f"{branch.title}, with the uncommitted work"
-        return branch._replace(title=title)
+    title = _against(root, main)
+    if fork != now.head:
+        more = "" if uncommitted.old == uncommitted.new else ", with the uncommitted work"
+        return _up_to_now(root, revisions.commit_tree(root, fork), now, title + more)
     if _differs(root, uncommitted, paths):
         return uncommitted
-    return _unfinished(root, branch, main) or branch
+    return _unfinished(root, uncommitted, main) or uncommitted._replace(title=title)
 
 
 def _unfinished(root: Path, empty: Subject, main: str) -> Subject | None:
@@ -120,12 +124,22 @@ def _unfinished(root: Path, empty: Subject, main: str) -> Subject | None:
     # Where there is a remote, later commits may be other people's.
     is_local = main == name and (not work.head or revisions.find_commit(root, work.head))
     before = revisions.commit_tree(root, work.head) if is_local else empty.new
-    return empty._replace(old=works.undone(root, work, before), title="the work that was committed")
+    old = clones.compared(root, works.undone(root, work, before), empty.new).old
+    return empty._replace(old=old, title="the work that was committed")
 
 
-def _branch(root: Path, base: str, head_tree: str) -> Subject:
-    old = revisions.commit_tree(root, _fork(root, base))
-    return Subject(old, head_tree, "", f"{revisions.current_branch(root) or 'HEAD'} against {base}")
+def _between(root: Path, old: str, new: str, key: str, title: str) -> Subject:
+    sides = revisions.aligned(root, old, new, is_working_tree=False)
+    return Subject(sides.old, sides.new, key, title, skipped=sides.skipped)
+
+
+def _up_to_now(root: Path, old: str, now: Snapshot, title: str) -> Subject:
+    sides = clones.compared(root, old, now.tree)
+    return Subject(sides.old, sides.new, "", title, skipped=tuple(sorted({*now.skipped, *sides.skipped})))
+
+
+def _against(root: Path, base: str) -> str:
+    return f"{revisions.current_branch(root) or 'HEAD'} against {base}"
 
 
 def _range(root: Path, base: str, head: str) -> Subject:
@@ -137,7 +151,8 @@ def _range(root: Path, base: str, head: str) -> Subject:
         key = f"branch:{head!a}"
     else:
         key = f"range:{fork}..{commit}"
-    return Subject(revisions.commit_tree(root, fork), revisions.commit_tree(root, head), key, f"{head} against {base}")
+    old, new = (revisions.commit_tree(root, name) for name in (fork, head))
+    return _between(root, old, new, key, f"{head} against {base}")
 
 
 def _commit(root: Path, name: str) -> Subject:
@@ -146,7 +161,7 @@ def _commit(root: Path, name: str) -> Subject:
     if not parent and b"\nparent " in git.run(root, "cat-file", "commit", commit).partition(b"\n\n")[0]:
         raise RoError(f"This shallow clone lacks the parent of {name}. Fetch it: git fetch --deepen=1")
     key = "" if commit == revisions.find_commit(root, "HEAD") else f"commit:{commit}"
-    return Subject(revisions.commit_tree(root, parent), new, key, f"commit {commit[:10]}")
+    return _between(root, revisions.commit_tree(root, parent), new, key, f"commit {commit[:10]}")
 
 
 def _main(root: Path) -> str:

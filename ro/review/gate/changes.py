@@ -1,10 +1,13 @@
 """What a turn itself changed."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ro.config import worktrees
 from ro.config.layers import Config
+from ro.review import clones
 from ro.review.gate import activity, incoming
 from ro.review.gate.activity import Act
 from ro.review.gate.project_rules import Rules
@@ -12,7 +15,7 @@ from ro.review.gate.turns import Start, Turn
 from ro.review.sending import briefing, reviewers
 from ro.review.subject import Subject
 from ro.review.tracking import coverage, works
-from ro.workspace import revisions, shadow, trees
+from ro.workspace import nested, project, revisions, shadow, trees
 from ro.workspace.trees import Difference
 
 TITLE = "this turn's changes"
@@ -30,15 +33,16 @@ class Change(NamedTuple):
 
 def of(turn: Turn, start: Start, rules: Rules) -> Change:
     root, acts = turn.root, turn.acts
-    store, now, named = shadow.of(root), revisions.working_tree(root), _named(root, acts)
-    touched = {change.path: change for change in trees.differences(store, start.tree, now.tree)}
-    base = incoming.baseline(root, start.position, start.tree, now.tree) if touched else now.tree
+    store, now, named = shadow.of(root), clones.working_tree(root), _named(root, acts)
+    before, after, unread = clones.compared(root, start.tree, now.tree, all_if_local=True)
+    touched = {change.path: change for change in trees.differences(store, before, after)}
+    base = incoming.baseline(root, start.position, before, after) if touched else after
     edited_by_others = _named(root, activity.of_others(turn.chat, start.at))
     theirs = {path for path, at in edited_by_others.items() if not (path in named or _rewritten(root / path, at, acts))}
     # Even inside a rebase, what an edit tool wrote and how a conflict was resolved are the turn's work.
     own = {path: touched[path] for path in named if path in touched}
-    own |= {change.path: change for change in trees.differences(store, base, now.tree) if change.path in touched}
-    if touched and base != start.tree:
+    own |= {change.path: change for change in trees.differences(store, base, after) if change.path in touched}
+    if touched and base != before:
         not_incoming = incoming.resolved(root, start.position) | incoming.made_elsewhere(root, start.position, start.at)
         own |= {path: touched[path] for path in not_incoming if path in touched}
     changed = [own[path] for path in sorted(own.keys() - theirs)]
@@ -46,14 +50,35 @@ def of(turn: Turn, start: Start, rules: Rules) -> Change:
     code = [change for change in changed if not rules.is_plan(change.path)]
     entered = {place for path in named for place in (path, *trees.parents(path))}
     skipped = (set(now.skipped) - set(start.skipped) - theirs) | entered.intersection(now.skipped)
+    skipped.update(unread, (path for path in now.skipped if _is_edited_repository(root, path, start.at)))
     return Change(
-        now.tree,
+        after,
         [change for change in code if rules.counts(change.path)],
         tuple(sorted(filter(rules.counts, skipped))),
         plans,
         [change.path for change in code if not rules.counts(change.path)],
         theirs,
         incoming.left_on_branches(root, start.position),
+    )
+
+
+def holds(turn: Turn, folder: Path) -> bool:
+    """Whether the turn's snapshots have this folder's files, as they do those of a submodule."""
+    if folder == turn.root:
+        return True
+    if not folder.is_relative_to(turn.root):
+        return False
+    tree = revisions.working_tree(turn.root).tree
+    found = trees.find(shadow.of(turn.root), tree, str(folder.relative_to(turn.root)))
+    return bool(found and found.mode == trees.FOLDER)
+
+
+def edited_around(turn: Turn) -> Path | None:
+    """The repository around the turn's own, if an edit tool wrote there."""
+    outer = project.find_root(turn.root.parent)
+    written = (outer / path for path in _named(outer, turn.acts))
+    return (
+        outer if shadow.is_repository(outer) and any(not path.is_relative_to(turn.root) for path in written) else None
     )
 
 
@@ -78,6 +103,18 @@ def _named(root: Path, acts: list[Act]) -> dict[str, float]:
     """The project's files that edit tools wrote, each with the latest time."""
     inside = f"{root}/"
     return {path.removeprefix(inside): at for at, paths in sorted(acts) for path in paths if path.startswith(inside)}
+
+
+def _is_edited_repository(root: Path, path: str, since: float) -> bool:
+    """For one that no snapshot holds, the times of its files are all there is to go by."""
+    if not nested.is_checked_out(root / path) or str(root / path) in worktrees.of(str(root)):
+        return False
+    for folder, below, names in os.walk(root / path):
+        below[:] = [name for name in below if name != ".git"]
+        with suppress(OSError):
+            if any(os.lstat(os.path.join(folder, name)).st_ctime >= since for name in (".", *names)):
+                return True
+    return False
 
 
 def _rewritten(file: Path, edited: float, acts: list[Act]) -> bool:

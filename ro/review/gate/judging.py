@@ -59,8 +59,9 @@ def at_stop(chat: str, root: Path, proposed: Draft | None) -> Ruling:
         ruling = _ruling(turn, proposed, with_changes=bool(turn.acts))
     finally:
         turns.save((turns.get(chat) or turn)._replace(is_open=bool(ruling.to_agent)))
-    if root != turn.root and turn.acts:
-        moved = f"Changes in {root} were not reviewed: the turn began in {turn.root}."
+    elsewhere = changes.edited_around(turn) if changes.holds(turn, root) else root
+    if elsewhere and turn.acts:
+        moved = f"Changes in {elsewhere} were not reviewed: the turn began in {turn.root}."
         ruling = ruling._replace(to_user=wording.notice([ruling.to_user.removeprefix(wording.PREFIX), moved]))
     return ruling
 

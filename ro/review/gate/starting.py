@@ -4,9 +4,9 @@ import time
 from pathlib import Path
 
 from ro import paths
+from ro.review import clones
 from ro.review.gate import incoming, project_rules, turns, waiver
 from ro.review.gate.turns import Start, Turn
-from ro.workspace import revisions
 
 BY_MESSAGE = "the user's message"
 MAX_CARRIED_SECONDS = 20 * 3600  # a snapshot that nobody keeps lasts a day
@@ -23,7 +23,7 @@ def begin(chat: str, root: Path, message: str) -> None:
     if waiver.is_asked_for(message):
         turns.skip(turn, BY_MESSAGE)
     if not turn.start and not paths.holds_home(root):
-        position, now = incoming.position(root), revisions.working_tree(root)
+        position, now = incoming.position(root), clones.working_tree(root)
         turns.save(turn._replace(start=Start(turn.asked, now.tree, now.skipped, position, project_rules.text(root))))
     if not earlier:
         turns.forget_old()

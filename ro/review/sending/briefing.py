@@ -79,7 +79,7 @@ class Briefing:
         self.seen: dict[str, Seen] = coverage.load(self.store, work.number, self.lens)
         self.renames: dict[str, str] = {}
         self.sent_from: list[str] = []  # the old side of each diff: in a later round, the round before
-        sorted_out = material.sort(config, self.store, changed, filter(subject.covers, subject.skipped))
+        sorted_out = material.sort(config, self.store, changed, subject.unread)
         self._growth = sorted_out.growth
         self.left_out, self.not_reviewed = sorted_out.left_out, sorted_out.not_reviewed
         if subject.no_base:

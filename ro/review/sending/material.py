@@ -3,20 +3,23 @@
 import codecs
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from typing import NamedTuple
 
 from ro import secrets
+from ro.config import worktrees
 from ro.config.layers import Config
+from ro.review import clones
 from ro.review.sending import exclusions
-from ro.workspace import git, scan, trees
+from ro.workspace import git, nested, scan, trees
 from ro.workspace.shadow import Shadow
 from ro.workspace.trees import Difference, Entry
 
 MAX_FILE_BYTES = 10 * 2**20
 BLOCK_BYTES = 2**18
 COMMITS = "the branch's commits"
+UNREAD_REPOSITORY = "a repository that is not checked out, lacks a commit or cannot be read"
 TOO_LARGE = f"over {MAX_FILE_BYTES // 2**20} MB"
 
 
@@ -32,7 +35,7 @@ class Material(NamedTuple):
     not_reviewed: list[Omission]  # by failure
 
 
-def sort(config: Config, store: Shadow, changed: list[Difference], skipped: Iterable[str] = ()) -> Material:
+def sort(config: Config, store: Shadow, changed: list[Difference], skipped: Sequence[str] = ()) -> Material:
     named = exclusions.by_name(config)
     found = Material([], {}, [], [])
     size_of = sizes(store, [entry for change in changed for entry in (change.old, change.new)])
@@ -53,9 +56,14 @@ def sort(config: Config, store: Shadow, changed: list[Difference], skipped: Iter
             else:
                 found.files.append(change)
                 found.growth[change.path] = abs(new_size - old_size)
+    pointers = {path for path, _, new in changed if new and new.mode == trees.SUBMODULE}
+    pointers.update(clones.not_checked_out(store.root) if skipped else ())
     for path in skipped:
-        if reason := named(path) or _harmless_to_skip(store, path):
+        is_repository = path in pointers or nested.is_checked_out(store.root / path)
+        if reason := named(f"{path}/" if is_repository else path) or _harmless_to_skip(store, path):
             found.left_out.append(Omission(path, reason))
+        elif is_repository:
+            found.not_reviewed.append(Omission(path, UNREAD_REPOSITORY))
         else:
             found.not_reviewed.append(Omission(path, "unreadable, or past the limits on untracked files"))
     return found
@@ -115,8 +123,8 @@ def _head(store: Shadow, read: Callable[[str], bytes], oid: str, size: int) -> b
 
 def _harmless_to_skip(store: Shadow, path: str) -> str:
     full = store.root / path
-    if os.path.lexists(full / ".git"):
-        return "a repository of its own"
+    if str(full) in worktrees.of(str(store.root)):
+        return "another worktree"
     if full.name in scan.DEPENDENCY_FOLDERS or os.path.exists(full / "pyvenv.cfg"):
         return "generated"
     if os.path.isfile(full):
