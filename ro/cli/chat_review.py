@@ -19,8 +19,8 @@ def parse(text: str, known: Known) -> Typed:
 
     given = typed.parse(text, known, stands_apart)
     rest = "".join(given.words[len(leading) :])
+    if not rest:
+        return given
     is_set_apart = re.search(rf"""(["'“]|(^|\s)--\s+){re.escape(rest[:200])}""", text)
-    if rest and is_set_apart:
-        return Typed([*given.options, f"--focus={rest}"], leading)
-    names, focus = naming.split(root, [*leading, *rest.split(" ")] if rest else leading)
+    names, focus = (leading, [rest]) if is_set_apart else naming.split(root, [*leading, *rest.split(" ")])
     return Typed([*given.options, f"--focus={' '.join(focus)}"], names)

@@ -236,6 +236,7 @@ def test_the_projects_own_rules_narrow_at_once_and_spend_only_with_trust(world):
     rules = {"ignorePaths": ["gen/"], "codeExtensions": ["PY"], "specialFiles": ["Justfile"], "promptPaths": ["/llm/"]}
     rules |= {"model": "big", "reasoningEffort": "xhigh", "timeout": 900, "planPaths": ["plans/"], "other": 1}
     world.write(".codex-review.json", "\ufeff" + json.dumps(rules, indent=1).replace("\n", "\r\n"))
+    world.configure("model: {codex: big}\nreview: {codex_model: small}\n")
     codex, chat = gated(world, CONTENT), Chat(world)
     sent, kept = ("a.py", "Justfile", "llm/a.md", "prompt_a.txt"), ("gen/a.py", "a.rb", "notes.md")
     chat.say()

@@ -66,6 +66,21 @@ def test_a_focus_stays_a_focus(world, branch):
     assert preview(world, "main..HEAD", "the", "locks") == (COMMITS, "the locks")
 
 
+def test_a_chat_command_takes_the_same_words(world, branch):
+    expected = {
+        "HEAD~1": ({"in_second"} | UNCOMMITTED, ""),
+        "main..HEAD the  retry - logic": (COMMITS, "the  retry - logic"),
+        "first.py sub/new.py it's slow": ({"in_first", "in_tree"}, "it's slow"),
+        'sub "the locks"': ({"in_tree"}, "the locks"),
+        "tests are flaky": (COMMITS | UNCOMMITTED, "tests are flaky"),
+        '"first.py is slow"': (COMMITS | UNCOMMITTED, "first.py is slow"),
+        "-- sub": (COMMITS | UNCOMMITTED, "sub"),
+        "--staged --focus sub": ({"in_index"}, "sub"),
+    }
+    for text, wanted in expected.items():
+        assert taken(world.ro("chat", "review", input=f"--dry-run --json {text}")) == wanted, text
+
+
 def test_words_that_could_mean_two_things_cost_nothing(world, branch):
     codex = world.fake("codex", Turn(reply()))
     world.git("branch", "tests")

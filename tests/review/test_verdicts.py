@@ -124,6 +124,16 @@ def test_the_review_model_is_for_codex_alone_and_a_hang_falls_back(world):
     assert "chosen" in codex.calls[0]["argv"]
 
 
+@pytest.mark.parametrize("command", [("review",), ("review", "--background", "--wait"), ("auto-validate",)])
+@pytest.mark.parametrize(("typed", "used"), [(("--model", "codex=big"), "big"), ((), "small")])
+def test_a_typed_model_wins_also_where_it_is_the_usual_one_and_after_a_resume(world, command, typed, used):
+    codex = world.fake("codex", Turn(fail="context"), Turn(reply()))
+    world.configure("model: {codex: big}\nreview: {codex_model: small}\n")
+    world.ro(*command, *typed).expect(3)
+    world.ro("resume").expect()
+    assert {call["argv"][call["argv"].index("-m") + 1] for call in codex.calls} == {used}
+
+
 def test_a_panel_merges_duplicates_and_keeps_both_texts(world):
     same = finding("An empty list makes mean() divide by zero", severity="medium")
     world.fake("codex", Turn(reply(finding())))

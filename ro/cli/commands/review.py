@@ -21,7 +21,9 @@ def command(
         list[str] | None,
         Argument(metavar="[CHANGE] [FOCUS]", help="A revision, range or paths; then what to look hardest at."),
     ] = None,
-    focus: Annotated[str, Option("--focus", metavar="TEXT", help="A focus that begins like a name.")] = "",
+    given_focus: Annotated[
+        list[str] | None, Option("--focus", metavar="TEXT", help="A focus that begins like a name.")
+    ] = None,
     scope: Annotated[str, Option("--scope", metavar="SCOPE", help="working-tree, staged or branch.")] = "auto",
     staged: Annotated[bool, Option("--staged", help="The same as --scope staged.")] = False,
     uncommitted: Annotated[bool, Option("--uncommitted", help="The same as --scope working-tree.")] = False,
@@ -63,7 +65,8 @@ def command(
     settings: dict[str, object] = {"timeout": timeout, FAIL_ON.key: fail_on, MAX_CALLS.key: max_calls}
     config = run_options.configure(reviewers.spelled_out(provider), model, effort, settings)
     names, rest = naming.split(config.root, words or [])
-    focus = " ".join([focus, *(piped.read(always_wait=True) if word == "-" else word for word in rest)]).strip()
+    rest = [piped.read(always_wait=True) if word == "-" else word for word in rest]
+    focus = " ".join([*(given_focus or ()), *rest]).strip()
     wanted = Target(
         _scope(scope.lower(), staged, uncommitted), base, commit, pr, target.within(config.root, path or ())
     )

@@ -10,6 +10,7 @@ from ro import files
 from ro.config import trust
 from ro.config.keys.gate import GATE_TIMEOUT, review_time
 from ro.config.keys.providers import EFFORT, EFFORTS, MODEL, effort, model_name
+from ro.config.keys.review import CODEX_MODEL
 from ro.config.keys.runs import TIMEOUT
 from ro.config.layers import Config
 from ro.config.setting import list_of, switch
@@ -91,7 +92,7 @@ def configure(root: Path, written: str) -> tuple[Config, list[str]]:
     thinks_less = rules.reasoning_effort in EFFORTS[: EFFORTS.index(usual_effort) + 1]
     wishes = (
         ("timeout", TIMEOUT.key, rules.timeout, rules.timeout <= usual_time),
-        ("model", MODEL["codex"].key, rules.model, rules.model == config[MODEL["codex"]]),
+        ("model", CODEX_MODEL.key, rules.model, rules.model == (config[CODEX_MODEL] or config[MODEL["codex"]])),
         ("reasoningEffort", EFFORT["codex"].key, rules.reasoning_effort, thinks_less),
     )
     is_trusted = written == text(root) and trust.files_trusted(root, "gate")

@@ -37,11 +37,8 @@ def spelled_out(typed: list[str] | None) -> list[str] | None:
 
 
 def with_review_model(config: Config) -> Config:
-    """A worker's flags repeat the configured model, so only one that differs from it was the user's choice."""
-    setting = MODEL["codex"]
-    if not config[CODEX_MODEL] or config[setting] != Config(config.root)[setting]:
-        return config
-    return config.with_flag(setting, config[CODEX_MODEL])
+    """A typed --model still wins."""
+    return config.with_flag(MODEL["codex"], config[CODEX_MODEL]) if config[CODEX_MODEL] else config
 
 
 def author(root: Path, files: set[str], tree: str) -> str | None:
