@@ -25,6 +25,10 @@ def send(user, items):
     log({'to': [user, admin], ...rest})
     return "合計を
     返す"
+    why = (
+        f"The card of {user} "
+        "was refused"
+    )
 """
 MADE_UP = finding(evidence="return total / count", severity="critical")
 ASKED_AGAIN = "are not in the files that they name"
@@ -45,6 +49,7 @@ ASKED_AGAIN = "are not in the files that they name"
         ('log({\n  "to": [\n user,\n admin,\n ],\n ...rest,\n})', (9, 9)),
         ("total = charge(\\n        user.card,", (2, 3)),
         ("合計を返す", (10, 11)),
+        ('why = f"The card of {user} was refused"', (12, 14)),
         ("amount=sum(items) / 2", None),
         ("charge(user.card amount", None),
         ("user.active ... total = charge", None),

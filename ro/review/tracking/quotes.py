@@ -1,19 +1,22 @@
 """Finding a model's quote in a text, although models lay code out anew and leave parts of it out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ro import secrets
 
 LEAST_CHARACTERS = 3
 
 _MASK = re.escape(secrets.MASK)  # the pattern of what stands for a secret
+_WORD = "[A-Za-z0-9_]+"
 _MARKS = "'\"`‘’“”"
 _CLOSERS = ")]}>"
 _DOTS = r"(?:\.\.\.|…)"
 _LINE_OF_DOTS = rf"(?m)^[ \t]*(?:#|//|/\*)?[ \t]*{_DOTS}[ \t]*(?:\*/)?[ \t]*$"
 _ANY_DOTS = rf"{_LINE_OF_DOTS}|/\*\s*{_DOTS}\s*\*/|\[{_DOTS}\]|,?\s?{_DOTS},?"
-_SPACE = r"(?:\s|\\\r?\n|\xc2\xa0)*+"
+_SPACE = r"\s|\\\r?\n|\xc2\xa0"
+# What breaking a long line adds to the code, by the signs that it could be mistaken for.
+_WRAPPING = {"(": r"\(\r?\n", ")": r"\n[ \t]*+\)", _MARKS: r"""['"]\r?\n\s*+[frb]{0,2}['"]"""}
 
 
 def places(text: bytes, quote: str, side: str) -> list[tuple[int, int]]:
@@ -41,9 +44,12 @@ def _occurrences(text: bytes, passages: list[str]) -> Iterator[tuple[int, int]]:
     plain = re.sub(rf"{_MASK}|\s", "", "".join(passages))
     if not re.search(r"\w", plain) or len(plain) < LEAST_CHARACTERS:
         return
+    words = re.findall(_WORD, re.sub(_MASK, " ", " ".join(passages)))
+    if not all(word.encode() in text for word in set(words)):  # far quicker than to compile a pattern
+        return
     first, *rest = (_pattern(tokens) for tokens in map(_tokens, passages) if tokens)
     latest = [(-1, -1)] * len(rest)  # kept, so that many beginnings do not each search the whole text
-    line, counted = 1, 0
+    line_of_start, line_of_end = _line_counter(text), _line_counter(text)
     for found in first.finditer(text):
         end = found.end()
         for index, passage in enumerate(rest):
@@ -52,24 +58,36 @@ def _occurrences(text: bytes, passages: list[str]) -> Iterator[tuple[int, int]]:
                     return
                 latest[index] = later.span()
             end = latest[index][1]
-        line += text.count(b"\n", counted, found.start())
-        counted = found.start()
-        yield line, line + text.count(b"\n", counted, end)
+        yield line_of_start(found.start()), line_of_end(end)
+
+
+def _line_counter(text: bytes) -> Callable[[int], int]:
+    """From an offset to its line, for offsets that only grow."""
+    line, counted = 1, 0
+
+    def line_of(offset: int) -> int:
+        nonlocal line, counted
+        line += text.count(b"\n", counted, offset)
+        counted = offset
+        return line
+
+    return line_of
 
 
 def _tokens(passage: str) -> list[str]:
     """Words and single signs, less the backslashes and commas that only layout calls for."""
     passage = re.sub(rf"(?m)\\(?=[{_MARKS}]|\s*$)", "", passage)
     passage = re.sub(rf",(?=\s*(?:[{re.escape(_CLOSERS)}]|\Z))", "", passage)
-    return re.findall(rf"{_MASK}|[A-Za-z0-9_]+|\S", passage)
+    return re.findall(rf"{_MASK}|{_WORD}|\S", passage)
 
 
 def _pattern(tokens: list[str]) -> re.Pattern[bytes]:
     first, *rest = tokens
     parts = [_token_pattern(first)]
     for token in rest:
-        comma = f"(?:,{_SPACE})?" if token in _CLOSERS else ""
-        parts.append(_SPACE + comma + _token_pattern(token))
+        layout = [added for signs, added in _WRAPPING.items() if token not in signs]
+        layout += [_SPACE, ","] if token in _CLOSERS else [_SPACE]
+        parts.append(f"(?:{'|'.join(layout)})*+{_token_pattern(token)}")
     return re.compile("".join(parts).encode(errors="replace"))
 
 
