@@ -14,7 +14,7 @@ MAX_NAME = 1024
 _PLAIN = re.compile(r"[^\W\d_]+")  # could as well be a word of a sentence
 _COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
 _RANGE = re.compile(r"([^\s./]\S*?)?\.\.\.?([^\s./]\S*)?")
-_REVISION = re.compile(r"(origin|upstream|refs)/\S+|HEAD[~^@]\S*|\S+~\d+|(?=\D*\d)[0-9a-f]{7,64}")
+_REVISION = re.compile(r"main|master|(origin|upstream|refs)/\S+|HEAD[~^@]\S*|\S+~\d+|(?=\D*\d)[0-9a-f]{7,64}")
 
 
 def split(root: Path, words: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -61,9 +61,10 @@ def applied(root: Path, names: Sequence[str], wanted: Target) -> Target:
 
 def _of_revision(root: Path, word: str) -> Target:
     if ends := _ends(word):
-        return Target(base=ends[0], head=ends[1])
+        return Target(base=_known_as(root, ends[0]), head=_known_as(root, ends[1]))
     if word in ("HEAD", "@"):
         raise RoError(f"`{word}` could be the last commit (--commit HEAD) or the work since then (--uncommitted).")
+    word = _known_as(root, word)
     commit = revisions.find_commit(root, word) or ""
     if commit.startswith(word):
         return Target(commit=word)
@@ -84,6 +85,12 @@ def _main_branch(root: Path) -> str:
     return (revisions.default_branch(root) or "").removeprefix("origin/")
 
 
+def _known_as(root: Path, name: str) -> str:
+    """As for `git switch`, a branch that only the remote has goes by its plain name."""
+    is_remote = not revisions.find_commit(root, name) and revisions.find_commit(root, f"refs/remotes/origin/{name}")
+    return f"origin/{name}" if is_remote else name
+
+
 def _ends(word: str) -> tuple[str, str] | None:
     if not (found := _RANGE.fullmatch(word)):
         return None
@@ -94,8 +101,8 @@ def _is_revision(root: Path, word: str) -> bool:
     if not re.fullmatch(r"[^\s\0:]+", word):
         return False
     if ends := _ends(word):  # one mistyped end is an error later, not a focus
-        return any(revisions.find_commit(root, end) for end in ends if end in word)
-    commit = revisions.find_commit(root, word)
+        return any(revisions.find_commit(root, _known_as(root, end)) for end in ends if end in word)
+    commit = revisions.find_commit(root, _known_as(root, word))
     if commit and commit.startswith(word):  # `added` may happen to begin a commit's id
         return bool(_COMMIT_ID.fullmatch(word))
     return bool(commit)

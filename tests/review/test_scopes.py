@@ -90,6 +90,7 @@ def test_words_that_could_mean_two_things_cost_nothing(world, branch):
         ("develop", "locks"): "could also begin the focus",
         ("HEAD",): "--commit HEAD",
         ("main", "HEAD~1"): "a range such as main..HEAD~1",
+        ("master",): "no commit, branch, file or folder",
         ("HEAD~9",): "no commit, branch, file or folder",
         ("sub/nwe.py",): "no commit, branch, file or folder",
         ("mian..HEAD",): "no commit or branch named 'mian'",
@@ -100,6 +101,12 @@ def test_words_that_could_mean_two_things_cost_nothing(world, branch):
     for args, cause in causes.items():
         assert cause in world.ro("review", *args).expect(2).err, args
     assert not codex.calls
+
+
+def test_a_branch_that_only_the_remote_has_can_be_named(world, branch):
+    world.git("update-ref", "refs/remotes/origin/stable", "HEAD~1")
+    assert preview(world, "stable") == ({"in_second"} | UNCOMMITTED, "")
+    assert preview(world, "main..stable") == ({"in_first"}, "")
 
 
 def test_a_deleted_file_can_be_named(world, branch):
