@@ -4,6 +4,7 @@ import fcntl
 import itertools
 import json
 import os
+import subprocess
 import sys
 import time
 
@@ -25,6 +26,28 @@ FAILURES = {
         "Prompt is too long",
     ),
 }
+
+# The options that the pinned releases take, of those that ro has a use for, and whether a value follows.
+OPTIONS = {
+    "codex": dict.fromkeys(("--json", "--skip-git-repo-check", "--ignore-rules", "--ephemeral"), False)
+    | dict.fromkeys(("-C", "-c", "-m", "-s", "--disable", "--output-schema"), True),
+    "claude": dict.fromkeys(("-p", "--verbose", "--safe-mode", "--strict-mcp-config"), False)
+    | dict.fromkeys(("--input-format", "--output-format", "--permission-mode", "--tools", "--disallowedTools"), True)
+    | dict.fromkeys(("--setting-sources", "--settings", "--model", "--effort", "--json-schema", "--resume"), True),
+}[NAME]
+
+
+def refuse_unknown_options():
+    words = iter(ARGV)
+    for word in words:
+        option, equals, _ = word.partition("=")
+        if OPTIONS.get(option) and not equals:
+            next(words)
+        elif option not in OPTIONS and option.startswith("-") and option != "-":
+            if NAME == "claude":
+                sys.exit(f"error: unknown option '{option}'")
+            print(f"error: unexpected argument '{option}' found", file=sys.stderr)
+            sys.exit(2)
 
 
 def emit(event):
@@ -69,6 +92,7 @@ def write(path, content):
             "changes": [{"path": path, "kind": "add"}],
             "status": "completed",
         }
+        emit({"type": "item.started", "item": item | {"status": "in_progress"}})
         emit({"type": "item.completed", "item": item})
     else:
         assistant({"type": "tool_use", "id": path, "name": "Write", "input": {"file_path": path}})
@@ -81,11 +105,18 @@ def shell(command):
         emit({"type": "item.started", "item": item | {"status": "in_progress"}})
     else:
         assistant({"type": "tool_use", "id": "shell", "name": "Bash", "input": {"command": command}})
-    code = os.waitstatus_to_exitcode(os.system(f"{{ {command}\n}} >/dev/null 2>&1"))
+    # Into a file, since what the command leaves running would hold a pipe open.
+    with open(f"{FOLDER}/output-{os.getpid()}", "w+", errors="replace") as file:
+        code = subprocess.call(command, shell=True, stdout=file, stderr=file, close_fds=False)
+        file.seek(0)
+        output = file.read(2**20)
     if NAME == "codex":
-        emit({"type": "item.completed", "item": item | {"status": "completed", "exit_code": code}})
+        ending = {"status": "failed" if code else "completed", "exit_code": code, "aggregated_output": output}
+        emit({"type": "item.completed", "item": item | ending})
     else:
-        emit({"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": "shell"}]}})
+        content = f"Exit code {code}\n{output}" if code else output
+        result = {"type": "tool_result", "tool_use_id": "shell", "is_error": bool(code), "content": content.strip()}
+        emit({"type": "user", "message": {"content": [result]}})
 
 
 def end_codex(text, failure):
@@ -93,6 +124,8 @@ def end_codex(text, failure):
         emit({"type": "error", "message": failure[0]})
         emit({"type": "turn.failed", "error": {"message": failure[0]}})
     else:
+        counts = "input_token_count=100 output_token_count=20 cached_token_count=40"
+        print(f'0 INFO codex_otel.log_only: event.name="codex.sse_event" {counts}', file=sys.stderr)
         emit({"type": "item.completed", "item": {"id": "answer", "type": "agent_message", "text": text}})
         emit(
             {
@@ -112,14 +145,17 @@ def end_claude(text, failure, answer):
     assistant({"type": "text", "text": text})
     result |= {"terminal_reason": "completed", "result": text, "total_cost_usd": 0.01}
     result |= {} if isinstance(answer, str) else {"structured_output": answer}
-    emit(result | {"usage": {"input_tokens": 1000, "output_tokens": 50}})
+    emit(result | {"modelUsage": {"model": {"inputTokens": 1000, "outputTokens": 50}}})
 
 
 def main():
+    if ARGV[0] == "sandbox":
+        return 0  # it runs nothing, so to a trial it looks like one that starts and confines
     if not {"exec", "-p"} & set(ARGV):
         answers = {"codex": "codex-cli 0.177.4", "claude": "2.1.358 (Claude Code)"}
         print(answers[NAME] if "--version" in ARGV else '{"loggedIn": true}')
         return 0
+    refuse_unknown_options()
     resumed = [ARGV[at + 1] for at, arg in enumerate(ARGV) if arg in ("resume", "--resume")]
     session = resumed[0] if resumed else os.urandom(16).hex()
     if not (prompt := read_prompt()):

@@ -52,6 +52,7 @@ class ToolCall:
 
     name: str
     input: Json
+    unoffered: bool = False  # on purpose, to show that the CLI refuses it; otherwise that fails the test
 
 
 @dataclass(frozen=True)
@@ -181,6 +182,7 @@ class MessagesApi(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.requests: list[Request] = []
         self.other_paths: list[str] = []
+        self.unoffered: list[str] = []
         self.closing = threading.Event()
         self._script = list(script)
         self._lock = threading.Lock()
@@ -193,6 +195,7 @@ class MessagesApi(ThreadingHTTPServer):
         self.closing.set()
         self.shutdown()
         self.server_close()
+        assert not self.unoffered, f"no model could have called these tools: {self.unoffered}"
 
     def env(self) -> dict[str, str]:
         """The environment that points ``claude`` at this server."""
@@ -207,7 +210,11 @@ class MessagesApi(ThreadingHTTPServer):
         with self._lock:
             step = self._script[min(len(self.requests), len(self._script) - 1)]
             self.requests.append(request)
-        return step(request) if callable(step) else step
+        reply = step(request) if callable(step) else step
+        offered = [tool["name"] for tool in request.body.get("tools", [])]
+        if isinstance(reply, ToolCall) and not reply.unoffered and reply.name not in offered:
+            self.unoffered.append(reply.name)
+        return reply
 
 
 class _Handler(BaseHTTPRequestHandler):

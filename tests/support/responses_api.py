@@ -7,7 +7,8 @@ Each POST to ``/v1/responses`` takes the next reply of the script; the last repl
         subprocess.run(["codex", "exec", "--json", "-"], input=b"go", env={**env, **api.env})
         assert len(api.requests) == 2
 
-Standard library only; listens on loopback only.
+Like Codex's current models, `Shell` and `Patch` act through JavaScript, in the `exec` tool. A reply that calls
+a tool which the request did not offer fails the test. Standard library only; listens on loopback only.
 """
 
 from __future__ import annotations
@@ -19,9 +20,12 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
+from typing import Any, Literal
 
 Json = dict[str, Any]
+# How a tool is called: from a script that prints its result, from one that prints nothing, or directly.
+Form = Literal["script", "silent", "direct"]
+DIRECT_MODEL = "gpt-5.5"  # the only one that is offered the tools directly
 
 USAGE: Json = {
     "input_tokens": 100,
@@ -45,6 +49,7 @@ class Shell:
 
     command: str
     wait_ms: int = 10_000
+    form: Form = "script"
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,14 @@ class Patch:
 
     path: str
     content: str
+    form: Form = "script"
+
+
+@dataclass(frozen=True)
+class Script:
+    """Run JavaScript, in which `tools` holds Codex's tools and `text` prints."""
+
+    code: str
 
 
 @dataclass(frozen=True)
@@ -91,7 +104,7 @@ class Stall:
     """A 200 stream that stays silent until the server stops."""
 
 
-Reply = Text | Shell | Patch | Items | HttpError | StreamError | Cut | Stall
+Reply = Text | Shell | Patch | Script | Items | HttpError | StreamError | Cut | Stall
 
 
 def _error(status: int, kind: str, code: str | None, message: str, **extra: Any) -> HttpError:
@@ -137,6 +150,11 @@ class Request:
         """What Codex reported back for each tool call so far."""
         return [i["output"] for i in self.body.get("input", []) if i.get("type", "").endswith("_call_output")]
 
+    def offered_tools(self) -> set[str]:
+        """The names of the tools that the model may call."""
+        tools = [tool for holder in (self.body, *self.body.get("input", [])) for tool in holder.get("tools") or []]
+        return {inner.get("name") for tool in tools for inner in tool.get("tools", [tool])}
+
 
 def _id(prefix: str) -> str:
     return f"{prefix}_{uuid.uuid4().hex}"
@@ -159,16 +177,34 @@ def function_call(name: str, arguments: Json, **extra: Any) -> Json:
     }
 
 
+def custom_tool_call(name: str, text: str) -> Json:
+    """A call of a tool that takes plain text."""
+    return {"type": "custom_tool_call", "call_id": _id("call"), "name": name, "input": text}
+
+
+def _scripted(tool: str, argument: object, form: Form, wait_ms: int = 10_000) -> Json:
+    call = f"tools.{tool}({json.dumps(argument)})"
+    code = f"text(await {call})" if form == "script" else f"await {call}.catch(() => {{}})"
+    return custom_tool_call("exec", f'// @exec: {{"yield_time_ms": {wait_ms + 10_000}}}\n{code}')
+
+
 def _items(reply: Reply) -> Sequence[Json]:
     match reply:
         case Text(text) | Cut(str(text)):
             return [message(text)]
-        case Shell(command, wait_ms):
-            return [function_call("exec_command", {"cmd": command, "yield_time_ms": wait_ms})]
-        case Patch(path, content):
+        case Shell(command, wait_ms, form):
+            arguments = {"cmd": command, "yield_time_ms": wait_ms}
+            if form == "direct":
+                return [function_call("exec_command", arguments)]
+            return [_scripted("exec_command", arguments, form, wait_ms)]
+        case Patch(path, content, form):
             added = "".join(f"+{line}\n" for line in content.splitlines())
             patch = f"*** Begin Patch\n*** Add File: {path}\n{added}*** End Patch\n"
-            return [{"type": "custom_tool_call", "call_id": _id("call"), "name": "apply_patch", "input": patch}]
+            if form == "direct":
+                return [custom_tool_call("apply_patch", patch)]
+            return [_scripted("apply_patch", patch, form)]
+        case Script(code):
+            return [custom_tool_call("exec", code)]
         case Items(items):
             return items
         case _:
@@ -188,7 +224,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         # 426 makes a client that tried WebSockets first fall back to plain HTTP at once.
-        self._refuse(HttpError(426 if self.headers.get("Upgrade") else 404, {"message": "not mocked"}))
+        self._refuse(
+            HttpError(self.server.upgrade_status if self.headers.get("Upgrade") else 404, {"message": "not mocked"})
+        )
 
     def do_POST(self) -> None:
         raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -240,12 +278,14 @@ class MockResponses(ThreadingHTTPServer):
     """The server. Use it as a context manager; ``requests`` holds everything it was sent."""
 
     env: Mapping[str, str] = {"MOCK_API_KEY": "dummy"}
+    upgrade_status = 426  # the answer to a WebSocket
 
     def __init__(self, script: Sequence[Reply | Callable[[Request], Reply]]) -> None:
         if not script:
             raise ValueError("the script needs at least one reply")
         super().__init__(("127.0.0.1", 0), _Handler)
         self.requests: list[Request] = []
+        self.unoffered: list[str] = []
         self.stopping = threading.Event()
         self._script = list(script)
         self._lock = threading.Lock()
@@ -258,6 +298,7 @@ class MockResponses(ThreadingHTTPServer):
         self.stopping.set()
         self.shutdown()
         self.server_close()
+        assert not self.unoffered, f"no model could have called these tools: {self.unoffered}"
 
     @property
     def url(self) -> str:
@@ -269,7 +310,10 @@ class MockResponses(ThreadingHTTPServer):
         with self._lock:
             self.requests.append(request)
             step = self._script.pop(0) if len(self._script) > 1 else self._script[0]
-        return step(request) if callable(step) else step
+        reply = step(request) if callable(step) else step
+        called = [item["name"] for item in _items(reply) if "name" in item]
+        self.unoffered += [name for name in called if name not in request.offered_tools()]
+        return reply
 
     def config_toml(self, *, retries: int | None = None, plugins: bool = False) -> str:
         """A whole ``config.toml``; put further top-level keys before it and tables after it.
