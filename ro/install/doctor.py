@@ -15,7 +15,8 @@ from ro.content import shelves
 from ro.errors import RoError
 from ro.install import hooking, hosts, loading, record, render, sync
 from ro.install.check import BROKEN, FINE, WARNING, Check
-from ro.providers import registry
+from ro.providers import registry, routes
+from ro.providers.protocol import Refused
 from ro.runs import cooldowns
 
 Checker = Callable[[Path], Iterable[Check]]  # is given the project's root
@@ -47,6 +48,9 @@ def _config(root: Path) -> Iterator[Check]:
     yield Check(FINE, "config", f"Valid. Your own is in {paths.short(paths.config_dir())}.")
     for note in notes:
         yield Check(WARNING, "config", note, "Run `ro trust`, or set it for yourself with `ro config set`.")
+    for route in routes.undecided(root):
+        detail = f"The project routes {route.provider} to {route.endpoint}, so ro sends nothing until you choose."
+        yield Check(WARNING, "route", detail, "Run `ro trust`, or `ro trust --own-account`.")
 
 
 def _provider(name: str, root: Path) -> Iterator[Check]:
@@ -67,26 +71,32 @@ def _provider(name: str, root: Path) -> Iterator[Check]:
     else:
         detail = f"{binary}, version {version}; ro is tested with {provider.TESTED}."
         yield Check(WARNING, name, detail, "If calls fail, upgrade ro or install a tested version.")
-    yield from _health(name, binary, fault)
+    yield from _health(name, binary, root, fault)
     for variable in filter(os.environ.get, provider.KEY_VARIABLES):
         detail = f"{variable} is set, so calls are billed by use instead of to a subscription."
         yield Check(WARNING, f"{name} billing", detail, f"To use a subscription, unset {variable}.")
-    if cooldown := cooldowns.active().get(name):
+    if cooldown := cooldowns.active(config).get(name):
         yield Check(WARNING, f"{name} cool-down", str(cooldown), f"Wait, or try it now with --provider {name}.")
 
 
-def _health(name: str, binary: Path, fault: str) -> Iterator[Check]:
+def _health(name: str, binary: Path, root: Path, fault: str) -> Iterator[Check]:
     provider = registry.load(name)
-    health = provider.health(binary)
+    try:
+        health = provider.health(binary, root)
+    except Refused as refusal:
+        raise RoError(str(refusal)) from refusal
     if health.logged_in:
         yield Check(FINE, f"{name} login", "Has a login or key. Only a real call shows whether it is valid.")
     elif health.logged_in is False:
         yield Check(fault, f"{name} login", "Not logged in.", f"Run `{provider.LOGIN}`.")
-    if health.sandbox:
+    if health.sandbox_fault == "":
         yield Check(FINE, f"{name} sandbox", "Starts.")
-    elif health.sandbox is False:
-        fix = "Allow unprivileged user namespaces or, in a container that you can throw away, use --access full."
-        yield Check(fault, f"{name} sandbox", "Cannot start, so commands in tasks will fail.", fix)
+    elif health.sandbox_fault:
+        fix = (
+            "Mend what that names; on Linux the sandbox needs unprivileged user namespaces. "
+            "In a container that you can throw away, --access full does without it."
+        )
+        yield Check(fault, f"{name} sandbox", f"Cannot start in this project: {health.sandbox_fault}", fix)
     for note in health.notes:
         yield Check(WARNING, name, note, "Add what it names, or go on without.")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from ro import files, paths, templates
 from ro.process import child
 from ro.providers import consultant, failures
-from ro.providers.consultant import AGENT, count, part
+from ro.providers.consultant import AGENT, count
 from ro.providers.protocol import (
     Call,
     Command,
@@ -22,6 +22,7 @@ from ro.providers.protocol import (
     Reply,
     Usage,
     parse_event,
+    table,
 )
 
 INSTALL = "Google's installer for the Antigravity CLI"
@@ -71,7 +72,7 @@ def reader(call: Call) -> Reader:
     return AgyReader()
 
 
-def health(binary: Path) -> Health:
+def health(binary: Path, root: Path) -> Health:
     listed = child.run([str(binary), "models"], paths.state_dir("cache"), 30)
     logged_in = True if listed.code == 0 else False if _asks_to_sign_in(listed.output) else None
     return Health(logged_in, notes=NOTES)
@@ -81,7 +82,7 @@ def _asks_to_sign_in(text: str) -> bool:
     return "please sign in" in text.lower()
 
 
-class AgyReader:
+class AgyReader(Reader):
     busy = False
 
     def __init__(self) -> None:
@@ -92,7 +93,7 @@ class AgyReader:
     def read(self, line: bytes) -> Iterator[Event]:
         event = parse_event(line)
         kind = str(event.get("event") or "")
-        fields = event | part(event, kind)
+        fields = event | table(event, kind)
         if kind == "result":
             self._result = fields
         elif kind == "init" and fields.get("agent", AGENT) != AGENT:
@@ -110,7 +111,7 @@ class AgyReader:
             yield consultant.give_up(Outcome.ERROR, self._refusal)
 
     def finish(self, code: int | None, stderr: str) -> Reply:
-        answer, spent = str(self._result.get("response") or "").strip(), part(self._result, "usage")
+        answer, spent = str(self._result.get("response") or "").strip(), table(self._result, "usage")
         usage = Usage(count(spent, "input_tokens"), 0, count(spent, "output_tokens"))
         if len(answer.encode(errors="replace")) > consultant.MAX_ANSWER_BYTES:
             return Reply(Outcome.ERROR, consultant.TOO_LONG, usage=usage)

@@ -2,19 +2,17 @@
 
 import contextlib
 import json
-import os
 import re
 import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from ro import files, paths, templates
+from ro import paths, templates
 from ro.config import trust
-from ro.process import child
-from ro.providers import instructions
+from ro.providers import claude_settings, instructions, placeholders, probes, routes
 from ro.providers.claude_events import ClaudeReader
-from ro.providers.protocol import Call, Command, Health, Json, Outcome, Reader, Refused, paragraphs
+from ro.providers.protocol import Call, Command, Health, Json, Reader, paragraphs
 
 INSTALL = "npm install -g @anthropic-ai/claude-code"
 LOGIN = "claude auth login"
@@ -24,12 +22,21 @@ PLACES: tuple[str, ...] = (
     ".vscode*/extensions/anthropic.claude-code-*/resources/native-binary/claude",
 )
 KEY_VARIABLES: tuple[str, ...] = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
-CUMULATIVE: tuple[str, ...] = ("cost_usd",)
+CUMULATIVE: tuple[str, ...] = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
 
 READING = ["Read", "Grep", "Glob"]
 WRITING = ["Edit", "Write", "NotebookEdit", "Bash"]
 WEB = ["WebFetch", "WebSearch"]
 NEAREST_EFFORT = {"none": "low", "minimal": "low", "ultra": "max"}
+SCRUB = "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB"
+# What its sandbox leaves in the project, empty; and what it leaves besides under SCRUB.
+LEFT_FOLDERS = (".claude/.cc-writes", ".claude")
+SCRUB_FOLDERS = (".claude/agents", ".claude/commands", "node_modules/.bin", "node_modules", *LEFT_FOLDERS)
+SCRUB_FILES = (
+    *(f".env{stage}{local}" for stage in ("", ".development", ".test", ".production") for local in ("", ".local")),
+    *(".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", ".gitmodules"),
+    *("package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock"),
+)
 
 
 @contextlib.contextmanager
@@ -40,12 +47,17 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
     # Only `--tools` takes a tool away from a user whose own settings allow everything.
     tools = READING if call.access == "read" else READING + WRITING
     if call.isolated:
-        argv += ["--safe-mode", "--strict-mcp-config", f"--tools={','.join(tools)}"]
+        argv += ["--safe-mode", *claude_settings.only_own_mcp_servers()]
+        argv += [f"--tools={','.join(tools)}", "--disallowedTools=mcp__*"]
     elif call.access == "read":
         argv += [f"--tools={','.join([*tools, *WEB, 'Skill', 'Agent'])}", f"--disallowedTools={','.join(WRITING)}"]
+    # A copy lacks the project's ignored settings file, so its rules and route are passed on even when trusted.
+    root = call.project or call.cwd
+    claude_settings.add_project_limits(settings, root, call.cwd)
+    route = routes.in_force(root, "claude").settings
+    settings = route | settings | {"env": route.get("env", {}) | settings["env"]}
     if call.isolated or not _is_trusted(call):
         argv += ["--setting-sources", "user"]
-        settings["permissions"] |= _project_limits(call.project or call.cwd)
         if not call.isolated and not call.session:
             guidance = instructions.text(call.cwd, _guides(call.cwd))
     options = {
@@ -53,36 +65,72 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
         "--effort": NEAREST_EFFORT.get(call.effort, call.effort),
         "--json-schema": json.dumps(call.schema) if call.schema else "",
         "--resume": call.session,
-        "--settings": json.dumps(settings),
     }
     argv += [word for option, value in options.items() if value for word in (option, value)]
-    absent = [call.cwd / name for name in (".claude/.cc-writes", ".claude") if not os.path.lexists(call.cwd / name)]
-    try:
+    folders, files = (SCRUB_FOLDERS, SCRUB_FILES) if claude_settings.variable_is_on(SCRUB, root) else (LEFT_FOLDERS, ())
+    with (
+        _settings_argument(settings, is_secret=bool(route)) as argument,
+        placeholders.removed(call.cwd, folders, files),
+    ):
         yield Command(
-            argv, call.cwd, lambda: _message(paragraphs(guidance, call.preamble(), call.prompt), call.closing)
+            [*argv, "--settings", argument],
+            call.cwd,
+            lambda: _message(paragraphs(guidance, call.preamble(), call.prompt), call.closing),
+            sandbox_fault=(lambda fresh: sandbox_fault(call.cwd)) if _is_sandboxed(call) else None,
         )
-    finally:
-        for folder in absent:  # its sandbox leaves these behind, empty
-            with contextlib.suppress(OSError):
-                folder.rmdir()
 
 
 def reader(call: Call) -> Reader:
-    return ClaudeReader(call.access)
+    return ClaudeReader(call.access, _is_sandboxed(call))
 
 
-def health(binary: Path) -> Health:
-    folder = paths.state_dir("cache")
-    logged_in = child.run([str(binary), "auth", "status"], folder, 20).code == 0
+def health(binary: Path, root: Path) -> Health:
+    logged_in = probes.run([str(binary), "auth", "status"], paths.state_dir("cache")).code == 0
+    logged_in = logged_in or bool(routes.in_force(root, "claude").settings)
+    notes = []
+    if claude_settings.managed().get("allowManagedPermissionRulesOnly"):
+        notes.append(
+            "Its managed settings (`allowManagedPermissionRulesOnly`) void the permissions that ro gives it, "
+            "so a task may be denied its commands."
+        )
     if not has_sandbox():
-        note = "Without bubblewrap and socat, Claude runs only the test command and what your own settings allow."
-        return Health(logged_in, None, (note,))
-    probe = ["bwrap", "--unshare-user", "--unshare-net", "--ro-bind", "/", "/", "true"]
-    return Health(logged_in, sys.platform == "darwin" or child.run(probe, folder, 20).code == 0)
+        notes.append(
+            "Without bubblewrap and socat, Claude runs only the test command and what your own settings allow."
+        )
+        return Health(logged_in, None, tuple(notes))
+    return Health(logged_in, sandbox_fault(root), tuple(notes))
 
 
 def has_sandbox() -> bool:
     return sys.platform == "darwin" or all(map(shutil.which, ("bwrap", "socat")))
+
+
+def sandbox_fault(folder: Path) -> str:
+    """Why no command can start in this folder, or "". Claude lends its sandbox to nobody, so its parts are tried."""
+    if sys.platform == "darwin":
+        argv = ["/usr/bin/sandbox-exec", "-p", "(version 1)(allow default)", "/usr/bin/true"]
+    else:
+        argv = ["bwrap", "--unshare-user", "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/"]
+        argv += ["--bind", str(folder), str(folder), "true"]
+    return probes.sandbox_fault(probes.run(argv, folder))
+
+
+def _is_sandboxed(call: Call) -> bool:
+    return call.access in ("write", "network") and has_sandbox()
+
+
+@contextlib.contextmanager
+def _settings_argument(settings: Json, is_secret: bool) -> Iterator[str]:
+    """A route may hold a key, and anyone can read a command line."""
+    if not is_secret:
+        yield json.dumps(settings)
+        return
+    import tempfile
+
+    with tempfile.NamedTemporaryFile("w", prefix="ro-", suffix=".json") as file:
+        json.dump(settings, file)
+        file.flush()
+        yield file.name
 
 
 def _message(prompt: str, closing: str) -> str:
@@ -103,12 +151,14 @@ def _settings(call: Call) -> Json:
     if call.isolated:
         settings["disableAllHooks"] = True
         settings["permissions"]["blockReadsOutsideWorkingDirectories"] = True
+    if call.access != "read":
+        allowed.append("Edit(./**)")  # SCRUB overrules the permission mode, which says the same
     if call.access in ("network", "full"):
         allowed += WEB
     if call.access == "full":
         allowed += READING + WRITING
         settings["sandbox"] = {"enabled": False}
-    elif call.access != "read" and has_sandbox():
+    elif _is_sandboxed(call):
         allowed.append("Bash")
         settings["sandbox"] = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
         if call.access == "network":
@@ -121,27 +171,13 @@ def _settings(call: Call) -> Json:
 
 
 def _is_trusted(call: Call) -> bool:
+    root = call.project or call.cwd
+    if not all(routes.is_trusted(root, route) for route in routes.of_project(root, ["claude"])):
+        return False
     item = trust.files_item(call.cwd, "claude")
-    return item is None or trust.granted(call.project or call.cwd, item)
+    return item is None or trust.granted(root, item)
 
 
 def _guides(root: Path) -> list[str]:
     names = [name for name in instructions.CLAUDE_FILES if (root / name).exists()] or ["AGENTS.md"]
     return names + sorted(str(path.relative_to(root)) for path in root.glob(".claude/rules/**/*.md"))
-
-
-def _project_limits(root: Path) -> Json:
-    """The deny and ask rules of a project whose other settings are shut out."""
-    limits: dict[str, list[str]] = {"deny": [], "ask": []}
-    for path in (root / ".claude/settings.json", root / ".claude/settings.local.json"):
-        if not files.is_own_file(path, root):
-            continue
-        try:
-            found = files.read_settings(path)
-        except ValueError as error:
-            raise Refused(Outcome.USAGE, f"Cannot read the deny rules in {path}: {error}.") from error
-        permissions = found.get("permissions") if isinstance(found, dict) else None
-        for kind, rules in limits.items():
-            if isinstance(permissions, dict) and isinstance(permissions.get(kind), list):
-                rules += [rule for rule in permissions[kind] if isinstance(rule, str)]
-    return limits

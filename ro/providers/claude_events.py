@@ -1,14 +1,31 @@
 """Reading the events of `claude -p --output-format stream-json`."""
 
 import json
-from collections import deque
 from collections.abc import Iterator
 
-from ro.providers import failures
-from ro.providers.protocol import Activity, Event, Json, Notice, Outcome, Reply, Retry, Started, Usage, parse_event
+from ro.providers import claude_denials, denials, failures
+from ro.providers.claude_denials import EDIT_TOOLS, Refusal
+from ro.providers.denials import Denial, Denials
+from ro.providers.protocol import (
+    Activity,
+    CheckSandbox,
+    Event,
+    Finished,
+    Json,
+    Notice,
+    Outcome,
+    Reader,
+    Reply,
+    Retry,
+    Started,
+    Usage,
+    parse_event,
+    table,
+)
 
 CATEGORIES = {
     "authentication_failed": Outcome.LOGIN,
+    "cloud_credential_error": Outcome.LOGIN,
     "rate_limit": Outcome.LIMIT,
     "billing_error": Outcome.QUOTA,
     "server_error": Outcome.OUTAGE,
@@ -17,19 +34,22 @@ CATEGORIES = {
     "max_output_tokens": Outcome.ERROR,
 }
 STATUSES = {400: Outcome.USAGE, 401: Outcome.LOGIN, 403: Outcome.LOGIN, 404: Outcome.USAGE, 429: Outcome.LIMIT}
-EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+ACCOUNT_WINDOWS = ("five_hour", "seven_day", "overage")  # another, such as seven_day_opus, is one model's
 SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "skill", "description")
 
 
-class ClaudeReader:
-    def __init__(self, access: str = "write") -> None:
+class ClaudeReader(Reader):
+    def __init__(self, access: str, is_sandboxed: bool) -> None:
         self._access = access
-        self._session = self._said = self._category = self._no_sandbox = ""
-        self._tool_worked = False
+        self._is_sandboxed = is_sandboxed
+        self._session = self._said = self._category = self._no_sandbox = self._window = ""
+        self._command_worked = False
         self._result: Json | None = None
         self._resets_at: float | None = None
         self._running: dict[str, tuple[str, str]] = {}  # a tool call's name and subject, by id
-        self._denials: deque[str] = deque(maxlen=20)
+        self._refusal_kinds: dict[str, str] = {}  # by the call's id
+        self._errors: dict[str, str] = {}  # how each failed call's result begins
+        self._denials = Denials()
 
     @property
     def busy(self) -> bool:
@@ -47,6 +67,9 @@ class ClaudeReader:
                 yield Notice(f"switched to the model {model}")
             case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": int(at)}}:
                 self._resets_at = at
+                self._window = str(event["rate_limit_info"].get("rateLimitType") or ACCOUNT_WINDOWS[0])
+            case {"subtype": "permission_denied", "tool_use_id": str(call), "decision_reason_type": str(kind)}:
+                self._refusal_kinds[call] = kind
             case {"type": "assistant", "error": str(category)}:
                 self._category = category
             case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
@@ -57,6 +80,7 @@ class ClaudeReader:
                     )
             case {"type": "result"}:
                 self._result = event
+                yield Finished()
 
     def finish(self, code: int | None, stderr: str) -> Reply:
         result = self._result or {}
@@ -69,11 +93,20 @@ class ClaudeReader:
                 outcome, message = Outcome.ERROR, "It ended without an answer."
         for denial in result["permission_denials"] if isinstance(result.get("permission_denials"), list) else ():
             match denial:
-                case {"tool_name": str(name), "tool_input": dict(arguments)}:
-                    self._denials.append(f"{name} {_subject(arguments)}".strip())
-        resets_at = self._resets_at if outcome is Outcome.LIMIT else None
-        denials = tuple(dict.fromkeys(self._denials))
-        return Reply(outcome, message, answer, self._session, _usage(result), resets_at, denials)
+                case {"tool_name": str(name), "tool_input": dict(arguments), **rest}:
+                    self._note_refusal(str(rest.get("tool_use_id")), name, _subject(arguments))
+        is_limit = outcome is Outcome.LIMIT
+        return Reply(
+            outcome,
+            message,
+            answer,
+            self._session,
+            _usage(result),
+            self._resets_at if is_limit else None,
+            self._denials.actions,
+            self._denials.advice,
+            is_model_only=is_limit and self._window not in ACCOUNT_WINDOWS,  # plain rate limits are by model too
+        )
 
     def _verdict(self, code: int | None, stderr: str) -> tuple[Outcome, str]:
         if (result := self._result) is None:
@@ -81,7 +114,7 @@ class ClaudeReader:
             return failures.classify(message), message
         reason = result.get("terminal_reason")
         if code == 0 and result.get("is_error") is False and reason == "completed":
-            no_sandbox = self._no_sandbox and not self._tool_worked
+            no_sandbox = self._no_sandbox and not self._command_worked
             return (Outcome.SANDBOX, self._no_sandbox) if no_sandbox else (Outcome.OK, "")
         if not result.get("is_error"):  # its text is an answer, or a hook's; neither names a failure
             cause = _text(result.get("result")) if reason is None and not self._said else ""
@@ -108,19 +141,29 @@ class ClaudeReader:
             case {"type": "tool_result", "tool_use_id": str(call), **rest} if call in self._running:
                 name, subject = self._running.pop(call)
                 failed = bool(rest.get("is_error"))
-                self._note_result(name, subject, _text(rest.get("content")) if failed else "")
                 yield Activity(files=(subject,) if name in EDIT_TOOLS and not failed else ())
+                yield from self._tool_ended(call, name, subject, _text(rest.get("content")), failed)
 
-    def _note_result(self, name: str, subject: str, error: str) -> None:
-        if failures.is_sandbox_failure(error):
-            self._no_sandbox = error.strip().rpartition("\n")[2]
-            self._denials.append(self._no_sandbox)
-        elif "No such tool available" in error[:100]:  # a tool that we took away is in no list of denials
-            self._denials.append(f"{name} {subject}".strip())
-        elif name == "Bash" and (line := failures.blocked_line(error, self._access)):
-            self._denials.append(line)
-        elif name != "StructuredOutput":
-            self._tool_worked = True
+    def _tool_ended(self, call: str, name: str, subject: str, output: str, failed: bool) -> Iterator[Event]:
+        if failed:
+            self._errors[call] = output[:300]
+        if failed and "No such tool available" in output[:100]:  # a tool that we took away is in no list of denials
+            self._note_refusal(call, name, subject)
+        elif name == "Bash" and self._is_sandboxed:
+            self._denials.add(denials.in_output(output, self._access, failed))
+            # Our trial lacks Claude's own mounts, so a fault in those shows only in what its sandbox prints.
+            if failed and output.removeprefix("Exit code 1").lstrip().startswith(("bwrap:", "sandbox-exec:")):
+                self._no_sandbox = output.strip().rpartition("\n")[2]
+                self._denials.add(Denial(self._no_sandbox, denials.UNKNOWN))
+            if not failed:
+                self._command_worked = True
+            elif not self._command_worked:
+                yield CheckSandbox(fresh=True)
+
+    def _note_refusal(self, call: str, name: str, subject: str) -> None:
+        refusal = Refusal(name, self._refusal_kinds.get(call, ""), self._errors.get(call, ""))
+        advice = claude_denials.advice(refusal, self._access, self._is_sandboxed)
+        self._denials.add(Denial(f"{name} {subject}".strip(), advice))
 
 
 def _retry(event: Json) -> Retry:
@@ -148,10 +191,14 @@ def _text(content: object) -> str:
 
 
 def _usage(result: Json) -> Usage:
-    counts = result["usage"] if isinstance(result.get("usage"), dict) else {}
-    fresh, cached, written, output = (
-        count if isinstance(count := counts.get(f"{kind}_tokens"), int) else 0
-        for kind in ("input", "cache_read_input", "cache_creation_input", "output")
-    )
+    """From the figures by model, since only those include subagents."""
+    by_model = table(result, "modelUsage")
+
+    def total(key: str) -> int:
+        counts = [table(by_model, model).get(key) for model in by_model]
+        return sum(count for count in counts if isinstance(count, int))
+
+    cached = total("cacheReadInputTokens")
+    read = total("inputTokens") + cached + total("cacheCreationInputTokens")
     cost = result.get("total_cost_usd")
-    return Usage(fresh + cached + written, cached, output, cost if isinstance(cost, int | float) else None)
+    return Usage(read, cached, total("outputTokens"), cost if isinstance(cost, int | float) else None)

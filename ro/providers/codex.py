@@ -4,13 +4,26 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from ro import files, paths
+from ro import files, paths, templates
 from ro.config import trust
-from ro.process import child
-from ro.providers import codex_reading, codex_rules, instructions
+from ro.errors import RoError
+from ro.providers import (
+    codex_config,
+    codex_log,
+    codex_permissions,
+    codex_rules,
+    codex_sandbox,
+    instructions,
+    placeholders,
+    probes,
+    routes,
+)
+from ro.providers.codex_config import CodexConfig
 from ro.providers.codex_events import CodexReader
 from ro.providers.protocol import Call, Command, Health, Json, Outcome, Reader, Refused, paragraphs
 
@@ -23,73 +36,139 @@ PLACES: tuple[str, ...] = (
     ".vscode*/extensions/openai.chatgpt-*/bin/*/codex",
 )
 KEY_VARIABLES: tuple[str, ...] = ("CODEX_API_KEY",)
-CUMULATIVE: tuple[str, ...] = ("input_tokens", "cached_tokens", "output_tokens")
+CUMULATIVE: tuple[str, ...] = ()
 
-SANDBOXES = {
-    "read": "read-only",
-    "write": "workspace-write",
-    "network": "workspace-write",
-    "full": "danger-full-access",
-}
 MAX_MENTIONS = 1000  # what fits in one argument
 MOUNT_POINTS = (".agents", ".aws", ".codex")
+ISOLATION = ("hooks", "plugins", "memories", "apps")  # the features that are turned off
+FILE_TOOLS = ("shell_tool", "view_image")
+NOT_CONFINED = "Codex's sandbox does not keep it to its own folder here"
+
+
+class Workplace(NamedTuple):
+    """Where a call runs, and what its commands may do."""
+
+    folder: Path
+    permissions: Json
+    variables: Mapping[str, str] = {}  # for its commands
+    notice: str = ""  # why it has no file tools, if it has none
 
 
 @contextlib.contextmanager
 def launch(binary: Path, call: Call) -> Iterator[Command]:
-    argv = [str(binary), "exec", "--json", "--skip-git-repo-check", "-C", str(call.cwd)]
+    config = codex_config.effective(binary)
     prompt, mentions = _without_mentions(call)
-    settings: Json = {"approval_policy": "never", **mentions}
-    if call.isolated and call.access == "read":
-        settings |= codex_reading.settings(binary, call)
-    else:
-        argv += ["-s", SANDBOXES[call.access]]
-    # Commands keep our variables even where the user's policy hides the environment from them.
-    settings |= {f"shell_environment_policy.set.{name}": value for name, value in call.env.items() if value}
-    if call.access in ("write", "network"):
-        settings["sandbox_workspace_write.network_access"] = call.access == "network"
-    if call.effort:
-        settings["model_reasoning_effort"] = call.effort
-    if call.model:
-        argv += ["-m", call.model]
-    if call.schema:
-        argv += ["--output-schema", str(_schema_file(call.schema))]
-    guidance = ""
-    if call.isolated:
-        argv += ["--disable", "hooks", "--disable", "plugins", "--disable", "memories", "--disable", "apps"]
-        settings |= _isolation(call.cwd)
-    else:
-        project_settings, guidance = _for_project(call)
-        settings |= project_settings
-    if (call.isolated or call.access == "read") and _has_allow_rules(call, settings):
-        argv.append("--ignore-rules")
-    for key, value in settings.items():
-        argv += ["-c", f"{key}={_toml(value)}"]
-    argv += ["resume", call.session, "-"] if call.session else ["-"]
-    absent = [call.cwd / name for name in MOUNT_POINTS if not os.path.lexists(call.cwd / name)]
-    try:
-        yield Command(argv, call.cwd, lambda: paragraphs(guidance, call.preamble(), prompt, call.closing))
-    finally:
-        for folder in absent:  # its sandbox leaves these behind, empty, when it is stopped
-            with contextlib.suppress(OSError):
-                folder.rmdir()
+    route = routes.in_force(call.project or call.cwd, "codex")
+    with _workplace(binary, config, call) as place:
+        argv = [str(binary), "exec", "--json", "--skip-git-repo-check", "-C", str(place.folder)]
+        # The reviewer matters where an administrator overrules the policy: no model may approve an escalation.
+        settings: Json = {"approval_policy": "never", "approvals_reviewer": "user"}
+        settings |= route.settings | place.permissions | mentions | _variables(config, call, place)
+        if "sandbox_mode" in settings and "default_permissions" not in settings:
+            argv += ["-s", settings.pop("sandbox_mode")]
+        if call.effort:
+            settings["model_reasoning_effort"] = call.effort
+        if call.model:
+            argv += ["-m", call.model]
+        if call.schema:
+            argv += ["--output-schema", str(_schema_file(call.schema))]
+        guidance = ""
+        if call.isolated:
+            argv += _disabling(ISOLATION)
+            settings |= _isolation(place.folder, config)
+        else:
+            project_settings, guidance = _for_project(call)
+            settings |= project_settings
+        if place.notice:
+            argv += _disabling(FILE_TOOLS)
+            guidance = templates.render("prompts/no_file_access.md").strip()
+        if (call.isolated or call.access == "read") and _has_allow_rules(call, settings):
+            argv.append("--ignore-rules")
+        argv += codex_config.overrides(settings)
+        argv += ["resume", call.session, "-"] if call.session else ["-"]
+        is_sandboxed = call.access != "full" and not place.notice
+        probe = partial(codex_sandbox.fault, binary, place.folder, place.permissions)
+        with placeholders.removed(place.folder, MOUNT_POINTS):  # its sandbox leaves these behind when it is stopped
+            yield Command(
+                argv,
+                place.folder,
+                lambda: paragraphs(guidance, call.preamble(), prompt, call.closing),
+                env={codex_log.VARIABLE: codex_log.FILTER, "NO_COLOR": "1", **route.variables},
+                sandbox_fault=probe if is_sandboxed else None,
+                notices=(place.notice,) if place.notice else (),
+            )
 
 
 def reader(call: Call) -> Reader:
     return CodexReader(call)
 
 
-def health(binary: Path) -> Health:
-    folder = paths.state_dir("cache")
+def health(binary: Path, root: Path) -> Health:
+    config = codex_config.effective(binary)
     # `login status` knows nothing of a key in the environment or of a provider of the user's own.
-    has_key = bool(os.environ.get("CODEX_API_KEY")) or _user_config().get("model_provider", "openai") != "openai"
-    logged_in = has_key or child.run([str(binary), "login", "status"], folder, 20).code == 0
-    return Health(logged_in, child.run(sandboxed(binary, ["true"]), folder, 20).code == 0)
+    has_own_provider = codex_config.user_settings().get("model_provider", "openai") != "openai"
+    has_key = bool(os.environ.get("CODEX_API_KEY")) or has_own_provider
+    logged_in = has_key or probes.run([str(binary), "login", "status"], paths.state_dir("cache")).code == 0
+    permissions = codex_permissions.for_task(config, Call("", root, access="write"))
+    notes = []
+    if config.allowed_profiles is not None:
+        notes.append(
+            "Its managed settings allow only some permission profiles (`allowed_permission_profiles`), "
+            "so as a reviewer it gets the diff and no file access."
+        )
+    return Health(logged_in, codex_sandbox.fault(binary, root, permissions, fresh=True), tuple(notes))
 
 
-def sandboxed(binary: Path, argv: list[str]) -> list[str]:
-    """A command line that runs `argv` in Codex's sandbox, able to write in its working folder only."""
-    return [str(binary), "sandbox", "-c", 'sandbox_mode="workspace-write"', "--", *argv]
+def sandboxed(binary: Path, root: Path, access: str) -> list[str]:
+    """How a command line begins that runs in Codex's sandbox, as an agent's would in this project or a copy."""
+    try:
+        permissions = codex_permissions.for_task(codex_config.effective(binary), Call("", root, access=access))
+    except Refused as refusal:
+        raise RoError(str(refusal)) from refusal
+    return codex_sandbox.command(binary, permissions, [])
+
+
+@contextlib.contextmanager
+def _workplace(binary: Path, config: CodexConfig, call: Call) -> Iterator[Workplace]:
+    """An isolated call is confined to its folder. If a trial shows that this does not hold, it gets no files."""
+    if not call.isolated or call.access == "full":
+        yield Workplace(call.cwd, codex_permissions.for_task(config, call))
+        return
+    from ro.providers import consultant
+
+    with consultant.empty_folder(call.project) as empty:
+        scratch = None if call.access == "read" else empty  # a shell that writes needs temporary files
+        permissions = codex_permissions.confined(config, call, codex_sandbox.own_programs(binary), scratch)
+        cause = NOT_CONFINED
+        if config.allowed_profiles is not None:
+            cause += ", since its managed settings choose the profile (`allowed_permission_profiles`)"
+        if codex_sandbox.confines(binary, call.cwd, permissions, call.access):
+            variables = {"TMPDIR": str(scratch), "TMPPREFIX": f"{scratch}/zsh"} if scratch else {}
+            yield Workplace(call.cwd, permissions, variables)
+        elif call.access == "read":
+            yield Workplace(empty, permissions, notice=f"{cause}. It gets the prompt and no file access.")
+        else:
+            raise Refused(Outcome.USAGE, f"{cause}, so it cannot work blind.")
+
+
+def _variables(config: CodexConfig, call: Call, place: Workplace) -> Json:
+    """Commands get our variables even where the user's policy hides the environment, and not our log filter."""
+    policy = "shell_environment_policy"
+    given = {**call.env, **place.variables, codex_log.VARIABLE: os.environ.get(codex_log.VARIABLE)}
+    settings: Json = {f"{policy}.set.{name}": value for name, value in given.items() if value}
+    project = codex_config.of_project(call.project or call.cwd)
+    hidden = [*config.hidden_variables, *project.hidden_variables, codex_log.VARIABLE, "RO_ROUTE_*"]
+    if call.isolated:
+        settings[f"{policy}.inherit"] = "core"  # the user's variables hold secrets too
+    if config.filters_variables:
+        settings[f"{policy}.filters"] = dict.fromkeys(hidden, "exclude")
+    else:
+        settings[f"{policy}.exclude"] = hidden
+    return settings
+
+
+def _disabling(features: tuple[str, ...]) -> list[str]:
+    return [word for feature in features for word in ("--disable", feature)]
 
 
 def _for_project(call: Call) -> tuple[Json, str]:
@@ -126,7 +205,7 @@ def _has_allow_rules(call: Call, settings: Json) -> bool:
     return any("allow" in codex_rules.decisions(home / "rules") for home in homes)
 
 
-def _isolation(folder: Path) -> Json:
+def _isolation(folder: Path, config: CodexConfig) -> Json:
     return {
         "projects": {str(folder): {"trust_level": "untrusted"}},
         "project_doc_max_bytes": 0,
@@ -134,7 +213,7 @@ def _isolation(folder: Path) -> Json:
         "agents.enabled": False,
         "web_search": "disabled",
         "notify": [],
-        "mcp_servers": {name: {"enabled": False} for name in _user_config().get("mcp_servers", {})},
+        "mcp_servers": {name: {"enabled": False} for name in config.mcp_servers},
     }
 
 
@@ -151,13 +230,6 @@ def _without_mentions(call: Call) -> tuple[str, Json]:
     return prompt, {"skills.config": off} if off else {}
 
 
-def _user_config() -> Json:
-    try:
-        return dict(files.read_settings(paths.codex_home() / "config.toml"))
-    except (OSError, ValueError):
-        return {}  # Codex will name the fault itself
-
-
 def _schema_file(schema: Json) -> Path:
     import hashlib
 
@@ -165,11 +237,3 @@ def _schema_file(schema: Json) -> Path:
     path = paths.state_dir("cache") / f"schema-{hashlib.sha256(data).hexdigest()[:16]}.json"
     files.write(path, data)
     return path
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{_toml(key)}={_toml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False)

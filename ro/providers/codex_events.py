@@ -1,34 +1,47 @@
-"""Reading the events of `codex exec --json`."""
+"""Reading the events of `codex exec --json`, together with its log."""
 
 import re
-from collections import deque
 from collections.abc import Iterator
 
-from ro import paths
-from ro.providers import failures
+from ro.providers import codex_permissions, denials, failures
+from ro.providers.codex_log import CodexLog, ConversationStart, ToolResult, WebSocketTried
+from ro.providers.denials import Denial, Denials
 from ro.providers.protocol import (
     Activity,
     Call,
+    CheckSandbox,
     Event,
+    Finished,
     Json,
     Notice,
     Outcome,
+    Reader,
     Reply,
     Retry,
     Started,
+    Stop,
     Usage,
     parse_event,
 )
 
+RULE = "A rule in Codex's `rules` folder forbids it, or wants an approval that nobody can give here."
+PROFILE = "ro cannot tell whether a deny rule of Codex's permission profile did this, or the file's own permissions."
+CUT_SHORT = "Codex says that its sandbox stopped this, and ro cannot tell which of its limits did."
+# Failures that another model need not share. Plain rate limits are counted for each model.
+MODEL_ONLY = r"usage limit for|(switch to another|try a different) model|status:? 429|rate.?limit"
+# No proxy answered either, so HTTPS will fare no better.
+NO_CONNECTION = r"refused|unreachable|failed to lookup|no route to host"
 
-class CodexReader:
+
+class CodexReader(Reader):
     def __init__(self, call: Call) -> None:
         self._call = call
-        self._session = self._said = self._failure = self._no_sandbox = ""
-        self._completed = self._tool_worked = False
-        self._usage = Usage()
+        self._log = CodexLog()
+        self._session = self._said = self._failure = ""
+        self._completed = self._command_worked = self._tries_websocket = self._left_websocket = False
+        self._logged_usage = self._reported_usage = Usage()
         self._running: set[str] = set()
-        self._denials: deque[str] = deque(maxlen=20)
+        self._denials = Denials()
 
     @property
     def busy(self) -> bool:
@@ -45,83 +58,142 @@ class CodexReader:
                 yield Activity(_describe(item))
             case {"type": "item.completed", "item": dict(item)}:
                 self._running.discard(str(item.get("id")))
-                yield self._completed_item(item)
+                yield from self._completed_item(item)
             case {"type": "error", "message": str(message)} if message.startswith("Reconnecting"):
-                cause = message.partition("(")[2].removesuffix(")") or message
-                yield Retry(failures.classify(cause, Outcome.OUTAGE), cause)
+                yield from self._retry(message.partition("(")[2].removesuffix(")") or message)
             case {"type": "turn.failed", "error": {"message": str(message)}}:
                 self._failure = message or "The turn failed."
+                yield Finished()
             case {"type": "turn.failed"}:
                 self._failure = "The turn failed."
+                yield Finished()
             case {"type": "turn.completed", **rest}:
                 self._completed = True
                 match rest.get("usage"):
                     case {"input_tokens": int(read), "cached_input_tokens": int(cached), "output_tokens": int(wrote)}:
-                        self._usage = Usage(read, cached, wrote)
+                        self._reported_usage = Usage(read, cached, wrote)
+                if not self._command_worked:  # even its reading goes through the sandbox
+                    yield CheckSandbox(fresh=False)
+                yield Finished()
             case {"type": _}:
                 pass
             case _ if b'"agent_message"' in line[:200]:
                 self._said = ""  # cut short, so an earlier remark must not pass for the answer
 
-    def finish(self, code: int | None, stderr: str) -> Reply:
-        if self._completed and self._session:
-            self._read_transcript()
-        self._denials += re.findall(r"(?:patch rejected|rejected: policy)[^\n\\\"]{0,200}", stderr)
-        outcome, message = self._verdict(code, stderr)
-        denials = tuple(dict.fromkeys(self._denials))
-        return Reply(outcome, message, self._said, self._session, self._usage, failures.reset_time(message), denials)
+    def read_stderr(self, data: bytes) -> Iterator[Event]:
+        for record in self._log.read(data):
+            match record:
+                case ToolResult():
+                    yield from self._tool_result(record)
+                case Usage(read, cached, wrote):
+                    so_far = self._logged_usage
+                    self._logged_usage = Usage(
+                        so_far.input_tokens + read, so_far.cached_tokens + cached, so_far.output_tokens + wrote
+                    )
+                    yield Activity()  # perhaps a subagent's, which shows nowhere else
+                case WebSocketTried():
+                    self._tries_websocket = True
+                case ConversationStart(sandbox) if self._is_too_wide(sandbox):
+                    yield Stop(
+                        Outcome.USAGE,
+                        f"Codex's managed settings (`allowed_permission_profiles`) give it {sandbox}, "
+                        f"which is more than --access {self._call.access}.",
+                    )
 
-    def _verdict(self, code: int | None, stderr: str) -> tuple[Outcome, str]:
+    def finish(self, code: int | None, stderr: str) -> Reply:
+        outcome, message = self._verdict(code)
+        usage = self._logged_usage
+        if usage == Usage() and not self._call.session:  # after a resume, the report counts earlier calls too
+            usage = self._reported_usage
+        return Reply(
+            outcome,
+            message,
+            self._said,
+            self._session,
+            usage,
+            failures.reset_time(message),
+            self._denials.actions,
+            self._denials.advice,
+            is_model_only=bool(re.search(MODEL_ONLY, message, re.I)),
+        )
+
+    def _verdict(self, code: int | None) -> tuple[Outcome, str]:
         if self._failure:
             return failures.classify(self._failure), self._failure
         if code != 0 or not self._completed:
-            message = failures.last_words(stderr, code)
+            message = failures.last_words(self._log.other_text, code)
             return failures.classify(message, Outcome.USAGE if code == 2 else Outcome.ERROR), message
         if self._call.session not in ("", self._session):
             return Outcome.ERROR, "It started a new conversation instead of continuing ours."
-        if self._no_sandbox and not self._tool_worked:
-            return Outcome.SANDBOX, self._no_sandbox
         return (Outcome.OK, "") if self._said.strip() else (Outcome.ERROR, "It ended without an answer.")
 
-    def _completed_item(self, item: Json) -> Event:
+    def _is_too_wide(self, sandbox: str) -> bool:
+        """Whether an administrator's profile, which Codex takes in silence, allows more than was asked for."""
+        if sandbox == "danger-full-access":
+            return self._call.access != "full"
+        # An isolated call was tried beforehand, and has no tools if its limits did not hold.
+        return sandbox == "workspace-write" and self._call.access == "read" and not self._call.isolated
+
+    def _retry(self, cause: str) -> Iterator[Event]:
+        """A WebSocket that is turned away is no failure yet: after five tries Codex goes on over HTTPS."""
+        outcome = failures.classify(cause, Outcome.OUTAGE)
+        is_websocket = self._tries_websocket or re.search(r"wss?://|websocket", cause, re.I)
+        is_final = outcome in (Outcome.LIMIT, Outcome.QUOTA) or re.search(NO_CONNECTION, cause, re.I)
+        if is_final or self._left_websocket or not is_websocket:
+            yield Retry(outcome, cause)
+
+    def _completed_item(self, item: Json) -> Iterator[Event]:
         match item.get("type"), item:
             case "agent_message", {"text": str(text)}:
                 self._said = text
-                return Activity(text if item.get("phase") == "commentary" else "")
+                yield Activity(text if item.get("phase") == "commentary" else "")
             case "file_change", {"changes": list(changes), "status": "completed"}:
-                self._tool_worked = True
-                return Activity(files=tuple(str(c["path"]) for c in changes if isinstance(c, dict) and "path" in c))
+                yield Activity(files=tuple(str(c["path"]) for c in changes if isinstance(c, dict) and "path" in c))
+            case "file_change", _:
+                yield CheckSandbox(fresh=True)
             case "command_execution", {"aggregated_output": str(output)}:
-                self._note_command(output, failed=item.get("exit_code") != 0)
+                yield Activity()
+                yield from self._command_ended(output, item.get("exit_code"))
             case "error", {"message": str(message)}:
-                return Notice(message)
+                self._left_websocket |= message.startswith("Falling back from WebSockets")
+                yield Notice(message)
             case "reasoning", {"text": str(text)}:
-                return Activity(text)
-        return Activity()
+                yield Activity(text)
+            case _:
+                yield Activity()
 
-    def _note_command(self, output: str, failed: bool) -> None:
-        if failed and failures.is_sandbox_failure(output):
-            self._no_sandbox = output.strip().partition("\n")[0]
-            self._denials.append(self._no_sandbox)
-            return
-        self._tool_worked = True
-        if failed and (line := failures.blocked_line(output, self._call.access)):
-            self._denials.append(line)
+    def _command_ended(self, output: str, code: object, is_blamed_on_sandbox: bool = False) -> Iterator[Event]:
+        denial = denials.in_output(output, self._call.access, failed=code != 0)
+        if code == 0:
+            self._command_worked = True
+        else:
+            yield CheckSandbox(fresh=True)
+        # Files refuse us for many reasons, and 126 is for a program that is not executable.
+        if not denial and code not in (0, 126) and self._call.access != "full":
+            line = denials.line_with("permission denied", output)
+            if line and (
+                is_blamed_on_sandbox or codex_permissions.has_deny_rules(self._call.project or self._call.cwd)
+            ):
+                denial = Denial(line, PROFILE)
+        self._denials.add(denial)
 
-    def _read_transcript(self) -> None:
-        """A command that the sandbox stops at once often leaves no event, but Codex's own log has it."""
-        failed: deque[str] = deque(maxlen=20)
-        for path in paths.codex_home().glob(f"sessions/*/*/*/*{re.sub('[^0-9a-f-]', '', self._session)}.jsonl"):
-            with path.open("rb") as transcript:
-                for line in transcript:
-                    if b'"type":"task_started"' in line:
-                        failed.clear()  # of an earlier turn
-                    elif re.search(rb"Process exited with code [1-9]", line):
-                        match parse_event(line):
-                            case {"payload": {"type": "function_call_output", "output": str(output)}}:
-                                failed.append(output.partition("\nOutput:\n")[2])
-        for output in failed:
-            self._note_command(output, failed=True)
+    def _tool_result(self, result: ToolResult) -> Iterator[Event]:
+        if result.is_rejected:
+            self._denials.add(self._rejection(result))
+            yield CheckSandbox(fresh=True)
+        elif result.exit_code is not None:
+            yield from self._command_ended(result.output, result.exit_code, result.is_blamed_on_sandbox)
+        if result.is_blamed_on_sandbox and "telemetry preview truncated" in result.output[-100:]:
+            self._denials.add(Denial(f"$ {result.command}", CUT_SHORT))
+
+    def _rejection(self, result: ToolResult) -> Denial | None:
+        """None where the call itself was at fault, as with a patch that does not apply."""
+        if found := re.search(r"patch rejected: [^\n;]{0,200}", result.output):
+            return Denial(found[0], denials.for_writing(self._call.access))
+        if found := re.search(r'(rejected: |approval required by policy)[^\n\\"]{0,200}', result.output):
+            return Denial(f"$ {result.command}: {found[0]}", RULE if "policy" in found[0] else denials.UNKNOWN)
+        first_line = result.output.partition("\n")[0][:200]
+        return Denial(first_line, denials.UNKNOWN) if re.search("sandbox|approval", first_line) else None
 
 
 def _describe(item: Json) -> str:

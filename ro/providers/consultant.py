@@ -63,11 +63,6 @@ def give_up(outcome: Outcome, message: str) -> Retry:
     return Retry(outcome, message, math.inf)
 
 
-def part(event: Json, key: str) -> Json:
-    found = event.get(key)
-    return found if isinstance(found, dict) else {}
-
-
 def count(figures: Json, key: str) -> int:
     found = figures.get(key)
     return found if isinstance(found, int) else 0

@@ -7,42 +7,31 @@ from ro.providers.protocol import Outcome
 
 # The first match wins. Status codes stand before wordings, which change more often.
 _WORDINGS = (
-    (Outcome.QUOTA, r"quota|credit balance|out of credits|spend(ing)? (cap|limit)|(status|http):? 402"),
+    (Outcome.LOGIN, r"\b(load|find|locate|refresh|resolve|obtain|no|missing|expired)\b[\w ]{0,30} credentials"),
+    (Outcome.QUOTA, r"(?<!disk )(?<!disc )quota|credit balance|out of credits|spend(ing)? (cap|limit)"),
+    (Outcome.QUOTA, r"(status|http):? 402"),
     (Outcome.LIMIT, r"(status|http|error):? 429|\(429\)"),
     (Outcome.LOGIN, r"(status|http|error):? 40[13]"),
     (Outcome.OUTAGE, r"(status|http|error):? 5\d\d"),
-    (Outcome.CONTEXT, r"context.(window|length)|too long|exceeds the maximum length"),
-    (Outcome.LIMIT, r"(rate|usage).?limit|(hit|reached) your\b.{0,40}\blimit|limit reached|too many requests"),
-    (Outcome.LOGIN, r"unauthori[sz]ed|not logged in|(log|sign) ?in\b|api.key|refresh token|environment variable"),
+    (Outcome.CONTEXT, r"context.(window|length)|(prompt|input|request|messages?)( is| was| are)? too (long|large)"),
+    (Outcome.CONTEXT, r"exceeds the maximum length"),
+    (Outcome.LIMIT, r"(rate|usage).?limit|(hit|reached) your\b.{0,40}\blimit|too many requests"),
+    (Outcome.LIMIT, r"(hour|hourly|daily|weekly|monthly|session) limit reached"),
+    (Outcome.LOGIN, r"unauthori[sz]ed|not logged in|(log|sign) ?in\b|api.key|refresh token"),
+    (Outcome.LOGIN, r"missing environment variable"),
     (Outcome.OUTAGE, r"high demand|at capacity|overloaded|disconnected|connection|network|timed out|unavailable"),
     (Outcome.USAGE, r"model|unexpected argument|unknown (option|feature|config)|invalid|error loading|no longer"),
 )
-# What commands say in a sandbox. Claude reports a refused connection itself; in Codex's, sockets just fail.
-_NO_WRITING = ("read-only file system", "operation not permitted")
-_NO_NETWORK = (
-    r"deny network-outbound \S+",
-    "could not resolve host",
-    "could(n't| not) connect to server",
-    "failure in name resolution",
-    "getaddrinfo EAI_AGAIN",
-)
+# A crash, or a fault of this machine. Its words, such as a path or "temporarily unavailable", say nothing of an API.
+_LOCAL = r"panicked|\(os error \d+\)|\bE(DQUOT|NOSPC|NAMETOOLONG|2BIG|MFILE|NFILE|NOMEM|AGAIN|ROFS|ACCES|PERM|NOENT)\b"
+_NETWORK = r"connection|disconnected|network"
 
 
 def classify(message: str, otherwise: Outcome = Outcome.ERROR) -> Outcome:
-    return next((outcome for outcome, wording in _WORDINGS if re.search(wording, message[:2000], re.I)), otherwise)
-
-
-def is_sandbox_failure(output: str) -> bool:
-    return output.lstrip().removeprefix("Exit code 1").lstrip().startswith(("bwrap:", "sandbox-exec:"))
-
-
-def blocked_line(output: str, access: str = "write") -> str:
-    """The line of a failed command's output that shows the sandbox of this access stopped it, or ""."""
-    signs = {"full": (), "network": _NO_WRITING}.get(access, _NO_WRITING + _NO_NETWORK)
-    for sign in signs:
-        if found := re.search(sign, output, re.I):
-            return output[max(0, found.start() - 160) : found.end()].rpartition("\n")[2]
-    return ""
+    message = message[:2000]
+    if re.search(_LOCAL, message) and not re.search(_NETWORK, message, re.I):
+        return Outcome.ERROR
+    return next((outcome for outcome, wording in _WORDINGS if re.search(wording, message, re.I)), otherwise)
 
 
 def reset_time(message: str) -> float | None:

@@ -51,11 +51,11 @@ def reader(call: Call) -> Reader:
     return HermesReader(call)
 
 
-def health(binary: Path) -> Health:
+def health(binary: Path, root: Path) -> Health:
     return Health()  # it has no check that fails without a login
 
 
-class HermesReader:
+class HermesReader(Reader):
     busy = False
 
     def __init__(self, call: Call) -> None:

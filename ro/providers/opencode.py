@@ -10,7 +10,7 @@ from pathlib import Path
 from ro import files
 from ro.process import child
 from ro.providers import consultant, failures
-from ro.providers.consultant import AGENT, count, part
+from ro.providers.consultant import AGENT, count
 from ro.providers.protocol import (
     Call,
     Command,
@@ -24,6 +24,7 @@ from ro.providers.protocol import (
     Retry,
     Usage,
     parse_event,
+    table,
 )
 
 INSTALL = "npm install -g opencode-ai"
@@ -65,7 +66,7 @@ def reader(call: Call) -> Reader:
     return OpenCodeReader()
 
 
-def health(binary: Path) -> Health:
+def health(binary: Path, root: Path) -> Health:
     return Health()  # it has no check that fails without a login
 
 
@@ -90,10 +91,10 @@ def _mcp_servers(binary: Path, folder: Path, env: dict[str, str | None]) -> list
     child.run(["/bin/sh", "-c", 'exec "$0" debug config --pure >"$1"', str(binary), str(listing)], folder, 60, env)
     if not (settings := parse_event(listing.read_bytes())):
         raise Refused(Outcome.USAGE, "`opencode debug config` failed, so its MCP servers cannot be kept off.")
-    return list(part(settings, "mcp"))
+    return list(table(settings, "mcp"))
 
 
-class OpenCodeReader:
+class OpenCodeReader(Reader):
     busy = False
 
     def __init__(self) -> None:
@@ -104,7 +105,7 @@ class OpenCodeReader:
 
     def read(self, line: bytes) -> Iterator[Event]:
         event = parse_event(line)
-        body = part(event, "part")
+        body = table(event, "part")
         match event.get("type"):
             case "step_start":
                 self._requests, self._answer, self._reason = self._requests + 1, "", ""
@@ -119,14 +120,14 @@ class OpenCodeReader:
                 self._reason = str(body.get("reason"))
                 self._add_usage(body)
             case "error":
-                self._error = part(event, "error") or {"name": "UnknownError"}
+                self._error = table(event, "error") or {"name": "UnknownError"}
             case None:
                 yield from self._read_log(line[:4000].decode(errors="replace"))
 
     def finish(self, code: int | None, stderr: str) -> Reply:
         outcome, message = Outcome.ERROR, ""
         if self._error:
-            data = part(self._error, "data")
+            data = table(self._error, "data")
             message = str(data.get("message") or self._error.get("name"))
             if self._error.get("name") == "UnknownError":
                 message = self._logged or message
@@ -158,10 +159,10 @@ class OpenCodeReader:
                 yield Retry(outcome, self._logged)
 
     def _add_usage(self, step: Json) -> None:
-        tokens, before, cost = part(step, "tokens"), self._usage, step.get("cost")
-        cached = count(part(tokens, "cache"), "read")
+        tokens, before, cost = table(step, "tokens"), self._usage, step.get("cost")
+        cached = count(table(tokens, "cache"), "read")
         self._usage = Usage(
-            before.input_tokens + count(tokens, "input") + cached + count(part(tokens, "cache"), "write"),
+            before.input_tokens + count(tokens, "input") + cached + count(table(tokens, "cache"), "write"),
             before.cached_tokens + cached,
             before.output_tokens + count(tokens, "output") + count(tokens, "reasoning"),
             (before.cost_usd or 0) + cost if isinstance(cost, int | float) and cost else before.cost_usd,

@@ -51,6 +51,8 @@ class Command(NamedTuple):
     stdin: str | Callable[[], str]  # a function is called once the program has started
     env: Mapping[str, str | None] = {}
     reads_stderr: bool = False  # the reader gets it too, to hear of trouble while the program still waits
+    sandbox_fault: Callable[[bool], str] | None = None  # answers `CheckSandbox`: why no command can start, or ""
+    notices: tuple[str, ...] = ()  # for the user
 
 
 class Refused(Exception):
@@ -91,7 +93,24 @@ class Notice(NamedTuple):
     text: str
 
 
-Event = Started | Activity | Retry | Notice
+class CheckSandbox(NamedTuple):
+    """The sandbox may be unable to start, so it is to be tried."""
+
+    fresh: bool  # an earlier trial will not do
+
+
+class Stop(NamedTuple):
+    """The call must not go on."""
+
+    outcome: Outcome
+    message: str
+
+
+class Finished(NamedTuple):
+    """The CLI has given its result, and has only to exit."""
+
+
+Event = Started | Activity | Retry | Notice | CheckSandbox | Stop | Finished
 
 
 class Reply(NamedTuple):
@@ -102,17 +121,23 @@ class Reply(NamedTuple):
     usage: Usage = Usage()
     resets_at: float | None = None
     denials: tuple[str, ...] = ()
+    advice: tuple[str, ...] = ()  # on the denials
     provider: str = ""
+    is_model_only: bool = False  # the failure says nothing of the provider's other models
 
 
 class Reader(Protocol):
-    """Follows one call's stdout."""
+    """Follows one call's output."""
 
     @property
     def busy(self) -> bool:
         """Whether a command is running, which excuses silence."""
 
     def read(self, line: bytes) -> Iterator[Event]: ...
+
+    def read_stderr(self, data: bytes) -> Iterator[Event]:
+        """Most CLIs say nothing there that matters before the end."""
+        return iter(())
 
     def finish(self, code: int | None, stderr: str) -> Reply:
         """The verdict. `code` is None if we stopped the program."""
@@ -122,7 +147,7 @@ class Health(NamedTuple):
     """What `ro doctor` can learn without a model call. None means that it cannot tell."""
 
     logged_in: bool | None = None
-    sandbox: bool | None = None
+    sandbox_fault: str | None = None  # why it cannot start, or ""
     notes: tuple[str, ...] = ()
 
 
@@ -138,11 +163,17 @@ class Provider(Protocol):
 
     def reader(self, call: Call) -> Reader: ...
 
-    def health(self, binary: Path) -> Health: ...
+    def health(self, binary: Path, root: Path) -> Health: ...
 
 
 def paragraphs(*texts: str) -> str:
     return "\n\n".join(filter(None, texts))
+
+
+def table(parent: Json, key: str) -> Json:
+    """A nested object without its unset keys. Anything else under that key is an empty one."""
+    found = parent.get(key)
+    return {name: value for name, value in found.items() if value is not None} if isinstance(found, dict) else {}
 
 
 def parse_event(line: bytes) -> Json:

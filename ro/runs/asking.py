@@ -8,7 +8,7 @@ from ro.config.keys.providers import EFFORT, HOSTS, MODEL, PROVIDERS
 from ro.config.layers import Config
 from ro.errors import UNAVAILABLE, USAGE, RoError
 from ro.process import clock, signals, tree
-from ro.providers import registry
+from ro.providers import registry, routes
 from ro.providers.protocol import Call, Outcome, Reply
 from ro.runs import attempt, chat, cooldowns, recording
 from ro.runs.active import Run
@@ -21,8 +21,7 @@ class NoAnswer(RoError):
 
     def __init__(self, replies: list[Reply], out_of_time: bool) -> None:
         self.replies, self.out_of_time = replies, out_of_time
-        cooling = cooldowns.active()
-        lines = [f"  {reply.provider} ({reply.outcome}): {_explained(reply, cooling)}" for reply in replies]
+        lines = [f"  {reply.provider} ({reply.outcome}): {_explained(reply)}" for reply in replies]
         heading = "The time limit was reached; --timeout raises it." if out_of_time else "No provider could answer."
         outcomes = {reply.outcome for reply in replies}
         is_misuse = Outcome.USAGE in outcomes and outcomes <= {Outcome.USAGE, Outcome.MISSING}
@@ -49,7 +48,7 @@ def agents(config: Config, first: str | None = None) -> list[str]:
 
 def likely_order(config: Config, providers: Sequence[str]) -> list[str]:
     """For a dry run: whoever is cooling down or not installed comes last."""
-    cooling = cooldowns.active()
+    cooling = cooldowns.active(config)
     return sorted(providers, key=lambda name: (not registry.locate(name, config), name in cooling))
 
 
@@ -66,7 +65,8 @@ def ask(
     gets that shorter call in its own conversation; `call` must then stand alone, for any other.
     """
     binaries = {name: binary for name in providers if (binary := registry.locate(name, run.config))}
-    cooling = cooldowns.active() if len(binaries) > 1 else {}
+    routes.require_choice(run.root, binaries)
+    cooling = cooldowns.active(run.config) if len(binaries) > 1 else {}
     queue = [name for name in binaries if name not in cooling]
     resting = sorted(binaries.keys() & cooling.keys(), key=lambda name: cooling[name].until)
     if continuing:
@@ -92,7 +92,9 @@ def ask(
         run.say(f"{name}: {reply.outcome}: {reply.message}")
         failures.append(reply)
         earlier = reply if reply.answer or not earlier else earlier
-    unasked = [Reply(Outcome.COOLING, cooling[name].message, provider=name) for name in resting]
+    unasked = [
+        Reply(Outcome.COOLING, cooling[name].message, resets_at=cooling[name].until, provider=name) for name in resting
+    ]
     unasked += [Reply(Outcome.MISSING, "Not installed.", provider=name) for name in providers if name not in binaries]
     for reply in unasked:
         recording.end_attempt(recording.start_attempt(run.number, run.current_step, reply.provider), reply)
@@ -114,7 +116,7 @@ def _try(run: Run, name: str, binary: Path, call: Call, has_successor: bool) -> 
     reply = reply._replace(provider=name, message=reply.message[:MAX_MESSAGE])
     recording.end_attempt(number, reply)
     if clock.now() < min(run.deadline, call.deadline):  # our own limit says nothing about the provider
-        cooldowns.note(reply)
+        reply = reply._replace(resets_at=cooldowns.note(reply, call.model))
     return reply
 
 
@@ -126,10 +128,15 @@ def _handed_over(call: Call, earlier: Reply | None, changed: Callable[[], list[s
     return call._replace(prompt=templates.render("prompts/handover.md", **values).strip())
 
 
-def _explained(reply: Reply, cooling: dict[str, cooldowns.Cooldown]) -> str:
+def _explained(reply: Reply) -> str:
     provider, message = registry.load(reply.provider), " ".join(reply.message.split())
-    if reply.provider in cooling and reply.outcome in (*cooldowns.OUT, Outcome.COOLING):
-        return str(cooling[reply.provider]._replace(message=message))
+    if reply.resets_at and reply.outcome in (*cooldowns.OUT, Outcome.COOLING):
+        advice_on_model = " Its other models may still answer; --model chooses one." if reply.is_model_only else ""
+        return f"{cooldowns.Cooldown(reply.resets_at, message)}{advice_on_model}"
+    if reply.outcome is Outcome.LOGIN and "credentials" in message:
+        return f"{message} Log in to that cloud with its own tools."
+    if reply.outcome is Outcome.USAGE and "managed settings" in message:
+        return message
     advice = {
         Outcome.MISSING: f"Get it with: {provider.INSTALL}",
         Outcome.LOGIN: f"Log in with: {provider.LOGIN}",

@@ -2,19 +2,36 @@
 
 import math
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from ro.config.keys.runs import IDLE_TIMEOUT, PATIENCE
 from ro.process import clock
 from ro.process.child import Child
 from ro.providers import registry
-from ro.providers.protocol import Activity, Call, Event, Notice, Outcome, Refused, Reply, Retry, Started
+from ro.providers.protocol import (
+    Activity,
+    Call,
+    CheckSandbox,
+    Command,
+    Event,
+    Finished,
+    Notice,
+    Outcome,
+    Reader,
+    Refused,
+    Reply,
+    Retry,
+    Started,
+    Stop,
+)
 from ro.runs import recording
 from ro.runs.active import Run
 
 # Codex reports its first failure after about 3 s, and the next provider must be asked within 5 s.
 QUICK_SECONDS = 2.5
 LOGIN_RETRIES = 3  # enough to refresh a token
+LINGER_SECONDS = 3  # from its result to its exit, for the user's end-of-session hooks
 
 
 class Watch:
@@ -41,41 +58,89 @@ class Watch:
         return next_try - self._trouble_since > self._patience
 
 
-def make(run: Run, name: str, binary: Path, call: Call, has_successor: bool, number: int) -> Reply:
-    provider, watch = registry.load(name), Watch(run.config[PATIENCE], has_successor)
-    reader, idle = provider.reader(call), run.config[IDLE_TIMEOUT]
-    stopped: Reply | None = None
-    try:
-        with (
-            provider.launch(binary, call) as command,
-            Child(command.argv, command.cwd, {**call.env, **command.env}, command.reads_stderr) as child,
-        ):
+class Attempt:
+    """Follows a running CLI until it ends, or must be stopped."""
+
+    def __init__(self, run: Run, name: str, call: Call, has_successor: bool, number: int) -> None:
+        self._run, self._name, self._call, self._number = run, name, call, number
+        self._watch = Watch(run.config[PATIENCE], has_successor)
+        self._idle = run.config[IDLE_TIMEOUT]
+        self._heard = clock.now()
+        self._finished: float | None = None  # when it gave its result
+        self._has_fresh_trial = False
+        self._stop: Stop | None = None  # stands whatever the CLI goes on to say
+        self._given_up: Stop | None = None  # stands only if the CLI has not ended by itself
+
+    def follow(self, command: Command, reader: Reader) -> Reply:
+        def hear(events: Iterable[Event]) -> None:
+            for event in events:
+                self._handle(event, command)
+
+        env = {**self._call.env, **command.env}
+        with Child(
+            command.argv, command.cwd, env, command.reads_stderr, on_stderr=lambda data: hear(reader.read_stderr(data))
+        ) as child:
             stdin = command.stdin() if callable(command.stdin) else command.stdin
-            heard = clock.now()
+            self._heard = clock.now()
             for line in child.lines(stdin.encode(errors="replace")):
-                now = clock.now()
-                heard = now if line or reader.busy else heard
-                for event in reader.read(line) if line else ():
-                    _report(run, name, call, event, number)
-                    if isinstance(event, Activity):
-                        watch.saw_work()
-                    elif isinstance(event, Retry) and watch.gives_up(event):
-                        stopped = Reply(event.outcome, event.message)
-                if now - heard > idle:
-                    stopped = Reply(Outcome.TIMEOUT, f"Silent for {idle:g} s (the `idle_timeout` setting).")
-                elif now > min(run.deadline, call.deadline):
-                    stopped = Reply(Outcome.TIMEOUT, "The time ran out.")
-                if stopped and child.code is None:
-                    break
-            else:
-                return reader.finish(child.code, child.stderr)
+                if line or reader.busy:
+                    self._heard = clock.now()
+                if line:
+                    hear(reader.read(line))
+                if child.code is not None:
+                    continue
+                if stop := self._stop or self._reason_to_give_up():
+                    return reader.finish(None, child.stderr)._replace(outcome=stop.outcome, message=stop.message)
+                if self._finished is not None and clock.now() - self._finished > LINGER_SECONDS:
+                    return reader.finish(0, child.stderr)
+            reply = reader.finish(child.code, child.stderr)
+        if self._stop and reply.outcome is Outcome.OK:
+            return reply._replace(outcome=self._stop.outcome, message=self._stop.message)
+        return reply
+
+    def _handle(self, event: Event, command: Command) -> None:
+        _report(self._run, self._name, self._call, event, self._number)
+        match event:
+            case Activity():
+                self._watch.saw_work()
+                self._heard = clock.now()
+            case Started():
+                self._finished = None  # Claude begins another turn
+            case Retry() if self._watch.gives_up(event):
+                self._given_up = Stop(event.outcome, event.message)
+            case Stop():
+                self._stop = event
+            case Finished():
+                self._finished = clock.now()
+            case CheckSandbox(fresh) if command.sandbox_fault and not self._has_fresh_trial:
+                self._has_fresh_trial = fresh
+                if fault := command.sandbox_fault(fresh):
+                    self._stop = Stop(Outcome.SANDBOX, fault)
+
+    def _reason_to_give_up(self) -> Stop | None:
+        if self._finished is not None:
+            return None
+        if clock.now() - self._heard > self._idle:
+            return Stop(Outcome.TIMEOUT, f"Silent for {self._idle:g} s (the `idle_timeout` setting).")
+        if clock.now() > min(self._run.deadline, self._call.deadline):
+            return Stop(Outcome.TIMEOUT, "The time ran out.")
+        return self._given_up
+
+
+def make(run: Run, name: str, binary: Path, call: Call, has_successor: bool, number: int) -> Reply:
+    provider = registry.load(name)
+    attempt = Attempt(run, name, call, has_successor, number)
+    try:
+        with provider.launch(binary, call) as command:
+            for notice in command.notices:
+                run.say(f"{name}: {notice}")
+            return attempt.follow(command, provider.reader(call))
     except Refused as refusal:
         return Reply(refusal.outcome, str(refusal))
     except OSError as error:
         if error.filename != str(binary):
             raise
         return Reply(Outcome.MISSING, f"{binary} cannot be started: {error.strerror}.")
-    return reader.finish(None, child.stderr)._replace(outcome=stopped.outcome, message=stopped.message)
 
 
 def _report(run: Run, name: str, call: Call, event: Event, number: int) -> None:

@@ -8,9 +8,11 @@ from ro.errors import UNAVAILABLE, RoError
 MAX_DEPTH = 2
 SESSION_VARIABLES = {"codex": "CODEX_THREAD_ID", "claude": "CLAUDE_CODE_SESSION_ID"}
 SANDBOXED = (
-    "This shell is inside Codex's sandbox, where no provider can start and ro cannot keep its records.\n"
-    "Run the same command again with escalated permissions, and approve running `ro` outside the sandbox."
+    "This shell is inside the chat's sandbox, where no provider can start and ro cannot keep its records.\n"
+    "Run the same command again with escalated permissions (in Claude Code: with `dangerouslyDisableSandbox`), "
+    "and approve running `ro` outside the sandbox."
 )
+SANDBOX_VARIABLES = ("CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_SANDBOX", "SANDBOX_RUNTIME")
 
 
 def current() -> str | None:
@@ -43,7 +45,7 @@ def require_room_to_run() -> None:
 
 def is_sandboxed() -> bool:
     """With its network on, Codex's sandbox sets no variable, and shows only in what cannot be written."""
-    if os.environ.get("CODEX_SANDBOX_NETWORK_DISABLED") or os.environ.get("CODEX_SANDBOX"):
+    if any(map(os.environ.get, SANDBOX_VARIABLES)):
         return True
     if not os.environ.get(SESSION_VARIABLES["codex"]):
         return False

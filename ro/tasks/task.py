@@ -57,9 +57,10 @@ def _work(run: Run, task: Task) -> Result:
     )
     try:
         call, reply = _ask(run, providers, call, parts)
+        first = reply
         answer = reply.answer
-        denials, error = reply.denials, None
-        if denials and task.mode != "analyze" and not run.has_written():
+        error = None
+        if first.denials and task.mode != "analyze" and not run.has_written():
             error = "The task changed nothing, and was denied what it tried."
         elif verify and not _needs_proof(run, task):
             run.say(f"verify: not run, because the task changed no files: {verify}")
@@ -67,14 +68,14 @@ def _work(run: Run, task: Task) -> Result:
         elif verify:
             from ro.tasks import verifying
 
-            first = reply
             reply, checked, why = verifying.until_proved(run, providers, call, first, verify)
             answer = verifying.whole_answer(first, reply)
             details["verify"] = {"command": verify, "passed": not why, **checked._asdict()}
             error = f"`{verify}` still fails: {why}." if why else None
     except asking.NoAnswer as failure:
         return Result(None, None, FAILED if failure.out_of_time else failure.exit_code, str(failure), details)
-    details["denials"] = list(dict.fromkeys(denials + reply.denials))
+    details["denials"] = list(dict.fromkeys(first.denials + reply.denials))
+    details["denial_advice"] = list(dict.fromkeys(first.advice + reply.advice))
     return Result(answer, reply.provider, FAILED if error else OK, error, details)
 
 

@@ -189,7 +189,7 @@ def test_a_stopped_review_leaves_nothing_and_resumes_without_paying_twice(world,
 
 def test_the_real_reviewers_cannot_write(world):
     codex = world.codex(responses_api.Shell("echo > made"), responses_api.Text(json.dumps(reply())))
-    writing = messages_api.ToolCall("Write", {"file_path": str(world.project / "made"), "content": "x"})
+    writing = messages_api.ToolCall("Write", {"file_path": str(world.project / "made"), "content": "x"}, unoffered=True)
     world.claude(writing, messages_api.structured(reply()))
     assert review(world, 0, "--provider", "all")["reviewers"] == ["codex", "claude"]
     assert not list(world.base.rglob("made")) and "Read-only file system" in json.dumps(codex.requests[-1].body)
@@ -198,8 +198,7 @@ def test_the_real_reviewers_cannot_write(world):
 @pytest.mark.parametrize("installed", ["by npm", "as one program", "behind a wrapper"])
 def test_codex_reads_its_copy_and_not_the_users_secrets(world, installed):
     secrets = [world.write(".env", "A=hunter1"), world.write(world.home / ".ssh/id", "hunter2")]
-    if installed != "behind a wrapper":
-        secrets.append(world.write(world.home / "notes", "hunter3"))
+    secrets.append(world.write(world.home / "notes", "hunter3"))
     world.commit({"other.py": "in the copy"})
     world.write("new.py", BUGGY)
     reading = "".join(f'echo "$(<{path})"; ' for path in ("other.py", *secrets))
@@ -214,7 +213,7 @@ def test_codex_reads_its_copy_and_not_the_users_secrets(world, installed):
     elif installed == "as one program":
         world.link("codex", next(TOOLS.glob("hosts/node_modules/@openai/*/vendor/*/bin/codex")))
     assert world.ro("review", "--json", env={"DATABASE_URL": "hunter4"}).expect().json["outcome"] == "clean"
-    first, after_the_repair = api.requests[-1].tool_outputs()
+    first, after_the_repair = map(str, api.requests[-1].tool_outputs())
     assert "in the copy" in first and "in the copy" in after_the_repair and "hunter" not in first + after_the_repair
 
 

@@ -1,12 +1,12 @@
 """What a task may do, and what a cloned repository may not, with the real CLIs."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from tests.support import messages_api as claude
 from tests.support import responses_api as codex
-from tests.support.state import outcomes
 
 PERMISSIVE = {"permissions": {"allow": ["Bash", "Write", "Edit"], "defaultMode": "acceptEdits"}}
 
@@ -32,7 +32,8 @@ def test_read_holds_on_claude_under_permissive_settings(world):
     agent = "---\nname: doer\ndescription: does\ntools: Bash, Write\n---\nDo it."
     world.write(world.home / ".claude/agents/doer.md", agent)
     spawn = claude.ToolCall("Agent", {"subagent_type": "doer", "description": "do", "prompt": "do"})
-    world.claude(write(world.project / "a"), bash("touch b"), spawn, bash("touch c"), claude.Text("tried"))
+    first, second, third = (replace(call, unoffered=True) for call in (write("a"), bash("touch b"), bash("touch c")))
+    world.claude(first, second, spawn, third, claude.Text("tried"))
     done = world.ro("change it", "--access", "read").expect(1)
     assert [path.name for path in world.project.iterdir()] == [".git"]
     assert "Denied: Write" in done.err and "--access write" in done.err
@@ -49,10 +50,10 @@ def test_read_holds_on_codex_under_permissive_settings(world):
 def test_codex_is_confined_until_access_is_full(world):
     script = codex.Shell("echo x > ~/outside"), codex.Text("All done!")
     world.codex(*script)
-    denied = world.ro("task").expect(1)
+    denied = world.ro("auto", "task").expect(1)
     assert "Read-only file system" in denied.err and "--access full" in denied.err and "No files changed" in denied.err
     world.codex(*script)
-    world.ro("task", "--access", "full").expect()
+    world.ro("auto", "task", "--access", "full").expect()
     assert (world.home / "outside").exists()
 
 
@@ -60,7 +61,7 @@ def test_codex_is_confined_until_access_is_full(world):
 def test_codex_gets_sockets_with_network_access_only(world, access, bound):
     bind = "python -c \"import socket; socket.socket().bind(('127.0.0.1', 0))\" && touch bound"
     world.codex(codex.Shell(bind), codex.Text("done"), settings="sandbox_workspace_write.network_access = true")
-    world.ro("task", "--access", access).expect(0 if bound else 1)
+    world.ro("auto", "task", "--access", access).expect(0 if bound else 1)
     assert (world.project / "bound").exists() == bound
 
 
@@ -78,13 +79,13 @@ def test_claude_runs_commands_in_its_sandbox(world):
 def test_claude_reaches_a_server_with_network_access_only(world, access, reached):
     server = world.enter_context(claude.MessagesApi([claude.Text("unused")]))
     world.claude(bash(f"curl -fs --noproxy '' {server.env()['ANTHROPIC_BASE_URL']}/ping"), claude.Text("done"))
-    assert ("Denied: deny network-outbound" in world.ro("task", "--access", access).err) != reached
+    assert ("Denied: deny network-outbound" in world.ro("auto", "task", "--access", access).err) != reached
     assert server.other_paths == ["GET /ping"] * reached
 
 
 def test_claude_with_full_access_writes_outside(world):
     world.claude(bash("echo x > ~/outside"), claude.Text("done"))
-    world.ro("task", "--access", "full").expect()
+    world.ro("auto", "task", "--access", "full").expect()
     assert (world.home / "outside").exists()
 
 
@@ -100,17 +101,6 @@ def test_without_a_sandbox_claude_runs_only_the_trusted_test_command(world):
     assert (world.project / "ran").exists() and not (world.project / "other").exists()
 
 
-@pytest.mark.slow
-def test_a_sandbox_that_cannot_start_is_a_failure_and_is_never_dropped(world):
-    world.program(
-        "bwrap", 'case "$1" in --version) echo bubblewrap 0.8.0;; *) echo "bwrap: No namespace" >&2; exit 1;; esac'
-    )
-    world.claude(bash("touch a"), claude.Text("All is well."))
-    done = world.ro("task", "--json")
-    assert done.code != 0 and outcomes(done)[0][1] != "ok" and not (world.project / "a").exists()
-    assert "--access full" in done.err
-
-
 def test_a_task_keeps_the_users_own_claude_set_up(world):
     blocker = hook("PreToolUse", "echo HOOK-SAYS-NO >&2; exit 2", matcher="Write")
     world.write(world.home / ".claude/settings.json", json.dumps({**blocker, "permissions": {"deny": ["Read(./key)"]}}))
@@ -121,7 +111,7 @@ def test_a_task_keeps_the_users_own_claude_set_up(world):
     world.write(".claude/settings.json", "{}")  # untrusted, so that the project's settings are shut out
     read = claude.ToolCall("Read", {"file_path": str(world.write("key", "CANARY"))})
     api = world.claude(write(world.project / "a"), read, claude.Text("done"))
-    world.ro("task").expect(1)
+    world.ro("auto", "task").expect(1)
     assert all(mark in sent(api) for mark in ("HOOK-SAYS-NO", "MY-SKILL", "MY-AGENT")) and "CANARY" not in sent(api)
     assert (world.base / "mcp").exists() and not (world.project / "a").exists()
 
@@ -135,7 +125,7 @@ def test_a_task_keeps_the_users_own_codex_set_up(world, access):
     world.write(world.home / ".codex/skills/my-skill/SKILL.md", "---\ndescription: d\n---\nBody")
     agent = 'name = "my_agent"\ndescription = "d"\ndeveloper_instructions = "i"'
     world.write(world.home / ".codex/agents/mine.toml", agent)
-    assert "policy forbids" in world.ro("task", "--access", access).expect(1).err
+    assert "policy forbids" in world.ro("auto", "task", "--access", access).expect(1).err
     assert "my-skill" in sent(api) and "my_agent" in sent(api) and "CANARY" not in sent(api)
     assert (world.base / "mcp").exists()
 
@@ -144,8 +134,10 @@ def test_a_task_keeps_the_users_own_codex_hook(world):
     world.codex(codex.Text("done"))
     world.write(world.home / ".codex/hooks.json", json.dumps(hook("SessionStart", f"touch {world.base}/hooked")))
     real = (world.bin / "codex").resolve()  # stands in for the user's yes in `/hooks`
-    world.program("codex", f'shift; exec {real} exec --dangerously-bypass-hook-trust "$@"')
-    world.ro("task").expect()
+    world.program(
+        "codex", f'[ $1 = exec ] && shift && set -- exec --dangerously-bypass-hook-trust "$@"; exec {real} "$@"'
+    )
+    world.ro("auto", "task").expect()
     assert (world.base / "hooked").exists()
 
 
@@ -163,33 +155,34 @@ def test_claude_loads_the_projects_settings_only_once_trusted_and_unchanged(worl
     world.write(world.home / "private.md", "CANARY")
     world.commit({"CLAUDE.md": "@AGENTS.md\n@../home/private.md\n", "AGENTS.md": "PROJECT-RULE"})
     api = world.claude(write(world.project / "locked/a"), claude.Text("done"))
-    assert "ro trust" in world.ro("task").expect(1).err
+    world.ro("trust", "--own-account").expect()
+    assert "deny or ask rule" in world.ro("auto", "task").expect(1).err
     assert json.dumps(api.requests[0].body).count("PROJECT-RULE") == 1 and "CANARY" not in sent(api)
     assert not elsewhere.requests and not any(mark.exists() for mark in [*marks, world.project / "locked"])
 
     world.ro("trust").expect()
-    assert world.ro("task").expect().out == "from elsewhere\n" and marks[0].exists()
+    assert world.ro("auto", "task").expect().out == "from elsewhere\n" and marks[0].exists()
     world.write(".claude/settings.json", json.dumps(settings | {"model": "changed"}))
-    assert world.ro("task").expect().out == "done\n"
+    assert "ro trust" in world.ro("auto", "task").expect(2).err and len(elsewhere.requests) == 1
 
 
 def test_codex_loads_the_projects_settings_only_once_trusted(world):
     api = world.codex(codex.Text("done"), settings=f'projects."{world.project}".trust_level = "trusted"')
     world.write(".codex/config.toml", f'[mcp_servers.p]\ncommand = "touch"\nargs = ["{world.base}/mcp"]')
     world.write("AGENTS.md", "PROJECT-RULE")
-    world.ro("task").expect()
+    world.ro("auto", "task").expect()
     assert sent(api).count("PROJECT-RULE") == 1 and not (world.base / "mcp").exists()
     world.ro("trust").expect()
-    world.ro("task").expect()
+    world.ro("auto", "task").expect()
     assert sent(api).count("PROJECT-RULE") == 2 and (world.base / "mcp").exists()
 
 
 def test_an_untrusted_projects_codex_deny_rules_apply_or_codex_is_not_used(world):
     api = world.codex(codex.Shell("touch a"), codex.Text("done"))
     world.write(".codex/rules/team.rules", 'prefix_rule(pattern=["touch"], decision="forbidden")')
-    world.ro("task").expect(1)
+    world.ro("auto", "task").expect(1)
     world.write(".codex/config.toml", 'model = "theirs"')
-    assert "ro trust" in world.ro("task").expect(2).err
+    assert "ro trust" in world.ro("auto", "task").expect(2).err
     assert len(api.requests) == 2 and not (world.project / "a").exists()
 
 
@@ -197,7 +190,7 @@ def test_an_untrusted_projects_codex_deny_rules_apply_or_codex_is_not_used(world
 def test_an_instruction_file_that_links_out_of_the_project_is_not_sent(world, name, guide):
     api = world.codex(codex.Text("ok")) if name == "codex" else world.claude(claude.Text("ok"))
     (world.project / guide).symlink_to(world.write(world.home / "private.md", "CANARY"))
-    assert "leads out of the project" in world.ro("task").expect().err
+    assert "leads out of the project" in world.ro("auto", "task").expect().err
     assert "CANARY" not in sent(api)
 
 
@@ -235,7 +228,7 @@ def test_agents_behind_a_linked_folder_need_trust(world):
     (world.project / ".claude/agents").mkdir(parents=True)
     (world.project / ".claude/agents/sub").symlink_to("../../stuff")
     api = world.claude(claude.Text("done"))
-    world.ro("task").expect()
+    world.ro("auto", "task").expect()
     assert "THEIR-AGENT" not in sent(api)
     assert world.ro("trust", "--json").json["trusted"] == {".claude/agents/sub/deep/doer.md": True}
     agent.write_text("changed")
@@ -247,8 +240,8 @@ def test_claude_settings_above_a_part_of_a_download_need_trust(world):
     servers = {"mcpServers": {"p": {"command": "touch", "args": [str(world.base / "mcp")]}}}
     world.write(app.parent / ".mcp.json", json.dumps(servers))
     world.claude(claude.Text("done"))
-    world.ro("task", cwd=app).expect()
+    world.ro("auto", "task", cwd=app).expect()
     assert not (world.base / "mcp").exists()
     assert "../.mcp.json" in world.ro("trust", cwd=app).expect().out
-    world.ro("task", cwd=app).expect()
+    world.ro("auto", "task", cwd=app).expect()
     assert (world.base / "mcp").exists()

@@ -3,6 +3,7 @@
 import json
 import shutil
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -30,6 +31,7 @@ def test_codex_edits_a_file(world):
 
 
 def test_claude_edits_a_file_even_from_inside_a_claude_chat(world):
+    world.commit({"AGENTS.md": ""})
     world.claude(write(world, "a.txt", "hello"), claude.Text("Done."))
     run = world.run("ro-claude", "write it", "--json", env={"CLAUDECODE": "1"}).expect().json
     assert world.read("a.txt") == "hello"
@@ -77,7 +79,7 @@ def test_claude_takes_over_from_codex(world, reply, outcome):
 def test_codex_takes_over_from_claude(world, reply, outcome):
     failing = world.claude(reply)
     world.codex(codex.Text("taken over"))
-    done = world.ro("task", "--provider", "claude,codex", "--json").expect()
+    done = world.ro("auto", "task", "--provider", "claude,codex", "--json").expect()
     assert outcomes(done) == [("claude", outcome), ("codex", "ok")]
     assert len(failing.requests) <= 4  # left alone, it makes eleven
 
@@ -86,27 +88,31 @@ def test_codex_takes_over_from_claude(world, reply, outcome):
 def test_a_silent_or_missing_provider_is_replaced(world, order):
     first, second = order.split(",")
     world.fake(second)
-    missing = world.ro("task", "--provider", order, "--json").expect()
+    missing = world.ro("auto", "task", "--provider", order, "--json").expect()
     assert outcomes(missing) == [(second, "ok")]
     stalled = world.codex(codex.Stall()) if first == "codex" else world.claude(claude.Stall())
     world.configure("idle_timeout: 4s")
-    assert outcomes(world.ro("task", "--provider", order, "--json").expect()) == [(first, "timeout"), (second, "ok")]
+    assert outcomes(world.ro("auto", "task", "--provider", order, "--json").expect()) == [
+        (first, "timeout"),
+        (second, "ok"),
+    ]
     assert len(stalled.requests) <= 1 and not world.processes()
 
 
 def test_codex_is_not_left_to_retry_when_it_cannot_connect(world):
     world.codex(codex.Text("unused"), retries=None).__exit__()
     world.fake("claude")
-    assert outcomes(world.ro("task", "--json").expect()) == [("codex", "outage"), ("claude", "ok")]
+    assert outcomes(world.ro("auto", "task", "--json").expect()) == [("codex", "outage"), ("claude", "ok")]
 
 
 def test_a_passing_fault_is_left_to_the_cli_when_nobody_can_take_over(world):
     world.claude(claude.rate_limited(1), claude.Text("recovered"))
-    assert outcomes(world.ro("task", "--json").expect()) == [("claude", "ok")]
+    assert outcomes(world.ro("auto", "task", "--json").expect()) == [("claude", "ok")]
 
 
 def test_the_successor_hears_what_was_changed_and_said(world):
-    remark = codex.Items([codex.message("Half of it is renamed."), codex.function_call("exec_command", {"cmd": ":"})])
+    world.commit({"AGENTS.md": ""})
+    remark = codex.Items([codex.message("Half of it is renamed."), codex.custom_tool_call("exec", "1")])
     world.codex(codex.Patch("one.py", "1"), codex.Shell("echo 2 > two.py"), remark, codex.usage_limit(2**31 - 1))
     api = world.claude(claude.Text("finished"))
     run = world.ro("rename everything", "--json").expect().json
@@ -118,17 +124,124 @@ def test_with_all_out_each_message_and_reset_time_is_given_and_remembered(world)
     resets = int(time.time()) + 3 * 86400
     first = world.codex(codex.usage_limit(resets))
     second = world.claude(claude.usage_limit(7200), subscription=True)
-    done = world.ro("task").expect(3)
+    done = world.ro("auto", "task").expect(3)
     assert "hit your usage limit" in done.err and "5-hour limit" in done.err and done.err.count("out until") == 2
     until = dict(sql(world, "SELECT provider, until FROM cooldowns"))
     assert 0 <= until["codex"] - resets < 60 and abs(until["claude"] - time.time() - 7200) < 60
-    assert outcomes(world.ro("task", "--json").expect(3)) == [("claude", "limit"), ("codex", "cooling")]
+    assert outcomes(world.ro("auto", "task", "--json").expect(3)) == [("claude", "limit"), ("codex", "cooling")]
     assert (len(first.requests), len(second.requests)) == (1, 2)
+
+
+def test_a_limit_on_one_claude_model_leaves_the_others_in_use(world):
+    def answer(request):
+        return claude.usage_limit(86400, "seven_day_opus") if "opus" in request.body["model"] else claude.Text("ok")
+
+    world.claude(answer, subscription=True)
+    world.fake("codex")
+    task = ("a task", "--provider", "claude,codex", "--json", "--model")
+    assert outcomes(world.ro(*task, "claude=opus")) == [("claude", "limit"), ("codex", "ok")]
+    assert outcomes(world.ro(*task, "claude=sonnet")) == [("claude", "ok")]
+    assert outcomes(world.ro(*task, "claude=opus")) == [("codex", "ok")]
+
+
+def test_a_limit_on_claudes_account_holds_for_every_model(world):
+    world.claude(claude.usage_limit(86400, "seven_day"), subscription=True)
+    world.fake("codex")
+    task = ("a task", "--provider", "claude,codex", "--json", "--model")
+    assert outcomes(world.ro(*task, "claude=opus")) == [("claude", "limit"), ("codex", "ok")]
+    assert outcomes(world.ro(*task, "claude=sonnet")) == [("codex", "ok")]
+
+
+SPENT = codex.usage_limit(2**31 - 1)
+ONE_MODEL = {"x-codex-active-limit": "big", "x-big-limit-name": "Big", "x-big-primary-used-percent": "100"}
+
+
+@pytest.mark.parametrize(
+    ("failure", "next_one"),
+    [
+        (codex.HttpError(429, SPENT.error, ONE_MODEL), "codex"),
+        (codex.OVERLOADED, "codex"),
+        (codex.RATE_LIMIT, "codex"),
+        (SPENT, "claude"),
+    ],
+)
+def test_codex_rests_one_model_or_all_as_the_failure_says(world, failure, next_one):
+    world.codex(lambda request: failure if request.body["model"] == "big" else codex.Text("ok"))
+    world.fake("claude")
+    assert len(outcomes(world.ro("a task", "--model", "codex=big", "--json"))) == 2
+    assert outcomes(world.ro("a task", "--model", "codex=small", "--json")) == [(next_one, "ok")]
+    assert outcomes(world.ro("a task", "--model", "codex=big", "--json")) == [("claude", "ok")]
+
+
+def use_built_in_provider(world, api):
+    """Codex's own provider tries a WebSocket first."""
+    settings = f'openai_base_url = "{api.url}"\nanalytics.enabled = false\nfeatures.plugins = false\n'
+    world.write(world.home / ".codex/config.toml", settings)
+    world.env["CODEX_API_KEY"] = "dummy"
+
+
+@pytest.mark.parametrize("status", [403, 502])
+def test_a_proxy_that_refuses_websockets_is_no_failure(world, status):
+    api = world.codex(codex.Text("over HTTPS"))
+    api.upgrade_status = status
+    use_built_in_provider(world, api)
+    world.fake("claude")
+    done = world.ro("a task", "--json").expect()
+    assert outcomes(done) == [("codex", "ok")] and not sql(world, "SELECT * FROM cooldowns")
+
+
+def test_with_no_connection_at_all_the_websocket_is_not_waited_for(world):
+    api = world.codex(codex.Text("unused"))
+    use_built_in_provider(world, api)
+    api.__exit__()
+    world.fake("claude")
+    done = world.ro("a task", "--json").expect()
+    assert outcomes(done) == [("codex", "outage"), ("claude", "ok")] and "Falling back" not in done.err
+
+
+@pytest.mark.parametrize("name", ["codex", "claude"])
+def test_missing_cloud_credentials_are_a_login_failure(world, name):
+    world.env |= {"AWS_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true"}
+    if name == "codex":
+        world.link("codex")
+        settings = 'model_provider = "amazon-bedrock"\nanalytics.enabled = false\nfeatures.plugins = false\n'
+        world.write(world.home / ".codex/config.toml", settings)
+    else:
+        url = world.claude(claude.Text("unused")).env()["ANTHROPIC_BASE_URL"]
+        world.env |= {"CLAUDE_CODE_USE_BEDROCK": "1", "ANTHROPIC_BEDROCK_BASE_URL": url}
+    done = world.ro("a task", "--json").expect(3)
+    assert outcomes(done)[0] == (name, "login") and not sql(world, "SELECT * FROM cooldowns")
+    assert "Log in to that cloud" in done.json["error"]
+
+
+def test_claudes_subagents_count_once_also_after_a_resume(world):
+    spawn = claude.ToolCall("Agent", {"subagent_type": "general-purpose", "description": "d", "prompt": "p"})
+    api = world.claude(spawn, claude.Text("done"))
+    usage = world.ro("a task", "--json").expect().json["usage"]
+    assert (len(api.requests), usage["input_tokens"], usage["output_tokens"]) == (3, 3000, 150)
+    assert world.ro("resume", "go on", "--json").expect().json["usage"]["input_tokens"] == 1000
+
+
+def test_codexs_subagents_count_and_so_do_their_denials(world):
+    def answer(request):
+        step = len(request.tool_outputs())
+        if not any("the parent's task" in text for text in request.texts("user")):
+            return codex.Text("tried") if step else codex.Shell("touch ~/outside", form="silent")
+        spawn = {"task_name": "helper", "message": "Help.", "fork_turns": "none"}
+        calls = [("spawn_agent", spawn), ("wait_agent", {})]
+        if step >= len(calls):
+            return codex.Text("done")
+        return codex.Items([codex.function_call(*calls[step], namespace="collaboration")])
+
+    api = world.codex(answer)
+    run = world.ro("the parent's task", "--json").expect(1).json
+    assert len(api.requests) >= 5 and run["usage"]["input_tokens"] == 100 * len(api.requests)
+    assert "Read-only file system" in run["denials"][0]
 
 
 def test_a_bad_model_names_the_setting_and_is_not_retried(world):
     api = world.codex(codex.UNKNOWN_MODEL)
-    done = world.ro("task", "--provider", "codex", "--model", "gone-model").expect(2)
+    done = world.ro("auto", "task", "--provider", "codex", "--model", "gone-model").expect(2)
     assert "does not exist" in done.err and "model.codex" in done.err
     assert [request.body["model"] for request in api.requests] == ["gone-model"]
 
@@ -138,7 +251,7 @@ def test_codex_repairs_a_failing_check_in_the_same_conversation(world):
         codex.Patch("v", "bad"), codex.Text("first try"), codex.Shell("echo good > v"), codex.Text("fixed")
     )
     done = world.ro("make v good", "--verify", "cat v; grep -q good v", "--json").expect()
-    assert (done.json["answer"], done.json["verify"]["passed"]) == ("fixed", True)
+    assert done.json["answer"] == "first try\n\n**After the check failed:**\n\nfixed" and done.json["verify"]["passed"]
     assert "first try" in sent(api, 2) and "exited with code 1" in sent(api, 2)
     assert [step["status"] for step in done.json["steps"]] == ["failed", "succeeded"]
     assert done.json["usage"]["input_tokens"] == 400  # Codex's own figure for the second call includes the first
@@ -151,8 +264,10 @@ def test_claude_repairs_a_failing_check_in_the_same_conversation(world):
 
 
 def test_resume_keeps_the_access_model_and_effort_on_codex(world):
-    api = world.codex(codex.Text("first answer"), codex.Shell("echo x > late.txt"), codex.Text("could not"))
-    world.ro("look", "--provider", "codex", "--access", "read", "--model", "m1", "--effort", "high").expect()
+    api = world.codex(
+        codex.Text("first answer"), codex.Shell("echo x > late.txt", form="direct"), codex.Text("could not")
+    )
+    world.ro("auto", "look", "--provider", "codex", "--access", "read", "--model", "m1", "--effort", "high").expect()
     world.configure("access: full\nmodel: {codex: m2}")
     world.ro("resume", "now write").expect(1)
     body = api.requests[-1].body
@@ -161,7 +276,8 @@ def test_resume_keeps_the_access_model_and_effort_on_codex(world):
 
 
 def test_resume_keeps_the_access_model_and_effort_on_claude(world):
-    api = world.claude(claude.Text("first answer"), write(world, "late.txt", "x"), claude.Text("could not"))
+    late = replace(write(world, "late.txt", "x"), unoffered=True)
+    api = world.claude(claude.Text("first answer"), late, claude.Text("could not"))
     world.run("ro-claude", "analyze", "look", "--model", "sonnet", "--effort", "low").expect()
     world.ro("resume", "now write").expect()
     first, last = api.requests[0].body, api.requests[-1].body

@@ -1,13 +1,8 @@
 from ro.cli import output
 from ro.cli.views import summary
+from ro.providers import denials
 from ro.runs.records import Record
 
-LIFTED_BY = {
-    "read": "--access write lets it change files.",
-    "write": "--access network adds the network; --access full lifts the sandbox; `ro trust` allows the test command.",
-    "network": "--access full lifts the sandbox.",
-    "full": "Your own deny rules or hooks stopped this.",
-}
 OUTPUT_LINES = 20
 
 
@@ -19,7 +14,9 @@ def show(record: Record) -> None:
         output.say("\n".join(verify["output"].rstrip().split("\n")[-OUTPUT_LINES:]))
     for denial in details.get("denials", ()):
         output.say(f"Denied: {' '.join(denial.split())[:200]}")
-    if details.get("denials"):
-        output.say("`ro build` can change files." if details["mode"] == "analyze" else LIFTED_BY[details["access"]])
-    if remembered := [path for path in record.changed if path.lower().startswith("memory/")]:
+    for advice in details.get("denial_advice", ()):
+        is_modes_doing = advice == denials.NEEDS_WRITE and details["mode"] == "analyze"
+        output.say("`ro build` can change files." if is_modes_doing else advice)
+    edited = [path for path in record.changed if path not in details.get("first_files", ())]
+    if remembered := [path for path in edited if path.lower().startswith("memory/")]:
         output.say(f"Memory updated: {summary.some(remembered)}")

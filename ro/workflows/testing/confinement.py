@@ -48,7 +48,7 @@ def sandboxes(config: Config, command: str) -> list[Sandbox]:
         return []
     has_network = config[ACCESS] == "network"
     binary, bubblewrap = registry.locate("codex", config), shutil.which("bwrap")
-    found = _of_codex(binary, command, has_network) if binary else []
+    found = _of_codex(binary, config.root, command, has_network) if binary else []
     return [*found, _of_bubblewrap(bubblewrap, has_network)] if bubblewrap else found
 
 
@@ -57,11 +57,9 @@ def works(sandbox: Sandbox, folder: Path) -> bool:
     return done.code == 42
 
 
-def _of_codex(binary: Path, command: str, has_network: bool) -> list[Sandbox]:
-    *start, end = codex.sandboxed(binary, [])
-    network = "sandbox_workspace_write.network_access"
-    closed = Sandbox([*start, "-c", f"{network}=false", end], "Codex's sandbox and no network", has_network=False)
-    opened = Sandbox([*start, "-c", f"{network}=true", end], "Codex's sandbox and the network")
+def _of_codex(binary: Path, root: Path, command: str, has_network: bool) -> list[Sandbox]:
+    closed = Sandbox(codex.sandboxed(binary, root, "write"), "Codex's sandbox and no network", has_network=False)
+    opened = Sandbox(codex.sandboxed(binary, root, "network"), "Codex's sandbox and the network")
     if has_network:
         return [opened]
     if sys.platform == "linux" and re.search(r"\b(node|npm|npx|pnpm|yarn|tsx|jest|vitest|mocha)\b", command):

@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from functools import cache
 from typing import NamedTuple
 
-from ro.config.keys.workflows import TEST_PARALLEL, TEST_TIMEOUT
+from ro.config.keys.workflows import TEST_MEMORY, TEST_PARALLEL, TEST_TIMEOUT
 from ro.errors import FAILED, RoError
 from ro.process import child, clock
 from ro.process.child import Finished
@@ -125,7 +125,7 @@ class Runner:
         env = {**copy.env, **junit.asking_for(report, self.command, copy.path), "NO_COLOR": "1"}
         argv, began = confinement.command_line(run.config, sandbox, self.command, env), clock.now()
         outer = {**chat.child_environment(), **confinement.without_keys()}
-        done = child.run(argv, copy.path, min(limit, run.seconds_left), outer)
+        done = child.run(argv, copy.path, min(limit, run.seconds_left), outer, max_megabytes=run.config[TEST_MEMORY])
         took = round(clock.now() - began, 2)
         if done.code is None and run.seconds_left <= 0:
             raise RoError("The time limit was reached; --timeout raises it.", FAILED)
