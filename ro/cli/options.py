@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Context, Option, Typer
+from typer import Option, Typer
 
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
@@ -12,9 +12,3 @@ DryRun = Annotated[bool, Option("--dry-run", help="Show what would happen; chang
 def new_app() -> Typer:
     # Plain help: rich would read brackets in it as markup, and is slow to import.
     return Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
-
-
-def hand_down_json(context: Context, json: bool) -> None:
-    """Let a `--json` before the subcommand count as the subcommand's."""
-    if context.invoked_subcommand:
-        context.default_map = {context.invoked_subcommand: {"json": json}}

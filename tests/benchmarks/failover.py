@@ -42,7 +42,7 @@ def other_is_asked(world, name):
     other = "claude" if name == "codex" else "codex"
     api = world.claude(claude.Text("ok")) if other == "claude" else world.codex(codex.Text("ok"))
     start = time.time() if other == "claude" else time.monotonic()
-    world.ro("task", "--provider", f"{name},{other}").expect()
+    world.ro("auto", "task", "--provider", f"{name},{other}").expect()
     return (api.requests[0].received_at if other == "claude" else api.requests[0].at) - start
 
 

@@ -21,7 +21,7 @@ ANSWERS = {
 def rewritten(world, files, lines, line):
     world.commit({f"src/{number}.txt": f"{number}\n" + f"a{line[1:]}\n" * lines for number in range(files)})
     world.fake("codex", Turn(shell="sed -i s/^a/b/ src/*"))
-    world.ro("task").expect()
+    world.ro("auto", "task").expect()
 
 
 def measure():
@@ -36,5 +36,5 @@ def measure():
     for label, piece in ANSWERS.items():
         with World() as world:
             world.fake("codex", Turn(piece * (2**20 // len(piece))))
-            world.ro("task").expect()
+            world.ro("auto", "task").expect()
             yield Row(f"Peak memory, a 1 MB answer {label}", peak_megabytes(world, "report"), None, 100, "MB")

@@ -30,4 +30,4 @@ def measure():
             line = json.dumps({"type": "item.completed", "item": item}) + "\n"
             flood = world.write(world.base / "flood", line * (100 * 2**20 // size))
             world.program("codex", f"cat {flood}; {world.fake('codex').launcher}")
-            yield Row(f"Peak memory, 100 MB of output {label}", peak_megabytes(world, "task"), None, 100, "MB")
+            yield Row(f"Peak memory, 100 MB of output {label}", peak_megabytes(world, "auto", "task"), None, 100, "MB")

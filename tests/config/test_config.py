@@ -15,7 +15,7 @@ def test_flags_beat_the_environment_which_beats_the_project_which_beats_the_user
     assert value(world, "timeout") == {"value": 90, "origin": f"{project}:1"}
     assert value(world, "timeout", env={"RO_TIMEOUT": "2h"}) == {"value": 7200, "origin": "RO_TIMEOUT"}
     world.fake("codex", Turn(sleep=600))
-    assert "time limit" in world.ro("task", "--timeout", "1s", env={"RO_TIMEOUT": "2h"}).expect(1).err
+    assert "time limit" in world.ro("auto", "task", "--timeout", "1s", env={"RO_TIMEOUT": "2h"}).expect(1).err
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_set_refuses_a_bad_value_and_keeps_a_link(world):
 )
 def test_a_bad_file_is_named_with_its_line(world, text, cause):
     path = world.configure(text)
-    message = world.ro("task").expect(2).err
+    message = world.ro("auto", "task").expect(2).err
     assert cause in message and str(path) in message
 
 
@@ -91,23 +91,23 @@ def test_a_projects_list_binds_fallback(world):
     world.write(".ro/config.yaml", "providers: [codex]")
     _, claude = world.fake("codex", Turn(fail="limit")), world.fake("claude")
     for options in ({}, {"env": {"RO_PROVIDERS": "claude,codex"}}):
-        world.ro("task", **options).expect(3)
-    world.ro("task", "--provider", "claude,codex").expect(3)
+        world.ro("auto", "task", **options).expect(3)
+    world.ro("auto", "task", "--provider", "claude,codex").expect(3)
     assert not claude.calls
 
 
 def test_commands_and_spending_wait_for_trust(world):
     codex = world.fake("codex")
     world.write(".ro/config.yaml", "verify: touch verified\nretries: 9\nmodel: {codex: costly}")
-    assert "ro trust" in world.ro("task").expect(2).err and not codex.calls
-    world.ro("task", "--verify", "true").expect()
+    assert "ro trust" in world.ro("auto", "task").expect(2).err and not codex.calls
+    world.ro("auto", "task", "--verify", "true").expect()
     assert "costly" not in codex.calls[0]["argv"] and value(world, "retries")["value"] == 2
     assert "cannot grant trust" in world.ro("trust", env={"RO_DEPTH": "1"}).expect(2).err
     assert "touch verified" in world.ro("trust").expect().out
-    world.ro("task").expect()
+    world.ro("build", "it").expect()
     assert "costly" in codex.calls[1]["argv"] and (world.project / "verified").exists()
     world.ro("trust", "--revoke").expect()
-    world.ro("task").expect(2)
+    world.ro("auto", "task").expect(2)
 
 
 def test_a_project_config_that_links_out_is_refused(world):

@@ -140,7 +140,7 @@ def test_a_task_that_is_going_then_cancelled_resumed_and_undone(world):
 
 def test_a_failed_check_is_shown_with_its_output_and_repairs(world):
     world.fake("codex")
-    world.ro("task", "--verify", "echo BROKEN-$((1 + 1)); exit 1").expect(1)
+    world.ro("auto", "task", "--verify", "echo BROKEN-$((1 + 1)); exit 1").expect(1)
     page = report(world)
     assert "Failed" in page.text() and "BROKEN-2" in page.text("tests") and "repair codex" in page.text("timeline")
 

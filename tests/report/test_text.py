@@ -21,7 +21,7 @@ def changes(world, before, after, shell=""):
     for path, content in after.items():
         world.write(world.base / "after" / path, content)
     world.fake("codex", Turn(shell=f"cp -r ../after/. .; {shell or 'true'}"))
-    world.ro("task").expect()
+    world.ro("auto", "task").expect()
     return report(world)
 
 
@@ -84,7 +84,7 @@ def test_what_is_cut_is_said(world):
         **{f"b{number}.txt": f"{'<' * 999}\n" * 500 for number in range(3)},
         **{f"c{number}.txt": f"{number}\n" for number in range(diffs.MAX_FILES)},
     }
-    page = changes(world, {}, after)
+    page = changes(world, {"AGENTS.md": ""}, after)
     shown = page.text("changes")
     for said in ("larger than 1 MB", "7 more changed lines", "[5 more characters]", "page is full", "6 more files"):
         assert said in shown

@@ -6,7 +6,7 @@ import typer
 
 from ro import store
 from ro.cli import output
-from ro.cli.options import Json, hand_down_json, new_app
+from ro.cli.options import Json, new_app
 from ro.cli.views import findings as view
 from ro.config.keys.review import FAIL_ON
 from ro.config.layers import Config
@@ -29,7 +29,6 @@ def show(
 
     Example: ro findings dismiss F3 "the caller holds the lock"
     """
-    hand_down_json(context, json)
     if context.invoked_subcommand:
         return
     config = Config(project.find_root())

@@ -5,7 +5,7 @@ import typer
 
 from ro import paths, templates
 from ro.cli import output
-from ro.cli.options import Json, hand_down_json, new_app
+from ro.cli.options import Json, new_app
 from ro.config import worktrees
 from ro.errors import RoError
 from ro.install import hooking
@@ -27,7 +27,6 @@ def gate(context: typer.Context, json: Json = False) -> None:
 
     Example: ro gate on
     """
-    hand_down_json(context, json)
     if not context.invoked_subcommand:
         status(json=json)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from ro.cli import output, piped, run_options, running
-from ro.cli.options import Json, hand_down_json, new_app
+from ro.cli.options import Json, new_app
 from ro.cli.run_options import Background, Effort, Model, Provider, Timeout, Wait
 from ro.cli.views import plan as view
 from ro.config.layers import Config
@@ -26,7 +26,6 @@ def plan(context: Context, json: Json = False) -> None:
 
     Example: ro plan review docs/plan.md "the migration"
     """
-    hand_down_json(context, json)
     if not context.invoked_subcommand:
         show(json=json)
 

@@ -30,7 +30,7 @@ AUTO_INIT = Setting(
     "memory.auto_init",
     True,
     switch,
-    "Whether the first task that may change files does `ro init` in a project with no instructions or memory.",
+    "Whether the first task that changes files does `ro init` in a project with no instructions or memory.",
     env=("RO_AUTO_INIT",),
     narrows=at_most,
 )

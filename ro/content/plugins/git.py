@@ -3,13 +3,13 @@
 import hashlib
 import os
 import re
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from ro import secrets
 from ro.content.plugins import contents, sources
 from ro.errors import FAILED, RoError
+from ro.process import clock
 from ro.process.child import Child
 
 TIMEOUT_SECONDS = 300
@@ -24,7 +24,6 @@ _ENV: dict[str, str | None] = {
     "GCM_INTERACTIVE": "never",
     "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file",
     "GIT_NO_LAZY_FETCH": "1",  # or a local folder's own .git/config could name a program to fetch with
-    **dict.fromkeys(("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")),
 }
 _SETTINGS = (
     "core.hooksPath=/dev/null",
@@ -112,10 +111,10 @@ def _run(cwd: Path, *args: str, about: str = "") -> str:
 
 
 def _git(cwd: Path, *args: str, about: str = "") -> Iterator[str]:
-    deadline = time.monotonic() + TIMEOUT_SECONDS
+    deadline = clock.now() + TIMEOUT_SECONDS
     with Child(["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *args], cwd, _ENV) as child:
         for line in child.lines():
-            if time.monotonic() > deadline:
+            if clock.now() > deadline:
                 raise RoError(f"git did not get {sources.shown(about)} within {TIMEOUT_SECONDS} seconds.", FAILED)
             if line:
                 yield line.decode(errors="replace")
