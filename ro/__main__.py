@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import os
 import sys
+from contextlib import suppress
 
 from ro.errors import CANCELLED, FAILED, UNAVAILABLE, Cancelled, RoError, StoreUnusable
 
@@ -33,6 +35,7 @@ def guarded(args: list[str]) -> int:
     from ro.cli import output, router
 
     try:
+        _catch_up(args)
         return router.dispatch(args)
     except (Cancelled, KeyboardInterrupt):
         return output.fail(args, "Cancelled.", CANCELLED)
@@ -44,6 +47,25 @@ def guarded(args: list[str]) -> int:
         return output.fail(args, str(error), error.exit_code)
     except Exception as error:
         return output.fail(args, f"Unexpected {type(error).__name__}: {error}\n{_log_traceback()}", FAILED)
+
+
+def _catch_up(args: list[str]) -> None:
+    """Deal with a project that has moved, and with an undo or an apply that was killed."""
+    if args in (["--version"], ["--help"], ["-h"], ["help"]):
+        return
+    from ro import paths
+    from ro.cli import output
+    from ro.runs import projects
+    from ro.workspace import JOURNALS, project
+
+    with suppress(OSError, RoError):  # the command reports a missing folder or an unusable store, if it needs them
+        projects.follow(project.find_root())
+    with suppress(OSError):
+        if os.listdir(paths.state_path() / JOURNALS):
+            from ro.runs import recovery
+
+            for line in recovery.finish_interrupted():
+                output.say(line)
 
 
 def _system_fault(error: OSError | StoreUnusable) -> tuple[str, int]:

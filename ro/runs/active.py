@@ -7,7 +7,7 @@ import os
 import re
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
 
@@ -19,7 +19,7 @@ from ro.errors import OK, Cancelled, RoError
 from ro.process import clock
 from ro.providers.protocol import Json
 from ro.runs import logs, ownership, recording, records
-from ro.workspace import snapshots
+from ro.workspace import checkpoints, snapshots
 from ro.workspace.snapshots import Snapshot
 
 T = TypeVar("T")
@@ -118,12 +118,15 @@ class Run:
             wait(futures)  # Ctrl-C must land here: a join that it interrupts leaves the threads to themselves
         return [future.result() for future in futures]
 
-    def protect(self) -> None:
-        """Call this before the project's files may change. `ro undo` goes back to this moment."""
+    def protect(self, hidden: Collection[str] = (), watched: Collection[str] = ()) -> None:
+        """Call this before the project's files may change. `ro undo` goes back to this moment.
+
+        The paths are as for `checkpoints.begin`.
+        """
         if self.before is None:
-            self.before = snapshots.take(self.root)
+            self.before = checkpoints.begin(self.root, self.id, hidden, watched)
             recording.update(self.number, before=json.dumps(self.before), writing_since=time.time())
-            self.keeping = threading.Timer(KEEP_AFTER_SECONDS, self._keep, [self.before.tree])
+            self.keeping = threading.Timer(KEEP_AFTER_SECONDS, self._keep, [self.before])
             self.keeping.start()
 
     def name_files(self, paths: Iterable[Path | str]) -> None:
@@ -154,7 +157,6 @@ class Run:
         changes = snapshots.changes(self.root, self.before.tree, now.tree)
         return bool(changes or ownership.named_but_uncovered(records.get(self.id), now))
 
-    def _keep(self, tree: str) -> None:
-        """A snapshot borrows the repository's objects, which the agent might destroy."""
-        with contextlib.suppress(RoError):  # it is tried again, and reported, at the end
-            snapshots.keep(self.root, self.id, tree)
+    def _keep(self, opening: Snapshot) -> None:
+        with contextlib.suppress(RoError, OSError):  # keeping is tried again, and reported, at the end
+            checkpoints.complete(self.root, self.id, opening)

@@ -13,12 +13,12 @@ from ro.config.keys.providers import EFFORT, MODEL
 from ro.config.keys.runs import ACCESS
 from ro.config.layers import Config
 from ro.errors import CANCELLED, FAILED, Cancelled, RoError
-from ro.process import tree
+from ro.process import clock, tree
 from ro.providers.protocol import Json
-from ro.runs import logs, ownership, recording, records, upkeep
+from ro.runs import logs, ownership, projects, recording, records, upkeep
 from ro.runs.active import Result, Run
 from ro.runs.records import Record
-from ro.workspace import folders, snapshots
+from ro.workspace import checkpoints, folders
 
 CANCEL_SECONDS = 10
 DIED = "Its worker died (killed, out of memory or a restart). `ro resume` continues it."
@@ -28,6 +28,7 @@ def create(kind: str, title: str, config: Config, request: Json, parent: Record 
     """Record a queued run. It keeps today's access, models and efforts, which `ro resume` needs again."""
     pinned = {setting.key: config[setting] for setting in (ACCESS, *MODEL.values(), *EFFORT.values())}
     request = {**request, "flags": {**config.flags, **pinned}}
+    projects.follow(config.root, is_in_use=True)
     run_id = os.urandom(4).hex()
     log = logs.claim(run_id)
     number = recording.create(run_id, kind, config.root, title, request, parent and parent.id)
@@ -102,11 +103,12 @@ def cancel(record: Record) -> Record:
     recording.update(record.number, cancel_requested=True)
     # A held lock shows that the pid is still the worker's, and not a reused one.
     for stop in (signal.SIGINT, signal.SIGKILL):
-        deadline, signalled = time.monotonic() + CANCEL_SECONDS, False
-        while logs.is_alive(record.id) and time.monotonic() < deadline:
+        deadline, signalled = clock.now() + CANCEL_SECONDS, False
+        while logs.is_alive(record.id) and clock.now() < deadline:
             if not signalled and (pid := records.get(record.id).pid) and logs.is_alive(record.id):
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, stop)
+                    os.kill(pid, signal.SIGCONT)  # a suspended worker cannot act on the first
                 signalled = True
             time.sleep(0.02)
     if logs.is_alive(record.id):
@@ -135,7 +137,8 @@ def _finish(run: Run, result: Result) -> None:
         try:
             _note_changes(records.get(run.id))
         except RoError as fault:
-            run.say(f"Could not record what changed: {fault}")
+            with contextlib.suppress(OSError):  # the log may be on the same full disk
+                run.say(f"Could not record what changed, but `ro undo` can still go back. {fault}")
     answer = None if result.answer is None else recording.clean(result.answer)
     status = "cancelled" if result.exit_code == CANCELLED else "failed" if error else "succeeded"
     with store.transaction():
@@ -153,11 +156,13 @@ def _finish(run: Run, result: Result) -> None:
 
 def _note_changes(record: Record) -> None:
     assert record.before
-    after = snapshots.take(record.project)
-    changed = [change.path for change in snapshots.changes(record.project, record.before.tree, after.tree)]
-    if changed:
-        snapshots.keep(record.project, record.id, record.before.tree, after.tree)
-    after = after._replace(skipped=tuple(sorted({*after.skipped, *ownership.named_but_uncovered(record, after)})))
-    theirs = ownership.named_by_others(record) - record.named_files()
-    own = [path for path in changed if path not in theirs]
+    logs.touch(record.id)  # if no more can be written, this still tells undo when the run ended
+    named = record.named_files()
+    closing = checkpoints.close(record.project, record.id, record.before, named)
+    checkpoints.keep(record.project, record.id, record.before, closing)
+    unseen = ownership.named_but_uncovered(record, closing.snapshot).difference(closing.changed)
+    after = closing.snapshot._replace(skipped=tuple(sorted(unseen.union(closing.snapshot.skipped))))
+    theirs = ownership.named_by_others(record) - named
+    own = [path for path in closing.changed if path not in theirs]
     recording.update(record.number, after=json.dumps(after), changed=json.dumps(own))
+    checkpoints.release(record.project, record.id)

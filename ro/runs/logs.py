@@ -4,6 +4,7 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ro import paths
@@ -26,6 +27,19 @@ def append(descriptor: int, line: str) -> None:
     data, size = f"{line}\n".encode(), os.fstat(descriptor).st_size
     if size < MAX_BYTES:
         os.write(descriptor, data + (b"(the log is full)\n" if size + len(data) >= MAX_BYTES else b""))
+
+
+def touch(run_id: str) -> None:
+    """Note a sign of life, which takes no room on the disk."""
+    with suppress(FileNotFoundError):
+        os.utime(path(run_id))
+
+
+def last_touched(run_id: str) -> int:
+    """In nanoseconds, or 0 if the log is gone."""
+    with suppress(FileNotFoundError):
+        return path(run_id).stat().st_mtime_ns
+    return 0
 
 
 def is_alive(run_id: str) -> bool:

@@ -93,13 +93,20 @@ class Record(NamedTuple):
             "steps": [{field: getattr(step, field) for field in Step._fields[:-1]} for step in self.steps()],
             "changed_files": self.changed,
             "not_covered_by_undo": self.not_covered,
+            "lost_files": self.lost,
             "usage": total(attempt.usage for attempt in attempts)._asdict(),
             **self.details,
         }
 
     @property
     def not_covered(self) -> list[str]:
-        return sorted({path for snapshot in (self.before, self.after) if snapshot for path in snapshot.skipped})
+        skipped = {path for snapshot in (self.before, self.after) if snapshot for path in snapshot.skipped}
+        return sorted(skipped.union(self.lost))
+
+    @property
+    def lost(self) -> list[str]:
+        """What the run deleted and undo cannot bring back."""
+        return list(self.after.lost) if self.after else []
 
 
 def total(usages: Iterable[Usage]) -> Usage:
@@ -160,7 +167,7 @@ def _record(row: sqlite3.Row) -> Record:
     fields |= {name: bool(row[name]) for name in ("cancel_requested", "undone")}
     for name in ("before", "after"):
         if row[name]:
-            tree, head, skipped = json.loads(row[name])
-            fields[name] = Snapshot(tree, head, tuple(skipped))
+            tree, head, *lists = json.loads(row[name])
+            fields[name] = Snapshot(tree, head, *map(tuple, lists))
     fields["project"] = Path(os.fsdecode(row["project"]))
     return Record(**fields)

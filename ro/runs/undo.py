@@ -1,73 +1,93 @@
 """Taking back what a run changed. An undo is itself a run."""
 
+import os
 from typing import NamedTuple
 
-from ro import store, templates
+from ro import templates
 from ro.errors import FAILED, RoError
-from ro.runs import ownership, recording, records
+from ro.runs import logs, ownership, records, recovery
 from ro.runs.active import Result, Run
 from ro.runs.records import Record
-from ro.workspace import restore, snapshots
+from ro.workspace import checkpoints, extras, restore, reversal, shadow, snapshots
+from ro.workspace.checkpoints import Closing
+from ro.workspace.extras import Move
+from ro.workspace.reversal import Reversal
 from ro.workspace.snapshots import Change
+
+MAY_BE_LATER = "the run has no closing snapshot, and this may be a later edit; --all takes it back too"
 
 
 class Proposal(NamedTuple):
     named: list[Change]  # what undo will do to files that the run's events name
     unnamed: list[Change]  # and to the others, which the user may have saved during the run
+    moves: list[Move]  # those of the changes that take an ignored file or folder back to where it was
     left: dict[str, str]  # files that it will not touch, and why
+    lost: list[str]  # what is gone, and cannot be brought back
     head_moved: bool
 
 
-def propose(target: Record) -> Proposal:
+def propose(target: Record, everything: bool = False) -> Proposal:
+    """With `everything`, a run without a closing snapshot counts as the author of all that differs now."""
     if target.ended is None:
         raise RoError(f"Run {target.id} is still going. Stop it first: ro cancel {target.id}")
     if target.undone:
         raise RoError(f"Run {target.id} is already undone.", FAILED)
     if not target.before:
-        return Proposal([], [], {}, False)
-    now, named = snapshots.take(target.project), target.named_files()
-    after = target.after or now
-    changed = [change.path for change in snapshots.changes(target.project, target.before.tree, after.tree)]
-    left = ownership.in_doubt(target, changed)
-    if not target.after:
-        reason = "the run died without a last snapshot, so this may be a later edit"
-        left |= {path: reason for path in changed if path not in named}
-    plan = _plan(target, after.tree, [path for path in changed if path not in left])
-    left |= dict.fromkeys(plan.left_alone, "no snapshot covers it")
+        return Proposal([], [], [], {}, [], False)
+    if not target.project.is_dir():
+        advice = "If it was moved, run ro in its new place."
+        raise RoError(f"Run {target.id} belongs to {target.project}, which no longer exists. {advice}")
+    closing, named = _closing(target), target.named_files()
+    left = ownership.in_doubt(target, closing.changed)
+    if not (target.after or everything):
+        left |= {path: MAY_BE_LATER for path in closing.changed if path not in named and _is_later(target, path)}
+    planned = _plan(target, closing, [path for path in closing.changed if path not in left])
     return Proposal(
-        [change for change in plan.changes if change.path in named],
-        [change for change in plan.changes if change.path not in named],
-        left,
-        head_moved=now.head != target.before.head,
+        [change for change in planned.plan.changes if change.path in named],
+        [change for change in planned.plan.changes if change.path not in named],
+        planned.moves,
+        left | planned.left,
+        [path for path in closing.snapshot.lost if not os.path.lexists(target.project / path)],
+        head_moved=shadow.of(target.project).head != target.before.head,
     )
 
 
 def execute(run: Run) -> Result:
     target, paths = records.get(run.request["target"]), run.request["paths"]
-    run.protect()
-    assert run.before
-    plan = _plan(target, (target.after or run.before).tree, paths)
-    run.name_files(paths)
-    restore.apply(run.root, plan)
-    with store.transaction():
-        _mark(target, undone=True)
-    answer = f"Undid {target.id}: {templates.counted(len(plan.changes), 'file')}. `ro undo {run.id}` brings it back."
-    return Result(answer, details={"left": run.request["left"]})
+    planned = _plan(target, _closing(target), paths)
+    moved = [path for move in planned.moves for path in (move.origin, move.destination)]
+    run.protect(hidden=[*planned.edited, *moved], watched=planned.edited)
+    run.name_files(path for path in paths if path in planned.edited or path not in moved)
+    restore.apply(run.root, planned.plan, run.id, recovery.note_outcome)
+    count = templates.counted(len(planned.plan.changes) - len(planned.moves), "file")
+    answer = f"Undid {target.id}: {count}. `ro undo {run.id}` brings it back."
+    return Result(answer, details={"left": run.request["left"], "lost": run.request["lost"]})
 
 
-def _plan(target: Record, after_tree: str, paths: list[str]) -> restore.Plan:
+def _closing(target: Record) -> Closing:
+    """The recorded one, or else the project as it is now."""
     assert target.before
-    plan = restore.plan(target.project, after_tree, target.before.tree, paths)
-    if plan.conflicts:
+    root = target.project
+    if not target.after:
+        return checkpoints.close(root, target.id, target.before, target.named_files())
+    found = extras.load(shadow.of(root), target.id)
+    in_trees = snapshots.changes(root, target.before.tree, target.after.tree)
+    return Closing(target.after, found, found.changed([change.path for change in in_trees]))
+
+
+def _is_later(target: Record, path: str) -> bool:
+    """Whether this was written after the run's last sign of life. Bringing back what is gone harms nothing."""
+    file = target.project / path
+    return os.path.lexists(file) and os.lstat(file).st_ctime_ns > logs.last_touched(target.id)
+
+
+def _plan(target: Record, closing: Closing, paths: list[str]) -> Reversal:
+    assert target.before
+    planned = reversal.plan(target.project, closing.snapshot.tree, target.before.tree, closing.extras, paths)
+    if conflicts := planned.plan.conflicts:
         raise RoError(
-            f"Later edits collide with what {target.id} changed in: {', '.join(plan.conflicts)}\n"
+            f"Later edits collide with what {target.id} changed in: {', '.join(conflicts)}\n"
             f"Nothing was changed. `ro result {target.id} --diff` shows the run's change.",
             FAILED,
         )
-    return plan
-
-
-def _mark(record: Record, undone: bool) -> None:
-    recording.update(record.number, undone=undone)
-    if record.kind == "undo" and record.parent:
-        _mark(records.get(record.parent), not undone)
+    return planned

@@ -36,9 +36,9 @@ def apply(run: Run, base: str, tree: str, findings: list[Json]) -> Delivered:
     plan = plan._replace(conflicts=[path for path in plan.conflicts if path not in withheld])
     changed = [change.path for change in plan.changes]
     if not plan.conflicts:
-        run.protect()
+        run.protect(watched=changed)
         run.name_files(changed)
-    restore.apply(run.root, plan)
+    restore.apply(run.root, plan, run.id)
     ledger.hand_over(run.root, [finding["id"] for finding in findings if finding["status"] in LIVE])
     return Delivered(changed, withheld)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ro import files
 from ro.errors import FAILED, RoError
 from ro.workspace import artifacts, folders, git, index, shadow, snapshots, supplies, trees
-from ro.workspace.scan import DEPENDENCY_FOLDERS, LITTER, TRACKED, UNTRACKED, Scan, is_folder
+from ro.workspace.scan import DEPENDENCY_FOLDERS, LITTER, TRACKED, UNTRACKED, Scan, is_folder, user_rules
 from ro.workspace.shadow import Shadow
 from ro.workspace.snapshots import Snapshot
 
@@ -89,8 +89,7 @@ class Copy:
 
     def _scan(self) -> Scan:
         store, env = self._store, folders.checkout_env(self._store, self.path)
-        rules = store.root / ".git" if store.user_index else store.folder  # for the user's own ignore rules
-        scan = Scan(store, self.path, {"GIT_DIR": str(rules), "GIT_WORK_TREE": str(self.path)}, {}, is_flat=True)
+        scan = Scan(store, self.path, user_rules(store, self.path), {}, is_flat=True)
         changed = index.changed(git.run(self.path, *snapshots.CHANGED, env=env))
         others = {path.rstrip("/") for path in git.split(git.run(self.path, *snapshots.UNTRACKED, env=env))}
         scan.untracked(sorted({*others, *scan.tracked(changed)} - self._supplied))

@@ -36,7 +36,8 @@ class Found(NamedTuple):
 
 def walk(root: Path, tops: Iterable[str], is_unwanted: Callable[[str], bool]) -> Iterator[Found]:
     """These files, links and folders and what is in them, a level at a time, so that the limit cuts what is deepest."""
-    level, room = sorted(set(tops)), MAX_ENTRIES
+    given = set(tops)
+    level, room = sorted(given), MAX_ENTRIES
     while level:
         below: list[str] = []
         for path in level:
@@ -44,7 +45,7 @@ def walk(root: Path, tops: Iterable[str], is_unwanted: Callable[[str], bool]) ->
                 continue
             if found.is_folder:
                 found, names = _open(root, found, min(room, MAX_FOLDER_ENTRIES))
-                below += [f"{path}/{name}" for name in sorted(names)]
+                below += [f"{path}/{name}" for name in sorted(names) if f"{path}/{name}" not in given]
                 room -= len(names)
             yield found
         level = below

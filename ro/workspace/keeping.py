@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ro import files, paths
 from ro.errors import RoError
-from ro.workspace import folders, git, nested, shadow
+from ro.workspace import folders, git, nested, private, shadow
 from ro.workspace.shadow import Shadow
 
 # A tree that nobody kept, such as that of a run in progress, lasts at least this long.
@@ -83,10 +83,12 @@ def _clear(store: Shadow, kept_since: float, used_since: float) -> int:
             caches = store.folder.glob("staged*")
             for path in (*expired, *caches, *notes, *unused, *(p for p in packs if pack not in p.name)):
                 path.unlink(missing_ok=True)
+        # A run uses its private copies when it begins, and is pinned when it ends.
+        private.prune(store, min([used_since, *(_time(pin) - GRACE_SECONDS for pin in _pins(store))]))
         for path in store.folder.glob("scratch/*"):
             with suppress(FileNotFoundError):
                 if path.stat().st_ctime < time.time() - GRACE_SECONDS:
-                    path.unlink()
+                    folders.remove(path)
         return sum(shadow.size_of(Path(folder, name)) for folder, _, names in os.walk(store.folder) for name in names)
 
 

@@ -6,7 +6,6 @@ Submodules are folders of files in them. Pass both sides of a comparison through
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
 from ro.errors import RoError
@@ -121,12 +120,10 @@ def read(root: Path, tree: str, path: str) -> bytes | None:
 def reading(root: Path) -> Iterator[Callable[[str, str], bytes | None]]:
     """`read` for many files, through one git process. For one thread."""
     with shadow.of(root).reader() as read_object:
-        listing = cache(lambda tree: trees.listing(read_object, tree))
+        find = trees.finder(read_object)
 
         def read_file(tree: str, path: str) -> bytes | None:
-            found: trees.Entry | None = trees.Entry(trees.FOLDER, tree)
-            for name in path.split("/"):
-                found = listing(found.oid).get(name) if found and found.mode == trees.FOLDER else None
+            found = find(tree, path)
             return read_object(found.oid) if found and found.mode not in (trees.FOLDER, trees.SUBMODULE) else None
 
         yield read_file

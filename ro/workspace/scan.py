@@ -4,6 +4,7 @@ import os
 import stat
 import time
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -139,11 +140,7 @@ class Scan:
         return [f"{path}/{name}" for name in sorted(names)]
 
     def _not_ignored(self, level: list[str]) -> list[str]:
-        asked = git.join(f"./{path}" for path in level)  # a bare name could be read as pathspec magic
-        out = git.run(
-            self._root, "check-ignore", "--no-index", "-z", "--stdin", stdin=asked, env=self._ignoring, ok=(0, 1)
-        )
-        ignored = {path[2:] for path in git.split(out)}
+        ignored = ignored_among(self._root, level, self._ignoring)
         ignored.update(path for path in level if self.is_unwanted(path) or os.path.basename(path).lower() == ".git")
         self.ignored += ignored
         return [path for path in level if path not in ignored]
@@ -184,6 +181,18 @@ class Scan:
         return Entry(mode, oid)
 
 
+def ignored_among(root: Path, asked: Iterable[str], env: Mapping[str, str]) -> set[str]:
+    names = git.join(f"./{path}" for path in asked)  # a bare name could be read as pathspec magic
+    output = git.run(root, "check-ignore", "--no-index", "-z", "--stdin", stdin=names, env=env, ok=(0, 1))
+    return {path[2:] for path in git.split(output)}
+
+
+def user_rules(shadow: Shadow, work: Path) -> dict[str, str]:
+    """The environment in which the user's own ignore rules apply to another folder."""
+    repository = shadow.root / ".git" if shadow.user_index else shadow.folder
+    return {"GIT_DIR": str(repository), "GIT_WORK_TREE": str(work)}
+
+
 def is_folder(path: Path) -> bool:
     """A link to one does not count."""
     try:
@@ -195,6 +204,19 @@ def is_folder(path: Path) -> bool:
 def is_reachable(root: Path, path: str) -> bool:
     """Whether the way to this path leads through real folders only."""
     return all(is_folder(root / folder) for folder in trees.parents(path))
+
+
+def file_status(root: Path, path: str) -> os.stat_result | None:
+    """None for a folder, and for what can be reached only through a link."""
+    if not is_reachable(root, path) or is_folder(root / path):
+        return None
+    return os.lstat(root / path) if os.path.lexists(root / path) else None
+
+
+def reachable(root: Path, asked: Iterable[str]) -> list[str]:
+    """`is_reachable` for many paths."""
+    is_real = cache(lambda folder: not folder or is_reachable(root, f"{folder}/"))
+    return [path for path in asked if is_real(path.rpartition("/")[0])]
 
 
 def mode_of(status: os.stat_result) -> int:

@@ -154,6 +154,19 @@ def of_repository(root: Path, folder: Path) -> Shadow | None:
     return Shadow(root, folder, algorithm, root / index, root / objects, head[0] if head else None)
 
 
+def relocate(old: Path, new: Path) -> None:
+    """Give a project's snapshots to its new path, beside any that were taken there already."""
+    for source in list(paths.state_dir("snapshots").glob(f"{files.key_for(old)}*")):
+        target = source.with_stem(files.key_for(new))
+        if not target.exists():
+            source.rename(target)
+            continue
+        for file in [path for path in source.rglob("*") if not path.is_dir()]:
+            twin = target / file.relative_to(source)
+            twin.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            file.replace(twin)
+
+
 def borrow(shadow: Shadow, objects: Path) -> None:
     """Let the shadow read the objects of a repository inside the project, for as long as they are there."""
     place = os.path.relpath(objects, shadow.root)

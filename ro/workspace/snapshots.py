@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from ro.errors import FAILED, RoError
 from ro.workspace import git, index, nested, notes, shadow, trees
 from ro.workspace.keeping import keep, prune
 from ro.workspace.notes import Notes
-from ro.workspace.scan import Known, Scan
+from ro.workspace.scan import Known, Scan, file_status
 from ro.workspace.shadow import Shadow
 
 __all__ = ["Change", "Snapshot", "changes", "diff", "keep", "prune", "take"]
@@ -24,6 +25,7 @@ class Snapshot(NamedTuple):
     tree: str
     head: str | None  # the user's HEAD commit
     skipped: tuple[str, ...]  # files and folders that are not ignored, and yet not covered
+    lost: tuple[str, ...] = ()  # at the end of a run: what is gone, and in no snapshot
 
 
 class Change(NamedTuple):
@@ -32,18 +34,33 @@ class Change(NamedTuple):
 
 
 def take(root: Path) -> Snapshot:
-    """Record the project as it is. Takes no lock, so any number may run at once or be killed."""
+    """Record the project as it is. Any number may run at once or be killed."""
     store = shadow.of(root)
+    with explaining_failure(root):
+        return record(store, *look_again(store))
+
+
+@contextmanager
+def explaining_failure(root: Path) -> Iterator[None]:
     try:
-        known = store.load("known", {})
-        tree, scan = look(store, known)
-        if scan.known != known:
-            store.save("known", scan.known)
-        uncovered = frozenset(scan.skipped + scan.ignored)
-        notes.write(store, tree, Notes(uncovered, frozenset(scan.empty_folders), scan.permissions))
+        yield
     except OSError as error:
         raise RoError(f"Could not take a snapshot of {root}: {error}", FAILED) from error
+
+
+def record(store: Shadow, tree: str, scan: Scan) -> Snapshot:
+    uncovered = frozenset(scan.skipped + scan.ignored)
+    notes.write(store, tree, Notes(uncovered, frozenset(scan.empty_folders), scan.permissions))
     return Snapshot(tree, store.head, tuple(sorted(set(scan.skipped))))
+
+
+def look_again(store: Shadow) -> tuple[str, Scan]:
+    """`look`, which reads only the files that changed since the last time."""
+    known = store.load("known", {})
+    tree, scan = look(store, known)
+    if scan.known != known:
+        store.save("known", scan.known)
+    return tree, scan
 
 
 def look(store: Shadow, known: Known) -> tuple[str, Scan]:
@@ -71,7 +88,7 @@ def _look_at_one(store: Shadow, known: Known) -> tuple[str, Scan]:
 
 def changes(root: Path, before_tree: str, after_tree: str) -> list[Change]:
     """A file that only came into view, or went out of it, was neither added nor deleted."""
-    return [change_of(found) for found in _real_differences(shadow.of(root), before_tree, after_tree)]
+    return [change_of(found) for found in real_differences(shadow.of(root), before_tree, after_tree)]
 
 
 def uncovered(root: Path, tree: str, paths: Sequence[str]) -> list[str]:
@@ -88,13 +105,13 @@ def change_of(difference: trees.Difference) -> Change:
 def diff(root: Path, before_tree: str, after_tree: str, paths: Sequence[str] = ()) -> Iterator[bytes]:
     """The same changes as a patch for `git apply`, line by line. `paths` are plain names of files or folders."""
     store = shadow.of(root)
-    real, chosen = _real_differences(store, before_tree, after_tree), set(paths)
+    real, chosen = real_differences(store, before_tree, after_tree), set(paths)
     edits = {path: new for path, _, new in real if not chosen or trees.is_within(path, chosen)}
     options = ("--patch", "--binary", "--find-renames")
     return trees.compare(store, before_tree, trees.edit(store, before_tree, edits), options, ())
 
 
-def _real_differences(store: Shadow, before: str, after: str) -> list[trees.Difference]:
+def real_differences(store: Shadow, before: str, after: str) -> list[trees.Difference]:
     """Without those that come from what either snapshot left out."""
     earlier, later = notes.read(store, before), notes.read(store, after)
 
@@ -103,6 +120,6 @@ def _real_differences(store: Shadow, before: str, after: str) -> list[trees.Diff
             return True
         if found.new:
             return not trees.is_within(found.path, earlier.uncovered)
-        return not (trees.is_within(found.path, later.uncovered) and os.path.lexists(store.root / found.path))
+        return not (trees.is_within(found.path, later.uncovered) and file_status(store.root, found.path))
 
     return list(filter(is_real, trees.differences(store, before, after)))

@@ -86,8 +86,21 @@ def graft(shadow: Shadow, tree: str, folders: Mapping[str, str]) -> str:
 
 def find(shadow: Shadow, tree: str, path: str) -> Entry | None:
     """The file or folder at this path."""
-    fields = shadow.run("--literal-pathspecs", "ls-tree", "-z", tree, "--", path).split(maxsplit=3)
-    return entry(fields[0].decode(), fields[2].decode()) if fields else None
+    with shadow.reader() as read:
+        return finder(read)(tree, path)
+
+
+def finder(read: Callable[[str], bytes]) -> Callable[[str, str], Entry | None]:
+    """`find` for many paths, which reads each folder once."""
+    cached_listing = cache(lambda tree: listing(read, tree))
+
+    def find_one(tree: str, path: str) -> Entry | None:
+        found: Entry | None = Entry(FOLDER, tree)
+        for name in path.split("/"):
+            found = cached_listing(found.oid).get(name) if found and found.mode == FOLDER else None
+        return found
+
+    return find_one
 
 
 def parents(path: str) -> list[str]:

@@ -18,12 +18,12 @@ def titles(world, *args, **options):
 def test_history_searches_filters_and_adds_up(world):
     world.fake("codex", Turn(when="cache", answer="Evicted the 缓存键."), Turn(fail="context"))
     world.fake("claude", Turn(when="login"), Turn(fail="context"))
-    for task in ("fix the caches", 'mend "login" OR NOT', "hopeless"):
+    for task in ("fix the caches", 'mend "login" OR NOT', "a hopeless task"):
         world.ro(task)
     assert titles(world, "cache") == titles(world, "缓存") == ["fix the caches"]
-    assert titles(world, "--provider", "codex") == ["hopeless", "fix the caches"]
+    assert titles(world, "--provider", "codex") == ["a hopeless task", "fix the caches"]
     assert titles(world, '"login', "NOT") == ['mend "login" OR NOT'] and titles(world, "?") == []
-    assert titles(world, "--status", "failed") == ["hopeless"]
+    assert titles(world, "--status", "failed") == ["a hopeless task"]
     totals = world.ro("history", "--totals", "--json").json
     assert (totals["codex"]["input_tokens"], totals["codex"]["cost_usd"], totals["claude"]["cost_usd"]) == (
         100,
@@ -159,7 +159,7 @@ def test_resume_never_runs_a_masked_command(world):
 @pytest.mark.parametrize("network", ["true", "false"])
 @pytest.mark.parametrize("has_store", [True, False])
 def test_inside_codexs_sandbox_ro_says_what_to_approve(world, network, has_store):
-    commands = [Shell(f"ro {args} 2>> said") for args in ("task", "trust --revoke", "config set retries 1")]
+    commands = [Shell(f"ro {args} 2>> said") for args in ("auto task", "trust --revoke", "config set retries 1")]
     world.codex(*commands, Text("done"), settings=f"sandbox_workspace_write.network_access = {network}")
     if has_store:
         world.ro("history").expect()

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ro.errors import Cancelled, RoError
-from ro.workspace import restore, scan, snapshots
+from ro.workspace import journal, restore, scan, snapshots
 from tests.workspace import disk
 
 LINES = "".join(f"line {number}\n" for number in range(20))
@@ -222,7 +222,7 @@ def test_a_fault_at_any_step_leaves_everything_as_it_was(world, monkeypatch, fau
             world.project, [("a", (0o755, b"2")), ("dir", None), ("swap/c", (0o644, b"2")), ("n", ("link", b"a"))]
         )
     state, names, move = disk.state(world.project), sorted(world.project.rglob("*")), os.rename
-    for failing in range(7):
+    for failing in range(5):
         calls = iter(range(99))
 
         def faulty(*paths, calls=calls, failing=failing):
@@ -239,10 +239,12 @@ def test_a_fault_at_any_step_leaves_everything_as_it_was(world, monkeypatch, fau
 
 
 def test_originals_are_kept_and_named_when_the_way_back_fails_too(world, monkeypatch):
-    world.commit({"a": "1"})
+    world.commit({"a": "1", "b": "1"})
     with running(world.project) as run:
         world.write("a", "2")
-    moves = [os.rename]
+        world.write("b", "2")
+    move = os.rename
+    moves = [move]
 
     def only_once(*paths):
         if not moves:
@@ -252,4 +254,7 @@ def test_originals_are_kept_and_named_when_the_way_back_fails_too(world, monkeyp
     monkeypatch.setattr(os, "rename", only_once)
     with pytest.raises(RoError, match=r"originals are in .*\.ro-restore-"):
         run.undo()
-    assert [path.read_text() for path in world.project.glob(".ro-restore-*/old-*")] == ["2"]
+    assert [path.read_text() for path in world.project.glob(".ro-restore-*/old-*")] == ["2", "2"]
+    monkeypatch.setattr(os, "rename", move)
+    assert len(list(journal.recover(lambda run, is_done: None))) == 1
+    assert disk.state(world.project) == {"a": (0o644, b"2"), "b": (0o644, b"2")}

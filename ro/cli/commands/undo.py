@@ -1,3 +1,7 @@
+from typing import Annotated
+
+from typer import Option
+
 from ro.cli import output, running
 from ro.cli.options import DryRun, Json, Yes
 from ro.cli.run_options import RunId
@@ -14,17 +18,27 @@ ACTIONS = {"added": "bring back", "modified": "restore", "deleted": "remove"}
 UNDOABLE = "NOT undone AND kind != 'undo' AND (changed != '[]' OR before IS NOT NULL AND after IS NULL)"
 
 
-def command(run_id: RunId = None, yes: Yes = False, dry_run: DryRun = False, json: Json = False) -> int:
+def command(
+    run_id: RunId = None,
+    everything: Annotated[
+        bool,
+        Option("--all", help="If the run has no closing snapshot, take back all since its start."),
+    ] = False,
+    yes: Yes = False,
+    dry_run: DryRun = False,
+    json: Json = False,
+) -> int:
     """Take back what a run changed. Your own edits, from before and since, stay.
 
     Example: ro undo
     """
     lifecycle.settle()
     target = records.find(project.find_root(), run_id, UNDOABLE, "run left to undo")
-    proposal = undo.propose(target)
+    proposal = undo.propose(target, everything)
     text, paths = _described(target, proposal), [change.path for change in proposal.named + proposal.unnamed]
     if dry_run:
-        output.result(json, {"id": target.id, "changed_files": paths, "left": proposal.left}, text)
+        result = {"id": target.id, "changed_files": paths, "left": proposal.left, "lost": proposal.lost}
+        output.result(json, result, text)
         return OK
     output.say(text)
     if not paths:
@@ -32,21 +46,28 @@ def command(run_id: RunId = None, yes: Yes = False, dry_run: DryRun = False, jso
         raise RoError(f"Run {target.id} has no change that can be taken back. {advice}", FAILED)
     if not output.confirm("Go ahead?", yes):
         raise RoError("Nothing was changed.", FAILED)
-    request = {"target": target.id, "paths": paths, "left": proposal.left}
+    request = {"target": target.id, "paths": paths, "left": proposal.left, "lost": proposal.lost}
     config = Config(target.project, use_files=False)  # the run may have broken them
     return running.start("undo", f"{target.id}: {target.title}", config, request, json=json, parent=target)
 
 
 def _described(target: Record, proposal: undo.Proposal) -> str:
     lines = [f"Undo {target.id} ({target.title[:60]}):"]
-    lines += [f"  {ACTIONS[change.status]:11}{change.path}" for change in proposal.named]
-    if proposal.unnamed:
-        lines.append("Changed during the run but not by its edit tools, so by a command or by you:")
-        lines += [f"  {ACTIONS[change.status]:11}{change.path}" for change in proposal.unnamed]
+    moved = {path for move in proposal.moves for path in (move.origin, move.destination)}
+    named, unnamed = (
+        [f"  {ACTIONS[status]:11}{path}" for path, status in changes if path not in moved]
+        for changes in (proposal.named, proposal.unnamed)
+    )
+    lines += named
+    lines += [f"  {'move back':11}{move.destination} -> {move.origin}" for move in proposal.moves]
+    if unnamed:
+        lines += ["Changed during the run but not by its edit tools, so by a command or by you:", *unnamed]
     if proposal.left:
         lines += ["Left as they are:", *(f"  {path}: {reason}" for path, reason in proposal.left.items())]
-    if target.not_covered:
-        lines.append(f"Not covered: {summary.some(target.not_covered)}")
+    if proposal.lost:
+        lines += ["Gone, and no snapshot has them:", *(f"  {path}" for path in proposal.lost)]
+    if skipped := [path for path in target.not_covered if path not in target.lost and path not in moved]:
+        lines.append(f"Not covered: {summary.some(skipped)}")
     if proposal.head_moved:
         lines.append("HEAD has moved since. Only files are restored; commits and branches stay.")
     return "\n".join(lines)

@@ -19,8 +19,10 @@ def lines(record: Record) -> Iterator[str]:
         yield f"Edited, but ignored or too large: {some(unseen)}"
     if record.after and not (record.changed or unseen):
         yield "No files changed."
-    if record.not_covered:
-        yield f"Undo will not cover: {some(record.not_covered)}"
+    if record.lost:
+        yield f"Deleted, and undo cannot bring back: {some(record.lost)}"
+    if skipped := sorted(set(record.not_covered).difference(record.lost)):
+        yield f"Undo will not cover: {some(skipped)}"
     yield headline(record)
 
 

@@ -1,0 +1,216 @@
+"""What undo covers beyond tracked text: ignored files, modes, a moved project, a full disk and a kill."""
+
+import os
+import shutil
+import stat
+
+import pytest
+
+from tests.review.replies import BUGGY, finding, reply
+from tests.support.fake import Turn
+from tests.support.state import sql
+from tests.workflows import sample
+from tests.workspace import disk
+
+SECRET = "KEY=only-copy-of-this\n"
+
+
+def run(world, **turn):
+    world.fake("codex", Turn(**turn))
+    return world.ro("a task", "--json").expect().json
+
+
+def undo(world, *args):
+    return world.ro("undo", *args, "--yes", "--json").expect()
+
+
+@pytest.fixture(autouse=True)
+def committed(world):
+    rules = "/backend/.env\nbackend/uploads/\n/backend/node_modules\n/.env\n*.db*\nlib/\nbuild/\n"
+    world.commit({"AGENTS.md": "", ".gitignore": rules, "backend/app.py": "x = 1\n", "a.txt": "old\n"})
+
+
+def shown(world, *run_ids):
+    """All that shows a run's change."""
+    text = "".join(world.ro("result", run_id, "--diff").out + world.ro("report", run_id).out for run_id in run_ids)
+    return text + "".join(page.read_text() for page in world.state_dir.rglob("*.html"))
+
+
+def test_ignored_files_that_moved_go_back_and_reach_no_diff(world):
+    world.write("backend/.env", SECRET).chmod(0o600)
+    world.write("backend/uploads/large.jpg", "x" * 2**21)
+    world.write("backend/node_modules/a/index.js", "1")
+    before = disk.state(world.project)
+    first = run(world, shell="git mv backend server; echo later >> server/uploads/large.jpg")
+    after = disk.state(world.project)
+    undone = undo(world)
+    assert "move back  server/.env -> backend/.env" in undone.err and not (world.project / "server").exists()
+    assert disk.state(world.project) == before | {"backend/uploads/large.jpg": after["server/uploads/large.jpg"]}
+    redone = undo(world, undone.json["id"])
+    assert disk.state(world.project) == after
+    text = shown(world, first["id"], undone.json["id"], redone.json["id"])
+    assert "server/app.py" in text and "only-copy" not in text
+
+
+def test_what_git_clean_took_comes_back_or_is_named(world):
+    for path in (".env", "lib/deep/notes"):
+        world.write(path, SECRET).chmod(0o600)
+    (world.project / "lib/empty").mkdir(0o700)
+    before = disk.state(world.project)
+    world.write("large.db", "x" * 2**21)
+    world.write("build/app", "1")
+    done = run(world, shell="git clean -fdXq")
+    assert done["lost_files"] == ["build", "large.db"] and ".env" in done["changed_files"]
+    assert "Deleted, and undo cannot bring back: build, large.db" in world.ro("result").err
+    assert undo(world).json["lost"] == ["build", "large.db"]
+    assert disk.state(world.project) == before
+    assert stat.S_IMODE((world.project / "lib/empty").stat().st_mode) == 0o700
+
+
+def test_an_ignored_file_is_restored_only_if_edit_tools_wrote_it(world):
+    for path in (".env", "dev.db", "dev.db-wal", "lib/later"):
+        world.write(path, SECRET)
+    written = dict.fromkeys([".env", "lib/new.py", "lib/later"], "agent\n")
+    first = run(world, write=written, shell="echo row >> dev.db; rm dev.db-wal")
+    world.write("lib/later", "the user\n")
+    undone = undo(world).json
+    assert set(undone["left"]) == {"dev.db", "lib/later"}
+    assert [world.read(path) for path in (".env", "dev.db", "lib/later")] == [SECRET, f"{SECRET}row\n", "the user\n"]
+    assert os.listdir(world.project / "lib") == ["later"] and not (world.project / "dev.db-wal").exists()
+    assert "only-copy" not in shown(world, first["id"], undone["id"])
+    undo(world, undone["id"])
+    assert world.read(".env") == world.read("lib/new.py") == "agent\n"
+
+
+def test_the_rules_before_the_run_decide(world):
+    world.write("notes.txt", "mine\n")
+    world.write(".env", SECRET)
+    before = disk.state(world.project)
+    done = run(world, shell="printf 'notes.txt\\nmade\\n' > .gitignore; echo agent | tee notes.txt made")
+    assert done["changed_files"] == [".gitignore", "made", "notes.txt"]
+    undo(world)
+    assert disk.state(world.project) == before
+
+
+def test_a_copy_of_what_no_snapshot_holds_is_not_removed(world):
+    world.write("backend/uploads/large.jpg", "x" * 2**21)
+    run(world, shell="cp -r backend server; rm -r backend")
+    assert list(undo(world).json["left"]) == ["server/uploads/large.jpg"]
+    assert world.read("backend/app.py") and world.read("server/uploads/large.jpg")
+
+
+def test_copies_of_ignored_files_are_private_and_out_of_every_agents_reach(world):
+    sample.python_project(world)
+    world.write(".env", SECRET)
+    run(world, write={"a.txt": "new\n"})
+    (copy,) = [file for file in world.state_dir.rglob("*") if file.is_file() and SECRET.encode() in file.read_bytes()]
+    assert (copy.stat().st_mode & 0o777, copy.parent.stat().st_mode & 0o777) == (0o600, 0o700)
+    look = f"(git cat-file --batch-all-objects --batch; cat .env) >> {world.base}/seen; true"
+    build = sample.step("build", {"calc.py": sample.RIGHT, "lib/h.py": "1\n"}, shell=look)
+    fakes = sample.both(world, sample.step("plan"), build, Turn(reply(), shell=look))
+    world.ro("pipeline", sample.TASK, "--verify", "true", "--yes").expect()
+    seen = (world.base / "seen").read_bytes()
+    assert b"def add" in seen and b"only-copy" not in seen and "only-copy" not in str([fake.calls for fake in fakes])
+    undo(world)
+    assert not (world.project / "lib").exists()
+
+
+def test_modes_are_restored_unless_the_user_changed_them_since(world):
+    for path in ("a.txt", "backend/app.py"):
+        (world.project / path).chmod(0o600)
+    world.write(".env", SECRET).chmod(0o600)
+    (world.project / "backend").chmod(0o700)
+    done = run(world, shell="chmod 666 a.txt .env backend/app.py; chmod 777 backend; git status")
+    assert done["changed_files"] == [".env", "a.txt", "backend", "backend/app.py"]
+    (world.project / "backend/app.py").chmod(0o640)
+    undo(world)
+    modes = [(world.project / path).stat().st_mode & 0o777 for path in done["changed_files"]]
+    assert modes == [0o600, 0o600, 0o700, 0o640]
+
+
+def test_a_submodule_that_the_run_moved_is_left_whole(world):
+    world.git("clone", "-q", ".", "../library")
+    world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "../library", "sub")
+    run(world, write={"a.txt": "new\n"}, shell="git mv sub moved")
+    assert set(undo(world).json["left"]) == {"sub", "moved"} and not (world.project / "sub").exists()
+    assert world.git("status", "--short", cwd=world.project / "moved") == ""
+
+
+def test_a_renamed_project_keeps_its_runs_and_findings_and_no_other_folder_takes_them(world):
+    world.write(".env", SECRET)
+    run(world, write={"app.py": BUGGY}, shell="rm .env")
+    for name in ("codex", "claude"):
+        world.fake(name, Turn(reply(finding())))
+    world.ro("review").expect(1)
+    old, copy = world.project, shutil.copytree(world.project, world.base / "copy", symlinks=True)
+    world.project = old.rename(world.base / "renamed")
+    shutil.copytree(copy, old, symlinks=True)
+    for other in (copy, old):
+        assert "no run left to undo" in world.ro("undo", "--yes", cwd=other).expect(2).err
+    assert "F1" in world.ro("findings").out
+    undo(world)
+    assert world.read(".env") == SECRET and not (world.project / "app.py").exists()
+    assert (copy / "app.py").exists() and (old / "app.py").exists()
+
+
+def test_without_a_closing_snapshot_the_opening_one_is_offered(world):
+    world.write("a.txt", "uncommitted\n")
+    world.write(".env", SECRET)
+    notes = f"{world.state_dir}/snapshots/*/notes"
+    done = run(world, shell=f"echo agent | tee a.txt backend/app.py; rm .env; n=$(echo {notes}); mv $n $n-; touch $n")
+    world.run("sh", "-ec", f"n=$(echo {notes}); rm $n; mv $n- $n").expect()
+    assert sql(world, "SELECT after FROM runs") == [(None,)]
+    world.write("backend/app.py", "maybe the user\n")
+    assert "backend/app.py" in world.ro("undo", "--all", "--dry-run", "--json").json["changed_files"]
+    assert list(undo(world, done["id"]).json["left"]) == ["backend/app.py"]
+    assert (world.read("a.txt"), world.read(".env")) == ("uncommitted\n", SECRET)
+
+
+def killed(world, event, name, *args):
+    """Run ro until its first such call on a path that ends so."""
+    code = f"""if True:
+        import os, sys
+        from ro.__main__ import main
+        is_it = lambda event, args: event == {event!r} and any(str(arg).endswith({name!r}) for arg in args)
+        sys.addaudithook(lambda *call: is_it(*call) and os.kill(os.getpid(), 9))
+        main({list(args)!r})
+    """
+    world.run("python", "-c", code, env={"PYTHONPATH": os.getcwd()}).expect(-9)
+    assert list(world.project.glob(".ro-restore-*"))
+
+
+@pytest.mark.parametrize(
+    ("event", "name", "is_finished"), [("os.rename", "/app.py", False), ("os.remove", "old-0", True)]
+)
+def test_the_next_command_takes_back_or_finishes_a_killed_undo(world, event, name, is_finished):
+    before = disk.state(world.project)
+    first = run(world, write={"a.txt": "new\n", "backend/app.py": "x = 2\n"})
+    after = disk.state(world.project)
+    killed(world, event, name, "undo", "--yes")
+    world.project = world.project.rename(world.base / "renamed")
+    assert ("finished" if is_finished else "taken back") in world.ro("config").expect().err
+    assert disk.state(world.project) == (before if is_finished else after)
+    assert world.ro("result", first["id"], "--json").json["undone"] == is_finished
+    if not is_finished:
+        undo(world)
+    assert disk.state(world.project) == before and not os.listdir(world.state_dir / "journals")
+
+
+def test_an_edit_after_a_killed_undo_stays(world):
+    run(world, write={"a.txt": "new\n", "backend/app.py": "x = 2\n"})
+    killed(world, "os.rename", "/app.py", "undo", "--yes")
+    world.write("a.txt", "the user\n")
+    assert "edited since" in world.ro("status").err
+    assert world.read("a.txt") == "the user\n" and not list(world.project.glob(".ro-*"))
+
+
+def test_a_killed_apply_is_taken_back_and_can_be_repeated(world):
+    build = sample.step("build", {"a.txt": "new\n", "backend/app.py": "x = 2\n"})
+    sample.both(world, sample.step("plan"), build, Turn(reply()))
+    world.ro("pipeline", sample.TASK, "--verify", "true", "--no-apply", "--yes").expect()
+    before = disk.state(world.project)
+    killed(world, "os.rename", "/app.py", "flow", "apply")
+    world.ro("status")
+    assert disk.state(world.project) == before
+    world.ro("flow", "apply").expect()
+    assert world.read("a.txt") == "new\n"
