@@ -10,29 +10,33 @@ from typing import NamedTuple
 from ro.secrets import unquoted
 from ro.secrets.names import Name
 from ro.secrets.patterns import PLACEHOLDER_START, Span, compiled
-from ro.secrets.values import Grade, grade, grade_unquoted
+from ro.secrets.values import Grade, grade, grade_unquoted, has_jargon
 
 MAX_BRIDGE_CHARS = 160  # from a name to its value
 MAX_VALUE_CHARS = 4096
 
 _NEEDED = {"password": Grade.WORDS, "unsure": Grade.ODD, "key": Grade.RANDOM}
+_ASKED_BY_PLACE = {"setting": Grade.WORDS, "code": Grade.ODD, "sentence": Grade.RANDOM}
 
 _LITERAL = r"""(?x) (?<![^\s(=,:{\[>@|?*"]) (?:[bruNL]|br|rb)? (?P<quote>\\?["'`]) (?![\s,;)]\s|\\")
     (?P<value>(?:(?!(?P=quote))(?:\\.|[^\r\n\\]))++) (?P=quote) (?!\w)"""
 _STATEMENT = r"""(?:[^\n]*+(?:(?<=[=(,])|(?<=[=(,]\r))\n)?[^\n]*"""
 # What leads from a name to its value: a sign, perhaps with a type and a conversion; an operator; a setter; a default.
 _GIVES = rf"""(?x) \\?["'`]?[\])]{{0,2}}\*{{0,2}} \s*+ (?:
-      (?: :[ ]?[\w&'\[\]|?<>. ]{{3,30}} | (?:[Aa]s[ ])?[Ss]tring | \[\d*\] | \{{[ gets;]+\}} )? \s*+
-      {unquoted.SIGN} \*{{0,2}} \s*+
-      (?: [({{] | (?:new[ ])?[\w:.\[\]]*(?:[Ss]tr|String|Secret|from|new|byte|of)\( | ConvertTo-SecureString )?
+      (?: :[ ]?[\w&'\[\]|?<>. ]{{3,30}} | (?:[Aa]s[ ])?(?i:string|text|n?(?:var)?char2?\(\w+\))
+        | \[\d*\] | \{{[ gets;]+\}} )? \s*+ {unquoted.SIGN} \*{{0,2}} \s*+
+      (?: [({{] | [&!]+\w+ | (?:new[ ])?[\w:.\[\]]*(?:[Ss]tr|String|Secret|from|new|byte|of)\(
+        | ConvertTo-SecureString )?
     | [=!]==? | <- | -> | to | [({{] | (?:\(\))?\.equals\(
-    | .*(?: \|\| | \?[?:] | \bor | [Dd]efault\w*[ ]*[=:(]? | (?:_or|[oO]rElse)\w*\((?:\|_?\|)? | ["'\w]\)[ ]\{{ )
+    | .*(?: \|\| | \?[?:] | \bor | [Dd]efault\w*[ ]*[=:(]? | (?:_or|[oO]rElse)\w*\((?:\|_?\|)?
+        | ["'\w]\)[ ]\{{ | ,[ ]with: )
     ) \s*+ [@"]?"""
 # What shows that the name's own field or statement is over.
 _MOVES_ON = r"""[,;]\s*\\?["']?[\w-]+\\?["']?\s*[:=]|["'] [\w:-]+=|;|\n|\+=|\s(?:and|AND|&&|WHERE)\s"""
 # A record that has the name in one field and the value in a later one.
 _FIELD = r"""(?xi) ["']?(?:</[\w-]+>|:?[ ]\{|,|:)?
-    (?:\s{0,80}+["']?(?:type|description|sensitive|serializeAs)\b[^\n>]{0,100}+){0,3} >?[\s+-]{0,80}+
+    (?: [\s+]{1,80}+ ["']?(?!name|key|value|default)\w{1,20}+["']?[ ]{0,40}+[:=] [^\n<>{}]{0,100}+ ){0,3}
+    >?[\s+-]{0,80}+
     (?: ["']?(?:\w{1,20}:|parameter)?(?:value|default)["']?[ ]{0,40}+[:=][ ]? | <(?:(?:\w{1,20}-)?value|string)> )"""
 _TAG_END = r"""["']?(?: [\w:]{1,30}="[^"\n]{0,200}"){0,3}>"""
 _ELEMENT_TEXT = r"\s{0,80}+(?:<!\[CDATA\[(\S{6,400}?)\]\]>|([^<\s]++))\s{0,80}+</"
@@ -65,8 +69,7 @@ def _unquoted(name: Name, text: str) -> Iterator[Candidate]:
     if value.place == "text":
         yield _text(value.span, text)
     else:
-        at_least = Grade.WORDS if value.place == "setting" else Grade.ODD
-        yield Candidate(value.span, grade_unquoted(text[slice(*value.span)]), at_least)
+        yield Candidate(value.span, grade_unquoted(text[slice(*value.span)]), _ASKED_BY_PLACE[value.place])
 
 
 def _in_field(name: Name, text: str) -> Iterator[Candidate]:
@@ -111,19 +114,20 @@ def _asked_by(bridge: str, name: Name, value: str) -> Grade:
     """What a literal must look like that is so far from the name. NONE if it is not the name's."""
     if bridge.strip("\\\"'] ") in ("=", ":", "=>", ":="):
         return Grade.WORDS
-    if name.text in ("key", "pass") and not name.before.endswith(("'", '"', "$")):
+    if name.text.lower() in ("key", "pass") and not name.before.endswith(("'", '"', "$")):
         return Grade.NONE
     if compiled(_GIVES).fullmatch(bridge):
         return Grade.WORDS
     if name.kind == "unsure":
         return Grade.NONE if compiled(_MOVES_ON).search(bridge) else Grade.RANDOM
     if bridge.strip('" \t') == "":  # `#define NAME "value"`, but also a sentence
-        return Grade.ODD if name.text.isalpha() and name.text.islower() and name.before.strip(" \t{:") else Grade.WORDS
+        return Grade.ODD if name.text.isalpha() and name.text.islower() and name.before.strip(" \t{:@") else Grade.WORDS
     if compiled(r"""["']?,\s*(?:[@"]|\w+\()?""").fullmatch(bridge):
         return Grade.WORDS if _is_first_of_pair(name) and not value.isupper() else Grade.ODD
     if compiled(_MOVES_ON).search(bridge):
         return Grade.NONE
-    return Grade.RANDOM
+    is_unlike_names = compiled(r"(?=.*\d)(?:.*[A-Z!@#$%&*?]|.*\d\d)").match(value) and not has_jargon(value)
+    return Grade.ODD if is_unlike_names else Grade.RANDOM
 
 
 def _is_first_of_pair(name: Name) -> bool:

@@ -18,7 +18,7 @@ _NOISE = {
 }
 # The rest of a name, if a value may follow it. Most names in code, and nearly all in prose, get no further.
 _REST = r"""(?x) [\w-]{0,40}+ (?:\.[a-z\d]{1,12}+(?![\w(.]))?+
-    (?= [ \t]{0,40}+[*?:=>"'`\\] | </ | [\s+-]{1,40}+(?:parameter)?value
+    (?= [ \t]{0,40}+[*?:=>"'`\\] | </ | \r?\n[ \t+-]{1,40}+\w{1,20}+[ ]?[:=]
       | (?P<word>[ \t]\S{6}|[ ]is[ ]) | [^\n"'`]{0,100}+["'`] )"""
 _PASSWORDS = ("password", "passwd", "passphrase", "passcode", "requirepass", "pwd", "secret", "apikey", "secretkey")
 _LABEL_STARTS = ("api ", "secret ", "access ", "public ")  # of a name in two words
@@ -42,9 +42,11 @@ class Name(NamedTuple):
     @property
     def is_directive(self) -> bool:
         """Whether a space is enough between it and a value without quotes."""
-        if self.text.startswith("--") or self.text == "requirepass":
-            return True
         command = self.before.lower().split()[-2:]
+        if self.text.startswith("-"):
+            return self.text.startswith("--") or bool(command and self.before.endswith(" "))
+        if self.text == "requirepass":
+            return not command
         if self.text == "password":  # as in .netrc
             return command[:1] == ["login"] and len(command) == 2
         return self.text.isupper() and command[-1:] in (["env"], ["setenv"], ["setx"])
@@ -72,7 +74,9 @@ def around(clue: str, text: str, lower: str) -> Iterator[Name]:
 def _has_value(name: Name, text: str) -> bool:
     """Of a name before another word, as it would also stand in a sentence."""
     line = text[name.end : name.end + 100].partition("\n")[0]
-    return name.is_directive or line.startswith(" is ") or "=" in line or '"' in line or line.count("'") > 1
+    if name.is_directive or not name.text.isalpha():
+        return True
+    return line.startswith(" is ") or "=" in line or '"' in line or line.count("'") > 1
 
 
 @lru_cache(maxsize=2**12)

@@ -16,15 +16,17 @@ _DIRECTIVE = r"""(?P<sign>[ \t=])[ \t]{0,40}+(?P<value>[^\s"'`-][^\s"'`]{5,4096}
 class Value(NamedTuple):
     span: Span
     # Inside a string, URL or command, it is text. In a setting it is text unless it reads as an expression.
-    place: Literal["text", "setting", "code"]
+    place: Literal["text", "setting", "code", "sentence"]
 
 
 def value_of(name: Name, text: str) -> Value | None:
     found = name.is_directive and compiled(_DIRECTIVE).match(text, name.end)
     if not found:
         found = compiled(_ASSIGNED).match(text, name.end)
-        if not found or found["sign"].isspace():
+        if not found:
             return None
+        if found["sign"].isspace():
+            return Value(found.span("value"), "sentence") if compiled(r"[\w+/=.-]+").fullmatch(found["value"]) else None
     sign, word, start = found["sign"], found["value"], found.start("value")
     follows = text[found.end() : found.end() + 2]
 
@@ -37,10 +39,14 @@ def value_of(name: Name, text: str) -> Value | None:
         is_shell_default = sign == ":" and word.startswith("-")
         start += len("-") if is_shell_default else 0
         return Value((start, found.start("value") + len(word.partition("}")[0])), "text")
-    if sign == "=" and name.before.endswith(("?", "&", "&amp;")):
+    if sign == "=" and compiled(r"(?:[?&]|&amp;|[\w/]#)$").search(name.before[-5:]):
         return Value(up_to("[&)>#]"), "text")
     if sign == "=" and name.before.endswith(";"):
         return Value(up_to(";"), "text")
+    if sign == "=" and name.before.endswith(","):
+        return Value(up_to(r"[,;)}]"), "setting")
+    if sign == "=" and name.before.endswith(("'", '"')) and follows.startswith(" "):
+        return Value(found.span("value"), "text")
     if follows and follows[0] in "\"'`":
         if not name.before.endswith(follows[0]):
             return _in_code(up_to(r"[,;)}\]<>\\]"), sign, text) if not follows[1:].isalnum() else None
@@ -61,4 +67,4 @@ def _in_code(span: Span, sign: str, text: str) -> Value | None:
 
 
 def _starts_line(name: Name) -> bool:
-    return name.before.lstrip(" \t#+*-\ufeff") in ("", "export ")
+    return name.before.lstrip(" \t#;+*-\ufeff") in ("", "export ")

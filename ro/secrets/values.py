@@ -23,13 +23,14 @@ _HEX_OR_CAPITALS = (
 )
 # Never a secret, however jumbled: variables, patterns, addresses and paths.
 _REFERENCE = r"""(?x) \$+(?:[A-Z_][A-Z\d_]*|[a-z_][A-Za-z_.:>-]*\d?|[A-Z][A-Za-z_]*)$
-    | \$\{[^{}]*\}$ | \$\([\w -]+\)$ | %\w+%$
+    | \$\{[^{}]*\}$ | \{[a-z]+\.\w+\}$ | \$\([\w -]+\)$ | %\w+%$
     | .*(?: \[\^?\w-\w | \\[nrtdswx\\] | \(\?[:=!] | [xX]{5} | [*]{4} )
     | [a-z][a-z\d+]+:// | (?:~|\.\.?)?/[a-z_.-]{2,}(?:/[\w.-]*)*$ | (?:%\d?[sd][^\w%]*+)++$"""
 # Templates, gaps to fill in, numbers, validation rules, mail addresses, file names and options.
 _NOT_A_VALUE = r"""(?x) .*(?: [$\#%]\{[A-Za-z_:][\w.]{2} | \{\{ | \{\$?(?:[a-z_.>!-]*|[A-Z_]+|\d)\} | \$\([A-Za-z_]{3}
         | %\([a-z_]+\)s | %env\( | \.\.\. | xxxx | \$[a-z_]{3,}[\[:/] | \$\{$ )
-    | [@:][a-z_./]+$ | <[A-Za-z_.-]+>$ | \[[A-Za-z_.-]+\]$ | __\w+__$ | (?i: your | .*[_-]here$ | change.?(?:me|it)$ )
+    | [@:][a-z_./]+$ | <[A-Za-z_.-]+>$ | \[[A-Za-z_.-]+\]$ | __\w+__$ | \*+[a-z]+\*+$
+    | (?i: your | .*[_-]here$ | change.?(?:me|it)$ )
     | [\d.]+\.\d+$ | \d+(?:_\d{3})+$ | \d+\.[a-z_.]+$ | 0x[\da-fA-F]{1,16}$ | \d{1,3}-[a-z]+$ | (?:min|max|size):\d+$
     | [a-z_]+(?::[\w,.]+)?(?:\|[a-z_]+(?::[\w,.]+)?)+$ | [\w.+-]+@[a-z-]+\.[a-z]{2,}$
     | [\w./-]+\.(?:json|ya?ml|txt|pem|key|crt|html?|php|py|js|xml|conf|jks|p12)$ | --?[a-z-]+=?$ | \W+$"""
@@ -42,7 +43,7 @@ _JARGON = """pass password passwd passphrase pwd secret token key auth authentic
     valid missing empty error expired enabled disabled example sample dummy placeholder continue return break raise self
     this new old type file path env header request response result prompt session client server host localhost port
     database account access private public basic bearer digest proxy ssl argon bcrypt scrypt pbkdf sha base utf iso
-    latin ascii aes passwort kennwort wachtwoord salasana adgangskode passord parola"""
+    latin ascii aes passwort kennwort wachtwoord salasana adgangskode passord parola oauth system"""
 _KNOWN_WORDS = frozenset(_JARGON.split())
 _ALGORITHM = r"(?i)(?:argon2|pbkdf2|[bs]crypt|sha-?\d|md5|base64|utf-?\d|iso-?8859|latin-?1|aes-?\d)[\w-]{0,12}"
 
@@ -57,7 +58,7 @@ def grade(value: str) -> Grade:
     if len(value) < MIN_CHARS:
         return Grade.NONE
     if value.split() != [value]:
-        is_phrase = compiled(r"[a-z]{4,}(?: [a-z]{4,}){2,}").fullmatch(value) and not _has_jargon(value)
+        is_phrase = compiled(r"[a-z]{4,}(?: [a-z]{4,}){2,}").fullmatch(value) and not has_jargon(value)
         return Grade.WORDS if is_phrase else Grade.NONE
     value = value[:JUDGED_CHARS]
     if compiled(_REFERENCE).match(value):
@@ -70,7 +71,7 @@ def grade(value: str) -> Grade:
         return Grade.NONE
     if _is_jumbled(value, 2) or compiled(r"[^\w.:/\\\[\]-]|\d.*\d").search(value):
         return Grade.ODD
-    if _has_jargon(value) or compiled(r"[A-Z]+_[A-Z_]+$|.*[:/\\\[\]]|[a-z]+(?:\.[a-z]+)+$").match(value):
+    if has_jargon(value) or compiled(r"[A-Z]+_[A-Z_]+$|.*[:/\\\[\]]|[a-z]+(?:\.[a-z]+)+$").match(value):
         return Grade.NONE
     return Grade.ODD if any(map(str.isdigit, value)) else Grade.WORDS
 
@@ -78,7 +79,7 @@ def grade(value: str) -> Grade:
 def grade_unquoted(value: str) -> Grade:
     """Of what may as well be an expression."""
     value = value[:JUDGED_CHARS]
-    if compiled(_CALL).match(value) or (compiled(_TYPE).fullmatch(value) and _has_jargon(value)):
+    if compiled(_CALL).match(value) or (compiled(_TYPE).fullmatch(value) and has_jargon(value)):
         return Grade.NONE
     if compiled(_EXPRESSION).search(value) and not _is_jumbled(value, 2):
         return Grade.NONE
@@ -91,7 +92,7 @@ def _is_jumbled(value: str, at_least: int) -> bool:
     return len(compiled(_ODDITY).findall(value)) >= max(at_least, len(value) / 8)
 
 
-def _has_jargon(value: str) -> bool:
+def has_jargon(value: str) -> bool:
     return any(_is_jargon(word.lower()) for word in compiled(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall(value))
 
 
