@@ -18,16 +18,16 @@ MAX_VALUE_CHARS = 4096
 _NEEDED = {"password": Grade.WORDS, "unsure": Grade.ODD, "key": Grade.RANDOM}
 _ASKED_BY_PLACE = {"setting": Grade.WORDS, "code": Grade.ODD, "sentence": Grade.RANDOM}
 
-_LITERAL = r"""(?x) (?<![^\s(=,:{\[>@|?*"]) (?:[bruNL]|br|rb)? (?P<quote>\\?["'`]) (?![\s,;)]\s|\\")
+_LITERAL = r"""(?x) (?<![^\s(=,:{\[>@|?*"-]) (?:[bruNL]|br|rb)? (?P<quote>\\?["'`]) (?![\s,;)]\s|\\")
     (?P<value>(?:(?!(?P=quote))(?:\\.|[^\r\n\\]))++) (?P=quote) (?!\w)"""
 _STATEMENT = r"""(?:[^\n]*+(?:(?<=[=(,])|(?<=[=(,]\r))\n)?[^\n]*"""
 # What leads from a name to its value: a sign, perhaps with a type and a conversion; an operator; a setter; a default.
 _GIVES = rf"""(?x) \\?["'`]?[\])]{{0,2}}\*{{0,2}} \s*+ (?:
       (?: :[ ]?[\w&'\[\]|?<>. ]{{3,30}} | (?:[Aa]s[ ])?(?i:string|text|n?(?:var)?char2?\(\w+\))
         | \[\d*\] | \{{[ gets;]+\}} )? \s*+ {unquoted.SIGN} \*{{0,2}} \s*+
-      (?: [({{] | [&!]+\w+ | (?:new[ ])?[\w:.\[\]]*(?:[Ss]tr|String|Secret|from|new|byte|of)\(
+      (?: [({{] | [&!]+\w+ | (?:new[ ])?[\w:.\[\]]*(?:[Ss]tr|String|Secret|Some|from|new|byte|of)\(
         | ConvertTo-SecureString )?
-    | [=!]==? | <- | -> | to | [({{] | (?:\(\))?\.equals\(
+    | [=!]==? | <- | -> | to | [({{] | (?:\(\))?\)?\.(?:equals|toBe|toEqual)\(
     | .*(?: \|\| | \?[?:] | \bor | [Dd]efault\w*[ ]*[=:(]? | (?:_or|[oO]rElse)\w*\((?:\|_?\|)?
         | ["'\w]\)[ ]\{{ | ,[ ]with: )
     ) \s*+ [@"]?"""
@@ -37,7 +37,8 @@ _MOVES_ON = r"""[,;]\s*\\?["']?[\w-]+\\?["']?\s*[:=]|["'] [\w:-]+=|;|\n|\+=|\s(?
 _FIELD = r"""(?xi) ["']?(?:</[\w-]+>|:?[ ]\{|,|:)?
     (?: [\s+]{1,80}+ ["']?(?!name|key|value|default)\w{1,20}+["']?[ ]{0,40}+[:=] [^\n<>{}]{0,100}+ ){0,3}
     >?[\s+-]{0,80}+
-    (?: ["']?(?:\w{1,20}:|parameter)?(?:value|default)["']?[ ]{0,40}+[:=][ ]? | <(?:(?:\w{1,20}-)?value|string)> )"""
+    (?: ["']?(?:\w{1,20}:|parameter|default)?(?:value|default)["']?[ ]{0,40}+[:=][ ]?
+      | <(?:(?:\w{1,20}-)?value|string)> )"""
 _TAG_END = r"""["']?(?: [\w:]{1,30}="[^"\n]{0,200}"){0,3}>"""
 _ELEMENT_TEXT = r"\s{0,80}+(?:<!\[CDATA\[(\S{6,400}?)\]\]>|([^<\s]++))\s{0,80}+</"
 
@@ -112,7 +113,7 @@ def _in_statement(name: Name, text: str) -> Iterator[Candidate]:
 
 def _asked_by(bridge: str, name: Name, value: str) -> Grade:
     """What a literal must look like that is so far from the name. NONE if it is not the name's."""
-    if bridge.strip("\\\"'] ") in ("=", ":", "=>", ":="):
+    if bridge.strip("\\\"'] ") in ("=", ":", "=>", ":=", ":-"):
         return Grade.WORDS
     if name.text.lower() in ("key", "pass") and not name.before.endswith(("'", '"', "$")):
         return Grade.NONE

@@ -11,7 +11,7 @@ _OPTIONS = r"(?:[^\s|;&]{1,100}+ ){0,12}?"
 _LAST_ARGUMENT = rf"(?:s|ion|enticate)?(?: ?= ?)?\((?:[^(),\n]{{1,100}}+, ?){{1,2}}(?:{_QUOTED})[),]"
 # By the clue that they follow. The group that matched is the password.
 _AFTER = {
-    **dict.fromkeys(("auth", "login", "credential", "connect"), _LAST_ARGUMENT),
+    **dict.fromkeys(("auth", "login", "credential", "connect", "new pdo"), _LAST_ARGUMENT),
     "login ": rf"{_OPTIONS}-p {_WORD}",
     "identified ": rf"(?:with \w{{1,40}} )?by (?:{_QUOTED})",
     **dict.fromkeys(("mysql", "mariadb"), rf"[\w-]{{0,6}} {_OPTIONS}-p{_WORD}"),

@@ -9,7 +9,7 @@ PIECE_CHARS = 2**20  # looked at in one go, to bound the copies
 OVERLAP_CHARS = 2**10  # so that a name on one side of a cut finds its value on the other
 
 _NAME_CLUES = ("pass", "pwd", "secret", "token", "key", "_auth")
-_CALL_CLUES = ("auth", "login", "credential", "connect")
+_CALL_CLUES = ("auth", "login", "credential", "connect", "new pdo")
 _COMMAND_CLUES = ("login ", "mysql", "mariadb", "sshpass", "redis-cli", "curl ")
 
 
