@@ -103,12 +103,15 @@ def _in_statement(name: Name, text: str) -> Iterator[Candidate]:
             continue
         at = literal.end()
         bridge = text[name.end : literal.start()]
-        if " " in literal["value"] and name.text.lower().endswith("passphrase") and bridge.strip() == "=":
+        value = literal["value"]
+        if value.startswith(PLACEHOLDER_START):
+            return
+        if " " in value and name.text.lower().endswith("passphrase") and bridge.strip() == "=":
             yield Candidate(literal.span("value"), Grade.WORDS)
-        elif (found := _text(literal.span("value"), text)).grade and (
-            at_least := _asked_by(bridge, name, literal["value"])
-        ):
-            yield found._replace(at_least=at_least)
+        elif found := grade(value):
+            at_least = _asked_by(bridge, name, value)
+            if at_least:
+                yield Candidate(literal.span("value"), found, at_least)
 
 
 def _asked_by(bridge: str, name: Name, value: str) -> Grade:
@@ -122,7 +125,8 @@ def _asked_by(bridge: str, name: Name, value: str) -> Grade:
     if name.kind == "unsure":
         return Grade.NONE if compiled(_MOVES_ON).search(bridge) else Grade.RANDOM
     if bridge.strip('" \t') == "":  # `#define NAME "value"`, but also a sentence
-        return Grade.ODD if name.text.isalpha() and name.text.islower() and name.before.strip(" \t{:@") else Grade.WORDS
+        may_be_prose = name.text.isalpha() and name.text.islower() and name.before.strip(" \t{:@")
+        return Grade.ODD if may_be_prose else Grade.WORDS
     if compiled(r"""["']?,\s*(?:[@"]|\w+\()?""").fullmatch(bridge):
         return Grade.WORDS if _is_first_of_pair(name) and not value.isupper() else Grade.ODD
     if compiled(_MOVES_ON).search(bridge):

@@ -1,7 +1,7 @@
 """The secrets that a project's files and the environment hold, for a `Masker` to find wherever they turn up."""
 
 import codecs
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -62,12 +62,12 @@ def in_environment(environment: Mapping[str, str]) -> set[str]:
     """The values of secret-named variables, and what is recognised in the others, such as a URL's password."""
     values = set()
     for name, value in environment.items():
-        if name not in ("PWD", "OLDPWD") and kind_of(name) and _is_telling(value, name):
-            values.add(value)
+        if name not in ("PWD", "OLDPWD") and kind_of(name) and _is_telling(value.strip(), name):
+            values.add(value.strip())
     return values.union(_recognised("\n".join(environment.values())))
 
 
-def is_secret_content(data: bytes, known: Iterable[str] = ()) -> bool:
+def is_secret_content(data: bytes, known: Collection[str] = ()) -> bool:
     """Whether a file is one of credentials, whatever its name. Code or a page that only holds a secret is not."""
     if len(data) > MAX_FILE_BYTES:
         return False

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from ro.secrets.patterns import compiled
+from ro.secrets.patterns import compiled, words_of
 
 # A password may be any word. A key must look generated. What is unsure must at least be odd.
 Kind = Literal["password", "unsure", "key"]
@@ -73,16 +73,16 @@ def around(clue: str, text: str, lower: str) -> Iterator[Name]:
 
 def _has_value(name: Name, text: str) -> bool:
     """Of a name before another word, as it would also stand in a sentence."""
-    line = text[name.end : name.end + 100].partition("\n")[0]
     if name.is_directive or not name.text.isalpha():
         return True
+    line = text[name.end : name.end + 100].partition("\n")[0]
     return line.startswith(" is ") or "=" in line or '"' in line or line.count("'") > 1
 
 
 @lru_cache(maxsize=2**12)
 def kind_of(name: str) -> Kind | None:
     """None if the name does not speak of a secret."""
-    words = [word.lower() for word in compiled(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall(name)]
+    words = words_of(name)
     for place in reversed(range(len(words))):
         kind = _kind_of_word(words[place], words[place - 1] if place else "")
         if not kind:

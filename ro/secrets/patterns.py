@@ -20,3 +20,8 @@ def occurrences(needle: str, text: str) -> Iterator[int]:
     while at >= 0:
         yield at
         at = text.find(needle, at + len(needle))
+
+
+def words_of(name: str) -> list[str]:
+    """In lower case, whatever style the name is in."""
+    return [word.lower() for word in compiled(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall(name)]

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from ro.secrets.patterns import compiled
+from ro.secrets.patterns import compiled, words_of
 
 MIN_CHARS = 6
 JUDGED_CHARS = 128  # the rest of a longer value adds only time
@@ -93,7 +93,7 @@ def _is_jumbled(value: str, at_least: int) -> bool:
 
 
 def has_jargon(value: str) -> bool:
-    return any(_is_jargon(word.lower()) for word in compiled(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall(value))
+    return any(map(_is_jargon, words_of(value)))
 
 
 def _is_jargon(word: str) -> bool:
