@@ -40,7 +40,7 @@ def follow(root: Path, is_in_use: bool = False) -> None:
             noted = None
         if not noted and (earlier := _earlier_self(now)):
             _relocate(earlier, root)
-        _write(now)
+        _write(now if noted else _settled(root))
 
 
 def _examine(root: Path) -> Folder:
@@ -51,13 +51,20 @@ def _examine(root: Path) -> Folder:
     return Folder(str(root), status.st_dev, status.st_ino, born, files.key_for(Path(origin.hex())) if origin else "")
 
 
+def _settled(root: Path) -> Folder:
+    """In a container, a folder of the image is made anew at the first write. This brings that about."""
+    with suppress(OSError):
+        os.chown(root, -1, -1)
+    return _examine(root)
+
+
 def _is_same(noted: Folder, now: Folder) -> bool:
     is_one_disk = noted.device == now.device
     if noted.born and now.born:
         if (noted.inode, noted.born) == (now.inode, now.born):
             return True
         if is_one_disk:
-            return False
+            return bool(now.origin) and noted._replace(born=now.born) == now  # restored in place, as from a backup
     # A move to another disk, a container's new mount, or a file system that keeps no birth times.
     if noted.path == now.path:
         return not noted.origin or noted.origin == now.origin or (is_one_disk and noted.inode == now.inode)

@@ -55,9 +55,9 @@ def propose(target: Record, everything: bool = False) -> Proposal:
 def execute(run: Run) -> Result:
     target, paths = records.get(run.request["target"]), run.request["paths"]
     planned = _plan(target, _closing(target), paths)
-    moved = [path for move in planned.moves for path in (move.origin, move.destination)]
-    run.protect(hidden=[*planned.edited, *moved], watched=planned.edited)
-    run.name_files(path for path in paths if path in planned.edited or path not in moved)
+    run.protect(hidden=planned.hidden, watched=planned.edited)
+    only_moved = set(planned.hidden).difference(planned.edited)
+    run.name_files(path for path in paths if path not in only_moved)
     restore.apply(run.root, planned.plan, run.id, recovery.note_outcome)
     count = templates.counted(len(planned.plan.changes) - len(planned.moves), "file")
     answer = f"Undid {target.id}: {count}. `ro undo {run.id}` brings it back."

@@ -30,19 +30,13 @@ class Comparison:
         self._now = self._look()
 
     def find_moves(self) -> None:
-        by_inode: dict[int, list[str]] = {}
-        for path, item in self._now.items():
-            if not self._is_in_place(path):
-                by_inode.setdefault(item.inode, []).append(path)
+        arrivals = _Arrivals({path: item for path, item in self._now.items() if not self._is_in_place(path)})
         carried: set[str] = set()
         for origin, old in sorted(self._before.items.items()):
             if self._is_in_place(origin) or trees.is_within(origin, carried):
                 continue
-            candidates = [path for path in by_inode.get(old.inode, ()) if _is_same(origin, old, path, self._now[path])]
-            if not candidates:
+            if not (destination := arrivals.claim(origin, old, is_gone=origin not in self._now)):
                 continue
-            destination = candidates[0]
-            by_inode[old.inode].remove(destination)
             if old.is_listed and not self._is_unlisted(destination):
                 continue  # its files are followed one by one
             self.private.add(destination)
@@ -169,6 +163,32 @@ class Comparison:
         else:
             copy = private.path(self._store, old.digest)
             self.extras.left[path] = f"it is ignored, and a command or you changed it; its earlier content is in {copy}"
+
+
+class _Arrivals:
+    """The files and folders that may have come from elsewhere."""
+
+    def __init__(self, items: dict[str, Item]) -> None:
+        self._items = items
+        self._index: dict[object, list[str]] = {}
+        for path, item in sorted(items.items()):
+            for key in (item.inode, _likeness(path, item)):
+                self._index.setdefault(key, []).append(path)
+
+    def claim(self, origin: str, old: Item, is_gone: bool) -> str | None:
+        """Where this went. A move between file systems makes a new file, but keeps its name, size and time."""
+        renamed = [path for path in self._unclaimed(old.inode) if _is_same(origin, old, path, self._items[path])]
+        copied = self._unclaimed(_likeness(origin, old)) if is_gone and not old.is_folder else []
+        if found := next(iter(renamed + copied), None):
+            del self._items[found]
+        return found
+
+    def _unclaimed(self, key: object) -> list[str]:
+        return [path for path in self._index.get(key, ()) if path in self._items]
+
+
+def _likeness(path: str, item: Item) -> tuple[str, int, int, int]:
+    return os.path.basename(path), item.mode, item.size, item.modified
 
 
 def _is_same(old_path: str, old: Item, new_path: str, new: Item) -> bool:

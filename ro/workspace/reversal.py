@@ -24,6 +24,11 @@ class Reversal(NamedTuple):
     edited: list[str]  # the ignored files that it writes or removes
     left: dict[str, str]
 
+    @property
+    def hidden(self) -> list[str]:
+        """What must stay out of the trees of the undo itself."""
+        return [*self.edited, *(path for move in self.moves for path in (move.origin, move.destination))]
+
 
 def plan(root: Path, after_tree: str, before_tree: str, extras: Extras, paths: Collection[str]) -> Reversal:
     """For these of the paths that the run changed."""

@@ -4,7 +4,7 @@ import shutil
 import time
 from unittest import mock
 
-from ro.workspace import snapshots
+from ro.workspace import checkpoints
 from tests.benchmarks.measuring import Row, side_by_side, timed
 from tests.support.world import World
 
@@ -29,7 +29,7 @@ def measure():
         for number in range(10):
             world.write(f"src/p{number}/m{number * 100}/f{number * 5000}.py", "edited\n")
             world.write(f"src/p{number}/new.py", "new\n")
-        take = timed(lambda: snapshots.take(world.project))
+        take = timed(lambda: checkpoints.begin(world.project, "run"))
 
         def first():
             shutil.rmtree(world.state_dir, ignore_errors=True)
@@ -40,9 +40,15 @@ def measure():
             world.git("add", "staged.py")
             return take()
 
+        def closing():
+            opening = checkpoints.begin(world.project, "run")
+            checkpoints.complete(world.project, "run", opening)  # while the agent works
+            world.write("src/p0/m0/f1.py", str(time.time()))
+            return timed(lambda: checkpoints.close(world.project, "run", opening, ()))()
+
         status = timed(lambda: world.git("--no-optional-locks", "status"))
         for kind in ("", ", text=auto"):
-            baseline, *ours = side_by_side(status, first, take, after_staging, rounds=5)
-            for name, took in zip(("first", "later", "after `git add`"), ours, strict=True):
+            baseline, *ours = side_by_side(status, first, take, after_staging, closing, rounds=5)
+            for name, took in zip(("first", "later", "after `git add`", "closing"), ours, strict=True):
                 yield Row(f"Snapshot of 100,000 files{kind}: {name} / git status", took, baseline, 2)
             world.write(".gitattributes", "* text=auto\n")

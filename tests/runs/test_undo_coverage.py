@@ -99,6 +99,14 @@ def test_a_copy_of_what_no_snapshot_holds_is_not_removed(world):
     assert world.read("backend/app.py") and world.read("server/uploads/large.jpg")
 
 
+def test_a_move_by_copying_is_a_move(world):
+    world.write("backend/uploads/large.jpg", "x" * 2**21)
+    before = disk.state(world.project)
+    run(world, shell="cp -a backend server; rm -r backend")
+    undo(world)
+    assert disk.state(world.project) == before
+
+
 def test_copies_of_ignored_files_are_private_and_out_of_every_agents_reach(world):
     sample.python_project(world)
     world.write(".env", SECRET)
@@ -214,3 +222,16 @@ def test_a_killed_apply_is_taken_back_and_can_be_repeated(world):
     assert disk.state(world.project) == before
     world.ro("flow", "apply").expect()
     assert world.read("a.txt") == "new\n"
+
+
+def test_a_run_stored_in_the_first_format_can_be_undone(world):
+    """It has snapshots of three fields, no extras and no note of its folder."""
+    world.write("a.txt", "uncommitted\n")
+    run(world, write={"a.txt": "agent\n", "new": "1"})
+    sql(world, "UPDATE runs SET before = json_remove(before, '$[3]'), after = json_remove(after, '$[3]')")
+    for folder in (world.state_dir / "projects", *world.state_dir.glob("snapshots/*/private")):
+        shutil.rmtree(folder)
+    assert "+agent" in world.ro("result", "--diff").expect().out
+    world.project = world.project.rename(world.base / "renamed")
+    undo(world)
+    assert world.read("a.txt") == "uncommitted\n" and not (world.project / "new").exists()

@@ -1,17 +1,20 @@
 """Undo as a whole, over generated projects and runs: ignore rules, moves, modes, and a kill at any point."""
 
+import errno
 import itertools
 import os
 import signal
 import stat
 import sys
 import tempfile
+import time
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ro.workspace import checkpoints, journal, restore, reversal, revisions
+from ro.workspace import checkpoints, index, journal, restore, reversal, revisions
 from tests.workspace import disk
 
 NAMES = st.sampled_from(["a", "b", "c.x", "sp ace"])
@@ -66,6 +69,12 @@ def killed_at(count, work):
     return bool(code)
 
 
+def plan(root, opening, closing):
+    planned = reversal.plan(root, closing.snapshot.tree, opening.tree, closing.extras, closing.changed)
+    assert not planned.left
+    return planned
+
+
 def recover():
     list(journal.recover(lambda run, is_done: None))
 
@@ -89,10 +98,10 @@ def test_undo_restores_ignored_files_moves_and_modes_through_any_kill(world, con
     assert not closing.snapshot.lost
 
     def undo():
-        planned = reversal.plan(root, closing.snapshot.tree, opening.tree, closing.extras, closing.changed)
-        assert not planned.left
-        restore.apply(root, planned.plan)
+        restore.apply(root, plan(root, opening, closing).plan)
 
+    planned = plan(root, opening, closing)
+    reopening = checkpoints.begin(root, f"{run}-undo", planned.hidden, planned.edited)
     if killed_at(data.draw(st.integers(0, 60)), undo):
         assert start.keys() & end.keys() <= disk.state(root).keys()
         killed_at(data.draw(st.integers(0, 25)), recover)
@@ -103,3 +112,48 @@ def test_undo_restores_ignored_files_moves_and_modes_through_any_kill(world, con
     assert disk.state(root) == start
     now = folders(root)
     assert {path: now.get(path) for path in start_folders} == start_folders
+    written = {change.path for change in planned.plan.changes} - (set(planned.hidden) - set(planned.edited))
+    restore.apply(root, plan(root, reopening, checkpoints.close(root, f"{run}-undo", reopening, written)).plan)
+    assert disk.state(root) == end
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_the_modes_of_files_that_git_calls_unchanged_come_back(world, monkeypatch, is_large):
+    monkeypatch.setattr(index, "MAX_FILES_CHECKED_SINGLY", 0)
+    monkeypatch.setattr(checkpoints, "MAX_SMALL_INDEX_BYTES", 0 if is_large else 2**20)
+    root = world.project
+    for name in ("dir/opened", "dir/deleted"):
+        os.utime(world.write(name, "1"), (1e9, 1e9))
+        (root / name).chmod(0o600)
+    (root / "dir").chmod(0o700)
+    world.commit()
+    start, opening = disk.state(root), checkpoints.begin(root, "run")
+    checkpoints.complete(root, "run", opening)
+    time.sleep(1.01)  # git may compare change times by the second
+    world.run("sh", "-ec", "chmod 777 dir; chmod 666 dir/opened; rm dir/deleted; git status").expect()
+    restore.apply(root, plan(root, opening, checkpoints.close(root, "run", opening, ())).plan)
+    assert (disk.state(root), folders(root)) == (start, {"dir": 0o700})
+
+
+@pytest.mark.parametrize("count", range(0, 72, 6))
+def test_undo_survives_a_kill_in_a_folder_from_another_file_system(world, monkeypatch, count):
+    root, rename = world.project, os.rename
+
+    def rename_within_one_folder(source, target):
+        if os.path.dirname(source) != os.path.dirname(target) and world.state_dir not in Path(target).parents:
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        rename(source, target)
+
+    def no_link(*paths, **options):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+    world.commit({".gitignore": ".env\n", "disk/a": "1", "disk/.env": "1"})
+    start, opening = disk.state(root), checkpoints.begin(root, "run")
+    world.run("sh", "-ec", "cd disk; echo 2 > a; echo 2 > new; mv .env moved").expect()
+    end, closing = disk.state(root), checkpoints.close(root, "run", opening, ())
+    monkeypatch.setattr(os, "rename", rename_within_one_folder)
+    monkeypatch.setattr(os, "link", no_link)
+    killed_at(count, lambda: restore.apply(root, plan(root, opening, closing).plan))
+    assert (root / "disk/a").exists()
+    recover()
+    assert disk.state(root) in (start, end)
