@@ -69,7 +69,7 @@ class Comparison:
             folders = {path for path in new if self._now[path].is_folder}
             taken_back.update(set(new) - _ignored_under(self._store, old_tree, new, folders))
         for path in _not_in(self._store, old_tree, sorted(taken_back)):
-            if os.path.basename(path) == ".git":
+            if os.path.basename(path) == ".git" and path not in self._written:
                 continue
             if (item := self._with_digest(path)).digest:
                 self.extras.edits[path] = Edit(None, item)
@@ -104,7 +104,7 @@ class Comparison:
             if not old and not names.isdisjoint(path.split("/")) and not trees.is_within(path, self.private):
                 left[path] = "it may be the only copy of an ignored file that is gone"
         repositories = [path for path in self._now if path.endswith("/.git") and path not in before.items]
-        for path in (path for path in repositories if before.lacked(path)):
+        for path in (path for path in repositories if before.lacked(path) and path not in self.extras.edits):
             if not self._now[path].is_folder:
                 # Git keeps a submodule's place in files that undo never touches.
                 origins = [move.origin for move in self.extras.moves if move.destination == path]

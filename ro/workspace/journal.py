@@ -218,7 +218,9 @@ def _spare(path: Path, holding: str) -> Path:
 def _remove_empty(root: Path, emptied: list[str]) -> None:
     for folder in sorted(emptied, reverse=True):
         with suppress(OSError):
-            if scan.is_reachable(root, folder) and root / folder != Path.cwd():
+            if scan.is_reachable(root, f"{folder}/") and root / folder != Path.cwd():
+                if os.listdir(root / folder) == ["__pycache__"]:  # it would keep a package importable
+                    folders.remove(root / folder / "__pycache__")
                 os.rmdir(root / folder)
 
 

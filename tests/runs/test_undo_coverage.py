@@ -43,6 +43,7 @@ def test_ignored_files_that_moved_go_back_and_reach_no_diff(world):
     before = disk.state(world.project)
     first = run(world, shell="git mv backend server; echo later >> server/uploads/large.jpg")
     after = disk.state(world.project)
+    world.write("server/__pycache__/app.pyc", "")
     undone = undo(world)
     assert "move back  server/.env -> backend/.env" in undone.err and not (world.project / "server").exists()
     assert disk.state(world.project) == before | {"backend/uploads/large.jpg": after["server/uploads/large.jpg"]}
@@ -142,6 +143,16 @@ def test_a_submodule_that_the_run_moved_is_left_whole(world):
     run(world, write={"a.txt": "new\n"}, shell="git mv sub moved")
     assert set(undo(world).json["left"]) == {"sub", "moved"} and not (world.project / "sub").exists()
     assert world.git("status", "--short", cwd=world.project / "moved") == ""
+
+
+def test_a_deleted_submodule_comes_back_as_a_checkout(world):
+    world.git("clone", "-q", ".", "../library")
+    world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "../library", "sub")
+    run(world, shell="rm -r sub")
+    undone = undo(world).json
+    assert world.git("status", "--short", cwd=world.project / "sub") == "" and not undone["not_covered_by_undo"]
+    undo(world, undone["id"])
+    assert not (world.project / "sub").exists()
 
 
 def test_a_renamed_project_keeps_its_runs_and_findings_and_no_other_folder_takes_them(world):
