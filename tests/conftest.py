@@ -3,7 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from ro import templates
+from ro import secrets, templates
+from ro.secrets.vault import Vault
 from tests.support.world import World
 
 settings.register_profile(
@@ -17,8 +18,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def own_secrets(monkeypatch, tmp_path_factory):
+    """Masking keeps a key in the state folder, and in the process what it has learnt."""
+    monkeypatch.setenv("RO_STATE_DIR", str(tmp_path_factory.getbasetemp() / "state"))  # `world` has its own
+    monkeypatch.setattr(secrets, "_vault", Vault())
+
+
 @pytest.fixture
-def world(monkeypatch):
+def world(monkeypatch, own_secrets):
     """A scratch world. The test's own process moves into it too, for tests that call our code directly."""
     with World() as world:
         for name in list(os.environ):

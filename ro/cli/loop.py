@@ -5,7 +5,7 @@ import re
 from prompt_toolkit import PromptSession
 from prompt_toolkit.history import FileHistory
 
-from ro import paths
+from ro import paths, secrets
 from ro.cli import arguments, output, router, running, task_command, typed, typos
 from ro.config.keys.providers import PROVIDERS
 from ro.config.layers import Config
@@ -51,6 +51,7 @@ def _task(config: Config, options: Task, line: str, previous: Record | None) -> 
     mode, _, rest = line.removeprefix("ro ").partition(" ")
     wanted = options._replace(mode=mode, words=rest.strip()) if mode in MODES and rest else options._replace(words=line)
     config = Config(config.root, config.flags)  # `config set` and `trust` apply from the next line on
+    secrets.look_again()
     task_command.check(config, wanted, thorough=False)
     request = {"task": wanted._asdict(), "follows": previous and previous.id}
     record = running.here("task", line, config, request, previous)

@@ -1,9 +1,10 @@
-"""Reading piped input without ever hanging on a silent pipe."""
+"""Reading piped input without ever hanging on a silent pipe. It is masked here, so that none passes for typed."""
 
 import os
 import select
 import sys
 
+from ro import secrets
 from ro.cli import output
 from ro.errors import RoError
 
@@ -26,5 +27,5 @@ def read(always_wait: bool = False) -> str:
             data += chunk
         else:
             text = data.decode("utf-8-sig", errors="replace")
-            return text if text.strip() else ""
+            return secrets.mask(text) if text.strip() else ""
     raise RoError("The piped input is over 1 MB. Send the part that matters, for example through `tail -n 500`.")

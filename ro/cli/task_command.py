@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ro import secrets
 from ro.cli import output, piped, run_options, running
 from ro.cli.options import DryRun, Json
 from ro.cli.run_options import Access, Background, Effort, Model, Provider, Retries, Timeout, Verify, Wait
@@ -91,7 +92,7 @@ def _preview(config: Config, wanted: Task, json: bool) -> int:
     provider = asking.likely_order(config, asking.agents(config))[0]
     shaped = prompt.shape(config, wanted, task.verify_command(config, wanted.mode))
     parts = shaped.parts + wanted.quoted
-    whole = paragraphs(prompt.joined(parts), shaped.closing)
+    whole = paragraphs(secrets.mask(prompt.joined(parts), sparing=wanted.words), shaped.closing)
     facts = {
         "project_root": str(config.root),
         "mode": wanted.mode,

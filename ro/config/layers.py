@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from ro import secrets
 from ro.config import file, keys, trust
 from ro.config.file import Value
 from ro.config.keys.providers import PROVIDERS
@@ -25,6 +26,7 @@ class Config:
 
     def __init__(self, root: Path, flags: Mapping[str, object] = {}, *, use_files: bool = True) -> None:
         self.root = root
+        secrets.watch(root)  # all work on a project starts here
         self.flags = flags
         self._user = file.read(file.user_file()) if use_files else {}
         self._project: dict[str, Value] = {}
@@ -49,8 +51,13 @@ class Config:
         return Config(self.root, {**self.flags, setting.key: raw})
 
     def is_typed(self, setting: Setting[Any]) -> bool:
-        """Whether `--model` or `--effort` gave this setting, to this run or to one that it resumes."""
+        """Whether `--model`, `--effort` or `--access` gave this setting, to this run or to one that it resumes."""
         return setting.key in cast(Sequence[str], self.flags.get(TYPED, ()))
+
+    def is_chosen(self, setting: Setting[Any]) -> bool:
+        """Whether the user gave this setting in any way. A run's flags also repeat the defaults."""
+        in_environment = any(map(os.environ.get, setting.env))
+        return self.is_typed(setting) or in_environment or setting.key in self._user
 
     def lookup(self, setting: Setting[Any]) -> Value:
         if setting.key in self.flags:

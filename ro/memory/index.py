@@ -7,19 +7,31 @@ import sqlite3
 import zlib
 from typing import Any
 
-from ro import __version__, paths, search
+from ro import __version__, paths, search, secrets
 from ro.memory import query
 from ro.memory.entries import MAX_ENTRY_BYTES, Entry
 from ro.memory.sources import Note, Sources
 
-FORMAT = 2  # raise it when entries are cut or indexed in another way
+FORMAT = 3  # raise it when entries are cut or indexed in another way
 MAX_INDEXES = 32
+
+
+def _known_secrets_in(found: Sources) -> list[str]:
+    """Their placeholders. A value can become a secret while the file that holds it stays as it is."""
+    values = secrets.known_values()
+    held = set()
+    for file in found.files if values else ():
+        with contextlib.suppress(OSError), open(file.path, "rb") as opened:
+            data = opened.read()
+            held |= {value for value in values if value.encode(errors="replace") in data}
+    return sorted(map(secrets.placeholder, held))
 
 
 class Index:
     def __init__(self, found: Sources, largest: int = MAX_ENTRY_BYTES) -> None:
         self._found, self._largest = found, largest
-        self._stamp = ascii([__version__, FORMAT, largest, *((file.name, file.stamp) for file in found.files)])
+        stamps = [(file.name, file.stamp) for file in found.files]
+        self._stamp = ascii([__version__, FORMAT, largest, *stamps, *_known_secrets_in(found)])
         self._name = f"{zlib.crc32(ascii([file.path for file in found.files]).encode()):08x}-{largest}.db"
         self._db = self._stored() or self._built()
         notes, self.size = self._rows("SELECT notes, size FROM about")[0]

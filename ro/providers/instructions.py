@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ro import files, templates
+from ro import files, secrets, templates
 
 CODEX_FILES = ("AGENTS.override.md", "AGENTS.md")
 CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
@@ -25,5 +25,8 @@ def text(root: Path, names: Iterable[str]) -> str:
             texts[real] = files.read_text(real) if size <= room else ""
             room -= min(size, len(texts[real]))
             waiting += [real.parent / name for name in re.findall(r"(?<!\S)@([\w./-]{0,200}\w)", texts[real])]
-    named = {path.relative_to(root.resolve()): text for path, text in texts.items() if path.stat().st_size}
+    # The adapters add this after a call's own text was masked.
+    named = {
+        path.relative_to(root.resolve()): secrets.mask(text) for path, text in texts.items() if path.stat().st_size
+    }
     return templates.render("prompts/instructions.md", files=named).strip() if named else ""

@@ -43,6 +43,7 @@ class Call(NamedTuple):
     own_memory: bool = False
     env: Mapping[str, str | None] = {}
     deadline: float = float("inf")  # on `clock.now()`, if sooner than the run's own
+    is_access_chosen: bool = False  # by the user, so that it overrules a narrower setting of the CLI's own
 
 
 class Command(NamedTuple):
@@ -124,6 +125,7 @@ class Reply(NamedTuple):
     advice: tuple[str, ...] = ()  # on the denials
     provider: str = ""
     is_model_only: bool = False  # the failure says nothing of the provider's other models
+    notices: tuple[str, ...] = ()  # the command's
 
 
 class Reader(Protocol):

@@ -6,6 +6,7 @@ from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
+from ro import secrets
 from ro.config.layers import Config
 from ro.errors import RoError
 from ro.report import lines, text
@@ -61,6 +62,7 @@ class Reader:
 
     def __init__(self, root: Path) -> None:
         self._root, self._room = root, MAX_PAGE_CHARS
+        secrets.watch(root)
 
     def between(self, old: str, new: str, paths: list[str]) -> Diff:
         wanted = set(paths)
@@ -69,10 +71,12 @@ class Reader:
     def of(self, differences: Callable[[Shadow], list[Difference]]) -> Diff:
         try:
             with self._store.explaining_loss():
-                counted = list(self._counted(differences(self._store)))
+                changed = differences(self._store)
+                counted = list(self._counted(changed))
                 listed = counted[:MAX_FILES]
                 sizes = material.sizes(self._store, (entry for each in listed for entry in each.change[1:]))
-                files = tuple(self._file(each, sizes) for each in listed)
+                private = material.secret_files(self._store, changed)
+                files = tuple(self._file(each, sizes, private) for each in listed)
         except RoError as error:
             return Diff(missing=text.private(str(error)))
         return Diff(files, len(counted), sum(each.added for each in counted), sum(each.removed for each in counted))
@@ -100,10 +104,12 @@ class Reader:
             counts = (0, 0) if added == "-" else (int(added), int(removed))
             yield _Counted(Difference(path, olds.get(former or path), news.get(path)), former, *counts, added == "-")
 
-    def _file(self, counted: _Counted, sizes: dict[str, int]) -> File:
+    def _file(self, counted: _Counted, sizes: dict[str, int], private: set[str]) -> File:
         (path, old, new), former, added, removed, _ = counted
         status = "renamed" if former else snapshots.change_of(counted.change).status
         file = File(text.private(path), status, text.private(former), _mode(old, new), added, removed)
+        if private.intersection((path, former)):
+            return file._replace(withheld=exclusions.SECRET)
         if withheld := self._withheld(counted, sizes):
             return file._replace(withheld=withheld)
         kept: list[Line] = []
@@ -118,7 +124,7 @@ class Reader:
         path, old, new = counted.change
         versions = [entry for entry in (old, new) if entry]
         for reason in map(self._reason, filter(None, (path, counted.former))):
-            if reason in (exclusions.SECRET, exclusions.EXCLUDED):
+            if reason == exclusions.EXCLUDED:
                 return reason
         if counted.is_binary:
             return exclusions.BINARY

@@ -38,8 +38,9 @@ def seats(config: Config) -> list[list[str]]:
 
 def prepare(config: Config, words: str, piped: str, paths: Sequence[str]) -> Question:
     code = _code(config, paths)
-    values = {"question": secrets.mask(words), "piped": secrets.mask(piped), "code": code.text, "whole": bool(paths)}
-    prompt = consultant.prompt(Call(templates.render("prompts/consult.md", **values), config.root))
+    values = {"question": words, "piped": piped, "code": code.text, "whole": bool(paths)}
+    text = secrets.mask(templates.render("prompts/consult.md", **values), sparing=words)
+    prompt = consultant.prompt(Call(text, config.root))
     if (size := len(prompt.encode())) > MAX_PROMPT_BYTES:
         raise RoError(
             f"The question, input and code come to {size:,} bytes; the limit is {MAX_PROMPT_BYTES:,}. "

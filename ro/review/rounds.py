@@ -122,7 +122,7 @@ def _record(run: Run, work: Work, brief: Briefing, answers: list[Answer]) -> Rou
 def _missed(brief: Briefing, answers: list[Answer]) -> dict[str, str]:
     """The files that no seat reviewed whole, each with a reason."""
     by_seat: dict[tuple[str, ...], dict[str, str]] = {seat: {} for seat in brief.seats}
-    for errand, _, failure, _ in answers:
+    for errand, _, failure, *_ in answers:
         if failure:
             paths = errand.part.files if errand.part else [finding.claim.file for finding in errand.asked]
             by_seat[errand.seat] |= dict.fromkeys(paths, failure)
@@ -147,13 +147,22 @@ def _coverage(brief: Briefing, answers: list[Answer]) -> Coverage:
         not_reviewed,
         tuple(dict.fromkeys(answer.failure for answer in failed)),
         bool(failed) and all(answer.is_misuse for answer in failed),
+        _notices(brief, answers),
     )
+
+
+def _notices(brief: Briefing, answers: list[Answer]) -> tuple[str, ...]:
+    """An earlier round's hold too, unless this one has sent the whole change again."""
+    notices = [notice for answer in answers for notice in answer.notices]
+    if brief.rounds and (not answers or any(answer.errand.is_partial for answer in answers)):
+        notices += brief.rounds[-1].report.get("notices", ())
+    return tuple(dict.fromkeys(notices))
 
 
 def _note_seen(work: Work, brief: Briefing, answers: list[Answer]) -> None:
     for seat in brief.seats:
         own = [answer for answer in answers if answer.errand.seat == seat]
-        missed = {path for errand, _, failure, _ in own if failure and errand.part for path in errand.part.files}
+        missed = {path for errand, _, failure, *_ in own if failure and errand.part for path in errand.part.files}
         readers = {
             path: opinion.provider
             for errand, opinion, *_ in own

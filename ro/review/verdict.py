@@ -21,6 +21,7 @@ class Coverage(NamedTuple):
     not_reviewed: tuple[Omission, ...] = ()
     failures: tuple[str, ...] = ()  # also those that another member of the panel made up for
     is_misuse: bool = False
+    notices: tuple[str, ...] = ()  # what a reviewer had to do without, such as the files around the diff
 
     @classmethod
     def from_json(cls, report: Json) -> "Coverage":
@@ -30,6 +31,7 @@ class Coverage(NamedTuple):
             left_out=tuple(map(Omission._make, found.left_out)),
             not_reviewed=tuple(map(Omission._make, found.not_reviewed)),
             failures=tuple(found.failures),
+            notices=tuple(found.notices),
         )
 
 
@@ -91,6 +93,7 @@ class Round(NamedTuple):
             "left_out": [omission._asdict() for omission in coverage.left_out],
             "not_reviewed": [omission._asdict() for omission in coverage.not_reviewed],
             "failures": list(coverage.failures),
+            "notices": list(coverage.notices),
         }
 
 

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from ro import templates
 from ro.config.keys.providers import EFFORT, HOSTS, MODEL, PROVIDERS
+from ro.config.keys.runs import ACCESS
 from ro.config.layers import Config
 from ro.errors import UNAVAILABLE, USAGE, RoError
 from ro.process import clock, signals, tree
 from ro.providers import registry, routes
 from ro.providers.protocol import Call, Outcome, Reply
-from ro.runs import attempt, chat, cooldowns, recording
+from ro.runs import attempt, boundary, chat, cooldowns, recording
 from ro.runs.active import Run
 
 MAX_MESSAGE = 600
@@ -106,13 +107,15 @@ def _try(run: Run, name: str, binary: Path, call: Call, has_successor: bool) -> 
         model=call.model or run.config[MODEL[name]],
         effort=run.config[EFFORT[name]] or call.effort,
         project=run.root,
+        is_access_chosen=run.config.is_chosen(ACCESS),
         env={**chat.child_environment(), **tree.new_mark(), **call.env},
     )
     with run.calling(name):
         signals.check()
         number = recording.start_attempt(run.number, run.current_step, name)
         run.say(f"{name}: working")
-        reply = attempt.make(run, name, binary, call, has_successor, number)
+        reply = attempt.make(run, name, binary, boundary.outgoing(call, run.request), has_successor, number)
+    reply = boundary.incoming(reply, call, run.request)
     reply = reply._replace(provider=name, message=reply.message[:MAX_MESSAGE])
     recording.end_attempt(number, reply)
     if clock.now() < min(run.deadline, call.deadline):  # our own limit says nothing about the provider

@@ -134,7 +134,7 @@ def make(run: Run, name: str, binary: Path, call: Call, has_successor: bool, num
         with provider.launch(binary, call) as command:
             for notice in command.notices:
                 run.say(f"{name}: {notice}")
-            return attempt.follow(command, provider.reader(call))
+            return attempt.follow(command, provider.reader(call))._replace(notices=command.notices)
     except Refused as refusal:
         return Reply(refusal.outcome, str(refusal))
     except OSError as error:

@@ -9,7 +9,7 @@ from pathlib import Path
 from ro import search, secrets, store
 from ro.providers import registry
 from ro.providers.protocol import Json, Reply, Usage
-from ro.runs import chat, records
+from ro.runs import chat, records, typed_secrets
 
 MAX_TITLE = 200
 MAX_SAID = 4000
@@ -25,8 +25,9 @@ def clean_json(value: object) -> str:
 
 
 def create(run_id: str, kind: str, root: Path, title: str, request: Json, parent: str | None) -> int:
-    title = " ".join(clean(title[: MAX_TITLE * 10]).split())[:MAX_TITLE]
-    row = (run_id, kind, os.fsencode(root), chat.current(), parent, title, time.time(), clean_json(request))
+    title = " ".join(clean(title[: MAX_TITLE * 10 + secrets.MAX_KEY_CHARS]).split())[:MAX_TITLE]
+    stored = json.dumps(typed_secrets.stored(request))
+    row = (run_id, kind, os.fsencode(root), chat.current(), parent, title, time.time(), stored)
     with store.transaction():
         number = store.insert(
             "INSERT INTO runs (id, kind, status, project, chat, parent, title, created, request) "
@@ -95,7 +96,7 @@ def note_session(attempt: int, session: str) -> None:
 
 
 def end_attempt(attempt: int, reply: Reply) -> None:
-    said = clean(reply.answer[-2 * MAX_SAID :])[-MAX_SAID:]
+    said = clean(reply.answer)[-MAX_SAID:]
     store.query(
         "UPDATE attempts SET outcome = ?, message = ?, said = ?, session = ?, ended = ?, "
         "input_tokens = ?, cached_tokens = ?, output_tokens = ?, cost_usd = ? WHERE number = ?",

@@ -1,74 +1,91 @@
-"""Masking secrets in text.
+"""Masking secrets: what looks like one, and the values of the environment's and the watched projects' own.
 
-Each rule has clues, plain strings that are quick to find. Its pattern is compiled only once a clue turns up, and
-tried only there, so the time is linear in the text and next to nothing for text without clues.
+Text is masked where it crosses ro's boundary: in `runs/boundary.py` to and from a model, in `runs/recording.py` for
+the store, and where piped input, a command's output or a file is read, before it is cut.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
 
-from ro.secrets.formats import MAX_KEY_CHARS
-from ro.secrets.patterns import PLACEHOLDER_START, Span, occurrences
-from ro.secrets.scan import secret_spans
+from ro.secrets import placeholders
+from ro.secrets.formats import MAX_KEY_CHARS as MAX_KEY_CHARS
+from ro.secrets.masker import Masker as Masker
+from ro.secrets.patterns import PLACEHOLDER_START, compiled
+from ro.secrets.vault import MAX_FILE_BYTES, Vault
 
-__all__ = ["MASK", "MAX_KEY_CHARS", "Masker", "is_secret_file", "mask", "mask_within"]
+ANY_PLACEHOLDER = placeholders.ANY
+UNKEYED = placeholders.UNKEYED
+MAX_SECRET_FILE_BYTES = MAX_FILE_BYTES
 
-MASK = f"{PLACEHOLDER_START}]"
-MAX_PASSES = 5
-
-
-class Masker:
-    """Masks what looks like a secret, and the `known` values wherever they turn up. See `ro.secrets.known`."""
-
-    __slots__ = ("_known",)
-
-    def __init__(self, known: Iterable[str] = ()) -> None:
-        self._known = tuple(sorted({line for value in known for line in value.splitlines() if line.strip()}))
-
-    @property
-    def known(self) -> tuple[str, ...]:
-        """In a fixed order, so that a cache can depend on them."""
-        return self._known
-
-    def mask(self, text: str) -> str:
-        """Replace each secret. Lines keep their numbers, so that a masked diff still points at the code."""
-        # A replacement can bring another value within reach of its name. Masking the result must change nothing.
-        for _ in range(MAX_PASSES):
-            spans = _merged(span for span in self._spans(text) if not _touches_placeholder(text, span))
-            if not spans:
-                break
-            parts, done = [], 0
-            for start, end in spans:
-                parts += [text[done:start], self.placeholder(text[start:end])]
-                done = end
-            text = "".join([*parts, text[done:]])
-        return text
-
-    def mask_within(self, value: object) -> object:
-        """Mask every string in a JSON value."""
-        if isinstance(value, str):
-            return self.mask(value)
-        if isinstance(value, dict):
-            return {key: self.mask_within(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self.mask_within(item) for item in value]
-        return value
-
-    def placeholder(self, secret: str) -> str:
-        """What stands in for a secret. It begins with PLACEHOLDER_START, by which it is left alone from then on."""
-        return MASK
-
-    def _spans(self, text: str) -> Iterator[Span]:
-        yield from secret_spans(text)
-        for value in self._known:
-            yield from ((at, at + len(value)) for at in occurrences(value, text))
+_vault = Vault()
 
 
-def mask(text: str) -> str:
-    return Masker().mask(text)
+def watch(root: Path) -> None:
+    """Mask the values in this project's secret files too. They are read when the next text is masked."""
+    _vault.watch(root)
+
+
+def look_again() -> None:
+    """The secret files may have changed."""
+    _vault.look_again()
+
+
+def learn_from_file(data: bytes) -> None:
+    """Take this for the content of a secret file."""
+    _vault.learn_from_file(data)
+
+
+def learn_from_text(text: str) -> None:
+    """Mask the secrets of this text wherever they turn up, also without the name that gave them away."""
+    from ro.secrets import known
+
+    _vault.learn(known.recognised(text))
+
+
+def mask(text: str, sparing: str = "") -> str:
+    """With a placeholder for each secret, but for those that `sparing` holds: the user's own typed words."""
+    masked = _vault.masker().mask(text) if text else ""
+    if not sparing or not (found := placeholders_in(masked)):
+        return masked
+    return unmask(masked, {key: value for key, value in values_of(found, sparing).items() if value in sparing})
 
 
 def mask_within(value: object) -> object:
-    return Masker().mask_within(value)
+    """Mask every string in a JSON value."""
+    return change_strings(value, mask)
+
+
+def unmask(text: str, values: Mapping[str, str]) -> str:
+    return compiled(placeholders.PATTERN).sub(lambda found: values.get(found[0], found[0]), text)
+
+
+def placeholder(secret: str) -> str:
+    return placeholders.of(secret, _vault.key)
+
+
+def placeholders_in(text: str) -> set[str]:
+    return set(compiled(placeholders.PATTERN).findall(text)) if PLACEHOLDER_START in text else set()
+
+
+def values_of(wanted: Collection[str], given: str = "") -> dict[str, str]:
+    """The values behind those of these placeholders that this process has masked, knows, or finds in `given`."""
+    if not wanted:
+        return {}
+    mask(given)
+    at_hand = _vault.masked.copy()
+    if not at_hand.keys() >= set(wanted):
+        # Alone or among other words, a password is no longer recognised as one.
+        words = {given.strip(), *given.split(), *compiled(r"""[\s"'`=:,;]+""").split(given)}
+        at_hand |= {placeholder(value): value for value in words.union(known_values())}
+    return {key: at_hand[key] for key in wanted if key in at_hand}
+
+
+def has_masked() -> bool:
+    return bool(_vault.masked)
+
+
+def known_values() -> tuple[str, ...]:
+    return _vault.masker().known
 
 
 def is_secret_file(path: str) -> bool:
@@ -78,17 +95,34 @@ def is_secret_file(path: str) -> bool:
     return file_names.is_secret(path)
 
 
-def _touches_placeholder(text: str, span: Span) -> bool:
-    start, end = span
-    reach = len(PLACEHOLDER_START) - 1
-    return PLACEHOLDER_START in text[max(0, start - reach) : end + reach]
+def is_secret_content(data: bytes) -> bool:
+    """Whether a file, by its content, is one of credentials: a copy of one that is known, or of the same make."""
+    from ro.secrets import known
+
+    if len(data) > MAX_FILE_BYTES:
+        return False
+    return is_copy_of_secret_file(data) or known.is_secret_content(data, known_values())
 
 
-def _merged(spans: Iterable[Span]) -> list[Span]:
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start < merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
-        else:
-            merged.append((start, end))
-    return merged
+def is_copy_of_secret_file(data: bytes) -> bool:
+    return _vault.has_file(data)
+
+
+def change_strings(value: object, change: Callable[[str], str]) -> object:
+    """A JSON value with every string in it changed."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {key: change_strings(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [change_strings(item, change) for item in value]
+    return value
+
+
+def strings_in(value: object) -> Iterator[str]:
+    """Those of a JSON value, at every depth."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)

@@ -1,8 +1,7 @@
 """The secrets that a project's files and the environment hold, for a `Masker` to find wherever they turn up."""
 
 import codecs
-from collections.abc import Collection, Iterable, Mapping
-from pathlib import Path
+from collections.abc import Collection, Mapping
 from urllib.parse import unquote
 
 from ro.secrets import formats
@@ -11,7 +10,6 @@ from ro.secrets.patterns import compiled
 from ro.secrets.scan import secret_spans
 from ro.secrets.values import Grade, grade
 
-MAX_FILE_BYTES = 2**20
 MIN_CHARS = 8
 MIN_WORDS_CHARS = 16  # of a password without digits or symbols
 MIN_UNNAMED_CHARS = 20  # of a value whose name does not say that it is secret
@@ -31,23 +29,10 @@ _PEM_LINE = r"-----[A-Z\d ]+-----$|[A-Za-z\d+/=]+$|[\w-]+: |(?:Bag|Key) Attribut
 _CREDENTIAL_FIELDS = ("private_key", "client_secret", "refresh_token", "client-key-data", "auths")
 
 
-def in_files(paths: Iterable[Path]) -> set[str]:
-    """Of these secret files. What is no regular file, or cannot be read, gives nothing."""
-    values: set[str] = set()
-    for path in paths:
-        try:
-            if path.is_file():
-                with path.open("rb") as file:
-                    values |= in_content(file.read(MAX_FILE_BYTES))
-        except OSError:
-            continue
-    return values
-
-
 def in_content(data: bytes) -> set[str]:
     """Of one secret file, in any of the usual formats."""
     text = _decoded(data)
-    values = {*_recognised(text), *_by_place(text)}
+    values = {*recognised(text), *_by_place(text)}
     for found in compiled(_SETTING).finditer(text):
         written = found[found.lastgroup or 0]
         for value in {written, _unescaped(written) if found.lastgroup == "double" else written}:
@@ -64,24 +49,31 @@ def in_environment(environment: Mapping[str, str]) -> set[str]:
     for name, value in environment.items():
         if name not in ("PWD", "OLDPWD") and kind_of(name) and _is_telling(value.strip(), name):
             values.add(value.strip())
-    return values.union(_recognised("\n".join(environment.values())))
+    return values.union(recognised("\n".join(environment.values())))
 
 
 def is_secret_content(data: bytes, known: Collection[str] = ()) -> bool:
     """Whether a file is one of credentials, whatever its name. Code or a page that only holds a secret is not."""
-    if len(data) > MAX_FILE_BYTES:
-        return False
     text = _decoded(data).strip()
     if text.startswith("PuTTY-User-Key-File-"):
         return True
-    lines = [line for line in map(str.strip, text.split("\n")) if line and not line.startswith(("#", ";"))]
+    lines = _lines(text)
     if any(formats.private_keys(text)) and all(map(compiled(_PEM_LINE).match, lines)):
         return True
     if lines and set(lines).issubset(known):
         return True
     if not (_is_settings_only(lines) or _is_credential_record(text)):
         return False
-    return bool(_recognised(text) or _by_place(text)) or any(value in text for value in known)
+    return bool(recognised(text) or _by_place(text)) or any(value in text for value in known)
+
+
+def is_settings_file(data: bytes) -> bool:
+    return _is_settings_only(_lines(_decoded(data)))
+
+
+def _lines(text: str) -> list[str]:
+    """Without comments and blank ones."""
+    return [line for line in map(str.strip, text.split("\n")) if line and not line.startswith(("#", ";"))]
 
 
 def _is_settings_only(lines: list[str]) -> bool:
@@ -95,7 +87,7 @@ def _is_credential_record(text: str) -> bool:
     return is_record and any(f'"{field}":' in text or f" {field}: " in text for field in _CREDENTIAL_FIELDS)
 
 
-def _recognised(text: str) -> list[str]:
+def recognised(text: str) -> list[str]:
     written = {text[start:end] for start, end in secret_spans(text)}
     return [value for value in written.union(map(unquote, written)) if _is_telling(value, "password")]
 

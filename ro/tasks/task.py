@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
+from ro import secrets, templates
 from ro.config import trust
 from ro.config.keys.memory import MODE
 from ro.config.keys.runs import VERIFY
@@ -13,9 +14,9 @@ from ro.memory import scaffold
 from ro.providers.protocol import Call, Json, Reply, paragraphs
 from ro.runs import asking
 from ro.runs.active import Result, Run
-from ro.tasks import prompt
+from ro.tasks import new_placeholders, prompt
 from ro.tasks.prompt import Part, Task
-from ro.workspace import project
+from ro.workspace import project, shadow, snapshots
 
 
 def verify_command(config: Config, mode: str) -> str:
@@ -74,6 +75,7 @@ def _work(run: Run, task: Task) -> Result:
             error = f"`{verify}` still fails: {why}." if why else None
     except asking.NoAnswer as failure:
         return Result(None, None, FAILED if failure.out_of_time else failure.exit_code, str(failure), details)
+    error = error or _placeholder_fault(run)
     details["denials"] = list(dict.fromkeys(first.denials + reply.denials))
     details["denial_advice"] = list(dict.fromkeys(first.advice + reply.advice))
     return Result(answer, reply.provider, FAILED if error else OK, error, details)
@@ -91,6 +93,20 @@ def _needs_proof(run: Run, task: Task) -> bool:
     if prompt.always_verifies(run.config, task.mode):
         return True
     return bool(run.request.get("unproved_changes")) or run.has_written()
+
+
+def _placeholder_fault(run: Run) -> str | None:
+    """An agent that was shown a placeholder may have written it where the value belongs."""
+    if not (run.before and secrets.has_masked()):
+        return None
+    store = shadow.of(run.root)
+    changed = snapshots.real_differences(store, run.before.tree, snapshots.take(run.root).tree)
+    written = new_placeholders.by_file(store, changed)
+    if spoiled := [path for path, found in written.items() if secrets.values_of(found)]:
+        return (
+            f"A placeholder for a secret was written into {templates.some(spoiled, 5)}. Put the value there yourself."
+        )
+    return None
 
 
 def _create_first_files(run: Run) -> list[str]:
@@ -130,7 +146,11 @@ def _ask(run: Run, providers: list[str], call: Call, parts: Callable[[], list[Pa
         return call, asking.ask(run, providers, call, run.changed_files)
     from ro.tasks import conversation
 
-    earlier = conversation.before(parent)
+    earlier = conversation.before(parent, run.request["task"]["words"])
+    run.request = run.request | {"earlier": earlier.typed}  # so that these too are sent as they were typed
+
+    def refuse() -> str:
+        raise conversation.lacks_a_secret()
 
     def news() -> str:
         return prompt.joined([part for part in parts() if not (part.is_background and part.digest in earlier.seen)])
@@ -138,6 +158,9 @@ def _ask(run: Run, providers: list[str], call: Call, parts: Callable[[], list[Pa
     def changed() -> list[str]:
         return sorted({*earlier.changed, *run.changed_files()})
 
-    whole = call._replace(prompt=paragraphs(prompt.joined([earlier.retold]), call.prompt))
+    if earlier.retold:
+        whole = call._replace(prompt=paragraphs(prompt.joined([earlier.retold]), call.prompt))
+    else:
+        whole = call._replace(preamble=refuse)  # the conversation itself still has the real words
     short = call._replace(preamble=news, prompt=paragraphs(prompt.joined(earlier.missed), call.prompt))
     return whole, asking.ask(run, providers, whole, changed, (earlier.last, short))

@@ -18,7 +18,7 @@ def check(run: Run, command: str, step: str) -> Finished:
     finished = child.run(["/bin/sh", "-c", command], run.root, run.seconds_left, chat.child_environment())
     run.say(f"verify: {'passed' if finished.code == 0 else 'failed'}")
     recording.end_step(run.number, step, "succeeded" if finished.code == 0 else "failed")
-    return finished._replace(output=finished.output[-MAX_OUTPUT:])
+    return finished._replace(output=recording.clean(finished.output)[-MAX_OUTPUT:])
 
 
 def whole_answer(first: Reply, last: Reply) -> str:

@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ro import templates
@@ -17,7 +18,7 @@ from ro.process import clock
 from ro.providers.protocol import Call, Json, Outcome, Reply
 from ro.runs import asking
 from ro.tasks import prompt, task
-from ro.workflows import leftovers, staff
+from ro.workflows import leftovers, masked_work, staff
 from ro.workflows.job import Job
 from ro.workflows.leftovers import Leftovers
 from ro.workflows.options import EDIT_TESTS
@@ -49,6 +50,7 @@ class Work(NamedTuple):
     answer: str
     restored: list[str]
     left: Leftovers | None = None
+    withheld: Sequence[str] = ()  # files that were put back, as it wrote a placeholder into them
 
 
 def read(job: Job, name: str, brief: Brief) -> str:
@@ -56,7 +58,7 @@ def read(job: Job, name: str, brief: Brief) -> str:
 
     def ask() -> str:
         with job.copies.holding(job.tree) as copy:
-            return _ask(job, brief, _call(job, brief, copy, "read")).answer[:MAX_ANSWER]
+            return _ask(job, brief, _call(job, brief, copy.path, "read", copy.env)).answer[:MAX_ANSWER]
 
     return job.step(name, job.tree, ask)
 
@@ -66,8 +68,8 @@ def decide(job: Job, name: str, brief: Brief, schema: Json, check: Callable[[Jso
     import fastjsonschema
 
     def ask() -> Json:
-        with job.copies.holding(job.tree) as copy:
-            call = first = _call(job, brief, copy, "read")._replace(schema=schema, isolated=True)
+        with masked_work.view(job.config, job.tree) as folder:
+            call = first = _call(job, brief, folder, "read")._replace(schema=schema, isolated=True)
             for _ in range(2):
                 reply = _ask(job, brief, call)
                 try:
@@ -91,26 +93,32 @@ def write(job: Job, name: str, brief: Brief, tree: str, is_builder: bool = False
     def work() -> Work:
         begun = job.recall(unfinished, tree) or tree
         with job.copies.blind(begun, brief.blind) if brief.blind else job.copies.holding(begun) as copy:
-            call = _call(job, brief, copy, job.config[ACCESS])
+            if brief.blind:
+                copy.reset(masked_work.masked(job.run.root, begun))
+            call = _call(job, brief, copy.path, job.config[ACCESS], copy.env)
             if begun != tree:
                 values = {"provider": "in an earlier run", "changed": job.code.changed(tree, begun), "said": ""}
                 call = call._replace(prompt=templates.render("prompts/handover.md", prompt=call.prompt, **values))
             try:
-                reply = _ask(job, brief, call, lambda: job.code.changed(tree, copy.capture().tree))
+                reply = _ask(
+                    job, brief, call, lambda: job.code.changed(tree, _onto(job, begun, copy, copy.capture().tree))
+                )
             except BaseException:
-                if (left := _harvest(job, copy).tree) != tree:
+                if (left := _harvest(job, begun, copy, call)[0].tree) != tree:
                     job.step(f"{unfinished} by {job.run.id}", tree, lambda: left)
                     job.loose[name] = left
                 raise
             for denial in reply.denials:
                 job.run.say(f"Denied: {denial}")
-            harvest = _harvest(job, copy)
+            harvest, withheld = _harvest(job, begun, copy, call)
             kept = leftovers.keep(job, name, copy, harvest) if is_builder else None
             if not is_builder and (lost := job.code.changed(harvest.tree, harvest.with_large) + harvest.stranded):
                 job.note(f"Too large or unreadable, and so not part of the work: {verdict.named(lost)}")
-            return Work(harvest.tree, reply.provider, reply.answer[:MAX_ANSWER], [], kept)
+            return Work(harvest.tree, reply.provider, reply.answer[:MAX_ANSWER], [], kept, withheld)
 
     done = Work(*job.step(name, tree, work))
+    if done.withheld:
+        job.note(f"Put back in `{name}`, for holding a placeholder for a secret: {verdict.named(list(done.withheld))}.")
     job.loose[name] = done.tree
     return done
 
@@ -144,6 +152,10 @@ def adopt(job: Job, done: Work) -> None:
     if changed := job.code.changed(job.tree, done.tree):
         job.authors.setdefault(done.provider, set()).update(changed)
         job.has_only_stubs = False
+    if done.withheld:
+        job.problems.append(
+            f"The work on {verdict.named(list(done.withheld))} needs a secret that was hidden, and is left out."
+        )
     job.tree, job.restored, job.last_words = done.tree, done.restored, done.answer
     job.loose = {name: tree for name, tree in job.loose.items() if tree != done.tree}
 
@@ -186,14 +198,14 @@ def side_by_side(job: Job, works: Mapping[str, Callable[[], T]]) -> dict[str, T]
     return {name: result for name, result in zip(works, results, strict=True) if result is not None}
 
 
-def _call(job: Job, brief: Brief, copy: Copy, access: str) -> Call:
+def _call(job: Job, brief: Brief, folder: Path, access: str, env: Mapping[str, str] = {}) -> Call:
     shared = {
         "role": library.text("agents", brief.role),
         "command": job.tests.command,
         "may_edit_tests": job.options[EDIT_TESTS],
     }
     commands = task.trusted_commands(job.config, job.tests.command)
-    call = Call("", copy.path, access=access, effort=brief.effort, commands=commands, env=copy.env)
+    call = Call("", folder, access=access, effort=brief.effort, commands=commands, env=env)
     if brief.blind:
         text = templates.render(f"prompts/flow_{brief.template}.md", **shared, **brief.values)
         return call._replace(prompt=text, isolated=True)
@@ -212,7 +224,18 @@ def _ask(job: Job, brief: Brief, call: Call, changed: Callable[[], list[str]] = 
         return asking.ask(run, staff.in_order(job, brief.provider), call, changed)
 
 
-def _harvest(job: Job, copy: Copy) -> Harvest:
+def _harvest(job: Job, begun: str, copy: Copy, call: Call) -> tuple[Harvest, list[str]]:
+    """What the agent made of `begun`, and the files that were put back since they held a placeholder."""
     harvest = copy.harvest(job.run.take_named(copy.path))
-    job.code.keep(harvest.tree)
-    return harvest
+    made = _onto(job, begun, copy, harvest.tree)
+    tree, withheld = masked_work.without_placeholders(job.run.root, begun, made, call.prompt, job.task)
+    job.code.keep(tree)
+    large = {path: new for path, _, new in job.code.differences(harvest.tree, harvest.with_large)}
+    return harvest._replace(tree=tree, with_large=job.code.edit(tree, large)), withheld
+
+
+def _onto(job: Job, begun: str, copy: Copy, captured: str) -> str:
+    """The agent's changes alone, where its copy held a masked version of `begun`."""
+    if copy.tree == begun:
+        return captured
+    return job.code.edit(begun, {path: new for path, _, new in job.code.differences(copy.tree, captured)})

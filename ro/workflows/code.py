@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from ro import secrets
+from ro.review.sending import material
 from ro.workspace import shadow, snapshots, trees
 from ro.workspace.trees import Difference, Entry
 
@@ -40,11 +40,15 @@ class Code:
 
     def shown(self, old: str, new: str) -> str:
         """A patch for a prompt: without secrets, and cut at the limit."""
-        hidden = {found.path: found.old for found in self.differences(old, new) if secrets.is_secret_file(found.path)}
+        changed = snapshots.real_differences(self._store, old, new)
+        hidden = material.secret_files(self._store, changed)
+        masked = material.masked(self._store, [change for change in changed if change.path not in hidden])
+        before = trees.edit(self._store, None, {change.path: change.old for change in masked})
+        after = trees.edit(self._store, None, {change.path: change.new for change in masked})
         text = bytearray()
-        for line in self.patch(old, self.edit(new, hidden)):
+        for line in trees.compare(self._store, before, after, ("--patch", "--find-renames"), ()):
             if len(text) + len(line) > MAX_SHOWN:
                 text += b"[the rest is left out]\n"
                 break
             text += line
-        return secrets.mask(text.decode(errors="replace"))
+        return text.decode(errors="replace")

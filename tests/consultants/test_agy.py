@@ -101,7 +101,7 @@ def test_a_version_that_may_ignore_the_agent_is_not_used(world):
 
 def test_its_health_says_that_it_is_untested(world):
     consultants.agy(world, "Please sign in", exit=1)
-    health = agy.health(world.bin / "agy")
+    health = agy.health(world.bin / "agy", world.project)
     assert health.logged_in is False
     assert "Untested" in health.notes[0]
     assert "terms" in health.notes[1]

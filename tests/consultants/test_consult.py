@@ -18,7 +18,7 @@ def test_the_change_goes_without_its_secrets(world):
     world.commit({"app.py": f'key = "{TOKEN}"\n', "other.py": "UNTOUCHED\n"})
     world.write("app.py", "key = read_key()\n")
     world.write(".env", "PRIVATE=1\n")
-    args = ("consult", f"Is {TOKEN} gone?")
+    args = ("consult", 'Is it gone, like password="demo1234"?')
     shown = world.ro(*args, "--dry-run", "--json", input=f"log: {TOKEN}").expect().json
     assert not codex.calls
     done = world.ro(*args, input=f"log: {TOKEN}").expect()
@@ -27,7 +27,7 @@ def test_the_change_goes_without_its_secrets(world):
     (call,) = codex.calls
     assert call["prompt"] == shown["prompt"]
     assert "+key = read_key()" in call["prompt"]
-    assert "log: [masked]" in call["prompt"]
+    assert "log: [masked:" in call["prompt"] and call["prompt"].endswith(args[1])
     assert not [word for word in (TOKEN, "PRIVATE", "UNTOUCHED") if word in call["prompt"]]
     assert (call["files"], call["cwd"].startswith(str(world.project))) == ([], False)
 

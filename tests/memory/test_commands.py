@@ -87,7 +87,7 @@ def test_search_finds_any_script_symbols_and_global_memory_but_shows_no_secret(w
         assert [entry["line"] for entry in world.ro("memory", "search", "--json", words).expect().json] == [line]
     assert world.ro("memory", "search", '"kubernetes*').expect().out == ""
     for done in (world.ro("memory", "search", "deploy"), world.ro("memory", "show")):
-        assert "deploy with [masked]" in done.out and f"{DECISIONS}:4: a secret" in done.err
+        assert "deploy with [masked:" in done.out and f"{DECISIONS}:4: a secret" in done.err
 
 
 def test_check_finds_each_kind_of_problem(world):

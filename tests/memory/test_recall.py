@@ -208,6 +208,7 @@ def test_a_mention_in_memory_does_not_make_claude_read_a_file_outside(world):
 
 
 def test_a_task_that_may_write_is_asked_to_record_and_the_summary_shows_it(world):
+    world.write("memory/decisions.md", "")
     record = responses_api.Shell("echo '- Chose cents.' >> memory/decisions.md")
     api = world.codex(responses_api.Text("done"), record, responses_api.Text("done"))
     assert "Memory updated" not in world.ro(TASK).expect().err

@@ -43,7 +43,9 @@ def test_no_secret_gets_into_a_diff(world):
     page = changes(world, before, after, "rm .env; mv old.pem new.txt; echo more >> new.txt")
     assert not re.search(f"UNSEEN|{TOKEN}|q7Rw|{world.home}", page.html)
     shown = page.text("changes")
-    assert "− t = '[masked]'" in shown and "12 − [masked] 12 + [masked]" in shown and "~/notes" in shown
+    assert "− t = '[masked:" in shown and "~/notes" in shown
+    removed, added = re.search(r"12 − \[masked: ?(\w+) ?\] 12 \+ \[masked: ?(\w+)", shown).groups()
+    assert removed != added
     assert shown.count("not shown: secret file") == 3 and "not shown: excluded by review.exclude" in shown
 
 

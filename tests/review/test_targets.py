@@ -130,9 +130,9 @@ def test_secrets_reach_neither_the_prompt_nor_the_copy(world):
     codex = world.fake("codex", Turn(reply(quoting), shell=f"cat * > {copied}"))
     done = world.ro("review", "--json").expect(3).json
     for text in (codex.calls[0]["prompt"], copied.read_text()):
-        assert "u = '[masked]'" in text
+        assert "u = '[masked:" in text
         assert not [secret for secret in ("canary", TOKEN, "MIIEvQ") if secret in text]
-    assert "-t = '[masked]'" in codex.calls[0]["prompt"]
+    assert "-t = '[masked:" in codex.calls[0]["prompt"]
     assert codex.calls[0]["files"] == [".gitignore", "k.txt", "new.py", "old.py"]
     assert reasons(done["left_out"]) == dict.fromkeys([*private, ".env.old", "notes.txt"], "secret file")
     assert not done["findings"][0]["verified"]

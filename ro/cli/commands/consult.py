@@ -2,7 +2,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ro import secrets
 from ro.cli import output, piped, run_options, running
 from ro.cli.options import DryRun, Json
 from ro.cli.run_options import Background, Effort, Model, Provider, Timeout, Wait
@@ -48,7 +47,7 @@ def command(
     question = consulting.prepare(config, typed, given, path or [])
     if dry_run:
         return _preview(question, seats, missing, json)
-    request = {"question": question._asdict(), "task": secrets.mask(typed or given)}
+    request = {"question": question._asdict(), "task": typed or given}
     return running.start("consult", typed or given, config, request, json=json, background=background, wait=wait)
 
 

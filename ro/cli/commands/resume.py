@@ -9,9 +9,8 @@ from ro.cli import run_options, running, task_command
 from ro.cli.options import Json
 from ro.cli.run_options import Access, Background, Effort, Model, Provider, Retries, Timeout, Verify, Wait
 from ro.config.keys import review, workflows
-from ro.config.keys.runs import VERIFY
 from ro.errors import RoError
-from ro.runs import lifecycle, records
+from ro.runs import lifecycle, records, typed_secrets
 from ro.runs.records import Record
 from ro.tasks.prompt import Task
 from ro.workspace import project
@@ -43,6 +42,7 @@ def command(
     """Continue a run, with the access, model and effort that it had.
 
     A task goes on in its own conversation. Any other run goes on after its last finished step.
+    If what you typed for it held a secret, which is never stored, give those words again after its id.
 
     Example: ro resume "now add a test for it"
     """
@@ -53,12 +53,12 @@ def command(
         raise RoError(f"Run {parent.id} is still going. Wait for it: ro status {parent.id} --wait")
     if not parent.project.is_dir():
         raise RoError(f"Run {parent.id} belongs to {parent.project}, which no longer exists.")
-    if verify is None and secrets.MASK in str(parent.request["flags"].get(VERIFY.key)):
-        raise RoError(f"The --verify command of {parent.id} held a secret, which was not stored. Give --verify again.")
+    secrets.watch(parent.project)
+    flags = typed_secrets.flags(parent) if verify is None else parent.request["flags"]
     given: dict[str, object] = {"access": access, "verify": verify, "retries": retries, "timeout": timeout}
     calls = workflows.MAX_CALLS if parent.kind == "workflow" else review.MAX_CALLS
     given |= {calls.key: max_calls, workflows.WORKER_TIMEOUT.key: worker_timeout}
-    config = run_options.configure(provider, model, effort, given, parent.project, parent.request["flags"])
+    config = run_options.configure(provider, model, effort, given, parent.project, flags)
     config, request, title = run_options.trusted(config), parent.request, parent.title
     if parent.kind == "task":
         wanted = task_command.with_input(Task(**request["task"]), words)
@@ -70,10 +70,11 @@ def command(
         task_command.check(config, wanted, thorough=background)
         request = {"task": wanted._asdict(), "follows": parent.id}
         request["unproved_changes"] = carries_on and _left_changes(parent)
-    elif words or parent.kind == "undo":
+    elif parent.kind == "undo" or (words and not typed_secrets.were_in(parent)):
         raise RoError(f"Run {parent.id} is of kind `{parent.kind}`, which takes no follow-up. Give the id of a task.")
     else:
         _require_unfinished(parent)
+        request = typed_secrets.restored(parent, " ".join(words))
     return running.start(
         parent.kind, title, config, request, json=json, background=background, wait=wait, parent=parent
     )

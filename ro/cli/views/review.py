@@ -48,6 +48,7 @@ def caveats(review: Json) -> Iterator[str]:
     yield from omissions("Not reviewed", review["not_reviewed"])
     if not review["not_reviewed"]:
         yield from (f"No review from {failure}" for failure in review["failures"])
+    yield from review.get("notices", ())
     if review["reviewers"]:
         family = {
             True: f", cross-model: {review['author']} wrote it",

@@ -1,6 +1,6 @@
 """What `ro review --dry-run` prints."""
 
-from ro import templates
+from ro import secrets, templates
 from ro.cli import output
 from ro.cli.views import review
 from ro.config.keys.providers import CONSULTANTS
@@ -38,7 +38,8 @@ def show(subject: Subject, briefing: Briefing | None, json: bool) -> None:
 
 def _call(briefing: Briefing, errand: Errand) -> Json:
     first, *others = asking.likely_order(briefing.config, errand.seat)
-    prompt, root = briefing.prompt(errand), briefing.config.root
+    prompt = secrets.mask(briefing.prompt(errand), sparing=briefing.subject.focus)
+    root = briefing.config.root
     if first in CONSULTANTS:
         prompt = consultant.prompt(Call(prompt, root, schema=errand.schema, project=root))
     return {

@@ -22,6 +22,7 @@ def log(review: Json) -> Json:
     ]
     notes = [_note("error", "Not reviewed", omission) for omission in review["not_reviewed"]]
     notes += [_note("note", "Left out", omission) for omission in review["left_out"]]
+    notes += [{"level": "warning", "message": _message(notice)} for notice in review.get("notices", ())]
     run = {
         "tool": {"driver": {"name": "ro", "version": __version__, "rules": rules}},
         "invocations": [{"executionSuccessful": review["complete"], "toolExecutionNotifications": notes}],

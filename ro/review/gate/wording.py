@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ro import secrets, templates
+from ro import templates
 from ro.review import encoding, verdict
 from ro.review.findings import Finding
 from ro.review.verdict import Round
@@ -18,7 +18,7 @@ MAX_LINE = 500
 
 def notice(lines: Sequence[str]) -> str:
     text = "\n".join(line[:MAX_LINE] for line in dict.fromkeys("\n".join(lines).split("\n")) if line.strip())
-    return text and PREFIX + _printable(secrets.mask(text))
+    return text and PREFIX + _printable(text)
 
 
 def block(chat: str, kind: str, findings: Sequence[Finding], blocks_left: int) -> str:
@@ -89,6 +89,7 @@ def _caveats(result: Round) -> Iterator[str]:
     omitted = [*covered.left_out, *(item for item in covered.not_reviewed if item.reason not in covered.failures)]
     for reason in dict.fromkeys(item.reason for item in omitted):
         yield left_out([item.file for item in omitted if item.reason == reason], reason)
+    yield from covered.notices
     if result.cross_model is False:
         yield "The reviewer is of the family that wrote it: not cross-model."
 

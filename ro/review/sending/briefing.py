@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
-from ro import secrets, templates
+from ro import templates
 from ro.config.keys.providers import EFFORT, HOSTS, MODEL
 from ro.config.keys.review import EXCLUDE, FAIL_ON, MAX_CALLS
 from ro.config.layers import Config
@@ -87,7 +87,7 @@ class Briefing:
         is_new = [path for path in self._growth if not any(path in seen for seen in self.seen.values())]
         self._require_room(sum(map(self._growth.__getitem__, is_new)) // patches.PART_BYTES)
         versions = material.masked(self.store, sorted_out.files)
-        self.left_out += [Omission(c.path, "only a secret or the encoding changed") for c in versions if c.old == c.new]
+        self.left_out += [Omission(c.path, "only the encoding changed") for c in versions if c.old == c.new]
         self.files = [change for change in versions if change.old != change.new]
         self.files += self._left_behind({change.path for change in changed})
         # Most of a branch may be one family's, and what is new in it the other's.
@@ -103,7 +103,7 @@ class Briefing:
 
     def is_hidden(self, path: str) -> bool:
         """Whether a file is kept out of the reviewer's copy."""
-        return (self._omitted.get(path) or self._by_name(path)) in (exclusions.SECRET, exclusions.EXCLUDED)
+        return (self._omitted.get(path) or self._by_name(path)) in exclusions.HIDDEN
 
     def is_unquotable(self, path: str) -> bool:
         return self.is_hidden(path) or self._omitted.get(path) in (exclusions.BINARY, material.TOO_LARGE)
@@ -186,11 +186,9 @@ class Briefing:
         memory = recall.recall(self.config, " ".join([self.subject.focus, *names[:MAX_LISTED]])).passages
         return {
             "role": library.text("agents", "reviewer"),
-            "subject": self.subject._replace(
-                focus=secrets.mask(self.subject.focus), plan=secrets.mask(self.subject.plan)
-            ),
+            "subject": self.subject,
             "round": len(self.rounds) + 1,
-            "memory": [secrets.mask(passage.text) for passage in memory],
+            "memory": [passage.text for passage in memory],
             "names": names,
             "omitted": [*self.not_reviewed, *self.left_out],
             "settled": [finding for finding in self.known if not finding.is_live],

@@ -1,12 +1,13 @@
 """Putting a round's errands to the reviewers."""
 
 from collections import deque
-from contextlib import nullcontext, suppress
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ro import secrets, templates
+from ro import templates
 from ro.config.keys.providers import HOSTS
 from ro.config.keys.review import CALL_TIMEOUT
 from ro.config.keys.runs import PARALLEL
@@ -14,13 +15,14 @@ from ro.errors import UNAVAILABLE, USAGE, RoError
 from ro.process import clock
 from ro.providers.protocol import Call, Json, Outcome, Reply
 from ro.review.findings import Claim
-from ro.review.sending import reply, requoting
+from ro.review.sending import masked_tree, reply, requoting
 from ro.review.sending.briefing import Briefing, Errand, digest
 from ro.review.sending.reply import Opinion
 from ro.review.sending.reviewers import Seat
 from ro.runs import asking
 from ro.runs.active import Run
-from ro.workspace import trees, views
+from ro.workspace import views
+from ro.workspace.trees import Edits, Entry
 
 # After one of these, a provider is not asked for the round's other parts.
 LASTING = (Outcome.LIMIT, Outcome.QUOTA, Outcome.LOGIN, Outcome.USAGE, Outcome.MISSING, Outcome.SANDBOX)
@@ -31,6 +33,7 @@ class Answer(NamedTuple):
     opinion: Opinion | None
     failure: str = ""  # why the errand's files got no review
     is_misuse: bool = False
+    notices: tuple[str, ...] = ()  # what its reviewer had to do without
 
 
 class _NoVerdict(RoError):
@@ -41,9 +44,8 @@ class _NoVerdict(RoError):
 
 def answers(run: Run, briefing: Briefing) -> list[Answer]:
     run = run.with_config(briefing.config)  # with the models for reviewing
-    tree = trees.edit(briefing.store, briefing.subject.new, {c.path: c.new for c in briefing.files if c.new})
     needs_view = any(errand.seat[0] in HOSTS for errand in briefing.errands)
-    with views.opened(run.root, tree, briefing.is_hidden) if needs_view else nullcontext(run.root) as view:
+    with _opened_view(briefing) if needs_view else nullcontext(run.root) as view:
         panel = _Panel(run, briefing, view)
         # An errand's clock starts, and its prompt is in memory, only once a worker is free for it.
         queues = [deque(errand for errand in briefing.errands if errand.seat == seat) for seat in briefing.seats]
@@ -52,6 +54,16 @@ def answers(run: Run, briefing: Briefing) -> list[Answer]:
         ]
         found = [answer for answered in run.together(workers) for answer in answered]
     return sorted(found, key=lambda answer: (briefing.seats.index(answer.errand.seat), answer.errand.place))
+
+
+def _opened_view(briefing: Briefing) -> AbstractContextManager[Path]:
+    sent = {change.path: change.new for change in briefing.files if change.new}
+
+    def masked(entries: Mapping[str, Entry]) -> Edits:
+        others = {path: entry for path, entry in entries.items() if path not in sent}
+        return {**masked_tree.edits(briefing.store, others), **sent}
+
+    return views.opened(briefing.config.root, briefing.subject.new, briefing.is_hidden, masked)
 
 
 class _Panel:
@@ -74,9 +86,9 @@ class _Panel:
         name = "review {}/{}{} #{}".format(*errand.place, who, digest(prompt, errand.seat, self._briefing.lens)[:8])
         call = Call(prompt, self._view, isolated=True, schema=errand.schema, effort="high")
         try:
-            provider, value, session = self._run.step(name, partial(self._verdict, errand.seat, call))
+            provider, value, session, *notices = self._run.step(name, partial(self._verdict, errand.seat, call))
         except _NoVerdict as failure:
-            return Answer(errand, failure.opinion, secrets.mask(str(failure)), failure.exit_code == USAGE)
+            return Answer(errand, failure.opinion, str(failure), failure.exit_code == USAGE)
         opinion = self._opinion(provider, value)
         if not all(claim.verified for claim in opinion.claims):
             first = Reply(Outcome.OK, session=session, provider=provider)
@@ -85,7 +97,7 @@ class _Panel:
                 opinion = opinion._replace(
                     claims=requoting.mended(opinion.claims, self._opinion(provider, again).claims)
                 )
-        return Answer(errand, opinion)
+        return Answer(errand, opinion, notices=tuple(f"{provider}: {notice}" for notice in notices))
 
     def _opinion(self, provider: str, value: Json) -> Opinion:
         """With its claims checked against the code."""
@@ -93,19 +105,17 @@ class _Panel:
         claims = [claim._replace(file=claim.file.removeprefix(f"{self._view}/")) for claim in found.claims]
         return found._replace(claims=self._briefing.checked(claims))
 
-    def _verdict(self, seat: Seat, call: Call) -> tuple[str, Json, str]:
-        """Who answered, what, and in which conversation."""
+    def _verdict(self, seat: Seat, call: Call) -> list[Any]:
+        """Who answered, what, and in which conversation; then the notices."""
         first = self._ask(seat, call)
         try:
             value = reply.parse(first.answer)
         except ValueError as fault:
             value = self._repaired(call, first, str(fault))
         if not value["reviewed"]:
-            masked = secrets.mask_within(value)
-            assert isinstance(masked, dict)
-            opinion = self._opinion(first.provider, masked)._replace(rulings=[])
+            opinion = self._opinion(first.provider, value)._replace(rulings=[])
             raise _NoVerdict(f"{first.provider} could not review it: {opinion.summary[:300]}", opinion)
-        return first.provider, value, first.session
+        return [first.provider, value, first.session, *first.notices]
 
     def _repaired(self, call: Call, first: Reply, fault: str) -> Json:
         self._run.say(f"{first.provider}: its reply is not valid ({fault}); asking once more")

@@ -11,6 +11,7 @@ from ro.errors import RoError
 from ro.workspace import scan
 
 SECRET, EXCLUDED, BINARY = "secret file", "excluded by review.exclude", "binary"
+HIDDEN = (SECRET, EXCLUDED)  # kept out of a reviewer's copy too
 HEAD_BYTES = 8000
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
@@ -29,7 +30,7 @@ def by_name(config: Config) -> Callable[[str], str]:
 
     def reason(path: str) -> str:
         *folders, name = path.lower().split("/")
-        if secrets.is_secret_file(path) or _PRIVATE.fullmatch(name):
+        if is_named_secret(path):
             return SECRET
         if is_excluded(path):
             return EXCLUDED
@@ -38,6 +39,10 @@ def by_name(config: Config) -> Callable[[str], str]:
         return "generated" if name.endswith(_GENERATED_SUFFIXES) or _GENERATED_FOLDERS.intersection(folders) else ""
 
     return reason
+
+
+def is_named_secret(path: str) -> bool:
+    return secrets.is_secret_file(path) or bool(_PRIVATE.fullmatch(path.rpartition("/")[2].lower()))
 
 
 def by_content(heads: list[bytes]) -> str:

@@ -12,6 +12,7 @@ from ro.config import worktrees
 from ro.config.layers import Config
 from ro.review import clones
 from ro.review.sending import exclusions
+from ro.review.sending.patches import Patch
 from ro.workspace import git, nested, scan, trees
 from ro.workspace.shadow import Shadow
 from ro.workspace.trees import Difference, Entry
@@ -39,13 +40,11 @@ def sort(config: Config, store: Shadow, changed: list[Difference], skipped: Sequ
     named = exclusions.by_name(config)
     found = Material([], {}, [], [])
     size_of = sizes(store, [entry for change in changed for entry in (change.old, change.new)])
-    private = {change.old.oid for change in changed if change.old and named(change.path) == exclusions.SECRET}
+    private = secret_files(store, changed)
     with store.reader() as read:
         for change in changed:
             blobs = [entry.oid for entry in (change.old, change.new) if entry and entry.oid in size_of]
-            reason = named(change.path)
-            if not change.old and change.new and change.new.oid in private and size_of.get(change.new.oid):
-                reason = exclusions.SECRET  # under a new name
+            reason = exclusions.SECRET if change.path in private else named(change.path)
             if not reason and blobs:
                 reason = exclusions.by_content([_head(store, read, oid, size_of[oid]) for oid in blobs])
             old_size, new_size = (size_of.get(entry.oid, 0) if entry else 0 for entry in (change.old, change.new))
@@ -69,6 +68,36 @@ def sort(config: Config, store: Shadow, changed: list[Difference], skipped: Sequ
     return found
 
 
+def secret_files(store: Shadow, changed: list[Difference]) -> set[str]:
+    """Those that have or had the name of one, or come or go with the content of one. Their values become known.
+
+    A file that is only edited was sent before, and its edit must not be hidden for the sake of a password in it.
+    """
+    named = [change for change in changed if exclusions.is_named_secret(change.path)]
+    found = {change.path for change in named}
+    whole = [change for change in changed if not (change.old and change.new) and change.path not in found]
+    size_of = sizes(store, [entry for change in named + whole for entry in (change.old, change.new)])
+    with store.reader() as read:
+
+        def contents(change: Difference) -> Iterator[bytes]:
+            for entry in (change.old, change.new):
+                if entry and entry.is_file and 0 < size_of.get(entry.oid, 0) <= secrets.MAX_SECRET_FILE_BYTES:
+                    yield read(entry.oid)
+
+        for change in named:
+            if secrets.is_secret_file(change.path):  # not a database, nor a sample with its made-up values
+                for data in contents(change):
+                    secrets.learn_from_file(data)
+        for change in whole:
+            for data in filter(secrets.is_secret_content, contents(change)):
+                secrets.learn_from_file(data)
+                found.add(change.path)
+    if gone := [change for change in named if not change.new]:
+        renames = Patch(store, gone + [change for change in whole if change.new]).renames
+        found.update(renames.values())
+    return found
+
+
 def masked(store: Shadow, changed: list[Difference]) -> list[Difference]:
     """Each version as UTF-8 without its secrets. Masking whole files catches a key of which a hunk shows a part."""
     with store.reader() as read:
@@ -85,12 +114,16 @@ def masked(store: Shadow, changed: list[Difference]) -> list[Difference]:
 
 def safe_text(data: bytes) -> bytes:
     """UTF-8, masked. A block at a time, since a Python string can take four times the file's size."""
-    if data.startswith(exclusions.UTF16_MARKS):
-        data = data.decode("utf-16", "replace").encode()
     safe = io.BytesIO()
-    for block in _blocks(data.removeprefix(codecs.BOM_UTF8)):
+    for block in _blocks(utf8(data)):
         safe.write(secrets.mask(block.decode(errors="replace")).encode())
     return safe.getvalue()
+
+
+def utf8(data: bytes) -> bytes:
+    if data.startswith(exclusions.UTF16_MARKS):
+        return data.decode("utf-16", "replace").encode()
+    return data.removeprefix(codecs.BOM_UTF8)
 
 
 def sizes(store: Shadow, entries: Iterable[Entry | None]) -> dict[str, int]:

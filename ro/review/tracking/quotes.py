@@ -7,7 +7,7 @@ from ro import secrets
 
 LEAST_CHARACTERS = 3
 
-_MASK = re.escape(secrets.MASK)  # the pattern of what stands for a secret
+_MASK = secrets.ANY_PLACEHOLDER
 _WORD = "[A-Za-z0-9_]+"
 _MARKS = "'\"`‘’“”"
 _CLOSERS = ")]}>"
@@ -93,7 +93,7 @@ def _pattern(tokens: list[str]) -> re.Pattern[bytes]:
 
 def _token_pattern(token: str) -> str:
     if re.fullmatch(_MASK, token):  # a quote is masked by itself, so it may have a mask where the file needs none
-        return rf"(?:{_MASK}|[\w+/=.-]{{1,200}}+)"
+        return rf"(?:{_MASK}|[\w+/=.-]{{1,200}}+|[^\s'\"]{{1,200}}?)"
     if token in _MARKS:
         return rf"\\?(?:{'|'.join(_MARKS)})"
     return re.escape(token.encode(errors="replace").decode())

@@ -78,6 +78,8 @@ def _review(job: Job, options: Options, cycle: int, shares: dict[str, set[str]],
         subjects += [subject._replace(adversarial=True) for subject in subjects]
     reviews = job.run.together([partial(_one_review, job, cycle, subject) for subject in subjects])
     job.checkers.update(name for review in reviews for name in review["reviewers"])
+    for notice in (notice for review in reviews for notice in review.get("notices", ())):
+        job.note(notice)
     if not any(review["round"] for review in reviews):
         job.note("There was nothing to review.")
     return reviews

@@ -87,10 +87,10 @@ def _case(element: ElementTree.Element, suites: list[str], prefix: str) -> Itera
             message = cause[1]
         elif cause := re.search(r"cause: (\w+Error)\b", text):  # Node's message lacks the error's type
             message = f"{cause[1]}: {message}"
-        message = (message or text).strip().partition("\n")[0]
+        message = secrets.mask((message or text).strip().partition("\n")[0])
         named = re.findall(r"(?<![\w./-])[\w./-]{1,200}(?=:\d)", text[:20_000])
         places = [element.get("file", "").replace(prefix, ""), (group or own).replace(".", "/"), name, *named[:40]]
         status = "broken" if is_broken else "failed"
-        yield Case(name, status, secrets.mask(message[:MAX_MESSAGE]), " ".join(dict.fromkeys(places)))
+        yield Case(name, status, message[:MAX_MESSAGE], " ".join(dict.fromkeys(places)))
     else:
         yield Case(name, "skipped" if is_file else "passed")

@@ -131,7 +131,7 @@ class Runner:
             raise RoError("The time limit was reached; --timeout raises it.", FAILED)
         fresh = [path for path, stamp in junit.usual_reports(copy.path).items() if earlier.get(path) != stamp]
         cases = junit.read([report], copy.path) or junit.read([report, *fresh], copy.path)
-        output = recording.clean(done.output[-MAX_OUTPUT:].replace(f"{copy.path}/", ""))
+        output = recording.clean(done.output.replace(f"{copy.path}/", ""))[-MAX_OUTPUT:]
         return _results(Finished(done.code, output), cases, limit)._replace(seconds=took, sandbox=sandbox.described)
 
 

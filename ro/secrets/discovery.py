@@ -1,0 +1,93 @@
+"""Finding a project's secret files, ignored or not. A folder is listed again only once its time has changed."""
+
+import marshal
+import os
+import time
+import zlib
+from collections import deque
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from ro import __version__, paths
+
+MAX_FOLDERS = 20_000  # the nearest to the top
+MAX_ENTRIES = 20_000  # of one folder
+SETTLED_NANOSECONDS = 2 * 10**9  # a younger folder could change again without its time showing it
+_NOT_ENTERED = frozenset({".git", ".hg", "node_modules", "bower_components", "site-packages", "__pycache__"})
+_MARKS_OF_A_TOOL = ("pyvenv.cfg", "CACHEDIR.TAG")
+
+Listing = tuple[int, list[str], list[str]]  # a folder's time, its folders and its secret files
+Identities = dict[int, tuple[int, int]]  # the size and time of each inode, which a rename keeps
+
+
+def secret_files(root: Path) -> list[Path]:
+    """By their names, or by the names that they had when they were last seen. The nearest to the top first."""
+    cache = paths.state_path() / "cache/secret-files" / f"{zlib.crc32(os.fsencode(root)):08x}"
+    stamp = f"{__version__} {root}"
+    earlier, identities = _load(cache, stamp)
+    listings = _walk(root, earlier, identities)
+    found = [root / folder / name for folder, (_, _, names) in listings.items() for name in names]
+    present: Identities = {}
+    for file in found:
+        with suppress(OSError):
+            status = file.lstat()
+            present[status.st_ino] = (status.st_size, status.st_mtime_ns)
+    if (listings, present) != (earlier, identities):
+        with suppress(OSError):  # in an agent's sandbox the cache is read-only
+            draft = paths.state_dir("cache", "secret-files") / f".{os.urandom(6).hex()}.tmp"
+            draft.write_bytes(marshal.dumps((stamp, listings, present)))
+            draft.replace(cache)
+    return found
+
+
+def _load(cache: Path, stamp: str) -> tuple[dict[str, Listing], Identities]:
+    with suppress(OSError, EOFError, ValueError, TypeError):
+        saved, listings, identities = marshal.loads(cache.read_bytes())
+        if saved == stamp:
+            return listings, identities
+    return {}, {}
+
+
+def _walk(root: Path, earlier: dict[str, Listing], identities: Identities) -> dict[str, Listing]:
+    """By each folder's path in the project, which is empty or ends in a slash."""
+    listings: dict[str, Listing] = {}
+    waiting = deque([""])
+    most = 1 if paths.holds_home(root) else MAX_FOLDERS  # home is no project, and holds the CLIs' logins
+    settled = time.time_ns() - SETTLED_NANOSECONDS
+    top = str(root)
+    while waiting and len(listings) < most:
+        folder = waiting.popleft()
+        try:
+            changed = os.stat(f"{top}/{folder}").st_mtime_ns
+            listed, inner, names = earlier.get(folder) or (-1, [], [])
+            if listed != changed:
+                inner, names = _list(top, folder, names, identities)
+        except OSError:
+            continue
+        listings[folder] = (changed if changed < settled else -1, inner, names)
+        waiting += inner
+    return listings
+
+
+def _list(top: str, folder: str, earlier: list[str], identities: Identities) -> tuple[list[str], list[str]]:
+    from ro.secrets import file_names
+
+    inner, names = [], []
+    with os.scandir(f"{top}/{folder}") as entries:
+        for entry in islice(entries, MAX_ENTRIES):
+            if folder and entry.name in _MARKS_OF_A_TOOL:
+                return [], []
+            if entry.is_dir(follow_symlinks=False):
+                if entry.name not in _NOT_ENTERED:
+                    inner.append(f"{folder}{entry.name}/")
+            elif file_names.is_secret(folder + entry.name) or entry.name in earlier or _was_renamed(entry, identities):
+                names.append(entry.name)
+    return sorted(inner), sorted(names)
+
+
+def _was_renamed(entry: os.DirEntry[str], identities: Identities) -> bool:
+    if entry.inode() not in identities:
+        return False
+    status = entry.stat(follow_symlinks=False)
+    return identities[entry.inode()] == (status.st_size, status.st_mtime_ns)

@@ -1,0 +1,106 @@
+"""What one process knows of the user's secrets. None of it is ever written down."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from ro.secrets import placeholders
+from ro.secrets.masker import Masker
+
+MAX_FILE_BYTES = 2**20
+MAX_FILES_BYTES = 4 * 2**20  # of one project's secret files together
+
+
+class KeyedMasker(Masker):
+    __slots__ = ("_placeholder",)
+
+    def __init__(self, known: Iterable[str], placeholder: Callable[[str], str]) -> None:
+        super().__init__(known)
+        self._placeholder = placeholder
+
+    def placeholder(self, secret: str) -> str:
+        return self._placeholder(secret)
+
+
+class Vault:
+    """Safe to share between threads. A value stays known although its file goes."""
+
+    def __init__(self) -> None:
+        self.masked: dict[str, str] = {}  # each value that was masked, by its placeholder
+        self._roots: set[Path] = set()
+        self._contents: dict[bytes, bool] = {}  # of secret files, and whether a copy of each is one too
+        self._values: set[str] = set()
+        self._is_current = False
+        self._masker: Masker | None = None
+        self._lock = threading.RLock()
+
+    @cached_property
+    def key(self) -> bytes:
+        return placeholders.users_key()
+
+    def watch(self, root: Path) -> None:
+        if root not in self._roots:
+            with self._lock:
+                self._roots.add(root)
+                self._is_current = False
+
+    def look_again(self) -> None:
+        with self._lock:
+            self._is_current = False
+
+    def learn(self, values: Iterable[str]) -> None:
+        with self._lock:
+            if new := set(values) - self._values:
+                self._values |= new
+                self._masker = None
+
+    def learn_from_file(self, data: bytes) -> None:
+        from ro.secrets import known
+
+        with self._lock:
+            if data not in self._contents:
+                values = known.in_content(data)
+                self.learn(values)
+                # Or else code could be kept from its review by saving it once more as `x.pem`.
+                self._contents[data] = bool(values) or known.is_settings_file(data)
+
+    def has_file(self, data: bytes) -> bool:
+        self.masker()
+        return self._contents.get(data, False)
+
+    def masker(self) -> Masker:
+        with self._lock:
+            if not self._is_current:
+                self._look()
+                self._is_current = True
+            if not self._masker:
+                self._masker = KeyedMasker(self._values, self._issue)
+            return self._masker
+
+    def _issue(self, secret: str) -> str:
+        placeholder = placeholders.of(secret, self.key)
+        self.masked[placeholder] = secret
+        return placeholder
+
+    def _look(self) -> None:
+        from ro.secrets import discovery, known
+
+        self.learn(known.in_environment(os.environ))
+        for root in self._roots:
+            room = MAX_FILES_BYTES
+            for file in discovery.secret_files(root):
+                if room > 0 and (data := _read(file)):
+                    room -= len(data)
+                    self.learn_from_file(data)
+
+
+def _read(file: Path) -> bytes:
+    """Nothing of what is no regular file, or cannot be read."""
+    with suppress(OSError):
+        if file.is_file():
+            with file.open("rb") as opened:
+                return opened.read(MAX_FILE_BYTES)
+    return b""

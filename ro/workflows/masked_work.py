@@ -1,0 +1,70 @@
+"""Keeping secrets from the agents that are confined to a copy, and placeholders out of every agent's work."""
+
+from contextlib import AbstractContextManager
+from functools import partial
+from pathlib import Path
+
+from ro import secrets
+from ro.config.layers import Config
+from ro.review.sending import exclusions, masked_tree, material
+from ro.tasks import new_placeholders
+from ro.workspace import shadow, trees, views
+from ro.workspace.shadow import Shadow
+from ro.workspace.trees import Entry
+
+
+def view(config: Config, tree: str) -> AbstractContextManager[Path]:
+    """For an agent that only reads: the copy that a reviewer would get."""
+    reason = exclusions.by_name(config)
+    masking = partial(masked_tree.edits, shadow.of(config.root))
+    return views.opened(config.root, tree, lambda path: reason(path) in exclusions.HIDDEN, masking)
+
+
+def masked(root: Path, tree: str) -> str:
+    """The tree without its secret files and secrets. Tests may need its binary files, so those stay."""
+    store = shadow.of(root)
+    entries = trees.entries(store, tree)
+    private = dict.fromkeys(filter(secrets.is_secret_file, entries))
+    edits = masked_tree.edits(store, {path: entry for path, entry in entries.items() if path not in private})
+    stub = store.name_of("blob", masked_tree.NOT_SHOWN)
+    return trees.edit(store, tree, private | {path: new for path, new in edits.items() if not new or new.oid != stub})
+
+
+def without_placeholders(root: Path, before: str, after: str, prompt: str, typed: str) -> tuple[str, list[str]]:
+    """An agent's work with the value in place of each placeholder, and the files for which that was not possible.
+
+    Only a value that the user typed, or that the project's own code holds, is put in: any other would be a new leak.
+    A file with the placeholder of another is put back as it was.
+    """
+    store = shadow.of(root)
+    changed = trees.differences(store, before, after)
+    if not (written := new_placeholders.by_file(store, changed)):
+        return after, []
+    values = _values_in(store, before)
+    at_hand = secrets.values_of(set[str]().union(*written.values()), typed)
+    values |= {placeholder: value for placeholder, value in at_hand.items() if value in typed}
+    shown = secrets.placeholders_in(prompt)
+    edits: dict[str, Entry | None] = {}
+    withheld = []
+    for path, old, new in changed:
+        if not (new and path in written):
+            continue
+        lacking = written[path].difference(values)
+        if lacking & shown or not lacking.isdisjoint(at_hand):  # any other only looks like one of ours
+            edits[path] = old
+            withheld.append(path)
+        else:
+            text = store.run("cat-file", "blob", new.oid).decode(errors="surrogateescape")
+            data = secrets.unmask(text, values).encode(errors="surrogateescape")
+            edits[path] = new._replace(oid=store.write("blob", data))
+    return trees.edit(store, after, edits), withheld
+
+
+def _values_in(store: Shadow, tree: str) -> dict[str, str]:
+    """The secrets that are written in the tree, outside its secret files, by their placeholders."""
+    found: set[str] = set()
+    with store.reader() as read:
+        for path, old, new in trees.differences(store, tree, masked(store.root, tree)):
+            if old and new and not exclusions.is_named_secret(path):
+                found |= secrets.placeholders_in(material.safe_text(read(old.oid)).decode())
+    return secrets.values_of(found)
