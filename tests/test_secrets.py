@@ -1,5 +1,4 @@
 import json
-import os
 import random
 import string
 
@@ -7,9 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ro import secrets
-from ro.secrets import MASK, Masker, is_secret_file, known, mask, scan
+from ro.secrets import Masker, is_secret_file, known, scan
 from tests.benchmarks import masking_cases
+
+MASK = "[masked]"
+mask = Masker().mask  # the detector alone, without the key or the known values
 
 
 def noise(length, alphabet=string.ascii_letters + string.digits * 2):
@@ -205,10 +206,6 @@ def test_lines_keep_their_numbers_and_a_token_never_survives(text):
     assert mask(masked) == masked
 
 
-def test_json_is_masked_at_every_depth():
-    assert secrets.mask_within({"a": [1, {"b": TOKENS[0]}]}) == {"a": [1, {"b": MASK}]}
-
-
 def test_files_of_secrets_are_known_by_name():
     held = """.env .env.staging api/.ENV.local prod.env id_rsa keys/id_ed25519_work .npmrc .netrc server.pem tls.KEY
         a.p12 a.pfx credentials.json cookies.txt .aws/credentials config/secrets.yml terraform.tfstate prod.tfvars
@@ -227,11 +224,13 @@ def test_how_passwords_are_hashed_is_no_secret(text):
 def test_every_replacement_is_made_by_the_placeholder():
     class Counting(Masker):
         def placeholder(self, secret):
-            return f"[masked:{len(secret)}]"
+            return f"[masked:{len(secret):010}]"
 
     text = f"password = 'Winter2020'\nAPI_KEY={noise(20)}\n{TOKENS[4]} and Zebra77!x"
     masked = Counting(["Zebra77!x"]).mask(text)
-    assert masked == "password = '[masked:10]'\nAPI_KEY=[masked:20]\n[masked:44] and [masked:9]"
+    assert (
+        masked == f"password = '[masked:{10:010}]'\nAPI_KEY=[masked:{20:010}]\n[masked:{44:010}] and [masked:{9:010}]"
+    )
     assert Counting().mask(masked) == masked
 
 
@@ -239,7 +238,7 @@ def test_known_values_are_masked_wherever_they_turn_up():
     masker = Masker(["Zebra77!x", "77!xylophone", f"{noise(30)}\n{noise(31)}", ""])
     assert masker.mask("a Zebra77!x, (Zebra77!xylophone)") == f"a {MASK}, ({MASK})"
     assert masker.mask(f"{noise(30)}\r\n{noise(31)}") == f"{MASK}\r\n{MASK}"
-    assert masker.mask_within({"a": ["xZebra77!x"]}) == {"a": [f"x{MASK}"]}
+    assert masker.mask("xZebra77!x") == f"x{MASK}"
     assert mask("Zebra77!x") == "Zebra77!x"
 
 
@@ -284,13 +283,11 @@ OTHER_FORMATS = {
 def test_a_secret_file_gives_its_secrets_and_no_ordinary_value(tmp_path, name, encoding, newline):
     text, values = (SECRET_FILES | OTHER_FORMATS)[name]
     (tmp_path / name).write_text(text, encoding, newline=newline)
-    assert known.in_files([tmp_path / name]) == values
+    assert known.in_content((tmp_path / name).read_bytes()) == values
 
 
-def test_what_is_no_readable_file_gives_nothing(tmp_path):
-    os.mkfifo(tmp_path / ".env")
-    (tmp_path / "a.p12").write_bytes(random.Random(0).randbytes(4000))
-    assert known.in_files([tmp_path / ".env", tmp_path / "gone", tmp_path, tmp_path / "a.p12"]) == set()
+def test_a_binary_file_gives_nothing():
+    assert known.in_content(random.Random(0).randbytes(4000)) == set()
 
 
 def test_the_environment_gives_the_values_of_secret_names():

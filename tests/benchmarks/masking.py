@@ -44,7 +44,7 @@ def rival_findings(paths):
 
 def generated(part):
     cases = masking_cases.cases(part, CASES_OF_A_FORM)
-    ours = sum(secrets.mask(case.text) == case.before + secrets.MASK + case.after for case in cases)
+    ours = sum(secrets.Masker().mask(case.text) == case.before + "[masked]" + case.after for case in cases)
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{number}.txt") for number in range(len(cases))]
         for path, case in zip(paths, cases, strict=True):
@@ -72,7 +72,7 @@ def ordinary(name, folder):
     paths = code_in(folder)
     texts = [path.read_text(encoding="utf-8", errors="replace") for path in paths]
     start = time.perf_counter()
-    masked = list(map(secrets.mask, texts))
+    masked = list(map(secrets.Masker().mask, texts))
     middle = time.perf_counter()
     findings = rival_findings(paths)
     end = time.perf_counter()
