@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from ro.cli import output
 from ro.config.keys.providers import EFFORT, MODEL, NAMES, PROVIDERS
+from ro.config.keys.runs import ACCESS
 from ro.config.layers import TYPED, Config
 from ro.errors import RoError
 from ro.workspace import project
@@ -48,6 +49,8 @@ def configure(
                 raise RoError(f"{option}: unknown provider `{name}`. Choose from: {', '.join(NAMES)}.")
             flags[by_provider[name].key] = value
             flags[TYPED] = [*cast(Sequence[str], flags.get(TYPED, ())), by_provider[name].key]
+    if (settings or {}).get(ACCESS.key) is not None:
+        flags[TYPED] = [*cast(Sequence[str], flags.get(TYPED, ())), ACCESS.key]
     return Config(root or project.find_root(), flags)
 
 

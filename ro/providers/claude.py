@@ -53,7 +53,7 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
         argv += [f"--tools={','.join([*tools, *WEB, 'Skill', 'Agent'])}", f"--disallowedTools={','.join(WRITING)}"]
     # A copy lacks the project's ignored settings file, so its rules and route are passed on even when trusted.
     root = call.project or call.cwd
-    claude_settings.add_project_limits(settings, root, call.cwd)
+    claude_settings.add_limits(settings, root, call.cwd)
     route = routes.in_force(root, "claude").settings
     settings = route | settings | {"env": route.get("env", {}) | settings["env"]}
     if call.isolated or not _is_trusted(call):
@@ -81,7 +81,7 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
 
 
 def reader(call: Call) -> Reader:
-    return ClaudeReader(call.access, _is_sandboxed(call))
+    return ClaudeReader(call, _is_sandboxed(call))
 
 
 def health(binary: Path, root: Path) -> Health:

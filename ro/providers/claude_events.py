@@ -8,6 +8,7 @@ from ro.providers.claude_denials import EDIT_TOOLS, Refusal
 from ro.providers.denials import Denial, Denials
 from ro.providers.protocol import (
     Activity,
+    Call,
     CheckSandbox,
     Event,
     Finished,
@@ -39,8 +40,8 @@ SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", 
 
 
 class ClaudeReader(Reader):
-    def __init__(self, access: str, is_sandboxed: bool) -> None:
-        self._access = access
+    def __init__(self, call: Call, is_sandboxed: bool) -> None:
+        self._call = call
         self._is_sandboxed = is_sandboxed
         self._session = self._said = self._category = self._no_sandbox = self._window = ""
         self._command_worked = False
@@ -150,7 +151,7 @@ class ClaudeReader(Reader):
         if failed and "No such tool available" in output[:100]:  # a tool that we took away is in no list of denials
             self._note_refusal(call, name, subject)
         elif name == "Bash" and self._is_sandboxed:
-            self._denials.add(denials.in_output(output, self._access, failed))
+            self._denials.add(denials.in_output(self._call, "claude", subject, output, failed))
             # Our trial lacks Claude's own mounts, so a fault in those shows only in what its sandbox prints.
             if failed and output.removeprefix("Exit code 1").lstrip().startswith(("bwrap:", "sandbox-exec:")):
                 self._no_sandbox = output.strip().rpartition("\n")[2]
@@ -162,7 +163,7 @@ class ClaudeReader(Reader):
 
     def _note_refusal(self, call: str, name: str, subject: str) -> None:
         refusal = Refusal(name, self._refusal_kinds.get(call, ""), self._errors.get(call, ""))
-        advice = claude_denials.advice(refusal, self._access, self._is_sandboxed)
+        advice = claude_denials.advice(refusal, self._call.access, self._is_sandboxed)
         self._denials.add(Denial(f"{name} {subject}".strip(), advice))
 
 

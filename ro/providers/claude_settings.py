@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 from ro import files, paths
 from ro.config import worktrees
@@ -20,6 +21,12 @@ LIMITS = (
     ("sandbox", "filesystem", "denyWrite"),
     ("sandbox", "network", "deniedDomains"),
 )
+FILE_RULE = re.compile(r"(Read|Edit|Write)\((.+)\)")
+
+
+class Layer(NamedTuple):
+    folder: Path  # from which a rule's path with one leading slash counts
+    settings: Json
 
 
 def managed_folder() -> Path:
@@ -28,10 +35,9 @@ def managed_folder() -> Path:
 
 def managed() -> Json:
     """The administrator's settings, as far as they are in files."""
-    folder = managed_folder()
     settings: Json = {}
-    for path in (folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json"))):
-        settings |= _readable(path)
+    for _, layer in _managed_layers():
+        settings |= layer
     return settings
 
 
@@ -50,62 +56,108 @@ def project_files(root: Path) -> list[Path]:
     places = [(root, root / SHARED), (main, main / LOCAL), (root, root / LOCAL)]
     if root in here.parents:
         places += [(root, here / SHARED), (root, here / LOCAL)]
-    return list(
-        dict.fromkeys(path for top, path in places if files.is_own_file(path, top) and not paths.holds_home(top))
-    )
+    return list(dict.fromkeys(path for top, path in places if path.is_file() and not paths.holds_home(top)))
 
 
-def of_project(root: Path) -> list[Json]:
+def of_project(root: Path) -> list[Layer]:
     found = []
     for path in project_files(root):
         try:
             settings = files.read_settings(path)
-        except ValueError as error:
+        except (OSError, ValueError) as error:
             raise Refused(Outcome.USAGE, f"Cannot read the deny rules and route in {path}: {error}.") from error
+        folder = path.parent.parent
         if isinstance(settings, dict):
-            found.append(settings)
+            found.append(Layer(folder if folder.is_relative_to(root) else root, settings))
     return found
+
+
+def layers(root: Path) -> list[Layer]:
+    """The administrator's, the user's and the project's."""
+    users = Layer(paths.claude_home(), _readable(paths.claude_home() / "settings.json"))
+    return [*_managed_layers(), users, *of_project(root)]
 
 
 def variable_is_on(name: str, root: Path) -> bool:
     """Whether our environment, or any settings file's `env`, turns this variable on."""
-    layers = [managed(), _readable(paths.claude_home() / "settings.json"), *of_project(root)]
-    values = [os.environ.get(name), *(table(layer, "env").get(name) for layer in layers)]
+    values = [os.environ.get(name), *(table(layer.settings, "env").get(name) for layer in layers(root))]
     return any(str(value).lower() in ("1", "true", "yes", "on") for value in values)
 
 
-def add_project_limits(settings: Json, root: Path, folder: Path) -> None:
-    """Add the project's deny and ask rules, for a call in `folder`, which may be a copy of the project."""
-    layers = of_project(root)
-    for *parents, key in LIMITS:
-        rules = []
-        for layer in layers:
-            for parent in parents:
-                layer = table(layer, parent)
-            listed = layer.get(key)
-            if isinstance(listed, list):
-                rules += [rule for rule in listed if isinstance(rule, str)]
-        if key in ("deny", "ask"):
-            rules = [anchored for rule in rules for anchored in _anchored_rules(rule, root, folder)]
-        elif "filesystem" in parents:
-            rules = [path if path.startswith("~") else str(base / path) for path in rules for base in (root, folder)]
+def closed_patterns(root: Path) -> list[str]:
+    """The paths that no tool or command may read, as absolute patterns."""
+    patterns = []
+    for layer in layers(root):
+        rules = [FILE_RULE.fullmatch(rule) for rule in _listed(layer, ("permissions", "deny"))]
+        patterns += [_rule_pattern(rule[2], layer, root) for rule in rules if rule and rule[1] == "Read"]
+        patterns += [_sandbox_path(path, layer) for path in _listed(layer, ("sandbox", "filesystem", "denyRead"))]
+    return patterns
+
+
+def add_limits(settings: Json, root: Path, folder: Path) -> None:
+    """Add the rules that Claude might not find by itself, for a call in the project or a copy of it."""
+    found = of_project(root) if folder == root else layers(root)
+    for keys in LIMITS:
+        rules = [
+            moved
+            for layer in found
+            for rule in _listed(layer, keys)
+            for moved in _moved(rule, keys, layer, root, folder)
+        ]
         if rules:
             target = settings
-            for parent in parents:
+            for parent in keys[:-1]:
                 target = target.setdefault(parent, {})
-            target[key] = list(dict.fromkeys(rules))
+            target[keys[-1]] = list(dict.fromkeys(rules))
 
 
-def _anchored_rules(rule: str, root: Path, folder: Path) -> list[str]:
-    """A path that begins with one slash counts from its settings file, and one with two from the root."""
-    found = re.fullmatch(r"(Read|Edit|Write)\((/.*)\)", rule)
-    if not found:
+def _moved(rule: str, keys: tuple[str, ...], layer: Layer, root: Path, folder: Path) -> list[str]:
+    """The rule as it must be written in our own settings: for the project, and for the call's folder."""
+    if "filesystem" in keys:
+        path = _sandbox_path(rule, layer)
+        return [path, _in_copy(path, str(root), str(folder))]
+    found = FILE_RULE.fullmatch(rule)
+    is_relative = found and not found[2].startswith(("/", "~/"))
+    if not found or (is_relative and root not in layer.folder.parents):
         return [rule]
-    tool, path = found.groups()
-    if path.startswith("//") and not path.startswith(f"/{root}/"):
-        return [rule]
-    below = path.removeprefix(f"/{root}")
-    return [f"{tool}(/{_escaped(base)}{below})" for base in (root, folder)]
+    pattern = _rule_pattern(found[2], layer, root)
+    return [f"{found[1]}(/{path})" for path in (pattern, _in_copy(pattern, _escaped(root), _escaped(folder)))]
+
+
+def _in_copy(path: str, root: str, copy: str) -> str:
+    return copy + path.removeprefix(root) if path.startswith(f"{root}/") else path
+
+
+def _rule_pattern(path: str, layer: Layer, root: Path) -> str:
+    """Two slashes begin an absolute path, and one counts from the settings. The rest is as in .gitignore."""
+    if path.startswith("//"):
+        return path[1:]
+    if path.startswith("~/"):
+        return _escaped(Path.home().resolve()) + path[1:]
+    if path.startswith("/"):
+        return _escaped(layer.folder) + path
+    folder = _escaped(layer.folder if layer.folder.is_relative_to(root) else root)
+    path = path.removeprefix("./")
+    is_one_name = "/" not in path.removesuffix("/**").rstrip("/")
+    return f"{folder}/**/{path}" if is_one_name else f"{folder}/{path}"
+
+
+def _sandbox_path(path: str, layer: Layer) -> str:
+    return os.path.normpath(layer.folder / os.path.expanduser(re.sub("^//", "/", path)))
+
+
+def _listed(layer: Layer, keys: tuple[str, ...]) -> list[str]:
+    parent = layer.settings
+    for key in keys[:-1]:
+        parent = table(parent, key)
+    found = parent.get(keys[-1])
+    return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []
+
+
+def _managed_layers() -> list[Layer]:
+    folder = managed_folder()
+    found = (folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json")))
+    return [Layer(folder, _readable(path)) for path in found]
 
 
 def _escaped(path: Path) -> str:

@@ -18,6 +18,7 @@ from ro.providers import (
     codex_permissions,
     codex_rules,
     codex_sandbox,
+    codex_variables,
     instructions,
     placeholders,
     probes,
@@ -59,11 +60,13 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
     config = codex_config.effective(binary)
     prompt, mentions = _without_mentions(call)
     route = routes.in_force(call.project or call.cwd, "codex")
-    with _workplace(binary, config, call) as place:
-        argv = [str(binary), "exec", "--json", "--skip-git-repo-check", "-C", str(place.folder)]
+    with _workplace(binary, config, call) as place, codex_config.private_overrides(route.settings) as routing:
+        argv = [str(binary), "exec", "--json", "--skip-git-repo-check", "-C", str(place.folder), *routing]
         # The reviewer matters where an administrator overrules the policy: no model may approve an escalation.
         settings: Json = {"approval_policy": "never", "approvals_reviewer": "user"}
-        settings |= route.settings | place.permissions | mentions | _variables(config, call, place)
+        settings |= place.permissions | mentions | codex_variables.settings(config, call, place.variables)
+        if config.may_log_more:
+            settings[codex_log.LENGTH_KEY] = codex_log.MAX_OUTPUT_BYTES
         if "sandbox_mode" in settings and "default_permissions" not in settings:
             argv += ["-s", settings.pop("sandbox_mode")]
         if call.effort:
@@ -93,7 +96,7 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
                 argv,
                 place.folder,
                 lambda: paragraphs(guidance, call.preamble(), prompt, call.closing),
-                env={codex_log.VARIABLE: codex_log.FILTER, "NO_COLOR": "1", **route.variables},
+                env={codex_log.VARIABLE: codex_log.FILTER, "NO_COLOR": "1"},
                 sandbox_fault=probe if is_sandboxed else None,
                 notices=(place.notice,) if place.notice else (),
             )
@@ -120,9 +123,10 @@ def health(binary: Path, root: Path) -> Health:
 
 
 def sandboxed(binary: Path, root: Path, access: str) -> list[str]:
-    """How a command line begins that runs in Codex's sandbox, as an agent's would in this project or a copy."""
+    """How a command line begins that runs in Codex's sandbox, as an agent's would in a copy of the project."""
     try:
-        permissions = codex_permissions.for_task(codex_config.effective(binary), Call("", root, access=access))
+        call = Call("", paths.state_dir("copies"), access=access, project=root, is_access_chosen=True)
+        permissions = codex_permissions.for_task(codex_config.effective(binary), call)
     except Refused as refusal:
         raise RoError(str(refusal)) from refusal
     return codex_sandbox.command(binary, permissions, [])
@@ -143,28 +147,14 @@ def _workplace(binary: Path, config: CodexConfig, call: Call) -> Iterator[Workpl
         if config.allowed_profiles is not None:
             cause += ", since its managed settings choose the profile (`allowed_permission_profiles`)"
         if codex_sandbox.confines(binary, call.cwd, permissions, call.access):
-            variables = {"TMPDIR": str(scratch), "TMPPREFIX": f"{scratch}/zsh"} if scratch else {}
+            variables = {"PATH": os.pathsep.join([*os.get_exec_path(), os.defpath])}  # the user's may be out of reach
+            if scratch:
+                variables |= {"TMPDIR": str(scratch), "TMPPREFIX": f"{scratch}/zsh"}
             yield Workplace(call.cwd, permissions, variables)
         elif call.access == "read":
             yield Workplace(empty, permissions, notice=f"{cause}. It gets the prompt and no file access.")
         else:
             raise Refused(Outcome.USAGE, f"{cause}, so it cannot work blind.")
-
-
-def _variables(config: CodexConfig, call: Call, place: Workplace) -> Json:
-    """Commands get our variables even where the user's policy hides the environment, and not our log filter."""
-    policy = "shell_environment_policy"
-    given = {**call.env, **place.variables, codex_log.VARIABLE: os.environ.get(codex_log.VARIABLE)}
-    settings: Json = {f"{policy}.set.{name}": value for name, value in given.items() if value}
-    project = codex_config.of_project(call.project or call.cwd)
-    hidden = [*config.hidden_variables, *project.hidden_variables, codex_log.VARIABLE, "RO_ROUTE_*"]
-    if call.isolated:
-        settings[f"{policy}.inherit"] = "core"  # the user's variables hold secrets too
-    if config.filters_variables:
-        settings[f"{policy}.filters"] = dict.fromkeys(hidden, "exclude")
-    else:
-        settings[f"{policy}.exclude"] = hidden
-    return settings
 
 
 def _disabling(features: tuple[str, ...]) -> list[str]:

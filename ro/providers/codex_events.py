@@ -25,7 +25,11 @@ from ro.providers.protocol import (
 )
 
 RULE = "A rule in Codex's `rules` folder forbids it, or wants an approval that nobody can give here."
-PROFILE = "ro cannot tell whether a deny rule of Codex's permission profile did this, or the file's own permissions."
+MANAGED = "Codex's managed settings (requirements.toml) overrule the access that ro asked for."
+OWN_SETTINGS = (
+    "Your Codex settings or the project's limit where it may write. --access write opens the project, "
+    "and --access full lifts the sandbox."
+)
 CUT_SHORT = "Codex says that its sandbox stopped this, and ro cannot tell which of its limits did."
 # Failures that another model need not share. Plain rate limits are counted for each model.
 MODEL_ONLY = r"usage limit for|(switch to another|try a different) model|status:? 429|rate.?limit"
@@ -39,6 +43,7 @@ class CodexReader(Reader):
         self._log = CodexLog()
         self._session = self._said = self._failure = ""
         self._completed = self._command_worked = self._tries_websocket = self._left_websocket = False
+        self._is_overruled = False
         self._logged_usage = self._reported_usage = Usage()
         self._running: set[str] = set()
         self._denials = Denials()
@@ -113,7 +118,7 @@ class CodexReader(Reader):
             usage,
             failures.reset_time(message),
             self._denials.actions,
-            self._denials.advice,
+            self._advice(),
             is_model_only=bool(re.search(MODEL_ONLY, message, re.I)),
         )
 
@@ -126,6 +131,13 @@ class CodexReader(Reader):
         if self._call.session not in ("", self._session):
             return Outcome.ERROR, "It started a new conversation instead of continuing ours."
         return (Outcome.OK, "") if self._said.strip() else (Outcome.ERROR, "It ended without an answer.")
+
+    def _advice(self) -> tuple[str, ...]:
+        if self._is_overruled and self._denials.actions:
+            return (MANAGED,)
+        if denials.NEEDS_FULL in self._denials.advice and codex_permissions.limits_writing(self._call):
+            return tuple(OWN_SETTINGS if advice == denials.NEEDS_FULL else advice for advice in self._denials.advice)
+        return self._denials.advice
 
     def _is_too_wide(self, sandbox: str) -> bool:
         """Whether an administrator's profile, which Codex takes in silence, allows more than was asked for."""
@@ -153,37 +165,32 @@ class CodexReader(Reader):
                 yield CheckSandbox(fresh=True)
             case "command_execution", {"aggregated_output": str(output)}:
                 yield Activity()
-                yield from self._command_ended(output, item.get("exit_code"))
+                yield from self._command_ended(_describe(item), output, failed=item.get("exit_code") != 0)
             case "error", {"message": str(message)}:
                 self._left_websocket |= message.startswith("Falling back from WebSockets")
+                self._is_overruled |= "`permission_profile` is disallowed by requirements" in message
                 yield Notice(message)
             case "reasoning", {"text": str(text)}:
                 yield Activity(text)
             case _:
                 yield Activity()
 
-    def _command_ended(self, output: str, code: object, is_blamed_on_sandbox: bool = False) -> Iterator[Event]:
-        denial = denials.in_output(output, self._call.access, failed=code != 0)
-        if code == 0:
-            self._command_worked = True
-        else:
+    def _command_ended(self, command: str, output: str, failed: bool) -> Iterator[Event]:
+        self._denials.add(denials.in_output(self._call, "codex", command, output, failed))
+        if failed:
             yield CheckSandbox(fresh=True)
-        # Files refuse us for many reasons, and 126 is for a program that is not executable.
-        if not denial and code not in (0, 126) and self._call.access != "full":
-            line = denials.line_with("permission denied", output)
-            if line and (
-                is_blamed_on_sandbox or codex_permissions.has_deny_rules(self._call.project or self._call.cwd)
-            ):
-                denial = Denial(line, PROFILE)
-        self._denials.add(denial)
+        else:
+            self._command_worked = True
 
     def _tool_result(self, result: ToolResult) -> Iterator[Event]:
         if result.is_rejected:
             self._denials.add(self._rejection(result))
             yield CheckSandbox(fresh=True)
         elif result.exit_code is not None:
-            yield from self._command_ended(result.output, result.exit_code, result.is_blamed_on_sandbox)
-        if result.is_blamed_on_sandbox and "telemetry preview truncated" in result.output[-100:]:
+            yield from self._command_ended(result.command, result.output, failed=result.exit_code != 0)
+        # Codex goes by words such as "sandbox", so its blame counts only where we cannot see why.
+        is_cut = "telemetry preview truncated" in result.output[-100:]
+        if result.is_blamed_on_sandbox and is_cut and "sandbox" not in result.output.lower():
             self._denials.add(Denial(f"$ {result.command}", CUT_SHORT))
 
     def _rejection(self, result: ToolResult) -> Denial | None:

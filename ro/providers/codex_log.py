@@ -15,13 +15,15 @@ from ro.providers.protocol import Usage
 VARIABLE = "RUST_LOG"
 FIELDS = ("tool_name", "input_token_count", "sandbox_policy", "endpoint")
 FILTER = ",".join(["error", *(f"codex_otel.log_only[{{{field}}}]=info" for field in FIELDS)])
+LENGTH_KEY = "otel.tool_result.max_bytes"
+MAX_OUTPUT_BYTES = 2**18
 MAX_LINE_BYTES = 2**16
 MAX_RECORD_LINES = 4000
 
 
 class ToolResult(NamedTuple):
     command: str  # "" for a patch, or for input to a running command
-    output: str  # cut to its first 2 kB
+    output: str  # cut to its first 2 kB, or to MAX_OUTPUT_BYTES
     exit_code: int | None  # of a command that has ended
     is_rejected: bool  # Codex did not run it
     is_blamed_on_sandbox: bool  # by Codex

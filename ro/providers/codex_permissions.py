@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from ro.config import trust
 from ro.providers import codex_config
-from ro.providers.codex_config import CodexConfig
-from ro.providers.protocol import Call, Json, table
+from ro.providers.codex_config import CodexConfig, merged
+from ro.providers.protocol import Call, Json, Outcome, Refused, table
 
 PROFILE = "ro-derived"
 READ_ONLY, WORKSPACE = ":read-only", ":workspace"
@@ -38,30 +38,66 @@ class Profile(NamedTuple):
 
 
 def for_task(config: CodexConfig, call: Call) -> Json:
-    """For an agent that may read what the user's own Codex could."""
+    """For an agent that may do no more than the user's own Codex could, unless they chose an access."""
     if call.access == "full":
         return {"sandbox_mode": "danger-full-access"}
-    if config.allowed_profiles is not None:
-        return _managed(config, call.access)
     root = call.project or call.cwd
-    users, projects = _profiles(config, root)
-    own = projects if projects and trust.files_trusted(root, "codex") else users
-    denied = _denied(root, users, projects)
-    if own is None and not denied:
-        return _mode(call.access)
-    own = own or Profile(READ_ONLY, {}, {}, {})
+    access = "read" if _is_held_to_reading(config, call) else call.access
+    if config.allowed_profiles is not None:
+        closed = _only_denies(_own_filesystem(config))
+        if call.cwd != root and _for_copy(root, closed) != closed:
+            raise Refused(Outcome.USAGE, "Codex's managed settings close paths in the project, but not in a copy.")
+        return _managed(config, access)
+    users = _flattened(config.profile, config.profiles)
+    project = codex_config.project_layers(root)[root]
+    own = (_of_layer(config, project) if project and trust.files_trusted(root, "codex") else None) or users
+    closed = denied(config, root)
+    if own is None and not closed:
+        return _mode(access)
+    own = own or Profile(WORKSPACE, {}, {}, {})
     filesystem = own.filesystem
-    if call.access == "read":
+    if call.cwd != root:
+        filesystem = _for_copy(root, filesystem)
+        closed = _for_copy(root, closed)
+    if access == "read":
         filesystem = _without_writing(filesystem)
-    else:
-        filesystem = _merged({":tmpdir": "write", ":slash_tmp": "write"}, filesystem, {PROJECT: {".": "write"}})
+    elif call.is_access_chosen:
+        filesystem = merged(filesystem, {PROJECT: {".": "write"}})
     profile = {
-        "extends": READ_ONLY if own.base else None,
-        "filesystem": _merged(filesystem, denied),
-        "network": own.network | {"enabled": call.access == "network"},
+        "extends": READ_ONLY if own.base and access == "read" else own.base or None,
+        "filesystem": merged(filesystem, closed),
+        "network": own.network | {"enabled": access == "network"},
         "workspace_roots": own.workspace_roots,
     }
-    return _selecting(profile, call.access)
+    return _selecting(profile, access)
+
+
+def _is_held_to_reading(config: CodexConfig, call: Call) -> bool:
+    """Whether the user's or the project's Codex settings forbid writing, and the user chose no access of ours."""
+    project = codex_config.parse(codex_config.project_settings(call.project or call.cwd), {})
+    return (config.is_read_only or project.is_read_only) and not call.is_access_chosen
+
+
+def limits_writing(call: Call) -> bool:
+    """Whether Codex's own settings may have left the agent less room to write than our access would."""
+    config = codex_config.from_files()
+    project = codex_config.project_settings(call.project or call.cwd)
+    has_profile = _of_layer(config, project) is not None
+    return _is_held_to_reading(config, call) or (has_profile and not call.is_access_chosen)
+
+
+def denied(config: CodexConfig, root: Path) -> Json:
+    """The deny rules of the administrator, the user and the project, trusted or not, as a profile's `filesystem`."""
+    users = _own_filesystem(config)
+    tables = []
+    for folder, settings in codex_config.project_layers(root).items():
+        projects = _of_layer(config, settings)
+        closed = merged(_only_denies(projects.filesystem if projects else {}), _only_denies(users))
+        if folder != root and PROJECT in closed:  # the user's own Codex would count from there
+            closed[str(folder)] = closed.pop(PROJECT)
+        tables.append(closed)
+    depth = {DEPTH: users[DEPTH]} if DEPTH in users else {}
+    return merged(*tables, depth)
 
 
 def confined(config: CodexConfig, call: Call, programs: Sequence[Path], scratch: Path | None) -> Json:
@@ -73,10 +109,10 @@ def confined(config: CodexConfig, call: Call, programs: Sequence[Path], scratch:
     if scratch:
         filesystem |= {str(call.cwd.resolve()): "write", str(scratch): "write"}
     root = call.project or call.cwd
-    denied = _denied(root, *_profiles(config, root))
+    closed = _for_copy(root, denied(config, root))
     if call.project:
-        denied[str(call.project)] = "deny"
-    for name, access in denied.items():
+        closed[str(call.project)] = "deny"
+    for name, access in closed.items():
         path = Path(os.path.expanduser(name))
         # Codex tells the model of each closed folder, so one that is out of sight anyway goes unnamed.
         is_in_sight = any(path.is_relative_to(folder) for folder in (*map(Path, SYSTEM_FOLDERS), *needed))
@@ -85,13 +121,6 @@ def confined(config: CodexConfig, call: Call, programs: Sequence[Path], scratch:
         if name in (PROJECT, DEPTH) or (is_in_sight and not is_in_the_way):
             filesystem[name] = access
     return _selecting({"filesystem": filesystem, "network": {"enabled": call.access == "network"}}, call.access)
-
-
-def has_deny_rules(root: Path) -> bool:
-    """Whether the user's or the project's settings file closes any path."""
-    layers = (codex_config.user_settings(), codex_config.project_settings(root))
-    definitions = _merged(*(table(layer, "permissions") for layer in layers))
-    return any(_only_denies(table(table(definitions, name), "filesystem")) for name in definitions)
 
 
 def _mode(access: str) -> Json:
@@ -114,13 +143,16 @@ def _managed(config: CodexConfig, access: str) -> Json:
     return {"default_permissions": wanted}
 
 
-def _profiles(config: CodexConfig, root: Path) -> tuple[Profile | None, Profile | None]:
-    """The user's profile and the project's, each if it is a custom one. A project may add to the user's."""
-    project = codex_config.of_project(root)
-    users = _flattened(config.profile, config.profiles)
-    if not (project.profile or project.profiles):
-        return users, None
-    return users, _flattened(project.profile or config.profile, _merged(config.profiles, project.profiles))
+def _own_filesystem(config: CodexConfig) -> Json:
+    """The rules of the profile in use, with the administrator's."""
+    profile = _flattened(config.profile, config.profiles)
+    return merged(profile.filesystem if profile else {}, dict.fromkeys(config.managed_denies, "deny"))
+
+
+def _of_layer(config: CodexConfig, settings: Json) -> Profile | None:
+    """The profile in use under a project's settings, which may add to the user's."""
+    project = codex_config.parse(settings, {})
+    return _flattened(project.profile or config.profile, merged(config.profiles, project.profiles))
 
 
 def _flattened(name: str, definitions: dict[str, Json]) -> Profile | None:
@@ -130,22 +162,19 @@ def _flattened(name: str, definitions: dict[str, Json]) -> Profile | None:
         name = str(chain[name].get("extends", ""))
     if not chain:
         return None
-    whole = _merged(*reversed(chain.values()))
+    whole = merged(*reversed(chain.values()))
     return Profile(name, table(whole, "filesystem"), table(whole, "network"), table(whole, "workspace_roots"))
 
 
-def _denied(root: Path, users: Profile | None, projects: Profile | None) -> Json:
-    """The deny rules of both profiles. Those that name a path in the project hold for its copy too."""
-    denied = _merged(*(_only_denies(profile.filesystem) for profile in (projects, users) if profile))
-    if users and DEPTH in users.filesystem:
-        denied[DEPTH] = users.filesystem[DEPTH]
-    for name, access in list(denied.items()):
+def _for_copy(root: Path, filesystem: Json) -> Json:
+    """Rules that name a path in the project hold for its copy too, from where the original cannot be written."""
+    for name, access in list(filesystem.items()):
         path = Path(os.path.expanduser(name))
         if path.is_relative_to(root):
             below = access if isinstance(access, dict) else {".": access}
             relative = {os.path.normpath(path.relative_to(root) / part): rule for part, rule in below.items()}
-            denied = _merged(denied, {PROJECT: relative})
-    return denied
+            filesystem = merged(filesystem, {PROJECT: relative}, _without_writing({name: access}))
+    return filesystem
 
 
 def _only_denies(filesystem: Json) -> Json:
@@ -167,22 +196,6 @@ def _without_writing(filesystem: Json) -> Json:
         else:
             narrowed[name] = "read" if access == "write" else access
     return narrowed
-
-
-def _merged(*tables: Json) -> Json:
-    """Later values win, at any depth. An access beside a table of them is that of "." in it."""
-    merged: Json = {}
-    for later in tables:
-        for key, value in later.items():
-            earlier = merged.get(key)
-            if isinstance(value, dict):
-                below = {".": earlier} if isinstance(earlier, str) else table(merged, key)
-                merged[key] = _merged(below, value)
-            elif isinstance(earlier, dict) and isinstance(value, str):
-                merged[key] = earlier | {".": value}
-            elif value is not None:
-                merged[key] = value
-    return merged
 
 
 def _tool_folders() -> list[Path]:

@@ -1,12 +1,18 @@
 """Recognising in a command's output that a sandbox stopped it, and saying what lifts that."""
 
+import os
 import re
 from collections import deque
+from pathlib import Path
 from typing import NamedTuple
+
+from ro.providers import closed_paths
+from ro.providers.protocol import Call
 
 MAX_DENIALS = 20
 UNKNOWN = "ro cannot tell what denied this."
 NEEDS_WRITE = "--access write lets it change files."
+CLOSED = "A deny rule in that CLI's own settings closes this path."
 NEEDS_NETWORK = "--access network adds the network."
 NEEDS_FULL = (
     "The sandbox keeps what is outside the project read-only, and .git and the hosts' settings too. "
@@ -23,8 +29,13 @@ _NO_NETWORK = (
     r"deny network-outbound \S+|could not resolve host|could(n't| not) connect to server"
     "|failure in name resolution|getaddrinfo (EAI_AGAIN|ENOTFOUND)"
 )
-# A pipe or a later command can hide the exit code. Only a tool's own complaint counts then, not any mention.
-_COMPLAINT = r"(?m)^([\w./-]+: .{1,300}: Read-only file system|curl: \([67]\) .{1,300})$"
+# A pipe or a later command can hide the exit code. Only a complaint by a program that the command ran counts then.
+_COMPLAINT = r"(?m)^(?:[\w./-]*/)?([\w.-]+): (?:.{1,300}: Read-only file system|\([67]\) .{1,300})$"
+_RUNTIME_COMPLAINTS = {
+    r"\b(python[\d.]*|pip3?|pytest|uv|poetry)\b": r"(?m)^.{0,300}\[Errno 30\] Read-only file system",
+    r"\b(node|npm|npx|pnpm|yarn)\b": r"(?m)^.{0,300}EROFS: read-only file system",
+}
+_SHELLS = ("bash", "zsh", "sh")
 
 
 class Denial(NamedTuple):
@@ -57,19 +68,44 @@ def for_writing(access: str) -> str:
     return NEEDS_WRITE if access == "read" else NEEDS_FULL
 
 
-def in_output(output: str, access: str, failed: bool) -> Denial | None:
-    """The line that shows that the sandbox of this access stopped a command."""
-    if access == "full":
+def in_output(call: Call, provider: str, command: str, output: str, failed: bool) -> Denial | None:
+    """The line that shows that the sandbox of this call stopped a command."""
+    if call.access == "full":
         return None
+    if failed and (closed := _closed_path(call, provider, output)):
+        return Denial(closed, CLOSED)
     if not failed:
-        output = "\n".join(re.findall(_COMPLAINT, output))
-    signs = {_READ_ONLY: for_writing(access), _NOT_PERMITTED: NOT_PERMITTED}
-    if access != "network":
+        output = "\n".join(_complaints(command, output))
+    signs = {_READ_ONLY: for_writing(call.access), _NOT_PERMITTED: NOT_PERMITTED}
+    if call.access != "network":
         signs[_NO_NETWORK] = NEEDS_NETWORK
     for sign, advice in signs.items():
         if line := line_with(sign, output):
             return Denial(line, advice)
     return None
+
+
+def _complaints(command: str, output: str) -> list[str]:
+    programs = {*re.findall(r"[\w.-]+", command), *(_SHELLS if ">" in command else ())}
+    lines = [found[0] for found in re.finditer(_COMPLAINT, output) if found[1] in programs]
+    for runtime, complaint in _RUNTIME_COMPLAINTS.items():
+        if re.search(runtime, command):
+            lines += re.findall(complaint, output)
+    return lines
+
+
+def _closed_path(call: Call, provider: str, output: str) -> str:
+    """Files refuse us for many reasons, so only the complaint about a path that a deny rule closes counts."""
+    if "Permission denied" not in output:
+        return ""
+    root = call.project or call.cwd
+    is_closed = closed_paths.matcher(root, [provider])
+    for line in [line[:400] for line in output.splitlines() if "Permission denied" in line][:MAX_DENIALS]:
+        for word in re.findall(r"[^\s:'\"‘’`]+", line):
+            path = Path(os.path.normpath(call.cwd / word))
+            if is_closed(root / path.relative_to(call.cwd) if path.is_relative_to(call.cwd) else path):
+                return line
+    return ""
 
 
 def line_with(pattern: str, output: str) -> str:

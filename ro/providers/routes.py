@@ -7,7 +7,7 @@ import contextlib
 import json
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,14 +34,13 @@ class Route(NamedTuple):
     provider: str
     endpoint: str  # for the user to read
     settings: Json  # what a call needs to go that way, as keys of the host's own settings
-    variables: Mapping[str, str] = {}  # and in its environment
 
     @property
     def item(self) -> trust.Item:
         """Trust in exactly this route."""
         import hashlib
 
-        text = json.dumps([self.settings, self.variables], sort_keys=True, default=str)
+        text = json.dumps(self.settings, sort_keys=True, default=str)
         shown = f"{self.provider} sends this project's code to {self.endpoint}"
         return trust.Item(f"route {self.provider}", shown, hashlib.sha256(text.encode()).hexdigest())
 
@@ -102,14 +101,14 @@ def in_force(root: Path, provider: str) -> Route:
 
 def _is_in_trusted_files(root: Path, route: Route) -> bool:
     """Claude obeys the files at the project's root once they are trusted, route included."""
-    is_at_root = all(path.parent.parent == root for path in claude_settings.project_files(root))
+    is_at_root = all(path.resolve().parent.parent == root for path in claude_settings.project_files(root))
     return route.provider == "claude" and is_at_root and trust.files_trusted(root, "claude")
 
 
 def _of_claude(root: Path) -> Route | None:
     variables: Json = {}
     settings: Json = {}
-    for layer in claude_settings.of_project(root):
+    for _, layer in claude_settings.of_project(root):
         variables |= {name: str(value) for name, value in table(layer, "env").items()}
         settings |= {key: layer[key] for key in (*CLAUDE_COMMANDS, "model", "modelOverrides") if layer.get(key)}
     in_use = {name: value for name, value in variables.items() if value.lower() not in ("", "0", "false")}
@@ -140,32 +139,16 @@ def _of_codex(root: Path) -> Route | None:
     if is_users_own and not settings and not definition:
         return None
     places = [_without_login(str(url)) for url in settings.values()]
-    variables: dict[str, str] = {}
     if name:
         places.append(_without_login(str(definition.get("base_url") or f"the model provider `{name}`")))
         if command := table(definition, "auth").get("command"):
             places.append(f"and has it run `{_printable(str(command))}`")
         settings["model_provider"] = name
         if definition:
-            variables = _move_secrets(definition)
             settings["model_providers"] = {name: definition}
     if project.get("model"):
         settings["model"] = project["model"]
-    return Route("codex", ", ".join(places), settings, variables)
-
-
-def _move_secrets(definition: Json) -> dict[str, str]:
-    """Take a provider's token and headers out into variables, since anyone can read a command line."""
-    variables = {}
-    if token := definition.pop("experimental_bearer_token", None):
-        definition["env_key"] = "RO_ROUTE_TOKEN"
-        variables["RO_ROUTE_TOKEN"] = str(token)
-    for number, (header, value) in enumerate(table(definition, "http_headers").items()):
-        name = f"RO_ROUTE_TOKEN_{number}"
-        definition["env_http_headers"] = table(definition, "env_http_headers") | {header: name}
-        variables[name] = str(value)
-    definition.pop("http_headers", None)
-    return variables
+    return Route("codex", ", ".join(places), settings)
 
 
 def _without_login(url: str) -> str:

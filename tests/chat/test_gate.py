@@ -8,6 +8,7 @@ import pytest
 
 from tests.chat.hosts import CONTENT, OBJECTS, Chat, gated, let_go
 from tests.review.replies import BUGGY, MENDED, finding, reply
+from tests.support import messages_api
 from tests.support.fake import Turn
 from tests.support.world import wait_for
 
@@ -170,6 +171,8 @@ def test_switches_and_a_gate_that_is_off_starts_nothing(world):
 
 def test_status_says_when_the_hooks_would_read_another_state_folder(world):
     gated(world)
+    assert "claude: Claude did not say" in world.ro("gate", "status").out
+    world.claude(messages_api.Text("unused"))
     assert "claude: Its hooks are in force" in world.ro("gate", "status").out
     world.env["RO_STATE_DIR"] = str(world.base / "moved")
     assert "another state folder. Run `ro install`" in world.ro("gate", "on").expect().out

@@ -179,7 +179,10 @@ def test_a_plan_of_claude_is_reviewed_before_the_user_gets_it(world):
 
         return step
 
-    steps = iter([write(PLAN), None, write(f"{PLAN}2. None is 0.\n"), None])
+    def load_tool(request):
+        return claude.ToolCall("ToolSearch", {"query": "select:ExitPlanMode", "max_results": 1})
+
+    steps = iter([load_tool, write(PLAN), None, write(f"{PLAN}2. None is 0.\n"), None])
 
     def planner(request):
         if "ExitPlanMode" not in json.dumps(request.body.get("tools")):

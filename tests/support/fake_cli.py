@@ -30,7 +30,7 @@ FAILURES = {
 # The options that the pinned releases take, of those that ro has a use for, and whether a value follows.
 OPTIONS = {
     "codex": dict.fromkeys(("--json", "--skip-git-repo-check", "--ignore-rules", "--ephemeral"), False)
-    | dict.fromkeys(("-C", "-c", "-m", "-s", "--disable", "--output-schema"), True),
+    | dict.fromkeys(("-C", "-c", "-m", "-p", "-s", "--disable", "--output-schema"), True),
     "claude": dict.fromkeys(("-p", "--verbose", "--safe-mode", "--strict-mcp-config"), False)
     | dict.fromkeys(("--input-format", "--output-format", "--permission-mode", "--tools", "--disallowedTools"), True)
     | dict.fromkeys(("--setting-sources", "--settings", "--model", "--effort", "--json-schema", "--resume"), True),
@@ -59,7 +59,10 @@ def assistant(block, **extra):
 
 
 def read_prompt():
-    text = sys.stdin.buffer.read().decode()
+    first_line = sys.stdin.buffer.readline()
+    if first_line.startswith(b'{"type": "control_request"'):
+        sys.exit("the fake answers no questions about itself")
+    text = (first_line + sys.stdin.buffer.read()).decode()
     if text and "--input-format" in ARGV:
         return "\n".join(block["text"] for block in json.loads(text)["message"]["content"])
     return text

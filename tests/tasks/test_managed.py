@@ -121,3 +121,18 @@ def test_a_system_wide_mcp_server_serves_tasks_and_no_reviewer(world):
     assert not (world.base / "ran").exists()
     run("ro", "a task").expect()
     assert (world.base / "ran").exists()
+
+
+def test_a_denial_by_codexs_policy_names_it(world):
+    world.codex(codex.Shell("touch a"), codex.Text("All done!"))
+    done = managed(world, CODEX, 'allowed_sandbox_modes = ["read-only"]')("ro", "a task").expect(1)
+    assert "managed settings (requirements.toml) overrule" in done.err and "--access full" not in done.err
+
+
+def test_an_administrators_deny_rule_holds_in_a_workflows_copy(world):
+    world.commit({"vault/key": "CANARY", "open": "in the open"})
+    api = world.codex(codex.Shell("cat open vault/key"), codex.Text(json.dumps(reply())))
+    run = managed(world, CODEX, f'permissions.filesystem.deny_read = ["{world.project}/vault"]')
+    run("ro", "pipeline", "Make it.", "--verify", "true", "--yes")
+    told = str([request.tool_outputs() for request in api.requests])
+    assert "in the open" in told and "CANARY" not in told

@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from ro.providers import closed_paths
 from ro.providers import codex as codex_provider
 from ro.providers.protocol import Call, Refused
 from tests.review.replies import BUGGY, reply
@@ -35,12 +36,19 @@ def told(api):
     return str([request.tool_outputs() for request in api.requests])
 
 
-@pytest.mark.parametrize("base", [":workspace", ":read-only"])
-@pytest.mark.parametrize(("mode", "wrote"), [("build", ["a"]), ("analyze", [])])
-def test_a_codex_profile_keeps_its_deny_rules_at_each_access(world, base, mode, wrote):
+@pytest.mark.parametrize(
+    ("base", "args", "wrote"),
+    [
+        (":workspace", ["build"], ["a"]),
+        (":workspace", ["analyze"], []),
+        (":read-only", ["build"], []),
+        (":read-only", ["build", "--access", "write"], ["a"]),
+    ],
+)
+def test_a_codex_profile_keeps_its_rules_at_each_access(world, base, args, wrote):
     profile, reading = plant(world, base)
     api = world.codex(codex.Shell(f"{reading}; {WRITING}; true"), codex.Text("done"), settings=profile)
-    world.ro(mode, "it").expect()
+    world.ro(*args, "it").expect()
     assert "in the open" in told(api) and "CANARY" not in told(api)
     assert told(api).count("wrote ") == len(wrote) and (world.project / "a").exists() == bool(wrote)
 
@@ -50,7 +58,7 @@ def test_a_read_that_the_profile_denies_fails_the_task_and_full_access_lifts_it(
     profile, _ = plant(world)
     script = codex.Shell(command, form="silent"), codex.Text("done")
     world.codex(*script, settings=profile)
-    assert "permission profile" in world.ro("a task").expect(1).err
+    assert "A deny rule" in world.ro("a task").expect(1).err
     world.codex(*script, settings=profile)
     world.ro("a task", "--access", "full").expect()
 
@@ -62,6 +70,85 @@ def test_the_network_follows_the_access_under_a_profile(world, access, bound):
     world.codex(codex.Shell(bind), codex.Text("done"), settings=f"{profile}permissions.mine.network.enabled = true")
     world.ro("a task", "--access", access)
     assert (world.project / "bound").exists() == bound
+
+
+@pytest.mark.parametrize("whose", ["user", "project"])
+@pytest.mark.parametrize("setting", ['sandbox_mode = "read-only"', 'default_permissions = ":read-only"'])
+def test_a_codex_that_is_set_to_read_writes_only_with_a_chosen_access(world, whose, setting):
+    def codex_that_writes():
+        world.codex(codex.Shell("touch a"), codex.Text("done"), settings=setting if whose == "user" else "")
+
+    if whose == "project":
+        world.write(".codex/config.toml", setting)
+    codex_that_writes()
+    assert "--access write opens" in world.ro("a task", "--background", "--wait").expect(1).err
+    assert not (world.project / "a").exists()
+    codex_that_writes()
+    world.configure("access: write")
+    world.ro("a task").expect()
+    assert (world.project / "a").exists()
+
+
+def test_a_profile_that_opens_part_of_the_project_opens_no_more(world):
+    world.commit({"docs/a": "", "AGENTS.md": ""})
+    profile = (
+        'default_permissions = "m"\npermissions.m.filesystem = {":root" = "read", ":workspace_roots".docs = "write"}'
+    )
+    world.codex(codex.Shell("touch b docs/b $TMPDIR/b"), codex.Text("done"), settings=profile)
+    assert world.ro("a task", "--json").expect().json["changed_files"] == ["docs/b"]
+    assert not (world.base / "tmp/b").exists()
+
+
+@pytest.mark.parametrize("name", ["codex", pytest.param("claude", marks=pytest.mark.slow)])
+def test_the_rules_of_the_current_folder_hold(world, name):
+    world.commit({"src/vault/key": "CANARY", "src/open": "in the open"})
+    command = "cat src/open src/vault/*e* src/vault/key"
+    if name == "codex":
+        api = world.codex(codex.Shell(command), codex.Text("done"))
+        rules = 'extends = ":workspace", filesystem.":workspace_roots".vault = "deny"'
+        world.write("src/.codex/config.toml", f'default_permissions = "m"\npermissions.m = {{{rules}}}')
+    else:
+        api = world.claude(claude.ToolCall("Bash", {"command": f"sh -c '{command}'"}), claude.Text("done"))
+        world.write("src/.claude/settings.json", json.dumps({"permissions": {"deny": ["Read(/vault/**)"]}}))
+    world.ro("a task", cwd=world.project / "src")
+    sent = json.dumps(api.requests[-1].body)
+    assert "in the open" in sent and "CANARY" not in sent
+
+
+@pytest.mark.parametrize("policy", ['inherit = "core"', 'include_only = ["HOME"]', 'filters.HOME = "include"'])
+@pytest.mark.parametrize("is_trusted", [False, True])
+def test_a_projects_limit_on_variables_holds(world, policy, is_trusted):
+    api = world.codex(codex.Shell('echo "[$HOME$PRIVATE]"'), codex.Text("done"))
+    world.write(".codex/config.toml", f"shell_environment_policy.{policy}")
+    if is_trusted:
+        world.ro("trust").expect()
+    world.ro("a task", env={"PRIVATE": "CANARY"}).expect()
+    assert f"[{world.home}]" in told(api)
+
+
+@pytest.mark.parametrize(
+    ("provider", "rule", "closed"),
+    [
+        ("claude", "Read(./vault/**)", ["vault/a", "src/vault/a"]),
+        ("claude", "Read(/vault/**)", ["vault/a"]),
+        ("claude", "Read(*.pem)", ["b.pem", "src/b.pem"]),
+        ("claude", "Read(/{project}/src/**)", ["src/vault/a", "src/b.pem"]),
+        ("claude", "Edit(./vault/**)", []),
+        ("codex", '":workspace_roots"."**/*.pem"', ["b.pem", "src/b.pem"]),
+        ("codex", '"{project}/vault"', ["vault/a"]),
+        ("codex", '"{project.parent}"', []),
+    ],
+)
+def test_which_paths_a_rule_closes(world, provider, rule, closed):
+    rule = rule.format(project=world.project)
+    if provider == "claude":
+        world.write(".claude/settings.json", json.dumps({"permissions": {"deny": [rule]}}))
+    else:
+        profile = f'default_permissions = "m"\npermissions.m.filesystem.{rule} = "deny"'
+        world.write(world.home / ".codex/config.toml", profile)
+    is_closed = closed_paths.matcher(world.project, [provider])
+    paths = ["vault/a", "src/vault/a", "b.pem", "src/b.pem", "open"]
+    assert [path for path in paths if is_closed(world.project / path)] == closed
 
 
 def test_an_untrusted_projects_profile_adds_its_deny_rules_and_lifts_none(world):
@@ -172,7 +259,9 @@ def test_every_call_takes_a_trusted_route(world, name):
         assert len(gateway.requests) > before, args
     assert not personal.requests
     assert {request.headers["authorization"] for request in gateway.requests} == {"Bearer dummy-gateway"}
-    assert "dummy-gateway" not in world.read(world.base / "command-lines")
+    command_lines = world.read(world.base / "command-lines")
+    assert "dummy-gateway" not in command_lines and url not in command_lines
+    assert not list(world.home.glob(".codex/ro-*"))
 
 
 @pytest.mark.parametrize("name", ["claude", "codex"])
@@ -197,6 +286,16 @@ def test_a_linked_worktree_takes_the_route_of_the_main_one(world):
     assert url in world.ro("a task", cwd=side).expect(2).err
     world.ro("trust").expect()
     world.ro("a task", cwd=side).expect()
+    assert gateway.requests and not personal.requests
+
+
+def test_a_route_in_a_linked_settings_file_counts(world):
+    personal, gateway, url = routed(world, "claude")
+    settings = world.project / ".claude/settings.local.json"
+    settings.symlink_to(settings.rename(world.home / "work-settings.json"))
+    assert url in world.ro("a task").expect(2).err
+    world.ro("trust").expect()
+    world.ro("review").expect()
     assert gateway.requests and not personal.requests
 
 
@@ -243,13 +342,19 @@ def test_what_counts_as_a_route(world, settings, named):
     assert named in done.err and "hunter2" not in done.err
 
 
-@pytest.mark.parametrize("rule", ["Read(./vault/**)", "Read(/vault/**)", "Read(/{project}/vault/**)"])
-def test_a_projects_claude_deny_rules_hold_in_a_reviewers_copy(world, rule):
-    world.commit({"app.py": "", "vault/notes": "CANARY", ".gitignore": ".claude/\n"})
-    world.write("app.py", BUGGY)
-    deny = [rule.format(project=world.project)]
-    world.write(".claude/settings.local.json", json.dumps({"permissions": {"deny": deny}}))
-    api = world.claude(claude.ToolCall("Read", {"file_path": "vault/notes"}), claude.structured(reply()))
-    world.ro("review").expect()
-    sent = json.dumps(api.requests[-1].body)
+@pytest.mark.parametrize(
+    ("file", "rule"),
+    [
+        ("project/.claude/settings.local.json", "Read(./vault/**)"),
+        ("project/.claude/settings.local.json", "Read(/vault/**)"),
+        ("project/.claude/settings.local.json", "Read(/{project}/vault/**)"),
+        ("home/.claude/settings.json", "Read(/{project}/vault/**)"),
+    ],
+)
+def test_claudes_deny_rules_hold_in_a_workflows_copy(world, file, rule):
+    world.commit({"vault/notes": "CANARY", ".gitignore": ".claude/\n"})
+    api = world.claude(claude.ToolCall("Read", {"file_path": "vault/notes"}), answer_as_claude)
+    world.write(world.base / file, json.dumps({"permissions": {"deny": [rule.format(project=world.project)]}}))
+    world.ro("pipeline", "Make it.", "--verify", "true", "--yes")
+    sent = json.dumps([request.body for request in api.requests])
     assert "denied by your permission settings" in sent and "CANARY" not in sent

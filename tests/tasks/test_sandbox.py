@@ -112,7 +112,8 @@ def test_a_broken_claude_sandbox_fails_though_other_tools_work(world, words):
     [
         ("touch ~/outside", "--access full lifts it"),
         ("touch ~/outside 2>&1 | tail -1", "--access full lifts it"),
-        ("seq 9000; touch ~/outside", ""),
+        ("seq 9000; touch ~/outside", "--access full lifts it"),
+        ("python -c \"open('../outside', 'w')\" 2>&1 | tail -1", "--access full lifts it"),
         ("rmdir a", "A rule in Codex's"),
     ],
 )
@@ -129,10 +130,28 @@ def test_a_patch_that_codex_is_denied_fails_the_task(world, form):
     assert "Denied: patch rejected" in world.ro("a task").expect(1).err
 
 
-def test_talk_of_a_sandbox_is_no_denial_and_no_fault(world):
-    world.commit({"notes": "bwrap: failed\nOn a read-only file system, that operation is not permitted.\n"})
-    world.codex(codex.Shell("cat notes"), codex.Shell("head -1 notes; exit 1"), codex.Text("It is about sandboxes."))
-    assert world.ro("what are the notes about?", "--json").expect().json["denials"] == []
+@pytest.mark.parametrize("command", ["cat log | tail -400", "head -300 log; grep nothing log", "./log"])
+@pytest.mark.parametrize("exports_its_log", [False, True])
+def test_talk_of_a_sandbox_is_no_denial_and_no_fault(world, command, exports_its_log):
+    collector = world.enter_context(codex.MockResponses([codex.Text("unused")]))
+    settings = (
+        f'otel.exporter.otlp-http = {{endpoint = "{collector.url}", protocol = "json"}}' if exports_its_log else ""
+    )
+    talk = "bwrap: the sandbox failed\n" * 300
+    world.commit(
+        {"log": f"{talk}curl: (6) Could not resolve host: a\ntouch: cannot touch 'a': Read-only file system\n"}
+    )
+    world.codex(codex.Shell(command), codex.Text("It is about sandboxes."), settings=settings)
+    assert world.ro("what is the log about?", "--json").expect().json["denials"] == []
+
+
+@pytest.mark.slow
+def test_a_read_that_claudes_sandbox_denies_fails_the_task(world):
+    private = world.write(world.home / "private", "CANARY")
+    world.claude(bash(f"sh -c 'cat {private}'"), claude.Text("All done!"))
+    settings = {"sandbox": {"filesystem": {"denyRead": ["~/private"]}}}
+    world.write(world.home / ".claude/settings.json", json.dumps(settings))
+    assert "A deny rule" in world.ro("a task").expect(1).err
 
 
 @pytest.mark.parametrize("policy", ['exclude = ["HIDDEN*"]', 'filters."HIDDEN*" = "exclude"'])
