@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -215,6 +216,13 @@ def _refuse_mistaken_command(args: list[str]) -> None:
     words = [group[0] for group in groups if not group[0].startswith("-")]
     if not words:
         return
+    # A shell makes `:review` of `$ro:review`.
+    if of_chat := re.match(r"(?:[/$]ro)?:([a-z][\w-]{0,40})(?=\s|$)", words[0]):
+        meant = "plan review" if of_chat[1] == "plan" else of_chat[1]
+        raise RoError(
+            f"`{of_chat[0]}` is typed in a chat. Did you mean `ro {meant}`?\n"
+            f"To send it as a task: ro -- {of_chat[0]} ..."
+        )
     if len(words) == 2 and words[0] == "help" and typos.is_bare_word(words[1]):
         raise RoError(f"No command `{words[1][:40]}`. `ro --help` lists them.\nTo send it as a task: ro -- help ...")
     has_more = len(words) > 1 or ["-"] in groups or (groups[-1][0] == "--" and len(groups[-1]) > 1)

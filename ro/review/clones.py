@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from ro.config import worktrees
+from ro.review import reflog
 from ro.workspace import git, nested, revisions, shadow, trees
 from ro.workspace.shadow import Shadow
 from ro.workspace.snapshots import Snapshot
@@ -24,10 +26,25 @@ def not_checked_out(root: Path) -> list[str]:
     return [path for path in pointers if not nested.is_checked_out(root / path)]
 
 
-def compared(root: Path, old: str, now: str, all_if_local: bool = False) -> Sides:
-    """In a clone that `old` lacks, the change is the uncommitted work and the commits that no remote has.
+def is_idle_worktree(root: Path, path: str) -> bool:
+    """Whether this is a linked worktree of the project that has no edits, and no commits that HEAD lacks."""
+    folder = root / path
+    if str(folder) not in worktrees.of(str(root)):
+        return False
+    head = revisions.find_commit(folder, "HEAD")
+    if not head or not revisions.find_commit(root, "HEAD"):
+        return False
+    return revisions.merge_base(root, head) == head and not has_edits(folder)
 
-    One without remotes has only the first, as a project would; with `all_if_local`, all its files are new.
+
+def has_edits(root: Path) -> bool:
+    return bool(git.run(root, "status", "--porcelain", "--untracked-files=normal"))
+
+
+def compared(root: Path, old: str, now: str, since: float | None = None) -> Sides:
+    """In a clone that `old` lacks, the change is the uncommitted work and the commits that came from no remote.
+
+    Commits that were made in it after the time `since` count even if they have been pushed.
     """
     sides = revisions.aligned(root, old, now, is_working_tree=True)
     if sides.old == old:
@@ -38,20 +55,41 @@ def compared(root: Path, old: str, now: str, all_if_local: bool = False) -> Side
     edits: dict[str, trees.Entry | None] = {}
     for path in folders:
         if nested.is_checked_out(root / path) and not trees.find(store, old, path):
-            edits |= _taken_back(store, path, all_if_local)
+            edits |= _taken_back(store, path, since)
     return sides._replace(old=trees.edit(store, sides.old, edits))
 
 
-def _taken_back(store: Shadow, clone: str, all_if_local: bool) -> trees.Edits:
+def _taken_back(store: Shadow, clone: str, since: float | None) -> trees.Edits:
     """The edits that undo the clone's own commits."""
-    folder = store.root / clone
-    listed = git.text(folder, "rev-list", "--boundary", "HEAD", "--not", "--remotes", "--", ok=(0, 128)).split()
-    published = [line.removeprefix("-") for line in listed if line.startswith("-")]
-    if not listed or not (published or all_if_local):
+    head = revisions.find_commit(store.root / clone, "HEAD")
+    if not head:
         return {}
-    start = published[0] if published else store.write("tree", b"")
+    start = _last_foreign_commit(store.root / clone, head, since) or store.write("tree", b"")
     return {
         f"{clone}/{path}": before
-        for path, now, before in trees.differences(store, listed[0], start)
+        for path, now, before in trees.differences(store, head, start)
         if not any(entry and entry.mode == trees.SUBMODULE for entry in (now, before))
     }
+
+
+def _last_foreign_commit(folder: Path, head: str, since: float | None) -> str | None:
+    """The one on which the clone's own commits build. None if all are its own."""
+    log = [reflog.parse(line) for line in reversed(reflog.lines(folder))]
+    recent = [entry.commit for entry in log if since is not None and entry.at >= int(since) and _made_a_commit(entry)]
+    first = next((commit for commit in recent if revisions.merge_base(folder, commit) == commit), None)
+    tip = revisions.find_commit(folder, f"{first}^") if first else head
+    if not tip:
+        return None
+    # A clone of a tag, or a shallow fetch, leaves no remote branch to tell by.
+    shallow = folder / git.text(folder, "rev-parse", "--git-path", "shallow")
+    fetched = [entry.commit for entry in log if entry.action.startswith("clone:")]
+    fetched += shallow.read_text().split() if shallow.exists() else []
+    asked = ("rev-list", "--boundary", "--ignore-missing", "--stdin", tip, "--not", "--remotes", "--")
+    listed = git.text(folder, *asked, stdin="".join(f"^{commit}\n" for commit in fetched).encode()).split()
+    if not listed:
+        return tip
+    return next((line.removeprefix("-") for line in listed if line.startswith("-")), None)
+
+
+def _made_a_commit(entry: reflog.Entry) -> bool:
+    return entry.action.startswith(reflog.OWN) or entry.action.partition(":")[0].endswith(("(pick)", "(continue)"))

@@ -16,10 +16,10 @@ from ro.providers.protocol import Json
 from ro.review import encoding, findings
 from ro.review.findings import Decision, Finding
 from ro.review.sending import material
-from ro.review.tracking import evidence, works
+from ro.review.tracking import evidence, transfer, works
 from ro.review.tracking.works import Work
 from ro.runs import chat, recording
-from ro.workspace import revisions
+from ro.workspace import revisions, shadow, trees
 
 MAX_REASON = 4000
 # Each verb's new status, and those that it applies to.
@@ -69,20 +69,30 @@ def is_finished(work: int) -> bool:
 
 
 def current(root: Path) -> list[Work]:
-    """This branch's latest work of each key, and older work whose faulty code is still there.
+    """This branch's latest work of each key, and other work whose faulty code is still there.
 
     A chat does not see what only other chats had reviewed.
     """
-    branch, here = revisions.current_branch(root) or "", chat.current()
-    found: list[Work] = []
-    for work in works.recent(root):
+    here = chat.current()
+
+    def is_visible(work: Work) -> bool:
         chats = {entry.chat for entry in rounds(work.number)}
-        is_visible = chats and work.branch == branch and (not here or chats & {here, None})
-        # A workflow's work may never have been applied, or be undone.
-        is_latest = not work.key.startswith(works.OF_FLOW) and all(work.key != later.key for later in found)
-        if is_visible and (is_latest or any(_stands(root, finding) for finding in of(work.number))):
-            found.append(work)
-    return found
+        return bool(chats and (not here or chats & {here, None}))
+
+    return _of_branch(root, list(filter(is_visible, works.recent(root))))
+
+
+def blocked(root: Path, tree: str, fail_on: str) -> list[Work]:
+    """This branch's works that have a grave open finding, unless the tree has nothing of them."""
+
+    def is_grave(finding: Finding) -> bool:
+        return finding.blocks(fail_on) or finding.might_block(fail_on)
+
+    branch = revisions.current_branch(root) or ""
+    own = _of_branch(root, [work for work in works.recent(root) if work.branch == branch])
+    found = [work for work in own if any(map(is_grave, of(work.number)))]
+    entries = trees.entries(shadow.of(root), tree) if found else {}
+    return [work for work in found if works.is_in(work, entries)]
 
 
 def hand_over(root: Path, finding_ids: list[str]) -> None:
@@ -138,6 +148,25 @@ def add_round(work: int, entry: Entry) -> None:
 
 def standings(found: list[Finding]) -> dict[str, list[str]]:
     return {finding.id: [finding.claim.severity, finding.status] for finding in found}
+
+
+def _of_branch(root: Path, recent: list[Work]) -> list[Work]:
+    branch = revisions.current_branch(root) or ""
+    givers = [work for work in recent if work.branch == branch and transfer.has_given_findings(work.number)]
+    given = {path for work in givers for path in work.files}
+    found: list[Work] = []
+    keys: set[str] = set()
+    for work in recent:
+        if work.branch == branch:
+            # A workflow's work may never have been applied, or be undone.
+            is_latest = not work.key.startswith(works.OF_FLOW) and work.key not in keys
+            keys.add(work.key)
+            if is_latest or any(_stands(root, finding) for finding in of(work.number)):
+                found.append(work)
+        # A branch that is stacked on this one takes its findings along.
+        elif any(finding.claim.file in given and _stands(root, finding) for finding in of(work.number)):
+            found.append(work)
+    return found
 
 
 def _stands(root: Path, finding: Finding) -> bool:

@@ -1,27 +1,51 @@
 """The run of kind `review`."""
 
-from pathlib import Path
-
+from ro import store
 from ro.config.keys.review import FAIL_ON
+from ro.config.layers import Config
 from ro.errors import RoError
 from ro.providers.protocol import Json
-from ro.review import rounds
+from ro.review import naming, rounds, target
 from ro.review.planning import holding, plans
 from ro.review.planning.holding import Held
+from ro.review.sending.briefing import Briefing
+from ro.review.subject import Subject
 from ro.review.target import Target
+from ro.review.tracking import works
 from ro.review.verdict import Coverage, Round, why_incomplete
 from ro.runs.active import Result, Run
 
 
-def asked_for(root: Path, request: Json) -> Held:
-    held = holding.resolve(root, Target(**request["target"]), request["plan"])
-    manner = {key: request[key] for key in ("focus", "adversarial", "fresh")}
-    return held._replace(subject=held.subject._replace(**manner))
+def asked_for(config: Config, request: Json) -> Held:
+    root, wanted, focus = config.root, Target(**request["target"]), request["focus"]
+    held = holding.resolve(root, wanted, request["plan"])
+    if (words := request.get("path_words")) and naming.misses_the_change(root, held.subject):
+        focus = naming.as_focus(words, focus, held.subject)
+        wanted = wanted._replace(paths=())
+        held = holding.resolve(root, wanted, request["plan"])
+    subject = held.subject._replace(focus=focus, adversarial=request["adversarial"], fresh=request["fresh"])
+    if wanted._replace(paths=tuple(wanted.paths)) == Target():
+        subject = target.with_open_findings(root, subject, config[FAIL_ON])
+        naming.require_a_change(root, subject)
+    return held._replace(subject=subject)
+
+
+def preview(config: Config, subject: Subject) -> Briefing | None:
+    """What a round would send once it has taken over from other works. The ledger stays as it is."""
+    changed = rounds.changes(config, subject)
+    work = works.find(config.root, subject, changed)
+    if not work.shares:
+        return rounds.preview(config, subject)
+    with store.transaction():
+        works.begin(config.root, work, changed, subject.new)
+        brief = rounds.preview(config, subject)
+        store.query("ROLLBACK")
+    return brief
 
 
 def execute(run: Run) -> Result:
     try:
-        subject, plan, note = asked_for(run.root, run.request)
+        subject, plan, note = asked_for(run.config, run.request)
         if note:
             run.say(note)
         round = rounds.review(run, subject)

@@ -25,6 +25,7 @@ class Subject(NamedTuple):
     is_plan: bool = False  # the change is one document, a plan
     fresh: bool = False
     no_base: str = ""  # why the branch's commits, which belong to the change, could not be found
+    carried: tuple[int, ...] = ()  # the works whose findings it answers for, whatever files it has
 
     def covers(self, path: str) -> bool:
         return not self.paths or any(place in self.paths for place in (path, *trees.parents(path)))

@@ -8,13 +8,14 @@ from typing import NamedTuple
 from ro import templates
 from ro.errors import RoError
 from ro.paths import holds_home
-from ro.review import clones, ledger, pulls
+from ro.review import bases, clones, ledger, pulls
 from ro.review.subject import Subject
 from ro.review.tracking import works
 from ro.workspace import git, revisions, shadow, trees
 from ro.workspace.snapshots import Snapshot
 
 SCOPES = ("auto", "working-tree", "staged", "branch")
+COMMITTED = "the work that was committed"
 
 
 class Target(NamedTuple):
@@ -49,9 +50,27 @@ def resolve(root: Path, target: Target) -> Subject:
         places.update([folder for path in places for folder in trees.parents(path)])
         if unknown := [path for path in target.paths if path not in places and not trees.is_within(path, skipped)]:
             where = "the project" if target._replace(paths=()) == Target() else subject.title
-            raise RoError(f"--path {unknown[0]}: there is no such file or folder in {where}, or git ignores it.")
+            raise RoError(f"{unknown[0]}: there is no such file or folder in {where}, or git ignores it.")
         return subject._replace(title=f"{subject.title} ({templates.some(target.paths, 3)})")
+    if subject.old == subject.new and all(clones.is_idle_worktree(root, path) for path in subject.skipped):
+        return subject._replace(skipped=())
     return subject
+
+
+def with_open_findings(root: Path, subject: Subject, fail_on: str) -> Subject:
+    """The default change, made to answer for every finding that blocks this branch, in committed work too."""
+    blocked = ledger.blocked(root, subject.new, fail_on)
+    subject = subject._replace(carried=tuple(work.number for work in blocked))
+    if not blocked or subject.old != subject.new:
+        return subject
+    old = subject.old
+    for work in blocked:
+        old = works.undone(root, work, old)
+    return subject._replace(old=old, title=COMMITTED)
+
+
+def is_empty(root: Path, subject: Subject) -> bool:
+    return not subject.unread and not _differs(root, subject, subject.paths)
 
 
 def _require_one_meaning(root: Path, target: Target) -> None:
@@ -70,9 +89,7 @@ def _require_one_meaning(root: Path, target: Target) -> None:
 
 def _change(root: Path, target: Target) -> Subject:
     if target.pr is not None:
-        base, head = pulls.commits(root, target.pr)
-        old, new = (revisions.commit_tree(root, name) for name in (_fork(root, base, head), head))
-        return _between(root, old, new, f"pr:{target.pr}", f"pull request {target.pr}")
+        return _pull_request(root, target.pr)
     if target.commit is not None:
         return _commit(root, target.commit)
     if target.base is not None and target.head is not None:
@@ -83,11 +100,12 @@ def _change(root: Path, target: Target) -> Subject:
         now = revisions.working_tree(root)
         return Subject(revisions.empty_tree(root), now.tree, "", "the folder", skipped=now.skipped)
     head = revisions.commit_tree(root, revisions.find_commit(root, "HEAD"))
+    base = None if target.base is None else bases.freshest(root, target.base)
     if target.scope == "branch":
-        base = target.base or _main(root)
+        base = base or _main(root)
         return _between(root, revisions.commit_tree(root, _fork(root, base)), head, "", _against(root, base))
-    old = head if target.base is None else revisions.commit_tree(root, _fork(root, target.base))
-    since = "" if target.base is None else f" against {target.base}"
+    old = head if base is None else revisions.commit_tree(root, _fork(root, base))
+    since = "" if base is None else f" against {base}"
     if target.scope == "staged":
         return _between(root, old, revisions.staged_tree(root), "", f"the staged changes{since}")
     now = clones.working_tree(root)
@@ -125,7 +143,7 @@ def _unfinished(root: Path, empty: Subject, main: str) -> Subject | None:
     is_local = main == name and (not work.head or revisions.find_commit(root, work.head))
     before = revisions.commit_tree(root, work.head) if is_local else empty.new
     old = clones.compared(root, works.undone(root, work, before), empty.new).old
-    return empty._replace(old=old, title="the work that was committed")
+    return empty._replace(old=old, title=COMMITTED) if old != empty.new else None
 
 
 def _between(root: Path, old: str, new: str, key: str, title: str) -> Subject:
@@ -155,6 +173,12 @@ def _range(root: Path, base: str, head: str) -> Subject:
     return _between(root, old, new, key, f"{head} against {base}")
 
 
+def _pull_request(root: Path, number: int) -> Subject:
+    base, head = pulls.commits(root, number)
+    old, new = (revisions.commit_tree(root, name) for name in (_fork(root, base, head), head))
+    return _between(root, old, new, f"pr:{number}", f"pull request {number}")
+
+
 def _commit(root: Path, name: str) -> Subject:
     new, commit = revisions.commit_tree(root, name), revisions.find_commit(root, name) or ""
     parent = revisions.find_commit(root, f"{commit}^")
@@ -165,7 +189,7 @@ def _commit(root: Path, name: str) -> Subject:
 
 
 def _main(root: Path) -> str:
-    if not (name := revisions.default_branch(root)):
+    if not (name := bases.default(root)):
         raise RoError("There is no main, master or trunk to compare this branch with. Name one with --base.")
     return name
 

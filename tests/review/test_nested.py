@@ -75,6 +75,31 @@ def test_what_a_turn_cloned_is_not_its_work_and_what_it_committed_is(world, code
     assert "+own" in codex.calls[0]["prompt"]
 
 
+def test_a_repository_without_a_remote_is_all_new(world, codex):
+    world.write("lib/app.py", BUGGY)
+    sh(world, "cd lib; git init -q; git add .; git commit -qm one")
+    for args in ((), ("lib",)):
+        assert review(world, 1, *args)["findings"][0]["file"] == "lib/app.py"
+
+
+@pytest.mark.parametrize("how", ["", "--depth 1 -b v1"])
+def test_the_gate_takes_from_a_new_clone_only_what_the_turn_committed(world, codex, how):
+    sh(world, "git -C ../lib tag v1; git clone -q --bare ../lib ../remote")
+    clone, chat = f"git clone -q {how} file://{world.base}/remote", Chat(world)
+    assert chat.say().shell(f"{clone} plain").stop() == {} and review(world, 0)["round"] == 0
+    push = "git add .; git commit -qm own; git push -q origin HEAD:refs/heads/main"
+    chat.say().shell(f"{clone} dep; cd dep; echo own > a.py; {push}").stop()
+    [call] = codex.calls
+    assert "+own" in call["prompt"] and "untouched" not in call["prompt"]
+
+
+def test_the_gate_names_an_ignored_repository_that_a_tool_wrote_in(world, codex):
+    sh(world, "echo /repos/ > .gitignore; git clone -q ../lib repos/lib")
+    told = let_go(Chat(world).say().edit("repos/lib/app.py").stop())
+    assert "not reviewed" in told and "repos/lib" in told
+    assert Chat(world, "two").say().edit("repos/notes.txt").stop() == {}
+
+
 def test_a_turn_that_began_in_a_submodule_names_its_edits_outside(world, codex):
     sh(world, KINDS["submodule"])
     told = let_go(Chat(world, cwd=world.project / "lib").say().edit().stop())
@@ -93,5 +118,9 @@ def test_a_repository_that_cannot_be_read_is_never_clean(world, codex):
 
 
 def test_a_worktree_inside_the_project_is_no_gap(world, codex):
-    sh(world, "git worktree add -q side; echo 1 > a.py")
+    sh(world, "git worktree add -q side")
+    assert review(world, 0)["round"] == 0
+    sh(world, "echo 1 > side/a.py")
+    assert review(world, 3)["outcome"] == "incomplete"
+    sh(world, "echo 1 > a.py")
     assert review(world, 0)["left_out"] == [{"file": "side", "reason": "another worktree"}]

@@ -122,8 +122,98 @@ def test_on_main_a_finding_follows_its_file_and_stays_listed(world, buggy):
     review(world, 1)
     world.commit()
     world.write("unrelated.py", "y = 2\n")
-    assert review(world, 0)["findings"] == []
+    assert review(world, 0, "--uncommitted")["findings"] == []
     assert [found["id"] for found in world.ro("findings", "--json").json] == ["F2"]
+
+
+@pytest.mark.parametrize("between", [(), ("--uncommitted",)])
+def test_no_stray_file_hides_a_finding_that_was_committed_to_main(world, buggy, between):
+    codex = world.fake("codex", Turn(reply(F1="fixed"), "max(1"), Turn(reply(finding()), "+def mean"), Turn(reply()))
+    review(world, 1)
+    world.commit()
+    notes = world.write("notes.txt", "todo\n")
+    review(world, 0 if between else 1, *between)
+    notes.unlink()
+    assert statuses(review(world, 1)) == {"F1": "open"}
+    world.write("notes.txt", "more\n")
+    assert statuses(review(world, 1)) == {"F1": "open"}
+    assert not any("+def mean" in call["prompt"] for call in codex.calls[1:])
+    world.commit({"app.py": MENDED})
+    assert statuses(review(world, 0)) == {"F1": "fixed"}
+
+
+def test_a_plain_review_answers_for_every_blocked_work_of_its_branch(world):
+    world.commit({"README.md": "hello\n"})
+    turns = [Turn(reply(finding(file=name)), f"+++ b/{name}") for name in ("a.py", "b.py")]
+    world.fake("codex", *turns, Turn(reply()))
+    world.commit({"a.py": BUGGY})
+    world.commit({"c.py": ""})
+    review(world, 1, "--commit", "HEAD~1")
+    world.write("b.py", BUGGY)
+    review(world, 1, "--uncommitted")
+    world.commit()
+    world.ro("findings", "dismiss", "F2", "fine").expect()
+    assert statuses(review(world, 1))["F1"] == "open"
+
+
+def test_a_finding_that_does_not_block_or_was_put_back_holds_no_later_work(world, buggy):
+    world.fake("codex", Turn(reply(finding(severity="low")), "+def mean"), Turn(reply()))
+    review(world, 0)
+    world.commit()
+    world.write("notes.txt", "todo\n")
+    assert review(world, 0)["findings"] == []
+    assert statuses(review(world, 1, "--fail-on", "low")) == {"F1": "open"}
+    (world.project / "notes.txt").unlink()
+    world.git("reset", "-q", "--hard", "HEAD~1")
+    assert review(world, 0, "--fail-on", "low")["round"] == 0
+
+
+@pytest.mark.parametrize(("status", "code"), [("dismissed", 0), ("open", 1)])
+def test_a_stacked_branch_pays_only_for_what_it_adds(world, buggy, status, code):
+    codex = world.fake("codex", Turn(reply(finding()), "+def mean"), Turn(reply()))
+    world.git("switch", "-qc", "one")
+    world.commit()
+    review(world, 1)
+    if status == "dismissed":
+        world.ro("findings", "dismiss", "F1", "fine").expect()
+    world.git("switch", "-qc", "two")
+    world.commit({"b.py": "added = 1\n"})
+    [planned] = world.ro("review", "--dry-run", "--json").expect().json["calls"]
+    assert statuses(review(world, code)) == {"F1": status}
+    assert planned["files"] == ["b.py"] and codex.calls[1]["prompt"] == planned["prompt"].strip()
+    for name in ("one", "two"):
+        world.git("switch", "-q", name)
+        assert len(world.ro("findings", "--json").json) == code
+        assert statuses(review(world, code)) == {"F1": status}
+    assert len(codex.calls) == 2
+
+
+def test_a_fix_on_a_stacked_branch_does_not_clear_its_parent(world, buggy):
+    world.fake("codex", Turn(reply(F1="fixed"), "max(1"), Turn(reply(finding())))
+    world.git("switch", "-qc", "one")
+    world.commit()
+    review(world, 1)
+    world.git("switch", "-qc", "two")
+    world.commit({"app.py": MENDED})
+    assert statuses(review(world, 0)) == {"F1": "fixed"}
+    world.git("switch", "-q", "one")
+    assert review(world, 1)["findings"][0]["blocking"]
+
+
+def test_a_branch_has_the_same_findings_from_main_and_on_itself(world, buggy):
+    codex = world.fake("codex", Turn(reply(finding())))
+    world.git("switch", "-qc", "feat")
+    world.commit()
+    world.git("switch", "-q", "main")
+    review(world, 1, "feat")
+    assert review(world, 0)["round"] == 0
+    world.git("switch", "-q", "feat")
+    assert statuses(review(world, 1)) == {"F1": "open"}
+    world.ro("findings", "dismiss", "F1", "fine").expect()
+    world.git("switch", "-q", "main")
+    assert statuses(review(world, 0, "feat")) == {"F1": "dismissed"} and len(codex.calls) == 1
+    world.git("switch", "-q", "feat")
+    assert statuses(review(world, 1, "--fresh")) == statuses(review(world, 1)) == {"F2": "open"}
 
 
 def test_a_dismissed_finding_stays_so_in_other_words_and_another_place(world, buggy):
@@ -192,6 +282,10 @@ def test_several_findings_are_decided_at_once_or_not_at_all(world):
     assert decided("reopen", "F1,F2") == [("F1", "open", ""), ("F2", "open", "")]
     assert decided("dispute", "1", "2", "no") == [("F1", "disputed", "no"), ("F2", "disputed", "no")]
     assert decided("defer", "F1", "2", "callers") == [("F1", "deferred", "2 callers")]
+    for args in (("F2", "why", "F3"), ("F2", "why not", "F3"), ("F2", "3", "why not")):
+        assert "Put the ids first" in world.ro("findings", "dismiss", *args).expect(2).err
+    assert decided("dismiss", "F2", "and", "F3", "why") == [("F2", "dismissed", "why"), ("F3", "dismissed", "why")]
+    assert decided("defer", "F2", "same", "as", "F3") == [("F2", "deferred", "same as F3")]
     assert decided("defer", "F2", "F3 covers it") == [("F2", "deferred", "F3 covers it")]
 
 

@@ -58,8 +58,11 @@ def test_words_name_the_change(world, branch):
 
 
 def test_a_focus_stays_a_focus(world, branch):
-    for args in ("main loop", "tests are flaky", "the main loop", "I/O", "wait... why", "security"):
+    for args in ("main loop", "tests are flaky", "the main loop", "I/O", "wait... why", "security", "tests"):
         assert preview(world, *args.split()) == (COMMITS | UNCOMMITTED, args)
+    for args in ("base.py says 3.8 so check", "first.py and second.py", ". check the locking"):
+        assert preview(world, *args.split()) == (COMMITS | UNCOMMITTED, args)
+    assert preview(world, "main..HEAD", "first.py", "is", "slow") == (COMMITS, "first.py is slow")
     assert preview(world, "first.py is slow") == (COMMITS | UNCOMMITTED, "first.py is slow")
     assert preview(world, "--focus", "sub") == (COMMITS | UNCOMMITTED, "sub")
     assert preview(world, "sub", "the retry logic") == ({"in_tree"}, "the retry logic")
@@ -70,7 +73,11 @@ def test_a_chat_command_takes_the_same_words(world, branch):
     expected = {
         "HEAD~1": ({"in_second"} | UNCOMMITTED, ""),
         "main..HEAD the  retry - logic": (COMMITS, "the  retry - logic"),
-        "first.py sub/new.py it's slow": ({"in_first", "in_tree"}, "it's slow"),
+        "first.py sub/new.py": ({"in_first", "in_tree"}, ""),
+        "first.py sub/new.py it's slow": (COMMITS | UNCOMMITTED, "first.py sub/new.py it's slow"),
+        "first.py and second.py": (COMMITS | UNCOMMITTED, "first.py and second.py"),
+        "base.py says 3.8 so check": (COMMITS | UNCOMMITTED, "base.py says 3.8 so check"),
+        "tests": (COMMITS | UNCOMMITTED, "tests"),
         'sub "the locks"': ({"in_tree"}, "the locks"),
         "tests are flaky": (COMMITS | UNCOMMITTED, "tests are flaky"),
         '"first.py is slow"': (COMMITS | UNCOMMITTED, "first.py is slow"),
@@ -92,7 +99,16 @@ def test_words_that_could_mean_two_things_cost_nothing(world, branch):
         ("main", "HEAD~1"): "a range such as main..HEAD~1",
         ("master",): "no commit, branch, file or folder",
         ("HEAD~9",): "no commit, branch, file or folder",
-        ("sub/nwe.py",): "no commit, branch, file or folder",
+        ("sub/nwe.py",): "sub/nwe.py: there is no such file",
+        ("first.py", "typo.py", "second.py"): "typo.py: there is no such file",
+        ("typo.py", "second.py", "the locks"): "typo.py: there is no such file",
+        ("base.py",): "Nothing has changed in topic against main",
+        ("feature/login",): "no commit, branch, file or folder",
+        ("origin/mian", "error", "handling"): "no commit, branch, file or folder",
+        ("HEAD~9", "error handling"): "no commit, branch, file or folder",
+        ("HEAD~1 error handling",): "outside the quotes",
+        ("408",): "--pr 408",
+        ("https://example.invalid/o/r/pull/408/files",): "--pr 408",
         ("mian..HEAD",): "no commit or branch named 'mian'",
         ("HEAD~1", "--base", "main"): "name different changes",
         ("main..HEAD", "--staged"): "name different changes",
@@ -109,17 +125,66 @@ def test_a_branch_that_only_the_remote_has_can_be_named(world, branch):
     assert preview(world, "main..stable") == ({"in_first"}, "")
 
 
-def test_a_deleted_file_can_be_named(world, branch):
+def test_a_focus_on_nothing_is_no_success(world):
+    world.commit({"base.py": "on_main\n"})
+    for word in ("my-feat", "last commit"):
+        assert f"`{word}` was taken as the focus" in world.ro("review", word).expect(2).err
+    assert "was taken as the focus" in world.ro("chat", "review", input="my-feat").expect(2).err
+    world.ro("review", "--scope", "branch", "security").expect()
+
+
+def test_deleted_files_can_be_named(world, branch):
+    def files(*args):
+        [call] = world.ro("review", *args, "--dry-run", "--json").expect().json["calls"]
+        return call["files"]
+
     world.git("rm", "-q", "base.py")
-    [call] = world.ro("review", "base.py", "--dry-run", "--json").expect().json["calls"]
-    assert call["files"] == ["base.py"]
+    assert files("base.py") == ["base.py"]
+    world.git("rm", "-qr", "tests", "first.py")
+    world.commit()
+    assert files("base.py") == ["base.py"]
+    listed = world.git("diff", "--name-only", "main").split()
+    assert files(*listed) == listed and "tests/a.txt" in listed
+    assert files("HEAD~1", "first.py", "staged.py") == ["first.py", "staged.py"]
 
 
-def test_from_the_main_branch_another_is_the_work(world, branch):
+def test_from_a_base_another_branch_is_the_work(world, branch):
     world.commit()
     world.git("switch", "-q", "main")
     world.commit({"later.py": "on_main\n"})
     assert preview(world, "topic") == preview(world, "main..topic") == (COMMITS | UNCOMMITTED, "")
+    world.git("switch", "-q", "--detach")
+    assert preview(world, "topic")[0] == COMMITS | UNCOMMITTED
+    world.git("switch", "-qc", "develop")
+    world.commit({"more.py": "on_main\n"})
+    assert preview(world, "topic")[0] == COMMITS | UNCOMMITTED
+    world.git("switch", "-qc", "parent", "topic~1")
+    assert preview(world, "topic")[0] == UNCOMMITTED
+    assert preview(world, "develop")[0] == COMMITS
+    world.write("stray.txt", "")
+    assert "(HEAD..topic) or the work here (--base topic)" in world.ro("review", "topic").expect(2).err
+
+
+def test_the_base_is_the_nearest_that_any_remote_has(world):
+    def sh(script):
+        world.run("sh", "-ec", script).expect()
+
+    world.commit({"base.py": ""})
+    sh("git clone -q --bare . ../fork; git init -q ../other; git -C ../other commit -q --allow-empty -m other")
+    world.commit({"theirs.py": "on_main\n"})
+    sh("git clone -q --bare . ../source; git remote add other ../other; git fetch -q other")
+    sh("git switch -qc topic")
+    world.commit({"first.py": "in_first\n"})
+    assert preview(world)[0] == {"in_first"}  # `other` holds another project
+    sh("git remote add upstream ../source; git fetch -q upstream; git switch -q main; git merge -q topic")
+    assert preview(world)[0] == {"in_first"}
+    sh("git remote add origin ../fork; git fetch -q origin; git reset -q --hard origin/main; git switch -q topic")
+    assert preview(world)[0] == {"in_first"}
+    assert "theirs.py" not in world.ro("consult", "why so", "--dry-run").expect().out
+    sh("git branch -qu upstream/main main")
+    for args in (["main"], ["--base", "main"], ["--scope", "branch", "main"]):
+        assert preview(world, *args)[0] == {"in_first"}, args
+    assert preview(world, "main..HEAD")[0] == {"on_main", "in_first"}
 
 
 def test_a_stray_file_hides_no_commit_and_only_it_is_paid_for(world):

@@ -1,4 +1,3 @@
-import itertools
 import re
 from typing import Annotated
 
@@ -10,10 +9,13 @@ from ro.cli.options import Json, new_app
 from ro.cli.views import findings as view
 from ro.config.keys.review import FAIL_ON
 from ro.config.layers import Config
+from ro.errors import RoError
 from ro.review import ledger
 from ro.workspace import project
 
 GROUP = "Review"
+IDS = re.compile(r"(?i)(F[0-9]+,?)+")
+JOINERS = ("and", "&", "+", ",")
 app = new_app()
 
 Words = Annotated[list[str], typer.Argument(metavar="ID... REASON", help="Such as F3. The next reviewer reads why.")]
@@ -37,7 +39,8 @@ def show(
         found = ledger.of(work.number)
         shown = [finding.as_json(config[FAIL_ON]) for finding in found if everything or finding.is_live]
         listed += shown
-        sections.append(view.of_work(shown, ledger.rounds(work.number), ledger.standings(found)))
+        now = ledger.standings(found)
+        sections.append(view.of_work(shown, _rounds(work.number, now), now))
     output.result(json, listed, "\n\n".join(sections) or "Nothing on this branch has been reviewed. Run: ro review")
 
 
@@ -77,6 +80,14 @@ def reopen(words: Words, json: Json = False) -> None:
     _decide("reopen", words, json)
 
 
+def _rounds(work: int, now: dict[str, list[str]]) -> list[ledger.Entry]:
+    """Without the findings that another work has taken over."""
+    return [
+        entry._replace(standings={name: standing for name, standing in entry.standings.items() if name in now})
+        for entry in ledger.rounds(work)
+    ]
+
+
 def _decide(verb: str, words: list[str], json: bool) -> None:
     """For all the findings, or for none."""
     config = Config(project.find_root())
@@ -93,8 +104,23 @@ def _decide(verb: str, words: list[str], json: bool) -> None:
 def _ids_and_reason(words: list[str]) -> tuple[list[str], str]:
     """A bare number is an id only among bare numbers, and not where it may begin an unquoted reason."""
     first, *rest = words
-    more = list(itertools.takewhile(re.compile(r"(?i)(F[0-9]+,?)+").fullmatch, rest))
-    if first.isdecimal() and all(word.isdecimal() for word in rest[:-1]):
-        more = list(itertools.takewhile(str.isdecimal, rest))
-    ids = [part for word in (first, *more) for part in word.removesuffix(",").split(",")]
-    return ids, " ".join(rest[len(more) :])
+    are_numbers = first.isdecimal() and all(word.isdecimal() or word in JOINERS for word in rest[:-1])
+    count = 0
+    for at, word in enumerate(rest):
+        if IDS.fullmatch(word) or (are_numbers and word.isdecimal()):
+            count = at + 1
+        elif word not in JOINERS:
+            break
+    listed = [first, *(word for word in rest[:count] if word not in JOINERS)]
+    _refuse_stray_id(rest[count:])
+    return [part for word in listed for part in word.removesuffix(",").split(",")], " ".join(rest[count:])
+
+
+def _refuse_stray_id(reason: list[str]) -> None:
+    """In an unquoted sentence, such as `same as F3`, an id is just a word. Beside a whole reason it is not."""
+    is_quoted = any(" " in word for word in reason)
+    for word in reason if is_quoted else reason[:2]:
+        if IDS.fullmatch(word) or (is_quoted and word.isdecimal()):
+            raise RoError(
+                f"`{word}` could be a finding or part of the reason. Put the ids first, and quote the reason."
+            )

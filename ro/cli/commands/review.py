@@ -7,7 +7,7 @@ from ro.cli.options import DryRun, Json
 from ro.cli.run_options import Background, Effort, Model, Timeout, Wait
 from ro.config.keys.review import FAIL_ON, MAX_CALLS
 from ro.errors import OK, RoError
-from ro.review import naming, reviewing, rounds, target
+from ro.review import naming, reviewing, target
 from ro.review.sending import reviewers
 from ro.review.target import Target
 from ro.runs import chat
@@ -72,16 +72,16 @@ def command(
     )
     wanted = naming.applied(config.root, names, wanted)
     request = {"target": wanted._asdict(), "focus": focus, "adversarial": adversarial, "fresh": fresh}
-    request |= {"plan": plan, "format": form}
+    request |= {"plan": plan, "format": form, "path_words": [] if path else naming.paths_among(config.root, names)}
     if dry_run:
         from ro.cli.views import review_preview
 
-        subject = reviewing.asked_for(config.root, request).subject
-        review_preview.show(subject, rounds.preview(config, subject), json)
+        subject = reviewing.asked_for(config, request).subject
+        review_preview.show(subject, reviewing.preview(config, subject), json)
         return OK
     config = run_options.trusted(config)
     if background:  # a worker's errors come too late
-        reviewing.asked_for(config.root, request)
+        reviewing.asked_for(config, request)
     title = " ".join(filter(None, ("adversarial review" if adversarial else "review", *names, focus)))
     return running.start("review", title, config, request, json=json, background=background, wait=wait)
 

@@ -34,7 +34,7 @@ class Change(NamedTuple):
 def of(turn: Turn, start: Start, rules: Rules) -> Change:
     root, acts = turn.root, turn.acts
     store, now, named = shadow.of(root), clones.working_tree(root), _named(root, acts)
-    before, after, unread = clones.compared(root, start.tree, now.tree, all_if_local=True)
+    before, after, unread = clones.compared(root, start.tree, now.tree, since=start.at)
     touched = {change.path: change for change in trees.differences(store, before, after)}
     base = incoming.baseline(root, start.position, before, after) if touched else after
     edited_by_others = _named(root, activity.of_others(turn.chat, start.at))
@@ -51,6 +51,7 @@ def of(turn: Turn, start: Start, rules: Rules) -> Change:
     entered = {place for path in named for place in (path, *trees.parents(path))}
     skipped = (set(now.skipped) - set(start.skipped) - theirs) | entered.intersection(now.skipped)
     skipped.update(unread, (path for path in now.skipped if _is_edited_repository(root, path, start.at)))
+    skipped.update(_ignored_repositories(root, after, entered))
     return Change(
         after,
         [change for change in code if rules.counts(change.path)],
@@ -103,6 +104,12 @@ def _named(root: Path, acts: list[Act]) -> dict[str, float]:
     """The project's files that edit tools wrote, each with the latest time."""
     inside = f"{root}/"
     return {path.removeprefix(inside): at for at, paths in sorted(acts) for path in paths if path.startswith(inside)}
+
+
+def _ignored_repositories(root: Path, tree: str, places: set[str]) -> list[str]:
+    """Those of these places that are repositories of which the snapshot has nothing."""
+    repositories = [path for path in places if nested.is_checked_out(root / path)]
+    return [path for path in repositories if not trees.find(shadow.of(root), tree, path)]
 
 
 def _is_edited_repository(root: Path, path: str, since: float) -> bool:

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ro.review import reflog
+from ro.review.reflog import OWN
 from ro.workspace import git, merging, revisions, shadow, trees
 
-MAX_ENTRIES = 2000
 WINDOW = 3  # entries have no ids, so a place in the log is known by this many
-OWN = ("commit", "revert", "cherry-pick", "am:")
 MERGE = "commit (merge)"
 CONTINUED = "(continue)"
 
@@ -22,7 +22,7 @@ class Step(NamedTuple):
 
 
 def position(root: Path) -> list[str]:
-    return _log(root, WINDOW)
+    return reflog.lines(root, WINDOW)
 
 
 def baseline(root: Path, since: Sequence[str], before: str, now: str) -> str:
@@ -83,9 +83,9 @@ def left_on_branches(root: Path, since: Sequence[str]) -> list[str]:
 
 def _entries(root: Path, since: Sequence[str]) -> list[tuple[str, str]]:
     """Each commit that HEAD went to, and how. Oldest first."""
-    log = _log(root, MAX_ENTRIES)
+    log = reflog.lines(root)
     count = next((at for at in range(len(log) + 1) if log[at : at + WINDOW] == list(since)), 0)
-    return [(commit, action) for commit, _, action in (entry.split(" ", 2) for entry in reversed(log[:count]))]
+    return [(commit, action) for commit, _, action in map(reflog.parse, reversed(log[:count]))]
 
 
 def _steps(root: Path, since: Sequence[str]) -> Iterator[Step]:
@@ -105,11 +105,3 @@ def _steps(root: Path, since: Sequence[str]) -> Iterator[Step]:
 def _merged(root: Path, ours: str, theirs: str) -> Step:
     """Only their side came in. How a conflict was resolved is the turn's work."""
     return Step(revisions.merge_base(root, ours, theirs), theirs, is_own=False)
-
-
-def _log(root: Path, most: int) -> list[str]:
-    """The latest first."""
-    if not shadow.is_repository(root):
-        return []
-    asked = ("log", "--walk-reflogs", "-z", "--date=unix", "--format=%H %gd %gs", f"--max-count={most}", "HEAD", "--")
-    return git.split(git.run(root, *asked, ok=(0, 128)))

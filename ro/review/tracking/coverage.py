@@ -1,7 +1,8 @@
 """Which versions of each file a reviewer has seen, so that a later round sends only the rest."""
 
 import json
-from collections.abc import Iterable, Sequence
+import sqlite3
+from collections.abc import Collection, Iterable, Sequence
 
 from ro import store
 from ro.review.sending import material
@@ -34,9 +35,22 @@ def save(work: int, lens: str, provider: str, seen: Seen) -> None:
     store.query("INSERT OR REPLACE INTO coverage VALUES (?, ?, ?, ?)", (work, lens, provider, json.dumps(seen)))
 
 
+def copy(giver: int, heir: int, paths: Collection[str]) -> None:
+    own = {(row["lens"], row["provider"]): from_json(row["files"]) for row in _rows(heir)}
+    for row in _rows(giver):
+        if seen := {path: chain for path, chain in from_json(row["files"]).items() if path in paths}:
+            save(heir, row["lens"], row["provider"], own.get((row["lens"], row["provider"]), {}) | seen)
+
+
+def forget(work: int, paths: Collection[str]) -> None:
+    for row in _rows(work):
+        seen = {path: chain for path, chain in from_json(row["files"]).items() if path not in paths}
+        save(work, row["lens"], row["provider"], seen)
+
+
 def forget_older(work: int, latest: dict[str, Entry | None]) -> None:
     """For files in which something was just fixed: whoever saw another version must look again if it comes back."""
-    for row in store.query("SELECT * FROM coverage WHERE work = ?", (work,)) if latest else ():
+    for row in _rows(work) if latest else ():
         seen = {
             path: chain for path, chain in from_json(row["files"]).items() if chain[-1] == latest.get(path, chain[-1])
         }
@@ -53,3 +67,7 @@ def unseen(changed: list[Difference], views: Sequence[Seen]) -> list[Difference]
     """Each change, from the last version that was reviewed."""
     rest = (change._replace(old=history(change, views)[-1]) for change in changed)
     return [change for change in rest if change.old != change.new]
+
+
+def _rows(work: int) -> list[sqlite3.Row]:
+    return store.query("SELECT * FROM coverage WHERE work = ?", (work,))

@@ -14,6 +14,7 @@ AROUND = 2
 MAX_NAMESAKES = 50
 MAX_CODE_LINES = 14
 MAX_CODE_WIDTH = 240
+_LINE_NUMBERS = r"(?i)((:\d+)+(-\d+)?|#L\d[-LC\d]*|,? ?\(?\blines? \d[-–\d ,]*\)?| ?\(\d[-\d, ]*\))$"
 
 
 class Checker:
@@ -103,8 +104,8 @@ def _placed(claim: Claim, text: bytes, side: str) -> Claim | None:
 
 
 def _spellings(file: str) -> list[str]:
-    """Models write `./a.py`, `b/a.py` as in the diff, `a.py:12` or `.../a.py`."""
-    plain = re.sub(r"(:\d+)+(-\d+)?$|^\.\.\./", "", file.strip().strip("`").replace("\\", "/"))
+    """Models write `./a.py`, `b/a.py` as in the diff, `a.py:12`, `a.py#L12`, `a.py (line 12)` or `.../a.py`."""
+    plain = re.sub(rf"{_LINE_NUMBERS}|^\.\.\./", "", file.strip().strip("`").replace("\\", "/"))
     plain = posixpath.normpath(plain)
     return list(dict.fromkeys([file, plain, re.sub("^[ab]/", "", plain)]))
 

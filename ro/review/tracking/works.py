@@ -8,16 +8,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import store
+from ro.review import bases
 from ro.review.sending import material
 from ro.review.sending.patches import Patch
 from ro.review.subject import Subject
-from ro.review.tracking import coverage
-from ro.workspace import revisions, shadow, trees
+from ro.review.tracking import coverage, transfer
+from ro.review.tracking.transfer import Share
+from ro.workspace import git, revisions, shadow, trees
 from ro.workspace.trees import Difference, Entry
 
 MAX_CANDIDATES = 50
 OF_FLOW = "flow:"  # begins the key of a workflow's own work
 APPLIED = f"{OF_FLOW}applied"  # its key once it is in the project, until a plain review takes it on
+IN_HAND = ("", APPLIED)
 
 
 class Work(NamedTuple):
@@ -26,27 +29,25 @@ class Work(NamedTuple):
     branch: str
     head: str | None  # the commit that was checked out at its latest round
     files: dict[str, list[Entry | None]]  # each path's first and latest version
+    shares: tuple[Share, ...] = ()  # what it takes over from other works when its next round begins
 
 
 def find(root: Path, subject: Subject, changed: list[Difference]) -> Work:
     """The work under the subject's key; without a key, the latest that this change carries on."""
     branch = revisions.current_branch(root) or ""
-    candidates = recent(root, subject.key) if subject.key else in_hand(root)
-    if candidates and not subject.key:
-        on_main = (revisions.default_branch(root) or "").removeprefix("origin/")
-        own = {change.path: change for change in (*changed, *_of_branch(root, subject.new))}
-
-        def is_left_behind(work: Work) -> bool:
-            return work.branch in ("", on_main) or not revisions.find_commit(root, f"refs/heads/{work.branch}")
-
-        here = [work for work in candidates if work.branch == branch]
-        candidates = (
-            [work for work in here if not own.keys().isdisjoint(work.files)]
-            or [work for work in here[:1] if _went_on(root, work, changed, subject.new)]
-            or [work for work in candidates if work not in here and _came_along(work, own) and is_left_behind(work)]
-        )
+    others = recent(root)
+    fork = bases.fork(root) if others and not subject.key else None
+    of_branch = trees.differences(shadow.of(root), revisions.commit_tree(root, fork), subject.new) if fork else []
+    own = {change.path: change for change in (*changed, *of_branch)}
+    candidates = recent(root, subject.key) if subject.key else _continued(root, branch, own, changed, subject.new)
+    candidates += [work for work in others if work.number in subject.carried and work.key in IN_HAND]
     work = candidates[0] if candidates else Work(0, subject.key, branch, None, {})
-    return work._replace(key=subject.key, branch=branch)
+    work = work._replace(key=subject.key, branch=branch)
+    if subject.fresh or subject.is_plan or subject.key.startswith(OF_FLOW):
+        return work
+    if subject.plan:  # whether it is met depends on all of the change, not on each file
+        others = [other for other in others if other.number in subject.carried]
+    return _with_shares(root, work, others, own, fork, subject.carried)
 
 
 def begin(root: Path, work: Work, changed: list[Difference], tree: str, fresh: bool = False) -> Work:
@@ -62,9 +63,11 @@ def begin(root: Path, work: Work, changed: list[Difference], tree: str, fresh: b
     if work.number:
         updating = "UPDATE works SET branch = ?, head = ?, files = ?, touched = ?, key = ? WHERE number = ?"
         store.query(updating, (*values, work.key, work.number))
-        return work._replace(files=files)
-    adding = "INSERT INTO works (branch, head, files, touched, project, key) VALUES (?, ?, ?, ?, ?, ?)"
-    return work._replace(number=store.insert(adding, (*values, os.fsencode(root), work.key)), files=files)
+    else:
+        adding = "INSERT INTO works (branch, head, files, touched, project, key) VALUES (?, ?, ?, ?, ?, ?)"
+        work = work._replace(number=store.insert(adding, (*values, os.fsencode(root), work.key)))
+    transfer.hand_over(work.shares, work.number)
+    return work._replace(files=files, shares=())
 
 
 def recent(root: Path, key: str | None = None) -> list[Work]:
@@ -79,7 +82,7 @@ def recent(root: Path, key: str | None = None) -> list[Work]:
 
 def in_hand(root: Path) -> list[Work]:
     """Those that a plain review can carry on, the latest first."""
-    return [work for work in recent(root) if work.key in ("", APPLIED)] or recent(root, "")
+    return [work for work in recent(root) if work.key in IN_HAND] or recent(root, "")
 
 
 def undone(root: Path, work: Work, tree: str) -> str:
@@ -88,6 +91,59 @@ def undone(root: Path, work: Work, tree: str) -> str:
     before = {path: first for path, (first, _) in work.files.items()}
     kept = material.sizes(objects, before.values())
     return trees.edit(objects, tree, {path: first for path, first in before.items() if not first or first.oid in kept})
+
+
+def is_in(work: Work, files: dict[str, Entry]) -> bool:
+    """Whether a tree has some of it. Work in hand may have been edited since; other work must be as it was reviewed."""
+    versions = ((files.get(path), first, latest) for path, (first, latest) in work.files.items())
+    return any(now != first and (work.key in IN_HAND or now == latest) for now, first, latest in versions)
+
+
+def _continued(root: Path, branch: str, own: dict[str, Difference], changed: list[Difference], tree: str) -> list[Work]:
+    """The works in hand that this change could be the next round of, the likeliest first."""
+
+    def is_left_behind(work: Work) -> bool:
+        is_main = work.branch in ("", bases.main_name(root))
+        return is_main or not revisions.find_commit(root, f"refs/heads/{work.branch}")
+
+    candidates = in_hand(root)
+    here = [work for work in candidates if work.branch == branch]
+    return (
+        [work for work in here if not own.keys().isdisjoint(work.files)]
+        or [work for work in here[:1] if _went_on(root, work, changed, tree)]
+        or [work for work in candidates if work not in here and _came_along(work, own) and is_left_behind(work)]
+    )
+
+
+def _with_shares(
+    root: Path, work: Work, others: list[Work], own: dict[str, Difference], fork: str | None, carried: tuple[int, ...]
+) -> Work:
+    """It takes over the carried works, and each file that it has, or builds on, as another work last had it."""
+    versions = {(path, change.new) for path, change in own.items()}
+    if fork and any(other.number != work.number and not own.keys().isdisjoint(other.files) for other in others):
+        versions |= _committed(root, fork)
+    files, is_older = dict(work.files), False
+    shares: list[Share] = []
+    for other in others:
+        if other.number == work.number:
+            is_older = True
+            continue
+        paths = {path for path, (first, last) in other.files.items() if last != first and (path, last) in versions}
+        paths &= own.keys() - work.files.keys() if is_older else own.keys()
+        if other.number in carried:
+            paths = set(other.files)
+        elif not paths or (other.key.startswith(OF_FLOW) and other.key != APPLIED):
+            continue
+        files = {path: other.files[path] for path in paths} | files
+        shares.append(Share(other.number, paths, other.files.keys() - paths))
+    return work._replace(files=files, shares=tuple(shares))
+
+
+def _committed(root: Path, fork: str) -> set[tuple[str, Entry | None]]:
+    """Each version of a file that a commit of the branch made."""
+    commits = git.run(root, "rev-list", f"{fork}..HEAD", "--")
+    listed = git.run(root, "diff-tree", "--stdin", "--no-commit-id", "-r", "-z", "--no-renames", stdin=commits)
+    return {(change.path, change.new) for change in trees.parse_raw(listed)}
 
 
 def _went_on(root: Path, work: Work, changed: list[Difference], tree: str) -> bool:
@@ -106,12 +162,6 @@ def _came_along(work: Work, own: dict[str, Difference]) -> bool:
     """As after `git switch -c`: a file starts where the work's did, or still is as the work left it."""
     shared = [(own[path], first, latest) for path, (first, latest) in work.files.items() if path in own]
     return any(change.old == first or change.new == latest for change, first, latest in shared)
-
-
-def _of_branch(root: Path, tree: str) -> list[Difference]:
-    main = revisions.default_branch(root)
-    base = revisions.merge_base(root, main) if main and revisions.find_commit(root, "HEAD") else None
-    return trees.differences(shadow.of(root), revisions.commit_tree(root, base), tree) if base else []
 
 
 def _work(row: sqlite3.Row) -> Work:
