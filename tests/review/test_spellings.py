@@ -1,5 +1,8 @@
-"""Other ways to write a review's command, and a finding's place."""
+"""Other ways to write a review's command, and a finding's place and quote."""
 
+import pytest
+
+from ro.review.tracking import quotes
 from tests.review.replies import BUGGY, finding, reply
 from tests.support.fake import Turn
 
@@ -18,3 +21,11 @@ def test_a_file_may_come_with_its_line(world):
     world.fake("codex", Turn(reply(*(finding(f"Fault {at}", file=name) for at, name in enumerate(names)))))
     found = world.ro("review", "--json").expect(1).json["findings"]
     assert [(one["file"], one["verified"]) for one in found] == [("app.py", True)] * len(names)
+
+
+@pytest.mark.parametrize("mark", ["#", "//", "///", " *", "--", ";;"])
+def test_a_wrapped_comment_is_found(mark):
+    text = f"x = 1\r\n  {mark} the lock is held \r\n  {mark} by the caller\r\n".encode()
+    for quote in ("lock is held by the caller", f"{mark} the lock\n{mark} is held by the caller"):
+        assert quotes.places(text, quote, "+") == [(2, 3)]
+    assert not quotes.places(text, "the lock by the caller", "+")

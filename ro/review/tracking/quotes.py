@@ -17,6 +17,8 @@ _ANY_DOTS = rf"{_LINE_OF_DOTS}|/\*\s*{_DOTS}\s*\*/|\[{_DOTS}\]|,?\s?{_DOTS},?"
 _SPACE = r"\s|\\\r?\n|\xc2\xa0"
 # What breaking a long line adds to the code, by the signs that it could be mistaken for.
 _WRAPPING = {"(": r"\(\r?\n", ")": r"\n[ \t]*+\)", _MARKS: r"""['"]\r?\n\s*+[frb]{0,2}['"]"""}
+_COMMENTS = {"#": "#++", "/": "//[/!]?+", "*": r"\*(?!/)", "-": "--", ";": ";++"}  # each line's mark, by its first sign
+_WRAPPING |= {sign: rf"\n[ \t]*+{mark}[ \t]" for sign, mark in _COMMENTS.items()}
 
 
 def places(text: bytes, quote: str, side: str) -> list[tuple[int, int]]:
@@ -29,13 +31,14 @@ def places(text: bytes, quote: str, side: str) -> list[tuple[int, int]]:
 
 
 def _readings(quote: str, side: str) -> Iterator[str]:
-    """As it is; out of its backticks; without a diff's marks or a listing's numbers; and with `\\n` as a break."""
+    """As it is; out of its backticks; without the marks of a diff, listing or comment; and with `\\n` as a break."""
     yield quote
     quote = re.sub(r"\A\s*```\w*\n", "", quote).strip().strip("`")
     yield quote
     other_side = "-" if side == "+" else "+"
     yield "\n".join(line.removeprefix(side) for line in quote.split("\n") if not line.startswith(other_side))
     yield re.sub(r"(?m)^[ \t]*\d+[:|\t→ ]", "", quote)
+    yield re.sub(rf"\n[ \t]*(?:{'|'.join(_COMMENTS.values())})[ \t]", "\n", quote)
     yield re.sub(r"\\[nrt]", "\n", quote)
 
 
