@@ -124,7 +124,7 @@ class CodexReader(Reader):
 
     def _verdict(self, code: int | None) -> tuple[Outcome, str]:
         if self._failure:
-            return failures.classify(self._failure), self._failure
+            return failures.classify(self._failure), _without_query(self._failure)
         if code != 0 or not self._completed:
             message = failures.last_words(self._log.other_text, code)
             return failures.classify(message, Outcome.USAGE if code == 2 else Outcome.ERROR), message
@@ -152,7 +152,7 @@ class CodexReader(Reader):
         is_websocket = self._tries_websocket or re.search(r"wss?://|websocket", cause, re.I)
         is_final = outcome in (Outcome.LIMIT, Outcome.QUOTA) or re.search(NO_CONNECTION, cause, re.I)
         if is_final or self._left_websocket or not is_websocket:
-            yield Retry(outcome, cause)
+            yield Retry(outcome, _without_query(cause))
 
     def _completed_item(self, item: Json) -> Iterator[Event]:
         match item.get("type"), item:
@@ -201,6 +201,11 @@ class CodexReader(Reader):
             return Denial(f"$ {result.command}: {found[0]}", RULE if "policy" in found[0] else denials.UNKNOWN)
         first_line = result.output.partition("\n")[0][:200]
         return Denial(first_line, denials.UNKNOWN) if re.search("sandbox|approval", first_line) else None
+
+
+def _without_query(message: str) -> str:
+    """Codex quotes the URL that it called, in which a gateway may take its key."""
+    return re.sub(r"(url: [^\s?]+)\?\S+", r"\1", message)
 
 
 def _describe(item: Json) -> str:

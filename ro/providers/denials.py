@@ -72,7 +72,7 @@ def in_output(call: Call, provider: str, command: str, output: str, failed: bool
     """The line that shows that the sandbox of this call stopped a command."""
     if call.access == "full":
         return None
-    if failed and (closed := _closed_path(call, provider, output)):
+    if closed := _closed_path(call, provider, command, output):
         return Denial(closed, CLOSED)
     if not failed:
         output = "\n".join(_complaints(command, output))
@@ -94,15 +94,16 @@ def _complaints(command: str, output: str) -> list[str]:
     return lines
 
 
-def _closed_path(call: Call, provider: str, output: str) -> str:
-    """Files refuse us for many reasons, so only the complaint about a path that a deny rule closes counts."""
+def _closed_path(call: Call, provider: str, command: str, output: str) -> str:
+    """Files refuse us for many reasons, so only a closed path that the command asked for by name counts."""
     if "Permission denied" not in output:
         return ""
     root = call.project or call.cwd
+    named = set(re.findall(r"""[^\s/;&|<>()'"]+""", command))
     is_closed = closed_paths.matcher(root, [provider])
     for line in [line[:400] for line in output.splitlines() if "Permission denied" in line][:MAX_DENIALS]:
-        for word in re.findall(r"[^\s:'\"‘’`]+", line):
-            path = Path(os.path.normpath(call.cwd / word))
+        words = re.findall(r"[^\s:'\"‘’`]+", line)
+        for path in [Path(os.path.normpath(call.cwd / word)) for word in words if os.path.basename(word) in named]:
             if is_closed(root / path.relative_to(call.cwd) if path.is_relative_to(call.cwd) else path):
                 return line
     return ""

@@ -53,7 +53,7 @@ def test_a_codex_profile_keeps_its_rules_at_each_access(world, base, args, wrote
     assert told(api).count("wrote ") == len(wrote) and (world.project / "a").exists() == bool(wrote)
 
 
-@pytest.mark.parametrize("command", ["cat a.data", "sleep 0.5; cat a.data"])
+@pytest.mark.parametrize("command", ["cat a.data", "sleep 0.5; cat a.data", "cat ./a.data; true"])
 def test_a_read_that_the_profile_denies_fails_the_task_and_full_access_lifts_it(world, command):
     profile, _ = plant(world)
     script = codex.Shell(command, form="silent"), codex.Text("done")
@@ -61,6 +61,12 @@ def test_a_read_that_the_profile_denies_fails_the_task_and_full_access_lifts_it(
     assert "A deny rule" in world.ro("a task").expect(1).err
     world.codex(*script, settings=profile)
     world.ro("a task", "--access", "full").expect()
+
+
+def test_a_search_that_passes_a_closed_file_is_no_denial(world):
+    profile, _ = plant(world)
+    api = world.codex(codex.Shell("grep -r open . --exclude-dir=.git"), codex.Text("Found."), settings=profile)
+    assert world.ro("where is it?", "--json").expect().json["denials"] == [] and "Permission denied" in told(api)
 
 
 @pytest.mark.parametrize(("access", "bound"), [("write", False), ("network", True)])

@@ -50,6 +50,13 @@ def test_a_failure_is_never_a_success(world, name, turn, outcome):
     assert (outcomes(done), done.json["status"], len(fake.calls)) == ([(name, outcome)], "failed", 1)
 
 
+def test_a_gateways_key_in_a_failures_url_is_not_kept(world):
+    message = "unexpected status 404, url: https://gateway.invalid/v1?code=dummy-key, request id: 1"
+    world.fake("codex", Turn(raw=[{"type": "turn.failed", "error": {"message": message}}]))
+    done = world.ro("a task")
+    assert "gateway.invalid/v1" in done.err and "dummy-key" not in done.err
+
+
 def test_an_empty_result_falls_back_on_what_claude_said(world):
     allowed = {"type": "rate_limit_event", "rate_limit_info": {"status": "allowed", "resetsAt": 2**31}}
     world.fake("claude", Turn(raw=[allowed, SAID, RESULT | {"result": ""}]))
