@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from ro import secrets
 from ro.cli import output, run_options, running
 from ro.errors import RoError
 from ro.providers.protocol import Json
-from ro.runs import lifecycle, records
+from ro.runs import lifecycle, records, typed_secrets
 from ro.runs.records import Record
 from ro.workspace import project
 
@@ -43,8 +44,10 @@ def merge(record: Record, json: bool) -> int:
     if record.ended is None or not record.details.get("races") or all(kind != "race" for kind, _ in steps):
         raise RoError(f"Run {record.id} is not a finished race, so there is nothing to merge.")
     changes = {"race": {"merge": True}, "report": {"apply": True}}
-    request = record.request | {"steps": [(kind, written | changes.get(kind, {})) for kind, written in steps]}
-    config = run_options.configure(root=record.project, inherited=record.request["flags"])
+    secrets.watch(record.project)
+    request = dict(typed_secrets.restored(record))
+    request |= {"steps": [(kind, written | changes.get(kind, {})) for kind, written in request["steps"]]}
+    config = run_options.configure(root=record.project, inherited=typed_secrets.flags(record))
     return running.start("workflow", record.title, config, request, json=json, parent=record)
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from ro import secrets
 from ro.config.keys.workflows import SETUP
 from ro.errors import FAILED, RoError
 from ro.process import child
@@ -56,7 +57,7 @@ class Pool:
         env = {**chat.child_environment(), **confinement.without_keys(), **copy.env}
         done = child.run(["/bin/sh", "-c", command], copy.path, self._run.seconds_left, env)
         if done.code != 0:
-            last = done.output.strip().rpartition("\n")[2][:300]
+            last = secrets.mask(done.output).strip().rpartition("\n")[2][:300]
             raise RoError(f"The `setup` command failed in a copy of the project: {last or command}", FAILED)
         copy.adopt()
         copy.reset(copy.tree)  # what it did to the project's own files is no agent's work
