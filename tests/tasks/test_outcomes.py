@@ -228,7 +228,7 @@ def test_an_edit_to_an_ignored_file_is_named_and_counts_as_work(world):
     world.commit({".gitignore": ".env\n", ".env": "old"})
     world.fake("codex", Turn(write={".env": "new"}, raw=failed_command("codex", "Read-only file system")))
     err = world.ro("auto", "task").expect().err
-    assert "Undo will not cover: .env" in err and "No files changed" not in err
+    assert "Changed: .env" in err and "not cover" not in err
 
 
 @pytest.mark.parametrize("name", ["codex", "claude"])
