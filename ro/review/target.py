@@ -61,12 +61,16 @@ def with_open_findings(root: Path, subject: Subject, fail_on: str) -> Subject:
     """The default change, made to answer for every finding that blocks this branch, in committed work too."""
     blocked = ledger.blocked(root, subject.new, fail_on)
     subject = subject._replace(carried=tuple(work.number for work in blocked))
-    if not blocked or subject.old != subject.new:
+    is_unchanged = subject.old == subject.new
+    if not blocked or not (is_unchanged or subject.fresh):
         return subject
+    # The findings' own code has to be in the change if nothing else is, or if it is to be judged anew.
     old = subject.old
+    changed = {change.path for change in revisions.changes(root, old, subject.new)}
     for work in blocked:
-        old = works.undone(root, work, old)
-    return subject._replace(old=old, title=COMMITTED)
+        committed = {path: versions for path, versions in work.files.items() if path not in changed}
+        old = works.undone(root, work._replace(files=committed), old)
+    return subject._replace(old=old, title=COMMITTED if is_unchanged else subject.title)
 
 
 def is_empty(root: Path, subject: Subject) -> bool:

@@ -142,6 +142,14 @@ def test_no_stray_file_hides_a_finding_that_was_committed_to_main(world, buggy, 
     assert statuses(review(world, 0)) == {"F1": "fixed"}
 
 
+def test_starting_over_reads_the_code_of_the_findings_that_it_drops(world, buggy):
+    codex = world.fake("codex", Turn(reply(finding())))
+    review(world, 1)
+    world.commit()
+    world.write("notes.txt", "todo\n")
+    assert statuses(review(world, 1, "--fresh")) == {"F2": "open"} and "+def mean" in codex.calls[1]["prompt"]
+
+
 def test_a_plain_review_answers_for_every_blocked_work_of_its_branch(world):
     world.commit({"README.md": "hello\n"})
     turns = [Turn(reply(finding(file=name)), f"+++ b/{name}") for name in ("a.py", "b.py")]
@@ -198,6 +206,10 @@ def test_a_fix_on_a_stacked_branch_does_not_clear_its_parent(world, buggy):
     assert statuses(review(world, 0)) == {"F1": "fixed"}
     world.git("switch", "-q", "one")
     assert review(world, 1)["findings"][0]["blocking"]
+    world.git("switch", "-q", "two")
+    assert review(world, 0)["unchanged"]
+    world.git("switch", "-qc", "three")
+    assert review(world, 0)["unchanged"]
 
 
 def test_a_branch_has_the_same_findings_from_main_and_on_itself(world, buggy):

@@ -96,7 +96,7 @@ def _pattern(tokens: list[str]) -> re.Pattern[bytes]:
 
 def _token_pattern(token: str) -> str:
     if re.fullmatch(_MASK, token):  # a quote is masked by itself, so it may have a mask where the file needs none
-        return rf"(?:{_MASK}|[\w+/=.-]{{1,200}}+|[^\s'\"]{{1,200}}?)"
+        return rf"""(?>{_MASK}|(?<=['"])[^\s'"]{{1,200}}+|[\w+/=.-]{{1,200}}+)"""
     if token in _MARKS:
         return rf"\\?(?:{'|'.join(_MARKS)})"
     return re.escape(token.encode(errors="replace").decode())

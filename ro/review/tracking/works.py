@@ -121,7 +121,9 @@ def _with_shares(
     """It takes over the carried works, and each file that it has, or builds on, as another work last had it."""
     versions = {(path, change.new) for path, change in own.items()}
     if fork and any(other.number != work.number and not own.keys().isdisjoint(other.files) for other in others):
-        versions |= _committed(root, fork)
+        # Where a file was reviewed as it is now, what was found in another version is out of date.
+        reviewed = {path for other in others for path, (_, last) in other.files.items() if (path, last) in versions}
+        versions |= {(path, version) for path, version in _committed(root, fork) if path not in reviewed}
     files, is_older = dict(work.files), False
     shares: list[Share] = []
     for other in others:
