@@ -13,24 +13,30 @@ _NAME_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-
 # Most clues are in other words, or are a lone `key` or `pass` with no value in sight.
 _NOISE = {
     "key": r"(?!s\b|word|error)(?:(?<=[\w.-]key)|(?<=api key)|(?=[\w-]|\W{0,2} ?[:=]>? ?\W{0,2}[\w+/=-]{16}))",
-    "pass": r"(?!ed\b|es\b|ing\b|(?<![\w.-]pass)\r?\n)",
+    "pass": r"(?!ed\b|es\b|ing\b|(?<![\w.-]pass)\r?\n|(?<=--- pass))",
     "token": r"(?!s\b|iz)",
 }
-# The rest of a name, if a value may follow it. Most names in code, and nearly all in prose, get no further.
+# The rest of a name, and whether a value may follow it. Most names in code, and nearly all in prose, get no further.
 _REST = r"""(?x) [\w-]{0,40}+ (?:\.[a-z\d]{1,12}+(?![\w(.]))?+
-    (?= [ \t]{0,40}+[*?:=>"'`\\] | </ | \r?\n[ \t+-]{1,40}+\w{1,20}+[ ]?[:=]
-      | (?P<word>[ \t]\S{6}|[ ]is[ ]) | [^\n"'`]{0,100}+["'`] )"""
+    (?P<may_follow>(?= [ \t]{0,40}+[*?:=>"'`\\] | </ | \r?\n[ \t+-]{1,40}+\w{1,20}+[ ]?[:=]
+      | (?P<word>[ \t]\S{6}|[ ]is[ ]) | [^\n"'`]{0,100}+["'`] ))?"""
+# From the end of a string to a name whose value it may be.
+STRING_BEFORE = r"""["'](?:\) |, \w++: ["']| [=!]==? |\.equals\()[\w .$-]*+$"""
 _PASSWORDS = ("password", "passwd", "passphrase", "passcode", "requirepass", "pwd", "secret", "apikey", "secretkey")
 _LABEL_STARTS = ("api ", "secret ", "access ", "public ")  # of a name in two words
 _KEYS = ("token", "accesskey", "privatekey")
-_PUBLIC = {"public", "pub", "cache", "primary", "foreign", "sort", "partition", "idempotency", "row", "host", "page"}
+# Before `key` or `token`, these say that it only identifies something.
+_PUBLIC = """public pub cache primary foreign sort partition idempotency row host page unique object routing dedupe lookup
+    group item record message translation continuation"""
+# Before `password`, these name a control on a page.
+_CONTROLS = ("forgot", "forgotten", "show", "hide", "toggle")
 # After the secret's word, these say which secret it is,
 _WHICH = """prod production prd staging stage stg dev development test testing qa uat live local sandbox old new backup
     primary secondary default admin root eu us v value str string base data plain"""
 # and these that the value is only about a secret.
 _ABOUT = """id ids name file path dir url uri endpoint field label type length len size min max pattern regex format
     prefix suffix header param policy message msg error text prompt hint algorithm alg hash digest fingerprint class
-    expiry expires timeout ttl count arn ref version chars alphabet oid"""
+    expiry expires timeout ttl count arn ref version chars alphabet oid at color py js ts tsx go rb rs php java kt cs md html"""
 
 
 class Name(NamedTuple):
@@ -38,6 +44,11 @@ class Name(NamedTuple):
     text: str
     end: int
     kind: Kind
+
+    @property
+    def is_common_word(self) -> bool:
+        """Whether it mostly means something else."""
+        return self.text.lower() in ("key", "pass")
 
     @property
     def is_directive(self) -> bool:
@@ -59,6 +70,8 @@ def around(clue: str, text: str, lower: str) -> Iterator[Name]:
         at = found.start()
         if at < end or not (rest := compiled(_REST).match(lower, found.end())):
             continue
+        if rest["may_follow"] is None and not _follows_string(lower[max(0, at - 40) : at]):
+            continue
         end = rest.end()
         line = text[max(0, at - 100) : end].rpartition("\n")[2]
         before = line.rstrip(_NAME_CHARS)
@@ -69,6 +82,10 @@ def around(clue: str, text: str, lower: str) -> Iterator[Name]:
             name = Name(before, written, end, kind)
             if not rest["word"] or _has_value(name, text):
                 yield name
+
+
+def _follows_string(before: str) -> bool:
+    return ('"' in before or "'" in before) and bool(compiled(STRING_BEFORE).search(before))
 
 
 def _has_value(name: Name, text: str) -> bool:
@@ -97,10 +114,12 @@ def kind_of(name: str) -> Kind | None:
 
 
 def _kind_of_word(word: str, previous: str) -> Kind | None:
+    if previous in _CONTROLS:
+        return None
     if word.endswith(_PASSWORDS) or word in ("pass", "dbpass", "storepass", "keypass", "sshpass"):
         return "password"
     if word == "key" and previous in ("api", "secret"):
         return "password"
     if word.endswith(_KEYS) or word in ("key", "auth"):
-        return None if previous in _PUBLIC else "key"
+        return None if previous in _PUBLIC.split() else "key"
     return None

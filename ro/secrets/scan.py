@@ -33,19 +33,28 @@ def _in_piece(text: str) -> Iterator[Span]:
     yield from formats.tokens(text)
     yield from formats.credentials(lower)
     for clue in _among(_NAME_CLUES, lower):
-        from ro.secrets import names
-
-        done = 0
-        for name in names.around(clue, text, lower):
-            from ro.secrets import assignments
-
-            if name.end >= done and (span := assignments.secret_of(name, text)):
-                yield span
-                done = span[1]
+        yield from _named(clue, text, lower)
     for clue in _login_clues(lower):
         from ro.secrets import logins
 
         yield from logins.passwords(clue, text, lower)
+
+
+def _named(clue: str, text: str, lower: str) -> Iterator[Span]:
+    from ro.secrets import names
+
+    found = list(names.around(clue, text, lower))
+    if not found:
+        return
+    from ro.secrets import assignments
+
+    # A name reaches back to the last name and on to the next but one, so that crowded names do not all read one text.
+    ends = [0, *(name.end for name in found), len(text), len(text)]
+    done = 0
+    for name, previous, following in zip(found, ends, ends[3:], strict=False):
+        if name.end >= done and (span := assignments.secret_of(name, text, (previous, following))):
+            yield span
+            done = span[1]
 
 
 def _login_clues(lower: str) -> list[str]:

@@ -21,10 +21,10 @@ class Value(NamedTuple):
     place: Literal["text", "setting", "code", "sentence"]
 
 
-def value_of(name: Name, text: str) -> Value | None:
-    if name.is_directive and (found := compiled(_DIRECTIVE).match(text, name.end)):
+def value_of(name: Name, text: str, limit: int) -> Value | None:
+    if name.is_directive and (found := compiled(_DIRECTIVE).match(text, name.end, limit)):
         return _enclosed(name, found) or _on_line(name, found)
-    if not (found := compiled(_ASSIGNED).match(text, name.end)):
+    if not (found := compiled(_ASSIGNED).match(text, name.end, limit)):
         return None
     if found["sign"].isspace():
         is_one_word = compiled(r"[\w+/=.-]+").fullmatch(found["value"])
@@ -67,7 +67,7 @@ def _on_line(name: Name, found: re.Match[str]) -> Value | None:
     if compiled(r"""["'`][^\W_]""").match(text, found.end()):  # a call or a prefix, before a string
         return None
     is_variable = sign == "=" and name.text.isupper() and "(" not in name.before
-    starts_line = name.before.lstrip(" \t#;+*-\ufeff") in ("", "export ")
+    starts_line = name.before.lstrip(" \t#;%+*-\ufeff") in ("", "export ")
     if (is_variable or starts_line) and sign != " is " and compiled(LINE_END).match(text, found.end()):
         if found["value"].endswith((",", ";")) and not is_variable:
             return Value((found.start("value"), found.end() - 1), "code")

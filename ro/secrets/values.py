@@ -21,10 +21,11 @@ _ODDITY = r"""(?x) \d(?=[A-Za-z]) | [a-z](?=[A-Z](?![a-z]{2}|[A-Z]{2})) | (?<=.)
 _HEX_OR_CAPITALS = (
     r"(?i)(?=.*\d)(?=.*[a-f])[\da-f]{8}[\da-f-]{12,}|(?=(?:\D*\d){4})(?=\d*[A-Z]+\d+[A-Z])(?-i:[A-Z\d]{16,})"
 )
-# Never a secret, however jumbled: variables, patterns, addresses and paths.
+# Never a secret, however jumbled: variables, patterns, times, versions, addresses and paths.
 _REFERENCE = r"""(?x) \$+(?:[A-Z_][A-Z\d_]*|[a-z_][A-Za-z_.:>-]*\d?|[A-Z][A-Za-z_]*)$
     | \$\{[^{}]*\}$ | \{[a-z]+\.\w+\}$ | \$\([\w -]+\)$ | %\w+%$
     | .*(?: \[\^?\w-\w | \\[nrtdswx\\] | \(\?[:=!] | [xX]{5} | [*]{4} )
+    | \d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?$ | [~^<>=v]*\d+\.\d+\.[\dx]+(?:-[a-z]+[.\d]*)?$ | workspace:
     | [a-z][a-z\d+]+:// | (?:~|\.\.?)?/[a-z_.-]{2,}(?:/[\w.-]*)*$ | (?:%\d?[sd][^\w%]*+)++$"""
 # Templates, gaps to fill in, numbers, validation rules, mail addresses, file names and options.
 _NOT_A_VALUE = r"""(?x) .*(?: [$\#%]\{[A-Za-z_:][\w.]{2} | \{\{ | \{\$?(?:[a-z_.>!-]*|[A-Z_]+|\d)\} | \$\([A-Za-z_]{3}
@@ -33,7 +34,8 @@ _NOT_A_VALUE = r"""(?x) .*(?: [$\#%]\{[A-Za-z_:][\w.]{2} | \{\{ | \{\$?(?:[a-z_.
     | (?i: your | .*[_-]here$ | change.?(?:me|it)$ )
     | [\d.]+\.\d+$ | \d+(?:_\d{3})+$ | \d+\.[a-z_.]+$ | 0x[\da-fA-F]{1,16}$ | \d{1,3}-[a-z]+$ | (?:min|max|size):\d+$
     | [a-z_]+(?::[\w,.]+)?(?:\|[a-z_]+(?::[\w,.]+)?)+$ | [\w.+-]+@[a-z-]+\.[a-z]{2,}$
-    | [\w./-]+\.(?:json|ya?ml|txt|pem|key|crt|html?|php|py|js|xml|conf|jks|p12)$ | --?[a-z-]+=?$ | \W+$"""
+    | [\w./-]+\.(?:json|ya?ml|txt|pem|key|crt|html?|php|py|js|xml|conf|jks|p12)$ | --?[a-z-]+=?$ | \W+$
+    | [A-Z]+\d?(?:_[A-Z]{2,}\d?)+$"""
 # What programs call things. A value made of these words is a name or a label.
 _JARGON = """pass password passwd passphrase pwd secret token key auth authentication authorization credential user
     username name login mail email hash hashed salt crypt encrypted encryption decrypted encoded decoded plain plaintext
@@ -43,9 +45,10 @@ _JARGON = """pass password passwd passphrase pwd secret token key auth authentic
     valid missing empty error expired enabled disabled example sample dummy placeholder continue return break raise self
     this new old type file path env header request response result prompt session client server host localhost port
     database account access private public basic bearer digest proxy ssl argon bcrypt scrypt pbkdf sha base utf iso
-    latin ascii aes passwort kennwort wachtwoord salasana adgangskode passord parola oauth system"""
+    latin ascii aes passwort kennwort wachtwoord salasana adgangskode passord parola oauth system api webhook contrasenya contrasinal
+    lozinka geslo heslo senha parool sandi"""
 _KNOWN_WORDS = frozenset(_JARGON.split())
-_ALGORITHM = r"(?i)(?:argon2|pbkdf2|[bs]crypt|sha-?\d|md5|base64|utf-?\d|iso-?8859|latin-?1|aes-?\d)[\w-]{0,12}"
+_ALGORITHM = r"(?i)(?:scram-|argon2|pbkdf2|[bs]crypt|sha-?\d|md5|base64|utf-?\d|iso-?8859|latin-?1|aes-?\d)[\w-]{0,12}"
 
 _CALL = r"[$@&*!(\[:]*(?:[a-z_]{3,}|[A-Z][a-z]{2,})(?:[A-Z][a-z]+)*(?:[(\[<]|->|::|[&?]\.)"
 _TYPE = r"\w*[A-Za-z_](?:16|32|64|128|256|512|25519)[A-Za-z_]*|[A-Za-z]+[?!]"
@@ -61,13 +64,11 @@ def grade(value: str) -> Grade:
         is_phrase = compiled(r"[a-z]{4,}(?: [a-z]{4,}){2,}").fullmatch(value) and not has_jargon(value)
         return Grade.WORDS if is_phrase else Grade.NONE
     value = value[:JUDGED_CHARS]
-    if compiled(_REFERENCE).match(value):
+    if compiled(_REFERENCE).match(value) or _is_translation(value):
         return Grade.NONE
     if (len(value) >= 12 and _is_jumbled(value, 3)) or compiled(_HEX_OR_CAPITALS).fullmatch(value):
         return Grade.RANDOM
     if compiled(_NOT_A_VALUE).match(value) or compiled(_ALGORITHM).fullmatch(value):
-        return Grade.NONE
-    if not value.isascii() and value.isalpha():  # a translated label
         return Grade.NONE
     if _is_jumbled(value, 2) or compiled(r"[^\w.:/\\\[\]-]|\d.*\d").search(value):
         return Grade.ODD
@@ -86,6 +87,15 @@ def grade_unquoted(value: str) -> Grade:
     if compiled(_VARIABLE).fullmatch(value) and not _is_jumbled(value, 3):
         return Grade.NONE
     return grade(value)
+
+
+def is_unlike_a_name(value: str) -> bool:
+    """Whether it has a digit, as a password would and as `utf8`, `col-2` and `v1.json` do not."""
+    return bool(compiled(r"(?=.*\d)(?:.*[A-Z!@#$%&*?]|.*\d\d|[a-z\d]{8,}$)").match(value)) and not has_jargon(value)
+
+
+def _is_translation(value: str) -> bool:
+    return not value.isascii() and not compiled(r"[\d!#$%&*+=?@^_~]").search(value)
 
 
 def _is_jumbled(value: str, at_least: int) -> bool:
