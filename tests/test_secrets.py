@@ -87,6 +87,10 @@ def test_a_token_is_masked_wherever_it_stands(place):
         ("curl -u admin:{} https://example.com", "Winter2020"),
         ('sql.Open("mysql", "app:{}@tcp(db)/shop")', "Winter2020"),
         ("postgres://app:{}@db/app", "%40Winter2020"),
+        ('if ("{}".equals(password)) {{', "Winter2020"),
+        ("sqlcmd -S db -U sa -P {}", "Winter2020"),
+        ("password {}\n", "Winter2020"),
+        ("Your API key is: {}", noise(30)),
         ("Authorization: Bearer {}", noise(30)),
         ('"Authorization": "Basic {}"', noise(22) + "=="),
         ("https://hooks.slack.com/services/{}", f"T{noise(8)}/B{noise(9)}/{noise(24)}"),
@@ -148,6 +152,21 @@ def test_a_value_is_masked_by_what_stands_before_it(place, secret):
         f"commit {noise(40, '0123456789abcdef')} integrity sha512-{noise(86)}==",
         'if "-----BEGIN PRIVATE KEY-----" in text:\n    return loadPrivateKeyFromText(text)',
         "\n".join(pem("CERTIFICATE")),
+        "--- PASS: TestSignIn2FA (0.12s)",
+        "app/auth/password.py:120:def check(x):",
+        '{"input_tokens": 1234567, "token_count": 1234567}',
+        f"{noise(40, '0123456789abcdef')} Rotate the token, as in {noise(41, '0123456789abcdef')}",
+        'reset_password(user, "550e8400-e29b-41d4-a716-446655440000")',
+        f'"unique_key": "{noise(40, "0123456789abcdef")}"',
+        '"generate-password": "^1.7.1",',
+        'password_changed_at = "2026-03-02T10:15:07Z"',
+        '"hidePassword": "Masquer", "shop_api_key": "Laden-API-Schlüssel"',
+        '<label for="api-key">Region</label>',
+        "`S3_SECRET_KEY`, `S3_ENDPOINT`",
+        "password: read(),\ndatabase: env.DB || 'bookshop',",
+        'roles = ("admin", "editor")',
+        "docker run -u app -p 127.0.0.1:8080:80 shop",
+        'client.get("550e8400-e29b-41d4-a716-446655440000")',
     ],
 )
 def test_ordinary_code_is_left_alone(code):
@@ -172,6 +191,17 @@ def test_secrets_are_found_on_both_sides_of_a_piece():
 def test_a_name_finds_its_value_across_a_piece(monkeypatch):
     monkeypatch.setattr(scan, "PIECE_CHARS", 1)
     assert mask("- name: DB_PASSWORD\n  value: Winter2020\n") == f"- name: DB_PASSWORD\n  value: {MASK}\n"
+
+
+def test_a_secret_is_masked_in_a_long_text_as_in_a_short_one():
+    filler = "x = 1\n" * 400
+    for case in masking_cases.cases("tuning", 1):
+        assert mask(filler + case.text + filler) == filler + mask(case.text) + filler
+
+
+def test_crowded_names_each_keep_their_value():
+    line = "&".join(f"{name}_password={{0}}" for name in ("db", "mail", "ldap", "cache"))
+    assert mask("?" + line.format("Winter2020")) == "?" + line.format(MASK)
 
 
 def test_generated_secrets_are_masked_whole_and_nothing_else_is():

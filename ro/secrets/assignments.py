@@ -23,7 +23,8 @@ _LITERAL = _OPENING + r"(?P<value>(?:(?!(?P=quote))(?:\\.|[^\r\n\\]))++)(?P=quot
 _STATEMENT = r"(?:[^\n]*+(?:(?:(?<=[=(,|?])|(?<=[=(,|?]\r))\n|\n(?=\s*+(?:\|\||\?[?:]|\.\w))))?[^\n]*"
 # From a name to its value with nothing between but a sign, and perhaps a type.
 _ASSIGNS = rf"""(?x) \\?["'`]?[\])]{{0,2}}\*{{0,2}} \s*+
-    (?: :[ ]?[\w&'\[\]|?<>. ]{{3,30}} | (?<=\s)(?:[Aa]s[ ])?(?i:string|text|\w*char2?\(\w+\)) | \[\w*\] | \{{[ gets;]+\}} )?
+    (?: :[ ]?[\w&'\[\]|?<>. ]{{3,30}} | (?<=\s)(?:[Aa]s[ ])?(?i:string|text|\w*char2?\(\w+\))
+      | \[\w*\] | \{{[ gets;]+\}} )?
     \s*+ (?: {unquoted.SIGN} | [=!]==? | <- | -> | to | [({{] ) \*{{0,2}} \s*+ (?: [({{] | [&!]+\w+ )? \s*+ [@"]?"""
 # What stands directly before a value that is further off: a label for values,
 _VALUE_LABEL = r"(?i)(?:default|fallback|\bvalue|\bwith|-body)\w*+ *+[=:(]?\s*+$"

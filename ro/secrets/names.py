@@ -19,15 +19,15 @@ _NOISE = {
 # The rest of a name, and whether a value may follow it. Most names in code, and nearly all in prose, get no further.
 _REST = r"""(?x) [\w-]{0,40}+ (?:\.[a-z\d]{1,12}+(?![\w(.]))?+
     (?P<may_follow>(?= [ \t]{0,40}+[*?:=>"'`\\] | </ | \r?\n[ \t+-]{1,40}+\w{1,20}+[ ]?[:=]
-      | (?P<word>[ \t]\S{6}|[ ]is[ ]) | [^\n"'`]{0,100}+["'`] ))?"""
+      | (?P<word>[ \t]\S{6}|[ ]is:?[ ]) | [^\n"'`]{0,100}+["'`] ))?"""
 # From the end of a string to a name whose value it may be.
 STRING_BEFORE = r"""["'](?:\) |, \w++: ["']| [=!]==? |\.equals\()[\w .$-]*+$"""
 _PASSWORDS = ("password", "passwd", "passphrase", "passcode", "requirepass", "pwd", "secret", "apikey", "secretkey")
 _LABEL_STARTS = ("api ", "secret ", "access ", "public ")  # of a name in two words
 _KEYS = ("token", "accesskey", "privatekey")
 # Before `key` or `token`, these say that it only identifies something.
-_PUBLIC = """public pub cache primary foreign sort partition idempotency row host page unique object routing dedupe lookup
-    group item record message translation continuation"""
+_PUBLIC = """public pub cache primary foreign sort partition idempotency row host page unique object routing dedupe
+    lookup group item record message translation continuation"""
 # Before `password`, these name a control on a page.
 _CONTROLS = ("forgot", "forgotten", "show", "hide", "toggle")
 # After the secret's word, these say which secret it is,
@@ -36,7 +36,8 @@ _WHICH = """prod production prd staging stage stg dev development test testing q
 # and these that the value is only about a secret.
 _ABOUT = """id ids name file path dir url uri endpoint field label type length len size min max pattern regex format
     prefix suffix header param policy message msg error text prompt hint algorithm alg hash digest fingerprint class
-    expiry expires timeout ttl count arn ref version chars alphabet oid at color py js ts tsx go rb rs php java kt cs md html"""
+    expiry expires timeout ttl count arn ref version chars alphabet oid at color
+    py js ts tsx go rb rs php java kt cs md html"""
 
 
 class Name(NamedTuple):
@@ -85,15 +86,16 @@ def around(clue: str, text: str, lower: str) -> Iterator[Name]:
 
 
 def _follows_string(before: str) -> bool:
-    return ('"' in before or "'" in before) and bool(compiled(STRING_BEFORE).search(before))
+    has_quote = '"' in before or any(end in before for end in ("')", "',", "' ", "'."))  # and no mere apostrophe
+    return has_quote and bool(compiled(STRING_BEFORE).search(before))
 
 
 def _has_value(name: Name, text: str) -> bool:
     """Of a name before another word, as it would also stand in a sentence."""
-    if name.is_directive or not name.text.isalpha():
+    if name.is_directive or not name.text.isalpha() or not name.before.strip():
         return True
     line = text[name.end : name.end + 100].partition("\n")[0]
-    return line.startswith(" is ") or "=" in line or '"' in line or line.count("'") > 1
+    return line.startswith((" is ", " is: ")) or "=" in line or '"' in line or line.count("'") > 1
 
 
 @lru_cache(maxsize=2**12)

@@ -7,10 +7,15 @@ from ro.secrets.patterns import Span, compiled
 
 PIECE_CHARS = 2**20  # looked at in one go, to bound the copies
 OVERLAP_CHARS = 2**10  # so that a name on one side of a cut finds its value on the other
+LEAD_CHARS = 120  # from a call's name to a secret among its arguments
 
 _NAME_CLUES = ("pass", "pwd", "secret", "token", "key", "_auth")
-_CALL_CLUES = ("auth", "login", "credential", "connect", "new pdo")
-_COMMAND_CLUES = ("login ", "mysql", "mariadb", "sshpass", "redis-cli", "curl ")
+_STRING_CLUES = ("identified ", "securestring", "'root',", '"root",', "'admin',", '"admin",')
+_CALL_CLUES = (
+    *("auth", "login", "signin", "credential", "connect", "new pdo"),
+    *("jwt", "hmac", "fernet", "stripe", "client("),
+)
+_COMMAND_CLUES = ("login ", "mysql", "mariadb", "sshpass", "redis-cli", "curl ", " -u ")
 
 
 def secret_spans(text: str) -> Iterator[Span]:
@@ -29,7 +34,8 @@ def _line_end(text: str, at: int) -> int:
 
 
 def _in_piece(text: str) -> Iterator[Span]:
-    lower = text.encode("ascii", "replace").lower().decode()  # str.lower() can change the length
+    # Outside ASCII, str.lower() can change the length.
+    lower = text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()
     yield from formats.tokens(text)
     yield from formats.credentials(lower)
     for clue in _among(_NAME_CLUES, lower):
@@ -58,12 +64,26 @@ def _named(clue: str, text: str, lower: str) -> Iterator[Span]:
 
 
 def _login_clues(lower: str) -> list[str]:
-    clues = ["identified "]
-    if "(" in lower:
-        clues += [*_CALL_CLUES, "@tcp("]
+    clues = _among(["@tcp("], lower)
+    if "'" in lower or '"' in lower:
+        leads = _before_strings(lower)
+        clues += _among(_STRING_CLUES, leads)
+        if "(" in leads:
+            clues += _among(_CALL_CLUES, leads)
     if "-" in lower and compiled("-(?<= -)(?:p|[au] |-user )").search(lower):
-        clues += _COMMAND_CLUES
-    return _among(clues, lower)
+        clues += _among(_COMMAND_CLUES, lower)
+    return clues
+
+
+def _before_strings(text: str) -> str:
+    """What leads up to each string that could be a secret. In a long text, that is far less to search."""
+    if len(text) < formats.LONG_TEXT_CHARS:
+        return text
+    strings = (compiled(rf"""{quote}(?<![=:[]{quote})(?=[^\s{quote}]{{6,200}}+{quote}(?!:))""") for quote in "'\"")
+    starts = [found.start() for string in strings for found in string.finditer(text)]
+    if len(starts) * LEAD_CHARS > len(text):
+        return text
+    return "".join([text[max(0, start - LEAD_CHARS) : start] for start in starts])
 
 
 def _among(clues: Iterable[str], lower: str) -> list[str]:

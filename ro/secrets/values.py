@@ -45,8 +45,8 @@ _JARGON = """pass password passwd passphrase pwd secret token key auth authentic
     valid missing empty error expired enabled disabled example sample dummy placeholder continue return break raise self
     this new old type file path env header request response result prompt session client server host localhost port
     database account access private public basic bearer digest proxy ssl argon bcrypt scrypt pbkdf sha base utf iso
-    latin ascii aes passwort kennwort wachtwoord salasana adgangskode passord parola oauth system api webhook contrasenya contrasinal
-    lozinka geslo heslo senha parool sandi"""
+    latin ascii aes passwort kennwort wachtwoord salasana adgangskode passord parola oauth system api webhook
+    contrasenya contrasinal lozinka geslo heslo senha parool sandi"""
 _KNOWN_WORDS = frozenset(_JARGON.split())
 _ALGORITHM = r"(?i)(?:scram-|argon2|pbkdf2|[bs]crypt|sha-?\d|md5|base64|utf-?\d|iso-?8859|latin-?1|aes-?\d)[\w-]{0,12}"
 
