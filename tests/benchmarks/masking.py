@@ -24,6 +24,8 @@ LINES = 20_000
 CODE = {".py", ".js", ".ts", ".php", ".go", ".rb", ".java", ".kt"}
 NOT_LIBRARY = r"(?i)(?:tests?|testdata|spec|samples|examples|site-packages)/|[._]test\.\w+$"
 RIVAL = Path(REPO, ".tools/detect-secrets/bin/python")
+# Its rules differ by the kind of file. These are one of each kind that it tells apart.
+RIVAL_SUFFIXES = (".txt", ".yaml", ".py", ".go", ".cs", ".cpp")
 # Its default rules, less the one that asks issuers over the network whether a token is live.
 RIVAL_SCAN = """
 import json, sys
@@ -42,18 +44,25 @@ def rival_findings(paths):
     return json.loads(subprocess.check_output([RIVAL, "-c", RIVAL_SCAN], input=names, text=True))
 
 
-def generated(part):
+def found_by_rival(cases):
+    """It does not mask, so it is credited with every finding that holds the whole value, under any kind of file."""
+    missed = cases
+    for suffix in RIVAL_SUFFIXES:
+        with tempfile.TemporaryDirectory() as folder:
+            paths = [Path(folder, f"{number}{suffix}") for number in range(len(missed))]
+            for path, case in zip(paths, missed, strict=True):
+                path.write_bytes(case.text.encode())
+            findings = zip(missed, rival_findings(paths), strict=True)
+        missed = [case for case, found in findings if not any(case.value in value for _, value in found)]
+    return len(cases) - len(missed)
+
+
+def generated(part, compared=False):
     cases = masking_cases.cases(part, CASES_OF_A_FORM)
     ours = sum(secrets.Masker().mask(case.text) == case.before + "[masked]" + case.after for case in cases)
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{number}.txt") for number in range(len(cases))]
-        for path, case in zip(paths, cases, strict=True):
-            path.write_bytes(case.text.encode())
-        findings = rival_findings(paths)
-    # It does not mask, so it is credited with every finding that holds the whole value.
-    theirs = sum(any(case.value in value for _, value in found) for case, found in zip(cases, findings, strict=True))
+    theirs = 100 * found_by_rival(cases) / len(cases) if compared else None
     name = f"Secrets masked whole, {part.replace('_', ' ')} forms"
-    return Row(name, 100 * ours / len(cases), 100 * theirs / len(cases), 99, "%", at_least=True)
+    return Row(name, 100 * ours / len(cases), theirs, 99, "%", at_least=True)
 
 
 def libraries():
@@ -87,6 +96,6 @@ def ordinary(name, folder):
 
 def measure():
     yield generated("tuning")
-    yield generated("set_aside")
+    yield generated("set_aside", compared=True)
     for name, folder in libraries():
         yield from ordinary(name, folder)
