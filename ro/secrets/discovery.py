@@ -1,15 +1,14 @@
 """Finding a project's secret files, ignored or not. A folder is listed again only once its time has changed."""
 
-import marshal
 import os
 import time
-import zlib
 from collections import deque
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from ro import __version__, paths
+from ro import paths
+from ro.secrets import caches
 
 MAX_FOLDERS = 20_000  # the nearest to the top
 MAX_ENTRIES = 20_000  # of one folder
@@ -23,9 +22,7 @@ Identities = dict[int, tuple[int, int]]  # the size and time of each inode, whic
 
 def secret_files(root: Path) -> list[Path]:
     """By their names, or by the names that they had when they were last seen. The nearest to the top first."""
-    cache = paths.state_path() / "cache/secret-files" / f"{zlib.crc32(os.fsencode(root)):08x}"
-    stamp = f"{__version__} {root}"
-    earlier, identities = _load(cache, stamp)
+    earlier, identities = caches.load(root, "folders", ({}, {}))
     listings = _walk(root, earlier, identities)
     found = [root / folder / name for folder, (_, _, names) in listings.items() for name in names]
     present: Identities = {}
@@ -34,19 +31,8 @@ def secret_files(root: Path) -> list[Path]:
             status = file.lstat()
             present[status.st_ino] = (status.st_size, status.st_mtime_ns)
     if (listings, present) != (earlier, identities):
-        with suppress(OSError):  # in an agent's sandbox the cache is read-only
-            draft = paths.state_dir("cache", "secret-files") / f".{os.urandom(6).hex()}.tmp"
-            draft.write_bytes(marshal.dumps((stamp, listings, present)))
-            draft.replace(cache)
+        caches.save(root, "folders", (listings, present))
     return found
-
-
-def _load(cache: Path, stamp: str) -> tuple[dict[str, Listing], Identities]:
-    with suppress(OSError, EOFError, ValueError, TypeError):
-        saved, listings, identities = marshal.loads(cache.read_bytes())
-        if saved == stamp:
-            return listings, identities
-    return {}, {}
 
 
 def _walk(root: Path, earlier: dict[str, Listing], identities: Identities) -> dict[str, Listing]:

@@ -1,12 +1,12 @@
 """The secrets that a project's files and the environment hold, for a `Masker` to find wherever they turn up."""
 
 import codecs
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from urllib.parse import unquote
 
 from ro.secrets import formats
 from ro.secrets.names import kind_of
-from ro.secrets.patterns import compiled
+from ro.secrets.patterns import Span, compiled
 from ro.secrets.scan import secret_spans
 from ro.secrets.values import Grade, grade
 
@@ -41,6 +41,20 @@ def in_content(data: bytes) -> set[str]:
     if (alone := compiled(_ONE_TOKEN).fullmatch(text.strip())) and _is_telling(alone[0], "secret"):
         values.add(alone[0])
     return values
+
+
+def places(data: bytes, values: Iterable[str]) -> list[Span]:
+    """Where a file's values stand, which unlike the values may be stored."""
+    text = _decoded(data)
+    return [(at, at + len(value)) for value in values if (at := text.find(value)) >= 0]
+
+
+def at_places(data: bytes, spans: Iterable[Span]) -> set[str]:
+    """The values there, as they are written and as a program reads them."""
+    text = _decoded(data)
+    written = {text[start:end] for start, end in spans}
+    read = {*map(unquote, written), *(_unescaped(value) for value in written if "\\" in value)}
+    return written.union(value for value in read if len(value) >= MIN_CHARS)
 
 
 def in_environment(environment: Mapping[str, str]) -> set[str]:

@@ -1,4 +1,4 @@
-"""What one process knows of the user's secrets. None of it is ever written down."""
+"""What one process knows of the user's secrets. No value is ever written down."""
 
 import os
 import threading
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ro.secrets import placeholders
 from ro.secrets.masker import Masker
+from ro.secrets.patterns import Span
 
 MAX_FILE_BYTES = 2**20
 MAX_FILES_BYTES = 4 * 2**20  # of one project's secret files together
@@ -60,12 +61,8 @@ class Vault:
     def learn_from_file(self, data: bytes) -> None:
         from ro.secrets import known
 
-        with self._lock:
-            if data not in self._contents:
-                values = known.in_content(data)
-                self.learn(values)
-                # Or else code could be kept from its review by saving it once more as `x.pem`.
-                self._contents[data] = bool(values) or known.is_settings_file(data)
+        if data not in self._contents:
+            self._add_file(data, known.in_content(data))
 
     def has_file(self, data: bytes) -> bool:
         self.masker()
@@ -86,15 +83,35 @@ class Vault:
         return placeholder
 
     def _look(self) -> None:
-        from ro.secrets import discovery, known
+        from ro.secrets import known
 
         self.learn(known.in_environment(os.environ))
         for root in self._roots:
-            room = MAX_FILES_BYTES
-            for file in discovery.secret_files(root):
-                if room > 0 and (data := _read(file)):
-                    room -= len(data)
-                    self.learn_from_file(data)
+            self._look_in(root)
+
+    def _look_in(self, root: Path) -> None:
+        """Finding the values in a file takes far longer than reading it, so their places are remembered."""
+        from ro.secrets import caches, discovery, known
+
+        earlier: dict[str, list[Span]] = caches.load(root, "places", {})
+        places = {}
+        room = MAX_FILES_BYTES
+        for file in discovery.secret_files(root):
+            if room <= 0 or not (data := _read(file)):
+                continue
+            room -= len(data)
+            digest = placeholders.of(data.hex(), self.key)
+            places[digest] = earlier[digest] if digest in earlier else known.places(data, known.in_content(data))
+            self._add_file(data, known.at_places(data, places[digest]))
+        if places != earlier:
+            caches.save(root, "places", places)
+
+    def _add_file(self, data: bytes, values: set[str]) -> None:
+        from ro.secrets import known
+
+        self.learn(values)
+        # Or else code could be kept from its review by saving it once more as `x.pem`.
+        self._contents[data] = bool(values) or known.is_settings_file(data)
 
 
 def _read(file: Path) -> bytes:

@@ -4,9 +4,13 @@ import json
 import re
 import sqlite3
 import zlib
+from urllib.parse import quote
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from ro import secrets
 from tests.review.replies import BUGGY, finding, reply
 from tests.support import messages_api, responses_api
 from tests.support.fake import Turn
@@ -319,3 +323,24 @@ def test_a_pipe_or_a_dead_link_named_as_a_secret_file_is_passed_over(world):
     world.run("sh", "-c", "mkfifo .env; ln -s gone a.env; ln -s /dev/zero b.env").expect()
     world.write("c.env", f"PASSWORD={IN_DOTENV}\n")
     assert IN_DOTENV not in world.ro("sum it up", "--dry-run", input=IN_DOTENV).expect().out
+
+
+def test_values_are_found_again_from_the_cache_and_after_an_edit(world):
+    def sent():
+        return world.ro("sum it up", "--dry-run", input=f"{IN_DOTENV} {IN_SUBFOLDER}").expect().out
+
+    world.write("a/.env", f"URL=postgres://app:{quote(IN_DOTENV)}@db/shop\n")
+    for _ in range(2):
+        assert IN_DOTENV not in sent() and IN_SUBFOLDER in sent()
+    world.write("a/.env", f"PASSWORD='{IN_SUBFOLDER}'\n")
+    assert IN_DOTENV in sent() and IN_SUBFOLDER not in sent()
+
+
+@given(st.lists(st.sampled_from([TOKEN, OTHER_TOKEN, IN_DOTENV, "password = ", "://u:", "@h", "'", " ", "\n", "x"])))
+def test_masking_can_be_undone_and_so_hides_no_difference(pieces):
+    secrets.learn_from_file(f"PASSWORD={IN_DOTENV}".encode())
+    text = "".join(pieces)
+    masked = secrets.mask(text)
+    assert IN_DOTENV not in masked and secrets.mask(masked) == masked
+    assert secrets.unmask(masked, secrets.values_of(secrets.placeholders_in(masked))) == text
+    assert secrets.mask(text, sparing=text) == text
