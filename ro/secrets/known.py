@@ -22,7 +22,7 @@ _SETTING = r"""(?xm) (?<![\w.-]) (?P<name>[\w.-]{1,100}+) ["']? [ \t]{0,40}+ [:=
 _BY_PLACE = r"(?m)(?<!\S)password[ \t]+\"?([^\s\"=:]\S*?)\"?(?!\S)|^(?:[^\s:]++:)(?:\d++|\*):(?:[^\s:]++:){2}(\S++)"
 _ONE_TOKEN = r"""[^\s"=:]++=*"""
 # Generated, but no secret: an id, a public key, a commit, a host or a mail address.
-_PUBLIC = r"(?i)^[^=]*(?:id|public\w*|sha|commit|version)=|\.[a-z]{2,}(?::\d+)?(?:/\S*)?$"
+_PUBLIC = r"(?i)^[^=]*(?:id|public\w*|sha|commit|version)=|\.[a-z]{2,}(?::\d+)?(?:/\S*)?,?$"
 _SETTING_LINE = r"""(?x) (?:export[ ])? (?: [A-Z][A-Z\d_]*=(?![($`]) | \S+:_\w+= | [\w@:-]+[ ]?=[ ]?[^\s"'()]*$ )
     | \[[\w .-]+\]$ | (?:machine|login|password)[ ]\S+ | \w+://\S+@\S+$ | [^\s:]+:(?:\d+|\*):\S+$"""
 _PEM_LINE = r"-----[A-Z\d ]+-----$|[A-Za-z\d+/=]+$|[\w-]+: |(?:Bag|Key) Attributes|subject=|issuer="
