@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from ro.config.keys.providers import HOSTS
+from ro.providers import closed_paths
 from ro.review.sending import material
 from ro.workspace import shadow, snapshots, trees
 from ro.workspace.trees import Difference, Entry
@@ -39,9 +41,11 @@ class Code:
         return snapshots.diff(self._root, old, new)
 
     def shown(self, old: str, new: str) -> str:
-        """A patch for a prompt: without secrets, and cut at the limit."""
+        """A patch for a prompt: without secrets and closed files, and cut at the limit."""
         changed = snapshots.real_differences(self._store, old, new)
         hidden = material.secret_files(self._store, changed)
+        is_closed = closed_paths.matcher(self._root, HOSTS)
+        hidden.update(change.path for change in changed if is_closed(self._root / change.path))
         masked = material.masked(self._store, [change for change in changed if change.path not in hidden])
         before = trees.edit(self._store, None, {change.path: change.old for change in masked})
         after = trees.edit(self._store, None, {change.path: change.new for change in masked})

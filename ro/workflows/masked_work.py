@@ -15,9 +15,8 @@ from ro.workspace.trees import Entry
 
 def view(config: Config, tree: str) -> AbstractContextManager[Path]:
     """For an agent that only reads: the copy that a reviewer would get."""
-    reason = exclusions.by_name(config)
     masking = partial(masked_tree.edits, shadow.of(config.root))
-    return views.opened(config.root, tree, lambda path: reason(path) in exclusions.HIDDEN, masking)
+    return views.opened(config.root, tree, exclusions.hidden(config), masking)
 
 
 def masked(root: Path, tree: str) -> str:

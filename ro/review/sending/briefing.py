@@ -94,7 +94,7 @@ class Briefing:
         to_read = coverage.unseen(self.files, list(self.seen.values())) or changed
         self.author = subject.author or reviewers.author(config.root, {c.path for c in to_read}, subject.new)
         self.seats = reviewers.seats(config, self.author)
-        self._by_name, self._omitted = exclusions.by_name(config), dict([*self.left_out, *self.not_reviewed])
+        self._is_hidden, self._omitted = exclusions.hidden(config), dict([*self.left_out, *self.not_reviewed])
         self._values = self._shared_values()
         self.errands = [errand for seat in self.seats for errand in self._errands(seat)]
 
@@ -103,7 +103,7 @@ class Briefing:
 
     def is_hidden(self, path: str) -> bool:
         """Whether a file is kept out of the reviewer's copy."""
-        return (self._omitted.get(path) or self._by_name(path)) in exclusions.HIDDEN
+        return self._omitted.get(path) == exclusions.SECRET or self._is_hidden(path)
 
     def is_unquotable(self, path: str) -> bool:
         return self.is_hidden(path) or self._omitted.get(path) in (exclusions.BINARY, material.TOO_LARGE)

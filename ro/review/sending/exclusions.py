@@ -8,10 +8,12 @@ from ro import secrets
 from ro.config.keys.review import EXCLUDE
 from ro.config.layers import Config
 from ro.errors import RoError
+from ro.providers import closed_paths, registry
+from ro.runs import asking
 from ro.workspace import scan
 
 SECRET, EXCLUDED, BINARY = "secret file", "excluded by review.exclude", "binary"
-HIDDEN = (SECRET, EXCLUDED)  # kept out of a reviewer's copy too
+CLOSED = "closed by a deny rule of Claude or Codex; review.exclude leaves it out"
 HEAD_BYTES = 8000
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
@@ -39,6 +41,19 @@ def by_name(config: Config) -> Callable[[str], str]:
         return "generated" if name.endswith(_GENERATED_SUFFIXES) or _GENERATED_FOLDERS.intersection(folders) else ""
 
     return reason
+
+
+def closed(config: Config) -> Callable[[str], bool]:
+    """A test for the paths that the user's own deny rules keep from a provider that may be asked."""
+    names = [name for name in asking.named(config) or asking.agents(config) if registry.locate(name, config)]
+    is_closed = closed_paths.matcher(config.root, names)
+    return lambda path: is_closed(config.root / path)
+
+
+def hidden(config: Config) -> Callable[[str], bool]:
+    """A test for the paths that are kept out of a reviewer's copy too."""
+    is_excluded, is_closed = _matcher(config[EXCLUDE]), closed(config)
+    return lambda path: is_named_secret(path) or is_excluded(path) or is_closed(path)
 
 
 def is_named_secret(path: str) -> bool:

@@ -37,7 +37,7 @@ class Material(NamedTuple):
 
 
 def sort(config: Config, store: Shadow, changed: list[Difference], skipped: Sequence[str] = ()) -> Material:
-    named = exclusions.by_name(config)
+    named, is_closed = exclusions.by_name(config), exclusions.closed(config)
     found = Material([], {}, [], [])
     size_of = sizes(store, [entry for change in changed for entry in (change.old, change.new)])
     private = secret_files(store, changed)
@@ -50,6 +50,8 @@ def sort(config: Config, store: Shadow, changed: list[Difference], skipped: Sequ
             old_size, new_size = (size_of.get(entry.oid, 0) if entry else 0 for entry in (change.old, change.new))
             if reason:
                 found.left_out.append(Omission(change.path, reason))
+            elif is_closed(change.path):  # not merely left out, since a change could add such a rule to hide itself
+                found.not_reviewed.append(Omission(change.path, exclusions.CLOSED))
             elif max(old_size, new_size) > MAX_FILE_BYTES:
                 found.not_reviewed.append(Omission(change.path, TOO_LARGE))
             else:
