@@ -31,7 +31,8 @@ _NO_NETWORK = (
 )
 # A pipe or a later command can hide the exit code. Only a complaint by a program that the command ran counts then.
 _COMPLAINT = r"(?m)^(?:[\w./-]*/)?([\w.-]+): (?:.{1,300}: Read-only file system|\([67]\) .{1,300})$"
-_RUNTIME_COMPLAINTS = {
+_UNSIGNED_COMPLAINTS = {  # of programs that do not put their name first
+    r"\b(git|cargo|go)\b": r"(?mi)^(?:fatal|error|go): .{0,300}Read-only file system",
     r"\b(python[\d.]*|pip3?|pytest|uv|poetry)\b": r"(?m)^.{0,300}\[Errno 30\] Read-only file system",
     r"\b(node|npm|npx|pnpm|yarn)\b": r"(?m)^.{0,300}EROFS: read-only file system",
 }
@@ -88,8 +89,8 @@ def in_output(call: Call, provider: str, command: str, output: str, failed: bool
 def _complaints(command: str, output: str) -> list[str]:
     programs = {*re.findall(r"[\w.-]+", command), *(_SHELLS if ">" in command else ())}
     lines = [found[0] for found in re.finditer(_COMPLAINT, output) if found[1] in programs]
-    for runtime, complaint in _RUNTIME_COMPLAINTS.items():
-        if re.search(runtime, command):
+    for program, complaint in _UNSIGNED_COMPLAINTS.items():
+        if re.search(program, command):
             lines += re.findall(complaint, output)
     return lines
 

@@ -114,6 +114,7 @@ def test_a_broken_claude_sandbox_fails_though_other_tools_work(world, words):
         ("touch ~/outside 2>&1 | tail -1", "--access full lifts it"),
         ("seq 9000; touch ~/outside", "--access full lifts it"),
         ("python -c \"open('../outside', 'w')\" 2>&1 | tail -1", "--access full lifts it"),
+        ("git commit --allow-empty -m a 2>&1 | tail -1", ".git and the hosts' settings"),
         ("rmdir a", "A rule in Codex's"),
     ],
 )
