@@ -31,7 +31,8 @@ _VALUE_LABEL = r"(?i)(?:default|fallback|\bvalue|\bwith|-body)\w*+ *+[=:(]?\s*+$
 # or a fallback, or a call that wraps, compares or enters it.
 _LEADS_TO_VALUE = r"""(?x) (?: \|\| | \?[?:] | \bor | \)[ ](?:\{|[-=]>)
     | (?:_or|[oO]rElse)\w*+\((?:\|_?\|)? | SecureString
-    | (?:[Ss]tr|String|Secret|Some|from|new|[Bb]ytes?|\bof|[Ee]quals?|toBe|fill|type|[Kk]eys)\( ) \s*+ [@"]? $"""
+    | (?:[Ss]tr|String|Secret|Some|from|new|[Bb]ytes?|\bof|[Ee]quals?|toBe|fill|type|[Kk]eys|encode|make)\( )
+    \s*+ [@"]? $"""
 # What shows that the name's own field or statement is over.
 _MOVES_ON = r"""[,;(]\s*\\?["']?[\w-]++\\?["']?\s*[:=]|["'] [\w:-]++=|;|\+=|\s(?:and|AND|&&|WHERE|VALUES)\s"""
 # A record that has the name in one field and the value in a later one, with no other name between them.
@@ -120,13 +121,17 @@ def _after(name: Name, text: str, reach: Span) -> Iterator[Candidate]:
 
 
 def _before(name: Name, text: str, reach: Span) -> Iterator[Candidate]:
-    """A call's first argument, as in `setValue("…", forHeader: "X-Api-Key")`, or the left side of a comparison."""
+    """A call's first argument, as in `setValue("…", forHeader: "X-Api-Key")`, or what is compared or piped in."""
     start = name.end - len(name.text)
     if name.is_common_word or not compiled(STRING_BEFORE).search(name.before):
         return
     for opening, span in _literals(text, max(reach[0], start - len(name.before)), start):
-        is_unlabelled = text[opening - 1] == "(" or text.startswith("==", span[1] + 2)
-        if is_unlabelled and compiled(STRING_BEFORE).match(text, span[1], start):
+        if not compiled(STRING_BEFORE).match(text, span[1], start):
+            continue
+        if text.startswith("|", span[1] + 2):
+            if text.endswith(("echo ", "echo -n "), 0, opening):
+                yield _text(span, text, Grade.WORDS if name.text.startswith("--") else Grade.ODD)
+        elif text.endswith("(", 0, opening) or text.startswith("==", span[1] + 2):
             value = text[slice(*span)]
             if at_least := _asked_loosely(name, value):
                 yield Candidate(span, grade(value), at_least)
@@ -166,4 +171,4 @@ def _is_first_of_pair(name: Name) -> bool:
     """Whether a word after its comma is its value, rather than the next name in a list."""
     if name.text.startswith("--") or (name.text.isupper() and name.before.endswith(("'", '"'))):
         return True
-    return bool(compiled(r"""(?:\(\s*["':]#?|\{\s*["']?|set :)$""").search(name.before[-12:]))
+    return bool(compiled(r"""(?:\(\s*["':]#?|\{\s*["']?|set :|env:)$""").search(name.before[-12:]))

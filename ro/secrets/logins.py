@@ -18,18 +18,19 @@ _LONG_ARGUMENT = rf"""{_REST_OF_CALLEE}{_ARGUMENT}{{0,2}}?b?(?=["'][^"']{{16}})(
 
 # By the clue that they follow. The group that matched is the secret, which may be any word,
 _PASSWORD_AFTER = {
-    **dict.fromkeys(("auth", "login", "signin", "credential", "connect", "new pdo"), _USER_AND_PASSWORD),
+    **dict.fromkeys(("auth", "login", "signin", "credential", "connect", "new pdo", "mysqli"), _USER_AND_PASSWORD),
     "securestring": rf" {_OPTIONS}(?:{_QUOTED})",
     "login ": rf"{_OPTIONS}-p {_WORD}",
     "identified ": rf"(?:with \w{{1,40}} )?by (?:{_QUOTED})",
     **dict.fromkeys(("mysql", "mariadb"), rf"[\w-]{{0,6}} {_OPTIONS}-p{_WORD}"),
+    " -u ": rf"{_OPTIONS}-p (?![\d.:]++[\s/]|[a-z]{{1,9}}\s){_WORD}",
     "sshpass": rf" -p ?{_WORD}",
     "redis-cli": rf" {_OPTIONS}-a {_WORD}",
     "curl ": rf"""{_OPTIONS}(?:-u|--user) (?:(["'])[^\s:]{{0,100}}+:(\S{{6,200}}?)\1|[^\s:'"]{{0,100}}+:{_WORD})""",
 }
 # must be odd,
 _ODD_AFTER = {
-    " -u ": rf"{_OPTIONS}-p (?![\d.:]++[\s/]){_WORD}",
+    "localhost": rf"""["'], ?(?:\d++, ?)?["'][a-z]\w{{1,40}}+["'], ?(?:{_QUOTED})""",
     **dict.fromkeys(("'root',", '"root",', "'admin',", '"admin",'), rf" ?(?![^,]{{1,80}}@\w+\.[a-z])(?:{_QUOTED})"),
 }
 # or must look generated.

@@ -12,16 +12,17 @@ Kind = Literal["password", "unsure", "key"]
 _NAME_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 # Most clues are in other words, or are a lone `key` or `pass` with no value in sight.
 _NOISE = {
-    "key": r"(?!s\b|word|error)(?:(?<=[\w.-]key)|(?<=api key)|(?=[\w-]|\W{0,2} ?[:=]>? ?\W{0,2}[\w+/=-]{16}))",
+    "key": r"(?!s\b|word|error)(?:(?<=[\w.-]key)|(?<=api key)|(?=[\w-]|\W{0,2} ?[:=]>? ?\W{0,2}[\w+/=%$*!-]{16}))",
     "pass": r"(?!ed\b|es\b|ing\b|(?<![\w.-]pass)\r?\n|(?<=--- pass))",
     "token": r"(?!s\b|iz)",
+    "auth": r"""(?=orization|(?<=_auth)|["']:)""",
 }
 # The rest of a name, and whether a value may follow it. Most names in code, and nearly all in prose, get no further.
 _REST = r"""(?x) [\w-]{0,40}+ (?:\.[a-z\d]{1,12}+(?![\w(.]))?+
     (?P<may_follow>(?= [ \t]{0,40}+[*?:=>"'`\\] | </ | \r?\n[ \t+-]{1,40}+\w{1,20}+[ ]?[:=]
-      | (?P<word>[ \t]\S{6}|[ ]is:?[ ]) | [^\n"'`]{0,100}+["'`] ))?"""
+      | (?P<word>[ \t]\S{6}|[ ]++\|[ ]|[ ]is:?[ ]) | [^\n"'`]{0,100}+["'`] ))?"""
 # From the end of a string to a name whose value it may be.
-STRING_BEFORE = r"""["'](?:\) |, \w++: ["']| [=!]==? |\.equals\()[\w .$-]*+$"""
+STRING_BEFORE = r"""["'](?:\) |, \w++: ["']| [=!]==? | \| |\.equals\()[\w .$-]*+$"""
 _PASSWORDS = ("password", "passwd", "passphrase", "passcode", "requirepass", "pwd", "secret", "apikey", "secretkey")
 _LABEL_STARTS = ("api ", "secret ", "access ", "public ")  # of a name in two words
 _KEYS = ("token", "accesskey", "privatekey")
@@ -32,7 +33,7 @@ _PUBLIC = """public pub cache primary foreign sort partition idempotency row hos
 _CONTROLS = ("forgot", "forgotten", "show", "hide", "toggle")
 # After the secret's word, these say which secret it is,
 _WHICH = """prod production prd staging stage stg dev development test testing qa uat live local sandbox old new backup
-    primary secondary default admin root eu us v value str string base data plain"""
+    primary secondary default admin root eu us v value str string base data plain stdin"""
 # and these that the value is only about a secret.
 _ABOUT = """id ids name file path dir url uri endpoint field label type length len size min max pattern regex format
     prefix suffix header param policy message msg error text prompt hint algorithm alg hash digest fingerprint class
@@ -71,7 +72,7 @@ def around(clue: str, text: str, lower: str) -> Iterator[Name]:
         at = found.start()
         if at < end or not (rest := compiled(_REST).match(lower, found.end())):
             continue
-        if rest["may_follow"] is None and not _follows_string(lower[max(0, at - 40) : at]):
+        if rest["may_follow"] is None and not _follows_string(lower[max(0, at - 80) : at]):
             continue
         end = rest.end()
         line = text[max(0, at - 100) : end].rpartition("\n")[2]
@@ -95,7 +96,7 @@ def _has_value(name: Name, text: str) -> bool:
     if name.is_directive or not name.text.isalpha() or not name.before.strip():
         return True
     line = text[name.end : name.end + 100].partition("\n")[0]
-    return line.startswith((" is ", " is: ")) or "=" in line or '"' in line or line.count("'") > 1
+    return line.lstrip().startswith(("is ", "is: ", "| ")) or "=" in line or '"' in line or line.count("'") > 1
 
 
 @lru_cache(maxsize=2**12)
@@ -122,6 +123,6 @@ def _kind_of_word(word: str, previous: str) -> Kind | None:
         return "password"
     if word == "key" and previous in ("api", "secret"):
         return "password"
-    if word.endswith(_KEYS) or word in ("key", "auth"):
+    if word.endswith(_KEYS) or word in ("key", "auth", "authorization"):
         return None if previous in _PUBLIC.split() else "key"
     return None

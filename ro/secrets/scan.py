@@ -9,10 +9,11 @@ PIECE_CHARS = 2**20  # looked at in one go, to bound the copies
 OVERLAP_CHARS = 2**10  # so that a name on one side of a cut finds its value on the other
 LEAD_CHARS = 120  # from a call's name to a secret among its arguments
 
-_NAME_CLUES = ("pass", "pwd", "secret", "token", "key", "_auth")
-_STRING_CLUES = ("identified ", "securestring", "'root',", '"root",', "'admin',", '"admin",')
+_NAME_CLUES = ("pass", "pwd", "secret", "token", "key")
+_AUTH_NAMES = ("_auth", "authorization", '"auth"')  # `auth` alone is common in prose
+_STRING_CLUES = ("identified ", "securestring", "'root',", '"root",', "'admin',", '"admin",', "localhost")
 _CALL_CLUES = (
-    *("auth", "login", "signin", "credential", "connect", "new pdo"),
+    *("auth", "login", "signin", "credential", "connect", "new pdo", "mysqli"),
     *("jwt", "hmac", "fernet", "stripe", "client("),
 )
 _COMMAND_CLUES = ("login ", "mysql", "mariadb", "sshpass", "redis-cli", "curl ", " -u ")
@@ -40,6 +41,8 @@ def _in_piece(text: str) -> Iterator[Span]:
     yield from formats.credentials(lower)
     for clue in _among(_NAME_CLUES, lower):
         yield from _named(clue, text, lower)
+    if "auth" in lower and _among(_AUTH_NAMES, lower):
+        yield from _named("auth", text, lower)
     for clue in _login_clues(lower):
         from ro.secrets import logins
 

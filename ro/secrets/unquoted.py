@@ -11,7 +11,8 @@ LINE_END = r"(?:[ \t]{0,80}+(?:[\r\n]|$)|[ \t]{1,80}+#)"
 
 _QUOTES = ("'", '"', "`")
 _ASSIGNED = rf"""(?x) (?P<sign> =(?!=\w+[\s)]) | \*{{0,2}}[ \t]{{0,40}}+ {SIGN} (?:\*\*[ ])? [ \t]{{0,40}}+
-      (?:[>|]-?\r?\n[+-]?[ \t]{{1,40}}+)? | [ ]is:?[ ] | [ \t]{{1,40}}+ ) (?P<value>[^\s"'`]{{6,4096}}+)"""
+      (?:[>|]-?\r?\n[+-]?[ \t]{{1,40}}+)? | [ ]is:?[ ] | [ ]++\|[ ]++(?=\S++[ ]++\|) | [ \t]{{1,40}}+ )
+    (?P<value>[^\s"'`]{{6,4096}}+)"""
 _DIRECTIVE = r"""(?P<sign>[ \t=])[ \t]{0,40}+(?P<value>[^\s"'`-][^\s"'`]{5,4096}+)"""
 
 
@@ -26,6 +27,8 @@ def value_of(name: Name, text: str, limit: int) -> Value | None:
         return _enclosed(name, found) or _on_line(name, found)
     if not (found := compiled(_ASSIGNED).match(text, name.end, limit)):
         return None
+    if found["sign"].strip() == "|":  # the next cell of a table, unless it is a union of types or a pipe
+        return Value(found.span("value"), "code") if name.before.lstrip().startswith("|") else None
     if found["sign"].isspace():
         if not name.before.strip() and compiled(LINE_END).match(text, found.end()):  # a name and a value, alone
             return Value(found.span("value"), "code")
@@ -69,7 +72,7 @@ def _on_line(name: Name, found: re.Match[str]) -> Value | None:
     if compiled(r"""["'`][^\W_]""").match(text, found.end()):  # a call or a prefix, before a string
         return None
     is_variable = sign == "=" and name.text.isupper() and "(" not in name.before
-    starts_line = name.before.lstrip(" \t#;%+*-\ufeff") in ("", "export ")
+    starts_line = name.before.lstrip(" \t#;%+*<>/-\ufeff") in ("", "export ")
     if (is_variable or starts_line) and "is" not in sign and compiled(LINE_END).match(text, found.end()):
         if found["value"].endswith((",", ";")) and not is_variable:
             return Value((found.start("value"), found.end() - 1), "code")
