@@ -52,6 +52,8 @@ def _published(root: Path) -> list[str]:
     for ref in sorted(refs, key=lambda ref: names.index(ref.rpartition("/")[2])):
         found.setdefault(ref.split("/")[2], (refs[ref] or ref).split("/", 2)[2])
     first = [found.pop("origin")] if "origin" in found else []
+    if first:  # beside these two, a remote may be where unreviewed work is deployed or shown
+        found = {remote: name for remote, name in found.items() if remote == "upstream"}
     has_head = bool(found and revisions.find_commit(root, "HEAD"))
     return first + [name for name in found.values() if has_head and revisions.merge_base(root, name)]
 

@@ -73,6 +73,7 @@ def test_a_chat_command_takes_the_same_words(world, branch):
     expected = {
         "HEAD~1": ({"in_second"} | UNCOMMITTED, ""),
         "main..HEAD the  retry - logic": (COMMITS, "the  retry - logic"),
+        'first.py "sub/new.py"': ({"in_first", "in_tree"}, ""),
         "first.py sub/new.py": ({"in_first", "in_tree"}, ""),
         "first.py sub/new.py it's slow": (COMMITS | UNCOMMITTED, "first.py sub/new.py it's slow"),
         "first.py and second.py": (COMMITS | UNCOMMITTED, "first.py and second.py"),
@@ -181,6 +182,8 @@ def test_the_base_is_the_nearest_that_any_remote_has(world):
     sh("git remote add origin ../fork; git fetch -q origin; git reset -q --hard origin/main; git switch -q topic")
     assert preview(world)[0] == {"in_first"}
     assert "theirs.py" not in world.ro("consult", "why so", "--dry-run").expect().out
+    sh("git init -q --bare ../deploy; git remote add deploy ../deploy; git push -q deploy topic:main")
+    assert preview(world)[0] == {"in_first"}
     sh("git branch -qu upstream/main main")
     for args in (["main"], ["--base", "main"], ["--scope", "branch", "main"]):
         assert preview(world, *args)[0] == {"in_first"}, args
@@ -259,6 +262,17 @@ def test_a_workflow_without_a_task_takes_the_whole_change(world, branch):
     codex = world.fake("codex", Turn(reply()))
     world.ro("auto-validate").expect()
     assert {mark for mark in MARKS if f"+{mark}" in codex.calls[0]["prompt"]} == COMMITS | UNCOMMITTED
+
+
+def test_a_workflow_without_a_task_answers_for_a_committed_finding(world):
+    codex = world.fake("codex", Turn(reply(finding()), "+def mean"), Turn(reply()))
+    world.commit()
+    world.write("app.py", BUGGY)
+    world.ro("review").expect(1)
+    world.commit()
+    world.write("notes.txt", "stray\n")
+    assert world.ro("auto-validate").code == 1
+    assert "Division by zero" in codex.calls[1]["prompt"]
 
 
 def test_a_met_plan_lets_go_of_the_branch_and_its_work_is_not_sent_again(world):
