@@ -21,11 +21,12 @@ _ODDITY = r"""(?x) \d(?=[A-Za-z]) | [a-z](?=[A-Z](?![a-z]{2}|[A-Z]{2})) | (?<=.)
 _HEX_OR_CAPITALS = (
     r"(?i)(?=.*\d)(?=.*[a-f])[\da-f]{8}[\da-f-]{12,}|(?=(?:\D*\d){4})(?=\d*[A-Z]+\d+[A-Z])(?-i:[A-Z\d]{16,})"
 )
-# Never a secret, however jumbled: variables, patterns, times, versions, addresses and paths.
+# Never a secret, however jumbled: variables, patterns, times, versions, ciphers, addresses and paths.
 _REFERENCE = r"""(?x) \$+(?:[A-Z_][A-Z\d_]*|[a-z_][A-Za-z_.:>-]*\d?|[A-Z][A-Za-z_]*)$
     | \$\{[^{}]*\}$ | \{[a-z]+\.\w+\}$ | \$\([\w -]+\)$ | %\w+%$
-    | .*(?: \[\^?\w-\w | \\[nrtdswx\\] | \(\?[:=!] | [xX]{5} | [*]{4} )
+    | .*(?: \[\^?\w-\w | \\[nrtdswxu\\] | \(\?[:=!] | [xX]{5} | [*]{4} )
     | \d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?$ | [~^<>=v]*\d+\.\d+\.[\dx]+(?:-[a-z]+[.\d]*)?$ | workspace:
+    | (?:PBES2|ECDH|ECDSA|RSA|AES|HMAC)[_-][A-Z\d+_-]+$
     | [a-z][a-z\d+]+:// | (?:~|\.\.?)?/[a-z_.-]{2,}(?:/[\w.-]*)*$ | (?:%\d?[sd][^\w%]*+)++$"""
 # Templates, gaps to fill in, numbers, validation rules, mail addresses, file names and options.
 _NOT_A_VALUE = r"""(?x) .*(?: [$\#%]\{[A-Za-z_:][\w.]{2} | \{\{ | \{\$?(?:[a-z_.>!-]*|[A-Z_]+|\d)\} | \$\([A-Za-z_]{3}
@@ -46,7 +47,7 @@ _JARGON = """pass password passwd passphrase pwd secret token key auth authentic
     this new old type file path env header request response result prompt session client server host localhost port
     database account access private public basic bearer digest proxy ssl argon bcrypt scrypt pbkdf sha base utf iso
     latin ascii aes passwort kennwort wachtwoord salasana adgangskode passord parola oauth system api webhook
-    contrasenya contrasinal lozinka geslo heslo senha parool sandi"""
+    function symbol info contrasenya contrasinal lozinka geslo heslo senha parool sandi"""
 _KNOWN_WORDS = frozenset(_JARGON.split())
 _ALGORITHM = r"(?i)(?:scram-|argon2|pbkdf2|[bs]crypt|sha-?\d|md5|base64|utf-?\d|iso-?8859|latin-?1|aes-?\d)[\w-]{0,12}"
 
