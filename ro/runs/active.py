@@ -80,11 +80,22 @@ class Run:
 
     def say(self, text: str) -> None:
         """One line of progress, for whoever watches now or later."""
+        if (heard := getattr(self._thread, "heard", None)) is not None:
+            heard.append(text)
         line = " ".join(recording.clean(text[: 4 * MAX_LINE]).split())
         line = line if len(line) <= MAX_LINE else f"{line[: MAX_LINE - 3]}..."
         line = f"[{step_title(self.current_step)}] {line}" if self.current_step else line
         logs.append(self.log, line)
         self.listener(line)
+
+    @contextlib.contextmanager
+    def transcript(self) -> Iterator[list[str]]:
+        """What this thread says during the block, uncut and unmasked. It is never stored."""
+        self._thread.heard = []
+        try:
+            yield self._thread.heard
+        finally:
+            self._thread.heard = None
 
     def step(self, name: str, work: Callable[[], T]) -> T:
         """Do `work` once under this unique name. After `ro resume`, its recorded JSON result stands in."""

@@ -8,7 +8,7 @@ from ro.errors import FAILED, RoError
 from ro.runs import logs, ownership, records, recovery
 from ro.runs.active import Result, Run
 from ro.runs.records import Record
-from ro.workspace import checkpoints, extras, restore, reversal, shadow, snapshots
+from ro.workspace import checkpoints, extras, restore, reversal, shadow, snapshots, trees
 from ro.workspace.checkpoints import Closing
 from ro.workspace.extras import Move
 from ro.workspace.reversal import Reversal
@@ -40,7 +40,7 @@ def propose(target: Record, everything: bool = False) -> Proposal:
     closing, named = _closing(target), target.named_files()
     left = ownership.in_doubt(target, closing.changed)
     if not (target.after or everything):
-        left |= {path: MAY_BE_LATER for path in closing.changed if path not in named and _is_later(target, path)}
+        left |= dict.fromkeys(_written_later(target, closing.changed), MAY_BE_LATER)
     planned = _plan(target, closing, [path for path in closing.changed if path not in left])
     return Proposal(
         [change for change in planned.plan.changes if change.path in named],
@@ -61,7 +61,7 @@ def execute(run: Run) -> Result:
     restore.apply(run.root, planned.plan, run.id, recovery.note_outcome)
     count = templates.counted(len(planned.plan.changes) - len(planned.moves), "file")
     answer = f"Undid {target.id}: {count}. `ro undo {run.id}` brings it back."
-    return Result(answer, details={"left": run.request["left"], "lost": run.request["lost"]})
+    return Result(answer, details={"left": run.request["left"] | planned.left, "lost": run.request["lost"]})
 
 
 def _closing(target: Record) -> Closing:
@@ -75,10 +75,21 @@ def _closing(target: Record) -> Closing:
     return Closing(target.after, found, found.changed([change.path for change in in_trees]))
 
 
-def _is_later(target: Record, path: str) -> bool:
-    """Whether this was written after the run's last sign of life. Bringing back what is gone harms nothing."""
-    file = target.project / path
-    return os.path.lexists(file) and os.lstat(file).st_ctime_ns > logs.last_touched(target.id)
+def _written_later(target: Record, changed: list[str]) -> list[str]:
+    """After the run's last sign of life. Bringing back what is gone harms nothing."""
+    assert target.before
+    root, ended = target.project, logs.last_touched(target.id)
+
+    def is_later(path: str) -> bool:
+        return os.path.lexists(root / path) and os.lstat(root / path).st_ctime_ns > ended
+
+    # The files of a folder that was moved in keep their old times.
+    folders = {folder for path in changed for folder in trees.parents(path) if is_later(folder)}
+    with shadow.of(root).reader() as read:
+        find = trees.finder(read)
+        arrived = {folder for folder in folders if not find(target.before.tree, folder)}
+    present = [path for path in changed if os.path.lexists(root / path)]
+    return [path for path in present if is_later(path) or trees.is_within(path, arrived)]
 
 
 def _plan(target: Record, closing: Closing, paths: list[str]) -> Reversal:

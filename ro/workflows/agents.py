@@ -100,17 +100,18 @@ def write(job: Job, name: str, brief: Brief, tree: str, is_builder: bool = False
                 values = {"provider": "in an earlier run", "changed": job.code.changed(tree, begun), "said": ""}
                 call = call._replace(prompt=templates.render("prompts/handover.md", prompt=call.prompt, **values))
             try:
-                reply = _ask(
-                    job, brief, call, lambda: job.code.changed(tree, _onto(job, begun, copy, copy.capture().tree))
-                )
+                with job.run.transcript() as said:
+                    reply = _ask(
+                        job, brief, call, lambda: job.code.changed(tree, _onto(job, begun, copy, copy.capture().tree))
+                    )
             except BaseException:
-                if (left := _harvest(job, begun, copy, call)[0].tree) != tree:
+                if (left := _harvest(job, begun, copy, call, said)[0].tree) != tree:
                     job.step(f"{unfinished} by {job.run.id}", tree, lambda: left)
                     job.loose[name] = left
                 raise
             for denial in reply.denials:
                 job.run.say(f"Denied: {denial}")
-            harvest, withheld = _harvest(job, begun, copy, call)
+            harvest, withheld = _harvest(job, begun, copy, call, said)
             kept = leftovers.keep(job, name, copy, harvest) if is_builder else None
             if not is_builder and (lost := job.code.changed(harvest.tree, harvest.with_large) + harvest.stranded):
                 job.note(f"Too large or unreadable, and so not part of the work: {verdict.named(lost)}")
@@ -224,9 +225,10 @@ def _ask(job: Job, brief: Brief, call: Call, changed: Callable[[], list[str]] = 
         return asking.ask(run, staff.in_order(job, brief.provider), call, changed)
 
 
-def _harvest(job: Job, begun: str, copy: Copy, call: Call) -> tuple[Harvest, list[str]]:
+def _harvest(job: Job, begun: str, copy: Copy, call: Call, said: list[str]) -> tuple[Harvest, list[str]]:
     """What the agent made of `begun`, and the files that were put back since they held a placeholder."""
-    harvest = copy.harvest(job.run.take_named(copy.path))
+    commands = [line for line in said if re.match(r"\w+: \$ ", line)]
+    harvest = copy.harvest(job.run.take_named(copy.path), commands)
     made = _onto(job, begun, copy, harvest.tree)
     tree, withheld = masked_work.without_placeholders(job.run.root, begun, made, call.prompt, job.task)
     job.code.keep(tree)

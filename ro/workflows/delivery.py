@@ -32,7 +32,7 @@ class Delivered(NamedTuple):
 def apply(run: Run, base: str, tree: str, findings: list[Json]) -> Delivered:
     """Make the change in the project, on top of any edits made meanwhile. On a conflict: nothing, and a RoError."""
     plan = restore.plan(run.root, base, tree)
-    withheld = snapshots.uncovered(run.root, base, plan.conflicts)
+    withheld = snapshots.uncovered(run.root, base, plan.conflicts) + plan.left_alone
     plan = plan._replace(conflicts=[path for path in plan.conflicts if path not in withheld])
     changed = [change.path for change in plan.changes]
     if not plan.conflicts:

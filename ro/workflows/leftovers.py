@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ro import paths
 from ro.workflows.job import Job
 from ro.workflows.testing import verdict
-from ro.workspace import folders
+from ro.workspace import artifacts, folders
 from ro.workspace.copies import Copy, Harvest
 
 PATCH = "left-out"
@@ -23,13 +23,14 @@ class Leftovers(NamedTuple):
 
 def keep(job: Job, step: str, copy: Copy, harvest: Harvest) -> Leftovers:
     job.code.keep(harvest.with_large)
-    if harvest.output:
-        job.note(f"Dependencies or build output, and so not part of the work: {verdict.named(harvest.output)}.")
-    if not harvest.stranded:
-        return Leftovers(harvest.with_large, [], "")
-    folder = paths.state_dir("patches", job.run.id, re.sub(r"\W+", "-", step))
-    for path in harvest.stranded:
+    folder = paths.state_path() / "patches" / job.run.id / re.sub(r"\W+", "-", step)
+    # Telling output from work is a guess, so nothing that could be work goes with the copy.
+    doubtful = [path for path in harvest.output if artifacts.is_plain_text(copy.path / path)]
+    for path in (*harvest.stranded, *doubtful):
         _save(copy.path / path, folder / path)
+    if harvest.output:
+        where = f" Its text files are kept in {folder}." if doubtful else ""
+        job.note(f"Dependencies or build output, and so not part of the work: {verdict.named(harvest.output)}.{where}")
     return Leftovers(harvest.with_large, harvest.stranded, str(folder))
 
 

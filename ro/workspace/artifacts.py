@@ -1,50 +1,71 @@
 """Telling the ignored files that an agent wrote from those that its tools left behind."""
 
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple
 
-from ro.workspace import ignored
+from ro.workspace import ignored, scan
 
-_OUTPUT_NAMES = (
+MAX_TEXT_BYTES = scan.UNTRACKED.file_bytes
+_LITTER_NAMES = (
     *("*.log", "*.tmp", "*.bak", "*.orig", "*~", "*.out", "*.map", "*.d", "*.tsbuildinfo", "*cache", "_version.py"),
-    *("*.lock", "*-lock.*", ".coverage*", "coverage.*", "lcov.info", "junit*.xml"),
+    *("*.lock", "*-lock.*", ".coverage*", "coverage.*", "lcov.info", "junit*.xml", "*.d.ts"),
 )
-_COMPILED_SUFFIXES = (".js", ".mjs", ".cjs", ".d.ts", ".d.mts", ".d.cts", ".css")
-_COMPILABLE_SUFFIXES = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".vue", ".scss", ".sass", ".less")
+# What compilers, site builders and test runners write, even in a project that has sources of the kind.
+_OUTPUT_SUFFIXES = frozenset(
+    {"", ".js", ".mjs", ".cjs", ".css", ".html", ".svg", ".xml", ".json", ".yaml", ".yml", ".txt", ".md", ".csv"}
+)
 _SNIFFED_BYTES = 8000
 
 
-class Sorted(NamedTuple):
-    sources: list[str]  # files, and folders too large to look into
-    output: list[str]
-
-
-def sort(root: Path, tops: Iterable[str], is_unwanted: Callable[[str], bool], known: Iterable[str]) -> Sorted:
-    """Text counts as a source unless its name or place says otherwise, or a `known` file compiles to it."""
-    result = Sorted([], [])
-    stems = {_stem(path) for path in known if path.endswith(_COMPILABLE_SUFFIXES)}
-    for found in ignored.walk(root, tops, is_unwanted):
-        if found.is_listed:
+def typed(root: Path, commands: Sequence[str]) -> list[str]:
+    """The files that these shell commands spell out, as with a here-document: the path, and every word in them."""
+    naming: dict[str, list[str]] = {}
+    for command in commands:
+        for path in _paths_in(command):
+            naming.setdefault(path, []).append(command)
+    found = []
+    for path in naming:
+        if not (scan.is_reachable(root, path) and os.path.isfile(root / path) and is_plain_text(root / path)):
             continue
-        is_compiled = found.path.endswith(_COMPILED_SUFFIXES) and _stem(found.path) in stems
-        is_named_so = any(fnmatchcase(os.path.basename(found.path), pattern) for pattern in _OUTPUT_NAMES)
-        is_output = found.is_generated or is_compiled or is_named_so or _is_binary(root / found.path)
-        (result.output if is_output else result.sources).append(found.path)
-    return result
+        words = set(re.findall(r"\w+", (root / path).read_text(errors="replace")))
+        text = "\n".join(naming[path])
+        if words and all(word in text for word in words):
+            found.append(path)
+    return found
 
 
-def _stem(path: str) -> str:
-    return os.path.basename(path).partition(".")[0]
+def moved(root: Path, tops: Iterable[str], names: set[str]) -> Iterator[str]:
+    """The files with these names, which have left the tree. They count in build folders too."""
+    for top in tops if names else ():
+        if not scan.is_folder(root / top):
+            if os.path.basename(top) in names:
+                yield top
+        elif os.path.basename(top) in ignored.BUILD_FOLDERS or not ignored.is_generated(root, top):
+            for folder, _, files in os.walk(root / top):
+                yield from (os.path.relpath(f"{folder}/{name}", root) for name in names.intersection(files))
 
 
-def _is_binary(path: Path) -> bool:
-    if path.is_symlink():
+def source_suffixes(tracked: Iterable[str]) -> set[str]:
+    return {os.path.splitext(path)[1] for path in tracked} - _OUTPUT_SUFFIXES
+
+
+def is_plain_text(path: Path) -> bool:
+    """Whether this is a file of text that is neither huge nor named like a log, a cache or a report."""
+    if any(fnmatchcase(path.name, pattern) for pattern in _LITTER_NAMES) or path.is_symlink():
         return False
     try:
         with path.open("rb") as file:
-            return b"\0" in file.read(_SNIFFED_BYTES)
+            return path.stat().st_size <= MAX_TEXT_BYTES and b"\0" not in file.read(_SNIFFED_BYTES)
     except OSError:
         return False
+
+
+def _paths_in(command: str) -> set[str]:
+    """All that could be a path inside the folder where the command starts."""
+    words = {*re.findall(r"[\w@+./-]+", command), *re.findall(r"""(?<=['"])[^'"\\\n]+""", command)}
+    folders = {".", *re.findall(r"\bcd\s+([\w@+./-]+)", command)}
+    paths = {os.path.normpath(os.path.join(folder, word)) for folder in folders for word in words}
+    return {path for path in paths if not path.startswith(("/", "../")) and "\0" not in path}

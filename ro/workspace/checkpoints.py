@@ -61,7 +61,7 @@ def close(root: Path, run: str, opening: Snapshot, written: Collection[str]) -> 
             comparison = Comparison(store, before, seen, differences, written)
             comparison.find_moves()
             comparison.find_edits()
-            comparison.find_new_files(opening.tree)
+            comparison.find_new_files(opening.tree, tree)
             comparison.find_modes(_suspects(before, seen, touched))
             comparison.find_what_must_stay()
             found = comparison.extras

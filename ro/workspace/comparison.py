@@ -1,6 +1,7 @@
 """Working out a run's extras, from its inventory and the project as it is now."""
 
 import os
+import re
 import stat
 import tempfile
 from collections.abc import Collection, Iterable
@@ -12,8 +13,6 @@ from ro.workspace.inventory import Inventory, Item
 from ro.workspace.scan import Scan
 from ro.workspace.shadow import Shadow
 from ro.workspace.trees import Difference
-
-_DATABASE_SIDE_FILES = ("-wal", "-shm", "-journal")
 
 
 class Comparison:
@@ -42,7 +41,9 @@ class Comparison:
             self.private.add(destination)
             if destination in self._written and old.digest and self._is_new(destination):
                 continue  # the edit must go too, so the file comes back from its copy
-            successor = inventory.digest_now(self._root, origin) if origin in self._now else ""
+            # An editor that saves, or a log that rotates, also renames the old file. Their new one must stay.
+            is_replaced = origin in self._now and origin in self._written
+            successor = inventory.digest_now(self._root, origin) if is_replaced else ""
             self.extras.moves.append(Move(origin, destination, old.is_folder, successor))
             carried.add(origin)
 
@@ -58,7 +59,7 @@ class Comparison:
             elif not old.is_folder and (new.inode, new.size, new.modified) != (old.inode, old.size, old.modified):
                 self._note_rewritten(path, old, self._with_digest(path))
 
-    def find_new_files(self, old_tree: str) -> None:
+    def find_new_files(self, old_tree: str, new_tree: str) -> None:
         """The ignored ones that edit tools wrote, and those that only the run's own ignore rules hide."""
         moved = {path for move in self.extras.moves for path in (move.origin, move.destination)}
         hidden = {*self._seen.ignored, *self._before.uncovered, *self.private}
@@ -67,7 +68,8 @@ class Comparison:
         taken_back = {path for path in new if path in self._written}
         if any(os.path.basename(found.path) == ".gitignore" for found in self._differences):
             folders = {path for path in new if self._now[path].is_folder}
-            taken_back.update(set(new) - _ignored_under(self._store, old_tree, new, folders))
+            was, now = (_ignored_under(self._store, tree, new, folders) for tree in (old_tree, new_tree))
+            taken_back.update(now - was)
         for path in _not_in(self._store, old_tree, sorted(taken_back)):
             if os.path.basename(path) == ".git" and path not in self._written:
                 continue
@@ -99,10 +101,7 @@ class Comparison:
 
     def find_what_must_stay(self) -> None:
         left, before = self.extras.left, self._before
-        names = {os.path.basename(path) for path in self.extras.lost if not before.items[path].is_generated}
-        for path, old, _ in self._differences:
-            if not old and not names.isdisjoint(path.split("/")) and not trees.is_within(path, self.private):
-                left[path] = "it may be the only copy of an ignored file that is gone"
+        left.update(dict.fromkeys(self._last_copies(), "it may be the only copy of an ignored file as it was"))
         repositories = [path for path in self._now if path.endswith("/.git") and path not in before.items]
         for path in (path for path in repositories if before.lacked(path) and path not in self.extras.edits):
             if not self._now[path].is_folder:
@@ -112,6 +111,18 @@ class Comparison:
                     left[folder] = "git checked out or moved a submodule here, and only git can take that back"
             elif path not in self.private:
                 left[path] = "a repository's history is never removed"
+
+    def _last_copies(self) -> list[str]:
+        """New files that are named after what no snapshot holds and the run deleted or changed, as a backup is."""
+        items = self._before.items
+        changed = [path for path in self.extras.left if path in items and not items[path].digest]
+        lost = [path for path in self.extras.lost if not items[path].is_generated]
+        names = set(map(os.path.basename, lost))
+        around = [folder for path in lost for folder in trees.parents(path) if folder in self._before.uncovered]
+        stems = {_stem(path) for path in (*changed, *lost, *around) if not path.endswith(".log")}
+        new = [path for path, old, _ in self._differences if not old and not trees.is_within(path, self.private)]
+        copies = [path for path in new if not names.isdisjoint(path.split("/"))]
+        return copies + [path for path in new if path not in self._written and _stem(path) in stems]
 
     def _look(self) -> dict[str, Item]:
         """All that is outside the snapshot, that was so before, or that differs between the trees."""
@@ -146,8 +157,8 @@ class Comparison:
         return [path for path, edit in self.extras.edits.items() if path.endswith("/.git") and not edit.new]
 
     def _note_gone(self, path: str, old: Item) -> None:
-        if path.endswith(_DATABASE_SIDE_FILES) and path.rpartition("-")[0] in self._now:
-            return  # an old log beside a newer database would corrupt it
+        if ignored.database_of(path) in self._now:
+            return
         if old.digest:
             self.extras.edits[path] = Edit(old, None)
         else:
@@ -185,6 +196,11 @@ class _Arrivals:
 
     def _unclaimed(self, key: object) -> list[str]:
         return [path for path in self._index.get(key, ()) if path in self._items]
+
+
+def _stem(path: str) -> str:
+    """`data` for `data.csv`, `data.tar.gz` and `data-backup.zip`."""
+    return re.split(r"[._-]", os.path.basename(path).lstrip("._"))[0]
 
 
 def _likeness(path: str, item: Item) -> tuple[str, int, int, int]:

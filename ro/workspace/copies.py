@@ -4,15 +4,15 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from ro import files
 from ro.errors import FAILED, RoError
-from ro.workspace import artifacts, folders, git, index, shadow, snapshots, supplies, trees
-from ro.workspace.scan import DEPENDENCY_FOLDERS, LITTER, TRACKED, UNTRACKED, Scan, is_folder, user_rules
+from ro.workspace import artifacts, folders, git, ignored, index, shadow, snapshots, supplies, trees
+from ro.workspace.scan import DEPENDENCY_FOLDERS, LITTER, TRACKED, UNTRACKED, Scan, user_rules, version_of
 from ro.workspace.shadow import Shadow
 from ro.workspace.snapshots import Snapshot
 
@@ -32,43 +32,49 @@ class Copy:
         self._store, self._only = store, only
         self._supplied: set[str] = set()
         self._check_out()
-        self._supplied = supplies.bring(store, path, with_submodules=not only)
+        self._brought = supplies.bring(store, path, with_submodules=not only)
+        self._supplied.update(self._brought)
         self._exclude()
+        self._versions = self._supply_versions()
         self.env = supplies.environment(store.root, path)
 
     def capture(self) -> Snapshot:
         """The copy as it is, committed or not, as a tree of the project. Files that `only` hid are still in it."""
         return self._captured(self._scan())
 
-    def harvest(self, written: Collection[str]) -> Harvest:
-        """The same with the new sources that are ignored, and the files that edit tools have `written` in any case."""
+    def harvest(self, written: Collection[str], commands: Sequence[str] = ()) -> Harvest:
+        """The same with the ignored files that are an agent's work, given its shell commands and its edited files."""
         scan = self._scan()
-        written = [path for path in written if os.path.lexists(self.path / path) and ".git" not in path.split("/")]
+        written = {*written, *artifacts.typed(self.path, commands)}
+        written = {path for path in written if os.path.lexists(self.path / path) and ".git" not in path.split("/")}
         tops = [path for path in scan.ignored if not scan.is_unwanted(path) and os.path.basename(path) != ".git"]
-        known = [*trees.entries(self._store, self.tree), *scan.edits] if tops else []
-        sources, output = artifacts.sort(self.path, tops, scan.is_unwanted, known)
+        walk = ignored.walk(self.path, tops, lambda path: scan.is_unwanted(path) or path in self._supplied)
+        made = [found.path for found in walk if not found.is_listed]
         hidden = {*scan.ignored, *scan.skipped}
-        scan.add(sorted({*sources, *(path for path in written if trees.is_within(path, hidden))}), UNTRACKED)
+        sources = {
+            *(path for path in written if trees.is_within(path, hidden)),
+            *artifacts.moved(self.path, tops, self._names_gone(scan)),
+            *self._scaffolded(made),
+        }
+        scan.add(sorted(sources), UNTRACKED)
         work = self._captured(scan)
 
         installed = [path for path in work.skipped if _is_installed(self.path / path)]
-        large = sorted(
-            {*work.skipped, *(path for path in sources if is_folder(self.path / path))}.difference(installed)
-        )
+        large = sorted(set(work.skipped).difference(installed))
         second_try = Scan(self._store, self.path, {}, {})
         second_try.add(large, TRACKED)
-        stranded = [path for path in large if path not in second_try.edits]
-        stranded += [path for path in written if trees.is_within(path, self._supplied)]
-        output = [path for path in output + installed if path not in scan.edits]
-        return Harvest(
-            work.tree, trees.edit(self._store, work.tree, second_try.edits), sorted(stranded), sorted(output)
-        )
+        stranded = {path for path in large if path not in second_try.edits}
+        stranded.update(path for path in written if trees.is_within(path, self._supplied))
+        stranded.update(self._edited_supplies())
+        output = sorted({*made, *installed} - sources)
+        return Harvest(work.tree, trees.edit(self._store, work.tree, second_try.edits), sorted(stranded), output)
 
     def reset(self, tree: str) -> None:
         """Hold this tree and the supplies, and nothing else: no commit, cache or ignored file made since."""
         self.tree = tree
         self._check_out()
         self._exclude()
+        self._versions = self._supply_versions()
 
     def adopt(self) -> None:
         """Count the files that a set-up command has just made as supplies, never to be captured or reset."""
@@ -76,6 +82,29 @@ class Copy:
         made = {*scan.ignored, *scan.skipped, *(path for path, entry in scan.edits.items() if entry)}
         self._supplied |= {path for path in made if path not in tracked and os.path.basename(path) not in LITTER}
         self._exclude()
+
+    def _names_gone(self, scan: Scan) -> set[str]:
+        """The names of deleted files, less those that have turned up elsewhere in the tree."""
+        changes = trees.differences(self._store, self.tree, self._captured(scan).tree)
+        deleted = {os.path.basename(path) for path, _, new in changes if not new}
+        return deleted - {os.path.basename(path) for path, old, _ in changes if not old}
+
+    def _scaffolded(self, made: list[str]) -> list[str]:
+        """New code in one of the project's languages. What the user has too is generated, and was generated again."""
+        suffixes = artifacts.source_suffixes(trees.entries(self._store, self.tree)) if made else set()
+        code = [path for path in made if os.path.splitext(path)[1] in suffixes]
+        new = [path for path in code if not os.path.lexists(self._store.root / path)]
+        return [path for path in new if artifacts.is_plain_text(self.path / path)]
+
+    def _supply_versions(self) -> dict[str, tuple[int, ...]]:
+        """Of the user's files that the copy was given, short of dependencies."""
+        given = ignored.walk(self.path, self._brought, lambda path: os.path.basename(path) in LITTER)
+        return {found.path: version_of(found.status) for found in given if not found.is_folder}
+
+    def _edited_supplies(self) -> list[str]:
+        """A database or a log changes whenever the tests run, so only text counts."""
+        changed = [path for path, version in self._supply_versions().items() if self._versions.get(path) != version]
+        return [path for path in changed if artifacts.is_plain_text(self.path / path)]
 
     def _captured(self, scan: Scan) -> Snapshot:
         # What was too large or unreadable counts as unchanged, never as deleted.

@@ -19,6 +19,8 @@ _TOOL_FOLDERS = frozenset(
     | {".dart_tool", ".build", ".yarn", ".pnpm-store", ".nyc_output", ".eggs", "DerivedData", "site-packages"}
 )
 _TOOL_FOLDER_MARKS = frozenset({".git", "pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt"})
+# Postgres, MySQL, MariaDB, MongoDB, and LevelDB or RocksDB. Single files put back into one would corrupt it.
+_DATABASE_MARKS = frozenset({"PG_VERSION", "ibdata1", "aria_log_control", "WiredTiger", "CURRENT"})
 _PACKAGE_MARKS = ("package.json", "CMakeLists.txt", "Makefile", *project.MANIFESTS)
 _TRANSIENT_SUFFIXES = (".pyc", ".o", ".class", ".pid", ".swp")
 
@@ -70,6 +72,11 @@ def is_generated(root: Path, folder: str) -> bool:
     return not parent or any(os.path.exists(root / parent / mark) for mark in _PACKAGE_MARKS)
 
 
+def database_of(path: str) -> str | None:
+    """The SQLite file that this one belongs to. An old log beside a newer database would corrupt it."""
+    return path.rpartition("-")[0] if path.endswith(("-wal", "-shm", "-journal")) else None
+
+
 def _open(root: Path, folder: Found, room: int) -> tuple[Found, list[str]]:
     if is_generated(root, folder.path):
         return folder._replace(is_generated=True), []
@@ -80,4 +87,6 @@ def _open(root: Path, folder: Found, room: int) -> tuple[Found, list[str]]:
         return folder, []
     if marks := _TOOL_FOLDER_MARKS.intersection(names):
         return folder._replace(is_generated=marks != {".git"}), []
-    return (folder, []) if len(names) > room else (folder._replace(is_listed=True), names)
+    if len(names) > room or not _DATABASE_MARKS.isdisjoint(names):
+        return folder, []
+    return folder._replace(is_listed=True), names

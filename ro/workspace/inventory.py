@@ -3,6 +3,7 @@
 import os
 import stat
 import time
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from ro.workspace.scan import Limits, Scan
 from ro.workspace.shadow import Shadow
 
 COPIED = Limits(file_bytes=2**20, total_bytes=20 * 2**20)
+MAX_COPIES = 2000
 MAX_WATCHED_BYTES = scan.UNTRACKED.file_bytes
 _KNOWN = "known"
 
@@ -51,15 +53,15 @@ class Inventory(NamedTuple):
 
 
 def take(store: Shadow, seen: Scan, hidden: Collection[str], watched: Collection[str]) -> Inventory:
-    """Copy the small ignored files, nearest the top first, and the `watched` ones whatever the total."""
+    """Copy the small ignored files, and the `watched` ones whatever the total."""
     taken, uncovered = time.time_ns(), frozenset({*seen.ignored, *seen.skipped, *hidden})
     wanted = frozenset(path for path in watched if trees.is_within(path, uncovered))
     copier, items = _Copier(store), {}
-    for found in survey(store.root, seen, {*hidden, *wanted}):
+    for found in _by_worth(list(survey(store.root, seen, {*hidden, *wanted}))):
         items[found.path] = item_of(store.root, found)._replace(digest=copier.copy(found, found.path in wanted))
     copier.remember()
     modes = read_modes(store.root, [*items, *seen.permissions, *seen.empty_folders])
-    return Inventory(items, uncovered, frozenset(watched), modes, taken)
+    return Inventory(dict(sorted(items.items())), uncovered, frozenset(watched), modes, taken)
 
 
 def survey(root: Path, seen: Scan, also: Iterable[str]) -> Iterator[Found]:
@@ -118,11 +120,23 @@ def load(store: Shadow, run: str) -> Inventory | None:
     return Inventory({path: Item(*fields) for path, fields in saved[0].items()}, *saved[1:])
 
 
+def _by_worth(found: list[Found]) -> list[Found]:
+    """A file that stands alone, such as a `.env`, goes before a crowd of its kind, such as images or caches."""
+
+    def kind(one: Found) -> tuple[str, str]:
+        folder, _, name = one.path.rpartition("/")
+        return folder, os.path.splitext(name)[1]
+
+    crowds = Counter(map(kind, found))
+    return sorted(found, key=lambda one: (crowds[kind(one)], one.status.st_size))
+
+
 class _Copier:
     """Reads only the files that changed since the last run."""
 
     def __init__(self, store: Shadow) -> None:
         self._store, self._room = store, COPIED.total_bytes
+        self._count = 0
         self._earlier: scan.Known = private.load(store, _KNOWN) or {}
         self._known: scan.Known = {}
         self._settled = time.time_ns() - scan.SETTLED_NANOSECONDS
@@ -130,7 +144,7 @@ class _Copier:
     def copy(self, found: Found, is_watched: bool) -> str:
         """The digest of the copy, or "" if none was made."""
         limit = MAX_WATCHED_BYTES if is_watched else min(COPIED.file_bytes, self._room)
-        if found.is_folder or found.status.st_size > limit:
+        if found.is_folder or found.status.st_size > limit or (self._count >= MAX_COPIES and not is_watched):
             return ""
         version = scan.version_of(found.status)
         known_version, digest = self._earlier.get(found.path, ((), ""))
@@ -144,6 +158,7 @@ class _Copier:
             self._known[found.path] = version, digest
         if not is_watched:
             self._room -= found.status.st_size
+            self._count += 1
         return digest
 
     def remember(self) -> None:

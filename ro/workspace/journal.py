@@ -78,6 +78,8 @@ def opened(root: Path, run: str, emptied: list[str], listener: Listener) -> Iter
         try:
             _append(file, _line(header))
             os.mkdir(root / header.holding, 0o700)
+            # After a kill, `git add -A` must not commit the originals, nor `git clean -fd` remove them.
+            (root / header.holding / ".gitignore").write_text("*\n")
             yield Journal(file, header)
             _append(file, _DONE)
         finally:

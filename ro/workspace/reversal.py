@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from ro.workspace import inventory, private, restore, scan, shadow, swap, trees
+from ro.workspace import ignored, inventory, private, restore, scan, shadow, swap, trees
 from ro.workspace.extras import Edit, Extras, ModeChange, Move
 from ro.workspace.restore import Plan
 from ro.workspace.shadow import Shadow
@@ -39,7 +39,7 @@ def plan(root: Path, after_tree: str, before_tree: str, extras: Extras, paths: C
     edits = {path: edit for path, edit in extras.edits.items() if path in chosen}
     planner.remove([path for path, edit in edits.items() if not edit.old], edits)
     planner.move([move for move in extras.moves if move.origin in chosen and move.destination in chosen])
-    for path, edit in edits.items():
+    for path, edit in sorted(edits.items()):  # a database comes before its logs
         planner.write(path, edit)
     folder_moves = [FolderMove(move.destination, move.origin) for move in planner.moves if move.is_folder]
     whole = restore.plan(root, after_tree, before_tree, chosen, list(planner.steps.values()), folder_moves)
@@ -71,7 +71,9 @@ class _Planner:
         while True:  # one that must stay can keep another from its place
             self._vacated = {move.destination for move in possible}
             leaving = self._leaving | self._vacated
-            self.moves = [move for move in possible if self._can_return(move, leaving)]
+            origins = {move.origin for move in possible}
+            fitting = [move for move in possible if not self._is_stray_log(move.origin, origins)]
+            self.moves = [move for move in fitting if self._can_return(move, leaving)]
             if len(self.moves) == len(possible):
                 break
             possible = self.moves
@@ -96,7 +98,7 @@ class _Planner:
             return
         if not seen and edit.new:
             self.left[path] = _CHANGED_SINCE
-        elif swap.is_blocked(self._root, path, self._leaving):
+        elif swap.is_blocked(self._root, path, self._leaving) or self._is_stray_log(path, self.steps):
             self.left[path] = _TAKEN
         elif (data := private.read(self._store, edit.old.digest)) is None:
             self.left[path] = "its copy is gone"
@@ -114,6 +116,11 @@ class _Planner:
         if not (edit.old and digest == edit.old.digest):
             self.left[path] = _CHANGED_SINCE
         return False
+
+    def _is_stray_log(self, path: str, returning: Collection[str]) -> bool:
+        """Whether it would lie beside a database that does not come back with it."""
+        database = ignored.database_of(path)
+        return bool(database and database not in returning and os.path.lexists(self._root / database))
 
     def _is_there(self, move: Move) -> bool:
         if move.is_folder:

@@ -100,6 +100,58 @@ def test_a_copy_of_what_no_snapshot_holds_is_not_removed(world):
     assert world.read("backend/app.py") and world.read("server/uploads/large.jpg")
 
 
+def test_an_archive_or_a_backup_of_what_no_snapshot_holds_is_not_removed(world):
+    world.write("backend/uploads/large.jpg", "x" * 2**21)
+    world.write("dev.db", "x" * 2**21)
+    run(world, write={"a.txt": "new\n"}, shell="tar czf uploads.tgz backend/uploads; rm -r backend/uploads")
+    undo(world)
+    assert (world.project / "uploads.tgz").exists()
+    run(world, shell="cp dev.db dev-before.sqlite; echo migrated > dev.db; echo 1 > unrelated")
+    undo(world)
+    assert world.read("dev-before.sqlite") == "x" * 2**21 and not (world.project / "unrelated").exists()
+
+
+def test_an_ignored_file_that_the_user_saves_during_the_run_stays(world):
+    """Some editors rename the old file to a backup, and write a new one."""
+    world.write(".env", SECRET)
+    run(world, write={"a.txt": "new\n"}, shell="mv .env .env~; echo saved > .env")
+    assert ".env" in undo(world).json["left"]
+    assert (world.read(".env"), world.read(".env~"), world.read("a.txt")) == ("saved\n", SECRET, "old\n")
+
+
+def test_a_new_file_that_was_ignored_anyway_stays_when_the_run_edits_the_rules(world):
+    world.write("media/.gitignore", "*\n")
+    run(world, shell="echo made >> .gitignore; echo 1 | tee made media/upload.txt")
+    undo(world)
+    assert world.read("media/upload.txt") == "1\n" and not (world.project / "made").exists()
+
+
+def test_nothing_is_put_back_into_a_database_servers_folder(world):
+    for name in ("PG_VERSION", "pg_wal/01", "base/dropped"):
+        world.write(f"lib/pg/{name}", "1")
+    shell = "cd lib/pg; mv pg_wal/01 pg_wal/02; echo commit > pg_wal/02; rm base/dropped"
+    assert run(world, write={"a.txt": "new\n"}, shell=shell)["changed_files"] == ["a.txt"]
+
+
+@pytest.mark.parametrize("shell", ["rm dev.db*", "mkdir lib; mv dev.db* lib"])
+def test_an_old_log_is_not_put_beside_a_new_database(world, shell):
+    for path in ("dev.db", "dev.db-wal"):
+        world.write(path, "old")
+    run(world, write={"a.txt": "new\n"}, shell=shell)
+    world.write("dev.db", "the user's new one")
+    assert set(undo(world).json["left"]) == {"dev.db", "dev.db-wal"}
+    assert not (world.project / "dev.db-wal").exists()
+
+
+def test_a_crowd_of_ignored_files_does_not_cost_a_lone_one_its_copy(world):
+    for number in range(21):
+        world.write(f"{number}.db", f"{number:2}" * 2**19)
+    world.write("backend/.env", SECRET)
+    run(world, shell="rm backend/.env")
+    undo(world)
+    assert world.read("backend/.env") == SECRET
+
+
 def test_a_move_by_copying_is_a_move(world):
     world.write("backend/uploads/large.jpg", "x" * 2**21)
     before = disk.state(world.project)
@@ -185,6 +237,16 @@ def test_without_a_closing_snapshot_the_opening_one_is_offered(world):
     assert (world.read("a.txt"), world.read(".env")) == ("uncommitted\n", SECRET)
 
 
+def test_without_a_closing_snapshot_later_work_stays(world):
+    photos = world.write(world.base / "photos/one.jpg", "mine").parent
+    run(world, write={"a.txt": "agent\n", "new.py": "1\n"})
+    sql(world, "UPDATE runs SET after = NULL")
+    world.write("a.txt", "agent\na day of the user's work\n")
+    photos.rename(world.project / "photos")
+    assert set(undo(world).json["left"]) == {"a.txt", "photos/one.jpg"}
+    assert "a day" in world.read("a.txt") and world.read("photos/one.jpg") and not (world.project / "new.py").exists()
+
+
 def killed(world, event, name, *args):
     """Run ro until its first such call on a path that ends so."""
     code = f"""if True:
@@ -221,6 +283,16 @@ def test_an_edit_after_a_killed_undo_stays(world):
     world.write("a.txt", "the user\n")
     assert "edited since" in world.ro("status").err
     assert world.read("a.txt") == "the user\n" and not list(world.project.glob(".ro-*"))
+
+
+def test_git_overlooks_what_a_killed_undo_left(world):
+    world.write(".env", SECRET)
+    run(world, write={".env": "agent\n", "backend/app.py": "x = 2\n"})
+    after = disk.state(world.project)
+    killed(world, "os.rename", "/app.py", "undo", "--yes")
+    assert world.git("add", "--all", "--dry-run") == "add 'backend/app.py'\n"
+    world.git("clean", "-fd")
+    assert "taken back" in world.ro("status").err and disk.state(world.project) == after
 
 
 def test_a_killed_apply_is_taken_back_and_can_be_repeated(world):
