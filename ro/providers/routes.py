@@ -131,7 +131,8 @@ def _of_claude(root: Path) -> Route | None:
 
 def _of_codex(root: Path) -> Route | None:
     """Codex itself takes no route from a project's file, so every call is given it."""
-    project = codex_config.project_settings(root)
+    if not (project := codex_config.project_settings(root)):
+        return None
     name = str(project.get("model_provider") or "")
     settings = {key: project[key] for key in CODEX_URLS if project.get(key)}
     definition = table(table(project, "model_providers"), name)
