@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from ro import templates
+from ro import files, templates
 from ro.errors import FAILED, RoError
 from ro.runs import logs, ownership, records, recovery
 from ro.runs.active import Result, Run
@@ -30,8 +30,7 @@ def propose(target: Record, everything: bool = False) -> Proposal:
     """With `everything`, a run without a closing snapshot counts as the author of all that differs now."""
     if target.ended is None:
         raise RoError(f"Run {target.id} is still going. Stop it first: ro cancel {target.id}")
-    if target.undone:
-        raise RoError(f"Run {target.id} is already undone.", FAILED)
+    _require_not_undone(target)
     if not target.before:
         return Proposal([], [], [], {}, [], False)
     if not target.project.is_dir():
@@ -53,15 +52,23 @@ def propose(target: Record, everything: bool = False) -> Proposal:
 
 
 def execute(run: Run) -> Result:
-    target, paths = records.get(run.request["target"]), run.request["paths"]
-    planned = _plan(target, _closing(target), paths)
-    run.protect(hidden=planned.hidden, watched=planned.edited)
-    only_moved = set(planned.hidden).difference(planned.edited)
-    run.name_files(path for path in paths if path not in only_moved)
-    restore.apply(run.root, planned.plan, run.id, recovery.note_outcome)
+    # A second undo that failed would still count as a writer of these files, and so keep the first from being undone.
+    with files.locked(f"undo-{files.key_for(run.root)}"):
+        target, paths = records.get(run.request["target"]), run.request["paths"]
+        _require_not_undone(target)
+        planned = _plan(target, _closing(target), paths)
+        run.protect(hidden=planned.hidden, watched=planned.edited)
+        only_moved = set(planned.hidden).difference(planned.edited)
+        run.name_files(path for path in paths if path not in only_moved)
+        restore.apply(run.root, planned.plan, run.id, recovery.note_outcome)
     count = templates.counted(len(planned.plan.changes) - len(planned.moves), "file")
     answer = f"Undid {target.id}: {count}. `ro undo {run.id}` brings it back."
     return Result(answer, details={"left": run.request["left"] | planned.left, "lost": run.request["lost"]})
+
+
+def _require_not_undone(target: Record) -> None:
+    if target.undone:
+        raise RoError(f"Run {target.id} is already undone.", FAILED)
 
 
 def _closing(target: Record) -> Closing:

@@ -50,8 +50,10 @@ class Comparison:
     def find_edits(self) -> None:
         origins = {move.origin for move in self.extras.moves}
         destinations = {move.destination for move in self.extras.moves}
+        # Only ro's own changes watch files, and they remove no folder that holds anything else.
+        emptied = {folder for path in self._before.watched for folder in trees.parents(path)}
         for path, old in self._before.items.items():
-            if old.is_listed or trees.is_within(path, origins):
+            if old.is_listed or (old.is_folder and path in emptied) or trees.is_within(path, origins):
                 continue
             new = self._now.get(path)
             if not new or new.is_folder != old.is_folder or trees.is_within(path, destinations):

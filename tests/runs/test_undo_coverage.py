@@ -1,5 +1,6 @@
 """What undo covers beyond tracked text: ignored files, modes, a moved project, a full disk and a kill."""
 
+import json
 import os
 import shutil
 import stat
@@ -245,6 +246,15 @@ def test_without_a_closing_snapshot_later_work_stays(world):
     photos.rename(world.project / "photos")
     assert set(undo(world).json["left"]) == {"a.txt", "photos/one.jpg"}
     assert "a day" in world.read("a.txt") and world.read("photos/one.jpg") and not (world.project / "new.py").exists()
+
+
+def test_of_two_undos_at_once_one_works_and_can_be_undone(world):
+    first = run(world, write={"a.txt": "new\n"})
+    both = [world.start("ro", "undo", first["id"], "--yes", "--json") for _ in range(2)]
+    results = [json.loads(child.communicate()[0]) for child in both]
+    assert sorted(child.returncode for child in both) == [0, 1] and world.read("a.txt") == "old\n"
+    undo(world, next(result["id"] for result in results if result["status"] == "succeeded"))
+    assert world.read("a.txt") == "new\n"
 
 
 def killed(world, event, name, *args):

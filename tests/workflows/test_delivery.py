@@ -50,6 +50,10 @@ git mv scripts build/scripts; cd build && printf 'set -e\\nmake all\\n' > setup.
     pipeline(world, shell=shell)
     delivered = ["build/scripts/release.sh", "build/setup.sh", "lib/index.js"]
     assert world.git("ls-files", "--others").split() == delivered
+    undone = world.ro("undo", "--yes", "--json").expect().json
+    assert not undone["lost_files"] and not (world.project / "build").exists()
+    world.ro("undo", undone["id"], "--yes").expect()
+    assert world.git("ls-files", "--others").split() == delivered
 
 
 def test_what_a_build_generates_is_kept_aside_and_fails_nothing(world):
