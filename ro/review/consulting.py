@@ -10,12 +10,12 @@ from ro.config.layers import Config
 from ro.errors import RoError
 from ro.providers import consultant
 from ro.providers.protocol import Call, Outcome, Reply
-from ro.review import target
+from ro.review import bases, target
 from ro.review.sending import bundle
 from ro.review.sending.bundle import Bundle
 from ro.runs import asking, chat
 from ro.runs.active import Result, Run
-from ro.workspace import revisions, shadow
+from ro.workspace import shadow
 
 MAX_PROMPT_BYTES = 400_000
 
@@ -83,7 +83,7 @@ def _code(config: Config, paths: Sequence[str]) -> Bundle:
         return found
     if not shadow.is_repository(config.root):  # it has no change, and a question is no reason to send all of it
         return Bundle("", [], [])
-    scope = "auto" if revisions.default_branch(config.root) else "working-tree"
+    scope = "auto" if bases.default(config.root) else "working-tree"
     return bundle.of_change(config, target.Target(scope), MAX_PROMPT_BYTES)
 
 

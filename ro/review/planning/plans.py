@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ro import store
 from ro.errors import RoError
-from ro.review import ledger
+from ro.review import bases, ledger
 from ro.review.planning import plan_sources
 from ro.review.planning.plan_sources import Draft
 from ro.review.subject import Subject
@@ -114,7 +114,7 @@ def approved(root: Path, subject: Subject | None) -> list[Plan]:
     Given a `subject`, a plan that has been met does not hold for the work that comes after it.
     """
     branch, here = revisions.current_branch(root) or "", chat.current() or ""
-    main = (revisions.default_branch(root) or "").removeprefix("origin/")
+    main = bases.main_name(root)
     latest: dict[str, tuple[Plan, Approval]] = {}
     for plan in sorted(within_reach(root), key=lambda plan: plan.approval.at if plan.approval else 0):
         if (made := plan.approval) and (made.branch == branch or (made.branch in (main, "") and not made.is_begun)):

@@ -20,7 +20,7 @@ from ro.workspace.trees import Difference, Entry
 MAX_FILE_BYTES = 10 * 2**20
 BLOCK_BYTES = 2**18
 COMMITS = "the branch's commits"
-UNREAD_REPOSITORY = "a repository that is not checked out, lacks a commit or cannot be read"
+UNREAD_REPOSITORY = "a repository that is ignored, is not checked out, lacks a commit or cannot be read"
 TOO_LARGE = f"over {MAX_FILE_BYTES // 2**20} MB"
 
 

@@ -3,6 +3,7 @@
 from functools import partial
 
 from ro.config.keys.providers import PROVIDERS
+from ro.config.keys.review import FAIL_ON
 from ro.config.setting import Setting, count, switch
 from ro.errors import RoError
 from ro.providers.protocol import Json
@@ -93,9 +94,14 @@ def _subject(job: Job) -> Subject:
             job.start, job.tree, works.OF_FLOW + job.first_run, title, author=author, plan=job.spec or job.task
         )
     # A workflow with no task is about what `ro review` would look at, and shares its findings.
-    found = Subject(*job.step("target", job.start, lambda: target.resolve(job.run.root, target.Target())))
+    found = Subject(*job.step("target", job.start, lambda: _whole_change(job)))
     fixes = {path: new for path, _, new in job.code.differences(job.start, job.tree)}
     return found._replace(new=job.code.edit(found.new, fixes), paths=(), skipped=tuple(found.skipped))
+
+
+def _whole_change(job: Job) -> Subject:
+    root = job.run.root
+    return target.with_open_findings(root, target.resolve(root, target.Target()), job.config[FAIL_ON])
 
 
 def _one_review(job: Job, cycle: int, subject: Subject) -> Json:
