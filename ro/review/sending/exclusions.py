@@ -3,13 +3,15 @@
 import codecs
 import re
 from collections.abc import Callable
+from pathlib import Path
+from typing import cast
 
-from ro import secrets
 from ro.config.keys.review import EXCLUDE
 from ro.config.layers import Config
 from ro.errors import RoError
 from ro.providers import closed_paths, registry
 from ro.runs import asking
+from ro.secrets import file_names
 from ro.workspace import scan
 
 SECRET, EXCLUDED, BINARY = "secret file", "excluded by review.exclude", "binary"
@@ -47,7 +49,9 @@ def closed(config: Config) -> Callable[[str], bool]:
     """A test for the paths that the user's own deny rules keep from a provider that may be asked."""
     names = [name for name in asking.named(config) or asking.agents(config) if registry.locate(name, config)]
     is_closed = closed_paths.matcher(config.root, names)
-    return lambda path: is_closed(config.root / path)
+    top = str(config.root)
+    # It only reads the path as text, and a Path for each file of a large project would take half a second.
+    return lambda path: is_closed(cast(Path, f"{top}/{path}"))
 
 
 def hidden(config: Config) -> Callable[[str], bool]:
@@ -57,7 +61,7 @@ def hidden(config: Config) -> Callable[[str], bool]:
 
 
 def is_named_secret(path: str) -> bool:
-    return secrets.is_secret_file(path) or bool(_PRIVATE.fullmatch(path.rpartition("/")[2].lower()))
+    return file_names.is_secret(path) or bool(_PRIVATE.fullmatch(path.rpartition("/")[2].lower()))
 
 
 def by_content(heads: list[bytes]) -> str:

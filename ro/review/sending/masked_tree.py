@@ -14,6 +14,7 @@ from ro.workspace.trees import Entry
 
 CACHE = "masked"
 SPARE_BLOBS = 20_000  # of other revisions
+FEW_BLOBS = 100  # masking these again is quicker than writing a large cache
 SAME, SECRET = "", "secret"  # what a blob becomes, if not another blob
 NOT_SHOWN = b"(This file is binary or too large, so it is not shown.)\n"
 
@@ -21,10 +22,11 @@ NOT_SHOWN = b"(This file is binary or too large, so it is not shown.)\n"
 def edits(store: Shadow, entries: Mapping[str, Entry]) -> dict[str, Entry | None]:
     """The changes that take the secrets out of these files, and remove the secret files that have other names."""
     versions = _versions(store, {entry.oid for entry in entries.values() if entry.mode != trees.SUBMODULE})
+    altered = {oid: version for oid, version in versions.items() if version != SAME}
     return {
-        path: None if version == SECRET else entry._replace(oid=version)
+        path: None if altered[entry.oid] == SECRET else entry._replace(oid=altered[entry.oid])
         for path, entry in entries.items()
-        if (version := versions.get(entry.oid))
+        if entry.oid in altered
     }
 
 
@@ -34,8 +36,8 @@ def _versions(store: Shadow, blobs: set[str]) -> dict[str, str]:
     saved, searched, cached = store.load(CACHE, ("", [], {}))
     versions: dict[str, str] = cached if saved == stamp else {}
     # A clean-up of the shadow may have taken a masked blob.
-    cleared = {oid for oid in blobs if versions.get(oid, SAME) not in (SAME, SECRET) and not store.holds(versions[oid])}
-    new = blobs.difference(versions) | cleared
+    cleared = {oid for oid, version in versions.items() if version not in (SAME, SECRET) and not store.holds(version)}
+    new = blobs.difference(versions) | (cleared & blobs)
     unsearched = [value for placeholder, value in known.items() if placeholder not in searched]
     if not (new or unsearched):
         return versions
@@ -45,7 +47,8 @@ def _versions(store: Shadow, blobs: set[str]) -> dict[str, str]:
     for oid, data in _contents(store, blobs if unsearched else new):
         if oid in new or (data and wanted.known_in(material.utf8(data).decode(errors="replace"))):
             versions[oid] = _version(store, data)
-    store.save(CACHE, (stamp, list(known), versions))
+    if unsearched or len(new) > FEW_BLOBS or len(versions) < SPARE_BLOBS:
+        store.save(CACHE, (stamp, list(known), versions))
     return versions
 
 
