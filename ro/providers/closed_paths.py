@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from ro.providers import claude_settings, codex_config, codex_permissions
 from ro.providers.protocol import Refused
 
 
-def matcher(root: Path, providers: Iterable[str]) -> Callable[[Path], bool]:
+def matcher(root: Path, providers: Iterable[str]) -> Callable[[Path | str], bool]:
     """A test of an absolute path against the rules that hold for these providers in this project."""
     readers = {"codex": _of_codex, "claude": claude_settings.closed_patterns}
     patterns = []
@@ -20,13 +21,16 @@ def matcher(root: Path, providers: Iterable[str]) -> Callable[[Path], bool]:
         return lambda path: False
     import pathspec
 
-    specs = []
+    expressions = []
     for pattern in patterns:
         with contextlib.suppress(ValueError):  # no host can follow it either
-            specs.append(pathspec.GitIgnoreSpec.from_lines([pattern]))
-    # A rule that closes a folder around the project comes with one that opens the project again.
-    specs = [spec for spec in specs if not spec.match_file(str(root))]
-    return lambda path: any(spec.match_file(str(path)) for spec in specs)
+            spec = pathspec.GitIgnoreSpec.from_lines([pattern])
+            # A rule that closes a folder around the project comes with one that opens the project again.
+            if not spec.match_file(str(root)):
+                expressions += [rule.regex.pattern for rule in spec.patterns if rule.regex]
+    # One expression for all, since a review asks about every file. It may name each group only once.
+    closed = re.compile(re.sub(r"\(\?P<\w+>", "(?:", "|".join(expressions)) or "(?!)")
+    return lambda path: bool(closed.search(str(path).lstrip("/")))
 
 
 def _of_codex(root: Path) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ro import secrets
 from ro.providers import codex_permissions, denials, failures
 from ro.providers.codex_log import CodexLog, ConversationStart, ToolResult, WebSocketTried
 from ro.providers.denials import Denial, Denials
@@ -199,7 +200,7 @@ class CodexReader(Reader):
             return Denial(found[0], denials.for_writing(self._call.access))
         if found := re.search(r'(rejected: |approval required by policy)[^\n\\"]{0,200}', result.output):
             return Denial(f"$ {result.command}: {found[0]}", RULE if "policy" in found[0] else denials.UNKNOWN)
-        first_line = result.output.partition("\n")[0][:200]
+        first_line = secrets.mask(result.output.partition("\n")[0])[:200]
         return Denial(first_line, denials.UNKNOWN) if re.search("sandbox|approval", first_line) else None
 
 

@@ -6,10 +6,12 @@ from collections import deque
 from pathlib import Path
 from typing import NamedTuple
 
+from ro import secrets
 from ro.providers import closed_paths
 from ro.providers.protocol import Call
 
 MAX_DENIALS = 20
+MAX_LINE = 200
 UNKNOWN = "ro cannot tell what denied this."
 NEEDS_WRITE = "--access write lets it change files."
 CLOSED = "A deny rule in that CLI's own settings closes this path."
@@ -102,15 +104,17 @@ def _closed_path(call: Call, provider: str, command: str, output: str) -> str:
     root = call.project or call.cwd
     named = set(re.findall(r"""[^\s/;&|<>()'"]+""", command))
     is_closed = closed_paths.matcher(root, [provider])
-    for line in [line[:400] for line in output.splitlines() if "Permission denied" in line][:MAX_DENIALS]:
+    for line in re.findall(r"(?m)^.{0,400}Permission denied", output)[:MAX_DENIALS]:
         words = re.findall(r"[^\s:'\"‘’`]+", line)
         for path in [Path(os.path.normpath(call.cwd / word)) for word in words if os.path.basename(word) in named]:
             if is_closed(root / path.relative_to(call.cwd) if path.is_relative_to(call.cwd) else path):
-                return line
+                return str(line)
     return ""
 
 
 def line_with(pattern: str, output: str) -> str:
     """The first line that holds the pattern, up to its end, or ""."""
-    found = re.search(pattern, output, re.I)
-    return output[max(0, found.start() - 160) : found.end()].rpartition("\n")[2] if found else ""
+    if not (found := re.search(pattern, output, re.I)):
+        return ""
+    start = output.rfind("\n", 0, found.start()) + 1
+    return secrets.mask(output[start : found.end()])[-MAX_LINE:]  # a cut secret would not be recognised

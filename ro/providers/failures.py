@@ -3,6 +3,7 @@
 import re
 import time
 
+from ro import secrets
 from ro.providers.protocol import Outcome
 
 # The first match wins. Status codes stand before wordings, which change more often.
@@ -52,4 +53,5 @@ def last_words(stderr: str, code: int | None) -> str:
     lines = [line.strip() for line in stderr.splitlines() if line.strip()]
     errors = [at for at, line in enumerate(lines) if line.lower().startswith("error")]
     ending = f"was ended by signal {-code}" if code and code < 0 else f"exited with code {code}"
-    return " ".join(lines[errors[-1] :][:2] if errors else lines[-2:])[:500] or f"It {ending} and gave no answer."
+    cause = " ".join(lines[errors[-1] :][:2] if errors else lines[-2:])
+    return secrets.mask(cause)[:500] or f"It {ending} and gave no answer."

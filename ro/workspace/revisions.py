@@ -15,8 +15,6 @@ from ro.workspace.shadow import Shadow, is_repository
 from ro.workspace.snapshots import Change, Snapshot
 from ro.workspace.submodules import Sides
 
-_MAIN_BRANCHES = ("main", "master", "trunk")
-
 
 def empty_tree(root: Path) -> str:
     return shadow.of(root).write("tree", b"")
@@ -79,17 +77,6 @@ def merge_base(root: Path, first: str, second: str = "HEAD") -> str | None:
 def current_branch(root: Path) -> str | None:
     name = git.text(root, "symbolic-ref", "--quiet", "HEAD", ok=(0, 1)) if is_repository(root) else ""
     return name.removeprefix("refs/heads/") or None
-
-
-def default_branch(root: Path) -> str | None:
-    """The branch that work is merged into, such as `origin/main` or `master`."""
-    if not is_repository(root):
-        return None
-    candidates = [f"refs/remotes/origin/{name}" for name in ("HEAD", *_MAIN_BRANCHES)]
-    candidates += [f"refs/heads/{name}" for name in _MAIN_BRANCHES]
-    rows = git.text(root, "for-each-ref", "--format=%(refname) %(symref)", *candidates).splitlines()
-    found = {name: target or name for name, _, target in (row.partition(" ") for row in rows)}
-    return next((found[name].split("/", 2)[2] for name in candidates if name in found), None)
 
 
 def changes(root: Path, old_tree: str, new_tree: str) -> list[Change]:

@@ -88,7 +88,7 @@ def review(world, code, *args, **options):
 def test_a_file_is_found_by_the_end_of_its_path(world):
     for path in ("src/stats/app.py", "a/twin.py", "b/twin.py", "src/myapp.py"):
         world.write(path, BUGGY)
-    names = ("app.py", "stats\\app.py:2", "/work/repo/src/stats/app.py", "twin.py", "pp.py")
+    names = ("app.py", "stats\\app.py:2", "/srv/repo/src/stats/app.py", "twin.py", "pp.py")
     world.fake("codex", Turn(reply(*(finding(f"Fault {at}", file=name) for at, name in enumerate(names)))))
     found = [(f["file"], f["verified"]) for f in review(world, 1)["findings"]]
     assert found == [("src/stats/app.py", True)] * 3 + [("twin.py", False), ("pp.py", False)]

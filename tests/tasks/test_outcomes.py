@@ -50,6 +50,16 @@ def test_a_failure_is_never_a_success(world, name, turn, outcome):
     assert (outcomes(done), done.json["status"], len(fake.calls)) == ([(name, outcome)], "failed", 1)
 
 
+@pytest.mark.parametrize("where", ["denial", "stderr"])
+def test_a_secret_is_masked_before_a_message_is_cut(world, where):
+    token = "ghp_" + "A1b2C3d4E5" * 4
+    denied = Turn(raw=failed_command("codex", f"{token} {'x' * 140}: Read-only file system"))
+    crashed = Turn(raw=[], stderr=f"Error: {'x' * 470} {token}", exit=1)
+    world.fake("codex", denied if where == "denial" else crashed)
+    done = world.ro("a task", "--json")
+    assert done.code and "xxxx" in done.out and "A1b2" not in done.out + done.err
+
+
 def test_a_gateways_key_in_a_failures_url_is_not_kept(world):
     message = "unexpected status 404, url: https://gateway.invalid/v1?code=dummy-key, request id: 1"
     world.fake("codex", Turn(raw=[{"type": "turn.failed", "error": {"message": message}}]))

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from ro.errors import RoError
+from ro.review import bases
 from ro.workspace import revisions, snapshots, views
 from tests.workspace import disk
 
@@ -74,16 +75,16 @@ def test_read(world):
 
 def test_branches_and_bases(world):
     root = world.project
-    assert (revisions.default_branch(root), revisions.find_commit(root, "HEAD")) == (None, None)
+    assert (bases.default(root), revisions.find_commit(root, "HEAD")) == (None, None)
     world.commit(message="first")
     first = revisions.find_commit(root, ":/first")
     world.git("switch", "-qc", "feature/x")
     world.commit()
-    assert (revisions.default_branch(root), revisions.current_branch(root)) == ("main", "feature/x")
+    assert (bases.default(root), revisions.current_branch(root)) == ("main", "feature/x")
     assert revisions.merge_base(root, "main") == first
     world.git("update-ref", "refs/remotes/origin/develop", first)
     world.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/develop")
-    assert revisions.default_branch(root) == "origin/develop"
+    assert bases.default(root) == "origin/develop"
     world.git("switch", "-q", "--orphan", "other")
     world.commit()
     assert revisions.merge_base(root, "main") is None

@@ -3,8 +3,6 @@
 import codecs
 import re
 from collections.abc import Callable
-from pathlib import Path
-from typing import cast
 
 from ro.config.keys.review import EXCLUDE
 from ro.config.layers import Config
@@ -50,8 +48,7 @@ def closed(config: Config) -> Callable[[str], bool]:
     names = [name for name in asking.named(config) or asking.agents(config) if registry.locate(name, config)]
     is_closed = closed_paths.matcher(config.root, names)
     top = str(config.root)
-    # It only reads the path as text, and a Path for each file of a large project would take half a second.
-    return lambda path: is_closed(cast(Path, f"{top}/{path}"))
+    return lambda path: is_closed(f"{top}/{path}")
 
 
 def hidden(config: Config) -> Callable[[str], bool]:
