@@ -35,6 +35,13 @@ def learn_from_file(data: bytes) -> None:
     _vault.learn_from_file(data)
 
 
+def learn_from_settings(data: bytes) -> None:
+    """Mask its values as those of a secret file, although it is none."""
+    from ro.secrets import known
+
+    _vault.learn(known.in_content(data))
+
+
 def learn_from_text(text: str) -> None:
     """Mask the secrets of this text wherever they turn up, also without the name that gave them away."""
     from ro.secrets import known
@@ -102,6 +109,13 @@ def is_secret_content(data: bytes) -> bool:
     if len(data) > MAX_FILE_BYTES:
         return False
     return is_copy_of_secret_file(data) or known.is_secret_content(data, known_values())
+
+
+def is_only_secrets(data: bytes) -> bool:
+    """Whether a file has nothing of its own to review: it is a key, or has only the lines of a known secret file."""
+    from ro.secrets import known
+
+    return _vault.has_lines_of(data) or known.is_only_secrets(data, known_values())
 
 
 def is_copy_of_secret_file(data: bytes) -> bool:

@@ -68,17 +68,23 @@ def in_environment(environment: Mapping[str, str]) -> set[str]:
 
 def is_secret_content(data: bytes, known: Collection[str] = ()) -> bool:
     """Whether a file is one of credentials, whatever its name. Code or a page that only holds a secret is not."""
+    if is_only_secrets(data, known):
+        return True
+    text = _decoded(data).strip()
+    if not (_is_settings_only(_lines(text)) or _is_credential_record(text)):
+        return False
+    return bool(recognised(text) or _by_place(text)) or any(value in text for value in known)
+
+
+def is_only_secrets(data: bytes, known: Collection[str]) -> bool:
+    """Whether a file is a key or a bare secret, with no setting beside it that could be wrong."""
     text = _decoded(data).strip()
     if text.startswith("PuTTY-User-Key-File-"):
         return True
     lines = _lines(text)
     if any(formats.private_keys(text)) and all(map(compiled(_PEM_LINE).match, lines)):
         return True
-    if lines and set(lines).issubset(known):
-        return True
-    if not (_is_settings_only(lines) or _is_credential_record(text)):
-        return False
-    return bool(recognised(text) or _by_place(text)) or any(value in text for value in known)
+    return bool(lines) and set(lines).issubset(known)
 
 
 def is_settings_file(data: bytes) -> bool:

@@ -68,6 +68,13 @@ class Vault:
         self.masker()
         return self._contents.get(data, False)
 
+    def has_lines_of(self, data: bytes) -> bool:
+        """Whether one secret file has them all."""
+        lines = set(data.splitlines())
+        with self._lock:
+            self.masker()
+            return any(lines.issubset(held.splitlines()) for held, is_secret in self._contents.items() if is_secret)
+
     def masker(self) -> Masker:
         with self._lock:
             if not self._is_current:

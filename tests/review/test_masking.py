@@ -199,6 +199,23 @@ def test_an_edit_to_settings_is_not_hidden_for_a_password_in_them(world):
     assert re.search(f"\\+db_ssl=false\n DB_PASSWORD={PLACEHOLDER}", codex.calls[0]["prompt"])
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("app.ini", f"[app]\nverify = false\ndb_password = {IN_DOTENV}\n"),
+        ("prod.py", f'VERIFY="false"\nSECRET_KEY="{IN_DOTENV}"\n'),
+        ("oauth.json", f'{{\n  "verify": false,\n  "client_secret": "{IN_DOTENV}"\n}}\n'),
+    ],
+)
+def test_new_settings_are_not_hidden_for_a_password_in_them(world, name, text):
+    codex = world.fake("codex", Turn(reply()))
+    world.write(name, text)
+    world.write("app.py", f"connect({IN_DOTENV!r})\n")
+    assert world.ro("review", "--json").expect().json["left_out"] == []
+    prompt = codex.calls[0]["prompt"]
+    assert re.search(r"(?im)^\+.*verify\W+false", prompt) and IN_DOTENV not in prompt + copy_of(world, name)
+
+
 def test_output_is_masked_before_it_is_cut(world):
     codex = world.fake("codex", Turn(write={"a": "1"}))
     world.commit({"check.py": f"print({TOKEN!r} + ' ' * 15_979); exit(1)\n"})

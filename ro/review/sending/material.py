@@ -73,7 +73,7 @@ def sort(config: Config, store: Shadow, changed: list[Difference], skipped: Sequ
 def secret_files(store: Shadow, changed: list[Difference]) -> set[str]:
     """Those that have or had the name of one, or come or go with the content of one. Their values become known.
 
-    A file that is only edited was sent before, and its edit must not be hidden for the sake of a password in it.
+    An edit, or a new file of settings, must not be hidden for the sake of a password in it. Those are sent masked.
     """
     named = [change for change in changed if exclusions.is_named_secret(change.path)]
     found = {change.path for change in named}
@@ -92,8 +92,11 @@ def secret_files(store: Shadow, changed: list[Difference]) -> set[str]:
                     secrets.learn_from_file(data)
         for change in whole:
             for data in filter(secrets.is_secret_content, contents(change)):
-                secrets.learn_from_file(data)
-                found.add(change.path)
+                if secrets.is_only_secrets(data):
+                    secrets.learn_from_file(data)
+                    found.add(change.path)
+                else:
+                    secrets.learn_from_settings(data)
     if gone := [change for change in named if not change.new]:
         renames = Patch(store, gone + [change for change in whole if change.new]).renames
         found.update(renames.values())
