@@ -6,6 +6,7 @@ from collections import deque
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from ro import paths
 from ro.secrets import caches
@@ -20,8 +21,13 @@ Listing = tuple[int, list[str], list[str]]  # a folder's time, its folders and i
 Identities = dict[int, tuple[int, int]]  # the size and time of each inode, which a rename keeps
 
 
-def secret_files(root: Path) -> list[Path]:
-    """By their names, or by the names that they had when they were last seen. The nearest to the top first."""
+class Survey(NamedTuple):
+    secret_files: list[Path]  # the nearest to the top first
+    folder_names: set[str]
+
+
+def survey(root: Path) -> Survey:
+    """Secret files go by their names, or by the names that they had when they were last seen."""
     earlier, identities = caches.load(root, "folders", ({}, {}))
     listings = _walk(root, earlier, identities)
     found = [root / folder / name for folder, (_, _, names) in listings.items() for name in names]
@@ -32,7 +38,7 @@ def secret_files(root: Path) -> list[Path]:
             present[status.st_ino] = (status.st_size, status.st_mtime_ns)
     if (listings, present) != (earlier, identities):
         caches.save(root, "folders", (listings, present))
-    return found
+    return Survey(found, {root.name, *"".join(listings).split("/")})
 
 
 def _walk(root: Path, earlier: dict[str, Listing], identities: Identities) -> dict[str, Listing]:

@@ -13,18 +13,28 @@ from ro.secrets.scan import secret_spans
 MAX_PASSES = 5
 MANY_VALUES = 40  # from here on, one search for a text's long words is quicker than one for each value
 LONG_CHARS = 24
+INDEXED_VALUES = 1000  # from here on, looking up each place in a text is quicker than either
+HEAD_CHARS = 8
 
 
 class Masker:
     """Masks what looks like a secret, and the `known` values wherever they turn up. See `ro.secrets.known`."""
 
-    __slots__ = ("_known", "_long", "_short")
+    __slots__ = ("_by_head", "_known", "_long", "_short")
 
     def __init__(self, known: Iterable[str] = ()) -> None:
         self._known = tuple(sorted({line for value in known for line in value.splitlines() if line.strip()}))
-        is_long = compiled(rf"\S{{{LONG_CHARS},}}").fullmatch if len(self._known) > MANY_VALUES else lambda value: False
-        self._long = [value for value in self._known if is_long(value)]
-        self._short = [value for value in self._known if not is_long(value)]
+        self._by_head: dict[str, list[str]] = {}
+        self._long: list[str] = []
+        self._short: list[str] = []
+        for value in self._known:
+            word = value.split()[0]
+            if len(self._known) > INDEXED_VALUES and len(word) >= HEAD_CHARS:
+                self._by_head.setdefault(word[:HEAD_CHARS], []).append(value)
+            elif len(self._known) > MANY_VALUES and len(word) >= LONG_CHARS and word == value:
+                self._long.append(value)
+            else:
+                self._short.append(value)
 
     @property
     def known(self) -> tuple[str, ...]:
@@ -50,6 +60,9 @@ class Masker:
         found = [value for value in self._short if value in text]
         if self._long and (words := " ".join(compiled(rf"(?<!\S)\S{{{LONG_CHARS},}}+").findall(text))):
             found += [value for value in self._long if value in words]
+        if self._by_head:
+            heads = self._by_head.keys() & _heads(text)
+            found += [value for head in heads for value in self._by_head[head] if value in text]
         return found
 
     def placeholder(self, secret: str) -> str:
@@ -60,6 +73,11 @@ class Masker:
         yield from secret_spans(text)
         for value in self.known_in(text):
             yield from ((at, at + len(value)) for at in occurrences(value, text))
+
+
+def _heads(text: str) -> Iterator[str]:
+    """Every stretch without a space that could be how a value begins."""
+    return (word[at : at + HEAD_CHARS] for word in set(text.split()) for at in range(len(word) - HEAD_CHARS + 1))
 
 
 def _touches_placeholder(text: str, span: Span) -> bool:

@@ -34,6 +34,7 @@ class Vault:
         self._roots: set[Path] = set()
         self._contents: dict[bytes, bool] = {}  # of secret files, and whether a copy of each is one too
         self._values: set[str] = set()
+        self._folder_names: set[str] = set()
         self._is_current = False
         self._masker: Masker | None = None
         self._lock = threading.RLock()
@@ -81,8 +82,14 @@ class Vault:
                 self._look()
                 self._is_current = True
             if not self._masker:
-                self._masker = KeyedMasker(self._values, self._issue)
+                self._masker = KeyedMasker(self._values - self._mere_names(), self._issue)
             return self._masker
+
+    def _mere_names(self) -> set[str]:
+        """A development password is often the project's name. To mask that would spoil every path and import."""
+        from ro.secrets.values import Grade, grade
+
+        return {value for value in self._values & self._folder_names if grade(value) < Grade.RANDOM}
 
     def _issue(self, secret: str) -> str:
         placeholder = placeholders.of(secret, self.key)
@@ -103,7 +110,9 @@ class Vault:
         earlier: dict[str, list[Span]] = caches.load(root, "places", {})
         places = {}
         room = MAX_FILES_BYTES
-        for file in discovery.secret_files(root):
+        found = discovery.survey(root)
+        self._folder_names |= found.folder_names
+        for file in found.secret_files:
             if room <= 0 or not (data := _read(file)):
                 continue
             room -= len(data)

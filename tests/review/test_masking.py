@@ -216,6 +216,32 @@ def test_new_settings_are_not_hidden_for_a_password_in_them(world, name, text):
     assert re.search(r"(?im)^\+.*verify\W+false", prompt) and IN_DOTENV not in prompt + copy_of(world, name)
 
 
+@pytest.mark.parametrize("path", ["acme_billing_2024/app.py", "acme_billing_2024.py"])
+def test_a_finding_blocks_in_a_file_that_is_named_like_a_password(world, path):
+    codex = world.fake("codex", Turn(reply(finding(file=path, evidence="return a / 0"))), Turn(reply(F1="open")))
+    world.commit({".gitignore": ".env\n"})
+    world.write(".env", "DB_PASSWORD=acme_billing_2024\n")
+    for more in ("", "x = 1\n"):
+        world.write(path, f"def f(a):\n    return a / 0\n{more}")
+        [found] = world.ro("review", "--json").expect(1).json["findings"]
+        assert found["verified"]
+    assert (path in codex.calls[0]["prompt"]) == ("/" in path)
+
+
+def test_a_generated_secret_stays_one_although_a_folder_is_named_after_it(world):
+    key = "q8ZxV2kTw9Jm4RbN7cYh"
+    world.write(".env", f"SESSION_SECRET={key}\n")
+    world.write(f"sessions/{key}/state", "")
+    assert key not in world.ro("sum it up", "--dry-run", input=f"saw {key}").expect().out
+
+
+@pytest.mark.parametrize("count", [1, 100, 2000])
+def test_known_values_are_found_however_many_there_are(count):
+    planted = [IN_DOTENV, IN_DOTENV + "-and-a-much-longer-end", "two short words", "beginning with a long word"]
+    masker = secrets.Masker([*planted, *(f"{IN_DOTENV}#{number}" for number in range(count))])
+    assert sorted(masker.known_in("x" + "x\n(".join(planted))) == sorted(planted)
+
+
 def test_output_is_masked_before_it_is_cut(world):
     codex = world.fake("codex", Turn(write={"a": "1"}))
     world.commit({"check.py": f"print({TOKEN!r} + ' ' * 15_979); exit(1)\n"})

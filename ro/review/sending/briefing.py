@@ -3,12 +3,12 @@
 import hashlib
 import itertools
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
-from ro import templates
+from ro import secrets, templates
 from ro.config.keys.providers import EFFORT, HOSTS, MODEL
 from ro.config.keys.review import EXCLUDE, FAIL_ON, MAX_CALLS
 from ro.config.layers import Config
@@ -119,7 +119,8 @@ class Briefing:
             return []
         former = {new: old for old, new in self.renames.items()}
         with self.checker() as checker:
-            return [checker.check(claim, former, self.sent_from) for claim in claims]
+            check = partial(checker.check, former=former, earlier=self.sent_from)
+            return [_checked(claim, check) for claim in claims]
 
     def prompt(self, errand: Errand) -> str:
         text = templates.render(
@@ -195,6 +196,15 @@ class Briefing:
             "code_now": code_now,
             "most": MAX_LISTED,
         }
+
+
+def _checked(claim: Claim, check: Callable[[Claim], Claim]) -> Claim:
+    """A file's name is masked like any text, if a secret is part of it."""
+    if values := secrets.values_of(secrets.placeholders_in(claim.file)):
+        named = check(claim._replace(file=secrets.unmask(claim.file, values)))
+        if named.found_in in ("code", "removed"):
+            return named
+    return check(claim)
 
 
 def needs_a_ruling(known: list[Finding], since: ledger.Entry, fail_on: str) -> bool:
