@@ -97,12 +97,13 @@ def _needs_proof(run: Run, task: Task) -> bool:
 
 def _placeholder_fault(run: Run) -> str | None:
     """An agent that was shown a placeholder may have written it where the value belongs."""
-    if not (run.before and secrets.has_masked()):
+    shown = new_placeholders.from_other_processes(run.request)
+    if not (run.before and (shown or secrets.has_masked())):
         return None
     store = shadow.of(run.root)
     changed = snapshots.real_differences(store, run.before.tree, snapshots.take(run.root).tree)
     written = new_placeholders.by_file(store, changed)
-    if spoiled := [path for path, found in written.items() if secrets.values_of(found)]:
+    if spoiled := [path for path, found in written.items() if found & shown or secrets.values_of(found)]:
         return (
             f"A placeholder for a secret was written into {templates.some(spoiled, 5)}. Put the value there yourself."
         )

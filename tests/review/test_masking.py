@@ -315,6 +315,21 @@ def test_a_task_that_writes_a_placeholder_fails(world):
     assert "Never write such a placeholder" in codex.calls[0]["prompt"]
 
 
+@pytest.mark.parametrize("is_follow_up", [False, True])
+def test_a_placeholder_that_another_process_made_fails_the_task_too(world, is_follow_up):
+    placeholder = re.search(PLACEHOLDER, world.ro("sum it up", "--dry-run", input=TOKEN).out)[0]
+    world.fake("codex", *[Turn()] * is_follow_up, Turn(write={"config.py": f'KEY = "{placeholder}"\n'}))
+    done = world.ro("take this key", "--background", "--wait", input=TOKEN)
+    if is_follow_up:
+        done = world.ro("resume", "now store it")
+    assert "written into config.py. Put" in done.expect(1).err
+
+
+def test_a_task_may_write_what_only_looks_like_a_placeholder(world):
+    world.fake("codex", Turn(write={"a.py": 'SAMPLES = ["[masked:0123456789]", "[masked:abcdefabcd]"]\n'}))
+    world.ro("add [masked:0123456789] and one more", input=TOKEN).expect()
+
+
 def test_a_blind_writer_sees_no_secret_and_leaves_no_placeholder(world):
     world.commit({"app.py": f'KEY = "{TOKEN}"\n', "test_old.py": "def test_old(): pass\n", "id_rsa": "x"})
     seen = world.base / "seen"
