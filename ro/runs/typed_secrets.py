@@ -25,7 +25,8 @@ def restored(record: Record, given: str = "") -> Json:
     words = request.get("task") or request.get("focus") or request.get("options", {}).get("focus") or ""
     if KEY not in request and secrets.UNKEYED in words:
         if given:
-            return cast(Json, secrets.change_strings(request, lambda text: text.replace(words, given)))
+            whole = given + _piped_after(given, words)
+            return cast(Json, secrets.change_strings(request, lambda text: text.replace(words, whole)))
     elif (values := recovered(request.get(KEY, ()), given)) is not None:
         return cast(Json, secrets.change_strings(request, lambda text: secrets.unmask(text, values)))
     fault = "Those words do not have it. " if given else ""
@@ -57,6 +58,12 @@ def recovered(placeholders: Iterable[str], given: str) -> dict[str, str] | None:
     wanted = set(placeholders)
     values = secrets.values_of(wanted, given)
     return values if len(values) == len(wanted) else None
+
+
+def _piped_after(typed: str, stored: str) -> str:
+    """0.1.0 stored a workflow's typed words and its piped input as one text."""
+    start, whole = secrets.unkeyed(typed), secrets.unkeyed(stored)
+    return whole[len(start) :] if whole.startswith(f"{start}\n\n") else ""
 
 
 def _in_words(request: Json) -> set[str]:

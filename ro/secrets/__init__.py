@@ -66,6 +66,11 @@ def unmask(text: str, values: Mapping[str, str]) -> str:
     return compiled(placeholders.PATTERN).sub(lambda found: values.get(found[0], found[0]), text)
 
 
+def unkeyed(text: str) -> str:
+    """Masked, with one placeholder for all values, so that it compares with what 0.1.0 stored."""
+    return compiled(placeholders.PATTERN).sub(UNKEYED, mask(text))
+
+
 def placeholder(secret: str) -> str:
     return placeholders.of(secret, _vault.key)
 

@@ -282,6 +282,15 @@ def test_a_resumed_run_gets_the_typed_words_or_refuses(world, kind, is_old):
     assert not [path for path, data in stored(world).items() if b"demo1234" in data]
 
 
+def test_an_old_workflow_keeps_its_piped_input_when_the_words_are_typed_again(world):
+    claude = world.fake("claude", Turn(fail="login"), Turn(fail="login"))
+    world.commit({"app.py": ""})
+    world.ro("auto-plan", WORDS, "--provider", "claude", input="the log says 42").expect(3)
+    as_released(world)
+    world.ro("resume", last_id(world), WORDS).expect(3)
+    assert f"{WORDS}\n\nthe log says 42" in claude.calls[1]["prompt"]
+
+
 def last_id(world):
     return world.ro("history", "--json").json[0]["id"]
 
