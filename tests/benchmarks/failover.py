@@ -11,8 +11,10 @@ from tests.support import responses_api as codex
 from tests.support.world import World
 
 MOST_SECONDS = 200  # Codex never gives up when it is offline
+WEBSOCKET = "500, to a WebSocket first"
 CASES = (
     ("codex", "500", codex.SERVER_ERROR),
+    ("codex", WEBSOCKET, codex.SERVER_ERROR),
     ("codex", "offline", None),
     ("claude", "500", claude.SERVER_ERROR),
     ("claude", "offline", None),
@@ -20,16 +22,19 @@ CASES = (
 )
 
 
-def break_down(world, name, reply):
+def break_down(world, name, fault, reply):
     api = world.codex(reply, retries=None) if name == "codex" else world.claude(reply)
+    if fault == WEBSOCKET:
+        api.upgrade_status = 500
+        world.use_codexs_own_provider(api)
     if reply is None:
         api.__exit__()
 
 
 def bare_gives_up(case):
-    name, _, reply = case
+    name, fault, reply = case
     with World() as world:
-        break_down(world, name, reply)
+        break_down(world, name, fault, reply)
         start = time.monotonic()
         try:
             world.run(*BARE[name], input="task", timeout=MOST_SECONDS).expect(1)
@@ -51,9 +56,9 @@ def measure():
         baselines = list(pool.map(bare_gives_up, CASES))
     for (name, fault, reply), baseline in zip(CASES, baselines, strict=True):
         with World() as world:
-            break_down(world, name, reply)
+            break_down(world, name, fault, reply)
             yield Row(f"Failover from {name}, {fault}", other_is_asked(world, name), baseline, 0.2, "s")
     with World() as world:
-        break_down(world, "codex", codex.usage_limit(int(time.time()) + 3600))
+        break_down(world, "codex", "limit", codex.usage_limit(int(time.time()) + 3600))
         yield Row("Failover from codex, usage limit", other_is_asked(world, "codex"), unit="s")
         yield Row("The next run, with codex known to be out", other_is_asked(world, "codex"), unit="s")

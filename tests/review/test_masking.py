@@ -140,11 +140,22 @@ def test_a_finding_stored_with_the_old_placeholder_still_stands(world):
     assert (found["evidence"], found["verified"], found["line_start"]) == ('KEY = "[masked]"', True, 3)
 
 
+def test_a_plan_approved_with_the_old_placeholder_has_not_changed(world):
+    world.commit({"plan.md": f"# Plan\n\nUse {TOKEN}.\n"})
+    world.ro("plan", "approve", "plan.md").expect()
+    as_released(world)
+    assert "has changed" not in world.ro("plan", "show").expect().out
+    world.write("plan.md", f"# Plan\n\nDrop {TOKEN}.\n")
+    assert "has changed" in world.ro("plan", "show").expect().out
+
+
 def as_released(world):
     """Rewrite the store as 0.1.0 would have written it."""
     with sqlite3.connect(world.state_dir / "store.db") as db:
         db.create_function("unkeyed", 1, lambda text: re.sub(PLACEHOLDER, "[masked]", text))
         db.execute("UPDATE findings SET finding = unkeyed(finding)")
+        db.execute("UPDATE plans SET text = unkeyed(text)")
+        db.execute("UPDATE plans SET approval = unkeyed(approval) WHERE approval IS NOT NULL")
         db.execute("UPDATE runs SET request = unkeyed(json_remove(request, '$.typed_secrets'))")
         db.execute("UPDATE rounds SET report = json_remove(report, '$.notices')")
     db.close()

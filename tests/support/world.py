@@ -147,6 +147,12 @@ class World(contextlib.ExitStack):
         self.link("codex")
         return api
 
+    def use_codexs_own_provider(self, api):
+        """Reach the scripted API as Codex reaches OpenAI's, which it tries by a WebSocket first."""
+        settings = f'openai_base_url = "{api.url}"\nanalytics.enabled = false\nfeatures.plugins = false\n'
+        self.write(self.home / ".codex/config.toml", settings)
+        self.env["CODEX_API_KEY"] = "dummy"
+
     def claude(self, *script, subscription=False):
         """The real Claude Code on a scripted API."""
         api = self.enter_context(MessagesApi(script))

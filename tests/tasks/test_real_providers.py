@@ -173,18 +173,11 @@ def test_codex_rests_one_model_or_all_as_the_failure_says(world, failure, next_o
     assert outcomes(world.ro("a task", "--model", "codex=big", "--json")) == [("claude", "ok")]
 
 
-def use_built_in_provider(world, api):
-    """Codex's own provider tries a WebSocket first."""
-    settings = f'openai_base_url = "{api.url}"\nanalytics.enabled = false\nfeatures.plugins = false\n'
-    world.write(world.home / ".codex/config.toml", settings)
-    world.env["CODEX_API_KEY"] = "dummy"
-
-
 @pytest.mark.parametrize("status", [403, 502])
 def test_a_proxy_that_refuses_websockets_is_no_failure(world, status):
     api = world.codex(codex.Text("over HTTPS"))
     api.upgrade_status = status
-    use_built_in_provider(world, api)
+    world.use_codexs_own_provider(api)
     world.fake("claude")
     done = world.ro("a task", "--json").expect()
     assert outcomes(done) == [("codex", "ok")] and not sql(world, "SELECT * FROM cooldowns")
@@ -192,7 +185,7 @@ def test_a_proxy_that_refuses_websockets_is_no_failure(world, status):
 
 def test_with_no_connection_at_all_the_websocket_is_not_waited_for(world):
     api = world.codex(codex.Text("unused"))
-    use_built_in_provider(world, api)
+    world.use_codexs_own_provider(api)
     api.__exit__()
     world.fake("claude")
     done = world.ro("a task", "--json").expect()

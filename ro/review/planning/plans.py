@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import store
+from ro import secrets, store
 from ro.errors import RoError
 from ro.review import bases, ledger
 from ro.review.planning import plan_sources
@@ -80,10 +80,13 @@ def as_it_is(plan: Plan) -> Draft:
 
 
 def has_changed(plan: Plan, text: str) -> bool:
+    """The stored `text` is masked again, since more of it may count as secret by now."""
     try:
-        return recording.clean(as_it_is(plan).text) != text
+        now = recording.clean(as_it_is(plan).text)
     except RoError:  # emptied, or no longer text
         return True
+    masked = secrets.unkeyed if secrets.UNKEYED in text else secrets.mask
+    return masked(now) != masked(text)
 
 
 def save(root: Path, draft: Draft, owner: str | None = None) -> Plan:
