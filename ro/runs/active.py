@@ -25,6 +25,7 @@ from ro.workspace.snapshots import Snapshot
 T = TypeVar("T")
 
 MAX_LINE = 400
+WAKE_SECONDS = 0.1  # a signal that another thread receives is handled only when the main one wakes
 KEEP_AFTER_SECONDS = 0.3  # out of the way of the start-up, and before any model can have answered
 
 
@@ -126,7 +127,9 @@ class Run:
 
         with ThreadPoolExecutor(max(1, len(jobs))) as pool:
             futures = [pool.submit(within, self.current_step, job) for job in jobs]
-            wait(futures)  # Ctrl-C must land here: a join that it interrupts leaves the threads to themselves
+            # Ctrl-C must land here: a join that it interrupts leaves the threads to themselves.
+            while wait(futures, WAKE_SECONDS).not_done:
+                pass
         return [future.result() for future in futures]
 
     def protect(self, hidden: Collection[str] = (), watched: Collection[str] = ()) -> None:

@@ -1,5 +1,9 @@
 """Making ro's view of processes that of another system."""
 
+import contextlib
+
+import psutil
+
 # A process that has made itself non-dumpable, as ssh-agent does, hides its environment from all but root.
 LINUX_USER = """
 import psutil
@@ -32,4 +36,13 @@ def customize(world, code):
 
 def running(world, *words):
     """The world's processes with this command line."""
-    return [process for process in world.processes() if process.as_dict(["cmdline"])["cmdline"] == list(words)]
+    return [process for process, state in states(world) if state["cmdline"] == list(words)]
+
+
+def states(world):
+    """The world's processes, each with its status and command line. Some end while we look."""
+    found = []
+    for process in world.processes():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            found.append((process, process.as_dict(["status", "cmdline"])))
+    return found

@@ -30,12 +30,13 @@ def suspend(world, shell):
     [detached] = wait_for(lambda: systems.running(world, "sleep", "601"))
     shell.sendcontrol("z")
     shell.expect("Stopped")
+    wait_for(lambda: detached.status() == "stopped")
     return detached
 
 
 def awake(world):
     """All but the terminal's shell and ro's guard. A parent in vfork waits for its stopped child."""
-    states = [process.as_dict(["status", "cmdline"]) for process in world.processes()]
+    states = [state for _, state in systems.states(world)]
     busy = [state["cmdline"] for state in states if state["status"] not in ("stopped", "disk-sleep")]
     return [words for words in busy if "ro-guard" not in words and "--norc" not in words]
 
@@ -63,10 +64,9 @@ def test_bg_resumes_the_work_and_ctrl_z_works_again(world, shell):
     world.fake("codex", Turn(shell=WORK))
     shell.sendline("ro auto task")
     detached = suspend(world, shell)
-    assert detached.status() == "stopped"
     shell.sendline("fg")
     wait_for(lambda: detached.status() != "stopped")
-    assert suspend(world, shell).status() == "stopped"
+    suspend(world, shell)
     world.write("go", "")
     assert exit_code(shell, "bg; wait %1") == 0
 
@@ -97,7 +97,7 @@ def test_the_prompt_loop_goes_on_after_ctrl_z(world, shell):
     shell.sendline("ro")
     shell.expect("ro>")
     shell.sendline("do this")
-    assert suspend(world, shell).status() == "stopped"
+    suspend(world, shell)
     world.write("go", "")
     shell.sendline("fg")
     shell.expect("first answer")
@@ -135,6 +135,30 @@ def test_time_spent_stopped_is_no_silence_and_uses_up_no_limit(world, number):
         world.write("go", "")
         assert (ro.communicate()[0], ro.returncode) == (b"finished\n", 0)
     assert not claude.calls
+
+
+def test_a_cancel_that_another_thread_receives_still_ends_a_review(world):
+    # With the signal blocked in the main thread, the system must give it to another.
+    systems.customize(
+        world,
+        """
+import concurrent.futures, signal
+real = concurrent.futures.wait
+def wait(*args):
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    return real(*args)
+concurrent.futures.wait = wait
+""",
+    )
+    codex = world.fake("codex", Turn(sleep=600))
+    world.write("app.py", "x = 1\n")
+    with world.start("ro", "review") as ro:
+        wait_for(lambda: codex.calls)
+        ro.send_signal(signal.SIGINT)
+        try:
+            assert ro.wait(30) == 130
+        finally:
+            ro.kill()
 
 
 def test_the_clock_counts_short_gaps_whole_and_long_ones_as_short():
