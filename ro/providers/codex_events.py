@@ -161,6 +161,7 @@ class CodexReader(Reader):
                 self._said = text
                 yield Activity(text if item.get("phase") == "commentary" else "")
             case "file_change", {"changes": list(changes), "status": "completed"}:
+                self._command_worked = True  # a patch is applied in the sandbox too
                 yield Activity(files=tuple(str(c["path"]) for c in changes if isinstance(c, dict) and "path" in c))
             case "file_change", _:
                 yield CheckSandbox(fresh=True)
