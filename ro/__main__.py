@@ -35,7 +35,8 @@ def guarded(args: list[str]) -> int:
     from ro.cli import output, router
 
     try:
-        _catch_up(args)
+        if not router.is_about_ro(args):
+            _catch_up()
         return router.dispatch(args)
     except (Cancelled, KeyboardInterrupt):
         return output.fail(args, "Cancelled.", CANCELLED)
@@ -49,10 +50,8 @@ def guarded(args: list[str]) -> int:
         return output.fail(args, f"Unexpected {type(error).__name__}: {error}\n{_log_traceback()}", FAILED)
 
 
-def _catch_up(args: list[str]) -> None:
+def _catch_up() -> None:
     """Deal with a project that has moved, and with an undo or an apply that was killed."""
-    if args in (["--version"], ["--help"], ["-h"], ["help"]):
-        return
     from ro import paths
     from ro.cli import output
     from ro.runs import projects

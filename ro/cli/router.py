@@ -86,13 +86,18 @@ def find(args: list[str]) -> Route | None:
     return misused
 
 
+def is_about_ro(args: list[str]) -> bool:
+    """Whether the line asks only for the version or the overview."""
+    return args == ["--version"] or args in OVERVIEW_LINES
+
+
 def task_route(args: list[str]) -> Route:
     return Route((DEFAULT_COMMAND,), load(DEFAULT_COMMAND), args)
 
 
 def with_provider(args: list[str], provider: str) -> list[str]:
     """Add `--provider` if the line's command takes it and the line names none."""
-    if args == ["--version"] or args in OVERVIEW_LINES or _help_route(args):
+    if is_about_ro(args) or _help_route(args):
         return args
     route = find(args) or task_route(args)
     known = arguments.options_of(route.command)

@@ -14,7 +14,7 @@ from ro.errors import RoError
 
 T = TypeVar("T")
 
-# A run adds the configured models and efforts to its flags. This entry lists those that the user typed.
+# A run adds the configured access, models and efforts to its flags. This entry lists those that the user typed.
 TYPED = "typed"
 
 
