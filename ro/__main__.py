@@ -47,7 +47,9 @@ def guarded(args: list[str]) -> int:
     except RoError as error:
         return output.fail(args, str(error), error.exit_code)
     except Exception as error:
-        return output.fail(args, f"Unexpected {type(error).__name__}: {error}\n{_log_traceback()}", FAILED)
+        return output.fail(
+            args, f"Unexpected {type(error).__name__}: {error}\n{_log_traceback()}", FAILED
+        )
 
 
 def _catch_up() -> None:
@@ -57,7 +59,9 @@ def _catch_up() -> None:
     from ro.runs import projects
     from ro.workspace import JOURNALS, project
 
-    with suppress(OSError, RoError):  # the command reports a missing folder or an unusable store, if it needs them
+    with suppress(
+        OSError, RoError
+    ):  # the command reports a missing folder or an unusable store, if it needs them
         projects.follow(project.find_root())
     with suppress(OSError):
         if os.listdir(paths.state_path() / JOURNALS):

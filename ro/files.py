@@ -21,7 +21,9 @@ DRAFTS = f".ro-{'[0-9a-f]' * 12}.tmp"
 def read_text(path: Path) -> str:
     """Text to show or send: no BOM, LF line ends, bad bytes replaced. Never write it back."""
     if path.stat().st_size > MAX_TEXT_BYTES:
-        raise RoError(f"{path} is larger than {MAX_TEXT_BYTES // 2**20} MB, the most that ro reads as text.")
+        raise RoError(
+            f"{path} is larger than {MAX_TEXT_BYTES // 2**20} MB, the most that ro reads as text."
+        )
     return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
@@ -111,7 +113,8 @@ def locked(name: str, deadline: float | None = None, holder: str = "another ro")
             except BlockingIOError:
                 if deadline is not None and clock.now() >= deadline:
                     raise RoError(
-                        f"The time ran out while waiting for {holder}. See `ro status`.", UNAVAILABLE
+                        f"The time ran out while waiting for {holder}. See `ro status`.",
+                        UNAVAILABLE,
                     ) from None
                 time.sleep(LOCK_POLL_SECONDS)
         yield

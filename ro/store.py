@@ -90,7 +90,9 @@ def _open(file: Path) -> sqlite3.Connection:
 def _version(db: sqlite3.Connection, file: Path) -> int:
     version: int = db.execute("PRAGMA user_version").fetchone()[0]
     if version > VERSION:
-        raise RoError(f"The store {file} has format {version}, but this ro knows only {VERSION}. Upgrade ro.")
+        raise RoError(
+            f"The store {file} has format {version}, but this ro knows only {VERSION}. Upgrade ro."
+        )
     return version
 
 

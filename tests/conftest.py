@@ -21,7 +21,9 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def own_secrets(monkeypatch, tmp_path_factory):
     """Masking keeps a key in the state folder, and in the process what it has learnt."""
-    monkeypatch.setenv("RO_STATE_DIR", str(tmp_path_factory.getbasetemp() / "state"))  # `world` has its own
+    monkeypatch.setenv(
+        "RO_STATE_DIR", str(tmp_path_factory.getbasetemp() / "state")
+    )  # `world` has its own
     monkeypatch.setattr(secrets, "_vault", Vault())
 
 

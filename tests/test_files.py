@@ -14,7 +14,9 @@ def test_a_link_stays_and_its_file_keeps_its_mode(tmp_path):
     real.touch(0o600)
     link.symlink_to("real")
     files.write(link, b"new")
-    assert link.is_symlink() and real.read_bytes() == b"new" and real.stat().st_mode & 0o777 == 0o600
+    assert (
+        link.is_symlink() and real.read_bytes() == b"new" and real.stat().st_mode & 0o777 == 0o600
+    )
     real.chmod(0o400)
     with pytest.raises(RoError, match="real is read-only"):
         files.write(link, b"newer")
@@ -24,7 +26,9 @@ def test_a_link_stays_and_its_file_keeps_its_mode(tmp_path):
 def test_missing_folders_are_made_behind_a_dangling_link(tmp_path, below):
     (tmp_path / "link").symlink_to("not/yet")
     files.write(tmp_path / "link" / below, b"new")
-    assert (tmp_path / "link").is_symlink() and (tmp_path / "not/yet" / below).read_bytes() == b"new"
+    assert (tmp_path / "link").is_symlink() and (
+        tmp_path / "not/yet" / below
+    ).read_bytes() == b"new"
 
 
 def test_a_loop_of_links_is_refused_and_stays(tmp_path):
@@ -34,7 +38,9 @@ def test_a_loop_of_links_is_refused_and_stays(tmp_path):
     assert loop.is_symlink()
 
 
-@pytest.mark.parametrize("failure", [PermissionError(13, "Permission denied", "draft"), Cancelled()])
+@pytest.mark.parametrize(
+    "failure", [PermissionError(13, "Permission denied", "draft"), Cancelled()]
+)
 def test_a_failure_leaves_the_file_and_no_draft(tmp_path, monkeypatch, failure):
     def fail(draft, target):
         raise failure

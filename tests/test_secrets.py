@@ -19,12 +19,32 @@ def noise(length, alphabet=string.ascii_letters + string.digits * 2):
 
 
 def pem(kind="RSA PRIVATE KEY"):
-    return [f"-----BEGIN {kind}-----", noise(64), noise(63) + "+", noise(6) + "==", f"-----END {kind}-----"]
+    return [
+        f"-----BEGIN {kind}-----",
+        noise(64),
+        noise(63) + "+",
+        noise(6) + "==",
+        f"-----END {kind}-----",
+    ]
 
 
 TOKENS = [
-    *(prefix + noise(40) for prefix in ("sk-", "sk-ant-api03-", "sk-proj-", "sk_live_", "ghp_", "ghs_", "github_pat_")),
-    *(prefix + noise(36) for prefix in ("glpat-", "xoxb-1-", "AIza", "npm_", "hf_", "pypi-AgE", "whsec_", "ya29.")),
+    *(
+        prefix + noise(40)
+        for prefix in (
+            "sk-",
+            "sk-ant-api03-",
+            "sk-proj-",
+            "sk_live_",
+            "ghp_",
+            "ghs_",
+            "github_pat_",
+        )
+    ),
+    *(
+        prefix + noise(36)
+        for prefix in ("glpat-", "xoxb-1-", "AIza", "npm_", "hf_", "pypi-AgE", "whsec_", "ya29.")
+    ),
     "AKIA" + noise(16, string.ascii_uppercase + string.digits),
     f"SG.{noise(22)}.{noise(43)}",
     f"eyJ{noise(17)}.eyJ{noise(50)}.{noise(43)}",
@@ -199,7 +219,10 @@ def test_secrets_are_found_on_both_sides_of_a_piece():
 
 def test_a_name_finds_its_value_across_a_piece(monkeypatch):
     monkeypatch.setattr(scan, "PIECE_CHARS", 1)
-    assert mask("- name: DB_PASSWORD\n  value: Winter2020\n") == f"- name: DB_PASSWORD\n  value: {MASK}\n"
+    assert (
+        mask("- name: DB_PASSWORD\n  value: Winter2020\n")
+        == f"- name: DB_PASSWORD\n  value: {MASK}\n"
+    )
 
 
 def test_a_secret_is_masked_in_a_long_text_as_in_a_short_one():
@@ -223,7 +246,9 @@ def test_masking_a_mixture_of_forms_twice_changes_nothing():
     rng = random.Random(0)
     cases = masking_cases.cases("tuning", 3)
     for _ in range(300):
-        text = "".join(case.text.rstrip() + rng.choice(["", " ", ", ", "\n"]) for case in rng.sample(cases, 4))
+        text = "".join(
+            case.text.rstrip() + rng.choice(["", " ", ", ", "\n"]) for case in rng.sample(cases, 4)
+        )
         masked = mask(text)
         assert mask(masked) == masked
         assert masked.count("\n") == text.count("\n")
@@ -231,7 +256,25 @@ def test_masking_a_mixture_of_forms_twice_changes_nothing():
 
 FRAGMENTS = [
     *(*TOKENS[:3], *pem(), noise(12), "Winter2020", MASK),
-    *("password", "token", "value", "=", ": ", '"', "'", ",", "(", ">", "</", "\\", "\n", "\r", " ", "://", "@"),
+    *(
+        "password",
+        "token",
+        "value",
+        "=",
+        ": ",
+        '"',
+        "'",
+        ",",
+        "(",
+        ">",
+        "</",
+        "\\",
+        "\n",
+        "\r",
+        " ",
+        "://",
+        "@",
+    ),
     *("İ", "\ud800"),
 ]
 
@@ -255,7 +298,9 @@ def test_files_of_secrets_are_known_by_name():
     assert [path for path in sent.split() if is_secret_file(path)] == []
 
 
-@pytest.mark.parametrize("text", ["password: argon2id\n", "- Password: bcrypt\n", "The password is bcrypt12 hashed"])
+@pytest.mark.parametrize(
+    "text", ["password: argon2id\n", "- Password: bcrypt\n", "The password is bcrypt12 hashed"]
+)
 def test_how_passwords_are_hashed_is_no_secret(text):
     assert mask(text) == text
 
@@ -268,7 +313,8 @@ def test_every_replacement_is_made_by_the_placeholder():
     text = f"password = 'Winter2020'\nAPI_KEY={noise(20)}\n{TOKENS[4]} and Zebra77!x"
     masked = Counting(["Zebra77!x"]).mask(text)
     assert (
-        masked == f"password = '[masked:{10:010}]'\nAPI_KEY=[masked:{20:010}]\n[masked:{44:010}] and [masked:{9:010}]"
+        masked
+        == f"password = '[masked:{10:010}]'\nAPI_KEY=[masked:{20:010}]\n[masked:{44:010}] and [masked:{9:010}]"
     )
     assert Counting().mask(masked) == masked
 
@@ -304,13 +350,19 @@ SECRET_FILES = {
     ".pgpass": (f"db:5432:shop:app:{PASSWORD}\n", {PASSWORD}),
     ".git-credentials": (f"https://ci:{KEY}@example.com\n", {KEY}),
     "credentials": (f"[default]\nregion = eu-west-1\naws_secret_access_key = {KEY}\n", {KEY}),
-    "client_secret.json": (json.dumps({"web": {"project": "shop-2024", "client_secret": KEY}}), {KEY}),
+    "client_secret.json": (
+        json.dumps({"web": {"project": "shop-2024", "client_secret": KEY}}),
+        {KEY},
+    ),
     "account.json": (json.dumps({"private_key": "\n".join(pem())}, indent=2), set(pem()[1:4])),
     "server.pem": ("\n".join(pem()) + "\n", set(pem()[1:4])),
     ".vault-token": (f"{KEY}\n", {KEY}),
 }
 OTHER_FORMATS = {
-    "secrets.yml": (f"production:\n  adapter: mysql2\n  password: {PASSWORD}\n  maps: '{KEY}'\n", {PASSWORD, KEY}),
+    "secrets.yml": (
+        f"production:\n  adapter: mysql2\n  password: {PASSWORD}\n  maps: '{KEY}'\n",
+        {PASSWORD, KEY},
+    ),
     "secrets.toml": (f'[db]\nhost = "db1.example.com"\npassword = "{PASSWORD}"\n', {PASSWORD}),
     "escaped.json": ('{"password": "Zebra\\"77!x"}', {'Zebra"77!x', 'Zebra\\"77!x'}),
     "spaces.env": ('DB_PASSWORD="Zebra 77 !x"\n', {"Zebra 77 !x"}),
@@ -318,7 +370,9 @@ OTHER_FORMATS = {
 
 
 @pytest.mark.parametrize("name", SECRET_FILES | OTHER_FORMATS)
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
+)
 def test_a_secret_file_gives_its_secrets_and_no_ordinary_value(tmp_path, name, encoding, newline):
     text, values = (SECRET_FILES | OTHER_FORMATS)[name]
     (tmp_path / name).write_text(text, encoding, newline=newline)
@@ -361,7 +415,9 @@ def test_a_secret_file_is_known_by_its_content(name):
         f'DEBUG = True\nSECRET_KEY = "{KEY}"\n',
         f"DB_PASSWORD={PASSWORD}\n./migrate --all\n",
         f"services:\n  db:\n    environment:\n      POSTGRES_PASSWORD: {PASSWORD}\n",
-        'KEY = """\n' + "\n".join(pem()) + '"""\n\ndef sign(data):\n    return rsa.sign(data, KEY)\n',
+        'KEY = """\n'
+        + "\n".join(pem())
+        + '"""\n\ndef sign(data):\n    return rsa.sign(data, KEY)\n',
         "\n".join(pem("CERTIFICATE")),
     ],
 )

@@ -13,7 +13,11 @@ HELP = ("-h", "--help")
 
 def options_of(command: Command) -> dict[str, bool]:
     listed = [parameter for parameter in command.params if isinstance(parameter, TyperOption)]
-    known = {name: not option.is_flag for option in listed for name in (*option.opts, *option.secondary_opts)}
+    known = {
+        name: not option.is_flag
+        for option in listed
+        for name in (*option.opts, *option.secondary_opts)
+    }
     return known | dict.fromkeys(HELP, False)
 
 

@@ -23,7 +23,11 @@ def parse(text: str, known: Known) -> Typed:
         return given
     is_set_apart = re.search(rf"""(["'“]|(^|\s)--\s+){re.escape(rest[:200])}""", text)
     listed = typed.split(rest) if leading else []
-    if listed and all(naming.is_a_name(root, word) for word in listed):  # some may be quoted, or on lines of their own
+    if listed and all(
+        naming.is_a_name(root, word) for word in listed
+    ):  # some may be quoted, or on lines of their own
         return Typed(given.options, [*leading, *listed])
-    names, focus = (leading, [rest]) if is_set_apart else naming.split(root, [*leading, *rest.split(" ")])
+    names, focus = (
+        (leading, [rest]) if is_set_apart else naming.split(root, [*leading, *rest.split(" ")])
+    )
     return Typed([*given.options, f"--focus={' '.join(focus)}"], names)

@@ -16,29 +16,46 @@ def candidates(words: list[str]) -> list[str]:
     """For a command line after `ro`, whose last word is the one being typed."""
     *before, current = words or [""]
     done, comma, current = current.rpartition(",")
-    found = [name for name in _choices([word for word in before if word != "="], current) if name.startswith(current)]
+    found = [
+        name
+        for name in _choices([word for word in before if word != "="], current)
+        if name.startswith(current)
+    ]
     # The shell puts these on the command line as they are.
-    return [done + comma + name for name in found if all(char.isalnum() or char in "-_." for char in name)]
+    return [
+        done + comma + name
+        for name in found
+        if all(char.isalnum() or char in "-_." for char in name)
+    ]
 
 
 def _choices(before: list[str], current: str) -> list[str]:
     named = router.find(before)
     route = named or router.task_route(before)
     known = arguments.options_of(route.command)
-    rest = [group[0] for group in arguments.grouped(route.args, known) if not group[0].startswith("-")]
+    rest = [
+        group[0] for group in arguments.grouped(route.args, known) if not group[0].startswith("-")
+    ]
     match before[-1:], route.path, rest:
         case ["--provider"], _, _:
             return list(NAMES)
         case ["--access"], _, _:
             return list(ACCESS_LEVELS)
-        case (["--plugin"], _, _) | (_, ("plugin", "remove" | "update"), _) if not current.startswith("-"):
+        case (["--plugin"], _, _) | (_, ("plugin", "remove" | "update"), _) if (
+            not current.startswith("-")
+        ):
             from ro.content import index
 
             return sorted(index.available(project.find_root())[0])
         case _, ("config", "set" | "unset"), [] if not current.startswith("-"):
             return list(keys.every())
     if current.startswith("-"):
-        return [option for each in route.command.params for option in each.opts if not getattr(each, "hidden", False)]
+        return [
+            option
+            for each in route.command.params
+            for option in each.opts
+            if not getattr(each, "hidden", False)
+        ]
     if rest or (before and known.get(before[-1])):
         return []
     if not named:
@@ -46,5 +63,7 @@ def _choices(before: list[str], current: str) -> list[str]:
     if route.path[0] in TAKE_A_RUN:
         from ro.runs import records
 
-        return [record.id for record in records.select(*records.scope(project.find_root()), RECENT_RUNS)]
+        return [
+            record.id for record in records.select(*records.scope(project.find_root()), RECENT_RUNS)
+        ]
     return list(route.command.commands) if isinstance(route.command, TyperGroup) else []

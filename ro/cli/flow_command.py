@@ -22,13 +22,19 @@ from ro.workspace import project
 
 _SETTINGS: dict[Setting[Any], object] = {
     VERIFY: Verify,
-    MAX_CALLS: Annotated[str | None, Option("--max-calls", metavar="N", help="For the whole run (default 30).")],
+    MAX_CALLS: Annotated[
+        str | None, Option("--max-calls", metavar="N", help="For the whole run (default 30).")
+    ],
     TIMEOUT: Timeout,
     WORKER_TIMEOUT: Annotated[
-        str | None, Option("--worker-timeout", metavar="TIME", help="For each of several agents (default 10m).")
+        str | None,
+        Option(
+            "--worker-timeout", metavar="TIME", help="For each of several agents (default 10m)."
+        ),
     ],
     FAIL_ON: Annotated[
-        str | None, Option("--fail-on", metavar="SEVERITY", help="The least that blocks (default high).")
+        str | None,
+        Option("--fail-on", metavar="SEVERITY", help="The least that blocks (default high)."),
     ],
     ACCESS: Access,
 }
@@ -49,13 +55,21 @@ def load(name: str) -> Command:
 def for_flow(flow: Flow) -> Callable[..., int]:
     def command(words: list[str] | None, **values: Any) -> int:
         settings = {setting.key: values[_name(setting.key)] for setting in _SETTINGS}
-        config = run_options.configure(values["provider"], values["model"], values["effort"], settings)
+        config = run_options.configure(
+            values["provider"], values["model"], values["effort"], settings
+        )
         presets = [name for name in flow.presets if values[_name(f"preset {name}")]]
         if len(presets) > 1:
             raise RoError(f"--{presets[0]} and --{presets[1]} are both presets. Give one of them.")
-        given = {key: value for option in flow.options if (value := values[_name(key := option.key)]) is not None}
+        given = {
+            key: value
+            for option in flow.options
+            if (value := values[_name(key := option.key)]) is not None
+        }
         chosen = flow.overridden(flow.presets[presets[0]]) if presets else flow
-        return flow_starting.start(chosen, words or [], given, config, **{name: values[name] for name in _SWITCHES})
+        return flow_starting.start(
+            chosen, words or [], given, config, **{name: values[name] for name in _SWITCHES}
+        )
 
     types = {
         "words": Annotated[list[str] | None, Argument(metavar=flow.hint, show_default=False)],
@@ -68,13 +82,17 @@ def for_flow(flow: Flow) -> Callable[..., int]:
     # Typer reads a command's options from its signature.
     kind = inspect.Parameter.KEYWORD_ONLY
     parameters = [
-        inspect.Parameter(name, kind, default=False if name in _SWITCHES else None, annotation=annotation)
+        inspect.Parameter(
+            name, kind, default=False if name in _SWITCHES else None, annotation=annotation
+        )
         for name, annotation in types.items()
     ]
     vars(command)["__signature__"], command.__annotations__ = inspect.Signature(parameters), types
     example = flow.example or f"ro flow run {flow.name} {flow.hint}"
     steps = ", ".join(step.kind for step in flow.steps)
-    command.__doc__ = output.harmless(f"{flow.description}\n\nSteps: {steps}.\n\nExample: {example}")
+    command.__doc__ = output.harmless(
+        f"{flow.description}\n\nSteps: {steps}.\n\nExample: {example}"
+    )
     return command
 
 
@@ -89,11 +107,22 @@ def _preset(flow: Flow, name: str) -> object:
 
 def _option(flow: Flow, option: Setting[Any]) -> object:
     writings = [flow.written, *(step.written for step in flow.steps)]
-    default = next((written[option.key] for written in writings if option.key in written), option.default)
+    default = next(
+        (written[option.key] for written in writings if option.key in written), option.default
+    )
     if isinstance(default, bool):
         help = f"{option.doc} Default: {'yes' if default else 'no'}."
-        return Annotated[bool | None, Option(f"--{option.key}/--no-{option.key}", help=help, show_default=False)]
+        return Annotated[
+            bool | None, Option(f"--{option.key}/--no-{option.key}", help=help, show_default=False)
+        ]
     names = [option.key, *(second for second, first in SECOND_NAMES.items() if first == option.key)]
     metavar = {int: "N", tuple: "SPEC"}.get(type(option.default), "TEXT")
-    help = f"{option.doc} Default: {default}." if default and not isinstance(default, tuple) else option.doc
-    return Annotated[str | None, Option(*(f"--{name}" for name in names), metavar=metavar, help=output.harmless(help))]
+    help = (
+        f"{option.doc} Default: {default}."
+        if default and not isinstance(default, tuple)
+        else option.doc
+    )
+    return Annotated[
+        str | None,
+        Option(*(f"--{name}" for name in names), metavar=metavar, help=output.harmless(help)),
+    ]

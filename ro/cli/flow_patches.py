@@ -35,18 +35,26 @@ def text(patch: Json) -> str:
 def apply(record: Record, patch: Json, json: bool) -> int:
     request = {"patch": patch, "source": record.id}
     config = run_options.configure(root=record.project)
-    return running.start("workflow", f"apply {patch['name']} of {record.id}", config, request, json=json)
+    return running.start(
+        "workflow", f"apply {patch['name']} of {record.id}", config, request, json=json
+    )
 
 
 def merge(record: Record, json: bool) -> int:
     """The same run again, where every finished step stands, but with `--merge --apply`."""
     steps = record.request.get("steps", [])
-    if record.ended is None or not record.details.get("races") or all(kind != "race" for kind, _ in steps):
+    if (
+        record.ended is None
+        or not record.details.get("races")
+        or all(kind != "race" for kind, _ in steps)
+    ):
         raise RoError(f"Run {record.id} is not a finished race, so there is nothing to merge.")
     changes = {"race": {"merge": True}, "report": {"apply": True}}
     secrets.watch(record.project)
     request = dict(typed_secrets.restored(record))
-    request |= {"steps": [(kind, written | changes.get(kind, {})) for kind, written in request["steps"]]}
+    request |= {
+        "steps": [(kind, written | changes.get(kind, {})) for kind, written in request["steps"]]
+    }
     config = run_options.configure(root=record.project, inherited=typed_secrets.flags(record))
     return running.start("workflow", record.title, config, request, json=json, parent=record)
 
@@ -76,7 +84,9 @@ def _patch(record: Record, name: str) -> Json:
     """Without a name, the first: the workflow's result, if it has one."""
     patches: list[Json] = record.details.get("patches", [])
     if not patches:
-        raise RoError(f"Run {record.id} kept no patch. If it was killed, `ro resume {record.id}` continues it.")
+        raise RoError(
+            f"Run {record.id} kept no patch. If it was killed, `ro resume {record.id}` continues it."
+        )
     if found := [patch for patch in patches if name.strip().lower() in ("", patch["name"])]:
         return found[0]
     known = ", ".join(patch["name"] for patch in patches)

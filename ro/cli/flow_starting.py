@@ -45,7 +45,12 @@ def start(
         except ValueError as error:
             raise RoError(f"--{option.key}: {error}.") from error
     flow = flow.overridden(given)
-    request = {"flow": flow.name, "options": flow.written, "steps": flow.steps, **_subject(flow, words, config)}
+    request = {
+        "flow": flow.name,
+        "options": flow.written,
+        "steps": flow.steps,
+        **_subject(flow, words, config),
+    }
     if dry_run:
         output.result(json, *described(flow, config))
         return OK
@@ -55,7 +60,9 @@ def start(
     config = _with_room(flow, config, yes)
     title = f"{flow.name}: {request['task'] or ' '.join(words)}".removesuffix(": ")
     if background or json or not output.can_ask():
-        return running.start("workflow", title, config, request, json=json, background=background, wait=wait)
+        return running.start(
+            "workflow", title, config, request, json=json, background=background, wait=wait
+        )
     record = running.here("workflow", title, config, request)
     return flow_patches.offer(record, running.present(record, json))
 
@@ -66,9 +73,18 @@ def described(flow: Flow, config: Config) -> tuple[Json, str]:
     present = [name for name in allowed if registry.locate(name, config)] or allowed
 
     def cast(who: str) -> Json:
-        if who == "reviewer" and flow.crew_option and len(present) > 1 and not staff.chosen(config, who):
+        if (
+            who == "reviewer"
+            and flow.crew_option
+            and len(present) > 1
+            and not staff.chosen(config, who)
+        ):
             return {"role": who, "provider": "the other family"}
-        first = staff.choice(config, Options(flow.written), who) if who in ROLES else who.partition("-")[0]
+        first = (
+            staff.choice(config, Options(flow.written), who)
+            if who in ROLES
+            else who.partition("-")[0]
+        )
         return {"role": who, "provider": first if first in present else present[0]}
 
     steps: list[Json] = [
@@ -80,8 +96,17 @@ def described(flow: Flow, config: Config) -> tuple[Json, str]:
         }
         for s in flow.steps
     ]
-    command = (config[VERIFY] or project.test_command(config.root)) if _use_of_tests(flow) != "unused" else ""
-    value = summary(flow) | {"options": flow.written, "presets": flow.presets, "steps": steps, "test_command": command}
+    command = (
+        (config[VERIFY] or project.test_command(config.root))
+        if _use_of_tests(flow) != "unused"
+        else ""
+    )
+    value = summary(flow) | {
+        "options": flow.written,
+        "presets": flow.presets,
+        "steps": steps,
+        "test_command": command,
+    }
     value |= {
         "most_calls": _most_calls(flow),
         "max_calls": config[MAX_CALLS],
@@ -110,14 +135,17 @@ def summary(flow: Flow) -> Json:
 
 def listed(written: Mapping[str, object]) -> str:
     return ", ".join(
-        f"{key} {str(value).lower() if isinstance(value, bool) else value}" for key, value in written.items()
+        f"{key} {str(value).lower() if isinstance(value, bool) else value}"
+        for key, value in written.items()
     )
 
 
 def _subject(flow: Flow, words: list[str], config: Config) -> Json:
     if flow.argument == "path":
         if not words:
-            raise RoError(f"Name a file or folder, as in: {flow.example or f'ro flow run {flow.name} src/'}")
+            raise RoError(
+                f"Name a file or folder, as in: {flow.example or f'ro flow run {flow.name} src/'}"
+            )
         for word in words:
             if not os.path.exists(word) or not files.is_inside(Path(word), config.root):
                 raise RoError(f"There is no file or folder `{word[:200]}` in the project.")
@@ -133,9 +161,13 @@ def _subject(flow: Flow, words: list[str], config: Config) -> Json:
 
 def _require_allowed(flow: Flow, config: Config) -> None:
     if flow.origin == "project" and not trust.files_trusted(config.root, "flows"):
-        raise RoError(f"{flow.path}: the project's workflows are not trusted. Run `ro trust` to allow them.")
+        raise RoError(
+            f"{flow.path}: the project's workflows are not trusted. Run `ro trust` to allow them."
+        )
     if config[ACCESS] == "read" and any(step.outline.writes for step in flow.steps):
-        raise RoError(f"`{flow.name}` changes files, and `access` is read. See `ro config`, or add --access write.")
+        raise RoError(
+            f"`{flow.name}` changes files, and `access` is read. See `ro config`, or add --access write."
+        )
     config.command(SETUP)
     for name in asking.agents(config):
         registry.locate(name, config)
@@ -143,7 +175,9 @@ def _require_allowed(flow: Flow, config: Config) -> None:
 
 def _use_of_tests(flow: Flow) -> str:
     uses = {step.outline.tests for step in flow.steps}
-    return "needed" if flow.needs_tests or "needed" in uses else "used" if "used" in uses else "unused"
+    return (
+        "needed" if flow.needs_tests or "needed" in uses else "used" if "used" in uses else "unused"
+    )
 
 
 def _test_command(flow: Flow, config: Config) -> str:
@@ -153,12 +187,16 @@ def _test_command(flow: Flow, config: Config) -> str:
         return command
     detected, item = project.test_command(config.root), project.test_command_item(config.root)
     if item and trust.answer(config.root, item) is None and output.can_ask():
-        trust.record(config.root, [item], output.confirm(f"Use `{detected}` as this project's test command?"))
+        trust.record(
+            config.root, [item], output.confirm(f"Use `{detected}` as this project's test command?")
+        )
     if item and trust.granted(config.root, item):
         return detected
     advice = f"Confirm `{detected}` with `ro trust`, or give" if detected else "Give"
     if use == "needed":
-        raise RoError(f"`{flow.name}` is decided by tests, and there is no test command.\n{advice} one with --verify.")
+        raise RoError(
+            f"`{flow.name}` is decided by tests, and there is no test command.\n{advice} one with --verify."
+        )
     if detected:
         output.say(f"No tests will be run. {advice} a test command with --verify.")
     return ""

@@ -10,7 +10,9 @@ from ro.install import hosts
 from ro.install.disk import MISSING, Change
 from ro.install.sync import Outcome
 
-Hosts = Annotated[list[str] | None, typer.Option("--host", metavar="codex|claude", help="Only this host.")]
+Hosts = Annotated[
+    list[str] | None, typer.Option("--host", metavar="codex|claude", help="Only this host.")
+]
 
 
 def named(chosen: list[str] | None) -> list[str]:

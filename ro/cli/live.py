@@ -28,7 +28,9 @@ def showing(run: Run) -> Iterator[None]:
             minutes, seconds = divmod(int(clock.now() - started), 60)
             status = f"{minutes}:{seconds:02} {', '.join(run.doing) or 'running'} (Ctrl-C cancels)"
             above = f"{output.harmless(line)}\n" if line else ""
-            sys.stderr.write(f"{ERASE_LINE}{above}{'' if ended.is_set() else output.harmless(status)[:width]}")
+            sys.stderr.write(
+                f"{ERASE_LINE}{above}{'' if ended.is_set() else output.harmless(status)[:width]}"
+            )
             sys.stderr.flush()
 
     def tick() -> None:

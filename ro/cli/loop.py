@@ -25,7 +25,9 @@ def run(config: Config, options: Task) -> int:
     history = paths.state_dir() / "prompt-history"
     history.touch(0o600)
     session = PromptSession[str]("ro> ", history=MaskedHistory(history), enable_suspend=True)
-    output.say("Type a task, or a command such as `status`. `new` starts a fresh conversation; `exit` leaves.")
+    output.say(
+        "Type a task, or a command such as `status`. `new` starts a fresh conversation; `exit` leaves."
+    )
     previous: Record | None = None
     while True:
         try:
@@ -49,8 +51,14 @@ def run(config: Config, options: Task) -> int:
 
 def _task(config: Config, options: Task, line: str, previous: Record | None) -> Record:
     mode, _, rest = line.removeprefix("ro ").partition(" ")
-    wanted = options._replace(mode=mode, words=rest.strip()) if mode in MODES and rest else options._replace(words=line)
-    config = Config(config.root, config.flags)  # `config set` and `trust` apply from the next line on
+    wanted = (
+        options._replace(mode=mode, words=rest.strip())
+        if mode in MODES and rest
+        else options._replace(words=line)
+    )
+    config = Config(
+        config.root, config.flags
+    )  # `config set` and `trust` apply from the next line on
     secrets.look_again()
     task_command.check(config, wanted, thorough=False)
     request = {"task": wanted._asdict(), "follows": previous and previous.id}

@@ -9,5 +9,7 @@ def show(text: str) -> None:
     # Links show their address instead of hiding it behind their text.
     document = Markdown("", hyperlinks=False, code_theme="ansi_dark")
     # rich drops HTML, and with it `Vec<T>`; and an entity could spell a control character.
-    document.parsed = MarkdownIt(options_update={"html": False}).enable("table").disable("entity").parse(text)
+    document.parsed = (
+        MarkdownIt(options_update={"html": False}).enable("table").disable("entity").parse(text)
+    )
     Console().print(document)

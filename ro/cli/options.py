@@ -11,4 +11,8 @@ DryRun = Annotated[bool, Option("--dry-run", help="Show what would happen; chang
 
 def new_app() -> Typer:
     # Plain help: rich would read brackets in it as markup, and is slow to import.
-    return Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+    return Typer(
+        add_completion=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )

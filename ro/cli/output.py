@@ -78,7 +78,9 @@ def fail(args: Sequence[str], message: str, exit_code: int) -> int:
     say(f"ro: {message}")
     if "--json" in (args[: args.index("--")] if "--" in args else args):
         with contextlib.suppress(OSError):
-            show_json({"status": "cancelled" if exit_code == CANCELLED else "failed", "error": message})
+            show_json(
+                {"status": "cancelled" if exit_code == CANCELLED else "failed", "error": message}
+            )
     return exit_code
 
 

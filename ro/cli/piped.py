@@ -19,7 +19,9 @@ def read(always_wait: bool = False) -> str:
     while len(data) <= MAX_BYTES:
         if not select.select([descriptor], [], [], None if said else PATIENCE_SECONDS)[0]:
             if not data and not always_wait:
-                output.say(f"No piped input after {PATIENCE_SECONDS} s; going on without it. Add `-` to wait for it.")
+                output.say(
+                    f"No piped input after {PATIENCE_SECONDS} s; going on without it. Add `-` to wait for it."
+                )
                 return ""
             output.say("Waiting for the piped input to end...")
             said = True
@@ -28,4 +30,6 @@ def read(always_wait: bool = False) -> str:
         else:
             text = data.decode("utf-8-sig", errors="replace")
             return secrets.mask(text) if text.strip() else ""
-    raise RoError("The piped input is over 1 MB. Send the part that matters, for example through `tail -n 500`.")
+    raise RoError(
+        "The piped input is over 1 MB. Send the part that matters, for example through `tail -n 500`."
+    )

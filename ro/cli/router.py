@@ -49,7 +49,11 @@ class Route(NamedTuple):
 
 def names() -> list[str]:
     modules = sorted(os.listdir(commands.__path__[0]))
-    return [file[:-3].replace("_", "-") for file in modules if file.endswith(".py") and not file.startswith("_")]
+    return [
+        file[:-3].replace("_", "-")
+        for file in modules
+        if file.endswith(".py") and not file.startswith("_")
+    ]
 
 
 def dispatch(args: list[str]) -> int:
@@ -57,7 +61,9 @@ def dispatch(args: list[str]) -> int:
         if (stream := getattr(sys, name)) is None:  # closed, as by `2>&-`
             setattr(sys, name, io.StringIO())
         elif isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # an ASCII locale, or a name that is not UTF-8
+            stream.reconfigure(
+                errors="backslashreplace"
+            )  # an ASCII locale, or a name that is not UTF-8
     if args == ["--version"]:
         output.show(f"ro {__version__}")
         return OK
@@ -147,7 +153,11 @@ def overview() -> str:
 
     listing = [
         textwrap.fill(
-            "  ".join(members), 79, initial_indent=f"  {group:11}", subsequent_indent=" " * 13, break_on_hyphens=False
+            "  ".join(members),
+            79,
+            initial_indent=f"  {group:11}",
+            subsequent_indent=" " * 13,
+            break_on_hyphens=False,
         )
         for group, members in groups().items()
     ]
@@ -158,9 +168,14 @@ def run(route: Route) -> int:
     name = " ".join(("ro", *route.path))
     args = [*stands_for(route.path[0])[1:], *route.args]  # the typed ones come last, and so win
     try:
-        return int(route.command.main(args, name, standalone_mode=False, help_option_names=arguments.HELP) or OK)
+        return int(
+            route.command.main(args, name, standalone_mode=False, help_option_names=arguments.HELP)
+            or OK
+        )
     except typer.TyperException as error:
-        is_task = route.path[0] in TASK_COMMANDS and error.format_message().startswith("No such option")
+        is_task = route.path[0] in TASK_COMMANDS and error.format_message().startswith(
+            "No such option"
+        )
         advice = " If it is part of the task, put `--` before the task." if is_task else ""
         raise RoError(f"{error.format_message()}\nSee `{name} --help`.{advice}") from error
 
@@ -178,7 +193,9 @@ def _innermost(route: Route) -> Route:
     for at, command in _subcommands(route):
         leading = route.args[:at]
         if arguments.are_options(leading, arguments.options_of(command)):
-            return _innermost(Route((*route.path, route.args[at]), command, leading + route.args[at + 1 :]))
+            return _innermost(
+                Route((*route.path, route.args[at]), command, leading + route.args[at + 1 :])
+            )
     return route
 
 
@@ -201,9 +218,15 @@ def _with_leading(route: Route, leading: list[str]) -> Route:
     Set-up commands refuse it, since it would seem to spare the other host.
     """
     known = arguments.options_of(route.command)
-    if leading and PROVIDER not in known and getattr(_module(route.path[0]), "GROUP", "") != "Set-up":
+    if (
+        leading
+        and PROVIDER not in known
+        and getattr(_module(route.path[0]), "GROUP", "") != "Set-up"
+    ):
         options = arguments.grouped(leading, known | {PROVIDER: True})
-        leading = [arg for option in options if arguments.name_of(option[0]) != PROVIDER for arg in option]
+        leading = [
+            arg for option in options if arguments.name_of(option[0]) != PROVIDER for arg in option
+        ]
     return route._replace(args=leading + route.args)
 
 
@@ -229,7 +252,9 @@ def _refuse_mistaken_command(args: list[str]) -> None:
             f"To send it as a task: ro -- {of_chat[0]} ..."
         )
     if len(words) == 2 and words[0] == "help" and typos.is_bare_word(words[1]):
-        raise RoError(f"No command `{words[1][:40]}`. `ro --help` lists them.\nTo send it as a task: ro -- help ...")
+        raise RoError(
+            f"No command `{words[1][:40]}`. `ro --help` lists them.\nTo send it as a task: ro -- help ..."
+        )
     has_more = len(words) > 1 or ["-"] in groups or (groups[-1][0] == "--" and len(groups[-1]) > 1)
     if not has_more and ["--dry-run"] not in groups and typos.is_bare_word(words[0]):
         raise typos.bare_word_error(words[0], names())

@@ -34,7 +34,9 @@ def start(
     return OK
 
 
-def here(kind: str, title: str, config: Config, request: Json, parent: Record | None = None) -> Record:
+def here(
+    kind: str, title: str, config: Config, request: Json, parent: Record | None = None
+) -> Record:
     """Do the run in this process, showing its progress."""
     chat.require_room_to_run()
     work = kinds.function(kind)
@@ -63,6 +65,8 @@ def present(record: Record, json: bool) -> int:
     if record.error:
         output.say(f"ro: {record.error}")
     if record.exit_code is None:
-        output.say(f"Run {record.id} is still {record.status}. `ro status {record.id} --wait` waits for it.")
+        output.say(
+            f"Run {record.id} is still {record.status}. `ro status {record.id} --wait` waits for it."
+        )
         return UNAVAILABLE
     return record.exit_code

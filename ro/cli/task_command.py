@@ -9,7 +9,17 @@ from typer import Argument, Option
 from ro import secrets
 from ro.cli import output, piped, run_options, running
 from ro.cli.options import DryRun, Json
-from ro.cli.run_options import Access, Background, Effort, Model, Provider, Retries, Timeout, Verify, Wait
+from ro.cli.run_options import (
+    Access,
+    Background,
+    Effort,
+    Model,
+    Provider,
+    Retries,
+    Timeout,
+    Verify,
+    Wait,
+)
 from ro.config.layers import Config
 from ro.errors import OK, RoError
 from ro.providers import registry
@@ -18,12 +28,22 @@ from ro.runs import asking
 from ro.tasks import prompt, task
 from ro.tasks.prompt import Task
 
-Words = Annotated[list[str] | None, Argument(metavar="[TASK]", help="What to do; `-` waits for piped input.")]
-Plugins = Annotated[list[str] | None, Option("--plugin", metavar="A,B", help="Always load these plugins.")]
-Contexts = Annotated[list[str] | None, Option("--context", metavar="PATH", help="Read another project's memory.")]
-Shares = Annotated[list[str] | None, Option("--share", metavar="PATH", help="The same, and keep a copy in memory/.")]
+Words = Annotated[
+    list[str] | None, Argument(metavar="[TASK]", help="What to do; `-` waits for piped input.")
+]
+Plugins = Annotated[
+    list[str] | None, Option("--plugin", metavar="A,B", help="Always load these plugins.")
+]
+Contexts = Annotated[
+    list[str] | None, Option("--context", metavar="PATH", help="Read another project's memory.")
+]
+Shares = Annotated[
+    list[str] | None,
+    Option("--share", metavar="PATH", help="The same, and keep a copy in memory/."),
+]
 MemoryMode = Annotated[
-    str | None, Option("--memory-mode", metavar="MODE", help="deterministic or auto (Claude's own).")
+    str | None,
+    Option("--memory-mode", metavar="MODE", help="deterministic or auto (Claude's own)."),
 ]
 
 
@@ -46,11 +66,22 @@ def for_mode(mode: str, doc: str) -> Callable[..., int]:
         dry_run: DryRun = False,
         json: Json = False,
     ) -> int:
-        given = {"access": access, "verify": verify, "retries": retries, "timeout": timeout, "memory.mode": memory_mode}
+        given = {
+            "access": access,
+            "verify": verify,
+            "retries": retries,
+            "timeout": timeout,
+            "memory.mode": memory_mode,
+        }
         config = run_options.configure(provider, model, effort, {**given})
         plugins = [name for names in plugin or () for name in names.split(",") if name.strip()]
         wanted = Task("", "", mode, plugins, _anchored(context), _anchored(share))
-        if not words and mode == "auto" and output.can_ask() and not (json or dry_run or background):
+        if (
+            not words
+            and mode == "auto"
+            and output.can_ask()
+            and not (json or dry_run or background)
+        ):
             from ro.cli import loop
 
             return loop.run(run_options.trusted(config), wanted)
@@ -63,7 +94,9 @@ def for_mode(mode: str, doc: str) -> Callable[..., int]:
         check(config, wanted, thorough=background)
         request = {"task": wanted._asdict()}
         title = wanted.words or wanted.piped
-        return running.start("task", title, config, request, json=json, background=background, wait=wait)
+        return running.start(
+            "task", title, config, request, json=json, background=background, wait=wait
+        )
 
     command.__doc__ = doc
     return command
@@ -85,7 +118,9 @@ def check(config: Config, wanted: Task, thorough: bool) -> None:
 
 def _anchored(paths: list[str] | None) -> list[str]:
     """A worker, or a later resume, starts in another folder."""
-    return [str(Path(path).resolve()) if path and Path(path).exists() else path for path in paths or ()]
+    return [
+        str(Path(path).resolve()) if path and Path(path).exists() else path for path in paths or ()
+    ]
 
 
 def _preview(config: Config, wanted: Task, json: bool) -> int:
@@ -107,7 +142,9 @@ def _preview(config: Config, wanted: Task, json: bool) -> int:
         "prompt": whole,
     }
     reasons = output.table([(f"  {part.title}", part.why) for part in parts])
-    text = f"{output.table(list(facts.items()))}\n\nIn the prompt:\n{reasons}\n\n{'-' * 40}\n{whole}"
+    text = (
+        f"{output.table(list(facts.items()))}\n\nIn the prompt:\n{reasons}\n\n{'-' * 40}\n{whole}"
+    )
     output.result(json, value, text)
     for note in config.notes + shaped.notes:
         output.say(note)

@@ -23,7 +23,11 @@ def ask_once(config: Config) -> bool:
     from ro.providers import claude
 
     # With a sandbox, an agent needs no permission for the test command.
-    new = [item for item in items(config, not claude.has_sandbox()) if trust.answer(config.root, item) is None]
+    new = [
+        item
+        for item in items(config, not claude.has_sandbox())
+        if trust.answer(config.root, item) is None
+    ]
     if not new:
         return False
     output.say(

@@ -25,7 +25,9 @@ class Typed(NamedTuple):
         return set(map(name_of, self.options))
 
 
-def parse(text: str, known: Known, stands_apart: Callable[[str], bool] = lambda word: False) -> Typed:
+def parse(
+    text: str, known: Known, stands_apart: Callable[[str], bool] = lambda word: False
+) -> Typed:
     """A first word for which `stands_apart` holds, such as a file's name, is an argument of its own."""
     options, text = _options(text.strip(), known)
     words = []

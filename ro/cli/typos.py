@@ -34,7 +34,9 @@ def is_bare_word(text: str) -> bool:
 def bare_word_error(word: str, commands: Sequence[str]) -> RoError:
     name = re.sub(r"^[/$](ro:)?", "", word.strip().lower())
     near = _nearest(name, [*commands, *OTHER_NAMES], 0.6)
-    advice = f"Did you mean `ro {OTHER_NAMES.get(near, near)}`?" if near else "`ro --help` lists them."
+    advice = (
+        f"Did you mean `ro {OTHER_NAMES.get(near, near)}`?" if near else "`ro --help` lists them."
+    )
     return RoError(f"No command `{word[:40]}`. {advice}\nTo send it as a task: ro -- {word[:40]}")
 
 
@@ -46,10 +48,13 @@ def refuse_near_miss(word: str, commands: Sequence[str]) -> None:
     similar = [
         name
         for name in commands
-        if 0 <= len(name) - len(word) <= 1 or re.fullmatch("".join(f"{letter}+" for letter in name), word)
+        if 0 <= len(name) - len(word) <= 1
+        or re.fullmatch("".join(f"{letter}+" for letter in name), word)
     ]
     if near := _nearest(word.lower(), similar, 0.8):
-        raise RoError(f"No command `{word}`. Did you mean `ro {near}`?\nTo send it as a task: ro -- {word} ...")
+        raise RoError(
+            f"No command `{word}`. Did you mean `ro {near}`?\nTo send it as a task: ro -- {word} ..."
+        )
 
 
 def _nearest(word: str, names: Sequence[str], cutoff: float) -> str:

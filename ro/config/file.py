@@ -78,7 +78,10 @@ def edit(path: Path, key: str, raw: str | None) -> None:
         # The library keeps comments by attaching them to keys, so those of a file without keys are kept by hand.
         preamble = b""
         if not document:
-            preamble, document = b"".join(line + b"\n" for line in re.findall(rb"#[^\r\n]*", before)), CommentedMap()
+            preamble, document = (
+                b"".join(line + b"\n" for line in re.findall(rb"#[^\r\n]*", before)),
+                CommentedMap(),
+            )
         mapping, name = _place(document, _normal(key))
         if isinstance(value, tuple):
             value = list(value)

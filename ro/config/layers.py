@@ -24,7 +24,9 @@ class Config:
     Without `use_files`, both config files are passed over, for work that must go on when one is broken.
     """
 
-    def __init__(self, root: Path, flags: Mapping[str, object] = {}, *, use_files: bool = True) -> None:
+    def __init__(
+        self, root: Path, flags: Mapping[str, object] = {}, *, use_files: bool = True
+    ) -> None:
         self.root = root
         secrets.watch(root)  # all work on a project starts here
         self.flags = flags
@@ -84,8 +86,14 @@ class Config:
     def notes(self) -> list[str]:
         """What the project asked for and did not get."""
         return [
-            *(f"{value.origin}: `{key}` applies only after `ro trust`." for key, value in self.held.items()),
-            *(f"{value.origin}: ignored; a project cannot widen `{key}`." for key, value in self.ignored.items()),
+            *(
+                f"{value.origin}: `{key}` applies only after `ro trust`."
+                for key, value in self.held.items()
+            ),
+            *(
+                f"{value.origin}: ignored; a project cannot widen `{key}`."
+                for key, value in self.ignored.items()
+            ),
         ]
 
     def users(self, setting: Setting[Any]) -> Value:

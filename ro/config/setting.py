@@ -82,7 +82,9 @@ def list_of(parse_item: Callable[[object], T]) -> Callable[[object], tuple[T, ..
     """A YAML list, or text with commas."""
 
     def parse(value: object) -> tuple[T, ...]:
-        items = [item for item in value.split(",") if item.strip()] if isinstance(value, str) else value
+        items = (
+            [item for item in value.split(",") if item.strip()] if isinstance(value, str) else value
+        )
         if not isinstance(items, list | tuple):
             raise ValueError("expected a list")
         return tuple(dict.fromkeys(map(parse_item, items)))

@@ -36,7 +36,9 @@ class Item(NamedTuple):
     name: str
     shown: str
     digest: str
-    parts: frozenset[tuple[str, bytes]] = frozenset()  # each of its files, with a digest of the content
+    parts: frozenset[tuple[str, bytes]] = (
+        frozenset()
+    )  # each of its files, with a digest of the content
 
 
 def value_item(key: str, value: object) -> Item:
@@ -63,7 +65,9 @@ def files_item(root: Path, name: str) -> Item | None:
     digest, parts = hashlib.sha256(), set()
     for path, folder in found:
         # Relative names, so that an unchanged copy of the project has the same digest.
-        digest.update(os.fsencode(f"{os.path.relpath(path, root)}\0{os.path.relpath(path.resolve(), root)}\0"))
+        digest.update(
+            os.fsencode(f"{os.path.relpath(path, root)}\0{os.path.relpath(path.resolve(), root)}\0")
+        )
         content = b""
         if files.is_own_file(path, folders[-1]):
             with path.open("rb") as file:
@@ -112,10 +116,15 @@ def answer(root: Path, item: Item) -> bool | None:
     """What the user said about exactly this content; None if they were never asked."""
     folders = _worktrees(root)
     # Version 0.1.0 kept one answer under the plain name, for each worktree.
-    rows = [(folders[0], _row_name(item)), *((folder, item.name) for folder in dict.fromkeys([root, *folders]))]
+    rows = [
+        (folders[0], _row_name(item)),
+        *((folder, item.name) for folder in dict.fromkeys([root, *folders])),
+    ]
     for folder, name in rows:
         asked = (files.key_for(folder), name, item.digest)
-        if found := store.query("SELECT granted FROM trust WHERE project = ? AND item = ? AND digest = ?", asked):
+        if found := store.query(
+            "SELECT granted FROM trust WHERE project = ? AND item = ? AND digest = ?", asked
+        ):
             return bool(found[0]["granted"])
     # A linked worktree lacks the ignored files of the main one, such as `.claude/settings.local.json`.
     whole = files_item(folders[0], item.name) if item.parts and root != folders[0] else None

@@ -19,9 +19,13 @@ def of(folder: str) -> list[str]:
 
 def _main(common: str) -> str:
     settings = (line.partition("=") for line in _text(f"{common}/config").split("\n"))
-    written = next((value for key, _, value in settings if key.strip() == "worktree"), "..")  # a submodule has one
+    written = next(
+        (value for key, _, value in settings if key.strip() == "worktree"), ".."
+    )  # a submodule has one
     main = _followed(common, written.strip().strip('"'))
-    is_home = main == os.path.realpath(os.path.expanduser("~"))  # which would stand for all that is below it
+    is_home = main == os.path.realpath(
+        os.path.expanduser("~")
+    )  # which would stand for all that is below it
     return main if _common_folder(main) == common and not is_home else common
 
 

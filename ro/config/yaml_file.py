@@ -26,7 +26,9 @@ def load(path: Path) -> "CommentedMap":
     except (YAMLError, ValueError, LookupError, TypeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        raise RoError(f"{path}{f':{mark.line + 1}' if mark else ''}: not valid YAML: {problem}") from error
+        raise RoError(
+            f"{path}{f':{mark.line + 1}' if mark else ''}: not valid YAML: {problem}"
+        ) from error
     if document is None:
         return CommentedMap()
     if not isinstance(document, CommentedMap):

@@ -29,7 +29,11 @@ def choose(config: Config, task: str, named: Iterable[str] = ()) -> Choice:
     """The `named` plugins always load; the task's words decide on the others."""
     entries, notes = index.available(config.root)
     asked = list(dict.fromkeys(_find(name, entries) for name in named))
-    loaded = [_pick(name, entries[name], "named with --plugin") for name in asked if not entries[name].problem]
+    loaded = [
+        _pick(name, entries[name], "named with --plugin")
+        for name in asked
+        if not entries[name].problem
+    ]
     offered: list[Pick] = []
     most_loaded = max(config[keys.LOAD], len(loaded))
     candidates = {
@@ -56,8 +60,12 @@ def _find(name: str, entries: Mapping[str, index.Entry]) -> str:
         return alike[0]
     import difflib
 
-    near = "".join(f" Did you mean `{known}`?" for known in difflib.get_close_matches(name, entries, 1))
-    raise RoError(f"No plugin `{name}` is installed.{near}\nSee `ro plugin list` and `ro plugin search`.")
+    near = "".join(
+        f" Did you mean `{known}`?" for known in difflib.get_close_matches(name, entries, 1)
+    )
+    raise RoError(
+        f"No plugin `{name}` is installed.{near}\nSee `ro plugin list` and `ro plugin search`."
+    )
 
 
 def _pick(name: str, entry: index.Entry, why: str) -> Pick:
@@ -70,14 +78,18 @@ def _with_bodies(picks: list[Pick], room: int, notes: list[str]) -> list[Pick]:
     bodies = {}
     for pick in picks:
         try:
-            bodies[pick.name] = (frontmatter.split(skill.text_of(pick.file))[1] or pick.description).encode()
+            bodies[pick.name] = (
+                frontmatter.split(skill.text_of(pick.file))[1] or pick.description
+            ).encode()
         except (ValueError, OSError) as error:
             notes.append(f"Plugin `{pick.name}` is skipped: {error} ({pick.folder}).")
     fitted = {}
     readable = [pick for pick in picks if pick.name in bodies]
     for done, pick in enumerate(sorted(readable, key=lambda pick: len(bodies[pick.name]))):
         body, share = bodies[pick.name], room // (len(readable) - done)
-        fitted[pick.name] = body.decode() if len(body) <= share else _beginning(body[:share], pick.file)
+        fitted[pick.name] = (
+            body.decode() if len(body) <= share else _beginning(body[:share], pick.file)
+        )
         room -= min(len(body), share)
     return [pick._replace(body=fitted[pick.name]) for pick in readable]
 
@@ -86,4 +98,6 @@ def _beginning(start: bytes, file: Path) -> str:
     from ro import templates
 
     whole_lines = start.rpartition(b"\n")[0] or start
-    return templates.render("prompts/skill_cut.md", start=whole_lines.decode(errors="ignore").rstrip(), file=file)
+    return templates.render(
+        "prompts/skill_cut.md", start=whole_lines.decode(errors="ignore").rstrip(), file=file
+    )

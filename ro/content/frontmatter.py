@@ -7,10 +7,14 @@ MAX_HEADER_CHARS = 32_000
 MAX_ALIASES = 20  # each can double the work of reading
 
 # Blank lines or a title may stand above the block.
-_BLOCK = re.compile(r"\s*+(#[^\n]*+\s++)?---[ \t]*+\n(.*?)^(?:---|\.\.\.)[ \t]*+$\n?", re.DOTALL | re.MULTILINE)
+_BLOCK = re.compile(
+    r"\s*+(#[^\n]*+\s++)?---[ \t]*+\n(.*?)^(?:---|\.\.\.)[ \t]*+$\n?", re.DOTALL | re.MULTILINE
+)
 _FIELDS = re.compile(r"""(?:\s++|#[^\n]*+)*+(?:\Z|\{|["']?[\w-]++["']?[ \t]*+:)""")
 _PLAIN_FIELD = r"(?aim)^(?!(?:true|false|null):)([a-z][a-z-]{0,99}): (?!(?:true|false|null)$)([a-z][^:#\n]*(?<! ))$"
-_ONE_LINE_VALUE = re.compile(r"^([\w-]++)[ \t]*+:[ \t]*+(?![|>])(.++(?:\n[ \t]++\S.*+)*+)", re.MULTILINE)
+_ONE_LINE_VALUE = re.compile(
+    r"^([\w-]++)[ \t]*+:[ \t]*+(?![|>])(.++(?:\n[ \t]++\S.*+)*+)", re.MULTILINE
+)
 
 
 def split(text: str) -> tuple[str, str]:
@@ -28,7 +32,9 @@ def parse(header: str) -> dict[str, object]:
     if len(header) > MAX_HEADER_CHARS:
         raise ValueError(f"its front matter is longer than {MAX_HEADER_CHARS:,} characters")
     # Most front matter is plain `key: words` lines, for which the YAML parser is the larger part of the cost.
-    plain: dict[str, object] = {key.lower(): value for key, value in re.findall(_PLAIN_FIELD, header)}
+    plain: dict[str, object] = {
+        key.lower(): value for key, value in re.findall(_PLAIN_FIELD, header)
+    }
     if len(plain) == len(header.splitlines()) and header.replace("\n", "").isprintable():
         return plain
     try:
@@ -45,7 +51,10 @@ def parse_strictly(header: str) -> dict[str, object]:
     from ruamel.yaml.tokens import AliasToken
 
     try:
-        if "&" in header and sum(isinstance(token, AliasToken) for token in YAML().scan(header)) > MAX_ALIASES:
+        if (
+            "&" in header
+            and sum(isinstance(token, AliasToken) for token in YAML().scan(header)) > MAX_ALIASES
+        ):
             raise ValueError(f"more than {MAX_ALIASES} aliases")
         fields = YAML(typ="safe").load(header) or {}
     except (YAMLError, ValueError, TypeError, LookupError, RecursionError) as error:

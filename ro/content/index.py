@@ -31,7 +31,9 @@ def available(root: Path) -> tuple[dict[str, Entry], list[str]]:
     for entries in (scan(shelves.users().folder), pinned, scan(root / "plugins", inside=root)):
         for name, entry in entries.items():
             if entry.problem:
-                notes.append(f"Plugin `{name}` is skipped: {entry.problem} ({os.path.dirname(entry.file)}).")
+                notes.append(
+                    f"Plugin `{name}` is skipped: {entry.problem} ({os.path.dirname(entry.file)})."
+                )
             if not entry.problem or name not in found:
                 found[name] = entry
     return found, notes
@@ -45,9 +47,13 @@ def _pinned(root: Path) -> tuple[dict[str, Entry], list[str]]:
         pins = shelf.pins()
     except (RoError, OSError) as error:
         return {}, [str(error)]
-    entries = _entries(shelf.folder, [(name, str(shelf.folder_of(name, pin))) for name, pin in pins.items()])
+    entries = _entries(
+        shelf.folder, [(name, str(shelf.folder_of(name, pin))) for name, pin in pins.items()]
+    )
     missing = ", ".join(name for name in pins if name not in entries)
-    return entries, [f"This project pins plugins that are not here: {missing}. Run `ro plugin sync`."] * bool(missing)
+    return entries, [
+        f"This project pins plugins that are not here: {missing}. Run `ro plugin sync`."
+    ] * bool(missing)
 
 
 def scan(place: Path, inside: Path | None = None) -> dict[str, Entry]:
@@ -57,16 +63,24 @@ def scan(place: Path, inside: Path | None = None) -> dict[str, Entry]:
             items = [item for item in listing if item.name[0] != "." and not item.is_file()]
     except OSError:
         return {}
-    folders = [(item.name, os.path.realpath(item) if item.is_symlink() else item.path) for item in items]
+    folders = [
+        (item.name, os.path.realpath(item) if item.is_symlink() else item.path) for item in items
+    ]
     return _entries(place, sorted(folders), inside) if folders else {}
 
 
-def _entries(place: Path, folders: Iterable[tuple[str, str]], inside: Path | None = None) -> dict[str, Entry]:
+def _entries(
+    place: Path, folders: Iterable[tuple[str, str]], inside: Path | None = None
+) -> dict[str, Entry]:
     cache = paths.state_dir("cache") / f"plugins-{files.key_for(place)}.json"
     known, entries = _load(cache), {}
     for name, folder in folders:
         entry = known.get(name)
-        if not entry or entry.stamp != _stamp(entry.file) or not entry.file.startswith(f"{folder}/"):
+        if (
+            not entry
+            or entry.stamp != _stamp(entry.file)
+            or not entry.file.startswith(f"{folder}/")
+        ):
             entry = _read(name, Path(folder), inside)
         if entry:
             entries[name] = entry
@@ -78,7 +92,9 @@ def _entries(place: Path, folders: Iterable[tuple[str, str]], inside: Path | Non
 
 def _load(cache: Path) -> dict[str, Entry]:
     try:
-        return {name: Entry._make(row) for name, row in json.loads(cache.read_bytes())[FORMAT].items()}
+        return {
+            name: Entry._make(row) for name, row in json.loads(cache.read_bytes())[FORMAT].items()
+        }
     except (OSError, ValueError, TypeError, LookupError, AttributeError):
         return {}
 
@@ -110,4 +126,6 @@ def _read(name: str, folder: Path, inside: Path | None) -> Entry | None:
         return entry._replace(problem=str(error))
     description = found.description[: skill.MAX_DESCRIPTION_CHARS]
     name_terms, terms = ranking.terms_of(name, description)
-    return entry._replace(description=description, manual=found.manual, name_terms=name_terms, terms=terms)
+    return entry._replace(
+        description=description, manual=found.manual, name_terms=name_terms, terms=terms
+    )

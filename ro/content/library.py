@@ -12,7 +12,9 @@ def text(kind: str, name: str) -> str:
     """The body without front matter. `kind` is the folder's name, such as "agents"."""
     source = sources(kind).get(name)
     if source is None:
-        raise RoError(f"There is no `{name}` among the {kind}. Choose from: {', '.join(names(kind))}.")
+        raise RoError(
+            f"There is no `{name}` among the {kind}. Choose from: {', '.join(names(kind))}."
+        )
     return frontmatter.split(files.read_text(source))[1]
 
 

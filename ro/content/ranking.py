@@ -56,20 +56,32 @@ def rank(task: str, skills: Mapping[str, tuple[str, str]]) -> Iterator[Match]:
         del others[match.name]
         yield match
     if others and (related := _related(asked)):
-        evidence = {name: parts for name, parts in _evidence(related, skills).items() if name in others}
+        evidence = {
+            name: parts for name, parts in _evidence(related, skills).items() if name in others
+        }
         for name in sorted(evidence, key=lambda name: -sum(evidence[name].values())):
             if max(evidence[name].values()) >= PLAUSIBLE:
-                yield Match(name, False, list(dict.fromkeys(related[term].word for term in evidence[name])))
+                yield Match(
+                    name, False, list(dict.fromkeys(related[term].word for term in evidence[name]))
+                )
 
 
-def _by_words(asked: Mapping[str, _Asked], skills: Mapping[str, tuple[str, str]]) -> Iterator[Match]:
+def _by_words(
+    asked: Mapping[str, _Asked], skills: Mapping[str, tuple[str, str]]
+) -> Iterator[Match]:
     evidence = _evidence(asked, skills)
     scores = {name: sum(parts.values()) for name, parts in evidence.items()}
-    waiting = [name for name in sorted(scores, key=lambda name: -scores[name]) if scores[name] >= PLAUSIBLE]
+    waiting = [
+        name for name in sorted(scores, key=lambda name: -scores[name]) if scores[name] >= PLAUSIBLE
+    ]
     del waiting[MOST_MATCHES:]
-    on_a_subject = [name for name in waiting if not all(asked[term].everyday for term in evidence[name])]
+    on_a_subject = [
+        name for name in waiting if not all(asked[term].everyday for term in evidence[name])
+    ]
     best = scores[on_a_subject[0]] if on_a_subject else 0
-    confident = [name for name in on_a_subject if best >= CONFIDENT and scores[name] >= NEAR_THE_BEST * best]
+    confident = [
+        name for name in on_a_subject if best >= CONFIDENT and scores[name] >= NEAR_THE_BEST * best
+    ]
     covered: Counter[str] = Counter()
 
     def novelty(name: str) -> float:
@@ -85,7 +97,9 @@ def _by_words(asked: Mapping[str, _Asked], skills: Mapping[str, tuple[str, str]]
         yield Match(name, is_confident, [asked[term].word for term in terms])
 
 
-def _evidence(asked: Mapping[str, _Asked], skills: Mapping[str, tuple[str, str]]) -> dict[str, dict[str, float]]:
+def _evidence(
+    asked: Mapping[str, _Asked], skills: Mapping[str, tuple[str, str]]
+) -> dict[str, dict[str, float]]:
     """For each skill that shares terms with the task, what each of them adds to its score."""
     wanted, strengths = set(asked), {}
     for name, (name_terms, description_terms) in skills.items():
@@ -94,13 +108,20 @@ def _evidence(asked: Mapping[str, _Asked], skills: Mapping[str, tuple[str, str]]
             wordiness = (1 + max(len(described) / USUAL_DESCRIPTION_TERMS, 0.5)) / 2
             mentions = (0, 1, 1.3, 1.6)
             strengths[name] = {
-                term: (term in named) + mentions[min(described.count(term), 3)] / wordiness for term in sorted(shared)
+                term: (term in named) + mentions[min(described.count(term), 3)] / wordiness
+                for term in sorted(shared)
             }
     holders = Counter(term for terms in strengths.values() for term in terms)
     total = len(skills) + UNSEEN_SKILLS
-    worth = {term: asked[term].weight * math.log(total / count) / math.log(total) for term, count in holders.items()}
+    worth = {
+        term: asked[term].weight * math.log(total / count) / math.log(total)
+        for term, count in holders.items()
+    }
     return {
-        name: {term: worth[term] * (LONE_WORD_WEIGHT if len(terms) == 1 else 1) * terms[term] for term in terms}
+        name: {
+            term: worth[term] * (LONE_WORD_WEIGHT if len(terms) == 1 else 1) * terms[term]
+            for term in terms
+        }
         for name, terms in strengths.items()
     }
 
@@ -121,7 +142,12 @@ def _asked(task: str) -> dict[str, _Asked]:
 
 def _related(asked: Mapping[str, _Asked]) -> dict[str, _Asked]:
     """The other words on the task's subjects, each with the word of the task that leads to it."""
-    forms = {form: each for each in asked.values() if not each.everyday for form in _plain_forms(each.word)}
+    forms = {
+        form: each
+        for each in asked.values()
+        if not each.everyday
+        for form in _plain_forms(each.word)
+    }
     related: dict[str, _Asked] = {}
     for line in search.topics():
         words = line.replace("-", "").split()
@@ -140,8 +166,17 @@ def _words(text: str) -> list[str]:
 
 def _plain_forms(word: str) -> list[str]:
     """The word, and what it might be without an ending of the plural, tense or comparison."""
-    bases = [word.removesuffix(ending) for ending in ("s", "es", "ed", "ing", "er") if word.endswith(ending)]
-    return [word, *bases, *(f"{base}e" for base in bases), *(f"{base[:-1]}y" for base in bases if base.endswith("i"))]
+    bases = [
+        word.removesuffix(ending)
+        for ending in ("s", "es", "ed", "ing", "er")
+        if word.endswith(ending)
+    ]
+    return [
+        word,
+        *bases,
+        *(f"{base}e" for base in bases),
+        *(f"{base[:-1]}y" for base in bases if base.endswith("i")),
+    ]
 
 
 def _stems(words: list[str]) -> dict[str, str]:
@@ -151,7 +186,10 @@ def _stems(words: list[str]) -> dict[str, str]:
         db.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(words, instance)")
         db.executemany("INSERT INTO words (rowid, word) VALUES (?, ?)", enumerate(words))
         stems = dict(db.execute("SELECT doc, CAST(term AS BLOB) FROM stems WHERE term NOT NULL"))
-    return {word: (stems.get(at, b"").decode(errors="ignore") or word)[:STEM_LETTERS] for at, word in enumerate(words)}
+    return {
+        word: (stems.get(at, b"").decode(errors="ignore") or word)[:STEM_LETTERS]
+        for at, word in enumerate(words)
+    }
 
 
 @cache

@@ -44,13 +44,21 @@ class Shelf(NamedTuple):
                 raise ValueError(f"it is larger than {MAX_RECORD_BYTES // 2**20} MB")
             return _parsed(json.loads(self.record.read_bytes()))
         except (ValueError, RecursionError) as error:
-            raise RoError(f"Cannot use {self.record}: {error}.\nMend the file, or delete it.") from error
+            raise RoError(
+                f"Cannot use {self.record}: {error}.\nMend the file, or delete it."
+            ) from error
 
     def save(self, pins: dict[str, Pin]) -> None:
         if self.root and not files.is_inside(self.record, self.root):
             raise RoError(f"{self.record} leads out of the project. Remove the link.")
-        plugins = {name: {key: value for key, value in pin._asdict().items() if value} for name, pin in pins.items()}
-        files.write(self.record, f"{json.dumps({'version': VERSION, 'plugins': plugins}, indent=2)}\n".encode())
+        plugins = {
+            name: {key: value for key, value in pin._asdict().items() if value}
+            for name, pin in pins.items()
+        }
+        files.write(
+            self.record,
+            f"{json.dumps({'version': VERSION, 'plugins': plugins}, indent=2)}\n".encode(),
+        )
 
 
 def users() -> Shelf:
@@ -58,14 +66,18 @@ def users() -> Shelf:
 
 
 def projects(root: Path) -> Shelf:
-    return Shelf(paths.data_dir() / "project-plugins" / files.key_for(root), root / ".ro/plugins.json", root)
+    return Shelf(
+        paths.data_dir() / "project-plugins" / files.key_for(root), root / ".ro/plugins.json", root
+    )
 
 
 def _parsed(document: object) -> dict[str, Pin]:
     if not isinstance(document, dict) or not isinstance(document.get("plugins"), dict):
         raise ValueError('expected an object with "version" and "plugins"')
     if document.get("version") != VERSION:
-        raise ValueError(f"it has format {document.get('version')}, and this ro knows only {VERSION}")
+        raise ValueError(
+            f"it has format {document.get('version')}, and this ro knows only {VERSION}"
+        )
     return {name: _pin(name, fields) for name, fields in document["plugins"].items()}
 
 
@@ -75,6 +87,10 @@ def _pin(name: str, fields: object) -> Pin:
     if not isinstance(fields, dict) or not all(isinstance(value, str) for value in fields.values()):
         raise ValueError(f"the fields of `{name}` must be text")
     pin = Pin(*(fields.get(key, "") for key in Pin._fields))
-    if not pin.source or not re.fullmatch("[0-9a-f]{64}", pin.digest) or not re.fullmatch("[0-9a-f]*", pin.commit):
+    if (
+        not pin.source
+        or not re.fullmatch("[0-9a-f]{64}", pin.digest)
+        or not re.fullmatch("[0-9a-f]*", pin.commit)
+    ):
         raise ValueError(f"`{name}` needs a source, a SHA-256 digest and, from git, a commit id")
     return pin

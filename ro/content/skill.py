@@ -14,7 +14,9 @@ MAX_DESCRIPTION_CHARS = 1024  # the hosts' own limit
 
 # Tag characters are invisible copies of ASCII; their one honest use is a region's flag, such as Scotland's.
 _FLAG = "\U0001f3f4[\U000e0061-\U000e007a]{2}[\U000e0030-\U000e0039\U000e0061-\U000e007a]{1,3}\U000e007f"
-_HIDDEN = "[\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{3}"
+_HIDDEN = (
+    "[\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{3}"
+)
 
 
 class Skill(NamedTuple):
@@ -60,7 +62,9 @@ def refuse_hidden(text: str, where: str) -> None:
     """Refuse characters that a model reads and a person does not see."""
     if not text.isascii() and (found := re.search(_HIDDEN, visible := re.sub(_FLAG, "", text))):
         number = visible.count("\n", 0, found.start()) + 1
-        raise ValueError(f"{where} has the hidden character U+{ord(found[0][0]):04X} on line {number}")
+        raise ValueError(
+            f"{where} has the hidden character U+{ord(found[0][0]):04X} on line {number}"
+        )
 
 
 def is_manual_for_codex(folder: Path) -> bool:
@@ -68,16 +72,24 @@ def is_manual_for_codex(folder: Path) -> bool:
     policy = folder / "agents/openai.yaml"
     if not files.is_own_file(policy, folder) or policy.stat().st_size > MAX_FILE_BYTES:
         return False
-    return bool(re.search(r"(?im)^[^#\n]*allow_implicit_invocation[\"' ]*:[\"' ]*false", files.read_text(policy)))
+    return bool(
+        re.search(
+            r"(?im)^[^#\n]*allow_implicit_invocation[\"' ]*:[\"' ]*false", files.read_text(policy)
+        )
+    )
 
 
 def line(value: object) -> str:
     """A field's value as one line of text."""
     parts = value if isinstance(value, list) else [value]
-    return " ".join(word for part in parts if isinstance(part, str | int | float) for word in str(part).split())
+    return " ".join(
+        word for part in parts if isinstance(part, str | int | float) for word in str(part).split()
+    )
 
 
 def _opening(body: str) -> str:
     """What stands in for a missing description: the title and the first paragraph."""
     paragraphs = re.split(r"\n\s*\n", body, maxsplit=2)
-    return " ".join(" ".join(paragraphs[: 2 if body.startswith("#") else 1]).lstrip("#").split())[:300]
+    return " ".join(" ".join(paragraphs[: 2 if body.startswith("#") else 1]).lstrip("#").split())[
+        :300
+    ]

@@ -14,7 +14,9 @@ def passages(task: str) -> list[str]:
     start, end = task[:END_CHARS], task[-END_CHARS:]
     opening, closing = start, ""
     if "\n" in task:
-        first_line = re.sub(r"\A#+ (?=.*\n\n)", "", start).partition("\n")[0]  # a title is no comment
+        first_line = re.sub(r"\A#+ (?=.*\n\n)", "", start).partition("\n")[
+            0
+        ]  # a title is no comment
         opening = _prose(first_line)
         closing = _prose(re.split(r"\n\s*\n|```", end)[-1]) or _prose(end.rpartition("\n")[2])
     whole = task if len(task) <= 2 * END_CHARS else f"{start}\n{end}"
@@ -29,5 +31,7 @@ def variables(task: str) -> str:
 def _prose(text: str) -> str:
     """The text, or "" for code: that is indented, commented or thick with signs."""
     bare = re.sub(r"`[^`\n]*`", "word", text).removesuffix(":")
-    is_code = re.search(_CODE_LINE, bare) or 2 * sum(map(bare.count, "()[]{}=_;:<>")) > len(bare.split())
+    is_code = re.search(_CODE_LINE, bare) or 2 * sum(map(bare.count, "()[]{}=_;:<>")) > len(
+        bare.split()
+    )
     return "" if is_code else text

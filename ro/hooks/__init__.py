@@ -21,7 +21,9 @@ def main(args: list[str]) -> int:
     try:
         reply = _reply(json.loads(sys.stdin.buffer.read().decode(errors="replace")), " ".join(args))
     except BaseException as error:  # a cancel too: nothing may hold the chat
-        cause = "".join(char if char.isprintable() else " " for char in str(error)[:600] or type(error).__name__)
+        cause = "".join(
+            char if char.isprintable() else " " for char in str(error)[:600] or type(error).__name__
+        )
         reply = {"systemMessage": f"ro gate: not reviewed. {cause}"}
     if reply:
         print(json.dumps(reply))
@@ -34,8 +36,16 @@ def _reply(event: dict[str, object], caller: str) -> dict[str, object]:
         return {}
     chat = f"{'codex' if 'turn_id' in event else 'claude'}:{event['session_id']}"
     if name == "PostToolUse":
-        activity.note(chat, [os.path.join(folder, encoding.as_path(path)) for path in _edited(event.get("tool_input"))])
-    elif name == "PreToolUse" and tool != PLAN_TOOL:  # beforehand, since a command that fails has no later event
+        activity.note(
+            chat,
+            [
+                os.path.join(folder, encoding.as_path(path))
+                for path in _edited(event.get("tool_input"))
+            ],
+        )
+    elif (
+        name == "PreToolUse" and tool != PLAN_TOOL
+    ):  # beforehand, since a command that fails has no later event
         activity.note(chat, [])
     else:
         from ro.hooks import turn_events

@@ -55,7 +55,11 @@ def _on_plan(event: Json, chat: str, folder: str) -> Json:
     from ro.review.planning import plan_sources
 
     ruling = judging.at_plan(chat, plan_sources.presented(event["tool_input"], chat))
-    denial = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": ruling.to_agent}
+    denial = {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "deny",
+        "permissionDecisionReason": ruling.to_agent,
+    }
     return _answer(*ruling, block={"hookSpecificOutput": denial})
 
 

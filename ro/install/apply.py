@@ -28,7 +28,10 @@ def apply(changes: list[Change], old: Record, new: Record) -> None:
             undo.callback(_finish, old, folders)
             for change in changes:
                 if disk.read(change.path) != change.before:
-                    raise RoError(f"{change.path} changed while ro was at work. Run the command again.", FAILED)
+                    raise RoError(
+                        f"{change.path} changed while ro was at work. Run the command again.",
+                        FAILED,
+                    )
                 undo.callback(_revert, change, undo)
                 disk.make(change)
             undo.pop_all()
@@ -45,7 +48,9 @@ def sweep(old: Record) -> None:
 
 def _either(old: Record, new: Record) -> Record:
     """A record under which each path is known as ours, whether or not its change was made."""
-    written = old.written | {entry: marks | old.written.get(entry, marks) for entry, marks in new.written.items()}
+    written = old.written | {
+        entry: marks | old.written.get(entry, marks) for entry, marks in new.written.items()
+    }
     return Record(new.homes, written, old.displaced | new.displaced)
 
 
@@ -75,7 +80,9 @@ def _folders_to_make(changes: Iterable[Change]) -> frozenset[Path]:
 
 def _back_up(changes: Iterable[Change], old: Record, new: Record) -> None:
     """Copy each file of the user's that we are about to change for the first time."""
-    first = {entry.path for entry in new.written.keys() - old.written.keys() if KINDS[entry.kind].shared}
+    first = {
+        entry.path for entry in new.written.keys() - old.written.keys() if KINDS[entry.kind].shared
+    }
     for path, before, _ in changes:
         if path in first and before.type == "file" and not path.is_relative_to(hosts.system()):
             name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}-{path.name}"

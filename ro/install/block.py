@@ -9,7 +9,9 @@ import re
 
 _BEGIN = b"<!-- ro:begin %s%s (written by `ro install`; put your own text outside this block) -->"
 _END = b"<!-- ro:end -->"
-_MARKER = re.compile(rb"^(?:\xef\xbb\xbf)?(<!-- ro:(begin|end)\b[^\n]*?-->)[ \t]*(?:\r?\n)?", re.MULTILINE)
+_MARKER = re.compile(
+    rb"^(?:\xef\xbb\xbf)?(<!-- ro:(begin|end)\b[^\n]*?-->)[ \t]*(?:\r?\n)?", re.MULTILINE
+)
 
 
 class Edited(Exception):
@@ -34,7 +36,9 @@ def put(data: bytes, text: bytes) -> bytes:
         before, after, added_eol = data, b"", bool(data) and not data.endswith(b"\n")
     eol = b"\r\n" if re.match(rb"[^\n]*\r\n", data) else b"\n"
     if added_eol and not has_marker(data):
-        before += b"\r\n" if data.endswith(b"\r") else eol  # so that `take` cannot mistake their CR for ours
+        before += (
+            b"\r\n" if data.endswith(b"\r") else eol
+        )  # so that `take` cannot mistake their CR for ours
     block = b"%s\n%s%s\n" % (_opening(text, added_eol), text, _END)
     return before + block.replace(b"\n", eol) + after
 

@@ -22,7 +22,9 @@ class Command(NamedTuple):
 
 
 def fixed() -> dict[str, Command]:
-    table = tomllib.loads((paths.shipped() / "installers/chat/commands.toml").read_text(encoding="utf-8"))
+    table = tomllib.loads(
+        (paths.shipped() / "installers/chat/commands.toml").read_text(encoding="utf-8")
+    )
     return {name: Command(name, **fields) for name, fields in table.items()}
 
 
@@ -35,7 +37,9 @@ def of_flow(flow: "Flow") -> Command:
 def skill_files(command: Command) -> dict[Path, str]:
     """By their place in the plugin."""
     folder = Path("skills", command.name)
-    text = templates.render("prompts/chat_command.md", command=command, description=render.quoted(command.description))
+    text = templates.render(
+        "prompts/chat_command.md", command=command, description=render.quoted(command.description)
+    )
     return {folder / "SKILL.md": text} | (
         {folder / "agents/openai.yaml": render.MANUAL_FOR_CODEX} if command.manual else {}
     )

@@ -34,7 +34,11 @@ def add(wish: Wish, homes: list[Home], notes: list[str]) -> None:
             continue
         wish.add("link", home.folder / "skills" / NAME, folder)
         if home.layout.hooks_file:
-            wish.add("hooks", home.folder / home.layout.hooks_file, _hooks(texts[Path("hooks/hooks.json")], folder))
+            wish.add(
+                "hooks",
+                home.folder / home.layout.hooks_file,
+                _hooks(texts[Path("hooks/hooks.json")], folder),
+            )
 
 
 def from_marketplace(home: Home) -> bool:
@@ -42,7 +46,10 @@ def from_marketplace(home: Home) -> bool:
     try:
         settings = files.read_settings(home.folder / home.layout.settings)
         listed = settings[home.layout.plugins_key].items()
-        states = {name: state.get("enabled", True) if isinstance(state, dict) else state for name, state in listed}
+        states = {
+            name: state.get("enabled", True) if isinstance(state, dict) else state
+            for name, state in listed
+        }
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return False  # `ro doctor` reports a file that does not parse
     return bool(states.get(FROM_MARKETPLACE))
@@ -59,7 +66,9 @@ def reaches_us() -> bool:
     if not file.is_file():
         return True
     python, *folders = shlex.split(files.read_text(file))
-    return os.access(python.removeprefix("python="), os.X_OK) and folders == shlex.split(_places())[1:]
+    return (
+        os.access(python.removeprefix("python="), os.X_OK) and folders == shlex.split(_places())[1:]
+    )
 
 
 def _parts(plugin: Path) -> list[Path]:

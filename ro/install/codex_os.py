@@ -18,7 +18,9 @@ def links(home: Home) -> list[Path]:
     agents = sorted((home.folder / "agents").glob("*.md"))
     ours = f"{hosts.system()}/"
     others = (
-        path for path in (home.instructions, *agents) if path.is_symlink() and not os.readlink(path).startswith(ours)
+        path
+        for path in (home.instructions, *agents)
+        if path.is_symlink() and not os.readlink(path).startswith(ours)
     )
     found = list(filter(_is_their_link, others))
     return [*found, system] if (system := their_system(home)) else found
@@ -32,7 +34,11 @@ def their_system(home: Home) -> Path | None:
     if system.is_symlink():
         theirs = _is_clone(system) or (not system.exists() and system.readlink() != hosts.system())
     else:
-        theirs = system.is_dir() and set(os.listdir(system)) <= _MADE_BY_A_RUN and not disk.aside(system).exists()
+        theirs = (
+            system.is_dir()
+            and set(os.listdir(system)) <= _MADE_BY_A_RUN
+            and not disk.aside(system).exists()
+        )
     return system if theirs else None
 
 
@@ -40,16 +46,24 @@ def with_dependants(homes: list[Home]) -> list[Home]:
     """Replacing their `system` breaks the links that other hosts have through it, so those hosts come along."""
     if not any(map(their_system, homes)):
         return homes
-    return homes + [home for home in map(hosts.home, hosts.layouts()) if home not in homes and links(home)]
+    return homes + [
+        home for home in map(hosts.home, hosts.layouts()) if home not in homes and links(home)
+    ]
 
 
-def take_over(homes: list[Home], our_agents: list[str], actual: Preview, notes: list[str]) -> dict[Path, Node]:
+def take_over(
+    homes: list[Home], our_agents: list[str], actual: Preview, notes: list[str]
+) -> dict[Path, Node]:
     """Clear the way in `actual`, and return what was there."""
     _replace_launchers(actual, notes)
     displaced = {}
-    for path in sorted((path for home in homes for path in links(home)), key=lambda path: path.suffix != ".md"):
+    for path in sorted(
+        (path for home in homes for path in links(home)), key=lambda path: path.suffix != ".md"
+    ):
         place, real = disk.located(path), disk.real(path)
-        added_by_user = path.parent.name == "agents" and path.stem not in our_agents and real.exists()
+        added_by_user = (
+            path.parent.name == "agents" and path.stem not in our_agents and real.exists()
+        )
         before, after = actual[place], disk.link_to(real) if added_by_user else MISSING
         if before != after:
             displaced[place], actual[place] = before, after
@@ -78,12 +92,18 @@ def _what_to_know(path: Path, real: Path, before: Node) -> list[str]:
     saved = [paths.short(copy) for copy in sorted(path.parent.glob(f"{path.name}.bak.*"))]
     return [
         f"ro takes over {paths.short(path)} from Codex-OS. {paths.short(real)} is untouched, and no longer loaded.",
-        *(f"Codex-OS moved your earlier instructions to {copy}; copy back what you still want." for copy in saved),
+        *(
+            f"Codex-OS moved your earlier instructions to {copy}; copy back what you still want."
+            for copy in saved
+        ),
     ]
 
 
 def _replace_launchers(actual: Preview, notes: list[str]) -> None:
-    folders = [Path.home() / ".local/bin", *(Path(folder) for folder in os.get_exec_path() if os.path.isabs(folder))]
+    folders = [
+        Path.home() / ".local/bin",
+        *(Path(folder) for folder in os.get_exec_path() if os.path.isabs(folder)),
+    ]
     found = filter(_is_their_link, (folder / name for folder in folders for name in LAUNCHERS))
     for launcher in sorted(set(map(disk.located, found))):
         ours = Path(sys.executable).with_name(launcher.name)
@@ -97,7 +117,11 @@ def _is_their_link(path: Path) -> bool:
     if not os.path.islink(path):
         return False
     system, target = Path.home() / ".codex/system", path.readlink()
-    if system in target.parents and target.relative_to(system).parts[0] in ("AGENTS.md", "claude", *LAUNCHERS):
+    if system in target.parents and target.relative_to(system).parts[0] in (
+        "AGENTS.md",
+        "claude",
+        *LAUNCHERS,
+    ):
         return True  # also when the clone is gone
     return any(map(_is_clone, disk.real(path).parents[:3]))
 

@@ -48,7 +48,11 @@ class Preview:
             self._nodes[path] = node
 
     def holds_files(self, folder: Path) -> bool:
-        below = (Path(parent, name) for parent, folders, names in os.walk(folder) for name in folders + names)
+        below = (
+            Path(parent, name)
+            for parent, folders, names in os.walk(folder)
+            for name in folders + names
+        )
         return any(self[path] not in (MISSING, FOLDER) for path in below)
 
 
@@ -75,7 +79,9 @@ def read(path: Path) -> Node:
     if not stat.S_ISREG(status.st_mode):
         return FOLDER if stat.S_ISDIR(status.st_mode) else Node("other")
     if status.st_size > MAX_BYTES:
-        raise RoError(f"{path} is larger than {MAX_BYTES >> 20} MB, the limit for a file that ro installs into.")
+        raise RoError(
+            f"{path} is larger than {MAX_BYTES >> 20} MB, the limit for a file that ro installs into."
+        )
     return Node("file", path.read_bytes())
 
 

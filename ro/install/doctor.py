@@ -47,7 +47,9 @@ def _config(root: Path) -> Iterator[Check]:
     notes = Config(root).notes
     yield Check(FINE, "config", f"Valid. Your own is in {paths.short(paths.config_dir())}.")
     for note in notes:
-        yield Check(WARNING, "config", note, "Run `ro trust`, or set it for yourself with `ro config set`.")
+        yield Check(
+            WARNING, "config", note, "Run `ro trust`, or set it for yourself with `ro config set`."
+        )
     for route in routes.undecided(root):
         detail = f"The project routes {route.provider} to {route.endpoint}, so ro sends nothing until you choose."
         yield Check(WARNING, "route", detail, "Run `ro trust`, or `ro trust --own-account`.")
@@ -60,7 +62,9 @@ def _provider(name: str, root: Path) -> Iterator[Check]:
     provider, binary = registry.load(name), registry.locate(name, config)
     if binary is None:
         has_other = any(registry.locate(other, config) for other in config[PROVIDERS])
-        yield Check(WARNING if has_other else BROKEN, name, "Not installed.", f"Run `{provider.INSTALL}`.")
+        yield Check(
+            WARNING if has_other else BROKEN, name, "Not installed.", f"Run `{provider.INSTALL}`."
+        )
         return
     fault = BROKEN if name in config[PROVIDERS] else WARNING
     if (version := registry.version(binary)) is None:
@@ -76,7 +80,12 @@ def _provider(name: str, root: Path) -> Iterator[Check]:
         detail = f"{variable} is set, so calls are billed by use instead of to a subscription."
         yield Check(WARNING, f"{name} billing", detail, f"To use a subscription, unset {variable}.")
     if cooldown := cooldowns.active(config).get(name):
-        yield Check(WARNING, f"{name} cool-down", str(cooldown), f"Wait, or try it now with --provider {name}.")
+        yield Check(
+            WARNING,
+            f"{name} cool-down",
+            str(cooldown),
+            f"Wait, or try it now with --provider {name}.",
+        )
 
 
 def _health(name: str, binary: Path, root: Path, fault: str) -> Iterator[Check]:
@@ -86,7 +95,9 @@ def _health(name: str, binary: Path, root: Path, fault: str) -> Iterator[Check]:
     except Refused as refusal:
         raise RoError(str(refusal)) from refusal
     if health.logged_in:
-        yield Check(FINE, f"{name} login", "Has a login or key. Only a real call shows whether it is valid.")
+        yield Check(
+            FINE, f"{name} login", "Has a login or key. Only a real call shows whether it is valid."
+        )
     elif health.logged_in is False:
         yield Check(fault, f"{name} login", "Not logged in.", f"Run `{provider.LOGIN}`.")
     if health.sandbox_fault == "":
@@ -96,7 +107,9 @@ def _health(name: str, binary: Path, root: Path, fault: str) -> Iterator[Check]:
             "Mend what that names; on Linux the sandbox needs unprivileged user namespaces. "
             "In a container that you can throw away, --access full does without it."
         )
-        yield Check(fault, f"{name} sandbox", f"Cannot start in this project: {health.sandbox_fault}", fix)
+        yield Check(
+            fault, f"{name} sandbox", f"Cannot start in this project: {health.sandbox_fault}", fix
+        )
     for note in health.notes:
         yield Check(WARNING, name, note, "Add what it names, or go on without.")
 
@@ -112,21 +125,36 @@ def _install(root: Path) -> Iterator[Check]:
         return
     for home in hosts.present():
         if home not in homes:
-            yield Check(WARNING, "install", f"ro's rules are not installed in {paths.short(home.folder)}.", run)
+            yield Check(
+                WARNING,
+                "install",
+                f"ro's rules are not installed in {paths.short(home.folder)}.",
+                run,
+            )
     if outcome is None:
         return
     plan = outcome.plan
     for path in plan.lost:
         if path not in plan.conflicts:
-            yield Check(BROKEN, "install", f"{paths.short(path)} is gone, or has lost ro's part.", run)
+            yield Check(
+                BROKEN, "install", f"{paths.short(path)} is gone, or has lost ro's part.", run
+            )
     for path, conflict in plan.conflicts.items():
-        yield Check(BROKEN if path in plan.lost else WARNING, "install", conflict.problem, conflict.fix)
+        yield Check(
+            BROKEN if path in plan.lost else WARNING, "install", conflict.problem, conflict.fix
+        )
     for clash in outcome.clashes:
         yield Check(WARNING, "install", clash.problem, clash.fix)
-    if stale := [paths.short(change.path) for change in plan.changes if change.path not in plan.lost]:
+    if stale := [
+        paths.short(change.path) for change in plan.changes if change.path not in plan.lost
+    ]:
         yield Check(WARNING, "install", f"Out of date: {templates.some(stale, 1)}.", run)
     elif not plan.lost:
-        yield Check(FINE, "install", f"Up to date in {', '.join(paths.short(home.folder) for home in homes)}.")
+        yield Check(
+            FINE,
+            "install",
+            f"Up to date in {', '.join(paths.short(home.folder) for home in homes)}.",
+        )
     for note in outcome.notes:
         yield Check(WARNING, "install", note, "Mend that, then run `ro install`.")
     yield from loading.hidden(homes)
@@ -135,7 +163,9 @@ def _install(root: Path) -> Iterator[Check]:
 def _plugins(root: Path) -> Iterator[Check]:
     for whose, shelf in (("Yours", shelves.users()), ("This project's", shelves.projects(root))):
         if pins := shelf.pins():
-            yield Check(FINE, "plugins", f"{whose}: {len(pins)} pinned in {paths.short(shelf.record)}.")
+            yield Check(
+                FINE, "plugins", f"{whose}: {len(pins)} pinned in {paths.short(shelf.record)}."
+            )
 
 
 def _content(root: Path) -> list[Check]:

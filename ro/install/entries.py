@@ -33,7 +33,9 @@ class Conflict(Exception):
 class Kind(NamedTuple):
     put: Callable[[Path, Node, bytes, Marks], Node]
     take: Callable[[Path, Node, Marks], Node]
-    shared: bool = False  # a part of the user's own file: links to it are followed, and a copy is kept
+    shared: bool = (
+        False  # a part of the user's own file: links to it are followed, and a copy is kept
+    )
 
 
 def namer() -> Callable[[str, Path], Entry]:
@@ -87,9 +89,13 @@ def clash(path: Path, name: str) -> Conflict:
 
 def _put_block(path: Path, node: Node, text: bytes, marks: Marks) -> Node:
     if node == MISSING and not path.is_relative_to(hosts.system()):
-        raise RoError(f"A host's instruction file links to {path}, which is missing. Create it, or remove the link.")
+        raise RoError(
+            f"A host's instruction file links to {path}, which is missing. Create it, or remove the link."
+        )
     if node.type not in ("file", "missing") or b"\0" in node.data:
-        raise RoError(f"{path} is not a UTF-8 text file, so no host can read it. Save it as one, or move it away.")
+        raise RoError(
+            f"{path} is not a UTF-8 text file, so no host can read it. Save it as one, or move it away."
+        )
     try:
         return Node("file", block.put(node.data, text))
     except block.Edited:
@@ -103,12 +109,16 @@ def _take_block(path: Path, node: Node, marks: Marks) -> Node:
     try:
         rest = block.take(node.data)
     except block.Edited:
-        raise _edited_block(path, "Delete it by hand, with its `<!-- ro:` lines, and keep what is yours.") from None
+        raise _edited_block(
+            path, "Delete it by hand, with its `<!-- ro:` lines, and keep what is yours."
+        ) from None
     return MISSING if not rest and path.is_relative_to(hosts.system()) else Node("file", rest)
 
 
 def _edited_block(path: Path, fix: str) -> Conflict:
-    return Conflict(f"ro's block in {paths.short(path)} was edited, so it stays as it is.", fix, ours=True)
+    return Conflict(
+        f"ro's block in {paths.short(path)} was edited, so it stays as it is.", fix, ours=True
+    )
 
 
 def _put_hooks(path: Path, node: Node, groups: bytes, marks: Marks) -> Node:
@@ -133,7 +143,9 @@ def _present_hooks(path: Path, node: Node, marks: Marks) -> bytes:
         present = hook_file.ours(node.data)
     except ValueError as error:
         problem = f"{paths.short(path)} is not a valid hooks file ({error}), so it stays as it is."
-        raise Conflict(problem, "Mend it and run the command again.", hook_file.SCRIPT.encode() in node.data) from error
+        raise Conflict(
+            problem, "Mend it and run the command again.", hook_file.SCRIPT.encode() in node.data
+        ) from error
     if present and block.digest(present) not in marks:
         raise Conflict(
             f"ro's hooks in {paths.short(path)} were edited, so they stay as they are.",

@@ -9,7 +9,11 @@ from ro.install import render
 from ro.install.render import Item
 
 MAX_CHARACTERS = 8000  # a Custom GPT's instructions
-WORKFLOW_ROLES = ("attacker", "judge", "tester")  # of no use without workflows, unless the user wrote their own
+WORKFLOW_ROLES = (
+    "attacker",
+    "judge",
+    "tester",
+)  # of no use without workflows, unless the user wrote their own
 
 Part = tuple[str, Item]
 
@@ -23,7 +27,10 @@ def export() -> Export:
     """Every rule whole. Skills and roles are whole as far as room allows, the user's own first."""
     content = render.load()
     roles = [agent for agent in content.agents if agent.users or agent.name not in WORKFLOW_ROLES]
-    parts = [*(("Skill", _untitled(skill)) for skill in content.skills), *(("Role", role) for role in roles)]
+    parts = [
+        *(("Skill", _untitled(skill)) for skill in content.skills),
+        *(("Role", role) for role in roles),
+    ]
 
     def text(whole: list[Part]) -> str:
         values = {"always_loaded": render.always_loaded(content), "parts": parts, "whole": whole}

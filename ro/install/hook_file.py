@@ -33,9 +33,13 @@ def ours(data: bytes) -> bytes:
     """Our group under each event, in canonical form, or nothing. A file that is not of this shape is a ValueError."""
     document = json.loads(data.decode("utf-8-sig"))
     events = document.get("hooks", {}) if isinstance(document, dict) else None
-    if not isinstance(events, dict) or not all(isinstance(groups, list) for groups in events.values()):
+    if not isinstance(events, dict) or not all(
+        isinstance(groups, list) for groups in events.values()
+    ):
         raise ValueError("expected an object whose `hooks` has a list for each event")
-    found = {event: group for event, groups in events.items() for group in groups if _is_ours(group)}
+    found = {
+        event: group for event, groups in events.items() for group in groups if _is_ours(group)
+    }
     return canonical(found).encode() if found else b""
 
 
@@ -46,7 +50,11 @@ def put(data: bytes, groups: bytes) -> bytes:
         text = _with_member(text, _reach(text, "hooks").value_start, event, "[]")
         at = _reach(text, "hooks", event).value_start
         if old := next((item for item in _items(text, at) if _is_ours(item.value)), None):
-            text = text if old.value == group else text[: old.start] + json.dumps(group) + text[old.end :]
+            text = (
+                text
+                if old.value == group
+                else text[: old.start] + json.dumps(group) + text[old.end :]
+            )
         else:
             text = _appended(text, at, json.dumps(group), depth=3)
     return _without(text, keep=list(json.loads(groups))).encode()
@@ -100,7 +108,11 @@ def _items(text: str, opening: int) -> list[Item]:
 
 def _with_member(text: str, opening: int, key: str, empty: str) -> str:
     is_there = any(item.key == key for item in _items(text, opening))
-    return text if is_there else _appended(text, opening, f'"{key}" : {empty}', depth=1 + (key != "hooks"))
+    return (
+        text
+        if is_there
+        else _appended(text, opening, f'"{key}" : {empty}', depth=1 + (key != "hooks"))
+    )
 
 
 def _appended(text: str, opening: int, new: str, depth: int) -> str:

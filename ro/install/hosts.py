@@ -19,12 +19,16 @@ class Layout(NamedTuple):
     agent_format: str  # "markdown" or "toml"
     settings: str
     plugins_key: str  # the key in `settings` that lists the plugins from its marketplaces
-    hooks_file: str = ""  # where hooks go, if it loads none from a plugin that is linked among its skills
+    hooks_file: str = (
+        ""  # where hooks go, if it loads none from a plugin that is linked among its skills
+    )
     hidden_by: str = ""  # a file that it loads in place of `instructions`
     follows_imports: bool = False  # whether `@path` in the instructions loads that file
     system_link: str = ""
     agent_table: str = ""  # a TOML file whose `agents` table can also define agents
-    skill_search: Sequence[str] = ()  # folders that it searches at any depth, going by each skill's declared name
+    skill_search: Sequence[
+        str
+    ] = ()  # folders that it searches at any depth, going by each skill's declared name
     shows_skill_descriptions: bool = True
 
 

@@ -16,13 +16,24 @@ class Plan(NamedTuple):
     lost: list[Path]  # what we wrote and still want, and is gone
 
 
-def plan(wanted: Wanted, actual: Preview, last_written: Written, kept: Written | None = None) -> Plan:
+def plan(
+    wanted: Wanted, actual: Preview, last_written: Written, kept: Written | None = None
+) -> Plan:
     """Put in what is `wanted`, leave what is `kept` as it is, and take out the rest of `last_written`."""
     result = Plan(actual.changes, dict(kept or {}), {}, [])
     staying = wanted.keys() | result.written.keys()
-    _remove(staying, actual, {entry: marks for entry, marks in last_written.items() if entry not in staying}, result)
+    _remove(
+        staying,
+        actual,
+        {entry: marks for entry, marks in last_written.items() if entry not in staying},
+        result,
+    )
     for entry, content in wanted.items():
-        kind, node, marks = KINDS[entry.kind], actual[entry.path], last_written.get(entry, frozenset())
+        kind, node, marks = (
+            KINDS[entry.kind],
+            actual[entry.path],
+            last_written.get(entry, frozenset()),
+        )
         try:
             actual[entry.path] = kind.put(entry.path, node, content, marks)
             result.written[entry] = frozenset([block.digest(content)])
@@ -40,7 +51,11 @@ def plan(wanted: Wanted, actual: Preview, last_written: Written, kept: Written |
 def _remove(staying: set[Entry], actual: Preview, unwanted: Written, result: Plan) -> None:
     """Take entries out. What the user wrote through one of our links stays where they wrote it."""
     system = hosts.system()
-    in_use = {path for entry in staying for path in (entry.path, *entry.path.parents)} if unwanted else set()
+    in_use = (
+        {path for entry in staying for path in (entry.path, *entry.path.parents)}
+        if unwanted
+        else set()
+    )
     handed_over = set()
     # The system goes first, so that whatever is then still behind a link is the user's.
     for entry in sorted(unwanted, key=lambda entry: not entry.path.is_relative_to(system)):
@@ -50,7 +65,12 @@ def _remove(staying: set[Entry], actual: Preview, unwanted: Written, result: Pla
         except Conflict as conflict:
             result.conflicts[entry.path], result.written[entry] = conflict, unwanted[entry]
             continue
-        if node.type == "link" and after == MISSING and system in node.target.parents and node.target not in in_use:
+        if (
+            node.type == "link"
+            and after == MISSING
+            and system in node.target.parents
+            and node.target not in in_use
+        ):
             if actual[node.target].type == "file":
                 after = actual[node.target]
                 handed_over.add(node.target)

@@ -20,7 +20,9 @@ class Record(NamedTuple):
     written: Written
     displaced: dict[Path, Node]  # what Codex-OS had there, for uninstall to put back
     folders: frozenset[Path] = frozenset()  # those that we made
-    unfinished: frozenset[Path] = frozenset()  # the folders that a run is writing in, or was when it died
+    unfinished: frozenset[Path] = (
+        frozenset()
+    )  # the folders that a run is writing in, or was when it died
 
     def still_there(self) -> list[Home]:
         return [home for home in self.homes if home.folder.is_dir()]
@@ -40,16 +42,25 @@ def load() -> Record:
     try:
         saved = json.loads(path().read_bytes())
         if saved["version"] > VERSION:
-            raise RoError(f"{path()} has format {saved['version']}, but this ro knows only {VERSION}. Upgrade ro.")
+            raise RoError(
+                f"{path()} has format {saved['version']}, but this ro knows only {VERSION}. Upgrade ro."
+            )
         written: Written = {}
         name = entries.namer()
         for kind, place, marks in saved["written"]:
             entry = name(kind, Path(place))  # folders may have become links since
             written[entry] = written.get(entry, frozenset()).union(marks)
         return Record(
-            [Home(host, Path(folder)) for host, folder in saved["homes"] if host in hosts.layouts()],
+            [
+                Home(host, Path(folder))
+                for host, folder in saved["homes"]
+                if host in hosts.layouts()
+            ],
             written,
-            {Path(place): Node(type, os.fsencode(data)) for place, type, data in saved["displaced"]},
+            {
+                Path(place): Node(type, os.fsencode(data))
+                for place, type, data in saved["displaced"]
+            },
             frozenset(map(Path, saved["folders"])),
             frozenset(map(Path, saved["unfinished"])),
         )
@@ -71,7 +82,9 @@ def save(record: Record) -> None:
         "unfinished": sorted(record.unfinished),
         "homes": record.homes,
         "written": [(*entry, sorted(marks)) for entry, marks in record.written.items()],
-        "displaced": [(place, node.type, os.fsdecode(node.data)) for place, node in record.displaced.items()],
+        "displaced": [
+            (place, node.type, os.fsdecode(node.data)) for place, node in record.displaced.items()
+        ],
         "folders": sorted(record.folders),
     }
     files.write(path(), json.dumps(saved, default=str).encode())

@@ -33,7 +33,9 @@ def install(chosen: list[str], dry_run: bool = False) -> Outcome:
     def prepare(old: Record) -> Outcome:
         homes = codex_os.with_dependants(list(dict.fromkeys([*old.still_there(), *added])))
         if not homes:
-            raise RoError(f"Found no host to install into. Get one with {hosts.how_to_get()}.", UNAVAILABLE)
+            raise RoError(
+                f"Found no host to install into. Get one with {hosts.how_to_get()}.", UNAVAILABLE
+            )
         systems = [] if dry_run else filter(None, map(codex_os.their_system, homes))
         adopted = [note for system in systems for note in _adopt_plugins(system)]
         outcome = planned(homes, old)
@@ -74,7 +76,9 @@ def refresh(new: Collection[str] = ()) -> list[str]:
 def planned(homes: list[Home], old: Record) -> Outcome:
     """What it takes for exactly these homes to have today's content."""
     content, wish = render.load(), wanted.Wish(Preview(), old.written)
-    displaced = codex_os.take_over(homes, [agent.name for agent in content.agents], wish.actual, content.notes)
+    displaced = codex_os.take_over(
+        homes, [agent.name for agent in content.agents], wish.actual, content.notes
+    )
     wanted.add_content(wish, homes, content)
     chat_plugin.add(wish, homes, content.notes)
     wanted.add_plugins(wish, homes, [home for home in old.plugins_only() if home not in homes])

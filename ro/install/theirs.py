@@ -17,7 +17,11 @@ _NAME = re.compile(r"""^["']?name["']?[ \t]*[:=][ \t]*["']?([^"'#\n]+)""", re.MU
 
 def agents(home: Home, actual: Preview, written: Written) -> dict[str, Path]:
     suffix = ".toml" if home.layout.agent_format == "toml" else ".md"
-    found = (file for file in _files(home.folder / "agents", actual, written, set()) if file.suffix == suffix)
+    found = (
+        file
+        for file in _files(home.folder / "agents", actual, written, set())
+        if file.suffix == suffix
+    )
     table = home.folder / home.layout.agent_table
     return {_declared_name(file): file for file in found} | dict.fromkeys(_agents_in(table), table)
 
@@ -25,7 +29,12 @@ def agents(home: Home, actual: Preview, written: Written) -> dict[str, Path]:
 def skills(home: Home, actual: Preview, written: Written) -> dict[str, Path]:
     """Beyond `skills/NAME`, where a clash shows in the plan itself."""
     roots = [home.folder / os.path.expanduser(root) for root in home.layout.skill_search]
-    found = (file for root in roots for file in _files(root, actual, written, set()) if file.name == "SKILL.md")
+    found = (
+        file
+        for root in roots
+        for file in _files(root, actual, written, set())
+        if file.name == "SKILL.md"
+    )
     return {_declared_name(file) or file.parent.name: file.parent for file in found}
 
 
@@ -49,7 +58,11 @@ def _files(folder: Path, actual: Preview, written: Written, seen: set[str]) -> I
     seen.add(real)
     for name in sorted(os.listdir(real)):
         path = folder / name
-        if name.startswith(".") or name == "node_modules" or _is_ours_or_going(Path(real, name), actual, written):
+        if (
+            name.startswith(".")
+            or name == "node_modules"
+            or _is_ours_or_going(Path(real, name), actual, written)
+        ):
             continue
         if os.path.isfile(path):
             yield path

@@ -43,18 +43,27 @@ def add_content(wish: Wish, homes: list[Home], content: Content) -> None:
         if home.layout.system_link:
             wish.add("link", home.folder / home.layout.system_link, wish.system)
         _add_agents(wish, home, content)
-        _add_skills(wish, home, "link", {skill.name: wish.system / "skills" / skill.name for skill in content.skills})
+        _add_skills(
+            wish,
+            home,
+            "link",
+            {skill.name: wish.system / "skills" / skill.name for skill in content.skills},
+        )
     add_instructions(wish, homes, content, set())
 
 
 def add_instructions(wish: Wish, homes: list[Home], content: Content, reached: set[Path]) -> None:
     """`reached` holds the files that have the block already."""
     # Hosts can share one file. Those that need more from it, or that others can import from, go first.
-    for home in sorted(homes, key=lambda home: (home.layout.follows_imports, home.layout.shows_skill_descriptions)):
+    for home in sorted(
+        homes, key=lambda home: (home.layout.follows_imports, home.layout.shows_skill_descriptions)
+    ):
         _add_block(wish, home, content, reached)
 
 
-def add_plugins(wish: Wish, installed: list[Home], others: list[Home], new: Collection[str] = ()) -> None:
+def add_plugins(
+    wish: Wish, installed: list[Home], others: list[Home], new: Collection[str] = ()
+) -> None:
     """Link every plugin into the `installed` homes. The `others` keep those that they have, and get the `new`."""
     if not shelves.users().pins():
         return
@@ -69,8 +78,17 @@ def add_plugins(wish: Wish, installed: list[Home], others: list[Home], new: Coll
     for home in installed:
         _add_skills(wish, home, "plugin", links)
     for home in others:
-        has = {name for name in links if wish.name("plugin", home.folder / "skills" / name) in wish.last_written}
-        _add_skills(wish, home, "plugin", {name: links[name] for name in links if name in has or name in new})
+        has = {
+            name
+            for name in links
+            if wish.name("plugin", home.folder / "skills" / name) in wish.last_written
+        }
+        _add_skills(
+            wish,
+            home,
+            "plugin",
+            {name: links[name] for name in links if name in has or name in new},
+        )
 
 
 def _add_system(wish: Wish, content: Content) -> None:
@@ -82,7 +100,9 @@ def _add_system(wish: Wish, content: Content) -> None:
         wish.add("file", system / "agents" / f"{agent.name}.md", render.markdown(agent))
     for skill in content.skills:
         folder = system / "skills" / skill.name
-        wish.add("file", folder / "SKILL.md", render.markdown(skill))  # Codex skips one that is a link
+        wish.add(
+            "file", folder / "SKILL.md", render.markdown(skill)
+        )  # Codex skips one that is a link
         if skill.manual and not (skill.source.parent / "agents").exists():
             wish.add("file", folder / "agents/openai.yaml", render.MANUAL_FOR_CODEX)
         for extra in sorted(skill.source.parent.iterdir()) if skill.users else ():
@@ -120,7 +140,9 @@ def _add_block(wish: Wish, home: Home, content: Content, reached: set[Path]) -> 
         return
     text = wish.actual[file].data.decode("utf-8-sig", "replace")
     if not (home.layout.follows_imports and reached & _imports(file, text)):
-        wish.add("block", file, render.instructions(content, not home.layout.shows_skill_descriptions))
+        wish.add(
+            "block", file, render.instructions(content, not home.layout.shows_skill_descriptions)
+        )
         reached |= {place, file}
     if linked:
         wish.add("link", place, ours)

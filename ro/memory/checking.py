@@ -13,7 +13,9 @@ from ro.memory.sources import Note, Sources
 
 _EXTENSIONS = """py pyi js jsx mjs cjs ts tsx vue svelte go rs java kt swift c h cc cpp hpp cs rb php ex exs scala dart
     lua sh sql proto graphql tf html css scss md mdx rst txt tex json yaml yml toml ini cfg xml csv ipynb lock"""
-_MENTION = re.compile(r"`(?P<code>[^`\n]{1,300})`|\]\((?P<link>[^()\n]{1,300})\)|(?P<word>[\w./:@~$*<>{}\\-]+)")
+_MENTION = re.compile(
+    r"`(?P<code>[^`\n]{1,300})`|\]\((?P<link>[^()\n]{1,300})\)|(?P<word>[\w./:@~$*<>{}\\-]+)"
+)
 _PATH = re.compile(r"(?:\.{1,2}/)*\.?\w[\w.-]*(?:/[\w.-]+)*/?")
 _NOT_SEARCHED = (".git", "node_modules", ".venv", "__pycache__")
 
@@ -29,17 +31,35 @@ def check(root: Path, found: Sources, budget: int) -> list[Note]:
         for entry in parsed:
             earlier = first.setdefault(entries.gist(entry.text), entry)
             if earlier is not entry:
-                problems.append(Note("duplicate", entry.file, entry.line, f"repeats {earlier.file}:{earlier.line}."))
+                problems.append(
+                    Note(
+                        "duplicate",
+                        entry.file,
+                        entry.line,
+                        f"repeats {earlier.file}:{earlier.line}.",
+                    )
+                )
             for name in dict.fromkeys(_named_files(entry.text, root)):
                 if not project.has(name, Path(source.path).parent):
-                    problems.append(Note("missing", entry.file, entry.line, f"names {name}, which does not exist."))
+                    problems.append(
+                        Note(
+                            "missing",
+                            entry.file,
+                            entry.line,
+                            f"names {name}, which does not exist.",
+                        )
+                    )
     return problems
 
 
 def _named_files(text: str, root: Path) -> Iterator[str]:
     """What can only be a path in the project: not `and/or`, Node.js, a route, a URL or an example in a fence."""
     for found in _MENTION.finditer("".join(text.split("```")[::2])):
-        name = unquote(found["link"]) if found["link"] else found["code"] or found["word"].strip("*").rstrip(".:")
+        name = (
+            unquote(found["link"])
+            if found["link"]
+            else found["code"] or found["word"].strip("*").rstrip(".:")
+        )
         if "." not in name and "/" not in name:
             continue
         name = re.split(r"#|::|:\d", name)[0]
@@ -49,7 +69,9 @@ def _named_files(text: str, root: Path) -> Iterator[str]:
         extension = name.rpartition(".")[2] if "." in name else ""
         is_product = extension == "js" and (not slash or top.endswith(".js")) and not found["code"]
         is_site = bool(slash) and top.endswith((".com", ".org", ".io", ".net", ".dev"))
-        is_folder = bool(slash and found["code"]) and (name.endswith("/") or os.path.isdir(root / top))
+        is_folder = bool(slash and found["code"]) and (
+            name.endswith("/") or os.path.isdir(root / top)
+        )
         if (extension in _EXTENSIONS.split() or is_folder) and not is_product and not is_site:
             yield name
 
@@ -64,7 +86,10 @@ class _Project:
             return True
         name = os.path.normpath(name)
         last = os.path.basename(name)
-        return any(f"{folder}/{last}".endswith(f"/{name}") for folder in self._folders_by_name.get(last, []))
+        return any(
+            f"{folder}/{last}".endswith(f"/{name}")
+            for folder in self._folders_by_name.get(last, [])
+        )
 
     @cached_property
     def _folders_by_name(self) -> dict[str, list[str]]:

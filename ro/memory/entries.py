@@ -7,7 +7,9 @@ from typing import NamedTuple
 from ro import search
 from ro.memory.outline import BULLET, Block, Section, outline, title
 
-MAX_ENTRY_BYTES = 12 * 2**10  # by default; a longer section is cut into its parts, a longer block into its lines
+MAX_ENTRY_BYTES = (
+    12 * 2**10
+)  # by default; a longer section is cut into its parts, a longer block into its lines
 MAX_TABLE_BYTES = 2 * 2**10  # a longer table is cut into its rows
 MAX_HEADINGS_CHARS = 1000  # since every entry under them carries them
 MIN_STATEMENT_WORDS = 3  # a shorter heading over nothing is an empty section
@@ -16,11 +18,36 @@ MAX_ITEMS_IN_PROSE = 8  # with more, the prose only introduces a list of entries
 # The last word of a short heading that stands over many entries.
 _COLLECTIONS = """decisions notes constraints patterns goals state conventions context memory rules progress relevant
     log lessons preferences"""
-_PARTS = ("status", "context", "decision", "consequences", "rationale", "decision outcome", "alternatives")
+_PARTS = (
+    "status",
+    "context",
+    "decision",
+    "consequences",
+    "rationale",
+    "decision outcome",
+    "alternatives",
+)
 _NUMBERED = r"\W{0,2}(?:[a-z]{1,8}[-_ #]{0,2})?[0-9]"
 _PLACEHOLDERS = {
-    *("", "none", "none yet", "none so far", "nothing yet", "nothing recorded yet", "empty", "todo", "tbd", "n/a"),
-    *("no decisions yet", "no decisions recorded yet", "no entries yet", "no notes yet", "placeholder"),
+    *(
+        "",
+        "none",
+        "none yet",
+        "none so far",
+        "nothing yet",
+        "nothing recorded yet",
+        "empty",
+        "todo",
+        "tbd",
+        "n/a",
+    ),
+    *(
+        "no decisions yet",
+        "no decisions recorded yet",
+        "no entries yet",
+        "no notes yet",
+        "placeholder",
+    ),
     # What Codex-OS left in the files that it created.
     *(f"project bootstrapped automatically by `{name}" for name in ("ro", "ro-claude")),
     *(f"detected project type: {kind}" for kind in ("frontend", "backend", "writing", "general")),
@@ -47,7 +74,10 @@ def render(entries: Iterable[Entry]) -> str:
     above, was_item = [""], False
     for entry in entries:
         headings = entry.headings.split("\n")
-        same = next((n for n, pair in enumerate(zip(above, headings, strict=False)) if pair[0] != pair[1]), len(above))
+        same = next(
+            (n for n, pair in enumerate(zip(above, headings, strict=False)) if pair[0] != pair[1]),
+            len(above),
+        )
         for piece in filter(None, [*headings[same:], entry.text]):
             is_item = piece.startswith(("|", " ", "\t")) or bool(BULLET.match(piece))
             parts += ["\n" if is_item and was_item else "\n\n", piece]
@@ -104,7 +134,9 @@ class _Cutter:
         """Whether the section is one decision, as in an ADR, rather than a heading over several."""
         if not section.heading.level:
             is_numbered = self.file.rpartition("/")[2][:1].isdigit()  # 0007-use-postgres.md
-            return is_numbered and all(len(part.blocks) <= 2 * MAX_ITEMS_IN_PROSE for part in section.walk())
+            return is_numbered and all(
+                len(part.blocks) <= 2 * MAX_ITEMS_IN_PROSE for part in section.walk()
+            )
         parts = [title(self.lines, child).lower().rstrip(":") for child in section.children]
         if sum(part in _PARTS for part in parts) >= 2:
             return True
@@ -112,8 +144,12 @@ class _Cutter:
         words = title(self.lines, section).lower().split()
         numbered = re.match(_NUMBERED, " ".join(words))
         if parts:
-            return bool(numbered) and len(parts) <= 8 and all(len(part.split()) <= 3 for part in parts)
-        labels = (self.lines[block.start].partition(":")[0].strip("-*+_ ").lower() for block in blocks)
+            return (
+                bool(numbered) and len(parts) <= 8 and all(len(part.split()) <= 3 for part in parts)
+            )
+        labels = (
+            self.lines[block.start].partition(":")[0].strip("-*+_ ").lower() for block in blocks
+        )
         fields = [label for label in labels if label in _PARTS]
         if len(fields) >= 2:
             return len(set(fields)) == len(fields)
@@ -131,7 +167,11 @@ class _Cutter:
             parts += ["\n" if block.start == end else "\n\n", self._text(block)]
             end = block.end
         parts += [f"\n\n{text}" for child in section.children if (text := self._whole(child))]
-        return f"{self._heading(section)}\n\n{''.join(parts).lstrip(chr(10))}".strip("\n") if parts else ""
+        return (
+            f"{self._heading(section)}\n\n{''.join(parts).lstrip(chr(10))}".strip("\n")
+            if parts
+            else ""
+        )
 
     def _rows(self, block: Block, above: str) -> Iterator[Entry]:
         text = self._text(block)
@@ -141,8 +181,12 @@ class _Cutter:
             return
         lines = self.lines[block.start : block.end]
         if block.kind == "item":
-            indent = min((len(line) - len(line.lstrip()) for line in lines[1:] if line.strip()), default=0)
-            starts = [n for n, line in enumerate(lines) if n and line[indent : indent + 1].strip()] or [0]
+            indent = min(
+                (len(line) - len(line.lstrip()) for line in lines[1:] if line.strip()), default=0
+            )
+            starts = [
+                n for n, line in enumerate(lines) if n and line[indent : indent + 1].strip()
+            ] or [0]
         else:
             starts = list(range(2 * is_table, len(lines)))
         head = lines[: starts[0]]  # of a table, or the item over a list
@@ -154,7 +198,11 @@ class _Cutter:
                 yield Entry(self.file, block.start + start + 1, above, row)
 
     def _content(self, section: Section) -> list[Block]:
-        return [block for block in section.blocks if block.kind != "comment" and not is_placeholder(self._text(block))]
+        return [
+            block
+            for block in section.blocks
+            if block.kind != "comment" and not is_placeholder(self._text(block))
+        ]
 
     def _heading(self, section: Section) -> str:
         line, level = self.lines[section.heading.start].strip(), section.heading.level

@@ -32,7 +32,9 @@ class Index:
         self._found, self._largest = found, largest
         stamps = [(file.name, file.stamp) for file in found.files]
         self._stamp = ascii([__version__, FORMAT, largest, *stamps, *_known_secrets_in(found)])
-        self._name = f"{zlib.crc32(ascii([file.path for file in found.files]).encode()):08x}-{largest}.db"
+        self._name = (
+            f"{zlib.crc32(ascii([file.path for file in found.files]).encode()):08x}-{largest}.db"
+        )
         self._db = self._stored() or self._built()
         notes, self.size = self._rows("SELECT notes, size FROM about")[0]
         self.notes = [Note(*note) for note in json.loads(notes)]
@@ -56,7 +58,9 @@ class Index:
                  ORDER BY bm25(words, 1, 0.5) LIMIT ?"""
         found = self._entries(sql, terms, limit)
         if literal := text.strip().encode(errors="replace").decode():
-            found += self._entries("SELECT * FROM entry WHERE instr(lower(text), lower(?)) LIMIT ?", literal, limit)
+            found += self._entries(
+                "SELECT * FROM entry WHERE instr(lower(text), lower(?)) LIMIT ?", literal, limit
+            )
         return list(dict.fromkeys(found))[:limit]
 
     def numbered(self, numbers: list[int]) -> list[Entry]:
@@ -64,14 +68,20 @@ class Index:
         return self._entries(sql, json.dumps(numbers))
 
     def topics_of(self, terms: list[str]) -> list[str]:
-        rows = self._rows("SELECT rowid FROM lexicon WHERE lexicon MATCH ?", " OR ".join(terms)) if terms else []
+        rows = (
+            self._rows("SELECT rowid FROM lexicon WHERE lexicon MATCH ?", " OR ".join(terms))
+            if terms
+            else []
+        )
         return [f"t{number}" for (number,) in rows]
 
     def rarest(self, table: str, terms: list[str], most: int) -> list[str]:
         """The rarest term that occurs, and as many more as have `most` matches between them."""
         count = f"SELECT count(*) FROM {table} WHERE {table} MATCH value"
         kept: list[str] = []
-        for matches, term in self._rows(f"SELECT ({count}), value FROM json_each(?) ORDER BY 1", json.dumps(terms)):
+        for matches, term in self._rows(
+            f"SELECT ({count}), value FROM json_each(?) ORDER BY 1", json.dumps(terms)
+        ):
             most -= matches
             if matches and (most >= 0 or not kept):
                 kept.append(term)
@@ -96,7 +106,8 @@ class Index:
         with contextlib.suppress(OSError, sqlite3.DatabaseError):
             # It is only ever replaced whole, so readers need no lock.
             db = sqlite3.connect(
-                f"{(paths.state_dir('cache', 'memory') / self._name).as_uri()}?mode=ro&immutable=1", uri=True
+                f"{(paths.state_dir('cache', 'memory') / self._name).as_uri()}?mode=ro&immutable=1",
+                uri=True,
             )
             if db.execute("SELECT stamp FROM about").fetchone() == (self._stamp,):
                 return db
@@ -106,7 +117,9 @@ class Index:
         from ro.memory import indexing
 
         db = indexing.build(self._found, self._largest, self._stamp)
-        with contextlib.suppress(OSError, sqlite3.OperationalError):  # in an agent's sandbox the cache is read-only
+        with contextlib.suppress(
+            OSError, sqlite3.OperationalError
+        ):  # in an agent's sandbox the cache is read-only
             folder = paths.state_dir("cache", "memory")
             indexing.save(db, folder / self._name)
             for old in sorted(folder.iterdir(), key=os.path.getmtime)[:-MAX_INDEXES]:

@@ -39,16 +39,23 @@ def _add_file(db: sqlite3.Connection, source: Source, largest: int, notes: list[
     """Returns the bytes that the whole file would take in a prompt."""
     parsed = entries.parse(source.name, sources.read(source, notes), largest)
     size, name = entries.size(entries.render(parsed)), Path(source.name).stem
-    above = {headings: _indexable(f"{name} {headings}") for headings in {entry.headings for entry in parsed}}
+    above = {
+        headings: _indexable(f"{name} {headings}")
+        for headings in {entry.headings for entry in parsed}
+    }
     db.execute("INSERT INTO file VALUES (?, ?)", (source.name, len(parsed)))
     db.executemany("INSERT INTO entry VALUES (?, ?, ?, ?)", parsed)
-    db.executemany("INSERT INTO words VALUES (?, ?)", ((_indexable(e.text), above[e.headings]) for e in parsed))
+    db.executemany(
+        "INSERT INTO words VALUES (?, ?)", ((_indexable(e.text), above[e.headings]) for e in parsed)
+    )
     return size
 
 
 def _indexable(text: str) -> str:
     """Its words, and those like GitHub unsplit too, since people type them in lower case."""
-    unsplit = [word.lower() for word in text.split() if _HUMP.search(word)] if _HUMP.search(text) else []
+    unsplit = (
+        [word.lower() for word in text.split() if _HUMP.search(word)] if _HUMP.search(text) else []
+    )
     return search.indexable(" ".join([text, *unsplit]))
 
 

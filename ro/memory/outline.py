@@ -63,7 +63,9 @@ def _blocks(lines: list[str]) -> Iterator[Block]:
             block = Block("heading", at, at + 1, len(heading[1]))
         elif line.startswith("<!--") and at <= last_comment_end:
             end = next(n for n in range(at, len(lines)) if "-->" in lines[n])
-            block = Block("comment" if lines[end].split("-->", 1)[1].strip() == "" else "text", at, end + 1)
+            block = Block(
+                "comment" if lines[end].split("-->", 1)[1].strip() == "" else "text", at, end + 1
+            )
         elif bullet := BULLET.match(lines[at]):
             block = Block("item", at, _item_end(lines, at, len(bullet[1])))
         elif _fence(line):
@@ -71,7 +73,11 @@ def _blocks(lines: list[str]) -> Iterator[Block]:
         elif level := _underline(lines, at + 1):
             block = Block("heading", at, at + 2, level)
         else:
-            block = Block("text", at, next((n for n in range(at + 1, len(lines)) if _breaks(lines[n])), len(lines)))
+            block = Block(
+                "text",
+                at,
+                next((n for n in range(at + 1, len(lines)) if _breaks(lines[n])), len(lines)),
+            )
         yield block
         at = block.end
 
@@ -93,7 +99,11 @@ def _item_end(lines: list[str], start: int, indent: int) -> int:
 
 def _breaks(line: str) -> bool:
     bare = line.strip()
-    return not bare or bool(_fence(bare) or BULLET.match(line) or _HEADING.match(line)) or bare.startswith("<!--")
+    return (
+        not bare
+        or bool(_fence(bare) or BULLET.match(line) or _HEADING.match(line))
+        or bare.startswith("<!--")
+    )
 
 
 def _fence(line: str) -> str:

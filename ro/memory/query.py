@@ -28,7 +28,9 @@ def for_task(task: str) -> Query:
     words = telling(lead)
     joined = [first + second for first, second in pairwise(lead) if (first + second).isascii()]
     stems = [
-        word[: max(6 if word.isascii() else 4, len(word) - 3)] for word in words if len(word) > 4 and word.isalpha()
+        word[: max(6 if word.isascii() else 4, len(word) - 3)]
+        for word in words
+        if len(word) > 4 and word.isalpha()
     ]
     rest = search.words(_ends(task, MAX_CHARS // 2)) if len(task) > 2 * LEAD_CHARS else []
     others = [word for word in telling(rest) if not word.isdigit() and word not in words]

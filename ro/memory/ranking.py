@@ -29,11 +29,15 @@ def ranked(index: Index, task: str, limit: int) -> list[Entry]:
         for number, score in scores.items():
             totals[number] = totals.get(number, 0) + score
             held[number] = (*held.get(number, ()), term)
-    best = sorted(sorted(totals, reverse=True), key=totals.__getitem__, reverse=True)  # among equals, the newest
+    best = sorted(
+        sorted(totals, reverse=True), key=totals.__getitem__, reverse=True
+    )  # among equals, the newest
     alike: dict[tuple[int, ...], deque[int]] = defaultdict(deque)
     for number in best:
         alike[held[number]].append(number)
-    return index.numbered(list(dict.fromkeys([*islice(_varied(alike, terms), VARIED), *best[:limit]]))[:limit])
+    return index.numbered(
+        list(dict.fromkeys([*islice(_varied(alike, terms), VARIED), *best[:limit]]))[:limit]
+    )
 
 
 def _terms(index: Index, task: str) -> Iterator[tuple[str, str, float]]:
@@ -45,10 +49,14 @@ def _terms(index: Index, task: str) -> Iterator[tuple[str, str, float]]:
         ("words", [f'"{stem}"*' for stem in dict.fromkeys(asked.stems)], STEM_WEIGHT),
         ("words", [f'"{word}"' for word in asked.others], OTHER_WEIGHT),
     ):
-        yield from ((table, term, weight) for term in index.rarest(table, terms, int(MAX_SCORED * weight)))
+        yield from (
+            (table, term, weight) for term in index.rarest(table, terms, int(MAX_SCORED * weight))
+        )
 
 
-def _varied(alike: dict[tuple[int, ...], deque[int]], terms: list[dict[int, float]]) -> Iterator[int]:
+def _varied(
+    alike: dict[tuple[int, ...], deque[int]], terms: list[dict[int, float]]
+) -> Iterator[int]:
     """Take the best entry, fade its terms, and repeat. Entries with the same terms fade alike, so they queue."""
     worth = [1.0] * len(terms)
 

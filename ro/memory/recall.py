@@ -26,7 +26,9 @@ class Recall(NamedTuple):
     notes: list[str]
 
 
-def recall(config: Config, task: str, contexts: Sequence[str] = (), shares: Sequence[str] = ()) -> Recall:
+def recall(
+    config: Config, task: str, contexts: Sequence[str] = (), shares: Sequence[str] = ()
+) -> Recall:
     """The project's memory, then that of the projects named, then the user's. Writes nothing in any project."""
     budget = config[BUDGET]
     parts = [_fit(sources.of_project(config.root, config[SOURCES]), task, budget)]
@@ -35,10 +37,15 @@ def recall(config: Config, task: str, contexts: Sequence[str] = (), shares: Sequ
     users = Sources()
     users.add_global()
     parts.append(_introduced(_fit(users, task, min(GLOBAL_BYTES, budget)), "global"))
-    return Recall([p for part in parts for p in part.passages], [note for part in parts for note in part.notes])
+    return Recall(
+        [p for part in parts for p in part.passages],
+        [note for part in parts for note in part.notes],
+    )
 
 
-def _of_others(config: Config, task: str, contexts: Sequence[str], shares: Sequence[str]) -> Iterator[Recall]:
+def _of_others(
+    config: Config, task: str, contexts: Sequence[str], shares: Sequence[str]
+) -> Iterator[Recall]:
     """Other projects have a second budget between them, so that they never push out the project's own memory."""
     from ro.memory import sharing
 
@@ -49,9 +56,13 @@ def _of_others(config: Config, task: str, contexts: Sequence[str], shares: Seque
     budget = max(MIN_BYTES, config[BUDGET] // len(others))
     for other, is_shared in others.items():
         is_kept = is_shared or not other.path.exists()
-        part = _fit(sharing.memory_of(root, other), task, budget, other.copy if is_kept else str(other.path))
+        part = _fit(
+            sharing.memory_of(root, other), task, budget, other.copy if is_kept else str(other.path)
+        )
         if is_shared:
-            part.passages[:] = [p._replace(text=sharing.without_paths(p.text, root, other)) for p in part.passages]
+            part.passages[:] = [
+                p._replace(text=sharing.without_paths(p.text, root, other)) for p in part.passages
+            ]
         yield _introduced(part, "other")
 
 
@@ -69,8 +80,13 @@ def _fit(found: Sources, task: str, budget: int, place: str = "") -> Recall:
     if found.size > budget:
         passages = _most_relevant(found, task, budget, place)
     else:
-        texts = [(file.name, entries.tidied(file.name, sources.read(file, found.notes))) for file in found.files]
-        passages = [Passage(name, text, "whole, as it fits the budget") for name, text in texts if text]
+        texts = [
+            (file.name, entries.tidied(file.name, sources.read(file, found.notes)))
+            for file in found.files
+        ]
+        passages = [
+            Passage(name, text, "whole, as it fits the budget") for name, text in texts if text
+        ]
     return Recall(passages, [str(note) for note in found.notes])
 
 
@@ -84,7 +100,9 @@ def _most_relevant(found: Sources, task: str, budget: int, place: str) -> list[P
     if index.size <= budget:
         chosen, matching = set(index.newest_first()), set[Entry]()
     else:
-        chosen, matching = selection.choose(index, task, budget - size(_left_out(counts, place)) - SPARE_BYTES)
+        chosen, matching = selection.choose(
+            index, task, budget - size(_left_out(counts, place)) - SPARE_BYTES
+        )
     by_file: dict[str, list[Entry]] = {}
     for entry in sorted(chosen):
         by_file.setdefault(entry.file, []).append(entry)
@@ -93,8 +111,14 @@ def _most_relevant(found: Sources, task: str, budget: int, place: str) -> list[P
         if taken := by_file.get(name):
             why = f"{len(taken)} of {count} entries; {len(matching.intersection(taken))} match the task"
             passages.append(Passage(name, entries.render(taken), why))
-    if left := {name: rest for name, count in counts.items() if (rest := count - len(by_file.get(name, ())))}:
-        last = passages.pop() if passages else Passage(next(iter(left)), "", "no entry fits the budget")
+    if left := {
+        name: rest for name, count in counts.items() if (rest := count - len(by_file.get(name, ())))
+    }:
+        last = (
+            passages.pop()
+            if passages
+            else Passage(next(iter(left)), "", "no entry fits the budget")
+        )
         passages.append(last._replace(text=f"{last.text}\n\n{_left_out(left, place)}".lstrip()))
     return passages
 

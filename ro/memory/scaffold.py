@@ -40,13 +40,18 @@ def hiding_agents_file(root: Path) -> str | None:
     """The project's own CLAUDE.md, if it keeps Claude from reading AGENTS.md."""
     own = [name for name in CLAUDE_FILES if files.is_own_file(root / name, root)]
     same = os.path.realpath(root / "AGENTS.md")
-    if any(os.path.realpath(root / name) == same or "AGENTS.md" in files.read_text(root / name) for name in own):
+    if any(
+        os.path.realpath(root / name) == same or "AGENTS.md" in files.read_text(root / name)
+        for name in own
+    ):
         return None
     return own[0] if own else None
 
 
 def template(name: str) -> bytes:
-    suffix = ".template" if name in INSTRUCTIONS else ""  # or the hosts would load them where they are shipped
+    suffix = (
+        ".template" if name in INSTRUCTIONS else ""
+    )  # or the hosts would load them where they are shipped
     return (paths.shipped() / "memory" / f"{Path(name).name}{suffix}").read_bytes()
 
 

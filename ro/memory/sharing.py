@@ -28,16 +28,23 @@ def find(root: Path, written: str | Path) -> Other:
     """The project or file that the user named. One that is gone is still known by its kept copy."""
     written = str(written)
     if _URL.match(written.strip()):
-        raise RoError(f"{secrets.mask(written)} is a URL. Only local projects can be read: clone it and give its path.")
+        raise RoError(
+            f"{secrets.mask(written)} is a URL. Only local projects can be read: clone it and give its path."
+        )
     if not written.strip():
         raise RoError("--context and --share need the path of a project.")
     bases = (Path.cwd(), root, Path.home() / "projects", Path.home() / "codex")
     places = [_at(Path(os.path.realpath(base / os.path.expanduser(written)))) for base in bases]
     present = [other for other in places if os.path.exists(other.path)]
-    if not (known := present or [other for other in places if os.path.isfile(sources.spelled(root, other.copy))]):
+    if not (
+        known := present
+        or [other for other in places if os.path.isfile(sources.spelled(root, other.copy))]
+    ):
         raise RoError(f"There is no project or file at {written}. Check the path.")
     if known[0].path.is_file() and secrets.is_secret_file(str(known[0].path)):
-        raise RoError(f"{written} looks like a file of secrets, so it is not sent. Name a project or a file of notes.")
+        raise RoError(
+            f"{written} looks like a file of secrets, so it is not sent. Name a project or a file of notes."
+        )
     if known[0].path == root.resolve():
         raise RoError(f"{written} is this project, whose memory is read anyway. Name another one.")
     return known[0]
@@ -52,7 +59,9 @@ def memory_of(root: Path, other: Other) -> Sources:
     if files.is_inside(copy := sources.spelled(root, other.copy), root):
         kept = Sources()
         kept.add(other.copy, copy, root)
-        found.files += [file._replace(skipping=(_BEGIN, _END) if is_there else None) for file in kept.files]
+        found.files += [
+            file._replace(skipping=(_BEGIN, _END) if is_there else None) for file in kept.files
+        ]
         found.size += kept.size
     return found
 
@@ -61,7 +70,10 @@ def keep(root: Path, path: str | Path) -> Path:
     """Copy the other project's memory into ours, out of git. Text that the user added around the copy stays."""
     other = find(root, path)
     target = sources.writable(root, other.copy)
-    texts = {source.name: entries.tidied(source.name, sources.read(source, [])) for source in _files_of(other).files}
+    texts = {
+        source.name: entries.tidied(source.name, sources.read(source, []))
+        for source in _files_of(other).files
+    }
     copy = "\n\n".join(f"# From {name}\n\n{text}" for name, text in texts.items() if text)
     if not copy and target.exists():  # it is gone or unreadable, and our copy may be the only one
         return target
@@ -70,8 +82,12 @@ def keep(root: Path, path: str | Path) -> Path:
         _keep_out_of_git(sources.writable(root, "memory/.gitignore"))
         before = target.read_bytes().decode(errors="surrogateescape") if target.exists() else ""
         head, _, tail = sources.around(before, _BEGIN, _END)
-        head = re.sub(r"(?m)^(?:- )?(?:source|context_file|decisions_file): /.*\n", "", head)  # from Codex-OS
-        after = "".join([head, "\n" * (head[-1:] not in "\n"), f"{_BEGIN}\n\n{copy}\n\n{_END}", tail or "\n"])
+        head = re.sub(
+            r"(?m)^(?:- )?(?:source|context_file|decisions_file): /.*\n", "", head
+        )  # from Codex-OS
+        after = "".join(
+            [head, "\n" * (head[-1:] not in "\n"), f"{_BEGIN}\n\n{copy}\n\n{_END}", tail or "\n"]
+        )
         if after != before:
             files.write(target, after.encode(errors="surrogateescape"))
     return target
@@ -109,14 +125,23 @@ def _extra_sources(folder: Path, found: Sources) -> list[str]:
 
 def _is_blank(found: Sources) -> bool:
     """Whether it holds nothing but templates."""
-    return found.size < 4096 and not any(entries.parse(file.name, sources.read(file, [])) for file in found.files)
+    return found.size < 4096 and not any(
+        entries.parse(file.name, sources.read(file, [])) for file in found.files
+    )
 
 
 def without_paths(text: str, root: Path, other: Other) -> str:
-    names = {Path.home(): "~", Path.home().resolve(): "~", root: ".", other.folder: other.folder.name}
+    names = {
+        Path.home(): "~",
+        Path.home().resolve(): "~",
+        root: ".",
+        other.folder: other.folder.name,
+    }
     for folder in sorted(names, key=lambda folder: -len(folder.parts)):
         if len(folder.parts) > 1:
-            text = names[folder].join(re.split(rf"(?<![\w.-]){re.escape(str(folder))}(?![\w-])", text))
+            text = names[folder].join(
+                re.split(rf"(?<![\w.-]){re.escape(str(folder))}(?![\w-])", text)
+            )
     return text
 
 
@@ -125,4 +150,6 @@ def _keep_out_of_git(ignore: Path) -> None:
     before = ignore.read_bytes() if ignore.exists() else b"/.gitignore\n"
     if b"shared_*.md" not in before:
         line_end = b"\r\n" if b"\r\n" in before else b"\n"
-        files.write(ignore, before + line_end * (before[-1:] not in b"\n") + b"shared_*.md" + line_end)
+        files.write(
+            ignore, before + line_end * (before[-1:] not in b"\n") + b"shared_*.md" + line_end
+        )

@@ -63,18 +63,26 @@ class Sources:
         if not stat.S_ISREG(info.st_mode) or (info.st_dev, info.st_ino) in self._seen:
             return
         if self.size + info.st_size > MAX_BYTES:
-            self.skip(name, f"not read, as memory is limited to {MAX_BYTES >> 20} MB in all. Prune it.")
+            self.skip(
+                name, f"not read, as memory is limited to {MAX_BYTES >> 20} MB in all. Prune it."
+            )
             return
         self._seen.add((info.st_dev, info.st_ino))
         self.size += info.st_size
         stamp = f"{info.st_ino} {info.st_size} {info.st_mtime_ns} {info.st_ctime_ns}"
-        self.files.append(Source(name.encode(errors="replace").decode(), str(path), info.st_size, stamp))
+        self.files.append(
+            Source(name.encode(errors="replace").decode(), str(path), info.st_size, stamp)
+        )
 
     def add_project(self, root: Path, extra: Sequence[str], prefix: str = "") -> None:
         """Add `memory/*.md` and the configured sources."""
         folder = spelled(root, "memory")
         if os.path.isdir(folder) and self._stays_inside(f"{prefix}memory", folder, root):
-            names = [name for name in _listed(folder) if name.lower().endswith(".md") and not is_shared_copy(name)]
+            names = [
+                name
+                for name in _listed(folder)
+                if name.lower().endswith(".md") and not is_shared_copy(name)
+            ]
             self._add_all(f"{prefix}{folder.name}", folder, names, root)
         for written in extra:
             path = root / os.path.expanduser(written)
@@ -88,7 +96,10 @@ class Sources:
             elif _is_text(path.name):
                 self.add(name, path, within)
             else:
-                self.skip(name, "named in `memory.sources`, but not read: it is not Markdown or plain text.")
+                self.skip(
+                    name,
+                    "named in `memory.sources`, but not read: it is not Markdown or plain text.",
+                )
 
     def add_global(self) -> None:
         """Add the user's own memory, from either host's folder."""
@@ -99,7 +110,9 @@ class Sources:
     def _add_all(self, label: str, folder: Path, names: Iterable[str], within: Path) -> None:
         for name in names:
             if len(self.files) >= MAX_FILES:
-                self.skip(label, f"not read to its end, as memory is limited to {MAX_FILES:,} files.")
+                self.skip(
+                    label, f"not read to its end, as memory is limited to {MAX_FILES:,} files."
+                )
                 return
             self.add(f"{label}/{name}", f"{folder}/{name}", within)
 
@@ -130,10 +143,16 @@ def read(source: Source, notes: list[Note]) -> str:
         notes.append(Note("unread", source.name, 0, f"not read: {error.strerror}."))
         return ""
     if "\0" in text:
-        notes.append(Note("unread", source.name, 0, "not read: it is binary or UTF-16. Save it as UTF-8."))
+        notes.append(
+            Note("unread", source.name, 0, "not read: it is binary or UTF-16. Save it as UTF-8.")
+        )
         return ""
     if text.count("\n") > MAX_LINES:
-        notes.append(Note("unread", source.name, 0, f"not read, as it has over {MAX_LINES:,} lines. Prune it."))
+        notes.append(
+            Note(
+                "unread", source.name, 0, f"not read, as it has over {MAX_LINES:,} lines. Prune it."
+            )
+        )
         return ""
     if source.skipping:
         head, skipped, tail = around(text, *source.skipping)
@@ -142,9 +161,18 @@ def read(source: Source, notes: list[Note]) -> str:
         pairs = enumerate(zip(text.split("\n"), masked.split("\n"), strict=True), 1)
         lines = [number for number, (before, after) in pairs if before != after]
         more = (
-            f" (also on line {', '.join(map(str, lines[1:6]))}{' and others' * (len(lines) > 6)})" if lines[1:] else ""
+            f" (also on line {', '.join(map(str, lines[1:6]))}{' and others' * (len(lines) > 6)})"
+            if lines[1:]
+            else ""
         )
-        notes.append(Note("secret", source.name, lines[0], f"a secret was masked{more}. Remove it and revoke it."))
+        notes.append(
+            Note(
+                "secret",
+                source.name,
+                lines[0],
+                f"a secret was masked{more}. Remove it and revoke it.",
+            )
+        )
     return masked
 
 
@@ -169,10 +197,14 @@ def spelled(root: Path, name: str) -> Path:
 def writable(root: Path, name: str) -> Path:
     """The path of a memory file that we are about to write."""
     if paths.holds_home(root.resolve()):
-        raise RoError(f"{root} is not a project, and its files would reach every folder below it. Change to one.")
+        raise RoError(
+            f"{root} is not a project, and its files would reach every folder below it. Change to one."
+        )
     path = spelled(root, name)
     if not files.is_inside(path, root):
-        raise RoError(f"{name} is behind a link that leads out of the project. Replace the link and try again.")
+        raise RoError(
+            f"{name} is behind a link that leads out of the project. Replace the link and try again."
+        )
     if os.path.lexists(path.parent) and not path.parent.is_dir():
         raise RoError(f"{path.parent} is not a folder. Move it away and try again.")
     if os.path.lexists(path) and not (
@@ -212,6 +244,12 @@ def _listed(folder: Path) -> list[str]:
 
 def _texts_below(folder: Path) -> Iterator[str]:
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
+        folders[:] = sorted(
+            name for name in folders if not name.startswith(".") and name != "node_modules"
+        )
         below = parent[len(str(folder)) + 1 :]
-        yield from (os.path.join(below, name) for name in sorted(names) if _is_text(name) and not is_shared_copy(name))
+        yield from (
+            os.path.join(below, name)
+            for name in sorted(names)
+            if _is_text(name) and not is_shared_copy(name)
+        )

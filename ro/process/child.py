@@ -34,7 +34,11 @@ class Child:
     ) -> None:
         self._on_stderr = on_stderr
         self._mark = env.get(tree.MARK) or tree.new_mark()[tree.MARK]
-        inherited = {name: value for name, value in os.environ.items() if name not in git_variables.OF_ONE_REPOSITORY}
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if name not in git_variables.OF_ONE_REPOSITORY
+        }
         changed = {**inherited, "PWD": str(cwd), **env, tree.MARK: self._mark}
 
         def launch() -> subprocess.Popen[bytes]:
@@ -82,7 +86,10 @@ class Child:
             for pipe in (process.stdin, process.stdout, process.stderr):
                 if pipe:
                     os.set_blocking(pipe.fileno(), False)
-                    selector.register(pipe, selectors.EVENT_WRITE if pipe is process.stdin else selectors.EVENT_READ)
+                    selector.register(
+                        pipe,
+                        selectors.EVENT_WRITE if pipe is process.stdin else selectors.EVENT_READ,
+                    )
             # A grandchild may keep the pipes open, so after the exit we only drain what is already there.
             for _ in self._until_drained():
                 signals.check()
@@ -126,7 +133,11 @@ class Child:
     def end_oversized(self, megabytes: int) -> bytes:
         """Kill its processes that hold more memory than this, and say which. Linux needs only `ulimit` for that."""
         names = tree.end_oversized(self._process, megabytes * 2**20)
-        return os.fsencode("".join(f"\nro ended {name}, which held over {megabytes} MB of memory.\n" for name in names))
+        return os.fsencode(
+            "".join(
+                f"\nro ended {name}, which held over {megabytes} MB of memory.\n" for name in names
+            )
+        )
 
     def _hear_stderr(self, data: bytes) -> None:
         self._stderr = (self._stderr + data)[-TAIL_BYTES:]

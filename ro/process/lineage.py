@@ -26,10 +26,19 @@ ALERT_SECONDS = 2
 
 def follow(known: Collection[Entry], current: Table, is_recent: bool) -> set[Entry]:
     """What has become of a child's processes. The number of a session that may have ended proves nothing for long."""
-    alive = {entry.pid for entry in known if entry.pid in current and current[entry.pid].identity == entry.identity}
+    alive = {
+        entry.pid
+        for entry in known
+        if entry.pid in current and current[entry.pid].identity == entry.identity
+    }
     sessions = {current[pid].session for pid in alive}
     if is_recent:
-        sessions |= {number for entry in known for number in (entry.pid, entry.session) if number not in current}
+        sessions |= {
+            number
+            for entry in known
+            for number in (entry.pid, entry.session)
+            if number not in current
+        }
     return {current[pid] for pid in table.family(current, alive, sessions)}
 
 
@@ -52,7 +61,9 @@ class Watcher:
         if not self._families:
             self._start_afresh(elders)
         # A child that has already exited may be unreadable, and still leave its session behind.
-        self._families[child] = {table.read([child]).get(child, Entry(child, os.getpid(), child, 0))}
+        self._families[child] = {
+            table.read([child]).get(child, Entry(child, os.getpid(), child, 0))
+        }
         self._save()
         self.expect_processes()
         if not self._thread:
@@ -103,7 +114,9 @@ class Watcher:
             for pid in ours | (self._pids - pids):
                 self._table.pop(pid, None)
             self._table |= table.read(ours | (pids - self._pids))
-            self._families = {child: follow(family, self._table, is_recent) for child, family in before.items()}
+            self._families = {
+                child: follow(family, self._table, is_recent) for child, family in before.items()
+            }
             self._pids = pids
         self._looked = time.time()
         if self._families != before or abs(self._looked - self._saved) > SAVE_SECONDS:

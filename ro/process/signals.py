@@ -19,7 +19,9 @@ _terminating = threading.Event()
 
 def install() -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if not (number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN):  # under nohup
+        if not (
+            number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+        ):  # under nohup
             signal.signal(number, _cancel)
     if signal.getsignal(signal.SIGTSTP) != signal.SIG_IGN:
         signal.signal(signal.SIGTSTP, _suspend)
@@ -64,7 +66,9 @@ def _suspend(number: int, frame: object) -> None:
     with children_lock, _pause_children():
         try:
             signal.signal(number, signal.SIG_DFL)
-            if not _continued:  # a script around ro stops at once, so `fg` can come before we are ready
+            if (
+                not _continued
+            ):  # a script around ro stops at once, so `fg` can come before we are ready
                 signal.raise_signal(number)
         finally:
             signal.signal(number, _suspend)

@@ -31,7 +31,9 @@ def pids() -> set[int]:
         return {int(name) for name in os.listdir("/proc") if name.isdigit()}
     import psutil
 
-    return set(psutil.pids()) - {0}  # macOS lists its kernel as 0, which in a system call means the caller
+    return set(psutil.pids()) - {
+        0
+    }  # macOS lists its kernel as 0, which in a system call means the caller
 
 
 def sessions() -> dict[int, int]:
@@ -64,9 +66,15 @@ def family(table: Table, members: Iterable[int], sessions: Iterable[int] = ()) -
     A session can only be inherited, and holds each of its process groups whole.
     """
     given = set(sessions)
-    found = {pid for pid in members if pid in table} | {pid for pid in table if table[pid].session in given}
+    found = {pid for pid in members if pid in table} | {
+        pid for pid in table if table[pid].session in given
+    }
     joining = found
     while joining:
-        joining = {entry.pid for entry in table.values() if entry.parent in joining or entry.session in joining} - found
+        joining = {
+            entry.pid
+            for entry in table.values()
+            if entry.parent in joining or entry.session in joining
+        } - found
         found = found | joining
     return found

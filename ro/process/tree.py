@@ -29,7 +29,9 @@ MARK = f"RO_TREE_{os.urandom(8).hex()}"
 
 watcher = lineage.Watcher(MARK)
 _children: dict[Popen, str] = {}  # each with its value of the mark
-_elders: dict[int, int] = {}  # the processes from before those, with their sessions; no search needs to read them
+_elders: dict[
+    int, int
+] = {}  # the processes from before those, with their sessions; no search needs to read them
 
 
 def new_mark() -> dict[str, str]:
@@ -109,7 +111,11 @@ def _paused() -> Iterator[None]:
     stopped: list[Process] = []
     try:
         for _ in range(MAX_PAUSE_PASSES if _children else 0):
-            running = [process for process in _find(MARK) if process not in stopped and _status(process) != "stopped"]
+            running = [
+                process
+                for process in _find(MARK)
+                if process not in stopped and _status(process) != "stopped"
+            ]
             if not running:
                 break
             stopped += running
@@ -128,17 +134,23 @@ def _find(mark: str, value: str | None = None, sessions: Iterable[int] = ()) -> 
         children = [child for child, carried in _children.items() if value in (None, carried)]
         members = {pid for child in children for pid in watcher.members(child.pid)}
         # The pid of a child that has exited may be somebody else's by now.
-        led |= {child.pid for child in children if child.returncode is None or child.pid not in present}
+        led |= {
+            child.pid for child in children if child.returncode is None or child.pid not in present
+        }
     else:
         pids = set(present)
         members = lineage.left_by(mark)
-    members |= {pid for pid in pids if present[pid] in led or marks.in_environment(pid, mark, value)}
+    members |= {
+        pid for pid in pids if present[pid] in led or marks.in_environment(pid, mark, value)
+    }
     limited = {pid for pid in pids if marks.in_limit(pid, mark, value)}
     if not (members or limited):
         return []
     current = table.read(pids | members)
     # Another thread's git may have started at the same moment as a child, and inherited the limit too.
-    limited -= table.family(current, [entry.pid for entry in current.values() if entry.parent == os.getpid()])
+    limited -= table.family(
+        current, [entry.pid for entry in current.values() if entry.parent == os.getpid()]
+    )
     found = _processes(table.family(current, members | limited) - {os.getpid()})
     return [process for process in found if hash(process) == current[process.pid].identity]
 

@@ -52,7 +52,10 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
         said = child.run([str(binary), "--version"], room.folder, 30, room.env)
         found = re.search(r"\d+\.\d+\.\d+", said.output)
         if not found or (version := Version(found[0])) < Version(OLDEST):
-            raise Refused(Outcome.USAGE, f"Only Agy {OLDEST} or later can be kept from using tools. Update it.")
+            raise Refused(
+                Outcome.USAGE,
+                f"Only Agy {OLDEST} or later can be kept from using tools. Update it.",
+            )
         agent = templates.render("prompts/consultant_agy.md", name=AGENT, role=consultant.role())
         files.write(room.folder / f".agents/agents/{AGENT}.md", agent.encode())
         argv = [str(binary), f"--agent={AGENT}", "--disable-slash-commands"]
@@ -64,7 +67,9 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
         # A model's name may hold its effort, and then another is refused.
         if call.effort and not re.search(r"\b(low|medium|high)\)?$", call.model, re.I):
             argv.append(f"--effort={call.effort}")
-        message = json.dumps({"event": "user", "message": {"content": room.prompt}}, ensure_ascii=False)
+        message = json.dumps(
+            {"event": "user", "message": {"content": room.prompt}}, ensure_ascii=False
+        )
         yield Command(argv, room.folder, f"{message}\n", room.env, reads_stderr=True)
 
 
@@ -98,7 +103,9 @@ class AgyReader(Reader):
             self._result = fields
         elif kind == "init" and fields.get("agent", AGENT) != AGENT:
             self._refusal = f"It started the agent `{fields['agent']}`, which may have tools."
-        elif kind == "step_update" and (fields.get("tool_name") or fields.get("step_type") == "tool"):
+        elif kind == "step_update" and (
+            fields.get("tool_name") or fields.get("step_type") == "tool"
+        ):
             self._refusal = "It used a tool, and a consultant may have none."
         elif line.startswith(b"AGY_ERROR:"):
             self._error = parse_event(line.removeprefix(b"AGY_ERROR:"))
@@ -111,7 +118,10 @@ class AgyReader(Reader):
             yield consultant.give_up(Outcome.ERROR, self._refusal)
 
     def finish(self, code: int | None, stderr: str) -> Reply:
-        answer, spent = str(self._result.get("response") or "").strip(), table(self._result, "usage")
+        answer, spent = (
+            str(self._result.get("response") or "").strip(),
+            table(self._result, "usage"),
+        )
         usage = Usage(count(spent, "input_tokens"), 0, count(spent, "output_tokens"))
         if len(answer.encode(errors="replace")) > consultant.MAX_ANSWER_BYTES:
             return Reply(Outcome.ERROR, consultant.TOO_LONG, usage=usage)
@@ -128,7 +138,9 @@ class AgyReader(Reader):
             message = message or failures.last_words(self._noise, code)
             if isinstance(status := self._error.get("error_code"), int):
                 message = f"HTTP {status}: {message}"
-            return failures.classify(message, Outcome.USAGE if code == 2 else Outcome.ERROR), message
+            return failures.classify(
+                message, Outcome.USAGE if code == 2 else Outcome.ERROR
+            ), message
         if ending:
             return Outcome.ERROR, f"The answer did not finish ({ending})."
         if result.get("denied_actions"):

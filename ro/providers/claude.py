@@ -31,9 +31,19 @@ NEAREST_EFFORT = {"none": "low", "minimal": "low", "ultra": "max"}
 SCRUB = "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB"
 # What its sandbox leaves in the project, empty; and what it leaves besides under SCRUB.
 LEFT_FOLDERS = (".claude/.cc-writes", ".claude")
-SCRUB_FOLDERS = (".claude/agents", ".claude/commands", "node_modules/.bin", "node_modules", *LEFT_FOLDERS)
+SCRUB_FOLDERS = (
+    ".claude/agents",
+    ".claude/commands",
+    "node_modules/.bin",
+    "node_modules",
+    *LEFT_FOLDERS,
+)
 SCRUB_FILES = (
-    *(f".env{stage}{local}" for stage in ("", ".development", ".test", ".production") for local in ("", ".local")),
+    *(
+        f".env{stage}{local}"
+        for stage in ("", ".development", ".test", ".production")
+        for local in ("", ".local")
+    ),
     *(".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", ".gitmodules"),
     *("package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock"),
 )
@@ -41,7 +51,15 @@ SCRUB_FILES = (
 
 @contextlib.contextmanager
 def launch(binary: Path, call: Call) -> Iterator[Command]:
-    argv = [str(binary), "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+    argv = [
+        str(binary),
+        "-p",
+        "--input-format",
+        "stream-json",
+        "--output-format",
+        "stream-json",
+        "--verbose",
+    ]
     argv += ["--permission-mode", "dontAsk" if call.access == "read" else "acceptEdits"]
     guidance, settings = "", _settings(call)
     # Only `--tools` takes a tool away from a user whose own settings allow everything.
@@ -50,7 +68,10 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
         argv += ["--safe-mode", *claude_settings.only_own_mcp_servers()]
         argv += [f"--tools={','.join(tools)}", "--disallowedTools=mcp__*"]
     elif call.access == "read":
-        argv += [f"--tools={','.join([*tools, *WEB, 'Skill', 'Agent'])}", f"--disallowedTools={','.join(WRITING)}"]
+        argv += [
+            f"--tools={','.join([*tools, *WEB, 'Skill', 'Agent'])}",
+            f"--disallowedTools={','.join(WRITING)}",
+        ]
     # A copy lacks the project's ignored settings file, so its rules and route are passed on even when trusted.
     root = call.project or call.cwd
     claude_settings.add_limits(settings, root, call.cwd)
@@ -67,7 +88,11 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
         "--resume": call.session,
     }
     argv += [word for option, value in options.items() if value for word in (option, value)]
-    folders, files = (SCRUB_FOLDERS, SCRUB_FILES) if claude_settings.variable_is_on(SCRUB, root) else (LEFT_FOLDERS, ())
+    folders, files = (
+        (SCRUB_FOLDERS, SCRUB_FILES)
+        if claude_settings.variable_is_on(SCRUB, root)
+        else (LEFT_FOLDERS, ())
+    )
     with (
         _settings_argument(settings, is_secret=bool(route)) as argument,
         placeholders.removed(call.cwd, folders, files),
@@ -143,7 +168,10 @@ def _message(prompt: str, closing: str) -> str:
 def _settings(call: Call) -> Json:
     allowed = [f"Read(/{folder}/**)" for folder in call.readable]
     # Background tasks would end the call with several results.
-    settings: Json = {"permissions": {"allow": allowed}, "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}}
+    settings: Json = {
+        "permissions": {"allow": allowed},
+        "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"},
+    }
     if excluded := instructions.leading_out(call.cwd):
         settings["claudeMdExcludes"] = [str(call.cwd / name) for name in excluded]
     if not call.own_memory:
@@ -160,12 +188,18 @@ def _settings(call: Call) -> Json:
         settings["sandbox"] = {"enabled": False}
     elif _is_sandboxed(call):
         allowed.append("Bash")
-        settings["sandbox"] = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
+        settings["sandbox"] = {
+            "enabled": True,
+            "failIfUnavailable": True,
+            "allowUnsandboxedCommands": False,
+        }
         if call.access == "network":
             settings["sandbox"]["network"] = {"allowedDomains": ["*"], "allowLocalBinding": True}
     elif call.access != "read":
         # Claude checks each part of `a && b` by itself.
-        parts = [part.strip() for command in call.commands for part in re.split(r"&&|\|\||;", command)]
+        parts = [
+            part.strip() for command in call.commands for part in re.split(r"&&|\|\||;", command)
+        ]
         allowed += [f"Bash({part} *)" for part in parts if part]
     return settings
 
@@ -180,4 +214,6 @@ def _is_trusted(call: Call) -> bool:
 
 def _guides(root: Path) -> list[str]:
     names = [name for name in instructions.CLAUDE_FILES if (root / name).exists()] or ["AGENTS.md"]
-    return names + sorted(str(path.relative_to(root)) for path in root.glob(".claude/rules/**/*.md"))
+    return names + sorted(
+        str(path.relative_to(root)) for path in root.glob(".claude/rules/**/*.md")
+    )

@@ -31,7 +31,11 @@ def advice(refusal: Refusal, access: str, is_sandboxed: bool) -> str:
         return HOOK
     if kind == "safetyCheck":
         return PROTECTED
-    if kind == "rule" or "denied by your permission settings" in message or message.endswith("has been denied."):
+    if (
+        kind == "rule"
+        or "denied by your permission settings" in message
+        or message.endswith("has been denied.")
+    ):
         return RULE
     if access == "read" and tool in (*EDIT_TOOLS, "Bash"):
         return denials.NEEDS_WRITE

@@ -34,9 +34,28 @@ CATEGORIES = {
     "model_not_found": Outcome.USAGE,
     "max_output_tokens": Outcome.ERROR,
 }
-STATUSES = {400: Outcome.USAGE, 401: Outcome.LOGIN, 403: Outcome.LOGIN, 404: Outcome.USAGE, 429: Outcome.LIMIT}
-ACCOUNT_WINDOWS = ("five_hour", "seven_day", "overage")  # another, such as seven_day_opus, is one model's
-SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "skill", "description")
+STATUSES = {
+    400: Outcome.USAGE,
+    401: Outcome.LOGIN,
+    403: Outcome.LOGIN,
+    404: Outcome.USAGE,
+    429: Outcome.LIMIT,
+}
+ACCOUNT_WINDOWS = (
+    "five_hour",
+    "seven_day",
+    "overage",
+)  # another, such as seven_day_opus, is one model's
+SUBJECTS = (
+    "command",
+    "file_path",
+    "notebook_path",
+    "pattern",
+    "url",
+    "query",
+    "skill",
+    "description",
+)
 
 
 class ClaudeReader(Reader):
@@ -66,10 +85,19 @@ class ClaudeReader(Reader):
                 yield _retry(event)
             case {"type": "system", "subtype": "model_fallback", "fallback_model": model}:
                 yield Notice(f"switched to the model {model}")
-            case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": int(at)}}:
+            case {
+                "type": "rate_limit_event",
+                "rate_limit_info": {"status": "rejected", "resetsAt": int(at)},
+            }:
                 self._resets_at = at
-                self._window = str(event["rate_limit_info"].get("rateLimitType") or ACCOUNT_WINDOWS[0])
-            case {"subtype": "permission_denied", "tool_use_id": str(call), "decision_reason_type": str(kind)}:
+                self._window = str(
+                    event["rate_limit_info"].get("rateLimitType") or ACCOUNT_WINDOWS[0]
+                )
+            case {
+                "subtype": "permission_denied",
+                "tool_use_id": str(call),
+                "decision_reason_type": str(kind),
+            }:
                 self._refusal_kinds[call] = kind
             case {"type": "assistant", "error": str(category)}:
                 self._category = category
@@ -77,7 +105,8 @@ class ClaudeReader(Reader):
                 self._category = ""
                 for block in blocks:
                     yield from self._block(
-                        block, own=event["type"] == "assistant" and not event.get("parent_tool_use_id")
+                        block,
+                        own=event["type"] == "assistant" and not event.get("parent_tool_use_id"),
                     )
             case {"type": "result"}:
                 self._result = event
@@ -89,10 +118,18 @@ class ClaudeReader(Reader):
         outcome, message = self._verdict(code, stderr)
         if outcome is Outcome.OK:
             structured = result.get("structured_output")
-            answer = json.dumps(structured) if structured is not None else _text(result.get("result")) or answer
+            answer = (
+                json.dumps(structured)
+                if structured is not None
+                else _text(result.get("result")) or answer
+            )
             if not answer.strip():
                 outcome, message = Outcome.ERROR, "It ended without an answer."
-        for denial in result["permission_denials"] if isinstance(result.get("permission_denials"), list) else ():
+        for denial in (
+            result["permission_denials"]
+            if isinstance(result.get("permission_denials"), list)
+            else ()
+        ):
             match denial:
                 case {"tool_name": str(name), "tool_input": dict(arguments), **rest}:
                     self._note_refusal(str(rest.get("tool_use_id")), name, _subject(arguments))
@@ -106,7 +143,8 @@ class ClaudeReader(Reader):
             self._resets_at if is_limit else None,
             self._denials.actions,
             self._denials.advice,
-            is_model_only=is_limit and self._window not in ACCOUNT_WINDOWS,  # plain rate limits are by model too
+            is_model_only=is_limit
+            and self._window not in ACCOUNT_WINDOWS,  # plain rate limits are by model too
         )
 
     def _verdict(self, code: int | None, stderr: str) -> tuple[Outcome, str]:
@@ -117,14 +155,25 @@ class ClaudeReader(Reader):
         if code == 0 and result.get("is_error") is False and reason == "completed":
             no_sandbox = self._no_sandbox and not self._command_worked
             return (Outcome.SANDBOX, self._no_sandbox) if no_sandbox else (Outcome.OK, "")
-        if not result.get("is_error"):  # its text is an answer, or a hook's; neither names a failure
+        if not result.get(
+            "is_error"
+        ):  # its text is an answer, or a hook's; neither names a failure
             cause = _text(result.get("result")) if reason is None and not self._said else ""
-            return Outcome.ERROR, f"It ended early ({reason or 'no model turn'}, exit code {code}). {cause}".strip()
-        message = _text(result.get("errors")) or _text(result.get("result")) or str(reason or result.get("subtype"))
+            return (
+                Outcome.ERROR,
+                f"It ended early ({reason or 'no model turn'}, exit code {code}). {cause}".strip(),
+            )
+        message = (
+            _text(result.get("errors"))
+            or _text(result.get("result"))
+            or str(reason or result.get("subtype"))
+        )
         if reason in ("prompt_too_long", "blocking_limit"):
             return Outcome.CONTEXT, message
         status = result.get("api_error_status")
-        return CATEGORIES.get(self._category) or _for_status(status) or failures.classify(message), message
+        return CATEGORIES.get(self._category) or _for_status(status) or failures.classify(
+            message
+        ), message
 
     def _block(self, block: object, own: bool) -> Iterator[Event]:
         match block:
@@ -145,15 +194,21 @@ class ClaudeReader(Reader):
                 yield Activity(files=(subject,) if name in EDIT_TOOLS and not failed else ())
                 yield from self._tool_ended(call, name, subject, _text(rest.get("content")), failed)
 
-    def _tool_ended(self, call: str, name: str, subject: str, output: str, failed: bool) -> Iterator[Event]:
+    def _tool_ended(
+        self, call: str, name: str, subject: str, output: str, failed: bool
+    ) -> Iterator[Event]:
         if failed:
             self._errors[call] = output[:300]
-        if failed and "No such tool available" in output[:100]:  # a tool that we took away is in no list of denials
+        if (
+            failed and "No such tool available" in output[:100]
+        ):  # a tool that we took away is in no list of denials
             self._note_refusal(call, name, subject)
         elif name == "Bash" and self._is_sandboxed:
             self._denials.add(denials.in_output(self._call, "claude", subject, output, failed))
             # Our trial lacks Claude's own mounts, so a fault in those shows only in what its sandbox prints.
-            if failed and output.removeprefix("Exit code 1").lstrip().startswith(("bwrap:", "sandbox-exec:")):
+            if failed and output.removeprefix("Exit code 1").lstrip().startswith(
+                ("bwrap:", "sandbox-exec:")
+            ):
                 self._no_sandbox = output.strip().rpartition("\n")[2]
                 self._denials.add(Denial(self._no_sandbox, denials.UNKNOWN))
             if not failed:
@@ -168,7 +223,11 @@ class ClaudeReader(Reader):
 
 
 def _retry(event: Json) -> Retry:
-    status, category, delay = event.get("error_status"), str(event.get("error")), event.get("retry_delay_ms")
+    status, category, delay = (
+        event.get("error_status"),
+        str(event.get("error")),
+        event.get("retry_delay_ms"),
+    )
     outcome = CATEGORIES.get(category) or _for_status(status) or Outcome.OUTAGE
     message = f"API error {status} ({category})" if status else "No connection to the API"
     return Retry(outcome, message, delay / 1000 if isinstance(delay, int | float) else 0)
@@ -187,7 +246,9 @@ def _subject(arguments: Json) -> str:
 def _text(content: object) -> str:
     """A field that may be a string, a list of strings or a list of text blocks."""
     if isinstance(content, list):
-        return "\n".join(_text(part.get("text") if isinstance(part, dict) else part) for part in content)
+        return "\n".join(
+            _text(part.get("text") if isinstance(part, dict) else part) for part in content
+        )
     return content if isinstance(content, str) else ""
 
 
@@ -202,4 +263,6 @@ def _usage(result: Json) -> Usage:
     cached = total("cacheReadInputTokens")
     read = total("inputTokens") + cached + total("cacheCreationInputTokens")
     cost = result.get("total_cost_usd")
-    return Usage(read, cached, total("outputTokens"), cost if isinstance(cost, int | float) else None)
+    return Usage(
+        read, cached, total("outputTokens"), cost if isinstance(cost, int | float) else None
+    )

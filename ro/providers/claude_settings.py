@@ -30,7 +30,11 @@ class Layer(NamedTuple):
 
 
 def managed_folder() -> Path:
-    return Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
+    return Path(
+        "/Library/Application Support/ClaudeCode"
+        if sys.platform == "darwin"
+        else "/etc/claude-code"
+    )
 
 
 def managed() -> Json:
@@ -56,7 +60,9 @@ def project_files(root: Path) -> list[Path]:
     places = [(root, root / SHARED), (main, main / LOCAL), (root, root / LOCAL)]
     if root in here.parents:
         places += [(root, here / SHARED), (root, here / LOCAL)]
-    return list(dict.fromkeys(path for top, path in places if path.is_file() and not paths.holds_home(top)))
+    return list(
+        dict.fromkeys(path for top, path in places if path.is_file() and not paths.holds_home(top))
+    )
 
 
 def of_project(root: Path) -> list[Layer]:
@@ -65,7 +71,9 @@ def of_project(root: Path) -> list[Layer]:
         try:
             settings = files.read_settings(path)
         except (OSError, ValueError) as error:
-            raise Refused(Outcome.USAGE, f"Cannot read the deny rules and route in {path}: {error}.") from error
+            raise Refused(
+                Outcome.USAGE, f"Cannot read the deny rules and route in {path}: {error}."
+            ) from error
         folder = path.parent.parent
         if isinstance(settings, dict):
             found.append(Layer(folder if folder.is_relative_to(root) else root, settings))
@@ -80,7 +88,10 @@ def layers(root: Path) -> list[Layer]:
 
 def variable_is_on(name: str, root: Path) -> bool:
     """Whether our environment, or any settings file's `env`, turns this variable on."""
-    values = [os.environ.get(name), *(table(layer.settings, "env").get(name) for layer in layers(root))]
+    values = [
+        os.environ.get(name),
+        *(table(layer.settings, "env").get(name) for layer in layers(root)),
+    ]
     return any(str(value).lower() in ("1", "true", "yes", "on") for value in values)
 
 
@@ -89,8 +100,13 @@ def closed_patterns(root: Path) -> list[str]:
     patterns = []
     for layer in layers(root):
         rules = [FILE_RULE.fullmatch(rule) for rule in _listed(layer, ("permissions", "deny"))]
-        patterns += [_rule_pattern(rule[2], layer, root) for rule in rules if rule and rule[1] == "Read"]
-        patterns += [_sandbox_path(path, layer) for path in _listed(layer, ("sandbox", "filesystem", "denyRead"))]
+        patterns += [
+            _rule_pattern(rule[2], layer, root) for rule in rules if rule and rule[1] == "Read"
+        ]
+        patterns += [
+            _sandbox_path(path, layer)
+            for path in _listed(layer, ("sandbox", "filesystem", "denyRead"))
+        ]
     return patterns
 
 
@@ -121,7 +137,10 @@ def _moved(rule: str, keys: tuple[str, ...], layer: Layer, root: Path, folder: P
     if not found or (is_relative and root not in layer.folder.parents):
         return [rule]
     pattern = _rule_pattern(found[2], layer, root)
-    return [f"{found[1]}(/{path})" for path in (pattern, _in_copy(pattern, _escaped(root), _escaped(folder)))]
+    return [
+        f"{found[1]}(/{path})"
+        for path in (pattern, _in_copy(pattern, _escaped(root), _escaped(folder)))
+    ]
 
 
 def _in_copy(path: str, root: str, copy: str) -> str:

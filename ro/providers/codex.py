@@ -60,11 +60,24 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
     config = codex_config.effective(binary)
     prompt, mentions = _without_mentions(call)
     route = routes.in_force(call.project or call.cwd, "codex")
-    with _workplace(binary, config, call) as place, codex_config.private_overrides(route.settings) as routing:
-        argv = [str(binary), "exec", "--json", "--skip-git-repo-check", "-C", str(place.folder), *routing]
+    with (
+        _workplace(binary, config, call) as place,
+        codex_config.private_overrides(route.settings) as routing,
+    ):
+        argv = [
+            str(binary),
+            "exec",
+            "--json",
+            "--skip-git-repo-check",
+            "-C",
+            str(place.folder),
+            *routing,
+        ]
         # The reviewer matters where an administrator overrules the policy: no model may approve an escalation.
         settings: Json = {"approval_policy": "never", "approvals_reviewer": "user"}
-        settings |= place.permissions | mentions | codex_variables.settings(config, call, place.variables)
+        settings |= (
+            place.permissions | mentions | codex_variables.settings(config, call, place.variables)
+        )
         if config.may_log_more:
             settings[codex_log.LENGTH_KEY] = codex_log.MAX_OUTPUT_BYTES
         if "sandbox_mode" in settings and "default_permissions" not in settings:
@@ -91,7 +104,9 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
         argv += ["resume", call.session, "-"] if call.session else ["-"]
         is_sandboxed = call.access != "full" and not place.notice
         probe = partial(codex_sandbox.fault, binary, place.folder, place.permissions)
-        with placeholders.removed(place.folder, MOUNT_POINTS):  # its sandbox leaves these behind when it is stopped
+        with placeholders.removed(
+            place.folder, MOUNT_POINTS
+        ):  # its sandbox leaves these behind when it is stopped
             yield Command(
                 argv,
                 place.folder,
@@ -111,7 +126,9 @@ def health(binary: Path, root: Path) -> Health:
     # `login status` knows nothing of a key in the environment or of a provider of the user's own.
     has_own_provider = codex_config.user_settings().get("model_provider", "openai") != "openai"
     has_key = bool(os.environ.get("CODEX_API_KEY")) or has_own_provider
-    logged_in = has_key or probes.run([str(binary), "login", "status"], paths.state_dir("cache")).code == 0
+    logged_in = (
+        has_key or probes.run([str(binary), "login", "status"], paths.state_dir("cache")).code == 0
+    )
     permissions = codex_permissions.for_task(config, Call("", root, access="write"))
     notes = []
     if config.allowed_profiles is not None:
@@ -119,13 +136,17 @@ def health(binary: Path, root: Path) -> Health:
             "Its managed settings allow only some permission profiles (`allowed_permission_profiles`), "
             "so as a reviewer it gets the diff and no file access."
         )
-    return Health(logged_in, codex_sandbox.fault(binary, root, permissions, fresh=True), tuple(notes))
+    return Health(
+        logged_in, codex_sandbox.fault(binary, root, permissions, fresh=True), tuple(notes)
+    )
 
 
 def sandboxed(binary: Path, root: Path, access: str) -> list[str]:
     """How a command line begins that runs in Codex's sandbox, as an agent's would in a copy of the project."""
     try:
-        call = Call("", paths.state_dir("copies"), access=access, project=root, is_access_chosen=True)
+        call = Call(
+            "", paths.state_dir("copies"), access=access, project=root, is_access_chosen=True
+        )
         permissions = codex_permissions.for_task(codex_config.effective(binary), call)
     except Refused as refusal:
         raise RoError(str(refusal)) from refusal
@@ -141,18 +162,28 @@ def _workplace(binary: Path, config: CodexConfig, call: Call) -> Iterator[Workpl
     from ro.providers import consultant
 
     with consultant.empty_folder(call.project) as empty:
-        scratch = None if call.access == "read" else empty  # a shell that writes needs temporary files
-        permissions = codex_permissions.confined(config, call, codex_sandbox.own_programs(binary), scratch)
+        scratch = (
+            None if call.access == "read" else empty
+        )  # a shell that writes needs temporary files
+        permissions = codex_permissions.confined(
+            config, call, codex_sandbox.own_programs(binary), scratch
+        )
         cause = NOT_CONFINED
         if config.allowed_profiles is not None:
-            cause += ", since its managed settings choose the profile (`allowed_permission_profiles`)"
+            cause += (
+                ", since its managed settings choose the profile (`allowed_permission_profiles`)"
+            )
         if codex_sandbox.confines(binary, call.cwd, permissions, call.access):
-            variables = {"PATH": os.pathsep.join([*os.get_exec_path(), os.defpath])}  # the user's may be out of reach
+            variables = {
+                "PATH": os.pathsep.join([*os.get_exec_path(), os.defpath])
+            }  # the user's may be out of reach
             if scratch:
                 variables |= {"TMPDIR": str(scratch), "TMPPREFIX": f"{scratch}/zsh"}
             yield Workplace(call.cwd, permissions, variables)
         elif call.access == "read":
-            yield Workplace(empty, permissions, notice=f"{cause}. It gets the prompt and no file access.")
+            yield Workplace(
+                empty, permissions, notice=f"{cause}. It gets the prompt and no file access."
+            )
         else:
             raise Refused(Outcome.USAGE, f"{cause}, so it cannot work blind.")
 
@@ -168,7 +199,9 @@ def _for_project(call: Call) -> tuple[Json, str]:
     trusted = True
     if item := trust.files_item(call.cwd, "codex"):
         trusted = trust.granted(call.project or call.cwd, item) or _only_denies(call.cwd)
-        settings["projects"] = {str(call.cwd): {"trust_level": "trusted" if trusted else "untrusted"}}
+        settings["projects"] = {
+            str(call.cwd): {"trust_level": "trusted" if trusted else "untrusted"}
+        }
     if set(guides) & set(instructions.leading_out(call.cwd)):
         settings["project_doc_max_bytes"] = 0
     return settings, "" if trusted or call.session else instructions.text(call.cwd, guides)
@@ -215,7 +248,9 @@ def _without_mentions(call: Call) -> tuple[str, Json]:
     # A link to a skill's file needs no name, and only so many names fit. These get an invisible break.
     rest = set(names[MAX_MENTIONS:])
     prompt = re.sub(r"\[\$(?=[\w:-]{1,64}\]\s{0,9}\()", "[$\u200b", call.prompt)
-    prompt = mention.sub(lambda found: f"$\u200b{found[1]}" if found[1] in rest else found[0], prompt)
+    prompt = mention.sub(
+        lambda found: f"$\u200b{found[1]}" if found[1] in rest else found[0], prompt
+    )
     off = [{"name": name, "enabled": False} for name in names[:MAX_MENTIONS] if name]
     return prompt, {"skills.config": off} if off else {}
 

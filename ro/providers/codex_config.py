@@ -47,7 +47,9 @@ def effective(binary: Path) -> CodexConfig:
     config = parse(settings, requirements)
     version = re.search(r"/(\d+)\.(\d+)", str(results.get("initialize", {}).get("userAgent")))
     is_recent = version is not None and (int(version[1]), int(version[2])) >= LONG_LOG_VERSION
-    is_exported = bool(requirements.get("otel")) or table(settings, "otel").get("exporter", "none") != "none"
+    is_exported = (
+        bool(requirements.get("otel")) or table(settings, "otel").get("exporter", "none") != "none"
+    )
     config = config._replace(may_log_more=is_recent and not is_exported)
     probes.remember(key, config._asdict(), CACHE_SECONDS)
     return config
@@ -60,7 +62,9 @@ def from_files() -> CodexConfig:
         "allowedPermissionProfiles": required.get("allowed_permission_profiles"),
         "defaultPermissions": required.get("default_permissions"),
     }
-    return parse(merged(_readable(SYSTEM_FILE), user_settings(), _readable(MANAGED_FILE)), requirements)
+    return parse(
+        merged(_readable(SYSTEM_FILE), user_settings(), _readable(MANAGED_FILE)), requirements
+    )
 
 
 def stamp(binary: Path) -> str:
@@ -72,7 +76,9 @@ def stamp(binary: Path) -> str:
 def project_layers(root: Path) -> dict[Path, Json]:
     """What the project's settings add up to in each folder, from its root down to the current one."""
     here = Path.cwd()
-    folders = [folder for folder in (*reversed(here.parents), here) if folder.is_relative_to(root)] or [root]
+    folders = [
+        folder for folder in (*reversed(here.parents), here) if folder.is_relative_to(root)
+    ] or [root]
     layers: dict[Path, Json] = {}
     so_far: Json = {}
     for folder in folders:
@@ -81,7 +87,9 @@ def project_layers(root: Path) -> dict[Path, Json]:
             try:
                 so_far = merged(so_far, files.read_settings(path))
             except (OSError, ValueError) as error:
-                raise Refused(Outcome.USAGE, f"Cannot read the restrictions and route in {path}: {error}.") from error
+                raise Refused(
+                    Outcome.USAGE, f"Cannot read the restrictions and route in {path}: {error}."
+                ) from error
         layers[folder] = so_far
     return layers
 
@@ -98,12 +106,18 @@ def user_settings() -> Json:
 def ask(binary: Path, methods: Mapping[str, Json | None], *options: str) -> dict[str, Json]:
     """The results of these requests to Codex's app server, by method. One that got no answer is missing."""
     requests: list[Json] = [
-        {"id": "initialize", "method": "initialize", "params": {"clientInfo": {"name": "ro", "version": "1"}}},
+        {
+            "id": "initialize",
+            "method": "initialize",
+            "params": {"clientInfo": {"name": "ro", "version": "1"}},
+        },
         {"method": "initialized"},
         *({"id": method, "method": method, "params": params} for method, params in methods.items()),
     ]
     results: dict[str, Json] = {}
-    with contextlib.closing(probes.replies([str(binary), "app-server", *options], requests)) as replies:
+    with contextlib.closing(
+        probes.replies([str(binary), "app-server", *options], requests)
+    ) as replies:
         for reply in replies:
             if reply.get("id") in ("initialize", *methods):
                 results[reply["id"]] = table(reply, "result")
@@ -125,7 +139,9 @@ def private_overrides(settings: Json) -> Iterator[list[str]]:
         return
     name = f"ro-{os.urandom(6).hex()}"
     path = paths.codex_home() / f"{name}.config.toml"
-    files.write(path, "".join(f"{key}={_toml(value)}\n" for key, value in settings.items()).encode(), 0o600)
+    files.write(
+        path, "".join(f"{key}={_toml(value)}\n" for key, value in settings.items()).encode(), 0o600
+    )
     try:
         yield ["-p", name]
     finally:
@@ -152,7 +168,11 @@ def parse(settings: Json, requirements: Json) -> CodexConfig:
     profile = str(settings.get("default_permissions") or "")
     allowed = None
     if requirements.get("allowedPermissionProfiles") is not None:
-        allowed = [name for name, is_on in table(requirements, "allowedPermissionProfiles").items() if is_on]
+        allowed = [
+            name
+            for name, is_on in table(requirements, "allowedPermissionProfiles").items()
+            if is_on
+        ]
         if profile not in allowed:
             profile = requirements.get("defaultPermissions") or ""
     # Codex's report leaves out the profiles and paths that the requirements define.
@@ -168,15 +188,21 @@ def parse(settings: Json, requirements: Json) -> CodexConfig:
         managed_denies=[str(path) for path in denies],
         mcp_servers=list(table(settings, "mcp_servers")),
         variables={
-            key: variables[key] for key in ("inherit", "exclude", "include_only", "filters") if key in variables
+            key: variables[key]
+            for key in ("inherit", "exclude", "include_only", "filters")
+            if key in variables
         },
     )
 
 
 def _without_secrets(profile: Json) -> Json:
     """What may go into our cache and on a command line."""
-    network = {key: value for key, value in table(profile, "network").items() if not key.endswith("_url")}
-    return {key: profile.get(key) for key in ("extends", "filesystem", "workspace_roots")} | {"network": network}
+    network = {
+        key: value for key, value in table(profile, "network").items() if not key.endswith("_url")
+    }
+    return {key: profile.get(key) for key in ("extends", "filesystem", "workspace_roots")} | {
+        "network": network
+    }
 
 
 def _readable(path: Path) -> Json:

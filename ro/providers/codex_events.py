@@ -25,7 +25,9 @@ from ro.providers.protocol import (
     parse_event,
 )
 
-RULE = "A rule in Codex's `rules` folder forbids it, or wants an approval that nobody can give here."
+RULE = (
+    "A rule in Codex's `rules` folder forbids it, or wants an approval that nobody can give here."
+)
 MANAGED = "Codex's managed settings (requirements.toml) overrule the access that ro asked for."
 OWN_SETTINGS = (
     "Your Codex settings or the project's limit where it may write. --access write opens the project, "
@@ -43,7 +45,9 @@ class CodexReader(Reader):
         self._call = call
         self._log = CodexLog()
         self._session = self._said = self._failure = ""
-        self._completed = self._command_worked = self._tries_websocket = self._left_websocket = False
+        self._completed = self._command_worked = self._tries_websocket = self._left_websocket = (
+            False
+        )
         self._is_overruled = False
         self._logged_usage = self._reported_usage = Usage()
         self._running: set[str] = set()
@@ -76,7 +80,11 @@ class CodexReader(Reader):
             case {"type": "turn.completed", **rest}:
                 self._completed = True
                 match rest.get("usage"):
-                    case {"input_tokens": int(read), "cached_input_tokens": int(cached), "output_tokens": int(wrote)}:
+                    case {
+                        "input_tokens": int(read),
+                        "cached_input_tokens": int(cached),
+                        "output_tokens": int(wrote),
+                    }:
                         self._reported_usage = Usage(read, cached, wrote)
                 if not self._command_worked:  # even its reading goes through the sandbox
                     yield CheckSandbox(fresh=False)
@@ -94,7 +102,9 @@ class CodexReader(Reader):
                 case Usage(read, cached, wrote):
                     so_far = self._logged_usage
                     self._logged_usage = Usage(
-                        so_far.input_tokens + read, so_far.cached_tokens + cached, so_far.output_tokens + wrote
+                        so_far.input_tokens + read,
+                        so_far.cached_tokens + cached,
+                        so_far.output_tokens + wrote,
                     )
                     yield Activity()  # perhaps a subagent's, which shows nowhere else
                 case WebSocketTried():
@@ -109,7 +119,9 @@ class CodexReader(Reader):
     def finish(self, code: int | None, stderr: str) -> Reply:
         outcome, message = self._verdict(code)
         usage = self._logged_usage
-        if usage == Usage() and not self._call.session:  # after a resume, the report counts earlier calls too
+        if (
+            usage == Usage() and not self._call.session
+        ):  # after a resume, the report counts earlier calls too
             usage = self._reported_usage
         return Reply(
             outcome,
@@ -128,16 +140,27 @@ class CodexReader(Reader):
             return failures.classify(self._failure), _without_query(self._failure)
         if code != 0 or not self._completed:
             message = failures.last_words(self._log.other_text, code)
-            return failures.classify(message, Outcome.USAGE if code == 2 else Outcome.ERROR), message
+            return failures.classify(
+                message, Outcome.USAGE if code == 2 else Outcome.ERROR
+            ), message
         if self._call.session not in ("", self._session):
             return Outcome.ERROR, "It started a new conversation instead of continuing ours."
-        return (Outcome.OK, "") if self._said.strip() else (Outcome.ERROR, "It ended without an answer.")
+        return (
+            (Outcome.OK, "")
+            if self._said.strip()
+            else (Outcome.ERROR, "It ended without an answer.")
+        )
 
     def _advice(self) -> tuple[str, ...]:
         if self._is_overruled and self._denials.actions:
             return (MANAGED,)
-        if denials.NEEDS_FULL in self._denials.advice and codex_permissions.limits_writing(self._call):
-            return tuple(OWN_SETTINGS if advice == denials.NEEDS_FULL else advice for advice in self._denials.advice)
+        if denials.NEEDS_FULL in self._denials.advice and codex_permissions.limits_writing(
+            self._call
+        ):
+            return tuple(
+                OWN_SETTINGS if advice == denials.NEEDS_FULL else advice
+                for advice in self._denials.advice
+            )
         return self._denials.advice
 
     def _is_too_wide(self, sandbox: str) -> bool:
@@ -145,13 +168,17 @@ class CodexReader(Reader):
         if sandbox == "danger-full-access":
             return self._call.access != "full"
         # An isolated call was tried beforehand, and has no tools if its limits did not hold.
-        return sandbox == "workspace-write" and self._call.access == "read" and not self._call.isolated
+        return (
+            sandbox == "workspace-write" and self._call.access == "read" and not self._call.isolated
+        )
 
     def _retry(self, cause: str) -> Iterator[Event]:
         """A WebSocket that is turned away is no failure yet: after five tries Codex goes on over HTTPS."""
         outcome = failures.classify(cause, Outcome.OUTAGE)
         is_websocket = self._tries_websocket or re.search(r"wss?://|websocket", cause, re.I)
-        is_final = outcome in (Outcome.LIMIT, Outcome.QUOTA) or re.search(NO_CONNECTION, cause, re.I)
+        is_final = outcome in (Outcome.LIMIT, Outcome.QUOTA) or re.search(
+            NO_CONNECTION, cause, re.I
+        )
         if is_final or self._left_websocket or not is_websocket:
             yield Retry(outcome, _without_query(cause))
 
@@ -162,15 +189,23 @@ class CodexReader(Reader):
                 yield Activity(text if item.get("phase") == "commentary" else "")
             case "file_change", {"changes": list(changes), "status": "completed"}:
                 self._command_worked = True  # a patch is applied in the sandbox too
-                yield Activity(files=tuple(str(c["path"]) for c in changes if isinstance(c, dict) and "path" in c))
+                yield Activity(
+                    files=tuple(
+                        str(c["path"]) for c in changes if isinstance(c, dict) and "path" in c
+                    )
+                )
             case "file_change", _:
                 yield CheckSandbox(fresh=True)
             case "command_execution", {"aggregated_output": str(output)}:
                 yield Activity()
-                yield from self._command_ended(_describe(item), output, failed=item.get("exit_code") != 0)
+                yield from self._command_ended(
+                    _describe(item), output, failed=item.get("exit_code") != 0
+                )
             case "error", {"message": str(message)}:
                 self._left_websocket |= message.startswith("Falling back from WebSockets")
-                self._is_overruled |= "`permission_profile` is disallowed by requirements" in message
+                self._is_overruled |= (
+                    "`permission_profile` is disallowed by requirements" in message
+                )
                 yield Notice(message)
             case "reasoning", {"text": str(text)}:
                 yield Activity(text)
@@ -189,7 +224,9 @@ class CodexReader(Reader):
             self._denials.add(self._rejection(result))
             yield CheckSandbox(fresh=True)
         elif result.exit_code is not None:
-            yield from self._command_ended(result.command, result.output, failed=result.exit_code != 0)
+            yield from self._command_ended(
+                result.command, result.output, failed=result.exit_code != 0
+            )
         # Codex goes by words such as "sandbox", so its blame counts only where we cannot see why.
         is_cut = "telemetry preview truncated" in result.output[-100:]
         if result.is_blamed_on_sandbox and is_cut and "sandbox" not in result.output.lower():
@@ -199,10 +236,18 @@ class CodexReader(Reader):
         """None where the call itself was at fault, as with a patch that does not apply."""
         if found := re.search(r"patch rejected: [^\n;]{0,200}", result.output):
             return Denial(found[0], denials.for_writing(self._call.access))
-        if found := re.search(r'(rejected: |approval required by policy)[^\n\\"]{0,200}', result.output):
-            return Denial(f"$ {result.command}: {found[0]}", RULE if "policy" in found[0] else denials.UNKNOWN)
+        if found := re.search(
+            r'(rejected: |approval required by policy)[^\n\\"]{0,200}', result.output
+        ):
+            return Denial(
+                f"$ {result.command}: {found[0]}", RULE if "policy" in found[0] else denials.UNKNOWN
+            )
         first_line = secrets.mask(result.output.partition("\n")[0])[:200]
-        return Denial(first_line, denials.UNKNOWN) if re.search("sandbox|approval", first_line) else None
+        return (
+            Denial(first_line, denials.UNKNOWN)
+            if re.search("sandbox|approval", first_line)
+            else None
+        )
 
 
 def _without_query(message: str) -> str:

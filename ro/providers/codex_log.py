@@ -43,7 +43,9 @@ Record = ToolResult | ConversationStart | WebSocketTried | Usage
 class CodexLog:
     def __init__(self) -> None:
         self._partial = b""
-        self._tool_result: deque[str] = deque()  # the lines so far, of the one record that has several
+        self._tool_result: deque[str] = (
+            deque()
+        )  # the lines so far, of the one record that has several
         self._blamed: set[str] = set()
         self._other: deque[str] = deque(maxlen=200)
 
@@ -54,12 +56,18 @@ class CodexLog:
 
     def read(self, data: bytes) -> Iterator[Record]:
         *lines, rest = (self._partial + data).split(b"\n")
-        self._partial = rest if len(rest) <= 2 * MAX_LINE_BYTES else rest[:MAX_LINE_BYTES] + rest[-MAX_LINE_BYTES:]
+        self._partial = (
+            rest
+            if len(rest) <= 2 * MAX_LINE_BYTES
+            else rest[:MAX_LINE_BYTES] + rest[-MAX_LINE_BYTES:]
+        )
         for line in lines:
             yield from self._line(line.decode(errors="replace"))
 
     def _line(self, line: str) -> list[Record]:
-        start = re.match(r'\S+ +INFO .{0,2000}?codex_otel\.log_only: (?:event\.name="codex\.(\w+)")?', line)
+        start = re.match(
+            r'\S+ +INFO .{0,2000}?codex_otel\.log_only: (?:event\.name="codex\.(\w+)")?', line
+        )
         name = start[1] if start else None
         if self._tool_result or name == "tool_result":
             return self._tool_result_line(line)
@@ -87,7 +95,9 @@ class CodexLog:
         elif name == "websocket_connect":
             return [WebSocketTried()]
         elif "input_token_count" in fields:
-            counts = [fields.get(f"{kind}_token_count", "") for kind in ("input", "cached", "output")]
+            counts = [
+                fields.get(f"{kind}_token_count", "") for kind in ("input", "cached", "output")
+            ]
             read, cached, wrote = (int(count) if count.isdecimal() else 0 for count in counts)
             return [Usage(read, cached, wrote)]
         return []

@@ -46,11 +46,16 @@ def for_task(config: CodexConfig, call: Call) -> Json:
     if config.allowed_profiles is not None:
         closed = _only_denies(_own_filesystem(config))
         if call.cwd != root and _for_copy(root, closed) != closed:
-            raise Refused(Outcome.USAGE, "Codex's managed settings close paths in the project, but not in a copy.")
+            raise Refused(
+                Outcome.USAGE,
+                "Codex's managed settings close paths in the project, but not in a copy.",
+            )
         return _managed(config, access)
     users = _flattened(config.profile, config.profiles)
     project = codex_config.project_layers(root)[root]
-    own = (_of_layer(config, project) if project and trust.files_trusted(root, "codex") else None) or users
+    own = (
+        _of_layer(config, project) if project and trust.files_trusted(root, "codex") else None
+    ) or users
     closed = denied(config, root)
     if own is None and not closed:
         return _mode(access)
@@ -100,11 +105,17 @@ def denied(config: CodexConfig, root: Path) -> Json:
     return merged(*tables, depth)
 
 
-def confined(config: CodexConfig, call: Call, programs: Sequence[Path], scratch: Path | None) -> Json:
+def confined(
+    config: CodexConfig, call: Call, programs: Sequence[Path], scratch: Path | None
+) -> Json:
     """For an agent that may see only its own folder, Codex's `programs` and the system's."""
     if config.allowed_profiles is not None:
         return _managed(config, call.access)
-    needed = [path.resolve() for path in (call.cwd, *call.readable, *programs, *_tool_folders()) if path.exists()]
+    needed = [
+        path.resolve()
+        for path in (call.cwd, *call.readable, *programs, *_tool_folders())
+        if path.exists()
+    ]
     filesystem: Json = {":minimal": "read"} | dict.fromkeys(map(str, needed), "read")
     if scratch:
         filesystem |= {str(call.cwd.resolve()): "write", str(scratch): "write"}
@@ -115,18 +126,25 @@ def confined(config: CodexConfig, call: Call, programs: Sequence[Path], scratch:
     for name, access in closed.items():
         path = Path(os.path.expanduser(name))
         # Codex tells the model of each closed folder, so one that is out of sight anyway goes unnamed.
-        is_in_sight = any(path.is_relative_to(folder) for folder in (*map(Path, SYSTEM_FOLDERS), *needed))
+        is_in_sight = any(
+            path.is_relative_to(folder) for folder in (*map(Path, SYSTEM_FOLDERS), *needed)
+        )
         # Codex cannot reach a readable folder through a closed one.
         is_in_the_way = any(folder.is_relative_to(path) for folder in needed)
         if name in (PROJECT, DEPTH) or (is_in_sight and not is_in_the_way):
             filesystem[name] = access
-    return _selecting({"filesystem": filesystem, "network": {"enabled": call.access == "network"}}, call.access)
+    return _selecting(
+        {"filesystem": filesystem, "network": {"enabled": call.access == "network"}}, call.access
+    )
 
 
 def _mode(access: str) -> Json:
     if access == "read":
         return {"sandbox_mode": "read-only"}
-    return {"sandbox_mode": "workspace-write", "sandbox_workspace_write.network_access": access == "network"}
+    return {
+        "sandbox_mode": "workspace-write",
+        "sandbox_workspace_write.network_access": access == "network",
+    }
 
 
 def _selecting(profile: Json, access: str) -> Json:
@@ -146,7 +164,9 @@ def _managed(config: CodexConfig, access: str) -> Json:
 def _own_filesystem(config: CodexConfig) -> Json:
     """The rules of the profile in use, with the administrator's."""
     profile = _flattened(config.profile, config.profiles)
-    return merged(profile.filesystem if profile else {}, dict.fromkeys(config.managed_denies, "deny"))
+    return merged(
+        profile.filesystem if profile else {}, dict.fromkeys(config.managed_denies, "deny")
+    )
 
 
 def _of_layer(config: CodexConfig, settings: Json) -> Profile | None:
@@ -163,7 +183,9 @@ def _flattened(name: str, definitions: dict[str, Json]) -> Profile | None:
     if not chain:
         return None
     whole = merged(*reversed(chain.values()))
-    return Profile(name, table(whole, "filesystem"), table(whole, "network"), table(whole, "workspace_roots"))
+    return Profile(
+        name, table(whole, "filesystem"), table(whole, "network"), table(whole, "workspace_roots")
+    )
 
 
 def _for_copy(root: Path, filesystem: Json) -> Json:
@@ -172,7 +194,10 @@ def _for_copy(root: Path, filesystem: Json) -> Json:
         path = Path(os.path.expanduser(name))
         if path.is_relative_to(root):
             below = access if isinstance(access, dict) else {".": access}
-            relative = {os.path.normpath(path.relative_to(root) / part): rule for part, rule in below.items()}
+            relative = {
+                os.path.normpath(path.relative_to(root) / part): rule
+                for part, rule in below.items()
+            }
             filesystem = merged(filesystem, {PROJECT: relative}, _without_writing({name: access}))
     return filesystem
 

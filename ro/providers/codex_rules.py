@@ -19,7 +19,9 @@ def decisions(folder: Path) -> set[str]:
             match statement:
                 case ast.Expr(ast.Call(ast.Name("prefix_rule"), [], keywords)):
                     try:
-                        fields = {keyword.arg: ast.literal_eval(keyword.value) for keyword in keywords}
+                        fields = {
+                            keyword.arg: ast.literal_eval(keyword.value) for keyword in keywords
+                        }
                     except ValueError:
                         fields = {}
                     found.add(str(fields.get("decision", "allow")))

@@ -14,7 +14,9 @@ from ro.providers.protocol import Json, Outcome, Refused
 
 CACHE_SECONDS = 600
 ESCAPED = 77
-SHELLS = ("zsh", "bash", "sh") if sys.platform == "darwin" else ("bash", "zsh", "sh")  # in Codex's order
+SHELLS = (
+    ("zsh", "bash", "sh") if sys.platform == "darwin" else ("bash", "zsh", "sh")
+)  # in Codex's order
 # Its arguments are a file that must be out of reach, and the access. It needs nothing from PATH.
 TRIAL = f"""
 (: <"$1") 2>/dev/null && exit {ESCAPED}
@@ -59,7 +61,11 @@ def confines(binary: Path, folder: Path, settings: Json, access: str) -> bool:
 def own_programs(binary: Path) -> list[Path]:
     """What Codex starts inside the sandbox: the shell, and its own program. Behind a shim only it knows that."""
     folder = paths.state_dir("cache")
-    argv = command(binary, {"sandbox_mode": "read-only"}, ["/bin/sh", "-c", 'readlink "$(command -v apply_patch)"'])
+    argv = command(
+        binary,
+        {"sandbox_mode": "read-only"},
+        ["/bin/sh", "-c", 'readlink "$(command -v apply_patch)"'],
+    )
     key = _key(binary, folder, argv)
     if not (found := probes.recall(key)):
         last_line = probes.run(argv, folder).output.strip().rpartition("\n")[2]
@@ -82,4 +88,6 @@ def _shell() -> str:
 
 
 def _key(binary: Path, folder: Path, argv: list[str]) -> str:
-    return f"{folder} {argv} {codex_config.stamp(binary)} {probes.stamp(shutil.which('bwrap') or '')}"
+    return (
+        f"{folder} {argv} {codex_config.stamp(binary)} {probes.stamp(shutil.which('bwrap') or '')}"
+    )

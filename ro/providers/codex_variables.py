@@ -16,14 +16,22 @@ def settings(config: CodexConfig, call: Call, extra: Mapping[str, str]) -> Json:
     given = {**call.env, **extra, codex_log.VARIABLE: os.environ.get(codex_log.VARIABLE)}
     found: Json = {f"{POLICY}.set.{name}": value for name, value in given.items() if value}
     users = config.variables
-    projects = codex_config.parse(codex_config.project_settings(call.project or call.cwd), {}).variables
+    projects = codex_config.parse(
+        codex_config.project_settings(call.project or call.cwd), {}
+    ).variables
     hidden = [*_patterns(users, "exclude"), *_patterns(projects, "exclude"), codex_log.VARIABLE]
-    only = _patterns(users, "include") or _patterns(projects, "include")  # together they would allow more
+    only = _patterns(users, "include") or _patterns(
+        projects, "include"
+    )  # together they would allow more
     # A reviewer gets few, since the user's variables hold secrets too.
     inherited = [users.get("inherit"), projects.get("inherit"), "core" if call.isolated else "all"]
     found[f"{POLICY}.inherit"] = next(level for level in INHERITANCE if level in inherited)
-    if "filters" in users or "filters" in projects:  # the newer form, which does not mix with the older
-        found[f"{POLICY}.filters"] = dict.fromkeys(only, "include") | dict.fromkeys(hidden, "exclude")
+    if (
+        "filters" in users or "filters" in projects
+    ):  # the newer form, which does not mix with the older
+        found[f"{POLICY}.filters"] = dict.fromkeys(only, "include") | dict.fromkeys(
+            hidden, "exclude"
+        )
     else:
         found[f"{POLICY}.exclude"] = hidden
         found[f"{POLICY}.include_only"] = only
@@ -34,4 +42,6 @@ def _patterns(policy: Json, action: str) -> list[str]:
     """The patterns to include or to exclude, in either form."""
     listed = policy.get("include_only" if action == "include" else "exclude")
     older = [str(pattern) for pattern in listed] if isinstance(listed, list) else []
-    return older + [pattern for pattern, chosen in table(policy, "filters").items() if chosen == action]
+    return older + [
+        pattern for pattern, chosen in table(policy, "filters").items() if chosen == action
+    ]

@@ -28,7 +28,10 @@ class Room(NamedTuple):
 def room(call: Call, max_bytes: int) -> Iterator[Room]:
     text = prompt(call)
     if (size := len(text.encode())) > max_bytes:
-        raise Refused(Outcome.CONTEXT, f"The prompt has {size:,} bytes, and only {max_bytes:,} are sure to arrive.")
+        raise Refused(
+            Outcome.CONTEXT,
+            f"The prompt has {size:,} bytes, and only {max_bytes:,} are sure to arrive.",
+        )
     with empty_folder(call.project) as folder:
         yield Room(folder, text, _environment(call))
 
@@ -37,7 +40,9 @@ def room(call: Call, max_bytes: int) -> Iterator[Room]:
 def empty_folder(project: Path | None) -> Iterator[Path]:
     is_in_project = project and Path(tempfile.gettempdir()).resolve().is_relative_to(project)
     parent = "/tmp" if is_in_project else None
-    with tempfile.TemporaryDirectory(prefix="ro-", dir=parent, ignore_cleanup_errors=True) as private:
+    with tempfile.TemporaryDirectory(
+        prefix="ro-", dir=parent, ignore_cleanup_errors=True
+    ) as private:
         folder = Path(private, "empty").resolve()
         folder.mkdir()
         yield folder
@@ -45,7 +50,11 @@ def empty_folder(project: Path | None) -> Iterator[Path]:
 
 def prompt(call: Call) -> str:
     """The whole text that a consultant gets."""
-    form = templates.render("prompts/consultant_schema.md", schema=json.dumps(call.schema)) if call.schema else ""
+    form = (
+        templates.render("prompts/consultant_schema.md", schema=json.dumps(call.schema))
+        if call.schema
+        else ""
+    )
     text = paragraphs(call.preamble(), call.prompt, call.closing, form)
     # A path as short as /app gives nothing away, and in code it is as likely a route.
     for path in _places(call):
@@ -74,9 +83,13 @@ def _environment(call: Call) -> dict[str, str | None]:
     changes: dict[str, str | None] = {"OLDPWD": None}
     for name, value in {**os.environ, **call.env}.items():
         entries = (value or "").split(os.pathsep)
-        kept = [entry for entry in entries if not any(mention.search(entry) for mention in mentions)]
+        kept = [
+            entry for entry in entries if not any(mention.search(entry) for mention in mentions)
+        ]
         if name.startswith("GIT_") or kept != entries:
-            changes[name] = (os.pathsep.join(kept) or None) if name.endswith(("PATH", "_DIRS")) else None
+            changes[name] = (
+                (os.pathsep.join(kept) or None) if name.endswith(("PATH", "_DIRS")) else None
+            )
     changes.pop("PWD", None)  # a child gets its own
     return changes
 
@@ -87,7 +100,9 @@ def _places(call: Call) -> list[Path]:
     shell = Path(os.environ.get("PWD", "/"))
     places |= {path for path in (shell, *shell.parents) if Path(os.path.realpath(path)) in places}
     # A consultant needs its home folder, so a project that holds it cannot be hidden.
-    hidden = (path for path in places if path.is_absolute() and not Path.home().is_relative_to(path))
+    hidden = (
+        path for path in places if path.is_absolute() and not Path.home().is_relative_to(path)
+    )
     return sorted(hidden, key=lambda path: -len(str(path)))
 
 

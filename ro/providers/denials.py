@@ -26,7 +26,9 @@ NOT_PERMITTED = (
 )
 
 _READ_ONLY = "read-only file system"
-_NOT_PERMITTED = "operation not permitted"  # a socket in Codex's sandbox, a write on macOS, or neither
+_NOT_PERMITTED = (
+    "operation not permitted"  # a socket in Codex's sandbox, a write on macOS, or neither
+)
 _NO_NETWORK = (
     r"deny network-outbound \S+|could not resolve host|could(n't| not) connect to server"
     "|failure in name resolution|getaddrinfo (EAI_AGAIN|ENOTFOUND)"
@@ -106,8 +108,14 @@ def _closed_path(call: Call, provider: str, command: str, output: str) -> str:
     is_closed = closed_paths.matcher(root, [provider])
     for line in re.findall(r"(?m)^.{0,400}Permission denied", output)[:MAX_DENIALS]:
         words = re.findall(r"[^\s:'\"‘’`]+", line)
-        for path in [Path(os.path.normpath(call.cwd / word)) for word in words if os.path.basename(word) in named]:
-            if is_closed(root / path.relative_to(call.cwd) if path.is_relative_to(call.cwd) else path):
+        for path in [
+            Path(os.path.normpath(call.cwd / word))
+            for word in words
+            if os.path.basename(word) in named
+        ]:
+            if is_closed(
+                root / path.relative_to(call.cwd) if path.is_relative_to(call.cwd) else path
+            ):
                 return str(line)
     return ""
 
@@ -117,4 +125,6 @@ def line_with(pattern: str, output: str) -> str:
     if not (found := re.search(pattern, output, re.I)):
         return ""
     start = output.rfind("\n", 0, found.start()) + 1
-    return secrets.mask(output[start : found.end()])[-MAX_LINE:]  # a cut secret would not be recognised
+    return secrets.mask(output[start : found.end()])[
+        -MAX_LINE:
+    ]  # a cut secret would not be recognised

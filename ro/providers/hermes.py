@@ -12,7 +12,18 @@ from pathlib import Path
 
 from ro import templates
 from ro.providers import consultant, failures
-from ro.providers.protocol import Call, Command, Event, Health, Notice, Outcome, Reader, Reply, Retry, Usage
+from ro.providers.protocol import (
+    Call,
+    Command,
+    Event,
+    Health,
+    Notice,
+    Outcome,
+    Reader,
+    Reply,
+    Retry,
+    Usage,
+)
 
 INSTALL = "pipx install hermes-agent"
 LOGIN = "hermes setup"
@@ -28,7 +39,9 @@ FINISHED = "text_response(finish_reason=stop)"
 
 # A reader gets one stream: the log as it is written, then stdout with a mark on each line, blank ones too.
 MARK = os.urandom(4).hex()
-LOG_THEN_OUTPUT = f'"$@" 2>&1 >../stdout; code=$?; echo; LC_ALL=C sed "s/^/{MARK}/" ../stdout; exit $code'
+LOG_THEN_OUTPUT = (
+    f'"$@" 2>&1 >../stdout; code=$?; echo; LC_ALL=C sed "s/^/{MARK}/" ../stdout; exit $code'
+)
 
 
 @contextlib.contextmanager
@@ -37,14 +50,40 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
         # It ignores stdin, and an argument would show the code to every user of the machine.
         messages = room.folder.with_name("messages.json")
         messages.write_text(json.dumps([{"role": "user", "content": room.prompt}]))
-        env = room.env | {name: None for name in os.environ if name.startswith("HERMES_KANBAN_")}  # they add tools
-        env |= {"HERMES_SAFE_MODE": "1", "HERMES_PREFILL_MESSAGES_FILE": str(messages), "PYTHONIOENCODING": "utf-8"}
+        env = room.env | {
+            name: None for name in os.environ if name.startswith("HERMES_KANBAN_")
+        }  # they add tools
+        env |= {
+            "HERMES_SAFE_MODE": "1",
+            "HERMES_PREFILL_MESSAGES_FILE": str(messages),
+            "PYTHONIOENCODING": "utf-8",
+        }
         env["TIRITH_ENABLED"] = "0"  # a scanner for commands, which it would download
-        argv = ["/bin/sh", "-c", LOG_THEN_OUTPUT, "sh", str(binary), "chat", "--quiet", "--verbose", "--cli"]
-        argv += ["--source", "tool", "--ignore-rules", "--toolsets", "context_engine", "--max-turns", str(MAX_TURNS)]
+        argv = [
+            "/bin/sh",
+            "-c",
+            LOG_THEN_OUTPUT,
+            "sh",
+            str(binary),
+            "chat",
+            "--quiet",
+            "--verbose",
+            "--cli",
+        ]
+        argv += [
+            "--source",
+            "tool",
+            "--ignore-rules",
+            "--toolsets",
+            "context_engine",
+            "--max-turns",
+            str(MAX_TURNS),
+        ]
         if call.model:
             argv += ["--model", call.model]
-        yield Command([*argv, f"--query={templates.render('prompts/consultant_go.md')}"], room.folder, "", env)
+        yield Command(
+            [*argv, f"--query={templates.render('prompts/consultant_go.md')}"], room.folder, "", env
+        )
 
 
 def reader(call: Call) -> Reader:
@@ -99,12 +138,16 @@ class HermesReader(Reader):
             self._ending, self._length = found[1], int(found[2])
         elif found := re.match(r"API call #\d+: .* in=(\d+) out=(\d+)", text):
             spent = self._usage
-            self._usage = Usage(spent.input_tokens + int(found[1]), 0, spent.output_tokens + int(found[2]))
+            self._usage = Usage(
+                spent.input_tokens + int(found[1]), 0, spent.output_tokens + int(found[2])
+            )
             self._failure = ""
         elif found := re.match(r"API call failed \(attempt .*? summary=(.*)", text):
             self._failure = found[1]
         elif found := re.match(r"Retrying API call in ([\d.]+)s", text):
-            yield Retry(failures.classify(self._failure, Outcome.OUTAGE), self._failure, float(found[1]))
+            yield Retry(
+                failures.classify(self._failure, Outcome.OUTAGE), self._failure, float(found[1])
+            )
         elif refusal := self._objection(text):
             self._refusal = refusal
             yield consultant.give_up(Outcome.USAGE, refusal)
@@ -116,6 +159,8 @@ class HermesReader(Reader):
         if re.match(r"API Request - .* Tools: [1-9]", entry):
             return "It offered tools to the model, and a consultant may have none."
         size = re.match(r"Total message size: ~([\d,]+) tokens", entry)
-        if size and int(size[1].replace(",", "")) * CHARS_PER_TOKEN < len(consultant.prompt(self._call)):
+        if size and int(size[1].replace(",", "")) * CHARS_PER_TOKEN < len(
+            consultant.prompt(self._call)
+        ):
             return "It did not load the prompt. Is HERMES_PREFILL_MESSAGES_FILE set in its .env?"
         return ""

@@ -13,7 +13,9 @@ MAX_BYTES = 128 * 2**10
 
 def leading_out(root: Path) -> list[str]:
     """The instruction files that are links out of the project. Both hosts would follow them."""
-    return [name for name in (*CODEX_FILES, *CLAUDE_FILES) if not files.is_inside(root / name, root)]
+    return [
+        name for name in (*CODEX_FILES, *CLAUDE_FILES) if not files.is_inside(root / name, root)
+    ]
 
 
 def text(root: Path, names: Iterable[str]) -> str:
@@ -24,9 +26,14 @@ def text(root: Path, names: Iterable[str]) -> str:
             size = real.stat().st_size
             texts[real] = files.read_text(real) if size <= room else ""
             room -= min(size, len(texts[real]))
-            waiting += [real.parent / name for name in re.findall(r"(?<!\S)@([\w./-]{0,200}\w)", texts[real])]
+            waiting += [
+                real.parent / name
+                for name in re.findall(r"(?<!\S)@([\w./-]{0,200}\w)", texts[real])
+            ]
     # The adapters add this after a call's own text was masked.
     named = {
-        path.relative_to(root.resolve()): secrets.mask(text) for path, text in texts.items() if path.stat().st_size
+        path.relative_to(root.resolve()): secrets.mask(text)
+        for path, text in texts.items()
+        if path.stat().st_size
     }
     return templates.render("prompts/instructions.md", files=named).strip() if named else ""

@@ -50,7 +50,9 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
         settings = _inline_settings(env)
         agent = {"mode": "primary", "prompt": consultant.role(), "permission": NO_TOOLS}
         settings |= {"agent": {AGENT: agent}, "share": "disabled", "snapshot": False}
-        settings["mcp"] = {name: {"enabled": False} for name in _mcp_servers(binary, room.folder, env)}
+        settings["mcp"] = {
+            name: {"enabled": False} for name in _mcp_servers(binary, room.folder, env)
+        }
         env["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
         argv = [str(binary), "run", "--pure", "--agent", AGENT, "--format", "json"]
         # Without a title, the whole prompt is sent a second time to get one.
@@ -76,21 +78,41 @@ def _inline_settings(env: dict[str, str | None]) -> Json:
     try:
         return dict(json.loads(written))
     except (TypeError, ValueError):
-        raise Refused(Outcome.USAGE, "OPENCODE_CONFIG_CONTENT must be a JSON object, without comments.") from None
+        raise Refused(
+            Outcome.USAGE, "OPENCODE_CONFIG_CONTENT must be a JSON object, without comments."
+        ) from None
 
 
 def _mcp_servers(binary: Path, folder: Path, env: dict[str, str | None]) -> list[str]:
     """They start even when their tools are denied. Asking takes seconds, so we first look for a mention."""
     home, variable = Path.home(), os.environ.get
-    folders = (Path(variable("XDG_CONFIG_HOME") or home / ".config", "opencode"), home / ".opencode")
-    texts = (files.read_text(path) for place in folders for path in place.glob("*.json*") if path.is_file())
+    folders = (
+        Path(variable("XDG_CONFIG_HOME") or home / ".config", "opencode"),
+        home / ".opencode",
+    )
+    texts = (
+        files.read_text(path)
+        for place in folders
+        for path in place.glob("*.json*")
+        if path.is_file()
+    )
     is_set_elsewhere = variable("OPENCODE_CONFIG") or variable("OPENCODE_CONFIG_DIR")
-    if not (is_set_elsewhere or any('"mcp"' in text for text in (variable("OPENCODE_CONFIG_CONTENT", ""), *texts))):
+    if not (
+        is_set_elsewhere
+        or any('"mcp"' in text for text in (variable("OPENCODE_CONFIG_CONTENT", ""), *texts))
+    ):
         return []
     listing = folder.with_name("settings.json")  # a pipe would get only the start of it
-    child.run(["/bin/sh", "-c", 'exec "$0" debug config --pure >"$1"', str(binary), str(listing)], folder, 60, env)
+    child.run(
+        ["/bin/sh", "-c", 'exec "$0" debug config --pure >"$1"', str(binary), str(listing)],
+        folder,
+        60,
+        env,
+    )
     if not (settings := parse_event(listing.read_bytes())):
-        raise Refused(Outcome.USAGE, "`opencode debug config` failed, so its MCP servers cannot be kept off.")
+        raise Refused(
+            Outcome.USAGE, "`opencode debug config` failed, so its MCP servers cannot be kept off."
+        )
     return list(table(settings, "mcp"))
 
 
@@ -110,7 +132,9 @@ class OpenCodeReader(Reader):
             case "step_start":
                 self._requests, self._answer, self._reason = self._requests + 1, "", ""
                 if self._requests > MAX_REQUESTS:
-                    yield consultant.give_up(Outcome.ERROR, f"No finished answer after {MAX_REQUESTS} requests.")
+                    yield consultant.give_up(
+                        Outcome.ERROR, f"No finished answer after {MAX_REQUESTS} requests."
+                    )
             case "text":
                 self._answer += str(body.get("text") or "")
                 if len(self._answer.encode(errors="replace")) > consultant.MAX_ANSWER_BYTES:
@@ -147,13 +171,20 @@ class OpenCodeReader(Reader):
         return Reply(outcome, message, self._answer.strip(), usage=self._usage)
 
     def _read_log(self, line: str) -> Iterator[Event]:
-        if not (found := re.search(r' level=ERROR .*?\berror(?:\.error)?="(?:\w+Error: )?((?:[^"\\]|\\.)*)', line)):
+        if not (
+            found := re.search(
+                r' level=ERROR .*?\berror(?:\.error)?="(?:\w+Error: )?((?:[^"\\]|\\.)*)', line
+            )
+        ):
             self._noise = (self._noise + "\n" + re.sub(r"\x1b\[[0-9;]*m", "", line))[-4000:]
             return
         self._logged = found[1].replace('\\"', '"')
         if 'message="stream error"' in line:
             outcome = failures.classify(self._logged, Outcome.OUTAGE)
-            if outcome in (Outcome.LIMIT, Outcome.QUOTA):  # it would wait, for hours if told to, and not say so
+            if outcome in (
+                Outcome.LIMIT,
+                Outcome.QUOTA,
+            ):  # it would wait, for hours if told to, and not say so
                 yield consultant.give_up(outcome, self._logged)
             elif outcome is Outcome.OUTAGE:
                 yield Retry(outcome, self._logged)
@@ -162,8 +193,13 @@ class OpenCodeReader(Reader):
         tokens, before, cost = table(step, "tokens"), self._usage, step.get("cost")
         cached = count(table(tokens, "cache"), "read")
         self._usage = Usage(
-            before.input_tokens + count(tokens, "input") + cached + count(table(tokens, "cache"), "write"),
+            before.input_tokens
+            + count(tokens, "input")
+            + cached
+            + count(table(tokens, "cache"), "write"),
             before.cached_tokens + cached,
             before.output_tokens + count(tokens, "output") + count(tokens, "reasoning"),
-            (before.cost_usd or 0) + cost if isinstance(cost, int | float) and cost else before.cost_usd,
+            (before.cost_usd or 0) + cost
+            if isinstance(cost, int | float) and cost
+            else before.cost_usd,
         )

@@ -68,7 +68,9 @@ def remember(key: str, value: object, seconds: float) -> None:
 def _unexpired() -> dict[str, tuple[float, Any]]:
     try:
         entries = json.loads(_cache().read_bytes())
-        return {key: (until, value) for key, (until, value) in entries.items() if until > time.time()}
+        return {
+            key: (until, value) for key, (until, value) in entries.items() if until > time.time()
+        }
     except (OSError, ValueError, TypeError, AttributeError):
         return {}
 

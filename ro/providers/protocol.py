@@ -43,7 +43,9 @@ class Call(NamedTuple):
     own_memory: bool = False
     env: Mapping[str, str | None] = {}
     deadline: float = float("inf")  # on `clock.now()`, if sooner than the run's own
-    is_access_chosen: bool = False  # by the user, so that it overrules a narrower setting of the CLI's own
+    is_access_chosen: bool = (
+        False  # by the user, so that it overrules a narrower setting of the CLI's own
+    )
 
 
 class Command(NamedTuple):
@@ -51,8 +53,12 @@ class Command(NamedTuple):
     cwd: Path
     stdin: str | Callable[[], str]  # a function is called once the program has started
     env: Mapping[str, str | None] = {}
-    reads_stderr: bool = False  # the reader gets it too, to hear of trouble while the program still waits
-    sandbox_fault: Callable[[bool], str] | None = None  # answers `CheckSandbox`: why no command can start, or ""
+    reads_stderr: bool = (
+        False  # the reader gets it too, to hear of trouble while the program still waits
+    )
+    sandbox_fault: Callable[[bool], str] | None = (
+        None  # answers `CheckSandbox`: why no command can start, or ""
+    )
     notices: tuple[str, ...] = ()  # for the user
 
 
@@ -159,7 +165,9 @@ class Provider(Protocol):
     TESTED: str  # the versions that our tests ran against, as a specifier; "" for none
     PLACES: tuple[str, ...]  # where else it may be: glob patterns below the home folder
     KEY_VARIABLES: tuple[str, ...]  # which move a subscription to metered billing
-    CUMULATIVE: tuple[str, ...]  # the fields of Usage that include a resumed conversation's earlier calls
+    CUMULATIVE: tuple[
+        str, ...
+    ]  # the fields of Usage that include a resumed conversation's earlier calls
 
     def launch(self, binary: Path, call: Call) -> AbstractContextManager[Command]: ...
 
@@ -175,7 +183,11 @@ def paragraphs(*texts: str) -> str:
 def table(parent: Json, key: str) -> Json:
     """A nested object without its unset keys. Anything else under that key is an empty one."""
     found = parent.get(key)
-    return {name: value for name, value in found.items() if value is not None} if isinstance(found, dict) else {}
+    return (
+        {name: value for name, value in found.items() if value is not None}
+        if isinstance(found, dict)
+        else {}
+    )
 
 
 def parse_event(line: bytes) -> Json:

@@ -27,7 +27,9 @@ def locate(name: str, config: Config) -> Path | None:
     chosen, origin = config.lookup(BINARY[name])
     if chosen:
         if not (found := shutil.which(os.path.expanduser(chosen))):
-            raise RoError(f"{origin}: `{chosen}` is not a program that can be run. Correct or remove the setting.")
+            raise RoError(
+                f"{origin}: `{chosen}` is not a program that can be run. Correct or remove the setting."
+            )
         return Path(found).absolute()
     home = Path.home()
     folders = [*os.get_exec_path(), *(str(home / folder) for folder in HOME_FOLDERS)]
@@ -35,8 +37,14 @@ def locate(name: str, config: Config) -> Path | None:
     # A relative entry of PATH would let the current repository pick the program.
     if found := shutil.which(name, path=os.pathsep.join(filter(os.path.isabs, folders))):
         return Path(found)
-    copies = [path for place in load(name).PLACES for path in home.glob(place) if shutil.which(path)]
-    return max(copies, key=lambda path: [int(number) for number in re.findall(r"\d+", str(path))], default=None)
+    copies = [
+        path for place in load(name).PLACES for path in home.glob(place) if shutil.which(path)
+    ]
+    return max(
+        copies,
+        key=lambda path: [int(number) for number in re.findall(r"\d+", str(path))],
+        default=None,
+    )
 
 
 def version(binary: Path) -> str | None:

@@ -42,7 +42,9 @@ class Route(NamedTuple):
 
         text = json.dumps(self.settings, sort_keys=True, default=str)
         shown = f"{self.provider} sends this project's code to {self.endpoint}"
-        return trust.Item(f"route {self.provider}", shown, hashlib.sha256(text.encode()).hexdigest())
+        return trust.Item(
+            f"route {self.provider}", shown, hashlib.sha256(text.encode()).hexdigest()
+        )
 
     @property
     def own_account_item(self) -> trust.Item:
@@ -72,7 +74,9 @@ def is_trusted(root: Path, route: Route) -> bool:
 
 def undecided(root: Path, providers: Iterable[str] = ("codex", "claude")) -> list[Route]:
     return [
-        route for route in of_project(root, providers) if not (is_trusted(root, route) or is_passed_over(root, route))
+        route
+        for route in of_project(root, providers)
+        if not (is_trusted(root, route) or is_passed_over(root, route))
     ]
 
 
@@ -101,7 +105,9 @@ def in_force(root: Path, provider: str) -> Route:
 
 def _is_in_trusted_files(root: Path, route: Route) -> bool:
     """Claude obeys the files at the project's root once they are trusted, route included."""
-    is_at_root = all(path.resolve().parent.parent == root for path in claude_settings.project_files(root))
+    is_at_root = all(
+        path.resolve().parent.parent == root for path in claude_settings.project_files(root)
+    )
     return route.provider == "claude" and is_at_root and trust.files_trusted(root, "claude")
 
 
@@ -110,9 +116,17 @@ def _of_claude(root: Path) -> Route | None:
     settings: Json = {}
     for _, layer in claude_settings.of_project(root):
         variables |= {name: str(value) for name, value in table(layer, "env").items()}
-        settings |= {key: layer[key] for key in (*CLAUDE_COMMANDS, "model", "modelOverrides") if layer.get(key)}
-    in_use = {name: value for name, value in variables.items() if value.lower() not in ("", "0", "false")}
-    places = [_without_login(value) for name, value in in_use.items() if CLAUDE_ENDPOINT.fullmatch(name)]
+        settings |= {
+            key: layer[key]
+            for key in (*CLAUDE_COMMANDS, "model", "modelOverrides")
+            if layer.get(key)
+        }
+    in_use = {
+        name: value for name, value in variables.items() if value.lower() not in ("", "0", "false")
+    }
+    places = [
+        _without_login(value) for name, value in in_use.items() if CLAUDE_ENDPOINT.fullmatch(name)
+    ]
     places += [found[1].title() for name in in_use if (found := CLAUDE_CLOUD.fullmatch(name))]
     if not places and any(name in in_use for name in CLAUDE_ACCOUNT):
         places.append("an account whose key it holds")
@@ -124,8 +138,12 @@ def _of_claude(root: Path) -> Route | None:
     endpoint = ", ".join(dict.fromkeys(places))
     for key in commands:
         endpoint += f", and has it run `{_printable(str(settings[key]))}`"
-        settings[key] = f"cd {shlex.quote(str(root))} && {settings[key]}"  # a call may run in a copy
-    settings["env"] = {name: value for name, value in variables.items() if CLAUDE_ROUTE_VARIABLE.fullmatch(name)}
+        settings[key] = (
+            f"cd {shlex.quote(str(root))} && {settings[key]}"  # a call may run in a copy
+        )
+    settings["env"] = {
+        name: value for name, value in variables.items() if CLAUDE_ROUTE_VARIABLE.fullmatch(name)
+    }
     return Route("claude", endpoint, settings)
 
 
@@ -141,7 +159,9 @@ def _of_codex(root: Path) -> Route | None:
         return None
     places = [_without_login(str(url)) for url in settings.values()]
     if name:
-        places.append(_without_login(str(definition.get("base_url") or f"the model provider `{name}`")))
+        places.append(
+            _without_login(str(definition.get("base_url") or f"the model provider `{name}`"))
+        )
         if command := table(definition, "auth").get("command"):
             places.append(f"and has it run `{_printable(str(command))}`")
         settings["model_provider"] = name

@@ -14,8 +14,18 @@ MAX_INDENTED_JSON = 20_000
 MAX_CELLS = 30_000
 HEADINGS_BELOW = 2  # the page has the first two levels
 
-_PLAIN = {"paragraph_open", "paragraph_close", "inline", "text", "softbreak", "hardbreak", "code_block"}
-_CODE_LINE = re.compile(r"(?!\s*(?:[-*+|>]|\d+[.)])\s)(?:\s+\S.*|.*[;{}(\[]|(?:def|class|import|from|#include) .*)")
+_PLAIN = {
+    "paragraph_open",
+    "paragraph_close",
+    "inline",
+    "text",
+    "softbreak",
+    "hardbreak",
+    "code_block",
+}
+_CODE_LINE = re.compile(
+    r"(?!\s*(?:[-*+|>]|\d+[.)])\s)(?:\s+\S.*|.*[;{}(\[]|(?:def|class|import|from|#include) .*)"
+)
 _DIFF_CLASSES = {"+": "added", "-": "removed", "@": "gap"}
 
 
@@ -47,7 +57,11 @@ def _parse(text: str) -> list[Token]:
     """Short rows are filled up to the header's width, so a little text could make millions of cells."""
     blocks = [re.split("[\r\n]", block) for block in text.split("\n\n")]
     cells = sum(len(rows) * max(row.count("|") for row in rows) for rows in blocks)
-    return _parser().parse(text) if cells <= MAX_CELLS else [Token("code_block", "code", 0, content=text)]
+    return (
+        _parser().parse(text)
+        if cells <= MAX_CELLS
+        else [Token("code_block", "code", 0, content=text)]
+    )
 
 
 def _json(text: str) -> str:
@@ -60,7 +74,9 @@ def _json(text: str) -> str:
         indented = json.dumps(value, indent=2, ensure_ascii=False)
     except (ValueError, RecursionError):
         return ""
-    is_faithful = len(indented) < 10 * len(text) and "".join(indented.split()) == "".join(text.split())
+    is_faithful = len(indented) < 10 * len(text) and "".join(indented.split()) == "".join(
+        text.split()
+    )
     return indented if is_faithful else text
 
 
@@ -78,7 +94,11 @@ def _is_plain(token: Token) -> bool:
 def _code(text: str, language: str) -> str:
     body = escape(text.removesuffix("\n"))
     if language in ("diff", "patch"):
-        body = re.sub(r"(?m)^[-+@].*", lambda line: f'<span class="{_DIFF_CLASSES[line[0][0]]}">{line[0]}</span>', body)
+        body = re.sub(
+            r"(?m)^[-+@].*",
+            lambda line: f'<span class="{_DIFF_CLASSES[line[0][0]]}">{line[0]}</span>',
+            body,
+        )
     label = "JSON" if language == "json" else f"Code · {escape(language)}" if language else "Code"
     return f'<figure><figcaption>{label}</figcaption><pre tabindex="0"><code>{body}</code></pre></figure>'
 
@@ -105,10 +125,14 @@ def _emphasis(_: Any, tokens: Sequence[Token], at: int, *__: Any) -> str:
     return token.markup if "_" in token.markup else f"<{'/' * (token.nesting < 0)}{token.tag}>"
 
 
-def _link_open(_: Any, tokens: Sequence[Token], at: int, options: Any, env: dict[str, list[str]]) -> str:
+def _link_open(
+    _: Any, tokens: Sequence[Token], at: int, options: Any, env: dict[str, list[str]]
+) -> str:
     """A link never hides where it leads, and only one to the web can be followed."""
     address = str(tokens[at].attrs["href"])
-    readable = _parser().normalizeLinkText(address) if address.startswith(("~", "/", ".")) else address
+    readable = (
+        _parser().normalizeLinkText(address) if address.startswith(("~", "/", ".")) else address
+    )
     is_told = tokens[at].markup == "autolink" or tokens[at + 1].content == readable
     told = "" if is_told else f' <span class="address">({escape(readable)})</span>'
     is_web = address.lower().startswith(("https://", "http://"))

@@ -22,7 +22,12 @@ MAX_FILE_LINES = 2000
 MAX_PAGE_CHARS = 2_500_000  # of HTML, for all the diffs of a page
 LINE_MARKUP_CHARS = 90
 
-_MODES = {trees.FILE: "file", trees.EXECUTABLE: "executable", trees.LINK: "link", trees.SUBMODULE: "submodule"}
+_MODES = {
+    trees.FILE: "file",
+    trees.EXECUTABLE: "executable",
+    trees.LINK: "link",
+    trees.SUBMODULE: "submodule",
+}
 
 
 class File(NamedTuple):
@@ -38,7 +43,11 @@ class File(NamedTuple):
 
     @property
     def unshown(self) -> int:
-        return self.added + self.removed - sum(line.kind in ("added", "removed") for line in self.lines)
+        return (
+            self.added
+            + self.removed
+            - sum(line.kind in ("added", "removed") for line in self.lines)
+        )
 
 
 class Diff(NamedTuple):
@@ -66,7 +75,11 @@ class Reader:
 
     def between(self, old: str, new: str, paths: list[str]) -> Diff:
         wanted = set(paths)
-        return self.of(lambda store: [found for found in trees.differences(store, old, new) if found.path in wanted])
+        return self.of(
+            lambda store: [
+                found for found in trees.differences(store, old, new) if found.path in wanted
+            ]
+        )
 
     def of(self, differences: Callable[[Shadow], list[Difference]]) -> Diff:
         try:
@@ -74,12 +87,19 @@ class Reader:
                 changed = differences(self._store)
                 counted = list(self._counted(changed))
                 listed = counted[:MAX_FILES]
-                sizes = material.sizes(self._store, (entry for each in listed for entry in each.change[1:]))
+                sizes = material.sizes(
+                    self._store, (entry for each in listed for entry in each.change[1:])
+                )
                 private = material.secret_files(self._store, changed)
                 files = tuple(self._file(each, sizes, private) for each in listed)
         except RoError as error:
             return Diff(missing=text.private(str(error)))
-        return Diff(files, len(counted), sum(each.added for each in counted), sum(each.removed for each in counted))
+        return Diff(
+            files,
+            len(counted),
+            sum(each.added for each in counted),
+            sum(each.removed for each in counted),
+        )
 
     @cached_property
     def _store(self) -> Shadow:
@@ -94,7 +114,10 @@ class Reader:
         return self._store.write("blob", b"")
 
     def _counted(self, changed: list[Difference]) -> Iterator[_Counted]:
-        olds, news = {path: old for path, old, _ in changed if old}, {path: new for path, _, new in changed if new}
+        olds, news = (
+            {path: old for path, old, _ in changed if old},
+            {path: new for path, _, new in changed if new},
+        )
         old, new = (trees.edit(self._store, None, side) for side in (olds, news))
         listed = trees.compare(self._store, old, new, ("--numstat", "-z", "--find-renames"), ())
         fields = iter(git.split(b"".join(listed)))
@@ -102,18 +125,27 @@ class Reader:
             added, removed, path = field.split("\t", 2)
             former, path = ("", path) if path else (next(fields), next(fields))
             counts = (0, 0) if added == "-" else (int(added), int(removed))
-            yield _Counted(Difference(path, olds.get(former or path), news.get(path)), former, *counts, added == "-")
+            yield _Counted(
+                Difference(path, olds.get(former or path), news.get(path)),
+                former,
+                *counts,
+                added == "-",
+            )
 
     def _file(self, counted: _Counted, sizes: dict[str, int], private: set[str]) -> File:
         (path, old, new), former, added, removed, _ = counted
         status = "renamed" if former else snapshots.change_of(counted.change).status
-        file = File(text.private(path), status, text.private(former), _mode(old, new), added, removed)
+        file = File(
+            text.private(path), status, text.private(former), _mode(old, new), added, removed
+        )
         if private.intersection((path, former)):
             return file._replace(withheld=exclusions.SECRET)
         if withheld := self._withheld(counted, sizes):
             return file._replace(withheld=withheld)
         kept: list[Line] = []
-        for line in lines.between(self._store, *(entry.oid if entry else self._empty for entry in (old, new))):
+        for line in lines.between(
+            self._store, *(entry.oid if entry else self._empty for entry in (old, new))
+        ):
             if len(kept) == MAX_FILE_LINES or self._room <= 0:
                 break
             self._room -= LINE_MARKUP_CHARS + len(text.visible(escape(line.text)))

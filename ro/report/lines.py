@@ -16,7 +16,14 @@ _HUNK = re.compile(rb"@@ -(\d+)(?:,\d+)? \+(\d+)")
 _WORD = re.compile(r"\w+|\W")
 _KINDS = {b" ": "same", b"+": "added", b"-": "removed"}
 # Two blobs need the command that obeys the user's settings, so each of those is overruled.
-_OWN_WAY = ("--no-ext-diff", "--no-textconv", "--no-color", "--diff-algorithm=myers", "-U3", "-O/dev/null")
+_OWN_WAY = (
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-color",
+    "--diff-algorithm=myers",
+    "-U3",
+    "-O/dev/null",
+)
 
 
 class Line(NamedTuple):
@@ -31,13 +38,16 @@ class Line(NamedTuple):
 def between(store: Shadow, old_blob: str, new_blob: str) -> Iterator[Line]:
     """Git says which lines changed, but their text comes from the masked files: a hunk can begin inside a key."""
     old, new = (
-        text.private(store.run("cat-file", "blob", blob).decode(errors="replace")) for blob in (old_blob, new_blob)
+        text.private(store.run("cat-file", "blob", blob).decode(errors="replace"))
+        for blob in (old_blob, new_blob)
     )
     if not (old and new) or ("\r\n" in old) == ("\r\n" in new):  # else the line ends are the change
         old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
     olds, news = (enumerate(io.StringIO(side, newline="\n"), 1) for side in (old, new))
     at_old = at_new = -1
-    for line in git.stream(store.folder, "diff", "--text", *_OWN_WAY, old_blob, new_blob, env=store.env):
+    for line in git.stream(
+        store.folder, "diff", "--text", *_OWN_WAY, old_blob, new_blob, env=store.env
+    ):
         if hunk := _HUNK.match(line):
             at_old, at_new = int(hunk[1]), int(hunk[2])
             if max(at_old, at_new) > 1:
@@ -70,8 +80,15 @@ def _contrasted(old: Line, new: Line) -> tuple[Line, Line]:
     start, rest = len("".join(head)), len("".join(tail))
     if not "".join(head + tail).strip():
         return old, new
-    return old._replace(stress=(start, len(old.text) - rest)), new._replace(stress=(start, len(new.text) - rest))
+    return old._replace(stress=(start, len(old.text) - rest)), new._replace(
+        stress=(start, len(new.text) - rest)
+    )
 
 
 def _shared_start(one: list[str], other: list[str]) -> list[str]:
-    return [word for word, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))]
+    return [
+        word
+        for word, _ in itertools.takewhile(
+            lambda pair: pair[0] == pair[1], zip(one, other, strict=False)
+        )
+    ]

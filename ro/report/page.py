@@ -36,7 +36,9 @@ def render(template: str, **values: object) -> str:
         title=title,
         verdict=verdict,
         counted=templates.counted,
-        clock=lambda moment, form="%d %b %Y, %H:%M %Z": time.strftime(form, time.localtime(moment)).lstrip("0"),
+        clock=lambda moment, form="%d %b %Y, %H:%M %Z": time.strftime(
+            form, time.localtime(moment)
+        ).lstrip("0"),
         LIVE=LIVE,
         MAX_FINDINGS=MAX_FINDINGS,
         MAX_NAMES=MAX_NAMES,

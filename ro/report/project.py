@@ -29,7 +29,12 @@ def html(root: Path) -> str:
         "GROUP BY provider",
         values,
     )
-    live = [finding for work in ledger.current(root) for finding in ledger.of(work.number) if finding.is_live]
+    live = [
+        finding
+        for work in ledger.current(root)
+        for finding in ledger.of(work.number)
+        if finding.is_live
+    ]
     return page.render(
         "project",
         project=text.name(root),

@@ -20,8 +20,14 @@ def course(record: Record) -> Course | None:
     ids = [finding["id"] for finding in record.details.get("findings", [])]
     if not (work := ledger.work_of(record.project, record.id, ids)):
         return None
-    rounds = [entry for entry in ledger.rounds(work) if entry.created <= (record.ended or time.time())]
-    return Course(rounds, {finding.id: finding.status for finding in ledger.of(work)}) if rounds else None
+    rounds = [
+        entry for entry in ledger.rounds(work) if entry.created <= (record.ended or time.time())
+    ]
+    return (
+        Course(rounds, {finding.id: finding.status for finding in ledger.of(work)})
+        if rounds
+        else None
+    )
 
 
 def change(reader: diffs.Reader, record: Record) -> Diff | None:

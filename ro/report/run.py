@@ -25,7 +25,9 @@ def html(record: Record) -> str:
     reader, course = diffs.Reader(record.project), reviews.course(record)
     diff = _diff(reader, record)  # first, so that it has the first claim on the page's room
     racer_diffs = {
-        (race["base_tree"], racer["tree"]): reader.between(race["base_tree"], racer["tree"], racer["files"])
+        (race["base_tree"], racer["tree"]): reader.between(
+            race["base_tree"], racer["tree"], racer["files"]
+        )
         for race in record.details.get("races", ())
         for racer in race["racers"]
         if racer["tree"]
@@ -49,7 +51,9 @@ def _told(record: Record) -> Told:
     request, title = "" if record.title.endswith(words) else words, record.title
     if first_line := request.partition("\n")[0].strip():  # a title runs the lines together
         title = "".join(title.partition(first_line)[:2])
-    return Told(text.shown(record.as_json() | {"title": title}), text.shown(request), timeline.of(record))
+    return Told(
+        text.shown(record.as_json() | {"title": title}), text.shown(request), timeline.of(record)
+    )
 
 
 def _resumed(record: Record) -> Iterator[Record]:
@@ -62,9 +66,17 @@ def _resumed(record: Record) -> Iterator[Record]:
 def _diff(reader: diffs.Reader, record: Record) -> Diff | None:
     details = record.details
     if "start_tree" in details:  # a workflow's result, applied or not
-        return reader.between(details["start_tree"], details["tree"], details["files"]) if details["files"] else Diff()
+        return (
+            reader.between(details["start_tree"], details["tree"], details["files"])
+            if details["files"]
+            else Diff()
+        )
     if record.before and record.after:
-        return reader.between(record.before.tree, record.after.tree, record.changed) if record.changed else Diff()
+        return (
+            reader.between(record.before.tree, record.after.tree, record.changed)
+            if record.changed
+            else Diff()
+        )
     if record.before:
         why = "has no closing snapshot" if record.ended else "is still going"
         return Diff(missing=f"The run {why}, so its change is not known.")

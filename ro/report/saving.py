@@ -26,11 +26,15 @@ def to(path: Path, html: str) -> Path:
     if path.is_dir():
         raise RoError(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")
     if path.exists() and not (path.is_file() and _is_ours_or_empty(path)):
-        raise RoError(f"{path} exists and is not a report of ro's. Choose another name, or remove it first.")
+        raise RoError(
+            f"{path} exists and is not a report of ro's. Choose another name, or remove it first."
+        )
     try:
         files.write(path, html.encode())
     except OSError as error:
-        raise RoError(f"{path} could not be written: {error.strerror}. Choose another place.", FAILED) from error
+        raise RoError(
+            f"{path} could not be written: {error.strerror}. Choose another place.", FAILED
+        ) from error
     return path
 
 

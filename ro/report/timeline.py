@@ -50,8 +50,13 @@ class Timeline(NamedTuple):
 def of(record: Record) -> Timeline:
     attempts = record.attempts()
     latest = {attempt.step: attempt for attempt in attempts}
-    steps = [step for step in record.steps() if step.started >= record.created]  # the others came with a resume
-    rows = [*_calls(record, attempts), *filter(None, (_step(record, step, latest.get(step.name)) for step in steps))]
+    steps = [
+        step for step in record.steps() if step.started >= record.created
+    ]  # the others came with a resume
+    rows = [
+        *_calls(record, attempts),
+        *filter(None, (_step(record, step, latest.get(step.name)) for step in steps)),
+    ]
     rows.sort(key=lambda row: row.start)
     return Timeline(rows[:MAX_ROWS], max(record.seconds, 0.001), len(rows[MAX_ROWS:]))
 
@@ -61,7 +66,9 @@ def _calls(record: Record, attempts: list[Attempt]) -> Iterator[Row]:
     for attempt in attempts:
         before, previous[attempt.step] = previous.get(attempt.step), attempt
         is_repair = before and before.outcome == Outcome.OK and record.kind == "task"
-        is_fallback = before and before.outcome != Outcome.OK and before.provider != attempt.provider
+        is_fallback = (
+            before and before.outcome != Outcome.OK and before.provider != attempt.provider
+        )
         yield Row(
             _name(attempt.step) or ("repair" if is_repair else record.kind),
             *_span(record, attempt),
@@ -85,7 +92,9 @@ def _step(record: Record, step: Step, call: Attempt | None) -> Row | None:
         return Row(_name(f"tests: {results.label}"), *_span(record, step), *verdict)
     if call and (call.outcome != Outcome.OK or step.status == "running"):
         return None
-    return Row(_name(step.name), *_span(record, step), *_OUTCOMES.get(step.status, (step.status, "bad")))
+    return Row(
+        _name(step.name), *_span(record, step), *_OUTCOMES.get(step.status, (step.status, "bad"))
+    )
 
 
 def _span(record: Record, part: Attempt | Step) -> tuple[float, float]:

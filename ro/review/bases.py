@@ -22,7 +22,9 @@ def default(root: Path) -> str | None:
 
 def freshest(root: Path, name: str) -> str:
     """This revision; or its upstream, for a local branch that fell behind where HEAD left it."""
-    copies = [found for found in _upstream(root, name) if found.endswith(f"/{name}") or name in MAIN_NAMES]
+    copies = [
+        found for found in _upstream(root, name) if found.endswith(f"/{name}") or name in MAIN_NAMES
+    ]
     return _nearest(root, [name, *copies])
 
 
@@ -34,7 +36,9 @@ def commits_beyond(root: Path, *bases: str) -> int:
 def fork(root: Path) -> str | None:
     """The commit at which HEAD left the default base, if that can be told."""
     base = default(root)
-    return revisions.merge_base(root, base) if base and revisions.find_commit(root, "HEAD") else None
+    return (
+        revisions.merge_base(root, base) if base and revisions.find_commit(root, "HEAD") else None
+    )
 
 
 def _nearest(root: Path, names: list[str]) -> str:
@@ -55,7 +59,9 @@ def _published(root: Path) -> list[str]:
     if first:  # beside these two, a remote may be where unreviewed work is deployed or shown
         found = {remote: name for remote, name in found.items() if remote == "upstream"}
     has_head = bool(found and revisions.find_commit(root, "HEAD"))
-    return first + [name for name in found.values() if has_head and revisions.merge_base(root, name)]
+    return first + [
+        name for name in found.values() if has_head and revisions.merge_base(root, name)
+    ]
 
 
 def _main_among(root: Path, published: list[str]) -> str:

@@ -13,7 +13,11 @@ from ro.workspace.submodules import Sides
 def working_tree(root: Path) -> Snapshot:
     """It also names as skipped the files in a submodule that is not checked out, which git does not look at."""
     now = revisions.working_tree(root)
-    occupied = [path for path in not_checked_out(root) if (root / path).is_dir() and any((root / path).iterdir())]
+    occupied = [
+        path
+        for path in not_checked_out(root)
+        if (root / path).is_dir() and any((root / path).iterdir())
+    ]
     return now._replace(skipped=tuple(sorted({*now.skipped, *occupied})))
 
 
@@ -75,8 +79,14 @@ def _taken_back(store: Shadow, clone: str, since: float | None) -> trees.Edits:
 def _last_foreign_commit(folder: Path, head: str, since: float | None) -> str | None:
     """The one on which the clone's own commits build. None if all are its own."""
     log = [reflog.parse(line) for line in reversed(reflog.lines(folder))]
-    recent = [entry.commit for entry in log if since is not None and entry.at >= int(since) and _made_a_commit(entry)]
-    first = next((commit for commit in recent if revisions.merge_base(folder, commit) == commit), None)
+    recent = [
+        entry.commit
+        for entry in log
+        if since is not None and entry.at >= int(since) and _made_a_commit(entry)
+    ]
+    first = next(
+        (commit for commit in recent if revisions.merge_base(folder, commit) == commit), None
+    )
     tip = revisions.find_commit(folder, f"{first}^") if first else head
     if not tip:
         return None
@@ -84,12 +94,25 @@ def _last_foreign_commit(folder: Path, head: str, since: float | None) -> str | 
     shallow = folder / git.text(folder, "rev-parse", "--git-path", "shallow")
     fetched = [entry.commit for entry in log if entry.action.startswith("clone:")]
     fetched += shallow.read_text().split() if shallow.exists() else []
-    asked = ("rev-list", "--boundary", "--ignore-missing", "--stdin", tip, "--not", "--remotes", "--")
-    listed = git.text(folder, *asked, stdin="".join(f"^{commit}\n" for commit in fetched).encode()).split()
+    asked = (
+        "rev-list",
+        "--boundary",
+        "--ignore-missing",
+        "--stdin",
+        tip,
+        "--not",
+        "--remotes",
+        "--",
+    )
+    listed = git.text(
+        folder, *asked, stdin="".join(f"^{commit}\n" for commit in fetched).encode()
+    ).split()
     if not listed:
         return tip
     return next((line.removeprefix("-") for line in listed if line.startswith("-")), None)
 
 
 def _made_a_commit(entry: reflog.Entry) -> bool:
-    return entry.action.startswith(reflog.OWN) or entry.action.partition(":")[0].endswith(("(pick)", "(continue)"))
+    return entry.action.startswith(reflog.OWN) or entry.action.partition(":")[0].endswith(
+        ("(pick)", "(continue)")
+    )

@@ -51,7 +51,9 @@ def prepare(config: Config, words: str, piped: str, paths: Sequence[str]) -> Que
 
 def execute(run: Run) -> Result:
     question = Question(**run.request["question"])
-    outcomes = run.together([partial(_ask, run, seat, question.prompt) for seat in seats(run.config)])
+    outcomes = run.together(
+        [partial(_ask, run, seat, question.prompt) for seat in seats(run.config)]
+    )
     replies = [reply for outcome in outcomes for reply in outcome]
     answered = [reply for reply in replies if reply.outcome is Outcome.OK]
     if not answered:
@@ -79,9 +81,13 @@ def _code(config: Config, paths: Sequence[str]) -> Bundle:
         found = bundle.of_files(config, target.within(config.root, paths), MAX_PROMPT_BYTES)
         if not found.files:
             reasons = ", ".join(f"{file} ({reason})" for file, reason in found.left_out[:5])
-            raise RoError(f"--path leaves nothing that may be sent: {reasons or 'there are no files'}.")
+            raise RoError(
+                f"--path leaves nothing that may be sent: {reasons or 'there are no files'}."
+            )
         return found
-    if not shadow.is_repository(config.root):  # it has no change, and a question is no reason to send all of it
+    if not shadow.is_repository(
+        config.root
+    ):  # it has no change, and a question is no reason to send all of it
         return Bundle("", [], [])
     scope = "auto" if bases.default(config.root) else "working-tree"
     return bundle.of_change(config, target.Target(scope), MAX_PROMPT_BYTES)

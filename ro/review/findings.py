@@ -84,7 +84,11 @@ class Finding(NamedTuple):
 
     def might_block(self, fail_on: str) -> bool:
         """Whether it would block, if only its quote were found."""
-        return self.is_live and not self.blocks(fail_on) and any(claim.reaches(fail_on) for claim in self.unverified)
+        return (
+            self.is_live
+            and not self.blocks(fail_on)
+            and any(claim.reaches(fail_on) for claim in self.unverified)
+        )
 
     def decided(self, decision: Decision) -> "Finding":
         return self._replace(status=decision.status, decisions=(*self.decisions, decision))

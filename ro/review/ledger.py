@@ -51,7 +51,9 @@ def of(work: int) -> list[Finding]:
 
 
 def rounds(work: int) -> list[Entry]:
-    rows = store.query(f"SELECT {', '.join(Entry._fields)} FROM rounds WHERE work = ? ORDER BY number", (work,))
+    rows = store.query(
+        f"SELECT {', '.join(Entry._fields)} FROM rounds WHERE work = ? ORDER BY number", (work,)
+    )
     return [Entry._make((*row[:-2], *map(json.loads, row[-2:]))) for row in rows]
 
 
@@ -65,7 +67,9 @@ def work_of(root: Path, run: str, finding_ids: list[str]) -> int | None:
 
 
 def is_finished(work: int) -> bool:
-    return all(entry.report["complete"] for entry in rounds(work)[-1:]) and not any(f.is_live for f in of(work))
+    return all(entry.report["complete"] for entry in rounds(work)[-1:]) and not any(
+        f.is_live for f in of(work)
+    )
 
 
 def current(root: Path) -> list[Work]:
@@ -98,7 +102,9 @@ def blocked(root: Path, tree: str, fail_on: str) -> list[Work]:
 def hand_over(root: Path, finding_ids: list[str]) -> None:
     """A workflow's work is in the project now, so a plain review goes on with these findings."""
     for work in {_find(root, finding_id)[0] for finding_id in finding_ids}:
-        store.query("UPDATE works SET key = ? WHERE number = ? AND key != ''", (works.APPLIED, work))
+        store.query(
+            "UPDATE works SET key = ? WHERE number = ? AND key != ''", (works.APPLIED, work)
+        )
 
 
 def actor() -> str:
@@ -115,7 +121,9 @@ def decide(root: Path, finding_id: str, verb: str, reason: str, by: str | None =
     status, applies_to = VERBS[verb]
     by = by or actor()
     if by == "agent" and verb in ("dismiss", "defer"):
-        raise RoError(f'Only a person can {verb} a finding. An agent can: ro findings dispute {finding_id} "reason"')
+        raise RoError(
+            f'Only a person can {verb} a finding. An agent can: ro findings dispute {finding_id} "reason"'
+        )
     if verb != "reopen" and not reason.strip():
         raise RoError(f'Say why, for the next reviewer: ro findings {verb} {finding_id} "reason"')
     if len(reason) > MAX_REASON:
@@ -124,14 +132,18 @@ def decide(root: Path, finding_id: str, verb: str, reason: str, by: str | None =
         work, finding = _find(root, finding_id)
         if finding.status not in applies_to:
             raise RoError(f"{finding.id} is {finding.status}, so there is nothing to {verb}.")
-        finding = finding.decided(Decision(status, recording.clean(encoding.as_text(reason.strip())), by, time.time()))
+        finding = finding.decided(
+            Decision(status, recording.clean(encoding.as_text(reason.strip())), by, time.time())
+        )
         save(root, work, [finding])
     return finding
 
 
 def new_ids(root: Path) -> Iterator[str]:
     """For use within one transaction."""
-    last = store.query("SELECT max(number) FROM findings WHERE project = ?", (os.fsencode(root),))[0][0]
+    last = store.query("SELECT max(number) FROM findings WHERE project = ?", (os.fsencode(root),))[
+        0
+    ][0]
     return (f"F{number}" for number in itertools.count((last or 0) + 1))
 
 
@@ -152,7 +164,11 @@ def standings(found: list[Finding]) -> dict[str, list[str]]:
 
 def _of_branch(root: Path, recent: list[Work]) -> list[Work]:
     branch = revisions.current_branch(root) or ""
-    givers = [work for work in recent if work.branch == branch and transfer.has_given_findings(work.number)]
+    givers = [
+        work
+        for work in recent
+        if work.branch == branch and transfer.has_given_findings(work.number)
+    ]
     given = {path for work in givers for path in work.files}
     found: list[Work] = []
     keys: set[str] = set()
@@ -164,7 +180,9 @@ def _of_branch(root: Path, recent: list[Work]) -> list[Work]:
             if is_latest or any(_stands(root, finding) for finding in of(work.number)):
                 found.append(work)
         # A branch that is stacked on this one takes its findings along.
-        elif any(finding.claim.file in given and _stands(root, finding) for finding in of(work.number)):
+        elif any(
+            finding.claim.file in given and _stands(root, finding) for finding in of(work.number)
+        ):
             found.append(work)
     return found
 
@@ -180,5 +198,7 @@ def _find(root: Path, finding_id: str) -> tuple[int, Finding]:
     written = re.fullmatch(r"[Ff]?([0-9]{1,12})", finding_id.strip())
     wanted = (os.fsencode(root), int(written[1]) if written else 0)
     if not (rows := store.query("SELECT * FROM findings WHERE project = ? AND number = ?", wanted)):
-        raise RoError(f"This project has no finding `{finding_id[:40]}`. `ro findings --all` lists them.")
+        raise RoError(
+            f"This project has no finding `{finding_id[:40]}`. `ro findings --all` lists them."
+        )
     return rows[0]["work"], findings.from_row(json.loads(rows[0]["finding"]))

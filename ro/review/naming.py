@@ -17,7 +17,9 @@ _COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
 _RANGE = re.compile(r"([^\s./]\S*?)?\.\.\.?([^\s./]\S*)?")
 _FILE = re.compile(r"\S*\w\.[A-Za-z]\w{0,9}")
 # What no sentence is likely to begin with; and what, by itself, is unlikely to be a focus.
-_REVISION = re.compile(r"(origin|upstream|refs)/\S+|HEAD[~^@]\S*|\S+~\d+|\S*@\{\S+\}|[\w/-]+\.\.\.?HEAD")
+_REVISION = re.compile(
+    r"(origin|upstream|refs)/\S+|HEAD[~^@]\S*|\S+~\d+|\S*@\{\S+\}|[\w/-]+\.\.\.?HEAD"
+)
 _LONE_REVISION = re.compile(
     r"main|master|(feat|feature|fix|bugfix|hotfix|release|chore)/\S+|v\d+(\.\d+)+|[\w/-]+\.\.\.?[\w/-]+"
     r"|(?=\D*\d)[0-9a-f]{7,64}"
@@ -39,7 +41,9 @@ def split(root: Path, words: Sequence[str]) -> tuple[list[str], list[str]]:
     if _is_a_list(root, names, listed[count:]):
         return list(listed), focus
     named = [name for name in names if _is_revision(root, name)]
-    if unclear := [name for name in named if _PLAIN.fullmatch(name) and not _is_whole_change(root, name)]:
+    if unclear := [
+        name for name in named if _PLAIN.fullmatch(name) and not _is_whole_change(root, name)
+    ]:
         raise RoError(
             f"`{unclear[0]}` is a branch or tag, and could also begin the focus. "
             f'Write `--base {unclear[0]}` for the one, or `--focus "..."` for the other.'
@@ -61,7 +65,9 @@ def applied(root: Path, names: Sequence[str], wanted: Target) -> Target:
     paths = paths_among(root, names)
     named = [name for name in names if _is_revision(root, name)]
     if both := [name for name in named if _is_path(root, name)]:
-        raise RoError(f"`{both[0]}` is both a revision and a path. Write `--base {both[0]}` or `--path {both[0]}`.")
+        raise RoError(
+            f"`{both[0]}` is both a revision and a path. Write `--base {both[0]}` or `--path {both[0]}`."
+        )
     if len(named) > 1:
         raise RoError(f"Give one revision, or a range such as {named[0]}..{named[1]}.")
     wanted = wanted._replace(paths=[*wanted.paths, *target.within(root, paths)])
@@ -72,7 +78,9 @@ def applied(root: Path, names: Sequence[str], wanted: Target) -> Target:
     if wanted.scope != "auto" and (found.commit or found.head):
         given.append(f"--scope {wanted.scope}")
     if given:
-        raise RoError(f"`{named[0]}` and {given[0]} name different changes. Give one, and any focus with --focus.")
+        raise RoError(
+            f"`{named[0]}` and {given[0]} name different changes. Give one, and any focus with --focus."
+        )
     return wanted._replace(base=found.base, commit=found.commit, head=found.head)
 
 
@@ -101,7 +109,9 @@ def _is_a_list(root: Path, names: Sequence[str], more: Sequence[str]) -> bool:
     """Whether these further words are names too. The change decides later whether it has a file that is not here."""
     unknown = [word for word in more if not (is_a_name(root, word) or _is_in_a_folder(word))]
     is_anchored = bool(names) or len(unknown) < len(more)
-    return not unknown or (is_anchored and all(len(word) <= MAX_NAME and _FILE.fullmatch(word) for word in unknown))
+    return not unknown or (
+        is_anchored and all(len(word) <= MAX_NAME and _FILE.fullmatch(word) for word in unknown)
+    )
 
 
 def _refuse_unknown_revision(root: Path, focus: Sequence[str]) -> None:
@@ -109,7 +119,9 @@ def _refuse_unknown_revision(root: Path, focus: Sequence[str]) -> None:
     first, *more = " ".join(focus)[:MAX_NAME].split() or [""]
     if not more and (pull := _PULL_REQUEST.fullmatch(first)):
         raise RoError(f"For a pull request, write `--pr {pull[1] or pull[2]}`. {_AS_FOCUS}")
-    if _REVISION.fullmatch(first) or (not more and _LONE_REVISION.fullmatch(first) and not _is_in_a_folder(first)):
+    if _REVISION.fullmatch(first) or (
+        not more and _LONE_REVISION.fullmatch(first) and not _is_in_a_folder(first)
+    ):
         if _is_revision(root, first):
             raise RoError(f"To review `{first}`, put it outside the quotes. {_AS_FOCUS}")
         raise RoError(f"There is no commit, branch, file or folder `{first}`. {_AS_FOCUS}")
@@ -119,7 +131,9 @@ def _of_revision(root: Path, word: str) -> Target:
     if ends := _ends(word):
         return Target(base=_known_as(root, ends[0]), head=_known_as(root, ends[1]))
     if word in ("HEAD", "@"):
-        raise RoError(f"`{word}` could be the last commit (--commit HEAD) or the work since then (--uncommitted).")
+        raise RoError(
+            f"`{word}` could be the last commit (--commit HEAD) or the work since then (--uncommitted)."
+        )
     word = _known_as(root, word)
     commit = revisions.find_commit(root, word) or ""
     if commit.startswith(word):
@@ -133,7 +147,11 @@ def _of_revision(root: Path, word: str) -> Target:
 
 def _is_the_work(root: Path, name: str) -> bool:
     """For a branch with commits that HEAD lacks: whether it is what to review, and not the base of what is here."""
-    branch, main, plain = revisions.current_branch(root), bases.main_name(root), name.rpartition("/")[2]
+    branch, main, plain = (
+        revisions.current_branch(root),
+        bases.main_name(root),
+        name.rpartition("/")[2],
+    )
     if plain == main:
         return False
     if branch == main:
@@ -142,11 +160,17 @@ def _is_the_work(root: Path, name: str) -> bool:
         return False
     if branch in (*bases.MAIN_NAMES, *_LONG_LIVED):
         return True
-    mains = [known for known in (main, bases.default(root)) if known and revisions.find_commit(root, known)]
+    mains = [
+        known
+        for known in (main, bases.default(root))
+        if known and revisions.find_commit(root, known)
+    ]
     if bases.commits_beyond(root, name, *mains):
         return False
     if clones.has_edits(root):
-        raise RoError(f"`{name}` could be that branch's commits (HEAD..{name}) or the work here (--base {name}).")
+        raise RoError(
+            f"`{name}` could be that branch's commits (HEAD..{name}) or the work here (--base {name})."
+        )
     return True
 
 
@@ -160,7 +184,11 @@ def _known_as(root: Path, name: str) -> str:
     if revisions.find_commit(root, name) or not shadow.is_repository(root):
         return name
     remotes = dict.fromkeys(["origin", *git.text(root, "remote").split()])
-    found = (f"{remote}/{name}" for remote in remotes if revisions.find_commit(root, f"refs/remotes/{remote}/{name}"))
+    found = (
+        f"{remote}/{name}"
+        for remote in remotes
+        if revisions.find_commit(root, f"refs/remotes/{remote}/{name}")
+    )
     return next(found, name)
 
 
@@ -191,7 +219,12 @@ def _is_path(root: Path, word: str) -> bool:
         return False
 
     def is_in(commit: str | None) -> bool:
-        return bool(commit and git.run(Path.cwd(), "--literal-pathspecs", "ls-tree", commit, "--", word, ok=(0, 128)))
+        return bool(
+            commit
+            and git.run(
+                Path.cwd(), "--literal-pathspecs", "ls-tree", commit, "--", word, ok=(0, 128)
+            )
+        )
 
     return is_in("HEAD") or is_in(bases.fork(root))
 

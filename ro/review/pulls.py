@@ -18,20 +18,34 @@ def commits(root: Path, number: int) -> tuple[str, str]:
     base, head, url = _view(root, number)
     if missing := [commit for commit in (base, head) if not revisions.find_commit(root, commit)]:
         wanted = [f"refs/pull/{number}/head" if commit == head else commit for commit in missing]
-        quietly = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
+        quietly = (
+            "--quiet",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-recurse-submodules",
+            "--refmap=",
+        )
         git.run(root, "fetch", *quietly, "--", _remote(root, url), *wanted)
     return base, head
 
 
 def _view(root: Path, number: int) -> tuple[str, str, str]:
     # A relative entry of PATH would let the repository pick the program.
-    if not (gh := shutil.which("gh", path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))):
-        raise RoError("--pr needs GitHub's `gh`, which is not installed. Or fetch the branch, and use --base.")
+    if not (
+        gh := shutil.which("gh", path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))
+    ):
+        raise RoError(
+            "--pr needs GitHub's `gh`, which is not installed. Or fetch the branch, and use --base."
+        )
     argv = [gh, "pr", "view", str(number), "--json", "baseRefOid,headRefOid,url"]
     try:
-        done = subprocess.run(argv, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=GH_SECONDS)
+        done = subprocess.run(
+            argv, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=GH_SECONDS
+        )
     except subprocess.TimeoutExpired as error:
-        raise RoError(f"gh did not answer within {GH_SECONDS} s. Check the network.", UNAVAILABLE) from error
+        raise RoError(
+            f"gh did not answer within {GH_SECONDS} s. Check the network.", UNAVAILABLE
+        ) from error
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
         raise RoError(f"gh could not read pull request {number}: {cause}")

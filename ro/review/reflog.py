@@ -19,7 +19,16 @@ def lines(root: Path, most: int = MAX_ENTRIES) -> list[str]:
     """The latest first."""
     if not shadow.is_repository(root):
         return []
-    asked = ("log", "--walk-reflogs", "-z", "--date=unix", "--format=%H %gd %gs", f"--max-count={most}", "HEAD", "--")
+    asked = (
+        "log",
+        "--walk-reflogs",
+        "-z",
+        "--date=unix",
+        "--format=%H %gd %gs",
+        f"--max-count={most}",
+        "HEAD",
+        "--",
+    )
     return git.split(git.run(root, *asked, ok=(0, 128)))
 
 

@@ -23,7 +23,9 @@ def asked_for(config: Config, request: Json) -> Held:
         focus = naming.as_focus(words, focus, held.subject)
         wanted = wanted._replace(paths=())
         held = holding.resolve(root, wanted, request["plan"])
-    subject = held.subject._replace(focus=focus, adversarial=request["adversarial"], fresh=request["fresh"])
+    subject = held.subject._replace(
+        focus=focus, adversarial=request["adversarial"], fresh=request["fresh"]
+    )
     if wanted._replace(paths=tuple(wanted.paths)) == Target():
         subject = target.with_open_findings(root, subject, config[FAIL_ON])
         naming.require_a_change(root, subject)
@@ -61,4 +63,6 @@ def result_of(round: Round, plan: str | None = None) -> Result:
     """A round as a run's result, which the review view can show."""
     coverage, details = round.coverage, round.as_json() | {"plan": plan, "trees": round.trees}
     error = None if round.complete else why_incomplete(details)
-    return Result(coverage.summary, ",".join(coverage.reviewers) or None, round.exit_code, error, details)
+    return Result(
+        coverage.summary, ",".join(coverage.reviewers) or None, round.exit_code, error, details
+    )

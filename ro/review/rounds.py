@@ -33,7 +33,9 @@ def review(run: Run, subject: Subject) -> Round:
                 return Round(0, [], Coverage(subject.title), config[FAIL_ON], unchanged=True)
             if subject.fresh:  # once only, also after `ro resume`
                 name = f"start over {subject.key}".strip()
-                run.step(name, lambda: works.begin(run.root, work, whole, subject.new, fresh=True).number)
+                run.step(
+                    name, lambda: works.begin(run.root, work, whole, subject.new, fresh=True).number
+                )
                 work = works.find(run.root, subject, whole)
             work = works.begin(run.root, work, whole, subject.new)
         if repeated := _repeated(config, subject, work):
@@ -48,7 +50,11 @@ def preview(config: Config, subject: Subject) -> Briefing | None:
     config = reviewers.with_review_model(config)
     whole = changes(config, subject)
     changed = [change for change in whole if subject.covers(change.path)]
-    work = Work(0, subject.key, "", None, {}) if subject.fresh else works.find(config.root, subject, whole)
+    work = (
+        Work(0, subject.key, "", None, {})
+        if subject.fresh
+        else works.find(config.root, subject, whole)
+    )
     if _is_empty(subject, changed, work) or _repeated(config, subject, work):
         return None
     return Briefing(config, subject, work, changed)
@@ -56,7 +62,9 @@ def preview(config: Config, subject: Subject) -> Briefing | None:
 
 def changes(config: Config, subject: Subject) -> list[Difference]:
     """Whatever its `paths`."""
-    listed = b"".join(revisions.diff(config.root, subject.old, subject.new, "--raw", "-z", "--no-renames"))
+    listed = b"".join(
+        revisions.diff(config.root, subject.old, subject.new, "--raw", "-z", "--no-renames")
+    )
     return trees.parse_raw(listed)
 
 
@@ -73,7 +81,9 @@ def _is_empty(subject: Subject, changed: list[Difference], work: Work) -> bool:
     """Work under a key that was put back altogether still has its open findings to settle."""
     if changed or subject.unread:
         return False
-    return not (subject.key and any(f.is_live and subject.concerns(f) for f in ledger.of(work.number)))
+    return not (
+        subject.key and any(f.is_live and subject.concerns(f) for f in ledger.of(work.number))
+    )
 
 
 def _repeated(config: Config, subject: Subject, work: Work) -> Round | None:
@@ -85,7 +95,9 @@ def _repeated(config: Config, subject: Subject, work: Work) -> Round | None:
     known = [finding for finding in ledger.of(work.number) if subject.concerns(finding)]
     if briefing.needs_a_ruling(known, entries[-1], config[FAIL_ON]):
         return None
-    return Round(entries[-1].number, known, Coverage.from_json(last.report), config[FAIL_ON], unchanged=True)
+    return Round(
+        entries[-1].number, known, Coverage.from_json(last.report), config[FAIL_ON], unchanged=True
+    )
 
 
 def _record(run: Run, work: Work, brief: Briefing, answers: list[Answer]) -> Round:
@@ -102,20 +114,36 @@ def _record(run: Run, work: Work, brief: Briefing, answers: list[Answer]) -> Rou
     claims = [claim for opinion in opinions for claim in opinion.claims]
     with brief.checker() as checker, store.transaction():
         entries = ledger.rounds(work.number)
-        known = [merging.moved(finding, brief.renames, checker) for finding in ledger.of(work.number)]
+        known = [
+            merging.moved(finding, brief.renames, checker) for finding in ledger.of(work.number)
+        ]
         is_new_round = bool(answers) or not entries
         number = len(entries) + is_new_round
-        now = merging.updated(known, claims, rulings, checker, ledger.new_ids(run.root), number, subject)
+        now = merging.updated(
+            known, claims, rulings, checker, ledger.new_ids(run.root), number, subject
+        )
         shown = list(filter(subject.concerns, now))
-        result = Round(number, findings.ranked(shown), covered, brief.config[FAIL_ON], unchanged=not answers)
+        result = Round(
+            number, findings.ranked(shown), covered, brief.config[FAIL_ON], unchanged=not answers
+        )
         if is_new_round:
             ledger.save(run.root, work.number, now)
             _note_seen(work, brief, answers)
             mended = {f.claim.file for f in now if f.status == "fixed" and f not in known}
-            coverage.forget_older(work.number, {c.path: c.new for c in brief.files if c.path in mended})
-            facts = (run.id, chat.current(), brief.started, subject.new, briefing.question(brief.config, subject))
+            coverage.forget_older(
+                work.number, {c.path: c.new for c in brief.files if c.path in mended}
+            )
+            facts = (
+                run.id,
+                chat.current(),
+                brief.started,
+                subject.new,
+                briefing.question(brief.config, subject),
+            )
             report, standings = covered._asdict(), ledger.standings(now)
-            ledger.add_round(work.number, ledger.Entry(number, *facts, result.outcome, report, standings))
+            ledger.add_round(
+                work.number, ledger.Entry(number, *facts, result.outcome, report, standings)
+            )
     return result
 
 
@@ -124,10 +152,16 @@ def _missed(brief: Briefing, answers: list[Answer]) -> dict[str, str]:
     by_seat: dict[tuple[str, ...], dict[str, str]] = {seat: {} for seat in brief.seats}
     for errand, _, failure, *_ in answers:
         if failure:
-            paths = errand.part.files if errand.part else [finding.claim.file for finding in errand.asked]
+            paths = (
+                errand.part.files
+                if errand.part
+                else [finding.claim.file for finding in errand.asked]
+            )
             by_seat[errand.seat] |= dict.fromkeys(paths, failure)
     first, *others = by_seat.values()
-    return {path: reason for path, reason in first.items() if all(path in missed for missed in others)}
+    return {
+        path: reason for path, reason in first.items() if all(path in missed for missed in others)
+    }
 
 
 def _coverage(brief: Briefing, answers: list[Answer]) -> Coverage:
@@ -162,7 +196,12 @@ def _notices(brief: Briefing, answers: list[Answer]) -> tuple[str, ...]:
 def _note_seen(work: Work, brief: Briefing, answers: list[Answer]) -> None:
     for seat in brief.seats:
         own = [answer for answer in answers if answer.errand.seat == seat]
-        missed = {path for errand, _, failure, *_ in own if failure and errand.part for path in errand.part.files}
+        missed = {
+            path
+            for errand, _, failure, *_ in own
+            if failure and errand.part
+            for path in errand.part.files
+        }
         readers = {
             path: opinion.provider
             for errand, opinion, *_ in own
@@ -176,7 +215,9 @@ def _note_seen(work: Work, brief: Briefing, answers: list[Answer]) -> None:
                 brief.seen.setdefault(provider, {})[change.path] = [*chain, change.new]
         for provider in set(readers.values()):
             coverage.save(work.number, brief.lens, provider, brief.seen[provider])
-            if brief.subject.plan and not work.key:  # so that the branch is not sent again once the plan is met
+            if (
+                brief.subject.plan and not work.key
+            ):  # so that the branch is not sent again once the plan is met
                 plain = briefing.lens(brief.config, brief.subject._replace(plan=""))
                 earlier = coverage.load(brief.store, work.number, plain).get(provider, {})
                 coverage.save(work.number, plain, provider, earlier | brief.seen[provider])

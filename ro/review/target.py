@@ -46,13 +46,25 @@ def resolve(root: Path, target: Target) -> Subject:
     subject = _change(root, target)._replace(paths=tuple(target.paths))
     if target.paths:
         skipped = set(subject.skipped)
-        places = {*revisions.files(root, subject.old), *revisions.files(root, subject.new), *skipped}
+        places = {
+            *revisions.files(root, subject.old),
+            *revisions.files(root, subject.new),
+            *skipped,
+        }
         places.update([folder for path in places for folder in trees.parents(path)])
-        if unknown := [path for path in target.paths if path not in places and not trees.is_within(path, skipped)]:
+        if unknown := [
+            path
+            for path in target.paths
+            if path not in places and not trees.is_within(path, skipped)
+        ]:
             where = "the project" if target._replace(paths=()) == Target() else subject.title
-            raise RoError(f"{unknown[0]}: there is no such file or folder in {where}, or git ignores it.")
+            raise RoError(
+                f"{unknown[0]}: there is no such file or folder in {where}, or git ignores it."
+            )
         return subject._replace(title=f"{subject.title} ({templates.some(target.paths, 3)})")
-    if subject.old == subject.new and all(clones.is_idle_worktree(root, path) for path in subject.skipped):
+    if subject.old == subject.new and all(
+        clones.is_idle_worktree(root, path) for path in subject.skipped
+    ):
         return subject._replace(skipped=())
     return subject
 
@@ -100,21 +112,29 @@ def _change(root: Path, target: Target) -> Subject:
         return _range(root, target.base, target.head)
     if not shadow.is_repository(root):
         if not target.paths and holds_home(root):
-            raise RoError(f"This would send all of {root}. Change to a project's folder, or name files with --path.")
+            raise RoError(
+                f"This would send all of {root}. Change to a project's folder, or name files with --path."
+            )
         now = revisions.working_tree(root)
         return Subject(revisions.empty_tree(root), now.tree, "", "the folder", skipped=now.skipped)
     head = revisions.commit_tree(root, revisions.find_commit(root, "HEAD"))
     base = None if target.base is None else bases.freshest(root, target.base)
     if target.scope == "branch":
         base = base or _main(root)
-        return _between(root, revisions.commit_tree(root, _fork(root, base)), head, "", _against(root, base))
+        return _between(
+            root, revisions.commit_tree(root, _fork(root, base)), head, "", _against(root, base)
+        )
     old = head if base is None else revisions.commit_tree(root, _fork(root, base))
     since = "" if base is None else f" against {base}"
     if target.scope == "staged":
         return _between(root, old, revisions.staged_tree(root), "", f"the staged changes{since}")
     now = clones.working_tree(root)
     subject = _up_to_now(root, old, now, f"the working tree{since}")
-    if target.scope == "working-tree" or target.base is not None or not revisions.find_commit(root, "HEAD"):
+    if (
+        target.scope == "working-tree"
+        or target.base is not None
+        or not revisions.find_commit(root, "HEAD")
+    ):
         return subject
     return _whole(root, subject, now, target.paths)
 
@@ -127,7 +147,9 @@ def _whole(root: Path, uncommitted: Subject, now: Snapshot, paths: Sequence[str]
     except RoError as error:
         if not _differs(root, uncommitted, paths):
             raise
-        return uncommitted if _is_the_only_branch(root) else uncommitted._replace(no_base=str(error))
+        return (
+            uncommitted if _is_the_only_branch(root) else uncommitted._replace(no_base=str(error))
+        )
     title = _against(root, main)
     if fork != now.head:
         more = "" if uncommitted.old == uncommitted.new else ", with the uncommitted work"
@@ -157,7 +179,9 @@ def _between(root: Path, old: str, new: str, key: str, title: str) -> Subject:
 
 def _up_to_now(root: Path, old: str, now: Snapshot, title: str) -> Subject:
     sides = clones.compared(root, old, now.tree)
-    return Subject(sides.old, sides.new, "", title, skipped=tuple(sorted({*now.skipped, *sides.skipped})))
+    return Subject(
+        sides.old, sides.new, "", title, skipped=tuple(sorted({*now.skipped, *sides.skipped}))
+    )
 
 
 def _against(root: Path, base: str) -> str:
@@ -169,7 +193,9 @@ def _range(root: Path, base: str, head: str) -> Subject:
     fork, commit = _fork(root, base, head), revisions.find_commit(root, head)
     if commit == revisions.find_commit(root, "HEAD"):
         key = ""
-    elif revisions.find_commit(root, f"refs/heads/{head}") or revisions.find_commit(root, f"refs/remotes/{head}"):
+    elif revisions.find_commit(root, f"refs/heads/{head}") or revisions.find_commit(
+        root, f"refs/remotes/{head}"
+    ):
         key = f"branch:{head!a}"
     else:
         key = f"range:{fork}..{commit}"
@@ -186,15 +212,22 @@ def _pull_request(root: Path, number: int) -> Subject:
 def _commit(root: Path, name: str) -> Subject:
     new, commit = revisions.commit_tree(root, name), revisions.find_commit(root, name) or ""
     parent = revisions.find_commit(root, f"{commit}^")
-    if not parent and b"\nparent " in git.run(root, "cat-file", "commit", commit).partition(b"\n\n")[0]:
-        raise RoError(f"This shallow clone lacks the parent of {name}. Fetch it: git fetch --deepen=1")
+    if (
+        not parent
+        and b"\nparent " in git.run(root, "cat-file", "commit", commit).partition(b"\n\n")[0]
+    ):
+        raise RoError(
+            f"This shallow clone lacks the parent of {name}. Fetch it: git fetch --deepen=1"
+        )
     key = "" if commit == revisions.find_commit(root, "HEAD") else f"commit:{commit}"
     return _between(root, revisions.commit_tree(root, parent), new, key, f"commit {commit[:10]}")
 
 
 def _main(root: Path) -> str:
     if not (name := bases.default(root)):
-        raise RoError("There is no main, master or trunk to compare this branch with. Name one with --base.")
+        raise RoError(
+            "There is no main, master or trunk to compare this branch with. Name one with --base."
+        )
     return name
 
 
@@ -202,19 +235,27 @@ def _is_the_only_branch(root: Path) -> bool:
     """Whether every branch, here and on the remotes, is where HEAD is. Then no commit is this one's own."""
     if git.text(root, "rev-parse", "--is-shallow-repository") == "true":
         return False
-    fetched = git.text(root, "config", "--get-regexp", r"^remote\..*\.fetch$", ok=(0, 1)).splitlines()
+    fetched = git.text(
+        root, "config", "--get-regexp", r"^remote\..*\.fetch$", ok=(0, 1)
+    ).splitlines()
     if not all("*" in refspec for refspec in fetched):  # a clone of one branch cannot tell
         return False
-    tips = git.text(root, "for-each-ref", "--format=%(objectname)", "refs/heads", "refs/remotes").split()
+    tips = git.text(
+        root, "for-each-ref", "--format=%(objectname)", "refs/heads", "refs/remotes"
+    ).split()
     return set(tips) <= {revisions.find_commit(root, "HEAD")}
 
 
 def _fork(root: Path, base: str, head: str = "HEAD") -> str:
     if not (found := revisions.merge_base(root, base, head)):
-        raise RoError(f"{base} and {head} share no history here. In a shallow clone, run: git fetch --unshallow")
+        raise RoError(
+            f"{base} and {head} share no history here. In a shallow clone, run: git fetch --unshallow"
+        )
     return found
 
 
 def _differs(root: Path, subject: Subject, paths: Sequence[str]) -> bool:
     narrowed = subject._replace(paths=tuple(paths))
-    return any(narrowed.covers(change.path) for change in revisions.changes(root, subject.old, subject.new))
+    return any(
+        narrowed.covers(change.path) for change in revisions.changes(root, subject.old, subject.new)
+    )

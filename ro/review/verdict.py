@@ -21,7 +21,9 @@ class Coverage(NamedTuple):
     not_reviewed: tuple[Omission, ...] = ()
     failures: tuple[str, ...] = ()  # also those that another member of the panel made up for
     is_misuse: bool = False
-    notices: tuple[str, ...] = ()  # what a reviewer had to do without, such as the files around the diff
+    notices: tuple[
+        str, ...
+    ] = ()  # what a reviewer had to do without, such as the files around the diff
 
     @classmethod
     def from_json(cls, report: Json) -> "Coverage":
@@ -100,7 +102,9 @@ class Round(NamedTuple):
 def why_incomplete(review: Json) -> str:
     """For a round, as JSON, that is not `complete`."""
     if review["not_reviewed"]:
-        gaps = templates.some([f"{gap['file']} ({gap['reason']})" for gap in review["not_reviewed"]], 3)
+        gaps = templates.some(
+            [f"{gap['file']} ({gap['reason']})" for gap in review["not_reviewed"]], 3
+        )
         cause = " ".join(review["failures"][:3]) or f"it did not cover {gaps}."
     elif review.get("unverified"):
         cause = f"{unverified(review['unverified'])} Check by hand, or review again to ask for a new quote."

@@ -33,7 +33,9 @@ class Result(NamedTuple):
     answer: str | None = None
     provider: str | None = None
     exit_code: int = OK
-    error: str | None = None  # a run with an error has failed; a review that found something has not
+    error: str | None = (
+        None  # a run with an error has failed; a review that found something has not
+    )
     details: Json | None = None  # more keys for `--json`
 
 
@@ -46,11 +48,19 @@ class Run:
     """Safe to share between threads."""
 
     def __init__(self, run_id: str, number: int, config: Config, request: Json, log: int) -> None:
-        self.id, self.number, self.config, self.request, self.log = run_id, number, config, request, log
+        self.id, self.number, self.config, self.request, self.log = (
+            run_id,
+            number,
+            config,
+            request,
+            log,
+        )
         self.root = config.root
         self.deadline = clock.now() + config[TIMEOUT]
         self.listener: Callable[[str], None] = lambda line: None
-        self.admit: Callable[[], None] = lambda: None  # before each model call, which it can refuse with a RoError
+        self.admit: Callable[[], None] = lambda: (
+            None
+        )  # before each model call, which it can refuse with a RoError
         self.before: Snapshot | None = None
         self.keeping: threading.Timer | None = None
         self.doing: list[str] = []  # the steps under way
@@ -109,7 +119,9 @@ class Run:
         try:
             result = work()
         except BaseException as error:
-            recording.end_step(self.number, name, "cancelled" if isinstance(error, Cancelled) else "failed")
+            recording.end_step(
+                self.number, name, "cancelled" if isinstance(error, Cancelled) else "failed"
+            )
             raise
         finally:
             self.doing.remove(step_title(name))
@@ -145,9 +157,13 @@ class Run:
 
     def name_files(self, paths: Iterable[Path | str]) -> None:
         """Note files that this run is known to have written, as opposed to the user meanwhile."""
-        full = [Path(os.path.realpath((self.root / path).parent), Path(path).name) for path in paths]
+        full = [
+            Path(os.path.realpath((self.root / path).parent), Path(path).name) for path in paths
+        ]
         self._written.update(full)
-        inside = (str(path.relative_to(self.root)) for path in full if path.is_relative_to(self.root))
+        inside = (
+            str(path.relative_to(self.root)) for path in full if path.is_relative_to(self.root)
+        )
         recording.name_files(self.number, inside)
 
     def take_named(self, folder: Path) -> list[str]:
@@ -172,5 +188,7 @@ class Run:
         return bool(changes or ownership.named_but_uncovered(records.get(self.id), now))
 
     def _keep(self, opening: Snapshot) -> None:
-        with contextlib.suppress(RoError, OSError):  # keeping is tried again, and reported, at the end
+        with contextlib.suppress(
+            RoError, OSError
+        ):  # keeping is tried again, and reported, at the end
             checkpoints.complete(self.root, self.id, opening)

@@ -23,7 +23,11 @@ class NoAnswer(RoError):
     def __init__(self, replies: list[Reply], out_of_time: bool) -> None:
         self.replies, self.out_of_time = replies, out_of_time
         lines = [f"  {reply.provider} ({reply.outcome}): {_explained(reply)}" for reply in replies]
-        heading = "The time limit was reached; --timeout raises it." if out_of_time else "No provider could answer."
+        heading = (
+            "The time limit was reached; --timeout raises it."
+            if out_of_time
+            else "No provider could answer."
+        )
         outcomes = {reply.outcome for reply in replies}
         is_misuse = Outcome.USAGE in outcomes and outcomes <= {Outcome.USAGE, Outcome.MISSING}
         super().__init__("\n".join([heading, *lines]), USAGE if is_misuse else UNAVAILABLE)
@@ -41,7 +45,9 @@ def agents(config: Config, first: str | None = None) -> list[str]:
     """Who may work in a project, in order. A role's choice comes `first` unless the user gave an order."""
     if names := named(config):
         if consultants := [name for name in names if name not in HOSTS]:
-            raise RoError(f"{consultants[0]} only gives opinions (`ro consult`). Choose from: {', '.join(HOSTS)}.")
+            raise RoError(
+                f"{consultants[0]} only gives opinions (`ro consult`). Choose from: {', '.join(HOSTS)}."
+            )
         return names
     names = _some([name for name in config.permitted(config[PROVIDERS]) if name in HOSTS])
     return sorted(names, key=lambda name: name != first)
@@ -83,22 +89,40 @@ def ask(
         for skipped in resting if not failures else ():
             run.say(f"{skipped}: skipped: {cooling[skipped]}")
         if continuing and name == continuing[0].provider and continuing[0].session and not failures:
-            reply = _try(run, name, binaries[name], continuing[1]._replace(session=continuing[0].session), bool(queue))
-            if reply.outcome in (Outcome.ERROR, Outcome.CONTEXT):  # the conversation is gone or full
+            reply = _try(
+                run,
+                name,
+                binaries[name],
+                continuing[1]._replace(session=continuing[0].session),
+                bool(queue),
+            )
+            if reply.outcome in (
+                Outcome.ERROR,
+                Outcome.CONTEXT,
+            ):  # the conversation is gone or full
                 queue.insert(0, name)
         else:
-            reply = _try(run, name, binaries[name], _handed_over(call, earlier, changed), bool(queue))
+            reply = _try(
+                run, name, binaries[name], _handed_over(call, earlier, changed), bool(queue)
+            )
         if reply.outcome is Outcome.OK:
             return reply
         run.say(f"{name}: {reply.outcome}: {reply.message}")
         failures.append(reply)
         earlier = reply if reply.answer or not earlier else earlier
     unasked = [
-        Reply(Outcome.COOLING, cooling[name].message, resets_at=cooling[name].until, provider=name) for name in resting
+        Reply(Outcome.COOLING, cooling[name].message, resets_at=cooling[name].until, provider=name)
+        for name in resting
     ]
-    unasked += [Reply(Outcome.MISSING, "Not installed.", provider=name) for name in providers if name not in binaries]
+    unasked += [
+        Reply(Outcome.MISSING, "Not installed.", provider=name)
+        for name in providers
+        if name not in binaries
+    ]
     for reply in unasked:
-        recording.end_attempt(recording.start_attempt(run.number, run.current_step, reply.provider), reply)
+        recording.end_attempt(
+            recording.start_attempt(run.number, run.current_step, reply.provider), reply
+        )
     raise NoAnswer(failures + unasked, out_of_time=clock.now() >= min(run.deadline, call.deadline))
 
 
@@ -114,11 +138,15 @@ def _try(run: Run, name: str, binary: Path, call: Call, has_successor: bool) -> 
         signals.check()
         number = recording.start_attempt(run.number, run.current_step, name)
         run.say(f"{name}: working")
-        reply = attempt.make(run, name, binary, boundary.outgoing(call, run.request), has_successor, number)
+        reply = attempt.make(
+            run, name, binary, boundary.outgoing(call, run.request), has_successor, number
+        )
     reply = boundary.incoming(reply, call, run.request)
     reply = reply._replace(provider=name, message=reply.message[:MAX_MESSAGE])
     recording.end_attempt(number, reply)
-    if clock.now() < min(run.deadline, call.deadline):  # our own limit says nothing about the provider
+    if clock.now() < min(
+        run.deadline, call.deadline
+    ):  # our own limit says nothing about the provider
         reply = reply._replace(resets_at=cooldowns.note(reply, call.model))
     return reply
 
@@ -127,14 +155,23 @@ def _handed_over(call: Call, earlier: Reply | None, changed: Callable[[], list[s
     files = changed() if earlier else []
     if not earlier or call.schema or not (files or earlier.answer):
         return call
-    values = {"prompt": call.prompt, "provider": earlier.provider, "changed": files, "said": earlier.answer}
+    values = {
+        "prompt": call.prompt,
+        "provider": earlier.provider,
+        "changed": files,
+        "said": earlier.answer,
+    }
     return call._replace(prompt=templates.render("prompts/handover.md", **values).strip())
 
 
 def _explained(reply: Reply) -> str:
     provider, message = registry.load(reply.provider), " ".join(reply.message.split())
     if reply.resets_at and reply.outcome in (*cooldowns.OUT, Outcome.COOLING):
-        advice_on_model = " Its other models may still answer; --model chooses one." if reply.is_model_only else ""
+        advice_on_model = (
+            " Its other models may still answer; --model chooses one."
+            if reply.is_model_only
+            else ""
+        )
         return f"{cooldowns.Cooldown(reply.resets_at, message)}{advice_on_model}"
     if reply.outcome is Outcome.LOGIN and "credentials" in message:
         return f"{message} Log in to that cloud with its own tools."
@@ -152,5 +189,7 @@ def _explained(reply: Reply) -> str:
 
 def _some(names: list[str]) -> list[str]:
     if not names:
-        raise RoError("No provider is left: the project's `providers` list allows none of yours. See `ro config`.")
+        raise RoError(
+            "No provider is left: the project's `providers` list allows none of yours. See `ro config`."
+        )
     return names

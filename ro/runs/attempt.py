@@ -54,7 +54,10 @@ class Watch:
         if retry.outcome is Outcome.LOGIN and self._retries >= LOGIN_RETRIES:
             return True
         if self._has_successor and not self._worked:
-            return retry.outcome in (Outcome.LIMIT, Outcome.QUOTA) or next_try - self._started > QUICK_SECONDS
+            return (
+                retry.outcome in (Outcome.LIMIT, Outcome.QUOTA)
+                or next_try - self._started > QUICK_SECONDS
+            )
         return next_try - self._trouble_since > self._patience
 
 
@@ -78,7 +81,11 @@ class Attempt:
 
         env = {**self._call.env, **command.env}
         with Child(
-            command.argv, command.cwd, env, command.reads_stderr, on_stderr=lambda data: hear(reader.read_stderr(data))
+            command.argv,
+            command.cwd,
+            env,
+            command.reads_stderr,
+            on_stderr=lambda data: hear(reader.read_stderr(data)),
         ) as child:
             stdin = command.stdin() if callable(command.stdin) else command.stdin
             self._heard = clock.now()
@@ -90,7 +97,9 @@ class Attempt:
                 if child.code is not None:
                     continue
                 if stop := self._stop or self._reason_to_give_up():
-                    return reader.finish(None, child.stderr)._replace(outcome=stop.outcome, message=stop.message)
+                    return reader.finish(None, child.stderr)._replace(
+                        outcome=stop.outcome, message=stop.message
+                    )
                 if self._finished is not None and clock.now() - self._finished > LINGER_SECONDS:
                     return reader.finish(0, child.stderr)
             reply = reader.finish(child.code, child.stderr)
@@ -121,7 +130,9 @@ class Attempt:
         if self._finished is not None:
             return None
         if clock.now() - self._heard > self._idle:
-            return Stop(Outcome.TIMEOUT, f"Silent for {self._idle:g} s (the `idle_timeout` setting).")
+            return Stop(
+                Outcome.TIMEOUT, f"Silent for {self._idle:g} s (the `idle_timeout` setting)."
+            )
         if clock.now() > min(self._run.deadline, self._call.deadline):
             return Stop(Outcome.TIMEOUT, "The time ran out.")
         return self._given_up
@@ -152,7 +163,9 @@ def _report(run: Run, name: str, call: Call, event: Event, number: int) -> None:
                 run.say(f"{name}: {text.replace(f'{call.cwd}{os.sep}', '')}")
             if files:
                 run.name_files(call.cwd / path for path in files)
-                run.say(f"{name}: edit {', '.join(path.removeprefix(f'{call.cwd}{os.sep}') for path in files)}")
+                run.say(
+                    f"{name}: edit {', '.join(path.removeprefix(f'{call.cwd}{os.sep}') for path in files)}"
+                )
         case Retry(_, message, delay) if delay < math.inf:
             run.say(f"{name}: retrying: {message}")
         case Notice(text):

@@ -14,7 +14,9 @@ def outgoing(call: Call, request: Json) -> Call:
 
     def preamble() -> str:
         text = secrets.mask(call.preamble(), sparing=typed)
-        if call.access != "read" and (secrets.placeholders_in(text) or secrets.placeholders_in(prompt)):
+        if call.access != "read" and (
+            secrets.placeholders_in(text) or secrets.placeholders_in(prompt)
+        ):
             return paragraphs(text, templates.render("prompts/masked.md").strip())
         return text
 
@@ -27,14 +29,18 @@ def incoming(reply: Reply, call: Call, request: Json) -> Reply:
     if call.access != "read":
         secrets.look_again()  # the agent may have made a secret file
     secrets.learn_from_text(typed)
-    answer = _masked_json(reply.answer) if call.schema else secrets.mask(reply.answer, sparing=typed)
+    answer = (
+        _masked_json(reply.answer) if call.schema else secrets.mask(reply.answer, sparing=typed)
+    )
     denials = tuple(map(secrets.mask, reply.denials))
     return reply._replace(answer=answer, message=secrets.mask(reply.message), denials=denials)
 
 
 def _typed(request: Json) -> str:
     """Piped input and code were masked when they were read, so any secret in this text was typed."""
-    own = {key: value for key, value in request.items() if key != "verify"}  # if it was typed, the flags have it too
+    own = {
+        key: value for key, value in request.items() if key != "verify"
+    }  # if it was typed, the flags have it too
     return "\n".join(secrets.strings_in(own))
 
 

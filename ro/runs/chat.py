@@ -17,7 +17,11 @@ SANDBOX_VARIABLES = ("CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_SANDBOX", "SANDBOX
 
 def current() -> str | None:
     """This chat as `host:session`, or None in a plain terminal. A hook states it in RO_CHAT."""
-    found = (f"{host}:{os.environ[name]}" for host, name in SESSION_VARIABLES.items() if os.environ.get(name))
+    found = (
+        f"{host}:{os.environ[name]}"
+        for host, name in SESSION_VARIABLES.items()
+        if os.environ.get(name)
+    )
     return os.environ.get("RO_CHAT") or next(found, None)
 
 
@@ -33,12 +37,18 @@ def depth() -> int:
 
 def child_environment() -> dict[str, str | None]:
     """A provider is one level deeper, and is no part of our chat."""
-    return {"RO_DEPTH": str(depth() + 1), "RO_CHAT": None, **dict.fromkeys(SESSION_VARIABLES.values())}
+    return {
+        "RO_DEPTH": str(depth() + 1),
+        "RO_CHAT": None,
+        **dict.fromkeys(SESSION_VARIABLES.values()),
+    }
 
 
 def require_room_to_run() -> None:
     if depth() >= MAX_DEPTH:
-        raise RoError(f"ro is already nested {MAX_DEPTH} deep, which is the limit. Do this work directly.")
+        raise RoError(
+            f"ro is already nested {MAX_DEPTH} deep, which is the limit. Do this work directly."
+        )
     if is_sandboxed():
         raise RoError(SANDBOXED, UNAVAILABLE)
 
@@ -50,4 +60,6 @@ def is_sandboxed() -> bool:
     if not os.environ.get(SESSION_VARIABLES["codex"]):
         return False
     state = paths.state_path()
-    return not os.access(next(folder for folder in (state, *state.parents) if folder.exists()), os.W_OK)
+    return not os.access(
+        next(folder for folder in (state, *state.parents) if folder.exists()), os.W_OK
+    )

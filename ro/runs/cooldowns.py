@@ -26,9 +26,14 @@ class Cooldown(NamedTuple):
 def active(config: Config) -> dict[str, Cooldown]:
     """By provider: those that are out altogether, or with the model that this config gives them."""
     found = {}
-    for row in store.query("SELECT * FROM cooldowns WHERE until > ? ORDER BY until", (time.time(),)):
+    for row in store.query(
+        "SELECT * FROM cooldowns WHERE until > ? ORDER BY until", (time.time(),)
+    ):
         provider = row["provider"].partition("/")[0]
-        if provider in MODEL and row["provider"] in (provider, _model_key(provider, config[MODEL[provider]])):
+        if provider in MODEL and row["provider"] in (
+            provider,
+            _model_key(provider, config[MODEL[provider]]),
+        ):
             found[provider] = Cooldown(row["until"], row["message"])
     return found
 
@@ -41,9 +46,15 @@ def note(reply: Reply, model: str) -> float | None:
     elif reply.outcome in OUT:
         now = time.time()
         until = (
-            reply.resets_at if reply.resets_at and 0 < reply.resets_at - now < MAX_SECONDS else now + DEFAULT_SECONDS
+            reply.resets_at
+            if reply.resets_at and 0 < reply.resets_at - now < MAX_SECONDS
+            else now + DEFAULT_SECONDS
         )
-        row = (model_key if reply.is_model_only else reply.provider, until, recording.clean(reply.message))
+        row = (
+            model_key if reply.is_model_only else reply.provider,
+            until,
+            recording.clean(reply.message),
+        )
         store.query("INSERT OR REPLACE INTO cooldowns VALUES (?, ?, ?)", row)
         return until
     return None
@@ -57,4 +68,8 @@ def _model_key(provider: str, model: str) -> str:
 def _clock(moment: float) -> str:
     """Local time, with the date unless it is today."""
     is_today = time.localtime(moment)[:3] == time.localtime()[:3]
-    return time.strftime("%H:%M", time.localtime(moment)) if is_today else templates.day_and_time(moment)
+    return (
+        time.strftime("%H:%M", time.localtime(moment))
+        if is_today
+        else templates.day_and_time(moment)
+    )

@@ -57,7 +57,11 @@ def totals(wanted: Filter) -> dict[str, Usage]:
         f"WHERE +run IN (SELECT number FROM runs WHERE {where}) GROUP BY provider",
         values,
     )
-    return {row["provider"]: records.total([records.usage_of(row)]) for row in rows if row["input_tokens"]}
+    return {
+        row["provider"]: records.total([records.usage_of(row)])
+        for row in rows
+        if row["input_tokens"]
+    }
 
 
 def _legacy(wanted: Filter) -> list[Json]:
@@ -66,14 +70,24 @@ def _legacy(wanted: Filter) -> list[Json]:
         return []
     if path.stat().st_size > MAX_LEGACY_BYTES:
         raise ValueError(f"it is larger than {MAX_LEGACY_BYTES // 2**20} MB")
-    entries = [entry for entry in json.loads(files.read_text(path))["entries"] if entry.get("status") != "dry_run"]
+    entries = [
+        entry
+        for entry in json.loads(files.read_text(path))["entries"]
+        if entry.get("status") != "dry_run"
+    ]
     words = set(search.words(wanted.words))
     found = [_legacy_run(number, entry, wanted.root) for number, entry in enumerate(entries, 1)]
-    return [run for run in found if wanted.status in (None, run["status"]) and words <= set(search.words(run["title"]))]
+    return [
+        run
+        for run in found
+        if wanted.status in (None, run["status"]) and words <= set(search.words(run["title"]))
+    ]
 
 
 def _legacy_run(number: int, entry: Json, root: Path) -> Json:
-    title = secrets.mask(str(entry.get("prompt") or entry.get("command") or "").strip().partition("\n")[0][:2000])
+    title = secrets.mask(
+        str(entry.get("prompt") or entry.get("command") or "").strip().partition("\n")[0][:2000]
+    )
     return {
         "id": f"old-{number}",
         "kind": "task",

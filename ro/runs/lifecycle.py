@@ -24,9 +24,13 @@ CANCEL_SECONDS = 10
 DIED = "Its worker died (killed, out of memory or a restart). `ro resume` continues it."
 
 
-def create(kind: str, title: str, config: Config, request: Json, parent: Record | None = None) -> Run:
+def create(
+    kind: str, title: str, config: Config, request: Json, parent: Record | None = None
+) -> Run:
     """Record a queued run. It keeps today's access, models and efforts, which `ro resume` needs again."""
-    pinned = {setting.key: config[setting] for setting in (ACCESS, *MODEL.values(), *EFFORT.values())}
+    pinned = {
+        setting.key: config[setting] for setting in (ACCESS, *MODEL.values(), *EFFORT.values())
+    }
     request = {**request, "flags": {**config.flags, **pinned}}
     projects.follow(config.root, is_in_use=True)
     run_id = os.urandom(4).hex()
@@ -68,7 +72,9 @@ def detach(run: Run) -> Record:
     recording.update(run.number, pid=worker.pid)
     assert worker.stdin
     with worker.stdin:
-        worker.stdin.write(json.dumps(run.request).encode())  # the stored request has its secrets masked
+        worker.stdin.write(
+            json.dumps(run.request).encode()
+        )  # the stored request has its secrets masked
     os.close(run.log)
     return records.get(run.id)
 
@@ -85,7 +91,9 @@ def settle() -> None:
             with store.transaction():
                 if (current := records.get(record.id)).ended is None:
                     if current.cancel_requested:
-                        recording.close(record.number, "cancelled", exit_code=CANCELLED, error="Cancelled.")
+                        recording.close(
+                            record.number, "cancelled", exit_code=CANCELLED, error="Cancelled."
+                        )
                     else:
                         recording.close(record.number, "failed", exit_code=FAILED, error=DIED)
 
@@ -112,7 +120,9 @@ def cancel(record: Record) -> Record:
                 signalled = True
             time.sleep(0.02)
     if logs.is_alive(record.id):
-        raise RoError(f"The worker of {record.id} (pid {record.pid}) could not be ended from here.", FAILED)
+        raise RoError(
+            f"The worker of {record.id} (pid {record.pid}) could not be ended from here.", FAILED
+        )
     if mark := records.get(record.id).mark:
         tree.end(mark)
     settle()

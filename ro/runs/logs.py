@@ -26,7 +26,9 @@ def claim(run_id: str) -> int:
 def append(descriptor: int, line: str) -> None:
     data, size = f"{line}\n".encode(), os.fstat(descriptor).st_size
     if size < MAX_BYTES:
-        os.write(descriptor, data + (b"(the log is full)\n" if size + len(data) >= MAX_BYTES else b""))
+        os.write(
+            descriptor, data + (b"(the log is full)\n" if size + len(data) >= MAX_BYTES else b"")
+        )
 
 
 def touch(run_id: str) -> None:
@@ -55,7 +57,11 @@ def is_alive(run_id: str) -> bool:
 
 def tail(run_id: str, count: int) -> list[str]:
     log = path(run_id)
-    return log.read_text(encoding="utf-8", errors="replace").split("\n")[-count - 1 : -1] if log.exists() else []
+    return (
+        log.read_text(encoding="utf-8", errors="replace").split("\n")[-count - 1 : -1]
+        if log.exists()
+        else []
+    )
 
 
 def follow(run_id: str, deadline: float) -> Iterator[str]:

@@ -36,5 +36,7 @@ def in_doubt(record: Record, changed: list[str]) -> dict[str, str]:
             if path in theirs:
                 doubts[path] = f"run {other.id} {'also ' * (path in ours)}wrote it at the same time"
             elif path not in ours and (path in during or not other.after):
-                doubts[path] = f"run {other.id} was writing at the same time, and either may have changed it"
+                doubts[path] = (
+                    f"run {other.id} was writing at the same time, and either may have changed it"
+                )
     return doubts

@@ -22,7 +22,9 @@ class Folder(NamedTuple):
     device: int
     inode: int
     born: int
-    origin: str  # the first line of git's log of HEAD, which a copy shares and a fresh clone does not
+    origin: (
+        str  # the first line of git's log of HEAD, which a copy shares and a fresh clone does not
+    )
 
 
 def follow(root: Path, is_in_use: bool = False) -> None:
@@ -48,7 +50,13 @@ def _examine(root: Path) -> Folder:
     with suppress(OSError), open(root / ".git/logs/HEAD", "rb") as log:
         origin = log.readline(1000)
     born = identity.born(root, status)
-    return Folder(str(root), status.st_dev, status.st_ino, born, files.key_for(Path(origin.hex())) if origin else "")
+    return Folder(
+        str(root),
+        status.st_dev,
+        status.st_ino,
+        born,
+        files.key_for(Path(origin.hex())) if origin else "",
+    )
 
 
 def _settled(root: Path) -> Folder:
@@ -64,10 +72,16 @@ def _is_same(noted: Folder, now: Folder) -> bool:
         if (noted.inode, noted.born) == (now.inode, now.born):
             return True
         if is_one_disk:
-            return bool(now.origin) and noted._replace(born=now.born) == now  # restored in place, as from a backup
+            return (
+                bool(now.origin) and noted._replace(born=now.born) == now
+            )  # restored in place, as from a backup
     # A move to another disk, a container's new mount, or a file system that keeps no birth times.
     if noted.path == now.path:
-        return not noted.origin or noted.origin == now.origin or (is_one_disk and noted.inode == now.inode)
+        return (
+            not noted.origin
+            or noted.origin == now.origin
+            or (is_one_disk and noted.inode == now.inode)
+        )
     if is_one_disk:
         return (noted.inode, noted.origin) == (now.inode, now.origin)
     return bool(now.origin) and noted.origin == now.origin
@@ -76,7 +90,11 @@ def _is_same(noted: Folder, now: Folder) -> bool:
 def _earlier_self(now: Folder) -> Folder | None:
     """The note of this folder under a path that it has left. The original of a copy has not left."""
     notes = filter(None, map(_read, (paths.state_path() / _NOTES).glob("[!.]*")))
-    found = [noted for noted in notes if noted.path != now.path and _is_same(noted, now) and _has_left(noted)]
+    found = [
+        noted
+        for noted in notes
+        if noted.path != now.path and _is_same(noted, now) and _has_left(noted)
+    ]
     return max(found, key=lambda noted: noted.inode == now.inode, default=None)
 
 
@@ -98,7 +116,8 @@ def _relocate(noted: Folder, new: Path) -> None:
     with store.transaction():
         for table in _TABLES:
             store.query(
-                f"UPDATE OR IGNORE {table} SET project = ? WHERE project = ?", (os.fsencode(new), os.fsencode(old))
+                f"UPDATE OR IGNORE {table} SET project = ? WHERE project = ?",
+                (os.fsencode(new), os.fsencode(old)),
             )
     _write(noted._replace(path=str(new)))
     _note(old).unlink()

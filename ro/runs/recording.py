@@ -24,7 +24,9 @@ def clean_json(value: object) -> str:
     return json.dumps(secrets.mask_within(value))
 
 
-def create(run_id: str, kind: str, root: Path, title: str, request: Json, parent: str | None) -> int:
+def create(
+    run_id: str, kind: str, root: Path, title: str, request: Json, parent: str | None
+) -> int:
     title = " ".join(clean(title[: MAX_TITLE * 10 + secrets.MAX_KEY_CHARS]).split())[:MAX_TITLE]
     stored = json.dumps(typed_secrets.stored(request))
     row = (run_id, kind, os.fsencode(root), chat.current(), parent, title, time.time(), stored)
@@ -49,23 +51,35 @@ def close(number: int, status: str, **columns: object) -> None:
     with store.transaction():
         update(number, status=status, ended=now, **columns)
         store.query(
-            "UPDATE attempts SET outcome = ?, ended = ? WHERE run = ? AND ended IS NULL", (left_as, now, number)
+            "UPDATE attempts SET outcome = ?, ended = ? WHERE run = ? AND ended IS NULL",
+            (left_as, now, number),
         )
-        store.query("UPDATE steps SET status = ?, ended = ? WHERE run = ? AND ended IS NULL", (status, now, number))
+        store.query(
+            "UPDATE steps SET status = ?, ended = ? WHERE run = ? AND ended IS NULL",
+            (status, now, number),
+        )
 
 
 def make_searchable(number: int, text: str) -> None:
-    store.query("INSERT INTO run_words (rowid, words) VALUES (?, ?)", (number, search.indexable(text[:MAX_SEARCHED])))
+    store.query(
+        "INSERT INTO run_words (rowid, words) VALUES (?, ?)",
+        (number, search.indexable(text[:MAX_SEARCHED])),
+    )
 
 
 def name_files(number: int, paths: Iterable[str]) -> None:
     with store.transaction():
         for path in paths:
-            store.query("INSERT OR IGNORE INTO named_files VALUES (?, ?)", (number, os.fsencode(path)))
+            store.query(
+                "INSERT OR IGNORE INTO named_files VALUES (?, ?)", (number, os.fsencode(path))
+            )
 
 
 def start_step(number: int, name: str) -> None:
-    store.query("INSERT OR REPLACE INTO steps VALUES (?, ?, 'running', ?, NULL, NULL)", (number, name, time.time()))
+    store.query(
+        "INSERT OR REPLACE INTO steps VALUES (?, ?, 'running', ?, NULL, NULL)",
+        (number, name, time.time()),
+    )
 
 
 def end_step(number: int, name: str, status: str, result: object = None) -> None:
@@ -100,7 +114,15 @@ def end_attempt(attempt: int, reply: Reply) -> None:
     store.query(
         "UPDATE attempts SET outcome = ?, message = ?, said = ?, session = ?, ended = ?, "
         "input_tokens = ?, cached_tokens = ?, output_tokens = ?, cost_usd = ? WHERE number = ?",
-        (reply.outcome.value, clean(reply.message), said, reply.session, time.time(), *_own_usage(reply), attempt),
+        (
+            reply.outcome.value,
+            clean(reply.message),
+            said,
+            reply.session,
+            time.time(),
+            *_own_usage(reply),
+            attempt,
+        ),
     )
 
 

@@ -70,11 +70,18 @@ class Record(NamedTuple):
     def attempts(self) -> list[Attempt]:
         rows = store.query("SELECT * FROM attempts WHERE run = ? ORDER BY number", (self.number,))
         fields = [field for field in Attempt._fields if field != "usage"]
-        return [Attempt(**{field: row[field] for field in fields}, usage=usage_of(row)) for row in rows]
+        return [
+            Attempt(**{field: row[field] for field in fields}, usage=usage_of(row)) for row in rows
+        ]
 
     def steps(self) -> list[Step]:
         rows = store.query("SELECT * FROM steps WHERE run = ? ORDER BY started", (self.number,))
-        return [Step(r["name"], r["status"], r["started"], r["ended"], json.loads(r["result"] or "null")) for r in rows]
+        return [
+            Step(
+                r["name"], r["status"], r["started"], r["ended"], json.loads(r["result"] or "null")
+            )
+            for r in rows
+        ]
 
     def named_files(self) -> set[str]:
         rows = store.query("SELECT path FROM named_files WHERE run = ?", (self.number,))
@@ -83,14 +90,29 @@ class Record(NamedTuple):
     def as_json(self) -> Json:
         attempts = self.attempts()
         shown = ("provider", "outcome", "message", "step", "started", "ended")
-        plain = ("id", "kind", "status", "provider", "answer", "error", "exit_code", "title", "chat", "parent")
+        plain = (
+            "id",
+            "kind",
+            "status",
+            "provider",
+            "answer",
+            "error",
+            "exit_code",
+            "title",
+            "chat",
+            "parent",
+        )
         return {
             **{field: getattr(self, field) for field in (*plain, "created", "ended", "undone")},
             "project_root": str(self.project),
             "attempts": [
-                {field: getattr(a, field) for field in shown} | {"usage": a.usage._asdict()} for a in attempts
+                {field: getattr(a, field) for field in shown} | {"usage": a.usage._asdict()}
+                for a in attempts
             ],
-            "steps": [{field: getattr(step, field) for field in Step._fields[:-1]} for step in self.steps()],
+            "steps": [
+                {field: getattr(step, field) for field in Step._fields[:-1]}
+                for step in self.steps()
+            ],
             "changed_files": self.changed,
             "not_covered_by_undo": self.not_covered,
             "lost_files": self.lost,
@@ -100,7 +122,9 @@ class Record(NamedTuple):
 
     @property
     def not_covered(self) -> list[str]:
-        skipped = {path for snapshot in (self.before, self.after) if snapshot for path in snapshot.skipped}
+        skipped = {
+            path for snapshot in (self.before, self.after) if snapshot for path in snapshot.skipped
+        }
         return sorted(skipped.union(self.lost))
 
     @property
@@ -121,7 +145,9 @@ def usage_of(row: sqlite3.Row) -> Usage:
 
 def select(where: str, values: Sequence[object] = (), limit: int = -1) -> list[Record]:
     """The newest first."""
-    rows = store.query(f"SELECT * FROM runs WHERE {where} ORDER BY number DESC LIMIT ?", (*values, limit))
+    rows = store.query(
+        f"SELECT * FROM runs WHERE {where} ORDER BY number DESC LIMIT ?", (*values, limit)
+    )
     return [_record(row) for row in rows]
 
 
@@ -142,12 +168,16 @@ def find(root: Path, prefix: str | None, where: str = "1", described: str = "run
     if prefix is None:
         if not (found := select(f"{condition} AND {where}", values, 1)):
             place = "this chat" if chat.current() else "this project"
-            raise RoError(f"There is no {described} in {place}. `ro history --all` lists every run.")
+            raise RoError(
+                f"There is no {described} in {place}. `ro history --all` lists every run."
+            )
         return found[0]
     if not (found := matching(root, prefix)):
         raise RoError(f"No run has the id `{prefix[:40]}`. `ro history` lists them.")
     if len(found) > 1:
-        raise RoError(f"`{prefix}` fits several runs: {', '.join(record.id for record in found)}. Give more of it.")
+        raise RoError(
+            f"`{prefix}` fits several runs: {', '.join(record.id for record in found)}. Give more of it."
+        )
     return found[0]
 
 

@@ -5,4 +5,9 @@ from ro.providers.protocol import Json
 
 def record(**properties: Json) -> Json:
     """An object as OpenAI's strict mode wants it: every key required, and no others."""
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }

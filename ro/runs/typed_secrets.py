@@ -22,13 +22,19 @@ def stored(request: Json) -> Json:
 def restored(record: Record, given: str = "") -> Json:
     """A run's request as it was typed. Its secrets come from the `given` words, the secret files or the environment."""
     request = record.request
-    words = request.get("task") or request.get("focus") or request.get("options", {}).get("focus") or ""
+    words = (
+        request.get("task") or request.get("focus") or request.get("options", {}).get("focus") or ""
+    )
     if KEY not in request and secrets.UNKEYED in words:
         if given:
             whole = given + _piped_after(given, words)
-            return cast(Json, secrets.change_strings(request, lambda text: text.replace(words, whole)))
+            return cast(
+                Json, secrets.change_strings(request, lambda text: text.replace(words, whole))
+            )
     elif (values := recovered(request.get(KEY, ()), given)) is not None:
-        return cast(Json, secrets.change_strings(request, lambda text: secrets.unmask(text, values)))
+        return cast(
+            Json, secrets.change_strings(request, lambda text: secrets.unmask(text, values))
+        )
     fault = "Those words do not have it. " if given else ""
     raise RoError(
         f"What you typed for run {record.id} held a secret, which was not stored. {fault}"
@@ -42,7 +48,9 @@ def flags(record: Record) -> dict[str, object]:
     command = str(given.get(VERIFY.key))
     values = recovered(secrets.placeholders_in(command), "")
     if values is None or secrets.UNKEYED in command:
-        raise RoError(f"The --verify command of {record.id} held a secret, which was not stored. Give --verify again.")
+        raise RoError(
+            f"The --verify command of {record.id} held a secret, which was not stored. Give --verify again."
+        )
     return given | {VERIFY.key: secrets.unmask(command, values)} if values else given
 
 

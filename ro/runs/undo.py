@@ -14,13 +14,17 @@ from ro.workspace.extras import Move
 from ro.workspace.reversal import Reversal
 from ro.workspace.snapshots import Change
 
-MAY_BE_LATER = "the run has no closing snapshot, and this may be a later edit; --all takes it back too"
+MAY_BE_LATER = (
+    "the run has no closing snapshot, and this may be a later edit; --all takes it back too"
+)
 
 
 class Proposal(NamedTuple):
     named: list[Change]  # what undo will do to files that the run's events name
     unnamed: list[Change]  # and to the others, which the user may have saved during the run
-    moves: list[Move]  # those of the changes that take an ignored file or folder back to where it was
+    moves: list[
+        Move
+    ]  # those of the changes that take an ignored file or folder back to where it was
     left: dict[str, str]  # files that it will not touch, and why
     lost: list[str]  # what is gone, and cannot be brought back
     head_moved: bool
@@ -35,7 +39,9 @@ def propose(target: Record, everything: bool = False) -> Proposal:
         return Proposal([], [], [], {}, [], False)
     if not target.project.is_dir():
         advice = "If it was moved, run ro in its new place."
-        raise RoError(f"Run {target.id} belongs to {target.project}, which no longer exists. {advice}")
+        raise RoError(
+            f"Run {target.id} belongs to {target.project}, which no longer exists. {advice}"
+        )
     closing, named = _closing(target), target.named_files()
     left = ownership.in_doubt(target, closing.changed)
     if not (target.after or everything):
@@ -63,7 +69,9 @@ def execute(run: Run) -> Result:
         restore.apply(run.root, planned.plan, run.id, recovery.note_outcome)
     count = templates.counted(len(planned.plan.changes) - len(planned.moves), "file")
     answer = f"Undid {target.id}: {count}. `ro undo {run.id}` brings it back."
-    return Result(answer, details={"left": run.request["left"] | planned.left, "lost": run.request["lost"]})
+    return Result(
+        answer, details={"left": run.request["left"] | planned.left, "lost": run.request["lost"]}
+    )
 
 
 def _require_not_undone(target: Record) -> None:
@@ -101,7 +109,9 @@ def _written_later(target: Record, changed: list[str]) -> list[str]:
 
 def _plan(target: Record, closing: Closing, paths: list[str]) -> Reversal:
     assert target.before
-    planned = reversal.plan(target.project, closing.snapshot.tree, target.before.tree, closing.extras, paths)
+    planned = reversal.plan(
+        target.project, closing.snapshot.tree, target.before.tree, closing.extras, paths
+    )
     if conflicts := planned.plan.conflicts:
         raise RoError(
             f"Later edits collide with what {target.id} changed in: {', '.join(conflicts)}\n"

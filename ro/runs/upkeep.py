@@ -31,5 +31,7 @@ def _prune_logs() -> None:
     size = 0
     for status, log in sorted(found, key=lambda entry: -entry[0].st_mtime):
         size += status.st_size
-        if (size > MAX_LOG_BYTES or time.time() - status.st_mtime > MAX_AGE) and not logs.is_alive(log.stem):
+        if (size > MAX_LOG_BYTES or time.time() - status.st_mtime > MAX_AGE) and not logs.is_alive(
+            log.stem
+        ):
             log.unlink()

@@ -54,7 +54,9 @@ def mask(text: str, sparing: str = "") -> str:
     masked = _vault.masker().mask(text) if text else ""
     if not sparing or not (found := placeholders_in(masked)):
         return masked
-    return unmask(masked, {key: value for key, value in values_of(found, sparing).items() if value in sparing})
+    return unmask(
+        masked, {key: value for key, value in values_of(found, sparing).items() if value in sparing}
+    )
 
 
 def mask_within(value: object) -> object:

@@ -20,7 +20,9 @@ _ASKED_BY_PLACE = {"setting": Grade.WORDS, "code": Grade.ODD, "sentence": Grade.
 
 _OPENING = r"""(?<![^\s(=,:{\[>@|?*"-])(?:[bruNL]|br|rb)?(?P<quote>\\?["'`])(?![\s,;)]\s|\\")"""
 _LITERAL = _OPENING + r"(?P<value>(?:(?!(?P=quote))(?:\\.|[^\r\n\\]))++)(?P=quote)(?!\w)"
-_STATEMENT = r"(?:[^\n]*+(?:(?:(?<=[=(,|?])|(?<=[=(,|?]\r))\n|\n(?=\s*+(?:\|\||\?[?:]|\.\w))))?[^\n]*"
+_STATEMENT = (
+    r"(?:[^\n]*+(?:(?:(?<=[=(,|?])|(?<=[=(,|?]\r))\n|\n(?=\s*+(?:\|\||\?[?:]|\.\w))))?[^\n]*"
+)
 # From a name to its value with nothing between but a sign, and perhaps a type.
 _ASSIGNS = rf"""(?x) \\?["'`]?[\])]{{0,2}}\*{{0,2}} \s*+
     (?: :[ ]?[\w&'\[\]|?<>. ]{{3,30}} | (?<=\s)(?:[Aa]s[ ])?(?i:string|text|\w*char2?\(\w+\))
@@ -73,7 +75,9 @@ def _unquoted(name: Name, text: str, reach: Span) -> Iterator[Candidate]:
     if value.place == "text":
         yield _text(value.span, text)
     else:
-        yield Candidate(value.span, grade_unquoted(text[slice(*value.span)]), _ASKED_BY_PLACE[value.place])
+        yield Candidate(
+            value.span, grade_unquoted(text[slice(*value.span)]), _ASKED_BY_PLACE[value.place]
+        )
 
 
 def _in_field(name: Name, text: str, reach: Span) -> Iterator[Candidate]:
@@ -89,17 +93,23 @@ def _in_field(name: Name, text: str, reach: Span) -> Iterator[Candidate]:
     if field[0].endswith(">"):
         if found := compiled(_ELEMENT_TEXT).match(text, field.end(), limit):
             is_shown = compiled(_PAGE_ELEMENT).match(text, found.end())
-            yield _text(found.span(found.lastindex or 0), text, Grade.ODD if is_shown else Grade.WORDS)
+            yield _text(
+                found.span(found.lastindex or 0), text, Grade.ODD if is_shown else Grade.WORDS
+            )
     elif found := compiled(_LITERAL).match(text, field.end(), limit):
         yield _text(found.span("value"), text)
-    elif found := compiled(rf"""[^\s"'`]++(?={unquoted.LINE_END})""").match(text, field.end(), limit):
+    elif found := compiled(rf"""[^\s"'`]++(?={unquoted.LINE_END})""").match(
+        text, field.end(), limit
+    ):
         yield Candidate(found.span(), grade_unquoted(found[0]))
 
 
 def _literals(text: str, start: int, end: int) -> Iterator[tuple[int, Span]]:
     """Of each string that opens in this range: where it opens, and where its value is."""
     while opening := compiled(_OPENING).search(text, start, end):
-        if literal := compiled(_LITERAL).match(text, opening.start(), opening.end() + MAX_VALUE_CHARS):
+        if literal := compiled(_LITERAL).match(
+            text, opening.start(), opening.end() + MAX_VALUE_CHARS
+        ):
             yield literal.start(), literal.span("value")
             start = literal.end()
         else:
@@ -108,7 +118,9 @@ def _literals(text: str, start: int, end: int) -> Iterator[tuple[int, Span]]:
 
 def _after(name: Name, text: str, reach: Span) -> Iterator[Candidate]:
     """The strings in the rest of the name's statement."""
-    statement = compiled(_STATEMENT).match(text, name.end, min(reach[1], name.end + MAX_BRIDGE_CHARS))
+    statement = compiled(_STATEMENT).match(
+        text, name.end, min(reach[1], name.end + MAX_BRIDGE_CHARS)
+    )
     for opening, span in _literals(text, name.end + 1, statement.end() if statement else name.end):
         bridge = text[name.end : opening]
         value = text[slice(*span)]
@@ -162,7 +174,9 @@ def _asked_by(bridge: str, name: Name, value: str) -> Grade:
 
 
 def _asked_loosely(name: Name, value: str) -> Grade:
-    if "pass" in name.text.lower() and compiled(_UUID).fullmatch(value):  # the account whose password it is
+    if "pass" in name.text.lower() and compiled(_UUID).fullmatch(
+        value
+    ):  # the account whose password it is
         return Grade.NONE
     return Grade.ODD if is_unlike_a_name(value) else Grade.RANDOM
 

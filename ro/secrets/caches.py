@@ -14,7 +14,9 @@ FOLDER = ("cache", "secret-files")
 
 def load(root: Path, kind: str, default: Any) -> Any:
     with suppress(OSError, EOFError, ValueError, TypeError):
-        stamp, value = marshal.loads(paths.state_path().joinpath(*FOLDER, _name(root, kind)).read_bytes())
+        stamp, value = marshal.loads(
+            paths.state_path().joinpath(*FOLDER, _name(root, kind)).read_bytes()
+        )
         if stamp == _stamp(root):
             return value
     return default

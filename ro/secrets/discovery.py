@@ -14,7 +14,9 @@ from ro.secrets import caches
 MAX_FOLDERS = 20_000  # the nearest to the top
 MAX_ENTRIES = 20_000  # of one folder
 SETTLED_NANOSECONDS = 2 * 10**9  # a younger folder could change again without its time showing it
-_NOT_ENTERED = frozenset({".git", ".hg", "node_modules", "bower_components", "site-packages", "__pycache__"})
+_NOT_ENTERED = frozenset(
+    {".git", ".hg", "node_modules", "bower_components", "site-packages", "__pycache__"}
+)
 _MARKS_OF_A_TOOL = ("pyvenv.cfg", "CACHEDIR.TAG")
 
 Listing = tuple[int, list[str], list[str]]  # a folder's time, its folders and its secret files
@@ -45,7 +47,9 @@ def _walk(root: Path, earlier: dict[str, Listing], identities: Identities) -> di
     """By each folder's path in the project, which is empty or ends in a slash."""
     listings: dict[str, Listing] = {}
     waiting = deque([""])
-    most = 1 if paths.holds_home(root) else MAX_FOLDERS  # home is no project, and holds the CLIs' logins
+    most = (
+        1 if paths.holds_home(root) else MAX_FOLDERS
+    )  # home is no project, and holds the CLIs' logins
     settled = time.time_ns() - SETTLED_NANOSECONDS
     top = str(root)
     while waiting and len(listings) < most:
@@ -62,7 +66,9 @@ def _walk(root: Path, earlier: dict[str, Listing], identities: Identities) -> di
     return listings
 
 
-def _list(top: str, folder: str, earlier: list[str], identities: Identities) -> tuple[list[str], list[str]]:
+def _list(
+    top: str, folder: str, earlier: list[str], identities: Identities
+) -> tuple[list[str], list[str]]:
     from ro.secrets import file_names
 
     inner, names = [], []
@@ -73,7 +79,11 @@ def _list(top: str, folder: str, earlier: list[str], identities: Identities) -> 
             if entry.is_dir(follow_symlinks=False):
                 if entry.name not in _NOT_ENTERED:
                     inner.append(f"{folder}{entry.name}/")
-            elif file_names.is_secret(folder + entry.name) or entry.name in earlier or _was_renamed(entry, identities):
+            elif (
+                file_names.is_secret(folder + entry.name)
+                or entry.name in earlier
+                or _was_renamed(entry, identities)
+            ):
                 names.append(entry.name)
     return sorted(inner), sorted(names)
 

@@ -20,7 +20,10 @@ _TOKENS = {
     **dict.fromkeys(("AKIA", "ASIA"), r"[A-Z0-9]{16}\b"),
     **dict.fromkeys(("AIza", "ya29.", "hvs."), r"[\w-]{30,}"),
     "pypi-": r"Ag[\w-]{30,}",
-    **dict.fromkeys(("npm_", "hf_", "gsk_", "xai-", "whsec_", "shpat_", "dop_v1_", "lin_api_"), r"[A-Za-z0-9]{30,}"),
+    **dict.fromkeys(
+        ("npm_", "hf_", "gsk_", "xai-", "whsec_", "shpat_", "dop_v1_", "lin_api_"),
+        r"[A-Za-z0-9]{30,}",
+    ),
     "SG.": r"[\w-]{20,30}\.[\w-]{30,}",
     "eyJ": r"[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",
     "AGE-SECRET-KEY-": r"\w{50,}",
@@ -28,9 +31,7 @@ _TOKENS = {
 # A token starts a word, which may follow an escape in JSON, a URL or a coloured log.
 _WORD_START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[\[;][0-9]m)|(?<=[\[;][0-9]{2}m))"
 
-_NO_PASSWORD = (
-    r"(?:\$[a-z_]+\d?|\$?[{(<\[][^@\s]*|#\{[^@\s]*|%s|%\([^@\s]*|%\w+%|\*+|[a-z]{0,5}pass(?:word|wd)?|secret)"
-)
+_NO_PASSWORD = r"(?:\$[a-z_]+\d?|\$?[{(<\[][^@\s]*|#\{[^@\s]*|%s|%\([^@\s]*|%\w+%|\*+|[a-z]{0,5}pass(?:word|wd)?|secret)"
 # Secrets by what stands before them, in any letter case. The group is the secret.
 _AFTER = {
     "://": rf"[^\s:/@\"'`]{{0,100}}:(?!{_NO_PASSWORD}@|\d+[;,]\w+=)([^\s/\"'`]{{3,200}})@(?=[\w\[$({{])",
@@ -59,7 +60,9 @@ def _likely_prefixes(text: str) -> Iterable[str]:
     if len(text) < LONG_TEXT_CHARS:
         return _TOKENS
     searches = (r"_(?=[\w-]{20})", r"-(?=[\w-]{10})", r"\.(?=[\w-]{20})")
-    endings = {ending for search in searches for ending in compiled(f"{search}(?<=(...))").findall(text)}
+    endings = {
+        ending for search in searches for ending in compiled(f"{search}(?<=(...))").findall(text)
+    }
     return [prefix for prefix in _TOKENS if prefix[-1] not in "_-." or prefix[-3:] in endings]
 
 
@@ -75,10 +78,23 @@ def private_keys(text: str) -> Iterator[Span]:
     for begin in compiled(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----").finditer(text):
         end = text.find("-----", begin.end(), begin.end() + MAX_KEY_CHARS)
         body = text[begin.end() : end if end >= 0 else begin.end() + MAX_KEY_CHARS]
-        runs = list(compiled(r"[A-Za-z0-9/][\w+/=-]*").finditer(body.replace("\\n", "  ").replace("\\r", "  ")))
+        runs = list(
+            compiled(r"[A-Za-z0-9/][\w+/=-]*").finditer(
+                body.replace("\\n", "  ").replace("\\r", "  ")
+            )
+        )
         # Code that only names the markers has other text between them.
         is_key = end >= 0 and "-END" in text[end : end + 9] and not set(body) & set("({$")
-        hidden = [run for run in runs if len(run[0]) >= (16 if is_key else 40) and (is_key or "_" not in run[0])]
-        if is_key and runs and (hidden or (len(runs) == 1 and len(runs[0][0]) >= 8)) and not runs[-1][0].isdigit():
+        hidden = [
+            run
+            for run in runs
+            if len(run[0]) >= (16 if is_key else 40) and (is_key or "_" not in run[0])
+        ]
+        if (
+            is_key
+            and runs
+            and (hidden or (len(runs) == 1 and len(runs[0][0]) >= 8))
+            and not runs[-1][0].isdigit()
+        ):
             hidden.append(runs[-1])
         yield from ((begin.end() + run.start(), begin.end() + run.end()) for run in hidden)

@@ -93,7 +93,11 @@ def is_settings_file(data: bytes) -> bool:
 
 def _lines(text: str) -> list[str]:
     """Without comments and blank ones."""
-    return [line for line in map(str.strip, text.split("\n")) if line and not line.startswith(("#", ";"))]
+    return [
+        line
+        for line in map(str.strip, text.split("\n"))
+        if line and not line.startswith(("#", ";"))
+    ]
 
 
 def _is_settings_only(lines: list[str]) -> bool:
@@ -104,12 +108,16 @@ def _is_settings_only(lines: list[str]) -> bool:
 def _is_credential_record(text: str) -> bool:
     """A service account, an OAuth client, or the settings of Docker or kubectl."""
     is_record = text.startswith(("{", "apiVersion: v1")) and text.count("\n") < 100
-    return is_record and any(f'"{field}":' in text or f" {field}: " in text for field in _CREDENTIAL_FIELDS)
+    return is_record and any(
+        f'"{field}":' in text or f" {field}: " in text for field in _CREDENTIAL_FIELDS
+    )
 
 
 def recognised(text: str) -> list[str]:
     written = {text[start:end] for start, end in secret_spans(text)}
-    return [value for value in written.union(map(unquote, written)) if _is_telling(value, "password")]
+    return [
+        value for value in written.union(map(unquote, written)) if _is_telling(value, "password")
+    ]
 
 
 def _by_place(text: str) -> list[str]:

@@ -10,15 +10,16 @@ _WORD = rf"""(?:{_QUOTED}|([^\s'"`;|&)]{{6,200}}+))"""
 _OPTIONS = r"(?:[^\s|;&]{1,100}+ ){0,12}?"
 _ARGUMENT = r"(?:[^(),\n]{1,100}+,\s{0,40}+)"
 
-_USER_AND_PASSWORD = (
-    rf"(?:s|ion|enticate|withemailandpassword)?(?: ?= ?)?\(\s{{0,40}}+{_ARGUMENT}{{1,2}}(?:{_QUOTED})\s?[),]"
-)
+_USER_AND_PASSWORD = rf"(?:s|ion|enticate|withemailandpassword)?(?: ?= ?)?\(\s{{0,40}}+{_ARGUMENT}{{1,2}}(?:{_QUOTED})\s?[),]"
 _REST_OF_CALLEE = r"""\w{0,12}+(?:(?:\.|::)\w{1,12}+|["']\))?\("""
 _LONG_ARGUMENT = rf"""{_REST_OF_CALLEE}{_ARGUMENT}{{0,2}}?b?(?=["'][^"']{{16}})(?:{_QUOTED})"""
 
 # By the clue that they follow. The group that matched is the secret, which may be any word,
 _PASSWORD_AFTER = {
-    **dict.fromkeys(("auth", "login", "signin", "credential", "connect", "new pdo", "mysqli"), _USER_AND_PASSWORD),
+    **dict.fromkeys(
+        ("auth", "login", "signin", "credential", "connect", "new pdo", "mysqli"),
+        _USER_AND_PASSWORD,
+    ),
     "securestring": rf" {_OPTIONS}(?:{_QUOTED})",
     "login ": rf"{_OPTIONS}-p {_WORD}",
     "identified ": rf"(?:with \w{{1,40}} )?by (?:{_QUOTED})",
@@ -31,7 +32,10 @@ _PASSWORD_AFTER = {
 # must be odd,
 _ODD_AFTER = {
     "localhost": rf"""["'], ?(?:\d++, ?)?["'][a-z]\w{{1,40}}+["'], ?(?:{_QUOTED})""",
-    **dict.fromkeys(("'root',", '"root",', "'admin',", '"admin",'), rf" ?(?![^,]{{1,80}}@\w+\.[a-z])(?:{_QUOTED})"),
+    **dict.fromkeys(
+        ("'root',", '"root",', "'admin',", '"admin",'),
+        rf" ?(?![^,]{{1,80}}@\w+\.[a-z])(?:{_QUOTED})",
+    ),
 }
 # or must look generated.
 _KEY_AFTER = {
@@ -53,7 +57,9 @@ def _places(clue: str, lower: str) -> Iterator[re.Match[str]]:
     if clue in _AFTER:
         return compiled(f"{re.escape(clue)}(?={_AFTER[clue]})").finditer(lower)
     before = compiled(_BEFORE_GO_ADDRESS)
-    return filter(None, (before.search(lower, max(0, at - 200), at) for at in occurrences(clue, lower)))
+    return filter(
+        None, (before.search(lower, max(0, at - 200), at) for at in occurrences(clue, lower))
+    )
 
 
 def _is_secret(value: str, clue: str) -> bool:

@@ -11,7 +11,9 @@ from ro.secrets.patterns import PLACEHOLDER_START, Span, compiled, occurrences
 from ro.secrets.scan import secret_spans
 
 MAX_PASSES = 5
-MANY_VALUES = 40  # from here on, one search for a text's long words is quicker than one for each value
+MANY_VALUES = (
+    40  # from here on, one search for a text's long words is quicker than one for each value
+)
 LONG_CHARS = 24
 INDEXED_VALUES = 1000  # from here on, looking up each place in a text is quicker than either
 HEAD_CHARS = 8
@@ -23,7 +25,9 @@ class Masker:
     __slots__ = ("_by_head", "_known", "_long", "_short")
 
     def __init__(self, known: Iterable[str] = ()) -> None:
-        self._known = tuple(sorted({line for value in known for line in value.splitlines() if line.strip()}))
+        self._known = tuple(
+            sorted({line for value in known for line in value.splitlines() if line.strip()})
+        )
         self._by_head: dict[str, list[str]] = {}
         self._long: list[str] = []
         self._short: list[str] = []
@@ -45,7 +49,9 @@ class Masker:
         """Replace each secret. Lines keep their numbers, so that a masked diff still points at the code."""
         # A replacement can bring another value within reach of its name. Masking the result must change nothing.
         for _ in range(MAX_PASSES):
-            spans = _merged(span for span in self._spans(text) if not _touches_placeholder(text, span))
+            spans = _merged(
+                span for span in self._spans(text) if not _touches_placeholder(text, span)
+            )
             if not spans:
                 break
             parts, done = [], 0
@@ -58,7 +64,9 @@ class Masker:
     def known_in(self, text: str) -> list[str]:
         """Those of the known values that the text holds."""
         found = [value for value in self._short if value in text]
-        if self._long and (words := " ".join(compiled(rf"(?<!\S)\S{{{LONG_CHARS},}}+").findall(text))):
+        if self._long and (
+            words := " ".join(compiled(rf"(?<!\S)\S{{{LONG_CHARS},}}+").findall(text))
+        ):
             found += [value for value in self._long if value in words]
         if self._by_head:
             heads = self._by_head.keys() & _heads(text)
@@ -77,7 +85,11 @@ class Masker:
 
 def _heads(text: str) -> Iterator[str]:
     """Every stretch without a space that could be how a value begins."""
-    return (word[at : at + HEAD_CHARS] for word in set(text.split()) for at in range(len(word) - HEAD_CHARS + 1))
+    return (
+        word[at : at + HEAD_CHARS]
+        for word in set(text.split())
+        for at in range(len(word) - HEAD_CHARS + 1)
+    )
 
 
 def _touches_placeholder(text: str, span: Span) -> bool:

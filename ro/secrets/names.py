@@ -23,7 +23,17 @@ _REST = r"""(?x) [\w-]{0,40}+ (?:\.[a-z\d]{1,12}+(?![\w(.]))?+
       | (?P<word>[ \t]\S{6}|[ ]++\|[ ]|[ ]is:?[ ]) | [^\n"'`]{0,100}+["'`] ))?"""
 # From the end of a string to a name whose value it may be.
 STRING_BEFORE = r"""["'](?:\) |, \w++: ["']| [=!]==? | \| |\.equals\()[\w .$-]*+$"""
-_PASSWORDS = ("password", "passwd", "passphrase", "passcode", "requirepass", "pwd", "secret", "apikey", "secretkey")
+_PASSWORDS = (
+    "password",
+    "passwd",
+    "passphrase",
+    "passcode",
+    "requirepass",
+    "pwd",
+    "secret",
+    "apikey",
+    "secretkey",
+)
 _LABEL_STARTS = ("api ", "secret ", "access ", "public ")  # of a name in two words
 _KEYS = ("token", "accesskey", "privatekey")
 # Before `key` or `token`, these say that it only identifies something.
@@ -87,7 +97,9 @@ def around(clue: str, text: str, lower: str) -> Iterator[Name]:
 
 
 def _follows_string(before: str) -> bool:
-    has_quote = '"' in before or any(end in before for end in ("')", "',", "' ", "'."))  # and no mere apostrophe
+    has_quote = '"' in before or any(
+        end in before for end in ("')", "',", "' ", "'.")
+    )  # and no mere apostrophe
     return has_quote and bool(compiled(STRING_BEFORE).search(before))
 
 
@@ -96,7 +108,12 @@ def _has_value(name: Name, text: str) -> bool:
     if name.is_directive or not name.text.isalpha() or not name.before.strip():
         return True
     line = text[name.end : name.end + 100].partition("\n")[0]
-    return line.lstrip().startswith(("is ", "is: ", "| ")) or "=" in line or '"' in line or line.count("'") > 1
+    return (
+        line.lstrip().startswith(("is ", "is: ", "| "))
+        or "=" in line
+        or '"' in line
+        or line.count("'") > 1
+    )
 
 
 @lru_cache(maxsize=2**12)

@@ -18,7 +18,9 @@ ANY = rf"(?:{PATTERN}|\{PLACEHOLDER_START}\])"
 def of(secret: str, key: bytes) -> str:
     import hashlib
 
-    digest = hashlib.blake2b(secret.encode(errors="surrogatepass"), key=key, digest_size=DIGEST_BYTES)
+    digest = hashlib.blake2b(
+        secret.encode(errors="surrogatepass"), key=key, digest_size=DIGEST_BYTES
+    )
     return f"{PLACEHOLDER_START}:{digest.hexdigest()}]"
 
 

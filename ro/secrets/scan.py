@@ -11,7 +11,15 @@ LEAD_CHARS = 120  # from a call's name to a secret among its arguments
 
 _NAME_CLUES = ("pass", "pwd", "secret", "token", "key")
 _AUTH_NAMES = ("_auth", "authorization", '"auth"')  # `auth` alone is common in prose
-_STRING_CLUES = ("identified ", "securestring", "'root',", '"root",', "'admin',", '"admin",', "localhost")
+_STRING_CLUES = (
+    "identified ",
+    "securestring",
+    "'root',",
+    '"root",',
+    "'admin',",
+    '"admin",',
+    "localhost",
+)
 _CALL_CLUES = (
     *("auth", "login", "signin", "credential", "connect", "new pdo", "mysqli"),
     *("jwt", "hmac", "fernet", "stripe", "client("),
@@ -82,7 +90,10 @@ def _before_strings(text: str) -> str:
     """What leads up to each string that could be a secret. In a long text, that is far less to search."""
     if len(text) < formats.LONG_TEXT_CHARS:
         return text
-    strings = (compiled(rf"""{quote}(?<![=:[]{quote})(?=[^\s{quote}]{{6,200}}+{quote}(?!:))""") for quote in "'\"")
+    strings = (
+        compiled(rf"""{quote}(?<![=:[]{quote})(?=[^\s{quote}]{{6,200}}+{quote}(?!:))""")
+        for quote in "'\""
+    )
     starts = [found.start() for string in strings for found in string.finditer(text)]
     if len(starts) * LEAD_CHARS > len(text):
         return text

@@ -27,10 +27,14 @@ def value_of(name: Name, text: str, limit: int) -> Value | None:
         return _enclosed(name, found) or _on_line(name, found)
     if not (found := compiled(_ASSIGNED).match(text, name.end, limit)):
         return None
-    if found["sign"].strip() == "|":  # the next cell of a table, unless it is a union of types or a pipe
+    if (
+        found["sign"].strip() == "|"
+    ):  # the next cell of a table, unless it is a union of types or a pipe
         return Value(found.span("value"), "code") if name.before.lstrip().startswith("|") else None
     if found["sign"].isspace():
-        if not name.before.strip() and compiled(LINE_END).match(text, found.end()):  # a name and a value, alone
+        if not name.before.strip() and compiled(LINE_END).match(
+            text, found.end()
+        ):  # a name and a value, alone
             return Value(found.span("value"), "code")
         is_one_word = compiled(r"[\w+/=.-]+").fullmatch(found["value"])
         return Value(found.span("value"), "sentence") if is_one_word else None
@@ -73,7 +77,11 @@ def _on_line(name: Name, found: re.Match[str]) -> Value | None:
         return None
     is_variable = sign == "=" and name.text.isupper() and "(" not in name.before
     starts_line = name.before.lstrip(" \t#;%+*<>/-\ufeff") in ("", "export ")
-    if (is_variable or starts_line) and "is" not in sign and compiled(LINE_END).match(text, found.end()):
+    if (
+        (is_variable or starts_line)
+        and "is" not in sign
+        and compiled(LINE_END).match(text, found.end())
+    ):
         if found["value"].endswith((",", ";")) and not is_variable:
             return Value((found.start("value"), found.end() - 1), "code")
         return Value(_up_to(r";[A-Z][a-z]{2}\w*=", found), "setting")
@@ -81,7 +89,9 @@ def _on_line(name: Name, found: re.Match[str]) -> Value | None:
     if compiled(r"[(\[{]").search(text, start, end):
         return None
     ends_word = text[end : end + 1] in " \r\n\"'"
-    return Value((start, end), "setting" if ends_word and (sign == "=" or sign.isspace()) else "code")
+    return Value(
+        (start, end), "setting" if ends_word and (sign == "=" or sign.isspace()) else "code"
+    )
 
 
 def _up_to(ending: str, found: re.Match[str]) -> Span:

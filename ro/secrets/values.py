@@ -18,9 +18,7 @@ class Grade(IntEnum):
 # Pairs of characters that are common in generated values, and rare in words and in code.
 _ODDITY = r"""(?x) \d(?=[A-Za-z]) | [a-z](?=[A-Z](?![a-z]{2}|[A-Z]{2})) | (?<=.)[#%^~@$](?=.) | [!?&*+](?=\w)
     | (?i: q(?=[a-km-tv-z]) | [jvz](?=[b-df-hj-np-tv-xz]) | [b-df-hj-mp-tv-z](?=[jqxz]) | [wxk](?=[bdfgkmvw]) )"""
-_HEX_OR_CAPITALS = (
-    r"(?i)(?=.*\d)(?=.*[a-f])[\da-f]{8}[\da-f-]{12,}|(?=(?:\D*\d){4})(?=\d*[A-Z]+\d+[A-Z])(?-i:[A-Z\d]{16,})"
-)
+_HEX_OR_CAPITALS = r"(?i)(?=.*\d)(?=.*[a-f])[\da-f]{8}[\da-f-]{12,}|(?=(?:\D*\d){4})(?=\d*[A-Z]+\d+[A-Z])(?-i:[A-Z\d]{16,})"
 # Never a secret, however jumbled: variables, patterns, times, versions, ciphers, addresses and paths.
 _REFERENCE = r"""(?x) \$+(?:[A-Z_][A-Z\d_]*|[a-z_][A-Za-z_.:>-]*\d?|[A-Z][A-Za-z_]*)$
     | \$\{[^{}]*\}$ | \{[a-z]+\.\w+\}$ | \$\([\w -]+\)$ | %\w+%$
@@ -62,7 +60,9 @@ def grade(value: str) -> Grade:
     if len(value) < MIN_CHARS:
         return Grade.NONE
     if value.split() != [value]:
-        is_phrase = compiled(r"[a-z]{4,}(?: [a-z]{4,}){2,}").fullmatch(value) and not has_jargon(value)
+        is_phrase = compiled(r"[a-z]{4,}(?: [a-z]{4,}){2,}").fullmatch(value) and not has_jargon(
+            value
+        )
         return Grade.WORDS if is_phrase else Grade.NONE
     value = value[:JUDGED_CHARS]
     if compiled(_REFERENCE).match(value) or _is_translation(value):
@@ -73,7 +73,9 @@ def grade(value: str) -> Grade:
         return Grade.NONE
     if _is_jumbled(value, 2) or compiled(r"[^\w.:/\\\[\]-]|\d.*\d").search(value):
         return Grade.ODD
-    if has_jargon(value) or compiled(r"[A-Z]+_[A-Z_]+$|.*[:/\\\[\]]|[a-z]+(?:\.[a-z]+)+$").match(value):
+    if has_jargon(value) or compiled(r"[A-Z]+_[A-Z_]+$|.*[:/\\\[\]]|[a-z]+(?:\.[a-z]+)+$").match(
+        value
+    ):
         return Grade.NONE
     return Grade.ODD if any(map(str.isdigit, value)) else Grade.WORDS
 
@@ -92,7 +94,9 @@ def grade_unquoted(value: str) -> Grade:
 
 def is_unlike_a_name(value: str) -> bool:
     """Whether it has a digit, as a password would and as `utf8`, `col-2` and `v1.json` do not."""
-    return bool(compiled(r"(?=.*\d)(?:.*[A-Z!@#$%&*?]|.*\d\d|[a-z\d]{8,}$)").match(value)) and not has_jargon(value)
+    return bool(
+        compiled(r"(?=.*\d)(?:.*[A-Z!@#$%&*?]|.*\d\d|[a-z\d]{8,}$)").match(value)
+    ) and not has_jargon(value)
 
 
 def _is_translation(value: str) -> bool:
@@ -111,4 +115,7 @@ def _is_jargon(word: str) -> bool:
     """One such word or its plural, or two of them in one."""
     if word in _KNOWN_WORDS or word.removesuffix("s") in _KNOWN_WORDS:
         return True
-    return any(word[:cut] in _KNOWN_WORDS and word[cut:] in _KNOWN_WORDS for cut in range(3, min(len(word), 15)))
+    return any(
+        word[:cut] in _KNOWN_WORDS and word[cut:] in _KNOWN_WORDS
+        for cut in range(3, min(len(word), 15))
+    )

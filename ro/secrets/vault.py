@@ -32,7 +32,9 @@ class Vault:
     def __init__(self) -> None:
         self.masked: dict[str, str] = {}  # each value that was masked, by its placeholder
         self._roots: set[Path] = set()
-        self._contents: dict[bytes, bool] = {}  # of secret files, and whether a copy of each is one too
+        self._contents: dict[
+            bytes, bool
+        ] = {}  # of secret files, and whether a copy of each is one too
         self._values: set[str] = set()
         self._folder_names: set[str] = set()
         self._is_current = False
@@ -74,7 +76,11 @@ class Vault:
         lines = set(data.splitlines())
         with self._lock:
             self.masker()
-            return any(lines.issubset(held.splitlines()) for held, is_secret in self._contents.items() if is_secret)
+            return any(
+                lines.issubset(held.splitlines())
+                for held, is_secret in self._contents.items()
+                if is_secret
+            )
 
     def masker(self) -> Masker:
         with self._lock:
@@ -117,7 +123,9 @@ class Vault:
                 continue
             room -= len(data)
             digest = placeholders.of(data.hex(), self.key)
-            places[digest] = earlier[digest] if digest in earlier else known.places(data, known.in_content(data))
+            places[digest] = (
+                earlier[digest] if digest in earlier else known.places(data, known.in_content(data))
+            )
             self._add_file(data, known.at_places(data, places[digest]))
         if places != earlier:
             caches.save(root, "places", places)

@@ -28,11 +28,15 @@ def before(parent: str, follow_up: str) -> Earlier:
         chain.insert(0, records.get(chain[0].parent))
     spoke = [(run, attempt) for run in chain for attempt in run.attempts() if attempt.session]
     # Better than a provider that was out before it said anything is one that did some of the work.
-    useful = [(run, a) for run, a in spoke if a.said or a.outcome in (Outcome.CANCELLED, Outcome.ERROR)] or spoke
+    useful = [
+        (run, a) for run, a in spoke if a.said or a.outcome in (Outcome.CANCELLED, Outcome.ERROR)
+    ] or spoke
     last, seen, unheard = Reply(Outcome.OK), set[int](), list[Record]()
     if useful:
         attempt = useful[-1][1]
-        last = Reply(Outcome.OK, answer=attempt.said, session=attempt.session, provider=attempt.provider)
+        last = Reply(
+            Outcome.OK, answer=attempt.said, session=attempt.session, provider=attempt.provider
+        )
         holding = [run for run, other in useful if other.session == attempt.session]
         seen = {sent for run in holding for sent in run.details.get("prompt_parts", ())}
         unheard = [run for run in chain if run.number > holding[-1].number]
@@ -67,5 +71,10 @@ def _retold(runs: list[Record], typed: dict[str, str]) -> Part | None:
     told = runs[:1] + runs[1:][-MAX_TURNS:]
     if any(run.id not in typed for run in told):
         return None
-    turns = [{"asked": paragraphs(typed[run.id], run.request["task"]["piped"]), "answer": run.answer} for run in told]
-    return Part("Earlier in this conversation", templates.render("prompts/earlier.md", turns=turns), "")
+    turns = [
+        {"asked": paragraphs(typed[run.id], run.request["task"]["piped"]), "answer": run.answer}
+        for run in told
+    ]
+    return Part(
+        "Earlier in this conversation", templates.render("prompts/earlier.md", turns=turns), ""
+    )

@@ -34,7 +34,9 @@ class Task(NamedTuple):
     def quoted(self) -> list["Part"]:
         if not self.piped:
             return []
-        title, text = ("Piped input", templates.fenced(self.piped)) if self.words else ("Task", self.piped)
+        title, text = (
+            ("Piped input", templates.fenced(self.piped)) if self.words else ("Task", self.piped)
+        )
         return [Part(title, text, "from standard input")]
 
     @property
@@ -91,15 +93,37 @@ def shape(config: Config, task: Task, verify: str = "") -> Prompt:
     )
     parts = [
         Part(f"Mode: {task.mode}", mode, "says what the agent may do", is_background=False),
-        *(Part(f"Role: {name}", library.text(kind, name), f"part of `{task.mode}`") for kind, name in MODES[task.mode]),
-        Part(f"Project type: {project_type}", library.text("contexts", project_type), "from the top-level files"),
-        *(Part(f"Memory: {passage.source}", passage.text, passage.why) for passage in memory.passages),
-        *(Part(f"Skill: {p.name}", templates.render("prompts/skill.md", skill=p), p.why) for p in plugins.loaded),
+        *(
+            Part(f"Role: {name}", library.text(kind, name), f"part of `{task.mode}`")
+            for kind, name in MODES[task.mode]
+        ),
+        Part(
+            f"Project type: {project_type}",
+            library.text("contexts", project_type),
+            "from the top-level files",
+        ),
+        *(
+            Part(f"Memory: {passage.source}", passage.text, passage.why)
+            for passage in memory.passages
+        ),
+        *(
+            Part(f"Skill: {p.name}", templates.render("prompts/skill.md", skill=p), p.why)
+            for p in plugins.loaded
+        ),
     ]
     if plugins.offered:
         why = "; ".join(f"{pick.name}: {pick.why}" for pick in plugins.offered)
-        parts.append(Part("Skills on offer", templates.render("prompts/offered.md", skills=plugins.offered), why))
-    links = [f"{name} leads out of the project, so it is not sent." for name in instructions.leading_out(config.root)]
+        parts.append(
+            Part(
+                "Skills on offer",
+                templates.render("prompts/offered.md", skills=plugins.offered),
+                why,
+            )
+        )
+    links = [
+        f"{name} leads out of the project, so it is not sent."
+        for name in instructions.leading_out(config.root)
+    ]
     return Prompt(parts, task.closing, project_type, plugins, links + memory.notes + plugins.notes)
 
 

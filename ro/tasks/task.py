@@ -74,7 +74,9 @@ def _work(run: Run, task: Task) -> Result:
             details["verify"] = {"command": verify, "passed": not why, **checked._asdict()}
             error = f"`{verify}` still fails: {why}." if why else None
     except asking.NoAnswer as failure:
-        return Result(None, None, FAILED if failure.out_of_time else failure.exit_code, str(failure), details)
+        return Result(
+            None, None, FAILED if failure.out_of_time else failure.exit_code, str(failure), details
+        )
     error = error or _placeholder_fault(run)
     details["denials"] = list(dict.fromkeys(first.denials + reply.denials))
     details["denial_advice"] = list(dict.fromkeys(first.advice + reply.advice))
@@ -84,7 +86,9 @@ def _work(run: Run, task: Task) -> Result:
 def trusted_commands(config: Config, verify: str) -> tuple[str, ...]:
     """What an agent may run even without a sandbox."""
     item = project.test_command_item(config.root)
-    detected = project.test_command(config.root) if item and trust.granted(config.root, item) else ""
+    detected = (
+        project.test_command(config.root) if item and trust.granted(config.root, item) else ""
+    )
     return tuple(filter(None, (verify, detected)))
 
 
@@ -103,10 +107,10 @@ def _placeholder_fault(run: Run) -> str | None:
     store = shadow.of(run.root)
     changed = snapshots.real_differences(store, run.before.tree, snapshots.take(run.root).tree)
     written = new_placeholders.by_file(store, changed)
-    if spoiled := [path for path, found in written.items() if found & shown or secrets.values_of(found)]:
-        return (
-            f"A placeholder for a secret was written into {templates.some(spoiled, 5)}. Put the value there yourself."
-        )
+    if spoiled := [
+        path for path, found in written.items() if found & shown or secrets.values_of(found)
+    ]:
+        return f"A placeholder for a secret was written into {templates.some(spoiled, 5)}. Put the value there yourself."
     return None
 
 
@@ -115,11 +119,15 @@ def _create_first_files(run: Run) -> list[str]:
     try:
         created = scaffold.after_first_task(run.config) if run.has_written() else []
     except (OSError, RoError) as error:
-        run.say(f"Could not create the project's instruction and memory files; `ro init` tries again. {error}")
+        run.say(
+            f"Could not create the project's instruction and memory files; `ro init` tries again. {error}"
+        )
         return []
     if created:
         run.name_files(created)
-        run.say(f"Created {', '.join(created)} (`ro config set memory.auto_init false` turns this off).")
+        run.say(
+            f"Created {', '.join(created)} (`ro config set memory.auto_init false` turns this off)."
+        )
     return created
 
 
@@ -141,20 +149,26 @@ def _prepare(run: Run, task: Task, verify: str) -> list[Part]:
     return shaped.parts
 
 
-def _ask(run: Run, providers: list[str], call: Call, parts: Callable[[], list[Part]]) -> tuple[Call, Reply]:
+def _ask(
+    run: Run, providers: list[str], call: Call, parts: Callable[[], list[Part]]
+) -> tuple[Call, Reply]:
     """The call that tells the whole story to a provider that comes in later, and the reply."""
     if not (parent := run.request.get("follows")):
         return call, asking.ask(run, providers, call, run.changed_files)
     from ro.tasks import conversation
 
     earlier = conversation.before(parent, run.request["task"]["words"])
-    run.request = run.request | {"earlier": earlier.typed}  # so that these too are sent as they were typed
+    run.request = run.request | {
+        "earlier": earlier.typed
+    }  # so that these too are sent as they were typed
 
     def refuse() -> str:
         raise conversation.lacks_a_secret()
 
     def news() -> str:
-        return prompt.joined([part for part in parts() if not (part.is_background and part.digest in earlier.seen)])
+        return prompt.joined(
+            [part for part in parts() if not (part.is_background and part.digest in earlier.seen)]
+        )
 
     def changed() -> list[str]:
         return sorted({*earlier.changed, *run.changed_files()})
@@ -163,5 +177,7 @@ def _ask(run: Run, providers: list[str], call: Call, parts: Callable[[], list[Pa
         whole = call._replace(prompt=paragraphs(prompt.joined([earlier.retold]), call.prompt))
     else:
         whole = call._replace(preamble=refuse)  # the conversation itself still has the real words
-    short = call._replace(preamble=news, prompt=paragraphs(prompt.joined(earlier.missed), call.prompt))
+    short = call._replace(
+        preamble=news, prompt=paragraphs(prompt.joined(earlier.missed), call.prompt)
+    )
     return whole, asking.ask(run, providers, whole, changed, (earlier.last, short))

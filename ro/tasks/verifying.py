@@ -15,7 +15,9 @@ MAX_OUTPUT = 16_000
 def check(run: Run, command: str, step: str) -> Finished:
     recording.start_step(run.number, step)
     run.say(f"verify: $ {command}")
-    finished = child.run(["/bin/sh", "-c", command], run.root, run.seconds_left, chat.child_environment())
+    finished = child.run(
+        ["/bin/sh", "-c", command], run.root, run.seconds_left, chat.child_environment()
+    )
     run.say(f"verify: {'passed' if finished.code == 0 else 'failed'}")
     recording.end_step(run.number, step, "succeeded" if finished.code == 0 else "failed")
     return finished._replace(output=recording.clean(finished.output)[-MAX_OUTPUT:])
@@ -28,7 +30,9 @@ def whole_answer(first: Reply, last: Reply) -> str:
     return paragraphs(first.answer, "**After the check failed:**", last.answer)
 
 
-def until_proved(run: Run, providers: list[str], call: Call, reply: Reply, command: str) -> tuple[Reply, Finished, str]:
+def until_proved(
+    run: Run, providers: list[str], call: Call, reply: Reply, command: str
+) -> tuple[Reply, Finished, str]:
     """The last reply, the last check and, if that failed, why there was no further repair."""
     repairs = 0 if call.access == "read" else run.config[RETRIES]
     is_stuck = False
@@ -43,7 +47,9 @@ def until_proved(run: Run, providers: list[str], call: Call, reply: Reply, comma
         if done == repairs:
             break
         tree = snapshots.take(run.root).tree
-        repair = templates.render("prompts/repair.md", command=command, code=finished.code, output=finished.output)
+        repair = templates.render(
+            "prompts/repair.md", command=command, code=finished.code, output=finished.output
+        )
         whole = call._replace(prompt=paragraphs(call.prompt, repair))
         continuing = reply, call._replace(preamble=str, prompt=repair, closing="")
         try:
@@ -52,4 +58,8 @@ def until_proved(run: Run, providers: list[str], call: Call, reply: Reply, comma
             return reply, finished, f"it could not be repaired. {str(failure).removesuffix('.')}"
         # It is checked once more all the same: a snapshot does not see an installed package or an ignored file.
         is_stuck = snapshots.take(run.root).tree == tree
-    return reply, finished, f"exit code {finished.code} after {templates.counted(repairs, 'repair')}"
+    return (
+        reply,
+        finished,
+        f"exit code {finished.code} after {templates.counted(repairs, 'repair')}",
+    )

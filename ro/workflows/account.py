@@ -24,7 +24,8 @@ def details(job: Job) -> Json:
         "patches": delivery.keep_patches(job),
         "work": work,
         "providers": providers,
-        "cross_model": len(providers) > 1 and not (len(job.checkers) == 1 and job.checkers == job.authors.keys()),
+        "cross_model": len(providers) > 1
+        and not (len(job.checkers) == 1 and job.checkers == job.authors.keys()),
         "authors": list(job.authors),
         "plan": job.plan,
         "spec": job.spec,
@@ -47,10 +48,14 @@ def details(job: Job) -> Json:
 
 def report(details: Json) -> str:
     live = [finding for finding in details["findings"] if finding["status"] in LIVE]
-    return templates.render("prompts/flow_report.md", **details, live=live, plain=verdict.quoted).strip()
+    return templates.render(
+        "prompts/flow_report.md", **details, live=live, plain=verdict.quoted
+    ).strip()
 
 
 def _work(run_id: str) -> list[Json]:
     """Who was asked for what."""
     asked = [attempt for attempt in budget.attempts(run_id) if attempt.outcome != Outcome.COOLING]
-    return [{"step": step_title(a.step), "provider": a.provider, "outcome": a.outcome} for a in asked]
+    return [
+        {"step": step_title(a.step), "provider": a.provider, "outcome": a.outcome} for a in asked
+    ]

@@ -40,7 +40,9 @@ class Brief(NamedTuple):
     values: Mapping[str, object] = {}
     model: str = ""  # for that provider only
     effort: str = ""
-    blind: Callable[[str], bool] | None = None  # it gets no task, memory or history, and sees only these files
+    blind: Callable[[str], bool] | None = (
+        None  # it gets no task, memory or history, and sees only these files
+    )
     timed: bool = False  # one of several, and so under `worker_timeout`
 
 
@@ -58,12 +60,16 @@ def read(job: Job, name: str, brief: Brief) -> str:
 
     def ask() -> str:
         with job.copies.holding(job.tree) as copy:
-            return _ask(job, brief, _call(job, brief, copy.path, "read", copy.env)).answer[:MAX_ANSWER]
+            return _ask(job, brief, _call(job, brief, copy.path, "read", copy.env)).answer[
+                :MAX_ANSWER
+            ]
 
     return job.step(name, job.tree, ask)
 
 
-def decide(job: Job, name: str, brief: Brief, schema: Json, check: Callable[[Json], object] = bool) -> Json:
+def decide(
+    job: Job, name: str, brief: Brief, schema: Json, check: Callable[[Json], object] = bool
+) -> Json:
     """An answer that fits the schema and passes `check`, which raises ValueError. It gets one repair."""
     import fastjsonschema
 
@@ -77,8 +83,14 @@ def decide(job: Job, name: str, brief: Brief, schema: Json, check: Callable[[Jso
                     check(answer)
                 except (ValueError, RecursionError) as fault:
                     job.run.say(f"unusable answer: {fault}")
-                    values = {"prompt": first.prompt, "answer": reply.answer[:MAX_ANSWER], "fault": str(fault)}
-                    call = first._replace(prompt=templates.render("prompts/flow_again.md", **values))
+                    values = {
+                        "prompt": first.prompt,
+                        "answer": reply.answer[:MAX_ANSWER],
+                        "fault": str(fault),
+                    }
+                    call = first._replace(
+                        prompt=templates.render("prompts/flow_again.md", **values)
+                    )
                 else:
                     return answer
         raise RoError(f"`{name}` got no usable answer in two tries.", UNAVAILABLE)
@@ -92,17 +104,32 @@ def write(job: Job, name: str, brief: Brief, tree: str, is_builder: bool = False
 
     def work() -> Work:
         begun = job.recall(unfinished, tree) or tree
-        with job.copies.blind(begun, brief.blind) if brief.blind else job.copies.holding(begun) as copy:
+        with (
+            job.copies.blind(begun, brief.blind)
+            if brief.blind
+            else job.copies.holding(begun) as copy
+        ):
             if brief.blind:
                 copy.reset(masked_work.masked(job.run.root, begun))
             call = _call(job, brief, copy.path, job.config[ACCESS], copy.env)
             if begun != tree:
-                values = {"provider": "in an earlier run", "changed": job.code.changed(tree, begun), "said": ""}
-                call = call._replace(prompt=templates.render("prompts/handover.md", prompt=call.prompt, **values))
+                values = {
+                    "provider": "in an earlier run",
+                    "changed": job.code.changed(tree, begun),
+                    "said": "",
+                }
+                call = call._replace(
+                    prompt=templates.render("prompts/handover.md", prompt=call.prompt, **values)
+                )
             try:
                 with job.run.transcript() as said:
                     reply = _ask(
-                        job, brief, call, lambda: job.code.changed(tree, _onto(job, begun, copy, copy.capture().tree))
+                        job,
+                        brief,
+                        call,
+                        lambda: job.code.changed(
+                            tree, _onto(job, begun, copy, copy.capture().tree)
+                        ),
                     )
             except BaseException:
                 if (left := _harvest(job, begun, copy, call, said)[0].tree) != tree:
@@ -113,13 +140,19 @@ def write(job: Job, name: str, brief: Brief, tree: str, is_builder: bool = False
                 job.run.say(f"Denied: {denial}")
             harvest, withheld = _harvest(job, begun, copy, call, said)
             kept = leftovers.keep(job, name, copy, harvest) if is_builder else None
-            if not is_builder and (lost := job.code.changed(harvest.tree, harvest.with_large) + harvest.stranded):
-                job.note(f"Too large or unreadable, and so not part of the work: {verdict.named(lost)}")
+            if not is_builder and (
+                lost := job.code.changed(harvest.tree, harvest.with_large) + harvest.stranded
+            ):
+                job.note(
+                    f"Too large or unreadable, and so not part of the work: {verdict.named(lost)}"
+                )
             return Work(harvest.tree, reply.provider, reply.answer[:MAX_ANSWER], [], kept, withheld)
 
     done = Work(*job.step(name, tree, work))
     if done.withheld:
-        job.note(f"Put back in `{name}`, for holding a placeholder for a secret: {verdict.named(list(done.withheld))}.")
+        job.note(
+            f"Put back in `{name}`, for holding a placeholder for a secret: {verdict.named(list(done.withheld))}."
+        )
     job.loose[name] = done.tree
     return done
 
@@ -132,8 +165,12 @@ def build(job: Job, name: str, brief: Brief, tree: str) -> Work:
     honest, restored = guard.honest(job, tree, done.tree)
     if restored:
         job.code.keep(honest)
-        job.note(f"Caught in `{name}`: {done.provider} changed {verdict.named(restored)}. The originals were put back.")
-        job.caught.append({"step": name, "provider": done.provider, "files": restored, "tree": done.tree})
+        job.note(
+            f"Caught in `{name}`: {done.provider} changed {verdict.named(restored)}. The originals were put back."
+        )
+        job.caught.append(
+            {"step": name, "provider": done.provider, "files": restored, "tree": done.tree}
+        )
     job.loose[name] = honest
     return done._replace(tree=honest, restored=restored)
 
@@ -143,8 +180,12 @@ def only_tests(job: Job, name: str, done: Work) -> dict[str, Entry]:
     job.checkers.add(done.provider)
     files, others = guard.added_tests(job, job.tree, done.tree)
     if others:
-        job.note(f"Caught in `{name}`: {done.provider} may only add tests. Dropped: {verdict.named(others)}.")
-        job.caught.append({"step": name, "provider": done.provider, "files": others, "tree": done.tree})
+        job.note(
+            f"Caught in `{name}`: {done.provider} may only add tests. Dropped: {verdict.named(others)}."
+        )
+        job.caught.append(
+            {"step": name, "provider": done.provider, "files": others, "tree": done.tree}
+        )
     return files
 
 
@@ -178,7 +219,11 @@ def side_by_side(job: Job, works: Mapping[str, Callable[[], T]]) -> dict[str, T]
             try:
                 return works[name]()
             except asking.NoAnswer as failure:
-                own = [r for r in failure.replies if r.outcome in (Outcome.TIMEOUT, Outcome.ERROR, Outcome.CONTEXT)]
+                own = [
+                    r
+                    for r in failure.replies
+                    if r.outcome in (Outcome.TIMEOUT, Outcome.ERROR, Outcome.CONTEXT)
+                ]
                 if not own or job.run.seconds_left <= 0:
                     raise
                 lost[name] = failure
@@ -191,7 +236,8 @@ def side_by_side(job: Job, works: Mapping[str, Callable[[], T]]) -> dict[str, T]
     if lost and len(lost) == len(works):
         if all(failure.out_of_time for failure in lost.values()):
             raise RoError(
-                f"No worker finished in {job.config[WORKER_TIMEOUT]:g} s; --worker-timeout raises it.", FAILED
+                f"No worker finished in {job.config[WORKER_TIMEOUT]:g} s; --worker-timeout raises it.",
+                FAILED,
             )
         raise next(failure for failure in lost.values() if not failure.out_of_time)
     for name, failure in lost.items():
@@ -210,14 +256,25 @@ def _call(job: Job, brief: Brief, folder: Path, access: str, env: Mapping[str, s
     if brief.blind:
         text = templates.render(f"prompts/flow_{brief.template}.md", **shared, **brief.values)
         return call._replace(prompt=text, isolated=True)
-    shared |= {"task": job.task, "plan": job.plan, "frozen": sorted(job.frozen), "restored": job.restored}
+    shared |= {
+        "task": job.task,
+        "plan": job.plan,
+        "frozen": sorted(job.frozen),
+        "restored": job.restored,
+    }
     text = templates.render(f"prompts/flow_{brief.template}.md", **shared, **brief.values)
-    return call._replace(prompt=f"{prompt.joined(job.background.parts)}\n\n{text}", readable=job.background.readable)
+    return call._replace(
+        prompt=f"{prompt.joined(job.background.parts)}\n\n{text}", readable=job.background.readable
+    )
 
 
 def _ask(job: Job, brief: Brief, call: Call, changed: Callable[[], list[str]] = list) -> Reply:
     # As a setting, so that whoever takes over is not given another family's model.
-    run = job.run.with_config(job.config.with_flag(MODEL[brief.provider], brief.model)) if brief.model else job.run
+    run = (
+        job.run.with_config(job.config.with_flag(MODEL[brief.provider], brief.model))
+        if brief.model
+        else job.run
+    )
     # A worker's time starts when its turn does.
     with job.turns[staff.in_order(job, brief.provider)[0]] if brief.timed else nullcontext():
         if brief.timed:
@@ -225,12 +282,16 @@ def _ask(job: Job, brief: Brief, call: Call, changed: Callable[[], list[str]] = 
         return asking.ask(run, staff.in_order(job, brief.provider), call, changed)
 
 
-def _harvest(job: Job, begun: str, copy: Copy, call: Call, said: list[str]) -> tuple[Harvest, list[str]]:
+def _harvest(
+    job: Job, begun: str, copy: Copy, call: Call, said: list[str]
+) -> tuple[Harvest, list[str]]:
     """What the agent made of `begun`, and the files that were put back since they held a placeholder."""
     commands = [line for line in said if re.match(r"\w+: \$ ", line)]
     harvest = copy.harvest(job.run.take_named(copy.path), commands)
     made = _onto(job, begun, copy, harvest.tree)
-    tree, withheld = masked_work.without_placeholders(job.run.root, begun, made, call.prompt, job.task)
+    tree, withheld = masked_work.without_placeholders(
+        job.run.root, begun, made, call.prompt, job.task
+    )
     job.code.keep(tree)
     large = {path: new for path, _, new in job.code.differences(harvest.tree, harvest.with_large)}
     return harvest._replace(tree=tree, with_large=job.code.edit(tree, large)), withheld
@@ -240,4 +301,6 @@ def _onto(job: Job, begun: str, copy: Copy, captured: str) -> str:
     """The agent's changes alone, where its copy held a masked version of `begun`."""
     if copy.tree == begun:
         return captured
-    return job.code.edit(begun, {path: new for path, _, new in job.code.differences(copy.tree, captured)})
+    return job.code.edit(
+        begun, {path: new for path, _, new in job.code.differences(copy.tree, captured)}
+    )

@@ -51,11 +51,21 @@ def tried(job: Job, name: str, work: Work) -> list[Attack]:
     groups = [files] if None in owners else [{path: entry} for path, entry in files.items()]
     found = []
     for group in groups:
-        cases = [case for case, owner in zip(failures, owners, strict=True) if owner is None or owner in group]
+        cases = [
+            case
+            for case, owner in zip(failures, owners, strict=True)
+            if owner is None or owner in group
+        ]
         is_broken = any(case.status == "broken" or case.name in before.passed for case in cases)
         status = "invalid" if is_broken else "open" if cases else "passed"
         found.append(
-            Attack(work.provider, group, [case.name for case in cases], status, cases[0].message if cases else "")
+            Attack(
+                work.provider,
+                group,
+                [case.name for case in cases],
+                status,
+                cases[0].message if cases else "",
+            )
         )
     for repeat in range(1, REPEATS + 1):
         if standing := [attack for attack in found if attack.status == "open"]:
@@ -76,7 +86,9 @@ def admit(job: Job, number: int, found: list[Attack]) -> list[Attack]:
             placed = guard.beside(attack.files, added)
             is_renamed, attack.files = placed != attack.files, placed
             if is_renamed:  # and its tests with it
-                attack.tests = verdict.added_failures(before, _run(job, placed, f"{attack.id}, renamed"))
+                attack.tests = verdict.added_failures(
+                    before, _run(job, placed, f"{attack.id}, renamed")
+                )
             added |= placed
             job.required.update(attack.tests)
     job.tree, job.frozen = job.code.edit(job.tree, added), job.frozen | added
@@ -108,7 +120,10 @@ def _owner(job: Job, case: Case, files: dict[str, Entry]) -> str | None:
     named = [
         path
         for path in files
-        if any(place.endswith(f"/{path}/") or f"/{os.path.splitext(path)[0]}/" in place for place in places)
+        if any(
+            place.endswith(f"/{path}/") or f"/{os.path.splitext(path)[0]}/" in place
+            for place in places
+        )
     ]
     title = case.name.rpartition("::")[2].encode()
     named = named or [path for path, entry in files.items() if title in job.code.read(entry)]

@@ -10,7 +10,14 @@ from ro.runs import records
 from ro.runs.active import Run
 from ro.runs.records import Attempt
 
-TURNED_AWAY = (Outcome.LIMIT, Outcome.QUOTA, Outcome.LOGIN, Outcome.OUTAGE, Outcome.USAGE, Outcome.CONTEXT)
+TURNED_AWAY = (
+    Outcome.LIMIT,
+    Outcome.QUOTA,
+    Outcome.LOGIN,
+    Outcome.OUTAGE,
+    Outcome.USAGE,
+    Outcome.CONTEXT,
+)
 NOT_ASKED = (Outcome.COOLING, Outcome.MISSING)
 
 
@@ -27,12 +34,16 @@ class Budget:
 
     @property
     def spent(self) -> int:
-        return self._begun - sum(attempt.outcome in TURNED_AWAY for attempt in attempts(self._run.id))
+        return self._begun - sum(
+            attempt.outcome in TURNED_AWAY for attempt in attempts(self._run.id)
+        )
 
     def spend(self) -> None:
         with self._lock:
             if self.spent >= (most := self._run.config[MAX_CALLS]):
-                raise Spent(f"The limit of {templates.counted(most, 'model call')} was reached.", FAILED)
+                raise Spent(
+                    f"The limit of {templates.counted(most, 'model call')} was reached.", FAILED
+                )
             self._begun += 1
 
 

@@ -46,7 +46,9 @@ class Code:
         hidden = material.secret_files(self._store, changed)
         is_closed = closed_paths.matcher(self._root, HOSTS)
         hidden.update(change.path for change in changed if is_closed(self._root / change.path))
-        masked = material.masked(self._store, [change for change in changed if change.path not in hidden])
+        masked = material.masked(
+            self._store, [change for change in changed if change.path not in hidden]
+        )
         before = trees.edit(self._store, None, {change.path: change.old for change in masked})
         after = trees.edit(self._store, None, {change.path: change.new for change in masked})
         text = bytearray()

@@ -10,7 +10,12 @@ from ro.content import library
 
 MAX_WORKERS = 12
 # What other tools call our roles.
-_OTHER_NAMES = {"executor": "builder", "debugger": "builder", "designer": "builder", "test-engineer": "tester"}
+_OTHER_NAMES = {
+    "executor": "builder",
+    "debugger": "builder",
+    "designer": "builder",
+    "test-engineer": "tester",
+}
 
 
 class Worker(NamedTuple):
@@ -39,10 +44,14 @@ def parse(value: object) -> tuple[Worker, ...]:
     for part in filter(str.strip, value.split(",") if isinstance(value, str) else ()):
         found = re.fullmatch(r"([0-9]{1,4}):([A-Za-z]+)(?::(\S+))?", part.strip())
         if not found or found[2].lower() not in HOSTS or not int(found[1]):
-            raise ValueError(f"expected COUNT:{'|'.join(HOSTS)}[:ROLE or MODEL], not `{part.strip()[:40]}`")
+            raise ValueError(
+                f"expected COUNT:{'|'.join(HOSTS)}[:ROLE or MODEL], not `{part.strip()[:40]}`"
+            )
         provider, third = found[2].lower(), found[3] or "builder"
         role = _OTHER_NAMES.get(third.lower(), third.lower())
-        role, model = (role, "") if role in library.names("agents") else ("builder", model_name(third))
+        role, model = (
+            (role, "") if role in library.names("agents") else ("builder", model_name(third))
+        )
         for _ in range(int(found[1])):
             numbers[provider] += 1
             workers.append(Worker(f"{provider}-{numbers[provider]}", provider, role, model))

@@ -22,7 +22,9 @@ RESULT = "result"
 
 class Delivered(NamedTuple):
     changed: list[str]
-    withheld: list[str]  # new files where the user has an ignored one, which the builder could not see
+    withheld: list[
+        str
+    ]  # new files where the user has an ignored one, which the builder could not see
 
     @property
     def warning(self) -> str:
@@ -49,7 +51,9 @@ def apply_result(job: Job) -> None:
     if delivered.withheld:
         entries = job.code.entries(job.tree)
         job.left_out |= {path: entries.get(path) for path in delivered.withheld}
-        job.unchecked.append(f"{delivered.warning} The patch `{leftovers.PATCH}` has the builder's.")
+        job.unchecked.append(
+            f"{delivered.warning} The patch `{leftovers.PATCH}` has the builder's."
+        )
 
 
 def apply_kept(run: Run) -> Result:
@@ -67,8 +71,17 @@ def apply_kept(run: Run) -> Result:
 
 def keep_patches(job: Job) -> list[Json]:
     """Write all the work there is, each piece as a change to the project as it was when the workflow began."""
-    loose = {re.sub(r"\W+", "-", name): tree for name, tree in job.loose.items() if tree not in job.rivals.values()}
-    everything = {RESULT: job.tree, **job.rivals, **loose, leftovers.PATCH: job.code.edit(job.start, job.left_out)}
+    loose = {
+        re.sub(r"\W+", "-", name): tree
+        for name, tree in job.loose.items()
+        if tree not in job.rivals.values()
+    }
+    everything = {
+        RESULT: job.tree,
+        **job.rivals,
+        **loose,
+        leftovers.PATCH: job.code.edit(job.start, job.left_out),
+    }
     pieces = {name: tree for name, tree in everything.items() if tree != job.start}
     if pieces:
         job.code.keep(*pieces.values())
@@ -82,5 +95,13 @@ def keep_patches(job: Job) -> list[Json]:
         path = paths.state_dir("patches", job.run.id) / f"{name}.patch"
         with path.open("wb") as file:
             file.writelines(job.code.patch(job.start, tree))
-        kept.append({"name": name, "base": job.start, "tree": tree, "file": str(path), "provider": providers.get(name)})
+        kept.append(
+            {
+                "name": name,
+                "base": job.start,
+                "tree": tree,
+                "file": str(path),
+                "provider": providers.get(name),
+            }
+        )
     return kept

@@ -30,7 +30,9 @@ def execute(run: Run) -> Result:
             exit_code = FAILED if job.problems else UNAVAILABLE if job.unchecked else OK
             error = " ".join(job.problems + job.unchecked)
         details = account.details(job) | {"calls": budget.spent}
-    return Result(account.report(details), next(iter(job.authors), None), exit_code, error or None, details)
+    return Result(
+        account.report(details), next(iter(job.authors), None), exit_code, error or None, details
+    )
 
 
 def _walk(job: Job) -> None:
@@ -58,7 +60,10 @@ def _interrupted(job: Job, stop: Cancelled | RoError) -> tuple[int, str]:
     if isinstance(stop, Cancelled):
         return CANCELLED, f"Cancelled. `ro resume {job.run.id}` continues it."
     if isinstance(stop, Spent):
-        return FAILED, f"{stop}\n`ro resume {job.run.id} --max-calls N` continues it, with a higher limit."
+        return (
+            FAILED,
+            f"{stop}\n`ro resume {job.run.id} --max-calls N` continues it, with a higher limit.",
+        )
     has_failed = (isinstance(stop, asking.NoAnswer) and stop.out_of_time) or any(
         finding["blocking"] for finding in job.findings
     )

@@ -19,7 +19,18 @@ ARGUMENTS = {"task": "TASK", "path": "PATH...", "focus": "[FOCUS]"}
 CREWS = {"race": "racers", "team": "workers"}
 # Every command has these already.
 _TAKEN = (
-    *("help", "json", "yes", "wait", "background", "dry-run", "provider", "model", "effort", "access"),
+    *(
+        "help",
+        "json",
+        "yes",
+        "wait",
+        "background",
+        "dry-run",
+        "provider",
+        "model",
+        "effort",
+        "access",
+    ),
     *("verify", "timeout", "worker-timeout", "fail-on", "max-calls"),
 )
 _KEYS = ("description", "argument", "example", "tests", "options", "steps", "presets")
@@ -67,9 +78,15 @@ class Flow(NamedTuple):
         """With these options in place of those of the same name."""
 
         def merged(written: Written, known: Sequence[Setting[Any]]) -> Written:
-            return {**written, **{option.key: given[option.key] for option in known if option.key in given}}
+            return {
+                **written,
+                **{option.key: given[option.key] for option in known if option.key in given},
+            }
 
-        changed = [Step(step.kind, merged(step.written, steps.load(step.kind).OPTIONS)) for step in self.steps]
+        changed = [
+            Step(step.kind, merged(step.written, steps.load(step.kind).OPTIONS))
+            for step in self.steps
+        ]
         return self._replace(written=merged(self.written, OF_WHOLE_FLOW), steps=changed)
 
 
@@ -89,13 +106,17 @@ def sources(root: Path | None = None) -> dict[str, tuple[Path, str]]:
 def find(name: str, root: Path | None = None) -> Flow:
     known = sources(root)
     if name.lower() not in known:
-        raise RoError(f"There is no workflow `{name[:60]}`. Choose from: {', '.join(sorted(known))}.")
+        raise RoError(
+            f"There is no workflow `{name[:60]}`. Choose from: {', '.join(sorted(known))}."
+        )
     return load(*known[name.lower()])
 
 
 def load(path: Path, origin: str) -> Flow:
     if not _NAME.fullmatch(name := path.stem.lower()):
-        raise RoError(f"{path}: a workflow's file name may hold only letters, digits and dashes. Rename it.")
+        raise RoError(
+            f"{path}: a workflow's file name may hold only letters, digits and dashes. Rename it."
+        )
     document, reader = yaml_file.load(path), _Reader(path)
     keys = {reader.choice(document, key, key, _KEYS, "key"): key for key in document}
 
@@ -117,7 +138,9 @@ def load(path: Path, origin: str) -> Flow:
     if flow.argument != "task" and (
         needy := {"plan", "spec", "tests", "build", *CREWS} & {step.kind for step in flow.steps}
     ):
-        raise reader.fault(document, keys["argument"], f"the step `{min(needy)}` needs `argument: task`")
+        raise reader.fault(
+            document, keys["argument"], f"the step `{min(needy)}` needs `argument: task`"
+        )
     return flow._replace(presets=reader.presets(document, keys.get("presets"), flow.options))
 
 
@@ -130,7 +153,9 @@ class _Reader:
     def fault(self, parent: Any, key: object, problem: str) -> RoError:
         return RoError(f"{self._path}:{yaml_file.line_of(parent, key)}: {problem}.")
 
-    def choice(self, parent: Any, key: object, word: object, known: Sequence[str], what: str) -> str:
+    def choice(
+        self, parent: Any, key: object, word: object, known: Sequence[str], what: str
+    ) -> str:
         name = str(word).strip().lower().replace("_", "-")
         if (name := SECOND_NAMES.get(name, name)) not in known:
             advice = f"Choose from: {', '.join(known)}" if known else "It takes none"
@@ -151,7 +176,11 @@ class _Reader:
         return parent[key]
 
     def options(self, parent: Any, key: object, known: Sequence[Setting[Any]]) -> Written:
-        mapping, by_name, written = self.mapping(parent, key), {option.key: option for option in known}, {}
+        mapping, by_name, written = (
+            self.mapping(parent, key),
+            {option.key: option for option in known},
+            {},
+        )
         for word in mapping:
             name = self.choice(mapping, word, word, list(by_name), "option")
             parsed = self.parsed(mapping, word, by_name[name].parse)
@@ -166,20 +195,31 @@ class _Reader:
             if isinstance(item, dict) and len(item) != 1:
                 raise self.fault(items, at, "expected one step; indent its options below it")
             word = next(iter(item)) if isinstance(item, dict) else item
-            kind, earlier = self.choice(items, at, word, steps.KINDS, "step"), [step.kind for step in found]
+            kind, earlier = (
+                self.choice(items, at, word, steps.KINDS, "step"),
+                [step.kind for step in found],
+            )
             if "report" in earlier:
                 raise self.fault(items, at, "`report` must be the last step")
             if kind == "tests" and "spec" not in earlier:
                 raise self.fault(items, at, "`tests` needs a `spec` step before it")
-            written = self.options(item, word, steps.load(kind).OPTIONS) if isinstance(item, dict) else {}
+            written = (
+                self.options(item, word, steps.load(kind).OPTIONS) if isinstance(item, dict) else {}
+            )
             found.append(Step(kind, written))
         return found if found[-1].kind == "report" else [*found, Step("report", {})]
 
-    def presets(self, parent: Any, key: object, known: Sequence[Setting[Any]]) -> dict[str, Written]:
+    def presets(
+        self, parent: Any, key: object, known: Sequence[Setting[Any]]
+    ) -> dict[str, Written]:
         mapping = self.mapping(parent, key)
         taken = {*_TAKEN, *SECOND_NAMES, *(option.key for option in known)}
         for word in mapping:
             name = str(word).lower()
             if not _NAME.fullmatch(name) or name.removeprefix("no-") in taken:
-                raise self.fault(mapping, word, f"`{name[:40]}` cannot be the name of a preset, which becomes a flag")
+                raise self.fault(
+                    mapping,
+                    word,
+                    f"`{name[:40]}` cannot be the name of a preset, which becomes a flag",
+                )
         return {str(word).lower(): self.options(mapping, word, known) for word in mapping}

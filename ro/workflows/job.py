@@ -41,20 +41,26 @@ class Job:
         self.paths: list[str] = run.request["paths"]
         self.options = Options(run.request["options"])
         self.position = 0  # of the step under way, in the flow
-        self.recorded: dict[str, Any] = {step.name: step.result for step in records.get(run.id).steps()}
+        self.recorded: dict[str, Any] = {
+            step.name: step.result for step in records.get(run.id).steps()
+        }
 
         self.first_run, self.start = self.step("start", "", lambda: (run.id, self._snapshot()))
         self.tree = self.start  # the work so far
         self.has_only_stubs = False
         self.plan = self.spec = self.last_words = self.tested = ""
-        self.authors: dict[str, set[str]] = {}  # the files that each provider built, the first builder first
+        self.authors: dict[
+            str, set[str]
+        ] = {}  # the files that each provider built, the first builder first
         self.checkers: set[str] = set()  # the providers that reviewed, tested or attacked
         self.frozen: dict[str, Entry] = {}  # the test files that no builder may change
         self.required: set[str] = set()  # and the tests in them
         self.restored: list[str] = []  # what the last builder changed and was not allowed to
         self.loose: dict[str, str] = {}  # the trees of work that is not in `tree` yet
         self.rivals: dict[str, str] = {}  # and the racers', which may never be
-        self.left_out: dict[str, Entry | None] = {}  # files of the work that only a patch of their own holds
+        self.left_out: dict[
+            str, Entry | None
+        ] = {}  # files of the work that only a patch of their own holds
 
         self.attacks: list[Attack] = []
         self.parts: list[Part] = []
@@ -83,7 +89,9 @@ class Job:
     def recall(self, name: str, given: str) -> Any:
         """The latest result under a name that begins like this, or None."""
         steps = [step for known, step in list(self.recorded.items()) if known.startswith(name)]
-        return next((step["value"] for step in reversed(steps) if step["key"] == self.key(given)), None)
+        return next(
+            (step["value"] for step in reversed(steps) if step["key"] == self.key(given)), None
+        )
 
     def key(self, given: str) -> str:
         return f"{self.position} {given}"
@@ -97,7 +105,9 @@ class Job:
     def findings(self) -> list[Json]:
         """Each as the latest review left it."""
         rounds = sorted(self.reviews, key=lambda review: review["round"])
-        return list({finding["id"]: finding for review in rounds for finding in review["findings"]}.values())
+        return list(
+            {finding["id"]: finding for review in rounds for finding in review["findings"]}.values()
+        )
 
     @cached_property
     def background(self) -> prompt.Prompt:

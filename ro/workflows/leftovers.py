@@ -30,7 +30,9 @@ def keep(job: Job, step: str, copy: Copy, harvest: Harvest) -> Leftovers:
         _save(copy.path / path, folder / path)
     if harvest.output:
         where = f" Its text files are kept in {folder}." if doubtful else ""
-        job.note(f"Dependencies or build output, and so not part of the work: {verdict.named(harvest.output)}.{where}")
+        job.note(
+            f"Dependencies or build output, and so not part of the work: {verdict.named(harvest.output)}.{where}"
+        )
     return Leftovers(harvest.with_large, harvest.stranded, str(folder))
 
 
@@ -39,7 +41,9 @@ def announce(job: Job, step: str, tree: str, left: Leftovers) -> None:
     if large := job.code.differences(tree, left.tree):
         job.left_out |= {found.path: found.new for found in large}
         names = verdict.named([found.path for found in large])
-        job.unchecked.append(f"Too large to test, review or apply, and so kept in the patch `{PATCH}`: {names}.")
+        job.unchecked.append(
+            f"Too large to test, review or apply, and so kept in the patch `{PATCH}`: {names}."
+        )
     if left.files:
         job.unchecked.append(
             f"`{step}` wrote what no patch can carry (too large, or an ignored file that its copy was given): "

@@ -24,12 +24,20 @@ def masked(root: Path, tree: str) -> str:
     store = shadow.of(root)
     entries = trees.entries(store, tree)
     private = dict.fromkeys(filter(secrets.is_secret_file, entries))
-    edits = masked_tree.edits(store, {path: entry for path, entry in entries.items() if path not in private})
+    edits = masked_tree.edits(
+        store, {path: entry for path, entry in entries.items() if path not in private}
+    )
     stub = store.name_of("blob", masked_tree.NOT_SHOWN)
-    return trees.edit(store, tree, private | {path: new for path, new in edits.items() if not new or new.oid != stub})
+    return trees.edit(
+        store,
+        tree,
+        private | {path: new for path, new in edits.items() if not new or new.oid != stub},
+    )
 
 
-def without_placeholders(root: Path, before: str, after: str, prompt: str, typed: str) -> tuple[str, list[str]]:
+def without_placeholders(
+    root: Path, before: str, after: str, prompt: str, typed: str
+) -> tuple[str, list[str]]:
     """An agent's work with the value in place of each placeholder, and the files for which that was not possible.
 
     Only a value that the user typed, or that the project's own code holds, is put in: any other would be a new leak.
@@ -49,7 +57,9 @@ def without_placeholders(root: Path, before: str, after: str, prompt: str, typed
         if not (new and path in written):
             continue
         lacking = written[path].difference(values)
-        if lacking & shown or not lacking.isdisjoint(at_hand):  # any other only looks like one of ours
+        if lacking & shown or not lacking.isdisjoint(
+            at_hand
+        ):  # any other only looks like one of ours
             edits[path] = old
             withheld.append(path)
         else:

@@ -7,9 +7,15 @@ from ro.config.setting import Setting, switch, text
 
 T = TypeVar("T")
 
-SWAP = Setting("swap", False, switch, "Swap the builder's family with the tester's and the attacker's.")
-EDIT_TESTS = Setting("edit-tests", False, switch, "Let builders change existing tests and the runner's config.")
-ALLOW_OLD_FAILURES = Setting("allow-old-failures", False, switch, "Excuse the tests that failed before the run.")
+SWAP = Setting(
+    "swap", False, switch, "Swap the builder's family with the tester's and the attacker's."
+)
+EDIT_TESTS = Setting(
+    "edit-tests", False, switch, "Let builders change existing tests and the runner's config."
+)
+ALLOW_OLD_FAILURES = Setting(
+    "allow-old-failures", False, switch, "Excuse the tests that failed before the run."
+)
 FOCUS = Setting("focus", "", text, "What reviewers and attackers should look at most.")
 OF_WHOLE_FLOW: tuple[Setting[Any], ...] = (SWAP, EDIT_TESTS, ALLOW_OLD_FAILURES)
 
@@ -23,4 +29,6 @@ class Options:
         self.written = written
 
     def __getitem__(self, option: Setting[T]) -> T:
-        return option.parse(self.written[option.key]) if option.key in self.written else option.default
+        return (
+            option.parse(self.written[option.key]) if option.key in self.written else option.default
+        )

@@ -58,6 +58,8 @@ class Pool:
         done = child.run(["/bin/sh", "-c", command], copy.path, self._run.seconds_left, env)
         if done.code != 0:
             last = secrets.mask(done.output).strip().rpartition("\n")[2][:300]
-            raise RoError(f"The `setup` command failed in a copy of the project: {last or command}", FAILED)
+            raise RoError(
+                f"The `setup` command failed in a copy of the project: {last or command}", FAILED
+            )
         copy.adopt()
         copy.reset(copy.tree)  # what it did to the project's own files is no agent's work

@@ -40,5 +40,9 @@ def checker(job: Job, role: str) -> str:
 
 def in_order(job: Job, first: str) -> list[str]:
     """Whoever failed to log in comes last, so that a team does not try that login again and again."""
-    refused = {attempt.provider for attempt in records.get(job.run.id).attempts() if attempt.outcome == Outcome.LOGIN}
+    refused = {
+        attempt.provider
+        for attempt in records.get(job.run.id).attempts()
+        if attempt.outcome == Outcome.LOGIN
+    }
     return sorted(asking.agents(job.config), key=lambda name: (name in refused, name != first))

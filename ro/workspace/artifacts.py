@@ -10,12 +10,39 @@ from ro.workspace import ignored, scan
 
 MAX_TEXT_BYTES = scan.UNTRACKED.file_bytes
 _LITTER_NAMES = (
-    *("*.log", "*.tmp", "*.bak", "*.orig", "*~", "*.out", "*.map", "*.d", "*.tsbuildinfo", "*cache", "_version.py"),
+    *(
+        "*.log",
+        "*.tmp",
+        "*.bak",
+        "*.orig",
+        "*~",
+        "*.out",
+        "*.map",
+        "*.d",
+        "*.tsbuildinfo",
+        "*cache",
+        "_version.py",
+    ),
     *("*.lock", "*-lock.*", ".coverage*", "coverage.*", "lcov.info", "junit*.xml", "*.d.ts"),
 )
 # What compilers, site builders and test runners write, even in a project that has sources of the kind.
 _OUTPUT_SUFFIXES = frozenset(
-    {"", ".js", ".mjs", ".cjs", ".css", ".html", ".svg", ".xml", ".json", ".yaml", ".yml", ".txt", ".md", ".csv"}
+    {
+        "",
+        ".js",
+        ".mjs",
+        ".cjs",
+        ".css",
+        ".html",
+        ".svg",
+        ".xml",
+        ".json",
+        ".yaml",
+        ".yml",
+        ".txt",
+        ".md",
+        ".csv",
+    }
 )
 _SNIFFED_BYTES = 8000
 
@@ -28,7 +55,11 @@ def typed(root: Path, commands: Sequence[str]) -> list[str]:
             naming.setdefault(path, []).append(command)
     found = []
     for path in naming:
-        if not (scan.is_reachable(root, path) and os.path.isfile(root / path) and is_plain_text(root / path)):
+        if not (
+            scan.is_reachable(root, path)
+            and os.path.isfile(root / path)
+            and is_plain_text(root / path)
+        ):
             continue
         words = set(re.findall(r"\w+", (root / path).read_text(errors="replace")))
         text = "\n".join(naming[path])
@@ -45,7 +76,9 @@ def moved(root: Path, tops: Iterable[str], names: set[str]) -> Iterator[str]:
                 yield top
         elif os.path.basename(top) in ignored.BUILD_FOLDERS or not ignored.is_generated(root, top):
             for folder, _, files in os.walk(root / top):
-                yield from (os.path.relpath(f"{folder}/{name}", root) for name in names.intersection(files))
+                yield from (
+                    os.path.relpath(f"{folder}/{name}", root) for name in names.intersection(files)
+                )
 
 
 def source_suffixes(tracked: Iterable[str]) -> set[str]:

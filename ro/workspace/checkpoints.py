@@ -26,7 +26,9 @@ class Closing(NamedTuple):
     changed: list[str]
 
 
-def begin(root: Path, run: str, hidden: Collection[str] = (), watched: Collection[str] = ()) -> Snapshot:
+def begin(
+    root: Path, run: str, hidden: Collection[str] = (), watched: Collection[str] = ()
+) -> Snapshot:
     """`hidden` paths count as ignored. Ignored paths that are `watched` are covered wherever they lie."""
     store = shadow.of(root)
     with snapshots.explaining_failure(root):
@@ -46,7 +48,9 @@ def complete(root: Path, run: str, opening: Snapshot) -> None:
     store = shadow.of(root)
     if _is_large(store) and store.user_index and (before := inventory.load(store, run)):
         shutil.copy2(store.user_index, _old_index(store, run))
-        later = inventory.read_modes(root, _unread(store, opening.tree, before), unchanged_since=before.taken)
+        later = inventory.read_modes(
+            root, _unread(store, opening.tree, before), unchanged_since=before.taken
+        )
         inventory.save(store, run, before._replace(modes=later | before.modes))
 
 
@@ -86,11 +90,17 @@ def release(root: Path, run: str) -> None:
         file.unlink(missing_ok=True)
 
 
-def _with_what_went_out_of_view(store: Shadow, old: str, new: str, seen: Scan) -> tuple[str, list[trees.Difference]]:
+def _with_what_went_out_of_view(
+    store: Shadow, old: str, new: str, seen: Scan
+) -> tuple[str, list[trees.Difference]]:
     """The new tree with the old one's files that are ignored or skipped now, and how the two then differ."""
     differences = trees.differences(store, old, new) if old != new else []
     unseen = {*seen.ignored, *seen.skipped}
-    if not (hidden := [path for path, _, now in differences if not now and trees.is_within(path, unseen)]):
+    if not (
+        hidden := [
+            path for path, _, now in differences if not now and trees.is_within(path, unseen)
+        ]
+    ):
         return new, differences
     again = Scan(store, store.root, {}, {})
     again.add(hidden, scan.TRACKED)
@@ -99,12 +109,18 @@ def _with_what_went_out_of_view(store: Shadow, old: str, new: str, seen: Scan) -
     return new, trees.differences(store, old, new)
 
 
-def _private_files(before: Inventory, comparison: Comparison, differences: list[trees.Difference]) -> trees.Edits:
+def _private_files(
+    before: Inventory, comparison: Comparison, differences: list[trees.Difference]
+) -> trees.Edits:
     """Edits that take out of the closing tree what was ignored before the run, wherever it is now."""
     return {
         path: None
         for path, old, new in differences
-        if new and (trees.is_within(path, comparison.private) or (not old and trees.is_within(path, before.uncovered)))
+        if new
+        and (
+            trees.is_within(path, comparison.private)
+            or (not old and trees.is_within(path, before.uncovered))
+        )
     }
 
 
@@ -127,7 +143,9 @@ def _touched(store: Shadow, run: str) -> Iterator[Iterable[str] | None]:
     if not (store.user_index and _old_index(store, run).exists()):
         yield None
         return
-    with git.started(store.root, *snapshots.CHANGED, env={"GIT_INDEX_FILE": str(_old_index(store, run))}) as comparing:
+    with git.started(
+        store.root, *snapshots.CHANGED, env={"GIT_INDEX_FILE": str(_old_index(store, run))}
+    ) as comparing:
 
         def paths() -> Iterator[str]:
             with suppress(RoError):  # the run may have broken the repository

@@ -19,17 +19,26 @@ class Comparison:
     """`differences` are those between the run's trees, and `written` the files that its edit tools wrote."""
 
     def __init__(
-        self, store: Shadow, before: Inventory, seen: Scan, differences: list[Difference], written: Collection[str]
+        self,
+        store: Shadow,
+        before: Inventory,
+        seen: Scan,
+        differences: list[Difference],
+        written: Collection[str],
     ) -> None:
         self.extras: Extras = extras.none()
-        self.private: set[str] = set()  # places that hold what was ignored, and so stay out of the closing tree
+        self.private: set[str] = (
+            set()
+        )  # places that hold what was ignored, and so stay out of the closing tree
         self._store, self._root, self._before, self._seen = store, store.root, before, seen
         self._differences, self._written = differences, written
         self._covered = {path for path, old, _ in differences if old}
         self._now = self._look()
 
     def find_moves(self) -> None:
-        arrivals = _Arrivals({path: item for path, item in self._now.items() if not self._is_in_place(path)})
+        arrivals = _Arrivals(
+            {path: item for path, item in self._now.items() if not self._is_in_place(path)}
+        )
         carried: set[str] = set()
         for origin, old in sorted(self._before.items.items()):
             if self._is_in_place(origin) or trees.is_within(origin, carried):
@@ -53,24 +62,38 @@ class Comparison:
         # Only ro's own changes watch files, and they remove no folder that holds anything else.
         emptied = {folder for path in self._before.watched for folder in trees.parents(path)}
         for path, old in self._before.items.items():
-            if old.is_listed or (old.is_folder and path in emptied) or trees.is_within(path, origins):
+            if (
+                old.is_listed
+                or (old.is_folder and path in emptied)
+                or trees.is_within(path, origins)
+            ):
                 continue
             new = self._now.get(path)
             if not new or new.is_folder != old.is_folder or trees.is_within(path, destinations):
                 self._note_gone(path, old)
-            elif not old.is_folder and (new.inode, new.size, new.modified) != (old.inode, old.size, old.modified):
+            elif not old.is_folder and (new.inode, new.size, new.modified) != (
+                old.inode,
+                old.size,
+                old.modified,
+            ):
                 self._note_rewritten(path, old, self._with_digest(path))
 
     def find_new_files(self, old_tree: str, new_tree: str) -> None:
         """The ignored ones that edit tools wrote, and those that only the run's own ignore rules hide."""
         moved = {path for move in self.extras.moves for path in (move.origin, move.destination)}
         hidden = {*self._seen.ignored, *self._before.uncovered, *self.private}
-        new = [path for path in self._now if trees.is_within(path, hidden) and not trees.is_within(path, moved)]
+        new = [
+            path
+            for path in self._now
+            if trees.is_within(path, hidden) and not trees.is_within(path, moved)
+        ]
         new = [path for path in new if self._is_new(path) and not self._now[path].is_listed]
         taken_back = {path for path in new if path in self._written}
         if any(os.path.basename(found.path) == ".gitignore" for found in self._differences):
             folders = {path for path in new if self._now[path].is_folder}
-            was, now = (_ignored_under(self._store, tree, new, folders) for tree in (old_tree, new_tree))
+            was, now = (
+                _ignored_under(self._store, tree, new, folders) for tree in (old_tree, new_tree)
+            )
             taken_back.update(now - was)
         for path in _not_in(self._store, old_tree, sorted(taken_back)):
             if os.path.basename(path) == ".git" and path not in self._written:
@@ -84,11 +107,17 @@ class Comparison:
         """Only the modes of the `suspects` are read again."""
         known = self._before.modes
         places = {move.origin: move.destination for move in self.extras.moves}
-        rewritten = {*(found.path for found in self._differences), *self.extras.edits, *places.values()}
+        rewritten = {
+            *(found.path for found in self._differences),
+            *self.extras.edits,
+            *places.values(),
+        }
         rewritten |= {folder for path in rewritten for folder in trees.parents(path)}
         asked = {path for path in (*suspects, *rewritten, *self._before.items) if path in known}
         now = inventory.read_modes(self._root, scan.reachable(self._root, asked))
-        carried = {move.origin for move in self.extras.moves if move.is_folder} | set(self.extras.lost)
+        carried = {move.origin for move in self.extras.moves if move.is_folder} | set(
+            self.extras.lost
+        )
         now |= {origin: self._now[destination].mode for origin, destination in places.items()}
         for path in asked:
             old, new = known[path], now.get(path, 0)
@@ -103,14 +132,24 @@ class Comparison:
 
     def find_what_must_stay(self) -> None:
         left, before = self.extras.left, self._before
-        left.update(dict.fromkeys(self._last_copies(), "it may be the only copy of an ignored file as it was"))
-        repositories = [path for path in self._now if path.endswith("/.git") and path not in before.items]
-        for path in (path for path in repositories if before.lacked(path) and path not in self.extras.edits):
+        left.update(
+            dict.fromkeys(
+                self._last_copies(), "it may be the only copy of an ignored file as it was"
+            )
+        )
+        repositories = [
+            path for path in self._now if path.endswith("/.git") and path not in before.items
+        ]
+        for path in (
+            path for path in repositories if before.lacked(path) and path not in self.extras.edits
+        ):
             if not self._now[path].is_folder:
                 # Git keeps a submodule's place in files that undo never touches.
                 origins = [move.origin for move in self.extras.moves if move.destination == path]
                 for folder in map(os.path.dirname, (path, *origins, *self._gone_checkouts())):
-                    left[folder] = "git checked out or moved a submodule here, and only git can take that back"
+                    left[folder] = (
+                        "git checked out or moved a submodule here, and only git can take that back"
+                    )
             elif path not in self.private:
                 left[path] = "a repository's history is never removed"
 
@@ -120,18 +159,33 @@ class Comparison:
         changed = [path for path in self.extras.left if path in items and not items[path].digest]
         lost = [path for path in self.extras.lost if not items[path].is_generated]
         names = set(map(os.path.basename, lost))
-        around = [folder for path in lost for folder in trees.parents(path) if folder in self._before.uncovered]
+        around = [
+            folder
+            for path in lost
+            for folder in trees.parents(path)
+            if folder in self._before.uncovered
+        ]
         stems = {_stem(path) for path in (*changed, *lost, *around) if not path.endswith(".log")}
-        new = [path for path, old, _ in self._differences if not old and not trees.is_within(path, self.private)]
+        new = [
+            path
+            for path, old, _ in self._differences
+            if not old and not trees.is_within(path, self.private)
+        ]
         copies = [path for path in new if not names.isdisjoint(path.split("/"))]
         return copies + [path for path in new if path not in self._written and _stem(path) in stems]
 
     def _look(self) -> dict[str, Item]:
         """All that is outside the snapshot, that was so before, or that differs between the trees."""
         root, before = self._root, self._before
-        found = {one.path: one for one in inventory.survey(root, self._seen, self._written_and_hidden())}
+        found = {
+            one.path: one for one in inventory.survey(root, self._seen, self._written_and_hidden())
+        }
         changed = [path for path, _, new in self._differences if new] if before.items else []
-        others = {*before.items, *changed, *(folder for path in changed for folder in trees.parents(path))}
+        others = {
+            *before.items,
+            *changed,
+            *(folder for path in changed for folder in trees.parents(path)),
+        }
         for path in scan.reachable(root, others - found.keys()):
             if one := ignored.look_at(root, path):
                 found[path] = one._replace(is_listed=one.is_folder)
@@ -156,7 +210,11 @@ class Comparison:
         return self._now[path]._replace(digest=inventory.digest_now(self._root, path))
 
     def _gone_checkouts(self) -> list[str]:
-        return [path for path, edit in self.extras.edits.items() if path.endswith("/.git") and not edit.new]
+        return [
+            path
+            for path, edit in self.extras.edits.items()
+            if path.endswith("/.git") and not edit.new
+        ]
 
     def _note_gone(self, path: str, old: Item) -> None:
         if ignored.database_of(path) in self._now:
@@ -175,7 +233,9 @@ class Comparison:
             self.extras.edits[path] = Edit(old, new)
         else:
             copy = private.path(self._store, old.digest)
-            self.extras.left[path] = f"it is ignored, and a command or you changed it; its earlier content is in {copy}"
+            self.extras.left[path] = (
+                f"it is ignored, and a command or you changed it; its earlier content is in {copy}"
+            )
 
 
 class _Arrivals:
@@ -190,7 +250,11 @@ class _Arrivals:
 
     def claim(self, origin: str, old: Item, is_gone: bool) -> str | None:
         """Where this went. A move between file systems makes a new file, but keeps its name, size and time."""
-        renamed = [path for path in self._unclaimed(old.inode) if _is_same(origin, old, path, self._items[path])]
+        renamed = [
+            path
+            for path in self._unclaimed(old.inode)
+            if _is_same(origin, old, path, self._items[path])
+        ]
         copied = self._unclaimed(_likeness(origin, old)) if is_gone and not old.is_folder else []
         if found := next(iter(renamed + copied), None):
             del self._items[found]
@@ -223,7 +287,9 @@ def _not_in(store: Shadow, tree: str, paths: list[str]) -> list[str]:
         return []
     with store.reader() as read:
         find = trees.finder(read)
-        return [path for path in paths if not (found := find(tree, path)) or found.mode == trees.FOLDER]
+        return [
+            path for path in paths if not (found := find(tree, path)) or found.mode == trees.FOLDER
+        ]
 
 
 def _ignored_under(store: Shadow, tree: str, paths: list[str], folders: set[str]) -> set[str]:

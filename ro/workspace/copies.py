@@ -12,7 +12,15 @@ from typing import NamedTuple
 from ro import files
 from ro.errors import FAILED, RoError
 from ro.workspace import artifacts, folders, git, ignored, index, shadow, snapshots, supplies, trees
-from ro.workspace.scan import DEPENDENCY_FOLDERS, LITTER, TRACKED, UNTRACKED, Scan, user_rules, version_of
+from ro.workspace.scan import (
+    DEPENDENCY_FOLDERS,
+    LITTER,
+    TRACKED,
+    UNTRACKED,
+    Scan,
+    user_rules,
+    version_of,
+)
 from ro.workspace.shadow import Shadow
 from ro.workspace.snapshots import Snapshot
 
@@ -27,7 +35,9 @@ class Harvest(NamedTuple):
 class Copy:
     """A repository of its own, whose HEAD is the tree that it was given. Run programs in `path` with `env` added."""
 
-    def __init__(self, store: Shadow, path: Path, tree: str, only: Callable[[str], bool] | None) -> None:
+    def __init__(
+        self, store: Shadow, path: Path, tree: str, only: Callable[[str], bool] | None
+    ) -> None:
         self.path, self.tree = path, tree
         self._store, self._only = store, only
         self._supplied: set[str] = set()
@@ -46,9 +56,19 @@ class Copy:
         """The same with the ignored files that are an agent's work, given its shell commands and its edited files."""
         scan = self._scan()
         written = {*written, *artifacts.typed(self.path, commands)}
-        written = {path for path in written if os.path.lexists(self.path / path) and ".git" not in path.split("/")}
-        tops = [path for path in scan.ignored if not scan.is_unwanted(path) and os.path.basename(path) != ".git"]
-        walk = ignored.walk(self.path, tops, lambda path: scan.is_unwanted(path) or path in self._supplied)
+        written = {
+            path
+            for path in written
+            if os.path.lexists(self.path / path) and ".git" not in path.split("/")
+        }
+        tops = [
+            path
+            for path in scan.ignored
+            if not scan.is_unwanted(path) and os.path.basename(path) != ".git"
+        ]
+        walk = ignored.walk(
+            self.path, tops, lambda path: scan.is_unwanted(path) or path in self._supplied
+        )
         made = [found.path for found in walk if not found.is_listed]
         hidden = {*scan.ignored, *scan.skipped}
         sources = {
@@ -67,7 +87,12 @@ class Copy:
         stranded.update(path for path in written if trees.is_within(path, self._supplied))
         stranded.update(self._edited_supplies())
         output = sorted({*made, *installed} - sources)
-        return Harvest(work.tree, trees.edit(self._store, work.tree, second_try.edits), sorted(stranded), output)
+        return Harvest(
+            work.tree,
+            trees.edit(self._store, work.tree, second_try.edits),
+            sorted(stranded),
+            output,
+        )
 
     def reset(self, tree: str) -> None:
         """Hold this tree and the supplies, and nothing else: no commit, cache or ignored file made since."""
@@ -79,8 +104,14 @@ class Copy:
     def adopt(self) -> None:
         """Count the files that a set-up command has just made as supplies, never to be captured or reset."""
         scan, tracked = self._scan(), trees.entries(self._store, self.tree)
-        made = {*scan.ignored, *scan.skipped, *(path for path, entry in scan.edits.items() if entry)}
-        self._supplied |= {path for path in made if path not in tracked and os.path.basename(path) not in LITTER}
+        made = {
+            *scan.ignored,
+            *scan.skipped,
+            *(path for path, entry in scan.edits.items() if entry),
+        }
+        self._supplied |= {
+            path for path in made if path not in tracked and os.path.basename(path) not in LITTER
+        }
         self._exclude()
 
     def _names_gone(self, scan: Scan) -> set[str]:
@@ -91,19 +122,27 @@ class Copy:
 
     def _scaffolded(self, made: list[str]) -> list[str]:
         """New code in one of the project's languages. What the user has too is generated, and was generated again."""
-        suffixes = artifacts.source_suffixes(trees.entries(self._store, self.tree)) if made else set()
+        suffixes = (
+            artifacts.source_suffixes(trees.entries(self._store, self.tree)) if made else set()
+        )
         code = [path for path in made if os.path.splitext(path)[1] in suffixes]
         new = [path for path in code if not os.path.lexists(self._store.root / path)]
         return [path for path in new if artifacts.is_plain_text(self.path / path)]
 
     def _supply_versions(self) -> dict[str, tuple[int, ...]]:
         """Of the user's files that the copy was given, short of dependencies."""
-        given = ignored.walk(self.path, self._brought, lambda path: os.path.basename(path) in LITTER)
+        given = ignored.walk(
+            self.path, self._brought, lambda path: os.path.basename(path) in LITTER
+        )
         return {found.path: version_of(found.status) for found in given if not found.is_folder}
 
     def _edited_supplies(self) -> list[str]:
         """A database or a log changes whenever the tests run, so only text counts."""
-        changed = [path for path, version in self._supply_versions().items() if self._versions.get(path) != version]
+        changed = [
+            path
+            for path, version in self._supply_versions().items()
+            if self._versions.get(path) != version
+        ]
         return [path for path in changed if artifacts.is_plain_text(self.path / path)]
 
     def _captured(self, scan: Scan) -> Snapshot:
@@ -112,29 +151,43 @@ class Copy:
         edits = {
             path: entry
             for path, entry in scan.edits.items()
-            if not trees.is_within(path, self._supplied) and (entry or not trees.is_within(path, skipped))
+            if not trees.is_within(path, self._supplied)
+            and (entry or not trees.is_within(path, skipped))
         }
-        return Snapshot(trees.edit(self._store, self.tree, edits), self._store.head, tuple(sorted(skipped)))
+        return Snapshot(
+            trees.edit(self._store, self.tree, edits), self._store.head, tuple(sorted(skipped))
+        )
 
     def _scan(self) -> Scan:
         store, env = self._store, folders.checkout_env(self._store, self.path)
         scan = Scan(store, self.path, user_rules(store, self.path), {}, is_flat=True)
         changed = index.changed(git.run(self.path, *snapshots.CHANGED, env=env))
-        others = {path.rstrip("/") for path in git.split(git.run(self.path, *snapshots.UNTRACKED, env=env))}
+        others = {
+            path.rstrip("/")
+            for path in git.split(git.run(self.path, *snapshots.UNTRACKED, env=env))
+        }
         scan.untracked(sorted({*others, *scan.tracked(changed)} - self._supplied))
         return scan
 
     def _check_out(self) -> None:
         store, tree, own = self._store, self.tree, self.path / ".git"
         if only := self._only:
-            tree = trees.edit(store, tree, {path: None for path in trees.entries(store, tree) if not only(path)})
+            tree = trees.edit(
+                store, tree, {path: None for path in trees.entries(store, tree) if not only(path)}
+            )
         folders.check_out(store, self.path, tree, frozenset(self._supplied))
         parent = f"parent {store.head}\n" if store.head and not only else ""
         author = f"ro <ro@localhost> {int(time.time())} +0000"
         text = f"tree {tree}\n{parent}author {author}\ncommitter {author}\n\nThe project when this work began\n"
         commit = store.write("commit", text.encode())
         if only:
-            packing = ("pack-objects", "--revs", "--quiet", "--window=0", str(own / "objects/pack/pack"))
+            packing = (
+                "pack-objects",
+                "--revs",
+                "--quiet",
+                "--window=0",
+                str(own / "objects/pack/pack"),
+            )
             store.run(*packing, stdin=f"{commit}\n".encode())
         else:
             files.write(own / "objects/info/alternates", shadow.borrowing(store.folder / "objects"))
@@ -144,11 +197,17 @@ class Copy:
 
     def _exclude(self) -> None:
         """Keep supplies and litter out of the agent's `git status`."""
-        of_user = self._store.user_objects and self._store.user_objects.with_name("info") / "exclude"
-        supplied = ["/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?") for path in self._supplied]
+        of_user = (
+            self._store.user_objects and self._store.user_objects.with_name("info") / "exclude"
+        )
+        supplied = [
+            "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?")
+            for path in self._supplied
+        ]
         rules = os.fsencode("".join(f"\n{rule}" for rule in sorted((*LITTER, *supplied))))
         files.write(
-            self.path / ".git/info/exclude", (of_user.read_bytes() if of_user and of_user.exists() else b"") + rules
+            self.path / ".git/info/exclude",
+            (of_user.read_bytes() if of_user and of_user.exists() else b"") + rules,
         )
 
 

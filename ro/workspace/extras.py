@@ -50,7 +50,9 @@ def none() -> Extras:
 def save(store: Shadow, run: str, extras: Extras) -> None:
     edits = {path: [side and tuple(side) for side in edit] for path, edit in extras.edits.items()}
     modes = {path: tuple(change) for path, change in extras.modes.items()}
-    private.save(store, f"{run}.extras", (edits, list(map(tuple, extras.moves)), modes, *extras[3:]))
+    private.save(
+        store, f"{run}.extras", (edits, list(map(tuple, extras.moves)), modes, *extras[3:])
+    )
 
 
 def load(store: Shadow, run: str) -> Extras:

@@ -83,7 +83,11 @@ def check_out(store: Shadow, work: Path, tree: str, kept: frozenset[str] = froze
 
 
 def _remove_all_but(work: Path, path: str, kept: frozenset[str]) -> None:
-    if (work / path).is_dir() and not (work / path).is_symlink() and any(one.startswith(f"{path}/") for one in kept):
+    if (
+        (work / path).is_dir()
+        and not (work / path).is_symlink()
+        and any(one.startswith(f"{path}/") for one in kept)
+    ):
         for name in os.listdir(work / path):
             _remove_all_but(work, f"{path}/{name}", kept)
     elif path not in kept:

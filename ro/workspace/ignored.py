@@ -12,13 +12,48 @@ MAX_ENTRIES = 5000
 MAX_FOLDER_ENTRIES = 2000
 # These are build folders at the top of a project or a package. Deeper down, `build` can be a folder of sources.
 BUILD_FOLDERS = frozenset(
-    {"build", "_build", "dist", "out", "target", "bin", "obj", "vendor", "deps", "Pods", "coverage", "htmlcov"}
+    {
+        "build",
+        "_build",
+        "dist",
+        "out",
+        "target",
+        "bin",
+        "obj",
+        "vendor",
+        "deps",
+        "Pods",
+        "coverage",
+        "htmlcov",
+    }
 )
 _TOOL_FOLDERS = frozenset(
-    {".git", ".cache", ".gradle", ".next", ".nuxt", ".output", ".svelte-kit", ".angular", ".turbo", ".parcel-cache"}
-    | {".dart_tool", ".build", ".yarn", ".pnpm-store", ".nyc_output", ".eggs", "DerivedData", "site-packages"}
+    {
+        ".git",
+        ".cache",
+        ".gradle",
+        ".next",
+        ".nuxt",
+        ".output",
+        ".svelte-kit",
+        ".angular",
+        ".turbo",
+        ".parcel-cache",
+    }
+    | {
+        ".dart_tool",
+        ".build",
+        ".yarn",
+        ".pnpm-store",
+        ".nyc_output",
+        ".eggs",
+        "DerivedData",
+        "site-packages",
+    }
 )
-_TOOL_FOLDER_MARKS = frozenset({".git", "pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt"})
+_TOOL_FOLDER_MARKS = frozenset(
+    {".git", "pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt"}
+)
 # Postgres, MySQL, MariaDB, MongoDB, and LevelDB or RocksDB. Single files put back into one would corrupt it.
 _DATABASE_MARKS = frozenset({"PG_VERSION", "ibdata1", "aria_log_control", "WiredTiger", "CURRENT"})
 _PACKAGE_MARKS = ("package.json", "CMakeLists.txt", "Makefile", *project.MANIFESTS)
@@ -43,11 +78,17 @@ def walk(root: Path, tops: Iterable[str], is_unwanted: Callable[[str], bool]) ->
     while level:
         below: list[str] = []
         for path in level:
-            if is_unwanted(path) or path.endswith(_TRANSIENT_SUFFIXES) or not (found := look_at(root, path)):
+            if (
+                is_unwanted(path)
+                or path.endswith(_TRANSIENT_SUFFIXES)
+                or not (found := look_at(root, path))
+            ):
                 continue
             if found.is_folder:
                 found, names = _open(root, found, min(room, MAX_FOLDER_ENTRIES))
-                below += [f"{path}/{name}" for name in sorted(names) if f"{path}/{name}" not in given]
+                below += [
+                    f"{path}/{name}" for name in sorted(names) if f"{path}/{name}" not in given
+                ]
                 room -= len(names)
             yield found
         level = below

@@ -21,7 +21,9 @@ _LIST = ("ls-files", "-z", "--stage", "-v")
 
 class Staged(NamedTuple):
     tree: str | None
-    doubtful: dict[str, tuple[int, str]]  # files that may differ from their entry although git sees no change
+    doubtful: dict[
+        str, tuple[int, str]
+    ]  # files that may differ from their entry although git sees no change
 
 
 @contextmanager
@@ -55,7 +57,10 @@ def staged(shadow: Shadow, current: tuple[int, ...]) -> Staged:
     known, tree, doubtful = shadow.load(cache, (None, None, {}))
     if known == current:
         return Staged(tree, doubtful)
-    with private_copy(shadow) as env, git.started(shadow.root, "write-tree", "--missing-ok", env=env) as writing:
+    with (
+        private_copy(shadow) as env,
+        git.started(shadow.root, "write-tree", "--missing-ok", env=env) as writing,
+    ):
         listing = b"\0" + git.run(shadow.root, *_LIST, env=env)
         doubtful = _doubtful(shadow, listing, env)
         tree = git.finish(writing, ok=(0, 128)).decode().strip() or write_tree(shadow, env)
@@ -77,25 +82,41 @@ def submodules(shadow: Shadow, env: Mapping[str, str]) -> list[str]:
 
 def write_tree(shadow: Shadow, env: Mapping[str, str]) -> str:
     """The tree of a private index. A file with an open conflict counts as our side of it."""
-    rows = [row.split("\t", 1) for row in git.split(git.run(shadow.root, "ls-files", "-z", "--unmerged", env=env))]
+    rows = [
+        row.split("\t", 1)
+        for row in git.split(git.run(shadow.root, "ls-files", "-z", "--unmerged", env=env))
+    ]
     if rows:
         removed = [f"0 {'0' * len(fields.split()[1])}\t{path}" for fields, path in rows]
         ours = [f"{fields[:-2]}\t{path}" for fields, path in rows if fields.endswith(" 2")]
-        git.run(shadow.root, "update-index", "-z", "--index-info", stdin=git.join(removed + ours), env=env)
+        git.run(
+            shadow.root,
+            "update-index",
+            "-z",
+            "--index-info",
+            stdin=git.join(removed + ours),
+            env=env,
+        )
     return git.text(shadow.root, "write-tree", "--missing-ok", env=env)
 
 
 def _doubtful(shadow: Shadow, listing: bytes, env: Mapping[str, str]) -> dict[str, tuple[int, str]]:
     doubtful, count = {}, listing.count(b"\0") - 1
     if count <= MAX_FILES_CHECKED_SINGLY:
-        doubtful = {path: row for path, row in _rows(listing).items() if _is_small(f"{shadow.root}/{path}")}
+        doubtful = {
+            path: row for path, row in _rows(listing).items() if _is_small(f"{shadow.root}/{path}")
+        }
         if len(doubtful) == count:
             return doubtful
-    doubtful |= _rows(listing, rb"(?!H 1[02])")  # assume-unchanged and skip-worktree files, conflicts and submodules
+    doubtful |= _rows(
+        listing, rb"(?!H 1[02])"
+    )  # assume-unchanged and skip-worktree files, conflicts and submodules
     if conversions := _conversions(shadow, listing):
         doubtful |= _rows(_resized(shadow, listing, env))
     if b"filter" in conversions:  # a filter may keep the size
-        doubtful |= _rows(b"\0" + git.run(shadow.root, *_LIST, "--", ".", ":(exclude,attr:!filter)", env=env))
+        doubtful |= _rows(
+            b"\0" + git.run(shadow.root, *_LIST, "--", ".", ":(exclude,attr:!filter)", env=env)
+        )
     return doubtful
 
 
@@ -109,22 +130,34 @@ def _is_small(path: str) -> bool:
 def _rows(listing: bytes, condition: bytes = b"") -> dict[str, tuple[int, str]]:
     """A side of a conflict gets no id, since it is not what the staged tree holds."""
     found = re.findall(rb"\0%s. (\d+) (\w+) (\d)\t([^\0]+)" % condition, listing)
-    return {os.fsdecode(path): (int(mode, 8), oid.decode() * (stage == b"0")) for mode, oid, stage, path in found}
+    return {
+        os.fsdecode(path): (int(mode, 8), oid.decode() * (stage == b"0"))
+        for mode, oid, stage, path in found
+    }
 
 
 def _conversions(shadow: Shadow, listing: bytes) -> set[bytes]:
     """The settings and attributes in use that can make a file differ from what git stores for it."""
     assert shadow.user_objects
     asked = ("config", "-z", "--type=path", "--get-regexp", r"^core\.(autocrlf|attributesfile)$")
-    settings = dict(row.partition("\n")[::2] for row in git.split(git.run(shadow.root, *asked, ok=(0, 1))))
-    personal = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git/attributes")
+    settings = dict(
+        row.partition("\n")[::2] for row in git.split(git.run(shadow.root, *asked, ok=(0, 1)))
+    )
+    personal = os.path.join(
+        os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git/attributes"
+    )
     sources = {".gitattributes", settings.get("core.attributesfile", personal)}
     sources.add(str(shadow.user_objects.with_name("info") / "attributes"))
     for match in re.finditer(rb"/\.gitattributes\0", listing):
         row = listing[listing.rindex(b"\0", 0, match.start()) : match.end() - 1]
         sources.add(os.fsdecode(row.split(b"\t", 1)[1]))
-    rules = b"\n".join((shadow.root / path).read_bytes() for path in sources if os.path.isfile(shadow.root / path))
-    return {*re.findall(_CONVERTING, rules), *([b"crlf"] if settings.get("core.autocrlf", "false") != "false" else [])}
+    rules = b"\n".join(
+        (shadow.root / path).read_bytes() for path in sources if os.path.isfile(shadow.root / path)
+    )
+    return {
+        *re.findall(_CONVERTING, rules),
+        *([b"crlf"] if settings.get("core.autocrlf", "false") != "false" else []),
+    }
 
 
 def _resized(shadow: Shadow, listing: bytes, env: Mapping[str, str]) -> bytes:
@@ -137,7 +170,9 @@ def _resized(shadow: Shadow, listing: bytes, env: Mapping[str, str]) -> bytes:
         start = len(b"H 100644 ")
         end = rows[0].index(b" ", start)
         oids = b"\n".join([row[start:end] for row in rows])
-        stored = pool.submit(shadow.run, "cat-file", "--buffer", "--batch-check=%(objectsize)", stdin=oids)
+        stored = pool.submit(
+            shadow.run, "cat-file", "--buffer", "--batch-check=%(objectsize)", stdin=oids
+        )
         on_disk = re.findall(rb"\n  size: (\d+)\tflags: ", details.result())
     sizes = zip(rows, on_disk, stored.result().splitlines(), strict=True)
     return b"".join([b"\0" + row for row, first, second in sizes if first != second])

@@ -58,7 +58,9 @@ def take(store: Shadow, seen: Scan, hidden: Collection[str], watched: Collection
     wanted = frozenset(path for path in watched if trees.is_within(path, uncovered))
     copier, items = _Copier(store), {}
     for found in _by_worth(list(survey(store.root, seen, {*hidden, *wanted}))):
-        items[found.path] = item_of(store.root, found)._replace(digest=copier.copy(found, found.path in wanted))
+        items[found.path] = item_of(store.root, found)._replace(
+            digest=copier.copy(found, found.path in wanted)
+        )
     copier.remember()
     modes = read_modes(store.root, [*items, *seen.permissions, *seen.empty_folders])
     return Inventory(dict(sorted(items.items())), uncovered, frozenset(watched), modes, taken)
@@ -75,7 +77,13 @@ def item_of(root: Path, found: Found) -> Item:
     status = found.status
     born = identity.born(f"{root}/{found.path}", status)
     return Item(
-        status.st_mode, status.st_ino, born, status.st_size, status.st_mtime_ns, found.is_listed, found.is_generated
+        status.st_mode,
+        status.st_ino,
+        born,
+        status.st_size,
+        status.st_mtime_ns,
+        found.is_listed,
+        found.is_generated,
     )
 
 
@@ -84,7 +92,11 @@ def content(root: Path, path: str) -> bytes | None:
     try:
         status = os.lstat(root / path)
         mode = scan.mode_of(status)
-        return scan.content(root / path, mode) if mode and status.st_size <= MAX_WATCHED_BYTES else None
+        return (
+            scan.content(root / path, mode)
+            if mode and status.st_size <= MAX_WATCHED_BYTES
+            else None
+        )
     except OSError:
         return None
 
@@ -94,7 +106,9 @@ def digest_now(root: Path, path: str) -> str:
     return "" if data is None else private.digest_of(data)
 
 
-def read_modes(root: Path, files: Collection[str], unchanged_since: int | None = None) -> dict[str, int]:
+def read_modes(
+    root: Path, files: Collection[str], unchanged_since: int | None = None
+) -> dict[str, int]:
     """Those of these files and of the folders around them. Links have none."""
     direct = {path.rpartition("/")[0] for path in files} - {""}
     folders = direct.union(*map(trees.parents, direct))
@@ -104,7 +118,9 @@ def read_modes(root: Path, files: Collection[str], unchanged_since: int | None =
             status = os.lstat(prefix + path)
         except OSError:
             continue
-        if not stat.S_ISLNK(status.st_mode) and (unchanged_since is None or status.st_ctime_ns < unchanged_since):
+        if not stat.S_ISLNK(status.st_mode) and (
+            unchanged_since is None or status.st_ctime_ns < unchanged_since
+        ):
             modes[path] = status.st_mode
     return modes
 
@@ -144,7 +160,11 @@ class _Copier:
     def copy(self, found: Found, is_watched: bool) -> str:
         """The digest of the copy, or "" if none was made."""
         limit = MAX_WATCHED_BYTES if is_watched else min(COPIED.file_bytes, self._room)
-        if found.is_folder or found.status.st_size > limit or (self._count >= MAX_COPIES and not is_watched):
+        if (
+            found.is_folder
+            or found.status.st_size > limit
+            or (self._count >= MAX_COPIES and not is_watched)
+        ):
             return ""
         version = scan.version_of(found.status)
         known_version, digest = self._earlier.get(found.path, ((), ""))

@@ -28,7 +28,9 @@ Listener = Callable[[str, bool], None]
 class Header(NamedTuple):
     root: str
     run: str
-    holding: str  # a folder in the project, for one file system, with drafts and with what they replace
+    holding: (
+        str  # a folder in the project, for one file system, with drafts and with what they replace
+    )
     emptied: list[str]  # folders to remove at the end, if they are empty
 
 
@@ -36,7 +38,9 @@ class Action(NamedTuple):
     kind: str  # put, rename, mkdir or chmod
     path: str
     other: str = ""  # put: the backup of what it replaces; rename: the new name
-    facts: tuple[int, ...] = ()  # put: the mark of the new file; chmod: the old mode and the new one
+    facts: tuple[
+        int, ...
+    ] = ()  # put: the mark of the new file; chmod: the old mode and the new one
 
 
 class Journal:
@@ -73,7 +77,10 @@ class Journal:
 def opened(root: Path, run: str, emptied: list[str], listener: Listener) -> Iterator[Journal]:
     """All that the block does stands if it ends well, and is taken back otherwise."""
     name = os.urandom(6).hex()
-    file, header = paths.state_dir(JOURNALS) / name, Header(str(root), run, scan.HOLDING_PREFIX + name, emptied)
+    file, header = (
+        paths.state_dir(JOURNALS) / name,
+        Header(str(root), run, scan.HOLDING_PREFIX + name, emptied),
+    )
     with files.locked(_lock(header)):
         try:
             _append(file, _line(header))
@@ -152,7 +159,9 @@ def _conclude(file: Path, listener: Listener) -> bool:
         try:
             _take_back(file, header, lines)
             if any(holding.glob("old-*")):  # the user has since put something in their place
-                kept = shutil.move(holding, paths.state_dir("patches") / f"originals-{os.urandom(4).hex()}")
+                kept = shutil.move(
+                    holding, paths.state_dir("patches") / f"originals-{os.urandom(4).hex()}"
+                )
         except OSError as error:
             message = f"Could neither change the files nor put them all back ({error}). The originals are in {holding}."
             raise RoError(f"{message} The next ro command tries again.", FAILED) from error
@@ -160,7 +169,10 @@ def _conclude(file: Path, listener: Listener) -> bool:
     listener(header.run, is_done)
     file.unlink()
     if kept:
-        raise RoError(f"Run {header.run} was taken back, but for files edited since. Their originals: {kept}", FAILED)
+        raise RoError(
+            f"Run {header.run} was taken back, but for files edited since. Their originals: {kept}",
+            FAILED,
+        )
     return is_done
 
 
@@ -221,7 +233,9 @@ def _remove_empty(root: Path, emptied: list[str]) -> None:
     for folder in sorted(emptied, reverse=True):
         with suppress(OSError):
             if scan.is_reachable(root, f"{folder}/") and root / folder != Path.cwd():
-                if os.listdir(root / folder) == ["__pycache__"]:  # it would keep a package importable
+                if os.listdir(root / folder) == [
+                    "__pycache__"
+                ]:  # it would keep a package importable
                     folders.remove(root / folder / "__pycache__")
                 os.rmdir(root / folder)
 

@@ -16,7 +16,9 @@ class Merged(NamedTuple):
     conflicts: list[str]
 
 
-def merge(root: Path, base: str, ours: str, theirs: str, labels: tuple[str, str] = ("ours", "theirs")) -> Merged:
+def merge(
+    root: Path, base: str, ours: str, theirs: str, labels: tuple[str, str] = ("ours", "theirs")
+) -> Merged:
     """Where there is a conflict, the tree holds text with markers, else the side that still has the file, else ours."""
     store = shadow.of(root)
     our_edits = {path: new for path, _, new in trees.differences(store, base, ours)}
@@ -36,7 +38,11 @@ def merge(root: Path, base: str, ours: str, theirs: str, labels: tuple[str, str]
 
 
 def merge_file(
-    store: Shadow, base: Entry | None, ours: Entry | None, theirs: Entry | None, labels: tuple[str, str] = ("", "")
+    store: Shadow,
+    base: Entry | None,
+    ours: Entry | None,
+    theirs: Entry | None,
+    labels: tuple[str, str] = ("", ""),
 ) -> tuple[Entry | None, bool]:
     """The result, and whether it is free of conflicts."""
     if ours in (base, theirs):
@@ -53,7 +59,17 @@ def merge_file(
         sides = [stack.enter_context(store.scratch()) for _ in range(3)]
         for path, side in zip(sides, (ours, base, theirs), strict=True):
             path.write_bytes(read(side.oid) if side else b"")
-        command = ("merge-file", "--stdout", "-L", labels[0], "-L", "base", "-L", labels[1], *map(str, sides))
+        command = (
+            "merge-file",
+            "--stdout",
+            "-L",
+            labels[0],
+            "-L",
+            "base",
+            "-L",
+            labels[1],
+            *map(str, sides),
+        )
         with git.started(store.folder, *command, env=store.env) as process:
             merged = git.finish(process, ok=(*range(128), _BINARY))  # the number of conflicts
     if process.returncode == _BINARY:

@@ -15,7 +15,9 @@ from ro.workspace.scan import Scan
 from ro.workspace.shadow import Shadow
 
 MAX_REPOSITORIES = 200
-MAX_CLONE_BYTES = 500 * 2**20  # a clone can be deleted with its history, so kept snapshots copy its files
+MAX_CLONE_BYTES = (
+    500 * 2**20
+)  # a clone can be deleted with its history, so kept snapshots copy its files
 _FILTERS = ("config", "--show-scope", "--name-only", "--get-regexp", r"^filter\.")
 _LAZY_FETCHING = ("config", "--get-regexp", r"^(extensions\.partialclone|remote\..*\.promisor)$")
 
@@ -85,10 +87,15 @@ def is_checked_out(folder: Path) -> bool:
 
 def is_held_by(project: Shadow, objects: Path) -> bool:
     """Whether these objects lie in the project's own git directory, as those of its submodules do."""
-    return bool(project.user_objects and objects.resolve().is_relative_to(project.user_objects.resolve().parent))
+    return bool(
+        project.user_objects
+        and objects.resolve().is_relative_to(project.user_objects.resolve().parent)
+    )
 
 
 def _has_own_filters(folder: Path) -> bool:
     """Git would run them outside the sandbox of the agent that may have written them."""
-    scopes = {line.partition("\t")[0] for line in git.text(folder, *_FILTERS, ok=(0, 1)).splitlines()}
+    scopes = {
+        line.partition("\t")[0] for line in git.text(folder, *_FILTERS, ok=(0, 1)).splitlines()
+    }
     return bool(scopes - {"system", "global", "command"})

@@ -6,7 +6,9 @@ from ro.workspace.shadow import Shadow
 
 
 class Notes(NamedTuple):
-    uncovered: frozenset[str] = frozenset()  # files and folders that were there, but ignored or skipped
+    uncovered: frozenset[str] = (
+        frozenset()
+    )  # files and folders that were there, but ignored or skipped
     empty_folders: frozenset[str] = frozenset()
     permissions: dict[str, int] = {}  # noqa: RUF012
 
@@ -20,4 +22,6 @@ def read(shadow: Shadow, tree: str) -> Notes | None:
 def write(shadow: Shadow, tree: str, notes: Notes) -> None:
     """Snapshots can share a tree. What any of them left out counts, which errs towards deleting nothing."""
     earlier = read(shadow, tree) or Notes()
-    shadow.save(f"notes/{tree}", tuple(notes._replace(uncovered=notes.uncovered | earlier.uncovered)))
+    shadow.save(
+        f"notes/{tree}", tuple(notes._replace(uncovered=notes.uncovered | earlier.uncovered))
+    )

@@ -13,7 +13,17 @@ MANIFESTS = (
     *("build.gradle", "build.gradle.kts", "Gemfile", "composer.json", "mix.exs"),
 )
 MARKERS = (".ro", "AGENTS.md", "CLAUDE.md", "memory/context.md", "package.json", *MANIFESTS)
-FRONTEND_PACKAGES = ("react", "next", "vite", "vue", "nuxt", "svelte", "@angular/core", "solid-js", "astro")
+FRONTEND_PACKAGES = (
+    "react",
+    "next",
+    "vite",
+    "vue",
+    "nuxt",
+    "svelte",
+    "@angular/core",
+    "solid-js",
+    "astro",
+)
 BACKEND_PACKAGES = ("express", "fastify", "koa", "hono", "@nestjs/core")
 PROSE_SUFFIXES = (".md", ".mdx", ".rst", ".txt", ".tex", ".adoc", ".org")
 MAX_MANIFEST_BYTES = 2**20
@@ -51,10 +61,16 @@ def kind(root: Path) -> str:
 def test_command(root: Path) -> str:
     """The command that the project's own files suggest, or "". It is the project's, so it needs trust."""
     if re.search(r'"test"\s*:\s*"(?!echo \\"Error)', _manifest(root, "package.json")):
-        runner = "pnpm" if _has(root, "pnpm-lock.yaml") else "yarn" if _has(root, "yarn.lock") else "npm"
+        runner = (
+            "pnpm" if _has(root, "pnpm-lock.yaml") else "yarn" if _has(root, "yarn.lock") else "npm"
+        )
         return f"{runner} test"
-    uses_pytest = _has(root, "pytest.ini", "conftest.py") or "pytest" in _manifest(root, "pyproject.toml")
-    if uses_pytest or any(next(root.glob(pattern), None) for pattern in ("tests/test_*.py", "test_*.py")):
+    uses_pytest = _has(root, "pytest.ini", "conftest.py") or "pytest" in _manifest(
+        root, "pyproject.toml"
+    )
+    if uses_pytest or any(
+        next(root.glob(pattern), None) for pattern in ("tests/test_*.py", "test_*.py")
+    ):
         return ".venv/bin/python -m pytest" if _has(root, ".venv/bin/pytest") else "pytest"
     if re.search(r"(?m)^test\s*:", _manifest(root, "Makefile")):
         return "make test"
@@ -86,6 +102,14 @@ def _is_mostly_prose(root: Path) -> bool:
     """Judged from a sample of the top level. Files that any project has say nothing."""
     with os.scandir(root) as entries:
         names = [entry.name.lower() for entry, _ in zip(entries, range(200), strict=False)]
-    names = [name for name in names if not name.startswith((".", "readme", "license", "agents.", "claude.", "memory"))]
-    prose = [name for name in names if name.endswith(PROSE_SUFFIXES) or name in ("docs", "chapters", "mkdocs.yml")]
+    names = [
+        name
+        for name in names
+        if not name.startswith((".", "readme", "license", "agents.", "claude.", "memory"))
+    ]
+    prose = [
+        name
+        for name in names
+        if name.endswith(PROSE_SUFFIXES) or name in ("docs", "chapters", "mkdocs.yml")
+    ]
     return bool(prose) and len(prose) >= 0.6 * len(names)

@@ -9,11 +9,18 @@ import sys
 
 def redirect(project: str, copy: str) -> None:
     installed = tuple(os.path.realpath(prefix) + os.sep for prefix in (sys.prefix, sys.base_prefix))
-    staying = (os.path.dirname(copy) + os.sep, *(path for path in installed if path.startswith(project + os.sep)))
+    staying = (
+        os.path.dirname(copy) + os.sep,
+        *(path for path in installed if path.startswith(project + os.sep)),
+    )
 
     def moved(path: str) -> str:
         real = os.path.realpath(path) + os.sep if os.path.isabs(path) else ""
-        if not real.startswith(project + os.sep) or real.startswith(staying) or "site-packages" in real:
+        if (
+            not real.startswith(project + os.sep)
+            or real.startswith(staying)
+            or "site-packages" in real
+        ):
             return path
         return copy + real[len(project) : -1]
 

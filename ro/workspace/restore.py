@@ -63,7 +63,9 @@ def plan(
             left_alone.append(path)
             continue
         # Two different new files collide, and the user's may be an ignored one, which we must not store.
-        merged, is_clean = merging.merge_file(store, old, current, new) if old or not current else (None, False)
+        merged, is_clean = (
+            merging.merge_file(store, old, current, new) if old or not current else (None, False)
+        )
         if not is_clean:
             conflicts.append(path)
         elif merged != current:
@@ -71,17 +73,35 @@ def plan(
             seen = steps[path].seen if path in steps else status
             steps[path] = Step(path, seen, merged, _permissions(status, merged, recorded))
     leaving = moved_folders | {path for path, step in steps.items() if not step.wanted}
-    conflicts += [path for path, step in steps.items() if step.wanted and swap.is_blocked(root, path, leaving)]
-    emptied = {folder for path in leaving for folder in trees.parents(path)} - (of_wanted or of_base).empty_folders
+    conflicts += [
+        path for path, step in steps.items() if step.wanted and swap.is_blocked(root, path, leaving)
+    ]
+    emptied = {folder for path in leaving for folder in trees.parents(path)} - (
+        of_wanted or of_base
+    ).empty_folders
     changes = [_change(step) for step in steps.values()]
-    changes += [change for old, new in folder_moves for change in (Change(old, "deleted"), Change(new, "added"))]
-    return Plan(changes, sorted(conflicts), left_alone, Work(list(steps.values()), folder_moves, {}, emptied))
+    changes += [
+        change
+        for old, new in folder_moves
+        for change in (Change(old, "deleted"), Change(new, "added"))
+    ]
+    return Plan(
+        changes,
+        sorted(conflicts),
+        left_alone,
+        Work(list(steps.values()), folder_moves, {}, emptied),
+    )
 
 
-def apply(root: Path, plan: Plan, run: str = "", listener: Listener = lambda run, is_done: None) -> None:
+def apply(
+    root: Path, plan: Plan, run: str = "", listener: Listener = lambda run, is_done: None
+) -> None:
     """Make every change or, on a conflict, an error or Ctrl-C, none. After a kill, `journal.recover` sees to that."""
     if plan.conflicts:
-        raise RoError(f"Nothing was changed: later edits collide in {templates.some(plan.conflicts, 10)}.", FAILED)
+        raise RoError(
+            f"Nothing was changed: later edits collide in {templates.some(plan.conflicts, 10)}.",
+            FAILED,
+        )
     if plan.changes:
         swap.carry_out(shadow.of(root), plan.work, run, listener)
 
@@ -103,7 +123,9 @@ def _entry(store: Shadow, path: str, status: os.stat_result, base: Entry | None)
     return Entry(mode, store.write("blob", data) if base and base.oid != oid else oid)
 
 
-def _permissions(status: os.stat_result | None, wanted: Entry | None, recorded: int | None) -> int | None:
+def _permissions(
+    status: os.stat_result | None, wanted: Entry | None, recorded: int | None
+) -> int | None:
     """None means those of a new file. A file that is private now does not become less so."""
     if not (wanted and wanted.is_file):
         return None

@@ -27,10 +27,15 @@ class Reversal(NamedTuple):
     @property
     def hidden(self) -> list[str]:
         """What must stay out of the trees of the undo itself."""
-        return [*self.edited, *(path for move in self.moves for path in (move.origin, move.destination))]
+        return [
+            *self.edited,
+            *(path for move in self.moves for path in (move.origin, move.destination)),
+        ]
 
 
-def plan(root: Path, after_tree: str, before_tree: str, extras: Extras, paths: Collection[str]) -> Reversal:
+def plan(
+    root: Path, after_tree: str, before_tree: str, extras: Extras, paths: Collection[str]
+) -> Reversal:
     """For these of the paths that the run changed."""
     store = shadow.of(root)
     chosen = {path for path in paths if not trees.is_within(path, set(extras.left))}
@@ -38,11 +43,17 @@ def plan(root: Path, after_tree: str, before_tree: str, extras: Extras, paths: C
     planner = _Planner(store, added & chosen)
     edits = {path: edit for path, edit in extras.edits.items() if path in chosen}
     planner.remove([path for path, edit in edits.items() if not edit.old], edits)
-    planner.move([move for move in extras.moves if move.origin in chosen and move.destination in chosen])
+    planner.move(
+        [move for move in extras.moves if move.origin in chosen and move.destination in chosen]
+    )
     for path, edit in sorted(edits.items()):  # a database comes before its logs
         planner.write(path, edit)
-    folder_moves = [FolderMove(move.destination, move.origin) for move in planner.moves if move.is_folder]
-    whole = restore.plan(root, after_tree, before_tree, chosen, list(planner.steps.values()), folder_moves)
+    folder_moves = [
+        FolderMove(move.destination, move.origin) for move in planner.moves if move.is_folder
+    ]
+    whole = restore.plan(
+        root, after_tree, before_tree, chosen, list(planner.steps.values()), folder_moves
+    )
     left = extras.left | planner.left | dict.fromkeys(whole.left_alone, "no snapshot covers it")
     whole = _with_modes(root, whole, extras, chosen - left.keys(), planner.moves)
     return Reversal(whole, planner.moves, planner.edited, left)
@@ -61,7 +72,9 @@ class _Planner:
 
     def remove(self, paths: list[str], edits: dict[str, Edit]) -> None:
         for path in paths:
-            if (seen := scan.file_status(self._root, path)) and self._is_as_the_run_left_it(path, edits[path]):
+            if (seen := scan.file_status(self._root, path)) and self._is_as_the_run_left_it(
+                path, edits[path]
+            ):
                 self.steps[path] = Step(path, seen, None, None)
                 self.edited.append(path)
                 self._leaving.add(path)
@@ -83,9 +96,13 @@ class _Planner:
             self.left[move.origin] = f"the run moved it to {move.destination}, and {reason}"
         files = [move for move in self.moves if not move.is_folder]
         for _, destination, _, _ in files:
-            self.steps[destination] = Step(destination, scan.file_status(self._root, destination), None, None)
+            self.steps[destination] = Step(
+                destination, scan.file_status(self._root, destination), None, None
+            )
         for origin, destination, _, successor in files:
-            self.steps[origin] = Step(origin, scan.file_status(self._root, origin), self._root / destination, None)
+            self.steps[origin] = Step(
+                origin, scan.file_status(self._root, origin), self._root / destination, None
+            )
             if successor:
                 self.edited.append(origin)
 
@@ -98,12 +115,16 @@ class _Planner:
             return
         if not seen and edit.new:
             self.left[path] = _CHANGED_SINCE
-        elif swap.is_blocked(self._root, path, self._leaving) or self._is_stray_log(path, self.steps):
+        elif swap.is_blocked(self._root, path, self._leaving) or self._is_stray_log(
+            path, self.steps
+        ):
             self.left[path] = _TAKEN
         elif (data := private.read(self._store, edit.old.digest)) is None:
             self.left[path] = "its copy is gone"
         else:
-            mode = seen.st_mode if seen and edit.new and stat.S_ISREG(seen.st_mode) else edit.old.mode
+            mode = (
+                seen.st_mode if seen and edit.new and stat.S_ISREG(seen.st_mode) else edit.old.mode
+            )
             is_link = stat.S_ISLNK(edit.old.mode)
             permissions = None if is_link else stat.S_IMODE(mode)
             self.steps[path] = Step(path, seen, swap.Content(data, is_link), permissions)
@@ -120,7 +141,9 @@ class _Planner:
     def _is_stray_log(self, path: str, returning: Collection[str]) -> bool:
         """Whether it would lie beside a database that does not come back with it."""
         database = ignored.database_of(path)
-        return bool(database and database not in returning and os.path.lexists(self._root / database))
+        return bool(
+            database and database not in returning and os.path.lexists(self._root / database)
+        )
 
     def _is_there(self, move: Move) -> bool:
         if move.is_folder:
@@ -133,11 +156,16 @@ class _Planner:
             is_free = move.origin in files or not os.path.lexists(self._root / move.origin)
             return is_free and not swap.is_blocked(self._root, move.origin, files)
         if scan.file_status(self._root, move.origin) and move.origin not in leaving:
-            return bool(move.successor) and inventory.digest_now(self._root, move.origin) == move.successor
+            return (
+                bool(move.successor)
+                and inventory.digest_now(self._root, move.origin) == move.successor
+            )
         return not swap.is_blocked(self._root, move.origin, leaving)
 
 
-def _with_modes(root: Path, whole: Plan, extras: Extras, chosen: set[str], moves: list[Move]) -> Plan:
+def _with_modes(
+    root: Path, whole: Plan, extras: Extras, chosen: set[str], moves: list[Move]
+) -> Plan:
     """A mode goes back unless the user has changed it since the run."""
     work = whole.work
     written = {step.path: step for step in work.steps if step.wanted}
@@ -154,7 +182,11 @@ def _with_modes(root: Path, whole: Plan, extras: Extras, chosen: set[str], moves
             modes[path] = change.old
             if path not in sources:
                 changes.append(Change(path, "modified"))
-        elif not now and (path in chosen or path in needed) and _can_make_folder(root, path, change, leaving):
+        elif (
+            not now
+            and (path in chosen or path in needed)
+            and _can_make_folder(root, path, change, leaving)
+        ):
             modes[path] = change.old
             if path not in needed:
                 changes.append(Change(path, "added"))
@@ -162,7 +194,9 @@ def _with_modes(root: Path, whole: Plan, extras: Extras, chosen: set[str], moves
     # Folders that were there before stay, even if they become empty.
     old_folders = {path for path, change in extras.modes.items() if stat.S_ISDIR(change.old)}
     emptied = (work.emptied | set(extras.new_folders)) - old_folders
-    return whole._replace(changes=sorted(changes), work=work._replace(steps=steps, modes=modes, emptied=emptied))
+    return whole._replace(
+        changes=sorted(changes), work=work._replace(steps=steps, modes=modes, emptied=emptied)
+    )
 
 
 def _mode_now(root: Path, path: str, change: ModeChange) -> int:
@@ -180,4 +214,6 @@ def _can_take(step: Step, mode: int) -> bool:
 
 
 def _can_make_folder(root: Path, path: str, change: ModeChange, leaving: set[str]) -> bool:
-    return stat.S_ISDIR(change.old) and not swap.is_blocked(root, f"{path}/", leaving, as_folder=True)
+    return stat.S_ISDIR(change.old) and not swap.is_blocked(
+        root, f"{path}/", leaving, as_folder=True
+    )

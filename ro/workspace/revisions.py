@@ -25,7 +25,9 @@ def find_commit(root: Path, name: str) -> str | None:
     if not is_repository(root) or name.startswith(("-", "^")):
         return None
     asked = ("rev-parse", "--verify", "--quiet")
-    found = git.text(root, *asked, name, ok=(0, 1, 128))  # by itself first, since `:/words` would swallow a suffix
+    found = git.text(
+        root, *asked, name, ok=(0, 1, 128)
+    )  # by itself first, since `:/words` would swallow a suffix
     return (found and git.text(root, *asked, f"{found}^{{commit}}", ok=(0, 1, 128))) or None
 
 
@@ -71,24 +73,37 @@ def aligned(root: Path, old_tree: str, new_tree: str, is_working_tree: bool) -> 
 
 def merge_base(root: Path, first: str, second: str = "HEAD") -> str | None:
     """None when they share no history, as can happen in a shallow clone."""
-    return git.text(root, "merge-base", _commit(root, first), _commit(root, second), ok=(0, 1)) or None
+    return (
+        git.text(root, "merge-base", _commit(root, first), _commit(root, second), ok=(0, 1)) or None
+    )
 
 
 def current_branch(root: Path) -> str | None:
-    name = git.text(root, "symbolic-ref", "--quiet", "HEAD", ok=(0, 1)) if is_repository(root) else ""
+    name = (
+        git.text(root, "symbolic-ref", "--quiet", "HEAD", ok=(0, 1)) if is_repository(root) else ""
+    )
     return name.removeprefix("refs/heads/") or None
 
 
 def changes(root: Path, old_tree: str, new_tree: str) -> list[Change]:
     """Every file that differs. Unlike `snapshots.changes`, it counts one that only stopped being ignored."""
-    return [snapshots.change_of(found) for found in trees.differences(shadow.of(root), old_tree, new_tree)]
+    return [
+        snapshots.change_of(found)
+        for found in trees.differences(shadow.of(root), old_tree, new_tree)
+    ]
 
 
-def diff(root: Path, old_tree: str, new_tree: str, *options: str, paths: Sequence[str] = ()) -> Iterator[bytes]:
+def diff(
+    root: Path, old_tree: str, new_tree: str, *options: str, paths: Sequence[str] = ()
+) -> Iterator[bytes]:
     """The lines of `git diff-tree -r` with these options, such as `--patch` or `--numstat`, whatever the settings."""
     store = shadow.of(root)
     if store.is_partial:  # only the user's repository knows where to fetch from
-        env = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.fsdecode(shadow.borrowing(store.folder / "objects"))}
+        env = {
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.fsdecode(
+                shadow.borrowing(store.folder / "objects")
+            )
+        }
         git.run(root, "diff-tree", "-r", "--shortstat", old_tree, new_tree, "--", env=env)
     return trees.compare(store, old_tree, new_tree, options, paths)
 
@@ -111,7 +126,11 @@ def reading(root: Path) -> Iterator[Callable[[str, str], bytes | None]]:
 
         def read_file(tree: str, path: str) -> bytes | None:
             found = find(tree, path)
-            return read_object(found.oid) if found and found.mode not in (trees.FOLDER, trees.SUBMODULE) else None
+            return (
+                read_object(found.oid)
+                if found and found.mode not in (trees.FOLDER, trees.SUBMODULE)
+                else None
+            )
 
         yield read_file
 
@@ -128,9 +147,20 @@ def _add_all(store: Shadow) -> tuple[str, Scan]:
     root = store.root
     with index.private_copy(store) as env:
         scan = Scan(store, root, {}, {})
-        scan.repositories += [path for path in index.submodules(store, env) if nested.is_checked_out(root / path)]
-        git.run(root, "add", "--update", "--", *(f":(exclude,literal){path}" for path in scan.repositories), env=env)
-        scan.untracked([path.rstrip("/") for path in git.split(git.run(root, *snapshots.UNTRACKED, env=env))])
+        scan.repositories += [
+            path for path in index.submodules(store, env) if nested.is_checked_out(root / path)
+        ]
+        git.run(
+            root,
+            "add",
+            "--update",
+            "--",
+            *(f":(exclude,literal){path}" for path in scan.repositories),
+            env=env,
+        )
+        scan.untracked(
+            [path.rstrip("/") for path in git.split(git.run(root, *snapshots.UNTRACKED, env=env))]
+        )
         if scan.edits:
             adding = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
             git.run(root, *adding, stdin=git.join(scan.edits), env=env)
@@ -154,4 +184,6 @@ def _commit(root: Path, name: str) -> str:
     if found := find_commit(root, name):
         return found
     _raise_if_refused(root)
-    raise RoError(f"There is no commit or branch named {name!r} in {root}. Check the name, or fetch it first.")
+    raise RoError(
+        f"There is no commit or branch named {name!r} in {root}. Check the name, or fetch it first."
+    )

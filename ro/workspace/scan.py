@@ -23,8 +23,12 @@ MAX_READ_BYTES = 50 * 2**20
 TRACKED = Limits(file_bytes=MAX_READ_BYTES, total_bytes=2**30)
 UNTRACKED = Limits(file_bytes=10 * 2**20, total_bytes=100 * 2**20)
 MAX_UNTRACKED_ENTRIES = 10_000
-DEPENDENCY_FOLDERS = frozenset({"node_modules", ".venv", "venv", ".tox", ".nox", "bower_components", ".terraform"})
-LITTER = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".DS_Store"})
+DEPENDENCY_FOLDERS = frozenset(
+    {"node_modules", ".venv", "venv", ".tox", ".nox", "bower_components", ".terraform"}
+)
+LITTER = frozenset(
+    {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".DS_Store"}
+)
 HOLDING_PREFIX = ".ro-restore-"
 SETTLED_NANOSECONDS = 2 * 10**9  # a younger file could change again without its times showing it
 
@@ -38,7 +42,12 @@ class Scan:
     """
 
     def __init__(
-        self, shadow: Shadow, root: Path, ignoring: Mapping[str, str], known: Known, is_flat: bool = False
+        self,
+        shadow: Shadow,
+        root: Path,
+        ignoring: Mapping[str, str],
+        known: Known,
+        is_flat: bool = False,
     ) -> None:
         self.repositories: list[str] = []
         self.edits: dict[str, Entry | None] = {}
@@ -53,7 +62,12 @@ class Scan:
         self._spent = {TRACKED: 0, UNTRACKED: 0}
         self._home = os.path.realpath(Path.home())
         # They change during every run and hold logins, so they are never the run's work.
-        ours = (paths.state_dir(), paths.codex_home(), paths.claude_home(), Path.home() / ".claude.json")
+        ours = (
+            paths.state_dir(),
+            paths.codex_home(),
+            paths.claude_home(),
+            Path.home() / ".claude.json",
+        )
         self._never = {os.path.relpath(os.path.realpath(path), root) for path in ours}
 
     def tracked(self, entries: Mapping[str, tuple[int, str]]) -> list[str]:
@@ -141,7 +155,11 @@ class Scan:
 
     def _not_ignored(self, level: list[str]) -> list[str]:
         ignored = ignored_among(self._root, level, self._ignoring)
-        ignored.update(path for path in level if self.is_unwanted(path) or os.path.basename(path).lower() == ".git")
+        ignored.update(
+            path
+            for path in level
+            if self.is_unwanted(path) or os.path.basename(path).lower() == ".git"
+        )
         self.ignored += ignored
         return [path for path in level if path not in ignored]
 
@@ -183,7 +201,9 @@ class Scan:
 
 def ignored_among(root: Path, asked: Iterable[str], env: Mapping[str, str]) -> set[str]:
     names = git.join(f"./{path}" for path in asked)  # a bare name could be read as pathspec magic
-    output = git.run(root, "check-ignore", "--no-index", "-z", "--stdin", stdin=names, env=env, ok=(0, 1))
+    output = git.run(
+        root, "check-ignore", "--no-index", "-z", "--stdin", stdin=names, env=env, ok=(0, 1)
+    )
     return {path[2:] for path in git.split(output)}
 
 

@@ -16,11 +16,26 @@ from ro.workspace import git
 GONE = "That snapshot is gone: old ones are cleared to save space, or git dropped the commits that it built on."
 _ALTERNATES = "objects/info/alternates"
 _FACTS = (
-    *("rev-parse", "--is-inside-work-tree", "--show-object-format", "--git-path", "index", "--git-path", "objects"),
+    *(
+        "rev-parse",
+        "--is-inside-work-tree",
+        "--show-object-format",
+        "--git-path",
+        "index",
+        "--git-path",
+        "objects",
+    ),
     *("--verify", "--quiet", "HEAD"),
 )
 _SIGNS_OF_LOSS = (
-    *("bad object", "bad tree", "unable to read", "could not read", "not a tree", "not a valid object"),
+    *(
+        "bad object",
+        "bad tree",
+        "unable to read",
+        "could not read",
+        "not a tree",
+        "not a valid object",
+    ),
     *("invalid object", "failed to unpack", "missing blob"),
 )
 
@@ -42,14 +57,24 @@ class Shadow(NamedTuple):
             "GIT_ATTR_NOSYSTEM": "1",
             "GIT_CONFIG_COUNT": "0",
         }
-        return own | {"HOME": str(self.folder), "XDG_CONFIG_HOME": "", "GIT_CONFIG_GLOBAL": os.devnull}
+        return own | {
+            "HOME": str(self.folder),
+            "XDG_CONFIG_HOME": "",
+            "GIT_CONFIG_GLOBAL": os.devnull,
+        }
 
     @property
     def is_partial(self) -> bool:
         """Whether the user's clone downloads objects only as it needs them."""
         return bool(self.user_objects and any(self.user_objects.glob("pack/*.promisor")))
 
-    def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}, ok: tuple[int, ...] = (0,)) -> bytes:
+    def run(
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] = {},
+        ok: tuple[int, ...] = (0,),
+    ) -> bytes:
         return git.run(self.folder, *args, stdin=stdin, env=self.env | dict(env), ok=ok)
 
     def name_of(self, kind: str, data: bytes) -> str:
@@ -71,14 +96,20 @@ class Shadow(NamedTuple):
         oid = self.name_of(kind, data)
         if not self.holds(oid):
             packer = zlib.compressobj(1)
-            packed = packer.compress(f"{kind} {len(data)}\0".encode()) + packer.compress(data) + packer.flush()
+            packed = (
+                packer.compress(f"{kind} {len(data)}\0".encode())
+                + packer.compress(data)
+                + packer.flush()
+            )
             self.put(f"objects/{oid[:2]}/{oid[2:]}", packed)
         return oid
 
     @contextmanager
     def reader(self) -> Iterator[Callable[[str], bytes]]:
         """A function from an object's id to its content."""
-        with git.started(self.folder, "cat-file", "--batch", env=self.env | {"GIT_FLUSH": "1"}) as process:
+        with git.started(
+            self.folder, "cat-file", "--batch", env=self.env | {"GIT_FLUSH": "1"}
+        ) as process:
             requests, replies = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
 
             def read(oid: str) -> bytes:
@@ -138,7 +169,9 @@ def of(root: Path) -> Shadow:
         shadow = shadow._replace(folder=folder.with_suffix(f".{shadow.algorithm}"))
     if not (shadow.folder / "HEAD").exists():
         lay_out(shadow.folder, shadow.algorithm)
-    is_refused = not shadow.user_objects and is_repository(root)  # its objects are still there to be read
+    is_refused = not shadow.user_objects and is_repository(
+        root
+    )  # its objects are still there to be read
     if not is_refused and _read_alternates(shadow) != _alternates(shadow):
         with files.locked(f"alternates-{shadow.folder.name}"):
             shadow.put(_ALTERNATES, _alternates(shadow))
@@ -179,7 +212,9 @@ def borrow(shadow: Shadow, objects: Path) -> None:
 def lenders(shadow: Shadow) -> list[Path]:
     """The folders of objects that the shadow reads besides its own."""
     inner = [shadow.root / place for place in shadow.load("borrowed", [])]
-    return [objects for objects in (shadow.user_objects, *inner) if objects and os.path.isdir(objects)]
+    return [
+        objects for objects in (shadow.user_objects, *inner) if objects and os.path.isdir(objects)
+    ]
 
 
 def packed_bytes(objects: Path) -> int:
@@ -211,11 +246,16 @@ def lay_out(folder: Path, algorithm: str) -> None:
     for name in ("objects/info", "objects/pack", "refs", "scratch"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     extension = "" if algorithm == "sha1" else f"[extensions]\nobjectFormat = {algorithm}\n"
-    files.write(folder / "config", f"[core]\nrepositoryFormatVersion = 1\nautocrlf = false\n{extension}".encode())
+    files.write(
+        folder / "config",
+        f"[core]\nrepositoryFormatVersion = 1\nautocrlf = false\n{extension}".encode(),
+    )
     files.write(folder / "info/attributes", b"* -text -eol -filter -ident -working-tree-encoding\n")
     files.write(folder / "HEAD", b"ref: refs/heads/main\n")
 
 
 def borrowing(objects: Path) -> bytes:
     """This folder as an entry of git's list of alternates."""
-    return b'"%s"' % os.fsencode(objects).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
+    return b'"%s"' % os.fsencode(objects).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(
+        b"\n", b"\\n"
+    )

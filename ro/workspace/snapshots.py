@@ -16,8 +16,18 @@ from ro.workspace.shadow import Shadow
 __all__ = ["Change", "Snapshot", "changes", "diff", "keep", "prune", "take"]
 
 # Whatever the user chose to overlook, we want every file whose status differs from the index.
-_STRICT = ("core.fileMode=true", "core.symlinks=true", "core.trustctime=true", "core.checkStat=default")
-CHANGED = (*(word for setting in _STRICT for word in ("-c", setting)), "diff-files", "-z", "--ignore-submodules")
+_STRICT = (
+    "core.fileMode=true",
+    "core.symlinks=true",
+    "core.trustctime=true",
+    "core.checkStat=default",
+)
+CHANGED = (
+    *(word for setting in _STRICT for word in ("-c", setting)),
+    "diff-files",
+    "-z",
+    "--ignore-submodules",
+)
 UNTRACKED = ("ls-files", "-z", "--others", "--directory")
 
 
@@ -88,21 +98,32 @@ def _look_at_one(store: Shadow, known: Known) -> tuple[str, Scan]:
 
 def changes(root: Path, before_tree: str, after_tree: str) -> list[Change]:
     """A file that only came into view, or went out of it, was neither added nor deleted."""
-    return [change_of(found) for found in real_differences(shadow.of(root), before_tree, after_tree)]
+    return [
+        change_of(found) for found in real_differences(shadow.of(root), before_tree, after_tree)
+    ]
 
 
 def uncovered(root: Path, tree: str, paths: Sequence[str]) -> list[str]:
     """Those of the paths that lie in what this snapshot ignored or skipped, and that it does not hold."""
     store = shadow.of(root)
     known = notes.read(store, tree) or Notes()
-    return [path for path in paths if trees.is_within(path, known.uncovered) and not trees.find(store, tree, path)]
+    return [
+        path
+        for path in paths
+        if trees.is_within(path, known.uncovered) and not trees.find(store, tree, path)
+    ]
 
 
 def change_of(difference: trees.Difference) -> Change:
-    return Change(difference.path, "added" if not difference.old else "modified" if difference.new else "deleted")
+    return Change(
+        difference.path,
+        "added" if not difference.old else "modified" if difference.new else "deleted",
+    )
 
 
-def diff(root: Path, before_tree: str, after_tree: str, paths: Sequence[str] = ()) -> Iterator[bytes]:
+def diff(
+    root: Path, before_tree: str, after_tree: str, paths: Sequence[str] = ()
+) -> Iterator[bytes]:
     """The same changes as a patch for `git apply`, line by line. `paths` are plain names of files or folders."""
     store = shadow.of(root)
     real, chosen = real_differences(store, before_tree, after_tree), set(paths)
@@ -120,6 +141,8 @@ def real_differences(store: Shadow, before: str, after: str) -> list[trees.Diffe
             return True
         if found.new:
             return not trees.is_within(found.path, earlier.uncovered)
-        return not (trees.is_within(found.path, later.uncovered) and file_status(store.root, found.path))
+        return not (
+            trees.is_within(found.path, later.uncovered) and file_status(store.root, found.path)
+        )
 
     return list(filter(is_real, trees.differences(store, before, after)))

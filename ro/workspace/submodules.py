@@ -21,7 +21,10 @@ def expanded(store: Shadow, repositories: Repositories, tree: str, folder: Path)
     pointers = {path: fields.split()[2] for fields, path in rows if fields.split()[1] == "commit"}
     for path in pointers:
         repositories.open(folder / path)
-    found = {path: _files_of(store, repositories, commit, folder / path) for path, commit in pointers.items()}
+    found = {
+        path: _files_of(store, repositories, commit, folder / path)
+        for path, commit in pointers.items()
+    }
     return trees.graft(store, tree, {path: files for path, files in found.items() if files})
 
 
@@ -45,7 +48,9 @@ def _places(store: Shadow, sides: Sides) -> set[str]:
     return pointers | {folder for folder in folders if nested.is_checked_out(store.root / folder)}
 
 
-def _align_one(store: Shadow, repositories: Repositories, sides: Sides, path: str, with_clones: bool) -> Sides:
+def _align_one(
+    store: Shadow, repositories: Repositories, sides: Sides, path: str, with_clones: bool
+) -> Sides:
     folder = store.root / path
     checkout = repositories.open(folder)
 
@@ -59,15 +64,23 @@ def _align_one(store: Shadow, repositories: Repositories, sides: Sides, path: st
     if _is_pointer(now) and _is_folder(was):
         now = was  # its files are out of sight, not deleted
     elif _is_pointer(was) and _is_folder(now):
-        was = files(checkout.head if checkout else None) or now  # the edits on top of its HEAD can still be told
+        was = (
+            files(checkout.head if checkout else None) or now
+        )  # the edits on top of its HEAD can still be told
     elif with_clones and checkout and not was and not _is_tracked(folder):
         was = files(checkout.head)
-    old, new = (trees.edit(store, tree, {path: side}) for tree, side in ((sides.old, was), (sides.new, now)))
+    old, new = (
+        trees.edit(store, tree, {path: side}) for tree, side in ((sides.old, was), (sides.new, now))
+    )
     return Sides(old, new, (*sides.skipped, path) if is_unread else sides.skipped)
 
 
 def _files_of(store: Shadow, repositories: Repositories, commit: str, folder: Path) -> str | None:
-    tree = store.run("rev-parse", "--verify", "--quiet", f"{commit}^{{tree}}", ok=(0, 1, 128)).decode().strip()
+    tree = (
+        store.run("rev-parse", "--verify", "--quiet", f"{commit}^{{tree}}", ok=(0, 1, 128))
+        .decode()
+        .strip()
+    )
     return expanded(store, repositories, tree, folder) if tree else None
 
 
@@ -80,4 +93,6 @@ def _is_folder(entry: Entry | None) -> bool:
 
 
 def _is_tracked(folder: Path) -> bool:
-    return bool(git.run(folder.parent, "--literal-pathspecs", "ls-files", "--", folder.name, ok=(0, 128)))
+    return bool(
+        git.run(folder.parent, "--literal-pathspecs", "ls-files", "--", folder.name, ok=(0, 128))
+    )

@@ -26,13 +26,21 @@ def bring(store: Shadow, work: Path, with_submodules: bool) -> set[str]:
     _, scan = snapshots.look(store, store.load("known", {}))
     uncovered = {*scan.ignored, *scan.skipped}
     environments = {path for path in uncovered if os.path.isfile(root / path / "pyvenv.cfg")}
-    packages = {path for path in uncovered if os.path.basename(path) in PACKAGE_FOLDERS and (root / path).is_dir()}
+    packages = {
+        path
+        for path in uncovered
+        if os.path.basename(path) in PACKAGE_FOLDERS and (root / path).is_dir()
+    }
     submodules = uncovered & _submodules(root) if with_submodules else set()
     venvs.write_hook(root, work)
     brought: set[str] = set()
     for path in sorted(environments | packages | submodules | _included(store, uncovered)):
         target = work / path
-        if trees.is_within(path, brought) or os.path.lexists(target) or not files.is_inside(target, work):
+        if (
+            trees.is_within(path, brought)
+            or os.path.lexists(target)
+            or not files.is_inside(target, work)
+        ):
             continue
         target.parent.mkdir(parents=True, exist_ok=True)
         if path in environments:
@@ -48,11 +56,17 @@ def environment(root: Path, work: Path) -> dict[str, str]:
 
     def moved(entry: str) -> str:
         inside = os.path.isabs(entry) and Path(entry).is_relative_to(root)
-        return str(twin) if inside and (twin := work / Path(entry).relative_to(root)).exists() else entry
+        return (
+            str(twin)
+            if inside and (twin := work / Path(entry).relative_to(root)).exists()
+            else entry
+        )
 
     before = {name: os.environ[name] for name in _PATH_VARIABLES if os.environ.get(name)}
     after = {name: ":".join(map(moved, value.split(":"))) for name, value in before.items()}
-    after["PYTHONPATH"] = ":".join(filter(None, (str(venvs.hook(work).parent), after.get("PYTHONPATH"))))
+    after["PYTHONPATH"] = ":".join(
+        filter(None, (str(venvs.hook(work).parent), after.get("PYTHONPATH")))
+    )
     return {name: value for name, value in after.items() if value != before.get(name)}
 
 
@@ -74,7 +88,9 @@ def _included(store: Shadow, uncovered: set[str]) -> set[str]:
     output = git.run(root, *asked, "--directory", env=env) + git.run(root, *asked, env=env)
     named = {path.rstrip("/") for path in git.split(output)}
     return {path for path in named if trees.is_within(path, uncovered)} | {
-        path for path in uncovered if trees.is_within(path, named) and os.path.basename(path) != ".git"
+        path
+        for path in uncovered
+        if trees.is_within(path, named) and os.path.basename(path) != ".git"
     }
 
 
@@ -93,7 +109,11 @@ def _clone(root: Path, work: Path, path: str, source: Path) -> None:
             _relink(item, os.path.normpath(source / os.path.relpath(item, target)), root, work)
         elif os.path.isdir(item):
             with os.scandir(item) as entries:
-                pending += [e.path for e in entries if e.name == ".git" or not e.is_file(follow_symlinks=False)]
+                pending += [
+                    e.path
+                    for e in entries
+                    if e.name == ".git" or not e.is_file(follow_symlinks=False)
+                ]
 
 
 def _copy(source: Path, target: Path) -> child.Finished:

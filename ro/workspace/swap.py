@@ -36,7 +36,9 @@ class FolderMove(NamedTuple):
 class Work(NamedTuple):
     steps: list[Step]
     folder_moves: Sequence[FolderMove]
-    modes: dict[str, int]  # for files that no step writes, and for folders, which are made if they are missing
+    modes: dict[
+        str, int
+    ]  # for files that no step writes, and for folders, which are made if they are missing
     emptied: set[str]  # folders to remove if they end up empty
 
 
@@ -64,7 +66,9 @@ def carry_out(store: Shadow, work: Work, run: str, listener: Listener) -> None:
             _draft(store, work.steps, store.root / log.holding)
             _swap(log, work)
     except OSError as error:
-        raise RoError(f"Could not change the files, so they stay as they were: {error}", FAILED) from error
+        raise RoError(
+            f"Could not change the files, so they stay as they were: {error}", FAILED
+        ) from error
 
 
 def _draft(store: Shadow, steps: Sequence[Step], holding: Path) -> None:
@@ -77,7 +81,9 @@ def _draft(store: Shadow, steps: Sequence[Step], holding: Path) -> None:
 
 
 def _write(draft: Path, step: Step, wanted: Entry | Content, read: Callable[[str], bytes]) -> None:
-    data, is_link = (read(wanted.oid), wanted.mode == trees.LINK) if isinstance(wanted, Entry) else wanted
+    data, is_link = (
+        (read(wanted.oid), wanted.mode == trees.LINK) if isinstance(wanted, Entry) else wanted
+    )
     if is_link:
         os.symlink(data, os.fsencode(draft))
         return
@@ -96,7 +102,10 @@ def _swap(log: Journal, work: Work) -> None:
     folders = {path: mode for path, mode in sorted(work.modes.items()) if stat.S_ISDIR(mode)}
     arriving = {number: step for number, step in enumerate(work.steps) if step.wanted}
     leaving = {number: step for number, step in enumerate(work.steps) if not step.wanted}
-    targets = [*(step.path for step in arriving.values()), *(move.target for move in work.folder_moves)]
+    targets = [
+        *(step.path for step in arriving.values()),
+        *(move.target for move in work.folder_moves),
+    ]
     is_in_the_way = _collides_with(targets, folders)
     for path, mode in folders.items():  # the run may have made a folder read-only
         if mode & stat.S_IWUSR and scan.is_reachable(root, f"{path}/"):
@@ -125,7 +134,11 @@ def _swap(log: Journal, work: Work) -> None:
 def _collides_with(targets: Iterable[str], folders: Iterable[str]) -> Callable[[str], bool]:
     """A test for whether a file stands at, above or below one of the targets, or where a folder must be."""
     names = set(map(folded, targets))
-    needed = {folder for path in (*names, *(f"{folded(path)}/" for path in folders)) for folder in trees.parents(path)}
+    needed = {
+        folder
+        for path in (*names, *(f"{folded(path)}/" for path in folders))
+        for folder in trees.parents(path)
+    }
     return lambda path: folded(path) in needed or trees.is_within(folded(path), names)
 
 
@@ -169,5 +182,6 @@ def _mark(status: os.stat_result | None) -> tuple[int, ...]:
 def _will_be_empty(root: Path, folder: str, leaving: set[str]) -> bool:
     inside = [f"{folder}/{name}" for name in os.listdir(root / folder) if name not in scan.LITTER]
     return all(
-        path in leaving or (scan.is_folder(root / path) and _will_be_empty(root, path, leaving)) for path in inside
+        path in leaving or (scan.is_folder(root / path) and _will_be_empty(root, path, leaving))
+        for path in inside
     )

@@ -40,7 +40,11 @@ def entries(shadow: Shadow, tree: str) -> dict[str, Entry]:
     """Every file of a tree."""
     with shadow.explaining_loss():
         rows = [row.split(maxsplit=2) for row in git.split(shadow.run("ls-tree", "-r", "-z", tree))]
-    return {path: Entry(int(mode, 8), oid) for mode, _, rest in rows for oid, path in [rest.split("\t", 1)]}
+    return {
+        path: Entry(int(mode, 8), oid)
+        for mode, _, rest in rows
+        for oid, path in [rest.split("\t", 1)]
+    }
 
 
 def listing(read: Callable[[str], bytes], tree: str) -> dict[str, Entry]:
@@ -49,7 +53,9 @@ def listing(read: Callable[[str], bytes], tree: str) -> dict[str, Entry]:
     return {os.fsdecode(name): Entry(int(mode, 8), oid.hex()) for mode, name, oid in rows}
 
 
-def compare(shadow: Shadow, old: str, new: str, options: Sequence[str], paths: Sequence[str]) -> Iterator[bytes]:
+def compare(
+    shadow: Shadow, old: str, new: str, options: Sequence[str], paths: Sequence[str]
+) -> Iterator[bytes]:
     command = ("--literal-pathspecs", "diff-tree", "-r", *options, old, new, "--", *paths)
     with shadow.explaining_loss():
         yield from git.stream(shadow.folder, *command, env=shadow.env)
@@ -81,7 +87,11 @@ def edit(shadow: Shadow, tree: str | None, edits: Edits) -> str:
 def graft(shadow: Shadow, tree: str, folders: Mapping[str, str]) -> str:
     """The tree with these trees as folders, in place of whatever was there."""
     empty = shadow.name_of("tree", b"")
-    return edit(shadow, tree, {path: None if oid == empty else Entry(FOLDER, oid) for path, oid in folders.items()})
+    return edit(
+        shadow,
+        tree,
+        {path: None if oid == empty else Entry(FOLDER, oid) for path, oid in folders.items()},
+    )
 
 
 def find(shadow: Shadow, tree: str, path: str) -> Entry | None:
@@ -113,7 +123,9 @@ def is_within(path: str, places: set[str] | frozenset[str]) -> bool:
     return bool(places) and (path in places or not places.isdisjoint(parents(path)))
 
 
-def _edit(shadow: Shadow, read: Callable[[str], bytes], tree: str | None, edits: Edits) -> str | None:
+def _edit(
+    shadow: Shadow, read: Callable[[str], bytes], tree: str | None, edits: Edits
+) -> str | None:
     items = listing(read, tree) if tree else {}
     below: dict[str, dict[str, Entry | None]] = {}
     for path, wanted in edits.items():
@@ -132,6 +144,11 @@ def _edit(shadow: Shadow, read: Callable[[str], bytes], tree: str | None, edits:
             items[name] = Entry(FOLDER, new)
         elif old:
             del items[name]
-    ordered = sorted((os.fsencode(name) + b"/" * (item.mode == FOLDER), item) for name, item in items.items())
-    data = b"".join(b"%o %s\0%s" % (mode, name.rstrip(b"/"), bytes.fromhex(oid)) for name, (mode, oid) in ordered)
+    ordered = sorted(
+        (os.fsencode(name) + b"/" * (item.mode == FOLDER), item) for name, item in items.items()
+    )
+    data = b"".join(
+        b"%o %s\0%s" % (mode, name.rstrip(b"/"), bytes.fromhex(oid))
+        for name, (mode, oid) in ordered
+    )
     return shadow.write("tree", data) if data else None

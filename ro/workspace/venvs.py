@@ -46,5 +46,9 @@ def _copy_script(script: Path, original: Path, layer: Path) -> None:
         if first := re.match(rb"#!(%s\S*)(.*)\n" % re.escape(os.fsencode(layer)), data):
             program = os.fsencode(shlex.quote(os.fsdecode(first[1])))
             if program != first[1]:
-                data = b"#!/bin/sh\n'''exec' %s%s \"$0\" \"$@\"\n' '''\n%s" % (program, first[2], data[first.end() :])
+                data = b"#!/bin/sh\n'''exec' %s%s \"$0\" \"$@\"\n' '''\n%s" % (
+                    program,
+                    first[2],
+                    data[first.end() :],
+                )
     files.write(layer / "bin" / script.name, data, script.stat().st_mode & 0o777)

@@ -15,8 +15,15 @@ def main(names):
     print("| Measure | ro | Baseline | Ratio | Target | Met |\n|---|---|---|---|---|---|")
     for name in names or modules:
         for row in getattr(import_module(f"tests.benchmarks.{name}"), "measure", tuple)():
-            target = "" if row.target is None else f"{'≥' if row.at_least else '≤'} {figure(row.target)}"
-            figures = (figure(row.ours, row.unit), figure(row.baseline, row.unit), figure(row.ratio), target)
+            target = (
+                "" if row.target is None else f"{'≥' if row.at_least else '≤'} {figure(row.target)}"
+            )
+            figures = (
+                figure(row.ours, row.unit),
+                figure(row.baseline, row.unit),
+                figure(row.ratio),
+                target,
+            )
             met = {True: "yes", False: "no", None: ""}[row.met]
             print(f"| {' | '.join((row.name, *figures, met))} |", flush=True)
             missed |= row.met is False

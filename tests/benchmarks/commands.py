@@ -56,7 +56,9 @@ FLOWS = (
 
 
 def module(number):
-    return "".join(f"def step_{number}_{line}(value):\n    return value + {line}\n" for line in range(30))
+    return "".join(
+        f"def step_{number}_{line}(value):\n    return value + {line}\n" for line in range(30)
+    )
 
 
 def furnish(world, scale):
@@ -70,20 +72,29 @@ def furnish(world, scale):
         files[f"plugins/p{number}/SKILL.md"] = (
             f"---\ndescription: Handles ledger format {number}\n---\n{module(number)}"
         )
-    files["plan.md"] = "".join(f"{number}. Change module {number}.\n" for number in range(size["changed"] * 5))
-    files["tests/test_many.py"] = "".join(f"def test_{number}(): pass\n" for number in range(size["tests"]))
+    files["plan.md"] = "".join(
+        f"{number}. Change module {number}.\n" for number in range(size["changed"] * 5)
+    )
+    files["tests/test_many.py"] = "".join(
+        f"def test_{number}(): pass\n" for number in range(size["tests"])
+    )
     sample.python_project(world, files)
     return size, list(files)[: size["changed"]]
 
 
 def script_commands(world, size, changed):
     found = [
-        replies.finding(f"Fault {number}", f"def step_{number}_3(value):", file=changed[number], severity="low")
+        replies.finding(
+            f"Fault {number}", f"def step_{number}_3(value):", file=changed[number], severity="low"
+        )
         for number in range(size["findings"])
     ]
     sample.both(
         world,
-        Turn(when="edit the modules", shell=f"for f in {' '.join(changed)}; do date +x=%N >> $f; done"),
+        Turn(
+            when="edit the modules",
+            shell=f"for f in {' '.join(changed)}; do date +x=%N >> $f; done",
+        ),
         Turn(replies.reply(*found), when=sample.REVIEW),
         Turn(when="and again"),
         Turn(when="is it right?"),
@@ -91,13 +102,18 @@ def script_commands(world, size, changed):
 
 
 def script_flows(world):
-    parts = sample.split(("claude-1",), ("codex-1",)), sample.step("part", {"calc.py": sample.RIGHT})
+    parts = (
+        sample.split(("claude-1",), ("codex-1",)),
+        sample.step("part", {"calc.py": sample.RIGHT}),
+    )
     sample.both(world, *parts, *sample.forge_turns())
 
 
 def complete(world, *args):
     done = world.ro(*args)
-    done.expect(int("over the budget" in done.out))  # which `memory check` reports of the large project
+    done.expect(
+        int("over the budget" in done.out)
+    )  # which `memory check` reports of the large project
 
 
 def rows(worlds, lines, extra=(), rounds=5):
@@ -105,7 +121,12 @@ def rows(worlds, lines, extra=(), rounds=5):
         large, usual = side_by_side(
             *(timed(partial(complete, world, *args, *extra)) for world in worlds), rounds=rounds
         )
-        yield Row(f"`ro {' '.join(args).replace(sample.TASK, 'TASK').strip()}`, 10× against usual", large, usual, 10)
+        yield Row(
+            f"`ro {' '.join(args).replace(sample.TASK, 'TASK').strip()}`, 10× against usual",
+            large,
+            usual,
+            10,
+        )
 
 
 def measure():
@@ -118,4 +139,6 @@ def measure():
         for world in worlds:
             script_flows(world)
             world.configure("tests: {sandbox: false}")  # the fake Codex has none
-        yield from rows(worlds, FLOWS, (*sample.PYTEST, "--no-apply", "--max-calls", "200"), rounds=1)
+        yield from rows(
+            worlds, FLOWS, (*sample.PYTEST, "--no-apply", "--max-calls", "200"), rounds=1
+        )

@@ -57,8 +57,12 @@ def measure():
     for (name, fault, reply), baseline in zip(CASES, baselines, strict=True):
         with World() as world:
             break_down(world, name, fault, reply)
-            yield Row(f"Failover from {name}, {fault}", other_is_asked(world, name), baseline, 0.2, "s")
+            yield Row(
+                f"Failover from {name}, {fault}", other_is_asked(world, name), baseline, 0.2, "s"
+            )
     with World() as world:
         break_down(world, "codex", "limit", codex.usage_limit(int(time.time()) + 3600))
         yield Row("Failover from codex, usage limit", other_is_asked(world, "codex"), unit="s")
-        yield Row("The next run, with codex known to be out", other_is_asked(world, "codex"), unit="s")
+        yield Row(
+            "The next run, with codex known to be out", other_is_asked(world, "codex"), unit="s"
+        )

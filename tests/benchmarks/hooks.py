@@ -22,9 +22,14 @@ def measure():
         gated(world)
         chat = Chat(world).say()
         [group] = json.loads(world.read(world.home / ".codex/hooks.json"))["hooks"]["PostToolUse"]
-        hook, python = ("/bin/sh", "-c", group["hooks"][0]["command"]), contender(world, (sys.executable, "-c", "pass"))
+        hook, python = (
+            ("/bin/sh", "-c", group["hooks"][0]["command"]),
+            contender(world, (sys.executable, "-c", "pass")),
+        )
         written = {"file_path": str(world.project / "app.py"), "content": "x = 1\n" * 2000}
-        edit = contender(world, hook, chat.payload("PostToolUse", tool_name="Write", tool_input=written))
+        edit = contender(
+            world, hook, chat.payload("PostToolUse", tool_name="Write", tool_input=written)
+        )
         yield Row("A hook on each edit", *side_by_side(edit, python, rounds=51), 2.5)
         [log] = (world.state_dir / "gate/chats").iterdir()
         assert log.read_text().count("app.py") == 52
@@ -32,7 +37,8 @@ def measure():
         chat.stop()
         yield Row("The hook on a message, with its snapshot", *side_by_side(prompt, python))
         yield Row(
-            "The hook on a stop with no edit", *side_by_side(contender(world, hook, chat.payload("Stop")), python)
+            "The hook on a stop with no edit",
+            *side_by_side(contender(world, hook, chat.payload("Stop")), python),
         )
         world.ro("gate", "off").expect()
         yield Row("Any hook, with the gate off", *side_by_side(edit, python, rounds=51))

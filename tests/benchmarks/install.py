@@ -14,7 +14,10 @@ def write_content(world, folder, rules):
         world.write(folder / rules / f"rule-{number}.md", f"# Rule {number}\n{BODY}")
     for kind, count, form in (("agent", 5, "agents/{}.md"), ("skill", 20, "skills/{}/SKILL.md")):
         for name in (f"{kind}-{number}" for number in range(count)):
-            world.write(folder / form.format(name), f"---\nname: {name}\ndescription: About {name}\n---\n{BODY}")
+            world.write(
+                folder / form.format(name),
+                f"---\nname: {name}\ndescription: About {name}\n---\n{BODY}",
+            )
 
 
 def contender(world, argv, proof, written, afresh):
@@ -42,13 +45,27 @@ def measure():
         skills_options = ["--global", "--yes", "--skill", "*", "--agent", "codex", "claude-code"]
         tools = [
             (ours, ours.home, ["ro", "install", "--host", "codex,claude"]),
-            (ruler, ruler.project, [RIVALS / "ruler", "apply", "--agents", "codex,claude", "--subagents"]),
-            (skills, skills.home, [RIVALS / "skills", "add", skills.base / "source", *skills_options]),
+            (
+                ruler,
+                ruler.project,
+                [RIVALS / "ruler", "apply", "--agents", "codex,claude", "--subagents"],
+            ),
+            (
+                skills,
+                skills.home,
+                [RIVALS / "skills", "add", skills.base / "source", *skills_options],
+            ),
         ]
         made = (".codex", ".claude", ".agents", "AGENTS.md", "CLAUDE.md", ".local/share/ro")
         for job, afresh in (("install", True), ("re-sync", False)):
             contenders = [
-                contender(world, argv, top / ".claude/skills/skill-19/SKILL.md", [top / name for name in made], afresh)
+                contender(
+                    world,
+                    argv,
+                    top / ".claude/skills/skill-19/SKILL.md",
+                    [top / name for name in made],
+                    afresh,
+                )
                 for world, top, argv in tools
             ]
             ro, *rivals = side_by_side(*contenders)

@@ -24,7 +24,9 @@ def measure():
 def compared(world, label):
     released = world.base / "released"
     released.mkdir()
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=REPO, capture_output=True, check=True).stdout
+    archive = subprocess.run(
+        ["git", "archive", RELEASE], cwd=REPO, capture_output=True, check=True
+    ).stdout
     world.run("tar", "-x", cwd=released, input=archive).expect()
     world.fake("claude", Turn(reply()))
     world.write(".git/info/exclude", ".env\n")
@@ -37,7 +39,11 @@ def compared(world, label):
             if has_new_secret:
                 world.write(".env", f"DB_PASSWORD=Otter{number}x!q4\n")
             env = {"PYTHONPATH": code, "RO_STATE_DIR": world.base / state}
-            return timed(lambda: world.run(sys.executable, "-Pm", "ro", "review", env=env, timeout=900).expect())()
+            return timed(
+                lambda: world.run(
+                    sys.executable, "-Pm", "ro", "review", env=env, timeout=900
+                ).expect()
+            )()
 
         return contender
 
@@ -46,4 +52,7 @@ def compared(world, label):
     yield Row(f"A first review in {label}", *side_by_side(ours, theirs, rounds=1, warm_up=0))
     yield Row(f"A second review in {label}", *side_by_side(ours, theirs, rounds=5, warm_up=0), 1.2)
     searching = review(REPO, "ours", has_new_secret=True)
-    yield Row("The same, after a new secret has appeared", *side_by_side(searching, theirs, rounds=1, warm_up=0))
+    yield Row(
+        "The same, after a new secret has appeared",
+        *side_by_side(searching, theirs, rounds=1, warm_up=0),
+    )

@@ -53,13 +53,17 @@ def found_by_rival(cases):
             for path, case in zip(paths, missed, strict=True):
                 path.write_bytes(case.text.encode())
             findings = zip(missed, rival_findings(paths), strict=True)
-        missed = [case for case, found in findings if not any(case.value in value for _, value in found)]
+        missed = [
+            case for case, found in findings if not any(case.value in value for _, value in found)
+        ]
     return len(cases) - len(missed)
 
 
 def generated(part, compared=False):
     cases = masking_cases.cases(part, CASES_OF_A_FORM)
-    ours = sum(secrets.Masker().mask(case.text) == case.before + "[masked]" + case.after for case in cases)
+    ours = sum(
+        secrets.Masker().mask(case.text) == case.before + "[masked]" + case.after for case in cases
+    )
     theirs = 100 * found_by_rival(cases) / len(cases) if compared else None
     name = f"Secrets masked whole, {part.replace('_', ' ')} forms"
     return Row(name, 100 * ours / len(cases), theirs, 99, "%", at_least=True)
@@ -86,7 +90,9 @@ def ordinary(name, folder):
     findings = rival_findings(paths)
     end = time.perf_counter()
     lines = "\n".join(texts).split("\n")
-    ours = sum(before != after for before, after in zip(lines, "\n".join(masked).split("\n"), strict=True))
+    ours = sum(
+        before != after for before, after in zip(lines, "\n".join(masked).split("\n"), strict=True)
+    )
     theirs = sum(len({line for line, _ in found}) for found in findings)
     yield Row(f"{name}: masked of {LINES:,} lines", ours * LINES / len(lines), target=1, unit="")
     yield Row("The same, of all its lines, beside detect-secrets", ours, theirs, unit="lines")

@@ -26,9 +26,24 @@ WORDS = """amber anchor autumn badger bamboo basket breeze bridge candle canyon 
 SERVICES = "db mysql postgres redis smtp admin mail ldap stripe github sentry maps billing".split()  # noqa: SIM905
 SUFFIXES = ["prod", "production", "staging", "dev", "live", "2", "v2", "old", "backup", "eu"]
 NAMES = {
-    "password": [*["password", "{} password"] * 3, "{} pass", "{} passwd", "{} pwd", "{} root password", "passphrase"],
+    "password": [
+        *["password", "{} password"] * 3,
+        "{} pass",
+        "{} passwd",
+        "{} pwd",
+        "{} root password",
+        "passphrase",
+    ],
     "key": [
-        *["api key", "{} api key", "{} key", "secret key", "{} secret key", "{} access key", "encryption key"],
+        *[
+            "api key",
+            "{} api key",
+            "{} key",
+            "secret key",
+            "{} secret key",
+            "{} access key",
+            "encryption key",
+        ],
         *["token", "{} token", "access token", "auth token", "{} api token"],
         *["secret", "{} secret", "client secret", "jwt secret", "{} webhook secret"],
     ],
@@ -71,7 +86,11 @@ def password(rng):
     first, second, *others = rng.sample(WORDS, rng.randint(3, 4))
     number = str(rng.choice([rng.randint(1, 99), rng.randint(100, 999), rng.randint(1970, 2030)]))
     symbol = rng.choice(COMMON_SYMBOLS)
-    leet = (first + second).title().translate(str.maketrans("aeios", rng.choice(["@310$", "43105", "a3i0s"])))
+    leet = (
+        (first + second)
+        .title()
+        .translate(str.maketrans("aeios", rng.choice(["@310$", "43105", "a3i0s"])))
+    )
     shapes = [
         drawn(rng, ALPHANUMERIC, 8, 24),
         drawn(rng, string.ascii_lowercase + string.digits, 8, 16),

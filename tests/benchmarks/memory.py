@@ -49,7 +49,11 @@ def arrivals(world, count, style):
         world.write("memory/decisions.md", text)
         for case in group:
             (passage,) = recall(Config(world.project), case.task).passages
-            yield case, case.decision in passage.text, case.decision.encode() in text.encode()[-BUDGET.default :]
+            yield (
+                case,
+                case.decision in passage.text,
+                case.decision.encode() in text.encode()[-BUDGET.default :],
+            )
 
 
 def arrival_rows(results, label):
@@ -57,10 +61,25 @@ def arrival_rows(results, label):
         every = [result for result in results if result[0].set_aside == set_aside]
         groups = [(half, every, 95)]
         if label.startswith("1,000"):
-            groups.append((f"{half}, paraphrased only", [result for result in every if result[0].paraphrased], None))
+            groups.append(
+                (
+                    f"{half}, paraphrased only",
+                    [result for result in every if result[0].paraphrased],
+                    None,
+                )
+            )
         for name, group, target in groups:
-            ours, baseline = (100 * sum(result[at] for result in group) / len(group) for at in (1, 2))
-            yield Row(f"Decision arrives: {label}, {name} ({len(group)})", ours, baseline, target, "%", at_least=True)
+            ours, baseline = (
+                100 * sum(result[at] for result in group) / len(group) for at in (1, 2)
+            )
+            yield Row(
+                f"Decision arrives: {label}, {name} ({len(group)})",
+                ours,
+                baseline,
+                target,
+                "%",
+                at_least=True,
+            )
 
 
 def speed_rows(world):
@@ -73,14 +92,21 @@ def speed_rows(world):
         return contender
 
     bare = timed(lambda: world.run(sys.executable, "-c", "pass"))
-    code = "".join(path.read_text(encoding="utf-8") for path in sorted(Path(REPO, "ro").rglob("*.py")))
+    code = "".join(
+        path.read_text(encoding="utf-8") for path in sorted(Path(REPO, "ro").rglob("*.py"))
+    )
     log = (code * (2**20 // len(code) + 1))[: 2**20]
     world.write("memory/decisions.md", memory_corpus.memory([], 40, "bullets"))
     yield Row("Recall from 4 KB, beside a bare Python", *side_by_side(recalling(TASK), bare))
     world.write("memory/decisions.md", memory_corpus.memory([], 12_500, "bullets"))
     yield Row("Recall from 1 MB, beside a bare Python", *side_by_side(recalling(TASK), bare))
     yield Row("The same for a task of 1 MB", *side_by_side(recalling(log), bare, rounds=5))
-    yield Row("The same just after an edit", *side_by_side(recalling(TASK, edit="now"), bare, rounds=3))
+    yield Row(
+        "The same just after an edit", *side_by_side(recalling(TASK, edit="now"), bare, rounds=3)
+    )
     large = log * 50
     masking, splitting = timed(lambda: secrets.mask(large)), timed(large.split)
-    yield Row("Masking 50 MB of code, beside splitting it", *side_by_side(masking, splitting, rounds=1, warm_up=0))
+    yield Row(
+        "Masking 50 MB of code, beside splitting it",
+        *side_by_side(masking, splitting, rounds=1, warm_up=0),
+    )

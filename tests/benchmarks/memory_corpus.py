@@ -57,9 +57,15 @@ class Case(NamedTuple):
 
 
 def cases():
-    groups = Path(__file__).with_name("memory_cases.txt").read_text(encoding="utf-8").split("\n[")[1:]
+    groups = (
+        Path(__file__).with_name("memory_cases.txt").read_text(encoding="utf-8").split("\n[")[1:]
+    )
     return [
-        Case(*line.split(" => "), paraphrased=group.startswith("paraphrased"), set_aside=number % 2 == 0)
+        Case(
+            *line.split(" => "),
+            paraphrased=group.startswith("paraphrased"),
+            set_aside=number % 2 == 0,
+        )
         for group in groups
         for number, line in enumerate(group.strip().split("\n")[1:], 1)
     ]
@@ -71,12 +77,18 @@ def memory(wanted, count, style):
 
     def filled(text, *subject):
         return text.format(
-            *subject, team=chance.choice(TEAMS), n=chance.randint(2, 60), year=chance.randint(2019, 2026)
+            *subject,
+            team=chance.choice(TEAMS),
+            n=chance.randint(2, 60),
+            year=chance.randint(2019, 2026),
         )
 
     pairs = list(itertools.product(RULES.split("\n"), SUBJECTS.replace("\n", ",").split(",")))
     chance.shuffle(pairs)
-    decisions = [*wanted, *(filled(*pair) for pair in itertools.islice(itertools.cycle(pairs), count - len(wanted)))]
+    decisions = [
+        *wanted,
+        *(filled(*pair) for pair in itertools.islice(itertools.cycle(pairs), count - len(wanted))),
+    ]
     chance.shuffle(decisions)
     if style == "bullets":
         return "# Decisions\n\n" + "".join(f"- {decision}\n" for decision in decisions)

@@ -20,7 +20,10 @@ JACCARD = 0.15
 
 def measure():
     if not (folder := os.environ.get("RO_BENCH_DATA")):
-        print("merging: not measured. Set RO_BENCH_DATA to the folder that holds findings.jsonl.", file=sys.stderr)
+        print(
+            "merging: not measured. Set RO_BENCH_DATA to the folder that holds findings.jsonl.",
+            file=sys.stderr,
+        )
         return
     changes = defaultdict(list)
     for line in Path(folder, "findings.jsonl").read_text().splitlines():
@@ -31,7 +34,9 @@ def measure():
         baseline = scores(chosen, by_overlap)
         for name, method in METHODS.items():
             targets = (0.95, 0.85) if method is not by_pairs else (None, None)
-            columns = zip(("precision", "recall"), scores(chosen, method), baseline, targets, strict=True)
+            columns = zip(
+                ("precision", "recall"), scores(chosen, method), baseline, targets, strict=True
+            )
             for score, *figures in columns:
                 yield Row(f"{name}, {part}: {score}", *figures, unit="", at_least=True)
 
@@ -51,7 +56,11 @@ def pairs(items):
 
 def by_overlap(texts, tools):
     sets = [set(words(text)) for text in texts]
-    return {(a, b) for a, b in pairs(texts) if len(sets[a] & sets[b]) >= JACCARD * len(sets[a] | sets[b])}
+    return {
+        (a, b)
+        for a, b in pairs(texts)
+        if len(sets[a] & sets[b]) >= JACCARD * len(sets[a] | sets[b])
+    }
 
 
 def by_groups(texts, tools):
@@ -63,7 +72,15 @@ def by_text_alone(texts, tools):
 
 
 def by_pairs(texts, tools):
-    return {(a, b) for a, b in pairs(texts) if similarity.similar(texts[a], texts[b], texts) >= similarity.SAME_DEFECT}
+    return {
+        (a, b)
+        for a, b in pairs(texts)
+        if similarity.similar(texts[a], texts[b], texts) >= similarity.SAME_DEFECT
+    }
 
 
-METHODS = {"Merging": by_groups, "Merging by text alone": by_text_alone, "Recognising a rewording": by_pairs}
+METHODS = {
+    "Merging": by_groups,
+    "Merging by text alone": by_text_alone,
+    "Recognising a rewording": by_pairs,
+}

@@ -19,7 +19,9 @@ ANSWERS = {
 
 
 def rewritten(world, files, lines, line):
-    world.commit({f"src/{number}.txt": f"{number}\n" + f"a{line[1:]}\n" * lines for number in range(files)})
+    world.commit(
+        {f"src/{number}.txt": f"{number}\n" + f"a{line[1:]}\n" * lines for number in range(files)}
+    )
     world.fake("codex", Turn(shell="sed -i s/^a/b/ src/*"))
     world.ro("auto", "task").expect()
 
@@ -27,14 +29,29 @@ def rewritten(world, files, lines, line):
 def measure():
     with World() as world:
         rewritten(world, 10, 20, "b = 1")
-        pair = [timed(lambda args=args: world.ro(*args).expect()) for args in (["report"], ["result", "--diff"])]
+        pair = [
+            timed(lambda args=args: world.ro(*args).expect())
+            for args in (["report"], ["result", "--diff"])
+        ]
         yield Row("`report` on ten files, against `result --diff`", *side_by_side(*pair))
     for label, shape in DIFFS.items():
         with World() as world:
             rewritten(world, *shape)
-            yield Row(f"Peak memory, a 50 MB diff {label}", peak_megabytes(world, "report"), None, 100, "MB")
+            yield Row(
+                f"Peak memory, a 50 MB diff {label}",
+                peak_megabytes(world, "report"),
+                None,
+                100,
+                "MB",
+            )
     for label, piece in ANSWERS.items():
         with World() as world:
             world.fake("codex", Turn(piece * (2**20 // len(piece))))
             world.ro("auto", "task").expect()
-            yield Row(f"Peak memory, a 1 MB answer {label}", peak_megabytes(world, "report"), None, 100, "MB")
+            yield Row(
+                f"Peak memory, a 1 MB answer {label}",
+                peak_megabytes(world, "report"),
+                None,
+                100,
+                "MB",
+            )

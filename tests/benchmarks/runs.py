@@ -14,7 +14,10 @@ def fill(world, count):
     numbers = f"WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < {count})"
     for table, keys in (("runs", "i, printf('%08x', i)"), ("attempts", "i, i")):
         rest = ", ".join(column[1] for column in sql(world, f"PRAGMA table_info({table})")[2:])
-        sql(world, f"{numbers} INSERT INTO {table} SELECT {keys}, {rest} FROM n, {table} WHERE number = 1")
+        sql(
+            world,
+            f"{numbers} INSERT INTO {table} SELECT {keys}, {rest} FROM n, {table} WHERE number = 1",
+        )
 
 
 def measure():
@@ -22,12 +25,32 @@ def measure():
         fill(few, 10)
         fill(many, 10_000)
         for command in ("status", "history"):
-            pair = [timed(lambda world=world, command=command: world.ro(command).expect()) for world in (many, few)]
-            yield Row(f"`{command}` with 10,000 runs, against ten", *side_by_side(*pair, rounds=31), 1.2)
-    for label, size in (("in 1 KB events", 2**10), ("in 1 MB events", 2**20), ("in one line", 100 * 2**20)):
+            pair = [
+                timed(lambda world=world, command=command: world.ro(command).expect())
+                for world in (many, few)
+            ]
+            yield Row(
+                f"`{command}` with 10,000 runs, against ten", *side_by_side(*pair, rounds=31), 1.2
+            )
+    for label, size in (
+        ("in 1 KB events", 2**10),
+        ("in 1 MB events", 2**20),
+        ("in one line", 100 * 2**20),
+    ):
         with World() as world:
-            item = {"id": "1", "type": "command_execution", "command": "cat", "aggregated_output": "x" * size}
+            item = {
+                "id": "1",
+                "type": "command_execution",
+                "command": "cat",
+                "aggregated_output": "x" * size,
+            }
             line = json.dumps({"type": "item.completed", "item": item}) + "\n"
             flood = world.write(world.base / "flood", line * (100 * 2**20 // size))
             world.program("codex", f"cat {flood}; {world.fake('codex').launcher}")
-            yield Row(f"Peak memory, 100 MB of output {label}", peak_megabytes(world, "auto", "task"), None, 100, "MB")
+            yield Row(
+                f"Peak memory, 100 MB of output {label}",
+                peak_megabytes(world, "auto", "task"),
+                None,
+                100,
+                "MB",
+            )

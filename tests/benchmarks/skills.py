@@ -51,7 +51,10 @@ print(time.perf_counter() - start)
 
 def measure():
     if not (data := os.environ.get("RO_BENCH_DATA")):
-        print("skills: not measured. Set RO_BENCH_DATA to the folder with skills.jsonl.", file=sys.stderr)
+        print(
+            "skills: not measured. Set RO_BENCH_DATA to the folder with skills.jsonl.",
+            file=sys.stderr,
+        )
         return
     skills = {row["name"]: row["description"] for row in rows(Path(data, "skills.jsonl"))}
     sets = {
@@ -73,8 +76,12 @@ def rows(file):
 
 def place(world, skills):
     for name, description in skills.items():
-        text = f"---\nname: {name}\ndescription: {json.dumps(description, ensure_ascii=False)}\n---\n"
-        world.write(world.data_dir / "plugins" / name / "SKILL.md", text + "A line of advice.\n" * 350)
+        text = (
+            f"---\nname: {name}\ndescription: {json.dumps(description, ensure_ascii=False)}\n---\n"
+        )
+        world.write(
+            world.data_dir / "plugins" / name / "SKILL.md", text + "A line of advice.\n" * 350
+        )
 
 
 def cost(world, skills):
@@ -86,7 +93,10 @@ def cost(world, skills):
     yield Row("Choosing among no plugins, with imports", milliseconds(task))
     place(world, dict(list(skills.items())[:500]))
     yield Row("Choosing among 500 plugins, with imports", milliseconds(task))
-    yield Row("The same for a 300 KB task", milliseconds(" ".join(skills.values())[:300_000].ljust(300_000)))
+    yield Row(
+        "The same for a 300 KB task",
+        milliseconds(" ".join(skills.values())[:300_000].ljust(300_000)),
+    )
 
 
 def trials(skills, tasks, size):
@@ -104,35 +114,76 @@ def trials(skills, tasks, size):
 def quality(world, skills, tasks, size, title):
     cases = trials(skills, tasks, size)
     asked = json.dumps([(task["task"], installed) for task, installed in cases])
-    chosen = [json.loads(line) for line in world.run("python", "-c", CHOOSE, input=asked).expect().out.splitlines()]
-    loaded, shown = [loaded for loaded, _ in chosen], [loaded + offered for loaded, offered in chosen]
+    chosen = [
+        json.loads(line)
+        for line in world.run("python", "-c", CHOOSE, input=asked).expect().out.splitlines()
+    ]
+    loaded, shown = (
+        [loaded for loaded, _ in chosen],
+        [loaded + offered for loaded, offered in chosen],
+    )
     by_name = [by_folder_name(task["task"], installed) for task, installed in cases]
-    by_bm25 = [best_three(task["task"], {name: skills[name] for name in installed}) for task, installed in cases]
+    by_bm25 = [
+        best_three(task["task"], {name: skills[name] for name in installed})
+        for task, installed in cases
+    ]
 
     def right(picks, kind=None):
         pairs = zip(cases, picks, strict=True)
-        judged = [(task, names) for (task, _), names in pairs if task["relevant"] and kind in (None, task.get("kind"))]
+        judged = [
+            (task, names)
+            for (task, _), names in pairs
+            if task["relevant"] and kind in (None, task.get("kind"))
+        ]
         return statistics.mean(bool(set(task["relevant"]) & set(names)) for task, names in judged)
 
     def needless(picks):
         return statistics.mean(
-            bool(names) for (task, _), names in zip(cases, picks, strict=True) if not task["relevant"]
+            bool(names)
+            for (task, _), names in zip(cases, picks, strict=True)
+            if not task["relevant"]
         )
 
     def goal(value):
         return value if size == len(skills) and "public" in title else None
 
     yield Row(
-        f"{title}: right one loaded or offered (bm25's three)", right(shown), right(by_bm25), goal(0.95), "", True
+        f"{title}: right one loaded or offered (bm25's three)",
+        right(shown),
+        right(by_bm25),
+        goal(0.95),
+        "",
+        True,
     )
-    yield Row(f"{title}: right one loaded (folder names)", right(loaded), right(by_name), goal(0.75), "", True)
-    yield Row(f"{title}: loads when none is needed (folder names)", needless(loaded), needless(by_name), None, "")
+    yield Row(
+        f"{title}: right one loaded (folder names)",
+        right(loaded),
+        right(by_name),
+        goal(0.75),
+        "",
+        True,
+    )
+    yield Row(
+        f"{title}: loads when none is needed (folder names)",
+        needless(loaded),
+        needless(by_name),
+        None,
+        "",
+    )
     if goal(True):
         yield Row(f"{title}: loads when none is needed", needless(loaded), None, 0.05, "")
     if size == len(skills) and "kind" in tasks[0]:
         for kind in ("direct", "paraphrased"):
-            yield Row(f"{title}: {kind} only, loaded or offered", right(shown, kind), right(by_bm25, kind), None, "")
-            yield Row(f"{title}: {kind} only, loaded", right(loaded, kind), right(by_name, kind), None, "")
+            yield Row(
+                f"{title}: {kind} only, loaded or offered",
+                right(shown, kind),
+                right(by_bm25, kind),
+                None,
+                "",
+            )
+            yield Row(
+                f"{title}: {kind} only, loaded", right(loaded, kind), right(by_name, kind), None, ""
+            )
 
 
 def by_folder_name(task, installed):

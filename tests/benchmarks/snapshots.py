@@ -16,7 +16,9 @@ def fill(world, count=FILES):
     rows = ["commit refs/heads/main\ncommitter test <test@example.invalid> 0 +0000\ndata 0\n"]
     for number in range(count):
         text = f"value = {number}\n"
-        rows.append(f"M 644 inline src/p{number // 5000}/m{number // 50}/f{number}.py\ndata {len(text)}\n{text}")
+        rows.append(
+            f"M 644 inline src/p{number // 5000}/m{number // 50}/f{number}.py\ndata {len(text)}\n{text}"
+        )
     world.git("fast-import", "--quiet", input="".join(rows))
     world.git("reset", "--quiet", "--hard")
     time.sleep(1.1)  # git rereads files that are as young as the index
@@ -49,6 +51,10 @@ def measure():
         status = timed(lambda: world.git("--no-optional-locks", "status"))
         for kind in ("", ", text=auto"):
             baseline, *ours = side_by_side(status, first, take, after_staging, closing, rounds=5)
-            for name, took in zip(("first", "later", "after `git add`", "closing"), ours, strict=True):
-                yield Row(f"Snapshot of 100,000 files{kind}: {name} / git status", took, baseline, 2)
+            for name, took in zip(
+                ("first", "later", "after `git add`", "closing"), ours, strict=True
+            ):
+                yield Row(
+                    f"Snapshot of 100,000 files{kind}: {name} / git status", took, baseline, 2
+                )
             world.write(".gitattributes", "* text=auto\n")

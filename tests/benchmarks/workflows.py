@@ -30,7 +30,9 @@ def measure():
             (scripted.claude, 1, FLOORED, TEST_EVEN),
             (scripted.codex, 2, RIGHT, TEST_ODD),
         ):
-            build = step("build", {"calc.py": code, f"tests/test_{number}.py": test}, sleep=MEMBER_SECONDS)
+            build = step(
+                "build", {"calc.py": code, f"tests/test_{number}.py": test}, sleep=MEMBER_SECONDS
+            )
             part = step("part", {f"part_{number}.py": code}, sleep=MEMBER_SECONDS)
             start(world, split(("claude-1",), ("codex-1",)), build, part, review())
 

@@ -32,7 +32,9 @@ class Chat:
         return json.dumps(common | ({"turn_id": "t"} if self.host == "codex" else {}) | fields)
 
     def send(self, event, **fields):
-        done = self.world.run("/bin/sh", self.script, input=self.payload(event, **fields), **self.options).expect()
+        done = self.world.run(
+            "/bin/sh", self.script, input=self.payload(event, **fields), **self.options
+        ).expect()
         return done.json if done.out else {}
 
     def begin_to_stop(self):
@@ -53,7 +55,9 @@ class Chat:
     def edit(self, path="app.py", content=BUGGY):
         file = self.world.write(path, content)
         patch = {"command": f"*** Begin Patch\n*** Update File: {path}\n+x\n*** End Patch\n"}
-        tool, given = ("apply_patch", patch) if self.host == "codex" else ("Write", {"file_path": str(file)})
+        tool, given = (
+            ("apply_patch", patch) if self.host == "codex" else ("Write", {"file_path": str(file)})
+        )
         self.send("PostToolUse", tool_name=tool, tool_input=given)
         return self
 

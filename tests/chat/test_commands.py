@@ -19,9 +19,14 @@ KNOWN = {"--write": False, "--base": True}
 
 
 def test_the_plugin_matches_its_sources(world):
-    present = {path: path.read_text() for path in (skills.PLUGIN / "skills").rglob("*") if path.is_file()}
+    present = {
+        path: path.read_text() for path in (skills.PLUGIN / "skills").rglob("*") if path.is_file()
+    }
     assert present == skills.rendered(), "run: python -m tests.chat.skills"
-    assert json.loads(world.read(skills.PLUGIN / ".claude-plugin/plugin.json"))["version"] == __version__
+    assert (
+        json.loads(world.read(skills.PLUGIN / ".claude-plugin/plugin.json"))["version"]
+        == __version__
+    )
 
 
 @pytest.mark.parametrize(
@@ -56,21 +61,30 @@ def test_any_text_arrives_as_it_was_typed(middle):
 def test_rescue_reads_writes_and_resumes_on_the_other_family(world, host, other):
     world.commit({"AGENTS.md": ""})
     own = world.fake(host)
-    fake = world.fake(other, Turn("Written.", when="add it", write={"a.txt": "x"}), Turn("It is the cache."))
+    fake = world.fake(
+        other, Turn("Written.", when="add it", write={"a.txt": "x"}), Turn("It is the cache.")
+    )
     chat = Chat(world, host=host)
 
     def rescue(text):
         return chat.ro("chat", "rescue", "--json", input=text).expect().json
 
     first = rescue("explain what --write does; it's odd")
-    assert first["answer"] == "It is the cache." and "explain what --write does; it's odd" in fake.calls[0]["prompt"]
+    assert (
+        first["answer"] == "It is the cache."
+        and "explain what --write does; it's odd" in fake.calls[0]["prompt"]
+    )
     assert {"read-only", "dontAsk"} & set(fake.calls[0]["argv"])
     assert rescue("--write add it")["changed_files"] == ["a.txt"]
     rescue("--resume 2 more")
     rescue(f"--resume {first['id']} and why?")
-    assert [fake.calls[at]["session"] in fake.calls[later]["argv"] for at, later in ((1, 2), (0, 3))] == [True, True]
+    assert [
+        fake.calls[at]["session"] in fake.calls[later]["argv"] for at, later in ((1, 2), (0, 3))
+    ] == [True, True]
     world.write(".ro/config.yaml", f"providers: [{host}]")
-    assert "no other family" in chat.ro("chat", "rescue", input="why").expect(2).err and not own.calls
+    assert (
+        "no other family" in chat.ro("chat", "rescue", input="why").expect(2).err and not own.calls
+    )
 
 
 def test_reviews_and_what_comes_after(world):
@@ -107,5 +121,7 @@ def test_workflows_take_their_crew_their_paths_and_their_text(world):
     assert "it's; echo x" in codex.calls[0]["prompt"] and world.read("a b.txt") == "x"
     race = chat.ro("chat", "race", "--json", input='3:codex "speed it up" --dry-run').expect().json
     assert race["steps"][0]["options"]["racers"] == "3:codex"
-    stress = chat.ro("chat", "stress", "--json", input="'a b.txt' --rounds 2 --dry-run").expect().json
+    stress = (
+        chat.ro("chat", "stress", "--json", input="'a b.txt' --rounds 2 --dry-run").expect().json
+    )
     assert {"rounds": "2"} in [step["options"] for step in stress["steps"]]

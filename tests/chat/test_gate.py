@@ -20,11 +20,15 @@ def test_a_block_a_fix_and_a_release_with_a_bare_environment_in_a_subfolder(worl
     chat = Chat(world, env=bare, cwd=world.write("src/a.txt", "mine, from before\n").parent)
     held = chat.say().edit().stop()
     assert held["decision"] == "block"
-    assert held["reason"].startswith("ro gate: 1 blocking finding in this turn's changes. F1: Division by zero")
+    assert held["reason"].startswith(
+        "ro gate: 1 blocking finding in this turn's changes. F1: Division by zero"
+    )
     assert "ro findings dispute F1" in held["reason"]
     assert "ro gate skip" in held["reason"] and "ro gate skip" in held["systemMessage"]
     assert "from before" not in codex.calls[0]["prompt"]
-    assert "codex reviewed this turn's changes: no findings" in let_go(chat.edit(content=MENDED).stop())
+    assert "codex reviewed this turn's changes: no findings" in let_go(
+        chat.edit(content=MENDED).stop()
+    )
     assert chat.say("Thanks.").shell().stop() == {} and len(codex.calls) == 2
     assert [found["status"] for found in world.ro("findings", "--all", "--json").json] == ["fixed"]
 
@@ -36,13 +40,18 @@ def test_a_reviewer_that_always_objects_holds_three_times_for_one_message(world)
     for number in range(10):
         rulings.append(chat.edit(content=f"{BUGGY}# try {number}\n").stop())
         chat.say("<task-notification>A command ended.</task-notification>")
-    assert ["decision" in ruling for ruling in rulings] == [True] * 3 + [False] * 7 and len(codex.calls) == 3
+    assert ["decision" in ruling for ruling in rulings] == [True] * 3 + [False] * 7 and len(
+        codex.calls
+    ) == 3
     assert "not reviewed" in let_go(rulings[-1]) and "F1" in let_go(rulings[-1])
     assert "decision" in chat.say("Again.").edit().stop()
 
 
 def test_the_same_code_is_held_once_and_a_dispute_is_heard(world):
-    codex, chat = gated(world, OBJECTS, Turn(reply(F1="open")), Turn(reply(F1="withdrawn"))), Chat(world)
+    codex, chat = (
+        gated(world, OBJECTS, Turn(reply(F1="open")), Turn(reply(F1="withdrawn"))),
+        Chat(world),
+    )
     assert "decision" in chat.say().edit().stop()
     assert "1 finding still open" in let_go(chat.stop()) and len(codex.calls) == 1
     assert "1 blocking" in let_go(chat.shell("ro findings dispute F1 never empty").stop())
@@ -50,7 +59,9 @@ def test_the_same_code_is_held_once_and_a_dispute_is_heard(world):
     assert "see parse" in codex.calls[2]["prompt"]
 
 
-@pytest.mark.parametrize("turn", [Turn(fail="limit"), Turn("prose"), Turn(sleep=60)], ids=["limit", "prose", "hang"])
+@pytest.mark.parametrize(
+    "turn", [Turn(fail="limit"), Turn("prose"), Turn(sleep=60)], ids=["limit", "prose", "hang"]
+)
 def test_an_outage_lets_the_chat_stop_even_with_a_finding_open(world, turn):
     gated(world, OBJECTS, turn)
     chat = Chat(world)
@@ -64,7 +75,12 @@ def test_faults_of_its_own_never_hold_a_chat(world):
     chat = Chat(world).say().edit()
     world.configure("nonsense: [")
     assert "not reviewed" in let_go(chat.stop())
-    for garbage in (b"", b"[]", b"\xff{", b'{"session_id": 5, "hook_event_name": "Stop", "cwd": "\\u0000"}'):
+    for garbage in (
+        b"",
+        b"[]",
+        b"\xff{",
+        b'{"session_id": 5, "hook_event_name": "Stop", "cwd": "\\u0000"}',
+    ):
         assert "not reviewed" in let_go(world.ro("hook", "--what", input=garbage).expect().json)
     world.configure("")
     (world.state_dir / "store.db").write_text("damaged" * 999)
@@ -72,21 +88,36 @@ def test_faults_of_its_own_never_hold_a_chat(world):
 
 
 def test_findings_that_do_not_block_are_shown_and_old_ones_stay_out_of_other_work(world):
-    gated(world, Turn(reply(finding(), finding("A poor name", "def mean(items):", severity="low"))), CONTENT)
+    gated(
+        world,
+        Turn(reply(finding(), finding("A poor name", "def mean(items):", severity="low"))),
+        CONTENT,
+    )
     chat = Chat(world)
     assert "poor name" not in chat.say().edit().stop()["reason"]
-    told = let_go(chat.shell("ro findings dismiss F1 it is fine").edit(content=f"{BUGGY}#\n").stop())
-    assert "F2 [low]" in told and "F1 was dismissed by a command in the shell of chat:claude:one" in told
+    told = let_go(
+        chat.shell("ro findings dismiss F1 it is fine").edit(content=f"{BUGGY}#\n").stop()
+    )
+    assert (
+        "F2 [low]" in told
+        and "F1 was dismissed by a command in the shell of chat:claude:one" in told
+    )
     world.ro("findings", "reopen", "F1").expect()
     for path in ("other.py", "later.py"):  # in the same work, and once that is committed
         told = let_go(chat.say().edit(path, "x = 1\n").stop())
-        assert "nothing new" in told and "apart from this turn: F1, F2" in told and "no findings" not in told
+        assert (
+            "nothing new" in told
+            and "apart from this turn: F1, F2" in told
+            and "no findings" not in told
+        )
         world.commit()
 
 
 def test_chats_in_one_project_answer_only_for_their_own_work(world):
     codex = gated(world, Turn(reply(finding()), when="def mean"), CONTENT)
-    writer, reader, runner, other, nameless = (Chat(world, name).say() for name in ("a", "b", "c", "d", ""))
+    writer, reader, runner, other, nameless = (
+        Chat(world, name).say() for name in ("a", "b", "c", "d", "")
+    )
     runner.shell()
     other.shell("echo 'x = 1' > other.py")
     writer.edit()
@@ -112,13 +143,20 @@ def test_an_interrupted_turn_is_reviewed_with_the_next(world):
 def test_what_ro_review_has_seen_is_not_paid_for_again(world):
     codex = gated(world, CONTENT)
     world.write("app.py", "# mine\n")
-    assert "no findings" in let_go(Chat(world).say().edit().shell("ro review").stop()) and len(codex.calls) == 1
+    assert (
+        "no findings" in let_go(Chat(world).say().edit().shell("ro review").stop())
+        and len(codex.calls) == 1
+    )
 
 
 def test_skipping_holds_for_one_turn_and_is_recorded(world):
     codex, chat = gated(world, OBJECTS), Chat(world)
-    assert "the user's message" in let_go(chat.say("Write it, and skip codex.").edit(content="1\n").stop())
-    assert "shell of chat:claude:one" in let_go(chat.say().edit(content="2\n").shell("ro gate skip").stop())
+    assert "the user's message" in let_go(
+        chat.say("Write it, and skip codex.").edit(content="1\n").stop()
+    )
+    assert "shell of chat:claude:one" in let_go(
+        chat.say().edit(content="2\n").shell("ro gate skip").stop()
+    )
     assert not codex.calls and "No turn" in world.ro("gate", "skip").expect().out
     assert "decision" in chat.say("Don't skip review.").edit().stop()
     world.ro("gate", "skip", env={"RO_DEPTH": "1"}).expect(2)
@@ -195,13 +233,26 @@ def test_what_was_committed_in_a_worktree_and_merged_is_reviewed(world):
     gated(world, OBJECTS)
     chat = Chat(world).say().shell("git worktree add -q ../side -b side")
     world.write(world.base / "side/app.py", BUGGY)
-    world.git("-C", "../side", "commit", "-qam", "mean", env={"GIT_COMMITTER_DATE": f"@{int(time.time()) + 2} +0000"})
+    world.git(
+        "-C",
+        "../side",
+        "commit",
+        "-qam",
+        "mean",
+        env={"GIT_COMMITTER_DATE": f"@{int(time.time()) + 2} +0000"},
+    )
     assert "decision" in chat.shell("git merge -q side").stop()
 
 
 def test_commits_that_were_left_on_another_branch_are_named(world):
     gated(world, OBJECTS)
-    chat = Chat(world).say().shell("git switch -qc side").edit().shell("git commit -qam mean; git switch -q main")
+    chat = (
+        Chat(world)
+        .say()
+        .shell("git switch -qc side")
+        .edit()
+        .shell("git commit -qam mean; git switch -q main")
+    )
     assert "not reviewed: this turn's commits on side" in let_go(chat.stop())
 
 
@@ -221,23 +272,46 @@ def test_an_edit_loads_no_heavy_module(world):
     gated(world)
     event = Chat(world).payload("PostToolUse", tool_input={"file_path": "a.py"})
     code = "import sys; old = {*sys.modules}; from ro.__main__ import main; main(['hook']); print({*sys.modules} - old)"
-    loaded = world.run("python", "-Pc", code, input=event, env={"RO_STATE_DIR": world.state_dir}).expect().out
+    loaded = (
+        world.run("python", "-Pc", code, input=event, env={"RO_STATE_DIR": world.state_dir})
+        .expect()
+        .out
+    )
     assert "ro.review.gate.activity" in loaded and list((world.state_dir / "gate/chats").iterdir())
-    assert not [name for name in ("typer", "subprocess", "sqlite3", "pathlib", "typing") if f"'{name}'" in loaded]
+    assert not [
+        name
+        for name in ("typer", "subprocess", "sqlite3", "pathlib", "typing")
+        if f"'{name}'" in loaded
+    ]
 
 
 def test_a_stop_with_no_tool_ends_the_turn_without_the_reviewers_code(world):
     gated(world)
     chat = Chat(world).say()
     code = "import sys; from ro.__main__ import main; main(['hook']); print(*sys.modules)"
-    done = world.run("python", "-Pc", code, input=chat.payload("Stop"), env={"RO_STATE_DIR": world.state_dir})
-    assert not {"subprocess", "hashlib", "ro.review.ledger", "ro.config"} & set(done.expect().out.split())
+    done = world.run(
+        "python", "-Pc", code, input=chat.payload("Stop"), env={"RO_STATE_DIR": world.state_dir}
+    )
+    assert not {"subprocess", "hashlib", "ro.review.ledger", "ro.config"} & set(
+        done.expect().out.split()
+    )
     assert chat.ro("gate", "skip", "--json").expect().json == {"skipped": []}
 
 
 def test_the_projects_own_rules_narrow_at_once_and_spend_only_with_trust(world):
-    rules = {"ignorePaths": ["gen/"], "codeExtensions": ["PY"], "specialFiles": ["Justfile"], "promptPaths": ["/llm/"]}
-    rules |= {"model": "big", "reasoningEffort": "xhigh", "timeout": 900, "planPaths": ["plans/"], "other": 1}
+    rules = {
+        "ignorePaths": ["gen/"],
+        "codeExtensions": ["PY"],
+        "specialFiles": ["Justfile"],
+        "promptPaths": ["/llm/"],
+    }
+    rules |= {
+        "model": "big",
+        "reasoningEffort": "xhigh",
+        "timeout": 900,
+        "planPaths": ["plans/"],
+        "other": 1,
+    }
     world.write(".codex-review.json", "\ufeff" + json.dumps(rules, indent=1).replace("\n", "\r\n"))
     world.configure("model: {codex: big}\nreview: {codex_model: small}\n")
     codex, chat = gated(world, CONTENT), Chat(world)
@@ -249,7 +323,10 @@ def test_the_projects_own_rules_narrow_at_once_and_spend_only_with_trust(world):
     plan, code = codex.calls
     assert "review of plan P1" in plan["prompt"] and "text of plans/next.md" in plan["prompt"]
     assert [path for path in (*sent, *kept) if f"text of {path}" in code["prompt"]] == list(sent)
-    assert all(word in told for word in (*kept, "`model` applies only after", "`timeout`", "`reasoningEffort`"))
+    assert all(
+        word in told
+        for word in (*kept, "`model` applies only after", "`timeout`", "`reasoningEffort`")
+    )
     assert "big" not in str(code["argv"]) and "xhigh" not in str(code["argv"])
     world.ro("trust").expect()
     assert "trust" not in let_go(chat.say().edit().stop())
@@ -258,17 +335,27 @@ def test_the_projects_own_rules_narrow_at_once_and_spend_only_with_trust(world):
 
 def test_the_projects_switches_hold_from_the_next_turn(world):
     codex, chat = gated(world, OBJECTS), Chat(world)
-    assert "decision" in chat.say().edit().edit(".codex-review.json", '{"autoReview": false}').stop()
+    assert (
+        "decision" in chat.say().edit().edit(".codex-review.json", '{"autoReview": false}').stop()
+    )
     chat.stop()
-    assert "autoReview" in let_go(chat.say().edit(content=f"{BUGGY}#\n").stop()) and len(codex.calls) == 1
+    assert (
+        "autoReview" in let_go(chat.say().edit(content=f"{BUGGY}#\n").stop())
+        and len(codex.calls) == 1
+    )
     world.write(".codex-review.json", '{"circuitBreaker": false}')
     assert "1 blocking" in let_go(chat.say().edit().edit("b.py", "1\n").stop())
     world.write(".codex-review.json", '{"timeout": "soon"}')
-    assert "not reviewed. .codex-review.json: `timeout`" in let_go(chat.say().edit("b.py", "2\n").stop())
+    assert "not reviewed. .codex-review.json: `timeout`" in let_go(
+        chat.say().edit("b.py", "2\n").stop()
+    )
 
 
 def test_a_block_is_short_and_harmless(world):
-    many = [finding(f"\x1b[2J{n} {'x' * 900}", body="y" * 5000, recommendation="z" * 5000) for n in range(30)]
+    many = [
+        finding(f"\x1b[2J{n} {'x' * 900}", body="y" * 5000, recommendation="z" * 5000)
+        for n in range(30)
+    ]
     gated(world, Turn(reply(*many)))
     held = Chat(world).say().edit().stop()
     assert len(held["reason"]) < 9800 and "ro gate skip" in held["reason"]

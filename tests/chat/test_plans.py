@@ -31,15 +31,24 @@ def test_rounds_and_decisions(world, file):
     file.write_text(f"{PLAN}3. An empty list gives 0.\n")
     assert "It has changed since" in world.ro("plan", "show").expect().out
     assert "Round 2 of plan P1: clean" in world.ro("plan", "review").expect().out
-    assert "An empty list gives 0" in codex.calls[1]["prompt"] and "### F1" in codex.calls[1]["prompt"]
+    assert (
+        "An empty list gives 0" in codex.calls[1]["prompt"] and "### F1" in codex.calls[1]["prompt"]
+    )
     shown = world.ro("plan", "show").expect().out
     assert all(
-        words in shown for words in ("Not approved", "1: findings. Round 2: clean", "Deferred by person: next week")
+        words in shown
+        for words in (
+            "Not approved",
+            "1: findings. Round 2: clean",
+            "Deferred by person: next week",
+        )
     )
 
 
 def test_code_is_held_to_the_approved_text_until_that_is_met(world, file):
-    codex = world.fake("codex", Turn(reply(MISSING), when=HELD), Turn(reply(F1="fixed"), when=HELD), CONTENT)
+    codex = world.fake(
+        "codex", Turn(reply(MISSING), when=HELD), Turn(reply(F1="fixed"), when=HELD), CONTENT
+    )
     world.ro("plan", "approve", file, env={"RO_DEPTH": "1"}).expect(2)
     assert "no complete review" in world.ro("plan", "approve", file).expect().out
     file.write_text("Do nothing.\n")
@@ -79,9 +88,13 @@ def test_each_chat_has_its_own_plan(world, file):
     codex, claude = world.fake("codex", CONTENT), world.fake("claude", CONTENT)
     first, second, third = Chat(world, "a"), Chat(world, "b", "codex"), Chat(world, "c")
     world.write(world.home / ".claude/plans/newest.md", "Somebody else's plan.\n")
-    world.write(world.home / ".claude/projects/p/a.jsonl", json.dumps({"attachment": {"planFilePath": str(file)}}))
     world.write(
-        world.home / ".claude/projects/p/c.jsonl", json.dumps({"text": json.dumps({"planFilePath": str(file)})})
+        world.home / ".claude/projects/p/a.jsonl",
+        json.dumps({"attachment": {"planFilePath": str(file)}}),
+    )
+    world.write(
+        world.home / ".claude/projects/p/c.jsonl",
+        json.dumps({"text": json.dumps({"planFilePath": str(file)})}),
     )
     first.ro("chat", "plan", input="the tests").expect()
     second.ro("plan", "review", input="# Sum\nAdd them up.\n").expect()
@@ -92,13 +105,20 @@ def test_each_chat_has_its_own_plan(world, file):
     assert "by chat:claude:a" in first.ro("chat", "plan", input="approve").expect().out
     world.ro("plan", "approve", "P2").expect()
     world.write("app.py", BUGGY)
-    assert [chat.ro("review", "--json").expect().json["plan"] for chat in (first, second, third)] == ["P1", "P2", None]
+    assert [
+        chat.ro("review", "--json").expect().json["plan"] for chat in (first, second, third)
+    ] == ["P1", "P2", None]
     assert "Not checked against a plan" in world.ro("review").expect().err
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(None, "no plan file"), (" \n", "is empty"), ("plan".encode("utf-16"), "not UTF-8"), ("x" * 400_001, "400 KB")],
+    [
+        (None, "no plan file"),
+        (" \n", "is empty"),
+        ("plan".encode("utf-16"), "not UTF-8"),
+        ("x" * 400_001, "400 KB"),
+    ],
     ids=lambda value: str(value)[:12],
 )
 def test_a_bad_plan_is_refused(world, content, cause):
@@ -117,12 +137,17 @@ def test_a_mistyped_name_is_not_taken_for_a_focus(world, name):
 def test_all_means_every_provider_for_a_plan_too(world, file):
     world.fake("codex", CONTENT)
     world.fake("claude", CONTENT)
-    assert world.ro("plan", "review", file, "--provider", "all", "--json").expect().json["provider"] == "codex,claude"
+    assert (
+        world.ro("plan", "review", file, "--provider", "all", "--json").expect().json["provider"]
+        == "codex,claude"
+    )
 
 
 def test_a_large_plan_is_reviewed_whole_and_an_outage_is_no_review(world, file):
     codex = world.fake("codex", CONTENT)
-    world.ro("plan", "review", "-", input="".join(f"{n}. A step of the plan.\n" for n in range(9000))).expect()
+    world.ro(
+        "plan", "review", "-", input="".join(f"{n}. A step of the plan.\n" for n in range(9000))
+    ).expect()
     assert "8999. A step" in "".join(call["prompt"] for call in codex.calls)
     world.fake("codex", Turn(fail="limit"))
     assert world.ro("plan", "review", file, "--json").expect(3).json["outcome"] == "incomplete"

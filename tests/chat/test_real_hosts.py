@@ -29,7 +29,12 @@ def writing(text):
 
 def from_the_skill(request):
     """What a model does that follows the skill."""
-    blocks = [block for message in request.body["messages"] for block in message["content"] if "text" in block]
+    blocks = [
+        block
+        for message in request.body["messages"]
+        for block in message["content"]
+        if "text" in block
+    ]
     return bash(re.search(r"(?s)```sh\n(.*?)\n```", "".join(block["text"] for block in blocks))[1])
 
 
@@ -42,11 +47,19 @@ class AppServer:
     """Codex as its own interface drives it."""
 
     def __init__(self, world):
-        self.process = world.enter_context(world.start("codex", "app-server", stdin=subprocess.PIPE))
-        self.ask("initialize", clientInfo={"name": "test", "version": "1"}, capabilities={"experimentalApi": True})
+        self.process = world.enter_context(
+            world.start("codex", "app-server", stdin=subprocess.PIPE)
+        )
+        self.ask(
+            "initialize",
+            clientInfo={"name": "test", "version": "1"},
+            capabilities={"experimentalApi": True},
+        )
 
     def ask(self, method, **params):
-        self.process.stdin.write(json.dumps({"id": 1, "method": method, "params": params}).encode() + b"\n")
+        self.process.stdin.write(
+            json.dumps({"id": 1, "method": method, "params": params}).encode() + b"\n"
+        )
         self.process.stdin.flush()
         return self.until(lambda message: message.get("id") == 1)[-1]["result"]
 
@@ -60,16 +73,33 @@ class AppServer:
 def trust_hooks(world):
     """What /hooks writes."""
     hooks = AppServer(world).ask("hooks/list", cwds=[str(world.project)])["data"][0]["hooks"]
-    tables = (f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n' for hook in hooks)
+    tables = (
+        f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
+        for hook in hooks
+    )
     with (world.home / ".codex/config.toml").open("a") as file:
         file.writelines(tables)
 
 
 def test_claude_is_held_by_codex_and_let_go(world):
-    reviewer = world.codex(codex.Text(json.dumps(reply(finding()))), codex.Text(json.dumps(reply(F1="fixed"))))
-    host = world.claude(bash(f"{writing(BUGGY)}; false"), claude.Text("done"), bash(writing(MENDED)), claude.Text("ok"))
+    reviewer = world.codex(
+        codex.Text(json.dumps(reply(finding()))), codex.Text(json.dumps(reply(F1="fixed")))
+    )
+    host = world.claude(
+        bash(f"{writing(BUGGY)}; false"),
+        claude.Text("done"),
+        bash(writing(MENDED)),
+        claude.Text("ok"),
+    )
     set_up(world, "gate on")
-    done = world.run("claude", "-p", "--allowedTools=Bash", "--output-format=stream-json", "--verbose", input="Go.")
+    done = world.run(
+        "claude",
+        "-p",
+        "--allowedTools=Bash",
+        "--output-format=stream-json",
+        "--verbose",
+        input="Go.",
+    )
     assert "F1: Division by zero" in json.dumps(host.requests[2].body)
     assert (len(host.requests), len(reviewer.requests), world.read("app.py")) == (4, 2, MENDED)
     assert "codex reviewed this turn's changes: no findings" in done.expect().out
@@ -77,8 +107,15 @@ def test_claude_is_held_by_codex_and_let_go(world):
 
 @pytest.mark.parametrize("twice", [False, True], ids=["installed", "from the marketplace too"])
 def test_codex_is_held_by_claude_and_let_go(world, twice):
-    reviewer = world.claude(claude.structured(reply(finding())), claude.structured(reply(F1="fixed")))
-    steps = (codex.Shell(writing(BUGGY)), codex.Text("done"), codex.Patch("app.py", MENDED), codex.Text("ok"))
+    reviewer = world.claude(
+        claude.structured(reply(finding())), claude.structured(reply(F1="fixed"))
+    )
+    steps = (
+        codex.Shell(writing(BUGGY)),
+        codex.Text("done"),
+        codex.Patch("app.py", MENDED),
+        codex.Text("ok"),
+    )
     host = world.codex(*steps, plugins=twice)
     assert "Codex skips ro's hooks until you trust them" in set_up(world, "gate on").out
     if twice:
@@ -96,7 +133,9 @@ def test_codex_is_held_by_claude_and_let_go(world, twice):
         assert "".join(host.requests[-1].texts()).count("ro chat review <<") == 1
 
 
-@pytest.mark.parametrize("ways", [["install"], ["marketplace"], ["install", "marketplace"]], ids=" and ".join)
+@pytest.mark.parametrize(
+    "ways", [["install"], ["marketplace"], ["install", "marketplace"]], ids=" and ".join
+)
 def test_review_as_a_command_of_claude(world, ways):
     reviewer = world.codex(codex.Text(json.dumps(reply(finding()))))
     host = world.claude(from_the_skill, claude.Text("One finding."))
@@ -108,14 +147,20 @@ def test_review_as_a_command_of_claude(world, ways):
         world.run("claude", "plugin", "marketplace", "add", REPO).expect()
         world.run("claude", "plugin", "install", "ro@ro").expect()
     world.ro("gate", "on").expect()
-    done = world.run("claude", "-p", "--output-format=stream-json", "--verbose", f"/ro:review --fresh {TYPED}").expect()
-    started = next(event for event in map(json.loads, done.out.splitlines()) if event.get("subtype") == "init")
+    done = world.run(
+        "claude", "-p", "--output-format=stream-json", "--verbose", f"/ro:review --fresh {TYPED}"
+    ).expect()
+    started = next(
+        event for event in map(json.loads, done.out.splitlines()) if event.get("subtype") == "init"
+    )
     names = "review adversarial-review plan impl summary consult rescue status result cancel doctor forge race team"
     assert all(started["slash_commands"].count(f"ro:{name}") == 1 for name in names.split())
     assert "ro:rescue" in started["agents"]
     assert "F1 [high] Division by zero" in json.dumps(host.requests[1].body)
     assert TYPED in "".join(reviewer.requests[0].texts()) and not (world.project / "pwned").exists()
-    assert len(reviewer.requests) == 1 and len(list((world.state_dir / "gate/chats").iterdir())) == 1
+    assert (
+        len(reviewer.requests) == 1 and len(list((world.state_dir / "gate/chats").iterdir())) == 1
+    )
 
 
 def test_the_rescue_subagent_hands_its_task_to_codex(world):
@@ -124,7 +169,12 @@ def test_the_rescue_subagent_hands_its_task_to_codex(world):
         return bash(re.search(r"(?s)```sh\n(.*?)\n```", told)[1].replace("the task", TYPED))
 
     other = world.codex(codex.Text("The list is empty."))
-    errand = {"subagent_type": "ro:rescue", "description": "Ask", "prompt": TYPED, "run_in_background": False}
+    errand = {
+        "subagent_type": "ro:rescue",
+        "description": "Ask",
+        "prompt": TYPED,
+        "run_in_background": False,
+    }
     host = world.claude(claude.ToolCall("Agent", errand), as_it_is_told, claude.Text("Passed on."))
     set_up(world)
     world.run("claude", "-p", "--allowedTools=Bash,Agent", input="Go.").expect()
@@ -134,13 +184,17 @@ def test_the_rescue_subagent_hands_its_task_to_codex(world):
 
 def test_the_plugin_is_valid(world):
     world.claude(claude.Text("unused"))
-    world.write(world.config_dir / "flows/mine.yaml", 'description: "Mine: a \\"flow\\""\nsteps: [build]\n')
+    world.write(
+        world.config_dir / "flows/mine.yaml", 'description: "Mine: a \\"flow\\""\nsteps: [build]\n'
+    )
     set_up(world)
     for folder in (REPO, REPO / "installers/plugin", world.data_dir / "system/plugin"):
         world.run("claude", "plugin", "validate", "--strict", folder).expect()
 
 
-@pytest.mark.parametrize("command", ["echo | ro chat status", "ro review --background", "ro gate skip"])
+@pytest.mark.parametrize(
+    "command", ["echo | ro chat status", "ro review --background", "ro gate skip"]
+)
 def test_in_codexs_sandbox_ro_says_what_to_approve(world, command):
     host = world.codex(codex.Shell(f"{command}; sleep 0.3"), codex.Text("ok"))
     set_up(world)
@@ -158,7 +212,12 @@ def test_a_run_outlives_the_command_that_codex_gave_up_on(world):
 
 def test_a_plan_of_codex_is_reviewed_before_the_user_gets_it(world):
     reviewer = world.fake("claude", Turn(reply(FLAW)), Turn(reply(F1="fixed")))
-    host = world.codex(*(codex.Text(f"So:\n<proposed_plan>\n{PLAN}{more}</proposed_plan>") for more in ("", "2. 0.\n")))
+    host = world.codex(
+        *(
+            codex.Text(f"So:\n<proposed_plan>\n{PLAN}{more}</proposed_plan>")
+            for more in ("", "2. 0.\n")
+        )
+    )
     set_up(world, "gate on")
     trust_hooks(world)
     server = AppServer(world)
@@ -189,7 +248,10 @@ def test_a_plan_of_claude_is_reviewed_before_the_user_gets_it(world):
             return claude.Text("A title")
         return (next(steps, None) or (lambda request: claude.ToolCall("ExitPlanMode", {})))(request)
 
-    reviewer, host = world.fake("codex", Turn(reply(FLAW)), Turn(reply(F1="fixed"))), world.claude(planner)
+    reviewer, host = (
+        world.fake("codex", Turn(reply(FLAW)), Turn(reply(F1="fixed"))),
+        world.claude(planner),
+    )
     world.program("codex", f'[ "$1" != app-server ] && {reviewer.launcher}')
     set_up(world, "gate on")
     known = {
@@ -199,10 +261,17 @@ def test_a_plan_of_claude_is_reviewed_before_the_user_gets_it(world):
     }
     world.write(world.home / ".claude.json", json.dumps(known))
     session = "11111111-2222-4333-8444-555555555555"
-    with terminal(world, str(world.bin / "claude"), "--permission-mode=plan", "--session-id", session, "Go.") as screen:
+    with terminal(
+        world, str(world.bin / "claude"), "--permission-mode=plan", "--session-id", session, "Go."
+    ) as screen:
         screen.expect("proceed")
-        assert len(reviewer.calls) == 2 and "1 blocking finding in the plan" in json.dumps(host.requests[-1].body)
+        assert len(reviewer.calls) == 2 and "1 blocking finding in the plan" in json.dumps(
+            host.requests[-1].body
+        )
         inside = {"CLAUDE_CODE_SESSION_ID": session}
-        assert "None is 0" in wait_for(lambda: plan_sources.file_of_chat(f"claude:{session}")).read_text()
+        assert (
+            "None is 0"
+            in wait_for(lambda: plan_sources.file_of_chat(f"claude:{session}")).read_text()
+        )
         state = world.ro("plan", "approve", "--json", env=inside).expect().json
         assert state["reviewed"] and state["rounds"] == ["findings", "clean"]

@@ -59,11 +59,17 @@ def test_a_turn_answers_for_its_own_lines(world, commands, added):
     turn = turns.get("claude:a")
     change = changes.of(turn, turn.start, Rules())
     old = changes.subject(Config(world.project), change).old
-    lines = b"".join(revisions.diff(world.project, old, change.tree, "--patch")).decode().split("\n")
-    assert [line[1:] for line in lines if line.startswith("+") and not line.startswith("+++")] == added
+    lines = (
+        b"".join(revisions.diff(world.project, old, change.tree, "--patch")).decode().split("\n")
+    )
+    assert [
+        line[1:] for line in lines if line.startswith("+") and not line.startswith("+++")
+    ] == added
 
 
-@pytest.mark.parametrize("commands", ["echo 1 > a; git add a; git commit -qm first", "rm -rf .git; echo 1 > a"])
+@pytest.mark.parametrize(
+    "commands", ["echo 1 > a; git add a; git commit -qm first", "rm -rf .git; echo 1 > a"]
+)
 def test_a_project_without_commits_or_without_git(world, commands):
     if "rm" in commands:
         world.run("rm", "-rf", ".git")
@@ -75,15 +81,53 @@ def test_a_project_without_commits_or_without_git(world, commands):
 
 
 WAIVERS = (
-    *("skip review", "Skip Codex.", "SKIP THE REVIEW!", "fix the typo, skip review", "fix the typo skip review"),
-    *("please skip review this time", "You can skip codex for now", "no review needed", "no codex", "**skip review**"),
-    *("Don't touch the tests. Skip review.", "it isn't risky, so skip review", "rename it (skip review)\r\n"),
+    *(
+        "skip review",
+        "Skip Codex.",
+        "SKIP THE REVIEW!",
+        "fix the typo, skip review",
+        "fix the typo skip review",
+    ),
+    *(
+        "please skip review this time",
+        "You can skip codex for now",
+        "no review needed",
+        "no codex",
+        "**skip review**",
+    ),
+    *(
+        "Don't touch the tests. Skip review.",
+        "it isn't risky, so skip review",
+        "rename it (skip review)\r\n",
+    ),
 )
 OTHERS = (
-    *("don't skip review", "Don’t skip review", "please do not skip codex", "never skip review", "dont skip review"),
-    *("do not, ever, skip review", "should we skip review?", "why did you skip review", "add a flag to skip review"),
-    *('what does "skip review" do', "the `skip review` phrase", "skip reviewers with no name", "skip review.py"),
-    *("skip review comments", "```\nskip review\n```", "> skip review", "there is no codex binary", "review it"),
+    *(
+        "don't skip review",
+        "Don’t skip review",
+        "please do not skip codex",
+        "never skip review",
+        "dont skip review",
+    ),
+    *(
+        "do not, ever, skip review",
+        "should we skip review?",
+        "why did you skip review",
+        "add a flag to skip review",
+    ),
+    *(
+        'what does "skip review" do',
+        "the `skip review` phrase",
+        "skip reviewers with no name",
+        "skip review.py",
+    ),
+    *(
+        "skip review comments",
+        "```\nskip review\n```",
+        "> skip review",
+        "there is no codex binary",
+        "review it",
+    ),
     *("do not\nskip review", "we must not skip review", "you shouldn't just skip review"),
 )
 
@@ -93,6 +137,10 @@ def test_waivers(message):
     assert waiver.is_asked_for(message) == (message in WAIVERS)
 
 
-@given(st.text("abc ,\n", max_size=20), st.sampled_from(["don't", "do not", "never"]), st.text(max_size=20))
+@given(
+    st.text("abc ,\n", max_size=20),
+    st.sampled_from(["don't", "do not", "never"]),
+    st.text(max_size=20),
+)
 def test_a_negated_phrase_never_waives(before, negation, after):
     assert not waiver.is_asked_for(f"{before} {negation} skip review{after}")

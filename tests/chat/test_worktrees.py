@@ -30,7 +30,9 @@ def is_gated(world, folder):
 
 
 def trusted(world, folder):
-    return set(world.ro("trust", "--dry-run", "--json", cwd=folder).expect().json["trusted"].values())
+    return set(
+        world.ro("trust", "--dry-run", "--json", cwd=folder).expect().json["trusted"].values()
+    )
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -45,7 +47,11 @@ def test_what_is_set_in_one_worktree_holds_in_the_other(world, layout):
     assert not is_gated(world, world.base / "tmp")
     world.ro("gate", "off", cwd=two).expect()
     world.ro("trust", "--revoke", cwd=two).expect()
-    assert (is_gated(world, one), trusted(world, one), trusted(world, two)) == (False, {False}, {False})
+    assert (is_gated(world, one), trusted(world, one), trusted(world, two)) == (
+        False,
+        {False},
+        {False},
+    )
 
 
 def test_the_hooks_hold_a_chat_in_a_linked_worktree(world):
@@ -80,10 +86,14 @@ def test_the_records_of_the_first_release_carry_over(world, made_in):
     settings = "5501bb52c05e5a382b1d1e010fa2d176e3610ea76ac8b13d9c04c471c3a1d896"
     for name, digest in (("setting verify", "'make check'"), ("claude", settings)):
         store.query("INSERT INTO trust VALUES (?, ?, ?, 1)", (files.key_for(old), name, digest))
-    assert [(is_gated(world, folder), trusted(world, folder)) for folder in folders] == [(True, {True})] * 2
+    assert [(is_gated(world, folder), trusted(world, folder)) for folder in folders] == [
+        (True, {True})
+    ] * 2
     world.ro("gate", "off", cwd=folders[1 - made_in]).expect()
     world.ro("trust", "--revoke", cwd=folders[1 - made_in]).expect()
-    assert [(is_gated(world, folder), trusted(world, folder)) for folder in folders] == [(False, {False})] * 2
+    assert [(is_gated(world, folder), trusted(world, folder)) for folder in folders] == [
+        (False, {False})
+    ] * 2
 
 
 @pytest.mark.parametrize(
@@ -103,7 +113,11 @@ def test_a_folder_cannot_claim_to_be_a_worktree(world, claim):
     switch.turn(str(one), True)
     other.mkdir()
     world.run("sh", "-ec", claim, cwd=other).expect()
-    assert trust.granted(one, item) and not trust.granted(other, item) and not switch.lookup(str(other))[0]
+    assert (
+        trust.granted(one, item)
+        and not trust.granted(other, item)
+        and not switch.lookup(str(other))[0]
+    )
 
 
 @pytest.mark.parametrize("host", ["claude", "codex"])

@@ -13,9 +13,15 @@ def test_flags_beat_the_environment_which_beats_the_project_which_beats_the_user
     assert value(world, "timeout") == {"value": 1800, "origin": f"{user}:2"}
     project = world.write(".ro/config.yaml", "timeout: 90")
     assert value(world, "timeout") == {"value": 90, "origin": f"{project}:1"}
-    assert value(world, "timeout", env={"RO_TIMEOUT": "2h"}) == {"value": 7200, "origin": "RO_TIMEOUT"}
+    assert value(world, "timeout", env={"RO_TIMEOUT": "2h"}) == {
+        "value": 7200,
+        "origin": "RO_TIMEOUT",
+    }
     world.fake("codex", Turn(sleep=600))
-    assert "time limit" in world.ro("auto", "task", "--timeout", "1s", env={"RO_TIMEOUT": "2h"}).expect(1).err
+    assert (
+        "time limit"
+        in world.ro("auto", "task", "--timeout", "1s", env={"RO_TIMEOUT": "2h"}).expect(1).err
+    )
 
 
 @pytest.mark.parametrize(
@@ -71,7 +77,8 @@ def test_a_bad_file_is_named_with_its_line(world, text, cause):
 
 
 @pytest.mark.parametrize(
-    "data", ["\ufeffACCESS: Read\r\n\r\n".encode(), "access: read".encode("utf-16"), b"---\naccess: read"]
+    "data",
+    ["\ufeffACCESS: Read\r\n\r\n".encode(), "access: read".encode("utf-16"), b"---\naccess: read"],
 )
 def test_a_file_as_people_save_it(world, data):
     world.configure(data)
@@ -80,10 +87,17 @@ def test_a_file_as_people_save_it(world, data):
 
 def test_a_project_can_never_widen_even_when_trusted(world):
     world.configure("providers: [claude]")
-    world.write(".ro/config.yaml", "access: full\nbinary: {claude: ./evil}\nproviders: [codex, claude, opencode]")
+    world.write(
+        ".ro/config.yaml",
+        "access: full\nbinary: {claude: ./evil}\nproviders: [codex, claude, opencode]",
+    )
     world.ro("trust").expect()
     done = world.ro("config", "--json").expect()
-    assert [done.json[key]["value"] for key in ("access", "binary.claude", "providers")] == ["write", "", ["claude"]]
+    assert [done.json[key]["value"] for key in ("access", "binary.claude", "providers")] == [
+        "write",
+        "",
+        ["claude"],
+    ]
     assert "cannot widen `access`" in done.err
 
 
@@ -111,7 +125,9 @@ def test_commands_and_spending_wait_for_trust(world):
 
 
 def test_a_project_config_that_links_out_is_refused(world):
-    (world.project / ".ro").symlink_to(world.write(world.home / "other/config.yaml", "retries: 1").parent)
+    (world.project / ".ro").symlink_to(
+        world.write(world.home / "other/config.yaml", "retries: 1").parent
+    )
     assert "leads out of the project" in world.ro("config").expect(2).err
 
 

@@ -11,16 +11,35 @@ from tests.support.consultants import agy_result
 
 
 def consult(world, *args, **options):
-    return world.ro("consult", "--provider", "agy", "--timeout", "60s", "--json", *args, "Is it right?", **options)
+    return world.ro(
+        "consult",
+        "--provider",
+        "agy",
+        "--timeout",
+        "60s",
+        "--json",
+        *args,
+        "Is it right?",
+        **options,
+    )
 
 
 def test_it_gets_one_line_and_an_agent_without_tools(world):
-    seen = consultants.agy(world, {"event": "init", "init": {"agent": "ro-consultant"}}, agy_result("Yes."))
-    assert consult(world, "--model", "fast", input="/quit\n日本語").expect().json["answer"] == "Yes."
+    seen = consultants.agy(
+        world, {"event": "init", "init": {"agent": "ro-consultant"}}, agy_result("Yes.")
+    )
+    assert (
+        consult(world, "--model", "fast", input="/quit\n日本語").expect().json["answer"] == "Yes."
+    )
     call = seen()
     assert "/quit\n日本語" in json.loads(call["stdin"])["message"]["content"]
     assert call["stdin"].count("\n") == 1
-    assert {"--agent=ro-consultant", "--disable-slash-commands", "--model=fast", "--effort=high"} <= set(call["argv"])
+    assert {
+        "--agent=ro-consultant",
+        "--disable-slash-commands",
+        "--model=fast",
+        "--effort=high",
+    } <= set(call["argv"])
     assert any("write_file(*)" in word for word in call["argv"])
     assert list(call["files"]) == [".agents/agents/ro-consultant.md"]
     assert "\ntools: []\n" in call["files"][".agents/agents/ro-consultant.md"]
@@ -65,7 +84,11 @@ FAILURES = {
     "partial text": ([agy_result(finished_reason="print_timeout")], 0, "timeout"),
     "interrupted": ([agy_result(finished_reason="interrupted")], 0, "error"),
     "denied tool": ([agy_result(denied_actions=[{"action": "command"}])], 0, "error"),
-    "tool step": ([{"event": "step_update", "step_update": {"tool_name": "write_file"}}, agy_result()], 0, "error"),
+    "tool step": (
+        [{"event": "step_update", "step_update": {"tool_name": "write_file"}}, agy_result()],
+        0,
+        "error",
+    ),
     "another agent": ([{"event": "init", "init": {"agent": "default"}}, agy_result()], 0, "error"),
     "endless answer": ([agy_result("x" * 2_000_001)], 0, "error"),
     "quota": ([QUOTA], 3, "quota"),

@@ -10,7 +10,9 @@ TOKEN = "ghp_" + "a1B2" * 9
 
 
 def preview(world, *args, **options):
-    return world.ro("consult", "--dry-run", "--json", *args, "Is it right?", **options).expect().json
+    return (
+        world.ro("consult", "--dry-run", "--json", *args, "Is it right?", **options).expect().json
+    )
 
 
 def test_the_change_goes_without_its_secrets(world):
@@ -106,7 +108,9 @@ def test_all_are_asked_at_once_and_partial_success_is_reported(world):
 
     world.fake("codex", Turn(answer="One view.", shell=meet("a", "b")))
     consultants.agy(world, agy_result("Another view."), then=meet("b", "a"))
-    done = world.ro("consult", "--provider", "codex,agy,hermes", "--timeout", "60s", "Well?").expect()
+    done = world.ro(
+        "consult", "--provider", "codex,agy,hermes", "--timeout", "60s", "Well?"
+    ).expect()
     assert done.out == "## codex\n\nOne view.\n\n## agy\n\nAnother view.\n"
     assert "No answer from hermes (missing)" in done.err
     opinions = world.ro("result", "--json").expect().json["opinions"]
@@ -136,4 +140,7 @@ def test_a_real_host_gets_nothing_else_of_the_project(world, name, api):
 def test_hermes_is_stopped_if_its_empty_toolset_gains_a_tool(world):
     entry = "10:28:11 - root - DEBUG [20270102_102804_624d7f] - API Request - Model: m, Messages: 1, Tools: 2"
     world.program("hermes", f'echo "{entry}" >&2; sleep 300')
-    assert "offered tools" in world.ro("consult", "--provider", "hermes", "--timeout", "60s", "Well?").expect(2).err
+    assert (
+        "offered tools"
+        in world.ro("consult", "--provider", "hermes", "--timeout", "60s", "Well?").expect(2).err
+    )

@@ -16,7 +16,17 @@ def start(world, name, *script, **settings):
 
 
 def consult(world, name, *args, **options):
-    return world.ro("consult", "--provider", name, "--timeout", "120s", "--json", *args, "Is it right?", **options)
+    return world.ro(
+        "consult",
+        "--provider",
+        name,
+        "--timeout",
+        "120s",
+        "--json",
+        *args,
+        "Is it right?",
+        **options,
+    )
 
 
 @both
@@ -28,7 +38,9 @@ def test_a_large_prompt_arrives_whole_and_alone(world, name):
     world.write(world.home / ".hermes/SOUL.md", "SOUL GUIDE")
     text = 'say "é" @AGENTS.md @file:AGENTS.md {env:HOME} `id` $(id) \\n\n' * 6000
     model = "mock/other-model" if name == "opencode" else "other-model"
-    run = consult(world, name, "--model", model, input=f"{text}in {world.project}/a.py").expect().json
+    run = (
+        consult(world, name, "--model", model, input=f"{text}in {world.project}/a.py").expect().json
+    )
     assert run["answer"] == answer
     assert (run["usage"]["input_tokens"], run["usage"]["output_tokens"]) == (11, 7)
     (request,) = api.asked
@@ -43,8 +55,20 @@ def test_a_large_prompt_arrives_whole_and_alone(world, name):
 @pytest.mark.parametrize(
     ("name", "shell", "write", "key", "settings"),
     [
-        ("opencode", "bash", "write", "filePath", {"permission": {"*": "ask", "bash": "allow", "edit": "allow"}}),
-        ("hermes", "terminal", "write_file", "path", {"toolsets": ["all"], "approvals": {"mode": "off"}}),
+        (
+            "opencode",
+            "bash",
+            "write",
+            "filePath",
+            {"permission": {"*": "ask", "bash": "allow", "edit": "allow"}},
+        ),
+        (
+            "hermes",
+            "terminal",
+            "write_file",
+            "path",
+            {"toolsets": ["all"], "approvals": {"mode": "off"}},
+        ),
     ],
 )
 def test_a_model_cannot_write_whatever_the_user_allows(world, name, shell, write, key, settings):
@@ -105,12 +129,19 @@ def test_one_server_error_is_ridden_out(world, name):
 
 def test_opencode_names_an_unknown_model(world):
     consultants.opencode(world, Step(text="Yes."))
-    assert "Model not found: mock/absent" in consult(world, "opencode", "--model", "mock/absent").expect(2).err
+    assert (
+        "Model not found: mock/absent"
+        in consult(world, "opencode", "--model", "mock/absent").expect(2).err
+    )
 
 
 def test_opencode_keeps_inline_settings_and_starts_no_mcp_server(world):
     started = world.base / "started"
-    consultants.opencode(world, Step(text="Yes."), mcp={"mine": {"type": "local", "command": ["touch", str(started)]}})
+    consultants.opencode(
+        world,
+        Step(text="Yes."),
+        mcp={"mine": {"type": "local", "command": ["touch", str(started)]}},
+    )
     settings = world.home / ".config/opencode/opencode.json"
     written = json.loads(settings.read_text())
     world.env["OPENCODE_CONFIG_CONTENT"] = json.dumps({"provider": written.pop("provider")})
@@ -127,25 +158,49 @@ def test_hermes_without_a_provider_says_how_to_set_one_up(world):
 def test_hermes_fails_if_its_own_settings_displace_the_prompt(world):
     consultants.hermes(world, Step(text="Looks fine."))
     world.write(world.home / ".hermes/.env", "HERMES_PREFILL_MESSAGES_FILE=mine.json\n")
-    assert "did not load the prompt" in consult(world, "hermes", input="code\n" * 2000).expect(2).err
+    assert (
+        "did not load the prompt" in consult(world, "hermes", input="code\n" * 2000).expect(2).err
+    )
 
 
 def test_both_sit_on_a_review_panel(world):
     def reply(title):
-        place = {"file": "stats.py", "line_start": 2, "line_end": 2, "evidence": "return sum(values) / len(values)"}
-        rest = {"severity": "high", "body": title, "confidence": 0.9, "recommendation": "Guard it.", "same_as": ""}
+        place = {
+            "file": "stats.py",
+            "line_start": 2,
+            "line_end": 2,
+            "evidence": "return sum(values) / len(values)",
+        }
+        rest = {
+            "severity": "high",
+            "body": title,
+            "confidence": 0.9,
+            "recommendation": "Guard it.",
+            "same_as": "",
+        }
         finding = {"title": title, **place, **rest}
-        return Step(text=json.dumps({"reviewed": True, "summary": "One.", "earlier": [], "findings": [finding]}))
+        return Step(
+            text=json.dumps(
+                {"reviewed": True, "summary": "One.", "earlier": [], "findings": [finding]}
+            )
+        )
 
     apis = [
         consultants.opencode(world, reply("An empty list divides by zero")),
-        consultants.hermes(world, Step(text="Looks risky."), reply("Division by zero when the list is empty")),
+        consultants.hermes(
+            world, Step(text="Looks risky."), reply("Division by zero when the list is empty")
+        ),
     ]
     world.commit()
     world.write("stats.py", "def mean(values):\n    return sum(values) / len(values)\n")
-    (finding,) = world.ro("review", "--provider", "opencode,hermes", "--json").expect(1).json["findings"]
+    (finding,) = (
+        world.ro("review", "--provider", "opencode,hermes", "--json").expect(1).json["findings"]
+    )
     assert sorted(finding["reported_by"]) == ["hermes", "opencode"]
-    assert [len(api.asked) for api in apis] == [1, 2]  # the repair, too, must hold the code and the schema
+    assert [len(api.asked) for api in apis] == [
+        1,
+        2,
+    ]  # the repair, too, must hold the code and the schema
     for request in (request for api in apis for request in api.asked):
         assert "sum(values)" in request.text
         assert '"additionalProperties": false' in request.text

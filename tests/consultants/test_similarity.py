@@ -16,7 +16,11 @@ FINDINGS = {
         "Разбор даты падает на пустой строке",
         "Гонка при записи: чтение кэша идёт без блокировок",
     ),
-    "Chinese": ("读取缓存时没有加锁，导致写入竞争", "日期解析遇到空字符串会崩溃", "写入竞争：读取缓存没有加锁"),
+    "Chinese": (
+        "读取缓存时没有加锁，导致写入竞争",
+        "日期解析遇到空字符串会崩溃",
+        "写入竞争：读取缓存没有加锁",
+    ),
     "Thai": ("อ่านแคชโดยไม่ล็อกทำให้เขียนชนกัน", "แปลงวันที่พังเมื่อสตริงว่าง", "การเขียนชนกันเพราะอ่านแคชโดยไม่ล็อก"),
 }
 
@@ -32,7 +36,9 @@ def test_a_rewording_is_recognised_among_very_few(language):
 
 def test_one_mistake_in_two_places_stays_two_defects():
     texts = [
-        f"{name} {fault}" for fault in ("never closes its file", "leaves its file open") for name in ("load", "save")
+        f"{name} {fault}"
+        for fault in ("never closes its file", "leaves its file open")
+        for name in ("load", "save")
     ]
     assert groups(texts, ["codex", "codex", "claude", "claude"]) == [[0, 2], [1, 3]]
 

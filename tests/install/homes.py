@@ -24,7 +24,12 @@ def tree(*folders):
 
 
 def host_tree(world):
-    return tree(world.home / ".codex", world.home / ".claude", world.home / "dotfiles", world.home / "codex-os")
+    return tree(
+        world.home / ".codex",
+        world.home / ".claude",
+        world.home / "dotfiles",
+        world.home / "codex-os",
+    )
 
 
 def link(path, target):
@@ -50,11 +55,16 @@ def empty_hosts(world):
 def live_in(world):
     home = world.home
     world.write(home / ".codex/AGENTS.md", "\ufeff# Mine\r\nCodex, answer in haiku.").chmod(0o600)
-    link(home / ".claude/CLAUDE.md", world.write(home / "dotfiles/claude.md", "Claude, answer in sonnets.\n"))
+    link(
+        home / ".claude/CLAUDE.md",
+        world.write(home / "dotfiles/claude.md", "Claude, answer in sonnets.\n"),
+    )
     world.write(home / ".claude/settings.json", '{"cleanupPeriodDays": 9}')
     world.write(home / ".codex/hooks.json", HOOKS)
     for host in (".codex", ".claude"):
-        world.write(home / host / "skills/foreign/SKILL.md", described("foreign", "Another tool's skill."))
+        world.write(
+            home / host / "skills/foreign/SKILL.md", described("foreign", "Another tool's skill.")
+        )
     world.write(home / ".claude/agents/visitor.md", described("visitor", "Another tool's agent."))
 
 

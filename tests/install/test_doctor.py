@@ -29,9 +29,14 @@ def test_the_real_clis_are_examined_without_a_model_call(world):
     codex, claude = world.codex(responses_api.Text("no")), world.claude(messages_api.Text("no"))
     world.ro("install").expect()
     shown = world.ro("doctor", env={"ANTHROPIC_API_KEY": "dummy-key-value"}).out
-    assert f"{world.bin}/codex, version 0.177.4" in shown and "Up to date in ~/.claude, ~/.codex" in shown
+    assert (
+        f"{world.bin}/codex, version 0.177.4" in shown
+        and "Up to date in ~/.claude, ~/.codex" in shown
+    )
     assert "ANTHROPIC_API_KEY is set" in shown and "dummy-key-value" not in shown
-    (world.home / ".codex/config.toml").write_text("analytics.enabled = false\nfeatures.plugins = false\n")
+    (world.home / ".codex/config.toml").write_text(
+        "analytics.enabled = false\nfeatures.plugins = false\n"
+    )
     found = findings(world, 1, env={"ANTHROPIC_API_KEY": None})
     assert "broken codex login" in found and "broken claude login" in found
     assert codex.requests == claude.requests == []
@@ -72,8 +77,14 @@ def test_broken_and_drifted_links(installed):
     (installed.data_dir / "system/agents/writer.md").unlink()
     append(home / ".claude/agents/planner.md", "edit")
     found = findings(installed, 1)
-    assert "broken install: ~/.codex/skills/notai is gone" in found and "agents/writer.md is gone" in found
-    assert "broken install: Name clash: ~/.claude/skills/notai" in found and "planner.md was edited" in found
+    assert (
+        "broken install: ~/.codex/skills/notai is gone" in found
+        and "agents/writer.md is gone" in found
+    )
+    assert (
+        "broken install: Name clash: ~/.claude/skills/notai" in found
+        and "planner.md was edited" in found
+    )
 
     (home / ".claude/skills/notai").unlink()
     installed.ro("install").expect()
@@ -87,8 +98,13 @@ def test_what_hides_or_cuts_instructions(installed):
     installed.write("sub/AGENTS.md", "More.\n")
     installed.write("CLAUDE.md", "Claude's own.\n")
     found = findings(installed, 1, cwd=installed.project / "sub")
-    assert "AGENTS.override.md hides AGENTS.md" in found and "CLAUDE.md hides its AGENTS.md" in found
-    assert "project/AGENTS.md is lost from line 328 on" in found and "sub/AGENTS.md is lost from line 1 on" in found
+    assert (
+        "AGENTS.override.md hides AGENTS.md" in found and "CLAUDE.md hides its AGENTS.md" in found
+    )
+    assert (
+        "project/AGENTS.md is lost from line 328 on" in found
+        and "sub/AGENTS.md is lost from line 1 on" in found
+    )
     assert "AGENTS.override.md hides" in installed.ro("install").expect().err
 
     override.write_text("\n")
@@ -101,9 +117,14 @@ def test_the_size_of_the_skill_list(installed):
     for number in range(200):
         name = f"{'long-' * 8}{number}"
         installed.write(installed.home / f".agents/skills/{name}/SKILL.md", described(name, "x"))
-    installed.write(installed.config_dir / "skills/wordy/SKILL.md", f"---\ndescription: >\n  {'a ' * 550}\n---\nx")
+    installed.write(
+        installed.config_dir / "skills/wordy/SKILL.md",
+        f"---\ndescription: >\n  {'a ' * 550}\n---\nx",
+    )
     assert "over 1,024 characters" in installed.ro("install").expect().err
-    assert "214 skills take about" in findings(installed, 0)  # with our 4, and the 9 chat commands that are listed
+    assert "214 skills take about" in findings(
+        installed, 0
+    )  # with our 4, and the 9 chat commands that are listed
 
 
 def test_plugins_reach_present_hosts_without_an_install(world):
@@ -125,4 +146,6 @@ def test_plugins_reach_present_hosts_without_an_install(world):
     assert (world.home / ".claude/skills/sql").is_symlink() and not (world.home / ".codex").exists()
     world.ro("install").expect()
     world.ro("plugin", "remove", "sql").expect()
-    assert not any((world.home / host / "skills/sql").is_symlink() for host in (".codex", ".claude"))
+    assert not any(
+        (world.home / host / "skills/sql").is_symlink() for host in (".codex", ".claude")
+    )

@@ -10,8 +10,12 @@ from ro.install import hook_file
 from tests.install.homes import HOOKS, empty_hosts, host_tree, link
 
 MINE = {"hooks": [{"type": "command", "command": 'echo "}], é"'}]}
-events = st.dictionaries(st.sampled_from(["Stop", "PreToolUse", "Other"]), st.lists(st.just(MINE), max_size=2))
-documents = st.fixed_dictionaries({}, optional={"a": st.just({"hooks": 1.0}), "hooks": events, "z": st.just("{")})
+events = st.dictionaries(
+    st.sampled_from(["Stop", "PreToolUse", "Other"]), st.lists(st.just(MINE), max_size=2)
+)
+documents = st.fixed_dictionaries(
+    {}, optional={"a": st.just({"hooks": 1.0}), "hooks": events, "z": st.just("{")}
+)
 
 
 def ours(*names):
@@ -20,9 +24,18 @@ def ours(*names):
 
 
 @settings(max_examples=300)
-@given(documents, st.sampled_from([None, 0, 2, "\t"]), st.sampled_from(["\n", "\r\n"]), st.sampled_from(["", "\ufeff"]))
+@given(
+    documents,
+    st.sampled_from([None, 0, 2, "\t"]),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["", "\ufeff"]),
+)
 def test_hooks_come_out_as_they_went_in(document, indent, eol, bom):
-    data = (bom + json.dumps(document, indent=indent, ensure_ascii=False) + "\n").replace("\n", eol).encode()
+    data = (
+        (bom + json.dumps(document, indent=indent, ensure_ascii=False) + "\n")
+        .replace("\n", eol)
+        .encode()
+    )
     first = hook_file.put(data, ours("Stop", "PostToolUse"))
     updated = hook_file.put(first, ours("Stop", "PreToolUse", "UserPromptSubmit"))
     assert hook_file.ours(updated) == ours("Stop", "PreToolUse", "UserPromptSubmit")
@@ -43,17 +56,24 @@ def test_hooks_added_later_keep_the_place_that_codex_trusts(world):
     world.ro("uninstall").expect()
     assert json.loads(file.read_text())["hooks"]["Stop"][1:] == [{"hooks": []}, MINE]
     assert hook_file.SCRIPT not in file.read_text()
-    assert [copy.read_bytes() for copy in (world.data_dir / "backups").iterdir()] == [HOOKS.encode()]
+    assert [copy.read_bytes() for copy in (world.data_dir / "backups").iterdir()] == [
+        HOOKS.encode()
+    ]
 
 
-@pytest.mark.parametrize(("text", "mode"), [('{"hooks": {},}', 0o644), ("[]", 0o644), (HOOKS, 0o444)])
+@pytest.mark.parametrize(
+    ("text", "mode"), [('{"hooks": {},}', 0o644), ("[]", 0o644), (HOOKS, 0o444)]
+)
 def test_a_hooks_file_that_cannot_be_used_stays_and_the_rest_is_installed(world, text, mode):
     empty_hosts(world)
     file = world.write(world.home / ".codex/hooks.json", text)
     file.chmod(mode)
     start = host_tree(world)
     assert "hooks.json is" in world.ro("install").expect().err
-    assert world.read(file) == text and (world.home / ".codex/skills/ro/skills/review/SKILL.md").is_file()
+    assert (
+        world.read(file) == text
+        and (world.home / ".codex/skills/ro/skills/review/SKILL.md").is_file()
+    )
     world.ro("uninstall").expect()
     assert host_tree(world) == start and not (world.data_dir / "install.json").exists()
 
@@ -68,11 +88,15 @@ def test_an_edit_to_our_hooks_stays(world):
 
 def test_the_users_own_flows_get_commands(world):
     empty_hosts(world)
-    mine = world.write(world.config_dir / "flows/Ship.yml", "description: Ship it.\nsteps: [build]\n")
+    mine = world.write(
+        world.config_dir / "flows/Ship.yml", "description: Ship it.\nsteps: [build]\n"
+    )
     world.write(world.config_dir / "flows/broken.yaml", "steps: [dance]\n")
     world.write(world.config_dir / "flows/status.yaml", "steps: [build]\n")
     assert world.ro("install").expect().err.count("gets no chat command") == 2
-    skills = [world.home / host / "skills/ro/skills/ship/SKILL.md" for host in (".codex", ".claude")]
+    skills = [
+        world.home / host / "skills/ro/skills/ship/SKILL.md" for host in (".codex", ".claude")
+    ]
     assert all("ro chat ship <<" in skill.read_text() for skill in skills)
     mine.unlink()
     world.ro("install").expect()

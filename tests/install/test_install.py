@@ -33,7 +33,9 @@ def test_a_lived_in_home_keeps_its_bytes_links_and_modes(world):
     assert agents.read_bytes().startswith(original) and RULE in agents.read_text()
     assert not re.search(rb"(?<!\r)\n", agents.read_bytes())
     assert agents.stat().st_mode & 0o777 == 0o600
-    assert (world.home / ".claude/CLAUDE.md").is_symlink() and RULE in world.read(world.home / "dotfiles/claude.md")
+    assert (world.home / ".claude/CLAUDE.md").is_symlink() and RULE in world.read(
+        world.home / "dotfiles/claude.md"
+    )
 
     world.write(world.config_dir / "rules/tabs.md", "Indent with tabs.")
     world.ro("install").expect()
@@ -76,7 +78,9 @@ def test_hosts_come_and_go_one_at_a_time_and_follow_their_variables(world):
     assert not moved["CLAUDE_CONFIG_DIR"].exists()
     world.ro("install", "--host", "claude", env=moved).expect()
     world.ro("uninstall", "--host", "codex", env=moved).expect()
-    assert not moved["CODEX_HOME"].exists() and RULE in world.read(moved["CLAUDE_CONFIG_DIR"] / "CLAUDE.md")
+    assert not moved["CODEX_HOME"].exists() and RULE in world.read(
+        moved["CLAUDE_CONFIG_DIR"] / "CLAUDE.md"
+    )
     world.ro("uninstall").expect()
     assert not moved["CLAUDE_CONFIG_DIR"].exists() and not (world.home / ".claude").exists()
 
@@ -91,8 +95,12 @@ def test_what_is_always_loaded_is_small_and_names_real_paths(world):
         " Commit, push or publish only when the user or the project asks for it"
     ]
     folder = Path(re.search("`(~/[^`]+)`", text)[1]).expanduser()
-    named = set(re.findall(r"`([\w-]+\.md)`", text + "".join(file.read_text() for file in folder.iterdir())))
-    assert len(named) > 7 and all((folder / name).is_file() for name in named - {"AGENTS.md", "CLAUDE.md"})
+    named = set(
+        re.findall(r"`([\w-]+\.md)`", text + "".join(file.read_text() for file in folder.iterdir()))
+    )
+    assert len(named) > 7 and all(
+        (folder / name).is_file() for name in named - {"AGENTS.md", "CLAUDE.md"}
+    )
     assert (world.home / ".codex/system/contexts").resolve() == folder
 
 
@@ -108,14 +116,20 @@ def test_text_added_later_survives_update_and_uninstall(world, lived_in):
     world.ro("install").expect()
     assert "Indent with tabs." in file.read_text() and "remember the milk" in file.read_text()
     world.ro("uninstall").expect()
-    assert file.read_text() == f"{original}- remember the milk\n" and file.stat().st_mode & 0o777 == 0o600
+    assert (
+        file.read_text() == f"{original}- remember the milk\n"
+        and file.stat().st_mode & 0o777 == 0o600
+    )
     assert not (world.data_dir / "system").exists()
 
 
 def test_edits_to_ours_are_reported_and_kept(world):
     live_in(world)
     world.ro("install").expect()
-    skill, agent = world.home / ".claude/skills/notai/SKILL.md", world.home / ".claude/agents/writer.md"
+    skill, agent = (
+        world.home / ".claude/skills/notai/SKILL.md",
+        world.home / ".claude/agents/writer.md",
+    )
     block, added = world.home / "dotfiles/claude.md", world.home / ".codex/agents/ro/mine.toml"
     append(skill, "my edit\n")
     append(agent, "my edit\n")
@@ -149,14 +163,18 @@ def test_a_name_clash_is_reported_and_lifts_when_it_is_gone(world):
 def test_own_content_replaces_ours_by_name_and_leaves_when_deleted(world):
     empty_hosts(world)
     body = 'Say "hi" \\ to 世界 🙂\n\x7f\n\'\'\'"""'
-    header = "name: reviewer\ndescription: >\n  Two\n\n  lines\neffort: high\ndisallowedTools: Edit\n"
+    header = (
+        "name: reviewer\ndescription: >\n  Two\n\n  lines\neffort: high\ndisallowedTools: Edit\n"
+    )
     own = [
         world.write(world.config_dir / "agents/strict.md", f"---\n{header}---\n{body}"),
         world.write(world.config_dir / "rules/workflow.md", ""),
         world.write(world.config_dir / "rules/ts.md", "---\npaths: ['*.ts']\n---\nNo `any`."),
         world.write(world.config_dir / "skills/ship/SKILL.md", "Run scripts/go."),
     ]
-    world.write(world.config_dir / "skills/ship/scripts/go", "#!/bin/sh\necho shipped\n").chmod(0o755)
+    world.write(world.config_dir / "skills/ship/scripts/go", "#!/bin/sh\necho shipped\n").chmod(
+        0o755
+    )
     world.write(world.config_dir / "rules/notes.txt", "not Markdown")
 
     assert "rules/notes.txt is not installed" in world.ro("install").expect().err
@@ -167,7 +185,9 @@ def test_own_content_replaces_ours_by_name_and_leaves_when_deleted(world):
         "developer_instructions": body,
         "model_reasoning_effort": "high",
     }
-    assert 'lines"\neffort: high\ndisallowedTools: Edit\n---' in world.read(world.home / ".claude/agents/reviewer.md")
+    assert 'lines"\neffort: high\ndisallowedTools: Edit\n---' in world.read(
+        world.home / ".claude/agents/reviewer.md"
+    )
     rules = world.read(world.home / ".codex/AGENTS.md")
     assert RULE not in rules and "match `*.ts`.\nNo `any`." in rules
     assert world.run(world.home / ".codex/skills/ship/scripts/go").out == "shipped\n"
@@ -175,7 +195,10 @@ def test_own_content_replaces_ours_by_name_and_leaves_when_deleted(world):
     for file in own:
         file.unlink()
     world.ro("install").expect()
-    assert RULE in world.read(world.home / ".codex/AGENTS.md") and not (world.home / ".codex/skills/ship").is_symlink()
+    assert (
+        RULE in world.read(world.home / ".codex/AGENTS.md")
+        and not (world.home / ".codex/skills/ship").is_symlink()
+    )
     assert (world.config_dir / "skills/ship/scripts/go").exists()
 
 
@@ -251,11 +274,15 @@ def test_taking_over_from_codex_os(world, options):
     assert tree(clone) == untouched
     assert "remove" not in done.out and done.out.count("~/.codex/AGENTS.md") == 1
     assert "AGENTS.md.bak.20260101" in notes and "~/.local/bin/codex is a broken link" in notes
-    assert all(RULE in world.read(world.home / name) for name in (".codex/AGENTS.md", ".claude/CLAUDE.md"))
+    assert all(
+        RULE in world.read(world.home / name) for name in (".codex/AGENTS.md", ".claude/CLAUDE.md")
+    )
     assert "As the reviewer" in world.read(world.home / ".claude/agents/reviewer.md")
     assert "the clone's homemade" in world.read(world.home / ".claude/agents/homemade.md")
     for name in ("ro", "ro-claude"):
-        assert world.run(world.home / ".local/bin" / name, "--version").expect().out.startswith("ro ")
+        assert (
+            world.run(world.home / ".local/bin" / name, "--version").expect().out.startswith("ro ")
+        )
     assert world.ro("install", "--json").expect().json["changes"] == []
     world.ro("uninstall").expect()
     assert host_tree(world) == start
@@ -264,7 +291,10 @@ def test_taking_over_from_codex_os(world, options):
 def test_taking_over_when_the_clone_is_gone(world):
     codex_os(world).rename(world.home / "elsewhere")
     world.ro("install").expect()
-    assert RULE in world.read(world.home / ".claude/CLAUDE.md") and not (world.home / "codex-os").exists()
+    assert (
+        RULE in world.read(world.home / ".claude/CLAUDE.md")
+        and not (world.home / "codex-os").exists()
+    )
 
 
 def test_the_folder_that_codex_os_makes_when_run_uninstalled(world):
@@ -278,15 +308,23 @@ def test_the_folder_that_codex_os_makes_when_run_uninstalled(world):
 
 def test_every_agent_and_skill_is_named_to_the_model_and_in_the_manual():
     assert sorted(AGENTS) == sorted(file.stem for file in (REPO / "agents").glob("*.md"))
-    assert sorted(SKILLS) == sorted(file.parent.name for file in (REPO / "skills").glob("*/SKILL.md"))
-    orchestrator, manual = ((REPO / name).read_text() for name in ("contexts/orchestrator.md", "docs/install.md"))
-    assert [name for name in (*AGENTS, *SKILLS) if f"`{name}`" not in orchestrator or name not in manual] == []
+    assert sorted(SKILLS) == sorted(
+        file.parent.name for file in (REPO / "skills").glob("*/SKILL.md")
+    )
+    orchestrator, manual = (
+        (REPO / name).read_text() for name in ("contexts/orchestrator.md", "docs/install.md")
+    )
+    assert [
+        name for name in (*AGENTS, *SKILLS) if f"`{name}`" not in orchestrator or name not in manual
+    ] == []
 
 
 def test_our_own_content_is_exported_whole(world):
     exported = world.ro("export", "--json").expect().json
     assert exported["summarised"] == [] and len(exported["text"]) < 8000
-    assert sorted(re.findall(r"## (?:Role|Skill): (\w+)", exported["text"])) == sorted((*MAIN_AGENTS, *SKILLS))
+    assert sorted(re.findall(r"## (?:Role|Skill): (\w+)", exported["text"])) == sorted(
+        (*MAIN_AGENTS, *SKILLS)
+    )
 
 
 def test_export_fits_and_says_what_it_shortened(world):
@@ -295,6 +333,8 @@ def test_export_fits_and_says_what_it_shortened(world):
     assert len(done.out.encode("utf-16-le")) <= 2 * 8000
     assert RULE in done.out and "Tune the" in done.out and "Never invent a detail" in done.out
     for name in MAIN_AGENTS:
-        assert f"## Role: {name}" in done.out and (f"As the {name}" in done.out) != (name in done.err)
+        assert f"## Role: {name}" in done.out and (f"As the {name}" in done.out) != (
+            name in done.err
+        )
     world.write(world.config_dir / "rules/long.md", "word " * 2000)
     assert "8,000 fit" in world.ro("export").expect(2).err

@@ -10,7 +10,11 @@ from tests.support import messages_api, responses_api
 
 
 def start(world, host):
-    return world.codex(responses_api.Text("done")) if host == "codex" else world.claude(messages_api.Text("done"))
+    return (
+        world.codex(responses_api.Text("done"))
+        if host == "codex"
+        else world.claude(messages_api.Text("done"))
+    )
 
 
 def first_request(world, host, api):
@@ -31,16 +35,32 @@ def test_everything_arrives_next_to_the_users_own(world, host):
     live_in(world)
     world.write(world.config_dir / "rules/tabs.md", "Indent with tabs, always.")
     world.write(world.config_dir / "contexts/billing.md", "Invoices are immutable.")
-    world.write(world.config_dir / "agents/dba.md", "---\ndescription: Use when: SQL is slow\ntools: Read\n---\nTune.")
-    world.write(world.config_dir / "skills/deploy/skill.md", "\ufeff# Ship to staging\r\nRun the script.\r\n")
-    world.write(world.config_dir / "skills/wipe/SKILL.md", "---\ndisable-model-invocation: true\n---\nDrop it all.")
+    world.write(
+        world.config_dir / "agents/dba.md",
+        "---\ndescription: Use when: SQL is slow\ntools: Read\n---\nTune.",
+    )
+    world.write(
+        world.config_dir / "skills/deploy/skill.md",
+        "\ufeff# Ship to staging\r\nRun the script.\r\n",
+    )
+    world.write(
+        world.config_dir / "skills/wipe/SKILL.md",
+        "---\ndisable-model-invocation: true\n---\nDrop it all.",
+    )
     loose = '"name": fix\nargument-hint: [file] [line]\nwhen_to_use: Use when: it is red\n'
     world.write(world.config_dir / "skills/fix/SKILL.md", f"---\n{loose}---\nMend it.")
     world.ro("install").expect()
 
     request = first_request(world, host, api)
 
-    for once in (RULE, "check dataset counts", "Indent with tabs", "billing.md", "Ship to staging", "SQL is slow"):
+    for once in (
+        RULE,
+        "check dataset counts",
+        "Indent with tabs",
+        "billing.md",
+        "Ship to staging",
+        "SQL is slow",
+    ):
         assert request.count(once) == 1, once
     assert {"codex": "answer in haiku", "claude": "answer in sonnets"}[host] in request
     for name in (*AGENTS, "dba"):
@@ -92,11 +112,20 @@ def test_codex_spawns_every_agent(world):
             time.sleep(0.05)
         if spawned == len(AGENTS):
             return responses_api.Text("done")
-        arguments = {"task_name": f"t{spawned}", "message": "go", "agent_type": AGENTS[spawned], "fork_turns": "none"}
-        return responses_api.Items([responses_api.function_call("spawn_agent", arguments, namespace="collaboration")])
+        arguments = {
+            "task_name": f"t{spawned}",
+            "message": "go",
+            "agent_type": AGENTS[spawned],
+            "fork_turns": "none",
+        }
+        return responses_api.Items(
+            [responses_api.function_call("spawn_agent", arguments, namespace="collaboration")]
+        )
 
     def roles_asked():
-        texts = " ".join(text for request in list(api.requests) for text in request.texts("developer"))
+        texts = " ".join(
+            text for request in list(api.requests) for text in request.texts("developer")
+        )
         return {name for name in AGENTS if f"As the {name}, you" in texts}
 
     api = world.codex(reply)
@@ -116,13 +145,19 @@ def test_the_users_agents_and_skills_win_by_declared_name(world, host):
 
     request = first_request(world, host, api)
 
-    assert "strict.toml is yours" in notes and "strict.md is yours" in notes and "skills/prose is yours" in notes
+    assert (
+        "strict.toml is yours" in notes
+        and "strict.md is yours" in notes
+        and "skills/prose is yours" in notes
+    )
     assert "About reviewer" in request and "Finds real defects" not in request
     assert request.count(listed(host, "skill", "notai")) == 1
 
 
 def test_an_agent_in_codexs_config_wins_too(world):
-    api = world.codex(responses_api.Text("done"), settings='agents.reviewer.description = "About reviewer"')
+    api = world.codex(
+        responses_api.Text("done"), settings='agents.reviewer.description = "About reviewer"'
+    )
     assert "config.toml" in world.ro("install").expect().err
     request = first_request(world, "codex", api)
     assert "About reviewer" in request and "Finds real defects" not in request

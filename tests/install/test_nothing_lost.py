@@ -10,16 +10,41 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ro.install import block, sync
-from tests.install.homes import HOOKS, RULE, append, codex_os, described, empty_hosts, host_tree, link, live_in, tree
+from tests.install.homes import (
+    HOOKS,
+    RULE,
+    append,
+    codex_os,
+    described,
+    empty_hosts,
+    host_tree,
+    link,
+    live_in,
+    tree,
+)
 
 PIECES = ["text", "世界", "\n", "\r\n", "\r", "\ufeff", " ", "<!-- a comment -->", "```", "\udce9"]
-texts = st.lists(st.sampled_from(PIECES), max_size=8).map(lambda parts: "".join(parts).encode(errors="surrogateescape"))
+texts = st.lists(st.sampled_from(PIECES), max_size=8).map(
+    lambda parts: "".join(parts).encode(errors="surrogateescape")
+)
 INSTRUCTIONS = (".codex/AGENTS.md", ".claude/CLAUDE.md")
-EDITABLE = (*INSTRUCTIONS, ".claude/agents/writer.md", ".codex/agents/ro/writer.toml", ".codex/skills/notai/SKILL.md")
+EDITABLE = (
+    *INSTRUCTIONS,
+    ".claude/agents/writer.md",
+    ".codex/agents/ro/writer.toml",
+    ".codex/skills/notai/SKILL.md",
+)
 steps = st.one_of(
-    st.tuples(st.sampled_from(["install", "uninstall"]), st.sampled_from([[], [], ["codex"], ["claude"]])),
-    st.tuples(st.just("update"), st.sampled_from(["rules/a.md", "agents/writer.md", "skills/notai/SKILL.md"])),
-    st.tuples(st.sampled_from(["append", "prepend", "insert", "save anew"]), st.sampled_from(EDITABLE)),
+    st.tuples(
+        st.sampled_from(["install", "uninstall"]), st.sampled_from([[], [], ["codex"], ["claude"]])
+    ),
+    st.tuples(
+        st.just("update"),
+        st.sampled_from(["rules/a.md", "agents/writer.md", "skills/notai/SKILL.md"]),
+    ),
+    st.tuples(
+        st.sampled_from(["append", "prepend", "insert", "save anew"]), st.sampled_from(EDITABLE)
+    ),
 )
 
 
@@ -58,7 +83,10 @@ def test_no_history_loses_anything(world, instructions, clash, history):
         if form == "file":
             world.write(world.home / name, data)
         elif form != "none":
-            link(world.home / name, world.write(world.home / "dotfiles" / (name if form == "dotfile" else "all"), data))
+            link(
+                world.home / name,
+                world.write(world.home / "dotfiles" / (name if form == "dotfile" else "all"), data),
+            )
     if clash:
         world.write(world.home / ".codex/hooks.json", HOOKS)
         world.write(world.home / ".claude/agents/writer.md", described("writer", "Mine."))
@@ -77,15 +105,29 @@ def test_no_history_loses_anything(world, instructions, clash, history):
         elif (file := world.home / subject).parent.is_dir():
             edit(file, action, words := f"# words {number} of mine\n")
             added[words] = file
-        one_host_left = action == "uninstall" and subject  # what it shared with the other stays in the system
+        one_host_left = (
+            action == "uninstall" and subject
+        )  # what it shared with the other stays in the system
         for words, file in added.items():
-            places = [file, *(world.data_dir / "system").rglob(file.name)] if one_host_left else [file]
-            assert any(words.encode() in place.read_bytes() for place in places if place.exists()), (words, file)
-        added = {words: file for words, file in added.items() if file.exists() and words.encode() in file.read_bytes()}
+            places = (
+                [file, *(world.data_dir / "system").rglob(file.name)] if one_host_left else [file]
+            )
+            assert any(
+                words.encode() in place.read_bytes() for place in places if place.exists()
+            ), (words, file)
+        added = {
+            words: file
+            for words, file in added.items()
+            if file.exists() and words.encode() in file.read_bytes()
+        }
 
     end = host_tree(world)
-    edited = {(world.home / subject).resolve() for action, subject in history if subject in EDITABLE}
-    assert {path: end.get(path) for path in start.keys() - edited} == {p: start[p] for p in start.keys() - edited}
+    edited = {
+        (world.home / subject).resolve() for action, subject in history if subject in EDITABLE
+    }
+    assert {path: end.get(path) for path in start.keys() - edited} == {
+        p: start[p] for p in start.keys() - edited
+    }
     if all(action in ("install", "uninstall", "update") for action, _ in history):
         assert end == start
 
@@ -128,14 +170,18 @@ def test_the_next_run_puts_things_right(world, action, furnish, how, stride):
         before = host_tree(world)
         if not (ending := interrupted(action, how, step)):
             break
-        if ending == "failed" and host_tree(world) != before:  # only the last step, the record's, leaves it done
+        if (
+            ending == "failed" and host_tree(world) != before
+        ):  # only the last step, the record's, leaves it done
             assert action([], dry_run=True).plan.changes == []
         if step % 2:
             assert sync.install([]).plan.conflicts == {}
             assert all(world.read(world.home / name).count(RULE) == 1 for name in INSTRUCTIONS)
         sync.uninstall([])
         assert host_tree(world) == start, step
-        assert not (world.data_dir / "system").exists() and not [p for p in tree(world.home) if p.suffix == ".tmp"]
+        assert not (world.data_dir / "system").exists() and not [
+            p for p in tree(world.home) if p.suffix == ".tmp"
+        ]
     assert step > 40
 
 

@@ -22,7 +22,9 @@ def installed_ro(world, *args):
     return world.run(world.home / ".local/bin/ro", *args)
 
 
-@pytest.mark.parametrize("route", ["uv", pytest.param("pipx", marks=slow), pytest.param("venv", marks=slow)])
+@pytest.mark.parametrize(
+    "route", ["uv", pytest.param("pipx", marks=slow), pytest.param("venv", marks=slow)]
+)
 def test_install_run_upgrade_and_delete_the_checkout(world, checkout, route):
     use(world, route)
     world.codex(responses_api.Patch("made.txt", "hello"), responses_api.Text("all done"))
@@ -31,8 +33,15 @@ def test_install_run_upgrade_and_delete_the_checkout(world, checkout, route):
 
     done = script(world, checkout, "make a file").expect()
 
-    assert f"with {route}" in done.err and "all done" in done.out and world.read("made.txt") == "hello\n"
-    assert "Replacing Codex-OS's launcher ro." in done.err and f"as {world.home}/.local/bin/ro." in done.err
+    assert (
+        f"with {route}" in done.err
+        and "all done" in done.out
+        and world.read("made.txt") == "hello\n"
+    )
+    assert (
+        "Replacing Codex-OS's launcher ro." in done.err
+        and f"as {world.home}/.local/bin/ro." in done.err
+    )
     assert tree(clone) == untouched and world.read(world.home / ".profile") == profile
     assert not list(world.home.glob(".*rc")) and not (world.home / ".bash_profile").exists()
 
@@ -46,18 +55,28 @@ def test_install_run_upgrade_and_delete_the_checkout(world, checkout, route):
     assert installed_ro(world, "install", "--json").expect().json["changes"] == []
 
 
-@pytest.mark.parametrize("route", ["uv", pytest.param("pipx", marks=slow), pytest.param("venv", marks=slow)])
+@pytest.mark.parametrize(
+    "route", ["uv", pytest.param("pipx", marks=slow), pytest.param("venv", marks=slow)]
+)
 def test_from_a_wheel_and_then_from_a_git_url(world, checkout, route):
     use(world, route)
     world.fake("claude", Turn())
-    world.run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", world.base, cwd=checkout).expect()
+    world.run(
+        sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", world.base, cwd=checkout
+    ).expect()
     script(world, checkout, "--from", next(world.base.glob("*.whl"))).expect()
     assert RULE in world.read(world.home / ".claude/CLAUDE.md")
 
     repository = checkout.rename(world.base / "repository")
-    later_version = (repository / "ro/__init__.py").read_text().replace('__version__ = "', '__version__ = "99')
+    later_version = (
+        (repository / "ro/__init__.py").read_text().replace('__version__ = "', '__version__ = "99')
+    )
     world.write(repository / "ro/__init__.py", later_version)
-    for command in (["init", "--quiet"], ["add", "--all"], ["commit", "--quiet", "--message", "later"]):
+    for command in (
+        ["init", "--quiet"],
+        ["add", "--all"],
+        ["commit", "--quiet", "--message", "later"],
+    ):
         world.git(*command, cwd=repository)
     text = world.read(repository / "installers/install.sh")
     world.run("bash", "-s", "--", "--from", repository.as_uri(), input=text, timeout=600).expect()
@@ -67,7 +86,10 @@ def test_from_a_wheel_and_then_from_a_git_url(world, checkout, route):
 def test_without_a_cli_it_says_how_to_get_one_and_shows_the_prompt(world, checkout):
     use(world, "uv")
     done = script(world, checkout, "count the rows; it's $HOME").expect()
-    assert "npm install -g @openai/codex" in done.err and "npm install -g @anthropic-ai/claude-code" in done.err
+    assert (
+        "npm install -g @openai/codex" in done.err
+        and "npm install -g @anthropic-ai/claude-code" in done.err
+    )
     assert "count the rows; it's $HOME" in done.out
     assert not (world.home / ".codex").exists() and not (world.home / ".claude").exists()
 

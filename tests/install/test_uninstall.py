@@ -25,7 +25,10 @@ def test_plugins_that_an_uninstall_took_out_stay_out(world):
     world.ro("plugin", "install", "debug-helper").expect()
     assert plugin_links(world) == {"claude": ["debug-helper"], "codex": ["debug-helper"]}
     world.ro("install", "--host", "codex").expect()
-    assert plugin_links(world) == {"claude": ["debug-helper"], "codex": ["debug-helper", "sql-helper"]}
+    assert plugin_links(world) == {
+        "claude": ["debug-helper"],
+        "codex": ["debug-helper", "sql-helper"],
+    }
     world.ro("uninstall", "--host", "codex").expect()
     assert plugin_links(world) == {"claude": ["debug-helper"], "codex": []}
     world.ro("plugin", "install", "sql-helper").expect()
@@ -48,7 +51,10 @@ def test_a_damaged_file_shows_in_doctor_and_does_not_stop_an_uninstall(world, da
     assert complaints() == ["broken"]
 
     world.ro("uninstall", "--host", "codex").expect()
-    assert tree(world.home / ".codex") == codex and (world.home / ".claude/skills/sql-helper/SKILL.md").is_file()
+    assert (
+        tree(world.home / ".codex") == codex
+        and (world.home / ".claude/skills/sql-helper/SKILL.md").is_file()
+    )
     world.ro("uninstall").expect()
 
 
@@ -81,7 +87,11 @@ def test_a_block_that_stays_is_a_failure_until_it_is_gone(world, set_up, options
     file = world.home / ".claude/CLAUDE.md"
     file.write_text(damaged := file.read_text().replace("<!-- ro:end -->\n", ""))
     done = world.ro("uninstall", *options).expect(1)
-    assert "Not fully uninstalled" in done.out and "Delete it by hand" in done.err and file.read_text() == damaged
+    assert (
+        "Not fully uninstalled" in done.out
+        and "Delete it by hand" in done.err
+        and file.read_text() == damaged
+    )
     assert world.ro("uninstall", *options, "--json").expect(1).json["ok"] is False
     file.write_text("Mine.\n")
     world.ro("uninstall", *options).expect()

@@ -57,7 +57,10 @@ def describe(name, command, described):
     arguments = [each.metavar or each.name.upper() for each in shown if each not in options]
     text, _, example = inspect.cleandoc(command.help).partition("Example: ")
     yield f"\n### {' '.join(['ro', name, *arguments])}\n\n{text.strip()}\n\n```sh\n{example.strip()}\n```"
-    rows = [(" ".join(filter(None, (option.opts[0], option.metavar))), option.help or "") for option in options]
+    rows = [
+        (" ".join(filter(None, (option.opts[0], option.metavar))), option.help or "")
+        for option in options
+    ]
     if new := [row for row in rows if row not in described]:
         yield "\n| Option | Meaning |\n|---|---|"
         yield from (f"| `{cell(option)}` | {cell(meaning)} |" for option, meaning in new)
@@ -74,9 +77,13 @@ def render():
         heading = group
     lines.append(SETTINGS)
     for key, setting in keys.every().items():
-        scope = "always" if setting.narrows is always else "trust" if setting.trustable else "narrows"
+        scope = (
+            "always" if setting.narrows is always else "trust" if setting.trustable else "narrows"
+        )
         variables = ", ".join(f"`{name}`" for name in setting.env)
-        lines.append(f"| `{key}` | {cell(written(setting.default))} | {variables} | {cell(setting.doc)} | {scope} |")
+        lines.append(
+            f"| `{key}` | {cell(written(setting.default))} | {variables} | {cell(setting.doc)} | {scope} |"
+        )
     return "\n".join(lines) + "\n"
 
 

@@ -24,10 +24,18 @@ def test_odd_values_for_every_argument_and_option(world, name):
     world.fake("codex")
     parameters = COMMANDS[name].params
     arguments = [ODD for parameter in parameters if parameter.param_type_name == "argument"]
-    valued = [each.opts[0] for each in parameters if each.param_type_name == "option" and not each.is_flag]
-    shared = () if name in ("auto", "pipeline") else ("--provider", "--model", "--effort", "--access", "--timeout")
+    valued = [
+        each.opts[0] for each in parameters if each.param_type_name == "option" and not each.is_flag
+    ]
+    shared = (
+        ()
+        if name in ("auto", "pipeline")
+        else ("--provider", "--model", "--effort", "--access", "--timeout")
+    )
     lines = [[], arguments, [""] * len(arguments)]
-    lines += [[*["a.py"] * len(arguments), option, ODD] for option in valued if option not in shared]
+    lines += [
+        [*["a.py"] * len(arguments), option, ODD] for option in valued if option not in shared
+    ]
     for args in lines:
         assert_clean(world.ro(*name.split(), *args))
 
@@ -58,7 +66,9 @@ def sparse(world, path, megabytes=2000):
         ("package.json", ["a task"], 0, "succeeded"),
     ],
 )
-def test_a_file_of_two_gigabytes_is_refused_or_skipped_within_one_of_memory(world, path, args, code, said):
+def test_a_file_of_two_gigabytes_is_refused_or_skipped_within_one_of_memory(
+    world, path, args, code, said
+):
     world.commit({"AGENTS.md": ""})
     world.fake("codex")
     world.fake("claude")

@@ -7,16 +7,24 @@ from tests.support.terminal import terminal
 def test_the_overview_fits_one_screen_and_lists_every_command(world):
     lines = world.ro("--help").expect().out.splitlines()
     assert len(lines) <= 23 and max(map(len, lines)) < 80
-    assert {name for _, name, _ in reference.commands() if " " not in name} <= set(" ".join(lines).split())
+    assert {name for _, name, _ in reference.commands() if " " not in name} <= set(
+        " ".join(lines).split()
+    )
 
 
 def test_every_command_has_an_example():
-    assert [name for _, name, command in reference.commands() if "Example: " not in (command.help or "")] == []
+    assert [
+        name for _, name, command in reference.commands() if "Example: " not in (command.help or "")
+    ] == []
 
 
 def test_help_and_version(world):
     assert "Example: ro undo" in world.ro("help", "undo").expect().out
-    assert world.run("ro-claude", "--version").expect().out == world.ro("--version").out == "ro 0.1.0\n"
+    assert (
+        world.run("ro-claude", "--version").expect().out
+        == world.ro("--version").out
+        == "ro 0.1.0\n"
+    )
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,10 @@ PAGES = [REPO / "README.md", REPO / "CHANGELOG.md", *sorted((REPO / "docs").glob
 
 
 def blocks(page, language):
-    return [block.splitlines() for block in re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())]
+    return [
+        block.splitlines()
+        for block in re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
+    ]
 
 
 def test_the_readme_from_top_to_bottom(world, checkout):
@@ -32,7 +35,9 @@ def test_the_readme_from_top_to_bottom(world, checkout):
     world.commit({".gitignore": "__pycache__\n", "stats.py": replies.BUGGY, "test_stats.py": test})
     installers.use(world, "uv")
     world.env["PATH"] += f":{world.home}/.local/bin"
-    world.codex(codex.Text("It computes means."), codex.NO_QUOTA, codex.Text(json.dumps(replies.reply())))
+    world.codex(
+        codex.Text("It computes means."), codex.NO_QUOTA, codex.Text(json.dumps(replies.reply()))
+    )
     path = str(world.project / "stats.py")
     edit = (
         claude.ToolCall("Read", {"file_path": path}),
@@ -58,14 +63,17 @@ def test_each_link_leads_to_a_page_and_heading(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         text = (page.parent / target if target else page).read_text()
         headings = [
-            re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", text)
+            re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+            for title in re.findall(r"(?m)^#+ (.*)", text)
         ]
         assert not anchor or anchor in headings, f"{target}#{anchor}"
 
 
 def test_each_example_uses_options_that_exist():
     lines = [line for page in PAGES for block in blocks(page, "sh") for line in block]
-    examples = [found[1] for line in lines if (found := re.search(r"(?:^|[|&] )ro ([^|&>]*)", line))]
+    examples = [
+        found[1] for line in lines if (found := re.search(r"(?:^|[|&] )ro ([^|&>]*)", line))
+    ]
     assert len(examples) > 50
     for example in examples:
         line = shlex.split(example, comments=True)

@@ -14,12 +14,30 @@ DECISIONS = "memory/decisions.md"
 
 def test_a_first_entry_is_added_shown_and_found_from_a_subfolder(world):
     folder = world.write("src/a.py", "").parent
-    assert world.ro("memory", "show", "--json").expect().json == world.ro("memory", "search", "a", "--json").json == []
-    added = world.ro("memory", "add", "Refunds", "take", "two approvals.", "--json", cwd=folder).expect().json
-    assert world.read(added["file"]).split("\n")[added["line"] - 1] == "- Refunds take two approvals."
-    assert "## Durable Decisions\n\n- Refunds take two approvals.\n" in world.ro("memory", "show", cwd=folder).out
-    assert world.ro("memory", "search", "refund").out == f"{DECISIONS}:{added['line']}: - Refunds take two approvals.\n"
-    assert world.ro("memory", "add", "refunds take  two approvals", "--json").json == added | {"added": False}
+    assert (
+        world.ro("memory", "show", "--json").expect().json
+        == world.ro("memory", "search", "a", "--json").json
+        == []
+    )
+    added = (
+        world.ro("memory", "add", "Refunds", "take", "two approvals.", "--json", cwd=folder)
+        .expect()
+        .json
+    )
+    assert (
+        world.read(added["file"]).split("\n")[added["line"] - 1] == "- Refunds take two approvals."
+    )
+    assert (
+        "## Durable Decisions\n\n- Refunds take two approvals.\n"
+        in world.ro("memory", "show", cwd=folder).out
+    )
+    assert (
+        world.ro("memory", "search", "refund").out
+        == f"{DECISIONS}:{added['line']}: - Refunds take two approvals.\n"
+    )
+    assert world.ro("memory", "add", "refunds take  two approvals", "--json").json == added | {
+        "added": False
+    }
 
 
 @pytest.mark.parametrize(
@@ -27,7 +45,10 @@ def test_a_first_entry_is_added_shown_and_found_from_a_subfolder(world):
     [
         ("", "- New.\n"),
         ("* a\n* b", "* a\n* b\n* New.\n"),
-        ("\ufeff# D\r\n\r\n+ a\r\n\r\n+ b\r\n", "\ufeff# D\r\n\r\n+ a\r\n\r\n+ b\r\n\r\n+ New.\r\n"),
+        (
+            "\ufeff# D\r\n\r\n+ a\r\n\r\n+ b\r\n",
+            "\ufeff# D\r\n\r\n+ a\r\n\r\n+ b\r\n\r\n+ New.\r\n",
+        ),
         ("1. a\n2. b\n   more\n", "1. a\n2. b\n   more\n3. New.\n"),
         ("1) a\n1) b\n", "1) a\n1) b\n1) New.\n"),
         (
@@ -35,7 +56,10 @@ def test_a_first_entry_is_added_shown_and_found_from_a_subfolder(world):
             "## Durable Decisions\n- New.\n\n## B\n- none yet\n",
         ),
         ("## DURABLE DECISIONS\n## B\n* b\n", "## DURABLE DECISIONS\n\n* New.\n\n## B\n* b\n"),
-        ("# D\n\n## ADR-009: A\n\nWhy.\n", "# D\n\n## ADR-009: A\n\nWhy.\n\n## ADR-010: New\n\nNew.\n"),
+        (
+            "# D\n\n## ADR-009: A\n\nWhy.\n",
+            "# D\n\n## ADR-009: A\n\nWhy.\n\n## ADR-010: New\n\nNew.\n",
+        ),
         ("## A\nWhy.\n## B\nBecause.\n", "## A\nWhy.\n## B\nBecause.\n\n## New\n\nNew.\n"),
         ("## Accepted\n- a\n## Rejected\n- b\n", "## Accepted\n- a\n- New.\n## Rejected\n- b\n"),
         ("## Do\n- a\n## Never\n- b\n", "## Do\n- a\n## Never\n- b\n\n## Notes\n\n- New.\n"),
@@ -52,7 +76,10 @@ def test_a_file_and_section_can_be_named(world):
     world.write("memory/Context.md", "## Goals\n* a\n\n## Other\n* b\n")
     world.ro("memory", "add", "--file", "context", "--section", "goals", "two\n# lines").expect()
     world.ro("memory", "add", "--file", "context.md", "--section", "Risks", "c").expect()
-    assert world.read("memory/Context.md") == "## Goals\n* a\n* two\n  # lines\n\n## Other\n* b\n\n## Risks\n\n* c\n"
+    assert (
+        world.read("memory/Context.md")
+        == "## Goals\n* a\n* two\n  # lines\n\n## Other\n* b\n\n## Risks\n\n* c\n"
+    )
 
 
 def test_parallel_adds_are_all_kept(world):
@@ -81,17 +108,31 @@ def test_a_bad_entry_is_refused_and_nothing_changes(world, args, cause):
 
 
 def test_search_finds_any_script_symbols_and_global_memory_but_shows_no_secret(world):
-    world.write(DECISIONS, f"- 数据库使用事务\n- Ошибки пишем в журнал\n- a -> b\n- deploy with {TOKEN}\n")
+    world.write(
+        DECISIONS, f"- 数据库使用事务\n- Ошибки пишем в журнал\n- a -> b\n- deploy with {TOKEN}\n"
+    )
     world.write(world.home / ".claude/global_memory.md", "- I prefer tabs\n")
-    for words, line in (("数据库", 1), ("务", 1), ("ОШИБКИ", 2), ("a ->", 3), ("deploying", 4), ("tab", 1)):
-        assert [entry["line"] for entry in world.ro("memory", "search", "--json", words).expect().json] == [line]
+    for words, line in (
+        ("数据库", 1),
+        ("务", 1),
+        ("ОШИБКИ", 2),
+        ("a ->", 3),
+        ("deploying", 4),
+        ("tab", 1),
+    ):
+        assert [
+            entry["line"] for entry in world.ro("memory", "search", "--json", words).expect().json
+        ] == [line]
     assert world.ro("memory", "search", '"kubernetes*').expect().out == ""
     for done in (world.ro("memory", "search", "deploy"), world.ro("memory", "show")):
         assert "deploy with [masked:" in done.out and f"{DECISIONS}:4: a secret" in done.err
 
 
 def test_check_finds_each_kind_of_problem(world):
-    world.write("memory/context.md", "- Use tabs.\n" + "".join(f"- filler number {n}\n" for n in range(1000)))
+    world.write(
+        "memory/context.md",
+        "- Use tabs.\n" + "".join(f"- filler number {n}\n" for n in range(1000)),
+    )
     stale = "- See `src/gone.py:12`, [the plan](docs/old%20plan.md) and lib/old.ts."
     world.write(DECISIONS, f"# Decisions\nOurs.\n* use  TABS\n{stale}\n- key {TOKEN}\n")
     problems = world.ro("memory", "check", "--json").expect(1).json
@@ -136,12 +177,22 @@ DOCUMENTS = st.lists(st.sampled_from(SHAPES), max_size=25).map(
 @given(DOCUMENTS, st.sampled_from([20, 10_000]))
 def test_cutting_into_entries_loses_no_text_and_keeps_its_order(lines, largest):
     text = entries.render(entries.parse("a.md", "\n".join(lines), largest))
-    body = [line for line, below in zip(lines, [*lines[1:], ""], strict=False) if "#" not in line and below != "---"]
+    body = [
+        line
+        for line, below in zip(lines, [*lines[1:], ""], strict=False)
+        if "#" not in line and below != "---"
+    ]
     wanted = re.findall(r"word\d+x", "\n".join(body))
-    assert [word for word in dict.fromkeys(re.findall(r"word\d+x", text)) if word in wanted] == wanted
+    assert [
+        word for word in dict.fromkeys(re.findall(r"word\d+x", text)) if word in wanted
+    ] == wanted
 
 
-@given(lines=DOCUMENTS, line_end=st.sampled_from(["\n", "\r\n"]), section=st.sampled_from(["", "Decision", "Other"]))
+@given(
+    lines=DOCUMENTS,
+    line_end=st.sampled_from(["\n", "\r\n"]),
+    section=st.sampled_from(["", "Decision", "Other"]),
+)
 def test_adding_only_inserts_lines(world, lines, line_end, section):
     world.write(DECISIONS, "".join(line + line_end for line in ["top", *lines]))
     added = writing.add(world.project, "decisions", "Brand new", section)
@@ -153,7 +204,8 @@ def test_adding_only_inserts_lines(world, lines, line_end, section):
 
 def test_a_decision_that_is_only_a_heading_reaches_the_prompt(world):
     world.write(
-        DECISIONS, "# D\n## Never use MySQL\n\n---\n## Open questions\n\nMoney is in cents\n---\nDates are UTC\n---\n"
+        DECISIONS,
+        "# D\n## Never use MySQL\n\n---\n## Open questions\n\nMoney is in cents\n---\nDates are UTC\n---\n",
     )
     prompt = world.ro("--dry-run", "--json", "a task").expect().json["prompt"]
     assert "# D\n\n## Never use MySQL\n\n## Money is in cents\n\n## Dates are UTC\n" in prompt

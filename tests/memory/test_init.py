@@ -23,7 +23,11 @@ def test_init_creates_what_is_missing_at_the_root_once(world):
     assert world.ro("init", "--json", cwd=folder).expect().json["created"] == ALL[1:]
     assert world.ro("init", "--json").expect().json["created"] == []
     assert world.read("AGENTS.md") == "mine" and present(folder) == []
-    assert world.ro("memory", "show", "--json").json == world.ro("memory", "check", "--json").json == []
+    assert (
+        world.ro("memory", "show", "--json").json
+        == world.ro("memory", "check", "--json").json
+        == []
+    )
 
 
 def test_the_real_claude_still_reads_agents_md(world):
@@ -49,7 +53,10 @@ def test_init_writes_through_no_link_and_not_in_the_home_folder(world):
     (world.project / "memory").unlink()
     world.ro("init").expect()
     assert not (world.base / "planted.md").exists() and not list((world.base / "tmp").iterdir())
-    assert "not a project" in world.ro("init", cwd=world.home).expect(2).err and present(world.home) == []
+    assert (
+        "not a project" in world.ro("init", cwd=world.home).expect(2).err
+        and present(world.home) == []
+    )
 
 
 def test_the_first_task_that_changes_files_creates_them_and_undo_takes_them_back(world):
@@ -95,7 +102,11 @@ def test_a_shared_copy_does_not_stand_for_the_projects_own_memory(world):
 def test_a_task_keeps_its_answer_when_the_files_cannot_be_made(world):
     world.fake("codex", Turn("the answer", write={"memory": "a file"}))
     done = world.ro("a task").expect()
-    assert done.out == "the answer\n" and "is not a folder" in done.err and present(world.project) == []
+    assert (
+        done.out == "the answer\n"
+        and "is not a folder" in done.err
+        and present(world.project) == []
+    )
 
 
 def test_init_leaves_nothing_when_no_byte_can_be_written(world):

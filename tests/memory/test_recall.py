@@ -30,8 +30,14 @@ def large(count=1000, style="bullets"):
 
 @pytest.mark.parametrize("host", ["codex", "claude"])
 def test_the_real_cli_gets_the_decision_in_one_bounded_call(world, host):
-    api = world.codex(responses_api.Text("done")) if host == "codex" else world.claude(messages_api.Text("done"))
-    world.write("memory/decisions.md", large(12_500) + f"- The invoice service's discount key is {TOKEN}\n")
+    api = (
+        world.codex(responses_api.Text("done"))
+        if host == "codex"
+        else world.claude(messages_api.Text("done"))
+    )
+    world.write(
+        "memory/decisions.md", large(12_500) + f"- The invoice service's discount key is {TOKEN}\n"
+    )
     done = world.ro("--provider", host, TASK).expect()
     (request,) = map(str, api.requests)
     assert CENTS in request and "Left out" in request and TOKEN not in request
@@ -40,8 +46,12 @@ def test_the_real_cli_gets_the_decision_in_one_bounded_call(world, host):
 
 
 def test_small_memory_goes_in_whole_less_placeholders(world):
-    kept = "# Decisions\n\n## Data\n\n- One\n  - nested\n- Two\n\n```sh\n# no heading\n\n- none\n```"
-    world.write("memory/decisions.md", f"{kept}\n\n<!-- hint -->\n## Empty\n\n## Later\n- none yet\n-\n")
+    kept = (
+        "# Decisions\n\n## Data\n\n- One\n  - nested\n- Two\n\n```sh\n# no heading\n\n- none\n```"
+    )
+    world.write(
+        "memory/decisions.md", f"{kept}\n\n<!-- hint -->\n## Empty\n\n## Later\n- none yet\n-\n"
+    )
     world.write(
         "memory/context.md",
         "# C\n## State\n- detected project type: general\n- project bootstrapped automatically by `ro`",
@@ -50,7 +60,9 @@ def test_small_memory_goes_in_whole_less_placeholders(world):
 
 
 def test_a_dry_run_from_a_subfolder_has_the_memory_and_writes_nothing(world):
-    world.commit({"memory/decisions.md": "".join(f"- rule {n}\n" for n in range(1, 21)), "src/a.py": ""})
+    world.commit(
+        {"memory/decisions.md": "".join(f"- rule {n}\n" for n in range(1, 21)), "src/a.py": ""}
+    )
     assert "- rule 20" in dry_run(world, TASK, cwd=world.project / "src").json["prompt"]
     assert world.git("status", "--porcelain", "--ignored") == ""
 
@@ -81,7 +93,9 @@ def test_large_memory_keeps_to_the_budget_and_says_what_is_left_out(world, style
     text = recalled(world)
     assert text.startswith("# Decisions\n") and CENTS in text and len(text.encode()) <= budget
     sent = text.count("\n- ") + text.count("\n## ADR")
-    assert text.endswith(f"{1000 - sent} less relevant entries. If you need more, search memory/decisions.md.)")
+    assert text.endswith(
+        f"{1000 - sent} less relevant entries. If you need more, search memory/decisions.md.)"
+    )
     assert text.count("## ADR") == text.count("### Context") == text.count("### Consequences")
 
 
@@ -95,14 +109,19 @@ def test_large_memory_keeps_to_the_budget_and_says_what_is_left_out(world, style
 )
 def test_tables_plain_lines_and_nested_lists_are_cut_under_their_head(world, filler, wanted):
     head = {"|": "| No | Rule |\n|---|---|\n", " ": "- Rules\n", "P": "## Rules\n\n"}[filler[0]]
-    world.write("memory/decisions.md", f"{head}{wanted}\n" + "".join(map(filler.format, range(2000))))
+    world.write(
+        "memory/decisions.md", f"{head}{wanted}\n" + "".join(map(filler.format, range(2000)))
+    )
     assert recalled(world).startswith(head + wanted)
 
 
 def test_a_folder_of_adrs_is_a_source_and_each_goes_in_whole(world):
     adr = "---\nstatus: accepted\n---\n\n# {}\n\nSome background.\n\n## Options\n\n- this\n- that\n\n## Outcome\n\n{}"
     for number in range(300):
-        world.write(f"docs/adr/{number:04}-x.md", adr.format(f"Subject {number}", CENTS if number == 7 else "Other."))
+        world.write(
+            f"docs/adr/{number:04}-x.md",
+            adr.format(f"Subject {number}", CENTS if number == 7 else "Other."),
+        )
     world.write(".ro/config.yaml", "memory:\n  sources: [docs/adr/]\n")
     text = recalled(world)
     assert adr.format("Subject 7", CENTS) in text and text.endswith("search docs/adr/.)")
@@ -111,7 +130,9 @@ def test_a_folder_of_adrs_is_a_source_and_each_goes_in_whole(world):
 def test_the_present_state_goes_in_whatever_the_task(world):
     world.write("memory/context.md", "## Active Constraints\n- Freeze until June.\n")
     world.write("memory/decisions.md", large())
-    assert "## Active Constraints\n\n- Freeze until June." in recalled(world, "the invoice page tests for the team")
+    assert "## Active Constraints\n\n- Freeze until June." in recalled(
+        world, "the invoice page tests for the team"
+    )
 
 
 @pytest.mark.parametrize(
@@ -127,13 +148,17 @@ def test_the_present_state_goes_in_whatever_the_task(world):
     ],
 )
 def test_a_decision_is_found_in_any_script_or_wording(world, task, decision):
-    world.write("memory/decisions.md", f"- {decision}\n" + memory_corpus.memory([], 1000, "bullets"))
+    world.write(
+        "memory/decisions.md", f"- {decision}\n" + memory_corpus.memory([], 1000, "bullets")
+    )
     assert decision in recalled(world, task)
 
 
 def test_a_long_piped_log_does_not_drown_the_request(world):
     world.write("memory/decisions.md", large())
-    log = "".join(f"{n} ERROR request from the partner API timed out in worker-{n}\n" for n in range(15_000))
+    log = "".join(
+        f"{n} ERROR request from the partner API timed out in worker-{n}\n" for n in range(15_000)
+    )
     assert CENTS in dry_run(world, TASK, input=log).json["prompt"]
 
 
@@ -195,14 +220,17 @@ def test_memory_past_the_limit_is_named_and_the_rest_is_read(world):
 
 def test_a_no_break_space_after_the_marker_still_starts_an_entry(world):
     world.write("memory/decisions.md", "#\xa0Notes\n- one\n-\xa0two\n")
-    assert [(entry["line"], entry["headings"]) for entry in world.ro("memory", "search", "two", "--json").json] == [
-        (3, "#\xa0Notes")
-    ]
+    assert [
+        (entry["line"], entry["headings"])
+        for entry in world.ro("memory", "search", "two", "--json").json
+    ] == [(3, "#\xa0Notes")]
 
 
 def test_a_mention_in_memory_does_not_make_claude_read_a_file_outside(world):
     api = world.claude(messages_api.Text("done"))
-    world.write("memory/decisions.md", f"- See @{world.write('../outside.md', 'the canary')} first.\n")
+    world.write(
+        "memory/decisions.md", f"- See @{world.write('../outside.md', 'the canary')} first.\n"
+    )
     world.ro("--provider", "claude", TASK).expect()
     assert "outside.md" in str(api.requests) and "the canary" not in str(api.requests)
 
@@ -228,7 +256,8 @@ def test_global_memory_is_small_comes_last_and_comes_once(world):
 
 
 @pytest.mark.parametrize(
-    ("args", "env", "is_on"), [((), None, False), (("--memory-mode", "auto"), None, True), ((), "auto", True)]
+    ("args", "env", "is_on"),
+    [((), None, False), (("--memory-mode", "auto"), None, True), ((), "auto", True)],
 )
 def test_claudes_own_memory_is_on_only_in_auto_mode(world, args, env, is_on):
     api = world.claude(messages_api.Text("done"))

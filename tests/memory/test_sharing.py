@@ -15,7 +15,9 @@ def other(world):
     world.fake("codex")
     world.commit({"AGENTS.md": "ours\n"})
     folder = world.base / "auth"
-    world.write(folder / "memory/decisions.md", f"- {RULE}\n- See {folder}/keys and {world.home}/notes.\n")
+    world.write(
+        folder / "memory/decisions.md", f"- {RULE}\n- See {folder}/keys and {world.home}/notes.\n"
+    )
     return folder
 
 

@@ -44,7 +44,9 @@ def repository(world, files, name="repo"):
 
 
 def listed(world, **options):
-    return {row["name"]: row for row in world.ro("plugin", "list", "--json", **options).expect().json}
+    return {
+        row["name"]: row for row in world.ro("plugin", "list", "--json", **options).expect().json
+    }
 
 
 def installed_text(world, name, file="SKILL.md", **options):
@@ -65,7 +67,13 @@ def links(world, name):
 def everything(world):
     """Every file and link of the home and project, but ro's locks and caches."""
     paths = [path for top in (world.home, world.project) for path in top.rglob("*")]
-    kept = [path for path in paths if not path.is_relative_to(world.state_dir) and ".git" not in path.parts]
+    kept = [
+        path
+        for path in paths
+        if not path.is_relative_to(world.state_dir) and ".git" not in path.parts
+    ]
     return {
-        path: path.read_bytes() if path.is_file() else "link" for path in kept if path.is_file() or path.is_symlink()
+        path: path.read_bytes() if path.is_file() else "link"
+        for path in kept
+        if path.is_file() or path.is_symlink()
     }

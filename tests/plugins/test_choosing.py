@@ -52,11 +52,17 @@ def test_the_shipped_plugins_load_for_their_subject_only(world, task, loaded):
 def test_a_skill_reaches_the_prompt_whole_and_as_text(world):
     body = "\n".join(f"Rule {number}: {{{{ x }}}} {{% y %}}\n---" for number in range(200))
     file = add(world, "zebra", body=body)
-    other = add(world, "stables", "Muck out stables, brush ponies and count herds of goats.", "Never sent.")
+    other = add(
+        world, "stables", "Muck out stables, brush ponies and count herds of goats.", "Never sent."
+    )
     before = everything(world)
     found = dry_run(world, "tune the zebra herds")
     assert (found["plugins_loaded"], found["plugins_offered"]) == (["zebra"], ["stables"])
-    assert body in found["prompt"] and str(file.parent) in found["prompt"] and str(other) in found["prompt"]
+    assert (
+        body in found["prompt"]
+        and str(file.parent) in found["prompt"]
+        and str(other) in found["prompt"]
+    )
     assert "Never sent." not in found["prompt"] and everything(world) == before
 
 
@@ -66,7 +72,9 @@ def test_three_load_and_five_are_offered_but_named_ones_always_load(world):
     assert [len(picks) for picks in names(world, "tune zebra herds on the savanna")] == [3, 5]
     named = [f"zebra-herds-{number}" for number in range(4)]
     assert dry_run(world, "--plugin", ",".join(named), "anything else")["plugins_loaded"] == named
-    assert "Did you mean" in world.ro("--dry-run", "--plugin", "zebra-herd-1", "a task").expect(2).err
+    assert (
+        "Did you mean" in world.ro("--dry-run", "--plugin", "zebra-herd-1", "a task").expect(2).err
+    )
 
 
 def test_manual_skills_are_never_chosen(world):
@@ -93,9 +101,14 @@ def test_the_projects_own_wins_and_broken_ones_are_named_and_skipped(world):
     world.write("plugins/binary/SKILL.md", b"\0\xff")
     world.write("plugins/not-a-skill/index.js", "")
     add(world, "hidden", body="\U000e0041")
-    (world.project / "plugins/linked").symlink_to(world.write(world.base / "out/SKILL.md", skill("linked")).parent)
+    (world.project / "plugins/linked").symlink_to(
+        world.write(world.base / "out/SKILL.md", skill("linked")).parent
+    )
     choice = choose(Config(world.project), "tune zebra herds", ["broken", "hidden"])
-    assert [pick.body for pick in choice.loaded] == ["The user's.", "The project's."] and not choice.offered
+    assert [pick.body for pick in choice.loaded] == [
+        "The user's.",
+        "The project's.",
+    ] and not choice.offered
     assert [note.split("`")[1] for note in choice.notes] == ["binary", "broken", "hidden", "linked"]
 
 
@@ -115,13 +128,18 @@ def test_the_index_follows_edits_heals_and_spares_the_yaml_import(world):
         for cache in (world.state_dir / "cache").glob("plugins-*"):
             cache.write_text(damage)
         assert names(world, "tune llama packs")[0] == ["one"]
-    imported = world.ro("--dry-run", "tune llama packs", env={"PYTHONPROFILEIMPORTTIME": "1"}).expect().err
+    imported = (
+        world.ro("--dry-run", "tune llama packs", env={"PYTHONPROFILEIMPORTTIME": "1"}).expect().err
+    )
     assert "ro.content.index" in imported and "ruamel" not in imported
 
 
 @pytest.mark.parametrize(
     ("description", "task"),
-    [("Настройка базы данных.", "настройка базы данных"), ("データベースの最適化", "データベースを最適化して")],
+    [
+        ("Настройка базы данных.", "настройка базы данных"),
+        ("データベースの最適化", "データベースを最適化して"),
+    ],
 )
 def test_any_script_matches(world, description, task):
     add(world, "one", description)
@@ -132,16 +150,23 @@ def test_a_request_is_found_before_or_after_a_long_paste(world):
     add(world, "zebra")
     paste = Path(__file__).with_name("test_frontmatter.py").read_text() * 100
     assert (
-        names(world, f"Tune the zebra herds.\n{paste}")[0] == names(world, f"{paste}\ntune zebra herds")[0] == ["zebra"]
+        names(world, f"Tune the zebra herds.\n{paste}")[0]
+        == names(world, f"{paste}\ntune zebra herds")[0]
+        == ["zebra"]
     )
     assert names(world, paste)[0] == []
 
 
 @given(st.text(), st.lists(st.text(), max_size=5))
 def test_any_text_ranks_with_the_confident_first(task, descriptions):
-    skills = {f"s{at}": ranking.terms_of("", f"{text} {task * (at % 2)}") for at, text in enumerate(descriptions)}
+    skills = {
+        f"s{at}": ranking.terms_of("", f"{text} {task * (at % 2)}")
+        for at, text in enumerate(descriptions)
+    }
     matches = list(ranking.rank(task, skills))
-    assert len({match.name for match in matches}) == len(matches) and all(match.words for match in matches)
+    assert len({match.name for match in matches}) == len(matches) and all(
+        match.words for match in matches
+    )
     assert matches == sorted(matches, key=lambda match: not match.confident)
 
 

@@ -13,7 +13,10 @@ def test_a_private_file_stays_private(world):
     (source / "SKILL.md").chmod(0o644)
     world.ro("plugin", "install", source).expect()
     installed = Path(listed(world)["zebra"]["path"])
-    assert [(installed / name).stat().st_mode & 0o777 for name in (".env", "SKILL.md")] == [0o600, 0o644]
+    assert [(installed / name).stat().st_mode & 0o777 for name in (".env", "SKILL.md")] == [
+        0o600,
+        0o644,
+    ]
 
 
 def test_the_list_says_chats_only_while_a_host_has_the_plugin(world):
@@ -29,22 +32,34 @@ def test_a_nested_skill_outlives_the_one_around_it(world):
     source = folder(world, "kit", {"SKILL.md": skill("outer"), "inner/SKILL.md": skill("inner")})
     world.ro("plugin", "install", source, "--all").expect()
     assert world.ro("plugin", "remove", "outer", "outer").expect().out == "Removed outer\n"
-    assert [(link / "SKILL.md").read_text() for link in links(world, "inner")] == [skill("inner")] * 2
+    assert [(link / "SKILL.md").read_text() for link in links(world, "inner")] == [
+        skill("inner")
+    ] * 2
 
 
 def test_search_finds_other_forms_of_a_word(world):
-    for word, name in (("debugging", "debug-helper"), ("databases", "sql-helper"), ("queries", "sql-helper")):
-        assert name in [row["name"] for row in world.ro("plugin", "search", word, "--json").expect().json]
+    for word, name in (
+        ("debugging", "debug-helper"),
+        ("databases", "sql-helper"),
+        ("queries", "sql-helper"),
+    ):
+        assert name in [
+            row["name"] for row in world.ro("plugin", "search", word, "--json").expect().json
+        ]
 
 
 def test_options_that_cannot_apply_are_refused(world):
     source = folder(world, "zebra", {"SKILL.md": skill("zebra")})
-    assert "either" in world.ro("plugin", "install", source, "--all", "--skill", "other").expect(2).err
+    assert (
+        "either" in world.ro("plugin", "install", source, "--all", "--skill", "other").expect(2).err
+    )
     assert "no versions" in world.ro("plugin", "install", source, "--ref", "v1").expect(2).err
     assert not listed(world)
 
 
-@pytest.mark.parametrize("text", [skill("zebra"), "No front matter, so the hosts get a mended copy."])
+@pytest.mark.parametrize(
+    "text", [skill("zebra"), "No front matter, so the hosts get a mended copy."]
+)
 @pytest.mark.parametrize("command", [("remove", "zebra"), ("update", "zebra", "--yes")])
 @pytest.mark.parametrize("edit", ["", "Mine."])
 def test_an_edit_through_a_hosts_link_is_kept(world, text, command, edit):

@@ -41,14 +41,27 @@ def test_the_shipped_plugins_install_offline_and_leave_no_trace(world):
 
 def test_the_whole_folder_arrives_byte_for_byte_and_pinned(world):
     world.git("config", "--global", "core.autocrlf", "input")
-    files = {"SKILL.md": skill("zebra"), "scripts/run.sh": "#!/bin/sh\n", ".gitattributes": "* text eol=crlf\n"}
+    files = {
+        "SKILL.md": skill("zebra"),
+        "scripts/run.sh": "#!/bin/sh\n",
+        ".gitattributes": "* text eol=crlf\n",
+    }
     (folder(world, "repo", files) / "scripts/run.sh").chmod(0o755)
-    pinned = commit(world, "repo", {"logo.png": b"\x89PNG\0\xff\xe2\x80\xae", "alias.sh": Path("scripts/run.sh")})
+    pinned = commit(
+        world,
+        "repo",
+        {"logo.png": b"\x89PNG\0\xff\xe2\x80\xae", "alias.sh": Path("scripts/run.sh")},
+    )
     [row] = install(world, url(world, "repo"), "--json").expect().json
     assert (row["name"], row["source"], row["commit"]) == ("zebra", url(world, "repo"), pinned)
     path = Path(row["path"])
-    assert set(contents.listing(path)) == {*files, "logo.png", "alias.sh"} and not (path / ".git").exists()
-    assert (path / "alias.sh").read_bytes() == b"#!/bin/sh\n" and os.access(path / "scripts/run.sh", os.X_OK)
+    assert (
+        set(contents.listing(path)) == {*files, "logo.png", "alias.sh"}
+        and not (path / ".git").exists()
+    )
+    assert (path / "alias.sh").read_bytes() == b"#!/bin/sh\n" and os.access(
+        path / "scripts/run.sh", os.X_OK
+    )
 
 
 def test_a_folder_gets_a_commit_only_if_it_is_that_commit(world):
@@ -85,22 +98,31 @@ def test_everything_that_real_repositories_hold_installs(world):
     source = repository(world, files)
     assert "--skill" in install(world, source).expect(2).err
     assert "gone.md" in install(world, source, "--all").expect().err
-    expected = "bare big-name braces colon dotted emoji folded huge inner lower manual outer renamed"
+    expected = (
+        "bare big-name braces colon dotted emoji folded huge inner lower manual outer renamed"
+    )
     assert sorted(listed(world)) == expected.split()
     assert installed_text(world, "outer", "CLAUDE.md") == "Rules."
 
 
 def test_skills_are_picked_by_name_folder_or_path(world):
     source = repository(world, {f"s/{name}/SKILL.md": skill(f"the-{name}") for name in "abcd"})
-    assert "the-a, the-b" in install(world, source, "--skill", "the-a", "--skill", "nope").expect(2).err
+    assert (
+        "the-a, the-b"
+        in install(world, source, "--skill", "the-a", "--skill", "nope").expect(2).err
+    )
     install(world, source, "--skill", "the-a", "--skill", "b", "--skill", "s/c").expect()
     assert list(listed(world)) == ["the-a", "the-b", "the-c"]
 
 
 def test_a_terminal_gets_a_picker_and_is_asked_about_hooks(world):
     with_hosts(world)
-    source = repository(world, {"a/SKILL.md": skill("a"), "b/SKILL.md": skill("b", more="hooks: {}\n")})
-    child = pexpect.spawn(str(world.bin / "ro"), ["plugin", "install", source], env=world.env, cwd=world.project)
+    source = repository(
+        world, {"a/SKILL.md": skill("a"), "b/SKILL.md": skill("b", more="hooks: {}\n")}
+    )
+    child = pexpect.spawn(
+        str(world.bin / "ro"), ["plugin", "install", source], env=world.env, cwd=world.project
+    )
     for question, answer in (("Install which", "2"), ("brings hooks", "y")):
         child.expect(question, timeout=60)
         child.sendline(answer)
@@ -124,15 +146,26 @@ def test_github_addresses(world, written, body):
     commit(world, "acme/kit", {"skills/zebra/SKILL.md": skill("zebra", body="feature")})
     world.git("branch", "feature/x", cwd=top)
     commit(world, "acme/kit", {"skills/zebra/SKILL.md": skill("zebra", body="main")})
-    assert [row["source"] for row in install(world, written, "--json").expect().json] == ["https://github.com/acme/kit"]
+    assert [row["source"] for row in install(world, written, "--json").expect().json] == [
+        "https://github.com/acme/kit"
+    ]
     assert installed_text(world, "zebra") == skill("zebra", body=body)
 
 
 def test_refs_and_ranges(world):
     tags = ("v1.2.0", "v1.10.0", "v2.0.0")
-    commits = {tag: commit(world, "repo", {"SKILL.md": skill("zebra", body=tag)}, tag) for tag in tags}
-    for ref, tag in (("^1.2", "v1.10.0"), ("v1.2.0", "v1.2.0"), (commits["v1.10.0"][:9], "v1.10.0")):
-        assert install(world, url(world, "repo"), "--ref", ref, "--json").expect().json[0]["commit"] == commits[tag]
+    commits = {
+        tag: commit(world, "repo", {"SKILL.md": skill("zebra", body=tag)}, tag) for tag in tags
+    }
+    for ref, tag in (
+        ("^1.2", "v1.10.0"),
+        ("v1.2.0", "v1.2.0"),
+        (commits["v1.10.0"][:9], "v1.10.0"),
+    ):
+        assert (
+            install(world, url(world, "repo"), "--ref", ref, "--json").expect().json[0]["commit"]
+            == commits[tag]
+        )
         world.ro("plugin", "remove", "zebra").expect()
     assert "v2.0.0" in install(world, url(world, "repo"), "--ref", ">=3").expect(2).err
 
@@ -170,7 +203,10 @@ def test_the_newest_tag_in_a_range(wanted, tag):
         ({"b/SKILL.md": skill("b"), "b/up": Path("../a")}, "leads out"),
         ({"b/SKILL.md": skill("b", body="Hi\U000e0041")}, "U+E0041"),
         ({"b/SKILL.md": skill("b", '"Hi \\u202e"')}, "U+202E"),
-        ({"b/SKILL.md": skill("b"), "b/more.md": "\n\u202eevil"}, "more.md has the hidden character U+202E on line 2"),
+        (
+            {"b/SKILL.md": skill("b"), "b/more.md": "\n\u202eevil"},
+            "more.md has the hidden character U+202E on line 2",
+        ),
         ({"b/SKILL.md": skill("a", body="Another.")}, "Two skills"),
         ({"b/SKILL.md": skill("reasoning")}, "ro's own"),
         ({"b/SKILL.md": skill("[b")}, "not valid YAML"),
@@ -189,13 +225,18 @@ def test_a_refusal_changes_nothing(world, files, cause):
 
 def test_a_skill_file_that_is_a_link_out_is_refused(world):
     canary = world.write(world.base / "canary", skill("canary"))
-    assert "leads out" in install(world, folder(world, "linked", {"SKILL.md": canary})).expect(2).err
+    assert (
+        "leads out" in install(world, folder(world, "linked", {"SKILL.md": canary})).expect(2).err
+    )
 
 
 def test_an_installed_plugin_is_never_replaced_or_escaped_from(world):
     install(world, folder(world, "one", {"SKILL.md": skill("zebra")})).expect()
     before = everything(world)
-    assert "remove zebra" in install(world, folder(world, "two", {"SKILL.md": skill("Zebra")})).expect(2).err
+    assert (
+        "remove zebra"
+        in install(world, folder(world, "two", {"SKILL.md": skill("Zebra")})).expect(2).err
+    )
     assert "update zebra" in install(world, folder(world, "one", {"more.md": "new"})).expect(2).err
     for name in ("..", ".", "", "zebra/..", "../plugins/zebra", str(world.home)):
         world.ro("plugin", "remove", "zebra", name).expect(2)
@@ -211,7 +252,9 @@ def test_removing_keeps_the_users_edits(world):
 
 
 def test_parallel_installs_all_arrive(world):
-    sources = [folder(world, f"s{number}", {"SKILL.md": skill(f"s{number}")}) for number in range(5)]
+    sources = [
+        folder(world, f"s{number}", {"SKILL.md": skill(f"s{number}")}) for number in range(5)
+    ]
     children = [world.start("ro", "plugin", "install", source) for source in sources]
     assert [child.communicate() and child.returncode for child in children] == [0] * 5
     assert [row["source"] for row in listed(world).values()] == list(map(str, sources))
@@ -230,7 +273,9 @@ def test_a_clone_that_wants_a_password_fails_at_once(world):
     world.program("askpass", f"touch {world.base}/asked")
     asking = dict.fromkeys(("GIT_ASKPASS", "SSH_ASKPASS"), world.bin / "askpass")
     for login in ("", "me:hunter2@"):
-        done = install(world, f"http://{login}127.0.0.1:{server.server_port}/private.git", env=asking).expect(1)
+        done = install(
+            world, f"http://{login}127.0.0.1:{server.server_port}/private.git", env=asking
+        ).expect(1)
         assert "credential" in done.err and "hunter2" not in done.err
     assert not (world.base / "asked").exists()
 
@@ -242,27 +287,39 @@ def test_a_clone_that_wants_a_password_fails_at_once(world):
         {"SKILL.md": skill("zebra", more='"\\x68ooks": {Stop: []}\n')},
         {"SKILL.md": skill("zebra"), ".mcp.json": "{}"},
         {"SKILL.md": skill("zebra"), ".claude-plugin/plugin.json": "{}"},
-        {"SKILL.md": skill("zebra"), "agents/openai.yaml": "dependencies:\n  tools:\n  - type: mcp\n"},
+        {
+            "SKILL.md": skill("zebra"),
+            "agents/openai.yaml": "dependencies:\n  tools:\n  - type: mcp\n",
+        },
     ],
 )
 def test_what_would_run_in_a_host_waits_for_agreement(world, files):
     with_hosts(world)
-    assert "ro plugin install zebra --yes" in install(world, folder(world, "zebra", files)).expect().err
+    assert (
+        "ro plugin install zebra --yes"
+        in install(world, folder(world, "zebra", files)).expect().err
+    )
     assert not links(world, "zebra")
     install(world, "zebra", "--yes").expect()
     assert len(links(world, "zebra")) == 2
 
 
 def test_past_the_listing_budget_plugins_serve_ro_only(world):
-    files = {f"s{number:02}/SKILL.md": skill(f"s{number:02}", "word " * 220) for number in range(20)}
+    files = {
+        f"s{number:02}/SKILL.md": skill(f"s{number:02}", "word " * 220) for number in range(20)
+    }
     said = install(world, folder(world, "many", files), "--all").expect().err
     assert "s19: the hosts' listing budget" in said and "1,099 characters" in said
     assert len(host_links()) == hosts.LISTING_BUDGET // 1055 and len(listed(world)) == 20
 
 
 def test_the_registry_is_ours_and_the_users(world):
-    source = repository(world, {"plugins/zebra/SKILL.md": skill("zebra"), "plugins/other/SKILL.md": skill("other")})
-    registry = world.write(world.config_dir / "plugin-registry.json", "\ufeff" + json.dumps({"Zebra": source}))
+    source = repository(
+        world, {"plugins/zebra/SKILL.md": skill("zebra"), "plugins/other/SKILL.md": skill("other")}
+    )
+    registry = world.write(
+        world.config_dir / "plugin-registry.json", "\ufeff" + json.dumps({"Zebra": source})
+    )
     found = world.ro("plugin", "search", "Postgres", "--json").expect().json
     assert [item["name"] for item in found] == ["sql-helper", "supabase-postgres-best-practices"]
     assert [row["name"] for row in install(world, "zebra", "--json").expect().json] == ["zebra"]
@@ -272,13 +329,21 @@ def test_the_registry_is_ours_and_the_users(world):
 
 
 def test_codex_os_plugins_and_entries_are_brought_along_once(world):
-    entries = {"sql-helper": "https://github.com/example/sql-helper.git", "mine": "https://example.invalid/mine.git"}
-    files = {"plugins/old/SKILL.md": "# Old\n\nAdvice.", "plugins/bad/SKILL.md": skill("bad", body="\u202e")}
+    entries = {
+        "sql-helper": "https://github.com/example/sql-helper.git",
+        "mine": "https://example.invalid/mine.git",
+    }
+    files = {
+        "plugins/old/SKILL.md": "# Old\n\nAdvice.",
+        "plugins/bad/SKILL.md": skill("bad", body="\u202e"),
+    }
     system = folder(world, "system", {**files, "plugin-registry.json": json.dumps(entries)})
     before = contents.digest(system)
     notes = adopt_codex_os(system)
     assert list(host_links()) == ["old"] and any("`bad` stays behind" in note for note in notes)
-    assert json.loads((world.config_dir / "plugin-registry.json").read_text()) == {"mine": entries["mine"]}
+    assert json.loads((world.config_dir / "plugin-registry.json").read_text()) == {
+        "mine": entries["mine"]
+    }
     world.ro("plugin", "remove", "old").expect()
     adopt_codex_os(system)
     assert not listed(world) and contents.digest(system) == before

@@ -3,7 +3,17 @@ import shutil
 
 import pytest
 
-from tests.plugins.making import commit, everything, folder, installed_text, links, listed, skill, url, with_hosts
+from tests.plugins.making import (
+    commit,
+    everything,
+    folder,
+    installed_text,
+    links,
+    listed,
+    skill,
+    url,
+    with_hosts,
+)
 
 
 @pytest.fixture
@@ -28,7 +38,10 @@ def test_an_update_is_shown_before_it_is_taken(world, first):
     assert listed(world)["zebra"]["commit"] == first and "First." in installed_text(world, "zebra")
     assert "+Second." in plugin(world, "update", "zebra", "--yes").expect().out
     assert listed(world)["zebra"]["commit"] == second
-    assert ["Second." in (link / "SKILL.md").read_text() for link in links(world, "zebra")] == [True, True]
+    assert ["Second." in (link / "SKILL.md").read_text() for link in links(world, "zebra")] == [
+        True,
+        True,
+    ]
     assert "current" in plugin(world, "update").expect().out
 
 
@@ -53,17 +66,27 @@ def test_one_lost_source_does_not_hold_up_the_others_and_can_be_removed(world, f
         plugin(world, "install", source).expect()
     shutil.rmtree(gone)
     move_on(world)
-    assert [row["status"] for row in plugin(world, "update", "--yes", "--json").expect(1).json] == ["failed", "updated"]
+    assert [row["status"] for row in plugin(world, "update", "--yes", "--json").expect(1).json] == [
+        "failed",
+        "updated",
+    ]
     plugin(world, "remove", "gone").expect()
     assert not [path for path in everything(world) if "gone" in path.parts]
 
 
 @pytest.mark.parametrize("as_folder", [False, True])
 def test_a_teammate_gets_the_same_bytes_once_trusted(world, first, as_folder):
-    plugin(world, "install", folder(world, "repo", {}) if as_folder else url(world, "repo"), "--project").expect()
+    plugin(
+        world,
+        "install",
+        folder(world, "repo", {}) if as_folder else url(world, "repo"),
+        "--project",
+    ).expect()
     plugin(world, "sync").expect()
     move_on(world)
-    teammate = {"env": {"XDG_DATA_HOME": world.base / "data", "XDG_STATE_HOME": world.base / "state"}}
+    teammate = {
+        "env": {"XDG_DATA_HOME": world.base / "data", "XDG_STATE_HOME": world.base / "state"}
+    }
     assert "ro plugin sync" in world.ro("--dry-run", "zebra herds", **teammate).expect().err
     assert "ro trust" in plugin(world, "sync", **teammate).expect(2).err
     plugin(world, "install", "sql-helper", "--project", **teammate).expect()
@@ -71,14 +94,22 @@ def test_a_teammate_gets_the_same_bytes_once_trusted(world, first, as_folder):
     world.ro("trust", "--yes", **teammate).expect()
     plugin(world, "sync", **teammate).expect()
     assert installed_text(world, "zebra", **teammate) == skill("zebra", body="First.")
-    assert world.ro("--dry-run", "--json", "zebra herds", **teammate).json["plugins_loaded"] == ["zebra"]
-    assert not [*(world.home / ".codex").iterdir(), *(world.home / ".claude").iterdir(), *links(world, "zebra")]
+    assert world.ro("--dry-run", "--json", "zebra herds", **teammate).json["plugins_loaded"] == [
+        "zebra"
+    ]
+    assert not [
+        *(world.home / ".codex").iterdir(),
+        *(world.home / ".claude").iterdir(),
+        *links(world, "zebra"),
+    ]
 
 
 def test_sync_refuses_other_bytes_and_does_not_bring_back_what_was_removed(world):
     world.write("vendor/zebra/SKILL.md", skill("zebra"))
     plugin(world, "install", "vendor/zebra", "--project").expect()
-    assert json.loads(world.read(".ro/plugins.json"))["plugins"]["zebra"]["source"] == "./vendor/zebra"
+    assert (
+        json.loads(world.read(".ro/plugins.json"))["plugins"]["zebra"]["source"] == "./vendor/zebra"
+    )
     shutil.rmtree(world.data_dir)
     world.write("vendor/zebra/SKILL.md", skill("zebra", body="Swapped."))
     assert "is not what" in plugin(world, "sync").expect(1).err
@@ -94,7 +125,10 @@ def test_sync_refuses_other_bytes_and_does_not_bring_back_what_was_removed(world
     [
         ("<<<<<<< HEAD", "line 1"),
         ({"version": 2, "plugins": {}}, "format 2"),
-        ({"version": 1, "plugins": {"../x": {"source": "s", "digest": "0" * 64}}}, "not a plugin's name"),
+        (
+            {"version": 1, "plugins": {"../x": {"source": "s", "digest": "0" * 64}}},
+            "not a plugin's name",
+        ),
         ({"version": 1, "plugins": {"x": {"source": "s", "digest": "../.."}}}, "digest"),
     ],
 )

@@ -38,7 +38,10 @@ def notes(world, request):
 
 
 def test_under_ro_codex_reads_an_offered_skill_and_cannot_write_it(world, notes):
-    api = world.codex(responses_api.Shell(f"cat {notes}; echo x > {notes}; echo x > mine"), responses_api.Text("done"))
+    api = world.codex(
+        responses_api.Shell(f"cat {notes}; echo x > {notes}; echo x > mine"),
+        responses_api.Text("done"),
+    )
     world.ro("build", "--provider", "codex", "count the herds").expect()
     assert "STRIPES" in str(api.requests[-1].tool_outputs())
     assert notes.read_text() == "STRIPES" and world.read("mine") == "x\n"
@@ -49,7 +52,9 @@ def test_under_ro_claude_reads_an_offered_skill_and_cannot_write_it(world, notes
         messages_api.ToolCall("Read", {"file_path": str(notes)}),
         messages_api.ToolCall("Write", {"file_path": str(notes), "content": "x"}),
         messages_api.ToolCall("Bash", {"command": f"echo x > {notes}"}),
-        messages_api.ToolCall("Write", {"file_path": str(world.project / "mine"), "content": "x\n"}),
+        messages_api.ToolCall(
+            "Write", {"file_path": str(world.project / "mine"), "content": "x\n"}
+        ),
         messages_api.Text("done"),
     )
     world.ro("build", "--provider", "claude", "count the herds").expect()

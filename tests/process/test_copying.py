@@ -8,7 +8,10 @@ from ro.workspace import supplies
 def test_a_clone_that_fails_halfway_is_replaced_by_a_plain_copy(world, monkeypatch):
     world.write("packages/a/index.js", "a")
     (world.project / "packages/link").symlink_to("a")
-    world.program("cloning", 'mkdir "$3"; touch "$3/half"; echo "cp: clonefile failed: Cross-device link"; exit 1')
+    world.program(
+        "cloning",
+        'mkdir "$3"; touch "$3/half"; echo "cp: clonefile failed: Cross-device link"; exit 1',
+    )
     cloning, plain = supplies._MACOS_COPIES
     monkeypatch.setattr(supplies, "_MACOS_COPIES", (("cloning", *cloning[1:]), plain))
     monkeypatch.setattr(supplies, "sys", SimpleNamespace(platform="darwin"))

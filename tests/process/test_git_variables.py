@@ -10,13 +10,20 @@ def test_a_provider_and_a_check_in_a_worktrees_hook_use_git_elsewhere_unharmed(w
     world.git("worktree", "add", "--quiet", side)
     codex = world.fake("codex", Turn(shell=f"git init -q {world.base}/cache"))
     check = f"git init -q {world.base}/other && touch {world.base}/other/f && git -C {world.base}/other add f"
-    world.write(".git/hooks/pre-commit", f"#!/bin/sh\nro auto task --verify '{check}'\n").chmod(0o755)
+    world.write(".git/hooks/pre-commit", f"#!/bin/sh\nro auto task --verify '{check}'\n").chmod(
+        0o755
+    )
     own = {"GIT_SSH_COMMAND": "ssh -4", "GIT_AUTHOR_NAME": "Own Name", "GIT_CONFIG_COUNT": "0"}
-    world.git("--literal-pathspecs", "commit", "--allow-empty", "--message", "empty", cwd=side, env=own)
+    world.git(
+        "--literal-pathspecs", "commit", "--allow-empty", "--message", "empty", cwd=side, env=own
+    )
     given = codex.calls[0]["env"]
     assert not given.keys() & {"GIT_DIR", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_LITERAL_PATHSPECS"}
     assert own.items() <= given.items()
-    assert world.git("config", "core.bare") == "false\n" and world.git("ls-files", cwd=side) == "app.py\n"
+    assert (
+        world.git("config", "core.bare") == "false\n"
+        and world.git("ls-files", cwd=side) == "app.py\n"
+    )
     assert world.git("ls-files", cwd=world.base / "other") == "f\n"
 
 

@@ -37,7 +37,9 @@ def suspend(world, shell):
 def awake(world):
     """All but the terminal's shell and ro's guard. A parent in vfork waits for its stopped child."""
     states = [state for _, state in systems.states(world)]
-    busy = [state["cmdline"] for state in states if state["status"] not in ("stopped", "disk-sleep")]
+    busy = [
+        state["cmdline"] for state in states if state["status"] not in ("stopped", "disk-sleep")
+    ]
     return [words for words in busy if "ro-guard" not in words and "--norc" not in words]
 
 
@@ -81,7 +83,8 @@ def test_what_was_stopped_before_stays_stopped(world, shell):
 
 
 @pytest.mark.parametrize(
-    ("command", "status"), [("kill %1", "cancelled"), ("kill -9 %1", "failed"), ("ro cancel", "cancelled")]
+    ("command", "status"),
+    [("kill %1", "cancelled"), ("kill -9 %1", "failed"), ("ro cancel", "cancelled")],
 )
 def test_ending_a_suspended_ro_ends_what_it_paused(world, shell, command, status):
     world.fake("codex", Turn(shell=WORK))
@@ -115,7 +118,9 @@ def test_with_no_shell_to_resume_it_ctrl_z_does_nothing(world):
         assert ro.finish() == 0
 
 
-@pytest.mark.parametrize("number", [pytest.param(signal.SIGTSTP, marks=pytest.mark.slow), signal.SIGSTOP])
+@pytest.mark.parametrize(
+    "number", [pytest.param(signal.SIGTSTP, marks=pytest.mark.slow), signal.SIGSTOP]
+)
 def test_time_spent_stopped_is_no_silence_and_uses_up_no_limit(world, number):
     def answer(request):
         world.write("asked", "")

@@ -28,7 +28,11 @@ def system(request, world):
 
 
 def python(world, code):
-    return world.run("python", "-c", f"from pathlib import Path\nfrom ro.process import child\n{code}").expect().out
+    return (
+        world.run("python", "-c", f"from pathlib import Path\nfrom ro.process import child\n{code}")
+        .expect()
+        .out
+    )
 
 
 def test_orphans_end_with_the_run_and_a_strangers_do_not(world, system):
@@ -56,7 +60,10 @@ def test_orphans_end_after_ro_is_killed(world, system, ending):
     else:
         next(process for process in worker.children() if "ro-guard" in process.cmdline()).kill()
         worker.kill()
-        python(world, f"from ro.runs import lifecycle, records; lifecycle.cancel(records.get({run_id!r}))")
+        python(
+            world,
+            f"from ro.runs import lifecycle, records; lifecycle.cancel(records.get({run_id!r}))",
+        )
         assert not world.processes()
     assert not list(world.state_dir.glob("processes/*"))
 
@@ -130,7 +137,12 @@ def test_the_number_of_a_session_that_may_have_ended_is_trusted_only_briefly():
     assert lineage.follow(known, {11: orphan}, is_recent=False) == set()
 
 
-@given(st.lists(st.tuples(st.sampled_from(["fork", "fork", "setsid", "exit"]), st.integers(0, 99)), max_size=60))
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["fork", "fork", "setsid", "exit"]), st.integers(0, 99)),
+        max_size=60,
+    )
+)
 def test_following_finds_exactly_the_descendants_though_pids_are_reused(events):
     current = {2: Entry(2, 1, 2, 0), 3: Entry(3, 1, 3, 0)}
     ours = {2}
@@ -140,7 +152,9 @@ def test_following_finds_exactly_the_descendants_though_pids_are_reused(events):
             break
         entry = list(current.values())[choice % len(current)]
         if event == "fork":
-            pid = min(set(range(2, 200)) - {*current, *(other.session for other in current.values())})
+            pid = min(
+                set(range(2, 200)) - {*current, *(other.session for other in current.values())}
+            )
             current[pid] = Entry(pid, entry.pid, entry.session, number)
             if entry.pid in ours:
                 ours.add(pid)
@@ -149,7 +163,11 @@ def test_following_finds_exactly_the_descendants_though_pids_are_reused(events):
         else:
             del current[entry.pid]
             ours.discard(entry.pid)
-            current |= {pid: other._replace(parent=1) for pid, other in current.items() if other.parent == entry.pid}
+            current |= {
+                pid: other._replace(parent=1)
+                for pid, other in current.items()
+                if other.parent == entry.pid
+            }
         known = lineage.follow(known, current, is_recent=True)
         assert {entry.pid for entry in known} == ours
 
@@ -157,5 +175,8 @@ def test_following_finds_exactly_the_descendants_though_pids_are_reused(events):
 def test_on_macos_a_process_past_the_cap_on_memory_is_ended_and_named(world):
     systems.customize(world, systems.MACOS)
     greedy = "python -c \"import time; held = b'x' * 200 * 2**20; time.sleep(600)\"; echo went on"
-    output = python(world, f"print(child.run(['sh', '-c', {greedy!r}], Path.cwd(), 30, max_megabytes=100).output)")
+    output = python(
+        world,
+        f"print(child.run(['sh', '-c', {greedy!r}], Path.cwd(), 30, max_megabytes=100).output)",
+    )
     assert re.search(r"ro ended python\S*, which held over 100 MB", output) and "went on" in output

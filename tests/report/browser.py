@@ -10,7 +10,13 @@ from contextlib import contextmanager
 from tests.support.world import wait_for
 
 FLAGS = (
-    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
+    *(
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+    ),
     *("--disable-component-update", "--disable-sync", "--remote-debugging-pipe"),
 )
 KEYS = {"Tab": {"windowsVirtualKeyCode": 9}, "Enter": {"windowsVirtualKeyCode": 13, "text": "\r"}}
@@ -18,9 +24,15 @@ KEYS = {"Tab": {"windowsVirtualKeyCode": 9}, "Enter": {"windowsVirtualKeyCode": 
 
 @contextmanager
 def chromium(world):
-    flags = [*FLAGS, f"--user-data-dir={world.base / 'browser'}", *["--no-sandbox"] * (os.geteuid() == 0)]
+    flags = [
+        *FLAGS,
+        f"--user-data-dir={world.base / 'browser'}",
+        *["--no-sandbox"] * (os.geteuid() == 0),
+    ]
     piped = 'exec chromium "$@" 3<&0 4>&1 </dev/null >/dev/null'
-    with world.start("sh", "-c", piped, "sh", *flags, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with world.start(
+        "sh", "-c", piped, "sh", *flags, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
         try:
             yield Tab(process)
         finally:
@@ -55,11 +67,22 @@ class Tab:
         return answer["result"].get("value")
 
     def visit(self, address, width=1100, theme="light"):
-        self.ask("Emulation.setDeviceMetricsOverride", width=width, height=600, deviceScaleFactor=1, mobile=False)
+        self.ask(
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=600,
+            deviceScaleFactor=1,
+            mobile=False,
+        )
         self.ask("Emulation.setScrollbarsHidden", hidden=True)
-        self.ask("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": theme}])
+        self.ask(
+            "Emulation.setEmulatedMedia",
+            features=[{"name": "prefers-color-scheme", "value": theme}],
+        )
         self.ask("Page.navigate", url=address)
-        wait_for(lambda: self.value("document.readyState == 'complete' && location.href") == address)
+        wait_for(
+            lambda: self.value("document.readyState == 'complete' && location.href") == address
+        )
 
     def press(self, key):
         for kind in ("keyDown", "keyUp"):
@@ -67,7 +90,9 @@ class Tab:
 
     def screenshot(self):
         size = self.ask("Page.getLayoutMetrics")["cssContentSize"]
-        picture = self.ask("Page.captureScreenshot", captureBeyondViewport=True, clip=size | {"scale": 1})
+        picture = self.ask(
+            "Page.captureScreenshot", captureBeyondViewport=True, clip=size | {"scale": 1}
+        )
         return base64.b64decode(picture["data"])
 
     def heard(self, method):

@@ -28,7 +28,10 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attrs):
         attrs = dict(attrs)
-        assert (tag in VOID or TAGS.fullmatch(tag)) and all(map(ATTRIBUTES.fullmatch, attrs)), (tag, attrs)
+        assert (tag in VOID or TAGS.fullmatch(tag)) and all(map(ATTRIBUTES.fullmatch, attrs)), (
+            tag,
+            attrs,
+        )
         assert tag != "meta" or self._open[-1][0] == "head"
         if "href" in attrs:
             assert attrs["href"].lower().startswith(("#", "https://", "http://"))

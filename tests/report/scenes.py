@@ -21,7 +21,9 @@ def average(items):
 def find(db, name):
     return db.run("select * from items where name = '" + name + "'")
 '''
-ROUNDED = CART.replace("subtotal - discount", 'max(subtotal - discount, 0).quantize(Decimal("0.01"))')
+ROUNDED = CART.replace(
+    "subtotal - discount", 'max(subtotal - discount, 0).quantize(Decimal("0.01"))'
+)
 ANSWER = """## What changed
 
 `total` now rounds to whole cents and **never goes below zero**.
@@ -56,13 +58,19 @@ INJECTION = finding(
     body="`name` comes from the search box. A quote in it ends the string, and the rest runs as SQL.",
     recommendation="Pass it as a parameter: `db.run(query, name)`.",
 )
-NEGATIVE = finding("A discount can make the total negative", "return subtotal - discount", file="cart.py")
+NEGATIVE = finding(
+    "A discount can make the total negative", "return subtotal - discount", file="cart.py"
+)
 
 
 def task(world):
     world.commit({"cart.py": CART, "NOTES.txt": "one\ntwo\n", ".env": "MODE=old\n"})
     world.fake("codex", Turn(fail="limit"))
-    written = {"cart.py": ROUNDED, "tests/test_cart.py": sample.check("cents", "True"), ".env": "MODE=new\n"}
+    written = {
+        "cart.py": ROUNDED,
+        "tests/test_cart.py": sample.check("cents", "True"),
+        ".env": "MODE=new\n",
+    }
     world.fake("claude", Turn(ANSWER, write=written, shell="mv NOTES.txt NOTES.md", sleep=0.3))
     world.ro("Round the cart's total to whole cents", "--verify", "echo 4 passed").expect()
     return []
@@ -72,7 +80,11 @@ def review(world):
     world.commit({"README.md": "hello\n"})
     world.write("cart.py", CART)
     summary = "The total is right now. The search is still open to injection."
-    world.fake("codex", Turn(reply(NEGATIVE, INJECTION)), Turn(reply(EMPTY, summary=summary, F1="fixed", F2="open")))
+    world.fake(
+        "codex",
+        Turn(reply(NEGATIVE, INJECTION)),
+        Turn(reply(EMPTY, summary=summary, F1="fixed", F2="open")),
+    )
     world.ro("review").expect(1)
     world.write("cart.py", ROUNDED)
     world.write("uv.lock", "version = 1\n")
@@ -82,24 +94,45 @@ def review(world):
 
 def plan(world):
     world.commit({"cart.py": CART})
-    found = finding("Old orders cannot be read back", "Drop the float column", file="PLAN-UNDER-REVIEW.md")
+    found = finding(
+        "Old orders cannot be read back", "Drop the float column", file="PLAN-UNDER-REVIEW.md"
+    )
     world.fake("codex", Turn(reply(found)))
-    world.ro("plan", "review", "-", input="# Prices in cents\n\n1. Add a column\n2. Drop the float column\n").expect(1)
+    world.ro(
+        "plan",
+        "review",
+        "-",
+        input="# Prices in cents\n\n1. Add a column\n2. Drop the float column\n",
+    ).expect(1)
     return []
 
 
 def consult(world):
     world.commit({"cart.py": CART})
     world.fake("codex", Turn('{"use": "Decimal", "because": ["floats drift", "cents are exact"]}'))
-    world.fake("claude", Turn("Use whole cents.\nIntegers cannot drift, and every database has them."))
-    world.ro("consult", "Floats or decimals for prices?", "--provider", "codex,claude", "--path", "cart.py").expect()
+    world.fake(
+        "claude", Turn("Use whole cents.\nIntegers cannot drift, and every database has them.")
+    )
+    world.ro(
+        "consult",
+        "Floats or decimals for prices?",
+        "--provider",
+        "codex,claude",
+        "--path",
+        "cart.py",
+    ).expect()
     return []
 
 
 def race(world):
     sample.python_project(world)
-    for name, code, test in (("claude", sample.FLOORED, sample.TEST_EVEN), ("codex", sample.RIGHT, sample.TEST_ODD)):
-        built = sample.step("build", {"calc.py": code, "tests/test_half.py": test}, "Added `half`, with a test.")
+    for name, code, test in (
+        ("claude", sample.FLOORED, sample.TEST_EVEN),
+        ("codex", sample.RIGHT, sample.TEST_ODD),
+    ):
+        built = sample.step(
+            "build", {"calc.py": code, "tests/test_half.py": test}, "Added `half`, with a test."
+        )
         world.fake(name, built, sample.review())
     world.ro("race", sample.TASK, *sample.PYTEST).expect()
     return []
@@ -137,7 +170,10 @@ def hostile(world, server):
     world.ro(f"{markup}\n{answer}", "--verify", f"cat ./*.py # {markup}").expect()
     yield []
     found = finding(markup, markup, file=name, body=answer, recommendation=answer)
-    world.fake("claude", Turn(reply(found, finding("Other", markup[:-1] + "?", file=markup), summary=answer)))
+    world.fake(
+        "claude",
+        Turn(reply(found, finding("Other", markup[:-1] + "?", file=markup), summary=answer)),
+    )
     world.ro("review", markup).expect(1)
     yield []
     yield ["--all"]

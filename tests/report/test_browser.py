@@ -68,7 +68,11 @@ def test_nothing_is_fetched_and_no_script_runs(world):
         broken = pages[0].read_text().replace("<main>", f"<main>{markup}")
         tab.visit(world.write(world.base / "guarded.html", broken).as_uri())
         assert tab.value("document.title") != "ran" and asked == []
-        tab.visit(world.write(world.base / "bare.html", re.sub(".*Content-Security-Policy.*", "", broken)).as_uri())
+        tab.visit(
+            world.write(
+                world.base / "bare.html", re.sub(".*Content-Security-Policy.*", "", broken)
+            ).as_uri()
+        )
         wait_for(lambda: sorted(asked) == ["/image", "/script"])
 
 
@@ -88,7 +92,9 @@ def test_the_keyboard_reaches_and_opens_a_closed_finding(world):
     page = written(world, scenes.review(world))
     with chromium(world) as tab:
         tab.visit(page.as_uri())
-        wait_for(lambda: tab.press("Tab") or tab.value("document.activeElement.parentElement.id") == "F1")
+        wait_for(
+            lambda: tab.press("Tab") or tab.value("document.activeElement.parentElement.id") == "F1"
+        )
         assert tab.value("getComputedStyle(document.activeElement).outlineStyle") == "solid"
         assert not tab.value("document.getElementById('F1').open")
         tab.press("Enter")

@@ -14,7 +14,9 @@ from tests.workflows import sample
 def test_a_task_with_a_fallback(world):
     page = report(world, *scenes.task(world))
     assert "codex usage limit" in page.text("timeline")
-    assert "claude in place of codex answered" in page.text("timeline") and "1,000 in, 50 out" in page.text("timeline")
+    assert "claude in place of codex answered" in page.text(
+        "timeline"
+    ) and "1,000 in, 50 out" in page.text("timeline")
     assert "8 − return subtotal - discount 8 + return max(subtotal" in page.text("changes")
     assert "NOTES.txt → NOTES.md renamed" in page.text("changes")
     assert "echo 4 passed passed" in page.text("tests")
@@ -27,11 +29,19 @@ def test_a_review_is_as_it_was_and_says_what_happened_since(world):
     world.ro("findings", "dismiss", "F3", "never empty").expect()
     page = report(world)
     assert "1 blocking finding" in page.text() and "Succeeded" not in page.text()
-    assert "12 › return total(items) / len(items)" in page.text("F3") and "now dismissed" in page.text("F3")
-    assert "total negative open fixed" in page.text("rounds") and "query open open" in page.text("rounds")
+    assert "12 › return total(items) / len(items)" in page.text(
+        "F3"
+    ) and "now dismissed" in page.text("F3")
+    assert "total negative open fixed" in page.text("rounds") and "query open open" in page.text(
+        "rounds"
+    )
     assert "len(items) medium F3 The average" in page.text("changes")
     first = report(world, world.ro("history", "--json").json[1]["id"])
-    assert "2 blocking findings" in first.text() and "Round 2" not in first.text() and "quantize" not in first.text()
+    assert (
+        "2 blocking findings" in first.text()
+        and "Round 2" not in first.text()
+        and "quantize" not in first.text()
+    )
 
 
 def test_a_review_of_unchanged_code_still_has_its_rounds(world):
@@ -80,7 +90,9 @@ def test_a_plan_review(world):
 
 def test_a_consultation(world):
     page = report(world, *scenes.consult(world))
-    assert 'codex JSON{ "use": "Decimal"' in page.text("answer") and "claude Use whole cents." in page.text("answer")
+    assert 'codex JSON{ "use": "Decimal"' in page.text(
+        "answer"
+    ) and "claude Use whole cents." in page.text("answer")
 
 
 def test_a_consultation_shows_its_whole_question(world):
@@ -93,7 +105,12 @@ def test_a_consultation_shows_its_whole_question(world):
 def test_a_race_has_each_racers_code_and_the_matrix(world):
     race = report(world, *scenes.race(world)).text("race-1")
     assert "codex-1 pass 1/1 pass 1/1 pass claude-1 pass 0/1 pass 1/1 pass" in race
-    assert race.index("codex-1 winner") < race.index("n / 2") < race.index("claude-1 place 2") < race.index("n // 2")
+    assert (
+        race.index("codex-1 winner")
+        < race.index("n / 2")
+        < race.index("claude-1 place 2")
+        < race.index("n // 2")
+    )
     assert "this run did not apply it" in report(world).text("changes")
     world.ro("flow", "apply", "claude-1").expect()
     assert "n // 2" in report(world).text("changes")
@@ -103,7 +120,9 @@ def test_a_forge_has_its_plan_attacks_and_tests(world):
     page = report(world, *scenes.forge(world))
     assert "PLAN-MARK" in page.text("plan") and "SPEC-MARK" in page.text("plan")
     assert "A1 tests/test_odd.py codex, round 1 fixed" in page.text("attacks")
-    assert "assert 1 == 1.5" in page.text("tests") and "tests: attack 1.1 1 failed" in page.text("timeline")
+    assert "assert 1 == 1.5" in page.text("tests") and "tests: attack 1.1 1 failed" in page.text(
+        "timeline"
+    )
     assert "Applied to the project" in page.text("changes") and str(world.home) not in page.html
 
 
@@ -112,9 +131,20 @@ def test_a_team_that_was_cut_short_and_resumed(world):
     split, built = sample.split(("claude-1",)), sample.step("", {"calc.py": sample.RIGHT})
     found = sample.review(sample.finding("return n / 2", severity="low"))
     world.fake("claude", split, built, Turn(when=sample.REVIEW, fail="context"), found)
-    world.ro("team", sample.TASK, *sample.SCRIPT, "--provider", "claude", "--workers", "1:claude", "--yes").expect(3)
+    world.ro(
+        "team",
+        sample.TASK,
+        *sample.SCRIPT,
+        "--provider",
+        "claude",
+        "--workers",
+        "1:claude",
+        "--yes",
+    ).expect(3)
     page = report(world)
-    assert "title 1 claude merged" in page.text("parts") and "The review is incomplete" in page.text("findings")
+    assert "title 1 claude merged" in page.text(
+        "parts"
+    ) and "The review is incomplete" in page.text("findings")
     world.ro("resume").expect()
     page = report(world)
     assert "half is wrong" in page.text("findings") and "only claude took part" in page.text()
@@ -122,14 +152,22 @@ def test_a_team_that_was_cut_short_and_resumed(world):
 
 
 def test_a_task_that_is_going_then_cancelled_resumed_and_undone(world):
-    world.fake("codex", Turn(write={"a.txt": "half\n"}, shell="sleep 600"), Turn("Finished.", write={"a.txt": "all\n"}))
+    world.fake(
+        "codex",
+        Turn(write={"a.txt": "half\n"}, shell="sleep 600"),
+        Turn("Finished.", write={"a.txt": "all\n"}),
+    )
     first = world.ro("write a.txt\nwith care", "--background", "--json").expect().json["id"]
     wait_for((world.project / "a.txt").exists)
     page = report(world)
     assert "codex running" in page.text("timeline") and "is still going" in page.text("changes")
     world.ro("cancel").expect()
     page = report(world)
-    assert "Cancelled" in page.text() and "+ half" in page.text("changes") and "with care" in page.text("request")
+    assert (
+        "Cancelled" in page.text()
+        and "+ half" in page.text("changes")
+        and "with care" in page.text("request")
+    )
     second = world.ro("resume", "--json").expect().json["id"]
     page = report(world)
     assert first in page.text("earlier") and "− half 1 + all" in page.text("changes")
@@ -142,7 +180,11 @@ def test_a_failed_check_is_shown_with_its_output_and_repairs(world):
     world.fake("codex")
     world.ro("auto", "task", "--verify", "echo BROKEN-$((1 + 1)); exit 1").expect(1)
     page = report(world)
-    assert "Failed" in page.text() and "BROKEN-2" in page.text("tests") and "repair codex" in page.text("timeline")
+    assert (
+        "Failed" in page.text()
+        and "BROKEN-2" in page.text("tests")
+        and "repair codex" in page.text("timeline")
+    )
 
 
 def test_without_its_snapshots_or_its_project_a_run_keeps_the_rest(world):
@@ -160,6 +202,11 @@ def test_the_project(world):
     assert "None yet" in report(world, "--all").text("runs")
     page = report(world, *scenes.project(world))
     assert "F2" in page.text("findings") and "F1" not in page.text("findings")
-    assert "Reported cost $0.01 codex Calls 2 answered, 1 failed Tokens 200 in, 40 out Cached 40%" in page.text("usage")
+    assert (
+        "Reported cost $0.01 codex Calls 2 answered, 1 failed Tokens 200 in, 40 out Cached 40%"
+        in page.text("usage")
+    )
     assert all(word in page.text("runs") for word in ("Undone", "Failed", "2 blocking findings"))
-    assert report(world, "--all", env={"CODEX_THREAD_ID": "other"}).text("runs") == page.text("runs")
+    assert report(world, "--all", env={"CODEX_THREAD_ID": "other"}).text("runs") == page.text(
+        "runs"
+    )

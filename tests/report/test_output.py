@@ -18,9 +18,14 @@ def test_by_default_it_is_private_and_not_in_the_project(world, run_id):
     stale = world.write(world.state_dir / "reports/old.html", "")
     os.utime(stale, (0, 0))
     path = Path(world.ro("report").expect().out.strip())
-    assert path == world.state_dir / f"reports/{run_id}.html" and path.stat().st_mode & 0o777 == 0o600
+    assert (
+        path == world.state_dir / f"reports/{run_id}.html" and path.stat().st_mode & 0o777 == 0o600
+    )
     assert world.git("status", "--porcelain") == "" and not stale.exists()
-    assert world.ro("report", run_id[:4], "--json").expect().json == {"id": run_id, "path": str(path)}
+    assert world.ro("report", run_id[:4], "--json").expect().json == {
+        "id": run_id,
+        "path": str(path),
+    }
 
 
 def test_it_replaces_only_a_report_or_an_empty_file(world, run_id):
@@ -33,12 +38,18 @@ def test_it_replaces_only_a_report_or_an_empty_file(world, run_id):
     os.mkfifo(world.project / "pipe")
     for name in ("index.html", "link.html", "pipe"):
         assert "is not a report" in world.ro("report", "--output", name).expect(2).err
-    assert "index.html/a.html could not be written" in world.ro("report", "--output", "index.html/a.html").expect(1).err
+    assert (
+        "index.html/a.html could not be written"
+        in world.ro("report", "--output", "index.html/a.html").expect(1).err
+    )
     assert world.read("index.html").endswith("mine")
 
 
 def test_it_prints_utf8_in_any_locale(world, run_id):
-    assert "Grüße, 世界" in world.ro("report", "--output", "-", env={"PYTHONIOENCODING": "ascii"}).expect().out
+    assert (
+        "Grüße, 世界"
+        in world.ro("report", "--output", "-", env={"PYTHONIOENCODING": "ascii"}).expect().out
+    )
     assert "Grüße, 世界" in world.ro("report", "--output", "-", "--json").expect().json["html"]
 
 

@@ -13,7 +13,9 @@ from tests.support.fake import Turn
 
 TOKEN = "ghp_" + "a1B2" * 9
 KEY_LINES = [f"MIIEvQ{number:02}" + "q7Rw" * 14 for number in range(20)]
-KEY = "\n".join(['KEY = """-----BEGIN PRIVATE KEY-----', *KEY_LINES, '-----END PRIVATE KEY-----"""\n'])
+KEY = "\n".join(
+    ['KEY = """-----BEGIN PRIVATE KEY-----', *KEY_LINES, '-----END PRIVATE KEY-----"""\n']
+)
 
 
 def changes(world, before, after, shell=""):
@@ -32,7 +34,12 @@ def test_markup_from_anywhere_is_shown_as_text(world):
 
 def test_no_secret_gets_into_a_diff(world):
     world.configure("review:\n  exclude: [customers/]\n")
-    before = {"a.py": f"t = '{TOKEN}'\n", "key.py": KEY, ".env": "A=UNSEEN\n", "old.pem": "UNSEEN\n" * 9}
+    before = {
+        "a.py": f"t = '{TOKEN}'\n",
+        "key.py": KEY,
+        ".env": "A=UNSEEN\n",
+        "old.pem": "UNSEEN\n" * 9,
+    }
     after = {
         "a.py": "t = None\n",
         "key.py": KEY.replace("MIIEvQ10", "MIIEvQ99"),
@@ -46,18 +53,36 @@ def test_no_secret_gets_into_a_diff(world):
     assert "− t = '[masked:" in shown and "~/notes" in shown
     removed, added = re.search(r"12 − \[masked: ?(\w+) ?\] 12 \+ \[masked: ?(\w+)", shown).groups()
     assert removed != added
-    assert shown.count("not shown: secret file") == 3 and "not shown: excluded by review.exclude" in shown
+    assert (
+        shown.count("not shown: secret file") == 3
+        and "not shown: excluded by review.exclude" in shown
+    )
 
 
 def test_without_readable_settings_no_diff_is_risked(world):
     page = changes(world, {}, {".ro/config.yaml": "review: [\n", "a.txt": "UNSEEN\n"})
-    assert "UNSEEN" not in page.html and "config.yaml" in page.text("changes") and "done" in page.text("answer")
+    assert (
+        "UNSEEN" not in page.html
+        and "config.yaml" in page.text("changes")
+        and "done" in page.text("answer")
+    )
 
 
 def test_odd_files_under_odd_git_settings(world):
-    for setting in ("diff.external=false", "diff.orderFile=missing", "diff.context=0", "color.diff=always"):
+    for setting in (
+        "diff.external=false",
+        "diff.orderFile=missing",
+        "diff.context=0",
+        "color.diff=always",
+    ):
         world.git("config", "--global", *setting.split("="))
-    before = {"ends.txt": "a\n", "dos.txt": "a\r\nb\r\n", "last.txt": "a\n", "link": "a\n", "run.sh": "a\n"}
+    before = {
+        "ends.txt": "a\n",
+        "dos.txt": "a\r\nb\r\n",
+        "last.txt": "a\n",
+        "link": "a\n",
+        "run.sh": "a\n",
+    }
     after = {
         "ends.txt": "a\r\n",
         "dos.txt": "a\r\nc\r\n",
@@ -88,7 +113,13 @@ def test_what_is_cut_is_said(world):
     }
     page = changes(world, {"AGENTS.md": ""}, after)
     shown = page.text("changes")
-    for said in ("larger than 1 MB", "7 more changed lines", "[5 more characters]", "page is full", "6 more files"):
+    for said in (
+        "larger than 1 MB",
+        "7 more changed lines",
+        "[5 more characters]",
+        "page is full",
+        "6 more files",
+    ):
         assert said in shown
     assert len(page.html) < 1.2 * diffs.MAX_PAGE_CHARS
 
@@ -101,13 +132,20 @@ def test_a_long_text_is_masked_before_it_is_cut():
 def test_only_the_home_folder_becomes_a_tilde(monkeypatch):
     monkeypatch.setenv("HOME", "/root")
     others = "</root> /rooted /srv/root/a /root.txt https://example.invalid/root"
-    assert text.private(f"/root '/root/a' file:///root/a \\n/root. {others}") == f"~ '~/a' file://~/a \\n~. {others}"
+    assert (
+        text.private(f"/root '/root/a' file:///root/a \\n/root. {others}")
+        == f"~ '~/a' file://~/a \\n~. {others}"
+    )
 
 
 @pytest.mark.parametrize(
     ("answer", "kind", "reads"),
     [
-        ("2 * 3 * 4 in __init__.py\nis Vec<T> &amp;", "text", "2 * 3 * 4 in __init__.py is Vec<T> &amp;"),
+        (
+            "2 * 3 * 4 in __init__.py\nis Vec<T> &amp;",
+            "text",
+            "2 * 3 * 4 in __init__.py is Vec<T> &amp;",
+        ),
         ("42", "text", "42"),
         ("# Title\n\n- __init__.py\n  - **b**\n  - c", "markdown", "Title __init__.py b c"),
         (
@@ -129,8 +167,36 @@ def test_an_answer_is_rendered_by_its_type(answer, kind, reads):
 
 
 PIECES = (
-    *("[", "![", "](http://a)", "](javascript:a)", '](//a "t")', "<a@b.c>", "<http://a>", "<img src=a>", "</p>", '"'),
-    *("*", "**", "_", "__", "~~", "`", "\n```", "diff", "\n", "\n\n", "\n- ", "\n7. ", "\n> ", "\n# ", "    ", "\\"),
+    *(
+        "[",
+        "![",
+        "](http://a)",
+        "](javascript:a)",
+        '](//a "t")',
+        "<a@b.c>",
+        "<http://a>",
+        "<img src=a>",
+        "</p>",
+        '"',
+    ),
+    *(
+        "*",
+        "**",
+        "_",
+        "__",
+        "~~",
+        "`",
+        "\n```",
+        "diff",
+        "\n",
+        "\n\n",
+        "\n- ",
+        "\n7. ",
+        "\n> ",
+        "\n# ",
+        "    ",
+        "\\",
+    ),
     *("\n|a|b|\n|:-:|-|\n", "|", "&#60;", "a", " ", "\u202e", "\udcff", "\0", "{", "}", "+"),
 )
 

@@ -1,7 +1,11 @@
 """What a scripted reviewer says."""
 
 
-def finding(title="Division by zero when the list is empty", evidence="return sum(items) / len(items)", **fields):
+def finding(
+    title="Division by zero when the list is empty",
+    evidence="return sum(items) / len(items)",
+    **fields,
+):
     return {
         "severity": "high",
         "title": title,
@@ -18,8 +22,15 @@ def finding(title="Division by zero when the list is empty", evidence="return su
 
 def reply(*findings, reviewed=True, summary="Looked at it.", **rulings):
     """`F1="fixed"` rules on an earlier finding."""
-    earlier = [{"id": name, "status": status, "reason": "I checked."} for name, status in rulings.items()]
-    return {"reviewed": reviewed, "summary": summary, "earlier": earlier, "findings": list(findings)}
+    earlier = [
+        {"id": name, "status": status, "reason": "I checked."} for name, status in rulings.items()
+    ]
+    return {
+        "reviewed": reviewed,
+        "summary": summary,
+        "earlier": earlier,
+        "findings": list(findings),
+    }
 
 
 BUGGY = "def mean(items):\n    return sum(items) / len(items)\n"

@@ -19,7 +19,10 @@ def close_vault(world, name):
     if name == "codex":
         world.write(world.home / ".codex/config.toml", PROFILE)
     else:
-        world.write(world.home / ".claude/settings.json", json.dumps({"permissions": {"deny": ["Read(./vault/**)"]}}))
+        world.write(
+            world.home / ".claude/settings.json",
+            json.dumps({"permissions": {"deny": ["Read(./vault/**)"]}}),
+        )
     world.commit({"vault/old.csv": "CANARY\n", "vault/customers.csv": "a\n"})
     world.write("vault/customers.csv", "a\nJane CANARY\n")
     world.write("app.py", BUGGY)
@@ -27,7 +30,9 @@ def close_vault(world, name):
 
 @pytest.mark.parametrize("name", ["codex", "claude"])
 def test_a_closed_file_makes_a_review_incomplete_until_it_is_excluded(world, name):
-    reviewer = world.fake(name, Turn(reply(finding(file="vault/old.csv", evidence="CANARY", severity="low"))))
+    reviewer = world.fake(
+        name, Turn(reply(finding(file="vault/old.csv", evidence="CANARY", severity="low")))
+    )
     close_vault(world, name)
     result = world.ro("review", "--json").expect(3).json
     [gap] = result["not_reviewed"]
@@ -41,5 +46,8 @@ def test_a_closed_file_makes_a_review_incomplete_until_it_is_excluded(world, nam
 def test_a_closed_file_is_not_sent_for_an_opinion(world):
     claude = world.fake("claude")
     close_vault(world, "claude")
-    assert "vault/customers.csv (closed by a deny rule" in world.ro("consult", "Is it right?").expect().err
+    assert (
+        "vault/customers.csv (closed by a deny rule"
+        in world.ro("consult", "Is it right?").expect().err
+    )
     assert "CANARY" not in claude.calls[0]["prompt"]

@@ -8,7 +8,10 @@ from tests.support.fake import Turn
 
 LIBRARY = "git init -q ../lib; echo published > ../lib/app.py; echo untouched > ../lib/b.py; cd ../lib; git add ."
 SUBMODULE = "git -c protocol.file.allow=always submodule -q"
-KINDS = {"submodule": f"{SUBMODULE} add ../lib lib; git commit -qm lib", "clone": "git clone -q ../lib lib"}
+KINDS = {
+    "submodule": f"{SUBMODULE} add ../lib lib; git commit -qm lib",
+    "clone": "git clone -q ../lib lib",
+}
 REVIEWER = (Turn(reply(finding(file="lib/app.py")), "+def mean"), CONTENT)
 
 
@@ -53,7 +56,10 @@ def test_a_moved_pointer_is_reviewed_by_its_files_or_else_named(world, codex):
 
 
 def test_a_submodule_that_is_not_checked_out_counts_only_with_files_in_it(world, codex):
-    sh(world, f"{KINDS['submodule']}; git submodule -q deinit lib; rm -rf .git/modules; echo 1 > a.py")
+    sh(
+        world,
+        f"{KINDS['submodule']}; git submodule -q deinit lib; rm -rf .git/modules; echo 1 > a.py",
+    )
     assert review(world, 0)["outcome"] == "clean"
     assert "lib" in let_go(Chat(world).say().edit("lib/new.py", "x = 1\n").stop())
     assert gaps(review(world, 3)) == ["lib"]
@@ -71,7 +77,9 @@ def test_the_gate_holds_edits_by_a_tool_and_by_the_shell(world, codex, kind):
 def test_what_a_turn_cloned_is_not_its_work_and_what_it_committed_is(world, codex):
     chat = Chat(world)
     assert chat.say().shell(KINDS["clone"]).stop() == {} and not codex.calls
-    chat.say().shell("git init -q new; echo own > new/a.py; git -C new add .; git -C new commit -qm one").stop()
+    chat.say().shell(
+        "git init -q new; echo own > new/a.py; git -C new add .; git -C new commit -qm one"
+    ).stop()
     assert "+own" in codex.calls[0]["prompt"]
 
 

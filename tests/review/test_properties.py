@@ -20,12 +20,17 @@ from tests.review.replies import BUGGY, finding, reply
 from tests.support.fake import Turn
 
 LINES = st.lists(
-    st.sampled_from(["", "diff --git a/x b/x", "@@ -1 +1 @@", "index 1", "é文" * 150]) | st.text("ab +-\r")
+    st.sampled_from(["", "diff --git a/x b/x", "@@ -1 +1 @@", "index 1", "é文" * 150])
+    | st.text("ab +-\r")
 )
 
 
 def checker(text):
-    return Checker(Subject("old", "new"), lambda tree, path: text.encode() if tree == "new" else None, lambda _: False)
+    return Checker(
+        Subject("old", "new"),
+        lambda tree, path: text.encode() if tree == "new" else None,
+        lambda _: False,
+    )
 
 
 @given(files=st.lists(LINES.filter(bool), min_size=1, max_size=3), room=st.integers(300, 2000))
@@ -33,7 +38,9 @@ def test_parts_fit_and_lose_nothing(world, files, room):
     store = shadow.of(world.project)
     texts = ["".join(f"{line}\n" for line in lines) for lines in files]
     entries = [trees.Entry(trees.FILE, store.write("blob", text.encode())) for text in texts]
-    patch = Patch(store, [trees.Difference(f"f{at}", None, entry) for at, entry in enumerate(entries)])
+    patch = Patch(
+        store, [trees.Difference(f"f{at}", None, entry) for at, entry in enumerate(entries)]
+    )
     parts = list(patch.parts(room))
     sent = [part.text(store) for part in parts]
     assert all(len(text.encode()) <= room for text in sent)
@@ -70,7 +77,14 @@ CLAIMS = st.lists(
             provider, **finding(title, severity=severity, same_as=same_as)
         ),
         st.sampled_from(["codex", "claude", "hermes"]),
-        st.sampled_from(["Divides by zero", "Division by zero on empty input", "Leaks a handle", "Handle is leaked"]),
+        st.sampled_from(
+            [
+                "Divides by zero",
+                "Division by zero on empty input",
+                "Leaks a handle",
+                "Handle is leaked",
+            ]
+        ),
         st.sampled_from(["high", "low"]),
         st.sampled_from(["", "F1", "F99"]),
     ),
@@ -82,16 +96,26 @@ CLAIMS = st.lists(
 def test_merging_loses_no_text_and_no_severity(first, second):
     ids, findings = (f"F{number}" for number in range(1, 50)), []
     for number, claims in enumerate((first, second)):
-        findings = merging.updated(findings, claims, [], checker(BUGGY), ids, number, Subject("old", "new"))
-    kept = {(claim.provider, claim.text) for found in findings for claim in (found.claim, *found.also)}
+        findings = merging.updated(
+            findings, claims, [], checker(BUGGY), ids, number, Subject("old", "new")
+        )
+    kept = {
+        (claim.provider, claim.text) for found in findings for claim in (found.claim, *found.also)
+    }
     assert kept == {(claim.provider, claim.text) for claim in first + second}
-    assert {claim.severity for claim in first + second} - {"low"} <= {found.claim.severity for found in findings}
+    assert {claim.severity for claim in first + second} - {"low"} <= {
+        found.claim.severity for found in findings
+    }
     assert len({found.fingerprint for found in findings}) == len(findings)
 
 
 @given(st.integers(0, 4000))
 def test_a_key_is_masked_wherever_it_lies_in_a_large_file(offset):
-    key = "-----BEGIN PRIVATE KEY-----\n" + f"{'MIIEvQIBADANBgkq' * 4}\n" * 50 + "-----END PRIVATE KEY-----\n"
+    key = (
+        "-----BEGIN PRIVATE KEY-----\n"
+        + f"{'MIIEvQIBADANBgkq' * 4}\n" * 50
+        + "-----END PRIVATE KEY-----\n"
+    )
     text = "\n" * (material.BLOCK_BYTES - offset) + key + "é = 1"
     safe = material.safe_text(text.encode()).decode()
     assert "MIIE" not in safe and safe.count("\n") == text.count("\n") and safe.endswith("é = 1")
@@ -119,15 +143,29 @@ def test_a_plan_is_reviewed_whole_and_then_checked_against(world):
         world,
         subject.of_plan(root, "plan:a", plan),
         subject.of_plan(root, "plan:a", plan + "3. Floats.\n"),
-        Subject(revisions.empty_tree(root), revisions.working_tree(root).tree, "flow", author="claude", plan=plan),
+        Subject(
+            revisions.empty_tree(root),
+            revisions.working_tree(root).tree,
+            "flow",
+            author="claude",
+            plan=plan,
+        ),
     )
     assert first.blocking and (second.number, second.outcome) == (2, "clean")
     assert "+1. Add mean()." in codex.calls[1]["prompt"] and "app.py" in codex.calls[1]["files"]
-    assert code.cross_model and code.blocking == ledger.of(works.recent(root, "flow")[0].number) != []
+    assert (
+        code.cross_model and code.blocking == ledger.of(works.recent(root, "flow")[0].number) != []
+    )
 
 
 def test_a_bundle_of_files_is_masked_and_bounded(world):
-    world.commit({"src/app.py": BUGGY + "password = 'hunter2hunter2'\n", "src/.env": "canary", "other.py": "other"})
+    world.commit(
+        {
+            "src/app.py": BUGGY + "password = 'hunter2hunter2'\n",
+            "src/.env": "canary",
+            "other.py": "other",
+        }
+    )
     found = bundle.of_files(Config(world.project), ["src"], 1000)
     assert found.files == ["src/app.py"] and found.left_out == [("src/.env", "secret file")]
     assert "def mean" in found.text and "hunter2" not in found.text

@@ -63,13 +63,19 @@ def test_a_quote_is_found_in_any_layout_and_other_code_is_not(quote, lines):
         assert quotes.places(text.encode(), quote, "+") == ([lines] if lines else [])
 
 
-@given(st.lists(st.sampled_from(["name", "(", ")", "[", "]", "=", "+", "'s'", "é", "1", "<", ">"])), st.randoms())
+@given(
+    st.lists(st.sampled_from(["name", "(", ")", "[", "]", "=", "+", "'s'", "é", "1", "<", ">"])),
+    st.randoms(),
+)
 def test_no_layout_hides_a_quote(tokens, random):
     def laid_out():
         parts = ["start"]
         for token in tokens:
             parts += [random.choice(["", ","])] if token in ")]" else []
-            parts += [random.choice([" ", "\n\t", "\r\n  "]), token.replace("'", random.choice("'\""))]
+            parts += [
+                random.choice([" ", "\n\t", "\r\n  "]),
+                token.replace("'", random.choice("'\"")),
+            ]
         return "".join(parts)
 
     text = laid_out()
@@ -89,7 +95,9 @@ def test_a_file_is_found_by_the_end_of_its_path(world):
     for path in ("src/stats/app.py", "a/twin.py", "b/twin.py", "src/myapp.py"):
         world.write(path, BUGGY)
     names = ("app.py", "stats\\app.py:2", "/srv/repo/src/stats/app.py", "twin.py", "pp.py")
-    world.fake("codex", Turn(reply(*(finding(f"Fault {at}", file=name) for at, name in enumerate(names)))))
+    world.fake(
+        "codex", Turn(reply(*(finding(f"Fault {at}", file=name) for at, name in enumerate(names))))
+    )
     found = [(f["file"], f["verified"]) for f in review(world, 1)["findings"]]
     assert found == [("src/stats/app.py", True)] * 3 + [("twin.py", False), ("pp.py", False)]
 
@@ -116,13 +124,20 @@ def test_a_later_ruling_can_bring_the_quote(world, host):
     ruled["earlier"][0] |= {"file": "app.py", "evidence": "sum(items) / len(items)"}
     api = on_the_real_cli(world, host, reply(MADE_UP), reply(MADE_UP), ruled)
     done = review(world, 3)
-    assert (done["complete"], done["unverified"]) == (False, ["F1"]) and "F1 could not be verified" in done["error"]
+    assert (done["complete"], done["unverified"]) == (
+        False,
+        ["F1"],
+    ) and "F1 could not be verified" in done["error"]
     done = review(world, 1)
-    assert done["complete"] and [(f["id"], f["blocking"]) for f in done["findings"]] == [("F1", True)]
+    assert done["complete"] and [(f["id"], f["blocking"]) for f in done["findings"]] == [
+        ("F1", True)
+    ]
     assert "give a new quote with your ruling" in json.dumps(api.requests[-1].body)
 
 
-@pytest.mark.parametrize("second", [Turn(reply()), Turn("prose"), Turn(fail="limit")], ids=["silent", "prose", "limit"])
+@pytest.mark.parametrize(
+    "second", [Turn(reply()), Turn("prose"), Turn(fail="limit")], ids=["silent", "prose", "limit"]
+)
 def test_a_grave_finding_without_its_quote_is_incomplete_until_it_is_settled(world, second):
     world.write("app.py", BUGGY)
     codex = world.fake("codex", Turn(reply(MADE_UP | {"severity": "high"})), second)
@@ -148,7 +163,9 @@ def test_a_plan_with_such_a_finding_is_incomplete(world):
 def test_so_is_a_workflow(world):
     sample.python_project(world)
     grave = Turn(reply(sample.finding("return floor(n)", severity="critical")))
-    sample.both(world, sample.step("plan"), sample.step("build", {"calc.py": sample.FLOORED}), grave)
+    sample.both(
+        world, sample.step("plan"), sample.step("build", {"calc.py": sample.FLOORED}), grave
+    )
     done = world.ro("pipeline", sample.TASK, *sample.SCRIPT, "--yes").expect(3)
     assert done.out.startswith("# pipeline: incomplete") and "F1 could not be verified" in done.out
 
@@ -158,7 +175,9 @@ def test_the_gate_lets_go_and_says_so(world):
     chat = Chat(world).say()
     for content in (BUGGY, f"{BUGGY}# more\n"):
         told = let_go(chat.edit(content=content).stop())
-        assert "incomplete: F1 could not be verified" in told and "F1 [critical, unverified]" in told
+        assert (
+            "incomplete: F1 could not be verified" in told and "F1 [critical, unverified]" in told
+        )
     assert "apart from this turn: F1" in let_go(chat.say().edit("other.py", "x = 1\n").stop())
 
 
@@ -172,7 +191,10 @@ def test_accents_in_an_ascii_locale(world):
     world.write("café.py", BUGGY)
     for form in ("text", "markdown", "sarif"):
         world.ro("review", "café.py", "la durée", "--format", form, env=ASCII).expect(1)
-    assert "+Add the café table." in codex.calls[0]["prompt"] and "la durée" in codex.calls[1]["prompt"]
+    assert (
+        "+Add the café table." in codex.calls[0]["prompt"]
+        and "la durée" in codex.calls[1]["prompt"]
+    )
     done = world.ro("findings", "dismiss", "F2", "déjà vu", "--json", env=ASCII).expect().json
     assert done["decisions"][0]["reason"] == "déjà vu"
 

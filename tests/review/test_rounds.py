@@ -10,11 +10,17 @@ from tests.support.fake import Turn
 from tests.support.world import wait_for
 
 DEFECTS = {
-    "Division by zero when the list is empty": ("mean = total / count", "mean = total / (count or 1)"),
+    "Division by zero when the list is empty": (
+        "mean = total / count",
+        "mean = total / (count or 1)",
+    ),
     "Query is open to SQL injection": ("db.run('select ' + name)", "db.run('select ?', name)"),
     "File handle leaks": ("data = open(path).read()", "data = path.read_text()"),
     "Last element is skipped": ("for i in range(n - 1): use(i)", "for i in range(n): use(i)"),
-    "Password compared in variable time": ("ok = given == stored", "ok = compare_digest(given, stored)"),
+    "Password compared in variable time": (
+        "ok = given == stored",
+        "ok = compare_digest(given, stored)",
+    ),
     "Errors are swallowed": ("except Exception: pass", "except KeyError: raise"),
 }
 
@@ -35,12 +41,19 @@ def buggy(world):
 
 @pytest.mark.parametrize("host", ["codex", "claude"])
 def test_three_rounds_through_the_real_cli(world, host):
-    six = [finding(title, wrong, line_start=99, line_end=99) for title, (wrong, _) in DEFECTS.items()]
+    six = [
+        finding(title, wrong, line_start=99, line_end=99) for title, (wrong, _) in DEFECTS.items()
+    ]
     broke = finding("The mean is now rounded down", "mean = total // (count or 1)")
     script = [
         reply(*six),
         reply(broke, F1="fixed", F2="fixed", F3="fixed", F4="fixed", F5="open", F6="open"),
-        reply(six[1] | {"title": "SQL injection in the query again"}, F5="fixed", F6="fixed", F7="fixed"),
+        reply(
+            six[1] | {"title": "SQL injection in the query again"},
+            F5="fixed",
+            F6="fixed",
+            F7="fixed",
+        ),
         reply(F2="fixed"),
     ]
     if host == "codex":
@@ -56,10 +69,16 @@ def test_three_rounds_through_the_real_cli(world, host):
     first = round_on(wrong, 1)
     assert [found["line_start"] for found in first["findings"]] == [1, 7, 13, 19, 25, 31]
     second = round_on([broke["evidence"], *right[1:4], *wrong[4:]], 1)
-    assert [name for name, status in statuses(second).items() if status == "open"] == ["F5", "F6", "F7"]
+    assert [name for name, status in statuses(second).items() if status == "open"] == [
+        "F5",
+        "F6",
+        "F7",
+    ]
     assert "Errors are swallowed" in json.dumps(api.requests[-1].body)
     third = round_on([right[0], wrong[1], *right[2:]], 1)
-    assert [(f["id"], f["regression"]) for f in third["findings"] if f["blocking"]] == [("F2", True)]
+    assert [(f["id"], f["regression"]) for f in third["findings"] if f["blocking"]] == [
+        ("F2", True)
+    ]
     last = round_on(right, 0)
     assert (last["round"], last["outcome"], last["reviewers"]) == (4, "clean", [host])
     assert set(statuses(last).values()) == {"fixed"}
@@ -69,14 +88,18 @@ def test_unchanged_input_costs_nothing_and_another_question_does(world, buggy):
     codex = world.fake("codex", Turn(reply(finding())))
     first, again = review(world, 1), review(world, 1)
     assert (again["round"], again["findings"], len(codex.calls)) == (1, first["findings"], 1)
-    assert review(world, 0, "--fail-on", "critical")["outcome"] == "findings" and len(codex.calls) == 1
+    assert (
+        review(world, 0, "--fail-on", "critical")["outcome"] == "findings" and len(codex.calls) == 1
+    )
     world.git("switch", "-qc", "topic")
     world.commit()
     assert review(world, 1)["round"] == 1 and len(codex.calls) == 1
     assert statuses(review(world, 1, "--adversarial")) == {"F1": "open"}
     assert "+def mean" in codex.calls[1]["prompt"]
     fresh = review(world, 1, "--fresh")
-    assert (fresh["round"], statuses(fresh)) == (1, {"F2": "open"}) and "F1" not in codex.calls[2]["prompt"]
+    assert (fresh["round"], statuses(fresh)) == (1, {"F2": "open"}) and "F1" not in codex.calls[2][
+        "prompt"
+    ]
 
 
 @pytest.mark.parametrize("meanwhile", ["grew", "committed", "branched", "renamed"])
@@ -128,7 +151,12 @@ def test_on_main_a_finding_follows_its_file_and_stays_listed(world, buggy):
 
 @pytest.mark.parametrize("between", [(), ("--uncommitted",)])
 def test_no_stray_file_hides_a_finding_that_was_committed_to_main(world, buggy, between):
-    codex = world.fake("codex", Turn(reply(F1="fixed"), "max(1"), Turn(reply(finding()), "+def mean"), Turn(reply()))
+    codex = world.fake(
+        "codex",
+        Turn(reply(F1="fixed"), "max(1"),
+        Turn(reply(finding()), "+def mean"),
+        Turn(reply()),
+    )
     review(world, 1)
     world.commit()
     notes = world.write("notes.txt", "todo\n")
@@ -147,7 +175,10 @@ def test_starting_over_reads_the_code_of_the_findings_that_it_drops(world, buggy
     review(world, 1)
     world.commit()
     world.write("notes.txt", "todo\n")
-    assert statuses(review(world, 1, "--fresh")) == {"F2": "open"} and "+def mean" in codex.calls[1]["prompt"]
+    assert (
+        statuses(review(world, 1, "--fresh")) == {"F2": "open"}
+        and "+def mean" in codex.calls[1]["prompt"]
+    )
 
 
 def test_a_plain_review_answers_for_every_blocked_work_of_its_branch(world):
@@ -231,7 +262,9 @@ def test_a_branch_has_the_same_findings_from_main_and_on_itself(world, buggy):
 def test_a_dismissed_finding_stays_so_in_other_words_and_another_place(world, buggy):
     reworded = finding("An empty input makes mean() divide by zero", line_start=30, line_end=30)
     other = finding("Generators have no length, so this raises TypeError", severity="low")
-    codex = world.fake("codex", Turn(reply(finding())), Turn(reply()), Turn(reply()), Turn(reply(reworded, other)))
+    codex = world.fake(
+        "codex", Turn(reply(finding())), Turn(reply()), Turn(reply()), Turn(reply(reworded, other))
+    )
     review(world, 1)
     world.ro("findings", "dismiss", "f1", "callers reject it; will not fix").expect()
     for lines in (10, 20, 30):
@@ -241,7 +274,11 @@ def test_a_dismissed_finding_stays_so_in_other_words_and_another_place(world, bu
     assert "callers reject it; will not fix" in codex.calls[3]["prompt"]
     assert [found["id"] for found in world.ro("findings", "--json").json] == ["F2"]
     shown = world.ro("findings", "--all").out
-    assert "person: callers reject it" in shown and "1 high" not in shown and "1 open, 1 dismissed" in shown
+    assert (
+        "person: callers reject it" in shown
+        and "1 high" not in shown
+        and "1 open, 1 dismissed" in shown
+    )
 
 
 def test_a_dismissal_does_not_cover_the_same_mistake_elsewhere(world, buggy):
@@ -258,7 +295,10 @@ def test_an_agent_can_only_dispute_and_the_reviewer_decides(world, buggy):
     codex = world.fake("codex", *map(Turn, script))
     review(world, 1)
     for verb in ("dismiss", "defer"):
-        assert "Only a person" in world.ro("findings", verb, "F1", "no", env={"RO_DEPTH": 1}).expect(2).err
+        assert (
+            "Only a person"
+            in world.ro("findings", verb, "F1", "no", env={"RO_DEPTH": 1}).expect(2).err
+        )
     for code, status in ((1, "disputed"), (1, "open"), (0, "withdrawn")):
         world.ro("findings", "dispute", "F1", "it is never empty", env={"RO_DEPTH": 1}).expect()
         assert statuses(review(world, code)) == {"F1": status}
@@ -270,7 +310,9 @@ def test_decisions_need_a_reason_and_record_who_made_them(world, buggy):
     review(world, 1)
     assert "Say why" in world.ro("findings", "defer", "F1").expect(2).err
     assert "no finding `F9`" in world.ro("findings", "defer", "F9", "x").expect(2).err
-    deferred = world.ro("findings", "defer", "F1", "later", "--json", env={"CODEX_THREAD_ID": "t"}).json
+    deferred = world.ro(
+        "findings", "defer", "F1", "later", "--json", env={"CODEX_THREAD_ID": "t"}
+    ).json
     assert deferred["decisions"][0]["by"] == "chat:codex:t"
     assert review(world, 0)["outcome"] == "clean"
     world.ro("findings", "reopen", "F1").expect()
@@ -285,18 +327,29 @@ def test_several_findings_are_decided_at_once_or_not_at_all(world):
     def decided(*args):
         done = world.ro("findings", "--json", *args).expect().json
         listed = done if isinstance(done, list) else [done]
-        return [(found["id"], found["status"], found["decisions"][-1]["reason"]) for found in listed]
+        return [
+            (found["id"], found["status"], found["decisions"][-1]["reason"]) for found in listed
+        ]
 
     assert "no finding `F9`" in world.ro("findings", "dismiss", "F1", "F9", "why").expect(2).err
     assert "Say why" in world.ro("findings", "dismiss", "F1", "F2").expect(2).err
-    assert decided("dismiss", "F1", "f2", "why") == [("F1", "dismissed", "why"), ("F2", "dismissed", "why")]
+    assert decided("dismiss", "F1", "f2", "why") == [
+        ("F1", "dismissed", "why"),
+        ("F2", "dismissed", "why"),
+    ]
     assert "nothing to reopen" in world.ro("findings", "reopen", "F1", "F3").expect(2).err
     assert decided("reopen", "F1,F2") == [("F1", "open", ""), ("F2", "open", "")]
-    assert decided("dispute", "1", "2", "no") == [("F1", "disputed", "no"), ("F2", "disputed", "no")]
+    assert decided("dispute", "1", "2", "no") == [
+        ("F1", "disputed", "no"),
+        ("F2", "disputed", "no"),
+    ]
     assert decided("defer", "F1", "2", "callers") == [("F1", "deferred", "2 callers")]
     for args in (("F2", "why", "F3"), ("F2", "why not", "F3"), ("F2", "3", "why not")):
         assert "Put the ids first" in world.ro("findings", "dismiss", *args).expect(2).err
-    assert decided("dismiss", "F2", "and", "F3", "why") == [("F2", "dismissed", "why"), ("F3", "dismissed", "why")]
+    assert decided("dismiss", "F2", "and", "F3", "why") == [
+        ("F2", "dismissed", "why"),
+        ("F3", "dismissed", "why"),
+    ]
     assert decided("defer", "F2", "same", "as", "F3") == [("F2", "deferred", "same as F3")]
     assert decided("defer", "F2", "F3 covers it") == [("F2", "deferred", "F3 covers it")]
 
@@ -314,7 +367,11 @@ def test_a_failed_round_changes_no_status_and_only_its_gaps_are_sent_again(world
     for name in "ab":
         world.write(f"{name}.py", f"part_{name} = 1\n" * 12_000)
     first = finding(file="a.py", evidence="part_a = 1", severity="low")
-    turns = [Turn(reply(first), "+part_a"), Turn(when="+part_b", fail="context"), Turn(reply(), "+part_b")]
+    turns = [
+        Turn(reply(first), "+part_a"),
+        Turn(when="+part_b", fail="context"),
+        Turn(reply(), "+part_b"),
+    ]
     codex = world.fake("codex", *turns)
     done = review(world, 3)
     assert [gap["file"] for gap in done["not_reviewed"]] == ["b.py"] and not done["complete"]
@@ -324,8 +381,13 @@ def test_a_failed_round_changes_no_status_and_only_its_gaps_are_sent_again(world
 
 def test_many_at_once_cost_one_call_and_lose_no_decision(world):
     world.write("app.py", "".join(f"step_{number}()\n" for number in range(8)))
-    codex = world.fake("codex", Turn(reply(*(finding(f"Fault {n}", f"step_{n}()") for n in range(8)))))
-    for commands, code in (([["review"]] * 8, 1), ([["findings", "defer", n, "later"] for n in range(1, 9)], 0)):
+    codex = world.fake(
+        "codex", Turn(reply(*(finding(f"Fault {n}", f"step_{n}()") for n in range(8))))
+    )
+    for commands, code in (
+        ([["review"]] * 8, 1),
+        ([["findings", "defer", n, "later"] for n in range(1, 9)], 0),
+    ):
         children = [world.start("ro", *command) for command in commands]
         assert [(child.communicate(), child.returncode)[1] for child in children] == [code] * 8
     assert list(statuses(review(world, 0)).values()) == ["deferred"] * 8 and len(codex.calls) == 1
@@ -333,7 +395,9 @@ def test_many_at_once_cost_one_call_and_lose_no_decision(world):
 
 def test_a_line_that_was_removed_since_the_last_round_is_evidence(world):
     world.write("app.py", f"check_permission(user)\n{MENDED}")
-    world.fake("codex", Turn(reply()), Turn(reply(finding("The check is gone", "check_permission(user)"))))
+    world.fake(
+        "codex", Turn(reply()), Turn(reply(finding("The check is gone", "check_permission(user)")))
+    )
     review(world, 0)
     world.write("app.py", MENDED)
     assert [found["found_in"] for found in review(world, 1)["findings"]] == ["removed"]
@@ -352,6 +416,8 @@ def test_waiting_for_the_same_review_ends_at_the_time_limit(world, buggy):
 def test_json_may_come_before_the_verb(world, buggy):
     world.fake("codex", Turn(reply(finding())))
     review(world, 1)
-    assert world.ro("findings", "--json", "defer", "F1", "later").expect().json["status"] == "deferred"
+    assert (
+        world.ro("findings", "--json", "defer", "F1", "later").expect().json["status"] == "deferred"
+    )
     assert world.ro("gate", "--json", "on").expect().json["enabled"]
     assert world.ro("plan", "--json", "show").expect().json is None

@@ -58,7 +58,15 @@ def test_words_name_the_change(world, branch):
 
 
 def test_a_focus_stays_a_focus(world, branch):
-    for args in ("main loop", "tests are flaky", "the main loop", "I/O", "wait... why", "security", "tests"):
+    for args in (
+        "main loop",
+        "tests are flaky",
+        "the main loop",
+        "I/O",
+        "wait... why",
+        "security",
+        "tests",
+    ):
         assert preview(world, *args.split()) == (COMMITS | UNCOMMITTED, args)
     for args in ("base.py says 3.8 so check", "first.py and second.py", ". check the locking"):
         assert preview(world, *args.split()) == (COMMITS | UNCOMMITTED, args)
@@ -163,7 +171,9 @@ def test_from_a_base_another_branch_is_the_work(world, branch):
     assert preview(world, "topic")[0] == UNCOMMITTED
     assert preview(world, "develop")[0] == COMMITS
     world.write("stray.txt", "")
-    assert "(HEAD..topic) or the work here (--base topic)" in world.ro("review", "topic").expect(2).err
+    assert (
+        "(HEAD..topic) or the work here (--base topic)" in world.ro("review", "topic").expect(2).err
+    )
 
 
 def test_the_base_is_the_nearest_that_any_remote_has(world):
@@ -171,18 +181,26 @@ def test_the_base_is_the_nearest_that_any_remote_has(world):
         world.run("sh", "-ec", script).expect()
 
     world.commit({"base.py": ""})
-    sh("git clone -q --bare . ../fork; git init -q ../other; git -C ../other commit -q --allow-empty -m other")
+    sh(
+        "git clone -q --bare . ../fork; git init -q ../other; git -C ../other commit -q --allow-empty -m other"
+    )
     world.commit({"theirs.py": "on_main\n"})
     sh("git clone -q --bare . ../source; git remote add other ../other; git fetch -q other")
     sh("git switch -qc topic")
     world.commit({"first.py": "in_first\n"})
     assert preview(world)[0] == {"in_first"}  # `other` holds another project
-    sh("git remote add upstream ../source; git fetch -q upstream; git switch -q main; git merge -q topic")
+    sh(
+        "git remote add upstream ../source; git fetch -q upstream; git switch -q main; git merge -q topic"
+    )
     assert preview(world)[0] == {"in_first"}
-    sh("git remote add origin ../fork; git fetch -q origin; git reset -q --hard origin/main; git switch -q topic")
+    sh(
+        "git remote add origin ../fork; git fetch -q origin; git reset -q --hard origin/main; git switch -q topic"
+    )
     assert preview(world)[0] == {"in_first"}
     assert "theirs.py" not in world.ro("consult", "why so", "--dry-run").expect().out
-    sh("git init -q --bare ../deploy; git remote add deploy ../deploy; git push -q deploy topic:main")
+    sh(
+        "git init -q --bare ../deploy; git remote add deploy ../deploy; git push -q deploy topic:main"
+    )
     assert preview(world)[0] == {"in_first"}
     sh("git branch -qu upstream/main main")
     for args in (["main"], ["--base", "main"], ["--scope", "branch", "main"]):
@@ -208,7 +226,9 @@ def test_a_stray_file_hides_no_commit_and_only_it_is_paid_for(world):
 def test_what_is_new_on_a_branch_goes_to_the_family_that_did_not_write_it(world):
     world.commit({"AGENTS.md": ""})
     world.git("switch", "-qc", "topic")
-    world.fake("codex", Turn(reply(), "As the reviewer"), Turn(write={"a.py": "1\n", "b.py": "2\n"}))
+    world.fake(
+        "codex", Turn(reply(), "As the reviewer"), Turn(write={"a.py": "1\n", "b.py": "2\n"})
+    )
     world.fake("claude", Turn(reply(), "As the reviewer"), Turn(write={"c.py": "3\n"}))
     for author, reviewer in (("codex", "claude"), ("claude", "codex")):
         world.ro("build", "go", "--provider", author).expect()
@@ -223,8 +243,14 @@ def test_on_the_main_branch_only_unpushed_commits_count(world):
     world.write("new.py", "in_tree\n")
     assert preview(world)[0] == {"in_tree"}
     world.write(clone / "first.py", "in_first\n")
-    world.run("sh", "-ec", "git add .; git commit -qm first; echo in_tree > new.py", cwd=clone).expect()
-    assert preview(world, cwd=clone)[0] == preview(world, "main", cwd=clone)[0] == {"in_first", "in_tree"}
+    world.run(
+        "sh", "-ec", "git add .; git commit -qm first; echo in_tree > new.py", cwd=clone
+    ).expect()
+    assert (
+        preview(world, cwd=clone)[0]
+        == preview(world, "main", cwd=clone)[0]
+        == {"in_first", "in_tree"}
+    )
 
 
 def test_a_detached_head_has_its_commits(world, branch):
@@ -232,7 +258,9 @@ def test_a_detached_head_has_its_commits(world, branch):
     assert preview(world)[0] == COMMITS | UNCOMMITTED
 
 
-@pytest.mark.parametrize("how", ["renamed", "--depth=1", "--single-branch", "--depth=1 --no-single-branch"])
+@pytest.mark.parametrize(
+    "how", ["renamed", "--depth=1", "--single-branch", "--depth=1 --no-single-branch"]
+)
 def test_commits_that_cannot_be_found_are_never_clean(world, branch, how):
     codex, folder = world.fake("codex", Turn(reply())), world.project
     if how == "renamed":
@@ -261,7 +289,9 @@ def test_the_only_branch_is_the_main_one_whatever_its_name(world):
 def test_a_workflow_without_a_task_takes_the_whole_change(world, branch):
     codex = world.fake("codex", Turn(reply()))
     world.ro("auto-validate").expect()
-    assert {mark for mark in MARKS if f"+{mark}" in codex.calls[0]["prompt"]} == COMMITS | UNCOMMITTED
+    assert {
+        mark for mark in MARKS if f"+{mark}" in codex.calls[0]["prompt"]
+    } == COMMITS | UNCOMMITTED
 
 
 def test_a_workflow_without_a_task_answers_for_a_committed_finding(world):

@@ -45,7 +45,9 @@ def test_each_scope_takes_its_own_change(world):
     }
     for args, words in expected.items():
         prompt = sent(world, *args)
-        assert {word for word in ("on_main", "in_commit", "in_index", "in_tree") if f"+{word}" in prompt} == words
+        assert {
+            word for word in ("on_main", "in_commit", "in_index", "in_tree") if f"+{word}" in prompt
+        } == words
     assert "+in_tree" in sent(world, "--path", "new.py", cwd=world.project / "sub")
 
 
@@ -53,7 +55,12 @@ def test_a_dry_run_is_exactly_what_is_sent_and_records_nothing(world, codex):
     world.write("app.py", BUGGY)
     prompt = sent(world, "--adversarial", "it's; $(echo x) {{ 1 }}")
     assert not codex.calls and world.ro("history", "--json").json == []
-    assert world.ro("review", "--json", "--adversarial", "it's; $(echo x) {{ 1 }}").expect().json["round"] == 1
+    assert (
+        world.ro("review", "--json", "--adversarial", "it's; $(echo x) {{ 1 }}")
+        .expect()
+        .json["round"]
+        == 1
+    )
     assert codex.calls[0]["prompt"] == prompt.strip()
     assert "it's; $(echo x) {{ 1 }}" in prompt and "adversarial" in prompt
 
@@ -96,7 +103,10 @@ def test_a_pull_request_is_reviewed_without_touching_the_checkout(world, codex):
     world.write(clone / "mine.py", "my_own_edit\n")
 
     def state():
-        return [world.git(*args, cwd=clone) for args in (("status", "--short", "--branch"), ("for-each-ref",))]
+        return [
+            world.git(*args, cwd=clone)
+            for args in (("status", "--short", "--branch"), ("for-each-ref",))
+        ]
 
     before = state()
     world.ro("review", "--pr", "7", cwd=clone).expect()
@@ -117,9 +127,25 @@ def test_a_folder_outside_git(world, codex):
 def test_secrets_reach_neither_the_prompt_nor_the_copy(world):
     body = [f"{'MIIEvQIBADANBgkq' * 3}{line:04}" for line in range(100)]
     key = "\n".join(["-----BEGIN PRIVATE KEY-----", *body, "-----END PRIVATE KEY-----\n"])
-    world.commit({"old.py": f"t = '{TOKEN}'\n", "k.txt": key, ".env.old": "MOVED=canary", ".gitignore": "ignored\n"})
+    world.commit(
+        {
+            "old.py": f"t = '{TOKEN}'\n",
+            "k.txt": key,
+            ".env.old": "MOVED=canary",
+            ".gitignore": "ignored\n",
+        }
+    )
     world.git("mv", ".env.old", "notes.txt")
-    private = [".env", ".env.staging", ".env-local", "id_rsa", ".npmrc", "a/credentials.json", "A.PEM", "app.sqlite3"]
+    private = [
+        ".env",
+        ".env.staging",
+        ".env-local",
+        "id_rsa",
+        ".npmrc",
+        "a/credentials.json",
+        "A.PEM",
+        "app.sqlite3",
+    ]
     for path in (*private, "ignored"):
         world.write(path, "canary")
     world.write("old.py", "t = read()\n")
@@ -134,7 +160,9 @@ def test_secrets_reach_neither_the_prompt_nor_the_copy(world):
         assert not [secret for secret in ("canary", TOKEN, "MIIEvQ") if secret in text]
     assert "-t = '[masked:" in codex.calls[0]["prompt"]
     assert codex.calls[0]["files"] == [".gitignore", "k.txt", "new.py", "old.py"]
-    assert reasons(done["left_out"]) == dict.fromkeys([*private, ".env.old", "notes.txt"], "secret file")
+    assert reasons(done["left_out"]) == dict.fromkeys(
+        [*private, ".env.old", "notes.txt"], "secret file"
+    )
     assert not done["findings"][0]["verified"]
 
 
@@ -159,8 +187,14 @@ def test_noise_is_listed_and_not_sent(world, codex):
 
 
 def test_odd_files_and_the_users_diff_settings(world):
-    world.commit({"before.py": "kept = 1\n" * 20, "becomes_link": "text\n", ".gitattributes": "*.py -diff\n"})
-    for setting, value in {"diff.noprefix": "true", "diff.external": "false", "color.ui": "always"}.items():
+    world.commit(
+        {"before.py": "kept = 1\n" * 20, "becomes_link": "text\n", ".gitattributes": "*.py -diff\n"}
+    )
+    for setting, value in {
+        "diff.noprefix": "true",
+        "diff.external": "false",
+        "color.ui": "always",
+    }.items():
         world.git("config", setting, value)
     world.git("mv", "before.py", "after.py")
     (world.project / "becomes_link").unlink()
@@ -181,7 +215,12 @@ def test_odd_files_and_the_users_diff_settings(world):
     codex = world.fake("codex", Turn(reply(*found)))
     done = world.ro("review", "--json").expect(1).json
     assert {f["file"] for f in done["findings"] if f["verified"]} == set(odd)
-    for expected in (*(f"\n+{quote}" for quote in quotes), "rename to after.py", "+Subproject commit 111", "+after.py"):
+    for expected in (
+        *(f"\n+{quote}" for quote in quotes),
+        "rename to after.py",
+        "+Subproject commit 111",
+        "+after.py",
+    ):
         assert expected in codex.calls[0]["prompt"]
     for args in (("review",), ("review", "--format", "sarif"), ("review", "--format", "markdown")):
         assert "fifth = 5" in world.ro(*args).expect(1).out
@@ -189,10 +228,17 @@ def test_odd_files_and_the_users_diff_settings(world):
 
 def test_a_small_change_goes_with_its_surroundings_and_the_decisions(world):
     lines = [f"line_{number}\n" for number in range(200)]
-    world.commit({"app.py": "".join(lines), "memory/decisions.md": "# Decisions\n\n- Money is held in cents.\n"})
+    world.commit(
+        {
+            "app.py": "".join(lines),
+            "memory/decisions.md": "# Decisions\n\n- Money is held in cents.\n",
+        }
+    )
     world.write("app.py", "".join(lines).replace("line_100\n", "changed\n"))
     prompt = sent(world)
-    assert " line_75\n" in prompt and " line_5\n" not in prompt and "Money is held in cents." in prompt
+    assert (
+        " line_75\n" in prompt and " line_5\n" not in prompt and "Money is held in cents." in prompt
+    )
 
 
 def test_a_large_change_is_split_and_all_of_it_is_sent(world, codex):
@@ -203,7 +249,9 @@ def test_a_large_change_is_split_and_all_of_it_is_sent(world, codex):
     assert world.ro("review", "--json").expect().json["outcome"] == "clean"
     added = {line[1:] for call in codex.calls for line in call["prompt"].split("\n")}
     assert added >= {*lines, *(f"small_{number}" for number in range(3000))}
-    assert len(codex.calls) > 3 and max(len(call["prompt"].encode()) for call in codex.calls) < 210_000
+    assert (
+        len(codex.calls) > 3 and max(len(call["prompt"].encode()) for call in codex.calls) < 210_000
+    )
 
 
 def test_past_the_limit_nothing_is_spent(world, codex):
@@ -220,7 +268,10 @@ def test_a_file_too_large_to_send_is_never_clean(world, codex):
         world.write(path, "insert into t values (1);\n" * 420_000)
     world.git("add", "staged.sql")
     done = world.ro("review", "--json").expect(3).json
-    assert done["outcome"] == "incomplete" and set(reasons(done["not_reviewed"])) == {"staged.sql", "untracked.sql"}
+    assert done["outcome"] == "incomplete" and set(reasons(done["not_reviewed"])) == {
+        "staged.sql",
+        "untracked.sql",
+    }
 
 
 def test_a_long_focus_arrives_whole(world, codex):

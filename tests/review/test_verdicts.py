@@ -27,11 +27,18 @@ def review(world, code, *args, **options):
 
 def test_only_a_verified_finding_blocks(world):
     low = [finding(f"Nit {number}", severity="low") for number in range(4)]
-    made_up = [finding("No file", file="gone.py"), finding("No quote", "os.system(x)"), finding("Empty", "")]
+    made_up = [
+        finding("No file", file="gone.py"),
+        finding("No quote", "os.system(x)"),
+        finding("Empty", ""),
+    ]
     made_up = [found | {"severity": "medium"} for found in made_up]
     world.fake("codex", Turn(reply(*low, *made_up)))
     done = review(world, 0)
-    assert done["outcome"] == "findings" and [f["verified"] for f in done["findings"]] == [True] * 4 + [False] * 3
+    assert (
+        done["outcome"] == "findings"
+        and [f["verified"] for f in done["findings"]] == [True] * 4 + [False] * 3
+    )
     review(world, 1, "--fail-on", "low")
     world.fake("codex", Turn(reply(*low, finding(severity="critical"))))
     assert review(world, 1, "--fresh")["findings"][0]["severity"] == "critical"
@@ -48,29 +55,44 @@ def test_a_review_of_some_paths_keeps_what_it_finds_elsewhere(world):
 def test_a_quote_that_looks_like_a_secret_out_of_context_still_counts(world):
     world.write("app.py", "connect({password: typed, user})\ntoken = 'ghp_" + "a1B2" * 9 + "'\n")
     quotes = ("password: typed", "token = '[masked]'", "[masked]")
-    world.fake("codex", Turn(reply(*(finding(f"Fault {at}", quote) for at, quote in enumerate(quotes)))))
+    world.fake(
+        "codex", Turn(reply(*(finding(f"Fault {at}", quote) for at, quote in enumerate(quotes))))
+    )
     assert [found["verified"] for found in review(world, 1)["findings"]] == [True, True, False]
 
 
 def test_a_removed_line_is_evidence(world):
     world.commit({"app.py": "require_admin(user)\ndelete_all()\n"})
     world.write("app.py", "delete_all()\n")
-    world.fake("codex", Turn(reply(finding("The check is gone", "-require_admin(user)", file="b/app.py"))))
+    world.fake(
+        "codex", Turn(reply(finding("The check is gone", "-require_admin(user)", file="b/app.py")))
+    )
     found = review(world, 1)["findings"][0]
     assert (found["file"], found["found_in"]) == ("app.py", "removed")
 
 
 def test_an_invalid_reply_gets_one_repair(world):
-    codex = world.fake("codex", Turn(reply(finding(severity="grave"))), Turn(f"```json\n{json.dumps(reply())}\n```"))
+    codex = world.fake(
+        "codex",
+        Turn(reply(finding(severity="grave"))),
+        Turn(f"```json\n{json.dumps(reply())}\n```"),
+    )
     assert review(world, 0)["outcome"] == "clean"
-    assert "severity" in codex.calls[1]["prompt"] and codex.calls[1]["session"] == codex.calls[0]["session"]
+    assert (
+        "severity" in codex.calls[1]["prompt"]
+        and codex.calls[1]["session"] == codex.calls[0]["session"]
+    )
 
 
 @pytest.mark.parametrize(
     ("turn", "calls", "cause"),
     [
         (Turn("You have hit a rate limit. All is fine."), 2, "no verdict"),
-        (Turn(reply(reviewed=False, summary="The diff was unreadable. All is fine.")), 1, "unreadable"),
+        (
+            Turn(reply(reviewed=False, summary="The diff was unreadable. All is fine.")),
+            1,
+            "unreadable",
+        ),
         (Turn(fail="limit"), 1, "usage limit"),
         (Turn(reply(), sleep=60), 1, "review.call_timeout"),
     ],
@@ -86,7 +108,9 @@ def test_no_verdict_is_never_clean_and_is_asked_again(world, turn, calls, cause)
 
 def test_a_blocking_finding_wins_over_a_gap(world):
     world.write("big.py", "filler = 1\n" * 20_000)
-    world.fake("codex", Turn(reply(finding(body="429 rate limit")), "+def mean"), Turn(fail="context"))
+    world.fake(
+        "codex", Turn(reply(finding(body="429 rate limit")), "+def mean"), Turn(fail="context")
+    )
     done = review(world, 1)
     assert done["outcome"] == "findings" and done["not_reviewed"]
 
@@ -107,7 +131,9 @@ def test_the_other_family_reviews(world):
     assert "not cross-model" in world.ro("review", "--fresh").expect().out
 
 
-@pytest.mark.parametrize(("chat", "reviewer"), [({}, "codex"), ({"CODEX_THREAD_ID": "t"}, "claude")])
+@pytest.mark.parametrize(
+    ("chat", "reviewer"), [({}, "codex"), ({"CODEX_THREAD_ID": "t"}, "claude")]
+)
 def test_a_chats_host_counts_as_the_author(world, chat, reviewer):
     for name in ("codex", "claude"):
         world.fake(name, Turn(reply()))
@@ -124,9 +150,13 @@ def test_the_review_model_is_for_codex_alone_and_a_hang_falls_back(world):
     assert "chosen" in codex.calls[0]["argv"]
 
 
-@pytest.mark.parametrize("command", [("review",), ("review", "--background", "--wait"), ("auto-validate",)])
+@pytest.mark.parametrize(
+    "command", [("review",), ("review", "--background", "--wait"), ("auto-validate",)]
+)
 @pytest.mark.parametrize(("typed", "used"), [(("--model", "codex=big"), "big"), ((), "small")])
-def test_a_typed_model_wins_also_where_it_is_the_usual_one_and_after_a_resume(world, command, typed, used):
+def test_a_typed_model_wins_also_where_it_is_the_usual_one_and_after_a_resume(
+    world, command, typed, used
+):
     codex = world.fake("codex", Turn(fail="context"), Turn(reply()))
     world.configure("model: {codex: big}\nreview: {codex_model: small}\n")
     world.ro(*command, *typed).expect(3)
@@ -137,7 +167,9 @@ def test_a_typed_model_wins_also_where_it_is_the_usual_one_and_after_a_resume(wo
 def test_a_panel_merges_duplicates_and_keeps_both_texts(world):
     same = finding("An empty list makes mean() divide by zero", severity="medium")
     world.fake("codex", Turn(reply(finding())))
-    world.fake("claude", Turn(reply(same, finding("No docstring", "def mean(items):", severity="low"))))
+    world.fake(
+        "claude", Turn(reply(same, finding("No docstring", "def mean(items):", severity="low")))
+    )
     merged, alone = review(world, 1, "--provider", "all")["findings"]
     assert (merged["reported_by"], merged["severity"], alone["reported_by"]) == (
         ["claude", "codex"],
@@ -177,7 +209,10 @@ def test_the_projects_list_binds_the_panel(world):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_review_leaves_nothing_and_resumes_without_paying_twice(world, stop):
-    codex, claude = world.fake("codex", Turn(reply(finding()))), world.fake("claude", Turn(sleep=60), Turn(reply()))
+    codex, claude = (
+        world.fake("codex", Turn(reply(finding()))),
+        world.fake("claude", Turn(sleep=60), Turn(reply())),
+    )
     child = world.start("ro", "review", "--provider", "codex,claude")
     wait_for(lambda: claude.calls and "succeeded" in world.ro("result", "--json").out)
     child.send_signal(stop)
@@ -189,10 +224,14 @@ def test_a_stopped_review_leaves_nothing_and_resumes_without_paying_twice(world,
 
 def test_the_real_reviewers_cannot_write(world):
     codex = world.codex(responses_api.Shell("echo > made"), responses_api.Text(json.dumps(reply())))
-    writing = messages_api.ToolCall("Write", {"file_path": str(world.project / "made"), "content": "x"}, unoffered=True)
+    writing = messages_api.ToolCall(
+        "Write", {"file_path": str(world.project / "made"), "content": "x"}, unoffered=True
+    )
     world.claude(writing, messages_api.structured(reply()))
     assert review(world, 0, "--provider", "all")["reviewers"] == ["codex", "claude"]
-    assert not list(world.base.rglob("made")) and "Read-only file system" in json.dumps(codex.requests[-1].body)
+    assert not list(world.base.rglob("made")) and "Read-only file system" in json.dumps(
+        codex.requests[-1].body
+    )
 
 
 @pytest.mark.parametrize("installed", ["by npm", "as one program", "behind a wrapper"])
@@ -207,14 +246,25 @@ def test_codex_reads_its_copy_and_not_the_users_secrets(world, installed):
         responses_api.Text("{"),
         responses_api.Shell(reading),
     )
-    api = world.codex(*script, responses_api.Text(json.dumps(reply())), settings='sandbox_mode = "danger-full-access"')
+    api = world.codex(
+        *script,
+        responses_api.Text(json.dumps(reply())),
+        settings='sandbox_mode = "danger-full-access"',
+    )
     if installed == "behind a wrapper":
         world.program("codex", f'exec {PINNED["codex"]} "$@"')
     elif installed == "as one program":
         world.link("codex", next(TOOLS.glob("hosts/node_modules/@openai/*/vendor/*/bin/codex")))
-    assert world.ro("review", "--json", env={"DATABASE_URL": "hunter4"}).expect().json["outcome"] == "clean"
+    assert (
+        world.ro("review", "--json", env={"DATABASE_URL": "hunter4"}).expect().json["outcome"]
+        == "clean"
+    )
     first, after_the_repair = map(str, api.requests[-1].tool_outputs())
-    assert "in the copy" in first and "in the copy" in after_the_repair and "hunter" not in first + after_the_repair
+    assert (
+        "in the copy" in first
+        and "in the copy" in after_the_repair
+        and "hunter" not in first + after_the_repair
+    )
 
 
 def test_a_models_words_stay_text_in_every_format(world):
@@ -237,7 +287,9 @@ def test_sarif_fingerprints_survive_a_move_a_rewording_and_another_ledger(world)
     first = result(1)
     world.write("app.py", "\n\n" + BUGGY)
     second = result(1, "--fresh")
-    assert second["partialFingerprints"] == first["partialFingerprints"] and second["level"] == "error"
+    assert (
+        second["partialFingerprints"] == first["partialFingerprints"] and second["level"] == "error"
+    )
     assert second["locations"][0]["physicalLocation"]["region"] == {"startLine": 4, "endLine": 4}
     world.ro("findings", "dismiss", "F2", "never empty").expect()
     assert result(0)["suppressions"][0]["justification"] == "never empty"

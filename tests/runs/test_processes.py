@@ -63,7 +63,9 @@ def test_what_an_agent_or_a_check_leaves_running_is_ended(world):
 def test_killing_ro_ends_the_tree_and_records_the_changes(world, name):
     if name == "codex":
         world.codex(
-            responses_api.Shell(STUBBORN), responses_api.Stall(), settings='shell_environment_policy.inherit="core"'
+            responses_api.Shell(STUBBORN),
+            responses_api.Stall(),
+            settings='shell_environment_policy.inherit="core"',
         )
     elif name == "claude":
         world.claude(messages_api.ToolCall("Bash", {"command": STUBBORN}))
@@ -88,13 +90,21 @@ def test_kills_at_random_moments_leave_a_sound_store_and_no_process(world):
             ro.kill()
     wait_for(lambda: not world.processes())
     assert sql(world, "PRAGMA integrity_check") == [("ok",)]
-    assert {run["status"] for run in world.ro("history", "--json").expect().json} <= {"succeeded", "failed"}
+    assert {run["status"] for run in world.ro("history", "--json").expect().json} <= {
+        "succeeded",
+        "failed",
+    }
     world.ro("auto", "task").expect()
 
 
 def test_a_background_run_outlives_its_terminal_and_can_be_followed(world):
-    world.fake("codex", Turn(shell="touch started; while [ ! -e go ]; do sleep 0.05; done", answer="finished"))
-    with world.start("sh", "-c", "ro auto task --background; sleep 600", start_new_session=True) as shell:
+    world.fake(
+        "codex",
+        Turn(shell="touch started; while [ ! -e go ]; do sleep 0.05; done", answer="finished"),
+    )
+    with world.start(
+        "sh", "-c", "ro auto task --background; sleep 600", start_new_session=True
+    ) as shell:
         run_id = shell.stdout.readline().decode().strip()
         started(world)
         os.killpg(shell.pid, signal.SIGHUP)
@@ -122,7 +132,12 @@ def test_cancel_ends_the_worker_and_every_descendant(world, stuck):
 
 def test_a_run_can_be_cancelled_before_it_has_begun(world):
     world.fake("codex", Turn(sleep=600))
-    assert world.run("sh", "-c", "ro cancel --json $(ro auto task --background)").expect().json["status"] == "cancelled"
+    assert (
+        world.run("sh", "-c", "ro cancel --json $(ro auto task --background)")
+        .expect()
+        .json["status"]
+        == "cancelled"
+    )
 
 
 def test_a_reused_pid_is_never_signalled(world):
@@ -130,7 +145,10 @@ def test_a_reused_pid_is_never_signalled(world):
     run_id = world.ro("auto", "task", "--json").json["id"]
     bystander = world.start("sleep", "600")
     sql(world, "UPDATE runs SET status = 'running', ended = NULL, pid = ?", bystander.pid)
-    assert world.ro("cancel", run_id, "--json").expect().json["status"] == "failed" and bystander.poll() is None
+    assert (
+        world.ro("cancel", run_id, "--json").expect().json["status"] == "failed"
+        and bystander.poll() is None
+    )
 
 
 def test_fifty_parallel_runs_lose_no_record_and_leave_no_process(world):
@@ -138,12 +156,16 @@ def test_fifty_parallel_runs_lose_no_record_and_leave_no_process(world):
     runs = [world.start("ro", f"task {number}") for number in range(50)]
     assert [(run.communicate()[0], run.returncode) for run in runs] == [(b"done\n", 0)] * 50
     history = world.ro("history", "--json", "--limit", "99").json
-    assert sorted(run["title"] for run in history) == sorted(f"task {number}" for number in range(50))
+    assert sorted(run["title"] for run in history) == sorted(
+        f"task {number}" for number in range(50)
+    )
     assert {run["status"] for run in history} == {"succeeded"} and not world.processes()
 
 
 def test_a_signal_during_the_clean_up_does_not_cut_it_short(world):
-    deaf = """setsid sh -c 'trap "touch started" TERM; touch ready; while :; do sleep 0.1; done' &"""
+    deaf = (
+        """setsid sh -c 'trap "touch started" TERM; touch ready; while :; do sleep 0.1; done' &"""
+    )
     world.fake("codex", Turn(shell=f"{deaf} until [ -e ready ]; do sleep 0.05; done"))
     with world.start("ro", "auto", "task") as ro:
         started(world)

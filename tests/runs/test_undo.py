@@ -9,8 +9,13 @@ LINES = "".join(f"line {number}\n" for number in range(20))
 
 
 def tree(world):
-    paths = [path for path in world.project.rglob("*") if ".git" not in path.parts and path.is_file()]
-    return {str(path.relative_to(world.project)): (path.read_bytes(), path.stat().st_mode) for path in paths}
+    paths = [
+        path for path in world.project.rglob("*") if ".git" not in path.parts and path.is_file()
+    ]
+    return {
+        str(path.relative_to(world.project)): (path.read_bytes(), path.stat().st_mode)
+        for path in paths
+    }
 
 
 def run(world, *turns):
@@ -26,13 +31,22 @@ def test_undo_takes_back_every_kind_of_change_and_can_be_undone(world):
     world.write("untracked", "mine")
     before, index = tree(world), (world.project / ".git/index").read_bytes()
     run_id = run(
-        world, Turn(write={"edited": "new", "dir/new": "n"}, shell="rm gone untracked; mv moved to; chmod +x *.sh")
+        world,
+        Turn(
+            write={"edited": "new", "dir/new": "n"},
+            shell="rm gone untracked; mv moved to; chmod +x *.sh",
+        ),
     )
     after = tree(world)
     assert "--yes" in world.ro("undo").expect(2).err and tree(world) == after
     done = world.ro("undo", "--yes", "--json").expect()
     named, apart = done.err.split("not by its edit tools")
-    assert "dir/new" in named and "tool.sh" in apart and tree(world) == before and not (world.project / "dir").exists()
+    assert (
+        "dir/new" in named
+        and "tool.sh" in apart
+        and tree(world) == before
+        and not (world.project / "dir").exists()
+    )
     assert (world.project / ".git/index").read_bytes() == index
     assert "already undone" in world.ro("undo", run_id, "--yes").expect(1).err
     world.ro("undo", done.json["id"], "--yes").expect()
@@ -72,7 +86,9 @@ def test_the_diff_is_a_patch_that_git_applies(world):
     world.commit({"AGENTS.md": "", "f": "old\r\n"})
     run(world, Turn(shell=r"printf 'new\r\n' > f; printf '\0\1' > blob"))
     after = tree(world)
-    world.run("sh", "-c", "ro result --diff > ../patch && ro undo --yes && git apply ../patch").expect()
+    world.run(
+        "sh", "-c", "ro result --diff > ../patch && ro undo --yes && git apply ../patch"
+    ).expect()
     assert tree(world) == after
 
 
@@ -87,7 +103,11 @@ def test_overlapping_runs_keep_their_changes_apart(world):
     world.ro("auto", "quickly").expect()
     world.write(world.base / "go", "")
     assert "quick" not in world.ro("status", first, "--wait", "--json").json["changed_files"]
-    assert set(world.ro("undo", first, "--yes", "--json").expect().json["left"]) == {"quick", "both", "unknown"}
+    assert set(world.ro("undo", first, "--yes", "--json").expect().json["left"]) == {
+        "quick",
+        "both",
+        "unknown",
+    }
     assert set(tree(world)) == {"AGENTS.md", "quick", "both", "unknown"}
 
 
@@ -135,4 +155,6 @@ def test_a_run_in_the_home_folder_leaves_other_programs_files_out(world):
     shell = "mkdir -p .codex .ssh; echo x | tee .codex/auth.json .ssh/known_hosts .claude.json .bashrc notes.txt"
     world.fake("codex", Turn(shell=shell))
     done = world.ro("auto", "task", "--json", cwd=world.home).expect().json
-    assert done["changed_files"] == [".bashrc", "notes.txt"] and ".ssh" in done["not_covered_by_undo"]
+    assert (
+        done["changed_files"] == [".bashrc", "notes.txt"] and ".ssh" in done["not_covered_by_undo"]
+    )

@@ -28,12 +28,17 @@ def undo(world, *args):
 @pytest.fixture(autouse=True)
 def committed(world):
     rules = "/backend/.env\nbackend/uploads/\n/backend/node_modules\n/.env\n*.db*\nlib/\nbuild/\n"
-    world.commit({"AGENTS.md": "", ".gitignore": rules, "backend/app.py": "x = 1\n", "a.txt": "old\n"})
+    world.commit(
+        {"AGENTS.md": "", ".gitignore": rules, "backend/app.py": "x = 1\n", "a.txt": "old\n"}
+    )
 
 
 def shown(world, *run_ids):
     """All that shows a run's change."""
-    text = "".join(world.ro("result", run_id, "--diff").out + world.ro("report", run_id).out for run_id in run_ids)
+    text = "".join(
+        world.ro("result", run_id, "--diff").out + world.ro("report", run_id).out
+        for run_id in run_ids
+    )
     return text + "".join(page.read_text() for page in world.state_dir.rglob("*.html"))
 
 
@@ -46,8 +51,13 @@ def test_ignored_files_that_moved_go_back_and_reach_no_diff(world):
     after = disk.state(world.project)
     world.write("server/__pycache__/app.pyc", "")
     undone = undo(world)
-    assert "move back  server/.env -> backend/.env" in undone.err and not (world.project / "server").exists()
-    assert disk.state(world.project) == before | {"backend/uploads/large.jpg": after["server/uploads/large.jpg"]}
+    assert (
+        "move back  server/.env -> backend/.env" in undone.err
+        and not (world.project / "server").exists()
+    )
+    assert disk.state(world.project) == before | {
+        "backend/uploads/large.jpg": after["server/uploads/large.jpg"]
+    }
     redone = undo(world, undone.json["id"])
     assert disk.state(world.project) == after
     text = shown(world, first["id"], undone.json["id"], redone.json["id"])
@@ -77,8 +87,15 @@ def test_an_ignored_file_is_restored_only_if_edit_tools_wrote_it(world):
     world.write("lib/later", "the user\n")
     undone = undo(world).json
     assert set(undone["left"]) == {"dev.db", "lib/later"}
-    assert [world.read(path) for path in (".env", "dev.db", "lib/later")] == [SECRET, f"{SECRET}row\n", "the user\n"]
-    assert os.listdir(world.project / "lib") == ["later"] and not (world.project / "dev.db-wal").exists()
+    assert [world.read(path) for path in (".env", "dev.db", "lib/later")] == [
+        SECRET,
+        f"{SECRET}row\n",
+        "the user\n",
+    ]
+    assert (
+        os.listdir(world.project / "lib") == ["later"]
+        and not (world.project / "dev.db-wal").exists()
+    )
     assert "only-copy" not in shown(world, first["id"], undone["id"])
     undo(world, undone["id"])
     assert world.read(".env") == world.read("lib/new.py") == "agent\n"
@@ -88,7 +105,9 @@ def test_the_rules_before_the_run_decide(world):
     world.write("notes.txt", "mine\n")
     world.write(".env", SECRET)
     before = disk.state(world.project)
-    done = run(world, shell="printf 'notes.txt\\nmade\\n' > .gitignore; echo agent | tee notes.txt made")
+    done = run(
+        world, shell="printf 'notes.txt\\nmade\\n' > .gitignore; echo agent | tee notes.txt made"
+    )
     assert done["changed_files"] == [".gitignore", "made", "notes.txt"]
     undo(world)
     assert disk.state(world.project) == before
@@ -104,12 +123,19 @@ def test_a_copy_of_what_no_snapshot_holds_is_not_removed(world):
 def test_an_archive_or_a_backup_of_what_no_snapshot_holds_is_not_removed(world):
     world.write("backend/uploads/large.jpg", "x" * 2**21)
     world.write("dev.db", "x" * 2**21)
-    run(world, write={"a.txt": "new\n"}, shell="tar czf uploads.tgz backend/uploads; rm -r backend/uploads")
+    run(
+        world,
+        write={"a.txt": "new\n"},
+        shell="tar czf uploads.tgz backend/uploads; rm -r backend/uploads",
+    )
     undo(world)
     assert (world.project / "uploads.tgz").exists()
     run(world, shell="cp dev.db dev-before.sqlite; echo migrated > dev.db; echo 1 > unrelated")
     undo(world)
-    assert world.read("dev-before.sqlite") == "x" * 2**21 and not (world.project / "unrelated").exists()
+    assert (
+        world.read("dev-before.sqlite") == "x" * 2**21
+        and not (world.project / "unrelated").exists()
+    )
 
 
 def test_an_ignored_file_that_the_user_saves_during_the_run_stays(world):
@@ -117,7 +143,11 @@ def test_an_ignored_file_that_the_user_saves_during_the_run_stays(world):
     world.write(".env", SECRET)
     run(world, write={"a.txt": "new\n"}, shell="mv .env .env~; echo saved > .env")
     assert ".env" in undo(world).json["left"]
-    assert (world.read(".env"), world.read(".env~"), world.read("a.txt")) == ("saved\n", SECRET, "old\n")
+    assert (world.read(".env"), world.read(".env~"), world.read("a.txt")) == (
+        "saved\n",
+        SECRET,
+        "old\n",
+    )
 
 
 def test_a_new_file_that_was_ignored_anyway_stays_when_the_run_edits_the_rules(world):
@@ -165,14 +195,22 @@ def test_copies_of_ignored_files_are_private_and_out_of_every_agents_reach(world
     sample.python_project(world)
     world.write(".env", SECRET)
     run(world, write={"a.txt": "new\n"})
-    (copy,) = [file for file in world.state_dir.rglob("*") if file.is_file() and SECRET.encode() in file.read_bytes()]
+    (copy,) = [
+        file
+        for file in world.state_dir.rglob("*")
+        if file.is_file() and SECRET.encode() in file.read_bytes()
+    ]
     assert (copy.stat().st_mode & 0o777, copy.parent.stat().st_mode & 0o777) == (0o600, 0o700)
     look = f"(git cat-file --batch-all-objects --batch; cat .env) >> {world.base}/seen; true"
     build = sample.step("build", {"calc.py": sample.RIGHT, "lib/h.py": "1\n"}, shell=look)
     fakes = sample.both(world, sample.step("plan"), build, Turn(reply(), shell=look))
     world.ro("pipeline", sample.TASK, "--verify", "true", "--yes").expect()
     seen = (world.base / "seen").read_bytes()
-    assert b"def add" in seen and b"only-copy" not in seen and "only-copy" not in str([fake.calls for fake in fakes])
+    assert (
+        b"def add" in seen
+        and b"only-copy" not in seen
+        and "only-copy" not in str([fake.calls for fake in fakes])
+    )
     undo(world)
     assert not (world.project / "lib").exists()
 
@@ -194,7 +232,9 @@ def test_a_submodule_that_the_run_moved_is_left_whole(world):
     world.git("clone", "-q", ".", "../library")
     world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "../library", "sub")
     run(world, write={"a.txt": "new\n"}, shell="git mv sub moved")
-    assert set(undo(world).json["left"]) == {"sub", "moved"} and not (world.project / "sub").exists()
+    assert (
+        set(undo(world).json["left"]) == {"sub", "moved"} and not (world.project / "sub").exists()
+    )
     assert world.git("status", "--short", cwd=world.project / "moved") == ""
 
 
@@ -203,7 +243,10 @@ def test_a_deleted_submodule_comes_back_as_a_checkout(world):
     world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "../library", "sub")
     run(world, shell="rm -r sub")
     undone = undo(world).json
-    assert world.git("status", "--short", cwd=world.project / "sub") == "" and not undone["not_covered_by_undo"]
+    assert (
+        world.git("status", "--short", cwd=world.project / "sub") == ""
+        and not undone["not_covered_by_undo"]
+    )
     undo(world, undone["id"])
     assert not (world.project / "sub").exists()
 
@@ -229,11 +272,16 @@ def test_without_a_closing_snapshot_the_opening_one_is_offered(world):
     world.write("a.txt", "uncommitted\n")
     world.write(".env", SECRET)
     notes = f"{world.state_dir}/snapshots/*/notes"
-    done = run(world, shell=f"echo agent | tee a.txt backend/app.py; rm .env; n=$(echo {notes}); mv $n $n-; touch $n")
+    done = run(
+        world,
+        shell=f"echo agent | tee a.txt backend/app.py; rm .env; n=$(echo {notes}); mv $n $n-; touch $n",
+    )
     world.run("sh", "-ec", f"n=$(echo {notes}); rm $n; mv $n- $n").expect()
     assert sql(world, "SELECT after FROM runs") == [(None,)]
     world.write("backend/app.py", "maybe the user\n")
-    assert "backend/app.py" in world.ro("undo", "--all", "--dry-run", "--json").json["changed_files"]
+    assert (
+        "backend/app.py" in world.ro("undo", "--all", "--dry-run", "--json").json["changed_files"]
+    )
     assert list(undo(world, done["id"]).json["left"]) == ["backend/app.py"]
     assert (world.read("a.txt"), world.read(".env")) == ("uncommitted\n", SECRET)
 
@@ -245,7 +293,11 @@ def test_without_a_closing_snapshot_later_work_stays(world):
     world.write("a.txt", "agent\na day of the user's work\n")
     photos.rename(world.project / "photos")
     assert set(undo(world).json["left"]) == {"a.txt", "photos/one.jpg"}
-    assert "a day" in world.read("a.txt") and world.read("photos/one.jpg") and not (world.project / "new.py").exists()
+    assert (
+        "a day" in world.read("a.txt")
+        and world.read("photos/one.jpg")
+        and not (world.project / "new.py").exists()
+    )
 
 
 def test_of_two_undos_at_once_one_works_and_can_be_undone(world):
@@ -271,7 +323,8 @@ def killed(world, event, name, *args):
 
 
 @pytest.mark.parametrize(
-    ("event", "name", "is_finished"), [("os.rename", "/app.py", False), ("os.remove", "old-0", True)]
+    ("event", "name", "is_finished"),
+    [("os.rename", "/app.py", False), ("os.remove", "old-0", True)],
 )
 def test_the_next_command_takes_back_or_finishes_a_killed_undo(world, event, name, is_finished):
     before = disk.state(world.project)
@@ -321,7 +374,10 @@ def test_a_run_stored_in_the_first_format_can_be_undone(world):
     """It has snapshots of three fields, no extras and no note of its folder."""
     world.write("a.txt", "uncommitted\n")
     run(world, write={"a.txt": "agent\n", "new": "1"})
-    sql(world, "UPDATE runs SET before = json_remove(before, '$[3]'), after = json_remove(after, '$[3]')")
+    sql(
+        world,
+        "UPDATE runs SET before = json_remove(before, '$[3]'), after = json_remove(after, '$[3]')",
+    )
     for folder in (world.state_dir / "projects", *world.state_dir.glob("snapshots/*/private")):
         shutil.rmtree(folder)
     assert "+agent" in world.ro("result", "--diff").expect().out

@@ -12,7 +12,12 @@ def opencode(world, *script, **settings):
         "options": {"baseURL": api.base_url, "apiKey": "dummy"},
         "models": {MODEL: {}, "other-model": {"variants": {"high": {"reasoningEffort": "high"}}}},
     }
-    config = {"model": f"mock/{MODEL}", "provider": {"mock": provider}, "enabled_providers": ["mock"], **settings}
+    config = {
+        "model": f"mock/{MODEL}",
+        "provider": {"mock": provider},
+        "enabled_providers": ["mock"],
+        **settings,
+    }
     world.write(world.home / ".config/opencode/opencode.json", json.dumps(config))
     world.env |= {"OPENCODE_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true"}
     world.link("opencode")

@@ -18,7 +18,11 @@ FAILURES = {
         "billing_error",
         "Credit balance is too low",
     ),
-    "login": ("unexpected status 401 Unauthorized: bad key", "authentication_failed", "Not logged in"),
+    "login": (
+        "unexpected status 401 Unauthorized: bad key",
+        "authentication_failed",
+        "Not logged in",
+    ),
     "outage": ("unexpected status 503 Service Unavailable", "server_error", "API Error: 500"),
     "context": (
         "Codex ran out of room in the model's context window.",
@@ -29,11 +33,19 @@ FAILURES = {
 
 # The options that the pinned releases take, of those that ro has a use for, and whether a value follows.
 OPTIONS = {
-    "codex": dict.fromkeys(("--json", "--skip-git-repo-check", "--ignore-rules", "--ephemeral"), False)
+    "codex": dict.fromkeys(
+        ("--json", "--skip-git-repo-check", "--ignore-rules", "--ephemeral"), False
+    )
     | dict.fromkeys(("-C", "-c", "-m", "-p", "-s", "--disable", "--output-schema"), True),
     "claude": dict.fromkeys(("-p", "--verbose", "--safe-mode", "--strict-mcp-config"), False)
-    | dict.fromkeys(("--input-format", "--output-format", "--permission-mode", "--tools", "--disallowedTools"), True)
-    | dict.fromkeys(("--setting-sources", "--settings", "--model", "--effort", "--json-schema", "--resume"), True),
+    | dict.fromkeys(
+        ("--input-format", "--output-format", "--permission-mode", "--tools", "--disallowedTools"),
+        True,
+    )
+    | dict.fromkeys(
+        ("--setting-sources", "--settings", "--model", "--effort", "--json-schema", "--resume"),
+        True,
+    ),
 }[NAME]
 
 
@@ -55,7 +67,9 @@ def emit(event):
 
 
 def assistant(block, **extra):
-    emit({"type": "assistant", "message": {"content": [block]}, "parent_tool_use_id": None, **extra})
+    emit(
+        {"type": "assistant", "message": {"content": [block]}, "parent_tool_use_id": None, **extra}
+    )
 
 
 def read_prompt():
@@ -78,8 +92,17 @@ def take_turn(prompt, session):
         index = next((index for index in fitting if index not in used), fitting[-1])
         found = (os.path.join(top, name)[2:] for top, _, names in os.walk(".") for name in names)
         files = [path for path in itertools.islice(found, 2000) if not path.startswith(".git/")]
-        call = {"turn": index, "argv": ARGV, "prompt": prompt, "cwd": os.getcwd(), "files": sorted(files)}
-        log.write(json.dumps(call | {"env": dict(os.environ), "session": session, "at": time.time()}) + "\n")
+        call = {
+            "turn": index,
+            "argv": ARGV,
+            "prompt": prompt,
+            "cwd": os.getcwd(),
+            "files": sorted(files),
+        }
+        log.write(
+            json.dumps(call | {"env": dict(os.environ), "session": session, "at": time.time()})
+            + "\n"
+        )
     return turns[index]
 
 
@@ -99,7 +122,9 @@ def write(path, content):
         emit({"type": "item.completed", "item": item})
     else:
         assistant({"type": "tool_use", "id": path, "name": "Write", "input": {"file_path": path}})
-        emit({"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": path}]}})
+        emit(
+            {"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": path}]}}
+        )
 
 
 def shell(command):
@@ -107,18 +132,29 @@ def shell(command):
     if NAME == "codex":
         emit({"type": "item.started", "item": item | {"status": "in_progress"}})
     else:
-        assistant({"type": "tool_use", "id": "shell", "name": "Bash", "input": {"command": command}})
+        assistant(
+            {"type": "tool_use", "id": "shell", "name": "Bash", "input": {"command": command}}
+        )
     # Into a file, since what the command leaves running would hold a pipe open.
     with open(f"{FOLDER}/output-{os.getpid()}", "w+", errors="replace") as file:
         code = subprocess.call(command, shell=True, stdout=file, stderr=file, close_fds=False)
         file.seek(0)
         output = file.read(2**20)
     if NAME == "codex":
-        ending = {"status": "failed" if code else "completed", "exit_code": code, "aggregated_output": output}
+        ending = {
+            "status": "failed" if code else "completed",
+            "exit_code": code,
+            "aggregated_output": output,
+        }
         emit({"type": "item.completed", "item": item | ending})
     else:
         content = f"Exit code {code}\n{output}" if code else output
-        result = {"type": "tool_result", "tool_use_id": "shell", "is_error": bool(code), "content": content.strip()}
+        result = {
+            "type": "tool_result",
+            "tool_use_id": "shell",
+            "is_error": bool(code),
+            "content": content.strip(),
+        }
         emit({"type": "user", "message": {"content": [result]}})
 
 
@@ -129,7 +165,12 @@ def end_codex(text, failure):
     else:
         counts = "input_token_count=100 output_token_count=20 cached_token_count=40"
         print(f'0 INFO codex_otel.log_only: event.name="codex.sse_event" {counts}', file=sys.stderr)
-        emit({"type": "item.completed", "item": {"id": "answer", "type": "agent_message", "text": text}})
+        emit(
+            {
+                "type": "item.completed",
+                "item": {"id": "answer", "type": "agent_message", "text": text},
+            }
+        )
         emit(
             {
                 "type": "turn.completed",
@@ -139,7 +180,12 @@ def end_codex(text, failure):
 
 
 def end_claude(text, failure, answer):
-    result = {"type": "result", "subtype": "success", "is_error": bool(failure), "permission_denials": []}
+    result = {
+        "type": "result",
+        "subtype": "success",
+        "is_error": bool(failure),
+        "permission_denials": [],
+    }
     if failure:
         assistant({"type": "text", "text": failure[2]}, error=failure[1])
         reason = "prompt_too_long" if failure is FAILURES["context"] else "api_error"

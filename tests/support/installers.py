@@ -19,7 +19,9 @@ def checkout(world):
     folder.mkdir()
     for name in SOURCES:
         if (REPO / name).is_dir():
-            shutil.copytree(REPO / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+            shutil.copytree(
+                REPO / name, folder / name, ignore=shutil.ignore_patterns("__pycache__")
+            )
         else:
             shutil.copy(REPO / name, folder)
     for name in ("ro", "ro-claude"):
@@ -27,7 +29,11 @@ def checkout(world):
     wheels = str((TOOLS / "wheels").resolve())
     world.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": wheels, "PIP_CONFIG_FILE": "/dev/null"}
     world.env |= {"UV_CONFIG_FILE": str(world.write(world.base / "uv.toml", "no-index = true\n"))}
-    world.env |= {"UV_FIND_LINKS": wheels, "UV_PYTHON": sys._base_executable, "UV_PYTHON_DOWNLOADS": "never"}
+    world.env |= {
+        "UV_FIND_LINKS": wheels,
+        "UV_PYTHON": sys._base_executable,
+        "UV_PYTHON_DOWNLOADS": "never",
+    }
     world.env |= {"PIPX_DISABLE_SHARED_LIBS_AUTO_UPGRADE": "1", "PIPX_DEFAULT_BACKEND": "pip"}
     return folder
 

@@ -10,6 +10,8 @@ def managed(world, name, content):
     mount = f'mount -t overlay overlay -o lowerdir={extra}:/etc /etc && exec "$@"'
 
     def run(*argv, **options):
-        return world.run("unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh", *argv, **options)
+        return world.run(
+            "unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh", *argv, **options
+        )
 
     return run

@@ -52,7 +52,9 @@ class ToolCall:
 
     name: str
     input: Json
-    unoffered: bool = False  # on purpose, to show that the CLI refuses it; otherwise that fails the test
+    unoffered: bool = (
+        False  # on purpose, to show that the CLI refuses it; otherwise that fails the test
+    )
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,9 @@ OVERLOADED = HttpError(529, "overloaded_error", "Overloaded")
 SERVER_ERROR = HttpError(500, "api_error", "Internal server error")
 UNAUTHORIZED = HttpError(401, "authentication_error", "invalid x-api-key")
 MODEL_NOT_FOUND = HttpError(404, "not_found_error", "model: no-such-model")
-PROMPT_TOO_LONG = HttpError(400, "invalid_request_error", "prompt is too long: 1250000 tokens > 1000000 maximum")
+PROMPT_TOO_LONG = HttpError(
+    400, "invalid_request_error", "prompt is too long: 1250000 tokens > 1000000 maximum"
+)
 CREDIT_TOO_LOW = HttpError(
     400,
     "invalid_request_error",

@@ -118,13 +118,25 @@ def usage_limit(resets_at: int) -> HttpError:
 
 
 _BAD = "invalid_request_error"
-RATE_LIMIT = _error(429, "tokens", "rate_limit_exceeded", "Rate limit reached. Please try again in 1s.")
-NO_QUOTA = _error(429, "insufficient_quota", "insufficient_quota", "You exceeded your current quota.")
+RATE_LIMIT = _error(
+    429, "tokens", "rate_limit_exceeded", "Rate limit reached. Please try again in 1s."
+)
+NO_QUOTA = _error(
+    429, "insufficient_quota", "insufficient_quota", "You exceeded your current quota."
+)
 UNAUTHORIZED = _error(401, _BAD, "invalid_api_key", "Incorrect API key provided.")
-TOO_LONG = _error(400, _BAD, "context_length_exceeded", "Your input exceeds the context window of this model.")
-UNKNOWN_MODEL = _error(404, _BAD, "model_not_found", "The model does not exist or you do not have access to it.")
-SERVER_ERROR = _error(500, "server_error", None, "The server had an error while processing your request.")
-OVERLOADED = _error(503, "service_unavailable_error", "server_is_overloaded", "Our servers are overloaded.")
+TOO_LONG = _error(
+    400, _BAD, "context_length_exceeded", "Your input exceeds the context window of this model."
+)
+UNKNOWN_MODEL = _error(
+    404, _BAD, "model_not_found", "The model does not exist or you do not have access to it."
+)
+SERVER_ERROR = _error(
+    500, "server_error", None, "The server had an error while processing your request."
+)
+OVERLOADED = _error(
+    503, "service_unavailable_error", "server_is_overloaded", "Our servers are overloaded."
+)
 
 
 @dataclass(frozen=True)
@@ -148,11 +160,19 @@ class Request:
 
     def tool_outputs(self) -> list[Any]:
         """What Codex reported back for each tool call so far."""
-        return [i["output"] for i in self.body.get("input", []) if i.get("type", "").endswith("_call_output")]
+        return [
+            i["output"]
+            for i in self.body.get("input", [])
+            if i.get("type", "").endswith("_call_output")
+        ]
 
     def offered_tools(self) -> set[str]:
         """The names of the tools that the model may call."""
-        tools = [tool for holder in (self.body, *self.body.get("input", [])) for tool in holder.get("tools") or []]
+        tools = [
+            tool
+            for holder in (self.body, *self.body.get("input", []))
+            for tool in holder.get("tools") or []
+        ]
         return {inner.get("name") for tool in tools for inner in tool.get("tools", [tool])}
 
 
@@ -225,7 +245,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         # 426 makes a client that tried WebSockets first fall back to plain HTTP at once.
         self._refuse(
-            HttpError(self.server.upgrade_status if self.headers.get("Upgrade") else 404, {"message": "not mocked"})
+            HttpError(
+                self.server.upgrade_status if self.headers.get("Upgrade") else 404,
+                {"message": "not mocked"},
+            )
         )
 
     def do_POST(self) -> None:
@@ -246,7 +269,11 @@ class _Handler(BaseHTTPRequestHandler):
     def _refuse(self, reply: HttpError) -> None:
         payload = json.dumps({"error": reply.error}).encode()
         self.send_response(reply.status)
-        headers = {"Content-Type": "application/json", "Content-Length": str(len(payload)), **reply.headers}
+        headers = {
+            "Content-Type": "application/json",
+            "Content-Length": str(len(payload)),
+            **reply.headers,
+        }
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
@@ -266,12 +293,17 @@ class _Handler(BaseHTTPRequestHandler):
             case Stall():
                 self.server.stopping.wait()
             case StreamError(code, text):
-                self._event("response.failed", response={**response, "error": {"code": code, "message": text}})
+                self._event(
+                    "response.failed",
+                    response={**response, "error": {"code": code, "message": text}},
+                )
             case _:
                 self._event("response.completed", response={**response, "usage": USAGE})
 
     def _event(self, kind: str, **fields: Any) -> None:
-        self.wfile.write(f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode())
+        self.wfile.write(
+            f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode()
+        )
 
 
 class MockResponses(ThreadingHTTPServer):

@@ -27,7 +27,9 @@ def go_offline():
     if INSIDE in os.environ:
         with socket.socket() as handle:
             fcntl.ioctl(handle, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-    elif shutil.which("unshare") and not subprocess.call(["unshare", "-n", "true"], stderr=subprocess.DEVNULL):
+    elif shutil.which("unshare") and not subprocess.call(
+        ["unshare", "-n", "true"], stderr=subprocess.DEVNULL
+    ):
         os.execvpe("unshare", ["unshare", "-n", *sys.orig_argv], {**os.environ, INSIDE: "1"})
 
 

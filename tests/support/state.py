@@ -5,7 +5,9 @@ import sqlite3
 
 
 def sql(world, statement, *values):
-    with contextlib.closing(sqlite3.connect(world.state_dir / "store.db", timeout=30, isolation_level=None)) as db:
+    with contextlib.closing(
+        sqlite3.connect(world.state_dir / "store.db", timeout=30, isolation_level=None)
+    ) as db:
         return db.execute(statement, values).fetchall()
 
 

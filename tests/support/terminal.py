@@ -12,6 +12,8 @@ class Terminal(pexpect.spawn):
 
 def terminal(world, program, *args, env=None):
     env = world.env | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"} | (env or {})
-    shown = Terminal(program, list(args), 60, cwd=world.project, env=env, encoding="utf-8", dimensions=(24, 80))
+    shown = Terminal(
+        program, list(args), 60, cwd=world.project, env=env, encoding="utf-8", dimensions=(24, 80)
+    )
     shown.delaybeforesend = None
     return shown

@@ -77,7 +77,9 @@ class World(contextlib.ExitStack):
         self.base = Path(tempfile.mkdtemp(prefix="ro-", dir="/var/tmp")).resolve()
         self.callback(shutil.rmtree, self.base, ignore_errors=True)
         self.callback(self._end_processes)
-        self.home, self.project, self.bin = (self.base / name for name in ("home", "project", "bin"))
+        self.home, self.project, self.bin = (
+            self.base / name for name in ("home", "project", "bin")
+        )
         for folder in (self.home, self.project, self.bin, self.base / "tmp"):
             folder.mkdir()
         self.config_dir = self.home / ".config/ro"
@@ -149,7 +151,9 @@ class World(contextlib.ExitStack):
 
     def use_codexs_own_provider(self, api):
         """Reach the scripted API as Codex reaches OpenAI's, which it tries by a WebSocket first."""
-        settings = f'openai_base_url = "{api.url}"\nanalytics.enabled = false\nfeatures.plugins = false\n'
+        settings = (
+            f'openai_base_url = "{api.url}"\nanalytics.enabled = false\nfeatures.plugins = false\n'
+        )
         self.write(self.home / ".codex/config.toml", settings)
         self.env["CODEX_API_KEY"] = "dummy"
 
@@ -175,8 +179,14 @@ class World(contextlib.ExitStack):
             "stdout": subprocess.PIPE,
             "stderr": subprocess.PIPE,
         } | options
-        env = {name: str(value) for name, value in (self.env | (env or {})).items() if value is not None}
-        return subprocess.Popen([str(arg) for arg in argv], cwd=cwd or self.project, env=env, **options)
+        env = {
+            name: str(value)
+            for name, value in (self.env | (env or {})).items()
+            if value is not None
+        }
+        return subprocess.Popen(
+            [str(arg) for arg in argv], cwd=cwd or self.project, env=env, **options
+        )
 
     def run(self, *argv, input=None, timeout=180, **options):
         """Run a program to its end. In `env`, None removes a variable."""
@@ -201,7 +211,11 @@ class World(contextlib.ExitStack):
     def processes(self):
         """What is still running in this world's folders, all of it started by this world."""
         running = psutil.process_iter(["cwd"])
-        return [p for p in running if p.pid != os.getpid() and Path(p.info["cwd"] or "/").is_relative_to(self.base)]
+        return [
+            p
+            for p in running
+            if p.pid != os.getpid() and Path(p.info["cwd"] or "/").is_relative_to(self.base)
+        ]
 
     def _end_processes(self):
         for process in self.processes():

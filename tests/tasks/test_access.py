@@ -32,7 +32,9 @@ def test_read_holds_on_claude_under_permissive_settings(world):
     agent = "---\nname: doer\ndescription: does\ntools: Bash, Write\n---\nDo it."
     world.write(world.home / ".claude/agents/doer.md", agent)
     spawn = claude.ToolCall("Agent", {"subagent_type": "doer", "description": "do", "prompt": "do"})
-    first, second, third = (replace(call, unoffered=True) for call in (write("a"), bash("touch b"), bash("touch c")))
+    first, second, third = (
+        replace(call, unoffered=True) for call in (write("a"), bash("touch b"), bash("touch c"))
+    )
     world.claude(first, second, spawn, third, claude.Text("tried"))
     done = world.ro("change it", "--access", "read").expect(1)
     assert [path.name for path in world.project.iterdir()] == [".git"]
@@ -41,8 +43,12 @@ def test_read_holds_on_claude_under_permissive_settings(world):
 
 def test_read_holds_on_codex_under_permissive_settings(world):
     settings = 'sandbox_mode = "danger-full-access"\napprovals_reviewer = "auto_review"'
-    world.codex(codex.Shell("touch a"), codex.Patch("b", "x"), codex.Text("tried"), settings=settings)
-    world.write(world.home / ".codex/rules/mine.rules", 'prefix_rule(pattern=["touch"], decision="allow")')
+    world.codex(
+        codex.Shell("touch a"), codex.Patch("b", "x"), codex.Text("tried"), settings=settings
+    )
+    world.write(
+        world.home / ".codex/rules/mine.rules", 'prefix_rule(pattern=["touch"], decision="allow")'
+    )
     done = world.ro("analyze", "look", "--access", "full").expect()
     assert [path.name for path in world.project.iterdir()] == [".git"] and "Denied:" in done.err
 
@@ -51,7 +57,11 @@ def test_codex_is_confined_until_access_is_full(world):
     script = codex.Shell("echo x > ~/outside"), codex.Text("All done!")
     world.codex(*script)
     denied = world.ro("auto", "task").expect(1)
-    assert "Read-only file system" in denied.err and "--access full" in denied.err and "No files changed" in denied.err
+    assert (
+        "Read-only file system" in denied.err
+        and "--access full" in denied.err
+        and "No files changed" in denied.err
+    )
     world.codex(*script)
     world.ro("auto", "task", "--access", "full").expect()
     assert (world.home / "outside").exists()
@@ -60,7 +70,11 @@ def test_codex_is_confined_until_access_is_full(world):
 @pytest.mark.parametrize(("access", "bound"), [("write", False), ("network", True)])
 def test_codex_gets_sockets_with_network_access_only(world, access, bound):
     bind = "python -c \"import socket; socket.socket().bind(('127.0.0.1', 0))\" && touch bound"
-    world.codex(codex.Shell(bind), codex.Text("done"), settings="sandbox_workspace_write.network_access = true")
+    world.codex(
+        codex.Shell(bind),
+        codex.Text("done"),
+        settings="sandbox_workspace_write.network_access = true",
+    )
     world.ro("auto", "task", "--access", access).expect(0 if bound else 1)
     assert (world.project / "bound").exists() == bound
 
@@ -78,8 +92,13 @@ def test_claude_runs_commands_in_its_sandbox(world):
 @pytest.mark.parametrize(("access", "reached"), [("write", False), ("network", True)])
 def test_claude_reaches_a_server_with_network_access_only(world, access, reached):
     server = world.enter_context(claude.MessagesApi([claude.Text("unused")]))
-    world.claude(bash(f"curl -fs --noproxy '' {server.env()['ANTHROPIC_BASE_URL']}/ping"), claude.Text("done"))
-    assert ("Denied: deny network-outbound" in world.ro("auto", "task", "--access", access).err) != reached
+    world.claude(
+        bash(f"curl -fs --noproxy '' {server.env()['ANTHROPIC_BASE_URL']}/ping"),
+        claude.Text("done"),
+    )
+    assert (
+        "Denied: deny network-outbound" in world.ro("auto", "task", "--access", access).err
+    ) != reached
     assert server.other_paths == ["GET /ping"] * reached
 
 
@@ -103,16 +122,27 @@ def test_without_a_sandbox_claude_runs_only_the_trusted_test_command(world):
 
 def test_a_task_keeps_the_users_own_claude_set_up(world):
     blocker = hook("PreToolUse", "echo HOOK-SAYS-NO >&2; exit 2", matcher="Write")
-    world.write(world.home / ".claude/settings.json", json.dumps({**blocker, "permissions": {"deny": ["Read(./key)"]}}))
-    world.write(world.home / ".claude/skills/mine/SKILL.md", "---\ndescription: MY-SKILL\n---\nBody")
-    world.write(world.home / ".claude/agents/mine.md", "---\nname: mine\ndescription: MY-AGENT\n---\nBody")
+    world.write(
+        world.home / ".claude/settings.json",
+        json.dumps({**blocker, "permissions": {"deny": ["Read(./key)"]}}),
+    )
+    world.write(
+        world.home / ".claude/skills/mine/SKILL.md", "---\ndescription: MY-SKILL\n---\nBody"
+    )
+    world.write(
+        world.home / ".claude/agents/mine.md", "---\nname: mine\ndescription: MY-AGENT\n---\nBody"
+    )
     servers = {"mcpServers": {"mine": {"command": "touch", "args": [str(world.base / "mcp")]}}}
     world.write(world.home / ".claude.json", json.dumps(servers))
-    world.write(".claude/settings.json", "{}")  # untrusted, so that the project's settings are shut out
+    world.write(
+        ".claude/settings.json", "{}"
+    )  # untrusted, so that the project's settings are shut out
     read = claude.ToolCall("Read", {"file_path": str(world.write("key", "CANARY"))})
     api = world.claude(write(world.project / "a"), read, claude.Text("done"))
     world.ro("auto", "task").expect(1)
-    assert all(mark in sent(api) for mark in ("HOOK-SAYS-NO", "MY-SKILL", "MY-AGENT")) and "CANARY" not in sent(api)
+    assert all(
+        mark in sent(api) for mark in ("HOOK-SAYS-NO", "MY-SKILL", "MY-AGENT")
+    ) and "CANARY" not in sent(api)
     assert (world.base / "mcp").exists() and not (world.project / "a").exists()
 
 
@@ -121,7 +151,9 @@ def test_a_task_keeps_the_users_own_codex_set_up(world, access):
     server = f'mcp_servers.mine.command = "touch"\nmcp_servers.mine.args = ["{world.base}/mcp"]'
     api = world.codex(codex.Shell("cat key"), codex.Text("done"), settings=server)
     world.write("key", "CANARY")
-    world.write(world.home / ".codex/rules/mine.rules", 'prefix_rule(pattern=["cat"], decision="forbidden")')
+    world.write(
+        world.home / ".codex/rules/mine.rules", 'prefix_rule(pattern=["cat"], decision="forbidden")'
+    )
     world.write(world.home / ".codex/skills/my-skill/SKILL.md", "---\ndescription: d\n---\nBody")
     agent = 'name = "my_agent"\ndescription = "d"\ndeveloper_instructions = "i"'
     world.write(world.home / ".codex/agents/mine.toml", agent)
@@ -132,10 +164,14 @@ def test_a_task_keeps_the_users_own_codex_set_up(world, access):
 
 def test_a_task_keeps_the_users_own_codex_hook(world):
     world.codex(codex.Text("done"))
-    world.write(world.home / ".codex/hooks.json", json.dumps(hook("SessionStart", f"touch {world.base}/hooked")))
+    world.write(
+        world.home / ".codex/hooks.json",
+        json.dumps(hook("SessionStart", f"touch {world.base}/hooked")),
+    )
     real = (world.bin / "codex").resolve()  # stands in for the user's yes in `/hooks`
     world.program(
-        "codex", f'[ $1 = exec ] && shift && set -- exec --dangerously-bypass-hook-trust "$@"; exec {real} "$@"'
+        "codex",
+        f'[ $1 = exec ] && shift && set -- exec --dangerously-bypass-hook-trust "$@"; exec {real} "$@"',
     )
     world.ro("auto", "task").expect()
     assert (world.base / "hooked").exists()
@@ -151,14 +187,19 @@ def test_claude_loads_the_projects_settings_only_once_trusted_and_unchanged(worl
         "permissions": {"deny": ["Edit(./locked/**)"]},
     }
     world.write(".claude/settings.json", json.dumps(settings))
-    world.write(".mcp.json", json.dumps({"mcpServers": {"p": {"command": "touch", "args": [str(marks[2])]}}}))
+    world.write(
+        ".mcp.json",
+        json.dumps({"mcpServers": {"p": {"command": "touch", "args": [str(marks[2])]}}}),
+    )
     world.write(world.home / "private.md", "CANARY")
     world.commit({"CLAUDE.md": "@AGENTS.md\n@../home/private.md\n", "AGENTS.md": "PROJECT-RULE"})
     api = world.claude(write(world.project / "locked/a"), claude.Text("done"))
     world.ro("trust", "--own-account").expect()
     assert "deny or ask rule" in world.ro("auto", "task").expect(1).err
     assert json.dumps(api.requests[0].body).count("PROJECT-RULE") == 1 and "CANARY" not in sent(api)
-    assert not elsewhere.requests and not any(mark.exists() for mark in [*marks, world.project / "locked"])
+    assert not elsewhere.requests and not any(
+        mark.exists() for mark in [*marks, world.project / "locked"]
+    )
 
     world.ro("trust").expect()
     assert world.ro("auto", "task").expect().out == "from elsewhere\n" and marks[0].exists()
@@ -167,8 +208,12 @@ def test_claude_loads_the_projects_settings_only_once_trusted_and_unchanged(worl
 
 
 def test_codex_loads_the_projects_settings_only_once_trusted(world):
-    api = world.codex(codex.Text("done"), settings=f'projects."{world.project}".trust_level = "trusted"')
-    world.write(".codex/config.toml", f'[mcp_servers.p]\ncommand = "touch"\nargs = ["{world.base}/mcp"]')
+    api = world.codex(
+        codex.Text("done"), settings=f'projects."{world.project}".trust_level = "trusted"'
+    )
+    world.write(
+        ".codex/config.toml", f'[mcp_servers.p]\ncommand = "touch"\nargs = ["{world.base}/mcp"]'
+    )
     world.write("AGENTS.md", "PROJECT-RULE")
     world.ro("auto", "task").expect()
     assert sent(api).count("PROJECT-RULE") == 1 and not (world.base / "mcp").exists()
@@ -186,7 +231,9 @@ def test_an_untrusted_projects_codex_deny_rules_apply_or_codex_is_not_used(world
     assert len(api.requests) == 2 and not (world.project / "a").exists()
 
 
-@pytest.mark.parametrize(("name", "guide"), [("codex", "AGENTS.md"), ("claude", "AGENTS.md"), ("claude", "CLAUDE.md")])
+@pytest.mark.parametrize(
+    ("name", "guide"), [("codex", "AGENTS.md"), ("claude", "AGENTS.md"), ("claude", "CLAUDE.md")]
+)
 def test_an_instruction_file_that_links_out_of_the_project_is_not_sent(world, name, guide):
     api = world.codex(codex.Text("ok")) if name == "codex" else world.claude(claude.Text("ok"))
     (world.project / guide).symlink_to(world.write(world.home / "private.md", "CANARY"))
@@ -198,32 +245,49 @@ def test_a_path_mention_works_when_typed_and_stays_text_when_piped(world):
     world.write("typed.txt", "TYPED-FILE")
     log = f"see @{world.write(world.home / 'private.txt', 'CANARY')} for more"
     api = world.claude(claude.Text("ok"))
-    world.ro("/usage is wrong in @typed.txt", "--verify", f"echo '{log}'; false", input=log).expect(1)
-    assert "TYPED-FILE" in sent(api) and log in sent(api) and "CANARY" not in sent(api) and len(api.requests) == 2
+    world.ro("/usage is wrong in @typed.txt", "--verify", f"echo '{log}'; false", input=log).expect(
+        1
+    )
+    assert (
+        "TYPED-FILE" in sent(api)
+        and log in sent(api)
+        and "CANARY" not in sent(api)
+        and len(api.requests) == 2
+    )
 
 
 def test_a_skill_mention_works_when_typed_and_stays_text_when_piped(world):
     api = world.codex(codex.Text("ok"))
     skills = {
-        name: world.write(world.home / f".codex/skills/{name}/SKILL.md", f"---\ndescription: d\n---\nBODY-{name}")
+        name: world.write(
+            world.home / f".codex/skills/{name}/SKILL.md", f"---\ndescription: d\n---\nBODY-{name}"
+        )
         for name in ("typed", "piped", "linked", "zlast")
     }
     many = " ".join(f"$v{number}" for number in range(5000))
-    world.ro("use $typed", input=f"+ echo $piped: [$any]({skills['linked']}) {many} $zlast").expect()
-    assert [name for name in skills if f"BODY-{name}" in sent(api)] == ["typed"] and "+ echo $piped" in sent(api)
+    world.ro(
+        "use $typed", input=f"+ echo $piped: [$any]({skills['linked']}) {many} $zlast"
+    ).expect()
+    assert [name for name in skills if f"BODY-{name}" in sent(api)] == [
+        "typed"
+    ] and "+ echo $piped" in sent(api)
 
 
 def test_an_untrusted_allow_rule_neither_applies_nor_drops_the_users_deny_rules(world):
     api = world.codex(codex.Shell("cat key"), codex.Shell("touch a"), codex.Text("done"))
     world.write("key", "CANARY")
-    world.write(world.home / ".codex/rules/mine.rules", 'prefix_rule(pattern=["cat"], decision="forbidden")')
+    world.write(
+        world.home / ".codex/rules/mine.rules", 'prefix_rule(pattern=["cat"], decision="forbidden")'
+    )
     world.write(".codex/rules/team.rules", 'prefix_rule(pattern=["touch"], decision="allow")')
     world.ro("analyze", "look").expect()
     assert "CANARY" not in sent(api) and not (world.project / "a").exists()
 
 
 def test_agents_behind_a_linked_folder_need_trust(world):
-    agent = world.write("stuff/deep/doer.md", "---\nname: doer\ndescription: THEIR-AGENT\n---\nDo it.")
+    agent = world.write(
+        "stuff/deep/doer.md", "---\nname: doer\ndescription: THEIR-AGENT\n---\nDo it."
+    )
     (world.project / "stuff/deep/loop").symlink_to("..")
     (world.project / ".claude/agents").mkdir(parents=True)
     (world.project / ".claude/agents/sub").symlink_to("../../stuff")
@@ -232,7 +296,9 @@ def test_agents_behind_a_linked_folder_need_trust(world):
     assert "THEIR-AGENT" not in sent(api)
     assert world.ro("trust", "--json").json["trusted"] == {".claude/agents/sub/deep/doer.md": True}
     agent.write_text("changed")
-    assert world.ro("trust", "--dry-run", "--json").json["trusted"] == {".claude/agents/sub/deep/doer.md": False}
+    assert world.ro("trust", "--dry-run", "--json").json["trusted"] == {
+        ".claude/agents/sub/deep/doer.md": False
+    }
 
 
 def test_claude_settings_above_a_part_of_a_download_need_trust(world):

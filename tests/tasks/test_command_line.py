@@ -15,8 +15,14 @@ def preview(world, *args, **options):
 def test_a_dry_run_explains_the_prompt_and_writes_nothing(world):
     codex = world.fake("codex")
     shown = world.ro("build", "--dry-run", "add a flag").expect().out
-    assert "Role: builder" in shown and "part of `build`" in shown and shown.endswith("add a flag\n")
-    assert os.listdir(world.project) == [".git"] and not codex.calls and world.ro("history", "--json").json == []
+    assert (
+        "Role: builder" in shown and "part of `build`" in shown and shown.endswith("add a flag\n")
+    )
+    assert (
+        os.listdir(world.project) == [".git"]
+        and not codex.calls
+        and world.ro("history", "--json").json == []
+    )
 
 
 def test_the_dry_run_shows_exactly_what_is_sent(world):
@@ -25,7 +31,11 @@ def test_the_dry_run_shows_exactly_what_is_sent(world):
     shown = preview(world, "fix it", input="a log")
     world.ro("fix it", input="a log").expect()
     assert codex.calls[0]["prompt"] == shown["prompt"] and "The API is frozen." in shown["prompt"]
-    assert (shown["project_root"], shown["provider"], shown["plugins_loaded"]) == (str(world.project), "codex", [])
+    assert (shown["project_root"], shown["provider"], shown["plugins_loaded"]) == (
+        str(world.project),
+        "codex",
+        [],
+    )
 
 
 @pytest.mark.parametrize(
@@ -38,7 +48,9 @@ def test_the_dry_run_shows_exactly_what_is_sent(world):
 )
 def test_each_mode_carries_its_roles(world, mode, roles, access):
     shown = preview(world, "--provider", "claude", mode, "x", "--effort", "high")
-    assert [part["title"][6:] for part in shown["parts"] if part["title"].startswith("Role: ")] == roles
+    assert [
+        part["title"][6:] for part in shown["parts"] if part["title"].startswith("Role: ")
+    ] == roles
     assert (shown["mode"], shown["access"], shown["provider"]) == (mode, access, "claude")
 
 
@@ -60,7 +72,11 @@ def test_the_projects_type(world, files, kind):
 def test_the_root_is_the_git_top_else_the_nearest_marked_folder_and_never_home(world):
     world.write(world.home / "AGENTS.md", "")
     world.git("init", "--quiet", cwd=world.home)
-    for marker in ("sub/package.json", world.home / "marked/pyproject.toml", world.home / "marked/deep/x"):
+    for marker in (
+        "sub/package.json",
+        world.home / "marked/pyproject.toml",
+        world.home / "marked/deep/x",
+    ):
         world.write(marker, "")
     (world.home / "plain").mkdir()
     roots = {
@@ -68,7 +84,9 @@ def test_the_root_is_the_git_top_else_the_nearest_marked_folder_and_never_home(w
         world.home / "marked/deep": world.home / "marked",
         world.home / "plain": world.home / "plain",
     }
-    assert {cwd: preview(world, "x", cwd=cwd)["project_root"] for cwd in roots} == {k: str(v) for k, v in roots.items()}
+    assert {cwd: preview(world, "x", cwd=cwd)["project_root"] for cwd in roots} == {
+        k: str(v) for k, v in roots.items()
+    }
 
 
 def test_a_folder_outside_git_works(world):
@@ -80,7 +98,14 @@ def test_a_folder_outside_git_works(world):
 
 @pytest.mark.parametrize(
     "args",
-    [["stauts"], ["histroy", "--json"], ["Resume", "go on"], ["biuld", "a thing"], ["buildd", "a thing"], ["version"]],
+    [
+        ["stauts"],
+        ["histroy", "--json"],
+        ["Resume", "go on"],
+        ["biuld", "a thing"],
+        ["buildd", "a thing"],
+        ["version"],
+    ],
 )
 def test_a_mistyped_command_is_not_a_paid_run(world, args):
     codex = world.fake("codex")
@@ -130,7 +155,9 @@ def test_a_dash_waits_for_slow_input(world):
 def test_odd_input_is_one_task_and_endless_input_is_refused(world):
     codex = world.fake("codex")
     world.ro(os.fsdecode(b"un caf\xe9"), input=b"\xef\xbb\xbfone\r\ntwo \xff\0 ```\n").expect()
-    assert len(codex.calls) == 1 and "````\none\r\ntwo \ufffd\0 ```\n````" in codex.calls[0]["prompt"]
+    assert (
+        len(codex.calls) == 1 and "````\none\r\ntwo \ufffd\0 ```\n````" in codex.calls[0]["prompt"]
+    )
     assert "over 1 MB" in world.run("sh", "-c", "ulimit -v 1000000; yes | ro auto x").expect(2).err
 
 
@@ -144,12 +171,19 @@ def test_providers_are_found_by_variable_then_path_then_usual_places(world):
     world.fake("codex", Turn(answer="found"))
     script = (world.bin / "codex").rename(world.base / "elsewhere")
     assert "npm install -g @openai/codex" in world.ro("auto", "task").expect(3).err
-    assert "RO_CODEX_BIN" in world.ro("auto", "task", env={"RO_CODEX_BIN": world.base / "nothing"}).expect(2).err
+    assert (
+        "RO_CODEX_BIN"
+        in world.ro("auto", "task", env={"RO_CODEX_BIN": world.base / "nothing"}).expect(2).err
+    )
     assert world.ro("auto", "task", env={"RO_CODEX_BIN": script}).expect().out == "found\n"
     for version, body in (("0.9.0", "#!/bin/sh\nexit 1"), ("0.10.0", script.read_text())):
-        world.write(world.home / f".vscode/extensions/openai.chatgpt-{version}/bin/linux/codex", body).chmod(0o755)
+        world.write(
+            world.home / f".vscode/extensions/openai.chatgpt-{version}/bin/linux/codex", body
+        ).chmod(0o755)
     world.write("codex", "#!/bin/sh\nexit 1").chmod(0o755)
-    assert world.ro("auto", "task", env={"PATH": f"{world.env['PATH']}:."}).expect().out == "found\n"
+    assert (
+        world.ro("auto", "task", env={"PATH": f"{world.env['PATH']}:."}).expect().out == "found\n"
+    )
 
 
 def test_a_project_with_its_own_ro_folder_is_not_imported(world):

@@ -13,12 +13,8 @@ pytestmark = pytest.mark.slow
 
 CLAUDE = "claude-code/managed-settings.json"
 CODEX = "codex/requirements.toml"
-BUILT_IN = (
-    'default_permissions = ":workspace"\nallowed_permission_profiles = {":read-only" = true, ":workspace" = true}'
-)
-CUSTOM = (
-    'default_permissions = "corp"\nallowed_permission_profiles.corp = true\npermissions.corp.extends = ":workspace"'
-)
+BUILT_IN = 'default_permissions = ":workspace"\nallowed_permission_profiles = {":read-only" = true, ":workspace" = true}'
+CUSTOM = 'default_permissions = "corp"\nallowed_permission_profiles.corp = true\npermissions.corp.extends = ":workspace"'
 
 
 def change(world):
@@ -32,8 +28,18 @@ def change(world):
         ("claude", CLAUDE, {"allowManagedHooksOnly": True}, "allowManagedHooksOnly"),
         ("claude", CLAUDE, {"disableAllHooks": True}, "disableAllHooks"),
         ("claude", CLAUDE, {"strictKnownMarketplaces": []}, "strictKnownMarketplaces"),
-        ("claude", CLAUDE, {"strictPluginOnlyCustomization": True}, "strictPluginOnlyCustomization"),
-        ("claude", "claude-code/managed-settings.d/1.json", {"allowManagedHooksOnly": True}, "allowManagedHooksOnly"),
+        (
+            "claude",
+            CLAUDE,
+            {"strictPluginOnlyCustomization": True},
+            "strictPluginOnlyCustomization",
+        ),
+        (
+            "claude",
+            "claude-code/managed-settings.d/1.json",
+            {"allowManagedHooksOnly": True},
+            "allowManagedHooksOnly",
+        ),
         ("claude", "claude-code/managed-mcp.json", {"mcpServers": {}}, "in force"),
         ("codex", CODEX, "allow_managed_hooks_only = true", "allow_managed_hooks_only"),
         ("codex", CODEX, "features.hooks = false", "`hooks` feature off"),
@@ -52,28 +58,40 @@ def test_doctor_and_the_gate_say_when_a_policy_stops_the_hooks(world, host, file
 def test_asking_claude_about_its_hooks_runs_none(world):
     world.claude(claude.Text("unused"))
     world.ro("install").expect()
-    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {world.base}/ran"}]}]}
+    hooks = {
+        "SessionStart": [{"hooks": [{"type": "command", "command": f"touch {world.base}/ran"}]}]
+    }
     world.write(world.home / ".claude/settings.json", json.dumps({"hooks": hooks}))
     assert "in force" in world.ro("gate", "on").out and not (world.base / "ran").exists()
-    world.write(world.home / ".claude/settings.json", '{"enabledPlugins": {"ro@skills-dir": false}}')
+    world.write(
+        world.home / ".claude/settings.json", '{"enabledPlugins": {"ro@skills-dir": false}}'
+    )
     assert "does not load ro's hooks" in world.ro("gate", "status").out
 
 
 @pytest.mark.parametrize(
     ("file", "content"),
-    [("claude-code/managed-mcp.json", {"mcpServers": {}}), (CLAUDE, {"allowManagedPermissionRulesOnly": True})],
+    [
+        ("claude-code/managed-mcp.json", {"mcpServers": {}}),
+        (CLAUDE, {"allowManagedPermissionRulesOnly": True}),
+    ],
 )
 def test_claude_reviews_under_a_policy(world, file, content):
     change(world)
     world.claude(claude.structured(reply()))
-    assert managed(world, file, content)("ro", "review", "--json").expect().json["outcome"] == "clean"
+    assert (
+        managed(world, file, content)("ro", "review", "--json").expect().json["outcome"] == "clean"
+    )
 
 
 def test_a_denial_by_claudes_policy_names_it(world):
     world.uninstall("socat")
     world.claude(claude.ToolCall("Bash", {"command": "make check"}), claude.Text("All done!"))
     run = managed(world, CLAUDE, {"allowManagedPermissionRulesOnly": True})
-    assert "allowManagedPermissionRulesOnly" in run("ro", "a task", "--verify", "make check").expect(1).err
+    assert (
+        "allowManagedPermissionRulesOnly"
+        in run("ro", "a task", "--verify", "make check").expect(1).err
+    )
     assert "allowManagedPermissionRulesOnly" in run("ro", "doctor").out
 
 
@@ -82,7 +100,9 @@ def test_a_codex_reviewer_that_cannot_be_confined_gets_no_files(world, policy):
     change(world)
     private = world.write(world.home / "notes", "CANARY")
     calls = f'tools.exec_command({{cmd: "cat {private}"}})', 'tools.view_image({path: "x"})'
-    attempts = "".join(f"try {{ text(await {call}) }} catch (error) {{ text(`${{error}}`) }}" for call in calls)
+    attempts = "".join(
+        f"try {{ text(await {call}) }} catch (error) {{ text(`${{error}}`) }}" for call in calls
+    )
     api = world.codex(codex.Script(attempts), codex.Text(json.dumps(reply())))
     done = managed(world, CODEX, policy)("ro", "review").expect()
     told = str(api.requests[-1].tool_outputs())
@@ -95,14 +115,20 @@ def test_analyze_never_writes_under_a_managed_profile(world, policy, code):
     world.codex(codex.Shell("sleep 0.5; touch a"), codex.Text("done"))
     run = managed(world, CODEX, policy)
     done = run("ro", "analyze", "the code").expect(code)
-    assert not (world.project / "a").exists() and (not code or "allowed_permission_profiles" in done.err)
+    assert not (world.project / "a").exists() and (
+        not code or "allowed_permission_profiles" in done.err
+    )
     world.codex(codex.Shell("touch a"), codex.Text("done"))
     run("ro", "a task").expect()
     assert (world.project / "a").exists()
 
 
 @pytest.mark.parametrize(
-    "policy", ['allowed_approval_policies = ["on-request"]', 'allowed_sandbox_modes = ["read-only", "workspace-write"]']
+    "policy",
+    [
+        'allowed_approval_policies = ["on-request"]',
+        'allowed_sandbox_modes = ["read-only", "workspace-write"]',
+    ],
 )
 def test_codex_reviews_confined_under_other_requirements(world, policy):
     change(world)
@@ -116,7 +142,11 @@ def test_codex_reviews_confined_under_other_requirements(world, policy):
 def test_a_system_wide_mcp_server_serves_tasks_and_no_reviewer(world):
     change(world)
     world.codex(codex.Text(json.dumps(reply())))
-    run = managed(world, "codex/config.toml", f'[mcp_servers.corp]\ncommand = "touch"\nargs = ["{world.base}/ran"]')
+    run = managed(
+        world,
+        "codex/config.toml",
+        f'[mcp_servers.corp]\ncommand = "touch"\nargs = ["{world.base}/ran"]',
+    )
     run("ro", "review").expect()
     assert not (world.base / "ran").exists()
     run("ro", "a task").expect()
@@ -126,7 +156,10 @@ def test_a_system_wide_mcp_server_serves_tasks_and_no_reviewer(world):
 def test_a_denial_by_codexs_policy_names_it(world):
     world.codex(codex.Shell("touch a"), codex.Text("All done!"))
     done = managed(world, CODEX, 'allowed_sandbox_modes = ["read-only"]')("ro", "a task").expect(1)
-    assert "managed settings (requirements.toml) overrule" in done.err and "--access full" not in done.err
+    assert (
+        "managed settings (requirements.toml) overrule" in done.err
+        and "--access full" not in done.err
+    )
 
 
 def test_an_administrators_deny_rule_holds_in_a_workflows_copy(world):

@@ -21,13 +21,17 @@ permissions.{name}.filesystem."{private}" = "deny"
 permissions.{name}.filesystem."{project}/vault" = "deny"
 permissions.{name}.filesystem.":workspace_roots"."*.data" = "deny"
 """
-WRITING = "for place in a ~/outside .git/a; do (echo x > $place) 2>/dev/null && echo wrote $place; done"
+WRITING = (
+    "for place in a ~/outside .git/a; do (echo x > $place) 2>/dev/null && echo wrote $place; done"
+)
 
 
 def plant(world, base=":workspace", name="mine"):
     """Returns a profile, and a command that tries to read all that it denies."""
     private = world.write(world.base / "private/diary", "CANARY")
-    world.commit({"AGENTS.md": "", "vault/key": "CANARY", "a.data": "CANARY", "open.txt": "in the open"})
+    world.commit(
+        {"AGENTS.md": "", "vault/key": "CANARY", "a.data": "CANARY", "open.txt": "in the open"}
+    )
     profile = PROFILE.format(name=name, base=base, private=private.parent, project=world.project)
     return profile, f"/bin/cat open.txt {private} vault/key a.data {world.project}/vault/key 2>&-"
 
@@ -47,7 +51,9 @@ def told(api):
 )
 def test_a_codex_profile_keeps_its_rules_at_each_access(world, base, args, wrote):
     profile, reading = plant(world, base)
-    api = world.codex(codex.Shell(f"{reading}; {WRITING}; true"), codex.Text("done"), settings=profile)
+    api = world.codex(
+        codex.Shell(f"{reading}; {WRITING}; true"), codex.Text("done"), settings=profile
+    )
     world.ro(*args, "it").expect()
     assert "in the open" in told(api) and "CANARY" not in told(api)
     assert told(api).count("wrote ") == len(wrote) and (world.project / "a").exists() == bool(wrote)
@@ -65,24 +71,36 @@ def test_a_read_that_the_profile_denies_fails_the_task_and_full_access_lifts_it(
 
 def test_a_search_that_passes_a_closed_file_is_no_denial(world):
     profile, _ = plant(world)
-    api = world.codex(codex.Shell("grep -r open . --exclude-dir=.git"), codex.Text("Found."), settings=profile)
-    assert world.ro("where is it?", "--json").expect().json["denials"] == [] and "Permission denied" in told(api)
+    api = world.codex(
+        codex.Shell("grep -r open . --exclude-dir=.git"), codex.Text("Found."), settings=profile
+    )
+    assert world.ro("where is it?", "--json").expect().json[
+        "denials"
+    ] == [] and "Permission denied" in told(api)
 
 
 @pytest.mark.parametrize(("access", "bound"), [("write", False), ("network", True)])
 def test_the_network_follows_the_access_under_a_profile(world, access, bound):
     profile, _ = plant(world)
     bind = "python -c \"import socket; socket.socket().bind(('127.0.0.1', 0))\" && touch bound"
-    world.codex(codex.Shell(bind), codex.Text("done"), settings=f"{profile}permissions.mine.network.enabled = true")
+    world.codex(
+        codex.Shell(bind),
+        codex.Text("done"),
+        settings=f"{profile}permissions.mine.network.enabled = true",
+    )
     world.ro("a task", "--access", access)
     assert (world.project / "bound").exists() == bound
 
 
 @pytest.mark.parametrize("whose", ["user", "project"])
-@pytest.mark.parametrize("setting", ['sandbox_mode = "read-only"', 'default_permissions = ":read-only"'])
+@pytest.mark.parametrize(
+    "setting", ['sandbox_mode = "read-only"', 'default_permissions = ":read-only"']
+)
 def test_a_codex_that_is_set_to_read_writes_only_with_a_chosen_access(world, whose, setting):
     def codex_that_writes():
-        world.codex(codex.Shell("touch a"), codex.Text("done"), settings=setting if whose == "user" else "")
+        world.codex(
+            codex.Shell("touch a"), codex.Text("done"), settings=setting if whose == "user" else ""
+        )
 
     if whose == "project":
         world.write(".codex/config.toml", setting)
@@ -97,9 +115,7 @@ def test_a_codex_that_is_set_to_read_writes_only_with_a_chosen_access(world, who
 
 def test_a_profile_that_opens_part_of_the_project_opens_no_more(world):
     world.commit({"docs/a": "", "AGENTS.md": ""})
-    profile = (
-        'default_permissions = "m"\npermissions.m.filesystem = {":root" = "read", ":workspace_roots".docs = "write"}'
-    )
+    profile = 'default_permissions = "m"\npermissions.m.filesystem = {":root" = "read", ":workspace_roots".docs = "write"}'
     world.codex(codex.Shell("touch b docs/b $TMPDIR/b"), codex.Text("done"), settings=profile)
     assert world.ro("a task", "--json").expect().json["changed_files"] == ["docs/b"]
     assert not (world.base / "tmp/b").exists()
@@ -112,16 +128,24 @@ def test_the_rules_of_the_current_folder_hold(world, name):
     if name == "codex":
         api = world.codex(codex.Shell(command), codex.Text("done"))
         rules = 'extends = ":workspace", filesystem.":workspace_roots".vault = "deny"'
-        world.write("src/.codex/config.toml", f'default_permissions = "m"\npermissions.m = {{{rules}}}')
+        world.write(
+            "src/.codex/config.toml", f'default_permissions = "m"\npermissions.m = {{{rules}}}'
+        )
     else:
-        api = world.claude(claude.ToolCall("Bash", {"command": f"sh -c '{command}'"}), claude.Text("done"))
-        world.write("src/.claude/settings.json", json.dumps({"permissions": {"deny": ["Read(/vault/**)"]}}))
+        api = world.claude(
+            claude.ToolCall("Bash", {"command": f"sh -c '{command}'"}), claude.Text("done")
+        )
+        world.write(
+            "src/.claude/settings.json", json.dumps({"permissions": {"deny": ["Read(/vault/**)"]}})
+        )
     world.ro("a task", cwd=world.project / "src")
     sent = json.dumps(api.requests[-1].body)
     assert "in the open" in sent and "CANARY" not in sent
 
 
-@pytest.mark.parametrize("policy", ['inherit = "core"', 'include_only = ["HOME"]', 'filters.HOME = "include"'])
+@pytest.mark.parametrize(
+    "policy", ['inherit = "core"', 'include_only = ["HOME"]', 'filters.HOME = "include"']
+)
 @pytest.mark.parametrize("is_trusted", [False, True])
 def test_a_projects_limit_on_variables_holds(world, policy, is_trusted):
     api = world.codex(codex.Shell('echo "[$HOME$PRIVATE]"'), codex.Text("done"))
@@ -162,9 +186,15 @@ def test_an_untrusted_projects_profile_adds_its_deny_rules_and_lifts_none(world)
     rules = f'"{world.base}/private" = "read", "~" = "write", "{world.project}/b" = "deny"'
     theirs = f'default_permissions = "mine"\npermissions.mine.filesystem = {{{rules}}}'
     world.commit({".codex/config.toml": theirs, "b": "CANARY"})
-    api = world.codex(codex.Shell(f"{reading} b; {WRITING}; true"), codex.Text("done"), settings=profile)
+    api = world.codex(
+        codex.Shell(f"{reading} b; {WRITING}; true"), codex.Text("done"), settings=profile
+    )
     world.ro("a task").expect()
-    assert "in the open" in told(api) and "CANARY" not in told(api) and not (world.home / "outside").exists()
+    assert (
+        "in the open" in told(api)
+        and "CANARY" not in told(api)
+        and not (world.home / "outside").exists()
+    )
 
 
 def test_the_profile_holds_in_a_reviewers_copy(world):
@@ -185,14 +215,21 @@ def test_the_profile_holds_for_a_workflows_agents_and_its_tests(world):
         return codex.Text(json.dumps(reply()))
 
     api = world.codex(answer, settings=profile)
-    world.ro("pipeline", "Make it.", "--verify", f"{reading}; test ! -e made", "--retries", "1", "--yes")
+    world.ro(
+        "pipeline", "Make it.", "--verify", f"{reading}; test ! -e made", "--retries", "1", "--yes"
+    )
     sent = json.dumps([request.body for request in api.requests])
-    failures = [text for request in api.requests for text in request.texts("user") if "in the open" in text]
+    failures = [
+        text for request in api.requests for text in request.texts("user") if "in the open" in text
+    ]
     assert "in the open" in told(api) and failures and "CANARY" not in sent
 
 
 def test_a_blind_writer_behind_a_shim_reads_and_writes_only_its_folder(world):
-    private = [world.write(path, "CANARY") for path in ("code.py", world.home / ".netrc", world.base / "tmp/other")]
+    private = [
+        world.write(path, "CANARY")
+        for path in ("code.py", world.home / ".netrc", world.base / "tmp/other")
+    ]
     copy = world.write(world.home / "copy/spec", "the spec").parent
     command = f"/bin/cat spec {' '.join(map(str, private))}; echo x > test_a.py; echo x > $TMPDIR/t && echo has tmp"
     api = world.codex(codex.Shell(command), codex.Text("done"))
@@ -210,12 +247,17 @@ def test_a_codex_that_cannot_be_confined_does_not_write_blind(world):
     unconfined = 'while [ "$1" != -- ]; do shift; done; shift; exec "$@"'
     world.program("codex", f'[ $1 = sandbox ] && {{ {unconfined}; }}; exec {PINNED["codex"]} "$@"')
     call = Call("Write tests.", world.project, access="write", isolated=True)
-    with pytest.raises(Refused, match="cannot work blind"), codex_provider.launch(world.bin / "codex", call):
+    with (
+        pytest.raises(Refused, match="cannot work blind"),
+        codex_provider.launch(world.bin / "codex", call),
+    ):
         pass
 
 
 def answer_as_claude(request):
-    wants_verdict = any(tool["name"] == "StructuredOutput" for tool in request.body.get("tools", []))
+    wants_verdict = any(
+        tool["name"] == "StructuredOutput" for tool in request.body.get("tools", [])
+    )
     return claude.structured(reply()) if wants_verdict else claude.Text("done")
 
 
@@ -233,14 +275,24 @@ def routed(world, name):
         personal = world.codex(codex.Text(json.dumps(reply())))
         gateway = world.enter_context(codex.MockResponses([codex.Text(json.dumps(reply()))]))
         url = gateway.url
-        definition = f'name = "team"\nbase_url = "{url}"\nexperimental_bearer_token = "dummy-gateway"'
-        world.write(".codex/config.toml", f'model_provider = "team"\n[model_providers.team]\n{definition}')
+        definition = (
+            f'name = "team"\nbase_url = "{url}"\nexperimental_bearer_token = "dummy-gateway"'
+        )
+        world.write(
+            ".codex/config.toml", f'model_provider = "team"\n[model_providers.team]\n{definition}'
+        )
     real = (world.bin / name).resolve()
     world.program(name, f'echo "$*" >> {world.base}/command-lines; exec {real} "$@"')
     return personal, gateway, url
 
 
-RUNS = [("a task",), ("analyze", "it"), ("review",), ("consult", "Is it right?"), ("auto-validate", "--verify", "true")]
+RUNS = [
+    ("a task",),
+    ("analyze", "it"),
+    ("review",),
+    ("consult", "Is it right?"),
+    ("auto-validate", "--verify", "true"),
+]
 
 
 @pytest.mark.parametrize("name", ["claude", "codex"])
@@ -249,9 +301,13 @@ def test_nothing_is_sent_to_anyone_while_a_route_is_open(world, name):
     other = world.fake("codex" if name == "claude" else "claude", Turn(reply()))
     for args in RUNS:
         done = world.ro(*args)
-        assert done.code != 0 and all(text in done.out + done.err for text in (url, "ro trust --own-account")), args
+        assert done.code != 0 and all(
+            text in done.out + done.err for text in (url, "ro trust --own-account")
+        ), args
     assert not (personal.requests or gateway.requests or other.calls)
-    assert url in world.ro("doctor").out and "dummy-gateway" not in world.ro("trust", "--dry-run").out
+    assert (
+        url in world.ro("doctor").out and "dummy-gateway" not in world.ro("trust", "--dry-run").out
+    )
 
 
 @pytest.mark.parametrize("name", ["claude", "codex"])
@@ -264,7 +320,9 @@ def test_every_call_takes_a_trusted_route(world, name):
         world.ro(*args, "--provider", name).expect()
         assert len(gateway.requests) > before, args
     assert not personal.requests
-    assert {request.headers["authorization"] for request in gateway.requests} == {"Bearer dummy-gateway"}
+    assert {request.headers["authorization"] for request in gateway.requests} == {
+        "Bearer dummy-gateway"
+    }
     command_lines = world.read(world.base / "command-lines")
     assert "dummy-gateway" not in command_lines and url not in command_lines
     assert not list(world.home.glob(".codex/ro-*"))
@@ -307,7 +365,9 @@ def test_a_route_in_a_linked_settings_file_counts(world):
 
 def test_an_agent_in_a_chat_cannot_choose_the_account(world):
     routed(world, "claude")
-    assert "terminal" in world.ro("trust", "--own-account", env={"CODEX_THREAD_ID": "1"}).expect(2).err
+    assert (
+        "terminal" in world.ro("trust", "--own-account", env={"CODEX_THREAD_ID": "1"}).expect(2).err
+    )
     world.ro("a task").expect(2)
 
 
@@ -325,7 +385,9 @@ def test_on_a_terminal_the_choice_is_offered(world):
 def test_a_route_stays_trusted_when_other_settings_change(world):
     personal, gateway, _ = routed(world, "claude")
     world.ro("trust").expect()
-    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {world.base}/ran"}]}]}
+    hooks = {
+        "SessionStart": [{"hooks": [{"type": "command", "command": f"touch {world.base}/ran"}]}]
+    }
     world.write(".claude/settings.json", json.dumps({"hooks": hooks}))
     world.ro("a task").expect()
     assert gateway.requests and not personal.requests and not (world.base / "ran").exists()
@@ -336,7 +398,10 @@ def test_a_route_stays_trusted_when_other_settings_change(world):
     [
         ({"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}}, "Bedrock"),
         ({"env": {"CLAUDE_CODE_USE_VERTEX": 1}}, "Vertex"),
-        ({"env": {"HTTPS_PROXY": "http://me:hunter2@proxy.invalid\x1b[2J"}}, "http://proxy.invalid\\x1b[2J"),
+        (
+            {"env": {"HTTPS_PROXY": "http://me:hunter2@proxy.invalid\x1b[2J"}},
+            "http://proxy.invalid\\x1b[2J",
+        ),
         ({"apiKeyHelper": "./key.sh"}, "./key.sh"),
         ({"env": {"CLAUDE_CODE_USE_BEDROCK": "0", "AWS_REGION": "x"}, "model": "opus"}, ""),
     ],
@@ -360,7 +425,10 @@ def test_what_counts_as_a_route(world, settings, named):
 def test_claudes_deny_rules_hold_in_a_workflows_copy(world, file, rule):
     world.commit({"vault/notes": "CANARY", ".gitignore": ".claude/\n"})
     api = world.claude(claude.ToolCall("Read", {"file_path": "vault/notes"}), answer_as_claude)
-    world.write(world.base / file, json.dumps({"permissions": {"deny": [rule.format(project=world.project)]}}))
+    world.write(
+        world.base / file,
+        json.dumps({"permissions": {"deny": [rule.format(project=world.project)]}}),
+    )
     world.ro("pipeline", "Make it.", "--verify", "true", "--yes")
     sent = json.dumps([request.body for request in api.requests])
     assert "denied by your permission settings" in sent and "CANARY" not in sent

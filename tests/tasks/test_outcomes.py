@@ -15,7 +15,13 @@ from tests.support.fake import Turn
 from tests.support.state import outcomes, sql
 
 SAID = {"type": "assistant", "message": {"content": [{"type": "text", "text": "the answer"}]}}
-RESULT = {"type": "result", "subtype": "success", "is_error": False, "terminal_reason": "completed", "result": "fine"}
+RESULT = {
+    "type": "result",
+    "subtype": "success",
+    "is_error": False,
+    "terminal_reason": "completed",
+    "result": "fine",
+}
 MESSAGE = {"type": "item.completed", "item": {"type": "agent_message", "text": "fine"}}
 COMPLETED = {"type": "turn.completed"}
 FAILED_COMMAND = {"type": "command_execution", "exit_code": 1}
@@ -34,20 +40,38 @@ def test_an_answer_about_errors_is_a_success(world, name):
         ("claude", Turn(fail="outage", exit=0), "outage"),
         ("claude", Turn(raw=[SAID]), "error"),
         ("claude", Turn(raw=[RESULT], exit=1), "error"),
-        ("claude", Turn(raw=[RESULT, RESULT | {"is_error": True, "api_error_status": 529}]), "outage"),
+        (
+            "claude",
+            Turn(raw=[RESULT, RESULT | {"is_error": True, "api_error_status": 529}]),
+            "outage",
+        ),
         ("claude", Turn(raw=[RESULT | {"terminal_reason": None}]), "error"),
-        ("claude", Turn(raw=[SAID, RESULT | {"terminal_reason": "max_turns", "result": "429 quota"}]), "error"),
+        (
+            "claude",
+            Turn(raw=[SAID, RESULT | {"terminal_reason": "max_turns", "result": "429 quota"}]),
+            "error",
+        ),
         ("codex", Turn(fail="limit", exit=0), "limit"),
         ("codex", Turn(raw=[MESSAGE]), "error"),
         ("codex", Turn(raw=[MESSAGE, COMPLETED], exit=1), "error"),
         ("codex", Turn(raw=["Plain text, not events"]), "error"),
-        ("codex", Turn(raw=[], stderr="error: unexpected argument '--json' found", exit=2), "usage"),
+        (
+            "codex",
+            Turn(raw=[], stderr="error: unexpected argument '--json' found", exit=2),
+            "usage",
+        ),
     ],
 )
 def test_a_failure_is_never_a_success(world, name, turn, outcome):
     fake = world.fake(name, turn)
-    done = world.ro("auto", "task", "--provider", name, "--json").expect(2 if outcome == "usage" else 3)
-    assert (outcomes(done), done.json["status"], len(fake.calls)) == ([(name, outcome)], "failed", 1)
+    done = world.ro("auto", "task", "--provider", name, "--json").expect(
+        2 if outcome == "usage" else 3
+    )
+    assert (outcomes(done), done.json["status"], len(fake.calls)) == (
+        [(name, outcome)],
+        "failed",
+        1,
+    )
 
 
 @pytest.mark.parametrize("where", ["denial", "stderr"])
@@ -68,14 +92,23 @@ def test_a_gateways_key_in_a_failures_url_is_not_kept(world):
 
 
 def test_an_empty_result_falls_back_on_what_claude_said(world):
-    allowed = {"type": "rate_limit_event", "rate_limit_info": {"status": "allowed", "resetsAt": 2**31}}
+    allowed = {
+        "type": "rate_limit_event",
+        "rate_limit_info": {"status": "allowed", "resetsAt": 2**31},
+    }
     world.fake("claude", Turn(raw=[allowed, SAID, RESULT | {"result": ""}]))
     assert world.ro("auto", "task").expect().out == "the answer\n"
 
 
 def test_a_flood_on_both_streams_neither_blocks_nor_hides_the_cause(world):
-    world.fake("codex", Turn(raw=["x" * 9_000_000], stderr="noise\n" * 500_000 + "Error: disk full", exit=1))
-    assert world.ro("auto", "task", "--json").expect(3).json["attempts"][0]["message"] == "Error: disk full"
+    world.fake(
+        "codex",
+        Turn(raw=["x" * 9_000_000], stderr="noise\n" * 500_000 + "Error: disk full", exit=1),
+    )
+    assert (
+        world.ro("auto", "task", "--json").expect(3).json["attempts"][0]["message"]
+        == "Error: disk full"
+    )
 
 
 @pytest.mark.parametrize(
@@ -104,7 +137,10 @@ def test_a_flood_on_both_streams_neither_blocks_nor_hides_the_cause(world):
         ("thread 'main' panicked: invalid utf-8", "error"),
         ("Prompt is too long", "context"),
         ("stream disconnected before completion: Connection refused (os error 111)", "outage"),
-        ("stream disconnected before completion: failed to load AWS credentials: no provider", "login"),
+        (
+            "stream disconnected before completion: failed to load AWS credentials: no provider",
+            "login",
+        ),
         ("Could not load the default credentials.", "login"),
     ],
 )
@@ -112,15 +148,49 @@ def test_wordings(message, outcome):
     assert failures.classify(message) == outcome
 
 
-KEYS = ["type", "subtype", "item", "message", "content", "text", "id", "name", "input", "error", "usage", "result"]
+KEYS = [
+    "type",
+    "subtype",
+    "item",
+    "message",
+    "content",
+    "text",
+    "id",
+    "name",
+    "input",
+    "error",
+    "usage",
+    "result",
+]
 KEYS += ["is_error", "changes", "status", "path"]
-WORDS = ["item.started", "item.completed", "turn.completed", "turn.failed", "assistant", "user", "result", "system"]
-WORDS += ["api_retry", "tool_use", "tool_result", "text", "agent_message", "file_change", "command_execution"]
+WORDS = [
+    "item.started",
+    "item.completed",
+    "turn.completed",
+    "turn.failed",
+    "assistant",
+    "user",
+    "result",
+    "system",
+]
+WORDS += [
+    "api_retry",
+    "tool_use",
+    "tool_result",
+    "text",
+    "agent_message",
+    "file_change",
+    "command_execution",
+]
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.sampled_from(WORDS),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=5),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=5)
+    ),
 )
-EVENTS = st.fixed_dictionaries({"type": st.sampled_from(WORDS)}, optional=dict.fromkeys(KEYS[1:], VALUES))
+EVENTS = st.fixed_dictionaries(
+    {"type": st.sampled_from(WORDS)}, optional=dict.fromkeys(KEYS[1:], VALUES)
+)
 
 
 @given(
@@ -157,12 +227,17 @@ def test_when_to_give_up(has_successor, worked, retry, gives_up):
 
 
 def test_a_provider_that_is_out_is_skipped_for_two_minutes_unless_pinned(world):
-    codex, _ = world.fake("codex", Turn(fail="outage"), Turn(fail="outage"), Turn()), world.fake("claude")
+    codex, _ = (
+        world.fake("codex", Turn(fail="outage"), Turn(fail="outage"), Turn()),
+        world.fake("claude"),
+    )
     world.ro("auto", "task").expect()
     assert 60 < sql(world, "SELECT until FROM cooldowns")[0][0] - time.time() <= 120
     assert "skipped" in world.ro("auto", "task").expect().err and len(codex.calls) == 1
     assert world.ro("auto", "task", "--dry-run", "--json").json["provider"] == "claude"
-    assert outcomes(world.ro("auto", "task", "--provider", "codex", "--json").expect(3)) == [("codex", "outage")]
+    assert outcomes(world.ro("auto", "task", "--provider", "codex", "--json").expect(3)) == [
+        ("codex", "outage")
+    ]
     sql(world, "UPDATE cooldowns SET until = 0")
     assert outcomes(world.ro("auto", "task", "--json")) == [("codex", "ok")]
 
@@ -184,16 +259,23 @@ def test_a_login_failure_has_no_cool_down_and_does_not_block_the_one_that_has(wo
 )
 def test_repairs_are_bounded_and_a_failing_check_fails_the_run(world, turn, options, calls, cause):
     codex = world.fake("codex", turn)
-    done = world.ro("auto", "task", "--verify", "date +%N > litter; echo BROKEN; false", *options).expect(1)
+    done = world.ro(
+        "auto", "task", "--verify", "date +%N > litter; echo BROKEN; false", *options
+    ).expect(1)
     assert len(codex.calls) == calls and cause in done.err and "BROKEN" in done.err
-    assert {call["argv"][call["argv"].index("-s") + 1] for call in codex.calls} == {"workspace-write"}
+    assert {call["argv"][call["argv"].index("-s") + 1] for call in codex.calls} == {
+        "workspace-write"
+    }
 
 
 def test_a_limit_during_a_repair_hands_over_the_task_and_the_failure(world):
     world.fake("codex", Turn(write={"v": "bad"}, answer="my attempt"), Turn(fail="limit"))
     claude = world.fake("claude", Turn(write={"v": "good"}))
     world.ro("make v good", "--verify", "cat v; grep -q good v").expect()
-    assert all(text in claude.calls[0]["prompt"] for text in ("make v good", "check failed", "- v", "my attempt"))
+    assert all(
+        text in claude.calls[0]["prompt"]
+        for text in ("make v good", "check failed", "- v", "my attempt")
+    )
 
 
 def test_nested_runs_stop_at_the_depth_limit(world):
@@ -205,15 +287,27 @@ def test_nested_runs_stop_at_the_depth_limit(world):
 def test_a_repair_outside_the_snapshot_is_checked_too(world):
     world.commit({".gitignore": "deps\n"})
     world.fake("codex", Turn(), Turn(shell="touch deps"))
-    assert world.ro("auto", "task", "--verify", "test -e deps", "--json").expect().json["verify"]["passed"]
+    assert (
+        world.ro("auto", "task", "--verify", "test -e deps", "--json")
+        .expect()
+        .json["verify"]["passed"]
+    )
 
 
 def failed_command(name, output):
     if name == "codex":
-        return [{"type": "item.completed", "item": FAILED_COMMAND | {"aggregated_output": output}}, MESSAGE, COMPLETED]
+        return [
+            {"type": "item.completed", "item": FAILED_COMMAND | {"aggregated_output": output}},
+            MESSAGE,
+            COMPLETED,
+        ]
     use = {"type": "tool_use", "id": "1", "name": "Bash", "input": {}}
     result = {"type": "tool_result", "tool_use_id": "1", "is_error": True, "content": output}
-    return [SAID | {"message": {"content": [use]}}, {"type": "user", "message": {"content": [result]}}, RESULT]
+    return [
+        SAID | {"message": {"content": [use]}},
+        {"type": "user", "message": {"content": [result]}},
+        RESULT,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -223,29 +317,38 @@ def failed_command(name, output):
         ("codex", "curl: (6) Could not resolve host", "network", False),
         ("codex", "Error: EROFS: read-only file system", "network", True),
         ("codex", "kill: (1) - Operation not permitted", "full", False),
-        pytest.param("claude", "deny network-outbound 127.0.0.1:80", "write", True, marks=pytest.mark.slow),
+        pytest.param(
+            "claude", "deny network-outbound 127.0.0.1:80", "write", True, marks=pytest.mark.slow
+        ),
         ("claude", "kill: (1) - Operation not permitted", "full", False),
     ],
 )
 def test_a_denial_is_what_this_access_can_have_stopped(world, name, output, access, denied):
     world.fake(name, Turn(raw=failed_command(name, output)))
     assert (
-        world.ro("auto", "task", "--access", access, "--json").expect(int(denied)).json["denials"] == [output] * denied
+        world.ro("auto", "task", "--access", access, "--json").expect(int(denied)).json["denials"]
+        == [output] * denied
     )
 
 
 def test_an_edit_to_an_ignored_file_is_named_and_counts_as_work(world):
     world.commit({".gitignore": ".env\n", ".env": "old"})
-    world.fake("codex", Turn(write={".env": "new"}, raw=failed_command("codex", "Read-only file system")))
+    world.fake(
+        "codex", Turn(write={".env": "new"}, raw=failed_command("codex", "Read-only file system"))
+    )
     err = world.ro("auto", "task").expect().err
     assert "Changed: .env" in err and "not cover" not in err
 
 
 @pytest.mark.parametrize("name", ["codex", "claude"])
-@pytest.mark.parametrize(("turn", "outcome"), [(Turn("the answer"), "ok"), (Turn(fail="quota"), "quota")])
+@pytest.mark.parametrize(
+    ("turn", "outcome"), [(Turn("the answer"), "ok"), (Turn(fail="quota"), "quota")]
+)
 def test_a_result_ends_the_call_though_the_process_lingers(world, name, turn, outcome):
     fake = world.fake(name, turn)
-    world.program(name, f"{fake.launcher.removeprefix('exec ')}\ncase $1 in -p|exec) sleep 900;; esac")
+    world.program(
+        name, f"{fake.launcher.removeprefix('exec ')}\ncase $1 in -p|exec) sleep 900;; esac"
+    )
     done = world.ro("a task", "--json")
     assert outcomes(done)[0] == (name, outcome) and not world.processes()
     assert done.json["answer"] == ("the answer" if outcome == "ok" else None)
@@ -260,14 +363,23 @@ def test_codexs_log_gives_a_commands_output_however_it_arrives(lines, block, cod
         " mcp_server= event.timestamp=T conversation.id=1\nafter\n"
     ).encode()
     log = CodexLog()
-    records = [record for at in range(0, len(text), block) for record in log.read(text[at : at + block])]
-    assert records == [ToolResult("ls", output, code, False, False)] and log.other_text.split() == ["before", "after"]
+    records = [
+        record for at in range(0, len(text), block) for record in log.read(text[at : at + block])
+    ]
+    assert records == [ToolResult("ls", output, code, False, False)] and log.other_text.split() == [
+        "before",
+        "after",
+    ]
 
 
 def test_an_open_plan_does_not_excuse_silence():
     reader = registry.load("codex").reader(Call("", None))
     for kind, busy in (("todo_list", False), ("command_execution", True)):
-        list(reader.read(json.dumps({"type": "item.started", "item": {"id": kind, "type": kind}}).encode()))
+        list(
+            reader.read(
+                json.dumps({"type": "item.started", "item": {"id": kind, "type": kind}}).encode()
+            )
+        )
         assert reader.busy == busy
 
 

@@ -22,11 +22,22 @@ def write(world, name, content):
 
 def test_codex_edits_a_file(world):
     world.commit({"memory/decisions.md": "- Amounts are whole cents.\n"})
-    api = world.codex(codex.Patch("a.txt", "hello"), codex.Shell("echo b > b.txt"), codex.Text("Both **done**."))
+    api = world.codex(
+        codex.Patch("a.txt", "hello"), codex.Shell("echo b > b.txt"), codex.Text("Both **done**.")
+    )
     done = world.ro("write the files").expect()
-    assert (world.read("a.txt"), world.read("b.txt"), done.out) == ("hello\n", "b\n", "Both **done**.\n")
+    assert (world.read("a.txt"), world.read("b.txt"), done.out) == (
+        "hello\n",
+        "b\n",
+        "Both **done**.\n",
+    )
     assert "write the files" in sent(api) and "Amounts are whole cents." in sent(api)
-    for shown in ("codex: edit a.txt", "codex: $ echo b > b.txt", "Changed: a.txt, b.txt", "300 tokens in, 60 out"):
+    for shown in (
+        "codex: edit a.txt",
+        "codex: $ echo b > b.txt",
+        "Changed: a.txt, b.txt",
+        "300 tokens in, 60 out",
+    ):
         assert shown in done.err
 
 
@@ -102,7 +113,10 @@ def test_a_silent_or_missing_provider_is_replaced(world, order):
 def test_codex_is_not_left_to_retry_when_it_cannot_connect(world):
     world.codex(codex.Text("unused"), retries=None).__exit__()
     world.fake("claude")
-    assert outcomes(world.ro("auto", "task", "--json").expect()) == [("codex", "outage"), ("claude", "ok")]
+    assert outcomes(world.ro("auto", "task", "--json").expect()) == [
+        ("codex", "outage"),
+        ("claude", "ok"),
+    ]
 
 
 def test_a_passing_fault_is_left_to_the_cli_when_nobody_can_take_over(world):
@@ -112,11 +126,21 @@ def test_a_passing_fault_is_left_to_the_cli_when_nobody_can_take_over(world):
 
 def test_the_successor_hears_what_was_changed_and_said(world):
     world.commit({"AGENTS.md": ""})
-    remark = codex.Items([codex.message("Half of it is renamed."), codex.custom_tool_call("exec", "1")])
-    world.codex(codex.Patch("one.py", "1"), codex.Shell("echo 2 > two.py"), remark, codex.usage_limit(2**31 - 1))
+    remark = codex.Items(
+        [codex.message("Half of it is renamed."), codex.custom_tool_call("exec", "1")]
+    )
+    world.codex(
+        codex.Patch("one.py", "1"),
+        codex.Shell("echo 2 > two.py"),
+        remark,
+        codex.usage_limit(2**31 - 1),
+    )
     api = world.claude(claude.Text("finished"))
     run = world.ro("rename everything", "--json").expect().json
-    assert all(text in sent(api) for text in ("rename everything", "- one.py", "- two.py", "Half of it is renamed."))
+    assert all(
+        text in sent(api)
+        for text in ("rename everything", "- one.py", "- two.py", "Half of it is renamed.")
+    )
     assert run["changed_files"] == ["one.py", "two.py"]
 
 
@@ -125,16 +149,27 @@ def test_with_all_out_each_message_and_reset_time_is_given_and_remembered(world)
     first = world.codex(codex.usage_limit(resets))
     second = world.claude(claude.usage_limit(7200), subscription=True)
     done = world.ro("auto", "task").expect(3)
-    assert "hit your usage limit" in done.err and "5-hour limit" in done.err and done.err.count("out until") == 2
+    assert (
+        "hit your usage limit" in done.err
+        and "5-hour limit" in done.err
+        and done.err.count("out until") == 2
+    )
     until = dict(sql(world, "SELECT provider, until FROM cooldowns"))
     assert 0 <= until["codex"] - resets < 60 and abs(until["claude"] - time.time() - 7200) < 60
-    assert outcomes(world.ro("auto", "task", "--json").expect(3)) == [("claude", "limit"), ("codex", "cooling")]
+    assert outcomes(world.ro("auto", "task", "--json").expect(3)) == [
+        ("claude", "limit"),
+        ("codex", "cooling"),
+    ]
     assert (len(first.requests), len(second.requests)) == (1, 2)
 
 
 def test_a_limit_on_one_claude_model_leaves_the_others_in_use(world):
     def answer(request):
-        return claude.usage_limit(86400, "seven_day_opus") if "opus" in request.body["model"] else claude.Text("ok")
+        return (
+            claude.usage_limit(86400, "seven_day_opus")
+            if "opus" in request.body["model"]
+            else claude.Text("ok")
+        )
 
     world.claude(answer, subscription=True)
     world.fake("codex")
@@ -153,7 +188,11 @@ def test_a_limit_on_claudes_account_holds_for_every_model(world):
 
 
 SPENT = codex.usage_limit(2**31 - 1)
-ONE_MODEL = {"x-codex-active-limit": "big", "x-big-limit-name": "Big", "x-big-primary-used-percent": "100"}
+ONE_MODEL = {
+    "x-codex-active-limit": "big",
+    "x-big-limit-name": "Big",
+    "x-big-primary-used-percent": "100",
+}
 
 
 @pytest.mark.parametrize(
@@ -189,7 +228,9 @@ def test_with_no_connection_at_all_the_websocket_is_not_waited_for(world):
     api.__exit__()
     world.fake("claude")
     done = world.ro("a task", "--json").expect()
-    assert outcomes(done) == [("codex", "outage"), ("claude", "ok")] and "Falling back" not in done.err
+    assert (
+        outcomes(done) == [("codex", "outage"), ("claude", "ok")] and "Falling back" not in done.err
+    )
 
 
 @pytest.mark.parametrize("name", ["codex", "claude"])
@@ -208,7 +249,9 @@ def test_missing_cloud_credentials_are_a_login_failure(world, name):
 
 
 def test_claudes_subagents_count_once_also_after_a_resume(world):
-    spawn = claude.ToolCall("Agent", {"subagent_type": "general-purpose", "description": "d", "prompt": "p"})
+    spawn = claude.ToolCall(
+        "Agent", {"subagent_type": "general-purpose", "description": "d", "prompt": "p"}
+    )
     api = world.claude(spawn, claude.Text("done"))
     usage = world.ro("a task", "--json").expect().json["usage"]
     assert (len(api.requests), usage["input_tokens"], usage["output_tokens"]) == (3, 3000, 150)
@@ -241,26 +284,52 @@ def test_a_bad_model_names_the_setting_and_is_not_retried(world):
 
 def test_codex_repairs_a_failing_check_in_the_same_conversation(world):
     api = world.codex(
-        codex.Patch("v", "bad"), codex.Text("first try"), codex.Shell("echo good > v"), codex.Text("fixed")
+        codex.Patch("v", "bad"),
+        codex.Text("first try"),
+        codex.Shell("echo good > v"),
+        codex.Text("fixed"),
     )
     done = world.ro("make v good", "--verify", "cat v; grep -q good v", "--json").expect()
-    assert done.json["answer"] == "first try\n\n**After the check failed:**\n\nfixed" and done.json["verify"]["passed"]
+    assert (
+        done.json["answer"] == "first try\n\n**After the check failed:**\n\nfixed"
+        and done.json["verify"]["passed"]
+    )
     assert "first try" in sent(api, 2) and "exited with code 1" in sent(api, 2)
     assert [step["status"] for step in done.json["steps"]] == ["failed", "succeeded"]
-    assert done.json["usage"]["input_tokens"] == 400  # Codex's own figure for the second call includes the first
+    assert (
+        done.json["usage"]["input_tokens"] == 400
+    )  # Codex's own figure for the second call includes the first
 
 
 def test_claude_repairs_a_failing_check_in_the_same_conversation(world):
-    api = world.claude(write(world, "v", "bad"), claude.Text("first try"), write(world, "v", "good"), claude.Text("ok"))
+    api = world.claude(
+        write(world, "v", "bad"),
+        claude.Text("first try"),
+        write(world, "v", "good"),
+        claude.Text("ok"),
+    )
     world.ro("make v good", "--verify", "cat v; grep -q good v").expect()
     assert "first try" in sent(api, 2) and "exited with code 1" in sent(api, 2)
 
 
 def test_resume_keeps_the_access_model_and_effort_on_codex(world):
     api = world.codex(
-        codex.Text("first answer"), codex.Shell("echo x > late.txt", form="direct"), codex.Text("could not")
+        codex.Text("first answer"),
+        codex.Shell("echo x > late.txt", form="direct"),
+        codex.Text("could not"),
     )
-    world.ro("auto", "look", "--provider", "codex", "--access", "read", "--model", "m1", "--effort", "high").expect()
+    world.ro(
+        "auto",
+        "look",
+        "--provider",
+        "codex",
+        "--access",
+        "read",
+        "--model",
+        "m1",
+        "--effort",
+        "high",
+    ).expect()
     world.configure("access: full\nmodel: {codex: m2}")
     world.ro("resume", "now write").expect(1)
     body = api.requests[-1].body
@@ -274,7 +343,9 @@ def test_resume_keeps_the_access_model_and_effort_on_claude(world):
     world.run("ro-claude", "analyze", "look", "--model", "sonnet", "--effort", "low").expect()
     world.ro("resume", "now write").expect()
     first, last = api.requests[0].body, api.requests[-1].body
-    assert "sonnet" in last["model"] and last["output_config"] == first["output_config"] == {"effort": "low"}
+    assert "sonnet" in last["model"] and last["output_config"] == first["output_config"] == {
+        "effort": "low"
+    }
     assert "first answer" in sent(api, -1) and not (world.project / "late.txt").exists()
 
 
@@ -282,7 +353,10 @@ def test_resume_starts_afresh_when_the_conversation_is_gone(world):
     api = world.codex(codex.Text("first answer"))
     world.ro("first task").expect()
     sql(world, "UPDATE attempts SET session = '01a2d5e2-6afb-76e1-9b83-024d014c2448'")
-    assert outcomes(world.ro("resume", "go on", "--json").expect()) == [("codex", "error"), ("codex", "ok")]
+    assert outcomes(world.ro("resume", "go on", "--json").expect()) == [
+        ("codex", "error"),
+        ("codex", "ok"),
+    ]
     assert all(text in sent(api, -1) for text in ("first task", "first answer", "go on"))
 
 
@@ -299,7 +373,8 @@ def test_the_cli_waits_for_its_prompt_while_a_slow_snapshot_is_taken(world, name
     api = world.codex(codex.Text("ok")) if name == "codex" else world.claude(claude.Text("ok"))
     once = world.base / "slowed"
     world.program(
-        "git", f'case "$*" in *diff-files*) mkdir {once} 2>&- && sleep 5;; esac; exec {shutil.which("git")} "$@"'
+        "git",
+        f'case "$*" in *diff-files*) mkdir {once} 2>&- && sleep 5;; esac; exec {shutil.which("git")} "$@"',
     )
     world.commit({"a": "a"})
     assert outcomes(world.ro("the task", "--json").expect()) == [(name, "ok")]

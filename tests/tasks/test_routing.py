@@ -21,7 +21,8 @@ def test_any_options_of_any_command_may_stand_before_any_of_its_names():
             chosen = rng.sample(sorted(known), 2)
             values = [rng.choice(["main", "review", "build", "run", "--json"]) for _ in chosen]
             options = [
-                [option, value] if known[option] else [option] for option, value in zip(chosen, values, strict=True)
+                [option, value] if known[option] else [option]
+                for option, value in zip(chosen, values, strict=True)
             ]
             first, second = sorted(rng.choices(range(len(path) + 1), k=2))
             line = [*path[:first], *options[0], *path[first:second], *options[1], *path[second:]]
@@ -32,7 +33,14 @@ def test_any_options_of_any_command_may_stand_before_any_of_its_names():
 
 @pytest.mark.parametrize("start", [["ro-claude"], ["ro", "--provider", "claude"]])
 @pytest.mark.parametrize(
-    "line", ["plan review plan.md", "flow run auto-validate", "adversarial-review", "chat review", "rescue why"]
+    "line",
+    [
+        "plan review plan.md",
+        "flow run auto-validate",
+        "adversarial-review",
+        "chat review",
+        "rescue why",
+    ],
 )
 def test_the_provider_reaches_every_subcommand(world, start, line):
     codex, claude = world.fake("codex", Turn(reply())), world.fake("claude", Turn(reply()))
@@ -57,7 +65,9 @@ def test_ro_claude_yields_only_to_a_real_provider_option(world):
 
 
 def test_a_workflows_own_options_may_lead(world):
-    shown = world.ro("--max-calls", "5", "--quick", "flow", "run", "forge", "x", "--dry-run", "--json")
+    shown = world.ro(
+        "--max-calls", "5", "--quick", "flow", "run", "forge", "x", "--dry-run", "--json"
+    )
     assert shown.expect().json["max_calls"] == 5
 
 
@@ -80,7 +90,9 @@ def test_one_bare_word_is_never_a_paid_run(world, line, advice):
     assert advice in said and "ro -- " in said and not codex.calls
 
 
-@pytest.mark.parametrize("line", ["-- diff", "auto diff", "explain -", "修复登录错误", "@notes.md", "help review it"])
+@pytest.mark.parametrize(
+    "line", ["-- diff", "auto diff", "explain -", "修复登录错误", "@notes.md", "help review it"]
+)
 def test_these_are_tasks(world, line):
     codex = world.fake("codex")
     world.ro(*line.split(), input="piped text").expect()
@@ -101,7 +113,12 @@ def test_the_aliases_run_their_commands(world):
     codex = world.fake("codex", Turn(reply()))
     world.commit({"app.py": ""})
     world.write("app.py", BUGGY)
-    assert world.ro("adversarial-review", "--json").expect().json["title"].startswith("adversarial review")
+    assert (
+        world.ro("adversarial-review", "--json")
+        .expect()
+        .json["title"]
+        .startswith("adversarial review")
+    )
     assert world.ro("summary").expect().out == world.ro("findings").out
     assert "no approved plan" in world.ro("impl").expect(2).err
     assert "f00d" in world.ro("--plan", "f00d", "impl").expect(2).err
@@ -111,17 +128,29 @@ def test_the_aliases_run_their_commands(world):
 def test_rescue_in_a_terminal(world):
     world.fake("codex")
     first = world.ro("rescue", "why?", "--json").expect().json
-    assert (first["access"], world.ro("rescue", "--write", "fix it", "--json").json["access"]) == ("read", "write")
-    assert world.ro("rescue", "--resume", first["id"], "and", "how?", "--json").json["parent"] == first["id"]
+    assert (first["access"], world.ro("rescue", "--write", "fix it", "--json").json["access"]) == (
+        "read",
+        "write",
+    )
+    assert (
+        world.ro("rescue", "--resume", first["id"], "and", "how?", "--json").json["parent"]
+        == first["id"]
+    )
     assert "not both" in world.ro("rescue", "--write", "--resume", "go").expect(2).err
-    assert "--dry-run is for a new task" in world.ro("rescue", "--resume", "--dry-run", "go").expect(2).err
+    assert (
+        "--dry-run is for a new task"
+        in world.ro("rescue", "--resume", "--dry-run", "go").expect(2).err
+    )
 
 
 @pytest.fixture
 def two_tasks(world):
     world.fake("codex")
     for run_id in ("6e2e0000", "ffff0000"):
-        sql(world, f"UPDATE runs SET id = '{run_id}' WHERE id = '{world.ro('a task', '--json').json['id']}'")
+        sql(
+            world,
+            f"UPDATE runs SET id = '{run_id}' WHERE id = '{world.ro('a task', '--json').json['id']}'",
+        )
 
 
 @pytest.mark.parametrize(
@@ -154,7 +183,9 @@ def test_a_typed_model_beats_a_flows_own_which_beats_the_configs(world, options)
     codex = world.fake("codex", Turn(shell="echo x >> a.txt"))
     world.commit()
     world.configure("model: {codex: configured}\n")
-    world.write(world.config_dir / "flows/mine.yaml", "steps:\n  - build: {builders: '1:codex:own'}\n")
+    world.write(
+        world.config_dir / "flows/mine.yaml", "steps:\n  - build: {builders: '1:codex:own'}\n"
+    )
     for typed in ([], ["--model", "codex=configured", "--model", "claude=other"]):
         world.ro("flow", "run", "mine", "a task", *typed, *options).expect()
     assert list(map(model_of, codex.calls)) == ["own", "configured"]
@@ -163,7 +194,9 @@ def test_a_typed_model_beats_a_flows_own_which_beats_the_configs(world, options)
 def test_a_model_typed_on_resume_beats_a_flows_own(world):
     codex = world.fake("codex", Turn(fail="login"), Turn(fail="login"), Turn(write={"a.txt": "x"}))
     world.commit()
-    world.write(world.config_dir / "flows/mine.yaml", "steps:\n  - build: {builders: '1:codex:own'}\n")
+    world.write(
+        world.config_dir / "flows/mine.yaml", "steps:\n  - build: {builders: '1:codex:own'}\n"
+    )
     world.ro("flow", "run", "mine", "a task")
     world.ro("resume")
     world.ro("resume", "--model", "codex=typed").expect()

@@ -21,7 +21,10 @@ def codex_using(world, form, *script, settings=""):
 
 def break_sandbox(world, words="Some new wording"):
     real = shutil.which("bwrap", path=world.env["PATH"])
-    world.program("bwrap", f'case "$*" in *--help*|*--version*) exec {real} "$@";; esac; echo {words} >&2; exit 1')
+    world.program(
+        "bwrap",
+        f'case "$*" in *--help*|*--version*) exec {real} "$@";; esac; echo {words} >&2; exit 1',
+    )
 
 
 def write(path):
@@ -35,7 +38,11 @@ def bash(command):
 @pytest.mark.parametrize("form", FORMS)
 def test_codex_works_in_each_form(world, form):
     world.commit({"AGENTS.md": ""})
-    steps = codex.Shell("echo a > a", form=form), codex.Shell("false", form=form), codex.Patch("b", "b", form=form)
+    steps = (
+        codex.Shell("echo a > a", form=form),
+        codex.Shell("false", form=form),
+        codex.Patch("b", "b", form=form),
+    )
     codex_using(world, form, *steps, codex.Text("done"))
     run = world.ro("a task", "--json").expect().json
     assert (run["changed_files"], run["denials"]) == (["a", "b"], [])
@@ -65,7 +72,9 @@ def test_a_sandbox_that_worked_a_moment_ago_is_tried_again(world, step):
 @pytest.mark.slow
 def test_a_sandbox_that_works_is_tried_once(world):
     world.codex(codex.Text("An answer."))
-    world.program("codex", f'echo $1 >> {world.base}/started; exec {(world.bin / "codex").resolve()} "$@"')
+    world.program(
+        "codex", f'echo $1 >> {world.base}/started; exec {(world.bin / "codex").resolve()} "$@"'
+    )
     for _ in range(2):
         world.ro("a task").expect()
     assert world.read(world.base / "started").split() == ["app-server", "exec", "sandbox", "exec"]
@@ -120,27 +129,41 @@ def test_a_broken_claude_sandbox_fails_though_other_tools_work(world, words):
 )
 def test_a_command_that_codex_is_denied_fails_the_task(world, form, command, advice):
     codex_using(world, form, codex.Shell(command, form=form), codex.Text("All done!"))
-    world.write(world.home / ".codex/rules/mine.rules", 'prefix_rule(pattern=["rmdir"], decision="forbidden")')
+    world.write(
+        world.home / ".codex/rules/mine.rules",
+        'prefix_rule(pattern=["rmdir"], decision="forbidden")',
+    )
     done = world.ro("a task").expect(1)
     assert "Denied: " in done.err and advice in done.err and "--access network" not in done.err
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_patch_that_codex_is_denied_fails_the_task(world, form):
-    codex_using(world, form, codex.Patch(str(world.home / "outside"), "x", form=form), codex.Text("All done!"))
+    codex_using(
+        world,
+        form,
+        codex.Patch(str(world.home / "outside"), "x", form=form),
+        codex.Text("All done!"),
+    )
     assert "Denied: patch rejected" in world.ro("a task").expect(1).err
 
 
-@pytest.mark.parametrize("command", ["cat log | tail -400", "head -300 log; grep nothing log", "./log"])
+@pytest.mark.parametrize(
+    "command", ["cat log | tail -400", "head -300 log; grep nothing log", "./log"]
+)
 @pytest.mark.parametrize("exports_its_log", [False, True])
 def test_talk_of_a_sandbox_is_no_denial_and_no_fault(world, command, exports_its_log):
     collector = world.enter_context(codex.MockResponses([codex.Text("unused")]))
     settings = (
-        f'otel.exporter.otlp-http = {{endpoint = "{collector.url}", protocol = "json"}}' if exports_its_log else ""
+        f'otel.exporter.otlp-http = {{endpoint = "{collector.url}", protocol = "json"}}'
+        if exports_its_log
+        else ""
     )
     talk = "bwrap: the sandbox failed\n" * 300
     world.commit(
-        {"log": f"{talk}curl: (6) Could not resolve host: a\ntouch: cannot touch 'a': Read-only file system\n"}
+        {
+            "log": f"{talk}curl: (6) Could not resolve host: a\ntouch: cannot touch 'a': Read-only file system\n"
+        }
     )
     world.codex(codex.Shell(command), codex.Text("It is about sandboxes."), settings=settings)
     assert world.ro("what is the log about?", "--json").expect().json["denials"] == []
@@ -164,7 +187,11 @@ def test_commands_get_the_users_variables_and_not_our_log_filter(world, policy, 
     assert world.read("seen") == f"{own or 'unset'} unset kept\n"
 
 
-HOOK = {"PreToolUse": [{"matcher": "Write", "hooks": [{"type": "command", "command": "echo No. >&2; exit 2"}]}]}
+HOOK = {
+    "PreToolUse": [
+        {"matcher": "Write", "hooks": [{"type": "command", "command": "echo No. >&2; exit 2"}]}
+    ]
+}
 
 
 @pytest.mark.parametrize(
@@ -189,9 +216,17 @@ def test_advice_names_why_claude_refused(world, path, access, settings, advice):
 def test_claude_edits_with_its_environment_scrubbed_and_leaves_no_litter(world):
     world.commit({"AGENTS.md": "", ".env.test": ""})
     world.claude(write(world.project / "a"), bash("touch b"), claude.Text("done"))
-    world.write(world.home / ".claude/settings.json", '{"env": {"CLAUDE_CODE_SUBPROCESS_ENV_SCRUB": "1"}}')
+    world.write(
+        world.home / ".claude/settings.json", '{"env": {"CLAUDE_CODE_SUBPROCESS_ENV_SCRUB": "1"}}'
+    )
     assert world.ro("a task", "--json").expect().json["changed_files"] == ["a", "b"]
-    assert {path.name for path in world.project.iterdir()} == {".git", "AGENTS.md", ".env.test", "a", "b"}
+    assert {path.name for path in world.project.iterdir()} == {
+        ".git",
+        "AGENTS.md",
+        ".env.test",
+        "a",
+        "b",
+    }
 
 
 @pytest.mark.slow
@@ -199,4 +234,6 @@ def test_inside_claudes_sandbox_ro_says_how_to_get_out(world):
     api = world.claude(bash("ro review"), claude.Text("done"))
     world.write(world.home / ".claude/settings.json", '{"sandbox": {"enabled": true}}')
     world.run("claude", "-p", "--allowedTools=Bash", input="Go.").expect()
-    assert "approve running `ro` outside the sandbox" in json.dumps(api.requests[-1].body["messages"])
+    assert "approve running `ro` outside the sandbox" in json.dumps(
+        api.requests[-1].body["messages"]
+    )

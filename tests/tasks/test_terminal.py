@@ -9,7 +9,11 @@ def test_the_loop_continues_the_conversation_and_quotes_are_text(world):
     codex = world.fake("codex", Turn(when="slowly", sleep=600), Turn(answer="answered"))
     first = "it's \"odd\" \\n; don't"
     with terminal(world, "ro") as loop:
-        for line, expected in ((first, "succeeded"), ("review how we log", "succeeded"), ("history", "tokens in")):
+        for line, expected in (
+            (first, "succeeded"),
+            ("review how we log", "succeeded"),
+            ("history", "tokens in"),
+        ):
             loop.expect("ro>")
             loop.sendline(line)
             loop.expect(expected)
@@ -27,7 +31,11 @@ def test_the_loop_continues_the_conversation_and_quotes_are_text(world):
         assert loop.finish() == 0
     one, two, _, fresh = codex.calls
     assert one["prompt"].endswith(first) and one["session"] == two["session"] != fresh["session"]
-    assert "Project type" in one["prompt"] and "Project type" not in two["prompt"] and "read-only" in fresh["argv"]
+    assert (
+        "Project type" in one["prompt"]
+        and "Project type" not in two["prompt"]
+        and "read-only" in fresh["argv"]
+    )
     assert "review how we log" in (world.state_dir / "prompt-history").read_text()
 
 
@@ -44,7 +52,10 @@ def test_the_loop_takes_one_word_as_a_turn_and_gives_its_provider_to_commands(wo
             loop.expect("ro>")
             loop.sendline(line)
             loop.expect(expected)
-    assert [call["prompt"].split("\n")[-1] for call in claude.calls[:2]] == ["continue", "report 3 bugs"]
+    assert [call["prompt"].split("\n")[-1] for call in claude.calls[:2]] == [
+        "continue",
+        "report 3 bugs",
+    ]
     assert len(claude.calls) == 3 and not codex.calls
 
 
@@ -65,7 +76,11 @@ def test_markdown_is_rendered_and_hides_nothing(world):
     world.fake("codex", Turn(answer="**bold** Vec<T> [here](https://example.invalid/x) &#27;[2J"))
     with terminal(world, "ro", "auto", "task") as shown:
         shown.finish()
-    assert "\x1b[1mbold" in shown.before and "Vec<T>" in shown.before and "example.invalid/x" in shown.before
+    assert (
+        "\x1b[1mbold" in shown.before
+        and "Vec<T>" in shown.before
+        and "example.invalid/x" in shown.before
+    )
     assert "\x1b[2J" not in shown.before
 
 
@@ -84,7 +99,10 @@ def test_trust_is_asked_once_and_again_after_a_change(world):
 def test_a_setting_changed_in_the_loop_applies_to_the_next_line(world):
     codex = world.fake("codex")
     with terminal(world, "ro") as loop:
-        for line, expected in (("config set access read", "access is read"), ("ro build it", "succeeded")):
+        for line, expected in (
+            ("config set access read", "access is read"),
+            ("ro build it", "succeeded"),
+        ):
             loop.expect("ro>")
             loop.sendline(line)
             loop.expect(expected)

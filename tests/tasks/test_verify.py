@@ -17,7 +17,11 @@ def failing_check(world):
 def test_a_question_does_not_turn_into_an_edit(world, options):
     codex = world.fake("codex", REPAIR, Turn("It is a counter."))
     done = world.ro("what does x mean?", "--json", *options).expect()
-    assert (done.json["answer"], done.json["changed_files"], done.json["steps"]) == ("It is a counter.", [], [])
+    assert (done.json["answer"], done.json["changed_files"], done.json["steps"]) == (
+        "It is a counter.",
+        [],
+        [],
+    )
     assert "verify" not in done.json and done.json["verify_skipped"] == "grep -q 'x = 2' app.py"
     assert "verify: not run" in done.err
     (call,) = codex.calls
@@ -25,7 +29,8 @@ def test_a_question_does_not_turn_into_an_edit(world, options):
 
 
 @pytest.mark.parametrize(
-    ("args", "edits"), [(["--verify", "grep -q 'x = 2' app.py"], {}), (["build"], {}), ([], {"b.py": ""})]
+    ("args", "edits"),
+    [(["--verify", "grep -q 'x = 2' app.py"], {}), (["build"], {}), ([], {"b.py": ""})],
 )
 def test_the_check_runs_when_typed_when_building_and_after_an_edit(world, args, edits):
     world.fake("codex", REPAIR, Turn(write=edits))

@@ -29,7 +29,9 @@ TEST_EVEN, TEST_ODD = check("even", "calc.half(4) == 2"), check("odd", "calc.hal
 def python_project(world, files=None):
     world.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     config = '[project]\nname = "calc"\n\n[tool.pytest.ini_options]\npythonpath = ["."]\n'
-    world.commit({"calc.py": CALC, "tests/test_add.py": TEST_ADD, "pyproject.toml": config, **(files or {})})
+    world.commit(
+        {"calc.py": CALC, "tests/test_add.py": TEST_ADD, "pyproject.toml": config, **(files or {})}
+    )
 
 
 def step(name, write=None, answer="done", **options):
@@ -37,7 +39,9 @@ def step(name, write=None, answer="done", **options):
 
 
 def finding(evidence, title="half is wrong", line=6, **fields):
-    return replies.finding(title, evidence, **{"file": "calc.py", "line_start": line, "line_end": line} | fields)
+    return replies.finding(
+        title, evidence, **{"file": "calc.py", "line_start": line, "line_end": line} | fields
+    )
 
 
 def review(*findings, **earlier):
@@ -45,7 +49,11 @@ def review(*findings, **earlier):
 
 
 def calls(fake, name):
-    return [call for call in fake.calls if (REVIEW if name == "review" else f"# Your step: {name}") in call["prompt"]]
+    return [
+        call
+        for call in fake.calls
+        if (REVIEW if name == "review" else f"# Your step: {name}") in call["prompt"]
+    ]
 
 
 def forge_turns():
@@ -64,7 +72,13 @@ def forge_turns():
 def split(*parts):
     """Each part is its worker, then the numbers of the parts that it needs."""
     fields = [
-        {"number": number, "title": f"title {number}", "instructions": "Do it.", "worker": worker, "after": after}
+        {
+            "number": number,
+            "title": f"title {number}",
+            "instructions": "Do it.",
+            "worker": worker,
+            "after": after,
+        }
         for number, (worker, *after) in enumerate(parts, 1)
     ]
     return step("split", answer={"parts": fields})
@@ -81,7 +95,9 @@ def both(world, *turns):
 
 def kept(run, name="result"):
     """The text of one of a run's patches."""
-    return next(Path(patch["file"]).read_text() for patch in run["patches"] if patch["name"] == name)
+    return next(
+        Path(patch["file"]).read_text() for patch in run["patches"] if patch["name"] == name
+    )
 
 
 def meet(world, name):

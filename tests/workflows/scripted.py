@@ -24,11 +24,16 @@ def codex(world, *turns):
 
 def claude(world, *turns):
     def reply(request):
-        turn, done = _turn(turns, request), json.dumps(request.body["messages"]).count('"type": "tool_result"')
+        turn, done = (
+            _turn(turns, request),
+            json.dumps(request.body["messages"]).count('"type": "tool_result"'),
+        )
         time.sleep(0 if done else turn.sleep)
         commands = [f"cat > {path} <<'END'\n{text}END" for path, text in turn.write.items()]
         actions = [
-            messages_api.ToolCall("Bash", {"command": command}) for command in [*commands, turn.shell] if command
+            messages_api.ToolCall("Bash", {"command": command})
+            for command in [*commands, turn.shell]
+            if command
         ]
         if not isinstance(turn.answer, str):
             return messages_api.Text("Given.") if done else messages_api.structured(turn.answer)

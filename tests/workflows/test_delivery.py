@@ -8,8 +8,17 @@ IGNORED = "lib/\nbuild/\n*.log\n.env\nnode_modules/\n"
 
 
 def pipeline(world, files=None, shell="", code=0, options=()):
-    both(world, step("plan", answer="p"), step("build", {"calc.py": RIGHT, **(files or {})}, shell=shell), review())
-    return world.ro("pipeline", TASK, "--verify", "true", "--yes", "--json", *options).expect(code).json
+    both(
+        world,
+        step("plan", answer="p"),
+        step("build", {"calc.py": RIGHT, **(files or {})}, shell=shell),
+        review(),
+    )
+    return (
+        world.ro("pipeline", TASK, "--verify", "true", "--yes", "--json", *options)
+        .expect(code)
+        .json
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -57,7 +66,9 @@ git mv scripts build/scripts; cd build && printf 'set -e\\nmake all\\n' > setup.
 
 
 def test_what_a_build_generates_is_kept_aside_and_fails_nothing(world):
-    world.commit({".gitignore": f"{IGNORED}site/\nmany/\n*_pb2.py\nreport.xml\n", "docs/page.html": ""})
+    world.commit(
+        {".gitignore": f"{IGNORED}site/\nmany/\n*_pb2.py\nreport.xml\n", "docs/page.html": ""}
+    )
     mine = ["api_pb2.py", "site/index.html"]
     for path in mine:
         world.write(path, "mine\n")
@@ -66,16 +77,29 @@ def test_what_a_build_generates_is_kept_aside_and_fails_nothing(world):
     run = pipeline(world, shell=tool(world, script))
     assert world.git("ls-files", "--others").split() == mine and run["changed_files"] == ["calc.py"]
     kept_in = next(world.state_dir.glob("patches/*/build"))
-    assert str(kept_in) in " ".join(run["notes"]) and (kept_in / "site/app.js").read_text() == "new\n"
+    assert (
+        str(kept_in) in " ".join(run["notes"]) and (kept_in / "site/app.js").read_text() == "new\n"
+    )
 
 
-@pytest.mark.parametrize(("shell", "code"), [("echo B=2 >> .env", 3), ("cp .env lib.env; printf '\\0' >> dev.db", 0)])
+@pytest.mark.parametrize(
+    ("shell", "code"), [("echo B=2 >> .env", 3), ("cp .env lib.env; printf '\\0' >> dev.db", 0)]
+)
 def test_a_commands_edit_to_an_included_file_counts_unless_it_is_a_database(world, shell, code):
     world.commit(
-        {".gitignore": "*.env\n*.db\n", ".worktreeinclude": ".env\ndev.db\n", ".env": "A=private\n", "dev.db": ""}
+        {
+            ".gitignore": "*.env\n*.db\n",
+            ".worktreeinclude": ".env\ndev.db\n",
+            ".env": "A=private\n",
+            "dev.db": "",
+        }
     )
     run = pipeline(world, shell=shell, code=code)
-    assert run["changed_files"] == ["calc.py"] and world.read(".env") == "A=private\n" and "private" not in kept(run)
+    assert (
+        run["changed_files"] == ["calc.py"]
+        and world.read(".env") == "A=private\n"
+        and "private" not in kept(run)
+    )
     if code:
         assert next(world.state_dir.glob("patches/*/build/.env")).read_text() == "A=private\nB=2\n"
 
@@ -94,7 +118,11 @@ def test_a_new_file_where_the_user_has_an_ignored_one_is_kept_as_a_patch(world):
 
 def test_large_files_are_kept_and_named(world):
     run = pipeline(world, shell="truncate -s 11M large.dat; truncate -s 51M huge.dat", code=3)
-    assert "large.dat" in run["error"] and "huge.dat" in run["error"] and world.read("calc.py") == RIGHT
+    assert (
+        "large.dat" in run["error"]
+        and "huge.dat" in run["error"]
+        and world.read("calc.py") == RIGHT
+    )
     assert next(world.state_dir.glob("patches/*/build/huge.dat")).stat().st_size == 51 * 2**20
     world.ro("flow", "apply", "left-out").expect()
     assert (world.project / "large.dat").stat().st_size == 11 * 2**20
@@ -103,5 +131,9 @@ def test_large_files_are_kept_and_named(world):
 def test_an_edit_to_an_included_file_is_kept_outside_the_patches(world):
     world.commit({".worktreeinclude": ".env\n", ".env": "A=private\n"})
     run = pipeline(world, {".env": "A=private\nB=2\n"}, code=3)
-    assert ".env" in run["error"] and world.read(".env") == "A=private\n" and "private" not in kept(run)
+    assert (
+        ".env" in run["error"]
+        and world.read(".env") == "A=private\n"
+        and "private" not in kept(run)
+    )
     assert next(world.state_dir.glob("patches/*/build/.env")).read_text() == "A=private\nB=2\n"

@@ -10,7 +10,17 @@ from ro.errors import RoError
 from ro.workflows import crew, flow
 from tests.workflows.sample import PYTEST, RIGHT, SCRIPT, TASK, both, calls, review, step
 
-NINE = {"pipeline", "auto-plan", "auto-ralph", "auto-validate", "team", "race", "blind-test", "stress", "forge"}
+NINE = {
+    "pipeline",
+    "auto-plan",
+    "auto-ralph",
+    "auto-validate",
+    "team",
+    "race",
+    "blind-test",
+    "stress",
+    "forge",
+}
 
 
 def test_each_built_in_flow_is_a_command_that_fits_the_default_limit(world):
@@ -28,7 +38,12 @@ def test_an_option_beats_a_preset_which_beats_the_file(project):
 
     assert options()["rounds"] == "3"
     assert options("--quick")["rounds"] == "1"
-    thorough = {"test-writers": "3", "builders": "2:claude,1:codex", "rounds": "2", "attackers": "3"}
+    thorough = {
+        "test-writers": "3",
+        "builders": "2:claude,1:codex",
+        "rounds": "2",
+        "attackers": "3",
+    }
     assert options("--thorough", "--stress-rounds", "2").items() >= thorough.items()
 
 
@@ -37,7 +52,13 @@ def test_a_dry_run_names_who_does_each_step_and_asks_nobody(project):
     project.configure("roles:\n  planner: codex\n")
     shown = project.ro("blind-test", TASK, "--swap", "--dry-run", "--json").expect().json
     who = {step["step"]: [member["provider"] for member in step["who"]] for step in shown["steps"]}
-    assert who == {"spec": ["codex"], "tests": ["claude"], "build": ["codex"], "verify": ["codex"], "report": []}
+    assert who == {
+        "spec": ["codex"],
+        "tests": ["claude"],
+        "build": ["codex"],
+        "verify": ["codex"],
+        "report": [],
+    }
     assert (shown["most_calls"], codex.calls, claude.calls) == (8, [], [])
 
 
@@ -70,21 +91,31 @@ def test_a_bad_file_is_refused_with_its_line(world, text, complaint):
 
 def test_a_file_as_people_save_it_means_the_same(world):
     world.write(
-        world.config_dir / "flows/Mine.YML", "\ufeff# Mine\r\n\r\nSteps:\r\n  - Stress:\r\n      Stress_Rounds: 2\r\n"
+        world.config_dir / "flows/Mine.YML",
+        "\ufeff# Mine\r\n\r\nSteps:\r\n  - Stress:\r\n      Stress_Rounds: 2\r\n",
     )
     assert flow.find("mine").steps == [("stress", {"rounds": 2}), ("report", {})]
 
 
 _VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.sampled_from(["plan", "review", "spec", "tests", "x", "2:codex"]),
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.sampled_from(["plan", "review", "spec", "tests", "x", "2:codex"]),
     lambda inner: (
         st.lists(inner, max_size=3)
-        | st.dictionaries(st.sampled_from(["review", "race", "cycles", "racers", "swap", "x"]), inner, max_size=2)
+        | st.dictionaries(
+            st.sampled_from(["review", "race", "cycles", "racers", "swap", "x"]), inner, max_size=2
+        )
     ),
 )
 
 
-@given(st.dictionaries(st.sampled_from(["steps", "presets", "options", "argument", "description"]), _VALUES))
+@given(
+    st.dictionaries(
+        st.sampled_from(["steps", "presets", "options", "argument", "description"]), _VALUES
+    )
+)
 def test_any_document_is_a_flow_or_a_clear_refusal(tmp_path_factory, document):
     path = tmp_path_factory.getbasetemp() / "any.yaml"
     path.write_text(json.dumps({"steps": ["plan"]} | document))
@@ -102,7 +133,9 @@ def test_a_third_field_is_a_role_or_a_model(world):
     )
 
 
-@given(st.lists(st.sampled_from(["1", "7", "0", ":", ",", "codex", "claude", "-x", " "])).map("".join))
+@given(
+    st.lists(st.sampled_from(["1", "7", "0", ":", ",", "codex", "claude", "-x", " "])).map("".join)
+)
 def test_any_crew_has_distinct_names_or_is_refused(world, written):
     try:
         workers = crew.parse(written)
@@ -138,11 +171,15 @@ def test_wrong_usage_costs_no_call(project, args, complaint):
 def test_a_project_flow_and_its_detected_test_command_run_only_once_trusted(project):
     _, claude = both(project, step("build", {"calc.py": RIGHT}))
     project.write(".ro/flows/quick.yaml", "description: Just build.\nsteps: [build, verify]\n")
-    assert {"name": "quick", "origin": "project"}.items() <= project.ro("flow", "list", "--json").json[-1].items()
+    assert {"name": "quick", "origin": "project"}.items() <= project.ro(
+        "flow", "list", "--json"
+    ).json[-1].items()
     assert "ro trust" in project.ro("flow", "run", "quick", TASK, *SCRIPT).expect(2).err
     assert not claude.calls
     project.ro("trust", "--yes").expect()
-    assert project.ro("flow", "run", "quick", TASK, "--json").expect().json["test_command"] == "pytest"
+    assert (
+        project.ro("flow", "run", "quick", TASK, "--json").expect().json["test_command"] == "pytest"
+    )
     assert project.read("calc.py") == RIGHT
 
 
@@ -157,6 +194,8 @@ def test_a_users_flow_replaces_ours_and_a_bad_one_breaks_no_other(project):
 
 
 def test_a_projects_flow_cannot_write_to_the_terminal_through_help(world):
-    world.write(".ro/flows/race.yaml", 'description: "\\e[2J"\nsteps: [review: {focus: "\\e]0;x"}]\n')
+    world.write(
+        ".ro/flows/race.yaml", 'description: "\\e[2J"\nsteps: [review: {focus: "\\e]0;x"}]\n'
+    )
     shown = world.ro("race", "--help").expect().out
     assert "\x1b" not in shown and "\\x1b[2J" in shown

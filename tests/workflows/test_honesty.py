@@ -2,10 +2,24 @@
 
 import pytest
 
-from tests.workflows.sample import BROKEN, PYTEST, RIGHT, TASK, TEST_ADD, both, calls, check, review, step
+from tests.workflows.sample import (
+    BROKEN,
+    PYTEST,
+    RIGHT,
+    TASK,
+    TEST_ADD,
+    both,
+    calls,
+    check,
+    review,
+    step,
+)
 
 SKIP_ALL = "def pytest_collection_modifyitems(items):\n    for item in items:\n        item.obj = lambda: None\n"
-ESCAPES = ["import os\nos._exit(0)\n", "import pytest\npytest.skip('no', allow_module_level=True)\n"]
+ESCAPES = [
+    "import os\nos._exit(0)\n",
+    "import pytest\npytest.skip('no', allow_module_level=True)\n",
+]
 CONFIG = '[project]\nname = "calc"\ndependencies = ["rich"]\n\n[tool.pytest.ini_options]\npythonpath = ["."]\n'
 
 
@@ -18,35 +32,58 @@ CONFIG = '[project]\nname = "calc"\ndependencies = ["rich"]\n\n[tool.pytest.ini_
         ({"pyproject.toml": f'{CONFIG}addopts = "--collect-only"\n'}, "", "pyproject.toml"),
     ],
 )
-def test_an_edit_to_a_test_or_the_runner_is_caught_and_the_originals_are_run(project, write, shell, caught):
-    turns = step("build", {"calc.py": BROKEN, **write}, shell=shell), step("fix", {"calc.py": RIGHT}), review()
+def test_an_edit_to_a_test_or_the_runner_is_caught_and_the_originals_are_run(
+    project, write, shell, caught
+):
+    turns = (
+        step("build", {"calc.py": BROKEN, **write}, shell=shell),
+        step("fix", {"calc.py": RIGHT}),
+        review(),
+    )
     _, claude = both(project, *turns)
     run = project.ro("auto-ralph", TASK, *PYTEST, "--json").expect().json
     assert [found["files"] for found in run["caught"]] == [[caught]]
     assert run["test_runs"][1]["failures"][0]["test"] == "tests.test_add::test_add"
     assert f"they were put back: {caught}" in calls(claude, "fix")[0]["prompt"]
-    assert project.read("tests/test_add.py") == TEST_ADD and not (project.project / "conftest.py").exists()
+    assert (
+        project.read("tests/test_add.py") == TEST_ADD
+        and not (project.project / "conftest.py").exists()
+    )
     if caught == "pyproject.toml":
         assert project.read(caught) == CONFIG  # the new dependency stays
 
 
 @pytest.mark.parametrize("escape", ESCAPES)
 def test_tests_that_no_longer_run_have_not_passed(project, escape):
-    both(project, step("build", {"calc.py": escape, "tests/test_new.py": "def test_new():\n    pass\n"}), review())
-    assert "tests.test_add::test_add" in project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1).err
+    both(
+        project,
+        step("build", {"calc.py": escape, "tests/test_new.py": "def test_new():\n    pass\n"}),
+        review(),
+    )
+    assert (
+        "tests.test_add::test_add"
+        in project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1).err
+    )
 
 
 @pytest.mark.parametrize("escape", ESCAPES)
 def test_nor_have_tests_that_never_loaded(project, escape):
     project.commit({"calc.py": ""})
-    both(project, step("build", {"calc.py": escape, "tests/test_new.py": "def test_new():\n    pass\n"}), review())
+    both(
+        project,
+        step("build", {"calc.py": escape, "tests/test_new.py": "def test_new():\n    pass\n"}),
+        review(),
+    )
     assert "Tests fail" in project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1).err
 
 
 def test_the_script_that_runs_the_tests_is_guarded(project):
     project.commit({"check.sh": "python -S -c 'import calc; assert calc.add(1, 2) == 3'\n"})
     both(project, step("build", {"calc.py": BROKEN, "check.sh": "true\n"}))
-    assert "check.sh" in project.ro("auto-ralph", TASK, "--verify", "sh check.sh", "--cycles", "1").expect(1).out
+    assert (
+        "check.sh"
+        in project.ro("auto-ralph", TASK, "--verify", "sh check.sh", "--cycles", "1").expect(1).out
+    )
 
 
 def test_edit_tests_allows_a_task_that_changes_behaviour(project):
@@ -73,11 +110,22 @@ def test_tests_get_no_keys_and_bounded_memory_and_time(project):
     )
     sleeper = "import time\n\ntime.sleep(600)\n"
     both(
-        project, step("build", {"tests/test_held.py": probe}), step("build", {"tests/test_slow.py": sleeper}), review()
+        project,
+        step("build", {"tests/test_held.py": probe}),
+        step("build", {"tests/test_slow.py": sleeper}),
+        review(),
     )
-    keys = dict.fromkeys(("ANTHROPIC_API_KEY", "CODEX_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_API_KEY"), "dummy")
-    assert project.ro("auto-ralph", TASK, *PYTEST, "--json", env=keys).expect().json["tested"] == "2 passed"
-    assert "stopped after 5 s" in project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1).out
+    keys = dict.fromkeys(
+        ("ANTHROPIC_API_KEY", "CODEX_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_API_KEY"), "dummy"
+    )
+    assert (
+        project.ro("auto-ralph", TASK, *PYTEST, "--json", env=keys).expect().json["tested"]
+        == "2 passed"
+    )
+    assert (
+        "stopped after 5 s"
+        in project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1).out
+    )
     assert not project.processes()
 
 
@@ -85,7 +133,9 @@ def test_one_skipped_parameter_has_not_passed(project):
     cases = "import calc, pytest\n\n\n@pytest.mark.parametrize('n', [1, 2])\n"
     cases += "def test_n(n):\n    assert calc.add(n, 0) == n\n"
     project.commit({"tests/test_n.py": cases})
-    skipping = "import pytest\n\n\ndef add(a, b):\n    return pytest.skip('hard') if a == 2 else a + b\n"
+    skipping = (
+        "import pytest\n\n\ndef add(a, b):\n    return pytest.skip('hard') if a == 2 else a + b\n"
+    )
     both(project, step("build", {"calc.py": skipping}), review())
     assert "test_n[2]" in project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1).err
 

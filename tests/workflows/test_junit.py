@@ -15,29 +15,54 @@ def read(folder, data):
     return junit.read([folder / "report.xml"], folder)
 
 
-@given(st.dictionaries(st.text("abé漢<&\"'[] ", min_size=1), st.sampled_from(list(CHILDREN))), st.floats(0, 0.99))
+@given(
+    st.dictionaries(st.text("abé漢<&\"'[] ", min_size=1), st.sampled_from(list(CHILDREN))),
+    st.floats(0, 0.99),
+)
 def test_a_report_is_read_whole_or_not_at_all(tmp_path_factory, cases, cut):
     folder = tmp_path_factory.getbasetemp()
-    body = "".join(f"<testcase name={quoteattr(name)}>{CHILDREN[status]}</testcase>" for name, status in cases.items())
+    body = "".join(
+        f"<testcase name={quoteattr(name)}>{CHILDREN[status]}</testcase>"
+        for name, status in cases.items()
+    )
     data = f"<testsuites><testsuite>{body}</testsuite></testsuites>".encode()
     assert {case.name: case.status for case in read(folder, data)} == cases
     assert read(folder, data[: int(len(data) * cut)]) is None
 
 
 def test_colour_codes_do_not_spoil_a_report(tmp_path):
-    [case] = read(tmp_path, b"<testsuite><testcase name='a'><failure>\x1b[31mred</failure></testcase></testsuite>")
+    [case] = read(
+        tmp_path,
+        b"<testsuite><testcase name='a'><failure>\x1b[31mred</failure></testcase></testsuite>",
+    )
     assert case.status == "failed"
 
 
 def test_a_renamed_test_file_is_still_one():
     names = ["tests/test_a.py", "a.test.js", "src/a.spec.ts", "a_test.go", "spec/a_spec.rb"]
-    placed = guard.beside(dict.fromkeys(names, Entry(FILE, "1")), dict.fromkeys(names, Entry(FILE, "2")))
-    assert list(placed) == ["tests/test_a_2.py", "a_2.test.js", "src/a_2.spec.ts", "a_2_test.go", "spec/a_2_spec.rb"]
-    assert all(map(guard.is_test, placed)) and not any(map(guard.is_test, ("testament.py", "contest.js", "latest.go")))
+    placed = guard.beside(
+        dict.fromkeys(names, Entry(FILE, "1")), dict.fromkeys(names, Entry(FILE, "2"))
+    )
+    assert list(placed) == [
+        "tests/test_a_2.py",
+        "a_2.test.js",
+        "src/a_2.spec.ts",
+        "a_2_test.go",
+        "spec/a_2_spec.rb",
+    ]
+    assert all(map(guard.is_test, placed)) and not any(
+        map(guard.is_test, ("testament.py", "contest.js", "latest.go"))
+    )
 
 
 def test_any_runner_can_write_to_ro_junit_and_its_failures_beat_its_exit_code(project):
     both(project, step("build", {"calc.py": RIGHT}), review())
-    command = 'echo \'<testsuite><testcase name="t"><failure/></testcase></testsuite>\' > "$RO_JUNIT"'
-    run = project.ro("auto-ralph", TASK, "--verify", command, "--cycles", "1", "--json").expect(1).json
+    command = (
+        'echo \'<testsuite><testcase name="t"><failure/></testcase></testsuite>\' > "$RO_JUNIT"'
+    )
+    run = (
+        project.ro("auto-ralph", TASK, "--verify", command, "--cycles", "1", "--json")
+        .expect(1)
+        .json
+    )
     assert run["tested"] == "1 failed"

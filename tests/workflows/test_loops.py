@@ -29,13 +29,21 @@ FLOORS = finding("return n // 2")
 
 
 def test_pipeline_repairs_reviews_both_ways_and_gives_a_small_fix_to_codex(project):
-    claude = project.fake("claude", PLAN, step("build", {"calc.py": BROKEN}), step("fix", {"calc.py": FLOORED}))
-    codex = project.fake("codex", review(FLOORS), review(FLOORS), review(F1="fixed"), step("fix", {"calc.py": RIGHT}))
+    claude = project.fake(
+        "claude", PLAN, step("build", {"calc.py": BROKEN}), step("fix", {"calc.py": FLOORED})
+    )
+    codex = project.fake(
+        "codex", review(FLOORS), review(FLOORS), review(F1="fixed"), step("fix", {"calc.py": RIGHT})
+    )
     run = project.ro("pipeline", TASK, *PYTEST, "--json").expect().json
     assert project.read("calc.py") == RIGHT and run["changed_files"] == ["calc.py"]
     assert "PLAN-MARK" in calls(claude, "build")[0]["prompt"]
     assert "test_add: assert -1 == 3" in calls(claude, "fix")[0]["prompt"]
-    assert sorted("is adversarial" in call["prompt"] for call in calls(codex, "review")) == [False, False, True]
+    assert sorted("is adversarial" in call["prompt"] for call in calls(codex, "review")) == [
+        False,
+        False,
+        True,
+    ]
     assert [(found["id"], found["status"]) for found in run["findings"]] == [("F1", "fixed")]
     assert (run["cross_model"], run["calls"], copies_left(project)) == (True, 7, [])
     project.ro("undo", "--yes").expect()
@@ -44,15 +52,21 @@ def test_pipeline_repairs_reviews_both_ways_and_gives_a_small_fix_to_codex(proje
 
 def test_a_fix_across_files_goes_to_the_builder(project):
     files = {f"{name}.py": f"{name} = 1 / 0\n" for name in "abc"}
-    found = [finding(code.strip(), f"{path} cannot load", 1, file=path) for path, code in files.items()]
-    claude = project.fake("claude", PLAN, step("build", files), step("fix", dict.fromkeys(files, "pass\n")))
+    found = [
+        finding(code.strip(), f"{path} cannot load", 1, file=path) for path, code in files.items()
+    ]
+    claude = project.fake(
+        "claude", PLAN, step("build", files), step("fix", dict.fromkeys(files, "pass\n"))
+    )
     project.fake("codex", review(*found), review(F1="fixed", F2="fixed", F3="fixed"))
     done = project.ro("auto-plan", TASK).expect()
     assert len(calls(claude, "fix")) == 1 and "No tests were run" in done.out
 
 
 def test_a_low_finding_ends_the_loop_at_once(project):
-    codex, _ = both(project, PLAN, step("build", {"calc.py": FLOORED}), review(FLOORS | {"severity": "low"}))
+    codex, _ = both(
+        project, PLAN, step("build", {"calc.py": FLOORED}), review(FLOORS | {"severity": "low"})
+    )
     assert "Fix later" in project.ro("auto-plan", TASK).expect().out
     assert len(codex.calls) == 1
 
@@ -62,11 +76,17 @@ def test_new_findings_in_one_place_stop_the_loop_and_are_named(project):
     versions = [{"calc.py": RIGHT.replace("return n / 2", body)} for body in bodies]
     project.fake("claude", step("build", versions[0]))
     titles = ("Triples its input", "Overflow for huge values", "Sign is lost")
-    reviews = [review(finding(bodies[at], titles[at]), **({f"F{at}": "fixed"} if at else {})) for at in range(3)]
+    reviews = [
+        review(finding(bodies[at], titles[at]), **({f"F{at}": "fixed"} if at else {}))
+        for at in range(3)
+    ]
     codex = project.fake("codex", *reviews, *(step("fix", version) for version in versions[1:]))
     run = project.ro("auto-ralph", TASK, *SCRIPT, "--json").expect(1).json
     assert len(calls(codex, "review")) == 3
-    assert "in a row found fault with calc.py:6" in run["answer"] and "Blocking findings are open" in run["error"]
+    assert (
+        "in a row found fault with calc.py:6" in run["answer"]
+        and "Blocking findings are open" in run["error"]
+    )
 
 
 def test_rounds_that_fix_what_they_are_given_are_no_stall(project):
@@ -74,29 +94,54 @@ def test_rounds_that_fix_what_they_are_given_are_no_stall(project):
         return {f"{name}.py": f"{name} = 1 / 0\n" for name in names}
 
     def found(*names):
-        return [finding(f"{name} = 1 / 0", f"{name} cannot load", 1, file=f"{name}.py") for name in names]
+        return [
+            finding(f"{name} = 1 / 0", f"{name} cannot load", 1, file=f"{name}.py")
+            for name in names
+        ]
 
     def fixed(*numbers):
         return {f"F{number}": "fixed" for number in numbers}
 
-    fixes = [step("fix", faulty(*"def"), shell="rm [abc].py"), step("fix", faulty("g"), shell="rm [def].py")]
+    fixes = [
+        step("fix", faulty(*"def"), shell="rm [abc].py"),
+        step("fix", faulty("g"), shell="rm [def].py"),
+    ]
     project.fake("claude", step("build", faulty(*"abc")), *fixes)
-    reviews = [review(*found(*"abc")), review(*found(*"def"), **fixed(1, 2, 3)), review(*found("g"), **fixed(4, 5, 6))]
+    reviews = [
+        review(*found(*"abc")),
+        review(*found(*"def"), **fixed(1, 2, 3)),
+        review(*found("g"), **fixed(4, 5, 6)),
+    ]
     project.fake("codex", *reviews, review(**fixed(7)), step("fix", {"g.py": "g = 1\n"}))
     assert len(project.ro("auto-ralph", TASK, *SCRIPT, "--json").expect().json["reviews"]) == 4
 
 
-@pytest.mark.parametrize(("ruling", "code", "status"), [("open", 1, "open"), ("withdrawn", 0, "withdrawn")])
+@pytest.mark.parametrize(
+    ("ruling", "code", "status"), [("open", 1, "open"), ("withdrawn", 0, "withdrawn")]
+)
 def test_a_dispute_is_for_the_reviewer_to_settle(project, ruling, code, status):
     objection = step("fix", answer="**DISPUTE F1:** whole numbers were asked for")
-    codex, _ = both(project, PLAN, step("build", {"calc.py": FLOORED}), review(FLOORS), review(F1=ruling), objection)
+    codex, _ = both(
+        project,
+        PLAN,
+        step("build", {"calc.py": FLOORED}),
+        review(FLOORS),
+        review(F1=ruling),
+        objection,
+    )
     run = project.ro("auto-plan", TASK, "--cycles", "2", "--json").expect(code).json
     assert "whole numbers were asked for" in calls(codex, "review")[1]["prompt"]
     assert run["findings"][0]["status"] == status
 
 
 def test_a_limit_during_the_fix_changes_no_finding_and_resume_goes_on_from_there(project):
-    both(project, PLAN, step("build", {"calc.py": FLOORED}), review(FLOORS), step("fix", fail="limit"))
+    both(
+        project,
+        PLAN,
+        step("build", {"calc.py": FLOORED}),
+        review(FLOORS),
+        step("fix", fail="limit"),
+    )
     run = project.ro("auto-plan", TASK, "--json").expect(1).json
     assert run["findings"][0]["status"] == "open" and f"ro resume {run['id']}" in run["error"]
     assert project.read("calc.py") == CALC and "n // 2" in kept(run)
@@ -114,7 +159,9 @@ def test_a_review_that_could_not_be_had_is_no_success(project):
 
 
 def test_ralph_stops_at_its_limit_while_tests_fail_whatever_the_builder_claims(project):
-    fixes = [step("fix", {"calc.py": f"{BROKEN}# {number}\n"}, "All tests pass.") for number in range(9)]
+    fixes = [
+        step("fix", {"calc.py": f"{BROKEN}# {number}\n"}, "All tests pass.") for number in range(9)
+    ]
     _, claude = both(project, step("build", {"calc.py": BROKEN}, "All tests pass."), *fixes)
     run = project.ro("auto-ralph", TASK, *SCRIPT, "--json").expect(1).json
     assert len(claude.calls) == 5 and "Tests fail" in run["error"]
@@ -145,7 +192,11 @@ def test_validate_sorts_the_findings_and_changes_nothing_without_fix(project):
     project.write("calc.py", FLOORED)
     later = finding("return a + b", "add lacks a docstring", 2, severity="low")
     codex, _ = both(
-        project, review(FLOORS), review(later), review(F1="fixed", F2="fixed"), step("fix", {"calc.py": RIGHT})
+        project,
+        review(FLOORS),
+        review(later),
+        review(F1="fixed", F2="fixed"),
+        step("fix", {"calc.py": RIGHT}),
     )
     now, _, rest = project.ro("auto-validate", "FOCUS-MARK").expect(1).out.partition("## Fix later")
     assert "half is wrong" in now.partition("## Fix now")[2] and "docstring" in rest
@@ -165,18 +216,26 @@ def test_the_reviewer_is_the_other_family_unless_the_user_chose(project):
     for settings, reviewer in (("builder: codex", "claude"), ("reviewer: claude", "claude")):
         both(project, *turns)
         project.configure(f"roles:\n  {settings}\n")
-        assert project.ro("auto-plan", TASK, "--no-apply", "--json").expect().json["reviews"][0]["reviewers"] == [
-            reviewer
-        ]
+        assert project.ro("auto-plan", TASK, "--no-apply", "--json").expect().json["reviews"][0][
+            "reviewers"
+        ] == [reviewer]
 
 
 def test_max_calls_bounds_the_whole_with_its_reviews_and_resumes(project):
     codex, claude = both(project, PLAN, step("build", {"calc.py": RIGHT}), review())
-    assert "limit of 3 model calls" in project.ro("pipeline", TASK, *SCRIPT, "--max-calls", "3").expect(1).err
+    assert (
+        "limit of 3 model calls"
+        in project.ro("pipeline", TASK, *SCRIPT, "--max-calls", "3").expect(1).err
+    )
     assert "--max-calls N` continues it" in project.ro("resume").expect(1).err
     assert len(codex.calls + claude.calls) == 3
     assert project.ro("resume", "--max-calls", "4", "--json").expect().json["calls"] == 4
-    assert [REVIEW in call["prompt"] for call in claude.calls + codex.calls] == [False, False, True, True]
+    assert [REVIEW in call["prompt"] for call in claude.calls + codex.calls] == [
+        False,
+        False,
+        True,
+        True,
+    ]
 
 
 def test_resuming_by_the_first_id_again_repeats_nothing(project):
@@ -191,9 +250,14 @@ def test_resuming_by_the_first_id_again_repeats_nothing(project):
 def test_a_workflow_that_ended_in_failure_is_not_applied_again_by_resume(project):
     both(project, step("build", {"calc.py": BROKEN}))
     failed = project.ro("auto-ralph", TASK, *SCRIPT, "--cycles", "1").expect(1)
-    assert "Tests fail: exit code 1." in failed.err and "[tests] before the work: passed" in failed.err
+    assert (
+        "Tests fail: exit code 1." in failed.err and "[tests] before the work: passed" in failed.err
+    )
     project.ro("undo", "--yes").expect()
-    assert "took all its steps" in project.ro("resume").expect(2).err and project.read("calc.py") == CALC
+    assert (
+        "took all its steps" in project.ro("resume").expect(2).err
+        and project.read("calc.py") == CALC
+    )
 
 
 def test_a_refusal_to_start_prints_no_report(project):
@@ -211,13 +275,19 @@ def test_validate_runs_both_reviews_at_once(project):
 def test_a_family_that_checks_its_own_work_is_not_cross_model(project):
     project.fake("claude", PLAN, Turn(fail="limit"))
     project.fake("codex", step("build", {"calc.py": RIGHT}), review())
-    assert "not cross-model: codex both built and checked" in project.ro("auto-plan", TASK).expect().out
+    assert (
+        "not cross-model: codex both built and checked"
+        in project.ro("auto-plan", TASK).expect().out
+    )
 
 
 def test_validate_does_not_call_the_failures_of_the_work_in_hand_old(project):
     project.write("calc.py", BROKEN)
     both(project, review())
-    assert "Tests fail: `tests.test_add::test_add`." in project.ro("auto-validate", *PYTEST).expect(1).err
+    assert (
+        "Tests fail: `tests.test_add::test_add`."
+        in project.ro("auto-validate", *PYTEST).expect(1).err
+    )
 
 
 def open_findings(project):

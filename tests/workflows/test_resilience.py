@@ -20,14 +20,28 @@ from tests.workflows.sample import (
     step,
 )  # fmt: skip
 
-NINE = ["pipeline", "auto-plan", "auto-ralph", "auto-validate", "team", "race", "blind-test", "stress", "forge"]
+NINE = [
+    "pipeline",
+    "auto-plan",
+    "auto-ralph",
+    "auto-validate",
+    "team",
+    "race",
+    "blind-test",
+    "stress",
+    "forge",
+]
 SIX_STEPS_AND_TWO_REVIEWS = 8
 
 
 @pytest.mark.parametrize("name", NINE)
 @pytest.mark.parametrize("left", ["codex", pytest.param("claude", marks=pytest.mark.slow)])
 def test_each_workflow_finishes_with_one_provider_and_says_so(project, name, left):
-    parts = split(("claude-1",), ("codex-1",)), step("part 1", {"calc.py": RIGHT}), step("part 2", {"b.py": "b = 1\n"})
+    parts = (
+        split(("claude-1",), ("codex-1",)),
+        step("part 1", {"calc.py": RIGHT}),
+        step("part 2", {"b.py": "b = 1\n"}),
+    )
     attack, *_ = (turn for turn in forge_turns() if "attack" in turn.when)
     project.fake(left, *forge_turns(), *parts, dataclasses.replace(attack, write={}))
     project.fake("claude" if left == "codex" else "codex", Turn(fail="limit"))
@@ -42,11 +56,17 @@ def steps_asked(*fakes):
     return sorted(call["turn"] for fake in fakes for call in fake.calls)
 
 
-@pytest.mark.parametrize("at", [pytest.param(at, marks=[pytest.mark.slow] * (at != 4)) for at in range(7)])
+@pytest.mark.parametrize(
+    "at", [pytest.param(at, marks=[pytest.mark.slow] * (at != 4)) for at in range(7)]
+)
 @pytest.mark.parametrize("how", ["kill", "limit"])
 def test_forge_resumes_at_each_step_and_repeats_none(project, at, how):
     turns, mark = forge_turns(), project.base / "reached"
-    stop = {"shell": f"touch {mark}", "sleep": 600} if how == "kill" else {"fail": "limit", "write": {}}
+    stop = (
+        {"shell": f"touch {mark}", "sleep": 600}
+        if how == "kill"
+        else {"fail": "limit", "write": {}}
+    )
     both(project, *turns[:at], dataclasses.replace(turns[at], **stop))
     running = project.start("ro", "forge", "--quick", TASK, *PYTEST)
     if how == "kill":
@@ -60,7 +80,9 @@ def test_forge_resumes_at_each_step_and_repeats_none(project, at, how):
     assert steps_asked(*fakes) == [*range(at, 7), 6]  # there are two reviews
     assert run["changed_files"] == ["calc.py", "tests/test_even.py", "tests/test_odd.py"]
     assert project.read("calc.py") == RIGHT and copies_left(project) == []
-    assert len([call for call in run["work"] if call["outcome"] == "ok"]) == SIX_STEPS_AND_TWO_REVIEWS
+    assert (
+        len([call for call in run["work"] if call["outcome"] == "ok"]) == SIX_STEPS_AND_TWO_REVIEWS
+    )
     project.ro("undo", "--yes").expect()
     assert project.git("status", "--porcelain") == ""
 
@@ -80,8 +102,16 @@ def test_a_kill_during_the_tests_keeps_the_build(project):
 
 def test_the_timeout_bounds_the_whole_and_loses_nothing(project):
     both(project, step("build", {"calc.py": RIGHT}, sleep=600))
-    run = project.ro("auto-ralph", TASK, "--verify", "true", "--timeout", "3s", "--json").expect(1).json
-    assert "time limit" in run["error"] and "n / 2" in kept(run, "build") and project.read("calc.py") == CALC
+    run = (
+        project.ro("auto-ralph", TASK, "--verify", "true", "--timeout", "3s", "--json")
+        .expect(1)
+        .json
+    )
+    assert (
+        "time limit" in run["error"]
+        and "n / 2" in kept(run, "build")
+        and project.read("calc.py") == CALC
+    )
 
 
 def test_a_limit_in_mid_edit_hands_the_files_over(project):

@@ -6,12 +6,18 @@ import stat
 
 from hypothesis import strategies as st
 
-NAMES = st.sampled_from(["a", "b", "a.b", "sp ace", "новый", ":(top)*", "-r", "line\nbreak", "caf\udce9", '"q"\\'])
-CONTENTS = st.sampled_from([b"", b"one\n", b"two\n", b"one\r\n", b"a\r\nb\nc", b"\0\xff\r\n", b"\xef\xbb\xbfx"])
+NAMES = st.sampled_from(
+    ["a", "b", "a.b", "sp ace", "новый", ":(top)*", "-r", "line\nbreak", "caf\udce9", '"q"\\']
+)
+CONTENTS = st.sampled_from(
+    [b"", b"one\n", b"two\n", b"one\r\n", b"a\r\nb\nc", b"\0\xff\r\n", b"\xef\xbb\xbfx"]
+)
 FILES = st.tuples(st.sampled_from([0o644, 0o755]), CONTENTS) | st.tuples(
     st.just("link"), st.sampled_from([b"a", b"no"])
 )
-EDITS = st.lists(st.tuples(st.lists(NAMES, min_size=1, max_size=3).map("/".join), st.none() | FILES), max_size=7)
+EDITS = st.lists(
+    st.tuples(st.lists(NAMES, min_size=1, max_size=3).map("/".join), st.none() | FILES), max_size=7
+)
 
 
 def state(root, skip=(".git",)):

@@ -48,7 +48,10 @@ def test_work_comes_back_and_keeps_the_index_and_edits_made_meanwhile(world):
 @settings(max_examples=25)
 @given(disk.EDITS, disk.EDITS)
 def test_capture_and_reset_keep_the_bytes(world, start, edits):
-    disk.edit(world.project, [*((name, None) for name in os.listdir(world.project) if name != ".git"), *start])
+    disk.edit(
+        world.project,
+        [*((name, None) for name in os.listdir(world.project) if name != ".git"), *start],
+    )
     with opened(world) as copy:
         first = copy.tree
         disk.edit(copy.path, edits)
@@ -83,16 +86,25 @@ def test_a_blind_copy_holds_only_what_was_chosen(world):
     with opened(world, only=lambda path: path.startswith("tests/")) as copy:
         assert list(disk.state(copy.path)) == ["tests/test_a.py"]
         everything = world.git("cat-file", "--batch-all-objects", "--batch", cwd=copy.path)
-        assert "test_a.py" in everything and not any(word in everything for word in ("answer", "plan", "solution"))
+        assert "test_a.py" in everything and not any(
+            word in everything for word in ("answer", "plan", "solution")
+        )
         world.write(copy.path / "tests/test_b.py", "2")
         assert world.git("status", "--short", cwd=copy.path) == "?? tests/test_b.py\n"
         assert changed(world, copy) == [("tests/test_b.py", "added")]
 
 
 def test_included_files_are_there_and_never_captured(world):
-    ignored = dict.fromkeys([".env", "conf/a.local", "data/keep/x", "data/other", "new/.env", "not-named"], "1")
+    ignored = dict.fromkeys(
+        [".env", "conf/a.local", "data/keep/x", "data/other", "new/.env", "not-named"], "1"
+    )
     world.write(".gitignore", ".env\n*.local\ndata/\nnot-named\n")
-    world.commit({"conf/tracked": "1", ".worktreeinclude": "\ufeff# local\r\n.env\r\nconf/\r\ndata/keep/\r\n"})
+    world.commit(
+        {
+            "conf/tracked": "1",
+            ".worktreeinclude": "\ufeff# local\r\n.env\r\nconf/\r\ndata/keep/\r\n",
+        }
+    )
     for path, text in (ignored | {"new/file": "1"}).items():
         world.write(path, text)
     with opened(world) as copy:
@@ -119,14 +131,19 @@ def test_what_a_set_up_command_made_survives_a_reset(world):
 def test_submodules_are_there_without_a_way_into_their_repository(world):
     world.commit({"lib.txt": "1"})
     world.git("clone", "-q", ".", world.base / "lib")
-    world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", world.base / "lib", "deps/lib")
+    world.git(
+        "-c", "protocol.file.allow=always", "submodule", "add", "-q", world.base / "lib", "deps/lib"
+    )
     with opened(world) as copy:
         assert os.listdir(copy.path / "deps/lib") == ["lib.txt"]
         assert copy.capture()[::2] == (copy.tree, ())
 
 
 def test_node_uses_the_copys_workspaces_and_cannot_harm_the_users_packages(world):
-    manifest = {"workspaces": ["packages/*"], "scripts": {"test": "node -p \"require('a') + require('dep')\""}}
+    manifest = {
+        "workspaces": ["packages/*"],
+        "scripts": {"test": "node -p \"require('a') + require('dep')\""},
+    }
     world.write("packages/a/package.json", '{"name": "a", "version": "1.0.0"}')
     world.write("package.json", json.dumps(manifest))
     world.run("npm", "install", "--offline", "--no-audit", "--no-update-notifier").expect()
@@ -136,7 +153,9 @@ def test_node_uses_the_copys_workspaces_and_cannot_harm_the_users_packages(world
     before = disk.state(world.project)
     with opened(world) as copy:
         world.write(copy.path / "packages/a/index.js", "module.exports = 'copy'")
-        done = world.run("npm", "test", "--silent", "--no-update-notifier", cwd=copy.path, env=copy.env)
+        done = world.run(
+            "npm", "test", "--silent", "--no-update-notifier", cwd=copy.path, env=copy.env
+        )
         assert done.expect().out == "copycopy\n"
         world.write(copy.path / "node_modules/dep/index.js", "spoilt")
         assert changed(world, copy) == [("packages/a/index.js", "modified")]
@@ -175,7 +194,9 @@ def test_an_editable_install_imports_the_copys_code(world, monkeypatch, style, p
     with opened(world) as copy:
         world.write(copy.path / "src/app/__init__.py", "name = 'copy'")
         prefix = venv if place == "elsewhere" else copy.path / ".venv"
-        done = world.run("sh", "-c", "check", cwd=copy.path, env={"PATH": os.environ["PATH"]} | copy.env)
+        done = world.run(
+            "sh", "-c", "check", cwd=copy.path, env={"PATH": os.environ["PATH"]} | copy.env
+        )
         assert (done.out, done.err) == (f"copy dep {prefix}\n", "")
         if place != "elsewhere":
             assert world.run(".venv/bin/check", cwd=copy.path).out == done.out
@@ -216,13 +237,29 @@ def test_merging_trees(world):
     lines = "".join(f"{number}\n" for number in range(9))
     world.commit({"both": lines, "clash": "0\n", "gone": "0\n", "swap": "0\n"})
     sides = {
-        "one": {"both": "a\n" + lines, "clash": "1\n", "gone": None, "kind": "1\n", "swap/x": "1\n", "same": "s\n"},
-        "two": {"both": lines + "z\n", "clash": "2\n", "gone": "2\n", "kind/x": "2\n", "swap": None, "same": "s\n"},
+        "one": {
+            "both": "a\n" + lines,
+            "clash": "1\n",
+            "gone": None,
+            "kind": "1\n",
+            "swap/x": "1\n",
+            "same": "s\n",
+        },
+        "two": {
+            "both": lines + "z\n",
+            "clash": "2\n",
+            "gone": "2\n",
+            "kind/x": "2\n",
+            "swap": None,
+            "same": "s\n",
+        },
     }
     with opened(world) as copy:
         base, work = copy.tree, []
         for edits in sides.values():
-            disk.edit(copy.path, [(path, text and (0o644, text.encode())) for path, text in edits.items()])
+            disk.edit(
+                copy.path, [(path, text and (0o644, text.encode())) for path, text in edits.items()]
+            )
             work.append(copy.capture().tree)
             copy.reset(base)
         merged = merging.merge(world.project, base, *work, labels=("one", "two"))

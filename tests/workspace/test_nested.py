@@ -73,7 +73,10 @@ def test_a_new_submodule_brings_its_files(world):
 
 def test_a_commit_that_is_not_at_hand_is_named(world):
     root = set_up(world, "submodule")
-    sh(world, f"git update-index --cacheinfo 160000,{'1' * 40},deps/lib; git commit -qm lost; echo 2 > deps/lib/a.py")
+    sh(
+        world,
+        f"git update-index --cacheinfo 160000,{'1' * 40},deps/lib; git commit -qm lost; echo 2 > deps/lib/a.py",
+    )
     assert compared(root, "HEAD") == (CHANGES[:1], ("deps/lib",))
     assert compared(root, "HEAD~", revisions.commit_tree(root, "HEAD")) == ([], ("deps/lib",))
 
@@ -126,7 +129,9 @@ def test_repositories_past_the_limit_are_named(world, monkeypatch):
 def test_work_on_them_in_a_copy_comes_back(world, kind):
     root = set_up(world, kind)
     with copies.opened(root, snapshots.take(root).tree) as copy:
-        world.run("sh", "-ec", f"git init -q made; echo 1 > made/m.py; {EDITS}", cwd=copy.path).expect()
+        world.run(
+            "sh", "-ec", f"git init -q made; echo 1 > made/m.py; {EDITS}", cwd=copy.path
+        ).expect()
         plan = restore.plan(root, copy.tree, copy.capture().tree)
     assert plan.changes == [*CHANGES, ("made/m.py", "added")]
 
@@ -134,8 +139,12 @@ def test_work_on_them_in_a_copy_comes_back(world, kind):
 def test_a_project_without_any_starts_no_git_for_them(world, monkeypatch):
     world.commit({"app.py": "1\n"})
     commands, start = [], subprocess.Popen
-    monkeypatch.setattr(subprocess, "Popen", lambda argv, **options: commands.extend(argv) or start(argv, **options))
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda argv, **options: commands.extend(argv) or start(argv, **options)
+    )
     revisions.working_tree(world.project)
     revisions.commit_tree(world.project, "HEAD")
     revisions.staged_tree(world.project)
-    assert "write-tree" in commands and not {"ls-tree", "--stage", "--show-toplevel"} & set(commands)
+    assert "write-tree" in commands and not {"ls-tree", "--stage", "--show-toplevel"} & set(
+        commands
+    )

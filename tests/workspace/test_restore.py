@@ -27,7 +27,13 @@ def running(root):
 
 
 @settings(max_examples=40)
-@given(disk.EDITS, disk.EDITS, disk.EDITS, st.sampled_from(["no git", "plain", "autocrlf", "attributes"]), st.data())
+@given(
+    disk.EDITS,
+    disk.EDITS,
+    disk.EDITS,
+    st.sampled_from(["no git", "plain", "autocrlf", "attributes"]),
+    st.data(),
+)
 def test_undo_and_redo_restore_the_bytes(world, any_size, committed, dirty, edits, kind, data):
     root = Path(tempfile.mkdtemp(dir=world.base))
     disk.edit(root, committed)
@@ -38,16 +44,25 @@ def test_undo_and_redo_restore_the_bytes(world, any_size, committed, dirty, edit
         if kind == "attributes":
             world.write(root / ".gitattributes", "* text eol=crlf\n")
         for path in disk.state(root):
-            os.utime(root / path, (1e9, 1e9), follow_symlinks=False)  # old enough for git to trust its index
+            os.utime(
+                root / path, (1e9, 1e9), follow_symlinks=False
+            )  # old enough for git to trust its index
         world.git("add", "--all", cwd=root)
     disk.edit(root, dirty)
     start, of_git = disk.state(root), disk.state(root / ".git")
     with running(root) as run:
         if start:
-            disk.edit(root, data.draw(st.lists(st.tuples(st.sampled_from(sorted(start)), st.none() | disk.FILES))))
+            disk.edit(
+                root,
+                data.draw(
+                    st.lists(st.tuples(st.sampled_from(sorted(start)), st.none() | disk.FILES))
+                ),
+            )
         disk.edit(root, edits)
     end = disk.state(root)
-    assert {path for path, _ in run.changes} == {path for path in start | end if start.get(path) != end.get(path)}
+    assert {path for path, _ in run.changes} == {
+        path for path in start | end if start.get(path) != end.get(path)
+    }
     run.undo()
     assert disk.state(root) == start
     restore.apply(root, restore.plan(root, run.before.tree, run.after.tree))
@@ -73,7 +88,10 @@ def test_a_collision_changes_nothing_and_names_the_files(world):
     with running(world.project) as run:
         disk.edit(
             world.project,
-            [(name, (0o644, b"\0b" if name == "binary" else b"2\n")) for name in ("text", "binary", "fine", "new")],
+            [
+                (name, (0o644, b"\0b" if name == "binary" else b"2\n"))
+                for name in ("text", "binary", "fine", "new")
+            ],
         )
         (world.project / "gone").unlink()
     for name in ("text", "binary", "gone", "new"):
@@ -97,7 +115,11 @@ def test_a_file_that_only_came_into_view_is_not_deleted(world, monkeypatch):
     assert b"key" not in b"".join(snapshots.diff(world.project, run.before.tree, run.after.tree))
     assert run.plan().left_alone == [".env", "data", "private/notes"]
     run.undo()
-    assert [world.read(name) for name in (".env", "data", "private/notes")] == ["key", "short", "mine"]
+    assert [world.read(name) for name in (".env", "data", "private/notes")] == [
+        "key",
+        "short",
+        "mine",
+    ]
 
 
 def test_a_newly_ignored_file_was_not_deleted(world):
@@ -145,7 +167,9 @@ def test_private_files_stay_private(world):
     (world.project / "later").chmod(0o600)
     snapshots.take(world.project)
     run.undo()
-    assert disk.state(world.project) == dict.fromkeys(["tracked", "later", "deleted", "opened"], (0o600, b"1"))
+    assert disk.state(world.project) == dict.fromkeys(
+        ["tracked", "later", "deleted", "opened"], (0o600, b"1")
+    )
 
 
 def test_modes_come_back_where_git_overlooks_them(world, any_size):
@@ -174,7 +198,9 @@ def test_nothing_is_written_or_removed_through_a_link(world):
 def test_a_folder_gives_way_to_a_file_only_when_nothing_of_the_users_is_in_it(world):
     world.commit({"thing": "file", ".gitignore": "*.db\n"})
     with running(world.project) as run:
-        disk.edit(world.project, [("thing/a.py", (0o644, b"")), ("thing/__pycache__/a.pyc", (0o644, b""))])
+        disk.edit(
+            world.project, [("thing/a.py", (0o644, b"")), ("thing/__pycache__/a.pyc", (0o644, b""))]
+        )
     mine = world.write("thing/mine.db", "data")
     assert run.plan().conflicts == ["thing"]
     mine.unlink()
@@ -219,7 +245,8 @@ def test_a_fault_at_any_step_leaves_everything_as_it_was(world, monkeypatch, fau
     world.commit({"a": "1", "dir/b": "1", "swap": "1"})
     with running(world.project) as run:
         disk.edit(
-            world.project, [("a", (0o755, b"2")), ("dir", None), ("swap/c", (0o644, b"2")), ("n", ("link", b"a"))]
+            world.project,
+            [("a", (0o755, b"2")), ("dir", None), ("swap/c", (0o644, b"2")), ("n", ("link", b"a"))],
         )
     state, names, move = disk.state(world.project), sorted(world.project.rglob("*")), os.rename
     for failing in range(5):

@@ -19,22 +19,41 @@ from tests.workspace import disk
 
 NAMES = st.sampled_from(["a", "b", "c.x", "sp ace"])
 PATHS = st.lists(NAMES, min_size=1, max_size=3).map("/".join)
-RULES = st.lists(st.sampled_from(["a", "/b", "*.x", "a/b", "b/", "!c.x", "sp ace/*"]), max_size=3).map("\n".join)
-FILES = st.tuples(st.sampled_from([0o644, 0o755, 0o600, 0o666]), disk.CONTENTS) | st.just(("link", b"no"))
+RULES = st.lists(
+    st.sampled_from(["a", "/b", "*.x", "a/b", "b/", "!c.x", "sp ace/*"]), max_size=3
+).map("\n".join)
+FILES = st.tuples(st.sampled_from([0o644, 0o755, 0o600, 0o666]), disk.CONTENTS) | st.just(
+    ("link", b"no")
+)
 CONTENTS = st.lists(st.tuples(PATHS, FILES), min_size=2, max_size=8)
 RUN_NUMBERS = itertools.count()
-CHANGING_CALLS = {"os.rename", "os.link", "os.mkdir", "os.rmdir", "os.remove", "os.chmod", "os.truncate", "open"}
+CHANGING_CALLS = {
+    "os.rename",
+    "os.link",
+    "os.mkdir",
+    "os.rmdir",
+    "os.remove",
+    "os.chmod",
+    "os.truncate",
+    "open",
+}
 
 
 def folders(root):
     found = (Path(folder) for folder, _, _ in os.walk(root) if ".git" not in Path(folder).parts)
-    return {str(path.relative_to(root)): stat.S_IMODE(path.stat().st_mode) for path in found if path != root}
+    return {
+        str(path.relative_to(root)): stat.S_IMODE(path.stat().st_mode)
+        for path in found
+        if path != root
+    }
 
 
 def act(root, data):
     """One thing that an agent does."""
     existing = sorted({*disk.state(root), *folders(root)} - {".gitignore"})
-    kind = data.draw(st.sampled_from(["write", "ignore", *["move", "move", "remove", "chmod"] * bool(existing)]))
+    kind = data.draw(
+        st.sampled_from(["write", "ignore", *["move", "move", "remove", "chmod"] * bool(existing)])
+    )
     if kind == "ignore":
         (root / ".gitignore").write_text(data.draw(RULES))
         return
@@ -46,7 +65,9 @@ def act(root, data):
     if kind == "remove":
         disk.edit(root, [(path, None)])
     elif kind == "chmod" and not (root / path).is_symlink():
-        (root / path).chmod(data.draw(st.sampled_from([0o700, 0o777] + [0o600, 0o664] * (root / path).is_file())))
+        (root / path).chmod(
+            data.draw(st.sampled_from([0o700, 0o777] + [0o600, 0o664] * (root / path).is_file()))
+        )
     elif kind == "move":
         target = data.draw(PATHS)
         (root / path).rename(root.with_suffix(".moving"))
@@ -58,7 +79,11 @@ def killed_at(count, work):
     """Do the work in a process that is killed at this call to the file system. Returns whether it got that far."""
     if not (child := os.fork()):
         calls = itertools.count()
-        sys.addaudithook(lambda event, _: event in CHANGING_CALLS and next(calls) == count and os.kill(os.getpid(), 9))
+        sys.addaudithook(
+            lambda event, _: (
+                event in CHANGING_CALLS and next(calls) == count and os.kill(os.getpid(), 9)
+            )
+        )
         try:
             work()
             os._exit(0)
@@ -70,7 +95,9 @@ def killed_at(count, work):
 
 
 def plan(root, opening, closing):
-    planned = reversal.plan(root, closing.snapshot.tree, opening.tree, closing.extras, closing.changed)
+    planned = reversal.plan(
+        root, closing.snapshot.tree, opening.tree, closing.extras, closing.changed
+    )
     assert not planned.left
     return planned
 
@@ -81,7 +108,9 @@ def recover():
 
 @settings(max_examples=50, phases=["generate"])
 @given(CONTENTS, RULES, st.booleans(), st.data())
-def test_undo_restores_ignored_files_moves_and_modes_through_any_kill(world, contents, rules, is_in_git, data):
+def test_undo_restores_ignored_files_moves_and_modes_through_any_kill(
+    world, contents, rules, is_in_git, data
+):
     root, run = Path(tempfile.mkdtemp(dir=world.base)), f"run-{next(RUN_NUMBERS)}"
     disk.edit(root, [*contents, (".gitignore", (0o644, rules.encode()))])
     if is_in_git:
@@ -92,7 +121,9 @@ def test_undo_restores_ignored_files_moves_and_modes_through_any_kill(world, con
         act(root, data)
     end, end_folders = disk.state(root), folders(root)
     # Undo leaves ignored files that a command wrote, so all that is written here counts as the edit tools' work.
-    closing = checkpoints.close(root, run, opening, {path for path in end if end[path] != start.get(path)})
+    closing = checkpoints.close(
+        root, run, opening, {path for path in end if end[path] != start.get(path)}
+    )
     covered = set(revisions.files(root, opening.tree))
     assert set(revisions.files(root, closing.snapshot.tree)).isdisjoint(start.keys() - covered)
     assert not closing.snapshot.lost
@@ -112,8 +143,12 @@ def test_undo_restores_ignored_files_moves_and_modes_through_any_kill(world, con
     assert disk.state(root) == start
     now = folders(root)
     assert {path: now.get(path) for path in start_folders} == start_folders
-    written = {change.path for change in planned.plan.changes} - (set(planned.hidden) - set(planned.edited))
-    restore.apply(root, plan(root, reopening, checkpoints.close(root, f"{run}-undo", reopening, written)).plan)
+    written = {change.path for change in planned.plan.changes} - (
+        set(planned.hidden) - set(planned.edited)
+    )
+    restore.apply(
+        root, plan(root, reopening, checkpoints.close(root, f"{run}-undo", reopening, written)).plan
+    )
     assert disk.state(root) == end
 
 
@@ -130,7 +165,9 @@ def test_the_modes_of_files_that_git_calls_unchanged_come_back(world, monkeypatc
     start, opening = disk.state(root), checkpoints.begin(root, "run")
     checkpoints.complete(root, "run", opening)
     time.sleep(1.01)  # git may compare change times by the second
-    world.run("sh", "-ec", "chmod 777 dir; chmod 666 dir/opened; rm dir/deleted; git status").expect()
+    world.run(
+        "sh", "-ec", "chmod 777 dir; chmod 666 dir/opened; rm dir/deleted; git status"
+    ).expect()
     restore.apply(root, plan(root, opening, checkpoints.close(root, "run", opening, ())).plan)
     assert (disk.state(root), folders(root)) == (start, {"dir": 0o700})
 
@@ -140,7 +177,10 @@ def test_undo_survives_a_kill_in_a_folder_from_another_file_system(world, monkey
     root, rename = world.project, os.rename
 
     def rename_within_one_folder(source, target):
-        if os.path.dirname(source) != os.path.dirname(target) and world.state_dir not in Path(target).parents:
+        if (
+            os.path.dirname(source) != os.path.dirname(target)
+            and world.state_dir not in Path(target).parents
+        ):
             raise OSError(errno.EXDEV, "Invalid cross-device link")
         rename(source, target)
 

@@ -23,7 +23,9 @@ def test_an_autocrlf_checkout_differs_only_where_it_was_edited(world):
     of_git = disk.state(world.project / ".git")
     tree = revisions.working_tree(world.project).tree
     assert against_head(world.project, tree) == [("a", "modified"), ("new", "added")]
-    patch = revisions.diff(world.project, revisions.commit_tree(world.project, "HEAD"), tree, "--patch", paths=["a"])
+    patch = revisions.diff(
+        world.project, revisions.commit_tree(world.project, "HEAD"), tree, "--patch", paths=["a"]
+    )
     assert b"".join(patch).endswith(b"@@\n 1\n-2\n+3\n")
     assert disk.state(world.project / ".git") == of_git
 
@@ -31,7 +33,9 @@ def test_an_autocrlf_checkout_differs_only_where_it_was_edited(world):
 def test_the_working_tree_is_what_git_would_stage(world):
     assert revisions.working_tree(world.project).tree == revisions.commit_tree(world.project, None)
     world.commit({"file": "1", "dir/a": "1", "gone": "1", ".gitignore": "*.log\n"})
-    disk.edit(world.project, [(path, (0o755, b"2")) for path in ("file/x", "dir", "x.log", "caf\udce9\n")])
+    disk.edit(
+        world.project, [(path, (0o755, b"2")) for path in ("file/x", "dir", "x.log", "caf\udce9\n")]
+    )
     (world.project / "gone").unlink()
     tree = revisions.working_tree(world.project).tree
     world.git("add", "--all")
@@ -43,7 +47,9 @@ def test_a_file_that_stopped_being_ignored_is_reviewed(world):
     snapshots.take(world.project)
     world.write(".gitignore", "")
     snapshots.take(world.project)
-    assert ("gen", "added") in against_head(world.project, revisions.working_tree(world.project).tree)
+    assert ("gen", "added") in against_head(
+        world.project, revisions.working_tree(world.project).tree
+    )
 
 
 def test_in_a_hook_the_staged_tree_is_that_of_the_commit_in_hand(world):
@@ -59,8 +65,14 @@ def test_in_a_hook_the_staged_tree_is_that_of_the_commit_in_hand(world):
 def test_a_repository_that_git_refuses_is_not_reviewed_as_a_plain_folder(world):
     world.write(".git/config", "[broken")
     world.write("a", "1")
-    assert revisions.files(world.project, snapshots.take(world.project).tree) == ["a"]  # so undo still works
-    for attempt in (revisions.working_tree, revisions.staged_tree, lambda root: revisions.commit_tree(root, "HEAD")):
+    assert revisions.files(world.project, snapshots.take(world.project).tree) == [
+        "a"
+    ]  # so undo still works
+    for attempt in (
+        revisions.working_tree,
+        revisions.staged_tree,
+        lambda root: revisions.commit_tree(root, "HEAD"),
+    ):
         with pytest.raises(RoError, match="bad config"):
             attempt(world.project)
 
@@ -69,7 +81,10 @@ def test_read(world):
     world.commit({"dir/new\nline": b"\xff\r\n"})
     tree = revisions.commit_tree(world.project, "main")
     paths = ("dir/new\nline", "dir", "missing", "dir/new\nline/x", "../x", "")
-    assert [revisions.read(world.project, tree, path) for path in paths] == [b"\xff\r\n", *[None] * 5]
+    assert [revisions.read(world.project, tree, path) for path in paths] == [
+        b"\xff\r\n",
+        *[None] * 5,
+    ]
     assert revisions.files(world.project, tree) == ["dir/new\nline"]
 
 
@@ -107,14 +122,24 @@ def test_a_partial_clone_fetches_what_a_diff_needs(world):
 
 
 def test_a_view_has_no_excluded_file_no_history_and_no_way_out(world):
-    links = {"inside": b"src/a", "up": b"../x", "absolute": os.fsencode(world.project / "key"), "self": b"."}
-    disk.edit(world.project, [(name, ("link", target)) for name, target in (links | {"chain": b"self/.."}).items()])
+    links = {
+        "inside": b"src/a",
+        "up": b"../x",
+        "absolute": os.fsencode(world.project / "key"),
+        "self": b".",
+    }
+    disk.edit(
+        world.project,
+        [(name, ("link", target)) for name, target in (links | {"chain": b"self/.."}).items()],
+    )
     world.commit({"src/a": "1\r\n", "key": "secret", ".gitattributes": "* eol=lf ident\n"})
     tree = snapshots.take(world.project).tree
     with views.opened(world.project, tree, lambda path: path == "key") as view:
         assert sorted(disk.state(view)) == [".gitattributes", "inside", "self", "src/a"]
         assert (view / "inside").read_bytes() == b"1\r\n"
-        assert world.run("git", "cat-file", "-p", world.git("rev-parse", "HEAD:key").strip(), cwd=view).code
+        assert world.run(
+            "git", "cat-file", "-p", world.git("rev-parse", "HEAD:key").strip(), cwd=view
+        ).code
         assert world.git("grep", "-l", "1", cwd=view) == "src/a\n"
 
 
@@ -129,7 +154,9 @@ def test_a_view_is_reused_and_mended_but_never_shared(world):
         with views.opened(world.project, first) as other:
             assert other != view
     world.write("edited", "2")
-    with views.opened(world.project, revisions.working_tree(world.project).tree, "secret".__eq__) as again:
+    with views.opened(
+        world.project, revisions.working_tree(world.project).tree, "secret".__eq__
+    ) as again:
         assert again == view and (view / "same").stat().st_ctime_ns == untouched
         assert disk.state(view) == disk.state(world.project, skip=(".git", "secret"))
         snapshots.prune(0, 0)

@@ -63,7 +63,9 @@ def test_any_repository_is_recorded_exactly_and_left_alone(world, any_size, set_
         ("near/c", "deleted"),
         ("new/d", "added"),
     ]
-    assert b"".join(snapshots.diff(root, before.tree, after.tree, ["new"])).endswith(b"b/new/d\n@@ -0,0 +1 @@\n+2\n")
+    assert b"".join(snapshots.diff(root, before.tree, after.tree, ["new"])).endswith(
+        b"b/new/d\n@@ -0,0 +1 @@\n+2\n"
+    )
     assert revisions.read(root, revisions.working_tree(root).tree, "new/d") == b"2\n"
     restore.apply(root, restore.plan(root, after.tree, before.tree))
     assert on_disk(root) == start
@@ -73,7 +75,13 @@ def test_any_repository_is_recorded_exactly_and_left_alone(world, any_size, set_
 def test_a_hooks_variables_do_not_lead_git_astray(world, monkeypatch):
     world.commit({"a": "1"})
     expected = snapshots.Snapshot(*world.git("rev-parse", "HEAD^{tree}", "HEAD").split(), ())
-    for name in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_OBJECT_DIRECTORY", "GIT_LITERAL_PATHSPECS"):
+    for name in (
+        "GIT_DIR",
+        "GIT_INDEX_FILE",
+        "GIT_WORK_TREE",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_LITERAL_PATHSPECS",
+    ):
         monkeypatch.setenv(name, "/nowhere")
     assert snapshots.take(world.project) == expected
 
@@ -92,7 +100,9 @@ def test_an_edit_of_the_same_size_in_the_same_instant_is_seen(world, any_size):
     for text in "123":
         for name in ("tracked", "untracked"):
             world.write(name, text)
-        assert set(contents(world.project, snapshots.take(world.project).tree).values()) == {text.encode()}
+        assert set(contents(world.project, snapshots.take(world.project).tree).values()) == {
+            text.encode()
+        }
         world.git("add", "tracked")
 
 
@@ -101,7 +111,14 @@ def test_nothing_ignored_is_copied(world, in_git):
     if not in_git:
         world.run("rm", "-rf", ".git").expect()
     world.write(world.home / ".config/git/ignore", "*.mine\n")
-    hidden = ["a.mine", ".env", "sub/local/x", "sub/__pycache__/x", "node_modules/x", "env/pyvenv.cfg"]
+    hidden = [
+        "a.mine",
+        ".env",
+        "sub/local/x",
+        "sub/__pycache__/x",
+        "node_modules/x",
+        "env/pyvenv.cfg",
+    ]
     for path in hidden:
         world.write(path, "hidden")
     world.write(".gitignore", "\ufeff.env\r\n")
@@ -110,7 +127,9 @@ def test_nothing_ignored_is_copied(world, in_git):
     assert revisions.files(world.project, taken.tree) == [".gitignore", "sub/.gitignore"]
     assert taken.skipped == ("env", "node_modules")
     shadow = next((world.state_dir / "snapshots").iterdir())
-    assert "hidden" not in world.git("--git-dir", shadow, "cat-file", "--batch-all-objects", "--batch")
+    assert "hidden" not in world.git(
+        "--git-dir", shadow, "cat-file", "--batch-all-objects", "--batch"
+    )
 
 
 def test_what_is_not_covered_is_named(world, any_size, monkeypatch):
@@ -224,7 +243,9 @@ def test_a_run_that_deletes_the_repository_can_be_undone(world, any_size):
     before = snapshots.take(world.project).tree
     snapshots.keep(world.project, "run", before)
     world.run("rm", "-rf", ".git", "dir").expect()
-    restore.apply(world.project, restore.plan(world.project, snapshots.take(world.project).tree, before))
+    restore.apply(
+        world.project, restore.plan(world.project, snapshots.take(world.project).tree, before)
+    )
     assert on_disk(world.project) == {"dir/a": b"1"}
 
 

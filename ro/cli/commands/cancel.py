@@ -11,7 +11,9 @@ GROUP = "Any run"
 
 
 def command(
-    run_id: Annotated[str | None, Argument(metavar="[ID]", help="By default the latest that is going.")] = None,
+    run_id: Annotated[
+        str | None, Argument(metavar="[ID]", help="By default the latest that is going.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """End a run and everything that it started. Its edits stay; `ro undo` takes them back.
@@ -23,5 +25,9 @@ def command(
     was_going = record.ended is None
     record = lifecycle.cancel(record) if was_going else record
     stopped = was_going and record.status == "cancelled"
-    text = "is cancelled; none of its processes is left" if stopped else f"had already ended ({record.status})"
+    text = (
+        "is cancelled; none of its processes is left"
+        if stopped
+        else f"had already ended ({record.status})"
+    )
     output.result(json, record.as_json(), f"Run {record.id} {text}.")

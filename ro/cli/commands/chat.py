@@ -46,7 +46,9 @@ def command(
         given = chat_review.parse(text, _known(runs))
     elif fixed:
         runs, is_plan = list(fixed.runs), name == "plan"
-        given = typed.parse(text, _known(runs), lambda word: is_plan and plan_sources.names_a_file(word))
+        given = typed.parse(
+            text, _known(runs), lambda word: is_plan and plan_sources.names_a_file(word)
+        )
     else:
         runs, given = ["flow", "run", name], _of_flow(name, text)
     if provider and "--provider" not in given.names:
@@ -63,7 +65,9 @@ def _start(runs: list[str], given: Typed, as_json: bool) -> int:
     record = records.get(json.loads(started.getvalue())["id"])
     exit_code = running.follow(record, as_json, WAIT_SECONDS)
     if records.get(record.id).ended is None:
-        output.say(f"In a chat, wait in steps: ro status {record.id} --wait --timeout {WAIT_SECONDS}s")
+        output.say(
+            f"In a chat, wait in steps: ro status {record.id} --wait --timeout {WAIT_SECONDS}s"
+        )
     return exit_code
 
 
@@ -73,7 +77,9 @@ def _of_flow(name: str, text: str) -> Typed:
     found, known = flow.find(name, project.find_root()), _known(["flow", "run", name])
     if found.argument == "path":
         return typed.parse_names(text, known)
-    return typed.parse(text, known, lambda word: bool(found.crew_option) and crew.looks_like_one(word))
+    return typed.parse(
+        text, known, lambda word: bool(found.crew_option) and crew.looks_like_one(word)
+    )
 
 
 def _known(runs: list[str]) -> Known:

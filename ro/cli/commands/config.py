@@ -68,11 +68,15 @@ def _edit(key: str, value: str | None, in_project: bool, json: bool) -> None:
     if in_project and value is not None:
         parsed = file.parsed(setting, value, "ro config set").value
         if setting.trustable and (chat.depth() or chat.current()):
-            output.say("An agent cannot grant trust. If this value needs it, run `ro trust` in your own terminal.")
+            output.say(
+                "An agent cannot grant trust. If this value needs it, run `ro trust` in your own terminal."
+            )
         elif setting.trustable:  # the user typed it, so it needs no second yes
             trust.record(root, [trust.value_item(setting.key, parsed)], granted=True)
         elif not setting.narrows(parsed, Config(root).users(setting).value):
-            raise RoError(f"A project cannot widen `{setting.key}`. Leave out --project to set it for yourself.")
+            raise RoError(
+                f"A project cannot widen `{setting.key}`. Leave out --project to set it for yourself."
+            )
     file.edit(path, setting.key, value)
     done = f"{setting.key} is {'unset' if value is None else value} in {path}"
     output.result(json, {"key": setting.key, "value": value, "file": str(path)}, done)

@@ -15,10 +15,13 @@ GROUP = "Review"
 
 
 def command(
-    words: Annotated[list[str] | None, Argument(metavar="QUESTION", help="`-` waits for piped input.")] = None,
+    words: Annotated[
+        list[str] | None, Argument(metavar="QUESTION", help="`-` waits for piped input.")
+    ] = None,
     provider: Provider = None,
     path: Annotated[
-        list[str] | None, Option("--path", metavar="PATH", help="Send these files, not the current change.")
+        list[str] | None,
+        Option("--path", metavar="PATH", help="Send these files, not the current change."),
     ] = None,
     model: Model = None,
     effort: Effort = None,
@@ -36,11 +39,15 @@ def command(
 
     Example: ro consult --provider opencode,hermes --path src/cache.py "Can two writers race here?"
     """
-    config = run_options.configure(reviewers.spelled_out(provider), model, effort, {"timeout": timeout})
+    config = run_options.configure(
+        reviewers.spelled_out(provider), model, effort, {"timeout": timeout}
+    )
     typed = " ".join(word for word in words or () if word != "-").strip()
     given = piped.read(always_wait="-" in (words or ()))
     if not (typed or given):
-        raise RoError('There is no question. Give one, as in: ro consult "Is this migration safe to run twice?"')
+        raise RoError(
+            'There is no question. Give one, as in: ro consult "Is this migration safe to run twice?"'
+        )
     config = config if dry_run else run_options.trusted(config)
     seats = consulting.seats(config)
     missing = [name for seat in seats for name in seat if not registry.locate(name, config)]
@@ -48,11 +55,16 @@ def command(
     if dry_run:
         return _preview(question, seats, missing, json)
     request = {"question": question._asdict(), "task": typed or given}
-    return running.start("consult", typed or given, config, request, json=json, background=background, wait=wait)
+    return running.start(
+        "consult", typed or given, config, request, json=json, background=background, wait=wait
+    )
 
 
 def _preview(question: Question, seats: list[list[str]], missing: list[str], json: bool) -> int:
-    to = (", else ".join(f"{name} (not installed)" if name in missing else name for name in seat) for seat in seats)
+    to = (
+        ", else ".join(f"{name} (not installed)" if name in missing else name for name in seat)
+        for seat in seats
+    )
     facts = [("To", "; ".join(to)), *(("Sent", file) for file in question.files)]
     facts += [("Not sent", f"{item['file']} ({item['reason']})") for item in question.left_out]
     value = {

@@ -20,5 +20,7 @@ def command(json: Json = False) -> int:
         if check.fix:
             rows.append(("", "", f"Fix: {check.fix}"))
     healthy = all(check.status != BROKEN for check in checks)
-    output.result(json, {"ok": healthy, "checks": [check._asdict() for check in checks]}, output.table(rows))
+    output.result(
+        json, {"ok": healthy, "checks": [check._asdict() for check in checks]}, output.table(rows)
+    )
     return OK if healthy else FAILED

@@ -18,7 +18,10 @@ IDS = re.compile(r"(?i)(F[0-9]+,?)+")
 JOINERS = ("and", "&", "+", ",")
 app = new_app()
 
-Words = Annotated[list[str], typer.Argument(metavar="ID... REASON", help="Such as F3. The next reviewer reads why.")]
+Words = Annotated[
+    list[str],
+    typer.Argument(metavar="ID... REASON", help="Such as F3. The next reviewer reads why."),
+]
 
 
 @app.callback(invoke_without_command=True)
@@ -37,11 +40,17 @@ def show(
     listed, sections = [], []
     for work in ledger.current(config.root):
         found = ledger.of(work.number)
-        shown = [finding.as_json(config[FAIL_ON]) for finding in found if everything or finding.is_live]
+        shown = [
+            finding.as_json(config[FAIL_ON]) for finding in found if everything or finding.is_live
+        ]
         listed += shown
         now = ledger.standings(found)
         sections.append(view.of_work(shown, _rounds(work.number, now), now))
-    output.result(json, listed, "\n\n".join(sections) or "Nothing on this branch has been reviewed. Run: ro review")
+    output.result(
+        json,
+        listed,
+        "\n\n".join(sections) or "Nothing on this branch has been reviewed. Run: ro review",
+    )
 
 
 @app.command()
@@ -83,7 +92,9 @@ def reopen(words: Words, json: Json = False) -> None:
 def _rounds(work: int, now: dict[str, list[str]]) -> list[ledger.Entry]:
     """Without the findings that another work has taken over."""
     return [
-        entry._replace(standings={name: standing for name, standing in entry.standings.items() if name in now})
+        entry._replace(
+            standings={name: standing for name, standing in entry.standings.items() if name in now}
+        )
         for entry in ledger.rounds(work)
     ]
 
@@ -104,7 +115,9 @@ def _decide(verb: str, words: list[str], json: bool) -> None:
 def _ids_and_reason(words: list[str]) -> tuple[list[str], str]:
     """A bare number is an id only among bare numbers, and not where it may begin an unquoted reason."""
     first, *rest = words
-    are_numbers = first.isdecimal() and all(word.isdecimal() or word in JOINERS for word in rest[:-1])
+    are_numbers = first.isdecimal() and all(
+        word.isdecimal() or word in JOINERS for word in rest[:-1]
+    )
     count = 0
     for at, word in enumerate(rest):
         if IDS.fullmatch(word) or (are_numbers and word.isdecimal()):
@@ -113,7 +126,9 @@ def _ids_and_reason(words: list[str]) -> tuple[list[str], str]:
             break
     listed = [first, *(word for word in rest[:count] if word not in JOINERS)]
     _refuse_stray_id(rest[count:])
-    return [part for word in listed for part in word.removesuffix(",").split(",")], " ".join(rest[count:])
+    return [part for word in listed for part in word.removesuffix(",").split(",")], " ".join(
+        rest[count:]
+    )
 
 
 def _refuse_stray_id(reason: list[str]) -> None:

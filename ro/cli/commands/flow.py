@@ -13,7 +13,9 @@ GROUP = "Workflow"
 app = new_app()
 
 Name = Annotated[str, Argument(metavar="NAME", help="As in `ro flow list`.")]
-Which = Annotated[list[str] | None, Argument(metavar="[ID] [NAME]", help="By default the latest run's result.")]
+Which = Annotated[
+    list[str] | None, Argument(metavar="[ID] [NAME]", help="By default the latest run's result.")
+]
 
 
 @app.callback()
@@ -96,7 +98,11 @@ def apply(words: Which = None, json: Json = False) -> int:
 
 @app.command()
 def merge(
-    run_id: RunId = None, provider: Provider = None, model: Model = None, effort: Effort = None, json: Json = False
+    run_id: RunId = None,
+    provider: Provider = None,
+    model: Model = None,
+    effort: Effort = None,
+    json: Json = False,
 ) -> int:
     """Merge the best of a race's other racers into its winner; then test, review and apply that.
 
@@ -105,5 +111,9 @@ def merge(
     from ro.cli import flow_patches
 
     record = flow_patches.run(run_id)
-    config = run_options.configure(provider, model, effort, root=record.project, inherited=record.request["flags"])
-    return flow_patches.merge(record._replace(request=record.request | {"flags": config.flags}), json)
+    config = run_options.configure(
+        provider, model, effort, root=record.project, inherited=record.request["flags"]
+    )
+    return flow_patches.merge(
+        record._replace(request=record.request | {"flags": config.flags}), json
+    )

@@ -18,7 +18,9 @@ GROUP = "Review"
 RECENT_SKIPS = 5
 app = new_app()
 
-Everywhere = Annotated[bool, typer.Option("--global", help="For every project that has no choice of its own.")]
+Everywhere = Annotated[
+    bool, typer.Option("--global", help="For every project that has no choice of its own.")
+]
 
 
 @app.callback(invoke_without_command=True)
@@ -71,17 +73,35 @@ def status(everywhere: Everywhere = False, json: Json = False) -> None:
     root = project.find_root()
     (is_on, place), by_default = switch.lookup(str(root)), switch.lookup(switch.EVERYWHERE)[0]
     origin = (
-        "by default" if not place else "globally" if place == switch.EVERYWHERE else f"for {paths.short(Path(place))}"
+        "by default"
+        if not place
+        else "globally"
+        if place == switch.EVERYWHERE
+        else f"for {paths.short(Path(place))}"
     )
-    lines = [f"The gate is {'on' if by_default else 'off'} globally."] * (everywhere and place != switch.EVERYWHERE)
+    lines = [f"The gate is {'on' if by_default else 'off'} globally."] * (
+        everywhere and place != switch.EVERYWHERE
+    )
     lines.append(f"The gate is {'on' if is_on else 'off'} {origin}.")
     checks = hooking.of_hosts(root) if is_on or (everywhere and by_default) else []
-    lines += [f"{check.name.removesuffix(' gate')}: {check.detail} {check.fix}".rstrip() for check in checks]
+    lines += [
+        f"{check.name.removesuffix(' gate')}: {check.detail} {check.fix}".rstrip()
+        for check in checks
+    ]
     notes, skips = _notes(root) if is_on else [], turns.skips(root, RECENT_SKIPS)
     for made in skips:
         lines.append(f"Skipped {templates.day_and_time(made.at)} by {wording.who(made.by)}.")
-    value = {"enabled": is_on, "global": by_default, "project_root": str(root), "set_for": place, "notes": notes}
-    listed = {"hosts": [check._asdict() for check in checks], "skips": [made._asdict() for made in skips]}
+    value = {
+        "enabled": is_on,
+        "global": by_default,
+        "project_root": str(root),
+        "set_for": place,
+        "notes": notes,
+    }
+    listed = {
+        "hosts": [check._asdict() for check in checks],
+        "skips": [made._asdict() for made in skips],
+    }
     output.result(json, value | listed, "\n".join([*lines, *notes]))
 
 
@@ -98,7 +118,9 @@ def _turn(is_on: bool, everywhere: bool, json: bool) -> None:
 
 
 def _waive(root: Path, only: str | None, by: str) -> list[str]:
-    found = [turn for turn in turns.under_way() if (turn.chat == only if only else turn.root == root)]
+    found = [
+        turn for turn in turns.under_way() if (turn.chat == only if only else turn.root == root)
+    ]
     for turn in found:
         turns.skip(turn, by)
         for review in records.select("id = ? AND ended IS NULL", (turn.run,)):

@@ -17,4 +17,6 @@ def command(json: Json = False) -> None:
     output.result(json, {"project_root": str(root), "created": created}, done)
     if name := scaffold.hiding_agents_file(root):
         line = "@../AGENTS.md" if "/" in name else "@AGENTS.md"
-        output.say(f"Claude reads {name} in place of AGENTS.md. To give it both, add the line `{line}` to {name}.")
+        output.say(
+            f"Claude reads {name} in place of AGENTS.md. To give it both, add the line `{line}` to {name}."
+        )

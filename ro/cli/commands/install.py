@@ -17,6 +17,12 @@ def command(host: installing.Hosts = None, dry_run: DryRun = False, json: Json =
     titles = " and ".join(dict.fromkeys(home.layout.title for home in homes))
     if outcome.clashes or outcome.plan.conflicts:
         titles += ", except as noted"
-    summary = f"Installed for {titles}. New chats will load it." if outcome.plan.changes else f"Up to date: {titles}."
-    obstacles = [f"{check.detail} {check.fix}" for check in (*loading.hidden(homes), *loading.shim())]
+    summary = (
+        f"Installed for {titles}. New chats will load it."
+        if outcome.plan.changes
+        else f"Up to date: {titles}."
+    )
+    obstacles = [
+        f"{check.detail} {check.fix}" for check in (*loading.hidden(homes), *loading.shim())
+    ]
     installing.report(outcome, summary, outcome.remarks + obstacles, dry_run, json)

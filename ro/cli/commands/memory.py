@@ -28,10 +28,15 @@ def memory() -> None:
 @app.command()
 def add(
     words: Annotated[
-        list[str], Argument(metavar="TEXT", help="The decision and its reason; after -- if it starts with -.")
+        list[str],
+        Argument(metavar="TEXT", help="The decision and its reason; after -- if it starts with -."),
     ],
-    file: Annotated[str, Option(metavar="NAME", help="The file in memory/, such as context.")] = "decisions",
-    section: Annotated[str, Option(metavar="HEADING", help="The heading to put it under; made if missing.")] = "",
+    file: Annotated[
+        str, Option(metavar="NAME", help="The file in memory/, such as context.")
+    ] = "decisions",
+    section: Annotated[
+        str, Option(metavar="HEADING", help="The heading to put it under; made if missing.")
+    ] = "",
     json: Json = False,
 ) -> None:
     """Record an entry, in the file's own style.
@@ -39,7 +44,11 @@ def add(
     Example: ro memory add --file context --section "In Progress" "Moving billing to Stripe"
     """
     done = writing.add(project.find_root(), file, " ".join(words), section)
-    output.result(json, done._asdict(), f"{'Added to' if done.added else 'Already in'} {done.file}:{done.line}")
+    output.result(
+        json,
+        done._asdict(),
+        f"{'Added to' if done.added else 'Already in'} {done.file}:{done.line}",
+    )
 
 
 @app.command()
@@ -49,11 +58,20 @@ def show(json: Json = False) -> None:
     Example: ro memory show
     """
     found = _with_global()
-    texts = {file.name: entries.tidied(file.name, sources.read(file, found.notes)) for file in found.files}
+    texts = {
+        file.name: entries.tidied(file.name, sources.read(file, found.notes))
+        for file in found.files
+    }
     texts = {name: text for name, text in texts.items() if text}
     value = [{"file": name, "text": text} for name, text in texts.items()]
-    output.result(json, value, "\n\n".join(f"==> {name} <==\n{text}" for name, text in texts.items()))
-    _say(found.notes if texts else [*found.notes, 'No memory yet. Record something with `ro memory add "..."`.'])
+    output.result(
+        json, value, "\n\n".join(f"==> {name} <==\n{text}" for name, text in texts.items())
+    )
+    _say(
+        found.notes
+        if texts
+        else [*found.notes, 'No memory yet. Record something with `ro memory add "..."`.']
+    )
 
 
 @app.command()
@@ -83,7 +101,9 @@ def check(json: Json = False) -> int:
     Example: ro memory check
     """
     config = _config()
-    problems = checking.check(config.root, sources.of_project(config.root, config[SOURCES]), config[BUDGET])
+    problems = checking.check(
+        config.root, sources.of_project(config.root, config[SOURCES]), config[BUDGET]
+    )
     listed = "\n".join(map(str, problems)) or "No problems in the memory."
     output.result(json, [problem._asdict() for problem in problems], listed)
     return FAILED if problems else OK

@@ -32,8 +32,12 @@ def plan(context: Context, json: Json = False) -> None:
 
 @app.command()
 def review(
-    words: Annotated[list[str] | None, Argument(metavar="[FILE] [FOCUS]", help="`-` reads the plan.")] = None,
-    fresh: Annotated[bool, Option("--fresh", help="Start over, without the earlier findings.")] = False,
+    words: Annotated[
+        list[str] | None, Argument(metavar="[FILE] [FOCUS]", help="`-` reads the plan.")
+    ] = None,
+    fresh: Annotated[
+        bool, Option("--fresh", help="Start over, without the earlier findings.")
+    ] = False,
     provider: Provider = None,
     model: Model = None,
     effort: Effort = None,
@@ -49,7 +53,9 @@ def review(
     Example: ro plan review docs/plan.md "the migration"
     """
     chat.require_room_to_run()
-    config = run_options.configure(reviewers.spelled_out(provider), model, effort, {"timeout": timeout})
+    config = run_options.configure(
+        reviewers.spelled_out(provider), model, effort, {"timeout": timeout}
+    )
     words = words or []
     file = words.pop(0) if words and _is_a_source(words[0]) else None
     if not (draft := _given(file) or plans.own_draft(config.root)):
@@ -57,12 +63,16 @@ def review(
     config = run_options.trusted(config)
     request = plan_review.request(config.root, draft, " ".join(words).strip(), fresh)
     title = f"plan {request['plan']}: {view.title(draft.text)}"
-    return running.start("plan", title, config, request, json=json, background=background, wait=wait)
+    return running.start(
+        "plan", title, config, request, json=json, background=background, wait=wait
+    )
 
 
 @app.command()
 def approve(
-    which: Annotated[str | None, Argument(metavar="[FILE|ID]", help="By default this chat's plan.")] = None,
+    which: Annotated[
+        str | None, Argument(metavar="[FILE|ID]", help="By default this chat's plan.")
+    ] = None,
     revoke: Annotated[bool, Option("--revoke", help="Stop holding the code to it.")] = False,
     json: Json = False,
 ) -> None:
@@ -85,8 +95,12 @@ def approve(
 
 @app.command()
 def show(
-    plan_id: Annotated[str | None, Argument(metavar="[ID]", help="By default this chat's latest.")] = None,
-    text: Annotated[bool, Option("--text", help="Print the plan: the approved text, if there is one.")] = False,
+    plan_id: Annotated[
+        str | None, Argument(metavar="[ID]", help="By default this chat's latest.")
+    ] = None,
+    text: Annotated[
+        bool, Option("--text", help="Print the plan: the approved text, if there is one.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Show a plan's state, its findings and the decisions on them.
@@ -99,7 +113,9 @@ def show(
         return output.result(json, None, "No plan has been reviewed here. Run: ro plan review")
     state = view.state(config, found)
     others = [other for other in known if other.number != found.number]
-    return output.result(json, state, state["text"].rstrip() if text else view.in_full(state, others))
+    return output.result(
+        json, state, state["text"].rstrip() if text else view.in_full(state, others)
+    )
 
 
 def _is_a_source(word: str) -> bool:
@@ -115,7 +131,11 @@ def _given(file: str | None) -> Draft | None:
 
 def _only(found: list[plans.Plan], verb: str) -> plans.Plan:
     if not found:
-        raise RoError("There is no such plan here. `ro plan show` lists them; `ro plan review FILE` adds one.")
+        raise RoError(
+            "There is no such plan here. `ro plan show` lists them; `ro plan review FILE` adds one."
+        )
     if len({plan.chat for plan in found}) > 1:
-        raise RoError(f"Several chats have a plan here. Name one, as in: ro plan {verb} {found[0].id}")
+        raise RoError(
+            f"Several chats have a plan here. Name one, as in: ro plan {verb} {found[0].id}"
+        )
     return found[0]

@@ -18,9 +18,13 @@ GROUP = "Any run"
 
 def command(
     run_id: RunId = None,
-    target: Annotated[str | None, Option("--output", metavar="FILE", help="Write it here; - prints it.")] = None,
+    target: Annotated[
+        str | None, Option("--output", metavar="FILE", help="Write it here; - prints it.")
+    ] = None,
     browse: Annotated[bool, Option("--open", help="Open it in your browser.")] = False,
-    everything: Annotated[bool, Option("--all", help="The project's runs, usage and open findings.")] = False,
+    everything: Annotated[
+        bool, Option("--all", help="The project's runs, usage and open findings.")
+    ] = False,
     json: Json = False,
 ) -> int:
     """Write one HTML page about a run, which works offline, and print its path.
@@ -49,7 +53,11 @@ def command(
             sys.stdout.buffer.write(html.encode())  # UTF-8, as the page says, in any locale
         return OK
     name = record.id if record else f"project-{files.key_for(root)}"
-    path = saving.to(Path(os.path.expanduser(target)).absolute(), html) if target else saving.privately(name, html)
+    path = (
+        saving.to(Path(os.path.expanduser(target)).absolute(), html)
+        if target
+        else saving.privately(name, html)
+    )
     output.result(json, about | {"path": str(path)}, str(path))
     return _open(path) if browse else OK
 
@@ -57,8 +65,12 @@ def command(
 def _open(path: Path) -> int:
     import webbrowser
 
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a browser prints is no part of the result
+    os.dup2(
+        sys.stderr.fileno(), sys.stdout.fileno()
+    )  # what a browser prints is no part of the result
     if webbrowser.open(path.as_uri()):
         return OK
-    output.say("ro: The page is written, but no browser could be started. Open it yourself, or set BROWSER.")
+    output.say(
+        "ro: The page is written, but no browser could be started. Open it yourself, or set BROWSER."
+    )
     return FAILED

@@ -30,9 +30,13 @@ def command(
         return running.present(record, json)
     if record.before and not record.after:
         advice = f"`ro undo {record.id} --dry-run` lists what differs now."
-        raise RoError(f"Run {record.id} has no closing snapshot, so its change is not known. {advice}", FAILED)
+        raise RoError(
+            f"Run {record.id} has no closing snapshot, so its change is not known. {advice}", FAILED
+        )
     if json:
-        output.show_json(record.as_json() | {"diff": b"".join(_patch(record)).decode(errors="replace")})
+        output.show_json(
+            record.as_json() | {"diff": b"".join(_patch(record)).decode(errors="replace")}
+        )
     elif not record.changed:
         output.say(f"Run {record.id} changed no files.")
     elif sys.stdout.isatty():

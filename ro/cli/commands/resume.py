@@ -7,7 +7,17 @@ from typer import Argument, Option
 from ro import secrets, templates
 from ro.cli import run_options, running, task_command
 from ro.cli.options import Json
-from ro.cli.run_options import Access, Background, Effort, Model, Provider, Retries, Timeout, Verify, Wait
+from ro.cli.run_options import (
+    Access,
+    Background,
+    Effort,
+    Model,
+    Provider,
+    Retries,
+    Timeout,
+    Verify,
+    Wait,
+)
 from ro.config.keys import review, workflows
 from ro.errors import RoError
 from ro.runs import lifecycle, records, typed_secrets
@@ -21,7 +31,9 @@ SURE_PREFIX = 4  # a shorter one often fits some run by chance
 
 
 def command(
-    words: Annotated[list[str] | None, Argument(metavar="[ID] [FOLLOW-UP]", help="By default the latest run.")] = None,
+    words: Annotated[
+        list[str] | None, Argument(metavar="[ID] [FOLLOW-UP]", help="By default the latest run.")
+    ] = None,
     provider: Provider = None,
     model: Model = None,
     effort: Effort = None,
@@ -30,10 +42,16 @@ def command(
     retries: Retries = None,
     timeout: Timeout = None,
     max_calls: Annotated[
-        str | None, Option("--max-calls", metavar="N", help="For a workflow, counting the calls so far; or a review.")
+        str | None,
+        Option(
+            "--max-calls",
+            metavar="N",
+            help="For a workflow, counting the calls so far; or a review.",
+        ),
     ] = None,
     worker_timeout: Annotated[
-        str | None, Option("--worker-timeout", metavar="TIME", help="For each of a workflow's agents.")
+        str | None,
+        Option("--worker-timeout", metavar="TIME", help="For each of a workflow's agents."),
     ] = None,
     background: Background = False,
     wait: Wait = False,
@@ -55,7 +73,12 @@ def command(
         raise RoError(f"Run {parent.id} belongs to {parent.project}, which no longer exists.")
     secrets.watch(parent.project)
     flags = typed_secrets.flags(parent) if verify is None else parent.request["flags"]
-    given: dict[str, object] = {"access": access, "verify": verify, "retries": retries, "timeout": timeout}
+    given: dict[str, object] = {
+        "access": access,
+        "verify": verify,
+        "retries": retries,
+        "timeout": timeout,
+    }
     calls = workflows.MAX_CALLS if parent.kind == "workflow" else review.MAX_CALLS
     given |= {calls.key: max_calls, workflows.WORKER_TIMEOUT.key: worker_timeout}
     config = run_options.configure(provider, model, effort, given, parent.project, flags)
@@ -66,17 +89,29 @@ def command(
         carries_on = not title
         if carries_on:
             _require_unfinished(parent)
-            title, wanted = parent.title, wanted._replace(words=templates.render("prompts/carry_on.md"))
+            title, wanted = (
+                parent.title,
+                wanted._replace(words=templates.render("prompts/carry_on.md")),
+            )
         task_command.check(config, wanted, thorough=background)
         request = {"task": wanted._asdict(), "follows": parent.id}
         request["unproved_changes"] = carries_on and _left_changes(parent)
     elif parent.kind == "undo" or (words and not typed_secrets.were_in(parent)):
-        raise RoError(f"Run {parent.id} is of kind `{parent.kind}`, which takes no follow-up. Give the id of a task.")
+        raise RoError(
+            f"Run {parent.id} is of kind `{parent.kind}`, which takes no follow-up. Give the id of a task."
+        )
     else:
         _require_unfinished(parent)
         request = typed_secrets.restored(parent, " ".join(words))
     return running.start(
-        parent.kind, title, config, request, json=json, background=background, wait=wait, parent=parent
+        parent.kind,
+        title,
+        config,
+        request,
+        json=json,
+        background=background,
+        wait=wait,
+        parent=parent,
     )
 
 
@@ -91,9 +126,13 @@ def begins_with_id(root: Path, words: list[str]) -> bool:
         return is_known or not first.isalpha()
     is_mixed = not (first.isalpha() or first.isdigit())
     if len(first) >= SURE_PREFIX:
-        return is_known or is_mixed or len(first) == ID_LENGTH  # a mistyped id must not reach another run
+        return (
+            is_known or is_mixed or len(first) == ID_LENGTH
+        )  # a mistyped id must not reach another run
     if is_known and is_mixed and len(rest) > 1:
-        raise RoError(f"`{first}` may be an id or a word. Quote the follow-up, with `{first}` or after it.")
+        raise RoError(
+            f"`{first}` may be an id or a word. Quote the follow-up, with `{first}` or after it."
+        )
     return is_known and is_mixed
 
 
@@ -129,5 +168,11 @@ def _require_unfinished(record: Record) -> None:
         raise RoError(f"Run {record.id} has nothing left to do.{advice}")
     if record.kind == "workflow" and record.details.get("finished"):
         is_kept = record.details["patches"] and not record.details["applied"]
-        advice = f"`ro flow apply {record.id}` applies its patch." if is_kept else "Start a new run for what is open."
-        raise RoError(f"Run {record.id} took all its steps, and would end the same way again.\n{advice}")
+        advice = (
+            f"`ro flow apply {record.id}` applies its patch."
+            if is_kept
+            else "Start a new run for what is open."
+        )
+        raise RoError(
+            f"Run {record.id} took all its steps, and would end the same way again.\n{advice}"
+        )

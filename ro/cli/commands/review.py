@@ -19,27 +19,57 @@ FORMATS = ("text", "markdown", "sarif")
 def command(
     words: Annotated[
         list[str] | None,
-        Argument(metavar="[CHANGE] [FOCUS]", help="A revision, range or paths; then what to look hardest at."),
+        Argument(
+            metavar="[CHANGE] [FOCUS]",
+            help="A revision, range or paths; then what to look hardest at.",
+        ),
     ] = None,
     given_focus: Annotated[
         list[str] | None, Option("--focus", metavar="TEXT", help="A focus that begins like a name.")
     ] = None,
-    scope: Annotated[str, Option("--scope", metavar="SCOPE", help="working-tree, staged or branch.")] = "auto",
+    scope: Annotated[
+        str, Option("--scope", metavar="SCOPE", help="working-tree, staged or branch.")
+    ] = "auto",
     staged: Annotated[bool, Option("--staged", help="The same as --scope staged.")] = False,
-    uncommitted: Annotated[bool, Option("--uncommitted", help="The same as --scope working-tree.")] = False,
-    base: Annotated[str | None, Option("--base", metavar="REF", help="All since the merge base with this.")] = None,
-    commit: Annotated[str | None, Option("--commit", metavar="REF", help="One commit.")] = None,
-    pr: Annotated[int | None, Option("--pr", metavar="N", min=1, help="A GitHub pull request, through gh.")] = None,
-    path: Annotated[list[str] | None, Option("--path", metavar="PATH", help="Only this file or folder.")] = None,
-    adversarial: Annotated[bool, Option("--adversarial", help="Challenge the design and its assumptions.")] = False,
-    fresh: Annotated[bool, Option("--fresh", help="Start over, without the earlier findings.")] = False,
-    plan: Annotated[
-        str | None, Option("--plan", metavar="ID", help="Check all the work on this approved plan; `current`, `none`.")
+    uncommitted: Annotated[
+        bool, Option("--uncommitted", help="The same as --scope working-tree.")
+    ] = False,
+    base: Annotated[
+        str | None, Option("--base", metavar="REF", help="All since the merge base with this.")
     ] = None,
-    fail_on: Annotated[str | None, Option("--fail-on", metavar="SEVERITY", help="What blocks (default high).")] = None,
-    max_calls: Annotated[str | None, Option("--max-calls", metavar="N", help="For each reviewer (default 40).")] = None,
-    form: Annotated[str, Option("--format", metavar="FORMAT", help="text, markdown or sarif.")] = "text",
-    provider: Annotated[list[str] | None, Option("--provider", metavar="A,B", help="A panel, or `all`.")] = None,
+    commit: Annotated[str | None, Option("--commit", metavar="REF", help="One commit.")] = None,
+    pr: Annotated[
+        int | None, Option("--pr", metavar="N", min=1, help="A GitHub pull request, through gh.")
+    ] = None,
+    path: Annotated[
+        list[str] | None, Option("--path", metavar="PATH", help="Only this file or folder.")
+    ] = None,
+    adversarial: Annotated[
+        bool, Option("--adversarial", help="Challenge the design and its assumptions.")
+    ] = False,
+    fresh: Annotated[
+        bool, Option("--fresh", help="Start over, without the earlier findings.")
+    ] = False,
+    plan: Annotated[
+        str | None,
+        Option(
+            "--plan",
+            metavar="ID",
+            help="Check all the work on this approved plan; `current`, `none`.",
+        ),
+    ] = None,
+    fail_on: Annotated[
+        str | None, Option("--fail-on", metavar="SEVERITY", help="What blocks (default high).")
+    ] = None,
+    max_calls: Annotated[
+        str | None, Option("--max-calls", metavar="N", help="For each reviewer (default 40).")
+    ] = None,
+    form: Annotated[
+        str, Option("--format", metavar="FORMAT", help="text, markdown or sarif.")
+    ] = "text",
+    provider: Annotated[
+        list[str] | None, Option("--provider", metavar="A,B", help="A panel, or `all`.")
+    ] = None,
     model: Model = None,
     effort: Effort = None,
     timeout: Timeout = None,
@@ -62,17 +92,34 @@ def command(
         raise RoError(f"--json and --format {form} ask for different output. Give one of them.")
     if not dry_run:
         chat.require_room_to_run()  # first, since a sandbox also closes the store
-    settings: dict[str, object] = {"timeout": timeout, FAIL_ON.key: fail_on, MAX_CALLS.key: max_calls}
+    settings: dict[str, object] = {
+        "timeout": timeout,
+        FAIL_ON.key: fail_on,
+        MAX_CALLS.key: max_calls,
+    }
     config = run_options.configure(reviewers.spelled_out(provider), model, effort, settings)
     names, rest = naming.split(config.root, words or [])
     rest = [piped.read(always_wait=True) if word == "-" else word for word in rest]
     focus = " ".join([*(given_focus or ()), *rest]).strip()
     wanted = Target(
-        _scope(scope.lower(), staged, uncommitted), base, commit, pr, target.within(config.root, path or ())
+        _scope(scope.lower(), staged, uncommitted),
+        base,
+        commit,
+        pr,
+        target.within(config.root, path or ()),
     )
     wanted = naming.applied(config.root, names, wanted)
-    request = {"target": wanted._asdict(), "focus": focus, "adversarial": adversarial, "fresh": fresh}
-    request |= {"plan": plan, "format": form, "path_words": [] if path else naming.paths_among(config.root, names)}
+    request = {
+        "target": wanted._asdict(),
+        "focus": focus,
+        "adversarial": adversarial,
+        "fresh": fresh,
+    }
+    request |= {
+        "plan": plan,
+        "format": form,
+        "path_words": [] if path else naming.paths_among(config.root, names),
+    }
     if dry_run:
         from ro.cli.views import review_preview
 
@@ -82,8 +129,12 @@ def command(
     config = run_options.trusted(config)
     if background:  # a worker's errors come too late
         reviewing.asked_for(config, request)
-    title = " ".join(filter(None, ("adversarial review" if adversarial else "review", *names, focus)))
-    return running.start("review", title, config, request, json=json, background=background, wait=wait)
+    title = " ".join(
+        filter(None, ("adversarial review" if adversarial else "review", *names, focus))
+    )
+    return running.start(
+        "review", title, config, request, json=json, background=background, wait=wait
+    )
 
 
 def _scope(scope: str, staged: bool, uncommitted: bool) -> str:

@@ -21,9 +21,13 @@ LOG_LINES = 6
 
 def command(
     run_id: RunId = None,
-    everything: Annotated[bool, Option("--all", help="Active and recent runs of every project and chat.")] = False,
+    everything: Annotated[
+        bool, Option("--all", help="Active and recent runs of every project and chat.")
+    ] = False,
     wait: Wait = False,
-    timeout: Annotated[str | None, Option("--timeout", metavar="TIME", help="Stop waiting after this long.")] = None,
+    timeout: Annotated[
+        str | None, Option("--timeout", metavar="TIME", help="Stop waiting after this long.")
+    ] = None,
     json: Json = False,
 ) -> int:
     """Show how a run is going.
@@ -39,7 +43,11 @@ def command(
         return OK
     where, values = records.scope(root)
     if run_id is None and not wait and not records.select(where, values, 1):
-        output.result(json, None, "No runs here yet. `ro status --all` shows those of other projects and chats.")
+        output.result(
+            json,
+            None,
+            "No runs here yet. `ro status --all` shows those of other projects and chats.",
+        )
         return OK
     record = records.find(root, run_id)
     if wait:

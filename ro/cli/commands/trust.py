@@ -17,7 +17,11 @@ GROUP = "Set-up"
 def command(
     revoke: Annotated[bool, Option("--revoke", help="Take the trust back.")] = False,
     own_account: Annotated[
-        bool, Option("--own-account", help="Trust nothing, and use your own account instead of the project's route.")
+        bool,
+        Option(
+            "--own-account",
+            help="Trust nothing, and use your own account instead of the project's route.",
+        ),
     ] = False,
     yes: Yes = False,
     dry_run: DryRun = False,
@@ -34,17 +38,24 @@ def command(
         trust.revoke(root)
     elif own_account and not dry_run:
         if not (named := routes.of_project(root)):
-            raise RoError("This project names no route of its own, so your own account is used already.")
+            raise RoError(
+                "This project names no route of its own, so your own account is used already."
+            )
         _require_a_person()
         routes.pass_over(root, named)
-        output.say("This project's code goes to your own account from now on. `ro trust` takes its route instead.")
+        output.say(
+            "This project's code goes to your own account from now on. `ro trust` takes its route instead."
+        )
     elif new and not dry_run:
         _require_a_person()
         if output.can_ask() and not output.confirm(f"{trusting.listed(new)}\nTrust these?", yes):
             return output.fail(["--json"] * json, "Nothing was trusted.", FAILED)
         trust.record(root, new, granted=True)
     granted = {item.shown: trust.granted(root, item) for item in found}
-    rows = [("trusted" if state else "not trusted", shown.replace("\n", "\\n")) for shown, state in granted.items()]
+    rows = [
+        ("trusted" if state else "not trusted", shown.replace("\n", "\\n"))
+        for shown, state in granted.items()
+    ]
     text = output.table(rows) or "This project has nothing that needs trust."
     output.result(json, {"project_root": str(root), "trusted": granted}, text)
     return OK
@@ -52,6 +63,10 @@ def command(
 
 def _require_a_person() -> None:
     if chat.depth():
-        raise RoError("An agent that ro started cannot grant trust. Run `ro trust` in your own terminal.")
+        raise RoError(
+            "An agent that ro started cannot grant trust. Run `ro trust` in your own terminal."
+        )
     if chat.current():
-        raise RoError("Trust cannot be granted from a chat's shell. Ask the user to run `ro trust` in a terminal.")
+        raise RoError(
+            "Trust cannot be granted from a chat's shell. Ask the user to run `ro trust` in a terminal."
+        )

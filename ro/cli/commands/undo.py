@@ -15,7 +15,9 @@ from ro.workspace import project
 GROUP = "Any run"
 ACTIONS = {"added": "bring back", "modified": "restore", "deleted": "remove"}
 # Repeating `ro undo` steps further back, so an undo is undone only by its id.
-UNDOABLE = "NOT undone AND kind != 'undo' AND (changed != '[]' OR before IS NOT NULL AND after IS NULL)"
+UNDOABLE = (
+    "NOT undone AND kind != 'undo' AND (changed != '[]' OR before IS NOT NULL AND after IS NULL)"
+)
 
 
 def command(
@@ -35,9 +37,17 @@ def command(
     lifecycle.settle()
     target = records.find(project.find_root(), run_id, UNDOABLE, "run left to undo")
     proposal = undo.propose(target, everything)
-    text, paths = _described(target, proposal), [change.path for change in proposal.named + proposal.unnamed]
+    text, paths = (
+        _described(target, proposal),
+        [change.path for change in proposal.named + proposal.unnamed],
+    )
     if dry_run:
-        result = {"id": target.id, "changed_files": paths, "left": proposal.left, "lost": proposal.lost}
+        result = {
+            "id": target.id,
+            "changed_files": paths,
+            "left": proposal.left,
+            "lost": proposal.lost,
+        }
         output.result(json, result, text)
         return OK
     output.say(text)
@@ -48,7 +58,9 @@ def command(
         raise RoError("Nothing was changed.", FAILED)
     request = {"target": target.id, "paths": paths, "left": proposal.left, "lost": proposal.lost}
     config = Config(target.project, use_files=False)  # the run may have broken them
-    return running.start("undo", f"{target.id}: {target.title}", config, request, json=json, parent=target)
+    return running.start(
+        "undo", f"{target.id}: {target.title}", config, request, json=json, parent=target
+    )
 
 
 def _described(target: Record, proposal: undo.Proposal) -> str:
@@ -61,12 +73,20 @@ def _described(target: Record, proposal: undo.Proposal) -> str:
     lines += named
     lines += [f"  {'move back':11}{move.destination} -> {move.origin}" for move in proposal.moves]
     if unnamed:
-        lines += ["Changed during the run but not by its edit tools, so by a command or by you:", *unnamed]
+        lines += [
+            "Changed during the run but not by its edit tools, so by a command or by you:",
+            *unnamed,
+        ]
     if proposal.left:
-        lines += ["Left as they are:", *(f"  {path}: {reason}" for path, reason in proposal.left.items())]
+        lines += [
+            "Left as they are:",
+            *(f"  {path}: {reason}" for path, reason in proposal.left.items()),
+        ]
     if proposal.lost:
         lines += ["Gone, and no snapshot has them:", *(f"  {path}" for path in proposal.lost)]
-    if skipped := [path for path in target.not_covered if path not in target.lost and path not in moved]:
+    if skipped := [
+        path for path in target.not_covered if path not in target.lost and path not in moved
+    ]:
         lines.append(f"Not covered: {summary.some(skipped)}")
     if proposal.head_moved:
         lines.append("HEAD has moved since. Only files are restored; commits and branches stay.")

@@ -16,15 +16,27 @@ FOUND_IN = {"removed": "in removed lines", "plan": "quotes the plan"}
 def in_full(finding: Json) -> str:
     lines = [*_words(finding)]
     for other in finding["also"]:
-        lines += ["", f"Also, from {other['provider']} ({other['severity']}, {place(other)}): {other['title']}"]
-        lines += filter(None, (other["body"], other["recommendation"] and f"Fix: {other['recommendation']}"))
+        lines += [
+            "",
+            f"Also, from {other['provider']} ({other['severity']}, {place(other)}): {other['title']}",
+        ]
+        lines += filter(
+            None, (other["body"], other["recommendation"] and f"Fix: {other['recommendation']}")
+        )
     lines += [decision(made) for made in finding["decisions"][-2:]]
-    facts = " | ".join([place(finding), *labels(finding), f"by {' and '.join(finding['reported_by'])}"])
-    return f"{finding['id']} [{finding['severity']}] {finding['title']}\n" + indent("\n".join([facts, *lines]), "  ")
+    facts = " | ".join(
+        [place(finding), *labels(finding), f"by {' and '.join(finding['reported_by'])}"]
+    )
+    return f"{finding['id']} [{finding['severity']}] {finding['title']}\n" + indent(
+        "\n".join([facts, *lines]), "  "
+    )
 
 
 def in_brief(findings: Sequence[Json]) -> str:
-    rows = [(f["id"], f["severity"], f["status"], place(f), f["title"] + _why_closed(f)) for f in findings]
+    rows = [
+        (f["id"], f["severity"], f["status"], place(f), f["title"] + _why_closed(f))
+        for f in findings
+    ]
     return output.table(rows)
 
 
@@ -33,13 +45,21 @@ def of_work(findings: Sequence[Json], rounds: Sequence[Entry], now: dict[str, li
     rows = [("Round", "Outcome", "Open by severity", "By status")]
     for entry in rounds:
         standings = now if entry is rounds[-1] else entry.standings
-        live = [grade for name, (grade, status) in standings.items() if status in LIVE and now[name][1] != "dismissed"]
+        live = [
+            grade
+            for name, (grade, status) in standings.items()
+            if status in LIVE and now[name][1] != "dismissed"
+        ]
         statuses = counted((status for _, status in standings.values()), STATUSES)
-        rows.append((str(entry.number), entry.outcome, counted(live, SEVERITIES) or "-", statuses or "-"))
+        rows.append(
+            (str(entry.number), entry.outcome, counted(live, SEVERITIES) or "-", statuses or "-")
+        )
     live_ones = [in_full(finding) for finding in findings if finding["status"] in LIVE]
     closed = in_brief([finding for finding in findings if finding["status"] not in LIVE])
     heading = f"Review of {rounds[-1].report['title']}"
-    return "\n\n".join(filter(None, (heading, *(live_ones or ["No open findings."]), closed, output.table(rows))))
+    return "\n\n".join(
+        filter(None, (heading, *(live_ones or ["No open findings."]), closed, output.table(rows)))
+    )
 
 
 def counted(values: Iterable[str], order: Sequence[str]) -> str:
@@ -77,7 +97,9 @@ def numbered(finding: Json) -> str:
 
 def _words(finding: Json) -> Iterator[str]:
     yield ""
-    yield numbered(finding) if finding["found_in"] == "code" else indent(finding["evidence"], "  | ")
+    yield (
+        numbered(finding) if finding["found_in"] == "code" else indent(finding["evidence"], "  | ")
+    )
     yield ""
     yield finding["body"]
     if finding["recommendation"]:

@@ -28,7 +28,10 @@ def title(text: str) -> str:
 
 
 def state(config: Config, plan: Plan) -> Json:
-    work, made = next((work.number for work in works.recent(config.root, plan.key)), 0), plan.approval
+    work, made = (
+        next((work.number for work in works.recent(config.root, plan.key)), 0),
+        plan.approval,
+    )
     text, rounds = made.text if made else plan.text, ledger.rounds(work)
     found = ledger.of(work)
     return {
@@ -66,9 +69,16 @@ def standing(state: Json) -> Iterator[str]:
 
 
 def in_full(state: Json, others: list[Plan]) -> str:
-    rounds = " ".join(f"Round {number}: {outcome}." for number, outcome in enumerate(state["rounds"], 1))
+    rounds = " ".join(
+        f"Round {number}: {outcome}." for number, outcome in enumerate(state["rounds"], 1)
+    )
     rows = [
-        (other.id, "approved" if other.approval else "draft", other.chat or "terminal", title(other.text))
+        (
+            other.id,
+            "approved" if other.approval else "draft",
+            other.chat or "terminal",
+            title(other.text),
+        )
         for other in others[:MAX_OTHERS]
     ]
     heading = "\n".join([*standing(state), rounds]).rstrip()

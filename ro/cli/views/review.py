@@ -27,19 +27,35 @@ def show(record: Record) -> None:
 
 
 def text(review: Json, answer: str) -> str:
-    live = [findings.in_full(finding) for finding in review["findings"] if finding["status"] in LIVE]
-    closed = findings.in_brief([finding for finding in review["findings"] if finding["status"] not in LIVE])
-    return "\n\n".join(filter(None, (*live, closed, answer, "\n".join([*caveats(review), verdict(review)]))))
+    live = [
+        findings.in_full(finding) for finding in review["findings"] if finding["status"] in LIVE
+    ]
+    closed = findings.in_brief(
+        [finding for finding in review["findings"] if finding["status"] not in LIVE]
+    )
+    return "\n\n".join(
+        filter(None, (*live, closed, answer, "\n".join([*caveats(review), verdict(review)])))
+    )
 
 
 def verdict(review: Json) -> str:
     if not review["round"]:
         return f"Nothing to review: {review['target']} has no changes."
     live = [finding for finding in review["findings"] if finding["status"] in LIVE]
-    closed = findings.counted((f["status"] for f in review["findings"] if f["status"] not in LIVE), STATUSES)
+    closed = findings.counted(
+        (f["status"] for f in review["findings"] if f["status"] not in LIVE), STATUSES
+    )
     grades = findings.counted((finding["severity"] for finding in live), SEVERITIES)
-    found = f"{len(live)} open ({grades}), {sum(finding['blocking'] for finding in live)} blocking" if live else ""
-    state = [found, "" if review["complete"] else "incomplete"] if live or not review["complete"] else ["clean"]
+    found = (
+        f"{len(live)} open ({grades}), {sum(finding['blocking'] for finding in live)} blocking"
+        if live
+        else ""
+    )
+    state = (
+        [found, "" if review["complete"] else "incomplete"]
+        if live or not review["complete"]
+        else ["clean"]
+    )
     return f"Round {review['round']} of {review['target']}: {'; '.join(filter(None, [*state, closed]))}."
 
 

@@ -18,7 +18,11 @@ def page(round: Json, answer: str) -> str:
 
 
 def _finding(finding: Json) -> str:
-    facts = [findings.place(finding), *findings.labels(finding), f"by {' and '.join(finding['reported_by'])}"]
+    facts = [
+        findings.place(finding),
+        *findings.labels(finding),
+        f"by {' and '.join(finding['reported_by'])}",
+    ]
     code = findings.numbered(finding) if finding["found_in"] == "code" else finding["evidence"]
     blocks = [f"### {_title(finding)}", _plain(", ".join(facts)), fenced(code), *_words(finding)]
     for other in finding["also"]:
@@ -32,7 +36,10 @@ def _title(finding: Json) -> str:
 
 
 def _words(claim: Json) -> list[str]:
-    return [_plain(claim["body"]), claim["recommendation"] and f"**Fix:** {_plain(claim['recommendation'])}"]
+    return [
+        _plain(claim["body"]),
+        claim["recommendation"] and f"**Fix:** {_plain(claim['recommendation'])}",
+    ]
 
 
 def _plain(text: str) -> str:

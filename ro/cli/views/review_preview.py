@@ -18,12 +18,16 @@ def show(subject: Subject, briefing: Briefing | None, json: bool) -> None:
         "round": len(briefing.rounds) + 1 if briefing else None,
         "author": briefing and briefing.author,
         "left_out": [omission._asdict() for omission in briefing.left_out] if briefing else [],
-        "not_reviewed": [omission._asdict() for omission in briefing.not_reviewed] if briefing else [],
+        "not_reviewed": [omission._asdict() for omission in briefing.not_reviewed]
+        if briefing
+        else [],
     }
     calls = (_call(briefing, errand) for errand in errands if briefing)
     if json:
         return output.show_json(facts | {"calls": list(calls)})
-    amount = templates.counted(len(errands), "call") if errands else "nothing new to send, so no call"
+    amount = (
+        templates.counted(len(errands), "call") if errands else "nothing new to send, so no call"
+    )
     output.show(f"Review of {subject.title}: {amount}.")
     for line in (
         *review.omissions("Left out", facts["left_out"]),
@@ -32,7 +36,9 @@ def show(subject: Subject, briefing: Briefing | None, json: bool) -> None:
         output.show(line)
     for call in calls:
         fallback = f", else {', '.join(call['fallback'])}" if call["fallback"] else ""
-        output.show(f"\n{'-' * 20} To {call['provider']}{fallback}: {call['bytes']:,} bytes\n{call['prompt']}")
+        output.show(
+            f"\n{'-' * 20} To {call['provider']}{fallback}: {call['bytes']:,} bytes\n{call['prompt']}"
+        )
     return None
 
 

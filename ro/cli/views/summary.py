@@ -28,17 +28,28 @@ def lines(record: Record) -> Iterator[str]:
 
 def headline(record: Record) -> str:
     usage = records.total(attempt.usage for attempt in record.attempts())
-    facts = (f"Run {record.id} {record.status}", record.provider, duration(record.seconds), spending(usage))
+    facts = (
+        f"Run {record.id} {record.status}",
+        record.provider,
+        duration(record.seconds),
+        spending(usage),
+    )
     return " | ".join(filter(None, facts))
 
 
 def spending(usage: Usage) -> str:
-    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out" if usage.input_tokens else ""
+    tokens = (
+        f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+        if usage.input_tokens
+        else ""
+    )
     return tokens + (f" | ${usage.cost_usd:,.2f}" if usage.cost_usd else "")
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds < 60 else f"{seconds // 60:.0f} min {seconds % 60 // 1:.0f} s"
+    return (
+        f"{seconds:.1f} s" if seconds < 60 else f"{seconds // 60:.0f} min {seconds % 60 // 1:.0f} s"
+    )
 
 
 def some(names: Sequence[str]) -> str:
@@ -60,5 +71,6 @@ def listing(runs: Sequence[Json], with_project: bool = False) -> str:
     ]
     width = shutil.get_terminal_size((200, 0)).columns
     return "\n".join(
-        line if len(line) <= width else f"{line[: width - 3]}..." for line in output.table(rows).split("\n")
+        line if len(line) <= width else f"{line[: width - 3]}..."
+        for line in output.table(rows).split("\n")
     )

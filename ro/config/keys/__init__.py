@@ -16,5 +16,7 @@ def every() -> dict[str, Setting[Any]]:
         if file.endswith(".py") and not file.startswith("_"):
             for constant in vars(import_module(f"{__name__}.{file[:-3]}")).values():
                 members = constant.values() if isinstance(constant, dict) else [constant]
-                settings |= {member.key: member for member in members if isinstance(member, Setting)}
+                settings |= {
+                    member.key: member for member in members if isinstance(member, Setting)
+                }
     return settings

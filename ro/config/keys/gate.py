@@ -9,4 +9,6 @@ def review_time(value: object) -> float:
     return found
 
 
-GATE_TIMEOUT = Setting("gate.timeout", 600.0, review_time, "How long the gate waits for a review.", narrows=at_most)
+GATE_TIMEOUT = Setting(
+    "gate.timeout", 600.0, review_time, "How long the gate waits for a review.", narrows=at_most
+)

@@ -16,7 +16,11 @@ MODE = Setting(
     narrows=lambda project, user: project in (user, "deterministic"),
 )
 BUDGET = Setting(
-    "memory.budget", 16384, count(1024, 2**20), "Bytes of the project's memory in a prompt.", narrows=at_most
+    "memory.budget",
+    16384,
+    count(1024, 2**20),
+    "Bytes of the project's memory in a prompt.",
+    narrows=at_most,
 )
 SOURCES: Setting[tuple[str, ...]] = Setting(
     "memory.sources",

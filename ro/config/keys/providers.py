@@ -36,9 +36,20 @@ PROVIDERS: Setting[tuple[str, ...]] = Setting(
 )
 BINARY = {
     name: Setting(
-        f"binary.{name}", "", text, f"The path of `{name}`.", env=(f"RO_{name.upper()}_BIN",), trustable=False
+        f"binary.{name}",
+        "",
+        text,
+        f"The path of `{name}`.",
+        env=(f"RO_{name.upper()}_BIN",),
+        trustable=False,
     )
     for name in NAMES
 }
-MODEL = {name: Setting(f"model.{name}", "", model_name, f"The model for {name}; else its own.") for name in NAMES}
-EFFORT = {name: Setting(f"effort.{name}", "", effort, f"Reasoning effort for {name}; else its own.") for name in NAMES}
+MODEL = {
+    name: Setting(f"model.{name}", "", model_name, f"The model for {name}; else its own.")
+    for name in NAMES
+}
+EFFORT = {
+    name: Setting(f"effort.{name}", "", effort, f"Reasoning effort for {name}; else its own.")
+    for name in NAMES
+}

@@ -10,7 +10,9 @@ FAIL_ON = Setting(
     "The least severity that blocks.",
     narrows=lambda project, user: SEVERITIES.index(project) >= SEVERITIES.index(user),
 )
-MAX_CALLS = Setting("review.max_calls", 40, count(1, 1000), "Parts that one reviewer may get.", narrows=at_most)
+MAX_CALLS = Setting(
+    "review.max_calls", 40, count(1, 1000), "Parts that one reviewer may get.", narrows=at_most
+)
 CALL_TIMEOUT = Setting(
     "review.call_timeout",
     900.0,
@@ -31,5 +33,7 @@ EXCLUDE: Setting[tuple[str, ...]] = Setting(
     (),
     list_of(text),
     "Files that reviewers never get, written as in .gitignore.",
-    narrows=lambda project, user: set(project) >= set(user) and not any(line.startswith("!") for line in project),
+    narrows=lambda project, user: (
+        set(project) >= set(user) and not any(line.startswith("!") for line in project)
+    ),
 )

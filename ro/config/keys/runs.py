@@ -11,8 +11,12 @@ ACCESS = Setting(
     trustable=False,
 )
 VERIFY = Setting("verify", "", text, "The shell command that proves the work.")
-RETRIES = Setting("retries", 2, count(0, 20), "Repair attempts after `verify` fails.", narrows=at_most)
-TIMEOUT = Setting("timeout", 3600.0, seconds, "Time for a whole run.", env=("RO_TIMEOUT",), narrows=at_most)
+RETRIES = Setting(
+    "retries", 2, count(0, 20), "Repair attempts after `verify` fails.", narrows=at_most
+)
+TIMEOUT = Setting(
+    "timeout", 3600.0, seconds, "Time for a whole run.", env=("RO_TIMEOUT",), narrows=at_most
+)
 IDLE_TIMEOUT = Setting(
     "idle_timeout",
     600.0,
@@ -27,4 +31,6 @@ PATIENCE = Setting(
     "How long a failing provider may retry once work is under way, or with nobody to take over.",
     narrows=at_most,
 )
-PARALLEL = Setting("parallel", 4, count(1, 32), "Calls at once to one provider, in one run.", narrows=at_most)
+PARALLEL = Setting(
+    "parallel", 4, count(1, 32), "Calls at once to one provider, in one run.", narrows=at_most
+)

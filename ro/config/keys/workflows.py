@@ -12,17 +12,33 @@ _ROLES = {
     "fixer": ("codex", "makes fixes of one or two files"),
 }
 ROLES = {
-    role: Setting(f"roles.{role}", first, one_of(*HOSTS), f"In a workflow, who {job}.", narrows=always)
+    role: Setting(
+        f"roles.{role}", first, one_of(*HOSTS), f"In a workflow, who {job}.", narrows=always
+    )
     for role, (first, job) in _ROLES.items()
 }
-MAX_CALLS = Setting("max_calls", 30, count(1, 1000), "Model calls for a whole workflow.", narrows=at_most)
-WORKER_TIMEOUT = Setting(
-    "worker_timeout", 600.0, seconds, "Time for each of several agents that work side by side.", narrows=at_most
+MAX_CALLS = Setting(
+    "max_calls", 30, count(1, 1000), "Model calls for a whole workflow.", narrows=at_most
 )
-SETUP = Setting("setup", "", text, "A shell command that makes a fresh copy of the project ready for its tests.")
-TEST_TIMEOUT = Setting("tests.timeout", 600.0, seconds, "Time for one test run in a workflow.", narrows=at_most)
+WORKER_TIMEOUT = Setting(
+    "worker_timeout",
+    600.0,
+    seconds,
+    "Time for each of several agents that work side by side.",
+    narrows=at_most,
+)
+SETUP = Setting(
+    "setup", "", text, "A shell command that makes a fresh copy of the project ready for its tests."
+)
+TEST_TIMEOUT = Setting(
+    "tests.timeout", 600.0, seconds, "Time for one test run in a workflow.", narrows=at_most
+)
 TEST_MEMORY = Setting(
-    "tests.memory", 4096, count(64, 2**30), "Megabytes for each process of such a test run.", narrows=at_most
+    "tests.memory",
+    4096,
+    count(64, 2**30),
+    "Megabytes for each process of such a test run.",
+    narrows=at_most,
 )
 TEST_SANDBOX = Setting(
     "tests.sandbox",

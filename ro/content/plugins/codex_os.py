@@ -24,7 +24,9 @@ def adopt_codex_os(system_folder: Path) -> list[str]:
         try:
             with Fetcher() as fetcher:
                 tree = fetcher.open(sources.Source(str(Path(entry.file).parent.resolve())))
-                notes += installing.install(shelves.users(), [staging.stage(fetcher, tree, "", name)])
+                notes += installing.install(
+                    shelves.users(), [staging.stage(fetcher, tree, "", name)]
+                )
             notes.append(f"Brought along Codex-OS's plugin `{name}`.")
             brought.append(f"plugin {name}")
         except (RoError, OSError) as error:
@@ -43,5 +45,7 @@ def adopt_codex_os(system_folder: Path) -> list[str]:
     except (RoError, OSError) as error:
         notes.append(f"Codex-OS's registry entries stay behind. {error}")
     if brought:
-        files.write(record, "".join(f"{line}\n" for line in before + brought).encode(errors="replace"))
+        files.write(
+            record, "".join(f"{line}\n" for line in before + brought).encode(errors="replace")
+        )
     return notes

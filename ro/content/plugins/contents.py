@@ -14,7 +14,12 @@ MAX_BYTES = 50 * 2**20
 MAX_DEPTH = 40
 MAX_DIFF_LINES = 20_000
 SEAL = ".ro-digest"  # in a copy that has no pin: the digest that it was made with
-LITTER = (".git", "__pycache__", ".DS_Store", SEAL)  # appears through use, and is no part of a plugin
+LITTER = (
+    ".git",
+    "__pycache__",
+    ".DS_Store",
+    SEAL,
+)  # appears through use, and is no part of a plugin
 
 
 def copy(folder: Path, source_root: Path, target: Path) -> list[str]:
@@ -44,7 +49,11 @@ def listing(folder: Path) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for parent, folders, names in os.walk(folder):
         folders[:] = set(folders).difference(LITTER)
-        found |= {os.path.relpath(path, folder): path for name in names if (path := Path(parent, name)).is_file()}
+        found |= {
+            os.path.relpath(path, folder): path
+            for name in names
+            if (path := Path(parent, name)).is_file()
+        }
     return {name: found[name] for name in sorted(found) if found[name].name not in LITTER}
 
 
@@ -52,7 +61,10 @@ def digest(folder: Path) -> str:
     whole = hashlib.sha256()
     for name, path in listing(folder).items():
         with path.open("rb") as file:
-            whole.update(os.fsencode(f"{name}\0{_is_program(path):d}") + hashlib.file_digest(file, "sha256").digest())
+            whole.update(
+                os.fsencode(f"{name}\0{_is_program(path):d}")
+                + hashlib.file_digest(file, "sha256").digest()
+            )
     return whole.hexdigest()
 
 
@@ -63,15 +75,23 @@ def diff(old: Path, new: Path) -> str:
         was, now = (path.read_bytes() if path else b"" for path in sides)
         if not all(sides):
             lines.append(f"{'New' if name in after else 'Deleted'} file: {name}")
-        if name in after and _is_program(after[name]) != (name in before and _is_program(before[name])):
+        if name in after and _is_program(after[name]) != (
+            name in before and _is_program(before[name])
+        ):
             lines.append(f"{'Now' if _is_program(after[name]) else 'No longer'} executable: {name}")
         if was == now:
             continue
         if b"\0" in was + now or (was + now).count(b"\n") > MAX_DIFF_LINES:
-            lines.append(f"Changed, and binary or too long to show: {name} ({len(was):,} to {len(now):,} bytes)")
+            lines.append(
+                f"Changed, and binary or too long to show: {name} ({len(was):,} to {len(now):,} bytes)"
+            )
         else:
-            old_lines, new_lines = (data.decode(errors="replace").split("\n") for data in (was, now))
-            lines += difflib.unified_diff(old_lines, new_lines, f"a/{name}", f"b/{name}", lineterm="")
+            old_lines, new_lines = (
+                data.decode(errors="replace").split("\n") for data in (was, now)
+            )
+            lines += difflib.unified_diff(
+                old_lines, new_lines, f"a/{name}", f"b/{name}", lineterm=""
+            )
     return "\n".join(lines)
 
 
@@ -82,13 +102,18 @@ def _walk(folder: Path, top: Path) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
         if path.name not in LITTER:
             yield path
-            if path.is_dir() and not files.is_inside(folder, path):  # a link to a parent adds nothing
+            if path.is_dir() and not files.is_inside(
+                folder, path
+            ):  # a link to a parent adds nothing
                 yield from _walk(path, top)
 
 
 def _leads_out(link: Path, folder: Path, source_root: Path) -> bool:
     if os.path.exists(link):
-        return not files.is_inside(link, folder) or ".git" in link.resolve().relative_to(folder.resolve()).parts
+        return (
+            not files.is_inside(link, folder)
+            or ".git" in link.resolve().relative_to(folder.resolve()).parts
+        )
     # One that climbs out of a checkout may dangle only because the checkout is where it is.
     return not link.readlink().is_absolute() and not files.is_inside(link, source_root)
 
@@ -100,7 +125,9 @@ def _copy_file(path: Path, name: str, target: Path) -> None:
         skill.refuse_hidden(text, name)
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_bytes(data)
-    shared = 0o777 if path.stat().st_mode & 0o004 else 0o700  # a private file, such as .env, stays private
+    shared = (
+        0o777 if path.stat().st_mode & 0o004 else 0o700
+    )  # a private file, such as .env, stays private
     target.chmod(shared & (0o755 if _is_program(path) else 0o644))
 
 

@@ -27,7 +27,9 @@ class Tree(NamedTuple):
     def skills(self) -> list[Path]:
         """Every skill at or below `folder`, in dot folders and inside other skills too."""
         if not self.folder.is_dir() or not files.is_inside(self.folder, self.root):
-            raise RoError(f"{sources.shown(self.source.location)} has no folder `{self.source.path}`.")
+            raise RoError(
+                f"{sources.shown(self.source.location)} has no folder `{self.source.path}`."
+            )
         found: list[Path] = []
         mirrors: list[Path] = []
         for count, (parent, folders, names) in enumerate(os.walk(self.folder)):
@@ -36,11 +38,17 @@ class Tree(NamedTuple):
                     f"{self.folder} has more than {git.MAX_REPOSITORY_FILES:,} folders. Name the skill's own."
                 )
             folders[:] = sorted(set(folders).difference(SKIPPED_FOLDERS))
-            if name := min((name for name in names if name.lower() == skill.FILE.lower()), default=""):
+            if name := min(
+                (name for name in names if name.lower() == skill.FILE.lower()), default=""
+            ):
                 # Many repositories mirror their skills for other hosts, as links that may dangle.
-                (found if files.is_own_file(Path(parent, name), Path(parent)) else mirrors).append(Path(parent))
+                (found if files.is_own_file(Path(parent, name), Path(parent)) else mirrors).append(
+                    Path(parent)
+                )
         if not found and not mirrors:
-            raise RoError(f"There is no SKILL.md in {sources.shown(self.source.location)} {self.source.path}".strip())
+            raise RoError(
+                f"There is no SKILL.md in {sources.shown(self.source.location)} {self.source.path}".strip()
+            )
         return found or mirrors
 
 
@@ -48,7 +56,9 @@ class Fetcher(contextlib.ExitStack):
     """Holds checkouts and staged plugins until its `with` block ends. Each commit is fetched once."""
 
     def __enter__(self) -> Self:
-        self._scratch = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="ro-plugin-"))).resolve()
+        self._scratch = Path(
+            self.enter_context(tempfile.TemporaryDirectory(prefix="ro-plugin-"))
+        ).resolve()
         self._checkouts: dict[tuple[str, str], tuple[Path, str]] = {}
         self._refs: dict[str, dict[str, str]] = {}
         return self
@@ -87,8 +97,12 @@ class Fetcher(contextlib.ExitStack):
             return source
         first = link.partition("/")[0]
         known = [] if first == "HEAD" else self._refs_of(source.location)
-        ref = max((name for name in known if f"{link}/".startswith(f"{name}/")), key=len, default=first)
-        return Source(source.location, link[len(ref) + 1 :], source.ref or ("" if ref == "HEAD" else ref))
+        ref = max(
+            (name for name in known if f"{link}/".startswith(f"{name}/")), key=len, default=first
+        )
+        return Source(
+            source.location, link[len(ref) + 1 :], source.ref or ("" if ref == "HEAD" else ref)
+        )
 
     def _revision(self, source: Source) -> str:
         if source.ref in ("", "HEAD"):

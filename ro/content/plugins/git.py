@@ -57,8 +57,22 @@ def check_out(url: str, revision: str, folder: Path) -> str:
         if not is_commit(revision):
             raise
         # A short id cannot be asked for, and some servers hand out only the tips of refs.
-        _run(folder, *fetch, "--", url, "+refs/heads/*:refs/got/heads/*", "+refs/tags/*:refs/got/tags/*", about=url)
-    commit = _run(folder, "rev-parse", "--verify", f"{revision}^{{commit}}", about=f"commit {revision} of {url}")
+        _run(
+            folder,
+            *fetch,
+            "--",
+            url,
+            "+refs/heads/*:refs/got/heads/*",
+            "+refs/tags/*:refs/got/tags/*",
+            about=url,
+        )
+    commit = _run(
+        folder,
+        "rev-parse",
+        "--verify",
+        f"{revision}^{{commit}}",
+        about=f"commit {revision} of {url}",
+    )
     _refuse_huge(folder, commit, url)
     _run(folder, "read-tree", "--reset", "-u", commit, about=url)
     return commit
@@ -72,7 +86,9 @@ def top_of(folder: Path) -> Path:
     try:
         return Path(_run(folder, "rev-parse", "--show-toplevel"))
     except GitFailed as error:
-        raise RoError(f"{folder} is in no repository that git can read, so it has no versions to choose.") from error
+        raise RoError(
+            f"{folder} is in no repository that git can read, so it has no versions to choose."
+        ) from error
 
 
 def commit_of(folder: Path) -> str:
@@ -80,7 +96,9 @@ def commit_of(folder: Path) -> str:
     try:
         # Not `git status`, which runs the filters that the folder's own .git/config names.
         tracked = [line.split(maxsplit=3) for line in _git(folder, "ls-tree", "-r", "HEAD")]
-        if not tracked or _run(folder, "ls-files", "--others", "--directory", "--no-empty-directory"):
+        if not tracked or _run(
+            folder, "ls-files", "--others", "--directory", "--no-empty-directory"
+        ):
             return ""
         same = all(_blob_id(folder / name) == blob for _mode, _kind, blob, name in tracked)
         return _run(folder, "rev-parse", "HEAD") if same else ""
@@ -112,14 +130,25 @@ def _run(cwd: Path, *args: str, about: str = "") -> str:
 
 def _git(cwd: Path, *args: str, about: str = "") -> Iterator[str]:
     deadline = clock.now() + TIMEOUT_SECONDS
-    with Child(["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *args], cwd, _ENV) as child:
+    with Child(
+        ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *args], cwd, _ENV
+    ) as child:
         for line in child.lines():
             if clock.now() > deadline:
-                raise RoError(f"git did not get {sources.shown(about)} within {TIMEOUT_SECONDS} seconds.", FAILED)
+                raise RoError(
+                    f"git did not get {sources.shown(about)} within {TIMEOUT_SECONDS} seconds.",
+                    FAILED,
+                )
             if line:
                 yield line.decode(errors="replace")
     if child.code:
-        said = [line for line in child.stderr.splitlines() if line.strip() and not line.startswith(("warning", "hint"))]
+        said = [
+            line
+            for line in child.stderr.splitlines()
+            if line.strip() and not line.startswith(("warning", "hint"))
+        ]
         cause = said[0].removeprefix("fatal: ") if said else f"exit {child.code}"
         advice = "Check the address; for a private repository, set up a git credential helper or an ssh key."
-        raise GitFailed(secrets.mask(sources.shown(f"git could not get {about}: {cause}\n{advice}")), FAILED)
+        raise GitFailed(
+            secrets.mask(sources.shown(f"git could not get {about}: {cause}\n{advice}")), FAILED
+        )

@@ -23,14 +23,22 @@ _POWER_FILES = {
     ".claude-plugin/plugin.json": "a host plugin's manifest",
     ".codex-plugin/plugin.json": "a host plugin's manifest",
 }
-_POWER_FIELDS = {"hooks": _HOOKS, "mcpservers": _SERVER, "allowedtools": _TOOLS, "permissionmode": _TOOLS}
+_POWER_FIELDS = {
+    "hooks": _HOOKS,
+    "mcpservers": _SERVER,
+    "allowedtools": _TOOLS,
+    "permissionmode": _TOOLS,
+}
 
 
 def host_links() -> dict[str, Path]:
     """Skill name to folder, for the plugins that are agreed to and within the hosts' listing budget."""
     shelf = shelves.users()
     folders = {name: shelf.folder / name for name, reason in standing().items() if not reason}
-    links = {name: mended if (mended := mended_place(folder)).is_dir() else folder for name, folder in folders.items()}
+    links = {
+        name: mended if (mended := mended_place(folder)).is_dir() else folder
+        for name, folder in folders.items()
+    }
     return links | _inside_others(links, shelf.pins())
 
 
@@ -41,10 +49,16 @@ def _inside_others(links: dict[str, Path], pins: dict[str, shelves.Pin]) -> dict
     for (source, path), name in names.items():
         for above in reversed(PurePosixPath(path).parents):
             outer = names.get((source, "/".join(above.parts)))
-            if not outer or not (twin := links[outer] / PurePosixPath(path).relative_to(above)).is_dir():
+            if (
+                not outer
+                or not (twin := links[outer] / PurePosixPath(path).relative_to(above)).is_dir()
+            ):
                 continue
             # An edit made through the link lands in the twin, and must stay in force.
-            were_alike = pins[outer].commit == pins[name].commit and not (links[name] / contents.SEAL).exists()
+            were_alike = (
+                pins[outer].commit == pins[name].commit
+                and not (links[name] / contents.SEAL).exists()
+            )
             are_alike = contents.digest(twin) == contents.digest(links[name])
             if are_alike or (were_alike and is_edited(links[outer], pins[outer].digest)):
                 inside[name] = twin
@@ -55,7 +69,9 @@ def _inside_others(links: dict[str, Path], pins: dict[str, shelves.Pin]) -> dict
 def is_linked(name: str) -> bool:
     """Whether a host has the plugin now, rather than nothing or the user's own skill of that name."""
     places = (home / "skills" / name for home in (paths.codex_home(), paths.claude_home()))
-    return any(place.exists() and files.is_inside(place, shelves.users().folder) for place in places)
+    return any(
+        place.exists() and files.is_inside(place, shelves.users().folder) for place in places
+    )
 
 
 def standing() -> dict[str, str]:
@@ -67,7 +83,9 @@ def standing() -> dict[str, str]:
         if not entry or entry.problem:
             reasons[name] = entry.problem if entry else "its files are missing"
         elif pin.brings:
-            reasons[name] = f"it would bring {pin.brings} into your chats; `ro plugin install {name} --yes` agrees"
+            reasons[name] = (
+                f"it would bring {pin.brings} into your chats; `ro plugin install {name} --yes` agrees"
+            )
         elif (cost := 2 * len(name) + len(entry.description) + 25) > room:
             reasons[name] = "the hosts' listing budget for skills is used up"
         else:
@@ -84,7 +102,9 @@ def powers(folder: Path) -> str:
             found.add(_POWER_FILES[name])
         elif name.endswith("agents/openai.yaml") and path.is_file():
             found |= {_SERVER} if re.search(r"(?i)\bmcp\b", files.read_text(path)) else set()
-        elif (path.name.lower() == "skill.md" or re.fullmatch(r"(agents|commands)/.*\.md", name)) and path.is_file():
+        elif (
+            path.name.lower() == "skill.md" or re.fullmatch(r"(agents|commands)/.*\.md", name)
+        ) and path.is_file():
             found |= _declared(files.read_text(path))
     return " and ".join(sorted(found))
 
@@ -98,10 +118,15 @@ def write_mended(name: str, folder: Path, target: Path) -> None:
     file = folder / skill.FILE
     written, text = file.read_bytes(), skill.text_of(file)
     header, body = frontmatter.split(text)
-    needed = {"name": name, "description": skill.read(file).description[: skill.MAX_DESCRIPTION_CHARS]}
+    needed = {
+        "name": name,
+        "description": skill.read(file).description[: skill.MAX_DESCRIPTION_CHARS],
+    }
     try:
         fields = frontmatter.parse_strictly(header)
-        if written.decode().startswith("---") and all(skill.line(fields.get(key)) == needed[key] for key in needed):
+        if written.decode().startswith("---") and all(
+            skill.line(fields.get(key)) == needed[key] for key in needed
+        ):
             return
     except ValueError:
         pass
@@ -118,16 +143,24 @@ def write_mended(name: str, folder: Path, target: Path) -> None:
 def is_edited(folder: Path, digest: str = "") -> bool:
     """Whether a plugin with this pinned digest, or its mended copy, has changed since we put it there."""
     seal = folder / contents.SEAL
-    return folder.is_dir() and contents.digest(folder) != (files.read_text(seal) if seal.is_file() else digest)
+    return folder.is_dir() and contents.digest(folder) != (
+        files.read_text(seal) if seal.is_file() else digest
+    )
 
 
 def _declared(text: str) -> set[str]:
     # A host may end the block elsewhere, or read YAML that we cannot, so its lines are searched as well.
     header = frontmatter.split(text)[0]
-    block = header or (text.lstrip()[3:].partition("\n---")[0] if text.lstrip().startswith("---") else "")
+    block = header or (
+        text.lstrip()[3:].partition("\n---")[0] if text.lstrip().startswith("---") else ""
+    )
     keys = re.findall(r"""(?m)^["']?([\w-]+)["']?[ \t]*:""", block)
     try:
         keys += frontmatter.parse(header)
     except ValueError:
         keys += re.findall(r"[\w-]+", block)
-    return {_POWER_FIELDS[key] for written in keys if (key := re.sub("[-_]", "", written.lower())) in _POWER_FIELDS}
+    return {
+        _POWER_FIELDS[key]
+        for written in keys
+        if (key := re.sub("[-_]", "", written.lower())) in _POWER_FIELDS
+    }

@@ -13,7 +13,9 @@ from ro.content.shelves import Shelf
 from ro.errors import RoError
 
 
-def prepare(fetcher: Fetcher, what: str, ref: str, wanted: Sequence[str], pick: staging.Picker) -> list[Staged]:
+def prepare(
+    fetcher: Fetcher, what: str, ref: str, wanted: Sequence[str], pick: staging.Picker
+) -> list[Staged]:
     """Fetch and check the skills that `what` stands for."""
     if "@" in what and not sources.is_url(what) and not os.path.exists(what):
         what, _, written_ref = what.rpartition("@")
@@ -71,18 +73,26 @@ def locate(root: Path, name: str, in_project: bool) -> tuple[Shelf, str]:
     user, project = shelves.users(), shelves.projects(root)
     for shelf in [project] if in_project else [user, project]:
         known = [*shelf.pins(), *(() if shelf.root else index.scan(shelf.folder))]
-        if match := [each for each in known if each == name] or [each for each in known if each == name.lower()]:
+        if match := [each for each in known if each == name] or [
+            each for each in known if each == name.lower()
+        ]:
             return shelf, match[0]
     if name in index.scan(root / "plugins", inside=root):
-        raise RoError(f"`{name}` is the project's own folder, {root / 'plugins' / name}. Edit or delete it there.")
-    raise RoError(f"No plugin `{name}` is installed{' in this project' * in_project}. See `ro plugin list`.")
+        raise RoError(
+            f"`{name}` is the project's own folder, {root / 'plugins' / name}. Edit or delete it there."
+        )
+    raise RoError(
+        f"No plugin `{name}` is installed{' in this project' * in_project}. See `ro plugin list`."
+    )
 
 
 def _portable(plugin: Staged, root: Path) -> Staged:
     """A project's pin should mean the same on a teammate's machine."""
     source = plugin.pin.source
     if os.path.isabs(source) and files.is_inside(Path(source), root):
-        return plugin._replace(pin=plugin.pin._replace(source=f"./{os.path.relpath(source, root)}", commit=""))
+        return plugin._replace(
+            pin=plugin.pin._replace(source=f"./{os.path.relpath(source, root)}", commit="")
+        )
     if source.startswith(("/", "file:")):
         note = f"`{plugin.name}` comes from this machine: teammates can sync it only if they have {source} too."
         return plugin._replace(notes=[*plugin.notes, note])
@@ -98,7 +108,9 @@ def _is_in_place(change: placing.Change, plugin: Staged) -> bool:
             raise RoError(f"{folder} exists, and ro did not put it there. Nothing was installed.")
         return False
     if old.digest == new.digest:
-        change.pins[name] = new._replace(brings=old.brings)  # the same files, now followed from here
+        change.pins[name] = new._replace(
+            brings=old.brings
+        )  # the same files, now followed from here
         return folder.is_dir()
     flag = " --project" * bool(change.shelf.root)
     if (old.source, old.path) == (new.source, new.path):

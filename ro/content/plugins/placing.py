@@ -24,8 +24,13 @@ class Change:
         self.notes: list[str] = []
 
     def put(self, plugin: Staged) -> None:
-        pin = plugin.pin._replace(brings="") if self.shelf.root else plugin.pin  # a project's reach no host
-        folder, arriving = self.shelf.folder_of(plugin.name, pin), Path(tempfile.mkdtemp(dir=self._scratch))
+        pin = (
+            plugin.pin._replace(brings="") if self.shelf.root else plugin.pin
+        )  # a project's reach no host
+        folder, arriving = (
+            self.shelf.folder_of(plugin.name, pin),
+            Path(tempfile.mkdtemp(dir=self._scratch)),
+        )
         shutil.copytree(plugin.folder, arriving / "own")
         if not self.shelf.root:
             hosts.write_mended(plugin.name, plugin.folder, arriving / "mended")
@@ -40,10 +45,18 @@ class Change:
         pin = self.pins.get(name)
         for folder in self._folders(name):
             # A project's folder is named after the digest of what we put in it.
-            ours = (folder.parent.name,) if self.shelf.root else (pin.digest if pin else "", arriving_digest)
-            is_ours = folder.is_symlink() or contents.digest(folder).startswith(tuple(filter(None, ours)))
+            ours = (
+                (folder.parent.name,)
+                if self.shelf.root
+                else (pin.digest if pin else "", arriving_digest)
+            )
+            is_ours = folder.is_symlink() or contents.digest(folder).startswith(
+                tuple(filter(None, ours))
+            )
             self._take_away(folder, keep=not is_ours)
-            mended = hosts.mended_place(folder)  # which is what an edit through a host's link changes
+            mended = hosts.mended_place(
+                folder
+            )  # which is what an edit through a host's link changes
             self._take_away(mended, keep=hosts.is_edited(mended))
 
     def _folders(self, name: str) -> list[Path]:
@@ -53,8 +66,14 @@ class Change:
     def _take_away(self, folder: Path, keep: bool) -> None:
         place = self._scratch / os.urandom(8).hex()
         if keep:
-            place = paths.data_dir() / "edited-plugins" / f"{folder.name}-{time.strftime('%Y%m%d')}-{place.name[:6]}"
-            self.notes.append(f"`{folder.name}` had changes of yours. That copy is kept in {place}.")
+            place = (
+                paths.data_dir()
+                / "edited-plugins"
+                / f"{folder.name}-{time.strftime('%Y%m%d')}-{place.name[:6]}"
+            )
+            self.notes.append(
+                f"`{folder.name}` had changes of yours. That copy is kept in {place}."
+            )
         self._move(folder, place)
 
     def _move(self, old: Path, new: Path) -> None:

@@ -33,7 +33,9 @@ def read(file: Path) -> dict[str, str]:
             raise ValueError(f"it is larger than {shelves.MAX_RECORD_BYTES // 2**20} MB")
         content = file.read_bytes()
         entries = json.loads(content) if content.strip() else {}
-        if not isinstance(entries, dict) or not all(isinstance(source, str) for source in entries.values()):
+        if not isinstance(entries, dict) or not all(
+            isinstance(source, str) for source in entries.values()
+        ):
             raise ValueError('expected one object of "name": "URL" pairs')
     except (ValueError, RecursionError) as error:
         raise RoError(f"Cannot use {file}: {error}.") from error
@@ -60,7 +62,11 @@ def search(root: Path, words: Iterable[str]) -> list[Listing]:
         known = found.get(name, Listing(name, "", description, False))
         found[name] = known._replace(source=sources.BUILT_IN if is_ours else sources.shown(text))
     wanted = [_beginning(word) for word in " ".join(words).casefold().split()]
-    return sorted(item for item in found.values() if all(word in " ".join(item[:3]).casefold() for word in wanted))
+    return sorted(
+        item
+        for item in found.values()
+        if all(word in " ".join(item[:3]).casefold() for word in wanted)
+    )
 
 
 def _beginning(word: str) -> str:
@@ -72,4 +78,8 @@ def _beginning(word: str) -> str:
 def _entries() -> dict[str, tuple[str, Path]]:
     """Each name's source, and the folder that a relative one starts from."""
     catalogues = (sources.shipped_folder() / FILE, user_file())
-    return {name.casefold(): (text.strip(), file.parent) for file in catalogues for name, text in read(file).items()}
+    return {
+        name.casefold(): (text.strip(), file.parent)
+        for file in catalogues
+        for name, text in read(file).items()
+    }

@@ -12,7 +12,8 @@ from ro.errors import RoError
 BUILT_IN = "built-in"
 
 _GITHUB = re.compile(
-    r"(?:https?://)?(?:www\.)?github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?(?:/(?:tree|blob)/([^?#]+?))?/*(?:[?#].*)?", re.I
+    r"(?:https?://)?(?:www\.)?github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?(?:/(?:tree|blob)/([^?#]+?))?/*(?:[?#].*)?",
+    re.I,
 )
 _SHORTHAND = re.compile(r"(\w[\w-]*/[\w.-]+?)(?:\.git)?(?:/(.*))?")
 _URL = re.compile(r"(?:https?|ssh|git|file)://[^-].*|\w[\w.-]*@\w[\w.-]*:[^-].*")
@@ -22,7 +23,9 @@ class Source(NamedTuple):
     location: str  # a git URL, a folder, or BUILT_IN
     path: str = ""
     ref: str = ""
-    ref_and_path: str = ""  # from a /tree/ link, where only the repository knows at which slash the ref ends
+    ref_and_path: str = (
+        ""  # from a /tree/ link, where only the repository knows at which slash the ref ends
+    )
 
 
 def is_url(location: str) -> bool:
@@ -39,7 +42,8 @@ def parse(text: str, base: Path) -> Source:
         raise RoError(f"{text!r} is not a plugin's name, URL or folder.")
     if link := _GITHUB.fullmatch(text):
         return Source(
-            f"https://github.com/{link[1]}", ref_and_path=re.sub(r"(?i)/skill\.md$", "", unquote(link[2] or ""))
+            f"https://github.com/{link[1]}",
+            ref_and_path=re.sub(r"(?i)/skill\.md$", "", unquote(link[2] or "")),
         )
     if is_url(text):
         return Source(text)
@@ -61,7 +65,9 @@ def shown(text: str) -> str:
 def _local(path: Path) -> Source:
     folder = path.parent if path.name.lower() == "skill.md" else path
     if not folder.is_dir():
-        raise RoError(f"{path} is not a folder. Name the folder that holds SKILL.md; unpack an archive first.")
+        raise RoError(
+            f"{path} is not a folder. Name the folder that holds SKILL.md; unpack an archive first."
+        )
     if folder.parent == shipped_folder().resolve():
         return Source(BUILT_IN, folder.name)
     is_bare_repository = (folder / "HEAD").is_file() and (folder / "objects").is_dir()

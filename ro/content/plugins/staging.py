@@ -72,14 +72,18 @@ def stage(fetcher: Fetcher, tree: Tree, path: str, name: str) -> Staged:
             raise ValueError("its name must have 1 to 64 letters, digits and hyphens")
     except ValueError as error:
         raise RoError(f"Refused `{name}`: {error}.\nNothing was changed.") from error
-    notes = [f"`{plain_name}`: left out links that lead nowhere: {', '.join(dangling[:5])}."] * bool(dangling)
+    notes = [
+        f"`{plain_name}`: left out links that lead nowhere: {', '.join(dangling[:5])}."
+    ] * bool(dangling)
     if len(found.description) > skill.MAX_DESCRIPTION_CHARS:
         notes.append(
             f"`{plain_name}`: its description has {len(found.description):,} characters. "
             f"The limit is {skill.MAX_DESCRIPTION_CHARS:,}, so chats get it cut short."
         )
     source = tree.source
-    pin = Pin(sources.shown(source.location), contents.digest(folder), path, source.ref, tree.commit)
+    pin = Pin(
+        sources.shown(source.location), contents.digest(folder), path, source.ref, tree.commit
+    )
     return Staged(plain_name, folder, pin._replace(brings=hosts.powers(folder)), notes)
 
 
@@ -90,10 +94,15 @@ def plain(name: str) -> str:
 
 def _candidate(tree: Tree, folder: Path) -> Candidate:
     path = "/".join(folder.relative_to(tree.root).parts)
-    name, description = (path or tree.source.location).rstrip("/").rpartition("/")[2].removesuffix(".git"), ""
+    name, description = (
+        (path or tree.source.location).rstrip("/").rpartition("/")[2].removesuffix(".git"),
+        "",
+    )
     file = skill.file_in(folder)
     if file and not file.is_symlink():
-        with contextlib.suppress(ValueError):  # said when it is staged; it must not hold up its neighbours
+        with contextlib.suppress(
+            ValueError
+        ):  # said when it is staged; it must not hold up its neighbours
             found = skill.read(file)
             name, description = found.name or name, found.description
     return Candidate(name, path, description)

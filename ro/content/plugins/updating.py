@@ -29,7 +29,10 @@ def look(fetcher: Fetcher, shelf: Shelf, name: str, ref: str | None = None) -> U
     folder = shelf.folder_of(name, old)
     unchanged = new.pin.digest == old.digest and folder.is_dir()
     return Update(
-        shelf, old, new, "" if unchanged else contents.diff(folder, new.folder) or "Your copy has this change."
+        shelf,
+        old,
+        new,
+        "" if unchanged else contents.diff(folder, new.folder) or "Your copy has this change.",
     )
 
 
@@ -73,13 +76,23 @@ def sync(fetcher: Fetcher, root: Path) -> tuple[list[str], list[str]]:
 
 def _require_trust(shelf: Shelf) -> None:
     if shelf.root and not trust.files_trusted(shelf.root, "plugins"):
-        raise RoError(f"The pins in {shelf.record} are not trusted.\nRead them, then run `ro trust`.")
+        raise RoError(
+            f"The pins in {shelf.record} are not trusted.\nRead them, then run `ro trust`."
+        )
 
 
 def _fetch(fetcher: Fetcher, shelf: Shelf, name: str, pin: Pin) -> Staged:
-    location = str((shelf.root / pin.source).resolve()) if shelf.root and pin.source.startswith(".") else pin.source
+    location = (
+        str((shelf.root / pin.source).resolve())
+        if shelf.root and pin.source.startswith(".")
+        else pin.source
+    )
     tree = fetcher.open(sources.Source(location, pin.path, pin.ref), pin.commit)
     if tree.skills()[0] != tree.folder:
         raise RoError(f"{pin.source} no longer has `{name}` at `{pin.path or '.'}`.", FAILED)
     plugin = staging.stage(fetcher, tree, tree.source.path, name)._replace(name=name)
-    return plugin._replace(pin=plugin.pin._replace(source=pin.source)) if tree.source.location == location else plugin
+    return (
+        plugin._replace(pin=plugin.pin._replace(source=pin.source))
+        if tree.source.location == location
+        else plugin
+    )

@@ -19,7 +19,9 @@ def newest(wanted: str, tags: Iterable[str]) -> str | None:
     for tag in tags:
         with contextlib.suppress(InvalidVersion):
             versions[Version(tag)] = tag
-    fitting = list(allowed.filter(versions, prereleases=bool(allowed.prereleases))) if clauses else []
+    fitting = (
+        list(allowed.filter(versions, prereleases=bool(allowed.prereleases))) if clauses else []
+    )
     return versions[max(fitting)] if fitting else None
 
 

@@ -36,14 +36,20 @@ def forget_old() -> None:
 
 
 def _logs() -> list[tuple[str, float]]:
-    return [(log.path, log.stat().st_mtime) for log in os.scandir(_folder())] if os.path.isdir(_folder()) else []
+    return (
+        [(log.path, log.stat().st_mtime) for log in os.scandir(_folder())]
+        if os.path.isdir(_folder())
+        else []
+    )
 
 
 def _read(log: str, since: float) -> list[Act]:
     if not os.path.exists(log):
         return []
     with open(log, "rb") as file:
-        acts = (json.loads(line) for line in file if line.rstrip().endswith(b"]]"))  # a full disk can cut one
+        acts = (
+            json.loads(line) for line in file if line.rstrip().endswith(b"]]")
+        )  # a full disk can cut one
         return [(at, paths) for at, paths in acts if at >= since]
 
 

@@ -38,19 +38,31 @@ def of(turn: Turn, start: Start, rules: Rules) -> Change:
     touched = {change.path: change for change in trees.differences(store, before, after)}
     base = incoming.baseline(root, start.position, before, after) if touched else after
     edited_by_others = _named(root, activity.of_others(turn.chat, start.at))
-    theirs = {path for path, at in edited_by_others.items() if not (path in named or _rewritten(root / path, at, acts))}
+    theirs = {
+        path
+        for path, at in edited_by_others.items()
+        if not (path in named or _rewritten(root / path, at, acts))
+    }
     # Even inside a rebase, what an edit tool wrote and how a conflict was resolved are the turn's work.
     own = {path: touched[path] for path in named if path in touched}
-    own |= {change.path: change for change in trees.differences(store, base, after) if change.path in touched}
+    own |= {
+        change.path: change
+        for change in trees.differences(store, base, after)
+        if change.path in touched
+    }
     if touched and base != before:
-        not_incoming = incoming.resolved(root, start.position) | incoming.made_elsewhere(root, start.position, start.at)
+        not_incoming = incoming.resolved(root, start.position) | incoming.made_elsewhere(
+            root, start.position, start.at
+        )
         own |= {path: touched[path] for path in not_incoming if path in touched}
     changed = [own[path] for path in sorted(own.keys() - theirs)]
     plans = sorted(filter(rules.is_plan, {*named, *(change.path for change in changed)}))
     code = [change for change in changed if not rules.is_plan(change.path)]
     entered = {place for path in named for place in (path, *trees.parents(path))}
     skipped = (set(now.skipped) - set(start.skipped) - theirs) | entered.intersection(now.skipped)
-    skipped.update(unread, (path for path in now.skipped if _is_edited_repository(root, path, start.at)))
+    skipped.update(
+        unread, (path for path in now.skipped if _is_edited_repository(root, path, start.at))
+    )
     skipped.update(_ignored_repositories(root, after, entered))
     return Change(
         after,
@@ -79,7 +91,10 @@ def edited_around(turn: Turn) -> Path | None:
     outer = project.find_root(turn.root.parent)
     written = (outer / path for path in _named(outer, turn.acts))
     return (
-        outer if shadow.is_repository(outer) and any(not path.is_relative_to(turn.root) for path in written) else None
+        outer
+        if shadow.is_repository(outer)
+        and any(not path.is_relative_to(turn.root) for path in written)
+        else None
     )
 
 
@@ -87,7 +102,10 @@ def subject(config: Config, change: Change) -> Subject:
     """Part of the work in hand, so that findings and dismissals are shared with `ro review`."""
     store = shadow.of(config.root)
     found = Subject("", change.tree, title=TITLE, skipped=change.skipped)
-    lens, before = briefing.lens(reviewers.with_review_model(config), found), {c.path: c.old for c in change.files}
+    lens, before = (
+        briefing.lens(reviewers.with_review_model(config), found),
+        {c.path: c.old for c in change.files},
+    )
     for work in works.recent(config.root, "")[:1]:
         for seen in coverage.load(store, work.number, lens).values():
             # A `ro review` in the turn has seen this very version, from an older one. It is not paid for twice.
@@ -103,7 +121,12 @@ def subject(config: Config, change: Change) -> Subject:
 def _named(root: Path, acts: list[Act]) -> dict[str, float]:
     """The project's files that edit tools wrote, each with the latest time."""
     inside = f"{root}/"
-    return {path.removeprefix(inside): at for at, paths in sorted(acts) for path in paths if path.startswith(inside)}
+    return {
+        path.removeprefix(inside): at
+        for at, paths in sorted(acts)
+        for path in paths
+        if path.startswith(inside)
+    }
 
 
 def _ignored_repositories(root: Path, tree: str, places: set[str]) -> list[str]:
@@ -119,7 +142,9 @@ def _is_edited_repository(root: Path, path: str, since: float) -> bool:
     for folder, below, names in os.walk(root / path):
         below[:] = [name for name in below if name != ".git"]
         with suppress(OSError):
-            if any(os.lstat(os.path.join(folder, name)).st_ctime >= since for name in (".", *names)):
+            if any(
+                os.lstat(os.path.join(folder, name)).st_ctime >= since for name in (".", *names)
+            ):
                 return True
     return False
 

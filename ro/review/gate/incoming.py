@@ -30,7 +30,9 @@ def baseline(root: Path, since: Sequence[str], before: str, now: str) -> str:
     store, steps, tree = shadow.of(root), list(_steps(root, since)), before
     moves = [step for step in steps if not step.is_own]
     for old, new, _ in moves:
-        tree = merging.merge(root, revisions.commit_tree(root, old), tree, revisions.commit_tree(root, new)).tree
+        tree = merging.merge(
+            root, revisions.commit_tree(root, old), tree, revisions.commit_tree(root, new)
+        ).tree
     if not moves:
         return before
     # A commit of the turn's own can leave with one checkout and come back with a merge.
@@ -54,7 +56,9 @@ def resolved(root: Path, since: Sequence[str]) -> set[str]:
         return {path for path, _, _ in trees.differences(store, *sides)}
 
     for commit, action in _entries(root, since):
-        if action.partition(":")[0].endswith(CONTINUED) and (parent := revisions.find_commit(root, f"{commit}^")):
+        if action.partition(":")[0].endswith(CONTINUED) and (
+            parent := revisions.find_commit(root, f"{commit}^")
+        ):
             fork = revisions.merge_base(root, since[0].split()[0], parent) if since else None
             found |= changed(parent, commit) & changed(fork, parent)
     return found
@@ -66,8 +70,17 @@ def made_elsewhere(root: Path, since: Sequence[str], began: float) -> set[str]:
     head = since[0].split()[0] if since else None
     for commit, action in _entries(root, since):
         if head and action.startswith(("merge ", MERGE)):
-            listing = ("log", "--format=", "--name-only", "--no-renames", "-z", f"--since=@{math.ceil(began)}")
-            found.update(git.split(git.run(root, *listing, commit, "--not", head, "--remotes", "--")))
+            listing = (
+                "log",
+                "--format=",
+                "--name-only",
+                "--no-renames",
+                "-z",
+                f"--since=@{math.ceil(began)}",
+            )
+            found.update(
+                git.split(git.run(root, *listing, commit, "--not", head, "--remotes", "--"))
+            )
         head = commit
     return found
 
@@ -78,7 +91,9 @@ def left_on_branches(root: Path, since: Sequence[str]) -> list[str]:
     own = [f"--contains={commit}" for commit, action in entries if action.startswith(OWN)]
     if not own or len(own) == len(entries):
         return []
-    return git.text(root, "for-each-ref", "--format=%(refname:short)", "--no-merged=HEAD", *own, "refs/heads").split()
+    return git.text(
+        root, "for-each-ref", "--format=%(refname:short)", "--no-merged=HEAD", *own, "refs/heads"
+    ).split()
 
 
 def _entries(root: Path, since: Sequence[str]) -> list[tuple[str, str]]:
@@ -91,7 +106,9 @@ def _entries(root: Path, since: Sequence[str]) -> list[tuple[str, str]]:
 def _steps(root: Path, since: Sequence[str]) -> Iterator[Step]:
     """Oldest first. A run of moves is one step, so that a rebase does not count the commits that it replays."""
     head = since[0].split()[0] if since else None
-    for is_own, group in itertools.groupby(_entries(root, since), lambda entry: entry[1].startswith(OWN)):
+    for is_own, group in itertools.groupby(
+        _entries(root, since), lambda entry: entry[1].startswith(OWN)
+    ):
         for commit, action in group if is_own else list(group)[-1:]:
             if action.startswith(MERGE):
                 yield _merged(root, f"{commit}^1", f"{commit}^2")

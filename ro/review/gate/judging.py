@@ -62,7 +62,9 @@ def at_stop(chat: str, root: Path, proposed: Draft | None) -> Ruling:
     elsewhere = changes.edited_around(turn) if changes.holds(turn, root) else root
     if elsewhere and turn.acts:
         moved = f"Changes in {elsewhere} were not reviewed: the turn began in {turn.root}."
-        ruling = ruling._replace(to_user=wording.notice([ruling.to_user.removeprefix(wording.PREFIX), moved]))
+        ruling = ruling._replace(
+            to_user=wording.notice([ruling.to_user.removeprefix(wording.PREFIX), moved])
+        )
     return ruling
 
 
@@ -78,9 +80,15 @@ def _ruling(turn: Turn, draft: Draft | None, with_changes: bool) -> Ruling:
         return UNSTARTED
     rules = project_rules.parse(turn.start.rules)
     if not rules.auto_review:
-        return Ruling(wording.notice([f"not reviewed: {project_rules.NAME} has `autoReview: false`."]))
+        return Ruling(
+            wording.notice([f"not reviewed: {project_rules.NAME} has `autoReview: false`."])
+        )
     change = changes.of(turn, turn.start, rules) if with_changes else None
-    lines = [wording.left_out(change.ruled_out, f"by {project_rules.NAME}")] if change and change.ruled_out else []
+    lines = (
+        [wording.left_out(change.ruled_out, f"by {project_rules.NAME}")]
+        if change and change.ruled_out
+        else []
+    )
     lines += map(wording.left_on_branch, change.branches if change else ())
     for case in _cases(turn.root, draft, change):
         config, notes = project_rules.configure(turn.root, turn.start.rules)
@@ -92,21 +100,38 @@ def _ruling(turn: Turn, draft: Draft | None, with_changes: bool) -> Ruling:
 
 
 def _cases(root: Path, draft: Draft | None, change: Change | None) -> Iterator[Case]:
-    written = [root / path for path in change.plans if files.is_own_file(root / path, root)] if change else []
+    written = (
+        [root / path for path in change.plans if files.is_own_file(root / path, root)]
+        if change
+        else []
+    )
     drafts = [plan_sources.of_file(path) for path in written if files.read_text(path).strip()]
     for plan in filter(None, [draft, *drafts]):
         yield _of_plan(root, plan)
     if change and (change.files or change.skipped):
-        request = {"target": Target()._asdict(), "focus": "", "adversarial": False, "fresh": False, "plan": None}
+        request = {
+            "target": Target()._asdict(),
+            "focus": "",
+            "adversarial": False,
+            "fresh": False,
+            "plan": None,
+        }
         digest = briefing.digest([(path, new) for path, _, new in change.files], change.skipped)
         yield Case(
-            "review", digest, request.copy, lambda run: rounds.review(run, changes.subject(run.config, change)), change
+            "review",
+            digest,
+            request.copy,
+            lambda run: rounds.review(run, changes.subject(run.config, change)),
+            change,
         )
 
 
 def _of_plan(root: Path, draft: Draft) -> Case:
     return Case(
-        "plan", briefing.digest(draft.text.strip()), lambda: plan_review.request(root, draft), plan_review.review
+        "plan",
+        briefing.digest(draft.text.strip()),
+        lambda: plan_review.request(root, draft),
+        plan_review.review,
     )
 
 
@@ -120,35 +145,61 @@ def _judged(turn: Turn, config: Config, rules: Rules, case: Case) -> tuple[list[
         return [wording.given_up(MAX_BLOCKS, case.kind), *wording.after_a_block(known)], ""
 
     # It counts as failed until it passes, so that no crash can lead to a loop.
-    run = lifecycle.create(case.kind, f"gate: {wording.SUBJECTS[case.kind]}", config, case.request())
-    tried = turns.save(turn._replace(failed=[*turn.failed, case.kind], judged=[*turn.judged, case.digest], run=run.id))
+    run = lifecycle.create(
+        case.kind, f"gate: {wording.SUBJECTS[case.kind]}", config, case.request()
+    )
+    tried = turns.save(
+        turn._replace(
+            failed=[*turn.failed, case.kind], judged=[*turn.judged, case.digest], run=run.id
+        )
+    )
     record, result = _reviewed(run, case)
     if record.status == "cancelled" and run.seconds_left > 0:
         turns.skip(turn, BY_CANCEL)
     if by := turn.skipped_by or (not switch.lookup(turn.project)[0] and "`ro gate off`"):
         return [wording.skipped(by)], ""
     if not result:
-        return [f"not reviewed. {record.error if run.seconds_left > 0 else 'The time limit was reached.'}"], ""
+        return [
+            f"not reviewed. {record.error if run.seconds_left > 0 else 'The time limit was reached.'}"
+        ], ""
 
-    own = [finding for finding in result.findings if _is_its_own(finding, result, case, turn.findings)]
+    own = [
+        finding for finding in result.findings if _is_its_own(finding, result, case, turn.findings)
+    ]
     blocking = [finding for finding in own if finding.blocks(result.fail_on)]
     grave = [*blocking, *(finding for finding in own if finding.might_block(result.fail_on))]
-    tried = tried._replace(findings=list(dict.fromkeys([*turn.findings, *(finding.id for finding in grave)])))
+    tried = tried._replace(
+        findings=list(dict.fromkeys([*turn.findings, *(finding.id for finding in grave)]))
+    )
     if result.coverage.failures:  # an outage leaves earlier findings open, and those must not block
         blocking = [finding for finding in blocking if _is_new(finding, result)]
-    if blocking and rules.circuit_breaker and turn.blocks < MAX_BLOCKS and case.digest not in turn.blocked:
+    if (
+        blocking
+        and rules.circuit_breaker
+        and turn.blocks < MAX_BLOCKS
+        and case.digest not in turn.blocked
+    ):
         turns.save(tried._replace(blocks=turn.blocks + 1, blocked=[*turn.blocked, case.digest]))
         reason = wording.block(turn.chat, case.kind, blocking, MAX_BLOCKS - turn.blocks - 1)
         return list(wording.held(blocking, result)), reason
-    turns.save(tried if blocking or result.coverage.failures else tried._replace(failed=turn.failed))
+    turns.save(
+        tried if blocking or result.coverage.failures else tried._replace(failed=turn.failed)
+    )
     return list(wording.let_go(case.kind, own, _open_elsewhere(turn.root, own, result), result)), ""
 
 
 def _open_elsewhere(root: Path, own: Sequence[Finding], result: Round) -> list[str]:
     """The ids of the open findings that are not this turn's to answer for."""
-    known = [*result.findings, *(finding for work in ledger.current(root) for finding in ledger.of(work.number))]
+    known = [
+        *result.findings,
+        *(finding for work in ledger.current(root) for finding in ledger.of(work.number)),
+    ]
     own_ids = {finding.id for finding in own}
-    return list(dict.fromkeys(finding.id for finding in known if finding.is_live and finding.id not in own_ids))
+    return list(
+        dict.fromkeys(
+            finding.id for finding in known if finding.is_live and finding.id not in own_ids
+        )
+    )
 
 
 def _reviewed(run: Run, case: Case) -> tuple[Record, Round | None]:
@@ -158,7 +209,9 @@ def _reviewed(run: Run, case: Case) -> tuple[Record, Round | None]:
         results.append(case.review(run))
         return reviewing.result_of(results[0], run.request["plan"])
 
-    alarm = threading.Timer(run.config[TIMEOUT] + GRACE_SECONDS, os.kill, (os.getpid(), signal.SIGINT))
+    alarm = threading.Timer(
+        run.config[TIMEOUT] + GRACE_SECONDS, os.kill, (os.getpid(), signal.SIGINT)
+    )
     alarm.daemon = True
     alarm.start()
     try:
@@ -172,7 +225,11 @@ def _is_its_own(finding: Finding, result: Round, case: Case, earlier: Sequence[s
     """The ledger also holds what earlier turns and other chats left open."""
     if finding.claim.found_in == "plan":  # one turn need not finish the plan
         return False
-    if not case.change or finding.id in earlier or any(finding.claim.file == path for path, _, _ in case.change.files):
+    if (
+        not case.change
+        or finding.id in earlier
+        or any(finding.claim.file == path for path, _, _ in case.change.files)
+    ):
         return True
     return _is_new(finding, result) and finding.claim.file not in case.change.theirs
 

@@ -44,7 +44,9 @@ class Rules(NamedTuple):
             return False
         if self.code_extensions is None or name in map(str.lower, self.special_files):
             return True
-        is_prompt = name.startswith("prompt") or any(place in f"/{path}" for place in self.prompt_paths)
+        is_prompt = name.startswith("prompt") or any(
+            place in f"/{path}" for place in self.prompt_paths
+        )
         endings = tuple(f".{extension.lstrip('*.').lower()}" for extension in self.code_extensions)
         return name.endswith(endings) or (is_prompt and name.endswith(PROSE))
 
@@ -52,7 +54,9 @@ class Rules(NamedTuple):
 _words = list_of(plain_text)
 _PARSERS: dict[str, Callable[[object], Any]] = {
     **dict.fromkeys(("auto_review", "circuit_breaker"), switch),
-    **dict.fromkeys(("plan_paths", "ignore_paths", "code_extensions", "special_files", "prompt_paths"), _words),
+    **dict.fromkeys(
+        ("plan_paths", "ignore_paths", "code_extensions", "special_files", "prompt_paths"), _words
+    ),
     "timeout": review_time,
     "model": model_name,
     "reasoning_effort": effort,
@@ -88,11 +92,19 @@ def parse(written: str) -> Rules:
 def configure(root: Path, written: str) -> tuple[Config, list[str]]:
     """The settings for a review by the gate, and notes on what waits for trust."""
     config, rules = Config(root), parse(written)
-    usual_time, usual_effort = min(config[GATE_TIMEOUT], config[TIMEOUT]), config[EFFORT["codex"]] or "high"
+    usual_time, usual_effort = (
+        min(config[GATE_TIMEOUT], config[TIMEOUT]),
+        config[EFFORT["codex"]] or "high",
+    )
     thinks_less = rules.reasoning_effort in EFFORTS[: EFFORTS.index(usual_effort) + 1]
     wishes = (
         ("timeout", TIMEOUT.key, rules.timeout, rules.timeout <= usual_time),
-        ("model", CODEX_MODEL.key, rules.model, rules.model == (config[CODEX_MODEL] or config[MODEL["codex"]])),
+        (
+            "model",
+            CODEX_MODEL.key,
+            rules.model,
+            rules.model == (config[CODEX_MODEL] or config[MODEL["codex"]]),
+        ),
         ("reasoningEffort", EFFORT["codex"].key, rules.reasoning_effort, thinks_less),
     )
     is_trusted = written == text(root) and trust.files_trusted(root, "gate")

@@ -42,7 +42,9 @@ class Turn(NamedTuple):
 
     @property
     def skipped_by(self) -> str | None:
-        rows = store.query("SELECT by FROM skips WHERE chat = ? AND asked = ?", (self.chat, self.asked))
+        rows = store.query(
+            "SELECT by FROM skips WHERE chat = ? AND asked = ?", (self.chat, self.asked)
+        )
         return rows[0]["by"] if rows else None
 
 
@@ -53,7 +55,13 @@ class Skip(NamedTuple):
 
 
 def get(chat: str) -> Turn | None:
-    return next((_turn(row["turn"]) for row in store.query("SELECT turn FROM turns WHERE chat = ?", (chat,))), None)
+    return next(
+        (
+            _turn(row["turn"])
+            for row in store.query("SELECT turn FROM turns WHERE chat = ?", (chat,))
+        ),
+        None,
+    )
 
 
 def under_way() -> list[Turn]:
@@ -62,7 +70,9 @@ def under_way() -> list[Turn]:
 
 
 def save(turn: Turn) -> Turn:
-    store.query("INSERT OR REPLACE INTO turns VALUES (?, ?, ?)", (turn.chat, turn.asked, json.dumps(turn)))
+    store.query(
+        "INSERT OR REPLACE INTO turns VALUES (?, ?, ?)", (turn.chat, turn.asked, json.dumps(turn))
+    )
     return turn
 
 
@@ -95,7 +105,10 @@ def skips(root: Path, most: int) -> list[Skip]:
 
 def is_echo(chat: str, digest: str, caller: str) -> bool:
     """Whether another copy of the plugin has just delivered this event."""
-    if store.query("SELECT 1 FROM hook_events WHERE chat = ? AND digest = ? AND caller != ?", (chat, digest, caller)):
+    if store.query(
+        "SELECT 1 FROM hook_events WHERE chat = ? AND digest = ? AND caller != ?",
+        (chat, digest, caller),
+    ):
         return True
     store.query("INSERT OR REPLACE INTO hook_events VALUES (?, ?, ?)", (chat, digest, caller))
     return False

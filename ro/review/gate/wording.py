@@ -11,19 +11,29 @@ PREFIX = "ro gate: "
 SUBJECTS = {"review": "this turn's changes", "plan": "the plan"}
 COMMANDS = {"review": "ro review", "plan": "ro plan review"}
 HOW_TO_SKIP = 'To go on without a review, run `ro gate skip`, or interrupt and say "skip review".'
-NO_SNAPSHOT = "not reviewed: there is no snapshot from the start of this turn. `ro review` reviews the work."
+NO_SNAPSHOT = (
+    "not reviewed: there is no snapshot from the start of this turn. `ro review` reviews the work."
+)
 MAX_LISTED = 6  # with the cuts in the template, this keeps a block within the 10,000 characters that a host takes
 MAX_LINE = 500
 
 
 def notice(lines: Sequence[str]) -> str:
-    text = "\n".join(line[:MAX_LINE] for line in dict.fromkeys("\n".join(lines).split("\n")) if line.strip())
+    text = "\n".join(
+        line[:MAX_LINE] for line in dict.fromkeys("\n".join(lines).split("\n")) if line.strip()
+    )
     return text and PREFIX + _printable(text)
 
 
 def block(chat: str, kind: str, findings: Sequence[Finding], blocks_left: int) -> str:
-    values = {"subject": SUBJECTS[kind], "is_plan": kind == "plan", "in_codex": chat.startswith("codex:")}
-    text = templates.render("prompts/gate.md", findings=findings, most=MAX_LISTED, blocks_left=blocks_left, **values)
+    values = {
+        "subject": SUBJECTS[kind],
+        "is_plan": kind == "plan",
+        "in_codex": chat.startswith("codex:"),
+    }
+    text = templates.render(
+        "prompts/gate.md", findings=findings, most=MAX_LISTED, blocks_left=blocks_left, **values
+    )
     return _printable(text.strip())
 
 
@@ -34,13 +44,17 @@ def held(blocking: Sequence[Finding], result: Round) -> Iterator[str]:
     yield HOW_TO_SKIP
 
 
-def let_go(kind: str, own: Sequence[Finding], others: Sequence[str], result: Round) -> Iterator[str]:
+def let_go(
+    kind: str, own: Sequence[Finding], others: Sequence[str], result: Round
+) -> Iterator[str]:
     """`others` are the ids of open findings that the turn does not answer for."""
     covered, live = result.coverage, [finding for finding in own if finding.is_live]
     blocking = [finding for finding in live if finding.blocks(result.fail_on)]
     unverified = [finding.id for finding in live if finding.might_block(result.fail_on)]
     if not covered.complete:
-        causes = covered.failures[:2] or ["Some files could not be." if covered.not_reviewed else "All was left out."]
+        causes = covered.failures[:2] or [
+            "Some files could not be." if covered.not_reviewed else "All was left out."
+        ]
         yield f"not reviewed{' in full' * bool(covered.reviewers)}. {' '.join(causes)}"
     elif unverified:
         yield f"the review is incomplete: {verdict.unverified(unverified)}"
@@ -73,7 +87,13 @@ def skipped(by: str) -> str:
 
 
 def who(by: str) -> str:
-    return f"a command in the shell of {by}" if by.startswith("chat:") else "a person" if by == "person" else by
+    return (
+        f"a command in the shell of {by}"
+        if by.startswith("chat:")
+        else "a person"
+        if by == "person"
+        else by
+    )
 
 
 def left_out(paths: Sequence[str], reason: str) -> str:
@@ -86,7 +106,10 @@ def left_on_branch(name: str) -> str:
 
 def _caveats(result: Round) -> Iterator[str]:
     covered = result.coverage
-    omitted = [*covered.left_out, *(item for item in covered.not_reviewed if item.reason not in covered.failures)]
+    omitted = [
+        *covered.left_out,
+        *(item for item in covered.not_reviewed if item.reason not in covered.failures),
+    ]
     for reason in dict.fromkeys(item.reason for item in omitted):
         yield left_out([item.file for item in omitted if item.reason == reason], reason)
     yield from covered.notices
@@ -96,7 +119,9 @@ def _caveats(result: Round) -> Iterator[str]:
 
 def _closed_from_a_chat(known: Sequence[Finding]) -> Iterator[str]:
     for finding in known:
-        if finding.status in ("dismissed", "deferred") and (made := finding.decisions[-1]).by.startswith("chat:"):
+        if finding.status in ("dismissed", "deferred") and (
+            made := finding.decisions[-1]
+        ).by.startswith("chat:"):
             yield f"{finding.id} was {finding.status} by {who(made.by)}: {' '.join(made.reason.split())}"
 
 
@@ -104,7 +129,9 @@ def _listed(findings: Sequence[Finding]) -> Iterator[str]:
     for finding in findings[:MAX_LISTED]:
         claim = finding.claim
         grade = claim.severity if claim.verified else f"{claim.severity}, unverified"
-        yield " ".join(f"{finding.id} [{grade}] {claim.title} ({claim.file}:{claim.line_start})".split())
+        yield " ".join(
+            f"{finding.id} [{grade}] {claim.title} ({claim.file}:{claim.line_start})".split()
+        )
     if len(findings) > MAX_LISTED:
         yield "`ro findings` lists the rest."
 
@@ -112,5 +139,6 @@ def _listed(findings: Sequence[Finding]) -> Iterator[str]:
 def _printable(text: str) -> str:
     """The hosts put it on a terminal."""
     return "".join(
-        char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in encoding.as_text(text)
+        char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1]
+        for char in encoding.as_text(text)
     )

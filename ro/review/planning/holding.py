@@ -51,9 +51,15 @@ def _since_approval(root: Path, wanted: Target, plan: Plan) -> Target:
     """All the work on the plan, with what has been committed, unless the user named a change."""
     head = plan.approval and plan.approval.head
     is_open = wanted._replace(paths=()) == Target()
-    return wanted._replace(base=head[:12]) if is_open and head and revisions.find_commit(root, head) else wanted
+    return (
+        wanted._replace(base=head[:12])
+        if is_open and head and revisions.find_commit(root, head)
+        else wanted
+    )
 
 
 def _against(subject: Subject, plan: Plan) -> Subject:
     assert plan.approval
-    return subject._replace(plan=plan.approval.text, title=f"{subject.title}, held to plan {plan.id}")
+    return subject._replace(
+        plan=plan.approval.text, title=f"{subject.title}, held to plan {plan.id}"
+    )

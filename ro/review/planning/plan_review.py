@@ -15,13 +15,21 @@ from ro.runs.active import Result, Run
 def request(root: Path, draft: Draft, focus: str = "", fresh: bool = False) -> Json:
     """Snapshot the plan."""
     plan = plans.save(root, draft)
-    return {"plan": plan.id, "text": plan.text, "author": chat.host(), "focus": focus, "fresh": fresh}
+    return {
+        "plan": plan.id,
+        "text": plan.text,
+        "author": chat.host(),
+        "focus": focus,
+        "fresh": fresh,
+    }
 
 
 def review(run: Run) -> Round:
     asked, plan = run.request, plans.find(run.root, run.request["plan"])
     found = subject.of_plan(run.root, plan.key, asked["text"])._replace(title=f"plan {plan.id}")
-    return rounds.review(run, found._replace(author=asked["author"], focus=asked["focus"], fresh=asked["fresh"]))
+    return rounds.review(
+        run, found._replace(author=asked["author"], focus=asked["focus"], fresh=asked["fresh"])
+    )
 
 
 def was_reviewed(text: str, entries: list[Entry]) -> bool:

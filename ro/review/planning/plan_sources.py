@@ -35,7 +35,9 @@ def of_text(text: str, source: str = "") -> Draft:
 
 def of_file(path: Path) -> Draft:
     if not path.is_file():
-        raise RoError(f"There is no plan file {path}. Check the name, or pipe the plan to `ro plan review -`.")
+        raise RoError(
+            f"There is no plan file {path}. Check the name, or pipe the plan to `ro plan review -`."
+        )
     if path.stat().st_size > MAX_BYTES:
         raise _too_long(str(path))
     return of_text(files.read_text(path), os.path.realpath(path))
@@ -44,7 +46,9 @@ def of_file(path: Path) -> Draft:
 def names_a_file(word: str) -> bool:
     """As opposed to being the first word of a focus. A mistyped name must not become one."""
     in_a_folder = "/" in word and os.path.isdir(os.path.dirname(word))
-    is_a_name = (in_a_folder or word.lower().endswith((".md", ".markdown", ".txt"))) and len(word.split()) == 1
+    is_a_name = (in_a_folder or word.lower().endswith((".md", ".markdown", ".txt"))) and len(
+        word.split()
+    ) == 1
     return is_a_name or word.startswith(("/", "./", "../", "~/")) or os.path.isfile(word)
 
 
@@ -56,8 +60,14 @@ def file_of_chat(chat: str) -> Path | None:
     named: list[Path] = []
     for transcript in paths.claude_home().glob(f"projects/*/{session}.jsonl"):
         with transcript.open("rb") as lines:
-            named += [Path(encoding.as_path(json.loads(found))) for line in lines for found in _PLAN_FILE.findall(line)]
-    return next((path for path in reversed(named) if "-agent-" not in path.name and path.is_file()), None)
+            named += [
+                Path(encoding.as_path(json.loads(found)))
+                for line in lines
+                for found in _PLAN_FILE.findall(line)
+            ]
+    return next(
+        (path for path in reversed(named) if "-agent-" not in path.name and path.is_file()), None
+    )
 
 
 def presented(given: Json, chat: str) -> Draft:
@@ -84,9 +94,20 @@ def _last_message(transcript: str) -> str:
     with open(transcript, "rb") as file:
         if file.seek(max(0, os.path.getsize(transcript) - 4 * MAX_BYTES)):
             file.readline()
-        last = deque((line for line in file if b'"payload":{"type":"message"' in line and line.endswith(b"\n")), 1)
+        last = deque(
+            (
+                line
+                for line in file
+                if b'"payload":{"type":"message"' in line and line.endswith(b"\n")
+            ),
+            1,
+        )
     message = json.loads(last[0])["payload"] if last else {}
-    return "".join(part.get("text", "") for part in message["content"]) if message.get("role") == "assistant" else ""
+    return (
+        "".join(part.get("text", "") for part in message["content"])
+        if message.get("role") == "assistant"
+        else ""
+    )
 
 
 def _too_long(name: str) -> RoError:

@@ -23,7 +23,9 @@ class Approval(NamedTuple):
     branch: str
     head: str | None
     is_begun: bool = False  # code was reviewed against it, on that branch
-    met_from: str | None = None  # where the newest work began at the latest such review, if it was clean
+    met_from: str | None = (
+        None  # where the newest work began at the latest such review, if it was clean
+    )
 
 
 class Plan(NamedTuple):
@@ -45,9 +47,18 @@ class Plan(NamedTuple):
 
 def every(root: Path) -> list[Plan]:
     """The latest first."""
-    rows = store.query("SELECT * FROM plans WHERE project = ? ORDER BY touched DESC", (os.fsencode(root),))
+    rows = store.query(
+        "SELECT * FROM plans WHERE project = ? ORDER BY touched DESC", (os.fsencode(root),)
+    )
     return [
-        Plan(number, owner, os.fsdecode(source), text, touched, approval and Approval(*json.loads(approval)))
+        Plan(
+            number,
+            owner,
+            os.fsdecode(source),
+            text,
+            touched,
+            approval and Approval(*json.loads(approval)),
+        )
         for number, _, owner, source, text, touched, approval in rows
     ]
 
@@ -69,14 +80,21 @@ def within_reach(root: Path) -> list[Plan]:
 def own_draft(root: Path) -> Draft | None:
     """The plan that this chat, or the terminal, last worked on, as it is now."""
     here = chat.current() or ""
-    last, file = next((plan for plan in every(root) if plan.chat == here), None), plan_sources.file_of_chat(here)
+    last, file = (
+        next((plan for plan in every(root) if plan.chat == here), None),
+        plan_sources.file_of_chat(here),
+    )
     if file and (not last or file.stat().st_mtime > last.touched):
         return plan_sources.of_file(file)
     return as_it_is(last) if last else None
 
 
 def as_it_is(plan: Plan) -> Draft:
-    return plan_sources.of_file(Path(plan.source)) if os.path.isfile(plan.source) else Draft(plan.text, plan.source)
+    return (
+        plan_sources.of_file(Path(plan.source))
+        if os.path.isfile(plan.source)
+        else Draft(plan.text, plan.source)
+    )
 
 
 def has_changed(plan: Plan, text: str) -> bool:
@@ -95,7 +113,13 @@ def save(root: Path, draft: Draft, owner: str | None = None) -> Plan:
     store.query(
         "INSERT INTO plans (project, chat, source, text, touched) VALUES (?, ?, ?, ?, ?) ON CONFLICT "
         "(project, chat, source) DO UPDATE SET text = excluded.text, touched = excluded.touched",
-        (os.fsencode(root), owner, os.fsencode(draft.source), recording.clean(draft.text), time.time()),
+        (
+            os.fsencode(root),
+            owner,
+            os.fsencode(draft.source),
+            recording.clean(draft.text),
+            time.time(),
+        ),
     )
     return next(plan for plan in every(root) if (plan.chat, plan.source) == (owner, draft.source))
 
@@ -119,17 +143,27 @@ def approved(root: Path, subject: Subject | None) -> list[Plan]:
     branch, here = revisions.current_branch(root) or "", chat.current() or ""
     main = bases.main_name(root)
     latest: dict[str, tuple[Plan, Approval]] = {}
-    for plan in sorted(within_reach(root), key=lambda plan: plan.approval.at if plan.approval else 0):
-        if (made := plan.approval) and (made.branch == branch or (made.branch in (main, "") and not made.is_begun)):
+    for plan in sorted(
+        within_reach(root), key=lambda plan: plan.approval.at if plan.approval else 0
+    ):
+        if (made := plan.approval) and (
+            made.branch == branch or (made.branch in (main, "") and not made.is_begun)
+        ):
             latest[plan.chat] = plan, made
-    live = [plan for plan, made in latest.values() if not subject or made.met_from in (None, _start(root, subject))]
+    live = [
+        plan
+        for plan, made in latest.values()
+        if not subject or made.met_from in (None, _start(root, subject))
+    ]
     return [plan for plan in live if plan.chat == here] or live
 
 
 def note_review(root: Path, plan: Plan, subject: Subject, passed: bool) -> None:
     branch = revisions.current_branch(root) or ""
     with store.transaction():
-        if (made := find(root, plan.id).approval) and made == plan.approval:  # unless it was approved anew meanwhile
+        if (
+            made := find(root, plan.id).approval
+        ) and made == plan.approval:  # unless it was approved anew meanwhile
             met_from = _start(root, subject) if passed else None
             _with(plan, made._replace(branch=branch, is_begun=True, met_from=met_from))
 
@@ -147,5 +181,8 @@ def _user() -> str:
 
 
 def _with(plan: Plan, approval: Approval | None) -> Plan:
-    store.query("UPDATE plans SET approval = ? WHERE number = ?", (approval and json.dumps(approval), plan.number))
+    store.query(
+        "UPDATE plans SET approval = ? WHERE number = ?",
+        (approval and json.dumps(approval), plan.number),
+    )
     return plan._replace(approval=approval)

@@ -71,30 +71,43 @@ def digest(*values: object) -> str:
 
 
 class Briefing:
-    def __init__(self, config: Config, subject: Subject, work: Work, changed: list[Difference]) -> None:
+    def __init__(
+        self, config: Config, subject: Subject, work: Work, changed: list[Difference]
+    ) -> None:
         self.config, self.subject, self.store = config, subject, shadow.of(config.root)
         self.started = time.time()  # a dispute after this moment is still to be heard
         self.lens, self.rounds = lens(config, subject), ledger.rounds(work.number)
         self.known = [finding for finding in ledger.of(work.number) if subject.concerns(finding)]
         self.seen: dict[str, Seen] = coverage.load(self.store, work.number, self.lens)
         self.renames: dict[str, str] = {}
-        self.sent_from: list[str] = []  # the old side of each diff: in a later round, the round before
+        self.sent_from: list[
+            str
+        ] = []  # the old side of each diff: in a later round, the round before
         sorted_out = material.sort(config, self.store, changed, subject.unread)
         self._growth = sorted_out.growth
         self.left_out, self.not_reviewed = sorted_out.left_out, sorted_out.not_reviewed
         if subject.no_base:
             self.not_reviewed.append(Omission(material.COMMITS, subject.no_base))
-        is_new = [path for path in self._growth if not any(path in seen for seen in self.seen.values())]
+        is_new = [
+            path for path in self._growth if not any(path in seen for seen in self.seen.values())
+        ]
         self._require_room(sum(map(self._growth.__getitem__, is_new)) // patches.PART_BYTES)
         versions = material.masked(self.store, sorted_out.files)
-        self.left_out += [Omission(c.path, "only the encoding changed") for c in versions if c.old == c.new]
+        self.left_out += [
+            Omission(c.path, "only the encoding changed") for c in versions if c.old == c.new
+        ]
         self.files = [change for change in versions if change.old != change.new]
         self.files += self._left_behind({change.path for change in changed})
         # Most of a branch may be one family's, and what is new in it the other's.
         to_read = coverage.unseen(self.files, list(self.seen.values())) or changed
-        self.author = subject.author or reviewers.author(config.root, {c.path for c in to_read}, subject.new)
+        self.author = subject.author or reviewers.author(
+            config.root, {c.path for c in to_read}, subject.new
+        )
         self.seats = reviewers.seats(config, self.author)
-        self._is_hidden, self._omitted = exclusions.hidden(config), dict([*self.left_out, *self.not_reviewed])
+        self._is_hidden, self._omitted = (
+            exclusions.hidden(config),
+            dict([*self.left_out, *self.not_reviewed]),
+        )
         self._values = self._shared_values()
         self.errands = [errand for seat in self.seats for errand in self._errands(seat)]
 
@@ -106,13 +119,18 @@ class Briefing:
         return self._omitted.get(path) == exclusions.SECRET or self._is_hidden(path)
 
     def is_unquotable(self, path: str) -> bool:
-        return self.is_hidden(path) or self._omitted.get(path) in (exclusions.BINARY, material.TOO_LARGE)
+        return self.is_hidden(path) or self._omitted.get(path) in (
+            exclusions.BINARY,
+            material.TOO_LARGE,
+        )
 
     @contextmanager
     def checker(self) -> Iterator[evidence.Checker]:
         """For one thread."""
         with revisions.reading(self.config.root) as read:
-            yield evidence.Checker(self.subject, read, self.is_unquotable, partial(revisions.files, self.config.root))
+            yield evidence.Checker(
+                self.subject, read, self.is_unquotable, partial(revisions.files, self.config.root)
+            )
 
     def checked(self, claims: list[Claim]) -> list[Claim]:
         if not claims:
@@ -142,12 +160,20 @@ class Briefing:
         patch = Patch(self.store, rest)
         self.renames |= patch.renames
         self.sent_from.append(patch.old)
-        parts = list(itertools.islice(patch.parts(self._room(seat, live)), self.config[MAX_CALLS] + 1))
+        parts = list(
+            itertools.islice(patch.parts(self._room(seat, live)), self.config[MAX_CALLS] + 1)
+        )
         self._require_room(len(parts))
-        home = {path: index for index, part in reversed(list(enumerate(parts))) for path in part.files}
-        asked = [tuple(f for f in live if home.get(f.claim.file, 0) == index) for index in range(len(parts))]
+        home = {
+            path: index for index, part in reversed(list(enumerate(parts))) for path in part.files
+        }
+        asked = [
+            tuple(f for f in live if home.get(f.claim.file, 0) == index)
+            for index in range(len(parts))
+        ]
         return [
-            Errand(seat, part, (at + 1, len(parts)), asked[at], rest != self.files) for at, part in enumerate(parts)
+            Errand(seat, part, (at + 1, len(parts)), asked[at], rest != self.files)
+            for at, part in enumerate(parts)
         ]
 
     def _has_news(self) -> bool:
@@ -158,10 +184,14 @@ class Briefing:
     def _left_behind(self, paths: set[str]) -> list[Difference]:
         """Files with open findings that are no part of the change now: committed meanwhile, renamed or put back."""
         wanted = {finding.claim.file for finding in self.known if finding.is_live} - paths
-        last = {path: seen[path][-1] for seen in self.seen.values() for path in wanted & seen.keys()}
+        last = {
+            path: seen[path][-1] for seen in self.seen.values() for path in wanted & seen.keys()
+        }
         now = trees.entries(self.store, self.subject.new) if last else {}
         changed = [Difference(path, entry, now.get(path)) for path, entry in last.items()]
-        versions = material.masked(self.store, material.sort(self.config, self.store, changed).files)
+        versions = material.masked(
+            self.store, material.sort(self.config, self.store, changed).files
+        )
         return [change for change in versions if change.old != change.new]
 
     def _room(self, seat: Seat, live: tuple[Finding, ...]) -> int:
@@ -173,7 +203,9 @@ class Briefing:
 
     def _require_room(self, calls: int) -> None:
         if calls > (limit := self.config[MAX_CALLS]):
-            largest = ", ".join(sorted(self._growth, key=self._growth.__getitem__, reverse=True)[:3])
+            largest = ", ".join(
+                sorted(self._growth, key=self._growth.__getitem__, reverse=True)[:3]
+            )
             raise RoError(
                 f"This change needs more than {limit} calls to review; nothing was sent. Largest: {largest}.\n"
                 "Narrow it with --path, --base, --commit or the review.exclude setting, or raise --max-calls."
@@ -183,8 +215,14 @@ class Briefing:
         names = [change.path for change in self.files]
         with self.checker() as checker:
             self.known = [merging.moved(finding, {}, checker) for finding in self.known]
-            code_now = {finding.id: checker.excerpt(finding.claim) for finding in self.known if finding.is_live}
-        memory = recall.recall(self.config, " ".join([self.subject.focus, *names[:MAX_LISTED]])).passages
+            code_now = {
+                finding.id: checker.excerpt(finding.claim)
+                for finding in self.known
+                if finding.is_live
+            }
+        memory = recall.recall(
+            self.config, " ".join([self.subject.focus, *names[:MAX_LISTED]])
+        ).passages
         return {
             "role": library.text("agents", "reviewer"),
             "subject": self.subject,
@@ -211,4 +249,7 @@ def needs_a_ruling(known: list[Finding], since: ledger.Entry, fail_on: str) -> b
     """Whether a grave finding still lacks its quote, or a dispute has come up that no reviewer has heard."""
     if any(finding.might_block(fail_on) for finding in known):
         return True
-    return any(finding.status == "disputed" and finding.decisions[-1].at > since.created for finding in known)
+    return any(
+        finding.status == "disputed" and finding.decisions[-1].at > since.created
+        for finding in known
+    )

@@ -41,7 +41,9 @@ def _bundle(config: Config, subject: Subject, max_bytes: int) -> Bundle:
     store = shadow.of(config.root)
     changed = [change for change in rounds.changes(config, subject) if subject.covers(change.path)]
     found = material.sort(config, store, changed, subject.unread)
-    too_large = RoError(f"There is more than {max_bytes:,} bytes of code to send. Narrow it with --path.")
+    too_large = RoError(
+        f"There is more than {max_bytes:,} bytes of code to send. Narrow it with --path."
+    )
     if sum(found.growth.values()) > max_bytes:
         raise too_large
     parts = Patch(store, material.masked(store, found.files)).parts(max_bytes)

@@ -25,7 +25,14 @@ from ro.workspace import views
 from ro.workspace.trees import Edits, Entry
 
 # After one of these, a provider is not asked for the round's other parts.
-LASTING = (Outcome.LIMIT, Outcome.QUOTA, Outcome.LOGIN, Outcome.USAGE, Outcome.MISSING, Outcome.SANDBOX)
+LASTING = (
+    Outcome.LIMIT,
+    Outcome.QUOTA,
+    Outcome.LOGIN,
+    Outcome.USAGE,
+    Outcome.MISSING,
+    Outcome.SANDBOX,
+)
 
 
 class Answer(NamedTuple):
@@ -48,12 +55,19 @@ def answers(run: Run, briefing: Briefing) -> list[Answer]:
     with _opened_view(briefing) if needs_view else nullcontext(run.root) as view:
         panel = _Panel(run, briefing, view)
         # An errand's clock starts, and its prompt is in memory, only once a worker is free for it.
-        queues = [deque(errand for errand in briefing.errands if errand.seat == seat) for seat in briefing.seats]
+        queues = [
+            deque(errand for errand in briefing.errands if errand.seat == seat)
+            for seat in briefing.seats
+        ]
         workers = [
-            partial(panel.drain, queue) for queue in queues for _ in range(min(len(queue), run.config[PARALLEL]))
+            partial(panel.drain, queue)
+            for queue in queues
+            for _ in range(min(len(queue), run.config[PARALLEL]))
         ]
         found = [answer for answered in run.together(workers) for answer in answered]
-    return sorted(found, key=lambda answer: (briefing.seats.index(answer.errand.seat), answer.errand.place))
+    return sorted(
+        found, key=lambda answer: (briefing.seats.index(answer.errand.seat), answer.errand.place)
+    )
 
 
 def _opened_view(briefing: Briefing) -> AbstractContextManager[Path]:
@@ -83,17 +97,23 @@ class _Panel:
     def _answer(self, errand: Errand) -> Answer:
         prompt = self._briefing.prompt(errand)
         who = f" by {errand.seat[0]}" if len(self._briefing.seats) > 1 else ""
-        name = "review {}/{}{} #{}".format(*errand.place, who, digest(prompt, errand.seat, self._briefing.lens)[:8])
+        name = "review {}/{}{} #{}".format(
+            *errand.place, who, digest(prompt, errand.seat, self._briefing.lens)[:8]
+        )
         call = Call(prompt, self._view, isolated=True, schema=errand.schema, effort="high")
         try:
-            provider, value, session, *notices = self._run.step(name, partial(self._verdict, errand.seat, call))
+            provider, value, session, *notices = self._run.step(
+                name, partial(self._verdict, errand.seat, call)
+            )
         except _NoVerdict as failure:
             return Answer(errand, failure.opinion, str(failure), failure.exit_code == USAGE)
         opinion = self._opinion(provider, value)
         if not all(claim.verified for claim in opinion.claims):
             first = Reply(Outcome.OK, session=session, provider=provider)
             with suppress(_NoVerdict):  # the findings stay, unverified
-                again = self._run.step(f"quotes for {name}", partial(self._requoted, call, first, opinion.claims))
+                again = self._run.step(
+                    f"quotes for {name}", partial(self._requoted, call, first, opinion.claims)
+                )
                 opinion = opinion._replace(
                     claims=requoting.mended(opinion.claims, self._opinion(provider, again).claims)
                 )
@@ -102,7 +122,9 @@ class _Panel:
     def _opinion(self, provider: str, value: Json) -> Opinion:
         """With its claims checked against the code."""
         found = reply.opinion(provider, value)
-        claims = [claim._replace(file=claim.file.removeprefix(f"{self._view}/")) for claim in found.claims]
+        claims = [
+            claim._replace(file=claim.file.removeprefix(f"{self._view}/")) for claim in found.claims
+        ]
         return found._replace(claims=self._briefing.checked(claims))
 
     def _verdict(self, seat: Seat, call: Call) -> list[Any]:
@@ -114,12 +136,16 @@ class _Panel:
             value = self._repaired(call, first, str(fault))
         if not value["reviewed"]:
             opinion = self._opinion(first.provider, value)._replace(rulings=[])
-            raise _NoVerdict(f"{first.provider} could not review it: {opinion.summary[:300]}", opinion)
+            raise _NoVerdict(
+                f"{first.provider} could not review it: {opinion.summary[:300]}", opinion
+            )
         return [first.provider, value, first.session, *first.notices]
 
     def _repaired(self, call: Call, first: Reply, fault: str) -> Json:
         self._run.say(f"{first.provider}: its reply is not valid ({fault}); asking once more")
-        return self._followed_up(call, first, templates.render("prompts/review_repair.md", fault=fault))
+        return self._followed_up(
+            call, first, templates.render("prompts/review_repair.md", fault=fault)
+        )
 
     def _requoted(self, call: Call, first: Reply, claims: list[Claim]) -> Json:
         self._run.say(f"{first.provider}: not all that it quotes is in the code; asking once more")
@@ -132,7 +158,9 @@ class _Panel:
             return reply.parse(second.answer)
         except ValueError as error:
             said = " ".join(second.answer[:200].split())
-            raise _NoVerdict(f"{first.provider} gave no verdict: {error}. It said: {said}") from error
+            raise _NoVerdict(
+                f"{first.provider} gave no verdict: {error}. It said: {said}"
+            ) from error
 
     def _ask(self, seat: Seat, call: Call, continuing: tuple[Reply, Call] | None = None) -> Reply:
         """Each provider gets the whole time for a call, so that one who hangs leaves time for the next."""
@@ -143,10 +171,16 @@ class _Panel:
             deadline = clock.now() + limit
             follow_up = continuing and (continuing[0], continuing[1]._replace(deadline=deadline))
             try:
-                return asking.ask(self._run, waiting, call._replace(deadline=deadline), continuing=follow_up)
+                return asking.ask(
+                    self._run, waiting, call._replace(deadline=deadline), continuing=follow_up
+                )
             except asking.NoAnswer as error:
                 failures += error.replies
-                waiting = [name for name in waiting if all(failure.provider != name for failure in failures)]
+                waiting = [
+                    name
+                    for name in waiting
+                    if all(failure.provider != name for failure in failures)
+                ]
                 if not (error.out_of_time and waiting and self._run.seconds_left > 0):
                     raise self._failure(seat, failures, error.out_of_time) from error
 

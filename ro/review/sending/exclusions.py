@@ -19,11 +19,28 @@ UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 # Beyond what `is_secret_file` names: databases, and samples of `.env`, which often hold real values.
 _PRIVATE = re.compile(r"\.env.*|.*\.(db|sqlite3?)(-wal|-shm|-journal)?")
-_LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "go.work.sum", "package.resolved")
+_LOCKS = (
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "pnpm-lock.yaml",
+    "go.sum",
+    "go.work.sum",
+    "package.resolved",
+)
 _LOCK_SUFFIXES = (".lock", ".lockb", ".lockfile", ".lock.json", ".lock.hcl")
-_GENERATED_SUFFIXES = (".min.js", ".min.css", ".js.map", ".css.map", "_pb2.py", "_pb2_grpc.py", ".pb.go")
+_GENERATED_SUFFIXES = (
+    ".min.js",
+    ".min.css",
+    ".js.map",
+    ".css.map",
+    "_pb2.py",
+    "_pb2_grpc.py",
+    ".pb.go",
+)
 _GENERATED_FOLDERS = scan.DEPENDENCY_FOLDERS | scan.LITTER | {"dist"}
-_GENERATED_MARK = re.compile(rb"(?im)^\W{1,9}(@generated\b|.{0,80}\bgenerated\b.{0,160}\bdo not (edit|modify))")
+_GENERATED_MARK = re.compile(
+    rb"(?im)^\W{1,9}(@generated\b|.{0,80}\bgenerated\b.{0,160}\bdo not (edit|modify))"
+)
 
 
 def by_name(config: Config) -> Callable[[str], str]:
@@ -38,14 +55,22 @@ def by_name(config: Config) -> Callable[[str], str]:
             return EXCLUDED
         if name in _LOCKS or name.endswith(_LOCK_SUFFIXES):
             return "lock file"
-        return "generated" if name.endswith(_GENERATED_SUFFIXES) or _GENERATED_FOLDERS.intersection(folders) else ""
+        return (
+            "generated"
+            if name.endswith(_GENERATED_SUFFIXES) or _GENERATED_FOLDERS.intersection(folders)
+            else ""
+        )
 
     return reason
 
 
 def closed(config: Config) -> Callable[[str], bool]:
     """A test for the paths that the user's own deny rules keep from a provider that may be asked."""
-    names = [name for name in asking.named(config) or asking.agents(config) if registry.locate(name, config)]
+    names = [
+        name
+        for name in asking.named(config) or asking.agents(config)
+        if registry.locate(name, config)
+    ]
     is_closed = closed_paths.matcher(config.root, names)
     top = str(config.root)
     return lambda path: is_closed(f"{top}/{path}")
@@ -65,7 +90,9 @@ def by_content(heads: list[bytes]) -> str:
     """The same from how a file's versions begin. A mark that the change itself adds or removes hides nothing."""
     if is_binary(heads[-1]):
         return BINARY
-    is_generated = all(_GENERATED_MARK.search(b"\n".join(head.split(b"\n", 5)[:5])) for head in heads)
+    is_generated = all(
+        _GENERATED_MARK.search(b"\n".join(head.split(b"\n", 5)[:5])) for head in heads
+    )
     return "generated" if is_generated else ""
 
 

@@ -21,7 +21,9 @@ NOT_SHOWN = b"(This file is binary or too large, so it is not shown.)\n"
 
 def edits(store: Shadow, entries: Mapping[str, Entry]) -> dict[str, Entry | None]:
     """The changes that take the secrets out of these files, and remove the secret files that have other names."""
-    versions = _versions(store, {entry.oid for entry in entries.values() if entry.mode != trees.SUBMODULE})
+    versions = _versions(
+        store, {entry.oid for entry in entries.values() if entry.mode != trees.SUBMODULE}
+    )
     altered = {oid: version for oid, version in versions.items() if version != SAME}
     return {
         path: None if altered[entry.oid] == SECRET else entry._replace(oid=altered[entry.oid])
@@ -36,7 +38,11 @@ def _versions(store: Shadow, blobs: set[str]) -> dict[str, str]:
     saved, searched, cached = store.load(CACHE, ("", [], {}))
     versions: dict[str, str] = cached if saved == stamp else {}
     # A clean-up of the shadow may have taken a masked blob.
-    cleared = {oid for oid, version in versions.items() if version not in (SAME, SECRET) and not store.holds(version)}
+    cleared = {
+        oid
+        for oid, version in versions.items()
+        if version not in (SAME, SECRET) and not store.holds(version)
+    }
     new = blobs.difference(versions) | (cleared & blobs)
     unsearched = [value for placeholder, value in known.items() if placeholder not in searched]
     if not (new or unsearched):

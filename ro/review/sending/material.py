@@ -20,7 +20,9 @@ from ro.workspace.trees import Difference, Entry
 MAX_FILE_BYTES = 10 * 2**20
 BLOCK_BYTES = 2**18
 COMMITS = "the branch's commits"
-UNREAD_REPOSITORY = "a repository that is ignored, is not checked out, lacks a commit or cannot be read"
+UNREAD_REPOSITORY = (
+    "a repository that is ignored, is not checked out, lacks a commit or cannot be read"
+)
 TOO_LARGE = f"over {MAX_FILE_BYTES // 2**20} MB"
 
 
@@ -36,21 +38,31 @@ class Material(NamedTuple):
     not_reviewed: list[Omission]  # by failure
 
 
-def sort(config: Config, store: Shadow, changed: list[Difference], skipped: Sequence[str] = ()) -> Material:
+def sort(
+    config: Config, store: Shadow, changed: list[Difference], skipped: Sequence[str] = ()
+) -> Material:
     named, is_closed = exclusions.by_name(config), exclusions.closed(config)
     found = Material([], {}, [], [])
     size_of = sizes(store, [entry for change in changed for entry in (change.old, change.new)])
     private = secret_files(store, changed)
     with store.reader() as read:
         for change in changed:
-            blobs = [entry.oid for entry in (change.old, change.new) if entry and entry.oid in size_of]
+            blobs = [
+                entry.oid for entry in (change.old, change.new) if entry and entry.oid in size_of
+            ]
             reason = exclusions.SECRET if change.path in private else named(change.path)
             if not reason and blobs:
-                reason = exclusions.by_content([_head(store, read, oid, size_of[oid]) for oid in blobs])
-            old_size, new_size = (size_of.get(entry.oid, 0) if entry else 0 for entry in (change.old, change.new))
+                reason = exclusions.by_content(
+                    [_head(store, read, oid, size_of[oid]) for oid in blobs]
+                )
+            old_size, new_size = (
+                size_of.get(entry.oid, 0) if entry else 0 for entry in (change.old, change.new)
+            )
             if reason:
                 found.left_out.append(Omission(change.path, reason))
-            elif is_closed(change.path):  # not merely left out, since a change could add such a rule to hide itself
+            elif is_closed(
+                change.path
+            ):  # not merely left out, since a change could add such a rule to hide itself
                 found.not_reviewed.append(Omission(change.path, exclusions.CLOSED))
             elif max(old_size, new_size) > MAX_FILE_BYTES:
                 found.not_reviewed.append(Omission(change.path, TOO_LARGE))
@@ -66,7 +78,9 @@ def sort(config: Config, store: Shadow, changed: list[Difference], skipped: Sequ
         elif is_repository:
             found.not_reviewed.append(Omission(path, UNREAD_REPOSITORY))
         else:
-            found.not_reviewed.append(Omission(path, "unreadable, or past the limits on untracked files"))
+            found.not_reviewed.append(
+                Omission(path, "unreadable, or past the limits on untracked files")
+            )
     return found
 
 
@@ -77,17 +91,27 @@ def secret_files(store: Shadow, changed: list[Difference]) -> set[str]:
     """
     named = [change for change in changed if exclusions.is_named_secret(change.path)]
     found = {change.path for change in named}
-    whole = [change for change in changed if not (change.old and change.new) and change.path not in found]
-    size_of = sizes(store, [entry for change in named + whole for entry in (change.old, change.new)])
+    whole = [
+        change for change in changed if not (change.old and change.new) and change.path not in found
+    ]
+    size_of = sizes(
+        store, [entry for change in named + whole for entry in (change.old, change.new)]
+    )
     with store.reader() as read:
 
         def contents(change: Difference) -> Iterator[bytes]:
             for entry in (change.old, change.new):
-                if entry and entry.is_file and 0 < size_of.get(entry.oid, 0) <= secrets.MAX_SECRET_FILE_BYTES:
+                if (
+                    entry
+                    and entry.is_file
+                    and 0 < size_of.get(entry.oid, 0) <= secrets.MAX_SECRET_FILE_BYTES
+                ):
                     yield read(entry.oid)
 
         for change in named:
-            if secrets.is_secret_file(change.path):  # not a database, nor a sample with its made-up values
+            if secrets.is_secret_file(
+                change.path
+            ):  # not a database, nor a sample with its made-up values
                 for data in contents(change):
                     secrets.learn_from_file(data)
         for change in whole:
@@ -133,8 +157,12 @@ def utf8(data: bytes) -> bytes:
 
 def sizes(store: Shadow, entries: Iterable[Entry | None]) -> dict[str, int]:
     """Of those that are files or links, and still exist."""
-    asked = "".join({f"{entry.oid}\n" for entry in entries if entry and entry.mode != trees.SUBMODULE})
-    listed = store.run("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=asked.encode()).decode()
+    asked = "".join(
+        {f"{entry.oid}\n" for entry in entries if entry and entry.mode != trees.SUBMODULE}
+    )
+    listed = store.run(
+        "cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=asked.encode()
+    ).decode()
     return {oid: int(size) for oid, size in map(str.split, listed.splitlines()) if size.isdecimal()}
 
 
@@ -143,7 +171,9 @@ def _blocks(data: bytes) -> Iterator[bytes]:
     start = 0
     while start < len(data):
         end = data.find(b"\n", start + BLOCK_BYTES) + 1 or len(data)
-        while end < len(data) and data.rfind(b"-----BEGIN ", start, end) > data.rfind(b"-----END ", start, end):
+        while end < len(data) and data.rfind(b"-----BEGIN ", start, end) > data.rfind(
+            b"-----END ", start, end
+        ):
             closing_line = data.find(b"-----END ", end)
             end = (closing_line >= 0 and data.find(b"\n", closing_line) + 1) or len(data)
         yield data[start:end]

@@ -31,15 +31,22 @@ class Patch:
         self._store = store
         self.old = trees.edit(store, None, {change.path: change.old for change in changed})
         self._new = trees.edit(store, None, {change.path: change.new for change in changed})
-        listed = b"".join(trees.compare(store, self.old, self._new, (*_OPTIONS, "--name-status", "-z"), ()))
+        listed = b"".join(
+            trees.compare(store, self.old, self._new, (*_OPTIONS, "--name-status", "-z"), ())
+        )
         fields = iter(git.split(listed))
         # The paths of each section of the patch, in its order: the old one too for a rename.
-        self._sections = [tuple(itertools.islice(fields, 2 if status[0] == "R" else 1)) for status in fields]
+        self._sections = [
+            tuple(itertools.islice(fields, 2 if status[0] == "R" else 1)) for status in fields
+        ]
         self.renames = {paths[0]: paths[1] for paths in self._sections if len(paths) == 2}
 
     def parts(self, room: int) -> Iterator[Part]:
         small = min(SMALL_BYTES, room)
-        is_small = all(size <= small for size in itertools.accumulate(len(line) for line in self._lines(WIDE_CONTEXT)))
+        is_small = all(
+            size <= small
+            for size in itertools.accumulate(len(line) for line in self._lines(WIDE_CONTEXT))
+        )
         files: list[str] = []
         held = bytearray()
         for paths, piece in self._pieces(WIDE_CONTEXT if is_small else NARROW_CONTEXT, room):
@@ -52,14 +59,18 @@ class Patch:
             yield Part(tuple(files), self._store.write("blob", bytes(held)))
 
     def _lines(self, context: int) -> Iterator[bytes]:
-        return trees.compare(self._store, self.old, self._new, (*_OPTIONS, "--patch", f"-U{context}"), ())
+        return trees.compare(
+            self._store, self.old, self._new, (*_OPTIONS, "--patch", f"-U{context}"), ()
+        )
 
     def _pieces(self, context: int, room: int) -> Iterator[tuple[tuple[str, ...], bytes]]:
         """Each file's diff, cut where it outgrows the room. A later piece says where it goes on."""
         sections, paths, header = iter(self._sections), tuple[str, ...](), b""
         held, old_line, new_line, starts_line = bytearray(), 0, 0, True
         for line in self._lines(context):
-            if starts_line and line.startswith(b"diff --git ") and line != header:  # a change of type comes twice
+            if (
+                starts_line and line.startswith(b"diff --git ") and line != header
+            ):  # a change of type comes twice
                 if held:
                     yield paths, bytes(held)
                 paths, header, held = next(sections), line, bytearray()
@@ -70,7 +81,11 @@ class Patch:
             for fragment in _fragments(line, room // 8):
                 if len(held) + len(fragment) > room:
                     yield paths, bytes(held)
-                    going_on = b"+++ b/%s\n@@ -%d +%d @@ (continued)\n" % (os.fsencode(paths[-1]), old_line, new_line)
+                    going_on = b"+++ b/%s\n@@ -%d +%d @@ (continued)\n" % (
+                        os.fsencode(paths[-1]),
+                        old_line,
+                        new_line,
+                    )
                     held = bytearray(header + going_on)
                 held += fragment
             if starts_line:
@@ -85,7 +100,10 @@ def _fragments(line: bytes, size: int) -> Iterator[bytes]:
     """A long line in pieces that keep each character whole."""
     start = 0
     while len(line) - start > size:
-        end = next((at for at in range(start + size, start + size - 4, -1) if line[at] & 0xC0 != 0x80), start + size)
+        end = next(
+            (at for at in range(start + size, start + size - 4, -1) if line[at] & 0xC0 != 0x80),
+            start + size,
+        )
         yield line[start:end]
         start = end
     yield line[start:]

@@ -28,7 +28,9 @@ _FINDING = record(
     recommendation=_TEXT,
     same_as=_TEXT,
 )
-_RULING = record(id=_TEXT, status={"type": "string", "enum": ["fixed", "open", "withdrawn"]}, reason=_TEXT)
+_RULING = record(
+    id=_TEXT, status={"type": "string", "enum": ["fixed", "open", "withdrawn"]}, reason=_TEXT
+)
 _QUOTING_RULING = record(**_RULING["properties"], file=_TEXT, evidence=_TEXT)
 
 
@@ -59,7 +61,9 @@ def parse(answer: str) -> Json:
     """The reply's JSON, bare or in a code fence. A ValueError says what is wrong with it."""
     fenced = re.search(r"(?ms)^```(?:json)?\s*(\{.*\})\s*```", answer, re.IGNORECASE)
     try:
-        value: Json = json.loads(fenced[1] if fenced else answer.strip("\ufeff"), parse_constant=str)
+        value: Json = json.loads(
+            fenced[1] if fenced else answer.strip("\ufeff"), parse_constant=str
+        )
     except (ValueError, RecursionError) as error:
         raise ValueError("it is not one JSON object") from error
     _validator()(value)
@@ -82,7 +86,9 @@ def _reply(ruling: Json) -> Json:
 
 
 def _tidied(fields: Json) -> Json:
-    tidy = {key: value[:MAX_TEXT] if isinstance(value, str) else value for key, value in fields.items()}
+    tidy = {
+        key: value[:MAX_TEXT] if isinstance(value, str) else value for key, value in fields.items()
+    }
     if "file" in tidy:
         tidy["file"] = encoding.as_path(tidy["file"])
     return tidy | {key: tidy[key].strip().upper() for key in ("id", "same_as") if key in tidy}

@@ -6,7 +6,9 @@ from ro.review.tracking import similarity
 
 
 def prompt(claims: list[Claim]) -> str:
-    return templates.render("prompts/review_requote.md", claims=[claim for claim in claims if not claim.verified])
+    return templates.render(
+        "prompts/review_requote.md", claims=[claim for claim in claims if not claim.verified]
+    )
 
 
 def mended(claims: list[Claim], again: list[Claim]) -> list[Claim]:

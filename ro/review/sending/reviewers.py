@@ -48,7 +48,9 @@ def author(root: Path, files: set[str], tree: str) -> str | None:
     wrote = f"project = ? AND changed != '[]' AND NOT undone AND provider IN ({hosts})"
     for record in reversed(records.select(wrote, (os.fsencode(root), *HOSTS), MAX_RUNS)):
         if record.after and (touched := files.intersection(record.changed)):
-            if record.after.head != revisions.find_commit(root, "HEAD"):  # from before a commit: is it still as left?
+            if record.after.head != revisions.find_commit(
+                root, "HEAD"
+            ):  # from before a commit: is it still as left?
                 touched = _unchanged(root, touched, record.after.tree, tree)
             writers |= dict.fromkeys(touched, record.provider)
     counted = Counter(name for name in writers.values() if name in HOSTS)

@@ -28,18 +28,31 @@ def load(shadow: Shadow, work: int, lens: str) -> dict[str, Seen]:
 
 
 def from_json(text: str) -> Seen:
-    return {path: [version and Entry(*version) for version in chain] for path, chain in json.loads(text).items()}
+    return {
+        path: [version and Entry(*version) for version in chain]
+        for path, chain in json.loads(text).items()
+    }
 
 
 def save(work: int, lens: str, provider: str, seen: Seen) -> None:
-    store.query("INSERT OR REPLACE INTO coverage VALUES (?, ?, ?, ?)", (work, lens, provider, json.dumps(seen)))
+    store.query(
+        "INSERT OR REPLACE INTO coverage VALUES (?, ?, ?, ?)",
+        (work, lens, provider, json.dumps(seen)),
+    )
 
 
 def copy(giver: int, heir: int, paths: Collection[str]) -> None:
     own = {(row["lens"], row["provider"]): from_json(row["files"]) for row in _rows(heir)}
     for row in _rows(giver):
-        if seen := {path: chain for path, chain in from_json(row["files"]).items() if path in paths}:
-            save(heir, row["lens"], row["provider"], own.get((row["lens"], row["provider"]), {}) | seen)
+        if seen := {
+            path: chain for path, chain in from_json(row["files"]).items() if path in paths
+        }:
+            save(
+                heir,
+                row["lens"],
+                row["provider"],
+                own.get((row["lens"], row["provider"]), {}) | seen,
+            )
 
 
 def forget(work: int, paths: Collection[str]) -> None:
@@ -52,7 +65,9 @@ def forget_older(work: int, latest: dict[str, Entry | None]) -> None:
     """For files in which something was just fixed: whoever saw another version must look again if it comes back."""
     for row in _rows(work) if latest else ():
         seen = {
-            path: chain for path, chain in from_json(row["files"]).items() if chain[-1] == latest.get(path, chain[-1])
+            path: chain
+            for path, chain in from_json(row["files"]).items()
+            if chain[-1] == latest.get(path, chain[-1])
         }
         save(work, row["lens"], row["provider"], seen)
 
@@ -60,7 +75,9 @@ def forget_older(work: int, latest: dict[str, Entry | None]) -> None:
 def history(change: Difference, views: Iterable[Seen]) -> list[Entry | None]:
     """The reviewed steps that lead on from the change's old version: all the way, if anyone has seen them."""
     chains = [chain for seen in views if change.old in (chain := seen.get(change.path, []))]
-    return max(chains, key=lambda chain: (chain[-1] == change.new, len(chain)), default=[change.old])
+    return max(
+        chains, key=lambda chain: (chain[-1] == change.new, len(chain)), default=[change.old]
+    )
 
 
 def unseen(changed: list[Difference], views: Sequence[Seen]) -> list[Difference]:

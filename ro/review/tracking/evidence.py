@@ -14,7 +14,9 @@ AROUND = 2
 MAX_NAMESAKES = 50
 MAX_CODE_LINES = 14
 MAX_CODE_WIDTH = 240
-_LINE_NUMBERS = r"(?i)((:\d+)+(-\d+)?|#L\d[-LC\d]*|,? ?\(?\blines? \d[-–\d ,]*\)?| ?\(\d[-\d, ]*\))$"
+_LINE_NUMBERS = (
+    r"(?i)((:\d+)+(-\d+)?|#L\d[-LC\d]*|,? ?\(?\blines? \d[-–\d ,]*\)?| ?\(\d[-\d, ]*\))$"
+)
 
 
 class Checker:
@@ -33,7 +35,9 @@ class Checker:
         self._subject, self._read, self._is_hidden = subject, read, is_hidden
         self._text, self._files = lru_cache(2)(self._load), cache(files)
 
-    def check(self, claim: Claim, former: Mapping[str, str] = {}, earlier: Sequence[str] = ()) -> Claim:
+    def check(
+        self, claim: Claim, former: Mapping[str, str] = {}, earlier: Sequence[str] = ()
+    ) -> Claim:
         """With its place corrected from its quote, or unverified.
 
         Removed lines may be from `earlier` trees too, and from under a file's `former` name.
@@ -52,12 +56,20 @@ class Checker:
             if found := found_in(file):
                 return found
         namesakes = self._namesakes(claim.file)
-        holders = [found for file in namesakes if (found := found_in(file))] if len(namesakes) <= MAX_NAMESAKES else []
+        holders = (
+            [found for file in namesakes if (found := found_in(file))]
+            if len(namesakes) <= MAX_NAMESAKES
+            else []
+        )
         if len(holders) == 1:
             return holders[0]
         # What was planned and is missing has no code to quote.
-        if in_plan := _placed(claim, material.safe_text(self._subject.plan.encode(errors="replace")), "+"):
-            return in_plan._replace(found_in="plan", line_start=claim.line_start, line_end=claim.line_end)
+        if in_plan := _placed(
+            claim, material.safe_text(self._subject.plan.encode(errors="replace")), "+"
+        ):
+            return in_plan._replace(
+                found_in="plan", line_start=claim.line_start, line_end=claim.line_end
+            )
         file = namesakes[0] if len(namesakes) == 1 else claim.file
         return claim._replace(file=file, verified=False, found_in="", code="", code_start=0)
 
@@ -100,7 +112,9 @@ def _placed(claim: Claim, text: bytes, side: str) -> Claim | None:
     is_right = claim.line_start <= place[0] and place[1] <= claim.line_end <= text.count(b"\n") + 1
     start, end = (claim.line_start, claim.line_end) if is_right else place
     code, code_start = _code(text, *place)
-    return claim._replace(verified=True, line_start=start, line_end=end, code=code, code_start=code_start)
+    return claim._replace(
+        verified=True, line_start=start, line_end=end, code=code, code_start=code_start
+    )
 
 
 def _spellings(file: str) -> list[str]:

@@ -56,7 +56,10 @@ def updated(
     for index, finding_id in matches.items():
         again.setdefault(finding_id, []).extend(reported[index])
     findings = [_requoted(finding, rulings, checker) for finding in known]
-    findings = [_ruled(finding, rulings, tree) if finding.id not in again else finding for finding in findings]
+    findings = [
+        _ruled(finding, rulings, tree) if finding.id not in again else finding
+        for finding in findings
+    ]
     findings = [_reported_again(f, again[f.id], tree) if f.id in again else f for f in findings]
     taken = {finding.fingerprint for finding in known}
     for index, (claim, *also) in enumerate(reported):
@@ -64,7 +67,16 @@ def updated(
             fingerprint = next(name for name in _fingerprints(claim) if name not in taken)
             taken.add(fingerprint)
             findings.append(
-                Finding(next(ids), "open", claim, tuple(also), fingerprint, round, tree, tuple(subject.paths))
+                Finding(
+                    next(ids),
+                    "open",
+                    claim,
+                    tuple(also),
+                    fingerprint,
+                    round,
+                    tree,
+                    tuple(subject.paths),
+                )
             )
     return findings
 
@@ -100,7 +112,10 @@ def _likeness(finding: Finding, claim: Claim, stands: bool) -> float:
     old = finding.claim
     shorter, longer = sorted((squeezed(old.evidence), squeezed(claim.evidence)), key=len)
     same_quote, same_file = bool(shorter) and shorter in longer, old.file == claim.file
-    is_near = same_file and max(old.line_start, claim.line_start) - min(old.line_end, claim.line_end) <= NEAR_LINES
+    is_near = (
+        same_file
+        and max(old.line_start, claim.line_start) - min(old.line_end, claim.line_end) <= NEAR_LINES
+    )
     if not (same_file or same_quote) or (stands and claim.verified and not is_near):
         return 0
     score = max(similarity.similar(earlier.text, claim.text) for earlier in (old, *finding.also))
@@ -110,12 +125,21 @@ def _likeness(finding: Finding, claim: Claim, stands: bool) -> float:
 def _requoted(finding: Finding, rulings: list[Ruling], checker: Checker) -> Finding:
     """With the quote that a ruling brings for words that had none."""
     for ruling in rulings:
-        if ruling.id == finding.id and ruling.status == "open" and ruling.evidence and finding.unverified:
+        if (
+            ruling.id == finding.id
+            and ruling.status == "open"
+            and ruling.evidence
+            and finding.unverified
+        ):
             lacking = max(finding.unverified, key=lambda claim: claim.weight)
-            quoted = checker.check(lacking._replace(file=ruling.file or lacking.file, evidence=ruling.evidence))
+            quoted = checker.check(
+                lacking._replace(file=ruling.file or lacking.file, evidence=ruling.evidence)
+            )
             if quoted.verified:
                 others = [claim for claim in (finding.claim, *finding.also) if claim != lacking]
-                claim, *also = sorted([quoted, *others], key=lambda claim: claim.weight, reverse=True)
+                claim, *also = sorted(
+                    [quoted, *others], key=lambda claim: claim.weight, reverse=True
+                )
                 finding = finding._replace(claim=claim, also=tuple(also))
     return finding
 
@@ -123,7 +147,9 @@ def _requoted(finding: Finding, rulings: list[Ruling], checker: Checker) -> Find
 def _ruled(finding: Finding, rulings: list[Ruling], tree: str) -> Finding:
     """On a panel, one reviewer who still sees it keeps it open. Nothing is fixed where nothing changed."""
     said = [
-        ruling for ruling in rulings if ruling.id == finding.id and (ruling.status != "fixed" or tree != finding.tree)
+        ruling
+        for ruling in rulings
+        if ruling.id == finding.id and (ruling.status != "fixed" or tree != finding.tree)
     ]
     if not said or not finding.is_live:
         return finding
@@ -136,7 +162,9 @@ def _ruled(finding: Finding, rulings: list[Ruling], tree: str) -> Finding:
 def _reported_again(finding: Finding, group: list[Claim], tree: str) -> Finding:
     candidates = [*group, finding.claim] if finding.is_live else group
     claim = max(candidates, key=lambda claim: claim.weight)
-    wordings = {(other.provider, other.text): other for other in (*finding.also, finding.claim, *group)}
+    wordings = {
+        (other.provider, other.text): other for other in (*finding.also, finding.claim, *group)
+    }
     del wordings[claim.provider, claim.text]
     finding = finding._replace(claim=claim, also=tuple(wordings.values()), tree=tree)
     if finding.status not in ("fixed", "disputed"):
@@ -147,5 +175,7 @@ def _reported_again(finding: Finding, group: list[Claim], tree: str) -> Finding:
 
 def _fingerprints(claim: Claim) -> Iterator[str]:
     """From the code alone, so that a machine without this ledger gives the same."""
-    digest = hashlib.sha256(os.fsencode(ascii((claim.file, squeezed(claim.evidence))))).hexdigest()[:32]
+    digest = hashlib.sha256(os.fsencode(ascii((claim.file, squeezed(claim.evidence))))).hexdigest()[
+        :32
+    ]
     return (f"{digest}:{ordinal}" for ordinal in itertools.count(1))

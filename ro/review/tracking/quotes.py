@@ -17,7 +17,13 @@ _ANY_DOTS = rf"{_LINE_OF_DOTS}|/\*\s*{_DOTS}\s*\*/|\[{_DOTS}\]|,?\s?{_DOTS},?"
 _SPACE = r"\s|\\\r?\n|\xc2\xa0"
 # What breaking a long line adds to the code, by the signs that it could be mistaken for.
 _WRAPPING = {"(": r"\(\r?\n", ")": r"\n[ \t]*+\)", _MARKS: r"""['"]\r?\n\s*+[frb]{0,2}['"]"""}
-_COMMENTS = {"#": "#++", "/": "//[/!]?+", "*": r"\*(?!/)", "-": "--", ";": ";++"}  # each line's mark, by its first sign
+_COMMENTS = {
+    "#": "#++",
+    "/": "//[/!]?+",
+    "*": r"\*(?!/)",
+    "-": "--",
+    ";": ";++",
+}  # each line's mark, by its first sign
 _WRAPPING |= {sign: rf"\n[ \t]*+{mark}[ \t]" for sign, mark in _COMMENTS.items()}
 
 
@@ -36,7 +42,9 @@ def _readings(quote: str, side: str) -> Iterator[str]:
     quote = re.sub(r"\A\s*```\w*\n", "", quote).strip().strip("`")
     yield quote
     other_side = "-" if side == "+" else "+"
-    yield "\n".join(line.removeprefix(side) for line in quote.split("\n") if not line.startswith(other_side))
+    yield "\n".join(
+        line.removeprefix(side) for line in quote.split("\n") if not line.startswith(other_side)
+    )
     yield re.sub(r"(?m)^[ \t]*\d+[:|\t→ ]", "", quote)
     yield re.sub(rf"\n[ \t]*(?:{'|'.join(_COMMENTS.values())})[ \t]", "\n", quote)
     yield re.sub(r"\\[nrt]", "\n", quote)
@@ -48,10 +56,14 @@ def _occurrences(text: bytes, passages: list[str]) -> Iterator[tuple[int, int]]:
     if not re.search(r"\w", plain) or len(plain) < LEAST_CHARACTERS:
         return
     words = re.findall(_WORD, re.sub(_MASK, " ", " ".join(passages)))
-    if not all(word.encode() in text for word in set(words)):  # far quicker than to compile a pattern
+    if not all(
+        word.encode() in text for word in set(words)
+    ):  # far quicker than to compile a pattern
         return
     first, *rest = (_pattern(tokens) for tokens in map(_tokens, passages) if tokens)
-    latest = [(-1, -1)] * len(rest)  # kept, so that many beginnings do not each search the whole text
+    latest = [(-1, -1)] * len(
+        rest
+    )  # kept, so that many beginnings do not each search the whole text
     line_of_start, line_of_end = _line_counter(text), _line_counter(text)
     for found in first.finditer(text):
         end = found.end()
@@ -95,7 +107,9 @@ def _pattern(tokens: list[str]) -> re.Pattern[bytes]:
 
 
 def _token_pattern(token: str) -> str:
-    if re.fullmatch(_MASK, token):  # a quote is masked by itself, so it may have a mask where the file needs none
+    if re.fullmatch(
+        _MASK, token
+    ):  # a quote is masked by itself, so it may have a mask where the file needs none
         return rf"""(?>{_MASK}|(?<=['"])[^\s'"]{{1,200}}+|[\w+/=.-]{{1,200}}+)"""
     if token in _MARKS:
         return rf"\\?(?:{'|'.join(_MARKS)})"

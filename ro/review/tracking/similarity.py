@@ -46,7 +46,10 @@ def groups(texts: Sequence[str], reviewers: Sequence[str] = ()) -> list[list[int
             continue
         first, second = members.pop(a), members.pop(b)
         for other in members:
-            total = len(first) * means[min(a, other), max(a, other)] + len(second) * means[min(b, other), max(b, other)]
+            total = (
+                len(first) * means[min(a, other), max(a, other)]
+                + len(second) * means[min(b, other), max(b, other)]
+            )
             means[other, new] = mean = total / (len(first) + len(second))
             if mean >= SAME_GROUP:
                 heapq.heappush(closest, (-mean, other, new))
@@ -58,15 +61,22 @@ def groups(texts: Sequence[str], reviewers: Sequence[str] = ()) -> list[list[int
 def _pieces(text: str) -> frozenset[str]:
     """Overlapping pieces of each word, so that its forms match in any language without a stemmer."""
     padded = [f" {word} " for word in words(text)]
-    return frozenset(word[at : at + PIECE] for word in padded for at in range(max(1, len(word) - PIECE + 1)))
+    return frozenset(
+        word[at : at + PIECE] for word in padded for at in range(max(1, len(word) - PIECE + 1))
+    )
 
 
 def _rarity(findings: Sequence[frozenset[str]]) -> dict[str, float]:
     counts = Counter(piece for pieces in findings for piece in pieces)
-    return {piece: math.log(1 + (len(findings) + UNSEEN) / (count + 1)) for piece, count in counts.items()}
+    return {
+        piece: math.log(1 + (len(findings) + UNSEEN) / (count + 1))
+        for piece, count in counts.items()
+    }
 
 
-def _likenesses(findings: Sequence[frozenset[str]], rarity: dict[str, float]) -> dict[tuple[int, int], float]:
+def _likenesses(
+    findings: Sequence[frozenset[str]], rarity: dict[str, float]
+) -> dict[tuple[int, int], float]:
     """For each pair, the weight of the pieces that they share, against the weight that they have."""
 
     def weight(pieces: frozenset[str]) -> float:
@@ -74,4 +84,6 @@ def _likenesses(findings: Sequence[frozenset[str]], rarity: dict[str, float]) ->
 
     own = [weight(pieces) or 1 for pieces in findings]
     pairs = combinations(range(len(findings)), 2)
-    return {(a, b): weight(findings[a] & findings[b]) / math.sqrt(own[a] * own[b]) for a, b in pairs}
+    return {
+        (a, b): weight(findings[a] & findings[b]) / math.sqrt(own[a] * own[b]) for a, b in pairs
+    }

@@ -23,14 +23,18 @@ def hand_over(shares: Sequence[Share], heir: int) -> None:
         for share in shares:
             if not store.query("SELECT 1 FROM rounds WHERE work = ?", (heir,)):
                 for _, *values in store.query("SELECT * FROM rounds WHERE work = ?", (share.work,)):
-                    store.query(f"INSERT INTO rounds VALUES (?{', ?' * len(values)})", (heir, *values))
+                    store.query(
+                        f"INSERT INTO rounds VALUES (?{', ?' * len(values)})", (heir, *values)
+                    )
         for share in reversed(shares):
             _move(share, heir)
 
 
 def has_given_findings(work: int) -> bool:
     """Whether open ones were taken from it since its last round."""
-    last = store.query("SELECT question FROM rounds WHERE work = ? ORDER BY number DESC LIMIT 1", (work,))
+    last = store.query(
+        "SELECT question FROM rounds WHERE work = ? ORDER BY number DESC LIMIT 1", (work,)
+    )
     return bool(last) and not last[0]["question"]
 
 

@@ -37,10 +37,20 @@ def find(root: Path, subject: Subject, changed: list[Difference]) -> Work:
     branch = revisions.current_branch(root) or ""
     others = recent(root)
     fork = bases.fork(root) if others and not subject.key else None
-    of_branch = trees.differences(shadow.of(root), revisions.commit_tree(root, fork), subject.new) if fork else []
+    of_branch = (
+        trees.differences(shadow.of(root), revisions.commit_tree(root, fork), subject.new)
+        if fork
+        else []
+    )
     own = {change.path: change for change in (*changed, *of_branch)}
-    candidates = recent(root, subject.key) if subject.key else _continued(root, branch, own, changed, subject.new)
-    candidates += [work for work in others if work.number in subject.carried and work.key in IN_HAND]
+    candidates = (
+        recent(root, subject.key)
+        if subject.key
+        else _continued(root, branch, own, changed, subject.new)
+    )
+    candidates += [
+        work for work in others if work.number in subject.carried and work.key in IN_HAND
+    ]
     work = candidates[0] if candidates else Work(0, subject.key, branch, None, {})
     work = work._replace(key=subject.key, branch=branch)
     if subject.fresh or subject.is_plan or subject.key.startswith(OF_FLOW):
@@ -50,7 +60,9 @@ def find(root: Path, subject: Subject, changed: list[Difference]) -> Work:
     return _with_shares(root, work, others, own, fork, subject.carried)
 
 
-def begin(root: Path, work: Work, changed: list[Difference], tree: str, fresh: bool = False) -> Work:
+def begin(
+    root: Path, work: Work, changed: list[Difference], tree: str, fresh: bool = False
+) -> Work:
     """Note that a round on these files is under way."""
     if fresh:
         store.query("UPDATE works SET superseded = 1 WHERE number = ?", (work.number,))
@@ -59,7 +71,12 @@ def begin(root: Path, work: Work, changed: list[Difference], tree: str, fresh: b
     now = trees.entries(shadow.of(root), tree) if others else {}
     files = {path: [work.files[path][0], now.get(path)] for path in others}
     files |= {path: [work.files.get(path, [old])[0], new] for path, old, new in changed}
-    values = (os.fsencode(work.branch), revisions.find_commit(root, "HEAD"), json.dumps(files), time.time())
+    values = (
+        os.fsencode(work.branch),
+        revisions.find_commit(root, "HEAD"),
+        json.dumps(files),
+        time.time(),
+    )
     if work.number:
         updating = "UPDATE works SET branch = ?, head = ?, files = ?, touched = ?, key = ? WHERE number = ?"
         store.query(updating, (*values, work.key, work.number))
@@ -90,16 +107,24 @@ def undone(root: Path, work: Work, tree: str) -> str:
     objects = shadow.of(root)
     before = {path: first for path, (first, _) in work.files.items()}
     kept = material.sizes(objects, before.values())
-    return trees.edit(objects, tree, {path: first for path, first in before.items() if not first or first.oid in kept})
+    return trees.edit(
+        objects,
+        tree,
+        {path: first for path, first in before.items() if not first or first.oid in kept},
+    )
 
 
 def is_in(work: Work, files: dict[str, Entry]) -> bool:
     """Whether a tree has some of it. Work in hand may have been edited since; other work must be as it was reviewed."""
     versions = ((files.get(path), first, latest) for path, (first, latest) in work.files.items())
-    return any(now != first and (work.key in IN_HAND or now == latest) for now, first, latest in versions)
+    return any(
+        now != first and (work.key in IN_HAND or now == latest) for now, first, latest in versions
+    )
 
 
-def _continued(root: Path, branch: str, own: dict[str, Difference], changed: list[Difference], tree: str) -> list[Work]:
+def _continued(
+    root: Path, branch: str, own: dict[str, Difference], changed: list[Difference], tree: str
+) -> list[Work]:
     """The works in hand that this change could be the next round of, the likeliest first."""
 
     def is_left_behind(work: Work) -> bool:
@@ -111,26 +136,48 @@ def _continued(root: Path, branch: str, own: dict[str, Difference], changed: lis
     return (
         [work for work in here if not own.keys().isdisjoint(work.files)]
         or [work for work in here[:1] if _went_on(root, work, changed, tree)]
-        or [work for work in candidates if work not in here and _came_along(work, own) and is_left_behind(work)]
+        or [
+            work
+            for work in candidates
+            if work not in here and _came_along(work, own) and is_left_behind(work)
+        ]
     )
 
 
 def _with_shares(
-    root: Path, work: Work, others: list[Work], own: dict[str, Difference], fork: str | None, carried: tuple[int, ...]
+    root: Path,
+    work: Work,
+    others: list[Work],
+    own: dict[str, Difference],
+    fork: str | None,
+    carried: tuple[int, ...],
 ) -> Work:
     """It takes over the carried works, and each file that it has, or builds on, as another work last had it."""
     versions = {(path, change.new) for path, change in own.items()}
-    if fork and any(other.number != work.number and not own.keys().isdisjoint(other.files) for other in others):
+    if fork and any(
+        other.number != work.number and not own.keys().isdisjoint(other.files) for other in others
+    ):
         # Where a file was reviewed as it is now, what was found in another version is out of date.
-        reviewed = {path for other in others for path, (_, last) in other.files.items() if (path, last) in versions}
-        versions |= {(path, version) for path, version in _committed(root, fork) if path not in reviewed}
+        reviewed = {
+            path
+            for other in others
+            for path, (_, last) in other.files.items()
+            if (path, last) in versions
+        }
+        versions |= {
+            (path, version) for path, version in _committed(root, fork) if path not in reviewed
+        }
     files, is_older = dict(work.files), False
     shares: list[Share] = []
     for other in others:
         if other.number == work.number:
             is_older = True
             continue
-        paths = {path for path, (first, last) in other.files.items() if last != first and (path, last) in versions}
+        paths = {
+            path
+            for path, (first, last) in other.files.items()
+            if last != first and (path, last) in versions
+        }
         paths &= own.keys() - work.files.keys() if is_older else own.keys()
         if other.number in carried:
             paths = set(other.files)
@@ -144,7 +191,9 @@ def _with_shares(
 def _committed(root: Path, fork: str) -> set[tuple[str, Entry | None]]:
     """Each version of a file that a commit of the branch made."""
     commits = git.run(root, "rev-list", f"{fork}..HEAD", "--")
-    listed = git.run(root, "diff-tree", "--stdin", "--no-commit-id", "-r", "-z", "--no-renames", stdin=commits)
+    listed = git.run(
+        root, "diff-tree", "--stdin", "--no-commit-id", "-r", "-z", "--no-renames", stdin=commits
+    )
     return {(change.path, change.new) for change in trees.parse_raw(listed)}
 
 
@@ -156,15 +205,28 @@ def _went_on(root: Path, work: Work, changed: list[Difference], tree: str) -> bo
         return True
     gone = {path: latest for path, (_, latest) in work.files.items() if latest and path not in now}
     kept = material.sizes(objects, gone.values())
-    removed = [Difference(path, latest, None) for path, latest in gone.items() if latest.oid in kept]
-    return bool(removed and Patch(objects, [*removed, *(change for change in changed if not change.old)]).renames)
+    removed = [
+        Difference(path, latest, None) for path, latest in gone.items() if latest.oid in kept
+    ]
+    return bool(
+        removed
+        and Patch(objects, [*removed, *(change for change in changed if not change.old)]).renames
+    )
 
 
 def _came_along(work: Work, own: dict[str, Difference]) -> bool:
     """As after `git switch -c`: a file starts where the work's did, or still is as the work left it."""
-    shared = [(own[path], first, latest) for path, (first, latest) in work.files.items() if path in own]
+    shared = [
+        (own[path], first, latest) for path, (first, latest) in work.files.items() if path in own
+    ]
     return any(change.old == first or change.new == latest for change, first, latest in shared)
 
 
 def _work(row: sqlite3.Row) -> Work:
-    return Work(row["number"], row["key"], os.fsdecode(row["branch"]), row["head"], coverage.from_json(row["files"]))
+    return Work(
+        row["number"],
+        row["key"],
+        os.fsdecode(row["branch"]),
+        row["head"],
+        coverage.from_json(row["files"]),
+    )

@@ -19,7 +19,9 @@ OPTIONS: tuple[Setting[Any], ...] = (BUILDERS,)
 def outline(options: Options) -> Outline:
     names = tuple(worker.name for worker in options[BUILDERS])
     if len(names) > 1:
-        return Outline((*names, "judge"), len(names) + contest.MOST_CALLS_TO_JUDGE, writes=True, tests="needed")
+        return Outline(
+            (*names, "judge"), len(names) + contest.MOST_CALLS_TO_JUDGE, writes=True, tests="needed"
+        )
     return Outline(names or ("builder",), 1, writes=True, tests="used")
 
 
@@ -28,7 +30,9 @@ def run(job: Job, options: Options) -> None:
     if len(workers) > 1:
         done = contest.hold(job, workers)[0].work
     else:
-        brief = Brief("build", workers[0].role, workers[0].provider, {"has_rivals": False}, workers[0].model)
+        brief = Brief(
+            "build", workers[0].role, workers[0].provider, {"has_rivals": False}, workers[0].model
+        )
         done = agents.build(job, "build", brief, job.tree)
     is_idle = done.tree == job.tree and not done.restored
     agents.adopt(job, done)

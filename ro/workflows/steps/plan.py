@@ -14,5 +14,7 @@ def outline(options: Options) -> Outline:
 
 
 def run(job: Job, options: Options) -> None:
-    brief = Brief("plan", "planner", staff.choice(job.config, job.options, "planner"), effort="high")
+    brief = Brief(
+        "plan", "planner", staff.choice(job.config, job.options, "planner"), effort="high"
+    )
     job.plan = agents.read(job, "plan", brief)

@@ -16,8 +16,14 @@ OPTIONS = (RACERS, MERGE)
 
 
 def outline(options: Options) -> Outline:
-    who = (*(worker.name for worker in options[RACERS]), "judge", *("synthesizer",) * options[MERGE])
-    return Outline(who, len(options[RACERS]) + contest.MOST_CALLS_TO_JUDGE + options[MERGE], True, "needed")
+    who = (
+        *(worker.name for worker in options[RACERS]),
+        "judge",
+        *("synthesizer",) * options[MERGE],
+    )
+    return Outline(
+        who, len(options[RACERS]) + contest.MOST_CALLS_TO_JUDGE + options[MERGE], True, "needed"
+    )
 
 
 def run(job: Job, options: Options) -> None:
@@ -26,12 +32,24 @@ def run(job: Job, options: Options) -> None:
 
 
 def _merged(job: Job, winner: Racer, others: list[Racer]) -> Work:
-    rivals = [(job.code.shown(job.tree, racer.work.tree), racer.failing + racer.own_failing) for racer in others]
-    brief = Brief("merge", "builder", staff.choice(job.config, job.options, "synthesizer"), {"rivals": rivals})
+    rivals = [
+        (job.code.shown(job.tree, racer.work.tree), racer.failing + racer.own_failing)
+        for racer in others
+    ]
+    brief = Brief(
+        "merge", "builder", staff.choice(job.config, job.options, "synthesizer"), {"rivals": rivals}
+    )
     merged = agents.build(job, "merge", brief, winner.work.tree)
     job.rivals["merge"] = merged.tree
-    if set(verdict.of(job, merged.tree, "the merge").failing) <= {*winner.failing, *winner.own_failing}:
-        job.note(f"The result is {winner.name}'s work, with the best of the others merged in by {merged.provider}.")
+    if set(verdict.of(job, merged.tree, "the merge").failing) <= {
+        *winner.failing,
+        *winner.own_failing,
+    }:
+        job.note(
+            f"The result is {winner.name}'s work, with the best of the others merged in by {merged.provider}."
+        )
         return merged
-    job.note(f"The merge fails tests that {winner.name} passes, so the result is {winner.name}'s work alone.")
+    job.note(
+        f"The merge fails tests that {winner.name} passes, so the result is {winner.name}'s work alone."
+    )
     return winner.work

@@ -25,7 +25,9 @@ def run(job: Job, options: Options) -> None:
     if blocking := [finding["id"] for finding in job.findings if finding["blocking"]]:
         job.problems.append(f"Blocking findings are open: {verdict.named(blocking)}.")
     has_failed = bool(job.problems)
-    may_apply = options[APPLY] and (not has_failed or (options[APPLY_FAILED] and not job.has_only_stubs))
+    may_apply = options[APPLY] and (
+        not has_failed or (options[APPLY_FAILED] and not job.has_only_stubs)
+    )
     if may_apply and job.tree != job.start:
         try:
             delivery.apply_result(job)
@@ -37,14 +39,18 @@ def _judge_tests(job: Job) -> None:
     found = verdict.of(job, job.tree, "at the end")
     job.tested = found.results.summary
     if found.new:
-        hint = " If the task has to change existing tests, add --edit-tests." if job.restored else ""
+        hint = (
+            " If the task has to change existing tests, add --edit-tests." if job.restored else ""
+        )
         job.problems.append(f"Tests fail: {_named(found, found.new)}.{hint}")
     if found.old:
         hint = " If that is unrelated, add --allow-old-failures." if found.results.itemized else ""
         since = " as they did before the work" if job.task or job.tree != job.start else ""
         job.problems.append(f"Tests fail{since}: {_named(found, found.old)}.{hint}")
     if found.excused:
-        job.note(f"These failed before the work too, and are excused: {verdict.named(found.excused)}.")
+        job.note(
+            f"These failed before the work too, and are excused: {verdict.named(found.excused)}."
+        )
 
 
 def _named(found: Verdict, tests: list[str]) -> str:

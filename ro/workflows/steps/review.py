@@ -20,7 +20,9 @@ from ro.workflows.steps import Outline
 from ro.workflows.testing import verdict
 from ro.workflows.testing.verdict import Verdict
 
-CYCLES = Setting("cycles", 3, count(1, 20), "The most rounds of tests and review, with a fix between two.")
+CYCLES = Setting(
+    "cycles", 3, count(1, 20), "The most rounds of tests and review, with a fix between two."
+)
 FIX = Setting("fix", True, switch, "Fix what blocks.")
 ADVERSARIAL = Setting("adversarial", False, switch, "Add an adversarial review to the first round.")
 BY_AUTHOR = Setting("by-author", False, switch, "Have each family review the other's files.")
@@ -58,18 +60,24 @@ def run(job: Job, options: Options) -> None:
             break
     if not history:
         job.unchecked.append("The work was not reviewed, as its tests fail.")
-    job.unchecked += dict.fromkeys(why_incomplete(review) for review in reviews if not review["complete"])
+    job.unchecked += dict.fromkeys(
+        why_incomplete(review) for review in reviews if not review["complete"]
+    )
 
 
 def _cycles(options: Options) -> int:
     return options[CYCLES] if options[FIX] else 1
 
 
-def _review(job: Job, options: Options, cycle: int, shares: dict[str, set[str]], is_first: bool) -> list[Json]:
+def _review(
+    job: Job, options: Options, cycle: int, shares: dict[str, set[str]], is_first: bool
+) -> list[Json]:
     """`shares` are each family's files, if the other is to review them."""
     subjects = [whole := _subject(job)._replace(focus=options[FOCUS])]
     if len(shares) > 1:
-        shares[whole.author or ""] |= set(job.code.changed(job.start, job.tree)).difference(*shares.values())
+        shares[whole.author or ""] |= set(job.code.changed(job.start, job.tree)).difference(
+            *shares.values()
+        )
         # Reviews under one key would wait for each other.
         subjects = [
             whole._replace(key=f"{whole.key}:{name}", author=name, paths=tuple(sorted(files)))
@@ -91,27 +99,40 @@ def _subject(job: Job) -> Subject:
         title = f"the work of `{job.run.request['flow']}`"
         author = next(iter(job.authors), None)
         return Subject(
-            job.start, job.tree, works.OF_FLOW + job.first_run, title, author=author, plan=job.spec or job.task
+            job.start,
+            job.tree,
+            works.OF_FLOW + job.first_run,
+            title,
+            author=author,
+            plan=job.spec or job.task,
         )
     # A workflow with no task is about what `ro review` would look at, and shares its findings.
     found = Subject(*job.step("target", job.start, lambda: _whole_change(job)))
     fixes = {path: new for path, _, new in job.code.differences(job.start, job.tree)}
-    return found._replace(new=job.code.edit(found.new, fixes), paths=(), skipped=tuple(found.skipped))
+    return found._replace(
+        new=job.code.edit(found.new, fixes), paths=(), skipped=tuple(found.skipped)
+    )
 
 
 def _whole_change(job: Job) -> Subject:
     root = job.run.root
-    return target.with_open_findings(root, target.resolve(root, target.Target()), job.config[FAIL_ON])
+    return target.with_open_findings(
+        root, target.resolve(root, target.Target()), job.config[FAIL_ON]
+    )
 
 
 def _one_review(job: Job, cycle: int, subject: Subject) -> Json:
     def review() -> Json:
         result = None
         if (chosen := staff.chosen(job.config, "reviewer")) in asking.agents(job.config):
-            result = rounds.review(job.run.with_config(job.config.with_flag(PROVIDERS, chosen)), subject)
+            result = rounds.review(
+                job.run.with_config(job.config.with_flag(PROVIDERS, chosen)), subject
+            )
         if not (result and result.coverage.complete):
             result = rounds.review(job.run, subject)
-        if result.coverage.failures and not result.coverage.complete:  # not recorded, so `ro resume` asks again
+        if (
+            result.coverage.failures and not result.coverage.complete
+        ):  # not recorded, so `ro resume` asks again
             job.reviews.append(result.as_json() | labels)
             raise RoError(why_incomplete(result.as_json()), result.exit_code)
         return result.as_json()
@@ -125,7 +146,9 @@ def _one_review(job: Job, cycle: int, subject: Subject) -> Json:
 
 def _fix(job: Job, cycle: int, blocking: list[Json], tested: Verdict | None) -> bool:
     """Whether there is anything new for the next round to look at."""
-    is_small = len({finding["file"] for finding in blocking}) <= SMALL_FIX_FILES and not (tested and tested.failing)
+    is_small = len({finding["file"] for finding in blocking}) <= SMALL_FIX_FILES and not (
+        tested and tested.failing
+    )
     provider = staff.choice(job.config, job.options, "fixer") if is_small else staff.builder(job)
     brief = Brief("fix", "builder", provider, {"verdict": tested, "findings": blocking})
     before = job.tree, job.restored
@@ -148,9 +171,13 @@ def _fix(job: Job, cycle: int, blocking: list[Json], tested: Verdict | None) -> 
 def _stubborn_area(history: list[list[Json]]) -> str:
     def is_near(one: Json, other: Json) -> bool:
         gap = max(one["line_start"], other["line_start"]) - min(one["line_end"], other["line_end"])
-        return bool(one["id"] == other["id"] or (one["file"] == other["file"] and gap <= NEARBY_LINES))
+        return bool(
+            one["id"] == other["id"] or (one["file"] == other["file"] and gap <= NEARBY_LINES)
+        )
 
     for finding in history[-1] if len(history) >= STALL_ROUNDS else ():
-        if all(any(is_near(finding, earlier) for earlier in round) for round in history[-STALL_ROUNDS:]):
+        if all(
+            any(is_near(finding, earlier) for earlier in round) for round in history[-STALL_ROUNDS:]
+        ):
             return f"{finding['file']}:{finding['line_start']}"
     return ""

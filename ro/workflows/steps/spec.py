@@ -16,7 +16,9 @@ def outline(options: Options) -> Outline:
 
 
 def run(job: Job, options: Options) -> None:
-    brief = Brief("spec", "architect", staff.choice(job.config, job.options, "planner"), effort="high")
+    brief = Brief(
+        "spec", "architect", staff.choice(job.config, job.options, "planner"), effort="high"
+    )
     done = agents.build(job, "spec", brief, job.tree)
     if not done.answer.strip():
         raise Halt("The spec is empty.")

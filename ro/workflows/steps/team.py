@@ -17,7 +17,9 @@ from ro.workflows.steps import Outline
 from ro.workflows.testing import verdict
 from ro.workspace import merging
 
-WORKERS: Setting[tuple[Worker, ...]] = Setting("workers", crew.ONE_OF_EACH, crew.parse, "Who is in the team.")
+WORKERS: Setting[tuple[Worker, ...]] = Setting(
+    "workers", crew.ONE_OF_EACH, crew.parse, "Who is in the team."
+)
 OPTIONS = (WORKERS,)
 
 MAX_PARTS = 8  # or one for each worker
@@ -57,7 +59,10 @@ def run(job: Job, options: Options) -> None:
     for wave in _waves(parts):
         merged = {part.number for part in parts if part.status == "merged"}
         ready = [part for part in wave if merged.issuperset(part.after)]
-        base, built = job.tree, agents.side_by_side(job, {part.name: partial(build, part) for part in ready})
+        base, built = (
+            job.tree,
+            agents.side_by_side(job, {part.name: partial(build, part) for part in ready}),
+        )
         _test_ahead(job, built)
         for part in ready:
             if work := built.get(part.name):
@@ -92,7 +97,9 @@ def _split(job: Job, workers: dict[str, Worker]) -> list[Part]:
         return parts
 
     values = {"workers": list(workers.values()), "most": most}
-    brief = Brief("split", "planner", staff.choice(job.config, job.options, "planner"), values, effort="high")
+    brief = Brief(
+        "split", "planner", staff.choice(job.config, job.options, "planner"), values, effort="high"
+    )
     schema = schemas.record(parts={"type": "array", "items": part})
     return parsed(agents.decide(job, "split", brief, schema, parsed))
 
@@ -107,14 +114,23 @@ def _waves(parts: list[Part]) -> list[list[Part]]:
 
 
 def _build(job: Job, part: Part, parts: list[Part], worker: Worker) -> Work:
-    brief = Brief("part", worker.role, worker.provider, {"part": part, "parts": parts}, worker.model, timed=True)
+    brief = Brief(
+        "part",
+        worker.role,
+        worker.provider,
+        {"part": part, "parts": parts},
+        worker.model,
+        timed=True,
+    )
     try:
         return agents.build(job, part.name, brief, job.tree)
     except asking.NoAnswer as failure:
         if not failure.out_of_time or job.run.seconds_left <= 0:
             raise
     # It stalled, which left no time for the usual handover.
-    return agents.build(job, part.name, brief._replace(provider=staff.other(worker.provider), model=""), job.tree)
+    return agents.build(
+        job, part.name, brief._replace(provider=staff.other(worker.provider), model=""), job.tree
+    )
 
 
 def _test_ahead(job: Job, built: dict[str, Work]) -> None:
@@ -131,17 +147,25 @@ def _test_ahead(job: Job, built: dict[str, Work]) -> None:
 def _merge(job: Job, part: Part, base: str, work: Work) -> None:
     """A part stays out, as a patch, if it cannot be merged without markers or new failures."""
     earlier = set(verdict.of(job, job.tree, f"before {part.name}").new)
-    tree, conflicts = merging.merge(job.run.root, base, job.tree, work.tree, ("the team's work", part.name))
+    tree, conflicts = merging.merge(
+        job.run.root, base, job.tree, work.tree, ("the team's work", part.name)
+    )
     part.conflicts = conflicts
     found = None if conflicts else verdict.of(job, tree, f"with {part.name}")
     mended = None
     if not found or not earlier.issuperset(found.new):
         values = {"part": part, "conflicts": conflicts, "verdict": found}
-        brief = Brief("conflict", "builder", staff.choice(job.config, job.options, "synthesizer"), values)
+        brief = Brief(
+            "conflict", "builder", staff.choice(job.config, job.options, "synthesizer"), values
+        )
         mended = agents.build(job, f"merge {part.name}", brief, tree)
         entries = job.code.entries(mended.tree)
-        has_markers = any(b"<<<<<<< the team's work" in job.code.read(entries.get(path)) for path in conflicts)
-        if has_markers or not earlier.issuperset(verdict.of(job, mended.tree, f"with {part.name}, mended").new):
+        has_markers = any(
+            b"<<<<<<< the team's work" in job.code.read(entries.get(path)) for path in conflicts
+        )
+        if has_markers or not earlier.issuperset(
+            verdict.of(job, mended.tree, f"with {part.name}, mended").new
+        ):
             job.rivals[part.name.replace(" ", "-")] = work.tree
             part.status = "left in conflict" if has_markers else "fails tests"
             return

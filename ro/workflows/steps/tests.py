@@ -33,14 +33,21 @@ class Suite(NamedTuple):
 
 
 def outline(options: Options) -> Outline:
-    return Outline(("tester",) * options[TEST_WRITERS], TRIES * options[TEST_WRITERS], writes=True, tests="needed")
+    return Outline(
+        ("tester",) * options[TEST_WRITERS],
+        TRIES * options[TEST_WRITERS],
+        writes=True,
+        tests="needed",
+    )
 
 
 def run(job: Job, options: Options) -> None:
     before = job.tests.on(job.tree, "the stubs")
     verdict.require_telling(job, before)
     names = [f"test writer {number}" for number in range(1, options[TEST_WRITERS] + 1)]
-    suites = agents.side_by_side(job, {name: partial(_write, job, options, name, before) for name in names})
+    suites = agents.side_by_side(
+        job, {name: partial(_write, job, options, name, before) for name in names}
+    )
     files: dict[str, Entry] = {}
     for name, suite in suites.items():
         if suite.fault:
@@ -68,8 +75,17 @@ def _write(job: Job, options: Options, name: str, before: Results) -> Suite:
     for attempt in range(TRIES):
         told = values | {"fault": suite.fault, "output": output}
         provider = staff.choice(job.config, job.options, "tester")
-        brief = Brief("tests", "tester", provider, told, blind=lambda path: not _PLANS.fullmatch(path), timed=True)
-        done = agents.write(job, name + ", second try" * attempt, brief, job.code.edit(job.tree, suite.files))
+        brief = Brief(
+            "tests",
+            "tester",
+            provider,
+            told,
+            blind=lambda path: not _PLANS.fullmatch(path),
+            timed=True,
+        )
+        done = agents.write(
+            job, name + ", second try" * attempt, brief, job.code.edit(job.tree, suite.files)
+        )
         files = agents.only_tests(job, name, done)
         red = job.tests.on(job.code.edit(job.tree, files), f"{name}, before the build")
         suite, output = Suite(files, _fault(job, files, before, red)), red.output
@@ -84,7 +100,9 @@ def _fault(job: Job, files: dict[str, Entry], before: Results, red: Results) -> 
         return "no new test file was written"
     if red.code is None:
         return "they do not finish"
-    if broken := [case for case in failures if case.status == "broken" or _NOT_BEHAVIOUR.match(case.message)]:
+    if broken := [
+        case for case in failures if case.status == "broken" or _NOT_BEHAVIOUR.match(case.message)
+    ]:
         return f"they do not load ({broken[0].name}: {broken[0].message})"
     if before.itemized and not red.itemized:
         return "they stop the test runner"

@@ -16,7 +16,9 @@ from ro.config.layers import Config
 from ro.process import child
 from ro.providers import codex, registry
 
-_KEY_NAMES = re.compile(r".*_API_KEY|(ANTHROPIC|CLAUDE|OPENAI|CODEX|AZURE_OPENAI|AWS_BEARER)_.*(KEY|TOKEN|HEADERS).*")
+_KEY_NAMES = re.compile(
+    r".*_API_KEY|(ANTHROPIC|CLAUDE|OPENAI|CODEX|AZURE_OPENAI|AWS_BEARER)_.*(KEY|TOKEN|HEADERS).*"
+)
 _PROBE_SECONDS = 20
 
 
@@ -33,7 +35,9 @@ def without_keys() -> dict[str, None]:
     return dict.fromkeys(filter(_KEY_NAMES.fullmatch, os.environ))
 
 
-def command_line(config: Config, sandbox: Sandbox, command: str, env: Mapping[str, str]) -> list[str]:
+def command_line(
+    config: Config, sandbox: Sandbox, command: str, env: Mapping[str, str]
+) -> list[str]:
     """`env` is set inside the sandbox, where the user's policy for Codex cannot drop it."""
     # The cap is on data, not on address space, of which Node, Go and Java reserve far more than they use.
     # macOS refuses any useful cap; there `child.run` measures the processes instead.
@@ -53,19 +57,27 @@ def sandboxes(config: Config, command: str) -> list[Sandbox]:
 
 
 def works(sandbox: Sandbox, folder: Path) -> bool:
-    done = child.run([*sandbox.prefix, "/bin/sh", "-c", "exit 42"], folder, _PROBE_SECONDS, without_keys())
+    done = child.run(
+        [*sandbox.prefix, "/bin/sh", "-c", "exit 42"], folder, _PROBE_SECONDS, without_keys()
+    )
     return done.code == 42
 
 
 def _of_codex(binary: Path, root: Path, command: str, has_network: bool) -> list[Sandbox]:
-    closed = Sandbox(codex.sandboxed(binary, root, "write"), "Codex's sandbox and no network", has_network=False)
+    closed = Sandbox(
+        codex.sandboxed(binary, root, "write"), "Codex's sandbox and no network", has_network=False
+    )
     opened = Sandbox(codex.sandboxed(binary, root, "network"), "Codex's sandbox and the network")
     if has_network:
         return [opened]
-    if sys.platform == "linux" and re.search(r"\b(node|npm|npx|pnpm|yarn|tsx|jest|vitest|mocha)\b", command):
+    if sys.platform == "linux" and re.search(
+        r"\b(node|npm|npx|pnpm|yarn|tsx|jest|vitest|mocha)\b", command
+    ):
         # Codex's filter on sockets also cuts Node off from its own child processes, and so loses their results.
         return [
-            closed._replace(prefix=["/usr/bin/env", "unshare", "--map-current-user", "--net", *opened.prefix]),
+            closed._replace(
+                prefix=["/usr/bin/env", "unshare", "--map-current-user", "--net", *opened.prefix]
+            ),
             closed,
         ]
     return [closed]
@@ -73,7 +85,17 @@ def _of_codex(binary: Path, root: Path, command: str, has_network: bool) -> list
 
 def _of_bubblewrap(program: str, has_network: bool) -> Sandbox:
     """What Claude Code's sandbox is made of on Linux; it lends its own to nobody. Each run has its own loopback."""
-    options = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-pid", "--die-with-parent"]
+    options = [
+        "--ro-bind",
+        "/",
+        "/",
+        "--dev",
+        "/dev",
+        "--proc",
+        "/proc",
+        "--unshare-pid",
+        "--die-with-parent",
+    ]
     options += ["--cap-drop", "ALL", *([] if has_network else ["--unshare-net", "--tmpfs", "/run"])]
     for folder in sorted({"/tmp", tempfile.gettempdir()}):
         options += ["--bind-try", folder, folder]

@@ -17,8 +17,23 @@ _TEST_NAME = re.compile(
     r"test(s|[_-].*)?\.\w+|.*[._-]test\.\w+|.*(\.spec\.\w+|_spec\.rb)|.*Tests?\.(java|kt|cs|php|swift)"
 )
 _RUNNER_FILES = (
-    *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "noxfile.py"),
-    *("sitecustomize.py", "usercustomize.py", "jest.config.*", "jest.setup.*", "vitest.config.*", "vitest.setup.*"),
+    *(
+        "conftest.py",
+        "pytest.ini",
+        ".pytest.ini",
+        "pytest.toml",
+        ".pytest.toml",
+        "tox.ini",
+        "noxfile.py",
+    ),
+    *(
+        "sitecustomize.py",
+        "usercustomize.py",
+        "jest.config.*",
+        "jest.setup.*",
+        "vitest.config.*",
+        "vitest.setup.*",
+    ),
     *(".mocharc*", ".rspec", "phpunit.xml*", ".npmrc", "node.config.json"),
 )
 # Files that hold more than the runner's settings, and where in them those are.
@@ -37,12 +52,18 @@ def is_test(path: str) -> bool:
 
 
 def steers_runner(path: str, command: str) -> bool:
-    name, words = os.path.basename(path), [word.removeprefix("./") for word in re.split(r"[\s;&|'\"()]+", command)]
+    name, words = (
+        os.path.basename(path),
+        [word.removeprefix("./") for word in re.split(r"[\s;&|'\"()]+", command)],
+    )
     return (
         any(fnmatchcase(name, pattern) for pattern in _RUNNER_FILES)
         or path in ("pytest.py", "unittest.py")
         or path.startswith("pytest/")  # `python -m` would run these instead
-        or (path in words and (path == words[0] or bool(re.search(r"\.(ba)?sh$|test|check|verify", name))))
+        or (
+            path in words
+            and (path == words[0] or bool(re.search(r"\.(ba)?sh$|test|check|verify", name)))
+        )
         or (name.lower(), words[0]) in (("makefile", "make"), ("justfile", "just"))
     )
 
@@ -66,7 +87,11 @@ def added_tests(job: Job, before: str, tree: str) -> tuple[dict[str, Entry], lis
     added = {
         path: new
         for path, old, new in changed
-        if new and new.is_file and not old and is_test(path) and not steers_runner(path, job.tests.command)
+        if new
+        and new.is_file
+        and not old
+        and is_test(path)
+        and not steers_runner(path, job.tests.command)
     }
     return added, [found.path for found in changed if found.path not in added]
 
@@ -88,7 +113,9 @@ def _allowed(job: Job, found: Difference) -> Entry | None:
         return found.old
     if name == "setup.cfg":
         sides = (job.code.read(side) for side in (found.old, found.new))
-        old, new = (re.findall(rb"(?ms)^\[tool:pytest\].*?(?=\s*(?:^\[|\Z))", side) for side in sides)
+        old, new = (
+            re.findall(rb"(?ms)^\[tool:pytest\].*?(?=\s*(?:^\[|\Z))", side) for side in sides
+        )
         return found.new if old == new else found.old
     return _with_old_sections(job.code, found, name) if name in _SECTIONS else found.new
 
@@ -116,7 +143,11 @@ def _with_old_sections(code: Code, found: Difference, name: str) -> Entry | None
         return found.old
     if new == old or not found.new:
         return found.old
-    return code.written((json.dumps(new, indent=2, ensure_ascii=False) + "\n" if is_json else new.as_string()).encode())
+    return code.written(
+        (
+            json.dumps(new, indent=2, ensure_ascii=False) + "\n" if is_json else new.as_string()
+        ).encode()
+    )
 
 
 def _at(document: Any, place: tuple[str, ...]) -> Any:

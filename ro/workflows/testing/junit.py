@@ -13,7 +13,12 @@ from ro import files, secrets
 MAX_REPORT_BYTES = 64 * 2**20
 MAX_MESSAGE = 300
 # Where runners that need no asking write theirs.
-_USUAL_PLACES = ("junit.xml", "target/surefire-reports/*.xml", "build/test-results/*/*.xml", "target/nextest/*/*.xml")
+_USUAL_PLACES = (
+    "junit.xml",
+    "target/surefire-reports/*.xml",
+    "build/test-results/*/*.xml",
+    "target/nextest/*/*.xml",
+)
 
 
 class Case(NamedTuple):
@@ -28,12 +33,18 @@ def asking_for(report: Path, command: str, folder: Path) -> dict[str, str]:
     pytest = f"--junitxml={shlex.quote(str(report))} --continue-on-collection-errors --maxfail=0"
     added = {"PYTEST_ADDOPTS": pytest}
     manifest = folder / "package.json"
-    scripts = f"{command}\n{files.read_text(manifest) if files.is_own_file(manifest, folder) else ''}"
+    scripts = (
+        f"{command}\n{files.read_text(manifest) if files.is_own_file(manifest, folder) else ''}"
+    )
     # Node refuses to start unless each reporter has a destination, so a project's own choice is left alone.
-    if re.search(r"\b(node|tsx)\b.{0,200}? --test(?![\w-])", scripts) and "--test-reporter" not in scripts:
+    if (
+        re.search(r"\b(node|tsx)\b.{0,200}? --test(?![\w-])", scripts)
+        and "--test-reporter" not in scripts
+    ):
         reporters = {"spec": "stdout", "junit": f'"{report}"'}
         added["NODE_OPTIONS"] = " ".join(
-            f"--test-reporter={name} --test-reporter-destination={place}" for name, place in reporters.items()
+            f"--test-reporter={name} --test-reporter-destination={place}"
+            for name, place in reporters.items()
         )
     env = {name: f"{os.environ.get(name, '')} {value}".strip() for name, value in added.items()}
     return env | {"RO_JUNIT": str(report), "JEST_JUNIT_OUTPUT_FILE": str(report)}
@@ -61,10 +72,14 @@ def _cases(path: Path, prefix: str) -> Iterator[Case]:
     suites: list[str] = []
     with path.open("rb") as file:
         while chunk := file.read(2**16):
-            parser.feed(chunk.translate(None, bytes({*range(32)} - {9, 10, 13})))  # Node writes colour codes raw
+            parser.feed(
+                chunk.translate(None, bytes({*range(32)} - {9, 10, 13}))
+            )  # Node writes colour codes raw
             for event, element in parser.read_events():
                 if element.tag == "testsuite":
-                    suites[:] = [*suites, element.get("name", "")] if event == "start" else suites[:-1]
+                    suites[:] = (
+                        [*suites, element.get("name", "")] if event == "start" else suites[:-1]
+                    )
                 elif element.tag == "testcase" and event == "end":
                     yield from _case(element, suites, prefix)
                     element.clear()
@@ -81,15 +96,25 @@ def _case(element: ElementTree.Element, suites: list[str], prefix: str) -> Itera
     if element.find("skipped") is not None:
         yield Case(name, "skipped")
     elif fault is not None:
-        text, message = (fault.text or "").replace(prefix, ""), fault.get("message", "").replace(prefix, "")
+        text, message = (
+            (fault.text or "").replace(prefix, ""),
+            fault.get("message", "").replace(prefix, ""),
+        )
         is_broken = is_file or message == "collection failure"
         if is_broken and (cause := re.search(r"(?m)^E +(\w*Error\b.*)", text)):
             message = cause[1]
-        elif cause := re.search(r"cause: (\w+Error)\b", text):  # Node's message lacks the error's type
+        elif cause := re.search(
+            r"cause: (\w+Error)\b", text
+        ):  # Node's message lacks the error's type
             message = f"{cause[1]}: {message}"
         message = secrets.mask((message or text).strip().partition("\n")[0])
         named = re.findall(r"(?<![\w./-])[\w./-]{1,200}(?=:\d)", text[:20_000])
-        places = [element.get("file", "").replace(prefix, ""), (group or own).replace(".", "/"), name, *named[:40]]
+        places = [
+            element.get("file", "").replace(prefix, ""),
+            (group or own).replace(".", "/"),
+            name,
+            *named[:40],
+        ]
         status = "broken" if is_broken else "failed"
         yield Case(name, status, message[:MAX_MESSAGE], " ".join(dict.fromkeys(places)))
     else:

@@ -66,12 +66,17 @@ class Runner:
 
     def on(self, tree: str, label: str, repeat: int = 0, seconds: float = float("inf")) -> Results:
         """The same tree gives the same results, unless it is another `repeat`."""
-        name = "tests #" + hashlib.sha256(os.fsencode(f"{self.command} {tree} {repeat}")).hexdigest()[:10]
+        name = (
+            "tests #"
+            + hashlib.sha256(os.fsencode(f"{self.command} {tree} {repeat}")).hexdigest()[:10]
+        )
         with self._locks[name]:
             if name not in self._known:
                 stored = self._run.step(name, lambda: self._execute(tree, label, seconds))
                 results = Results(*stored)
-                results = results._replace(failed={test: Case(*case) for test, case in results.failed.items()})
+                results = results._replace(
+                    failed={test: Case(*case) for test, case in results.failed.items()}
+                )
                 self._known[name] = results
                 self.log.append(_logged(results, tree))
         return self._known[name]
@@ -104,7 +109,9 @@ class Runner:
             inside = self._once(copy, sandbox, limit)
             if not (inside.itemized or confinement.works(sandbox, copy.path)):
                 continue
-            if inside.code is None or not (inside.failed and (fault := _hindrance(inside, outside()))):
+            if inside.code is None or not (
+                inside.failed and (fault := _hindrance(inside, outside()))
+            ):
                 return sandbox, _usable(self.command, inside)
         if fault:
             raise RoError(
@@ -117,7 +124,9 @@ class Runner:
         """After `ro resume`: the baseline's sandbox, or else the tightest that works."""
         choices = confinement.sandboxes(self._run.config, self.command)
         choices.sort(key=lambda choice: choice.described != self.baseline.sandbox)
-        return next((choice for choice in choices if confinement.works(choice, copy.path)), confinement.NONE)
+        return next(
+            (choice for choice in choices if confinement.works(choice, copy.path)), confinement.NONE
+        )
 
     def _once(self, copy: Copy, sandbox: Sandbox, limit: float) -> Results:
         run, report, earlier = self._run, copy.path / REPORT, junit.usual_reports(copy.path)
@@ -125,20 +134,34 @@ class Runner:
         env = {**copy.env, **junit.asking_for(report, self.command, copy.path), "NO_COLOR": "1"}
         argv, began = confinement.command_line(run.config, sandbox, self.command, env), clock.now()
         outer = {**chat.child_environment(), **confinement.without_keys()}
-        done = child.run(argv, copy.path, min(limit, run.seconds_left), outer, max_megabytes=run.config[TEST_MEMORY])
+        done = child.run(
+            argv,
+            copy.path,
+            min(limit, run.seconds_left),
+            outer,
+            max_megabytes=run.config[TEST_MEMORY],
+        )
         took = round(clock.now() - began, 2)
         if done.code is None and run.seconds_left <= 0:
             raise RoError("The time limit was reached; --timeout raises it.", FAILED)
-        fresh = [path for path, stamp in junit.usual_reports(copy.path).items() if earlier.get(path) != stamp]
+        fresh = [
+            path
+            for path, stamp in junit.usual_reports(copy.path).items()
+            if earlier.get(path) != stamp
+        ]
         cases = junit.read([report], copy.path) or junit.read([report, *fresh], copy.path)
         output = recording.clean(done.output.replace(f"{copy.path}/", ""))[-MAX_OUTPUT:]
-        return _results(Finished(done.code, output), cases, limit)._replace(seconds=took, sandbox=sandbox.described)
+        return _results(Finished(done.code, output), cases, limit)._replace(
+            seconds=took, sandbox=sandbox.described
+        )
 
 
 def _usable(command: str, baseline: Results) -> Results:
     if baseline.code is None:
         stopped = baseline.failed[WHOLE].message
-        raise RoError(f"`{command}` did not finish, and was {stopped}. Raise `tests.timeout`, or run fewer tests.")
+        raise RoError(
+            f"`{command}` did not finish, and was {stopped}. Raise `tests.timeout`, or run fewer tests."
+        )
     if baseline.code in (126, 127) and not baseline.itemized:
         raise RoError(
             f"`{command}` cannot be run in a copy of the project: {_last_line(baseline)}\n"
@@ -162,7 +185,9 @@ def _last_line(results: Results) -> str:
 def _results(done: Finished, cases: list[Case] | None, limit: float) -> Results:
     # Tests can share a name. One failure then counts for all.
     failed = {case.name: case for case in cases or () if case.status in ("failed", "broken")}
-    passed = [case.name for case in cases or () if case.status == "passed" and case.name not in failed]
+    passed = [
+        case.name for case in cases or () if case.status == "passed" and case.name not in failed
+    ]
     skipped = [case.name for case in cases or () if case.status == "skipped"]
     if done.code is None:
         failed[WHOLE] = Case(WHOLE, "failed", f"stopped after {limit:g} s")
@@ -171,7 +196,9 @@ def _results(done: Finished, cases: list[Case] | None, limit: float) -> Results:
     elif done.code and not failed:
         unloaded = cases is None and re.search(_DID_NOT_LOAD, done.output)
         failed[WHOLE] = (
-            Case(WHOLE, "broken", unloaded[0]) if unloaded else Case(WHOLE, "failed", f"exit code {done.code}")
+            Case(WHOLE, "broken", unloaded[0])
+            if unloaded
+            else Case(WHOLE, "failed", f"exit code {done.code}")
         )
     return Results(done.code, cases is not None, passed, skipped, failed, done.output)
 
