@@ -102,7 +102,7 @@ def _migrate(db: sqlite3.Connection, file: Path) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         db.execute("PRAGMA journal_mode = WAL")
         for version in range(_version(db, file) + 1, VERSION + 1):
-            scripts = sorted((paths.PACKAGE / "schema").glob(f"{version}_*.sql"))
+            scripts = sorted((paths.PACKAGE / "store/schema").glob(f"{version}_*.sql"))
             sql = "\n".join(script.read_text(encoding="utf-8") for script in scripts)
             db.executescript(f"BEGIN IMMEDIATE; {sql}; PRAGMA user_version = {version}; COMMIT")
 
