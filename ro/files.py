@@ -1,10 +1,11 @@
-"""Reading and writing other people's files without harming them."""
+"""Safe reads, atomic writes, locks and pruning of old files."""
 
 import fcntl
+import math
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ DRAFTS = f".ro-{'[0-9a-f]' * 12}.tmp"
 
 
 def read_text(path: Path) -> str:
-    """Text to show or send: no BOM, LF line ends, bad bytes replaced. Never write it back."""
+    """Read text to show or send: no BOM, LF line ends, bad bytes replaced. Never write it back."""
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise RoError(
             f"{path} is larger than {MAX_TEXT_BYTES // 2**20} MB, the most that ro reads as text."
@@ -28,8 +29,9 @@ def read_text(path: Path) -> str:
 
 
 def read_settings(path: Path) -> Any:
-    """A host's TOML or JSON file, which may be missing or blank. One that does not parse is a ValueError."""
-    if not (text := read_text(path) if path.is_file() else "").strip():
+    """Read a TOML or JSON file, which may be missing or blank. Raise ValueError if it is bad."""
+    text = read_text(path) if path.is_file() else ""
+    if not text.strip():
         return {}
     if path.suffix == ".toml":
         import tomllib
@@ -105,10 +107,11 @@ def locked(name: str, deadline: float | None = None, holder: str = "another ro")
 
     `deadline` ends the wait for it, on `clock.now()`.
     """
+    mode = fcntl.LOCK_EX if deadline is None else fcntl.LOCK_EX | fcntl.LOCK_NB
     with open(paths.state_dir("locks") / name, "a") as lock:
         while True:
             try:
-                fcntl.flock(lock, fcntl.LOCK_EX | (0 if deadline is None else fcntl.LOCK_NB))
+                fcntl.flock(lock, mode)
                 break
             except BlockingIOError:
                 if deadline is not None and clock.now() >= deadline:
@@ -118,6 +121,34 @@ def locked(name: str, deadline: float | None = None, holder: str = "another ro")
                     ) from None
                 time.sleep(LOCK_POLL_SECONDS)
         yield
+
+
+def prune_folder(
+    folder: Path,
+    max_age: float,
+    max_bytes: float = math.inf,
+    keep: Callable[[Path], bool] = lambda path: False,
+) -> None:
+    """Delete a folder's entries that are older than `max_age` seconds, unless `keep` says so.
+
+    The newest entries are kept up to `max_bytes`. Another ro may be pruning at the same time.
+    """
+    statuses = {}
+    for path in folder.glob("*"):
+        with suppress(FileNotFoundError):
+            statuses[path] = path.lstat()
+    oldest_kept = time.time() - max_age
+    total_bytes = 0
+    for path, status in sorted(statuses.items(), key=lambda item: -item[1].st_mtime):
+        total_bytes += status.st_size
+        if (status.st_mtime >= oldest_kept and total_bytes <= max_bytes) or keep(path):
+            continue
+        if stat.S_ISDIR(status.st_mode):
+            import shutil
+
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def key_for(path: Path) -> str:

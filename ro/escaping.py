@@ -1,0 +1,29 @@
+"""Spells out the characters with which other people's text could rewrite a screen or hide words.
+
+The edit hook imports this, so it must stay light.
+"""
+
+import re
+
+# Control characters but for tab and newline, and those that reverse the direction of text.
+_CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"
+# What takes no room, and bytes that are not UTF-8. Joiners stay, since many scripts need them.
+_INVISIBLE = (
+    "\xad\u061c\u200b\u200e\u200f\u2028\u2029\u2060-\u206f\ufeff\ufff9-\ufffb"
+    "\ud800-\udfff\U000e0000-\U000e007f"
+)
+
+
+def escape_controls(text: str, *, invisible_too: bool = False, template: str = "") -> str:
+    """Replace each control character with its Python escape, such as `\\x1b`.
+
+    A `template` such as `U+{:04X}` spells the character's code instead.
+    """
+
+    def spell(found: re.Match[str]) -> str:
+        if template:
+            return template.format(ord(found[0]))
+        return ascii(found[0])[1:-1]
+
+    characters = _CONTROLS + _INVISIBLE if invisible_too else _CONTROLS
+    return re.sub(f"[{characters}]", spell, text.replace("\r\n", "\n"))
