@@ -1,0 +1,89 @@
+"""Claude Code as a chat host."""
+
+import json
+import os
+import re
+
+from ro.hosts.base import HookEvent, Host
+from ro.review import encoding
+
+TYPE_CHECKING = False  # not imported from typing, which the hook on each edit cannot afford
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from ro.hosts.checks import Check, HookFault
+
+# It wakes a chat with a prompt of its own when a background command ends.
+_NOTIFICATION = "<task-notification"
+_PLAN_FILE = rb'(?<!\\)"planFilePath": ?("(?:[^"\\]|\\.)*")'
+
+
+class ClaudeHost(Host):
+    """Claude Code. Its events and replies are the defaults of `Host`."""
+
+    name = "claude"
+    title = "Claude Code"
+
+    home_variable = "CLAUDE_CONFIG_DIR"
+    instructions = "CLAUDE.md"
+    follows_imports = True
+    settings_file = "settings.json"
+
+    plugins_key = "enabledPlugins"
+    plugin_manifests = (".claude-plugin/plugin.json",)
+    plugin_listing_budget = 16_000  # it lists about 30,000 characters of names and descriptions
+
+    session_variable = "CLAUDE_CODE_SESSION_ID"
+    sandbox_variables = ("SANDBOX_RUNTIME",)
+
+    def private_paths(self) -> "list[Path]":
+        from pathlib import Path
+
+        return [self.home(), Path.home() / ".claude.json"]
+
+    def event_folders(self, event: HookEvent) -> list[str]:
+        """Add the folder where the chat began, so that a `cd` cannot take a turn out of it."""
+        folders = super().event_folders(event)
+        if began_in := os.environ.get("CLAUDE_PROJECT_DIR"):
+            folders.append(began_in)
+        return folders
+
+    def user_message(self, event: HookEvent) -> str | None:
+        text = super().user_message(event)
+        if text and text.lstrip().startswith(_NOTIFICATION):
+            return None
+        return text
+
+    def session_plan_file(self, session: str) -> str:
+        """Return the plan file that this chat's transcript names last, apart from subagents'."""
+        if not re.fullmatch(r"[\w-]+", session):
+            return ""
+        named: list[str] = []
+        for transcript in self.home().glob(f"projects/*/{session}.jsonl"):
+            named += _plan_files_in(transcript)
+        for file in reversed(named):
+            if "-agent-" not in os.path.basename(file) and os.path.isfile(file):
+                return file
+        return ""
+
+    def find_hook_fault(self, root: "Path") -> "HookFault | None":
+        from ro.hosts import claude_doctor
+
+        return claude_doctor.find_hook_fault(self.home(), root)
+
+    def check_project(self, root: "Path") -> "list[Check]":
+        from ro.hosts import claude_doctor
+
+        return list(claude_doctor.check_project(root))
+
+    def advice_after_init(self, root: "Path") -> str:
+        from ro.hosts import claude_doctor
+
+        return claude_doctor.advice_after_init(root)
+
+
+def _plan_files_in(transcript: "Path") -> list[str]:
+    pattern = re.compile(_PLAN_FILE)
+    with transcript.open("rb") as lines:
+        quoted = [path for line in lines for path in pattern.findall(line)]
+    return [encoding.as_path(json.loads(path)) for path in quoted]

@@ -1,0 +1,140 @@
+"""`ro doctor`'s checks of what Claude Code loads: ro's hooks and a project's instructions."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ro import files, paths
+from ro.config.layers import Config
+from ro.hosts.base import HOOK_SCRIPT
+from ro.hosts.checks import ASK_ADMINISTRATOR, BROKEN, RUN_INSTALL, WARNING, Check, HookFault
+from ro.providers import claude_settings, probes, registry
+from ro.providers.protocol import Json, table
+
+# Claude reads either of these in place of AGENTS.md.
+PROJECT_FILES = ("CLAUDE.md", ".claude/CLAUDE.md")
+# The managed settings under which Claude may not load a plugin from the user's own folder.
+PLUGIN_POLICIES = (
+    "strictKnownMarketplaces",
+    "blockedMarketplaces",
+    "strictPluginOnlyCustomization",
+    "enabledPlugins",
+)
+
+
+def find_hook_fault(home: Path, root: Path) -> HookFault | None:
+    """Look in the settings files, then ask Claude, which knows of managed ones from any source."""
+    if file := _file_disabling_hooks(home, root):
+        return HookFault(f"{paths.short(file)} turns all hooks off.", "Remove `disableAllHooks`.")
+    answers = _ask_about_hooks(root)
+    listing = answers.get("get_hooks_listing")
+    if not listing:
+        return HookFault(
+            "Claude did not say whether it loads ro's hooks.",
+            "Open Claude Code, and look for them in /hooks.",
+        )
+    policy = table(listing, "policy")
+    if policy.get("disabledByPolicy"):
+        problem = "Claude's managed settings turn all hooks off (`disableAllHooks`)."
+        return HookFault(problem, ASK_ADMINISTRATOR)
+    if policy.get("managedOnly"):
+        problem = "Claude's managed settings allow only their own hooks (`allowManagedHooksOnly`)."
+        return HookFault(problem, ASK_ADMINISTRATOR)
+    if HOOK_SCRIPT in json.dumps(listing.get("hooks")):
+        return None
+    problem = "Claude does not load ro's hooks."
+    if policies := _plugin_policies(answers.get("get_settings", {})):
+        named = ", ".join(f"`{key}`" for key in policies)
+        problem += f" Its managed settings limit plugins with {named}."
+        return HookFault(problem, ASK_ADMINISTRATOR)
+    return HookFault(problem, f"{RUN_INSTALL} Check in /plugin that `ro` is enabled.")
+
+
+def check_project(root: Path) -> Iterator[Check]:
+    """Check that Claude reads CLAUDE.md at all, and the project's AGENTS.md with it."""
+    if os.environ.get("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "").lower() in ("1", "true"):
+        detail = "CLAUDE_CODE_DISABLE_CLAUDE_MDS turns every CLAUDE.md off."
+        yield Check(BROKEN, "claude rules", detail, "Unset it.")
+    if not (root / "AGENTS.md").is_file():
+        return
+    if name := _file_hiding_agents_md(root):
+        detail = f"This project's {name} hides its AGENTS.md from Claude."
+        fix = f"Add the line `{_import_line(name)}` to it."
+        yield Check(WARNING, "claude project", detail, fix)
+
+
+def advice_after_init(root: Path) -> str:
+    """Say how to give Claude the project's AGENTS.md, if its own file hides that."""
+    name = _file_hiding_agents_md(root)
+    if not name:
+        return ""
+    return (
+        f"Claude reads {name} in place of AGENTS.md. "
+        f"To give it both, add the line `{_import_line(name)}` to {name}."
+    )
+
+
+def _file_hiding_agents_md(root: Path) -> str | None:
+    """Return the project's own CLAUDE.md, unless one of them is or mentions AGENTS.md."""
+    own = [name for name in PROJECT_FILES if files.is_own_file(root / name, root)]
+    agents_md = os.path.realpath(root / "AGENTS.md")
+    for name in own:
+        file = root / name
+        if os.path.realpath(file) == agents_md or "AGENTS.md" in files.read_text(file):
+            return None
+    return own[0] if own else None
+
+
+def _import_line(name: str) -> str:
+    return "@../AGENTS.md" if "/" in name else "@AGENTS.md"
+
+
+def _file_disabling_hooks(home: Path, root: Path) -> Path | None:
+    """Return the settings file that turns all hooks off. The first that has the key decides."""
+    by_precedence = (
+        root / ".claude/settings.local.json",
+        root / ".claude/settings.json",
+        home / "settings.json",
+    )
+    for file in by_precedence:
+        try:
+            is_off = files.read_settings(file)["disableAllHooks"]
+        except (ValueError, LookupError, TypeError):
+            continue
+        if is_off is not None:
+            return file if is_off else None
+    return None
+
+
+def _ask_about_hooks(root: Path) -> dict[str, Json]:
+    """Return Claude's own account of its hooks and settings. No hook runs."""
+    binary = registry.locate("claude", Config(root))
+    if not binary:
+        return {}
+    argv = [str(binary), "-p", "--input-format=stream-json", "--output-format=stream-json"]
+    argv += ["--verbose", "--settings", '{"disableAllHooks": true}']
+    argv += claude_settings.only_own_mcp_servers()
+    questions = ("get_settings", "get_hooks_listing")
+    requests = [
+        {"type": "control_request", "request_id": name, "request": {"subtype": name}}
+        for name in questions
+    ]
+    answers: dict[str, Json] = {}
+    with contextlib.closing(probes.replies(argv, requests)) as replies:
+        for reply in replies:
+            response = table(reply, "response")
+            if response.get("request_id") in questions:
+                answers[response["request_id"]] = table(response, "response")
+            if len(answers) == len(questions):
+                break
+    return answers
+
+
+def _plugin_policies(settings: Json) -> list[str]:
+    managed: set[str] = set()
+    for layer in settings.get("sources", []):
+        if layer.get("source") == "policySettings":
+            managed.update(table(layer, "settings"))
+    return [key for key in PLUGIN_POLICIES if key in managed]
