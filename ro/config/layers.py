@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from ro import secrets
 from ro.config import file, keys, trust
 from ro.config.file import Value
-from ro.config.keys.providers import PROVIDERS
+from ro.config.keys.providers import BINARY, PROVIDERS
 from ro.config.setting import Setting
 from ro.errors import RoError
 
@@ -68,6 +68,10 @@ class Config:
             if raw := os.environ.get(name):
                 return file.parsed(setting, raw, name)
         return self._project.get(setting.key) or self.users(setting)
+
+    def lookup_binary(self, name: str) -> Value:
+        """The value of `binary.NAME`, and where it was set."""
+        return self.lookup(BINARY[name])
 
     def command(self, setting: Setting[str]) -> str:
         """A command that the run needs. One that waits for trust is an error, never skipped."""

@@ -1,110 +1,127 @@
-"""What the user has allowed a project to do. Each item is trusted for its exact content, in every worktree."""
+"""What the user has allowed a project to do.
+
+Each item is trusted for its exact content, in every worktree of the repository.
+"""
 
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import files, store
+from ro import files, store, templates
 from ro.config import worktrees
 
-# The files that can run commands or redirect a key, by the name of their item.
-FILES = {
-    "claude": (
-        ".claude/settings.json",
-        ".claude/settings.local.json",
-        ".mcp.json",
-        ".claude/hooks/**/*",
-        ".claude/agents/**/*.md",  # agents, commands and skills can declare hooks and allowed tools
-        ".claude/commands/**/*.md",
-        ".claude/skills/*/SKILL.md",
-    ),
-    "codex": (
-        ".codex/*.toml",
-        ".codex/hooks.json",
-        ".codex/hooks/**/*",
-        ".codex/rules/*",
-        ".codex/agents/**/*",
-    ),
-    "flows": (".ro/flows/*",),
-    "plugins": (".ro/plugins.json",),
-    "gate": (".codex-review.json",),
-}
+MAX_NAMES_SHOWN = 8
+
+
+class FileSet(NamedTuple):
+    """A project's files that can run commands or redirect a key, and are trusted together."""
+
+    name: str  # stored with the user's answer
+    patterns: tuple[str, ...]  # globs below the project's root
+    includes_parents: bool = False  # their reader looks in the parent folders too
+
+
+# The files that ro itself obeys. Each provider has a set of its own.
+FLOW_FILES = FileSet("flows", (".ro/flows/*",))
+PLUGIN_FILES = FileSet("plugins", (".ro/plugins.json",))
+GATE_FILES = FileSet("gate", (".codex-review.json",))
+OWN_FILE_SETS = (FLOW_FILES, PLUGIN_FILES, GATE_FILES)
+FILES = ("claude", "codex", "flows", "plugins", "gate")  # TRANSITIONAL
 
 
 class Item(NamedTuple):
+    """Something that the user is asked to trust: a setting, a route or a set of files."""
+
     name: str
     shown: str
     digest: str
-    parts: frozenset[tuple[str, bytes]] = (
-        frozenset()
-    )  # each of its files, with a digest of the content
+    file_set: FileSet | None = None
+    parts: frozenset[tuple[str, bytes]] = frozenset()  # each file, with a digest of its content
 
 
 def value_item(key: str, value: object) -> Item:
-    shown = f"{key}: {', '.join(map(str, value)) if isinstance(value, tuple) else value}"
-    return Item(f"setting {key}", shown, repr(value))
+    """The item for one value of a setting."""
+    shown = ", ".join(map(str, value)) if isinstance(value, tuple) else value
+    return Item(f"setting {key}", f"{key}: {shown}", repr(value))
 
 
-def files_item(root: Path, name: str) -> Item | None:
-    """The item for one entry of FILES, or None if the project has no such files."""
-    folders = [root, *_above(root)] if name == "claude" else [root]
-    found = sorted(
-        (path, folder)
-        for folder in folders
-        for pattern in FILES[name]
-        if os.path.lexists(folder / pattern.split("/")[0])
-        for path in _matching(folder, pattern)
-    )
-    if not found or root == Path.home().resolve():  # there, these are the user's own
+def files_item(root: Path, file_set: FileSet | str) -> Item | None:
+    """The item for a set of files as they are now, or None if the project has none of them."""
+    if isinstance(file_set, str):  # TRANSITIONAL: pass the FileSet
+        from ro.providers.specs import BY_NAME
+
+        own = {each.name: each for each in OWN_FILE_SETS}
+        file_set = own.get(file_set) or BY_NAME[file_set].trust_files or FileSet("", ())
+    folders = [root]
+    if file_set.includes_parents:
+        folders += _foreign_parents(root)
+    found = sorted(_find_files(folders, file_set.patterns))
+    if not found or root == Path.home().resolve():  # there, the files are the user's own
         return None
     import hashlib
 
-    from ro import templates
-
-    digest, parts = hashlib.sha256(), set()
+    digest = hashlib.sha256()
+    names = []
+    parts = set()
     for path, folder in found:
         # Relative names, so that an unchanged copy of the project has the same digest.
-        digest.update(
-            os.fsencode(f"{os.path.relpath(path, root)}\0{os.path.relpath(path.resolve(), root)}\0")
-        )
+        name = os.path.relpath(path, root)
+        target = os.path.relpath(path.resolve(), root)
         content = b""
         if files.is_own_file(path, folders[-1]):
             with path.open("rb") as file:
                 content = hashlib.file_digest(file, "sha256").digest()
-        digest.update(content)
+        digest.update(os.fsencode(f"{name}\0{target}\0") + content)
+        names.append(name)
         parts.add((os.path.relpath(path, folder), content or os.fsencode(path.resolve())))
-    names = [os.path.relpath(path, root) for path, _ in found]
-    return Item(name, templates.some(names, 8), digest.hexdigest(), frozenset(parts))
+    shown = templates.some(names, MAX_NAMES_SHOWN)
+    return Item(file_set.name, shown, digest.hexdigest(), file_set, frozenset(parts))
 
 
-def _above(root: Path) -> list[Path]:
-    """Claude reads parent folders too. Those of a submodule or of part of a download came with it."""
+def _foreign_parents(root: Path) -> list[Path]:
+    """The parent folders that came with the project, if it is a submodule or part of a download."""
     if os.path.isdir(root / ".git"):
         return []
     home = Path.home().resolve()
     return [folder for folder in root.parents if not home.is_relative_to(folder)]
 
 
-def _matching(root: Path, pattern: str) -> Iterator[Path]:
-    """Unlike `glob`, the hosts follow links below `**`. One that leaves the project stands for all behind it."""
+def _find_files(folders: list[Path], patterns: tuple[str, ...]) -> Iterator[tuple[Path, Path]]:
+    """Yield each matching file, with the folder below which it was found."""
+    for folder in folders:
+        for pattern in patterns:
+            if os.path.lexists(folder / pattern.split("/")[0]):
+                for path in _glob_through_links(folder, pattern):
+                    yield path, folder
+
+
+def _glob_through_links(root: Path, pattern: str) -> Iterator[Path]:
+    """Yield the matching files, following links below `**` as the providers do.
+
+    A link that leaves the project is yielded itself, and stands for all that is behind it.
+    """
     top, is_deep, name = pattern.partition("/**/")
     if not is_deep:
         yield from filter(Path.is_file, root.glob(pattern))
         return
-    folders, seen = [root / top], set[str]()
-    for folder in filter(Path.is_dir, folders):
+    queue = [root / top]
+    seen = set()
+    for folder in queue:
+        if not folder.is_dir():
+            continue
+        real = os.path.realpath(folder)
         if not files.is_inside(folder, root):
             yield folder
-        elif (real := os.path.realpath(folder)) not in seen:
+        elif real not in seen:
             seen.add(real)
             yield from filter(Path.is_file, folder.glob(name))
-            folders += sorted(folder.glob("*"))
+            queue += sorted(folder.glob("*"))
 
 
-def files_trusted(root: Path, name: str) -> bool:
-    """Whether the project's files of this kind, if it has any, may be used."""
-    item = files_item(root, name)
+def files_trusted(root: Path, file_set: FileSet | str) -> bool:
+    """Whether the project's files of this set, if it has any, may be used."""
+    item = files_item(root, file_set)
     return item is None or granted(root, item)
 
 
@@ -114,25 +131,31 @@ def granted(root: Path, item: Item) -> bool:
 
 def answer(root: Path, item: Item) -> bool | None:
     """What the user said about exactly this content; None if they were never asked."""
-    folders = _worktrees(root)
+    folders = _worktree_paths(root)
+    main = folders[0]
+    rows = [(main, _row_name(item))]
     # Version 0.1.0 kept one answer under the plain name, for each worktree.
-    rows = [
-        (folders[0], _row_name(item)),
-        *((folder, item.name) for folder in dict.fromkeys([root, *folders])),
-    ]
+    rows += [(folder, item.name) for folder in dict.fromkeys([root, *folders])]
     for folder, name in rows:
-        asked = (files.key_for(folder), name, item.digest)
-        if found := store.query(
-            "SELECT granted FROM trust WHERE project = ? AND item = ? AND digest = ?", asked
-        ):
+        found = store.query(
+            "SELECT granted FROM trust WHERE project = ? AND item = ? AND digest = ?",
+            (files.key_for(folder), name, item.digest),
+        )
+        if found:
             return bool(found[0]["granted"])
-    # A linked worktree lacks the ignored files of the main one, such as `.claude/settings.local.json`.
-    whole = files_item(folders[0], item.name) if item.parts and root != folders[0] else None
-    return answer(folders[0], whole) if whole and item.parts <= whole.parts else None
+
+    if item.file_set is None or root == main:
+        return None
+    # A linked worktree lacks the main one's ignored files, such as `.claude/settings.local.json`.
+    whole = files_item(main, item.file_set)
+    if whole and item.parts <= whole.parts:
+        return answer(main, whole)
+    return None
 
 
 def record(root: Path, items: Iterable[Item], granted: bool) -> None:
-    repository = files.key_for(_worktrees(root)[0])
+    """Store the user's answer for these items."""
+    repository = files.key_for(_worktree_paths(root)[0])
     with store.transaction():
         for item in items:
             row = (repository, _row_name(item), item.digest, granted)
@@ -140,15 +163,16 @@ def record(root: Path, items: Iterable[Item], granted: bool) -> None:
 
 
 def revoke(root: Path) -> None:
+    """Withdraw all trust in the project."""
     with store.transaction():
-        for folder in _worktrees(root):
+        for folder in _worktree_paths(root):
             store.query("UPDATE trust SET granted = 0 WHERE project = ?", (files.key_for(folder),))
 
 
-def _worktrees(root: Path) -> list[Path]:
+def _worktree_paths(root: Path) -> list[Path]:
     return [Path(folder) for folder in worktrees.of(str(root))]
 
 
 def _row_name(item: Item) -> str:
-    """Each content has a row of its own, since two worktrees can hold two at once."""
+    """Name a row by content too, since two worktrees can hold two contents at once."""
     return f"{item.name} {item.digest}"

@@ -1,1 +1,1 @@
-"""One module for each CLI: its command line, and how to read what it prints."""
+"""The CLIs that ro calls: how each is started, and how its output is read. `specs` lists them."""

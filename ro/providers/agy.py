@@ -25,13 +25,6 @@ from ro.providers.protocol import (
     table,
 )
 
-INSTALL = "Google's installer for the Antigravity CLI"
-LOGIN = "agy"
-TESTED = ""
-PLACES: tuple[str, ...] = ()
-KEY_VARIABLES: tuple[str, ...] = ()
-CUMULATIVE: tuple[str, ...] = ()
-
 MAX_PROMPT_BYTES = 180_000  # near 192,000 it cuts the message and still reports success
 
 OLDEST = "1.3.4"  # earlier ones may silently run the default agent, with all its tools

@@ -3,26 +3,24 @@
 import contextlib
 import json
 import re
-import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from ro import paths, templates
 from ro.config import trust
-from ro.providers import claude_settings, instructions, placeholders, probes, routes
+from ro.providers import (
+    claude_project,
+    claude_settings,
+    instructions,
+    placeholders,
+    probes,
+    project_config,
+)
 from ro.providers.claude_events import ClaudeReader
 from ro.providers.protocol import Call, Command, Health, Json, Reader, paragraphs
 
-INSTALL = "npm install -g @anthropic-ai/claude-code"
-LOGIN = "claude auth login"
-TESTED = ">=2.1.358,<2.2"
-PLACES: tuple[str, ...] = (
-    ".claude/local/claude",
-    ".vscode*/extensions/anthropic.claude-code-*/resources/native-binary/claude",
-)
-KEY_VARIABLES: tuple[str, ...] = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
-CUMULATIVE: tuple[str, ...] = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
+MAX_PROMPT_BYTES: int | None = None
 
 READING = ["Read", "Grep", "Glob"]
 WRITING = ["Edit", "Write", "NotebookEdit", "Bash"]
@@ -75,7 +73,7 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
     # A copy lacks the project's ignored settings file, so its rules and route are passed on even when trusted.
     root = call.project or call.cwd
     claude_settings.add_limits(settings, root, call.cwd)
-    route = routes.in_force(root, "claude").settings
+    route = project_config.trusted_route_settings(root, claude_project.find_route)
     settings = route | settings | {"env": route.get("env", {}) | settings["env"]}
     if call.isolated or not _is_trusted(call):
         argv += ["--setting-sources", "user"]
@@ -111,7 +109,9 @@ def reader(call: Call) -> Reader:
 
 def health(binary: Path, root: Path) -> Health:
     logged_in = probes.run([str(binary), "auth", "status"], paths.state_dir("cache")).code == 0
-    logged_in = logged_in or bool(routes.in_force(root, "claude").settings)
+    logged_in = logged_in or bool(
+        project_config.trusted_route_settings(root, claude_project.find_route)
+    )
     notes = []
     if claude_settings.managed().get("allowManagedPermissionRulesOnly"):
         notes.append(
@@ -127,7 +127,7 @@ def health(binary: Path, root: Path) -> Health:
 
 
 def has_sandbox() -> bool:
-    return sys.platform == "darwin" or all(map(shutil.which, ("bwrap", "socat")))
+    return claude_project.has_sandbox()
 
 
 def sandbox_fault(folder: Path) -> str:
@@ -206,9 +206,10 @@ def _settings(call: Call) -> Json:
 
 def _is_trusted(call: Call) -> bool:
     root = call.project or call.cwd
-    if not all(routes.is_trusted(root, route) for route in routes.of_project(root, ["claude"])):
+    route = project_config.read_route(root, claude_project.find_route)
+    if route and not route.is_trusted(root):
         return False
-    item = trust.files_item(call.cwd, "claude")
+    item = trust.files_item(call.cwd, claude_project.TRUST_FILES)
     return item is None or trust.granted(root, item)
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from ro.providers import claude_denials, denials, failures
+from ro.providers import claude_denials, claude_project, denials, failures
 from ro.providers.claude_denials import EDIT_TOOLS, Refusal
 from ro.providers.denials import Denial, Denials
 from ro.providers.protocol import (
@@ -204,7 +204,11 @@ class ClaudeReader(Reader):
         ):  # a tool that we took away is in no list of denials
             self._note_refusal(call, name, subject)
         elif name == "Bash" and self._is_sandboxed:
-            self._denials.add(denials.in_output(self._call, "claude", subject, output, failed))
+            self._denials.add(
+                denials.in_output(
+                    self._call, claude_project.find_closed_patterns, subject, output, failed
+                )
+            )
             # Our trial lacks Claude's own mounts, so a fault in those shows only in what its sandbox prints.
             if failed and output.removeprefix("Exit code 1").lstrip().startswith(
                 ("bwrap:", "sandbox-exec:")

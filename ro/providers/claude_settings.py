@@ -50,7 +50,7 @@ def only_own_mcp_servers() -> list[str]:
     return [] if (managed_folder() / "managed-mcp.json").exists() else ["--strict-mcp-config"]
 
 
-def project_files(root: Path) -> list[Path]:
+def find_project_files(root: Path) -> list[Path]:
     """The project's settings files, the weakest first.
 
     Claude reads them from the folder in which it is started, and the local one from the main worktree too.
@@ -65,9 +65,9 @@ def project_files(root: Path) -> list[Path]:
     )
 
 
-def of_project(root: Path) -> list[Layer]:
+def read_project_layers(root: Path) -> list[Layer]:
     found = []
-    for path in project_files(root):
+    for path in find_project_files(root):
         try:
             settings = files.read_settings(path)
         except (OSError, ValueError) as error:
@@ -83,7 +83,7 @@ def of_project(root: Path) -> list[Layer]:
 def layers(root: Path) -> list[Layer]:
     """The administrator's, the user's and the project's."""
     users = Layer(paths.claude_home(), _readable(paths.claude_home() / "settings.json"))
-    return [*_managed_layers(), users, *of_project(root)]
+    return [*_managed_layers(), users, *read_project_layers(root)]
 
 
 def variable_is_on(name: str, root: Path) -> bool:
@@ -95,7 +95,7 @@ def variable_is_on(name: str, root: Path) -> bool:
     return any(str(value).lower() in ("1", "true", "yes", "on") for value in values)
 
 
-def closed_patterns(root: Path) -> list[str]:
+def find_closed_patterns(root: Path) -> list[str]:
     """The paths that no tool or command may read, as absolute patterns."""
     patterns = []
     for layer in layers(root):
@@ -112,7 +112,7 @@ def closed_patterns(root: Path) -> list[str]:
 
 def add_limits(settings: Json, root: Path, folder: Path) -> None:
     """Add the rules that Claude might not find by itself, for a call in the project or a copy of it."""
-    found = of_project(root) if folder == root else layers(root)
+    found = read_project_layers(root) if folder == root else layers(root)
     for keys in LIMITS:
         rules = [
             moved

@@ -11,33 +11,24 @@ from typing import NamedTuple
 
 from ro import files, paths, templates
 from ro.config import trust
-from ro.errors import RoError
 from ro.providers import (
     codex_config,
     codex_log,
     codex_permissions,
+    codex_project,
     codex_rules,
     codex_sandbox,
     codex_variables,
     instructions,
     placeholders,
     probes,
-    routes,
+    project_config,
 )
 from ro.providers.codex_config import CodexConfig
 from ro.providers.codex_events import CodexReader
 from ro.providers.protocol import Call, Command, Health, Json, Outcome, Reader, Refused, paragraphs
 
-INSTALL = "npm install -g @openai/codex"
-LOGIN = "codex login"
-TESTED = "==0.177.*"
-PLACES: tuple[str, ...] = (
-    ".codex/bin/codex",
-    ".vscode*/extensions/openai.chatgpt-*/bin/codex",
-    ".vscode*/extensions/openai.chatgpt-*/bin/*/codex",
-)
-KEY_VARIABLES: tuple[str, ...] = ("CODEX_API_KEY",)
-CUMULATIVE: tuple[str, ...] = ()
+MAX_PROMPT_BYTES: int | None = None
 
 MAX_MENTIONS = 1000  # what fits in one argument
 MOUNT_POINTS = (".agents", ".aws", ".codex")
@@ -59,10 +50,12 @@ class Workplace(NamedTuple):
 def launch(binary: Path, call: Call) -> Iterator[Command]:
     config = codex_config.effective(binary)
     prompt, mentions = _without_mentions(call)
-    route = routes.in_force(call.project or call.cwd, "codex")
+    route = project_config.trusted_route_settings(
+        call.project or call.cwd, codex_project.find_route
+    )
     with (
         _workplace(binary, config, call) as place,
-        codex_config.private_overrides(route.settings) as routing,
+        codex_config.private_overrides(route) as routing,
     ):
         argv = [
             str(binary),
@@ -141,16 +134,7 @@ def health(binary: Path, root: Path) -> Health:
     )
 
 
-def sandboxed(binary: Path, root: Path, access: str) -> list[str]:
-    """How a command line begins that runs in Codex's sandbox, as an agent's would in a copy of the project."""
-    try:
-        call = Call(
-            "", paths.state_dir("copies"), access=access, project=root, is_access_chosen=True
-        )
-        permissions = codex_permissions.for_task(codex_config.effective(binary), call)
-    except Refused as refusal:
-        raise RoError(str(refusal)) from refusal
-    return codex_sandbox.command(binary, permissions, [])
+sandboxed = codex_sandbox.build_prefix  # TRANSITIONAL: registry.borrow_sandboxes
 
 
 @contextlib.contextmanager
@@ -194,10 +178,10 @@ def _disabling(features: tuple[str, ...]) -> list[str]:
 
 def _for_project(call: Call) -> tuple[Json, str]:
     """The settings that load or shut out the project's own, and the instructions that this hides."""
-    guides = [name for name in instructions.CODEX_FILES if os.path.lexists(call.cwd / name)][:1]
+    guides = [name for name in instructions.AGENTS_FILES if os.path.lexists(call.cwd / name)][:1]
     settings: Json = {}
     trusted = True
-    if item := trust.files_item(call.cwd, "codex"):
+    if item := trust.files_item(call.cwd, codex_project.TRUST_FILES):
         trusted = trust.granted(call.project or call.cwd, item) or _only_denies(call.cwd)
         settings["projects"] = {
             str(call.cwd): {"trust_level": "trusted" if trusted else "untrusted"}

@@ -9,9 +9,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import files, paths
+from ro.config import trust
 from ro.providers import probes
 from ro.providers.protocol import Json, Outcome, Refused, table
 
+TRUST_FILES = trust.FileSet(
+    "codex",
+    (
+        ".codex/*.toml",
+        ".codex/hooks.json",
+        ".codex/hooks/**/*",
+        ".codex/rules/*",
+        ".codex/agents/**/*",
+    ),
+)
 SYSTEM_FILE = Path("/etc/codex/config.toml")
 MANAGED_FILE = Path("/etc/codex/managed_config.toml")
 REQUIREMENTS_FILE = Path("/etc/codex/requirements.toml")
@@ -40,7 +51,7 @@ def effective(binary: Path) -> CodexConfig:
         return CodexConfig(**known)
     results = ask(binary, {"config/read": {}, "configRequirements/read": None})
     if not (settings := table(results.get("config/read", {}), "config")):
-        config = from_files()
+        config = read_from_files()
         probes.remember(key, config._asdict(), RETRY_SECONDS)
         return config
     requirements = table(results.get("configRequirements/read", {}), "requirements")
@@ -55,7 +66,7 @@ def effective(binary: Path) -> CodexConfig:
     return config
 
 
-def from_files() -> CodexConfig:
+def read_from_files() -> CodexConfig:
     """The same as far as the files on this machine show it, without starting Codex."""
     required = _readable(REQUIREMENTS_FILE)
     requirements = {
@@ -94,13 +105,17 @@ def project_layers(root: Path) -> dict[Path, Json]:
     return layers
 
 
-def project_settings(root: Path) -> Json:
+def read_project_settings(root: Path) -> Json:
     """Those that hold in the current folder."""
     return list(project_layers(root).values())[-1]
 
 
 def user_settings() -> Json:
     return _readable(paths.codex_home() / "config.toml")
+
+
+def read_user_model_provider() -> object:
+    return user_settings().get("model_provider", "openai")
 
 
 def ask(binary: Path, methods: Mapping[str, Json | None], *options: str) -> dict[str, Json]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ro import secrets
-from ro.providers import codex_permissions, denials, failures
+from ro.providers import codex_permissions, codex_project, denials, failures
 from ro.providers.codex_log import CodexLog, ConversationStart, ToolResult, WebSocketTried
 from ro.providers.denials import Denial, Denials
 from ro.providers.protocol import (
@@ -213,7 +213,11 @@ class CodexReader(Reader):
                 yield Activity()
 
     def _command_ended(self, command: str, output: str, failed: bool) -> Iterator[Event]:
-        self._denials.add(denials.in_output(self._call, "codex", command, output, failed))
+        self._denials.add(
+            denials.in_output(
+                self._call, codex_project.find_closed_patterns, command, output, failed
+            )
+        )
         if failed:
             yield CheckSandbox(fresh=True)
         else:

@@ -108,10 +108,9 @@ class CodexLog:
         if fields.get("tool_name") not in ("exec_command", "write_stdin", "apply_patch"):
             return []
         # A patch may hold any text, and its result is short. A command's arguments are JSON.
+        output = rest.partition("} output=")[2]
         if fields["tool_name"] == "apply_patch":
             output = rest.rpartition(" output=")[2]
-        else:
-            output = rest.partition("} output=")[2]
         output = output.rpartition(" mcp_server=")[0]
         status, has_output, printed = output.partition("\nOutput:\n")
         exited = re.search(r"Process exited with code (-?\d{1,9})", status)

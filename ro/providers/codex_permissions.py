@@ -54,9 +54,11 @@ def for_task(config: CodexConfig, call: Call) -> Json:
     users = _flattened(config.profile, config.profiles)
     project = codex_config.project_layers(root)[root]
     own = (
-        _of_layer(config, project) if project and trust.files_trusted(root, "codex") else None
+        _of_layer(config, project)
+        if project and trust.files_trusted(root, codex_config.TRUST_FILES)
+        else None
     ) or users
-    closed = denied(config, root)
+    closed = collect_deny_rules(config, root)
     if own is None and not closed:
         return _mode(access)
     own = own or Profile(WORKSPACE, {}, {}, {})
@@ -79,19 +81,19 @@ def for_task(config: CodexConfig, call: Call) -> Json:
 
 def _is_held_to_reading(config: CodexConfig, call: Call) -> bool:
     """Whether the user's or the project's Codex settings forbid writing, and the user chose no access of ours."""
-    project = codex_config.parse(codex_config.project_settings(call.project or call.cwd), {})
+    project = codex_config.parse(codex_config.read_project_settings(call.project or call.cwd), {})
     return (config.is_read_only or project.is_read_only) and not call.is_access_chosen
 
 
 def limits_writing(call: Call) -> bool:
     """Whether Codex's own settings may have left the agent less room to write than our access would."""
-    config = codex_config.from_files()
-    project = codex_config.project_settings(call.project or call.cwd)
+    config = codex_config.read_from_files()
+    project = codex_config.read_project_settings(call.project or call.cwd)
     has_profile = _of_layer(config, project) is not None
     return _is_held_to_reading(config, call) or (has_profile and not call.is_access_chosen)
 
 
-def denied(config: CodexConfig, root: Path) -> Json:
+def collect_deny_rules(config: CodexConfig, root: Path) -> Json:
     """The deny rules of the administrator, the user and the project, trusted or not, as a profile's `filesystem`."""
     users = _own_filesystem(config)
     tables = []
@@ -120,7 +122,7 @@ def confined(
     if scratch:
         filesystem |= {str(call.cwd.resolve()): "write", str(scratch): "write"}
     root = call.project or call.cwd
-    closed = _for_copy(root, denied(config, root))
+    closed = _for_copy(root, collect_deny_rules(config, root))
     if call.project:
         closed[str(call.project)] = "deny"
     for name, access in closed.items():

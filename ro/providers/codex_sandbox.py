@@ -3,20 +3,23 @@
 import contextlib
 import os
 import pwd
+import re
 import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from ro import paths
-from ro.providers import codex_config, probes
-from ro.providers.protocol import Json, Outcome, Refused
+from ro.errors import RoError
+from ro.providers import codex_config, codex_permissions, probes
+from ro.providers.protocol import Call, CommandSandbox, Json, Outcome, Refused
 
 CACHE_SECONDS = 600
 ESCAPED = 77
 SHELLS = (
     ("zsh", "bash", "sh") if sys.platform == "darwin" else ("bash", "zsh", "sh")
 )  # in Codex's order
+NODE_PROGRAM = r"\b(node|npm|npx|pnpm|yarn|tsx|jest|vitest|mocha)\b"
 # Its arguments are a file that must be out of reach, and the access. It needs nothing from PATH.
 TRIAL = f"""
 (: <"$1") 2>/dev/null && exit {ESCAPED}
@@ -76,6 +79,34 @@ def own_programs(binary: Path) -> list[Path]:
     programs = [package if (package / "codex-package.json").exists() else program]
     shell_folder = Path(_shell()).parent
     return programs if paths.holds_home(shell_folder.resolve()) else [*programs, shell_folder]
+
+
+def lend_for_tests(
+    binary: Path, root: Path, test_command: str, has_network: bool
+) -> list[CommandSandbox]:
+    """The forms of Codex's sandbox that may work for this test command, the tightest first."""
+    with_network = build_prefix(binary, root, "network")
+    if has_network:
+        return [CommandSandbox(with_network, "Codex's sandbox and the network")]
+    closed = CommandSandbox(
+        build_prefix(binary, root, "write"), "Codex's sandbox and no network", has_network=False
+    )
+    if sys.platform == "linux" and re.search(NODE_PROGRAM, test_command):
+        # Codex's filter on sockets also cuts Node off from its own child processes, and so loses
+        # their results. An empty network namespace does not.
+        unshare = ["/usr/bin/env", "unshare", "--map-current-user", "--net"]
+        return [closed._replace(prefix=unshare + with_network), closed]
+    return [closed]
+
+
+def build_prefix(binary: Path, root: Path, access: str) -> list[str]:
+    """The start of a command line that runs as an agent's would in a copy of the project."""
+    call = Call("", paths.state_dir("copies"), access=access, project=root, is_access_chosen=True)
+    try:
+        permissions = codex_permissions.for_task(codex_config.effective(binary), call)
+    except Refused as refusal:
+        raise RoError(str(refusal)) from refusal
+    return command(binary, permissions, [])
 
 
 def _shell() -> str:

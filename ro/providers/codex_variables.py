@@ -17,7 +17,7 @@ def settings(config: CodexConfig, call: Call, extra: Mapping[str, str]) -> Json:
     found: Json = {f"{POLICY}.set.{name}": value for name, value in given.items() if value}
     users = config.variables
     projects = codex_config.parse(
-        codex_config.project_settings(call.project or call.cwd), {}
+        codex_config.read_project_settings(call.project or call.cwd), {}
     ).variables
     hidden = [*_patterns(users, "exclude"), *_patterns(projects, "exclude"), codex_log.VARIABLE]
     only = _patterns(users, "include") or _patterns(

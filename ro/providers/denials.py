@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import secrets
-from ro.providers import closed_paths
+from ro.providers import project_config
+from ro.providers.project_config import PatternFinder
 from ro.providers.protocol import Call
 
 MAX_DENIALS = 20
@@ -73,11 +74,13 @@ def for_writing(access: str) -> str:
     return NEEDS_WRITE if access == "read" else NEEDS_FULL
 
 
-def in_output(call: Call, provider: str, command: str, output: str, failed: bool) -> Denial | None:
+def in_output(
+    call: Call, find_closed: PatternFinder, command: str, output: str, failed: bool
+) -> Denial | None:
     """The line that shows that the sandbox of this call stopped a command."""
     if call.access == "full":
         return None
-    if closed := _closed_path(call, provider, command, output):
+    if closed := _closed_path(call, find_closed, command, output):
         return Denial(closed, CLOSED)
     if not failed:
         output = "\n".join(_complaints(command, output))
@@ -99,13 +102,13 @@ def _complaints(command: str, output: str) -> list[str]:
     return lines
 
 
-def _closed_path(call: Call, provider: str, command: str, output: str) -> str:
+def _closed_path(call: Call, find_closed: PatternFinder, command: str, output: str) -> str:
     """Files refuse us for many reasons, so only a closed path that the command asked for by name counts."""
     if "Permission denied" not in output:
         return ""
     root = call.project or call.cwd
     named = set(re.findall(r"""[^\s/;&|<>()'"]+""", command))
-    is_closed = closed_paths.matcher(root, [provider])
+    is_closed = project_config.match_patterns(root, [find_closed])
     for line in re.findall(r"(?m)^.{0,400}Permission denied", output)[:MAX_DENIALS]:
         words = re.findall(r"[^\s:'\"‘’`]+", line)
         for path in [

@@ -25,13 +25,6 @@ from ro.providers.protocol import (
     Usage,
 )
 
-INSTALL = "pipx install hermes-agent"
-LOGIN = "hermes setup"
-TESTED = "==0.19.*"
-PLACES: tuple[str, ...] = (".hermes/hermes-agent/venv/bin/hermes",)
-KEY_VARIABLES: tuple[str, ...] = ()
-CUMULATIVE: tuple[str, ...] = ()
-
 MAX_PROMPT_BYTES = 400_000
 MAX_TURNS = 3
 CHARS_PER_TOKEN = 4  # as in its own estimate

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ro import files, secrets, templates
 
-CODEX_FILES = ("AGENTS.override.md", "AGENTS.md")
+AGENTS_FILES = ("AGENTS.override.md", "AGENTS.md")
 CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 MAX_BYTES = 128 * 2**10
 
@@ -14,7 +14,7 @@ MAX_BYTES = 128 * 2**10
 def leading_out(root: Path) -> list[str]:
     """The instruction files that are links out of the project. Both hosts would follow them."""
     return [
-        name for name in (*CODEX_FILES, *CLAUDE_FILES) if not files.is_inside(root / name, root)
+        name for name in (*AGENTS_FILES, *CLAUDE_FILES) if not files.is_inside(root / name, root)
     ]
 
 

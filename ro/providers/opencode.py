@@ -27,13 +27,6 @@ from ro.providers.protocol import (
     table,
 )
 
-INSTALL = "npm install -g opencode-ai"
-LOGIN = "opencode auth login"
-TESTED = "==1.19.*"
-PLACES: tuple[str, ...] = (".opencode/bin/opencode", ".bun/bin/opencode")
-KEY_VARIABLES: tuple[str, ...] = ()
-CUMULATIVE: tuple[str, ...] = ()
-
 MAX_PROMPT_BYTES = 400_000
 MAX_REQUESTS = 3  # it asks again without end when a model calls tools or a stream breaks off
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-Json = dict[str, Any]
+from ro.codec import Json as Json  # TRANSITIONAL
 
 
 class Outcome(StrEnum):
@@ -159,15 +159,15 @@ class Health(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
+class CommandSandbox(NamedTuple):
+    prefix: list[str]
+    described: str
+    has_network: bool = True
+
+
 class Provider(Protocol):
-    INSTALL: str  # how to get it
-    LOGIN: str  # the command that logs in
-    TESTED: str  # the versions that our tests ran against, as a specifier; "" for none
-    PLACES: tuple[str, ...]  # where else it may be: glob patterns below the home folder
-    KEY_VARIABLES: tuple[str, ...]  # which move a subscription to metered billing
-    CUMULATIVE: tuple[
-        str, ...
-    ]  # the fields of Usage that include a resumed conversation's earlier calls
+    @property
+    def MAX_PROMPT_BYTES(self) -> int | None: ...
 
     def launch(self, binary: Path, call: Call) -> AbstractContextManager[Command]: ...
 

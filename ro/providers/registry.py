@@ -1,57 +1,136 @@
-"""Finding a provider's module and its program. The names are in config/keys/providers.py."""
+"""Questions about all providers, and finding their programs. The table is in `specs`."""
 
 import os
 import re
 import shutil
-from importlib import import_module
+from collections.abc import Iterable
 from pathlib import Path
-from typing import cast
+from typing import Protocol
 
-from ro import paths
-from ro.config.keys.providers import BINARY
-from ro.config.layers import Config
+from ro import files, paths
+from ro.config import trust
 from ro.errors import RoError
 from ro.process import child
-from ro.providers.protocol import Provider
+from ro.providers import specs
+from ro.providers.project_config import ProjectConfig
+from ro.providers.protocol import CommandSandbox
 
 HOME_FOLDERS = (".local/bin", ".npm-global/bin")
 SYSTEM_PATH = "/usr/local/bin:/opt/homebrew/bin"
+VERSION_SECONDS = 30
 
 
-def load(name: str) -> Provider:
-    return cast(Provider, import_module(f"ro.providers.{name}"))
+class BinarySettings(Protocol):
+    """The part of `Config` that says where programs are. Config itself lies above this package."""
+
+    def lookup_binary(self, name: str) -> tuple[str, str]:
+        """The value of `binary.NAME`, and where it was set."""
 
 
-def locate(name: str, config: Config) -> Path | None:
-    """The configured program, else the first on PATH, else one in the usual places."""
-    chosen, origin = config.lookup(BINARY[name])
-    if chosen:
-        if not (found := shutil.which(os.path.expanduser(chosen))):
-            raise RoError(
-                f"{origin}: `{chosen}` is not a program that can be run. Correct or remove the setting."
-            )
-        return Path(found).absolute()
-    home = Path.home()
-    folders = [*os.get_exec_path(), *(str(home / folder) for folder in HOME_FOLDERS)]
+class load:  # TRANSITIONAL: use specs.BY_NAME[name] and its load()
+    def __init__(self, name: str) -> None:
+        spec = self._spec = specs.BY_NAME[name]
+        self.INSTALL, self.LOGIN = spec.install_hint, spec.login_hint
+        self.TESTED, self.KEY_VARIABLES = spec.tested_versions, spec.billing_variables
+        self.CUMULATIVE, self.MAX_PROMPT_BYTES = spec.cumulative_usage, spec.max_prompt_bytes
+        provider = spec.load()
+        self.launch, self.reader, self.health = provider.launch, provider.reader, provider.health
+
+
+def locate(name: str, config: BinarySettings) -> Path | None:
+    """Find a provider's program: the configured one, else on PATH, else in the usual places."""
+    configured, origin = config.lookup_binary(name)
+    if not configured:
+        return _search_path(name) or _search_home(name)
+    found = shutil.which(os.path.expanduser(configured))
+    if not found:
+        raise RoError(
+            f"{origin}: `{configured}` is not a program that can be run. "
+            "Correct or remove the setting."
+        )
+    return Path(found).absolute()
+
+
+def _search_path(name: str) -> Path | None:
+    folders = os.get_exec_path()
+    folders += [str(Path.home() / folder) for folder in HOME_FOLDERS]
     folders += os.environ.get("RO_SYSTEM_PATH", SYSTEM_PATH).split(os.pathsep)
     # A relative entry of PATH would let the current repository pick the program.
-    if found := shutil.which(name, path=os.pathsep.join(filter(os.path.isabs, folders))):
-        return Path(found)
-    copies = [
-        path for place in load(name).PLACES for path in home.glob(place) if shutil.which(path)
-    ]
-    return max(
-        copies,
-        key=lambda path: [int(number) for number in re.findall(r"\d+", str(path))],
-        default=None,
-    )
+    absolute = [folder for folder in folders if os.path.isabs(folder)]
+    found = shutil.which(name, path=os.pathsep.join(absolute))
+    return Path(found) if found else None
+
+
+def _search_home(name: str) -> Path | None:
+    """The newest of the copies that installers and editors keep below the home folder."""
+    copies = []
+    for pattern in specs.BY_NAME[name].home_locations:
+        copies += [path for path in Path.home().glob(pattern) if shutil.which(path)]
+    return max(copies, key=_numbers_in, default=None)
+
+
+def _numbers_in(path: Path) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", str(path))]
 
 
 def version(binary: Path) -> str | None:
     """What `--version` says, or None if the program does not run."""
     try:
-        finished = child.run([str(binary), "--version"], paths.state_dir("cache"), 30)
+        finished = child.run([str(binary), "--version"], paths.state_dir("cache"), VERSION_SECONDS)
     except OSError:
         return None
     found = re.search(r"\d+\.\d+(\.\d+)?", finished.output)
-    return found[0] if found and finished.code == 0 else None
+    if not found or finished.code != 0:
+        return None
+    return found[0]
+
+
+def other_family_agents(author: str | None) -> list[str]:
+    """The agents that are not of the author's family, in the table's order."""
+    if author not in specs.BY_NAME:
+        return list(specs.AGENTS)
+    family = specs.BY_NAME[author].family
+    return [name for name in specs.AGENTS if specs.BY_NAME[name].family != family]
+
+
+def load_project_configs(names: Iterable[str] = specs.NAMES) -> list[ProjectConfig]:
+    """The readers of a project's files, for those of these providers that have one."""
+    loaders = [specs.BY_NAME[name].load_project_config for name in names]
+    return [load_config() for load_config in loaders if load_config]
+
+
+def trust_file_sets() -> list[trust.FileSet]:
+    """Every provider's files that need trust, by name."""
+    return sorted(spec.trust_files for spec in specs.SPECS if spec.trust_files)
+
+
+def find_escaping_instructions(root: Path) -> list[str]:
+    """The instruction files that are links out of the project, which providers would follow."""
+    names = dict.fromkeys(name for spec in specs.SPECS for name in spec.instruction_files)
+    return [name for name in names if not files.is_inside(root / name, root)]
+
+
+def all_agents_have_sandbox() -> bool:
+    """Whether every agent sandboxes its commands here, so that the test command needs no trust."""
+    return all(reader.has_sandbox() for reader in load_project_configs(specs.AGENTS))
+
+
+def borrow_sandboxes(
+    config: BinarySettings, root: Path, command: str, has_network: bool
+) -> list[CommandSandbox]:
+    """The sandboxes that the installed providers lend for this test command."""
+    sandboxes = []
+    for spec in specs.SPECS:
+        if spec.lend_sandboxes is None:
+            continue
+        binary = locate(spec.name, config)
+        if binary:
+            sandboxes += spec.lend_sandboxes(binary, root, command, has_network)
+    return sandboxes
+
+
+def find_key_variables() -> list[str]:
+    """The variables in our environment that may hold a key to a model."""
+    prefixes = "|".join(prefix for spec in specs.SPECS for prefix in spec.variable_prefixes)
+    key_name = re.compile(rf".*_API_KEY|({prefixes})_.*(KEY|TOKEN|HEADERS).*")
+    return [name for name in os.environ if key_name.fullmatch(name)]

@@ -1,9 +1,9 @@
 from ro.config.setting import Setting, list_of, one_of, text
+from ro.providers import specs
 
-# The registry: each name is a module in ro/providers/.
-HOSTS = ("codex", "claude")
-CONSULTANTS = ("opencode", "hermes", "agy")
-NAMES = HOSTS + CONSULTANTS
+HOSTS = specs.AGENTS  # TRANSITIONAL
+CONSULTANTS = specs.CONSULTANTS  # TRANSITIONAL
+NAMES = specs.NAMES  # TRANSITIONAL
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
 
@@ -27,7 +27,7 @@ def model_name(value: object) -> str:
 
 PROVIDERS: Setting[tuple[str, ...]] = Setting(
     "providers",
-    HOSTS,
+    specs.DEFAULTS,
     provider_list,
     "Who may be used, in the order that tasks try them. A project can narrow the list, never add to it.",
     env=("RO_PROVIDERS",),
