@@ -1,17 +1,16 @@
-"""Reviews in 200,000 files with the whole copy masked, against 0.1.0, which masked only the changed files."""
+"""Reviews in 200,000 files, all masked, against 0.1.0, which masked only the changed files."""
 
 import itertools
-import subprocess
 import sys
 
 from tests.benchmarks.measuring import Row, side_by_side, timed
 from tests.benchmarks.snapshots import fill
 from tests.review.replies import reply
 from tests.support.fake import Turn
+from tests.support.released import unpack_release
 from tests.support.world import REPO, World
 
 FILES = 200_000
-RELEASE = "76d77e1"
 
 
 def measure():
@@ -22,12 +21,7 @@ def measure():
 
 
 def compared(world, label):
-    released = world.base / "released"
-    released.mkdir()
-    archive = subprocess.run(
-        ["git", "archive", RELEASE], cwd=REPO, capture_output=True, check=True
-    ).stdout
-    world.run("tar", "-x", cwd=released, input=archive).expect()
+    released = unpack_release(world)
     world.fake("claude", Turn(reply()))
     world.write(".git/info/exclude", ".env\n")
     edits = itertools.count()
