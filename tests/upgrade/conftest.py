@@ -1,3 +1,5 @@
+"""The fixture that every upgrade test starts from."""
+
 import pytest
 
 from tests.upgrade.release import Release

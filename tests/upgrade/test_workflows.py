@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.upgrade.release import kill_when
+from tests.upgrade.release import kill_when, losses
 from tests.workflows.sample import (
     CALC,
     FLOORED,
@@ -74,19 +74,24 @@ def test_a_finished_forge_is_undone(world, release):
     assert world.git("status", "--porcelain") == ""
 
 
-def test_a_forge_killed_after_its_review_repeats_no_step(world, release):
+def test_a_forge_cancelled_after_its_review_repeats_no_step(world, release):
     objection = review(finding("return n / 2", "half is not documented"))
     fakes = both(world, *forge_turns()[:-1], objection, step("fix", sleep=600))
-    killed = kill_when(world, lambda: count_calls(fakes, "fix"), "forge", "--quick", TASK, *PYTEST)
+    command = ("forge", "--quick", TASK, *PYTEST)
+    cancelled = kill_when(world, lambda: count_calls(fakes, "fix"), *command, sent=signal.SIGINT)
+    test_runs = world.ro("result", cancelled, "--json").json["test_runs"]
+    assert len(test_runs) > 3
 
     release.upgrade("findings --all")
 
     fakes = both(world, step("fix", {"calc.py": DOCUMENTED}), review(F1="fixed"))
-    run = world.ro("resume", killed, "--json").expect().json
+    run = world.ro("resume", cancelled, "--json").expect().json
     assert (count_calls(fakes, "fix"), count_calls(fakes, "review")) == (1, 1)
     assert count_calls(fakes) == 2
     for call in fakes[0].calls + fakes[1].calls:
         assert "half is not documented" in call["prompt"]
+    # Their times are among the values, so these were read back and not run again.
+    assert not [*losses(test_runs, run["test_runs"][: len(test_runs)], "test_runs")]
     assert "PLAN-MARK" in run["plan"] and "SPEC-MARK" in run["spec"]
     assert [attack["status"] for attack in run["attacks"]] == ["fixed"]
     assert run["changed_files"] == ["calc.py", "tests/test_even.py", "tests/test_odd.py"]
