@@ -1,4 +1,4 @@
-"""Putting values into words: the jinja templates in the package, and the phrases that are too small for one."""
+"""The package's jinja templates, and formatting for phrases that are too small for one."""
 
 import re
 import time
@@ -13,27 +13,37 @@ if TYPE_CHECKING:
 
 
 def render(name: str, /, **values: object) -> str:
-    """Render a template by its path in the package, such as `prompts/repair.md`. HTML is escaped."""
+    """Render a template by its path in the package, such as `prompts/repair.md`.
+
+    Values are escaped in HTML templates only.
+    """
     return _environment().get_template(name).render(values)
 
 
 def fenced(text: str) -> str:
     """Put text in a code fence that nothing in the text can close."""
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest_run + 1)
     return f"{fence}\n{text.rstrip()}\n{fence}"
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    """Format a number with its noun: "1 file", "1,200 files"."""
+    if number == 1:
+        return f"{number} {noun}"
+    return f"{number:,} {noun}s"
 
 
 def some(names: Sequence[str], most: int) -> str:
-    """The first few, and how many more there are."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    """Join the first `most` names, and count the rest: "a, b and 3 more"."""
+    listed = ", ".join(names[:most])
+    if len(names) > most:
+        return f"{listed} and {len(names) - most} more"
+    return listed
 
 
 def day_and_time(moment: float) -> str:
+    """Format a Unix time in the local zone: "Mar 01 14:30"."""
     return time.strftime("%b %d %H:%M", time.localtime(moment))
 
 

@@ -1,1 +1,1 @@
-"""Rules, agents, skills and plugins: finding, reading and choosing them."""
+"""Reading rules, agents, skills and contexts: the Markdown that ro ships and that users add."""

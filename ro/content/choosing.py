@@ -1,9 +1,10 @@
-"""Which plugins a task gets: a few loaded whole, and a few more offered for the model to open."""
+"""Selecting a task's plugins: a few loaded whole, and a few more offered for the model to open."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from ro import templates
 from ro.config.keys import plugins as keys
 from ro.config.layers import Config
 from ro.content import frontmatter, index, ranking, skill
@@ -11,93 +12,101 @@ from ro.errors import RoError
 
 
 class Pick(NamedTuple):
+    """A plugin as the prompt shows it."""
+
     name: str
     description: str
     folder: Path
     file: Path
-    body: str  # "" for one that is only offered
-    why: str
+    why: str  # shown by --dry-run
+    body: str = ""  # empty for one that is only offered
 
 
 class Choice(NamedTuple):
     loaded: list[Pick]
     offered: list[Pick]
-    notes: list[str]
+    notes: list[str]  # for the user
 
 
 def choose(config: Config, task: str, named: Iterable[str] = ()) -> Choice:
-    """The `named` plugins always load; the task's words decide on the others."""
+    """Select the plugins for a task. The `named` ones always load; its words decide the others."""
     entries, notes = index.available(config.root)
-    asked = list(dict.fromkeys(_find(name, entries) for name in named))
+    requested = list(dict.fromkeys(_resolve_name(name, entries) for name in named))
     loaded = [
-        _pick(name, entries[name], "named with --plugin")
-        for name in asked
+        _describe_plugin(name, entries[name], "named with --plugin")
+        for name in requested
         if not entries[name].problem
     ]
     offered: list[Pick] = []
-    most_loaded = max(config[keys.LOAD], len(loaded))
     candidates = {
-        name: (entry.name_terms, entry.terms)
+        name: ranking.SkillTerms(entry.name_terms, entry.description_terms)
         for name, entry in entries.items()
-        if not (entry.manual or entry.problem or name in asked)
+        if not (entry.manual or entry.problem or name in requested)
     }
-    for match in ranking.rank(task, candidates) if candidates else ():
-        loads = match.confident and len(loaded) < most_loaded
-        if not loads and len(offered) == config[keys.OFFER]:
+    matches = ranking.rank_skills(task, candidates) if candidates else ()
+    for match in matches:
+        should_load = match.confident and len(loaded) < config[keys.LOAD]
+        if not should_load and len(offered) == config[keys.OFFER]:
             break
-        why = f"{'confident' if match.confident else 'plausible'} match on {', '.join(match.words[:8])}"
-        pick = _pick(match.name, entries[match.name], why)
-        if not skill.is_manual_for_codex(pick.folder):
-            (loaded if loads else offered).append(pick)
-    return Choice(_with_bodies(loaded, config[keys.BUDGET], notes), offered, notes)
+        plugin = _describe_plugin(match.name, entries[match.name], _explain_match(match))
+        if skill.is_manual_for_codex(plugin.folder):
+            continue
+        if should_load:
+            loaded.append(plugin)
+        else:
+            offered.append(plugin)
+    return Choice(_load_bodies(loaded, config[keys.BUDGET], notes), offered, notes)
 
 
-def _find(name: str, entries: Mapping[str, index.Entry]) -> str:
+def _resolve_name(name: str, entries: Mapping[str, index.Entry]) -> str:
+    """Return the installed plugin that `name` means, in any letter case."""
     name = name.strip()
     if name in entries:
         return name
-    if alike := [known for known in entries if known.casefold() == name.casefold()]:
-        return alike[0]
+    for known in entries:
+        if known.casefold() == name.casefold():
+            return known
     import difflib
 
-    near = "".join(
-        f" Did you mean `{known}`?" for known in difflib.get_close_matches(name, entries, 1)
-    )
-    raise RoError(
-        f"No plugin `{name}` is installed.{near}\nSee `ro plugin list` and `ro plugin search`."
-    )
+    message = f"No plugin `{name}` is installed."
+    close_matches = difflib.get_close_matches(name, entries, 1)
+    if close_matches:
+        message += f" Did you mean `{close_matches[0]}`?"
+    raise RoError(f"{message}\nSee `ro plugin list` and `ro plugin search`.")
 
 
-def _pick(name: str, entry: index.Entry, why: str) -> Pick:
+def _describe_plugin(name: str, entry: index.Entry, why: str) -> Pick:
     file = Path(entry.file)
-    return Pick(name, entry.description, file.parent, file, "", why)
+    return Pick(name, entry.description, file.parent, file, why)
 
 
-def _with_bodies(picks: list[Pick], room: int, notes: list[str]) -> list[Pick]:
-    """Short bodies go in whole, and the long ones share what is left of `room` bytes."""
-    bodies = {}
-    for pick in picks:
+def _explain_match(match: ranking.SkillMatch) -> str:
+    strength = "confident" if match.confident else "plausible"
+    return f"{strength} match on {', '.join(match.words[:8])}"
+
+
+def _load_bodies(plugins: list[Pick], budget: int, notes: list[str]) -> list[Pick]:
+    """Read each body. Short ones go in whole, and the long ones share the rest of the budget."""
+    bodies: dict[Pick, bytes] = {}
+    for plugin in plugins:
         try:
-            bodies[pick.name] = (
-                frontmatter.split(skill.text_of(pick.file))[1] or pick.description
-            ).encode()
+            _, body = frontmatter.split(skill.text_of(plugin.file))
+            bodies[plugin] = (body or plugin.description).encode()
         except (ValueError, OSError) as error:
-            notes.append(f"Plugin `{pick.name}` is skipped: {error} ({pick.folder}).")
-    fitted = {}
-    readable = [pick for pick in picks if pick.name in bodies]
-    for done, pick in enumerate(sorted(readable, key=lambda pick: len(bodies[pick.name]))):
-        body, share = bodies[pick.name], room // (len(readable) - done)
-        fitted[pick.name] = (
-            body.decode() if len(body) <= share else _beginning(body[:share], pick.file)
-        )
-        room -= min(len(body), share)
-    return [pick._replace(body=fitted[pick.name]) for pick in readable]
+            notes.append(f"Plugin `{plugin.name}` is skipped: {error} ({plugin.folder}).")
+    fitted: dict[Pick, str] = {}
+    for plugin in sorted(bodies, key=lambda plugin: len(bodies[plugin])):
+        share = budget // (len(bodies) - len(fitted))
+        fitted[plugin] = _truncate_body(bodies[plugin], share, plugin.file)
+        budget -= min(len(bodies[plugin]), share)
+    return [plugin._replace(body=fitted[plugin]) for plugin in bodies]
 
 
-def _beginning(start: bytes, file: Path) -> str:
-    from ro import templates
-
+def _truncate_body(body: bytes, max_bytes: int, file: Path) -> str:
+    """Cut a body that is too long at the end of a line, and say where the rest is."""
+    if len(body) <= max_bytes:
+        return body.decode()
+    start = body[:max_bytes]
     whole_lines = start.rpartition(b"\n")[0] or start
-    return templates.render(
-        "prompts/skill_cut.md", start=whole_lines.decode(errors="ignore").rstrip(), file=file
-    )
+    text = whole_lines.decode(errors="ignore").rstrip()
+    return templates.render("prompts/skill_cut.md", start=text, file=file)

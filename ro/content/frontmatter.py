@@ -1,4 +1,4 @@
-"""The YAML block at the top of an agent's or skill's Markdown."""
+"""Splitting and parsing the YAML block at the top of an agent's or skill's Markdown."""
 
 import json
 import re
@@ -8,54 +8,66 @@ MAX_ALIASES = 20  # each can double the work of reading
 
 # Blank lines or a title may stand above the block.
 _BLOCK = re.compile(
-    r"\s*+(#[^\n]*+\s++)?---[ \t]*+\n(.*?)^(?:---|\.\.\.)[ \t]*+$\n?", re.DOTALL | re.MULTILINE
+    r"\s*+(?P<title>#[^\n]*+\s++)?---[ \t]*+\n(?P<header>.*?)^(?:---|\.\.\.)[ \t]*+$\n?",
+    re.DOTALL | re.MULTILINE,
 )
-_FIELDS = re.compile(r"""(?:\s++|#[^\n]*+)*+(?:\Z|\{|["']?[\w-]++["']?[ \t]*+:)""")
-_PLAIN_FIELD = r"(?aim)^(?!(?:true|false|null):)([a-z][a-z-]{0,99}): (?!(?:true|false|null)$)([a-z][^:#\n]*(?<! ))$"
-_ONE_LINE_VALUE = re.compile(
+# After any comments: the end, a flow mapping or a key.
+_STARTS_WITH_FIELD = re.compile(r"""(?:\s++|#[^\n]*+)*+(?:\Z|\{|["']?[\w-]++["']?[ \t]*+:)""")
+# A `key: words` line that YAML would read as just these two strings.
+_PLAIN_FIELD = (
+    r"(?aim)^(?!(?:true|false|null):)([a-z][a-z-]{0,99}): "
+    r"(?!(?:true|false|null)$)([a-z][^:#\n]*(?<! ))$"
+)
+# A field whose value is no `|` or `>` block, with its continuation lines.
+_INLINE_FIELD = re.compile(
     r"^([\w-]++)[ \t]*+:[ \t]*+(?![|>])(.++(?:\n[ \t]++\S.*+)*+)", re.MULTILINE
 )
+_CLOSERS = {"[": "]", "{": "}", '"': '"', "'": "'"}
 
 
 def split(text: str) -> tuple[str, str]:
-    """The front matter's text ("" if there is none) and the body. Costs no YAML import."""
+    """Return the front matter's text ("" if there is none) and the body. It imports no YAML."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     block = _BLOCK.match(text)
-    # Prose between two rules is no front matter.
-    if not block or not _FIELDS.match(block[2]) or (block[1] and block[2].startswith("\n")):
+    if not block:
         return "", text.strip()
-    return block[2], ((block[1] or "") + text[block.end() :]).strip()
+    title = block["title"] or ""
+    header = block["header"]
+    # Prose between two horizontal rules is no front matter.
+    if not _STARTS_WITH_FIELD.match(header) or (title and header.startswith("\n")):
+        return "", text.strip()
+    return header, (title + text[block.end() :]).strip()
 
 
 def parse(header: str) -> dict[str, object]:
-    """The fields, with lower-case keys. Raises ValueError naming the cause."""
+    """Return the fields, with lower-case keys, forgiving prose that should have been quoted.
+
+    Raises ValueError naming the cause.
+    """
     if len(header) > MAX_HEADER_CHARS:
         raise ValueError(f"its front matter is longer than {MAX_HEADER_CHARS:,} characters")
-    # Most front matter is plain `key: words` lines, for which the YAML parser is the larger part of the cost.
-    plain: dict[str, object] = {
-        key.lower(): value for key, value in re.findall(_PLAIN_FIELD, header)
-    }
+    # Most front matter is plain lines, for which the YAML parser is the larger part of the cost.
+    plain = {key.lower(): value for key, value in re.findall(_PLAIN_FIELD, header)}
     if len(plain) == len(header.splitlines()) and header.replace("\n", "").isprintable():
         return plain
     try:
         fields = parse_strictly(header)
     except ValueError:
-        fields = parse_strictly(_ONE_LINE_VALUE.sub(_mended, header))
+        fields = parse_strictly(_INLINE_FIELD.sub(_quote_if_invalid, header))
     return {key.lower(): value for key, value in fields.items()}
 
 
 def parse_strictly(header: str) -> dict[str, object]:
-    """The fields as a host's YAML parser finds them."""
+    """Return the fields as a host's YAML parser finds them. Raises ValueError naming the cause."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
     from ruamel.yaml.tokens import AliasToken
 
     try:
-        if (
-            "&" in header
-            and sum(isinstance(token, AliasToken) for token in YAML().scan(header)) > MAX_ALIASES
-        ):
-            raise ValueError(f"more than {MAX_ALIASES} aliases")
+        if "&" in header:
+            alias_count = sum(isinstance(token, AliasToken) for token in YAML().scan(header))
+            if alias_count > MAX_ALIASES:
+                raise ValueError(f"more than {MAX_ALIASES} aliases")
         fields = YAML(typ="safe").load(header) or {}
     except (YAMLError, ValueError, TypeError, LookupError, RecursionError) as error:
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
@@ -65,13 +77,17 @@ def parse_strictly(header: str) -> dict[str, object]:
     return {str(key): value for key, value in fields.items()}
 
 
-def _mended(field: re.Match[str]) -> str:
-    """Quote prose that YAML trips over, such as `description: Use when: ...`. An open quote or list stays a fault."""
-    key, value = field[1], " ".join(field[2].split())
+def _quote_if_invalid(field: re.Match[str]) -> str:
+    """Quote prose that YAML trips over, such as `description: Use when: ...`.
+
+    A quote or list that is never closed stays a fault.
+    """
+    key = field[1]
+    value = " ".join(field[2].split())
     try:
         parse_strictly(f"{key}: {value}")
     except ValueError:
-        closer = {"[": "]", "{": "}", '"': '"', "'": "'"}.get(value[:1], "")
-        if closer in value[1:]:
+        closer = _CLOSERS.get(value[:1])
+        if closer is None or closer in value[1:]:
             value = json.dumps(value, ensure_ascii=False)
     return f"{key}: {value}"

@@ -1,9 +1,8 @@
-"""The plugins that a project can use. What was read from each is cached until its `stat` changes."""
+"""Finding the plugins that a project can use. What is read is cached until its `stat` changes."""
 
 import contextlib
 import json
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,95 +10,109 @@ from ro import __version__, files, paths
 from ro.content import ranking, shelves, skill
 from ro.errors import RoError
 
+# The cache holds entries as arrays, so raise the number when their fields change.
 FORMAT = f"{__version__}/2"
 
 
 class Entry(NamedTuple):
+    """What selecting a plugin needs to know from its SKILL.md."""
+
     file: str
-    stamp: str
-    problem: str = ""
+    stamp: str  # changes when the file does
+    problem: str = ""  # why the plugin cannot be used
     description: str = ""
     manual: bool = False
     name_terms: str = ""
-    terms: str = ""
+    description_terms: str = ""
 
 
 def available(root: Path) -> tuple[dict[str, Entry], list[str]]:
-    """Entries by name, and notes. The project's own folder wins over its pins, and those over the user's."""
+    """Return the plugins by name, and notes for the user.
+
+    The project's plugins/ folder wins over its pins, and those over the user's own. A broken
+    plugin hides no other.
+    """
     found: dict[str, Entry] = {}
-    pinned, notes = _pinned(root)
-    for entries in (scan(shelves.users().folder), pinned, scan(root / "plugins", inside=root)):
+    pinned, notes = _scan_pinned(root)
+    for entries in (scan(shelves.users().folder), pinned, scan_project_folder(root)):
         for name, entry in entries.items():
             if entry.problem:
-                notes.append(
-                    f"Plugin `{name}` is skipped: {entry.problem} ({os.path.dirname(entry.file)})."
-                )
-            if not entry.problem or name not in found:
+                folder = os.path.dirname(entry.file)
+                notes.append(f"Plugin `{name}` is skipped: {entry.problem} ({folder}).")
+                found.setdefault(name, entry)
+            else:
                 found[name] = entry
     return found, notes
 
 
-def _pinned(root: Path) -> tuple[dict[str, Entry], list[str]]:
-    if not os.path.exists(root / ".ro/plugins.json"):
-        return {}, []
-    shelf = shelves.projects(root)
-    try:
-        pins = shelf.pins()
-    except (RoError, OSError) as error:
-        return {}, [str(error)]
-    entries = _entries(
-        shelf.folder, [(name, str(shelf.folder_of(name, pin))) for name, pin in pins.items()]
-    )
-    missing = ", ".join(name for name in pins if name not in entries)
-    return entries, [
-        f"This project pins plugins that are not here: {missing}. Run `ro plugin sync`."
-    ] * bool(missing)
+def scan_project_folder(root: Path) -> dict[str, Entry]:
+    """Return the skills that the project keeps in its own plugins/ folder."""
+    return scan(root / "plugins", inside=root)
 
 
-def scan(place: Path, inside: Path | None = None) -> dict[str, Entry]:
-    """The skills directly below `place`. One that links out of `inside` has a problem."""
+def scan(parent: Path, inside: Path | None = None) -> dict[str, Entry]:
+    """Return the skills directly below `parent`. One that links out of `inside` has a problem."""
     try:
-        with os.scandir(os.path.realpath(place)) as listing:
+        with os.scandir(os.path.realpath(parent)) as listing:
             items = [item for item in listing if item.name[0] != "." and not item.is_file()]
     except OSError:
         return {}
-    folders = [
-        (item.name, os.path.realpath(item) if item.is_symlink() else item.path) for item in items
-    ]
-    return _entries(place, sorted(folders), inside) if folders else {}
+    if not items:
+        return {}
+    folders = {}
+    for item in sorted(items, key=lambda item: item.name):
+        folders[item.name] = os.path.realpath(item) if item.is_symlink() else item.path
+    return _read_through_cache(parent, folders, inside)
 
 
-def _entries(
-    place: Path, folders: Iterable[tuple[str, str]], inside: Path | None = None
+def _scan_pinned(root: Path) -> tuple[dict[str, Entry], list[str]]:
+    if not os.path.exists(root / shelves.PROJECT_RECORD):
+        return {}, []
+    store = shelves.projects(root)
+    try:
+        pins = store.pins()
+    except (RoError, OSError) as error:
+        return {}, [str(error)]
+    folders = {name: str(store.plugin_folder(name, pin)) for name, pin in pins.items()}
+    entries = _read_through_cache(store.folder, folders)
+    missing = ", ".join(name for name in pins if name not in entries)
+    if missing:
+        note = f"This project pins plugins that are not here: {missing}. Run `ro plugin sync`."
+        return entries, [note]
+    return entries, []
+
+
+def _read_through_cache(
+    parent: Path, folders: dict[str, str], inside: Path | None = None
 ) -> dict[str, Entry]:
-    cache = paths.state_dir("cache") / f"plugins-{files.key_for(place)}.json"
-    known, entries = _load(cache), {}
-    for name, folder in folders:
-        entry = known.get(name)
-        if (
-            not entry
-            or entry.stamp != _stamp(entry.file)
-            or not entry.file.startswith(f"{folder}/")
-        ):
-            entry = _read(name, Path(folder), inside)
+    cache_file = paths.state_dir("cache") / f"plugins-{files.key_for(parent)}.json"
+    cached = _load_cache(cache_file)
+    entries = {}
+    for name, folder in folders.items():
+        entry = cached.get(name)
+        if not entry or not _is_current(entry, folder):
+            entry = _read_entry(name, Path(folder), inside)
         if entry:
             entries[name] = entry
-    if entries != known:
+    if entries != cached:
         with contextlib.suppress(OSError, RoError):  # a full disk costs time, not the run
-            files.write(cache, json.dumps({FORMAT: entries}, separators=(",", ":")).encode())
+            files.write(cache_file, json.dumps({FORMAT: entries}, separators=(",", ":")).encode())
     return entries
 
 
-def _load(cache: Path) -> dict[str, Entry]:
+def _load_cache(cache_file: Path) -> dict[str, Entry]:
     try:
-        return {
-            name: Entry._make(row) for name, row in json.loads(cache.read_bytes())[FORMAT].items()
-        }
+        rows = json.loads(cache_file.read_bytes())[FORMAT]
+        return {name: Entry._make(row) for name, row in rows.items()}
     except (OSError, ValueError, TypeError, LookupError, AttributeError):
         return {}
 
 
-def _stamp(file: str) -> str:
+def _is_current(entry: Entry, folder: str) -> bool:
+    return entry.stamp == _read_stamp(entry.file) and entry.file.startswith(f"{folder}/")
+
+
+def _read_stamp(file: str) -> str:
     try:
         stat = os.stat(file)
     except OSError:
@@ -107,25 +120,31 @@ def _stamp(file: str) -> str:
     return f"{stat.st_ino} {stat.st_size} {stat.st_ctime_ns}"
 
 
-def _read(name: str, folder: Path, inside: Path | None) -> Entry | None:
-    """None for a folder that is no skill: many projects have a plugins/ folder of another kind."""
+def _read_entry(name: str, folder: Path, inside: Path | None) -> Entry | None:
+    """Return None for a folder that is no skill: many projects have a plugins/ of another kind."""
     try:
-        file = skill.file_in(folder)
+        file = skill.find_file(folder)
     except OSError:
         return None
     if file is None:
         return None
-    entry = Entry(str(file), _stamp(str(file)) or "missing")
+    # "missing" equals no real stamp, so a dangling link is looked at again each time.
+    stamp = _read_stamp(str(file)) or "missing"
     try:
         if inside and not (files.is_inside(folder, inside) and files.is_inside(file, inside)):
             raise ValueError("it is a link that leads out of the project")
         if not name.isprintable():
             raise ValueError("its name has a hidden character")
-        found = skill.read(file)
+        metadata = skill.read(file)
     except (ValueError, OSError) as error:
-        return entry._replace(problem=str(error))
-    description = found.description[: skill.MAX_DESCRIPTION_CHARS]
-    name_terms, terms = ranking.terms_of(name, description)
-    return entry._replace(
-        description=description, manual=found.manual, name_terms=name_terms, terms=terms
+        return Entry(str(file), stamp, problem=str(error))
+    description = metadata.description[: skill.MAX_DESCRIPTION_CHARS]
+    terms = ranking.extract_terms(name, description)
+    return Entry(
+        file=str(file),
+        stamp=stamp,
+        description=description,
+        manual=metadata.manual,
+        name_terms=terms.name,
+        description_terms=terms.description,
     )

@@ -1,4 +1,7 @@
-"""Agents, skills, rules and contexts by name: ours, and the user's own, which win."""
+"""Agents, skills, rules and contexts by name: ours, and the user's own, which win.
+
+A `kind` is the name of their folder, such as "agents".
+"""
 
 import os
 from pathlib import Path
@@ -9,13 +12,13 @@ from ro.errors import RoError
 
 
 def text(kind: str, name: str) -> str:
-    """The body without front matter. `kind` is the folder's name, such as "agents"."""
-    source = sources(kind).get(name)
-    if source is None:
-        raise RoError(
-            f"There is no `{name}` among the {kind}. Choose from: {', '.join(names(kind))}."
-        )
-    return frontmatter.split(files.read_text(source))[1]
+    """Return the named file's body, without its front matter."""
+    file = sources(kind).get(name)
+    if file is None:
+        choices = ", ".join(names(kind))
+        raise RoError(f"There is no `{name}` among the {kind}. Choose from: {choices}.")
+    _, body = frontmatter.split(files.read_text(file))
+    return body
 
 
 def names(kind: str) -> list[str]:
@@ -23,16 +26,16 @@ def names(kind: str) -> list[str]:
 
 
 def sources(kind: str) -> dict[str, Path]:
-    """Each name's Markdown file."""
+    """Return the Markdown file that is in force for each name."""
     return found_in(paths.shipped() / kind) | found_in(paths.config_dir() / kind)
 
 
 def found_in(folder: Path) -> dict[str, Path]:
-    """The Markdown files of one `agents/`, `skills/`, `rules/` or `contexts/` folder, by name."""
+    """Return the Markdown files of one `agents/`, `skills/`, `rules/` or `contexts/`, by name."""
     found = {}
-    for entry in _visible(folder):
+    for entry in _list_visible(folder):
         if folder.name == "skills":
-            for file in _visible(entry):
+            for file in _list_visible(entry):
                 if file.name.lower() == "skill.md":
                     found[entry.name] = file
         elif entry.suffix.lower() == ".md":
@@ -40,6 +43,7 @@ def found_in(folder: Path) -> dict[str, Path]:
     return {name: file for name, file in found.items() if file.is_file()}
 
 
-def _visible(folder: Path) -> list[Path]:
-    entries = sorted(os.listdir(folder)) if folder.is_dir() else []
-    return [folder / entry for entry in entries if not entry.startswith(".")]
+def _list_visible(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        return []
+    return [folder / name for name in sorted(os.listdir(folder)) if not name.startswith(".")]

@@ -1,131 +1,155 @@
-"""What of the memory goes into a prompt."""
+"""Choosing what of the memory goes into a prompt.
+
+Most memories fit their budget and name no other project, so the index and sharing load late.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ro import templates
-from ro.config.keys.memory import BUDGET, SOURCES
+from ro.config.keys.memory import BUDGET
 from ro.config.layers import Config
 from ro.memory import entries, sources
-from ro.memory.entries import Entry, size
-from ro.memory.sources import Sources
+from ro.memory.entries import MemoryEntry
+from ro.memory.sources import MemoryFiles
 
 GLOBAL_BYTES = 2048
-MIN_BYTES = 1024
+MIN_OTHER_PROJECT_BYTES = 1024
 SPARE_BYTES = 100  # the line on what was left out may come to name other files
 
 
 class Passage(NamedTuple):
+    """The text that one memory file adds to a prompt."""
+
     source: str
     text: str
-    why: str
+    why: str  # shown by --dry-run
 
 
 class Recall(NamedTuple):
     passages: list[Passage]
-    notes: list[str]
+    notes: list[str]  # for the user
 
 
 def recall(
     config: Config, task: str, contexts: Sequence[str] = (), shares: Sequence[str] = ()
 ) -> Recall:
-    """The project's memory, then that of the projects named, then the user's. Writes nothing in any project."""
+    """Return the project's memory for a task, then that of the projects named, then the user's.
+
+    `contexts` and `shares` are the paths from `--context` and `--share`. Nothing is written in
+    any project.
+    """
     budget = config[BUDGET]
-    parts = [_fit(sources.of_project(config.root, config[SOURCES]), task, budget)]
+    parts = [_fit_to_budget(sources.find_project_memory(config), task, budget)]
     if contexts or shares:
-        parts += _of_others(config, task, contexts, shares)
-    users = Sources()
-    users.add_global()
-    parts.append(_introduced(_fit(users, task, min(GLOBAL_BYTES, budget)), "global"))
+        parts += _recall_other_projects(config, task, contexts, shares)
+    global_files = MemoryFiles()
+    global_files.add_global()
+    global_memory = _fit_to_budget(global_files, task, min(GLOBAL_BYTES, budget))
+    parts.append(_add_preface(global_memory, "prompts/memory/global.md"))
     return Recall(
-        [p for part in parts for p in part.passages],
-        [note for part in parts for note in part.notes],
+        passages=[passage for part in parts for passage in part.passages],
+        notes=[note for part in parts for note in part.notes],
     )
 
 
-def _of_others(
+def _recall_other_projects(
     config: Config, task: str, contexts: Sequence[str], shares: Sequence[str]
 ) -> Iterator[Recall]:
-    """Other projects have a second budget between them, so that they never push out the project's own memory."""
+    """Recall each named project. They split a second budget, so they never push out our own."""
     from ro.memory import sharing
 
     root = config.root
-    others = {sharing.find(root, path): False for path in contexts} | {
-        sharing.find(root, path): True for path in shares
-    }
-    budget = max(MIN_BYTES, config[BUDGET] // len(others))
-    for other, is_shared in others.items():
-        is_kept = is_shared or not other.path.exists()
-        part = _fit(
-            sharing.memory_of(root, other), task, budget, other.copy if is_kept else str(other.path)
-        )
-        if is_shared:
-            part.passages[:] = [
-                p._replace(text=sharing.without_paths(p.text, root, other)) for p in part.passages
+    read_once = [sharing.find_other_project(root, path) for path in contexts]
+    shared = [sharing.find_other_project(root, path) for path in shares]
+    others = dict.fromkeys(read_once + shared)
+    budget = max(MIN_OTHER_PROJECT_BYTES, config[BUDGET] // len(others))
+    for other in others:
+        location = str(other.path)
+        if other in shared or not other.path.exists():
+            location = other.copy
+        part = _fit_to_budget(sharing.find_other_memory(root, other), task, budget, location)
+        if other in shared:
+            passages = [
+                passage._replace(text=sharing.shorten_paths(passage.text, root, other))
+                for passage in part.passages
             ]
-        yield _introduced(part, "other")
+            part = part._replace(passages=passages)
+        yield _add_preface(part, "prompts/memory/other.md")
 
 
-def _introduced(part: Recall, kind: str) -> Recall:
-    """Tell the model that this memory is not the project's own. The two hosts' global files may be copies."""
-    passages = list({passage.text: passage for passage in reversed(part.passages)}.values())[::-1]
+def _add_preface(part: Recall, template: str) -> Recall:
+    """Tell the model that this memory is not the project's own.
+
+    Repeated passages are dropped, since the hosts' global files may be copies of each other.
+    """
+    by_text = {passage.text: passage for passage in reversed(part.passages)}
+    passages = list(reversed(by_text.values()))
     if passages:
-        preface = templates.render(f"prompts/memory/{kind}.md")
-        passages[0] = passages[0]._replace(text=f"{preface}\n\n{passages[0].text}")
+        first = passages[0]
+        passages[0] = first._replace(text=f"{templates.render(template)}\n\n{first.text}")
     return part._replace(passages=passages)
 
 
-def _fit(found: Sources, task: str, budget: int, place: str = "") -> Recall:
-    """These files whole if they fit, else the entries that matter most. `place` is where the rest can be read."""
+def _fit_to_budget(found: MemoryFiles, task: str, budget: int, location: str = "") -> Recall:
+    """Return these files whole if they fit, and otherwise the entries that matter most.
+
+    `location` is where the model can read the rest, if not under the files' own names.
+    """
     if found.size > budget:
-        passages = _most_relevant(found, task, budget, place)
+        passages = _select_passages(found, task, budget, location)
     else:
-        texts = [
-            (file.name, entries.tidied(file.name, sources.read(file, found.notes)))
-            for file in found.files
-        ]
-        passages = [
-            Passage(name, text, "whole, as it fits the budget") for name, text in texts if text
-        ]
-    return Recall(passages, [str(note) for note in found.notes])
+        why = "whole, as it fits the budget"
+        passages = [Passage(name, text, why) for name, text in found.read_texts()]
+    return Recall(passages, [str(problem) for problem in found.problems])
 
 
-def _most_relevant(found: Sources, task: str, budget: int, place: str) -> list[Passage]:
-    from ro.memory import selection
-    from ro.memory.index import Index
+def _select_passages(found: MemoryFiles, task: str, budget: int, location: str) -> list[Passage]:
+    from ro.memory import ranking
+    from ro.memory.index import MemoryIndex
 
-    index = Index(found, largest=budget * 3 // 4)
-    found.notes += index.notes
-    counts = index.counts()
+    index = MemoryIndex(found, max_entry_bytes=budget * 3 // 4)
+    found.problems += index.problems
+    counts = index.count_by_file()
     if index.size <= budget:
-        chosen, matching = set(index.newest_first()), set[Entry]()
+        selected = ranking.SelectedEntries(set(index.list_newest()), matching=set())
     else:
-        chosen, matching = selection.choose(
-            index, task, budget - size(_left_out(counts, place)) - SPARE_BYTES
-        )
-    by_file: dict[str, list[Entry]] = {}
-    for entry in sorted(chosen):
-        by_file.setdefault(entry.file, []).append(entry)
+        footer_bytes = entries.count_bytes(_describe_left_out(counts, location))
+        selected = ranking.select_entries(index, task, budget - footer_bytes - SPARE_BYTES)
+
+    by_file: dict[str, list[MemoryEntry]] = {name: [] for name in counts}
+    for entry in sorted(selected.entries):
+        by_file[entry.file].append(entry)
     passages = []
-    for name, count in counts.items():
-        if taken := by_file.get(name):
-            why = f"{len(taken)} of {count} entries; {len(matching.intersection(taken))} match the task"
-            passages.append(Passage(name, entries.render(taken), why))
-    if left := {
-        name: rest for name, count in counts.items() if (rest := count - len(by_file.get(name, ())))
-    }:
-        last = (
-            passages.pop()
-            if passages
-            else Passage(next(iter(left)), "", "no entry fits the budget")
-        )
-        passages.append(last._replace(text=f"{last.text}\n\n{_left_out(left, place)}".lstrip()))
-    return passages
+    left_out = {}
+    for name, taken in by_file.items():
+        if taken:
+            matching = selected.matching.intersection(taken)
+            why = f"{len(taken)} of {counts[name]} entries; {len(matching)} match the task"
+            passages.append(Passage(name, entries.render_entries(taken), why))
+        if len(taken) != counts[name]:
+            left_out[name] = counts[name] - len(taken)
+    if not left_out:
+        return passages
+    footer = _describe_left_out(left_out, location)
+    if not passages:
+        return [Passage(next(iter(left_out)), footer, "no entry fits the budget")]
+    last = passages.pop()
+    return [*passages, last._replace(text=f"{last.text}\n\n{footer}".lstrip())]
 
 
-def _left_out(counts: dict[str, int], place: str) -> str:
-    names = list(counts)
-    if len(names) > 3:
-        names = list(dict.fromkeys(f"{name.rpartition('/')[0] or '.'}/" for name in names))
-    place = place or ", ".join(names[:3]) + (" and other folders" if names[3:] else "")
+def _describe_left_out(counts: dict[str, int], location: str) -> str:
+    """Tell the model how many entries it did not get, and where to search for them."""
+    place = location or _summarize_files(list(counts))
     return templates.render("prompts/memory/left_out.md", count=sum(counts.values()), place=place)
+
+
+def _summarize_files(names: list[str]) -> str:
+    """Name up to three files, or else their folders."""
+    if len(names) <= 3:
+        return ", ".join(names)
+    folders = list(dict.fromkeys(name.rpartition("/")[0] or "." for name in names))
+    listed = ", ".join(f"{folder}/" for folder in folders[:3])
+    if len(folders) > 3:
+        return f"{listed} and other folders"
+    return listed

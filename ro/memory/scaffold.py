@@ -9,22 +9,26 @@ from ro.config.keys.memory import AUTO_INIT, MODE
 from ro.config.layers import Config
 from ro.memory import sources
 
-INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md")
-MEMORY = ("memory/context.md", "memory/decisions.md")
-# Claude reads either of these in place of AGENTS.md.
+# The hosts' instruction files. Claude reads either of its own in place of AGENTS.md.
+AGENTS_FILE = "AGENTS.md"
 CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md")
+INSTRUCTION_FILES = (AGENTS_FILE, CLAUDE_FILES[0])
+
+MEMORY_FILES = ("memory/context.md", "memory/decisions.md")
 
 
 def create_missing(root: Path) -> list[str]:
-    """Create those of the files that the project lacks, and return their names."""
-    sources.writable(root, "memory/context.md")
-    return _create(root, INSTRUCTIONS + MEMORY)
+    """Create the instruction and memory files that the project lacks, and return their names."""
+    sources.resolve_for_writing(root, "memory/context.md")  # raises if memory/ is not safe
+    return _create_files(root, INSTRUCTION_FILES + MEMORY_FILES)
 
 
 def is_wanted(config: Config) -> bool:
-    """Whether a task should create the files, if it changes any: the project has none of them yet."""
+    """Whether a task that changes anything should create the files: the project has none yet."""
     root = config.root
-    if not config[AUTO_INIT] or any(_exists(root, name) for name in ("AGENTS.md", *CLAUDE_FILES)):
+    if not config[AUTO_INIT]:
+        return False
+    if any(_exists(root, name) for name in (AGENTS_FILE, *CLAUDE_FILES)):
         return False
     return not _has_memory(root) and not paths.holds_home(root.resolve())
 
@@ -33,36 +37,39 @@ def after_first_task(config: Config) -> list[str]:
     """Create the files, apart from any that the task wrote itself, and return their names."""
     if config[MODE] == "deterministic":
         return create_missing(config.root)
-    return _create(config.root, INSTRUCTIONS)
+    return _create_files(config.root, INSTRUCTION_FILES)
 
 
 def hiding_agents_file(root: Path) -> str | None:
-    """The project's own CLAUDE.md, if it keeps Claude from reading AGENTS.md."""
-    own = [name for name in CLAUDE_FILES if files.is_own_file(root / name, root)]
-    same = os.path.realpath(root / "AGENTS.md")
-    if any(
-        os.path.realpath(root / name) == same or "AGENTS.md" in files.read_text(root / name)
-        for name in own
-    ):
+    """Return the project's own CLAUDE.md, if it keeps Claude from reading AGENTS.md."""
+    present = [name for name in CLAUDE_FILES if files.is_own_file(root / name, root)]
+    if not present:
         return None
-    return own[0] if own else None
+    agents_file = os.path.realpath(root / AGENTS_FILE)
+    for name in present:
+        path = root / name
+        if os.path.realpath(path) == agents_file or AGENTS_FILE in files.read_text(path):
+            return None
+    return present[0]
 
 
-def template(name: str) -> bytes:
-    suffix = (
-        ".template" if name in INSTRUCTIONS else ""
-    )  # or the hosts would load them where they are shipped
-    return (paths.shipped() / "memory" / f"{Path(name).name}{suffix}").read_bytes()
+def read_template(name: str) -> bytes:
+    """Return the first content of an instruction or memory file."""
+    shipped_name = Path(name).name
+    if name in INSTRUCTION_FILES:
+        # Under their real names, the hosts would load them where they are shipped.
+        shipped_name += ".template"
+    return (paths.shipped() / "memory" / shipped_name).read_bytes()
 
 
 def _exists(root: Path, name: str) -> bool:
-    return os.path.lexists(sources.spelled(root, name))
+    return os.path.lexists(sources.resolve_case(root, name))
 
 
 def _has_memory(root: Path) -> bool:
-    """A folder that only `--share` has filled does not count."""
+    """Whether memory/ exists. A folder that only `--share` has filled does not count."""
     try:
-        names = set(os.listdir(sources.spelled(root, "memory")))
+        names = set(os.listdir(sources.resolve_case(root, "memory")))
     except OSError:
         return _exists(root, "memory")
     copies = set(filter(sources.is_shared_copy, names))
@@ -70,20 +77,24 @@ def _has_memory(root: Path) -> bool:
 
 
 def _is_missing(root: Path, name: str) -> bool:
-    equivalents = CLAUDE_FILES if name in CLAUDE_FILES else (name,)
-    return not any(_exists(root, each) for each in equivalents)
+    if name in CLAUDE_FILES:
+        return not any(_exists(root, equivalent) for equivalent in CLAUDE_FILES)
+    return not _exists(root, name)
 
 
-def _create(root: Path, names: tuple[str, ...]) -> list[str]:
-    """All that are missing or, after a failure, none: a part would keep every later task from making the rest."""
-    with sources.locked(root), contextlib.ExitStack() as rollback:
+def _create_files(root: Path, names: tuple[str, ...]) -> list[str]:
+    """Create all that are missing or, after a failure, none.
+
+    If only some were left, no later task would create the rest.
+    """
+    with sources.lock_project(root), contextlib.ExitStack() as rollback:
         missing = [name for name in names if _is_missing(root, name)]
         for name in missing:
-            path = sources.spelled(root, name)
+            path = sources.resolve_case(root, name)
             if not path.parent.exists():
                 path.parent.mkdir()
                 rollback.callback(path.parent.rmdir)
-            files.write(path, template(name))
+            files.write(path, read_template(name))
             rollback.callback(path.unlink)
         rollback.pop_all()
     return missing

@@ -203,4 +203,4 @@ def best_three(task, skills):
         db.execute("CREATE VIRTUAL TABLE skills USING fts5(name, description, tokenize = porter)")
         db.executemany("INSERT INTO skills VALUES (?, ?)", skills.items())
         query = "SELECT name FROM skills WHERE skills MATCH ? ORDER BY rank LIMIT 3"
-        return [name for (name,) in db.execute(query, (search.any_of(search.words(task)),))]
+        return [name for (name,) in db.execute(query, (search.match_any(search.words(task)),))]

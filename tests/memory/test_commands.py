@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ro.memory import entries, writing
+from ro.memory import edit, entries
 
 TOKEN = "ghp_" + "a1B2" * 9
 DECISIONS = "memory/decisions.md"
@@ -68,7 +68,7 @@ def test_a_first_entry_is_added_shown_and_found_from_a_subfolder(world):
 )
 def test_adding_keeps_the_files_style(world, before, after):
     path = world.write(DECISIONS, before.encode(errors="surrogateescape"))
-    writing.add(world.project, "decisions", "New.")
+    edit.add_entry(world.project, "decisions", "New.")
     assert path.read_bytes() == after.encode(errors="surrogateescape")
 
 
@@ -176,7 +176,7 @@ DOCUMENTS = st.lists(st.sampled_from(SHAPES), max_size=25).map(
 
 @given(DOCUMENTS, st.sampled_from([20, 10_000]))
 def test_cutting_into_entries_loses_no_text_and_keeps_its_order(lines, largest):
-    text = entries.render(entries.parse("a.md", "\n".join(lines), largest))
+    text = entries.render_entries(entries.parse_entries("a.md", "\n".join(lines), largest))
     body = [
         line
         for line, below in zip(lines, [*lines[1:], ""], strict=False)
@@ -195,7 +195,7 @@ def test_cutting_into_entries_loses_no_text_and_keeps_its_order(lines, largest):
 )
 def test_adding_only_inserts_lines(world, lines, line_end, section):
     world.write(DECISIONS, "".join(line + line_end for line in ["top", *lines]))
-    added = writing.add(world.project, "decisions", "Brand new", section)
+    added = edit.add_entry(world.project, "decisions", "Brand new", section)
     after = world.read(DECISIONS).split(line_end)
     assert after[added.line - 1].endswith("Brand new") and "\n" not in "".join(after)
     remaining = iter(after)
@@ -210,4 +210,4 @@ def test_a_decision_that_is_only_a_heading_reaches_the_prompt(world):
     prompt = world.ro("--dry-run", "--json", "a task").expect().json["prompt"]
     assert "# D\n\n## Never use MySQL\n\n## Money is in cents\n\n## Dates are UTC\n" in prompt
     assert world.ro("memory", "search", "mysql").out == f"{DECISIONS}:2: ## Never use MySQL\n"
-    assert not writing.add(world.project, "decisions", "Dates are UTC.").added
+    assert not edit.add_entry(world.project, "decisions", "Dates are UTC.").added

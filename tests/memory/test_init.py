@@ -72,7 +72,9 @@ def test_the_first_task_that_changes_files_creates_them_and_undo_takes_them_back
 
     assert ", ".join(ALL) in done.err and done.json["first_files"] == ALL
     assert sorted(done.json["changed_files"]) == sorted([*ALL, "a.txt"])
-    assert [world.read(name).encode() for name in ALL] == [scaffold.template(name) for name in ALL]
+    assert [world.read(name).encode() for name in ALL] == [
+        scaffold.read_template(name) for name in ALL
+    ]
     world.ro("undo", "--yes").expect()
     assert sorted(os.listdir(world.project)) == [".git", "a.txt"] and world.read("a.txt") == "x\n"
 

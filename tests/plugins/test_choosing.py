@@ -160,10 +160,10 @@ def test_a_request_is_found_before_or_after_a_long_paste(world):
 @given(st.text(), st.lists(st.text(), max_size=5))
 def test_any_text_ranks_with_the_confident_first(task, descriptions):
     skills = {
-        f"s{at}": ranking.terms_of("", f"{text} {task * (at % 2)}")
+        f"s{at}": ranking.extract_terms("", f"{text} {task * (at % 2)}")
         for at, text in enumerate(descriptions)
     }
-    matches = list(ranking.rank(task, skills))
+    matches = list(ranking.rank_skills(task, skills))
     assert len({match.name for match in matches}) == len(matches) and all(
         match.words for match in matches
     )

@@ -56,7 +56,7 @@ def test_the_whole_folder_arrives_byte_for_byte_and_pinned(world):
     assert (row["name"], row["source"], row["commit"]) == ("zebra", url(world, "repo"), pinned)
     path = Path(row["path"])
     assert (
-        set(contents.listing(path)) == {*files, "logo.png", "alias.sh"}
+        set(contents.list_files(path)) == {*files, "logo.png", "alias.sh"}
         and not (path / ".git").exists()
     )
     assert (path / "alias.sh").read_bytes() == b"#!/bin/sh\n" and os.access(
@@ -191,7 +191,7 @@ def test_refs_and_ranges(world):
 )
 def test_the_newest_tag_in_a_range(wanted, tag):
     tags = ["0.1.5", "0.2.0", "v1.2.0", "v1.2.3", "v1.10.0", "v2.0.0", "v3.0.0-rc.1", "nightly"]
-    assert versions.newest(wanted, tags) == tag
+    assert versions.find_newest_tag(wanted, tags) == tag
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+"""`ro memory`: add to, show, search and check the project's notes."""
+
 from collections.abc import Iterable
 from typing import Annotated
 
@@ -5,12 +7,11 @@ from typer import Argument, Option
 
 from ro.cli import output
 from ro.cli.options import Json, new_app
-from ro.config.keys.memory import BUDGET, SOURCES
 from ro.config.layers import Config
 from ro.errors import FAILED, OK
-from ro.memory import checking, entries, sources, writing
-from ro.memory.index import Index
-from ro.memory.sources import Note, Sources
+from ro.memory import edit, ranking, sources
+from ro.memory.check import find_problems
+from ro.memory.index import MemoryIndex
 from ro.workspace import project
 
 GROUP = "Knowledge"
@@ -43,12 +44,9 @@ def add(
 
     Example: ro memory add --file context --section "In Progress" "Moving billing to Stripe"
     """
-    done = writing.add(project.find_root(), file, " ".join(words), section)
-    output.result(
-        json,
-        done._asdict(),
-        f"{'Added to' if done.added else 'Already in'} {done.file}:{done.line}",
-    )
+    entry = edit.add_entry(project.find_root(), file, " ".join(words), section)
+    outcome = "Added to" if entry.added else "Already in"
+    output.result(json, entry._asdict(), f"{outcome} {entry.file}:{entry.line}")
 
 
 @app.command()
@@ -57,21 +55,13 @@ def show(json: Json = False) -> None:
 
     Example: ro memory show
     """
-    found = _with_global()
-    texts = {
-        file.name: entries.tidied(file.name, sources.read(file, found.notes))
-        for file in found.files
-    }
-    texts = {name: text for name, text in texts.items() if text}
-    value = [{"file": name, "text": text} for name, text in texts.items()]
-    output.result(
-        json, value, "\n\n".join(f"==> {name} <==\n{text}" for name, text in texts.items())
-    )
-    _say(
-        found.notes
-        if texts
-        else [*found.notes, 'No memory yet. Record something with `ro memory add "..."`.']
-    )
+    found = sources.find_all_memory(_load_config())
+    texts = found.read_texts()
+    listed = "\n\n".join(f"==> {name} <==\n{text}" for name, text in texts)
+    output.result(json, [text._asdict() for text in texts], listed)
+    _print_notes(found.problems)
+    if not texts:
+        output.say('No memory yet. Record something with `ro memory add "..."`.')
 
 
 @app.command()
@@ -84,12 +74,14 @@ def search(
 
     Example: ro memory search refund rounding
     """
-    found = _with_global()
-    index = Index(found)
-    matches = index.containing(" ".join(words), limit)
+    found = sources.find_all_memory(_load_config())
+    index = MemoryIndex(found)
+    matches = ranking.search_entries(index, " ".join(words), limit)
     listed = "\n".join(f"{entry.file}:{entry.line}: {entry.text}" for entry in matches)
     output.result(json, [entry._asdict() for entry in matches], listed)
-    _say([*found.notes, *index.notes, *([] if matches else ["No entry matches."])])
+    _print_notes(found.problems + index.problems)
+    if not matches:
+        output.say("No entry matches.")
 
 
 @app.command()
@@ -100,28 +92,18 @@ def check(json: Json = False) -> int:
 
     Example: ro memory check
     """
-    config = _config()
-    problems = checking.check(
-        config.root, sources.of_project(config.root, config[SOURCES]), config[BUDGET]
-    )
+    problems = find_problems(_load_config())
     listed = "\n".join(map(str, problems)) or "No problems in the memory."
     output.result(json, [problem._asdict() for problem in problems], listed)
     return FAILED if problems else OK
 
 
-def _config() -> Config:
+def _load_config() -> Config:
     config = Config(project.find_root())
-    _say(note for note in config.notes if "`memory." in note)
+    _print_notes(sources.list_ignored_settings(config))
     return config
 
 
-def _with_global() -> Sources:
-    config = _config()
-    found = sources.of_project(config.root, config[SOURCES])
-    found.add_global()
-    return found
-
-
-def _say(notes: Iterable[Note | str]) -> None:
+def _print_notes(notes: Iterable[object]) -> None:
     for note in notes:
         output.say(str(note))

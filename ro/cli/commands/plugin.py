@@ -1,4 +1,7 @@
+"""`ro plugin`: install, list, remove, search, update and sync Agent Skills."""
+
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated
 
 from typer import Argument, Context, Option
@@ -6,8 +9,16 @@ from typer import Argument, Context, Option
 from ro.cli import output
 from ro.cli.options import DryRun, Json, Yes, new_app
 from ro.content import shelves
-from ro.content.plugins import hosts, installing, listing, registry, staging, updating
-from ro.content.plugins.fetching import Fetcher
+from ro.content.plugins import installing, registry, staging
+from ro.content.plugins.installing import LinkCallbacks
+from ro.content.plugins.staging import SkillCandidate
+from ro.content.plugins.update import (
+    PendingUpdate,
+    UpdateFailure,
+    find_plugins_to_update,
+    sync_project,
+    update_plugins,
+)
 from ro.errors import FAILED, OK, RoError
 from ro.workspace import project
 
@@ -57,21 +68,18 @@ def install(
     """
     if every and skills:
         raise RoError("Give either --skill or --all.")
-    shelf = shelves.projects(project.find_root()) if in_project else shelves.users()
-    wanted = (
-        [staging.EVERY] if every else [name for names in skills or () for name in names.split(",")]
+    store = shelves.projects(project.find_root()) if in_project else shelves.users()
+    wanted = [name for names in skills or () for name in names.split(",")]
+    if every:
+        wanted = [staging.ALL_SKILLS]
+    callbacks = LinkCallbacks(
+        approve=lambda name, brings: yes or _ask_approval(name, brings), refresh=_refresh_links
     )
-    waiting = None if in_project or wanted or ref else shelf.pins().get(source)
-    names, notes = [source], []
-    if not (waiting and waiting.brings):  # otherwise only the user's agreement is missing
-        with Fetcher() as fetcher:
-            plugins = installing.prepare(fetcher, source.strip(), ref or "", wanted, _pick)
-            names, notes = [plugin.name for plugin in plugins], installing.install(shelf, plugins)
-    if not in_project:
-        notes += _link(names, yes, are_new=True)
-    rows = [row for row in listing.on(shelf) if row.name in names]
-    lines = [f"Installed {row.name} from {_origin(row.source, row.commit)}" for row in rows]
-    _finish(json, [row._asdict() for row in rows], lines, notes)
+    plugins, notes = installing.install_from_source(
+        store, source, ref=ref or "", wanted=wanted, pick=_ask_which_skills, callbacks=callbacks
+    )
+    lines = [f"Installed {each.name} from {_format_origin(each)}" for each in plugins]
+    _print_result(json, [plugin._asdict() for plugin in plugins], lines, notes)
 
 
 @app.command("list")
@@ -80,19 +88,13 @@ def list_plugins(json: Json = False) -> None:
 
     Example: ro plugin list --json
     """
-    rows, notes = listing.everything(project.find_root())
-    table = [
-        (
-            row.name,
-            row.scope,
-            _origin(row.source, row.commit),
-            "ro and chats" if row.for_chats else "ro only",
-            row.note,
-        )
-        for row in rows
-    ]
-    lines = [output.table(table)] if rows or notes else ["No plugins. Try `ro plugin search`."]
-    _finish(json, [row._asdict() for row in rows], lines, notes)
+    plugins, notes = registry.list_installed(project.find_root())
+    rows = []
+    for plugin in plugins:
+        reach = "ro and chats" if plugin.for_chats else "ro only"
+        rows.append((plugin.name, plugin.scope, _format_origin(plugin), reach, plugin.note))
+    text = output.table(rows) if rows or notes else "No plugins. Try `ro plugin search`."
+    _print_result(json, [plugin._asdict() for plugin in plugins], [text], notes)
 
 
 @app.command()
@@ -101,15 +103,13 @@ def remove(names: list[str], in_project: InProject = False, json: Json = False) 
 
     Example: ro plugin remove sql-helper
     """
-    root, notes = project.find_root(), []
-    found = list(dict.fromkeys(installing.locate(root, name, in_project) for name in names))
-    for shelf in dict(found):
-        notes += installing.remove(shelf, [name for place, name in found if place == shelf])
-        notes += [] if shelf.root else _link([])
-    lines = [
-        f"Removed {name}{' from .ro/plugins.json' * bool(shelf.root)}" for shelf, name in found
-    ]
-    _finish(json, {"removed": [name for _, name in found]}, lines, notes)
+    callbacks = LinkCallbacks(approve=_ask_approval, refresh=_refresh_links)
+    removed, notes = installing.remove_plugins(project.find_root(), names, in_project, callbacks)
+    lines = []
+    for store, name in removed:
+        where = f" from {shelves.PROJECT_RECORD}" if store.root else ""
+        lines.append(f"Removed {name}{where}")
+    _print_result(json, {"removed": [plugin.name for plugin in removed]}, lines, notes)
 
 
 @app.command()
@@ -118,14 +118,13 @@ def search(words: Annotated[list[str] | None, Argument()] = None, json: Json = F
 
     Example: ro plugin search postgres
     """
-    found = registry.search(project.find_root(), words or [])
-    table = [
-        (item.name, "installed" * item.installed, item.description[:100] or item.source)
-        for item in found
-    ]
-    output.result(
-        json, [item._asdict() for item in found], output.table(table) or "Nothing matches."
-    )
+    results = registry.search_plugins(project.find_root(), words or [])
+    rows = []
+    for result in results:
+        status = "installed" if result.installed else ""
+        rows.append((result.name, status, result.description[:100] or result.source))
+    text = output.table(rows) or "Nothing matches."
+    output.result(json, [result._asdict() for result in results], text)
 
 
 @app.command()
@@ -144,32 +143,24 @@ def update(
     root = project.find_root()
     if ref and not names:
         raise RoError("Name the plugin that should follow this --ref.")
-    default = shelves.projects(root) if in_project else shelves.users()
-    chosen = [installing.locate(root, name, in_project) for name in names or ()] or [
-        (default, n) for n in default.pins()
-    ]
-    rows, notes, code = [], [], OK
-    with Fetcher() as fetcher:
-        for shelf, name in chosen:
-            try:
-                found = updating.look(fetcher, shelf, name, ref)
-            except RoError as error:
-                if len(chosen) == 1:
-                    raise
-                rows.append({"name": name, "status": "failed", "error": str(error)})
-                notes.append(f"`{name}`: {error}")
-                code = FAILED
-                continue
-            status = _offer(found, yes, dry_run, json, notes)
-            commit = (found.new.pin if found.diff else found.old).commit
-            rows.append({"name": name, "status": status, "commit": commit, "diff": found.diff})
-    _finish(
-        json,
-        rows,
-        [f"{row['name']}: {row['status']}" for row in rows] or ["No plugins to update."],
-        notes,
+    # Here --yes takes the new files and asks nothing. It does not approve what they bring.
+    callbacks = LinkCallbacks(
+        approve=lambda name, brings: not yes and _ask_approval(name, brings), refresh=_refresh_links
     )
-    return code
+    outcomes, notes = update_plugins(
+        find_plugins_to_update(root, names or (), in_project),
+        ref=ref,
+        dry_run=dry_run,
+        show=partial(_print_update, json=json),
+        confirm=lambda name: output.confirm(f"Update `{name}`?", yes),
+        callbacks=callbacks,
+    )
+    rows = [outcome._asdict() for outcome in outcomes]
+    lines = [f"{outcome.name}: {outcome.status}" for outcome in outcomes]
+    _print_result(json, rows, lines or ["No plugins to update."], notes)
+    if any(isinstance(outcome, UpdateFailure) for outcome in outcomes):
+        return FAILED
+    return OK
 
 
 @app.command()
@@ -179,81 +170,65 @@ def sync(json: Json = False) -> None:
     Example: ro plugin sync
     """
     root = project.find_root()
-    with Fetcher() as fetcher:
-        fetched, notes = updating.sync(fetcher, root)
-    rows = [row._asdict() for row in listing.on(shelves.projects(root))]
-    lines = [
-        f"{row['name']}: {'fetched' if row['name'] in fetched else 'in place'}" for row in rows
-    ]
-    _finish(json, rows, lines or ["This project pins no plugins."], notes)
+    fetched, notes = sync_project(root)
+    plugins = registry.list_stored(shelves.projects(root))
+    lines = []
+    for plugin in plugins:
+        status = "fetched" if plugin.name in fetched else "in place"
+        lines.append(f"{plugin.name}: {status}")
+    rows = [plugin._asdict() for plugin in plugins]
+    _print_result(json, rows, lines or ["This project pins no plugins."], notes)
 
 
-def _offer(found: updating.Update, yes: bool, dry_run: bool, json: bool, notes: list[str]) -> str:
-    """Show one update, take it if the user agrees, and return its status."""
-    name, pin = found.new.name, found.new.pin
-    if found.diff:
-        brings = f"; it brings {pin.brings}" * bool(pin.brings)
-        heading = f"{name}: {_origin(found.old.source, found.old.commit)} to {pin.commit[:10] or 'its files now'}{brings}"
-        (output.say if json else output.show)(f"{heading}\n{found.diff}")
-        if dry_run or not output.confirm(f"Update `{name}`?", yes):
-            return "available"
-    if not dry_run:
-        notes += updating.take(found)
-        notes += _link([name], ask=not yes) if found.diff and not found.shelf.root else []
-    return "updated" if found.diff else "current"
-
-
-def _pick(found: Sequence[staging.Candidate]) -> list[str]:
+def _ask_which_skills(candidates: Sequence[SkillCandidate]) -> list[str]:
     if not output.can_ask():
         raise RoError(
-            f"It has {len(found)} skills: {staging.summary(found)}.\nChoose with --skill NAME, or --all."
+            f"It has {len(candidates)} skills: {staging.join_names(candidates)}.\n"
+            "Choose with --skill NAME, or --all."
         )
-    numbered = {str(number): each for number, each in enumerate(found, 1)}
-    output.say(
-        output.table(
-            [(number, each.name, each.description[:70]) for number, each in numbered.items()]
-        )
-    )
+    rows = []
+    shortcuts = {"all": staging.ALL_SKILLS}
+    for number, candidate in enumerate(candidates, 1):
+        rows.append((str(number), candidate.name, candidate.description[:70]))
+        shortcuts[str(number)] = f"./{candidate.path}"
+    output.say(output.table(rows))
     words = output.ask("Install which? Numbers or names, or `all`:").replace(",", " ").split()
     if not words:
         raise RoError("Nothing was chosen.")
-    return [
-        staging.EVERY if word == "all" else f"./{numbered[word].path}" if word in numbered else word
-        for word in words
-    ]
+    return [shortcuts.get(word, word) for word in words]
 
 
-def _link(
-    names: Sequence[str], agreed: bool = False, ask: bool = True, are_new: bool = False
-) -> list[str]:
-    """Bring the hosts' links up to date, and say which of `names` stay out of them."""
-    from ro.install import sync as host_files
-
-    pins = shelves.users().pins()
-    for name in names:
-        question = (
-            f"`{name}` brings {pins[name].brings} into Codex and Claude Code. Link it into them?"
-        )
-        if pins[name].brings and (
-            agreed or (ask and output.can_ask() and output.confirm(question))
-        ):
-            installing.agree(name, pins[name].digest)
-    left_out: dict[str, list[str]] = {}
-    for name, reason in hosts.standing().items():
-        if reason and name in names:
-            left_out.setdefault(reason, []).append(name)
-    notes = host_files.refresh(names if are_new else ())
-    return [
-        *notes,
-        *(f"For ro only: {', '.join(out)}: {reason}." for reason, out in left_out.items()),
-    ]
+def _ask_approval(name: str, brings: str) -> bool:
+    question = f"`{name}` brings {brings} into Codex and Claude Code. Link it into them?"
+    return output.can_ask() and output.confirm(question)
 
 
-def _origin(source: str, commit: str | None) -> str:
-    return f"{source}@{commit[:10]}" if commit else source
+def _refresh_links(new_names: Sequence[str]) -> list[str]:
+    from ro.install import sync as host_files  # large, and only a change of links needs it
+
+    return host_files.refresh(new_names)
 
 
-def _finish(json: bool, value: object, lines: Sequence[str], notes: Sequence[str]) -> None:
+def _print_update(pending: PendingUpdate, json: bool) -> None:
+    pin = pending.new.pin
+    target = pin.commit[:10] or "its files now"
+    heading = f"{pending.new.name}: {_format_origin(pending.old)} to {target}"
+    if pin.brings:
+        heading += f"; it brings {pin.brings}"
+    text = f"{heading}\n{pending.diff}"
+    if json:
+        output.say(text)  # on stderr, since stdout is for the JSON
+    else:
+        output.show(text)
+
+
+def _format_origin(plugin: registry.InstalledPlugin | shelves.Pin) -> str:
+    if plugin.commit:
+        return f"{plugin.source}@{plugin.commit[:10]}"
+    return plugin.source
+
+
+def _print_result(json: bool, value: object, lines: Sequence[str], notes: Sequence[str]) -> None:
     output.result(json, value, "\n".join(lines))
     for note in notes:
         output.say(note)

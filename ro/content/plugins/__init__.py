@@ -1,1 +1,1 @@
-"""Installing, updating and removing plugins. ro runs nothing from them."""
+"""Installing Agent Skills as plugins, and selecting those for a task. ro runs nothing from them."""

@@ -1,8 +1,9 @@
-"""A plugin's files: a checked copy, their digest, and what changed. Refusals are ValueErrors."""
+"""A plugin's files: copying them with checks, their digest, and a diff between two versions."""
 
 import difflib
 import hashlib
 import os
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,21 +14,23 @@ MAX_FILES = 5000
 MAX_BYTES = 50 * 2**20
 MAX_DEPTH = 40
 MAX_DIFF_LINES = 20_000
-SEAL = ".ro-digest"  # in a copy that has no pin: the digest that it was made with
-LITTER = (
-    ".git",
-    "__pycache__",
-    ".DS_Store",
-    SEAL,
-)  # appears through use, and is no part of a plugin
+# A copy that has no pin holds the digest that it was made with in a file of this name.
+SEAL = ".ro-digest"
+# These appear through use, and are no part of a plugin.
+IGNORED_NAMES = (".git", "__pycache__", ".DS_Store", SEAL)
 
 
-def copy(folder: Path, source_root: Path, target: Path) -> list[str]:
-    """Copy a skill, with the files themselves in place of its inner links. Returns the dangling links, left out."""
-    main, dangling, total = skill.file_in(folder), [], 0
+def copy_skill(folder: Path, source_root: Path, target: Path) -> list[str]:
+    """Copy a skill, with the files themselves in place of its inner links.
+
+    Returns the dangling links, which are left out. Raises ValueError for what is refused.
+    """
+    main_file = skill.find_file(folder)
+    dangling = []
+    total_bytes = 0
     for count, path in enumerate(_walk(folder, folder), 1):
         name = str(path.relative_to(folder))
-        skill.refuse_hidden(name, "a file's name")
+        skill.refuse_hidden_characters(name, "a file's name")
         if count > MAX_FILES:
             raise ValueError(f"it has more than {MAX_FILES:,} files and folders")
         if path.is_symlink() and _leads_out(path, folder, source_root):
@@ -35,101 +38,108 @@ def copy(folder: Path, source_root: Path, target: Path) -> list[str]:
         if not os.path.exists(path):
             dangling.append(name)
         elif path.is_file():
-            total += path.stat().st_size
-            if total > MAX_BYTES:
+            total_bytes += path.stat().st_size
+            if total_bytes > MAX_BYTES:
                 raise ValueError(f"it is larger than {MAX_BYTES // 2**20} MB")
-            _copy_file(path, name, target / (skill.FILE if path == main else name))
+            target_name = skill.FILE if path == main_file else name
+            _copy_file(path, name, target / target_name)
         elif not path.is_dir():
             raise ValueError(f"{name} is not a regular file")
     return dangling
 
 
-def listing(folder: Path) -> dict[str, Path]:
-    """The files of an installed or staged plugin, by their names in it."""
-    found: dict[str, Path] = {}
+def list_files(folder: Path) -> dict[str, Path]:
+    """Return the files of an installed or staged plugin by their relative paths, sorted."""
+    found = {}
     for parent, folders, names in os.walk(folder):
-        folders[:] = set(folders).difference(LITTER)
-        found |= {
-            os.path.relpath(path, folder): path
-            for name in names
-            if (path := Path(parent, name)).is_file()
-        }
-    return {name: found[name] for name in sorted(found) if found[name].name not in LITTER}
+        folders[:] = set(folders).difference(IGNORED_NAMES)
+        for name in names:
+            path = Path(parent, name)
+            if name not in IGNORED_NAMES and path.is_file():
+                found[os.path.relpath(path, folder)] = path
+    return dict(sorted(found.items()))
 
 
 def digest(folder: Path) -> str:
-    whole = hashlib.sha256()
-    for name, path in listing(folder).items():
+    """Hash the files' names, executable bits and bytes. Pins hold this, so it must not change."""
+    total = hashlib.sha256()
+    for name, path in list_files(folder).items():
+        total.update(os.fsencode(f"{name}\0{_is_executable(path):d}"))
         with path.open("rb") as file:
-            whole.update(
-                os.fsencode(f"{name}\0{_is_program(path):d}")
-                + hashlib.file_digest(file, "sha256").digest()
-            )
-    return whole.hexdigest()
+            total.update(hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest()
 
 
-def diff(old: Path, new: Path) -> str:
-    before, after, lines = listing(old), listing(new), []
-    for name in sorted(before | after):
-        sides = before.get(name), after.get(name)
-        was, now = (path.read_bytes() if path else b"" for path in sides)
-        if not all(sides):
-            lines.append(f"{'New' if name in after else 'Deleted'} file: {name}")
-        if name in after and _is_program(after[name]) != (
-            name in before and _is_program(before[name])
-        ):
-            lines.append(f"{'Now' if _is_program(after[name]) else 'No longer'} executable: {name}")
-        if was == now:
-            continue
-        if b"\0" in was + now or (was + now).count(b"\n") > MAX_DIFF_LINES:
-            lines.append(
-                f"Changed, and binary or too long to show: {name} ({len(was):,} to {len(now):,} bytes)"
-            )
-        else:
-            old_lines, new_lines = (
-                data.decode(errors="replace").split("\n") for data in (was, now)
-            )
-            lines += difflib.unified_diff(
-                old_lines, new_lines, f"a/{name}", f"b/{name}", lineterm=""
-            )
+def diff_folders(old: Path, new: Path) -> str:
+    """Describe what an update would change, for the user to read."""
+    old_files = list_files(old)
+    new_files = list_files(new)
+    lines: list[str] = []
+    for name in sorted(old_files | new_files):
+        lines += _diff_file(name, old_files.get(name), new_files.get(name))
     return "\n".join(lines)
 
 
+def _diff_file(name: str, old: Path | None, new: Path | None) -> Iterator[str]:
+    if old is None:
+        yield f"New file: {name}"
+    if new is None:
+        yield f"Deleted file: {name}"
+    else:
+        was_executable = old is not None and _is_executable(old)
+        if _is_executable(new) and not was_executable:
+            yield f"Now executable: {name}"
+        elif was_executable and not _is_executable(new):
+            yield f"No longer executable: {name}"
+    before = old.read_bytes() if old else b""
+    after = new.read_bytes() if new else b""
+    if before == after:
+        return
+    both = before + after
+    if b"\0" in both or both.count(b"\n") > MAX_DIFF_LINES:
+        sizes = f"{len(before):,} to {len(after):,} bytes"
+        yield f"Changed, and binary or too long to show: {name} ({sizes})"
+        return
+    old_lines = before.decode(errors="replace").split("\n")
+    new_lines = after.decode(errors="replace").split("\n")
+    yield from difflib.unified_diff(old_lines, new_lines, f"a/{name}", f"b/{name}", lineterm="")
+
+
 def _walk(folder: Path, top: Path) -> Iterator[Path]:
-    """Each path comes before what is below it, so that a link is checked before it is followed."""
+    """Yield each path before what is below it, so that a link is checked before it is followed."""
     if len(folder.parts) - len(top.parts) > MAX_DEPTH:
         raise ValueError(f"it has folders or links nested more than {MAX_DEPTH} deep")
     for path in sorted(folder.iterdir()):
-        if path.name not in LITTER:
-            yield path
-            if path.is_dir() and not files.is_inside(
-                folder, path
-            ):  # a link to a parent adds nothing
-                yield from _walk(path, top)
+        if path.name in IGNORED_NAMES:
+            continue
+        yield path
+        # A link to a parent adds nothing.
+        if path.is_dir() and not files.is_inside(folder, path):
+            yield from _walk(path, top)
 
 
 def _leads_out(link: Path, folder: Path, source_root: Path) -> bool:
-    if os.path.exists(link):
-        return (
-            not files.is_inside(link, folder)
-            or ".git" in link.resolve().relative_to(folder.resolve()).parts
-        )
-    # One that climbs out of a checkout may dangle only because the checkout is where it is.
-    return not link.readlink().is_absolute() and not files.is_inside(link, source_root)
+    if not os.path.exists(link):
+        # One that climbs out of a checkout may dangle only because the checkout is where it is.
+        return not link.readlink().is_absolute() and not files.is_inside(link, source_root)
+    if not files.is_inside(link, folder):
+        return True
+    return ".git" in link.resolve().relative_to(folder.resolve()).parts
 
 
 def _copy_file(path: Path, name: str, target: Path) -> None:
     data = path.read_bytes()
     text = data.decode(errors="replace")
-    if not ("\0" in text and "\ufffd" in text):  # any picture has such byte sequences by chance
-        skill.refuse_hidden(text, name)
+    is_binary = "\0" in text and "\ufffd" in text
+    if not is_binary:  # any picture has the bytes of hidden characters by chance
+        skill.refuse_hidden_characters(text, name)
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_bytes(data)
-    shared = (
-        0o777 if path.stat().st_mode & 0o004 else 0o700
-    )  # a private file, such as .env, stays private
-    target.chmod(shared & (0o755 if _is_program(path) else 0o644))
+    mode = 0o755 if _is_executable(path) else 0o644
+    if not path.stat().st_mode & stat.S_IROTH:
+        mode &= 0o700  # a private file, such as .env, stays private
+    target.chmod(mode)
 
 
-def _is_program(path: Path) -> bool:
-    return bool(path.stat().st_mode & 0o100)
+def _is_executable(path: Path) -> bool:
+    return bool(path.stat().st_mode & stat.S_IXUSR)

@@ -1,124 +1,218 @@
-"""Installing and removing plugins."""
+"""Installing and removing plugins, and linking the user's own into the hosts."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ro import files
 from ro.content import index, library, shelves
-from ro.content.plugins import contents, placing, registry, sources, staging
+from ro.content.plugins import contents, hosts, registry, sources, staging
 from ro.content.plugins.fetching import Fetcher
-from ro.content.plugins.staging import Staged
-from ro.content.shelves import Shelf
+from ro.content.plugins.registry import InstalledPlugin
+from ro.content.plugins.staging import SkillCandidate, SkillPicker, StagedPlugin
+from ro.content.plugins.transaction import PluginTransaction, open_transaction
+from ro.content.shelves import Pin, Shelf
 from ro.errors import RoError
 
 
-def prepare(
-    fetcher: Fetcher, what: str, ref: str, wanted: Sequence[str], pick: staging.Picker
-) -> list[Staged]:
-    """Fetch and check the skills that `what` stands for."""
-    if "@" in what and not sources.is_url(what) and not os.path.exists(what):
-        what, _, written_ref = what.rpartition("@")
-        ref = ref or written_ref
-    listed = registry.find(what)
-    source = listed or sources.parse(what, Path.cwd())
-    tree = fetcher.open(source._replace(ref=ref.strip()))
-    if not listed or wanted:
-        return staging.stage_all(fetcher, tree, staging.select(tree, wanted, pick))
-
-    def by_the_entrys_name(found: Sequence[staging.Candidate]) -> Sequence[str]:
-        return [what] if staging.called(what, found) else pick(found)
-
-    chosen = staging.select(tree, (), by_the_entrys_name)
-    if len(tree.skills()) == 1:
-        chosen = [chosen[0]._replace(name=what)]
-    return staging.stage_all(fetcher, tree, chosen)
+class StoredPlugin(NamedTuple):
+    store: Shelf
+    name: str
 
 
-def install(shelf: Shelf, plugins: Sequence[Staged]) -> list[str]:
-    """All of them or none. Returns notes."""
+class LinkCallbacks(NamedTuple):
+    """The steps of linking that belong to the layers above."""
+
+    # Given a plugin's name and what it brings, says whether the user approves.
+    approve: Callable[[str, str], bool]
+    # Given the names of any new plugins, rewrites the hosts' links and returns notes.
+    refresh: Callable[[Sequence[str]], list[str]]
+
+
+def install_from_source(
+    store: Shelf,
+    argument: str,
+    *,
+    ref: str,
+    wanted: Sequence[str],
+    pick: SkillPicker,
+    callbacks: LinkCallbacks,
+) -> tuple[list[InstalledPlugin], list[str]]:
+    """Fetch, check, install and link the skills that `argument` names. Returns them, and notes."""
+    if not wanted and not ref and _awaits_approval(store, argument):
+        names = [argument]
+        notes = []
+    else:
+        with Fetcher() as fetcher:
+            staged = _fetch_and_stage(fetcher, argument.strip(), ref, wanted, pick)
+            notes = install(store, staged)
+        names = [plugin.name for plugin in staged]
+    if not store.root:
+        notes += link_into_hosts(names, callbacks, are_new=True)
+    return [plugin for plugin in registry.list_stored(store) if plugin.name in names], notes
+
+
+def install(store: Shelf, plugins: Sequence[StagedPlugin]) -> list[str]:
+    """Install all of these plugins or none, and return notes."""
     reserved = {name.casefold() for name in library.names("skills")}
-    with placing.changing(shelf) as change:
+    with open_transaction(store) as transaction:
         for plugin in plugins:
-            if not shelf.root and plugin.name in reserved:
+            if store.root:
+                plugin = _make_portable(plugin, store.root)
+            elif plugin.name in reserved:
                 raise RoError(
-                    f"`{plugin.name}` is the name of one of ro's own skills. Nothing was installed.\n"
+                    f"`{plugin.name}` is the name of one of ro's own skills. "
+                    "Nothing was installed.\n"
                     "Leave it out with --skill, or install it with --project."
                 )
-            plugin = _portable(plugin, shelf.root) if shelf.root else plugin
-            if _is_in_place(change, plugin):
-                change.notes.append(f"`{plugin.name}` was installed already.")
-            else:
-                change.put(plugin)
-    return change.notes
+            _install_one(transaction, plugin)
+    return transaction.notes
 
 
-def agree(name: str, digest: str) -> None:
+def remove_plugins(
+    root: Path, names: Sequence[str], in_project: bool, callbacks: LinkCallbacks
+) -> tuple[list[StoredPlugin], list[str]]:
+    """Remove plugins with their pins and links. Returns them, and notes."""
+    plugins = list(dict.fromkeys(locate_plugin(root, name, in_project) for name in names))
+    names_by_store: dict[Shelf, list[str]] = {}
+    for store, name in plugins:
+        names_by_store.setdefault(store, []).append(name)
+    notes = []
+    for store, stored_names in names_by_store.items():
+        with open_transaction(store) as transaction:
+            for name in stored_names:
+                transaction.remove_files(name)
+                transaction.pins.pop(name, None)
+        notes += transaction.notes
+        if not store.root:
+            notes += link_into_hosts([], callbacks)
+    return plugins, notes
+
+
+def link_into_hosts(
+    names: Sequence[str], callbacks: LinkCallbacks, are_new: bool = False
+) -> list[str]:
+    """Bring the hosts' links up to date, and return notes that say which of `names` stay out."""
+    pins = shelves.users().pins()
+    for name in names:
+        pin = pins[name]
+        if pin.brings and callbacks.approve(name, pin.brings):
+            _record_approval(name, pin.digest)
+    names_by_reason: dict[str, list[str]] = {}
+    for name, reason in hosts.standing().items():
+        if reason and name in names:
+            names_by_reason.setdefault(reason, []).append(name)
+    notes = list(callbacks.refresh(names if are_new else ()))
+    for reason, left_out in names_by_reason.items():
+        notes.append(f"For ro only: {', '.join(left_out)}: {reason}.")
+    return notes
+
+
+def locate_plugin(root: Path, name: str, in_project: bool) -> StoredPlugin:
+    """Find the store that has this plugin. Only names that we list are ever used as paths."""
+    stores = [shelves.projects(root)]
+    if not in_project:
+        stores.insert(0, shelves.users())
+    for store in stores:
+        known = set(store.pins())
+        if not store.root:
+            known.update(index.scan(store.folder))
+        for spelling in (name, name.lower()):
+            if spelling in known:
+                return StoredPlugin(store, spelling)
+    if name in index.scan_project_folder(root):
+        folder = root / "plugins" / name
+        raise RoError(f"`{name}` is the project's own folder, {folder}. Edit or delete it there.")
+    where = " in this project" if in_project else ""
+    raise RoError(f"No plugin `{name}` is installed{where}. See `ro plugin list`.")
+
+
+def _awaits_approval(store: Shelf, name: str) -> bool:
+    """Whether this is a plugin of the user's that lacks only their approval."""
+    if store.root:
+        return False
+    pin = store.pins().get(name)
+    return pin is not None and bool(pin.brings)
+
+
+def _record_approval(name: str, digest: str) -> None:
     """Let the hosts have exactly these files, with all that they bring."""
-    with placing.changing(shelves.users()) as change:
-        if (pin := change.pins.get(name)) and pin.digest == digest:
-            change.pins[name] = pin._replace(brings="")
+    with open_transaction(shelves.users()) as transaction:
+        pin = transaction.pins.get(name)
+        if pin and pin.digest == digest:
+            transaction.pins[name] = pin._replace(brings="")
 
 
-def remove(shelf: Shelf, names: Sequence[str]) -> list[str]:
-    with placing.changing(shelf) as change:
-        for name in names:
-            change.clear(name)
-            change.pins.pop(name, None)
-    return change.notes
+def _fetch_and_stage(
+    fetcher: Fetcher, argument: str, ref: str, wanted: Sequence[str], pick: SkillPicker
+) -> list[StagedPlugin]:
+    if "@" in argument and not sources.is_url(argument) and not os.path.exists(argument):
+        argument, _, inline_ref = argument.rpartition("@")
+        ref = ref or inline_ref
+    registered = registry.find_source(argument)
+    source = registered or sources.parse_source(argument, Path.cwd())
+    fetched = fetcher.open(source._replace(ref=ref.strip()))
+    if wanted or not registered:
+        return staging.stage_skills(fetcher, fetched, staging.select_skills(fetched, wanted, pick))
+
+    # A name from the registry picks the skill of that name, and renames an only skill.
+    def pick_by_registry_name(candidates: Sequence[SkillCandidate]) -> Sequence[str]:
+        if staging.find_by_name(argument, candidates):
+            return [argument]
+        return pick(candidates)
+
+    selected = staging.select_skills(fetched, (), pick_by_registry_name)
+    if len(fetched.find_skills()) == 1:
+        selected = [selected[0]._replace(name=argument)]
+    return staging.stage_skills(fetcher, fetched, selected)
 
 
-def locate(root: Path, name: str, in_project: bool) -> tuple[Shelf, str]:
-    """The shelf that has this plugin, and its name there. Only names that we list are ever used as paths."""
-    user, project = shelves.users(), shelves.projects(root)
-    for shelf in [project] if in_project else [user, project]:
-        known = [*shelf.pins(), *(() if shelf.root else index.scan(shelf.folder))]
-        if match := [each for each in known if each == name] or [
-            each for each in known if each == name.lower()
-        ]:
-            return shelf, match[0]
-    if name in index.scan(root / "plugins", inside=root):
-        raise RoError(
-            f"`{name}` is the project's own folder, {root / 'plugins' / name}. Edit or delete it there."
-        )
-    raise RoError(
-        f"No plugin `{name}` is installed{' in this project' * in_project}. See `ro plugin list`."
-    )
-
-
-def _portable(plugin: Staged, root: Path) -> Staged:
-    """A project's pin should mean the same on a teammate's machine."""
+def _make_portable(plugin: StagedPlugin, root: Path) -> StagedPlugin:
+    """Make a project's pin mean the same on a teammate's machine, or warn that it cannot."""
     source = plugin.pin.source
     if os.path.isabs(source) and files.is_inside(Path(source), root):
-        return plugin._replace(
-            pin=plugin.pin._replace(source=f"./{os.path.relpath(source, root)}", commit="")
-        )
+        pin = plugin.pin._replace(source=f"./{os.path.relpath(source, root)}", commit="")
+        return plugin._replace(pin=pin)
     if source.startswith(("/", "file:")):
-        note = f"`{plugin.name}` comes from this machine: teammates can sync it only if they have {source} too."
+        note = (
+            f"`{plugin.name}` comes from this machine: "
+            f"teammates can sync it only if they have {source} too."
+        )
         return plugin._replace(notes=[*plugin.notes, note])
     return plugin
 
 
-def _is_in_place(change: placing.Change, plugin: Staged) -> bool:
-    """Raises if other content has the name: installing never replaces anything."""
-    name, new = plugin.name, plugin.pin
-    old, folder = change.pins.get(name), change.shelf.folder_of(name, new)
-    if not old:
+def _install_one(transaction: PluginTransaction, plugin: StagedPlugin) -> None:
+    """Install a plugin, or raise if other content has its name: installing replaces nothing."""
+    name = plugin.name
+    new = plugin.pin
+    old = transaction.pins.get(name)
+    folder = transaction.store.plugin_folder(name, new)
+    if old is None:
         if os.path.lexists(folder) and contents.digest(folder) != new.digest:
             raise RoError(f"{folder} exists, and ro did not put it there. Nothing was installed.")
-        return False
-    if old.digest == new.digest:
-        change.pins[name] = new._replace(
-            brings=old.brings
-        )  # the same files, now followed from here
-        return folder.is_dir()
-    flag = " --project" * bool(change.shelf.root)
-    if (old.source, old.path) == (new.source, new.path):
-        ref = f" --ref '{new.ref or 'HEAD'}'" * (new.ref != old.ref)
-        raise RoError(
-            f"Another version of `{name}` is installed.\n`ro plugin update {name}{flag}{ref}` shows the change."
+    elif old.digest != new.digest:
+        raise RoError(_explain_clash(transaction.store, name, old, new))
+    elif folder.is_dir():
+        # The same files, which now follow this source.
+        transaction.pins[name] = new._replace(brings=old.brings)
+        transaction.notes.append(f"`{name}` was installed already.")
+        return
+    transaction.put_plugin(plugin)
+
+
+def _explain_clash(store: Shelf, name: str, old: Pin, new: Pin) -> str:
+    arguments = f"{name} --project" if store.root else name
+    if old.source != new.source or old.path != new.path:
+        return (
+            f"A different `{name}` is installed already, from {old.source}. "
+            "Nothing was installed.\n"
+            f"To replace it, first run `ro plugin remove {arguments}`."
         )
-    raise RoError(
-        f"A different `{name}` is installed already, from {old.source}. Nothing was installed.\n"
-        f"To replace it, first run `ro plugin remove {name}{flag}`."
+    if new.ref != old.ref:
+        arguments += f" --ref '{new.ref or 'HEAD'}'"
+    return (
+        f"Another version of `{name}` is installed.\n"
+        f"`ro plugin update {arguments}` shows the change."
     )

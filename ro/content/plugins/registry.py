@@ -1,23 +1,49 @@
-"""The catalogue of plugins by name: ours, and the user's entries on top."""
+"""The registry of plugins by name, and what `ro plugin list` and `ro plugin search` show.
+
+The registry is a file that we ship, with the user's own file on top.
+"""
 
 import json
+import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ro import files, paths
 from ro.content import index, ranking, shelves, skill
-from ro.content.plugins import sources
+from ro.content.plugins import hosts, sources
+from ro.content.shelves import Pin, Shelf
 from ro.errors import RoError
 
 FILE = "plugin-registry.json"
 
+# In the project's plugins/ folder, in its .ro/plugins.json, or the user's own.
+PluginScope = Literal["project", "pinned", "user"]
 
-class Listing(NamedTuple):
+
+class PluginSearchResult(NamedTuple):
     name: str
     source: str
     description: str
     installed: bool
+
+
+class InstalledPlugin(NamedTuple):
+    """A row of `ro plugin list`."""
+
+    name: str
+    source: str
+    commit: str | None
+    path: str
+    scope: PluginScope
+    ref: str = ""
+    for_chats: bool = False  # the hosts have it too
+    note: str = ""
+
+
+class _RegistryEntry(NamedTuple):
+    source: str
+    base: Path  # where a relative source starts from
 
 
 def user_file() -> Path:
@@ -25,17 +51,15 @@ def user_file() -> Path:
 
 
 def read(file: Path) -> dict[str, str]:
-    """A flat object from name to source."""
+    """Read a registry file, which is one flat object from name to source."""
     if not file.exists():
         return {}
     try:
-        if file.stat().st_size > shelves.MAX_RECORD_BYTES:
-            raise ValueError(f"it is larger than {shelves.MAX_RECORD_BYTES // 2**20} MB")
-        content = file.read_bytes()
-        entries = json.loads(content) if content.strip() else {}
-        if not isinstance(entries, dict) or not all(
-            isinstance(source, str) for source in entries.values()
-        ):
+        content = shelves.read_limited(file)
+        if not content.strip():
+            return {}
+        entries = json.loads(content)
+        if not isinstance(entries, dict) or not all(isinstance(v, str) for v in entries.values()):
             raise ValueError('expected one object of "name": "URL" pairs')
     except (ValueError, RecursionError) as error:
         raise RoError(f"Cannot use {file}: {error}.") from error
@@ -43,43 +67,122 @@ def read(file: Path) -> dict[str, str]:
 
 
 def add(entries: dict[str, str]) -> None:
+    """Add names and their sources to the user's registry."""
     merged = read(user_file()) | entries
     files.write(user_file(), f"{json.dumps(merged, indent=2, ensure_ascii=False)}\n".encode())
 
 
-def find(name: str) -> sources.Source | None:
-    text, base = _entries().get(name.casefold(), ("", Path()))
-    return sources.parse(text, base) if text else None
+def find_source(name: str) -> sources.Source | None:
+    """Return the source that the registry has for this name."""
+    entry = _load_entries().get(name.casefold())
+    if entry is None or not entry.source:
+        return None
+    return sources.parse_source(entry.source, entry.base)
 
 
-def search(root: Path, words: Iterable[str]) -> list[Listing]:
-    """The registry's entries and the installed plugins that mention every word."""
+def search_plugins(root: Path, words: Iterable[str]) -> list[PluginSearchResult]:
+    """Return the registry's entries and the installed plugins that mention every word."""
     installed, _ = index.available(root)
-    found = {name: Listing(name, "", entry.description, True) for name, entry in installed.items()}
-    for name, (text, base) in _entries().items():
-        is_ours = base == sources.shipped_folder() and not sources.is_url(text)
-        description = skill.read(base / text / skill.FILE).description if is_ours else ""
-        known = found.get(name, Listing(name, "", description, False))
-        found[name] = known._replace(source=sources.BUILT_IN if is_ours else sources.shown(text))
-    wanted = [_beginning(word) for word in " ".join(words).casefold().split()]
-    return sorted(
-        item
-        for item in found.values()
-        if all(word in " ".join(item[:3]).casefold() for word in wanted)
-    )
-
-
-def _beginning(word: str) -> str:
-    """What the word's forms share, so that "debugging" finds "debug"."""
-    stem = ranking.terms_of(word, "")[0].removesuffix("i")  # the stem of "query" is "queri"
-    return stem if word.isalpha() and len(stem) > 3 and word.startswith(stem) else word
-
-
-def _entries() -> dict[str, tuple[str, Path]]:
-    """Each name's source, and the folder that a relative one starts from."""
-    catalogues = (sources.shipped_folder() / FILE, user_file())
-    return {
-        name.casefold(): (text.strip(), file.parent)
-        for file in catalogues
-        for name, text in read(file).items()
+    results = {
+        name: PluginSearchResult(name, "", plugin.description, installed=True)
+        for name, plugin in installed.items()
     }
+    for name, entry in _load_entries().items():
+        listed = _describe_entry(name, entry)
+        results[name] = results.get(name, listed)._replace(source=listed.source)
+    prefixes = [_cut_ending(word) for word in " ".join(words).casefold().split()]
+    matches = []
+    for result in results.values():
+        text = f"{result.name} {result.source} {result.description}".casefold()
+        if all(prefix in text for prefix in prefixes):
+            matches.append(result)
+    return sorted(matches)
+
+
+def list_installed(root: Path) -> tuple[list[InstalledPlugin], list[str]]:
+    """Return all plugins, the project's first, even if broken, missing or overruled; and notes."""
+    plugins = [
+        _describe_unpinned(name, entry, "project")
+        for name, entry in index.scan_project_folder(root).items()
+    ]
+    notes = []
+    for store in (shelves.projects(root), shelves.users()):
+        try:
+            stored = list_stored(store)
+        except RoError as error:
+            notes.append(str(error))
+            continue
+        taken_names = {plugin.name for plugin in plugins}
+        for plugin in stored:
+            if plugin.name in taken_names:
+                plugin = plugin._replace(note="the project's wins here")
+            plugins.append(plugin)
+    return plugins, notes
+
+
+def list_stored(store: Shelf) -> list[InstalledPlugin]:
+    """Return the plugins of one store, sorted by name."""
+    plugins = _list_project_store(store) if store.root else _list_user_store(store)
+    return sorted(plugins, key=lambda plugin: plugin.name)
+
+
+def _list_project_store(store: Shelf) -> list[InstalledPlugin]:
+    plugins = []
+    for name, pin in store.pins().items():
+        plugin = _describe_pinned(store, name, pin, "pinned")
+        if not os.path.isdir(plugin.path):
+            plugin = plugin._replace(note="run `ro plugin sync`")
+        plugins.append(plugin)
+    return plugins
+
+
+def _list_user_store(store: Shelf) -> list[InstalledPlugin]:
+    pins = store.pins()
+    reasons = hosts.standing()
+    plugins = [
+        _describe_unpinned(name, entry, "user")
+        for name, entry in index.scan(store.folder).items()
+        if name not in pins
+    ]
+    for name, pin in pins.items():
+        reason = reasons.get(name, "")
+        if not reason and not hosts.is_linked(name):
+            reason = "no host has it; see `ro doctor`"
+        plugin = _describe_pinned(store, name, pin, "user")
+        plugins.append(plugin._replace(for_chats=not reason, note=reason))
+    return plugins
+
+
+def _describe_pinned(store: Shelf, name: str, pin: Pin, scope: PluginScope) -> InstalledPlugin:
+    folder = str(store.plugin_folder(name, pin))
+    return InstalledPlugin(name, pin.source, pin.commit or None, folder, scope, pin.ref)
+
+
+def _describe_unpinned(name: str, entry: index.Entry, scope: PluginScope) -> InstalledPlugin:
+    """Describe a plugin that was put in place by hand, and so is its own source."""
+    folder = os.path.dirname(entry.file)
+    return InstalledPlugin(name, folder, None, folder, scope, note=entry.problem)
+
+
+def _describe_entry(name: str, entry: _RegistryEntry) -> PluginSearchResult:
+    """Describe a registry's entry. Without the network, only a built-in one has a description."""
+    if entry.base == sources.built_in_folder() and not sources.is_url(entry.source):
+        description = skill.read(entry.base / entry.source / skill.FILE).description
+        return PluginSearchResult(name, sources.BUILT_IN, description, installed=False)
+    return PluginSearchResult(name, sources.shown(entry.source), "", installed=False)
+
+
+def _cut_ending(word: str) -> str:
+    """Return what the word's forms share, so that "debugging" finds "debug"."""
+    stem = ranking.extract_terms(word, "").name.removesuffix("i")  # "query" becomes "queri"
+    if word.isalpha() and len(stem) > 3 and word.startswith(stem):
+        return stem
+    return word
+
+
+def _load_entries() -> dict[str, _RegistryEntry]:
+    entries = {}
+    for file in (sources.built_in_folder() / FILE, user_file()):
+        for name, source in read(file).items():
+            entries[name.casefold()] = _RegistryEntry(source.strip(), file.parent)
+    return entries

@@ -1,4 +1,4 @@
-"""What the argument of `ro plugin install` points at."""
+"""Parsing the argument of `ro plugin install`: a URL, a folder or GitHub's owner/repo."""
 
 import os
 import re
@@ -11,46 +11,50 @@ from ro.errors import RoError
 
 BUILT_IN = "built-in"
 
-_GITHUB = re.compile(
-    r"(?:https?://)?(?:www\.)?github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?(?:/(?:tree|blob)/([^?#]+?))?/*(?:[?#].*)?",
-    re.I,
+_GITHUB_LINK = re.compile(
+    r"(?:https?://)?(?:www\.)?github\.com/(?P<repository>[\w.-]+/[\w.-]+?)(?:\.git)?"
+    r"(?:/(?:tree|blob)/(?P<ref_and_path>[^?#]+?))?/*(?:[?#].*)?",
+    re.IGNORECASE,
 )
-_SHORTHAND = re.compile(r"(\w[\w-]*/[\w.-]+?)(?:\.git)?(?:/(.*))?")
+_SHORTHAND = re.compile(r"(?P<repository>\w[\w-]*/[\w.-]+?)(?:\.git)?(?:/(?P<path>.*))?")
 _URL = re.compile(r"(?:https?|ssh|git|file)://[^-].*|\w[\w.-]*@\w[\w.-]*:[^-].*")
 
 
 class Source(NamedTuple):
+    """Where to get a plugin from."""
+
     location: str  # a git URL, a folder, or BUILT_IN
     path: str = ""
     ref: str = ""
-    ref_and_path: str = (
-        ""  # from a /tree/ link, where only the repository knows at which slash the ref ends
-    )
+    # From a /tree/ link, where only the repository knows at which slash the ref ends.
+    ref_and_path: str = ""
 
 
 def is_url(location: str) -> bool:
     return bool(_URL.fullmatch(location))
 
 
-def shipped_folder() -> Path:
+def built_in_folder() -> Path:
     return paths.shipped() / "plugins"
 
 
-def parse(text: str, base: Path) -> Source:
-    """A URL, a folder (a relative one is below `base`) or GitHub's owner/repo."""
+def parse_source(text: str, base: Path) -> Source:
+    """Parse a URL, a folder (a relative one is below `base`) or GitHub's owner/repo."""
     if not text or not text.isprintable():
         raise RoError(f"{text!r} is not a plugin's name, URL or folder.")
-    if link := _GITHUB.fullmatch(text):
-        return Source(
-            f"https://github.com/{link[1]}",
-            ref_and_path=re.sub(r"(?i)/skill\.md$", "", unquote(link[2] or "")),
-        )
+    link = _GITHUB_LINK.fullmatch(text)
+    if link:
+        ref_and_path = re.sub(r"(?i)/skill\.md$", "", unquote(link["ref_and_path"] or ""))
+        return Source(f"https://github.com/{link['repository']}", ref_and_path=ref_and_path)
     if is_url(text):
         return Source(text)
-    if os.path.exists(local := base / os.path.expanduser(text)):
-        return _local(local.resolve())
-    if short := _SHORTHAND.fullmatch(text):
-        return Source(f"https://github.com/{short[1]}", (short[2] or "").strip("/"))
+    local = base / os.path.expanduser(text)
+    if os.path.exists(local):
+        return _parse_local(local.resolve())
+    shorthand = _SHORTHAND.fullmatch(text)
+    if shorthand:
+        path = (shorthand["path"] or "").strip("/")
+        return Source(f"https://github.com/{shorthand['repository']}", path)
     raise RoError(
         f"`{shown(text)}` is not in the registry, a folder, a git URL or GitHub's owner/repo.\n"
         "`ro plugin search` lists the registry."
@@ -58,17 +62,19 @@ def parse(text: str, base: Path) -> Source:
 
 
 def shown(text: str) -> str:
-    """Without the token or password that an http URL may carry. Only this form is printed or recorded."""
+    """Remove the token or password that a URL may carry. Only this form is printed or recorded."""
     return re.sub(r"(?<=://)[^/\s@]*:[^/\s]*@|(?:(?<=https://)|(?<=http://))[^/\s]*@", "", text)
 
 
-def _local(path: Path) -> Source:
+def _parse_local(path: Path) -> Source:
     folder = path.parent if path.name.lower() == "skill.md" else path
     if not folder.is_dir():
         raise RoError(
             f"{path} is not a folder. Name the folder that holds SKILL.md; unpack an archive first."
         )
-    if folder.parent == shipped_folder().resolve():
+    if folder.parent == built_in_folder().resolve():
         return Source(BUILT_IN, folder.name)
     is_bare_repository = (folder / "HEAD").is_file() and (folder / "objects").is_dir()
-    return Source(folder.as_uri() if is_bare_repository else str(folder))
+    if is_bare_repository:
+        return Source(folder.as_uri())
+    return Source(str(folder))

@@ -1,4 +1,4 @@
-"""From a fetched tree to checked copies of the skills that the user wants. Nothing is installed yet."""
+"""Picking skills from a fetched source and staging checked copies. Nothing is installed yet."""
 
 import contextlib
 import re
@@ -9,113 +9,137 @@ from typing import NamedTuple
 from ro import templates
 from ro.content import shelves, skill
 from ro.content.plugins import contents, hosts, sources
-from ro.content.plugins.fetching import Fetcher, Tree
+from ro.content.plugins.fetching import FetchedSource, Fetcher, relative_path
 from ro.content.shelves import Pin
 from ro.errors import RoError
 
-EVERY = "*"
+ALL_SKILLS = "*"
 
 
-class Candidate(NamedTuple):
+class SkillCandidate(NamedTuple):
+    """A skill in a source, before it is checked."""
+
     name: str
     path: str
     description: str
 
 
-class Staged(NamedTuple):
+class StagedPlugin(NamedTuple):
+    """A checked copy in a scratch folder, ready to be installed."""
+
     name: str
     folder: Path
     pin: Pin
     notes: list[str]
 
 
-Picker = Callable[[Sequence[Candidate]], Sequence[str]]
+# Chooses among several skills, and returns their names or paths, or ALL_SKILLS.
+SkillPicker = Callable[[Sequence[SkillCandidate]], Sequence[str]]
 
 
-def select(tree: Tree, wanted: Sequence[str], pick: Picker) -> list[Candidate]:
-    """The skills that `wanted` names, by name, folder or path. With none named, `pick` decides among several."""
-    folders = tree.skills()
-    found = [_candidate(tree, folder) for folder in folders]
-    if not wanted and (len(found) == 1 or folders[0] == tree.folder):
-        return found[:1]
-    wanted = wanted or pick(found)
-    if EVERY in wanted:
-        return found
-    if unknown := [name for name in wanted if not called(name, found)]:
-        raise RoError(f"There is no skill `{unknown[0]}` in it.\nIt has: {summary(found)}.")
-    return list(dict.fromkeys(candidate for name in wanted for candidate in called(name, found)))
+def select_skills(
+    fetched: FetchedSource, wanted: Sequence[str], pick: SkillPicker
+) -> list[SkillCandidate]:
+    """Return the skills that `wanted` names. With none named, `pick` decides among several."""
+    folders = fetched.find_skills()
+    candidates = [_read_candidate(fetched, folder) for folder in folders]
+    if not wanted:
+        if len(candidates) == 1 or folders[0] == fetched.folder:
+            return candidates[:1]
+        wanted = pick(candidates)
+    if ALL_SKILLS in wanted:
+        return candidates
+    selected = []
+    for name in wanted:
+        matches = find_by_name(name, candidates)
+        if not matches:
+            raise RoError(f"There is no skill `{name}` in it.\nIt has: {join_names(candidates)}.")
+        selected += matches
+    return list(dict.fromkeys(selected))
 
 
-def stage_all(fetcher: Fetcher, tree: Tree, candidates: Sequence[Candidate]) -> list[Staged]:
-    """Identical copies of a skill count once; different ones of the same name are refused."""
-    staged: dict[str, Staged] = {}
+def find_by_name(name: str, candidates: Sequence[SkillCandidate]) -> list[SkillCandidate]:
+    """Return the skills with this path, or else this name, or else this folder's name."""
+    if "/" in name:
+        path = name.removeprefix("./").strip("/")
+        by_path = [each for each in candidates if each.path == path]
+        if by_path:
+            return by_path
+    slug = _slugify(name)
+    by_name = [each for each in candidates if _slugify(each.name) == slug]
+    if by_name:
+        return by_name
+    return [each for each in candidates if _slugify(each.path.rpartition("/")[2]) == slug]
+
+
+def join_names(candidates: Sequence[SkillCandidate]) -> str:
+    names = list(dict.fromkeys(_slugify(each.name) for each in candidates))
+    return templates.some(names, 40)
+
+
+def stage_skills(
+    fetcher: Fetcher, fetched: FetchedSource, candidates: Sequence[SkillCandidate]
+) -> list[StagedPlugin]:
+    """Stage each skill. Identical copies count once; different ones of one name are refused."""
+    staged: dict[str, StagedPlugin] = {}
     for candidate in candidates:
-        plugin = stage(fetcher, tree, candidate.path, candidate.name)
+        plugin = stage(fetcher, fetched, candidate.path, candidate.name)
         first = staged.setdefault(plugin.name, plugin)
         if first.pin.digest != plugin.pin.digest:
             raise RoError(
-                f"Two skills claim the name `{plugin.name}`: {first.pin.path or '.'} and {plugin.pin.path}.\n"
+                f"Two skills claim the name `{plugin.name}`: "
+                f"{first.pin.path or '.'} and {plugin.pin.path}.\n"
                 "Nothing was installed. Choose one with --skill and its path."
             )
     return list(staged.values())
 
 
-def stage(fetcher: Fetcher, tree: Tree, path: str, name: str) -> Staged:
-    folder = fetcher.new_folder() / "skill"
+def stage(fetcher: Fetcher, fetched: FetchedSource, path: str, name: str) -> StagedPlugin:
+    """Copy the skill at `path` to a scratch folder, check it, and work out its pin."""
+    folder = fetcher.make_folder() / "skill"
+    slug = _slugify(name)
     try:
-        dangling = contents.copy(tree.root / path, tree.root, folder)
-        found = skill.read(folder / skill.FILE)
-        for claimed in (found.name, name):
+        dangling = contents.copy_skill(fetched.root / path, fetched.root, folder)
+        metadata = skill.read(folder / skill.FILE)
+        for claimed in (metadata.name, name):
             if re.search(r"(^|[/\\])\.\.($|[/\\])|^[/\\]", claimed):
                 raise ValueError(f"its name `{claimed}` leads out of the plugins folder")
-        if not re.fullmatch(shelves.NAME, plain_name := plain(name)):
+        if not re.fullmatch(shelves.NAME_PATTERN, slug):
             raise ValueError("its name must have 1 to 64 letters, digits and hyphens")
     except ValueError as error:
         raise RoError(f"Refused `{name}`: {error}.\nNothing was changed.") from error
-    notes = [
-        f"`{plain_name}`: left out links that lead nowhere: {', '.join(dangling[:5])}."
-    ] * bool(dangling)
-    if len(found.description) > skill.MAX_DESCRIPTION_CHARS:
+    notes = []
+    if dangling:
+        notes.append(f"`{slug}`: left out links that lead nowhere: {', '.join(dangling[:5])}.")
+    if len(metadata.description) > skill.MAX_DESCRIPTION_CHARS:
         notes.append(
-            f"`{plain_name}`: its description has {len(found.description):,} characters. "
+            f"`{slug}`: its description has {len(metadata.description):,} characters. "
             f"The limit is {skill.MAX_DESCRIPTION_CHARS:,}, so chats get it cut short."
         )
-    source = tree.source
     pin = Pin(
-        sources.shown(source.location), contents.digest(folder), path, source.ref, tree.commit
+        source=sources.shown(fetched.source.location),
+        digest=contents.digest(folder),
+        path=path,
+        ref=fetched.source.ref,
+        commit=fetched.commit,
+        brings=hosts.powers(folder),
     )
-    return Staged(plain_name, folder, pin._replace(brings=hosts.powers(folder)), notes)
+    return StagedPlugin(slug, folder, pin, notes)
 
 
-def plain(name: str) -> str:
-    """`My Skill` is installed as `my-skill`."""
+def _slugify(name: str) -> str:
+    """Return the name to install under: `my-skill` for `My Skill`."""
     return re.sub(r"[^\w.]+", "-", name.lower()).strip("-.")
 
 
-def _candidate(tree: Tree, folder: Path) -> Candidate:
-    path = "/".join(folder.relative_to(tree.root).parts)
-    name, description = (
-        (path or tree.source.location).rstrip("/").rpartition("/")[2].removesuffix(".git"),
-        "",
-    )
-    file = skill.file_in(folder)
+def _read_candidate(fetched: FetchedSource, folder: Path) -> SkillCandidate:
+    path = relative_path(folder, fetched.root)
+    place = path or fetched.source.location
+    folder_name = place.rstrip("/").rpartition("/")[2].removesuffix(".git")
+    file = skill.find_file(folder)
     if file and not file.is_symlink():
-        with contextlib.suppress(
-            ValueError
-        ):  # said when it is staged; it must not hold up its neighbours
-            found = skill.read(file)
-            name, description = found.name or name, found.description
-    return Candidate(name, path, description)
-
-
-def called(name: str, found: Sequence[Candidate]) -> list[Candidate]:
-    return (
-        [each for each in found if "/" in name and each.path == name.removeprefix("./").strip("/")]
-        or [each for each in found if plain(each.name) == plain(name)]
-        or [each for each in found if plain(each.path.rpartition("/")[2]) == plain(name)]
-    )
-
-
-def summary(found: Sequence[Candidate]) -> str:
-    names = list(dict.fromkeys(plain(each.name) for each in found))
-    return templates.some(names, 40)
+        # A broken skill is reported when it is staged. It must not hold up its neighbours.
+        with contextlib.suppress(ValueError):
+            metadata = skill.read(file)
+            return SkillCandidate(metadata.name or folder_name, path, metadata.description)
+    return SkillCandidate(folder_name, path, description="")

@@ -8,32 +8,39 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 
-def newest(wanted: str, tags: Iterable[str]) -> str | None:
-    """None if `wanted` is no range, or no tag is in it. Pre-releases count only if the range names one."""
+def find_newest_tag(version_range: str, tags: Iterable[str]) -> str | None:
+    """Return the newest tag in the range, or None if there is none or this is no range.
+
+    Pre-releases count only if the range names one.
+    """
+    clauses = re.findall(r"[<>=!~^]*\s*[^\s,<>=!~^]+", version_range)
+    if not clauses:
+        return None
     try:
-        clauses = re.findall(r"[<>=!~^]*\s*[^\s,<>=!~^]+", wanted)
-        allowed = SpecifierSet(",".join(map(_as_for_pip, clauses)))
+        allowed = SpecifierSet(",".join(map(_convert_to_pip, clauses)))
     except (InvalidSpecifier, InvalidVersion):
         return None
-    versions = {}
+    tags_by_version = {}
     for tag in tags:
         with contextlib.suppress(InvalidVersion):
-            versions[Version(tag)] = tag
-    fitting = (
-        list(allowed.filter(versions, prereleases=bool(allowed.prereleases))) if clauses else []
-    )
-    return versions[max(fitting)] if fitting else None
+            tags_by_version[Version(tag)] = tag
+    in_range = list(allowed.filter(tags_by_version, prereleases=bool(allowed.prereleases)))
+    if not in_range:
+        return None
+    return tags_by_version[max(in_range)]
 
 
-def _as_for_pip(clause: str) -> str:
+def _convert_to_pip(clause: str) -> str:
     if clause in ("*", "latest"):
         return ">=0"
-    if clause[0] in "<>!" or clause.startswith(("==", "~=")):
+    if clause.startswith(("<", ">", "!", "==", "~=")):
         return clause
     version = Version(re.sub(r"(\.[xX*])+$", "", clause.lstrip("^~= ")))
-    parts = version.release
-    if clause[0] == "^":
-        parts = parts[: next((at for at, part in enumerate(parts, 1) if part), len(parts))]
-    elif clause[0] == "~":
-        parts = parts[:2]
-    return f">={version},=={'.'.join(map(str, parts))}.*"
+    fixed = version.release
+    if clause.startswith("^"):
+        # A caret fixes the numbers up to the first that is not zero.
+        length = next((count for count, number in enumerate(fixed, 1) if number), len(fixed))
+        fixed = fixed[:length]
+    elif clause.startswith("~"):
+        fixed = fixed[:2]
+    return f">={version},=={'.'.join(map(str, fixed))}.*"
