@@ -1,7 +1,8 @@
-"""How often the decision that a task depends on reaches the prompt, and what recalling and masking cost.
+"""How often the decision that a task needs reaches the prompt, and what recall and masking cost.
 
 The baseline for arrival is the end of the file, cut to the same budget. Codex-OS sends none of it.
-One model wrote both the cases and ro/topics.txt, so even the set-aside figures for paraphrases flatter ro.
+One model wrote both the cases and ro/topics.txt, so even the set-aside figures for paraphrases
+flatter ro.
 """
 
 import os
@@ -17,18 +18,7 @@ from tests.benchmarks import memory_corpus
 from tests.benchmarks.measuring import Row, side_by_side, timed
 from tests.support.world import REPO, World
 
-# What a task has loaded anyway comes before the clock starts.
-TIMED_RECALL = """
-import hashlib, json, sys, time
-from pathlib import Path
-from ro import templates
-from ro.config.layers import Config
-templates.render("prompts/memory/other.md")
-config, task, start = Config(Path.cwd()), sys.stdin.read(), time.perf_counter()
-from ro.memory.recall import recall
-assert recall(config, task).passages
-print(time.perf_counter() - start)
-"""
+TIMED_RECALL = str(Path(__file__).with_name("_memory_timing.py"))
 TASK = "add a discount field to the invoice and show it on the customer portal"
 
 
@@ -87,7 +77,7 @@ def speed_rows(world):
         def contender():
             if edit:
                 world.write("memory/context.md", f"- {edit} {os.urandom(4).hex()}\n")
-            return float(world.run(sys.executable, "-Pc", TIMED_RECALL, input=task).expect().out)
+            return float(world.run(sys.executable, "-P", TIMED_RECALL, input=task).expect().out)
 
         return contender
 

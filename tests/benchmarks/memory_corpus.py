@@ -1,4 +1,4 @@
-"""Memories to measure on: the cases in memory_cases.txt, among generated decisions on the same sort of subject."""
+"""Memories to measure on: the cases in memory_cases.txt, among similar generated decisions."""
 
 import itertools
 import random

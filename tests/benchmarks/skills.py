@@ -1,6 +1,7 @@
 """How well skills are chosen, beside two baselines, and what choosing costs.
 
-The public skills are not ours to ship: set RO_BENCH_DATA to the folder with skills.jsonl and tasks.jsonl.
+The public skills are not ours to ship: set RO_BENCH_DATA to the folder with skills.jsonl and
+tasks.jsonl.
 One model wrote both our tasks and ro/topics.txt, which flatters what is offered.
 """
 
@@ -19,34 +20,8 @@ from tests.support.world import World
 
 OUR_TASKS = Path(__file__).with_name("skills_tasks")
 DRAWS = 5  # of the installed skills, for each task, where not all are installed
-
-# Runs in the scratch world, where all skills are installed. The index's answer is narrowed to each draw.
-CHOOSE = """
-import json, sys
-from pathlib import Path
-from ro.config.layers import Config
-from ro.content import choosing, index
-
-config = Config(Path.cwd())
-entries, _ = index.available(config.root)
-for task, installed in json.load(sys.stdin):
-    index.available = lambda root: ({name: entries[name] for name in installed}, [])
-    choice = choosing.choose(config, task)
-    print(json.dumps([[pick.name for pick in picks] for picks in (choice.loaded, choice.offered)]))
-"""
-
-TIME = """
-import sys, time
-from pathlib import Path
-from ro.config.layers import Config
-import sqlite3, platformdirs  # every task has them already
-
-config, task = Config(Path.cwd()), sys.stdin.read()
-start = time.perf_counter()
-from ro.content.choosing import choose
-choose(config, task)
-print(time.perf_counter() - start)
-"""
+CHOOSE = str(Path(__file__).with_name("_skills_draws.py"))
+TIME = str(Path(__file__).with_name("_skills_timing.py"))
 
 
 def measure():
@@ -86,7 +61,7 @@ def place(world, skills):
 
 def cost(world, skills):
     def milliseconds(task):
-        runs = [world.run("python", "-c", TIME, input=task).expect().out for _ in range(8)]
+        runs = [world.run("python", "-P", TIME, input=task).expect().out for _ in range(8)]
         return 1000 * statistics.median(map(float, runs[1:]))
 
     task = "speed up the slow postgres query behind the orders page"
@@ -116,7 +91,7 @@ def quality(world, skills, tasks, size, title):
     asked = json.dumps([(task["task"], installed) for task, installed in cases])
     chosen = [
         json.loads(line)
-        for line in world.run("python", "-c", CHOOSE, input=asked).expect().out.splitlines()
+        for line in world.run("python", "-P", CHOOSE, input=asked).expect().out.splitlines()
     ]
     loaded, shown = (
         [loaded for loaded, _ in chosen],
@@ -187,7 +162,7 @@ def quality(world, skills, tasks, size, title):
 
 
 def by_folder_name(task, installed):
-    """The first three skills with a word of their name in the task, which is Codex-OS's general rule."""
+    """The first three skills with a word of their name in the task: Codex-OS's general rule."""
     words = set(re.findall(r"[a-z0-9]{3,}", task.lower())) - {
         "helper",
         "plugin",

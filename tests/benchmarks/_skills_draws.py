@@ -1,0 +1,21 @@
+"""Print the plugins that are loaded and offered for each task and draw of skills on stdin.
+
+This runs in the scratch world, where all skills are installed, so the index's answer is narrowed.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from ro.config.layers import Config
+from ro.content import choosing, index
+
+config = Config(Path.cwd())
+entries, _ = index.available(config.root)
+for task, installed in json.load(sys.stdin):
+    drawn = {name: entries[name] for name in installed}
+    index.available = lambda root, drawn=drawn: (drawn, [])
+    selected = choosing.choose(config, task)
+    loaded = [plugin.name for plugin in selected.loaded]
+    offered = [plugin.name for plugin in selected.offered]
+    print(json.dumps([loaded, offered]))
