@@ -64,8 +64,10 @@ def _find_mentioned_paths(text: str, root: Path) -> Iterator[str]:
     for mention in _MENTION.finditer(outside_fences):
         if mention["link"]:
             name = unquote(mention["link"])
+        elif mention["code"]:
+            name = mention["code"]
         else:
-            name = mention["code"] or mention["word"].strip("*").rstrip(".:")
+            name = mention["word"].strip("*").rstrip(".:")
         if "." not in name and "/" not in name:
             continue
         name = re.split(r"#|::|:\d", name)[0]  # without an anchor, a test's name or a line number
