@@ -1,51 +1,67 @@
-"""Bringing along what a user had in Codex-OS."""
+"""Copying the plugins and registry entries that a user had in Codex-OS. Its folder is only read."""
 
 from pathlib import Path
 
 from ro import files, paths
 from ro.content import index, shelves
+from ro.content.plugins import installing, registry, sources, staging
+from ro.content.plugins.fetching import Fetcher
 from ro.errors import RoError
 
-PLACEHOLDER = "github.com/example/"  # where the entries that it ships lead
+_EXAMPLE_SOURCE = "github.com/example/"  # where the entries that it ships lead
 
 
 def adopt_codex_os(system_folder: Path) -> list[str]:
-    """Copy its plugins and registry entries, and return notes. The folder is only read."""
-    from ro.content.plugins import installing, registry, sources, staging
-    from ro.content.plugins.fetching import Fetcher
+    """Copy its plugins and registry entries, and return notes for the user.
 
-    # Each is brought once, so that what the user removes afterwards stays removed.
-    record = paths.data_dir() / "from-codex-os.txt"
-    before = files.read_text(record).splitlines() if record.exists() else []
-    brought, notes = [], []
+    A log has a line for each that was copied, so that what the user removes later stays removed.
+    """
+    log_file = paths.data_dir() / "from-codex-os.txt"
+    before = files.read_text(log_file).splitlines() if log_file.exists() else []
+    log = list(before)
+    notes = _adopt_plugins(system_folder, log)
+    notes += _adopt_registry_entries(system_folder, log)
+    if log != before:
+        text = "".join(f"{line}\n" for line in log)
+        files.write(log_file, text.encode(errors="replace"))
+    return notes
+
+
+def _adopt_plugins(system_folder: Path, log: list[str]) -> list[str]:
+    notes = []
     for name, entry in index.scan(system_folder / "plugins").items():
-        if f"plugin {name}" in before:
+        if f"plugin {name}" in log:
             continue
         try:
-            with Fetcher() as fetcher:
-                tree = fetcher.open(sources.Source(str(Path(entry.file).parent.resolve())))
-                notes += installing.install(
-                    shelves.users(), [staging.stage(fetcher, tree, "", name)]
-                )
-            notes.append(f"Brought along Codex-OS's plugin `{name}`.")
-            brought.append(f"plugin {name}")
+            notes += _install_folder(name, Path(entry.file).parent.resolve())
         except (RoError, OSError) as error:
-            notes.append(f"Codex-OS's plugin `{name}` stays behind. {str(error).splitlines()[0]}")
+            cause = str(error).splitlines()[0]
+            notes.append(f"Codex-OS's plugin `{name}` stays behind. {cause}")
+            continue
+        notes.append(f"Brought along Codex-OS's plugin `{name}`.")
+        log.append(f"plugin {name}")
+    return notes
+
+
+def _install_folder(name: str, folder: Path) -> list[str]:
+    with Fetcher() as fetcher:
+        tree = fetcher.open(sources.Source(str(folder)))
+        staged = staging.stage(fetcher, tree, "", name)
+        return installing.install(shelves.users(), [staged])
+
+
+def _adopt_registry_entries(system_folder: Path, log: list[str]) -> list[str]:
     try:
         own = registry.read(registry.user_file())
-        entries = {
+        new = {
             name: source
             for name, source in registry.read(system_folder / registry.FILE).items()
-            if PLACEHOLDER not in source and name not in own and f"entry {name}" not in before
+            if _EXAMPLE_SOURCE not in source and name not in own and f"entry {name}" not in log
         }
-        if entries:
-            registry.add(entries)
-            notes.append(f"Brought along Codex-OS's registry entries: {', '.join(entries)}.")
-            brought += [f"entry {name}" for name in entries]
+        if not new:
+            return []
+        registry.add(new)
     except (RoError, OSError) as error:
-        notes.append(f"Codex-OS's registry entries stay behind. {error}")
-    if brought:
-        files.write(
-            record, "".join(f"{line}\n" for line in before + brought).encode(errors="replace")
-        )
-    return notes
+        return [f"Codex-OS's registry entries stay behind. {error}"]
+    log.extend(f"entry {name}" for name in new)
+    return [f"Brought along Codex-OS's registry entries: {', '.join(new)}."]

@@ -1,166 +1,194 @@
-"""Which of the user's plugins belong in the hosts' own skill folders, and in what form."""
+"""Which of the user's plugins are linked into the hosts' own skill folders, and in what form."""
 
 import io
 import re
 import shutil
 from pathlib import Path, PurePosixPath
 
-from ro import files, paths
+from ro import files
 from ro.content import frontmatter, index, shelves, skill
 from ro.content.plugins import contents
+from ro.hosts import HOSTS
 
-# Codex lists about 20,000 characters of names and paths, and Claude Code about 30,000 of names and
-# descriptions. The rest is for their own skills, ours and the user's.
-LISTING_BUDGET = 16_000
+# Every host gets the same plugins, so the smallest budget counts.
+LISTING_BUDGET = min(host.plugin_listing_budget for host in HOSTS)
+_LISTING_OVERHEAD = 25  # the characters around one skill in a host's list
 
-_HOOKS, _SERVER, _TOOLS = "hooks", "an MCP server", "pre-approved tools"
-_POWER_FILES = {
+_HOOKS = "hooks"
+_MCP_SERVER = "an MCP server"
+_ALLOWED_TOOLS = "pre-approved tools"
+_CAPABILITY_FILES = {
     "hooks.json": _HOOKS,
     "hooks/hooks.json": _HOOKS,
-    ".mcp.json": _SERVER,
-    "mcp.json": _SERVER,
+    ".mcp.json": _MCP_SERVER,
+    "mcp.json": _MCP_SERVER,
     ".lsp.json": "a language server",
-    ".claude-plugin/plugin.json": "a host plugin's manifest",
-    ".codex-plugin/plugin.json": "a host plugin's manifest",
 }
-_POWER_FIELDS = {
+# By front matter key, in lower case and without `-` or `_`.
+_CAPABILITY_FIELDS = {
     "hooks": _HOOKS,
-    "mcpservers": _SERVER,
-    "allowedtools": _TOOLS,
-    "permissionmode": _TOOLS,
+    "mcpservers": _MCP_SERVER,
+    "allowedtools": _ALLOWED_TOOLS,
+    "permissionmode": _ALLOWED_TOOLS,
 }
 
 
 def host_links() -> dict[str, Path]:
-    """Skill name to folder, for the plugins that are agreed to and within the hosts' listing budget."""
-    shelf = shelves.users()
-    folders = {name: shelf.folder / name for name, reason in standing().items() if not reason}
-    links = {
-        name: mended if (mended := mended_place(folder)).is_dir() else folder
-        for name, folder in folders.items()
-    }
-    return links | _inside_others(links, shelf.pins())
-
-
-def _inside_others(links: dict[str, Path], pins: dict[str, shelves.Pin]) -> dict[str, Path]:
-    """Codex also finds a skill inside another, and lists it once only if both ways lead to the same folder."""
-    names = {(pins[name].source, pins[name].path): name for name in links}
-    inside = {}
-    for (source, path), name in names.items():
-        for above in reversed(PurePosixPath(path).parents):
-            outer = names.get((source, "/".join(above.parts)))
-            if (
-                not outer
-                or not (twin := links[outer] / PurePosixPath(path).relative_to(above)).is_dir()
-            ):
-                continue
-            # An edit made through the link lands in the twin, and must stay in force.
-            were_alike = (
-                pins[outer].commit == pins[name].commit
-                and not (links[name] / contents.SEAL).exists()
-            )
-            are_alike = contents.digest(twin) == contents.digest(links[name])
-            if are_alike or (were_alike and is_edited(links[outer], pins[outer].digest)):
-                inside[name] = twin
-                break
-    return inside
-
-
-def is_linked(name: str) -> bool:
-    """Whether a host has the plugin now, rather than nothing or the user's own skill of that name."""
-    places = (home / "skills" / name for home in (paths.codex_home(), paths.claude_home()))
-    return any(
-        place.exists() and files.is_inside(place, shelves.users().folder) for place in places
-    )
+    """Return the folder to link for each plugin that is agreed to and fits the listing budget."""
+    store = shelves.users()
+    links = {}
+    for name, reason in standing().items():
+        if not reason:
+            folder = store.folder / name
+            mended = mended_place(folder)
+            links[name] = mended if mended.is_dir() else folder
+    return links | _nested_links(links, store.pins())
 
 
 def standing() -> dict[str, str]:
-    """For each of the user's plugins, why it serves ro only; "" if the hosts have it too."""
-    shelf, reasons, room = shelves.users(), {}, LISTING_BUDGET
-    entries = index.scan(shelf.folder)
-    for name, pin in shelf.pins().items():
+    """Return why each of the user's plugins serves ro only, or "" if the hosts get it too."""
+    store = shelves.users()
+    entries = index.scan(store.folder)
+    room = LISTING_BUDGET
+    reasons = {}
+    for name, pin in store.pins().items():
         entry = entries.get(name)
-        if not entry or entry.problem:
-            reasons[name] = entry.problem if entry else "its files are missing"
+        if not entry:
+            reasons[name] = "its files are missing"
+            continue
+        cost = 2 * len(name) + len(entry.description) + _LISTING_OVERHEAD
+        if entry.problem:
+            reasons[name] = entry.problem
         elif pin.brings:
             reasons[name] = (
-                f"it would bring {pin.brings} into your chats; `ro plugin install {name} --yes` agrees"
+                f"it would bring {pin.brings} into your chats; "
+                f"`ro plugin install {name} --yes` agrees"
             )
-        elif (cost := 2 * len(name) + len(entry.description) + 25) > room:
+        elif cost > room:
             reasons[name] = "the hosts' listing budget for skills is used up"
         else:
-            reasons[name], room = "", room - cost
+            reasons[name] = ""
+            room -= cost
     return reasons
 
 
+def is_linked(name: str) -> bool:
+    """Whether a host has the plugin now, and not nothing or the user's own skill of that name."""
+    links = [host.home() / "skills" / name for host in HOSTS]
+    return any(link.exists() and files.is_inside(link, shelves.users().folder) for link in links)
+
+
 def powers(folder: Path) -> str:
-    """What a host would run or allow if this folder were linked into it; "" for plain instructions."""
-    found = set()
+    """Say what a host would run or allow if it had this folder, or "" for plain instructions."""
+    found: set[str] = set()
     for path in folder.rglob("*"):
-        name = str(path.relative_to(folder)).lower()
-        if name in _POWER_FILES:
-            found.add(_POWER_FILES[name])
-        elif name.endswith("agents/openai.yaml") and path.is_file():
-            found |= {_SERVER} if re.search(r"(?i)\bmcp\b", files.read_text(path)) else set()
-        elif (
-            path.name.lower() == "skill.md" or re.fullmatch(r"(agents|commands)/.*\.md", name)
-        ) and path.is_file():
-            found |= _declared(files.read_text(path))
+        found |= _capabilities_of_file(path, str(path.relative_to(folder)).lower())
     return " and ".join(sorted(found))
 
 
 def mended_place(folder: Path) -> Path:
+    """Return where a plugin's mended copy is kept, if it needs one."""
     return folder.parent / ".for-hosts" / folder.name
 
 
 def write_mended(name: str, folder: Path, target: Path) -> None:
-    """If a host would skip or misname the skill as it is, make a copy with front matter that both accept."""
+    """Copy a skill to `target` with valid front matter, if a host would skip or misname it."""
     file = folder / skill.FILE
-    written, text = file.read_bytes(), skill.text_of(file)
-    header, body = frontmatter.split(text)
-    needed = {
-        "name": name,
-        "description": skill.read(file).description[: skill.MAX_DESCRIPTION_CHARS],
-    }
-    try:
-        fields = frontmatter.parse_strictly(header)
-        if written.decode().startswith("---") and all(
-            skill.line(fields.get(key)) == needed[key] for key in needed
-        ):
-            return
-    except ValueError:
-        pass
-    from ruamel.yaml import YAML
-
-    yaml, block = YAML(), io.StringIO()
-    yaml.width = 2**16
-    yaml.dump(frontmatter.parse(header) | needed, block)
+    header, body = frontmatter.split(skill.text_of(file))
+    description = skill.read(file).description[: skill.MAX_DESCRIPTION_CHARS]
+    required = {"name": name, "description": description}
+    if _is_accepted(file, header, required):
+        return
+    mended_header = _dump_yaml(frontmatter.parse(header) | required)
     shutil.copytree(folder, target)
-    (target / skill.FILE).write_text(f"---\n{block.getvalue()}---\n\n{body}\n", encoding="utf-8")
+    (target / skill.FILE).write_text(f"---\n{mended_header}---\n\n{body}\n", encoding="utf-8")
     (target / contents.SEAL).write_text(contents.digest(target))
 
 
 def is_edited(folder: Path, digest: str = "") -> bool:
-    """Whether a plugin with this pinned digest, or its mended copy, has changed since we put it there."""
+    """Whether a plugin differs from its pinned digest, or a mended copy from its seal."""
+    if not folder.is_dir():
+        return False
     seal = folder / contents.SEAL
-    return folder.is_dir() and contents.digest(folder) != (
-        files.read_text(seal) if seal.is_file() else digest
-    )
+    expected = files.read_text(seal) if seal.is_file() else digest
+    return contents.digest(folder) != expected
 
 
-def _declared(text: str) -> set[str]:
-    # A host may end the block elsewhere, or read YAML that we cannot, so its lines are searched as well.
-    header = frontmatter.split(text)[0]
-    block = header or (
-        text.lstrip()[3:].partition("\n---")[0] if text.lstrip().startswith("---") else ""
-    )
+def _nested_links(links: dict[str, Path], pins: dict[str, shelves.Pin]) -> dict[str, Path]:
+    """Point each plugin that also lies inside another at that inner copy.
+
+    Codex finds a skill inside another, and lists it once only if both ways lead to one folder.
+    """
+    by_origin = {(pins[name].source, pins[name].path): name for name in links}
+    nested = {}
+    for (source, path), name in by_origin.items():
+        for above in reversed(PurePosixPath(path).parents):
+            outer = by_origin.get((source, "/".join(above.parts)))
+            if not outer:
+                continue
+            inner_copy = links[outer] / PurePosixPath(path).relative_to(above)
+            if not inner_copy.is_dir():
+                continue
+            are_alike = contents.digest(inner_copy) == contents.digest(links[name])
+            is_mended = (links[name] / contents.SEAL).exists()
+            were_alike = pins[outer].commit == pins[name].commit and not is_mended
+            # An edit made through the link lands in the inner copy, and must stay in force.
+            if are_alike or (were_alike and is_edited(links[outer], pins[outer].digest)):
+                nested[name] = inner_copy
+                break
+    return nested
+
+
+def _capabilities_of_file(path: Path, name: str) -> set[str]:
+    """`name` is the file's path in the plugin, in lower case."""
+    if name in _CAPABILITY_FILES:
+        return {_CAPABILITY_FILES[name]}
+    if any(name in host.plugin_manifests for host in HOSTS):
+        return {"a host plugin's manifest"}
+    if name.endswith("agents/openai.yaml") and path.is_file():
+        if re.search(r"(?i)\bmcp\b", files.read_text(path)):
+            return {_MCP_SERVER}
+        return set()
+    is_prompt = path.name.lower() == "skill.md" or re.fullmatch(r"(agents|commands)/.*\.md", name)
+    if is_prompt and path.is_file():
+        keys = {re.sub("[-_]", "", key.lower()) for key in _possible_keys(files.read_text(path))}
+        return {_CAPABILITY_FIELDS[key] for key in keys & _CAPABILITY_FIELDS.keys()}
+    return set()
+
+
+def _possible_keys(text: str) -> list[str]:
+    """Return every word that a host might read as a key of the front matter.
+
+    A host may end the block elsewhere, or read YAML that we cannot, so the lines are searched too.
+    """
+    header, _ = frontmatter.split(text)
+    block = header
+    if not block and text.lstrip().startswith("---"):
+        block = text.lstrip().removeprefix("---").partition("\n---")[0]
     keys = re.findall(r"""(?m)^["']?([\w-]+)["']?[ \t]*:""", block)
     try:
         keys += frontmatter.parse(header)
     except ValueError:
         keys += re.findall(r"[\w-]+", block)
-    return {
-        _POWER_FIELDS[key]
-        for written in keys
-        if (key := re.sub("[-_]", "", written.lower())) in _POWER_FIELDS
-    }
+    return keys
+
+
+def _is_accepted(file: Path, header: str, required: dict[str, str]) -> bool:
+    """Whether the file begins with strictly valid front matter that has these fields."""
+    try:
+        fields = frontmatter.parse_strictly(header)
+        text = file.read_bytes().decode()
+    except ValueError:
+        return False
+    has_required = all(skill.line(fields.get(key)) == value for key, value in required.items())
+    return text.startswith("---") and has_required
+
+
+def _dump_yaml(fields: dict[str, object]) -> str:
+    from ruamel.yaml import YAML
+
+    yaml = YAML()
+    yaml.width = 2**16
+    text = io.StringIO()
+    yaml.dump(fields, text)
+    return text.getvalue()
