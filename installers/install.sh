@@ -115,7 +115,7 @@ main() {
         say "To run it as \`ro\`, put its folder first on your PATH: export PATH=\"$bin:\$PATH\""
     fi
 
-    missing="$("$python" -Pc 'from ro.install import hosts; print(not any(map(hosts.has_cli, hosts.layouts())))')"
+    missing="$("$python" -Pc 'from ro.hosts import homes; print(not homes.has_any_program())')"
     if [ "$missing" = True ]; then
         say "Neither Codex nor Claude Code is installed. Get one, then run \`ro install\`:"
         say "  npm install -g @openai/codex"

@@ -1,4 +1,4 @@
-"""Where ro and the hosts keep their files."""
+"""Where ro keeps its files, and how paths are shown."""
 
 import os
 import sys
@@ -8,20 +8,30 @@ PACKAGE = Path(__file__).parent
 
 
 def config_dir() -> Path:
+    """Return the folder of the user's settings and own content."""
     return _user_dir("config")
 
 
 def data_dir() -> Path:
+    """Return the folder of what ro has installed: rendered content, plugins and backups."""
     return _user_dir("data")
 
 
+def system_dir() -> Path:
+    """Return the system folder, which has the rendered content that the hosts link to.
+
+    It outlives both the checkout and the package.
+    """
+    return Path(os.path.realpath(data_dir() / "system"))
+
+
 def state_path() -> Path:
-    """Where the state folder is, or would be."""
+    """Return the folder of runs, snapshots and caches, without creating it."""
     return _user_dir("state")
 
 
 def state_dir(*below: str) -> Path:
-    """The private state folder, or a folder below it, created if it is missing."""
+    """Return the private state folder, or a folder below it, and create it if it is missing."""
     folder = state_path()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     for name in below:
@@ -31,25 +41,30 @@ def state_dir(*below: str) -> Path:
 
 
 def shipped() -> Path:
-    """The folder that holds agents/, skills/ and our other content: in the wheel, or the checkout."""
+    """Return the folder of agents/, skills/ and our other content, in the wheel or the checkout."""
     packed = PACKAGE / "shipped"
     return packed if packed.is_dir() else PACKAGE.parent
 
 
 def codex_home() -> Path:
+    """Return Codex's folder, for its provider. Layers above that ask `ro.hosts`."""
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
 
 
 def claude_home() -> Path:
+    """Return Claude Code's folder, for its provider. Layers above that ask `ro.hosts`."""
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
 
 
 def short(path: Path) -> str:
-    """A path with `~` for the home folder, which stays right in a dotfiles repository."""
-    text, folder = str(path), os.path.expanduser("~")
-    if not f"{text}/".startswith(f"{folder}/"):
-        folder = os.path.realpath(folder)
-    return f"~{text.removeprefix(folder)}" if f"{text}/".startswith(f"{folder}/") else text
+    """Write a path with `~` for the home folder, which stays right in a dotfiles repository."""
+    text = str(path)
+    home = os.path.expanduser("~")
+    if not _is_within(text, home):
+        home = os.path.realpath(home)
+    if _is_within(text, home):
+        return f"~{text.removeprefix(home)}"
+    return text
 
 
 def holds_home(folder: Path) -> bool:
@@ -58,8 +73,12 @@ def holds_home(folder: Path) -> bool:
 
 
 def own_command() -> list[str]:
-    """How to start ro again. Without -P, a project's own `ro/` folder would be run."""
+    """Return the command that starts ro. Without -P, a project's own `ro/` would be run."""
     return [sys.executable, "-P", "-m", "ro"]
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder}/")
 
 
 def _user_dir(kind: str) -> Path:

@@ -1,52 +1,72 @@
-"""What `ro install` and `ro uninstall` share: the --host option and the account of what changed."""
+"""What `ro install` and `ro uninstall` share: the --host option, and printing what changed."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ro import paths
+from ro import hosts, paths
 from ro.cli import output
-from ro.install import hosts
-from ro.install.disk import MISSING, Change
-from ro.install.sync import Outcome
+from ro.disk import MISSING, PathChange
+from ro.install.sync import InstallOutcome
 
+_HOST_NAMES = "|".join(host.name for host in hosts.HOSTS)
 Hosts = Annotated[
-    list[str] | None, typer.Option("--host", metavar="codex|claude", help="Only this host.")
+    list[str] | None, typer.Option("--host", metavar=_HOST_NAMES, help="Only this host.")
 ]
 
 
-def named(chosen: list[str] | None) -> list[str]:
-    return [name.strip().lower() for names in chosen or () for name in names.split(",")]
+def parse_host_names(values: list[str] | None) -> list[str]:
+    """Split the values of --host, each of which may list several names with commas."""
+    return [name.strip().lower() for value in values or () for name in value.split(",")]
 
 
-def report(outcome: Outcome, summary: str, notes: list[str], dry_run: bool, json: bool) -> None:
-    changes, system = _net(outcome.plan.changes), hosts.system()
-    outside = [change for change in changes if not str(change.path).startswith(f"{system}/")]
-    rows = [(_action(change), paths.short(change.path)) for change in outside]
-    if inside := len(changes) - len(rows):
-        rows.append(("sync", f"{paths.short(system)} ({inside} file{'s' * (inside > 1)})"))
+def print_outcome(
+    outcome: InstallOutcome, summary: str, notes: list[str], dry_run: bool, json: bool
+) -> None:
+    """Print the changes and the summary as the result, and the notes after it."""
+    changes = _net_changes(outcome.plan.changes)
+    homes = outcome.record.homes
     value = {
         "ok": not outcome.stuck,
         "dry_run": dry_run,
-        "hosts": [{"name": home.host, "folder": str(home.folder)} for home in outcome.record.homes],
+        "hosts": [{"name": home.host.name, "folder": str(home.folder)} for home in homes],
         "changes": [{"action": _action(change), "path": str(change.path)} for change in changes],
         "notes": notes,
     }
-    closing = "Dry run: nothing was changed." if dry_run and changes else summary
-    output.result(json, value, f"{output.table(rows)}\n{closing}".lstrip())
+    if dry_run and changes:
+        summary = "Dry run: nothing was changed."
+    output.result(json, value, f"{output.table(_rows(changes))}\n{summary}".lstrip())
     for note in notes:
         output.say(note)
 
 
-def _net(steps: list[Change]) -> list[Change]:
-    """One change for each path, though a link of Codex-OS's is first removed and then made anew."""
-    first = {step.path: step.before for step in reversed(steps)}
-    return list({path: Change(path, first[path], after) for path, _, after in steps}.values())
+def _rows(changes: list[PathChange]) -> list[tuple[str, str]]:
+    """Return a row for each change in the hosts' folders, and one for all in the system folder."""
+    system = paths.system_dir()
+    outside = [change for change in changes if not str(change.path).startswith(f"{system}/")]
+    rows = [(_action(change), paths.short(change.path)) for change in outside]
+    inside = len(changes) - len(outside)
+    if inside:
+        noun = "file" if inside == 1 else "files"
+        rows.append(("sync", f"{paths.short(system)} ({inside} {noun})"))
+    return rows
 
 
-def _action(change: Change) -> str:
+def _net_changes(steps: list[PathChange]) -> list[PathChange]:
+    """Return one change for each path, though a link may be removed and then made anew."""
+    net: dict[Path, PathChange] = {}
+    for step in steps:
+        first = net.get(step.path, step)
+        net[step.path] = PathChange(step.path, first.before, step.after)
+    return list(net.values())
+
+
+def _action(change: PathChange) -> str:
     if change.after == MISSING:
         return "remove"
     if change.after.type == "link":
         return "link"
-    return "create" if change.before == MISSING else "update"
+    if change.before == MISSING:
+        return "create"
+    return "update"

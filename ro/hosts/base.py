@@ -8,6 +8,7 @@ from ro.review import encoding
 
 TYPE_CHECKING = False  # not imported from typing, which the hook on each edit cannot afford
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from pathlib import Path
 
     from ro.hosts.checks import Check, HookFault
@@ -178,11 +179,11 @@ class Host:
             f"Open {self.title}, and look for them among its hooks.",
         )
 
-    def check_skills(self, skills: "dict[str, Path]") -> "list[Check]":
+    def check_skills(self, skills: "dict[str, Path]") -> "Iterable[Check]":
         """Check the skills that it finds in `skill_search`, which are given by name."""
         return []
 
-    def check_project(self, root: "Path") -> "list[Check]":
+    def check_project(self, root: "Path") -> "Iterable[Check]":
         """Check that it loads the whole of this project's instructions."""
         return []
 

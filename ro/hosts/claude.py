@@ -9,6 +9,7 @@ from ro.review import encoding
 
 TYPE_CHECKING = False  # not imported from typing, which the hook on each edit cannot afford
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from pathlib import Path
 
     from ro.hosts.checks import Check, HookFault
@@ -44,7 +45,8 @@ class ClaudeHost(Host):
     def event_folders(self, event: HookEvent) -> list[str]:
         """Add the folder where the chat began, so that a `cd` cannot take a turn out of it."""
         folders = super().event_folders(event)
-        if began_in := os.environ.get("CLAUDE_PROJECT_DIR"):
+        began_in = os.environ.get("CLAUDE_PROJECT_DIR")
+        if began_in:
             folders.append(began_in)
         return folders
 
@@ -71,10 +73,10 @@ class ClaudeHost(Host):
 
         return claude_doctor.find_hook_fault(self.home(), root)
 
-    def check_project(self, root: "Path") -> "list[Check]":
+    def check_project(self, root: "Path") -> "Iterable[Check]":
         from ro.hosts import claude_doctor
 
-        return list(claude_doctor.check_project(root))
+        return claude_doctor.check_project(root)
 
     def advice_after_init(self, root: "Path") -> str:
         from ro.hosts import claude_doctor

@@ -26,7 +26,8 @@ PLUGIN_POLICIES = (
 
 def find_hook_fault(home: Path, root: Path) -> HookFault | None:
     """Look in the settings files, then ask Claude, which knows of managed ones from any source."""
-    if file := _file_disabling_hooks(home, root):
+    file = _file_disabling_hooks(home, root)
+    if file:
         return HookFault(f"{paths.short(file)} turns all hooks off.", "Remove `disableAllHooks`.")
     answers = _ask_about_hooks(root)
     listing = answers.get("get_hooks_listing")
@@ -45,7 +46,8 @@ def find_hook_fault(home: Path, root: Path) -> HookFault | None:
     if HOOK_SCRIPT in json.dumps(listing.get("hooks")):
         return None
     problem = "Claude does not load ro's hooks."
-    if policies := _plugin_policies(answers.get("get_settings", {})):
+    policies = _plugin_policies(answers.get("get_settings", {}))
+    if policies:
         named = ", ".join(f"`{key}`" for key in policies)
         problem += f" Its managed settings limit plugins with {named}."
         return HookFault(problem, ASK_ADMINISTRATOR)
@@ -59,7 +61,8 @@ def check_project(root: Path) -> Iterator[Check]:
         yield Check(BROKEN, "claude rules", detail, "Unset it.")
     if not (root / "AGENTS.md").is_file():
         return
-    if name := _file_hiding_agents_md(root):
+    name = _file_hiding_agents_md(root)
+    if name:
         detail = f"This project's {name} hides its AGENTS.md from Claude."
         fix = f"Add the line `{_import_line(name)}` to it."
         yield Check(WARNING, "claude project", detail, fix)
@@ -88,7 +91,9 @@ def _file_hiding_agents_md(root: Path) -> str | None:
 
 
 def _import_line(name: str) -> str:
-    return "@../AGENTS.md" if "/" in name else "@AGENTS.md"
+    if "/" in name:
+        return "@../AGENTS.md"
+    return "@AGENTS.md"
 
 
 def _file_disabling_hooks(home: Path, root: Path) -> Path | None:

@@ -8,6 +8,7 @@ from ro.review import encoding
 
 TYPE_CHECKING = False  # not imported from typing, which the hook on each edit cannot afford
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from pathlib import Path
 
     from ro.hosts.checks import Check, HookFault
@@ -23,7 +24,8 @@ class TomlAgents(AgentFormat):
 
     def render(self, name: str, description: str, body: str, fields: dict[str, object]) -> str:
         values = {"name": name, "description": description, "developer_instructions": body}
-        if effort := fields.get("effort"):
+        effort = fields.get("effort")
+        if effort:
             values["model_reasoning_effort"] = str(effort)
         return "".join(f"{key} = {quote_string(value)}\n" for key, value in values.items())
 
@@ -71,7 +73,8 @@ class CodexHost(Host):
 
     def edited_files(self, event: HookEvent) -> list[str]:
         """Return the file that the tool names, or else those of its patch."""
-        if named := super().edited_files(event):
+        named = super().edited_files(event)
+        if named:
             return named
         lines = tool_argument(event, "command").split("\n")
         headers = [line for line in lines if line.startswith(_PATCH_HEADERS)]
@@ -88,15 +91,15 @@ class CodexHost(Host):
 
         return codex_doctor.find_hook_fault(root)
 
-    def check_skills(self, skills: "dict[str, Path]") -> "list[Check]":
+    def check_skills(self, skills: "dict[str, Path]") -> "Iterable[Check]":
         from ro.hosts import codex_doctor
 
         return codex_doctor.check_skills(skills)
 
-    def check_project(self, root: "Path") -> "list[Check]":
+    def check_project(self, root: "Path") -> "Iterable[Check]":
         from ro.hosts import codex_doctor
 
-        return list(codex_doctor.check_project(self.home() / self.settings_file, root))
+        return codex_doctor.check_project(self.home() / self.settings_file, root)
 
 
 def _plan_in(message: str) -> str:

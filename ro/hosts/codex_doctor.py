@@ -1,5 +1,6 @@
 """`ro doctor`'s checks of what Codex loads: ro's hooks, the skills and a project's instructions."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def check_skills(skills: dict[str, Path]) -> list[Check]:
     lines = [
         f"- {name}: (file: r0/{folder.name}/SKILL.md)\n"
         for name, folder in skills.items()
-        if not skill.is_manual_for_codex(folder)
+        if not _is_manual(folder)
     ]
     if not lines:
         return []
@@ -103,6 +104,11 @@ def _ask_about_hooks(root: Path) -> dict[str, Json]:
         return {}
     questions = {"hooks/list": {"cwds": [str(root)]}, "configRequirements/read": None}
     return codex_config.ask(binary, questions)
+
+
+def _is_manual(folder: Path) -> bool:
+    # In an installed skill of the user's, agents/ is a link to the one in their source.
+    return skill.is_manual_for_codex(Path(os.path.realpath(folder / "agents")).parent)
 
 
 def _is_active(hook: Json) -> bool:

@@ -1,75 +1,71 @@
-"""Carrying out a plan. A failure is rolled back; after a kill, the record lets the next run finish or undo it."""
+"""Carrying out a plan.
+
+A failure is rolled back. After a kill, the record lets the next run finish the work or undo it.
+"""
 
 import contextlib
 import os
 import time
-from collections.abc import Iterable
 from pathlib import Path
 
-from ro import files, paths
+from ro import disk, files, paths
+from ro.disk import FOLDER, MISSING, PathChange
 from ro.errors import FAILED, RoError
-from ro.install import disk, hosts, record
-from ro.install.disk import FOLDER, MISSING, Change
-from ro.install.entries import KINDS
-from ro.install.record import Record
+from ro.install.record import InstallRecord, save_record
 
 
-def backups() -> Path:
-    return paths.data_dir() / "backups"
-
-
-def apply(changes: list[Change], old: Record, new: Record) -> None:
+def apply_changes(changes: list[PathChange], old: InstallRecord, new: InstallRecord) -> None:
+    """Make all the changes or none, and leave the record that matches."""
     folders = old.folders | _folders_to_make(changes)
     if changes:
         _back_up(changes, old, new)
         unfinished = old.unfinished | {change.path.parent for change in changes}
-        record.save(_either(old, new)._replace(folders=folders, unfinished=unfinished))
-        with contextlib.ExitStack() as undo:
-            undo.callback(_finish, old, folders)
+        save_record(_merge_records(old, new)._replace(folders=folders, unfinished=unfinished))
+        with contextlib.ExitStack() as rollback:
+            rollback.callback(_finish, old, folders)
             for change in changes:
-                if disk.read(change.path) != change.before:
-                    raise RoError(
-                        f"{change.path} changed while ro was at work. Run the command again.",
-                        FAILED,
-                    )
-                undo.callback(_revert, change, undo)
-                disk.make(change)
-            undo.pop_all()
+                if disk.read_state(change.path) != change.before:
+                    message = f"{change.path} changed while ro was at work. Run the command again."
+                    raise RoError(message, FAILED)
+                rollback.callback(_revert, change, rollback)
+                disk.make_change(change)
+            rollback.pop_all()
     if changes or new != old:
         _finish(new, folders)
 
 
-def sweep(old: Record) -> None:
+def remove_drafts(old: InstallRecord) -> None:
     """Remove the half-written files of a run that was killed."""
-    for folder in {paths.data_dir(), backups(), *old.unfinished}:
+    for folder in {paths.data_dir(), _backup_folder(), *old.unfinished}:
         for draft in folder.glob(files.DRAFTS):
             draft.unlink()
 
 
-def _either(old: Record, new: Record) -> Record:
-    """A record under which each path is known as ours, whether or not its change was made."""
-    written = old.written | {
-        entry: marks | old.written.get(entry, marks) for entry, marks in new.written.items()
-    }
-    return Record(new.homes, written, old.displaced | new.displaced)
+def _merge_records(old: InstallRecord, new: InstallRecord) -> InstallRecord:
+    """Return a record that knows each path as ours, whether or not its change was made."""
+    written = dict(old.written)
+    for entry, digests in new.written.items():
+        written[entry] = digests | old.written.get(entry, frozenset())
+    return InstallRecord(new.homes, written, old.displaced | new.displaced)
 
 
-def _revert(change: Change, rest: contextlib.ExitStack) -> None:
+def _revert(change: PathChange, rollback: contextlib.ExitStack) -> None:
     try:
-        if disk.read(change.path) == change.after:
-            disk.make(Change(change.path, change.after, change.before))
+        if disk.read_state(change.path) == change.after:
+            disk.make_change(PathChange(change.path, change.after, change.before))
     except (OSError, RoError):
-        rest.pop_all()  # as after a kill: the unfinished record stays for the next run
+        rollback.pop_all()  # as after a kill: the unfinished record stays for the next run
 
 
-def _finish(state: Record, folders: frozenset[Path]) -> None:
-    for folder in sorted(folders, reverse=True):
-        if disk.read(folder) == FOLDER and not os.listdir(folder):
+def _finish(record: InstallRecord, our_folders: frozenset[Path]) -> None:
+    """Remove those of our folders that are empty, and save the record."""
+    for folder in sorted(our_folders, reverse=True):
+        if disk.read_state(folder) == FOLDER and not os.listdir(folder):
             folder.rmdir()
-    record.save(state._replace(folders=frozenset(filter(Path.is_dir, folders))))
+    save_record(record._replace(folders=frozenset(filter(Path.is_dir, our_folders))))
 
 
-def _folders_to_make(changes: Iterable[Change]) -> frozenset[Path]:
+def _folders_to_make(changes: list[PathChange]) -> frozenset[Path]:
     missing: set[Path] = set()
     for folder in {change.path.parent for change in changes if change.after != MISSING}:
         while folder not in missing and not folder.exists():
@@ -78,12 +74,16 @@ def _folders_to_make(changes: Iterable[Change]) -> frozenset[Path]:
     return frozenset(missing)
 
 
-def _back_up(changes: Iterable[Change], old: Record, new: Record) -> None:
+def _back_up(changes: list[PathChange], old: InstallRecord, new: InstallRecord) -> None:
     """Copy each file of the user's that we are about to change for the first time."""
-    first = {
-        entry.path for entry in new.written.keys() - old.written.keys() if KINDS[entry.kind].shared
-    }
+    added = new.written.keys() - old.written.keys()
+    shared_files = {entry.path for entry in added if entry.is_shared}
+    system = paths.system_dir()
     for path, before, _ in changes:
-        if path in first and before.type == "file" and not path.is_relative_to(hosts.system()):
+        if path in shared_files and before.type == "file" and not path.is_relative_to(system):
             name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}-{path.name}"
-            files.write(backups() / name, before.data, 0o600)
+            files.write(_backup_folder() / name, before.data, 0o600)
+
+
+def _backup_folder() -> Path:
+    return paths.data_dir() / "backups"

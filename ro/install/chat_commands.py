@@ -1,4 +1,4 @@
-"""The chat commands, and the skill that gives each to both hosts."""
+"""The `/ro:` chat commands, and the skill that gives each of them to the hosts."""
 
 import tomllib
 from collections.abc import Sequence
@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ro import paths, templates
+from ro.hosts.base import quote_string
 from ro.install import render
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # `ro chat` needs the workflows' code only to run one
     from ro.workflows.flow import Flow
 
 
-class Command(NamedTuple):
+class ChatCommand(NamedTuple):
     name: str
     description: str
     hint: str
@@ -21,25 +22,25 @@ class Command(NamedTuple):
     manual: bool = False  # only the user may call for it
 
 
-def fixed() -> dict[str, Command]:
-    table = tomllib.loads(
-        (paths.shipped() / "installers/chat/commands.toml").read_text(encoding="utf-8")
-    )
-    return {name: Command(name, **fields) for name, fields in table.items()}
+def fixed() -> dict[str, ChatCommand]:
+    """Return the commands that do not come from a workflow, by name."""
+    file = paths.shipped() / "installers/chat/commands.toml"
+    table = tomllib.loads(file.read_text(encoding="utf-8"))
+    return {name: ChatCommand(name, **fields) for name, fields in table.items()}
 
 
-def of_flow(flow: "Flow") -> Command:
+def command_for_flow(flow: "Flow") -> ChatCommand:
     hint = "".join(f"[--{preset}] " for preset in flow.presets) + flow.hint
     description = flow.description or f"Run the workflow {flow.name}."
-    return Command(flow.name, description, hint, ("flow", "run", flow.name), "answer", manual=True)
+    runs = ("flow", "run", flow.name)
+    return ChatCommand(flow.name, description, hint, runs, gives="answer", manual=True)
 
 
-def skill_files(command: Command) -> dict[Path, str]:
-    """By their place in the plugin."""
-    folder = Path("skills", command.name)
-    text = templates.render(
-        "prompts/chat_command.md", command=command, description=render.quoted(command.description)
-    )
-    return {folder / "SKILL.md": text} | (
-        {folder / "agents/openai.yaml": render.MANUAL_FOR_CODEX} if command.manual else {}
-    )
+def render_skill(command: ChatCommand) -> dict[Path, str]:
+    """Return the files of a command's skill, by their place in the plugin."""
+    description = quote_string(command.description)
+    text = templates.render("prompts/chat_command.md", command=command, description=description)
+    texts = {Path("SKILL.md"): text}
+    if command.manual:
+        texts |= render.manual_skill_files()
+    return {Path("skills", command.name, path): text for path, text in texts.items()}

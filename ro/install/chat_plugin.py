@@ -1,4 +1,7 @@
-"""ro's own plugin, with the chat commands and the gate's hooks: rendered into the system, and linked from each host."""
+"""ro's own plugin, which has the chat commands and the gate's hooks.
+
+It is rendered into the system folder, and linked from each host's skills.
+"""
 
 import json
 import os
@@ -8,94 +11,110 @@ from pathlib import Path
 
 from ro import files, paths
 from ro.errors import RoError
-from ro.install import hook_file, hosts
-from ro.install.hosts import Home
-from ro.install.wanted import Wish
+from ro.hosts.base import HOOK_SCRIPT
+from ro.hosts.homes import HostHome
+from ro.install import hook_file
+from ro.install.desired_state import DesiredState
 
 NAME = "ro"
-FROM_MARKETPLACE = "ro@ro"
-FOLDER = "plugin"  # in the system
-PLACES = Path("hooks/places.sh")
+MARKETPLACE_NAME = "ro@ro"
+FOLDER = "plugin"  # in the system folder
+PLACES = Path("hooks/places.sh")  # tells the hooks' script where ro and its folders are
+HOOKS = Path("hooks/hooks.json")
 # Quicker than the console script or -m, and with -P it cannot pick up a project's own `ro/` folder.
 PROGRAM = "from ro.__main__ import main; main()"
 
 
-def add(wish: Wish, homes: list[Home], notes: list[str]) -> None:
-    folder, shipped = wish.system / FOLDER, paths.shipped() / "installers/plugin"
-    texts = {path: files.read_text(shipped / path) for path in _parts(shipped)}
-    own = _of_users_flows(notes)
-    for path, text in (texts | own | {PLACES: _places()}).items():
-        wish.add("file", folder / path, text)
+def add_chat_plugin(state: DesiredState, homes: list[HostHome]) -> list[str]:
+    """Add the plugin's files, and each home's link and hooks. Returns notes for the user."""
+    folder = state.system / FOLDER
+    notes: list[str] = []
+    shipped = _read_shipped_files()
+    flow_skills = _render_users_flows(notes)
+    for path, text in (shipped | flow_skills | {PLACES: _render_places()}).items():
+        state.add("file", folder / path, text)
     for home in homes:
-        # With a second copy, Claude Code loads only the marketplace's, and Codex the commands of neither.
-        if from_marketplace(home):
-            lack = f"{home.layout.title} has the plugin {FROM_MARKETPLACE}, which lacks your own workflows' commands."
-            notes += [f"{lack} To get them, remove it there and run `ro install`."] * bool(own)
+        # Given two copies, Claude Code loads only the marketplace's, and Codex neither's commands.
+        if is_from_marketplace(home):
+            if flow_skills:
+                notes.append(
+                    f"{home.host.title} has the plugin {MARKETPLACE_NAME}, "
+                    "which lacks your own workflows' commands. "
+                    "To get them, remove it there and run `ro install`."
+                )
             continue
-        wish.add("link", home.folder / "skills" / NAME, folder)
-        if home.layout.hooks_file:
-            wish.add(
-                "hooks",
-                home.folder / home.layout.hooks_file,
-                _hooks(texts[Path("hooks/hooks.json")], folder),
-            )
+        state.add("link", link_in(home), folder)
+        if home.host.hooks_file:
+            hooks = _render_hooks(shipped[HOOKS], folder)
+            state.add("hooks", home.folder / home.host.hooks_file, hooks)
+    return notes
 
 
-def from_marketplace(home: Home) -> bool:
+def link_in(home: HostHome) -> Path:
+    """Return where this home's link to the plugin goes."""
+    return home.folder / "skills" / NAME
+
+
+def is_from_marketplace(home: HostHome) -> bool:
     """Whether the host's own marketplace command has enabled the plugin."""
     try:
-        settings = files.read_settings(home.folder / home.layout.settings)
-        listed = settings[home.layout.plugins_key].items()
-        states = {
-            name: state.get("enabled", True) if isinstance(state, dict) else state
-            for name, state in listed
-        }
+        settings = files.read_settings(home.folder / home.host.settings_file)
+        setting = settings[home.host.plugins_key].get(MARKETPLACE_NAME)
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return False  # `ro doctor` reports a file that does not parse
-    return bool(states.get(FROM_MARKETPLACE))
+    if isinstance(setting, dict):
+        return bool(setting.get("enabled", True))
+    return bool(setting)
 
 
 def places_file() -> Path:
-    """Every install writes it."""
-    return hosts.system() / FOLDER / PLACES
+    """Return the path of the plugin's `places.sh`, which every install writes."""
+    return paths.system_dir() / FOLDER / PLACES
 
 
-def reaches_us() -> bool:
-    """Whether the hooks find a ro, and the folders that this one uses. With no install they go by the environment."""
+def hooks_reach_us() -> bool:
+    """Whether the hooks find a ro, and the folders that this one uses."""
     file = places_file()
     if not file.is_file():
-        return True
-    python, *folders = shlex.split(files.read_text(file))
-    return (
-        os.access(python.removeprefix("python="), os.X_OK) and folders == shlex.split(_places())[1:]
-    )
+        return True  # with no install, they go by the environment
+    python, *installed = shlex.split(files.read_text(file))
+    _, *current = shlex.split(_render_places())
+    return os.access(python.removeprefix("python="), os.X_OK) and installed == current
 
 
-def _parts(plugin: Path) -> list[Path]:
-    found = (os.path.join(folder, name) for folder, _, names in os.walk(plugin) for name in names)
-    parts = sorted(file for file in found if file.endswith((".md", ".json", ".yaml", ".sh")))
-    return [Path(file.removeprefix(f"{plugin}/")) for file in parts]
+def _read_shipped_files() -> dict[Path, str]:
+    plugin = paths.shipped() / "installers/plugin"
+    found = [os.path.join(folder, name) for folder, _, names in os.walk(plugin) for name in names]
+    return {
+        Path(file.removeprefix(f"{plugin}/")): files.read_text(Path(file))
+        for file in sorted(found)
+        if file.endswith((".md", ".json", ".yaml", ".sh"))
+    }
 
 
-def _of_users_flows(notes: list[str]) -> dict[Path, str]:
+def _render_users_flows(notes: list[str]) -> dict[Path, str]:
+    """Return a skill's files for each workflow of the user's, and add to `notes`."""
     if not (paths.config_dir() / "flows").is_dir():
         return {}
+    # Imported late: they are heavy, and most users have no workflows of their own.
     from ro.install import chat_commands
     from ro.workflows import flow
 
-    found: dict[Path, str] = {}
+    reserved = chat_commands.fixed()
+    skills: dict[Path, str] = {}
     for name, (path, origin) in flow.sources().items():
         try:
-            if name in chat_commands.fixed():
+            if name in reserved:
                 raise RoError(f"{paths.short(path)} has the name of one of ro's own chat commands.")
             if origin == "user":
-                found |= chat_commands.skill_files(chat_commands.of_flow(flow.load(path, origin)))
+                command = chat_commands.command_for_flow(flow.load(path, origin))
+                skills |= chat_commands.render_skill(command)
         except RoError as error:
             notes.append(f"{error} That workflow gets no chat command.")
-    return found
+    return skills
 
 
-def _places() -> str:
+def _render_places() -> str:
     values = {
         "python": sys.executable,
         "program": PROGRAM,
@@ -106,12 +125,20 @@ def _places() -> str:
     return "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in values.items())
 
 
-def _hooks(of_plugin: str, folder: Path) -> str:
-    """The plugin's hooks, for a host that loads none from a linked folder. They name only the script, so they stay
-    the same, and stay trusted, from one version of ro to the next."""
-    script = paths.short(folder / "hooks" / hook_file.SCRIPT)
-    word = f"~/{shlex.quote(script[2:])}" if script.startswith("~/") else shlex.quote(script)
-    groups = {event: group for event, [group] in json.loads(of_plugin)["hooks"].items()}
+def _render_hooks(plugin_hooks: str, folder: Path) -> str:
+    """Return the plugin's hooks for a host that loads none from a linked folder.
+
+    They name only the script, so they stay the same, and stay trusted, across versions of ro.
+    """
+    script = _quote_path(paths.short(folder / "hooks" / HOOK_SCRIPT))
+    groups = {event: group for event, [group] in json.loads(plugin_hooks)["hooks"].items()}
     for group in groups.values():
-        group["hooks"][0]["command"] = f"/bin/sh {word} 2>/dev/null || true"
-    return hook_file.canonical(groups)
+        group["hooks"][0]["command"] = f"/bin/sh {script} 2>/dev/null || true"
+    return hook_file.canonical_json(groups)
+
+
+def _quote_path(path: str) -> str:
+    """Quote a path for the shell, which must still expand a leading `~`."""
+    if path.startswith("~/"):
+        return f"~/{shlex.quote(path.removeprefix('~/'))}"
+    return shlex.quote(path)

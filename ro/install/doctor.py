@@ -1,4 +1,7 @@
-"""`ro doctor`: a list of checks, none of which calls a model. To add one, add a function to CHECKS."""
+"""`ro doctor`: checks of the whole set-up, none of which calls a model.
+
+To add one, add a function to `_list_checkers`. Providers and hosts are checked from their tables.
+"""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -8,186 +11,229 @@ from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
-from ro import files, paths, templates
-from ro.config.keys.providers import CONSULTANTS, HOSTS, PROVIDERS
+from ro import files, hosts, paths, templates
+from ro.config.keys.providers import PROVIDERS
 from ro.config.layers import Config
 from ro.content import shelves
+from ro.disk import DiskPreview
 from ro.errors import RoError
-from ro.install import hooking, hosts, loading, record, render, sync
-from ro.install.check import BROKEN, FINE, WARNING, Check
-from ro.providers import registry, routes
+from ro.hosts import homes
+from ro.hosts.base import Host
+from ro.hosts.checks import BROKEN, FINE, RUN_INSTALL, WARNING, Check
+from ro.install import existing_names, hooking, render, sync
+from ro.install.record import load_record
+from ro.install.sync import InstallOutcome
+from ro.predecessors import codex_os
+from ro.providers import registry, routes, specs
 from ro.providers.protocol import Refused
+from ro.providers.specs import ProviderSpec
+from ro.review.gate import switch
 from ro.runs import cooldowns
 
-Checker = Callable[[Path], Iterable[Check]]  # is given the project's root
+Checker = Callable[[], Iterable[Check]]
 _MEND = "Mend that, then run `ro doctor` again."
 
 
-def examine(root: Path) -> list[Check]:
+def run_checks(root: Path) -> list[Check]:
+    """Check this machine and the project at `root`."""
+    checkers = _list_checkers(root)
     with ThreadPoolExecutor() as pool:  # most of the time goes in waiting for the CLIs
-        results = pool.map(lambda name: _run(name, root), CHECKS)
-    # One fault, such as a bad config file, can stop several checks. It is listed once.
-    found: dict[Check | str, Check] = {}
-    for check in (check for checks in results for check in checks):
-        found.setdefault(check.detail if check.fix == _MEND else check, check)
-    return list(found.values())
+        results = pool.map(_run_checker, checkers.keys(), checkers.values())
+    # One fault, such as a bad config file, can stop several checkers. It is listed once.
+    unique: dict[Check | str, Check] = {}
+    for checks in results:
+        for check in checks:
+            key = check.detail if check.fix == _MEND else check
+            unique.setdefault(key, check)
+    return list(unique.values())
 
 
-def _run(name: str, root: Path) -> list[Check]:
-    """A check that cannot finish is a finding, and the others go on."""
+def _list_checkers(root: Path) -> dict[str, Checker]:
+    """Return the checkers in the report's order, each under the name to show if it fails."""
+    checkers: dict[str, Checker] = {"config": partial(_check_config, root)}
+    for spec in specs.SPECS:
+        checkers[spec.name] = partial(_check_provider, spec, root)
+    checkers |= {
+        "codex shim": codex_os.check_shim,
+        "host settings": _check_host_settings,
+        "plugins": partial(_check_plugins, root),
+        "own content": _check_own_content,
+        "install": _check_install,
+        "gate": partial(_check_gate, root),
+    }
+    for host in hosts.HOSTS:
+        checkers[f"{host.name} skills"] = partial(_check_skills, host)
+        checkers[f"{host.name} project"] = partial(_check_project, host, root)
+    return checkers
+
+
+def _run_checker(name: str, checker: Checker) -> list[Check]:
+    """Run a checker. One that cannot finish keeps what it found so far, and adds the fault."""
     checks: list[Check] = []
     try:
-        checks.extend(CHECKS[name](root))
+        checks.extend(checker())
     except (RoError, OSError) as error:
         checks.append(Check(BROKEN, name, str(error), _MEND))
     return checks
 
 
-def _config(root: Path) -> Iterator[Check]:
+def _check_config(root: Path) -> Iterator[Check]:
     notes = Config(root).notes
     yield Check(FINE, "config", f"Valid. Your own is in {paths.short(paths.config_dir())}.")
     for note in notes:
-        yield Check(
-            WARNING, "config", note, "Run `ro trust`, or set it for yourself with `ro config set`."
-        )
+        fix = "Run `ro trust`, or set it for yourself with `ro config set`."
+        yield Check(WARNING, "config", note, fix)
     for route in routes.undecided(root):
-        detail = f"The project routes {route.provider} to {route.endpoint}, so ro sends nothing until you choose."
+        detail = (
+            f"The project routes {route.provider} to {route.endpoint}, "
+            "so ro sends nothing until you choose."
+        )
         yield Check(WARNING, "route", detail, "Run `ro trust`, or `ro trust --own-account`.")
 
 
-def _provider(name: str, root: Path) -> Iterator[Check]:
+def _check_provider(spec: ProviderSpec, root: Path) -> Iterator[Check]:
+    name = spec.name
     config = Config(root)
-    if name in CONSULTANTS and name not in config[PROVIDERS]:
+    is_listed = name in config[PROVIDERS]
+    if not is_listed and not spec.is_default:
         return
-    provider, binary = registry.load(name), registry.locate(name, config)
+    reinstall = f"Run `{spec.install_hint}`."
+    binary = registry.locate(name, config)
     if binary is None:
         has_other = any(registry.locate(other, config) for other in config[PROVIDERS])
-        yield Check(
-            WARNING if has_other else BROKEN, name, "Not installed.", f"Run `{provider.INSTALL}`."
-        )
+        yield Check(WARNING if has_other else BROKEN, name, "Not installed.", reinstall)
         return
-    fault = BROKEN if name in config[PROVIDERS] else WARNING
-    if (version := registry.version(binary)) is None:
-        yield Check(fault, name, f"{binary} does not run.", f"Run `{provider.INSTALL}`.")
+    fault_status = BROKEN if is_listed else WARNING
+    version = registry.version(binary)
+    if version is None:
+        yield Check(fault_status, name, f"{binary} does not run.", reinstall)
         return
-    if version in SpecifierSet(provider.TESTED):
-        yield Check(FINE, name, f"{binary}, version {version}")
-    else:
-        detail = f"{binary}, version {version}; ro is tested with {provider.TESTED}."
-        yield Check(WARNING, name, detail, "If calls fail, upgrade ro or install a tested version.")
-    yield from _health(name, binary, root, fault)
-    for variable in filter(os.environ.get, provider.KEY_VARIABLES):
+    yield _check_version(spec, binary, version)
+    yield from _check_health(spec, binary, root, fault_status)
+    for variable in filter(os.environ.get, spec.billing_variables):
         detail = f"{variable} is set, so calls are billed by use instead of to a subscription."
         yield Check(WARNING, f"{name} billing", detail, f"To use a subscription, unset {variable}.")
     if cooldown := cooldowns.active(config).get(name):
-        yield Check(
-            WARNING,
-            f"{name} cool-down",
-            str(cooldown),
-            f"Wait, or try it now with --provider {name}.",
-        )
+        fix = f"Wait, or try it now with --provider {name}."
+        yield Check(WARNING, f"{name} cool-down", str(cooldown), fix)
 
 
-def _health(name: str, binary: Path, root: Path, fault: str) -> Iterator[Check]:
-    provider = registry.load(name)
+def _check_version(spec: ProviderSpec, binary: Path, version: str) -> Check:
+    found = f"{binary}, version {version}"
+    if version in SpecifierSet(spec.tested_versions):
+        return Check(FINE, spec.name, found)
+    detail = f"{found}; ro is tested with {spec.tested_versions}."
+    fix = "If calls fail, upgrade ro or install a tested version."
+    return Check(WARNING, spec.name, detail, fix)
+
+
+def _check_health(
+    spec: ProviderSpec, binary: Path, root: Path, fault_status: str
+) -> Iterator[Check]:
+    """Check a provider's login and sandbox. What it cannot tell gets no line."""
+    name = spec.name
     try:
-        health = provider.health(binary, root)
+        health = spec.load().health(binary, root)
     except Refused as refusal:
         raise RoError(str(refusal)) from refusal
     if health.logged_in:
-        yield Check(
-            FINE, f"{name} login", "Has a login or key. Only a real call shows whether it is valid."
-        )
+        detail = "Has a login or key. Only a real call shows whether it is valid."
+        yield Check(FINE, f"{name} login", detail)
     elif health.logged_in is False:
-        yield Check(fault, f"{name} login", "Not logged in.", f"Run `{provider.LOGIN}`.")
+        yield Check(fault_status, f"{name} login", "Not logged in.", f"Run `{spec.login_hint}`.")
     if health.sandbox_fault == "":
         yield Check(FINE, f"{name} sandbox", "Starts.")
     elif health.sandbox_fault:
+        detail = f"Cannot start in this project: {health.sandbox_fault}"
         fix = (
             "Mend what that names; on Linux the sandbox needs unprivileged user namespaces. "
             "In a container that you can throw away, --access full does without it."
         )
-        yield Check(
-            fault, f"{name} sandbox", f"Cannot start in this project: {health.sandbox_fault}", fix
-        )
+        yield Check(fault_status, f"{name} sandbox", detail, fix)
     for note in health.notes:
         yield Check(WARNING, name, note, "Add what it names, or go on without.")
 
 
-def _install(root: Path) -> Iterator[Check]:
-    with files.locked("install"):
-        old = record.load()
-        homes = old.still_there()
-        outcome = sync.planned(homes, old) if homes else None
-    run = "Run `ro install`."
-    if old.unfinished:
-        yield Check(BROKEN, "install", "An install or uninstall was cut short.", "Run it again.")
-        return
-    for home in hosts.present():
-        if home not in homes:
-            yield Check(
-                WARNING,
-                "install",
-                f"ro's rules are not installed in {paths.short(home.folder)}.",
-                run,
-            )
-    if outcome is None:
-        return
-    plan = outcome.plan
-    for path in plan.lost:
-        if path not in plan.conflicts:
-            yield Check(
-                BROKEN, "install", f"{paths.short(path)} is gone, or has lost ro's part.", run
-            )
-    for path, conflict in plan.conflicts.items():
-        yield Check(
-            BROKEN if path in plan.lost else WARNING, "install", conflict.problem, conflict.fix
-        )
-    for clash in outcome.clashes:
-        yield Check(WARNING, "install", clash.problem, clash.fix)
-    if stale := [
-        paths.short(change.path) for change in plan.changes if change.path not in plan.lost
-    ]:
-        yield Check(WARNING, "install", f"Out of date: {templates.some(stale, 1)}.", run)
-    elif not plan.lost:
-        yield Check(
-            FINE,
-            "install",
-            f"Up to date in {', '.join(paths.short(home.folder) for home in homes)}.",
-        )
-    for note in outcome.notes:
-        yield Check(WARNING, "install", note, "Mend that, then run `ro install`.")
-    yield from loading.hidden(homes)
+def _check_host_settings() -> Iterator[Check]:
+    """Check that each host's settings parse.
+
+    Codex does not start on a bad file, and Claude drops the file, deny rules included.
+    """
+    for host in hosts.HOSTS:
+        if not host.settings_file:
+            continue
+        file = host.home() / host.settings_file
+        try:
+            files.read_settings(file)
+        except ValueError as error:
+            detail = f"{paths.short(file)}: {error}."
+            yield Check(BROKEN, f"{host.name} settings", detail, "Mend that line.")
 
 
-def _plugins(root: Path) -> Iterator[Check]:
-    for whose, shelf in (("Yours", shelves.users()), ("This project's", shelves.projects(root))):
-        if pins := shelf.pins():
-            yield Check(
-                FINE, "plugins", f"{whose}: {len(pins)} pinned in {paths.short(shelf.record)}."
-            )
+def _check_plugins(root: Path) -> Iterator[Check]:
+    for whose, store in (("Yours", shelves.users()), ("This project's", shelves.projects(root))):
+        if pins := store.pins():
+            detail = f"{whose}: {len(pins)} pinned in {paths.short(store.record)}."
+            yield Check(FINE, "plugins", detail)
 
 
-def _content(root: Path) -> list[Check]:
-    """The user's own rules, agents, skills and contexts, which tasks use without an install too."""
-    render.load()
+def _check_own_content() -> list[Check]:
+    """Raise if the user's own content does not load. Tasks use it without an install too."""
+    render.load_content()
     return []
 
 
-def _with_host(host: str, checker: Checker) -> Checker:
-    return lambda root: checker(root) if hosts.is_present(host) else ()
+def _check_install() -> Iterator[Check]:
+    with files.locked("install"):
+        record = load_record()
+        installed = record.existing_homes()
+        outcome = sync.plan_install(installed, record) if installed else None
+    if record.unfinished:
+        yield Check(BROKEN, "install", "An install or uninstall was cut short.", "Run it again.")
+        return
+    for home in homes.present_homes():
+        if home not in installed:
+            detail = f"ro's rules are not installed in {paths.short(home.folder)}."
+            yield Check(WARNING, "install", detail, RUN_INSTALL)
+    if outcome:
+        yield from _check_pending_install(outcome)
+        yield from homes.check_overrides(installed)
 
 
-CHECKS: dict[str, Checker] = {
-    "config": _config,
-    **{name: partial(_provider, name) for name in HOSTS + CONSULTANTS},
-    "codex shim": lambda root: loading.shim(),
-    "host settings": loading.host_settings,
-    "plugins": _plugins,
-    "own content": _content,
-    "install": _install,
-    "gate": hooking.for_doctor,
-    "codex skills": loading.skill_list,
-    "codex project": _with_host("codex", loading.codex_project),
-    "claude project": _with_host("claude", loading.claude_project),
-}
+def _check_pending_install(outcome: InstallOutcome) -> Iterator[Check]:
+    """Report what `ro install` would change now, and what would stand in its way."""
+    plan = outcome.plan
+    for path in plan.lost:
+        if path not in plan.conflicts:
+            detail = f"{paths.short(path)} is gone, or has lost ro's part."
+            yield Check(BROKEN, "install", detail, RUN_INSTALL)
+    for path, conflict in plan.conflicts.items():
+        status = BROKEN if path in plan.lost else WARNING
+        yield Check(status, "install", conflict.problem, conflict.fix)
+    for clash in outcome.clashes:
+        yield Check(WARNING, "install", clash.problem, clash.fix)
+    stale = [paths.short(change.path) for change in plan.changes if change.path not in plan.lost]
+    if stale:
+        yield Check(WARNING, "install", f"Out of date: {templates.some(stale, 1)}.", RUN_INSTALL)
+    elif not plan.lost:
+        folders = ", ".join(paths.short(home.folder) for home in outcome.record.homes)
+        yield Check(FINE, "install", f"Up to date in {folders}.")
+    for note in outcome.notes:
+        yield Check(WARNING, "install", note, "Mend that, then run `ro install`.")
+
+
+def _check_gate(root: Path) -> Iterator[Check]:
+    is_on, _ = switch.lookup(str(root))
+    if is_on:
+        yield from hooking.of_hosts(root)
+    yield from hooking.check_duplicate_plugin()
+
+
+def _check_skills(host: Host) -> Iterable[Check]:
+    # With nothing marked as written, our own skills are found too.
+    skills = existing_names.find_skills(homes.current_home(host), DiskPreview(), written={})
+    return host.check_skills(skills)
+
+
+def _check_project(host: Host, root: Path) -> Iterable[Check]:
+    return host.check_project(root) if homes.is_present(host) else ()

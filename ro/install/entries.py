@@ -1,4 +1,8 @@
-"""The kinds of thing that we install. A kind knows how to put itself at a path and how to take itself out."""
+"""The kinds of thing that we install, and how each is put at a path and taken out again.
+
+These functions write nothing. They are given what is at the path and return what should be there,
+or raise `InstallConflict`.
+"""
 
 import stat
 from collections.abc import Callable
@@ -6,165 +10,201 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import paths
+from ro import disk, paths
+from ro.disk import MISSING, PathState, PathType
 from ro.errors import RoError
-from ro.install import block, disk, hook_file, hosts
-from ro.install.disk import MISSING, Node
+from ro.hosts.base import HOOK_SCRIPT
+from ro.install import block, hook_file
 
 
-class Entry(NamedTuple):
+class InstallEntry(NamedTuple):
+    """One thing of ours at one path."""
+
     kind: str  # a key of KINDS
     path: Path
 
+    @property
+    def is_shared(self) -> bool:
+        return KINDS[self.kind].shared
 
-Wanted = dict[Entry, bytes]  # what each entry should hold
-Marks = frozenset[str]  # digests of what we wrote: one, or after a kill the old and the new
-Written = dict[Entry, Marks]
+
+WantedEntries = dict[InstallEntry, bytes]  # what each entry should hold
+Digests = frozenset[str]  # of what we wrote: one, or after a kill the old and the new
+WrittenEntries = dict[InstallEntry, Digests]
 
 
-class Conflict(Exception):
+class InstallConflict(Exception):
     """Something of the user's is in the way, and stays."""
 
-    def __init__(self, problem: str, fix: str, ours: bool = False) -> None:
+    def __init__(self, problem: str, fix: str, *, still_ours: bool = False) -> None:
         super().__init__(f"{problem} {fix}")
-        self.problem, self.fix, self.ours = problem, fix, ours
+        self.problem = problem
+        self.fix = fix
+        self.still_ours = still_ours  # whether the entry stays in the record
 
 
-class Kind(NamedTuple):
-    put: Callable[[Path, Node, bytes, Marks], Node]
-    take: Callable[[Path, Node, Marks], Node]
-    shared: bool = (
-        False  # a part of the user's own file: links to it are followed, and a copy is kept
-    )
+class EntryKind(NamedTuple):
+    put: Callable[[Path, PathState, bytes, Digests], PathState]
+    remove: Callable[[Path, PathState, Digests], PathState]
+    # Whether it is a part of the user's own file. Links to that are followed, and it is backed up.
+    shared: bool = False
 
 
-def namer() -> Callable[[str, Path], Entry]:
-    """A function that gives a place one name, however links lead to it. It remembers them, so it serves one plan."""
-    real = cache(disk.real)
+class EntryResolver:
+    """Gives a place one name, however links lead to it. It caches them, so it serves one plan."""
 
-    def entry(kind: str, path: Path) -> Entry:
-        if kind == "file":  # always in the system, which is named by its real path
-            return Entry(kind, path)
-        return Entry(kind, real(path) if KINDS[kind].shared else real(path.parent) / path.name)
+    def __init__(self) -> None:
+        self._real_path = cache(disk.real_path)
 
-    return entry
-
-
-def _is_ours(node: Node, type: str, marks: Marks) -> bool:
-    return node.type == type and block.digest(node.data) in marks
+    def entry(self, kind: str, path: Path) -> InstallEntry:
+        if kind == "file":  # always in the system folder, which is named by its real path
+            return InstallEntry(kind, path)
+        if KINDS[kind].shared:
+            return InstallEntry(kind, self._real_path(path))
+        return InstallEntry(kind, self._real_path(path.parent) / path.name)
 
 
-def _put_file(path: Path, node: Node, data: bytes, marks: Marks) -> Node:
-    if node != Node("file", data):
-        _take_file(path, node, marks)
-    return Node("file", data)
-
-
-def _take_file(path: Path, node: Node, marks: Marks) -> Node:
-    if node == MISSING or _is_ours(node, "file", marks):
-        return MISSING
-    raise Conflict(
-        f"{paths.short(path)} was edited, so it stays as it is.",
-        f"To have ro manage it again, put your version in {paths.short(paths.config_dir())} and delete this one.",
-        ours=True,
-    )
-
-
-def _put_link(path: Path, node: Node, target: bytes, marks: Marks) -> Node:
-    if node in (MISSING, Node("link", target)) or _is_ours(node, "link", marks):
-        return Node("link", target)
-    raise clash(path, path.stem)
-
-
-def _take_link(path: Path, node: Node, marks: Marks) -> Node:
-    return MISSING if _is_ours(node, "link", marks) else node
-
-
-def clash(path: Path, name: str) -> Conflict:
-    return Conflict(
-        f"Name clash: {paths.short(path)} is yours and stays in force; ro's `{name}` is left out there.",
+def name_clash(path: Path, name: str) -> InstallConflict:
+    return InstallConflict(
+        f"Name clash: {paths.short(path)} is yours and stays in force; "
+        f"ro's `{name}` is left out there.",
         "To get ro's, rename or remove yours and run `ro install`.",
     )
 
 
-def _put_block(path: Path, node: Node, text: bytes, marks: Marks) -> Node:
-    if node == MISSING and not path.is_relative_to(hosts.system()):
-        raise RoError(
-            f"A host's instruction file links to {path}, which is missing. Create it, or remove the link."
+def _is_ours(state: PathState, expected: PathType, digests: Digests) -> bool:
+    return state.type == expected and block.digest(state.data) in digests
+
+
+def _put_file(path: Path, state: PathState, data: bytes, digests: Digests) -> PathState:
+    wanted = PathState("file", data)
+    if state != wanted:
+        _require_unedited(path, state, digests)
+    return wanted
+
+
+def _remove_file(path: Path, state: PathState, digests: Digests) -> PathState:
+    _require_unedited(path, state, digests)
+    return MISSING
+
+
+def _require_unedited(path: Path, state: PathState, digests: Digests) -> None:
+    if state != MISSING and not _is_ours(state, "file", digests):
+        raise InstallConflict(
+            f"{paths.short(path)} was edited, so it stays as it is.",
+            f"To have ro manage it again, put your version in {paths.short(paths.config_dir())} "
+            "and delete this one.",
+            still_ours=True,
         )
-    if node.type not in ("file", "missing") or b"\0" in node.data:
+
+
+def _put_link(path: Path, state: PathState, target: bytes, digests: Digests) -> PathState:
+    wanted = PathState("link", target)
+    if state in (MISSING, wanted) or _is_ours(state, "link", digests):
+        return wanted
+    raise name_clash(path, path.stem)
+
+
+def _remove_link(path: Path, state: PathState, digests: Digests) -> PathState:
+    if _is_ours(state, "link", digests):
+        return MISSING
+    return state
+
+
+def _put_block(path: Path, state: PathState, text: bytes, digests: Digests) -> PathState:
+    if state == MISSING and not path.is_relative_to(paths.system_dir()):
         raise RoError(
-            f"{path} is not a UTF-8 text file, so no host can read it. Save it as one, or move it away."
+            f"A host's instruction file links to {path}, which is missing. "
+            "Create it, or remove the link."
+        )
+    if state.type not in ("file", "missing") or b"\0" in state.data:
+        raise RoError(
+            f"{path} is not a UTF-8 text file, so no host can read it. "
+            "Save it as one, or move it away."
         )
     try:
-        return Node("file", block.put(node.data, text))
-    except block.Edited:
-        fix = "To have ro manage it again, move your text outside the block, then delete the block and its markers."
-        raise _edited_block(path, fix) from None
+        return PathState("file", block.put_block(state.data, text))
+    except block.BlockEdited:
+        fix = (
+            "To have ro manage it again, move your text outside the block, "
+            "then delete the block and its markers."
+        )
+        raise _block_conflict(path, fix) from None
 
 
-def _take_block(path: Path, node: Node, marks: Marks) -> Node:
-    if node.type != "file":
-        return node
+def _remove_block(path: Path, state: PathState, digests: Digests) -> PathState:
+    if state.type != "file":
+        return state
     try:
-        rest = block.take(node.data)
-    except block.Edited:
-        raise _edited_block(
-            path, "Delete it by hand, with its `<!-- ro:` lines, and keep what is yours."
-        ) from None
-    return MISSING if not rest and path.is_relative_to(hosts.system()) else Node("file", rest)
+        rest = block.remove_block(state.data)
+    except block.BlockEdited:
+        fix = "Delete it by hand, with its `<!-- ro:` lines, and keep what is yours."
+        raise _block_conflict(path, fix) from None
+    if not rest and path.is_relative_to(paths.system_dir()):
+        return MISSING
+    return PathState("file", rest)
 
 
-def _edited_block(path: Path, fix: str) -> Conflict:
-    return Conflict(
-        f"ro's block in {paths.short(path)} was edited, so it stays as it is.", fix, ours=True
-    )
+def _block_conflict(path: Path, fix: str) -> InstallConflict:
+    problem = f"ro's block in {paths.short(path)} was edited, so it stays as it is."
+    return InstallConflict(problem, fix, still_ours=True)
 
 
-def _put_hooks(path: Path, node: Node, groups: bytes, marks: Marks) -> Node:
-    if node == MISSING:
-        return Node("file", hook_file.put(hook_file.NEW_FILE, groups))
-    if _present_hooks(path, node, marks | {block.digest(groups)}) == groups:
-        return node
+def _put_hooks(path: Path, state: PathState, groups: bytes, digests: Digests) -> PathState:
+    if state == MISSING:
+        return PathState("file", hook_file.put_hooks(hook_file.NEW_FILE, groups))
+    if _unedited_hooks(path, state, digests | {block.digest(groups)}) == groups:
+        return state
     _require_writable(path)
-    return Node("file", hook_file.put(node.data, groups))
+    return PathState("file", hook_file.put_hooks(state.data, groups))
 
 
-def _take_hooks(path: Path, node: Node, marks: Marks) -> Node:
-    if hook_file.SCRIPT.encode() not in node.data or not _present_hooks(path, node, marks):
-        return node
+def _remove_hooks(path: Path, state: PathState, digests: Digests) -> PathState:
+    if not _names_our_script(state) or not _unedited_hooks(path, state, digests):
+        return state
     _require_writable(path)
-    rest = hook_file.take(node.data)
-    return MISSING if rest == hook_file.NEW_FILE else Node("file", rest)
+    rest = hook_file.remove_hooks(state.data)
+    if rest == hook_file.NEW_FILE:
+        return MISSING
+    return PathState("file", rest)
 
 
-def _present_hooks(path: Path, node: Node, marks: Marks) -> bytes:
+def _unedited_hooks(path: Path, state: PathState, digests: Digests) -> bytes:
+    """Return our hooks in this file, if any. Edited ones, or an invalid file, are a conflict."""
     try:
-        present = hook_file.ours(node.data)
+        present = hook_file.find_hooks(state.data)
     except ValueError as error:
-        problem = f"{paths.short(path)} is not a valid hooks file ({error}), so it stays as it is."
-        raise Conflict(
-            problem, "Mend it and run the command again.", hook_file.SCRIPT.encode() in node.data
+        raise InstallConflict(
+            f"{paths.short(path)} is not a valid hooks file ({error}), so it stays as it is.",
+            "Mend it and run the command again.",
+            still_ours=_names_our_script(state),
         ) from error
-    if present and block.digest(present) not in marks:
-        raise Conflict(
+    if present and block.digest(present) not in digests:
+        raise InstallConflict(
             f"ro's hooks in {paths.short(path)} were edited, so they stay as they are.",
-            f"Delete the entries that name {hook_file.SCRIPT}, and run the command again.",
-            ours=True,
+            f"Delete the entries that name {HOOK_SCRIPT}, and run the command again.",
+            still_ours=True,
         )
     return present
 
 
+def _names_our_script(state: PathState) -> bool:
+    return HOOK_SCRIPT.encode() in state.data
+
+
 def _require_writable(path: Path) -> None:
     if not path.stat().st_mode & stat.S_IWUSR:
-        problem = f"{paths.short(path)} is read-only, so ro's hooks cannot be added or removed."
-        raise Conflict(problem, "Make it writable and run the command again.", ours=True)
+        raise InstallConflict(
+            f"{paths.short(path)} is read-only, so ro's hooks cannot be added or removed.",
+            "Make it writable and run the command again.",
+            still_ours=True,
+        )
 
 
 KINDS = {
-    "file": Kind(_put_file, _take_file),
-    "link": Kind(_put_link, _take_link),
-    "plugin": Kind(_put_link, _take_link),  # a link that can be refreshed apart from the rest
-    "block": Kind(_put_block, _take_block, shared=True),
-    "hooks": Kind(_put_hooks, _take_hooks, shared=True),
+    "file": EntryKind(_put_file, _remove_file),
+    "link": EntryKind(_put_link, _remove_link),
+    "plugin": EntryKind(_put_link, _remove_link),  # a link that is refreshed apart from the rest
+    "block": EntryKind(_put_block, _remove_block, shared=True),
+    "hooks": EntryKind(_put_hooks, _remove_hooks, shared=True),
 }

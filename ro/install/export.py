@@ -1,4 +1,4 @@
-"""The whole system as one text, for chats that cannot read files."""
+"""`ro export`: the rules, skills and roles as one text, for chats that cannot read files."""
 
 import re
 from typing import NamedTuple
@@ -6,52 +6,56 @@ from typing import NamedTuple
 from ro import paths, templates
 from ro.errors import RoError
 from ro.install import render
-from ro.install.render import Item
+from ro.install.render import ContentItem
 
 MAX_CHARACTERS = 8000  # a Custom GPT's instructions
-WORKFLOW_ROLES = (
-    "attacker",
-    "judge",
-    "tester",
-)  # of no use without workflows, unless the user wrote their own
-
-Part = tuple[str, Item]
+# These are of no use without workflows, unless the user wrote their own.
+WORKFLOW_ROLES = ("attacker", "judge", "tester")
 
 
-class Export(NamedTuple):
+class ExportedText(NamedTuple):
     text: str
     summarised: list[str]  # the skills and roles of which only the description fits
 
 
-def export() -> Export:
-    """Every rule whole. Skills and roles are whole as far as room allows, the user's own first."""
-    content = render.load()
-    roles = [agent for agent in content.agents if agent.users or agent.name not in WORKFLOW_ROLES]
-    parts = [
-        *(("Skill", _untitled(skill)) for skill in content.skills),
-        *(("Role", role) for role in roles),
-    ]
+class ExportSection(NamedTuple):
+    kind: str  # as its heading says it
+    item: ContentItem
 
-    def text(whole: list[Part]) -> str:
-        values = {"always_loaded": render.always_loaded(content), "parts": parts, "whole": whole}
-        return templates.render("prompts/export.md", **values).strip()
 
-    whole: list[Part] = []
-    if (size := _size(text(whole))) > MAX_CHARACTERS:
-        raise RoError(
-            f"The rules, with one line for each skill and role, take {size:,} characters; {MAX_CHARACTERS:,} fit.\n"
-            f"Shorten your own in {paths.config_dir()}."
+def export_content() -> ExportedText:
+    """Give every rule whole, and skills and roles as far as room allows, the user's own first."""
+    content = render.load_content()
+    rules = render.render_rules(content)
+    sections = [ExportSection("Skill", _without_title(skill)) for skill in content.skills]
+    for agent in content.agents:
+        if agent.is_users or agent.name not in WORKFLOW_ROLES:
+            sections.append(ExportSection("Role", agent))
+
+    def render_with(whole: list[ExportSection]) -> str:
+        text = templates.render(
+            "prompts/export.md", always_loaded=rules, parts=sections, whole=whole
         )
-    for part in sorted(parts, key=lambda part: not part[1].users):
-        if _size(text([*whole, part])) <= MAX_CHARACTERS:
-            whole.append(part)
-    return Export(text(whole), [part[1].name for part in parts if part not in whole])
+        return text.strip()
+
+    least = _printed_length(render_with([]))
+    if least > MAX_CHARACTERS:
+        raise RoError(
+            f"The rules, with one line for each skill and role, take {least:,} characters; "
+            f"{MAX_CHARACTERS:,} fit.\nShorten your own in {paths.config_dir()}."
+        )
+    whole: list[ExportSection] = []
+    for section in sorted(sections, key=lambda section: not section.item.is_users):
+        if _printed_length(render_with([*whole, section])) <= MAX_CHARACTERS:
+            whole.append(section)
+    summarised = [section.item.name for section in sections if section not in whole]
+    return ExportedText(render_with(whole), summarised)
 
 
-def _untitled(skill: Item) -> Item:
+def _without_title(skill: ContentItem) -> ContentItem:
     return skill._replace(body=re.sub(r"\A# .*\n+", "", skill.body))
 
 
-def _size(text: str) -> int:
-    """As a browser counts what is printed: an emoji is two characters, and there is a final line end."""
+def _printed_length(text: str) -> int:
+    """Count as a browser does, where an emoji is two characters, and add the final line end."""
     return len(text.encode("utf-16-le")) // 2 + 1

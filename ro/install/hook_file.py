@@ -1,5 +1,6 @@
 """Our hooks inside a JSON file of the user's. Every other byte stays as it is.
 
+The file has the shape `{"hooks": {EVENT: [GROUP, ...]}}`, and we have one group under each event.
 A key that we add is followed by ` :`, which is how we know to take it out again.
 """
 
@@ -7,16 +8,17 @@ import json
 import re
 from typing import Any, NamedTuple
 
-SCRIPT = "ro-gate.sh"
+from ro.hosts.base import HOOK_SCRIPT
+
 NEW_FILE = b"{ \n}\n"
-# Codex trusts a hook by its position, so this keeps the place of ours when the user's come after it.
+# Codex trusts a hook by its position, so this keeps the place of ours if the user's come after it.
 PLACEHOLDER = '{"hooks": []}'
-_BETWEEN = re.compile(r"[\s,:\ufeff]*")
+_SEPARATORS = re.compile(r"[\s,:\ufeff]*")
 _decode = json.JSONDecoder().raw_decode
 
 
-class Item(NamedTuple):
-    """A member of an object or an array, and its place in the text."""
+class JsonMember(NamedTuple):
+    """A member of an object or an array, and its offsets in the text."""
 
     key: str | None
     start: int
@@ -25,111 +27,139 @@ class Item(NamedTuple):
     value: Any
 
 
-def canonical(groups: dict[str, Any]) -> str:
+def canonical_json(groups: dict[str, Any]) -> str:
     return json.dumps(groups, sort_keys=True)
 
 
-def ours(data: bytes) -> bytes:
-    """Our group under each event, in canonical form, or nothing. A file that is not of this shape is a ValueError."""
+def find_hooks(data: bytes) -> bytes:
+    """Return our group under each event as canonical JSON, or b"" if we have none.
+
+    Raises ValueError if the file is not of the expected shape.
+    """
     document = json.loads(data.decode("utf-8-sig"))
     events = document.get("hooks", {}) if isinstance(document, dict) else None
-    if not isinstance(events, dict) or not all(
-        isinstance(groups, list) for groups in events.values()
-    ):
+    if not isinstance(events, dict) or not all(isinstance(each, list) for each in events.values()):
         raise ValueError("expected an object whose `hooks` has a list for each event")
-    found = {
-        event: group for event, groups in events.items() for group in groups if _is_ours(group)
-    }
-    return canonical(found).encode() if found else b""
+    ours = {}
+    for event, groups in events.items():
+        for group in filter(_is_ours, groups):
+            ours[event] = group
+    if ours:
+        return canonical_json(ours).encode()
+    return b""
 
 
-def put(data: bytes, groups: bytes) -> bytes:
+def put_hooks(data: bytes, groups_json: bytes) -> bytes:
+    """Return `data` with exactly these groups of ours, each in its old place if it had one."""
     text = data.decode()
-    for event, group in json.loads(groups).items():
-        text = _with_member(text, _top(text).value_start, "hooks", "{}")
-        text = _with_member(text, _reach(text, "hooks").value_start, event, "[]")
-        at = _reach(text, "hooks", event).value_start
-        if old := next((item for item in _items(text, at) if _is_ours(item.value)), None):
-            text = (
-                text
-                if old.value == group
-                else text[: old.start] + json.dumps(group) + text[old.end :]
-            )
-        else:
-            text = _appended(text, at, json.dumps(group), depth=3)
-    return _without(text, keep=list(json.loads(groups))).encode()
+    groups = json.loads(groups_json)
+    for event, group in groups.items():
+        text = _ensure_key(text, [], "hooks", "{}")
+        text = _ensure_key(text, ["hooks"], event, "[]")
+        opening = _find_opening(text, ["hooks", event])
+        old = next((member for member in _members(text, opening) if _is_ours(member.value)), None)
+        if not old:
+            text = _append_member(text, opening, json.dumps(group), depth=3)
+        elif old.value != group:
+            text = _replace_member(text, old, json.dumps(group))
+    return _remove_groups(text, keep=list(groups)).encode()
 
 
-def take(data: bytes) -> bytes:
-    return _without(data.decode(), keep=[]).encode()
+def remove_hooks(data: bytes) -> bytes:
+    """Return `data` without our groups, and without the keys that we added for them."""
+    return _remove_groups(data.decode(), keep=[]).encode()
 
 
-def _without(text: str, keep: list[str]) -> str:
-    for event in json.loads(ours(text.encode()) or "{}").keys() - keep:
-        at = _reach(text, "hooks", event).value_start
-        *before, last = _items(text, at)
-        for item in [last, *reversed(before)]:
-            if _is_ours(item.value):
-                rest = text[: item.start] + PLACEHOLDER + text[item.end :]
-                text = _removed(text, at, item) if item is last else rest
-        text = _pruned(text, _reach(text, "hooks"), event)
-        text = _pruned(text, _top(text), "hooks")
+def _remove_groups(text: str, keep: list[str]) -> str:
+    ours = json.loads(find_hooks(text.encode()) or "{}")
+    for event in ours.keys() - keep:
+        opening = _find_opening(text, ["hooks", event])
+        *earlier, last = _members(text, opening)
+        if _is_ours(last.value):
+            text = _remove_member(text, opening, last)
+        for member in reversed(earlier):  # from the end, so that the other offsets stay true
+            if _is_ours(member.value):
+                text = _replace_member(text, member, PLACEHOLDER)
+        text = _prune_key(text, ["hooks"], event)
+        text = _prune_key(text, [], "hooks")
     return text
 
 
 def _is_ours(group: object) -> bool:
-    return f"/hooks/{SCRIPT}" in json.dumps(group)
+    return f"/hooks/{HOOK_SCRIPT}" in json.dumps(group)
 
 
-def _top(text: str) -> Item:
-    return Item(None, 0, text.index("{"), len(text), None)
+def _ensure_key(text: str, parents: list[str], key: str, empty_value: str) -> str:
+    opening = _find_opening(text, parents)
+    if any(member.key == key for member in _members(text, opening)):
+        return text
+    return _append_member(text, opening, f'"{key}" : {empty_value}', depth=len(parents) + 1)
 
 
-def _reach(text: str, *keys: str) -> Item:
-    found = _top(text)
+def _prune_key(text: str, parents: list[str], key: str) -> str:
+    """Remove a key if we added it and it holds nothing now."""
+    opening = _find_opening(text, parents)
+    member = _find_member(text, opening, key)
+    is_our_key = text[member.start : member.value_start].endswith('" : ')
+    if is_our_key and not member.value:
+        return _remove_member(text, opening, member)
+    return text
+
+
+def _find_opening(text: str, keys: list[str]) -> int:
+    """Return the offset of the bracket that opens the value which these keys lead to."""
+    opening = text.index("{")
     for key in keys:
-        found = {item.key: item for item in _items(text, found.value_start)}[key]
-    return found
+        opening = _find_member(text, opening, key).value_start
+    return opening
 
 
-def _items(text: str, opening: int) -> list[Item]:
-    def skipped(at: int) -> int:
-        between = _BETWEEN.match(text, at)
-        return between.end() if between else at
+def _find_member(text: str, opening: int, key: str) -> JsonMember:
+    """Return the last member with this key, which is the one that a parser keeps."""
+    by_key = {member.key: member for member in _members(text, opening)}
+    return by_key[key]
 
-    items, start = [], skipped(opening + 1)
+
+def _members(text: str, opening: int) -> list[JsonMember]:
+    members = []
+    start = _skip_separators(text, opening + 1)
     while text[start] not in "]}":
-        key, at = _decode(text, start) if text[opening] == "{" else (None, start)
-        value, end = _decode(text, skipped(at))
-        items.append(Item(key, start, skipped(at), end, value))
-        start = skipped(end)
-    return items
+        key = None
+        value_start = start
+        if text[opening] == "{":
+            key, key_end = _decode(text, start)
+            value_start = _skip_separators(text, key_end)
+        value, end = _decode(text, value_start)
+        members.append(JsonMember(key, start, value_start, end, value))
+        start = _skip_separators(text, end)
+    return members
 
 
-def _with_member(text: str, opening: int, key: str, empty: str) -> str:
-    is_there = any(item.key == key for item in _items(text, opening))
-    return (
-        text
-        if is_there
-        else _appended(text, opening, f'"{key}" : {empty}', depth=1 + (key != "hooks"))
-    )
+def _skip_separators(text: str, offset: int) -> int:
+    separators = _SEPARATORS.match(text, offset)
+    return separators.end() if separators else offset
 
 
-def _appended(text: str, opening: int, new: str, depth: int) -> str:
-    items, eol = _items(text, opening), "\r\n" if "\r\n" in text else "\n"
-    at = items[-1].end if items else opening + 1
-    return f"{text[:at]}{',' * bool(items)}{eol}{'  ' * depth}{new}{text[at:]}"
+def _append_member(text: str, opening: int, new: str, depth: int) -> str:
+    eol = "\r\n" if "\r\n" in text else "\n"
+    line = f"{eol}{'':{2 * depth}}{new}"
+    members = _members(text, opening)
+    if not members:
+        return text[: opening + 1] + line + text[opening + 1 :]
+    end = members[-1].end
+    return f"{text[:end]},{line}{text[end:]}"
 
 
-def _removed(text: str, opening: int, item: Item) -> str:
-    items = _items(text, opening)
-    at = items.index(item)
-    if at == 0 and len(items) > 1:
-        return text[: item.start] + text[items[1].start :]
-    return text[: items[at - 1].end if at else opening + 1] + text[item.end :]
+def _replace_member(text: str, member: JsonMember, new: str) -> str:
+    return text[: member.start] + new + text[member.end :]
 
 
-def _pruned(text: str, parent: Item, key: str) -> str:
-    item = {item.key: item for item in _items(text, parent.value_start)}[key]
-    is_spent = not item.value and text[item.start : item.value_start].endswith('" : ')
-    return _removed(text, parent.value_start, item) if is_spent else text
+def _remove_member(text: str, opening: int, member: JsonMember) -> str:
+    """Cut a member out, with the comma before it or, for the first, the one after it."""
+    members = _members(text, opening)
+    position = members.index(member)
+    if position > 0:
+        return text[: members[position - 1].end] + text[member.end :]
+    if len(members) > 1:
+        return text[: member.start] + text[members[1].start :]
+    return text[: opening + 1] + text[member.end :]

@@ -1,97 +1,115 @@
-"""The one comparison behind install, update, preview, doctor and uninstall. It writes nothing."""
+"""Comparing what should be installed with what is. This writes nothing.
+
+Install, update, a dry run, doctor and uninstall all go by this one comparison.
+"""
 
 from pathlib import Path
 from typing import NamedTuple
 
 from ro import paths
-from ro.install import block, hosts
-from ro.install.disk import FOLDER, MISSING, Change, Preview
-from ro.install.entries import KINDS, Conflict, Entry, Wanted, Written
+from ro.disk import FOLDER, MISSING, DiskPreview, PathChange
+from ro.install import block
+from ro.install.entries import (
+    KINDS,
+    Digests,
+    InstallConflict,
+    InstallEntry,
+    WantedEntries,
+    WrittenEntries,
+)
 
 
-class Plan(NamedTuple):
-    changes: list[Change]
-    written: Written  # what is ours once the changes are made
-    conflicts: dict[Path, Conflict]
+class InstallPlan(NamedTuple):
+    changes: list[PathChange]
+    written: WrittenEntries  # what is ours once the changes are made
+    conflicts: dict[Path, InstallConflict]
     lost: list[Path]  # what we wrote and still want, and is gone
 
 
-def plan(
-    wanted: Wanted, actual: Preview, last_written: Written, kept: Written | None = None
-) -> Plan:
-    """Put in what is `wanted`, leave what is `kept` as it is, and take out the rest of `last_written`."""
-    result = Plan(actual.changes, dict(kept or {}), {}, [])
-    staying = wanted.keys() | result.written.keys()
-    _remove(
-        staying,
-        actual,
-        {entry: marks for entry, marks in last_written.items() if entry not in staying},
-        result,
-    )
+def make_plan(
+    wanted: WantedEntries,
+    preview: DiskPreview,
+    last_written: WrittenEntries,
+    kept: WrittenEntries | None = None,
+) -> InstallPlan:
+    """Put in what is `wanted`, leave what is `kept`, and take out the rest of `last_written`."""
+    plan = InstallPlan(preview.changes, written=dict(kept or {}), conflicts={}, lost=[])
+    staying = wanted.keys() | plan.written.keys()
+    unwanted = {entry: digests for entry, digests in last_written.items() if entry not in staying}
+    if unwanted:
+        _remove_entries(plan, preview, unwanted, staying)
     for entry, content in wanted.items():
-        kind, node, marks = (
-            KINDS[entry.kind],
-            actual[entry.path],
-            last_written.get(entry, frozenset()),
-        )
-        try:
-            actual[entry.path] = kind.put(entry.path, node, content, marks)
-            result.written[entry] = frozenset([block.digest(content)])
-            if marks and actual[entry.path] != node and kind.take(entry.path, node, marks) == node:
-                result.lost.append(entry.path)
-        except Conflict as conflict:
-            result.conflicts[entry.path] = conflict
-            if conflict.ours:
-                result.written[entry] = marks
-            elif marks or not entry.path.exists():
-                result.lost.append(entry.path)
-    return result
+        _put_entry(plan, preview, entry, content, last_written.get(entry, frozenset()))
+    return plan
 
 
-def _remove(staying: set[Entry], actual: Preview, unwanted: Written, result: Plan) -> None:
+def _put_entry(
+    plan: InstallPlan, preview: DiskPreview, entry: InstallEntry, content: bytes, digests: Digests
+) -> None:
+    kind = KINDS[entry.kind]
+    path = entry.path
+    before = preview[path]
+    try:
+        after = kind.put(path, before, content, digests)
+        preview[path] = after
+        plan.written[entry] = frozenset([block.digest(content)])
+        # We wrote it once, and now there is nothing of ours to take out.
+        if digests and after != before and kind.remove(path, before, digests) == before:
+            plan.lost.append(path)
+    except InstallConflict as conflict:
+        plan.conflicts[path] = conflict
+        if conflict.still_ours:
+            plan.written[entry] = digests
+        elif digests or not path.exists():
+            plan.lost.append(path)
+
+
+def _remove_entries(
+    plan: InstallPlan, preview: DiskPreview, unwanted: WrittenEntries, staying: set[InstallEntry]
+) -> None:
     """Take entries out. What the user wrote through one of our links stays where they wrote it."""
-    system = hosts.system()
-    in_use = (
-        {path for entry in staying for path in (entry.path, *entry.path.parents)}
-        if unwanted
-        else set()
-    )
+    system = paths.system_dir()
+    in_use = {path for entry in staying for path in (entry.path, *entry.path.parents)}
     handed_over = set()
-    # The system goes first, so that whatever is then still behind a link is the user's.
+    # The system folder goes first, so that whatever is then still behind a link is the user's.
     for entry in sorted(unwanted, key=lambda entry: not entry.path.is_relative_to(system)):
-        node = actual[entry.path]
+        before = preview[entry.path]
         try:
-            after = KINDS[entry.kind].take(entry.path, node, unwanted[entry])
-        except Conflict as conflict:
-            result.conflicts[entry.path], result.written[entry] = conflict, unwanted[entry]
+            after = KINDS[entry.kind].remove(entry.path, before, unwanted[entry])
+        except InstallConflict as conflict:
+            plan.conflicts[entry.path] = conflict
+            plan.written[entry] = unwanted[entry]
             continue
-        if (
-            node.type == "link"
-            and after == MISSING
-            and system in node.target.parents
-            and node.target not in in_use
-        ):
-            if actual[node.target].type == "file":
-                after = actual[node.target]
-                handed_over.add(node.target)
-                result.conflicts[entry.path] = _now_theirs(entry)
-            elif actual[node.target] == FOLDER and actual.holds_files(node.target):
-                after, result.written[entry] = node, unwanted[entry]
-                result.conflicts[entry.path] = _leads_to_theirs(entry, node.target)
-        actual[entry.path] = after
-    for path in handed_over:
-        actual[path] = MISSING
-        result.conflicts.pop(path, None)
-    for entry in [entry for entry in result.written if entry.path in handed_over]:
-        del result.written[entry]
+        removes_link = before.type == "link" and after == MISSING
+        if removes_link and system in before.target.parents and before.target not in in_use:
+            behind = preview[before.target]
+            if behind.type == "file":
+                after = behind
+                handed_over.add(before.target)
+                plan.conflicts[entry.path] = _link_becomes_file(entry.path)
+            elif behind == FOLDER and preview.holds_files(before.target):
+                after = before
+                plan.written[entry] = unwanted[entry]
+                plan.conflicts[entry.path] = _link_stays(entry.path, before.target)
+        preview[entry.path] = after
+    _drop_originals(plan, preview, handed_over)
 
 
-def _now_theirs(link: Entry) -> Conflict:
-    return Conflict(f"{paths.short(link.path)} holds text of yours.", "It stays, as a plain file.")
+def _drop_originals(plan: InstallPlan, preview: DiskPreview, originals: set[Path]) -> None:
+    """Remove the edited files of ours whose text now stands where the link to them was."""
+    for path in originals:
+        preview[path] = MISSING
+        plan.conflicts.pop(path, None)
+    for entry in list(plan.written):
+        if entry.path in originals:
+            del plan.written[entry]
 
 
-def _leads_to_theirs(link: Entry, folder: Path) -> Conflict:
-    return Conflict(
-        f"{paths.short(link.path)} stays, because it leads to files that you edited or added.",
-        f"They are in {paths.short(folder)}.",
-    )
+def _link_becomes_file(link: Path) -> InstallConflict:
+    problem = f"{paths.short(link)} holds text of yours."
+    return InstallConflict(problem, "It stays, as a plain file.")
+
+
+def _link_stays(link: Path, folder: Path) -> InstallConflict:
+    problem = f"{paths.short(link)} stays, because it leads to files that you edited or added."
+    return InstallConflict(problem, f"They are in {paths.short(folder)}.")

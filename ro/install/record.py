@@ -3,88 +3,100 @@
 import json
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ro import files, paths
+from ro import disk, files, hosts, paths
+from ro.disk import PathState
 from ro.errors import RoError
-from ro.install import disk, entries, hosts
-from ro.install.disk import Node
-from ro.install.entries import Written
-from ro.install.hosts import Home
+from ro.hosts.homes import HostHome, all_homes
+from ro.install.entries import EntryResolver, WrittenEntries
 
 VERSION = 1
 
 
-class Record(NamedTuple):
-    homes: list[Home]
-    written: Written
-    displaced: dict[Path, Node]  # what Codex-OS had there, for uninstall to put back
-    folders: frozenset[Path] = frozenset()  # those that we made
-    unfinished: frozenset[Path] = (
-        frozenset()
-    )  # the folders that a run is writing in, or was when it died
+class InstallRecord(NamedTuple):
+    """What ro has installed, and where."""
 
-    def still_there(self) -> list[Home]:
+    homes: list[HostHome]
+    written: WrittenEntries
+    displaced: dict[Path, PathState]  # what Codex-OS had there, for uninstall to put back
+    folders: frozenset[Path] = frozenset()  # those that we made
+    # The folders that a run is writing in, or was when it died.
+    unfinished: frozenset[Path] = frozenset()
+
+    def existing_homes(self) -> list[HostHome]:
         return [home for home in self.homes if home.folder.is_dir()]
 
-    def plugins_only(self) -> list[Home]:
-        """The homes that got plugin links without an install."""
+    def plugin_only_homes(self) -> list[HostHome]:
+        """Return the homes that got plugin links without an install."""
         linked = {entry.path.parent for entry in self.written if entry.kind == "plugin"}
-        others = [home for home in map(hosts.home, hosts.layouts()) if home not in self.homes]
-        return [home for home in others if disk.real(home.folder / "skills") in linked]
+        others = [home for home in all_homes() if home not in self.homes]
+        return [home for home in others if disk.real_path(home.folder / "skills") in linked]
 
 
-def path() -> Path:
+def record_file() -> Path:
     return paths.data_dir() / "install.json"
 
 
-def load() -> Record:
+def load_record() -> InstallRecord:
+    """Read the record. Before the first install it is empty."""
+    file = record_file()
     try:
-        saved = json.loads(path().read_bytes())
+        saved = json.loads(file.read_bytes())
         if saved["version"] > VERSION:
             raise RoError(
-                f"{path()} has format {saved['version']}, but this ro knows only {VERSION}. Upgrade ro."
+                f"{file} has format {saved['version']}, but this ro knows only {VERSION}. "
+                "Upgrade ro."
             )
-        written: Written = {}
-        name = entries.namer()
-        for kind, place, marks in saved["written"]:
-            entry = name(kind, Path(place))  # folders may have become links since
-            written[entry] = written.get(entry, frozenset()).union(marks)
-        return Record(
-            [
-                Home(host, Path(folder))
-                for host, folder in saved["homes"]
-                if host in hosts.layouts()
-            ],
-            written,
-            {
-                Path(place): Node(type, os.fsencode(data))
-                for place, type, data in saved["displaced"]
-            },
-            frozenset(map(Path, saved["folders"])),
-            frozenset(map(Path, saved["unfinished"])),
-        )
+        return _from_json(saved)
     except FileNotFoundError:
-        return Record([], {}, {})
+        return InstallRecord([], {}, {})
     except (ValueError, KeyError, TypeError) as error:
         raise RoError(
-            f"The install record {path()} is damaged ({error}).\n"
-            "Delete it and run `ro install`, which recognises the files that are still as it would write them."
+            f"The install record {file} is damaged ({error}).\n"
+            "Delete it and run `ro install`, "
+            "which recognises the files that are still as it would write them."
         ) from error
 
 
-def save(record: Record) -> None:
-    if not (record.homes or record.written or record.unfinished):
-        path().unlink(missing_ok=True)
-        return
-    saved = {
+def save_record(record: InstallRecord) -> None:
+    """Write the record, or delete it if it has nothing to remember."""
+    if record.homes or record.written or record.unfinished:
+        files.write(record_file(), json.dumps(_to_json(record), default=str).encode())
+    else:
+        record_file().unlink(missing_ok=True)
+
+
+def _from_json(saved: dict[str, Any]) -> InstallRecord:
+    homes = []
+    for name, folder in saved["homes"]:
+        host = hosts.find_host(name)
+        if host:
+            homes.append(HostHome(host, Path(folder)))
+    written: WrittenEntries = {}
+    resolver = EntryResolver()
+    for kind, path, digests in saved["written"]:
+        entry = resolver.entry(kind, Path(path))  # folders may have become links since
+        written[entry] = written.get(entry, frozenset()).union(digests)
+    displaced = {
+        Path(path): PathState(path_type, os.fsencode(data))
+        for path, path_type, data in saved["displaced"]
+    }
+    folders = frozenset(map(Path, saved["folders"]))
+    unfinished = frozenset(map(Path, saved["unfinished"]))
+    return InstallRecord(homes, written, displaced, folders, unfinished)
+
+
+def _to_json(record: InstallRecord) -> dict[str, Any]:
+    return {
         "version": VERSION,
         "unfinished": sorted(record.unfinished),
-        "homes": record.homes,
-        "written": [(*entry, sorted(marks)) for entry, marks in record.written.items()],
+        "homes": [(home.host.name, home.folder) for home in record.homes],
+        "written": [
+            (entry.kind, entry.path, sorted(digests)) for entry, digests in record.written.items()
+        ],
         "displaced": [
-            (place, node.type, os.fsdecode(node.data)) for place, node in record.displaced.items()
+            (path, state.type, os.fsdecode(state.data)) for path, state in record.displaced.items()
         ],
         "folders": sorted(record.folders),
     }
-    files.write(path(), json.dumps(saved, default=str).encode())

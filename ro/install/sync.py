@@ -1,4 +1,7 @@
-"""Install, update, uninstall and the refresh of plugin links: one plan each, made and applied under one lock."""
+"""Install, update, uninstall and the refresh of plugin links.
+
+Each makes one plan and carries it out, under one lock.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
@@ -6,52 +9,60 @@ from typing import NamedTuple
 
 from ro import files
 from ro.errors import UNAVAILABLE, RoError
-from ro.install import apply, chat_plugin, codex_os, hosts, record, removal, render, wanted
-from ro.install.disk import Preview
-from ro.install.entries import Conflict
-from ro.install.hosts import Home
-from ro.install.plan import Plan, plan
-from ro.install.record import Record
+from ro.hosts import homes as host_homes
+from ro.hosts.homes import HostHome
+from ro.install import apply, chat_plugin, desired_state, removal, render
+from ro.install.desired_state import DesiredState
+from ro.install.entries import InstallConflict
+from ro.install.plan import InstallPlan, make_plan
+from ro.install.record import InstallRecord, load_record
+from ro.predecessors import codex_os
 
 
-class Outcome(NamedTuple):
-    plan: Plan
-    record: Record  # as it is once the plan is carried out
-    clashes: list[Conflict]  # with the user's own at other paths, which the plan does not see
-    notes: list[str]
+class InstallOutcome(NamedTuple):
+    """A plan, and all that the user should hear of it."""
+
+    plan: InstallPlan
+    record: InstallRecord  # as it is once the plan is carried out
+    # With the user's own agents and skills at other paths, which the plan does not see.
+    clashes: Sequence[InstallConflict] = ()
+    notes: Sequence[str] = ()
     stuck: Sequence[Path] = ()  # the files from which an uninstall cannot take our part
 
     @property
+    def conflicts(self) -> list[InstallConflict]:
+        return [*self.clashes, *self.plan.conflicts.values()]
+
+    @property
     def remarks(self) -> list[str]:
-        return [*self.notes, *map(str, [*self.clashes, *self.plan.conflicts.values()])]
+        return [*self.notes, *map(str, self.conflicts)]
 
 
-def install(chosen: list[str], dry_run: bool = False) -> Outcome:
+def install(host_names: list[str], dry_run: bool = False) -> InstallOutcome:
     """Add these hosts, or those that are present, and bring every installed one up to date."""
-    added = list(map(hosts.home, chosen)) or hosts.present()
+    added = list(map(host_homes.named_home, host_names)) or host_homes.present_homes()
 
-    def prepare(old: Record) -> Outcome:
-        homes = codex_os.with_dependants(list(dict.fromkeys([*old.still_there(), *added])))
+    def prepare(old: InstallRecord) -> InstallOutcome:
+        homes = list(dict.fromkeys([*old.existing_homes(), *added]))
+        homes = codex_os.with_dependent_homes(homes)
         if not homes:
-            raise RoError(
-                f"Found no host to install into. Get one with {hosts.how_to_get()}.", UNAVAILABLE
-            )
-        systems = [] if dry_run else filter(None, map(codex_os.their_system, homes))
-        adopted = [note for system in systems for note in _adopt_plugins(system)]
-        outcome = planned(homes, old)
-        outcome.notes.extend(adopted)
-        return outcome
+            commands = host_homes.install_commands()
+            raise RoError(f"Found no host to install into. Get one with {commands}.", UNAVAILABLE)
+        adoption_notes = [] if dry_run else _adopt_codex_os_plugins(homes)
+        outcome = plan_install(homes, old)
+        return outcome._replace(notes=[*outcome.notes, *adoption_notes])
 
     return _carry_out(prepare, dry_run)
 
 
-def uninstall(chosen: list[str], dry_run: bool = False) -> Outcome:
+def uninstall(host_names: list[str], dry_run: bool = False) -> InstallOutcome:
     """Take everything out of these hosts, or out of all."""
-    named = list(map(hosts.home, chosen))
+    named = list(map(host_homes.named_home, host_names))
 
-    def prepare(old: Record) -> Outcome:
-        found = removal.planned(named or [*old.homes, *map(hosts.home, hosts.layouts())], old)
-        return Outcome(found.plan, found.record, [], [], found.stuck)
+    def prepare(old: InstallRecord) -> InstallOutcome:
+        leaving = named or [*old.homes, *host_homes.all_homes()]
+        planned = removal.plan_uninstall(leaving, old)
+        return InstallOutcome(planned.plan, planned.record, stuck=planned.stuck)
 
     return _carry_out(prepare, dry_run)
 
@@ -59,46 +70,59 @@ def uninstall(chosen: list[str], dry_run: bool = False) -> Outcome:
 def refresh(new: Collection[str] = ()) -> list[str]:
     """Bring the plugin links up to date, and nothing else. Returns notes for the user.
 
-    With no install, the hosts that are present get the `new` plugins, and none that an uninstall took out.
+    With no install, the hosts that are present get the `new` plugins, and none that an uninstall
+    took out.
     """
 
-    def prepare(old: Record) -> Outcome:
-        wish, installed = wanted.Wish(Preview(), old.written), old.still_there()
-        others = old.plugins_only() if installed else hosts.present()
-        wanted.add_plugins(wish, installed, others, new)
-        kept = {entry: marks for entry, marks in old.written.items() if entry.kind != "plugin"}
-        result = plan(wish.entries, wish.actual, old.written, kept)
-        return Outcome(result, old._replace(written=result.written), wish.clashes, [])
+    def prepare(old: InstallRecord) -> InstallOutcome:
+        state = DesiredState(old.written)
+        installed = old.existing_homes()
+        others = old.plugin_only_homes() if installed else host_homes.present_homes()
+        desired_state.add_plugins(state, installed, others, new)
+        kept = {entry: digests for entry, digests in old.written.items() if entry.kind != "plugin"}
+        plan = make_plan(state.entries, state.preview, old.written, kept)
+        return InstallOutcome(plan, old._replace(written=plan.written), state.clashes)
 
     return _carry_out(prepare, dry_run=False).remarks
 
 
-def planned(homes: list[Home], old: Record) -> Outcome:
-    """What it takes for exactly these homes to have today's content."""
-    content, wish = render.load(), wanted.Wish(Preview(), old.written)
-    displaced = codex_os.take_over(
-        homes, [agent.name for agent in content.agents], wish.actual, content.notes
-    )
-    wanted.add_content(wish, homes, content)
-    chat_plugin.add(wish, homes, content.notes)
-    wanted.add_plugins(wish, homes, [home for home in old.plugins_only() if home not in homes])
-    result = plan(wish.entries, wish.actual, old.written)
-    new = Record(homes, result.written, old.displaced | displaced, old.folders)
-    return Outcome(result, new, wish.clashes, content.notes)
+def plan_install(homes: list[HostHome], old: InstallRecord) -> InstallOutcome:
+    """Work out what it takes for exactly these homes to have today's content."""
+    content = render.load_content()
+    state = DesiredState(old.written)
+    takeover = codex_os.take_over(homes, [agent.name for agent in content.agents], state.preview)
+    desired_state.add_content(state, homes, content)
+    plugin_notes = chat_plugin.add_chat_plugin(state, homes)
+    plugin_only = [home for home in old.plugin_only_homes() if home not in homes]
+    desired_state.add_plugins(state, homes, plugin_only)
+    plan = make_plan(state.entries, state.preview, old.written)
+    record = InstallRecord(homes, plan.written, old.displaced | takeover.displaced, old.folders)
+    notes = [*content.notes, *takeover.notes, *plugin_notes]
+    return InstallOutcome(plan, record, state.clashes, notes)
 
 
-def _adopt_plugins(system: Path) -> list[str]:
-    from ro.content.plugins.codex_os import adopt_codex_os
+def find_obstacles(homes: list[HostHome]) -> list[str]:
+    """Say what keeps these homes from loading an install, and how to mend it."""
+    checks = host_homes.check_overrides(homes) + codex_os.check_shim()
+    return [f"{check.detail} {check.fix}" for check in checks]
 
-    return adopt_codex_os(system)
+
+def _adopt_codex_os_plugins(homes: list[HostHome]) -> list[str]:
+    notes = []
+    for system in filter(None, map(codex_os.find_system, homes)):
+        # Imported late: it loads all that fetches and checks plugins.
+        from ro.content.plugins.codex_os import adopt_codex_os
+
+        notes += adopt_codex_os(system)
+    return notes
 
 
-def _carry_out(prepare: Callable[[Record], Outcome], dry_run: bool) -> Outcome:
+def _carry_out(prepare: Callable[[InstallRecord], InstallOutcome], dry_run: bool) -> InstallOutcome:
     if dry_run:
-        return prepare(record.load())
+        return prepare(load_record())
     with files.locked("install"):
-        old = record.load()
-        apply.sweep(old)
+        old = load_record()
+        apply.remove_drafts(old)
         outcome = prepare(old)
-        apply.apply(outcome.plan.changes, old, outcome.record)
+        apply.apply_changes(outcome.plan.changes, old, outcome.record)
         return outcome

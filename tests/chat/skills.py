@@ -13,11 +13,11 @@ PLUGIN = REPO / "installers/plugin"
 
 def rendered():
     flows = [flow.load(path, "built-in") for path in sorted(flow.BUILT_IN.glob("*.yaml"))]
-    commands = [*chat_commands.fixed().values(), *map(chat_commands.of_flow, flows)]
+    commands = [*chat_commands.fixed().values(), *map(chat_commands.command_for_flow, flows)]
     return {
         PLUGIN / path: text
         for command in commands
-        for path, text in chat_commands.skill_files(command).items()
+        for path, text in chat_commands.render_skill(command).items()
     }
 
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ro.hosts.base import HOOK_SCRIPT
 from ro.install import hook_file
 from tests.install.homes import HOOKS, empty_hosts, host_tree, link
 
@@ -19,8 +20,8 @@ documents = st.fixed_dictionaries(
 
 
 def ours(*names):
-    group = {"hooks": [{"command": f"sh /hooks/{hook_file.SCRIPT}", "timeout": len(names)}]}
-    return hook_file.canonical(dict.fromkeys(names, group)).encode()
+    group = {"hooks": [{"command": f"sh /hooks/{HOOK_SCRIPT}", "timeout": len(names)}]}
+    return hook_file.canonical_json(dict.fromkeys(names, group)).encode()
 
 
 @settings(max_examples=300)
@@ -36,12 +37,12 @@ def test_hooks_come_out_as_they_went_in(document, indent, eol, bom):
         .replace("\n", eol)
         .encode()
     )
-    first = hook_file.put(data, ours("Stop", "PostToolUse"))
-    updated = hook_file.put(first, ours("Stop", "PreToolUse", "UserPromptSubmit"))
-    assert hook_file.ours(updated) == ours("Stop", "PreToolUse", "UserPromptSubmit")
+    first = hook_file.put_hooks(data, ours("Stop", "PostToolUse"))
+    updated = hook_file.put_hooks(first, ours("Stop", "PreToolUse", "UserPromptSubmit"))
+    assert hook_file.find_hooks(updated) == ours("Stop", "PreToolUse", "UserPromptSubmit")
     for event, groups in document.get("hooks", {}).items():
         assert json.loads(updated)["hooks"][event][: len(groups)] == groups
-    assert hook_file.take(first) == hook_file.take(updated) == data
+    assert hook_file.remove_hooks(first) == hook_file.remove_hooks(updated) == data
 
 
 def test_hooks_added_later_keep_the_place_that_codex_trusts(world):
@@ -55,7 +56,7 @@ def test_hooks_added_later_keep_the_place_that_codex_trusts(world):
     assert world.ro("install", "--json").expect().json["changes"] == []
     world.ro("uninstall").expect()
     assert json.loads(file.read_text())["hooks"]["Stop"][1:] == [{"hooks": []}, MINE]
-    assert hook_file.SCRIPT not in file.read_text()
+    assert HOOK_SCRIPT not in file.read_text()
     assert [copy.read_bytes() for copy in (world.data_dir / "backups").iterdir()] == [
         HOOKS.encode()
     ]

@@ -51,10 +51,10 @@ steps = st.one_of(
 @settings(max_examples=300)
 @given(texts, texts)
 def test_a_block_comes_out_as_it_went_in(data, later):
-    joined = block.put(data, b"one\n")
-    assert joined.startswith(data) and block.put(joined, b"one\n") == joined
-    assert block.take(block.put(joined, b"two\nlines\n")) == data
-    rest = block.take(joined + later)
+    joined = block.put_block(data, b"one\n")
+    assert joined.startswith(data) and block.put_block(joined, b"one\n") == joined
+    assert block.remove_block(block.put_block(joined, b"two\nlines\n")) == data
+    rest = block.remove_block(joined + later)
     assert rest.startswith(data) and rest.endswith(later) and len(rest) <= len(data + later) + 2
 
 

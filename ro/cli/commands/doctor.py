@@ -1,8 +1,10 @@
+"""`ro doctor`."""
+
 from ro.cli import output
 from ro.cli.options import Json
 from ro.errors import FAILED, OK
+from ro.hosts.checks import BROKEN
 from ro.install import doctor
-from ro.install.check import BROKEN
 from ro.workspace import project
 
 GROUP = "Set-up"
@@ -13,14 +15,13 @@ def command(json: Json = False) -> int:
 
     Example: ro doctor --json
     """
-    checks = doctor.examine(project.find_root())
+    checks = doctor.run_checks(project.find_root())
     rows = []
     for check in checks:
         rows.append((check.status, check.name, " ".join(check.detail.splitlines())))
         if check.fix:
             rows.append(("", "", f"Fix: {check.fix}"))
     healthy = all(check.status != BROKEN for check in checks)
-    output.result(
-        json, {"ok": healthy, "checks": [check._asdict() for check in checks]}, output.table(rows)
-    )
+    value = {"ok": healthy, "checks": [check._asdict() for check in checks]}
+    output.result(json, value, output.table(rows))
     return OK if healthy else FAILED

@@ -1,3 +1,5 @@
+"""`ro export`."""
+
 from ro.cli import output
 from ro.cli.options import Json
 from ro.install import export
@@ -10,9 +12,8 @@ def command(json: Json = False) -> None:
 
     Example: ro export > instructions.md
     """
-    exported = export.export()
+    exported = export.export_content()
     output.result(json, exported._asdict(), exported.text)
     if exported.summarised:
-        output.say(
-            f"To fit {export.MAX_CHARACTERS:,} characters, one line stands for: {', '.join(exported.summarised)}."
-        )
+        names = ", ".join(exported.summarised)
+        output.say(f"To fit {export.MAX_CHARACTERS:,} characters, one line stands for: {names}.")

@@ -1,3 +1,6 @@
+"""`ro init`."""
+
+from ro import hosts
 from ro.cli import output
 from ro.cli.options import Json
 from ro.memory import scaffold
@@ -15,8 +18,6 @@ def command(json: Json = False) -> None:
     created = scaffold.create_missing(root)
     done = f"Created {', '.join(created)} in {root}" if created else f"Nothing is missing in {root}"
     output.result(json, {"project_root": str(root), "created": created}, done)
-    if name := scaffold.hiding_agents_file(root):
-        line = "@../AGENTS.md" if "/" in name else "@AGENTS.md"
-        output.say(
-            f"Claude reads {name} in place of AGENTS.md. To give it both, add the line `{line}` to {name}."
-        )
+    for host in hosts.HOSTS:
+        if advice := host.advice_after_init(root):
+            output.say(advice)

@@ -1,6 +1,8 @@
+"""`ro install`."""
+
 from ro.cli import installing
 from ro.cli.options import DryRun, Json
-from ro.install import loading, sync
+from ro.install import sync
 
 GROUP = "Set-up"
 
@@ -12,17 +14,15 @@ def command(host: installing.Hosts = None, dry_run: DryRun = False, json: Json =
 
     Example: ro install --dry-run
     """
-    outcome = sync.install(installing.named(host), dry_run)
-    homes = outcome.record.homes
-    titles = " and ".join(dict.fromkeys(home.layout.title for home in homes))
-    if outcome.clashes or outcome.plan.conflicts:
+    outcome = sync.install(installing.parse_host_names(host), dry_run)
+    notes = outcome.remarks + sync.find_obstacles(outcome.record.homes)
+    installing.print_outcome(outcome, _summary(outcome), notes, dry_run, json)
+
+
+def _summary(outcome: sync.InstallOutcome) -> str:
+    titles = " and ".join(dict.fromkeys(home.host.title for home in outcome.record.homes))
+    if outcome.conflicts:
         titles += ", except as noted"
-    summary = (
-        f"Installed for {titles}. New chats will load it."
-        if outcome.plan.changes
-        else f"Up to date: {titles}."
-    )
-    obstacles = [
-        f"{check.detail} {check.fix}" for check in (*loading.hidden(homes), *loading.shim())
-    ]
-    installing.report(outcome, summary, outcome.remarks + obstacles, dry_run, json)
+    if outcome.plan.changes:
+        return f"Installed for {titles}. New chats will load it."
+    return f"Up to date: {titles}."

@@ -1,3 +1,5 @@
+"""`ro uninstall`."""
+
 from ro import paths
 from ro.cli import installing
 from ro.cli.options import DryRun, Json
@@ -14,13 +16,18 @@ def command(host: installing.Hosts = None, dry_run: DryRun = False, json: Json =
 
     Example: ro uninstall
     """
-    outcome = sync.uninstall(installing.named(host), dry_run)
+    outcome = sync.uninstall(installing.parse_host_names(host), dry_run)
     kept = (
         f"Kept: your config and own rules in {paths.short(paths.config_dir())}, "
-        f"plugins and backups in {paths.short(paths.data_dir())}, history in {paths.short(paths.state_path())}."
+        f"plugins and backups in {paths.short(paths.data_dir())}, "
+        f"history in {paths.short(paths.state_path())}."
     )
-    summary = "Uninstalled." if outcome.plan.changes else "Nothing to remove."
-    if outcome.stuck:
-        summary = f"Not fully uninstalled: ro's part is still in {', '.join(map(paths.short, outcome.stuck))}."
-    installing.report(outcome, summary, [*outcome.remarks, kept], dry_run, json)
+    installing.print_outcome(outcome, _summary(outcome), [*outcome.remarks, kept], dry_run, json)
     return FAILED if outcome.stuck else OK
+
+
+def _summary(outcome: sync.InstallOutcome) -> str:
+    if outcome.stuck:
+        stuck = ", ".join(map(paths.short, outcome.stuck))
+        return f"Not fully uninstalled: ro's part is still in {stuck}."
+    return "Uninstalled." if outcome.plan.changes else "Nothing to remove."

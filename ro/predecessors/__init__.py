@@ -1,0 +1,1 @@
+"""Taking over from the tools that ro replaces."""
