@@ -19,15 +19,15 @@ def adopt_codex_os(system_folder: Path) -> list[str]:
     log_file = paths.data_dir() / "from-codex-os.txt"
     before = files.read_text(log_file).splitlines() if log_file.exists() else []
     log = list(before)
-    notes = _adopt_plugins(system_folder, log)
-    notes += _adopt_registry_entries(system_folder, log)
+    notes = _copy_plugins(system_folder, log)
+    notes += _copy_registry_entries(system_folder, log)
     if log != before:
         text = "".join(f"{line}\n" for line in log)
         files.write(log_file, text.encode(errors="replace"))
     return notes
 
 
-def _adopt_plugins(system_folder: Path, log: list[str]) -> list[str]:
+def _copy_plugins(system_folder: Path, log: list[str]) -> list[str]:
     notes = []
     for name, entry in index.scan(system_folder / "plugins").items():
         if f"plugin {name}" in log:
@@ -50,7 +50,7 @@ def _install_folder(name: str, folder: Path) -> list[str]:
         return installing.install(shelves.users(), [staged])
 
 
-def _adopt_registry_entries(system_folder: Path, log: list[str]) -> list[str]:
+def _copy_registry_entries(system_folder: Path, log: list[str]) -> list[str]:
     try:
         own = registry.read(registry.user_file())
         new = {
