@@ -56,7 +56,8 @@ def parse_source(text: str, base: Path) -> Source:
         path = (shorthand["path"] or "").strip("/")
         return Source(f"https://github.com/{shorthand['repository']}", path)
     raise RoError(
-        f"`{shown(text)}` is not in the registry, a folder, a git URL or GitHub's owner/repo.\n"
+        f"`{shown(text)}` is not in the registry, a folder, a git URL "
+        "or GitHub's owner/repo.\n"
         "`ro plugin search` lists the registry."
     )
 
