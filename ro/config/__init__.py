@@ -1,1 +1,1 @@
-"""Settings (declared in keys/), the layers that give them values, and trust in a project's own."""
+"""The settings, and the files, variables and flags that give them values."""

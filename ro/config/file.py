@@ -12,10 +12,22 @@ from ro.config import keys, yaml_file
 from ro.config.setting import Setting
 from ro.errors import RoError
 
+DEFAULT_ORIGIN = "default"
+
 
 class Value(NamedTuple):
+    """A setting's parsed value, and where it was set."""
+
     value: Any
     origin: str
+
+
+class _YamlKey(NamedTuple):
+    """A key's place in a loaded document."""
+
+    key: str  # dotted and normalised
+    mapping: Any  # the one that holds it
+    name: object  # as that mapping spells it
 
 
 def user_file() -> Path:
@@ -30,10 +42,11 @@ def project_file(root: Path) -> Path:
 
 
 def read(path: Path) -> dict[str, Value]:
+    """Parse a config file into its values by key. A missing file has none."""
     if not os.path.exists(path):
         return {}
     values: dict[str, Value] = {}
-    for key, mapping, name in _entries(yaml_file.load(path)):
+    for key, mapping, name in _walk_keys(yaml_file.load(path)):
         origin = f"{path}:{yaml_file.line_of(mapping, name)}"
         if mapping[name] is None and _is_section(key):
             continue
@@ -46,17 +59,23 @@ def read(path: Path) -> dict[str, Value]:
 
 
 def find(key: str, place: str = "") -> Setting[Any]:
-    if setting := keys.every().get(_normal(key)):
+    """Return the setting with this key, or raise an error that begins with `place`."""
+    known = keys.every()
+    setting = known.get(_normalise(key))
+    if setting:
         return setting
     import difflib
 
-    near = [known for known in keys.every() if known.startswith(f"{key}.")][:2]
-    near = near or difflib.get_close_matches(key, keys.every(), 1)
-    advice = f"Did you mean `{'` or `'.join(near)}`?" if near else "`ro config` lists the keys."
+    below = [name for name in known if name.startswith(f"{key}.")]
+    near = below[:2] or difflib.get_close_matches(key, known, 1)
+    advice = "`ro config` lists the keys."
+    if near:
+        advice = f"Did you mean `{'` or `'.join(near)}`?"
     raise RoError(f"{place}unknown key `{key[:80]}`. {advice}")
 
 
 def parsed(setting: Setting[Any], raw: object, origin: str) -> Value:
+    """Parse a raw value, or raise an error that names its origin."""
     try:
         return Value(setting.parse(raw), origin)
     except ValueError as error:
@@ -65,59 +84,69 @@ def parsed(setting: Setting[Any], raw: object, origin: str) -> Value:
 
 
 def edit(path: Path, key: str, raw: str | None) -> None:
-    """Set one key, or remove it if `raw` is None. Comments, other keys and line ends stay."""
+    """Set one key, or clear it if `raw` is None. Comments, other keys and line ends stay."""
     from ruamel.yaml import YAML
     from ruamel.yaml.comments import CommentedMap
 
-    value = None if raw is None else parsed(find(key), raw, "ro config set").value
+    value = None if raw is None else _yaml_value(key, raw)
+    key = _normalise(key)
     with files.locked("config"):
         before = path.read_bytes() if path.exists() else b""
         document = yaml_file.load(path) if before else CommentedMap()
-        if raw is None and all(found != _normal(key) for found, _, _ in _entries(document)):
+        if raw is None and all(found.key != key for found in _walk_keys(document)):
             return
-        # The library keeps comments by attaching them to keys, so those of a file without keys are kept by hand.
-        preamble = b""
-        if not document:
-            preamble, document = (
-                b"".join(line + b"\n" for line in re.findall(rb"#[^\r\n]*", before)),
-                CommentedMap(),
-            )
-        mapping, name = _place(document, _normal(key))
-        if isinstance(value, tuple):
-            value = list(value)
-        mapping[name] = raw if isinstance(value, float) else value  # "10m" reads better than 600.0
         written = io.BytesIO()
+        if not document:
+            # The library attaches comments to keys, so it would lose those of a file without any.
+            for comment in re.findall(rb"#[^\r\n]*", before):
+                written.write(comment + b"\n")
+            document = CommentedMap()
+        place = _find_or_add_key(document, key)
+        place.mapping[place.name] = value
         YAML().dump(document, written)
-        after = (preamble + written.getvalue()).replace(b"\r\n", b"\n")
-        files.write(path, after.replace(b"\n", b"\r\n") if b"\r\n" in before else after)
+        after = written.getvalue().replace(b"\r\n", b"\n")
+        if b"\r\n" in before:
+            after = after.replace(b"\n", b"\r\n")
+        files.write(path, after)
 
 
-def _place(document: Any, key: str) -> tuple[Any, object]:
-    """The mapping and name that hold `key`, as the file already spells it if it does."""
-    for found, mapping, name in _entries(document):
-        if found == key:
-            return mapping, name
+def _yaml_value(key: str, raw: str) -> object:
+    """Check a typed value, and return it in the form in which it is written."""
+    value = parsed(find(key), raw, "ro config set").value
+    if isinstance(value, tuple):
+        return list(value)
+    if isinstance(value, float):
+        return raw  # "10m" reads better than 600.0
+    return value
+
+
+def _find_or_add_key(document: Any, key: str) -> _YamlKey:
+    """The place for `key`, as the file spells it if it does. Missing sections are added."""
+    for found in _walk_keys(document):
+        if found.key == key:
+            return found
     *sections, last = key.split(".")
+    mapping = document
     for section in sections:
-        spelled = next((name for name in document if _normal(name) == section), section)
-        if not isinstance(document.get(spelled), dict):
-            document[spelled] = type(document)()
-        document = document[spelled]
-    return document, last
+        spelled = next((name for name in mapping if _normalise(name) == section), section)
+        if not isinstance(mapping.get(spelled), dict):
+            mapping[spelled] = type(mapping)()
+        mapping = mapping[spelled]
+    return _YamlKey(key, mapping, last)
 
 
-def _entries(mapping: Any, prefix: str = "") -> Iterator[tuple[str, Any, object]]:
+def _walk_keys(mapping: Any, prefix: str = "") -> Iterator[_YamlKey]:
     for name, value in mapping.items():
-        key = prefix + _normal(name)
+        key = prefix + _normalise(name)
         if isinstance(value, dict) and _is_section(key):
-            yield from _entries(value, f"{key}.")
+            yield from _walk_keys(value, f"{key}.")
         else:
-            yield key, mapping, name
+            yield _YamlKey(key, mapping, name)
 
 
 def _is_section(key: str) -> bool:
     return any(known.startswith(f"{key}.") for known in keys.every())
 
 
-def _normal(name: object) -> str:
+def _normalise(name: object) -> str:
     return str(name).strip().lower().replace("-", "_")

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from ro import secrets
 from ro.config import file, keys, trust
@@ -14,106 +14,147 @@ from ro.errors import RoError
 
 T = TypeVar("T")
 
-# A run adds the configured access, models and efforts to its flags. This entry lists those that the user typed.
-TYPED = "typed"
+TYPED = "typed"  # TRANSITIONAL: use Flags.typed
+
+
+class Flags(NamedTuple):
+    """The settings on a command line.
+
+    A run adds the configured access, models and efforts to its flags, so that it resumes with the
+    same ones. `typed` tells those that the user gave from those.
+    """
+
+    values: Mapping[str, object] = {}  # unparsed, by key
+    typed: tuple[str, ...] = ()  # the keys that --model, --effort or --access gave
+
+
+NO_FLAGS = Flags()
 
 
 class Config:
-    """`config[SETTING]` is the value in force for the project at `root`. `flags` are raw values by key.
+    """The settings in force for the project at `root`. Read one as `config[SETTING]`.
 
-    Without `use_files`, both config files are passed over, for work that must go on when one is broken.
+    Without `use_files`, both config files are ignored, for work that must go on if one is broken.
     """
 
     def __init__(
-        self, root: Path, flags: Mapping[str, object] = {}, *, use_files: bool = True
+        self, root: Path, flags: Flags | Mapping[str, object] = NO_FLAGS, *, use_files: bool = True
     ) -> None:
+        if not isinstance(flags, Flags):  # TRANSITIONAL: pass Flags
+            typed = tuple(cast(Sequence[str], flags.get(TYPED, ())))
+            flags = Flags({key: raw for key, raw in flags.items() if key != TYPED}, typed)
         self.root = root
-        secrets.watch(root)  # all work on a project starts here
-        self.flags = flags
-        self._user = file.read(file.user_file()) if use_files else {}
-        self._project: dict[str, Value] = {}
+        self.command_line = flags
         self.held: dict[str, Value] = {}  # the project's values that wait for `ro trust`
-        self.ignored: dict[str, Value] = {}  # and those that no project may set
-        self.trustable: list[trust.Item] = []
-        asked = file.read(file.project_file(root)) if use_files else {}
-        self._bound = asked.get(PROVIDERS.key)
-        for key, value in asked.items():
-            self._admit(keys.every()[key], value)
-        for key in flags:  # a bad flag is refused now, not when it is first needed
-            if key != TYPED:
-                self.lookup(keys.every()[key])
+        self.ignored: dict[str, Value] = {}  # the project's values that no project may set
+        self.trustable: list[trust.Item] = []  # those that need trust, granted or not
+        self._user: dict[str, Value] = {}
+        self._project: dict[str, Value] = {}
+        self._project_providers: Value | None = None
+        secrets.watch(root)  # all work on a project starts here
+        if use_files:
+            self._read_files()
+        for key in flags.values:  # refuse a bad flag now, not when it is first needed
+            self.lookup(keys.every()[key])
 
     def __getitem__(self, setting: Setting[T]) -> T:
         return cast(T, self.lookup(setting).value)
 
+    @property
+    def flags(self) -> Mapping[str, object]:  # TRANSITIONAL: use command_line or has_flag
+        values, typed = self.command_line
+        return {**values, TYPED: list(typed)} if typed else values
+
     def with_flag(self, setting: Setting[Any], raw: object) -> "Config":
-        """As if this setting had been on the command line too. A model or effort that really was there wins."""
+        """A config with one more flag. A model or effort that the user typed still wins."""
         if self.is_typed(setting):
             return self
-        return Config(self.root, {**self.flags, setting.key: raw})
+        values = {**self.command_line.values, setting.key: raw}
+        return Config(self.root, self.command_line._replace(values=values))
+
+    def has_flag(self, setting: Setting[Any]) -> bool:
+        return setting.key in self.command_line.values
 
     def is_typed(self, setting: Setting[Any]) -> bool:
-        """Whether `--model`, `--effort` or `--access` gave this setting, to this run or to one that it resumes."""
-        return setting.key in cast(Sequence[str], self.flags.get(TYPED, ()))
+        """Whether --model, --effort or --access gave this, to this run or one that it resumes."""
+        return setting.key in self.command_line.typed
 
     def is_chosen(self, setting: Setting[Any]) -> bool:
-        """Whether the user gave this setting in any way. A run's flags also repeat the defaults."""
-        in_environment = any(map(os.environ.get, setting.env))
+        """Whether the user gave this setting: typed, in the environment or in their own file."""
+        in_environment = any(os.environ.get(name) for name in setting.env)
         return self.is_typed(setting) or in_environment or setting.key in self._user
 
+    def is_set(self, setting: Setting[Any]) -> bool:
+        """Whether any layer gives this setting a value, the project included."""
+        return self.lookup(setting).origin != file.DEFAULT_ORIGIN
+
     def lookup(self, setting: Setting[Any]) -> Value:
-        if setting.key in self.flags:
-            return file.parsed(setting, self.flags[setting.key], "command line")
+        """The value in force, with where it was set."""
+        if self.has_flag(setting):
+            return file.parsed(setting, self.command_line.values[setting.key], "command line")
         for name in setting.env:
-            if raw := os.environ.get(name):
+            raw = os.environ.get(name)
+            if raw:
                 return file.parsed(setting, raw, name)
         return self._project.get(setting.key) or self.users(setting)
 
+    def users(self, setting: Setting[Any]) -> Value:
+        """The value in the user's own file, or else the default."""
+        return self._user.get(setting.key) or Value(setting.default, file.DEFAULT_ORIGIN)
+
     def lookup_binary(self, name: str) -> Value:
-        """The value of `binary.NAME`, and where it was set."""
+        """The value of `binary.NAME`, with where it was set."""
         return self.lookup(BINARY[name])
 
     def command(self, setting: Setting[str]) -> str:
-        """A command that the run needs. One that waits for trust is an error, never skipped."""
-        if (held := self.held.get(setting.key)) and setting.key not in self.flags:
+        """Return a shell command that the run needs. One that waits for trust is an error."""
+        held = self.held.get(setting.key)
+        if held and not self.has_flag(setting):
             raise RoError(
-                f"{held.origin}: the project's `{setting.key}` command is not trusted: {held.value}\n"
-                "Run `ro trust` to allow it."
+                f"{held.origin}: the project's `{setting.key}` command is not trusted: "
+                f"{held.value}\nRun `ro trust` to allow it."
             )
         return self[setting]
 
     def permitted(self, names: Sequence[str]) -> list[str]:
         """Those of `names` that the project's own `providers` list allows."""
-        return [name for name in names if not self._bound or name in self._bound.value]
+        if self._project_providers is None:
+            return list(names)
+        return [name for name in names if name in self._project_providers.value]
 
     @property
     def notes(self) -> list[str]:
-        """What the project asked for and did not get."""
-        return [
-            *(
-                f"{value.origin}: `{key}` applies only after `ro trust`."
-                for key, value in self.held.items()
-            ),
-            *(
-                f"{value.origin}: ignored; a project cannot widen `{key}`."
-                for key, value in self.ignored.items()
-            ),
-        ]
+        """Messages about what the project asked for and did not get."""
+        notes = []
+        for key, value in self.held.items():
+            notes.append(f"{value.origin}: `{key}` applies only after `ro trust`.")
+        for key, value in self.ignored.items():
+            notes.append(f"{value.origin}: ignored; a project cannot widen `{key}`.")
+        return notes
 
-    def users(self, setting: Setting[Any]) -> Value:
-        """The value apart from this project and this command line."""
-        return self._user.get(setting.key) or Value(setting.default, "default")
+    def _read_files(self) -> None:
+        self._user = file.read(file.user_file())
+        asked = file.read(file.project_file(self.root))
+        self._project_providers = asked.get(PROVIDERS.key)
+        for key, value in asked.items():
+            self._admit_project_value(keys.every()[key], value)
 
-    def _admit(self, setting: Setting[Any], asked: Value) -> None:
-        users = self.users(setting).value
+    def _admit_project_value(self, setting: Setting[Any], asked: Value) -> None:
+        """Apply one of the project's values, hold it for trust, or ignore it."""
+        users_value = self.users(setting).value
         if setting is PROVIDERS:
-            # A team's list may name providers that this user has not enabled; the rest of it still binds.
-            asked = asked._replace(value=tuple(name for name in asked.value if name in users))
-        if setting.narrows(asked.value, users):
+            # A team's list may name providers that this user has not enabled. The rest still binds.
+            enabled = tuple(name for name in asked.value if name in users_value)
+            asked = asked._replace(value=enabled)
+        if setting.narrows(asked.value, users_value):
             self._project[setting.key] = asked
-        elif not setting.trustable:
+            return
+        if not setting.trustable:
             self.ignored[setting.key] = asked
+            return
+        item = trust.value_item(setting.key, asked.value)
+        self.trustable.append(item)
+        if trust.granted(self.root, item):
+            self._project[setting.key] = asked
         else:
-            item = trust.value_item(setting.key, asked.value)
-            self.trustable.append(item)
-            (self._project if trust.granted(self.root, item) else self.held)[setting.key] = asked
+            self.held[setting.key] = asked

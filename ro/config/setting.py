@@ -1,17 +1,27 @@
-"""What a setting is, and the kinds of value that one can hold.
+"""What a setting is, and parsers for the kinds of value that one can hold.
 
-Each parser takes a value from YAML, a flag or the environment, and raises ValueError saying what it expected.
+Each parser takes a value from YAML, a flag or the environment. It raises a ValueError that says
+what it expected.
 """
 
+import operator
 import re
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
+TRUE_WORDS = ("true", "yes", "on", "1")
+FALSE_WORDS = ("false", "no", "off", "0")
+UNIT_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
+
 
 class Setting(Generic[T]):
-    """A project's own value applies if `narrows(its value, the user's)`, or if `trustable` and trusted."""
+    """One key of the configuration.
+
+    A project's value applies if `narrows(the project's, the user's)`. Any other needs `ro trust`,
+    or is ignored if the setting is not `trustable`.
+    """
 
     def __init__(
         self,
@@ -21,19 +31,25 @@ class Setting(Generic[T]):
         doc: str,
         *,
         env: tuple[str, ...] = (),
-        narrows: Callable[[T, T], bool] = lambda project, user: project == user,
+        narrows: Callable[[T, T], bool] = operator.eq,
         trustable: bool = True,
     ) -> None:
-        self.key, self.default, self.parse, self.doc = key, default, parse, doc
-        self.env, self.narrows, self.trustable = env, narrows, trustable
+        self.key = key
+        self.default = default
+        self.parse = parse
+        self.doc = doc
+        self.env = env
+        self.narrows = narrows
+        self.trustable = trustable
 
 
 def always(project: object, user: object) -> bool:
-    """For `narrows`: a setting that can neither spend more nor run anything."""
+    """A `narrows` rule for a setting that can neither spend more nor run anything."""
     return True
 
 
 def at_most(project: float, user: float) -> bool:
+    """A `narrows` rule for a limit, which a project may lower."""
     return project <= user
 
 
@@ -44,15 +60,18 @@ def text(value: object) -> str:
 
 
 def switch(value: object) -> bool:
-    word = str(value).strip().lower() if isinstance(value, str | int) else ""
-    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+    """Parse a boolean."""
+    word = _as_word(value, str, int)
+    if word not in TRUE_WORDS + FALSE_WORDS:
         raise ValueError("expected true or false")
-    return word in ("true", "yes", "on", "1")
+    return word in TRUE_WORDS
 
 
 def count(least: int, most: int) -> Callable[[object], int]:
+    """Make a parser for a whole number in this range."""
+
     def parse(value: object) -> int:
-        digits = str(value).strip() if isinstance(value, str | int) else ""
+        digits = _as_word(value, str, int)
         if not re.fullmatch(r"[0-9]{1,12}", digits) or not least <= int(digits) <= most:
             raise ValueError(f"expected a whole number from {least} to {most}")
         return int(digits)
@@ -61,16 +80,19 @@ def count(least: int, most: int) -> Callable[[object], int]:
 
 
 def seconds(value: object) -> float:
-    written = str(value).strip().lower() if isinstance(value, str | int | float) else ""
-    found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?(?:s|sec|(m|min)|(h))?", written)
+    """Parse a time above zero, such as `90`, `90s`, `10m` or `2h`."""
+    written = _as_word(value, str, int, float)
+    found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?(s|sec|m|min|h|)", written)
     if not found or not float(found[1]):
         raise ValueError("expected a time such as 90s, 10m or 2h")
-    return float(found[1]) * (60 if found[2] else 3600 if found[3] else 1)
+    return float(found[1]) * UNIT_SECONDS[found[2]]
 
 
 def one_of(*choices: str) -> Callable[[object], str]:
+    """Make a parser for one of these words."""
+
     def parse(value: object) -> str:
-        word = value.strip().lower() if isinstance(value, str) else ""
+        word = _as_word(value, str)
         if word not in choices:
             raise ValueError(f"expected one of {', '.join(choices)}")
         return word
@@ -79,14 +101,20 @@ def one_of(*choices: str) -> Callable[[object], str]:
 
 
 def list_of(parse_item: Callable[[object], T]) -> Callable[[object], tuple[T, ...]]:
-    """A YAML list, or text with commas."""
+    """Make a parser for a YAML list, or text with commas. Repeated items are dropped."""
 
     def parse(value: object) -> tuple[T, ...]:
-        items = (
-            [item for item in value.split(",") if item.strip()] if isinstance(value, str) else value
-        )
-        if not isinstance(items, list | tuple):
+        if isinstance(value, str):
+            value = [item for item in value.split(",") if item.strip()]
+        if not isinstance(value, list | tuple):
             raise ValueError("expected a list")
-        return tuple(dict.fromkeys(map(parse_item, items)))
+        return tuple(dict.fromkeys(map(parse_item, value)))
 
     return parse
+
+
+def _as_word(value: object, *types: type) -> str:
+    """The value as lower-case text, or "" if it is of none of these types."""
+    if not isinstance(value, types):
+        return ""
+    return str(value).strip().lower()

@@ -1,48 +1,65 @@
-"""The working folders that share one repository. Hooks ask on every edit, so this starts no git and imports little."""
+"""Finding the working folders that share one repository.
+
+Hooks ask on every edit, so this starts no git and imports little.
+"""
 
 import os
 
+MAX_BYTES = 2**16
+
 
 def of(folder: str) -> list[str]:
-    """All of them, for the real path of one. The first stands for the repository: the main one, or a bare one's folder.
+    """List all worktrees of the repository, given the real path of one.
 
-    Both sides must name each other, since a downloaded folder can claim anything in its `.git`.
+    The first stands for the repository: it is the main worktree, or a bare repository's folder.
+    A worktree and its repository must name each other, since a `.git` can claim anything.
     """
-    common = _common_folder(folder)
+    common = _find_common_folder(folder)
     if not common or not os.path.isdir(f"{common}/worktrees"):
         return [folder]
-    entries = [f"{common}/worktrees/{name}" for name in sorted(os.listdir(f"{common}/worktrees"))]
-    linked = [os.path.dirname(_followed(entry, _text(f"{entry}/gitdir"))) for entry in entries]
-    found = [_main(common), *(place for place in linked if _common_folder(place) == common)]
+    found = [_find_main_worktree(common)]
+    for name in sorted(os.listdir(f"{common}/worktrees")):
+        entry = f"{common}/worktrees/{name}"
+        linked = os.path.dirname(_resolve(entry, _read_text(f"{entry}/gitdir")))
+        if _find_common_folder(linked) == common:
+            found.append(linked)
     return found if folder in found else [folder]
 
 
-def _main(common: str) -> str:
-    settings = (line.partition("=") for line in _text(f"{common}/config").split("\n"))
-    written = next(
-        (value for key, _, value in settings if key.strip() == "worktree"), ".."
-    )  # a submodule has one
-    main = _followed(common, written.strip().strip('"'))
-    is_home = main == os.path.realpath(
-        os.path.expanduser("~")
-    )  # which would stand for all that is below it
-    return main if _common_folder(main) == common and not is_home else common
+def _find_main_worktree(common: str) -> str:
+    written = ".."
+    for line in _read_text(f"{common}/config").split("\n"):
+        key, _, value = line.partition("=")
+        if key.strip() == "worktree":  # as in a submodule
+            written = value.strip().strip('"')
+            break
+    main = _resolve(common, written)
+    # The home folder would stand for everything below it.
+    is_home = main == os.path.realpath(os.path.expanduser("~"))
+    if is_home or _find_common_folder(main) != common:
+        return common
+    return main
 
 
-def _common_folder(folder: str) -> str | None:
+def _find_common_folder(folder: str) -> str | None:
     """Where the repository keeps what its worktrees share."""
-    own = os.path.join(folder, ".git")
-    if (pointer := _text(own)).startswith("gitdir: "):
-        own = _followed(folder, pointer.removeprefix("gitdir: "))
-    return _followed(own, _text(f"{own}/commondir")) if os.path.isdir(own) else None
+    git_folder = os.path.join(folder, ".git")
+    pointer = _read_text(git_folder)
+    if pointer.startswith("gitdir: "):
+        git_folder = _resolve(folder, pointer.removeprefix("gitdir: "))
+    if not os.path.isdir(git_folder):
+        return None
+    return _resolve(git_folder, _read_text(f"{git_folder}/commondir"))
 
 
-def _followed(folder: str, written: str) -> str:
+def _resolve(folder: str, written: str) -> str:
     return os.path.realpath(os.path.join(folder, written))
 
 
-def _text(path: str) -> str:
+def _read_text(path: str) -> str:
+    """The start of a file, or "" if it is not a readable file."""
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return ""
     with open(path, "rb") as file:
-        return os.fsdecode(file.read(2**16)).partition("\0")[0].rstrip("\r\n")
+        text = os.fsdecode(file.read(MAX_BYTES))
+    return text.partition("\0")[0].rstrip("\r\n")

@@ -1,18 +1,15 @@
 """Loading a YAML file so that every complaint names the file and line."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ro.errors import RoError
-
-if TYPE_CHECKING:
-    from ruamel.yaml.comments import CommentedMap
 
 MAX_BYTES = 256 * 2**10
 
 
-def load(path: Path) -> "CommentedMap":
-    """The file's top-level mapping, with its comments and positions."""
+def load(path: Path) -> dict[Any, Any]:
+    """Load the file's top-level mapping. It keeps its comments, and positions for `line_of`."""
     from ruamel.yaml import YAML
     from ruamel.yaml.comments import CommentedMap
     from ruamel.yaml.error import YAMLError
@@ -25,10 +22,9 @@ def load(path: Path) -> "CommentedMap":
         document = yaml.load(path.read_bytes())
     except (YAMLError, ValueError, LookupError, TypeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
+        place = f"{path}:{mark.line + 1}" if mark else path
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        raise RoError(
-            f"{path}{f':{mark.line + 1}' if mark else ''}: not valid YAML: {problem}"
-        ) from error
+        raise RoError(f"{place}: not valid YAML: {problem}") from error
     if document is None:
         return CommentedMap()
     if not isinstance(document, CommentedMap):
@@ -39,4 +35,6 @@ def load(path: Path) -> "CommentedMap":
 def line_of(mapping: Any, key: object) -> int:
     """The line of a key in a loaded mapping, or of an index in a loaded list."""
     position = (mapping.lc.data or {}).get(key)
-    return int(position[0] if position else mapping.lc.line or 0) + 1
+    if position:
+        return int(position[0]) + 1
+    return int(mapping.lc.line or 0) + 1

@@ -1,5 +1,11 @@
+"""Reading, layering and editing the settings."""
+
+import sys
+
 import pytest
 
+from ro.config import keys
+from ro.config.setting import Setting
 from tests.support.fake import Turn
 
 
@@ -140,3 +146,13 @@ def test_unset_leaves_a_file_without_the_key_as_it_is(world):
 def test_a_value_that_does_not_fit_its_tag_is_bad_yaml(world):
     world.configure("retries: !!bool x\n")
     assert "not valid YAML" in world.ro("config").expect(2).err
+
+
+def test_every_declared_setting_is_in_the_table():
+    declared = set()
+    for name, module in list(sys.modules.items()):
+        if name.startswith(keys.__name__):
+            for constant in vars(module).values():
+                members = constant.values() if isinstance(constant, dict) else [constant]
+                declared |= {member.key for member in members if isinstance(member, Setting)}
+    assert declared == set(keys.every())

@@ -1,12 +1,17 @@
+"""The settings for the gate."""
+
 from ro.config.setting import Setting, at_most, seconds
 
-MAX_SECONDS = 1800  # the hosts' own limit, in installers/plugin/hooks/hooks.json, is a little above
+# The hosts' own limit, in installers/plugin/hooks/hooks.json, is a little above this.
+MAX_SECONDS = 1800
 
 
 def review_time(value: object) -> float:
-    if (found := seconds(value)) > MAX_SECONDS:
+    """Parse a time for which a host will wait for the gate."""
+    duration = seconds(value)
+    if duration > MAX_SECONDS:
         raise ValueError(f"expected at most {MAX_SECONDS // 60}m")
-    return found
+    return duration
 
 
 GATE_TIMEOUT = Setting(

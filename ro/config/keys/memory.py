@@ -1,9 +1,12 @@
+"""The settings for project memory."""
+
 import os
 
 from ro.config.setting import Setting, at_most, count, list_of, one_of, switch, text
 
 
 def leads_out(source: str) -> bool:
+    """Whether a path in `memory.sources` points outside the project."""
     return source.startswith(("/", "~")) or os.path.normpath(source).split("/")[0] == ".."
 
 
@@ -34,7 +37,8 @@ AUTO_INIT = Setting(
     "memory.auto_init",
     True,
     switch,
-    "Whether the first task that changes files does `ro init` in a project with no instructions or memory.",
+    "Whether the first task that changes files does `ro init` in a project with no "
+    "instructions or memory.",
     env=("RO_AUTO_INIT",),
     narrows=at_most,
 )

@@ -1,3 +1,5 @@
+"""The settings for choosing plugins."""
+
 from ro.config.setting import Setting, at_most, count
 
 LOAD = Setting(

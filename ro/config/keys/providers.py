@@ -1,3 +1,5 @@
+"""The settings for providers."""
+
 from ro.config.setting import Setting, list_of, one_of, text
 from ro.providers import specs
 
@@ -9,13 +11,16 @@ EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
 
 
 def provider_list(value: object) -> tuple[str, ...]:
-    if not (names := list_of(one_of(*NAMES))(value)):
+    names = list_of(one_of(*specs.NAMES))(value)
+    if not names:
         raise ValueError("expected at least one provider")
     return names
 
 
 def effort(value: object) -> str:
-    return one_of(*EFFORTS)(value) if value != "" else ""
+    if value == "":
+        return ""
+    return one_of(*EFFORTS)(value)
 
 
 def model_name(value: object) -> str:
@@ -29,7 +34,8 @@ PROVIDERS: Setting[tuple[str, ...]] = Setting(
     "providers",
     specs.DEFAULTS,
     provider_list,
-    "Who may be used, in the order that tasks try them. A project can narrow the list, never add to it.",
+    "Who may be used, in the order that tasks try them. "
+    "A project can narrow the list, never add to it.",
     env=("RO_PROVIDERS",),
     narrows=lambda project, user: set(project) <= set(user),
     trustable=False,
@@ -43,13 +49,13 @@ BINARY = {
         env=(f"RO_{name.upper()}_BIN",),
         trustable=False,
     )
-    for name in NAMES
+    for name in specs.NAMES
 }
 MODEL = {
     name: Setting(f"model.{name}", "", model_name, f"The model for {name}; else its own.")
-    for name in NAMES
+    for name in specs.NAMES
 }
 EFFORT = {
     name: Setting(f"effort.{name}", "", effort, f"Reasoning effort for {name}; else its own.")
-    for name in NAMES
+    for name in specs.NAMES
 }

@@ -1,7 +1,15 @@
+"""The settings for reviews."""
+
 from ro.config.keys.providers import model_name
 from ro.config.setting import Setting, at_most, count, list_of, one_of, seconds, text
 
 SEVERITIES = ("critical", "high", "medium", "low")
+
+
+def _excludes_more(project: tuple[str, ...], user: tuple[str, ...]) -> bool:
+    """Whether a project keeps all of the user's patterns, and takes none back with `!`."""
+    return set(project) >= set(user) and not any(line.startswith("!") for line in project)
+
 
 FAIL_ON = Setting(
     "review.fail_on",
@@ -28,12 +36,11 @@ CODEX_MODEL = Setting(
     "The model that Codex reviews with; else model.codex.",
     env=("CODEX_REVIEW_MODEL",),
 )
+REVIEW_MODEL = {"codex": CODEX_MODEL}  # by provider, for those that have such a setting
 EXCLUDE: Setting[tuple[str, ...]] = Setting(
     "review.exclude",
     (),
     list_of(text),
     "Files that reviewers never get, written as in .gitignore.",
-    narrows=lambda project, user: (
-        set(project) >= set(user) and not any(line.startswith("!") for line in project)
-    ),
+    narrows=_excludes_more,
 )

@@ -1,3 +1,5 @@
+"""The settings for every run."""
+
 from ro.config.setting import Setting, at_most, count, one_of, seconds, text
 
 ACCESS_LEVELS = ("read", "write", "network", "full")

@@ -1,22 +1,27 @@
-from ro.config.keys.providers import HOSTS
-from ro.config.setting import Setting, always, at_most, count, one_of, seconds, switch, text
+"""The settings for workflows."""
 
-_ROLES = {
-    "planner": ("claude", "plans, writes specs and splits a team's work"),
-    "builder": ("claude", "builds, defends against attacks and makes fixes across files"),
-    "synthesizer": ("claude", "resolves conflicts and merges racers"),
-    "judge": ("claude", "breaks a tie between racers"),
-    "reviewer": ("codex", "reviews, and rules on disputed tests"),
-    "tester": ("codex", "writes blind tests"),
-    "attacker": ("codex", "writes attacks"),
-    "fixer": ("codex", "makes fixes of one or two files"),
-}
-ROLES = {
-    role: Setting(
-        f"roles.{role}", first, one_of(*HOSTS), f"In a workflow, who {job}.", narrows=always
-    )
-    for role, (first, job) in _ROLES.items()
-}
+from ro.config.setting import Setting, always, at_most, count, one_of, seconds, switch, text
+from ro.providers import specs
+
+
+def _role_setting(role: str, default: str, job: str) -> Setting[str]:
+    doc = f"In a workflow, who {job}."
+    return Setting(f"roles.{role}", default, one_of(*specs.AGENTS), doc, narrows=always)
+
+
+_ROLE_SETTINGS = (
+    _role_setting("planner", "claude", "plans, writes specs and splits a team's work"),
+    _role_setting(
+        "builder", "claude", "builds, defends against attacks and makes fixes across files"
+    ),
+    _role_setting("synthesizer", "claude", "resolves conflicts and merges racers"),
+    _role_setting("judge", "claude", "breaks a tie between racers"),
+    _role_setting("reviewer", "codex", "reviews, and rules on disputed tests"),
+    _role_setting("tester", "codex", "writes blind tests"),
+    _role_setting("attacker", "codex", "writes attacks"),
+    _role_setting("fixer", "codex", "makes fixes of one or two files"),
+)
+ROLES = {setting.key.removeprefix("roles."): setting for setting in _ROLE_SETTINGS}
 MAX_CALLS = Setting(
     "max_calls", 30, count(1, 1000), "Model calls for a whole workflow.", narrows=at_most
 )
