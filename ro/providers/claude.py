@@ -1,4 +1,4 @@
-"""The command line of `claude -p`."""
+"""Claude Code as a provider: the command line of `claude -p`."""
 
 import contextlib
 import json
@@ -8,98 +8,87 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ro import paths, templates
+from ro.codec import Json
 from ro.config import trust
 from ro.providers import (
     claude_project,
     claude_settings,
     instructions,
-    placeholders,
+    leftovers,
     probes,
     project_config,
 )
 from ro.providers.claude_events import ClaudeReader
-from ro.providers.protocol import Call, Command, Health, Json, Reader, paragraphs
+from ro.providers.protocol import Call, Command, Health, Reader, paragraphs
 
 MAX_PROMPT_BYTES: int | None = None
 
-READING = ["Read", "Grep", "Glob"]
-WRITING = ["Edit", "Write", "NotebookEdit", "Bash"]
-WEB = ["WebFetch", "WebSearch"]
+READ_TOOLS = ["Read", "Grep", "Glob"]
+WRITE_TOOLS = ["Edit", "Write", "NotebookEdit", "Bash"]
+WEB_TOOLS = ["WebFetch", "WebSearch"]
 NEAREST_EFFORT = {"none": "low", "minimal": "low", "ultra": "max"}
-SCRUB = "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB"
-# What its sandbox leaves in the project, empty; and what it leaves besides under SCRUB.
+
+# The empty folders that its sandbox leaves in the project.
 LEFT_FOLDERS = (".claude/.cc-writes", ".claude")
-SCRUB_FOLDERS = (
-    ".claude/agents",
-    ".claude/commands",
-    "node_modules/.bin",
-    "node_modules",
-    *LEFT_FOLDERS,
-)
+# With this variable on, it leaves more.
+SCRUB_VARIABLE = "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB"
+SCRUB_FOLDERS = (".claude/agents", ".claude/commands", "node_modules/.bin", "node_modules")
 SCRUB_FILES = (
-    *(
-        f".env{stage}{local}"
-        for stage in ("", ".development", ".test", ".production")
-        for local in ("", ".local")
-    ),
-    *(".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", ".gitmodules"),
-    *("package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock"),
+    ".env",
+    ".env.local",
+    ".env.development",
+    ".env.development.local",
+    ".env.test",
+    ".env.test.local",
+    ".env.production",
+    ".env.production.local",
+    ".npmrc",
+    ".yarnrc",
+    ".yarnrc.yml",
+    "bunfig.toml",
+    ".gitmodules",
+    "package.json",
+    "package-lock.json",
+    "pnpm-lock.yaml",
+    "yarn.lock",
 )
+
+has_sandbox = claude_project.has_sandbox  # TRANSITIONAL: registry.all_agents_have_sandbox
 
 
 @contextlib.contextmanager
 def launch(binary: Path, call: Call) -> Iterator[Command]:
-    argv = [
-        str(binary),
-        "-p",
-        "--input-format",
-        "stream-json",
-        "--output-format",
-        "stream-json",
-        "--verbose",
-    ]
-    argv += ["--permission-mode", "dontAsk" if call.access == "read" else "acceptEdits"]
-    guidance, settings = "", _settings(call)
-    # Only `--tools` takes a tool away from a user whose own settings allow everything.
-    tools = READING if call.access == "read" else READING + WRITING
-    if call.isolated:
-        argv += ["--safe-mode", *claude_settings.only_own_mcp_servers()]
-        argv += [f"--tools={','.join(tools)}", "--disallowedTools=mcp__*"]
-    elif call.access == "read":
-        argv += [
-            f"--tools={','.join([*tools, *WEB, 'Skill', 'Agent'])}",
-            f"--disallowedTools={','.join(WRITING)}",
-        ]
-    # A copy lacks the project's ignored settings file, so its rules and route are passed on even when trusted.
-    root = call.project or call.cwd
-    claude_settings.add_limits(settings, root, call.cwd)
-    route = project_config.trusted_route_settings(root, claude_project.find_route)
-    settings = route | settings | {"env": route.get("env", {}) | settings["env"]}
-    if call.isolated or not _is_trusted(call):
+    """Prepare a call, with the project's own settings shut out unless they are trusted."""
+    argv = [str(binary), "-p", "--input-format", "stream-json", "--output-format", "stream-json"]
+    argv += ["--verbose", *_tool_options(call)]
+
+    # A copy lacks the project's ignored settings file, so its rules and its route are passed on
+    # even when they are trusted.
+    settings = _build_settings(call)
+    claude_settings.add_limits(settings, call.root, call.cwd)
+    route = project_config.trusted_route_settings(call.root, claude_project.find_route)
+    settings["env"] = route.get("env", {}) | settings["env"]
+    settings = route | settings
+
+    guidance = ""
+    if call.isolated or not _is_project_trusted(call):
         argv += ["--setting-sources", "user"]
         if not call.isolated and not call.session:
-            guidance = instructions.text(call.cwd, _guides(call.cwd))
-    options = {
-        "--model": call.model,
-        "--effort": NEAREST_EFFORT.get(call.effort, call.effort),
-        "--json-schema": json.dumps(call.schema) if call.schema else "",
-        "--resume": call.session,
-    }
-    argv += [word for option, value in options.items() if value for word in (option, value)]
-    folders, files = (
-        (SCRUB_FOLDERS, SCRUB_FILES)
-        if claude_settings.variable_is_on(SCRUB, root)
-        else (LEFT_FOLDERS, ())
-    )
-    with (
-        _settings_argument(settings, is_secret=bool(route)) as argument,
-        placeholders.removed(call.cwd, folders, files),
-    ):
+            guidance = instructions.render(call.cwd, _list_instruction_files(call.cwd))
+    argv += _model_options(call)
+
+    def write_message() -> str:
+        return _format_message(paragraphs(guidance, call.preamble(), call.prompt), call.closing)
+
+    def try_sandbox(fresh: bool) -> str:
+        return _find_sandbox_fault(call.cwd)
+
+    with _settings_argument(settings, is_secret=bool(route)) as argument, _remove_leftovers(call):
         yield Command(
             [*argv, "--settings", argument],
             call.cwd,
-            lambda: _message(paragraphs(guidance, call.preamble(), call.prompt), call.closing),
-            sandbox_fault=(lambda fresh: sandbox_fault(call.cwd)) if _is_sandboxed(call) else None,
+            write_message,
+            sandbox_fault=try_sandbox if _is_sandboxed(call) else None,
         )
 
 
@@ -108,45 +97,124 @@ def reader(call: Call) -> Reader:
 
 
 def health(binary: Path, root: Path) -> Health:
+    """Check the login, the managed settings and the sandbox."""
     logged_in = probes.run([str(binary), "auth", "status"], paths.state_dir("cache")).code == 0
-    logged_in = logged_in or bool(
-        project_config.trusted_route_settings(root, claude_project.find_route)
-    )
+    if not logged_in:
+        logged_in = bool(project_config.trusted_route_settings(root, claude_project.find_route))
     notes = []
-    if claude_settings.managed().get("allowManagedPermissionRulesOnly"):
+    if claude_settings.allows_only_managed_rules():
         notes.append(
-            "Its managed settings (`allowManagedPermissionRulesOnly`) void the permissions that ro gives it, "
-            "so a task may be denied its commands."
+            "Its managed settings (`allowManagedPermissionRulesOnly`) void the permissions that ro "
+            "gives it, so a task may be denied its commands."
         )
-    if not has_sandbox():
+    if not claude_project.has_sandbox():
         notes.append(
-            "Without bubblewrap and socat, Claude runs only the test command and what your own settings allow."
+            "Without bubblewrap and socat, Claude runs only the test command and what your own "
+            "settings allow."
         )
         return Health(logged_in, None, tuple(notes))
-    return Health(logged_in, sandbox_fault(root), tuple(notes))
+    return Health(logged_in, _find_sandbox_fault(root), tuple(notes))
 
 
-def has_sandbox() -> bool:
-    return claude_project.has_sandbox()
+def _find_sandbox_fault(folder: Path) -> str:
+    """Why no command can start in this folder, or "".
 
-
-def sandbox_fault(folder: Path) -> str:
-    """Why no command can start in this folder, or "". Claude lends its sandbox to nobody, so its parts are tried."""
+    Claude lends its sandbox to nobody, so this tries the programs that it is made of.
+    """
     if sys.platform == "darwin":
         argv = ["/usr/bin/sandbox-exec", "-p", "(version 1)(allow default)", "/usr/bin/true"]
     else:
         argv = ["bwrap", "--unshare-user", "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/"]
         argv += ["--bind", str(folder), str(folder), "true"]
-    return probes.sandbox_fault(probes.run(argv, folder))
+    return probes.describe_sandbox_fault(probes.run(argv, folder))
 
 
 def _is_sandboxed(call: Call) -> bool:
-    return call.access in ("write", "network") and has_sandbox()
+    return call.access in ("write", "network") and claude_project.has_sandbox()
+
+
+def _tool_options(call: Call) -> list[str]:
+    """The options that limit its tools.
+
+    Only `--tools` takes a tool away from a user whose own settings allow everything.
+    """
+    options = ["--permission-mode", "dontAsk" if call.access == "read" else "acceptEdits"]
+    if call.isolated:
+        tools = READ_TOOLS if call.access == "read" else READ_TOOLS + WRITE_TOOLS
+        options += ["--safe-mode", *claude_settings.only_own_mcp_servers()]
+        options += [f"--tools={','.join(tools)}", "--disallowedTools=mcp__*"]
+    elif call.access == "read":
+        tools = [*READ_TOOLS, *WEB_TOOLS, "Skill", "Agent"]
+        options += [f"--tools={','.join(tools)}", f"--disallowedTools={','.join(WRITE_TOOLS)}"]
+    return options
+
+
+def _model_options(call: Call) -> list[str]:
+    options = []
+    if call.model:
+        options += ["--model", call.model]
+    if call.effort:
+        options += ["--effort", NEAREST_EFFORT.get(call.effort, call.effort)]
+    if call.schema:
+        options += ["--json-schema", json.dumps(call.schema)]
+    if call.session:
+        options += ["--resume", call.session]
+    return options
+
+
+def _build_settings(call: Call) -> Json:
+    """Claude's settings for this call's access and isolation."""
+    settings: Json = {
+        "permissions": {"allow": _allow_rules(call)},
+        # Background tasks would end the call with several results.
+        "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"},
+    }
+    names = (*instructions.AGENTS_FILES, *claude_project.INSTRUCTION_FILES)
+    escaping = instructions.find_escaping(call.cwd, names)
+    if escaping:
+        settings["claudeMdExcludes"] = [str(call.cwd / name) for name in escaping]
+    if not call.own_memory:
+        settings["autoMemoryEnabled"] = False
+    if call.isolated:
+        settings["disableAllHooks"] = True
+        settings["permissions"]["blockReadsOutsideWorkingDirectories"] = True
+    if call.access == "full":
+        settings["sandbox"] = {"enabled": False}
+    elif _is_sandboxed(call):
+        settings["sandbox"] = {
+            "enabled": True,
+            "failIfUnavailable": True,
+            "allowUnsandboxedCommands": False,
+        }
+        if call.access == "network":
+            settings["sandbox"]["network"] = {"allowedDomains": ["*"], "allowLocalBinding": True}
+    return settings
+
+
+def _allow_rules(call: Call) -> list[str]:
+    rules = [f"Read(/{folder}/**)" for folder in call.readable]
+    if call.access == "read":
+        return rules
+    rules.append("Edit(./**)")  # the permission mode says so too, but SCRUB_VARIABLE overrules it
+    if call.access in ("network", "full"):
+        rules += WEB_TOOLS
+    if call.access == "full":
+        return rules + READ_TOOLS + WRITE_TOOLS
+    if _is_sandboxed(call):
+        return [*rules, "Bash"]
+    for command in call.commands:
+        # Claude checks each part of `a && b` by itself.
+        parts = [part.strip() for part in re.split(r"&&|\|\||;", command)]
+        rules += [f"Bash({part} *)" for part in parts if part]
+    return rules
 
 
 @contextlib.contextmanager
 def _settings_argument(settings: Json, is_secret: bool) -> Iterator[str]:
-    """A route may hold a key, and anyone can read a command line."""
+    """Yield the value for `--settings`: JSON, or the name of a private file that holds it.
+
+    A route may hold a key, and anyone can read a command line.
+    """
     if not is_secret:
         yield json.dumps(settings)
         return
@@ -158,63 +226,30 @@ def _settings_argument(settings: Json, is_secret: bool) -> Iterator[str]:
         yield file.name
 
 
-def _message(prompt: str, closing: str) -> str:
-    """Claude expands `@path` and `/command` in a message's last block only."""
+def _remove_leftovers(call: Call) -> contextlib.AbstractContextManager[None]:
+    if claude_settings.is_variable_on(SCRUB_VARIABLE, call.root):
+        return leftovers.remove_afterwards(call.cwd, SCRUB_FOLDERS + LEFT_FOLDERS, SCRUB_FILES)
+    return leftovers.remove_afterwards(call.cwd, LEFT_FOLDERS)
+
+
+def _format_message(prompt: str, closing: str) -> str:
+    """Make the line for stdin. Claude expands `@path` and `/command` in the last block only."""
     texts = [prompt, closing or templates.render("prompts/closing.md")]
     content = [{"type": "text", "text": text} for text in texts if text.strip()]
     return json.dumps({"type": "user", "message": {"role": "user", "content": content}}) + "\n"
 
 
-def _settings(call: Call) -> Json:
-    allowed = [f"Read(/{folder}/**)" for folder in call.readable]
-    # Background tasks would end the call with several results.
-    settings: Json = {
-        "permissions": {"allow": allowed},
-        "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"},
-    }
-    if excluded := instructions.leading_out(call.cwd):
-        settings["claudeMdExcludes"] = [str(call.cwd / name) for name in excluded]
-    if not call.own_memory:
-        settings["autoMemoryEnabled"] = False
-    if call.isolated:
-        settings["disableAllHooks"] = True
-        settings["permissions"]["blockReadsOutsideWorkingDirectories"] = True
-    if call.access != "read":
-        allowed.append("Edit(./**)")  # SCRUB overrules the permission mode, which says the same
-    if call.access in ("network", "full"):
-        allowed += WEB
-    if call.access == "full":
-        allowed += READING + WRITING
-        settings["sandbox"] = {"enabled": False}
-    elif _is_sandboxed(call):
-        allowed.append("Bash")
-        settings["sandbox"] = {
-            "enabled": True,
-            "failIfUnavailable": True,
-            "allowUnsandboxedCommands": False,
-        }
-        if call.access == "network":
-            settings["sandbox"]["network"] = {"allowedDomains": ["*"], "allowLocalBinding": True}
-    elif call.access != "read":
-        # Claude checks each part of `a && b` by itself.
-        parts = [
-            part.strip() for command in call.commands for part in re.split(r"&&|\|\||;", command)
-        ]
-        allowed += [f"Bash({part} *)" for part in parts if part]
-    return settings
-
-
-def _is_trusted(call: Call) -> bool:
-    root = call.project or call.cwd
-    route = project_config.read_route(root, claude_project.find_route)
-    if route and not route.is_trusted(root):
+def _is_project_trusted(call: Call) -> bool:
+    """Whether Claude may load the settings in the call's folder."""
+    route = project_config.read_route(call.root, claude_project.find_route)
+    if route and not route.is_trusted(call.root):
         return False
     item = trust.files_item(call.cwd, claude_project.TRUST_FILES)
-    return item is None or trust.granted(root, item)
+    return item is None or trust.granted(call.root, item)
 
 
-def _guides(root: Path) -> list[str]:
-    names = [name for name in instructions.CLAUDE_FILES if (root / name).exists()] or ["AGENTS.md"]
-    return names + sorted(
-        str(path.relative_to(root)) for path in root.glob(".claude/rules/**/*.md")
-    )
+def _list_instruction_files(root: Path) -> list[str]:
+    """The instructions that Claude would load by itself from a trusted project."""
+    own = [name for name in claude_project.INSTRUCTION_FILES if (root / name).exists()]
+    rules = sorted(str(path.relative_to(root)) for path in root.glob(".claude/rules/**/*.md"))
+    return (own or ["AGENTS.md"]) + rules

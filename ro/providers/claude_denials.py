@@ -9,44 +9,51 @@ WEB_TOOLS = ("WebFetch", "WebSearch")
 
 HOOK = "One of your Claude hooks stopped it."
 RULE = "A deny or ask rule in your Claude settings, or in the project's, stopped it."
-PROTECTED = "Claude changes its own settings, .git and the like only with a person's approval, whatever --access says."
+PROTECTED = (
+    "Claude changes its own settings, .git and the like only with a person's approval, "
+    "whatever --access says."
+)
 OUTSIDE = "It is outside the project. --access full allows that."
 NO_SANDBOX = (
-    "Without a sandbox Claude runs only the --verify command, the test command after `ro trust`, and what your "
-    "Claude settings allow. Install bubblewrap and socat, or use --access full."
+    "Without a sandbox Claude runs only the --verify command, the test command after `ro trust`, "
+    "and what your Claude settings allow. Install bubblewrap and socat, or use --access full."
 )
 NOT_ALLOWED = "That tool needs an `allow` rule in your Claude settings."
-MANAGED = "Claude's managed settings (`allowManagedPermissionRulesOnly`) void the permissions that ro gives it."
+MANAGED = (
+    "Claude's managed settings (`allowManagedPermissionRulesOnly`) void the permissions that ro "
+    "gives it."
+)
 
 
-class Refusal(NamedTuple):
+class ToolRefusal(NamedTuple):
+    """A tool call that Claude did not run."""
+
     tool: str
     kind: str  # Claude's `decision_reason_type`, if it gave one
     message: str  # what the model was told
 
 
-def advice(refusal: Refusal, access: str, is_sandboxed: bool) -> str:
+def explain_refusal(refusal: ToolRefusal, access: str, is_sandboxed: bool) -> str:
+    """Name the cause of a refusal, and what lifts it."""
     tool, kind, message = refusal
     if kind == "hook" or message.startswith("PreToolUse:"):
         return HOOK
     if kind == "safetyCheck":
         return PROTECTED
-    if (
-        kind == "rule"
-        or "denied by your permission settings" in message
-        or message.endswith("has been denied.")
-    ):
+    names_settings = "denied by your permission settings" in message
+    if kind == "rule" or names_settings or message.endswith("has been denied."):
         return RULE
     if access == "read" and tool in (*EDIT_TOOLS, "Bash"):
         return denials.NEEDS_WRITE
-    if claude_settings.managed().get("allowManagedPermissionRulesOnly"):
+    if claude_settings.allows_only_managed_rules():
         return MANAGED
-    if access == "full":
-        return NOT_ALLOWED if tool.startswith("mcp__") else denials.UNKNOWN
-    if kind == "workingDir":
-        return OUTSIDE
-    if tool in WEB_TOOLS and access != "network":
-        return denials.NEEDS_NETWORK
-    if tool == "Bash" and not is_sandboxed:
-        return NO_SANDBOX
-    return NOT_ALLOWED if tool.startswith("mcp__") else denials.UNKNOWN
+    if access != "full":
+        if kind == "workingDir":
+            return OUTSIDE
+        if tool in WEB_TOOLS and access != "network":
+            return denials.NEEDS_NETWORK
+        if tool == "Bash" and not is_sandboxed:
+            return NO_SANDBOX
+    if tool.startswith("mcp__"):
+        return NOT_ALLOWED
+    return denials.UNKNOWN

@@ -2,17 +2,19 @@
 
 import json
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from ro.providers import claude_denials, claude_project, denials, failures
-from ro.providers.claude_denials import EDIT_TOOLS, Refusal
-from ro.providers.denials import Denial, Denials
+from ro.codec import Json
+from ro.providers import denials, failures
+from ro.providers.claude_denials import EDIT_TOOLS, ToolRefusal, explain_refusal
+from ro.providers.claude_settings import find_closed_patterns
+from ro.providers.denials import Denial, DenialLog
 from ro.providers.protocol import (
     Activity,
     Call,
     CheckSandbox,
     Event,
     Finished,
-    Json,
     Notice,
     Outcome,
     Reader,
@@ -20,11 +22,12 @@ from ro.providers.protocol import (
     Retry,
     Started,
     Usage,
+    get_count,
     parse_event,
     table,
 )
 
-CATEGORIES = {
+OUTCOME_BY_CATEGORY = {
     "authentication_failed": Outcome.LOGIN,
     "cloud_credential_error": Outcome.LOGIN,
     "rate_limit": Outcome.LIMIT,
@@ -34,19 +37,17 @@ CATEGORIES = {
     "model_not_found": Outcome.USAGE,
     "max_output_tokens": Outcome.ERROR,
 }
-STATUSES = {
+OUTCOME_BY_STATUS = {
     400: Outcome.USAGE,
     401: Outcome.LOGIN,
     403: Outcome.LOGIN,
     404: Outcome.USAGE,
     429: Outcome.LIMIT,
 }
-ACCOUNT_WINDOWS = (
-    "five_hour",
-    "seven_day",
-    "overage",
-)  # another, such as seven_day_opus, is one model's
-SUBJECTS = (
+# The limits on a whole account. Any other, such as seven_day_opus, is one model's.
+ACCOUNT_WINDOWS = ("five_hour", "seven_day", "overage")
+# The arguments that say what a tool call is about. The first that it has is shown.
+SUBJECT_KEYS = (
     "command",
     "file_path",
     "notebook_path",
@@ -56,217 +57,247 @@ SUBJECTS = (
     "skill",
     "description",
 )
+SUBAGENT_TOOLS = ("Agent", "Task")
+
+
+class _ToolUse(NamedTuple):
+    id: str
+    name: str
+    subject: str
 
 
 class ClaudeReader(Reader):
+    """Follows one call to Claude, and judges it by its last `result` event."""
+
     def __init__(self, call: Call, is_sandboxed: bool) -> None:
         self._call = call
         self._is_sandboxed = is_sandboxed
-        self._session = self._said = self._category = self._no_sandbox = self._window = ""
-        self._command_worked = False
+        self._session = ""
+        self._last_text = ""
         self._result: Json | None = None
+        self._error_category = ""
+        self._limit_window = ""
         self._resets_at: float | None = None
-        self._running: dict[str, tuple[str, str]] = {}  # a tool call's name and subject, by id
-        self._refusal_kinds: dict[str, str] = {}  # by the call's id
-        self._errors: dict[str, str] = {}  # how each failed call's result begins
-        self._denials = Denials()
+        self._sandbox_fault = ""
+        self._command_worked = False
+        self._denials = DenialLog()
+        # These three are by the id of a tool call.
+        self._running: dict[str, _ToolUse] = {}
+        self._refusal_kinds: dict[str, str] = {}
+        self._tool_errors: dict[str, str] = {}
 
     @property
     def busy(self) -> bool:
-        return any(name not in ("Agent", "Task") for name, _ in self._running.values())
+        return any(use.name not in SUBAGENT_TOOLS for use in self._running.values())
 
     def read(self, line: bytes) -> Iterator[Event]:
+        """Turn one of Claude's events into ours."""
         event = parse_event(line)
         match event:
             case {"type": "system", "subtype": "init", "session_id": str(session)}:
                 self._session = session
                 yield Started(session)
             case {"type": "system", "subtype": "api_retry"}:
-                yield _retry(event)
+                yield _parse_retry(event)
             case {"type": "system", "subtype": "model_fallback", "fallback_model": model}:
                 yield Notice(f"switched to the model {model}")
-            case {
-                "type": "rate_limit_event",
-                "rate_limit_info": {"status": "rejected", "resetsAt": int(at)},
-            }:
-                self._resets_at = at
-                self._window = str(
-                    event["rate_limit_info"].get("rateLimitType") or ACCOUNT_WINDOWS[0]
-                )
+            case {"type": "rate_limit_event", "rate_limit_info": dict(info)}:
+                self._note_limit(info)
             case {
                 "subtype": "permission_denied",
-                "tool_use_id": str(call),
+                "tool_use_id": str(use_id),
                 "decision_reason_type": str(kind),
             }:
-                self._refusal_kinds[call] = kind
+                self._refusal_kinds[use_id] = kind
             case {"type": "assistant", "error": str(category)}:
-                self._category = category
+                self._error_category = category
             case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
-                self._category = ""
+                self._error_category = ""
+                is_main_agent = event["type"] == "assistant" and not event.get("parent_tool_use_id")
                 for block in blocks:
-                    yield from self._block(
-                        block,
-                        own=event["type"] == "assistant" and not event.get("parent_tool_use_id"),
-                    )
+                    yield from self._read_block(block, is_main_agent)
             case {"type": "result"}:
                 self._result = event
                 yield Finished()
 
     def finish(self, code: int | None, stderr: str) -> Reply:
+        """Judge the call, and add its usage and its denials."""
         result = self._result or {}
-        answer = self._said
-        outcome, message = self._verdict(code, stderr)
-        if outcome is Outcome.OK:
-            structured = result.get("structured_output")
-            answer = (
-                json.dumps(structured)
-                if structured is not None
-                else _text(result.get("result")) or answer
-            )
-            if not answer.strip():
-                outcome, message = Outcome.ERROR, "It ended without an answer."
-        for denial in (
-            result["permission_denials"]
-            if isinstance(result.get("permission_denials"), list)
-            else ()
-        ):
-            match denial:
-                case {"tool_name": str(name), "tool_input": dict(arguments), **rest}:
-                    self._note_refusal(str(rest.get("tool_use_id")), name, _subject(arguments))
-        is_limit = outcome is Outcome.LIMIT
-        return Reply(
-            outcome,
-            message,
-            answer,
-            self._session,
-            _usage(result),
-            self._resets_at if is_limit else None,
-            self._denials.actions,
-            self._denials.advice,
-            is_model_only=is_limit
-            and self._window not in ACCOUNT_WINDOWS,  # plain rate limits are by model too
+        self._note_listed_refusals(result)
+        reply = self._judge(code, stderr)
+        if reply.outcome is Outcome.LIMIT:
+            # A plain rate limit has no window, and is counted by model too.
+            is_model_only = self._limit_window not in ACCOUNT_WINDOWS
+            reply = reply._replace(resets_at=self._resets_at, is_model_only=is_model_only)
+        return reply._replace(
+            answer=reply.answer or self._last_text,
+            session=self._session,
+            usage=_parse_usage(result),
+            denials=self._denials.actions,
+            advice=self._denials.advice,
         )
 
-    def _verdict(self, code: int | None, stderr: str) -> tuple[Outcome, str]:
-        if (result := self._result) is None:
-            message = failures.last_words(stderr, code)
-            return failures.classify(message), message
+    def _judge(self, code: int | None, stderr: str) -> Reply:
+        result = self._result
+        if result is None:
+            message = failures.describe_exit(stderr, code)
+            return Reply(failures.classify(message), message)
         reason = result.get("terminal_reason")
         if code == 0 and result.get("is_error") is False and reason == "completed":
-            no_sandbox = self._no_sandbox and not self._command_worked
-            return (Outcome.SANDBOX, self._no_sandbox) if no_sandbox else (Outcome.OK, "")
-        if not result.get(
-            "is_error"
-        ):  # its text is an answer, or a hook's; neither names a failure
-            cause = _text(result.get("result")) if reason is None and not self._said else ""
-            return (
-                Outcome.ERROR,
-                f"It ended early ({reason or 'no model turn'}, exit code {code}). {cause}".strip(),
-            )
-        message = (
-            _text(result.get("errors"))
-            or _text(result.get("result"))
-            or str(reason or result.get("subtype"))
-        )
-        if reason in ("prompt_too_long", "blocking_limit"):
-            return Outcome.CONTEXT, message
-        status = result.get("api_error_status")
-        return CATEGORIES.get(self._category) or _for_status(status) or failures.classify(
-            message
-        ), message
+            return self._judge_completed(result)
 
-    def _block(self, block: object, own: bool) -> Iterator[Event]:
+        text = _get_text(result.get("result"))
+        if not result.get("is_error"):
+            # The text is an answer, or a hook's, so it is not classified.
+            message = f"It ended early ({reason or 'no model turn'}, exit code {code})."
+            if reason is None and not self._last_text:
+                message = f"{message} {text}".strip()
+            return Reply(Outcome.ERROR, message)
+        message = _get_text(result.get("errors")) or text or str(reason or result.get("subtype"))
+        if reason in ("prompt_too_long", "blocking_limit"):
+            return Reply(Outcome.CONTEXT, message)
+        outcome = _classify_api_error(self._error_category, result.get("api_error_status"))
+        return Reply(outcome or failures.classify(message), message)
+
+    def _judge_completed(self, result: Json) -> Reply:
+        if self._sandbox_fault and not self._command_worked:
+            return Reply(Outcome.SANDBOX, self._sandbox_fault)
+        answer = _get_text(result.get("result")) or self._last_text
+        if result.get("structured_output") is not None:
+            answer = json.dumps(result["structured_output"])
+        if not answer.strip():
+            return Reply(Outcome.ERROR, "It ended without an answer.", answer)
+        return Reply(Outcome.OK, answer=answer)
+
+    def _note_limit(self, info: Json) -> None:
+        match info:
+            case {"status": "rejected", "resetsAt": int(resets_at)}:
+                self._resets_at = resets_at
+                self._limit_window = str(info.get("rateLimitType") or ACCOUNT_WINDOWS[0])
+
+    def _read_block(self, block: object, is_main_agent: bool) -> Iterator[Event]:
         match block:
-            case {"type": "text", "text": str(text)} if own:
-                self._said = text
+            case {"type": "text", "text": str(text)} if is_main_agent:
+                self._last_text = text
                 yield Activity()
             case {"type": "thinking"}:
                 yield Activity()
-            case {"type": "tool_use", "id": str(call), "name": str(name), "input": dict(arguments)}:
-                if own and self._said:  # a remark on the way, not the answer
-                    yield Activity(self._said)
-                self._running[call] = name, _subject(arguments)
-                shown = f"{'$' if name == 'Bash' else name} {_subject(arguments)}"
-                yield Activity("" if name in (*EDIT_TOOLS, "StructuredOutput") else shown)
-            case {"type": "tool_result", "tool_use_id": str(call), **rest} if call in self._running:
-                name, subject = self._running.pop(call)
-                failed = bool(rest.get("is_error"))
-                yield Activity(files=(subject,) if name in EDIT_TOOLS and not failed else ())
-                yield from self._tool_ended(call, name, subject, _text(rest.get("content")), failed)
+            case {"type": "tool_use", "id": str(use_id), "name": str(name), "input": dict(args)}:
+                if is_main_agent and self._last_text:  # a remark on the way, not the answer
+                    yield Activity(self._last_text)
+                self._running[use_id] = _ToolUse(use_id, name, _get_subject(args))
+                yield Activity(_describe_tool_use(self._running[use_id]))
+            case {"type": "tool_result", "tool_use_id": str(use_id), **result}:
+                if use_id in self._running:
+                    output = _get_text(result.get("content"))
+                    failed = bool(result.get("is_error"))
+                    yield from self._end_tool_use(self._running.pop(use_id), output, failed)
 
-    def _tool_ended(
-        self, call: str, name: str, subject: str, output: str, failed: bool
-    ) -> Iterator[Event]:
+    def _end_tool_use(self, use: _ToolUse, output: str, failed: bool) -> Iterator[Event]:
+        if use.name in EDIT_TOOLS and not failed:
+            yield Activity(files=(use.subject,))
+        else:
+            yield Activity()
         if failed:
-            self._errors[call] = output[:300]
-        if (
-            failed and "No such tool available" in output[:100]
-        ):  # a tool that we took away is in no list of denials
-            self._note_refusal(call, name, subject)
-        elif name == "Bash" and self._is_sandboxed:
-            self._denials.add(
-                denials.in_output(
-                    self._call, claude_project.find_closed_patterns, subject, output, failed
-                )
-            )
-            # Our trial lacks Claude's own mounts, so a fault in those shows only in what its sandbox prints.
-            if failed and output.removeprefix("Exit code 1").lstrip().startswith(
-                ("bwrap:", "sandbox-exec:")
-            ):
-                self._no_sandbox = output.strip().rpartition("\n")[2]
-                self._denials.add(Denial(self._no_sandbox, denials.UNKNOWN))
-            if not failed:
-                self._command_worked = True
-            elif not self._command_worked:
-                yield CheckSandbox(fresh=True)
+            self._tool_errors[use.id] = output[:300]
+        if failed and "No such tool available" in output[:100]:
+            self._note_refusal(use)  # a tool that we took away is not in Claude's list of denials
+        elif use.name == "Bash" and self._is_sandboxed:
+            yield from self._end_sandboxed_command(use.subject, output, failed)
 
-    def _note_refusal(self, call: str, name: str, subject: str) -> None:
-        refusal = Refusal(name, self._refusal_kinds.get(call, ""), self._errors.get(call, ""))
-        advice = claude_denials.advice(refusal, self._call.access, self._is_sandboxed)
-        self._denials.add(Denial(f"{name} {subject}".strip(), advice))
+    def _end_sandboxed_command(self, command: str, output: str, failed: bool) -> Iterator[Event]:
+        denial = denials.find_in_output(self._call, find_closed_patterns, command, output, failed)
+        self._denials.add(denial)
+        if not failed:
+            self._command_worked = True
+            return
+        # Our trial lacks Claude's own mounts, so a fault in those shows only in this output.
+        if output.removeprefix("Exit code 1").lstrip().startswith(("bwrap:", "sandbox-exec:")):
+            self._sandbox_fault = output.strip().rpartition("\n")[2]
+            self._denials.add(Denial(self._sandbox_fault, denials.UNKNOWN))
+        if not self._command_worked:
+            yield CheckSandbox(fresh=True)
+
+    def _note_listed_refusals(self, result: Json) -> None:
+        listed = result.get("permission_denials")
+        if not isinstance(listed, list):
+            return
+        for denial in listed:
+            match denial:
+                case {"tool_name": str(name), "tool_input": dict(args)}:
+                    use_id = str(denial.get("tool_use_id"))
+                    self._note_refusal(_ToolUse(use_id, name, _get_subject(args)))
+
+    def _note_refusal(self, use: _ToolUse) -> None:
+        kind = self._refusal_kinds.get(use.id, "")
+        refusal = ToolRefusal(use.name, kind, self._tool_errors.get(use.id, ""))
+        advice = explain_refusal(refusal, self._call.access, self._is_sandboxed)
+        self._denials.add(Denial(f"{use.name} {use.subject}".strip(), advice))
 
 
-def _retry(event: Json) -> Retry:
-    status, category, delay = (
-        event.get("error_status"),
-        str(event.get("error")),
-        event.get("retry_delay_ms"),
-    )
-    outcome = CATEGORIES.get(category) or _for_status(status) or Outcome.OUTAGE
+def _parse_retry(event: Json) -> Retry:
+    status = event.get("error_status")
+    category = str(event.get("error"))
+    outcome = _classify_api_error(category, status) or Outcome.OUTAGE
     message = f"API error {status} ({category})" if status else "No connection to the API"
-    return Retry(outcome, message, delay / 1000 if isinstance(delay, int | float) else 0)
+    delay_ms = event.get("retry_delay_ms")
+    if not isinstance(delay_ms, int | float):
+        delay_ms = 0
+    return Retry(outcome, message, delay_ms / 1000)
 
 
-def _for_status(status: object) -> Outcome | None:
+def _classify_api_error(category: str, status: object) -> Outcome | None:
+    if category in OUTCOME_BY_CATEGORY:
+        return OUTCOME_BY_CATEGORY[category]
     if not isinstance(status, int):
         return None
-    return Outcome.OUTAGE if status >= 500 else STATUSES.get(status)
+    if status >= 500:
+        return Outcome.OUTAGE
+    return OUTCOME_BY_STATUS.get(status)
 
 
-def _subject(arguments: Json) -> str:
-    return next((str(arguments[key]) for key in SUBJECTS if key in arguments), "")
+def _describe_tool_use(use: _ToolUse) -> str:
+    """The progress line for a tool call. An edit is shown once it has worked."""
+    if use.name in (*EDIT_TOOLS, "StructuredOutput"):
+        return ""
+    if use.name == "Bash":
+        return f"$ {use.subject}"
+    return f"{use.name} {use.subject}"
 
 
-def _text(content: object) -> str:
-    """A field that may be a string, a list of strings or a list of text blocks."""
-    if isinstance(content, list):
-        return "\n".join(
-            _text(part.get("text") if isinstance(part, dict) else part) for part in content
-        )
-    return content if isinstance(content, str) else ""
+def _get_subject(arguments: Json) -> str:
+    for key in SUBJECT_KEYS:
+        if key in arguments:
+            return str(arguments[key])
+    return ""
 
 
-def _usage(result: Json) -> Usage:
-    """From the figures by model, since only those include subagents."""
+def _get_text(content: object) -> str:
+    """The text of a field that may be a string, a list of strings or a list of text blocks."""
+    if isinstance(content, str):
+        return content
+    if not isinstance(content, list):
+        return ""
+    texts = []
+    for part in content:
+        if isinstance(part, dict):
+            part = part.get("text")
+        texts.append(_get_text(part))
+    return "\n".join(texts)
+
+
+def _parse_usage(result: Json) -> Usage:
+    """Add up the figures by model, since only those include subagents."""
     by_model = table(result, "modelUsage")
 
     def total(key: str) -> int:
-        counts = [table(by_model, model).get(key) for model in by_model]
-        return sum(count for count in counts if isinstance(count, int))
+        return sum(get_count(table(by_model, model), key) for model in by_model)
 
     cached = total("cacheReadInputTokens")
-    read = total("inputTokens") + cached + total("cacheCreationInputTokens")
     cost = result.get("total_cost_usd")
     return Usage(
-        read, cached, total("outputTokens"), cost if isinstance(cost, int | float) else None
+        input_tokens=total("inputTokens") + cached + total("cacheCreationInputTokens"),
+        cached_tokens=cached,
+        output_tokens=total("outputTokens"),
+        cost_usd=cost if isinstance(cost, int | float) else None,
     )

@@ -1,6 +1,5 @@
 """Reading Claude Code's settings files: the administrator's, the user's and a project's."""
 
-import contextlib
 import os
 import re
 import sys
@@ -8,183 +7,201 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import files, paths
+from ro.codec import Json
 from ro.config import worktrees
-from ro.providers.protocol import Json, Outcome, Refused, table
+from ro.providers.protocol import Outcome, Refused, table
 
-SHARED = ".claude/settings.json"
-LOCAL = ".claude/settings.local.json"
-# The lists in a project's settings that can only take something away.
+SHARED_FILE = ".claude/settings.json"
+LOCAL_FILE = ".claude/settings.local.json"
+FILE_RULE = re.compile(r"(Read|Edit|Write)\((.+)\)")
+
+# Lists in the settings, each given by its nested keys.
+DENY_RULES = ("permissions", "deny")
+DENY_READ = ("sandbox", "filesystem", "denyRead")
+# The lists that can only take something away, and so hold without trust.
 LIMITS = (
-    ("permissions", "deny"),
+    DENY_RULES,
     ("permissions", "ask"),
-    ("sandbox", "filesystem", "denyRead"),
+    DENY_READ,
     ("sandbox", "filesystem", "denyWrite"),
     ("sandbox", "network", "deniedDomains"),
 )
-FILE_RULE = re.compile(r"(Read|Edit|Write)\((.+)\)")
 
 
-class Layer(NamedTuple):
+class SettingsLayer(NamedTuple):
+    """One settings file."""
+
     folder: Path  # from which a rule's path with one leading slash counts
     settings: Json
 
+    def get_list(self, keys: tuple[str, ...]) -> list[str]:
+        """The strings in the list under these nested keys."""
+        parent = self.settings
+        for key in keys[:-1]:
+            parent = table(parent, key)
+        found = parent.get(keys[-1])
+        if not isinstance(found, list):
+            return []
+        return [item for item in found if isinstance(item, str)]
 
-def managed_folder() -> Path:
-    return Path(
-        "/Library/Application Support/ClaudeCode"
-        if sys.platform == "darwin"
-        else "/etc/claude-code"
-    )
 
-
-def managed() -> Json:
-    """The administrator's settings, as far as they are in files."""
+def allows_only_managed_rules() -> bool:
+    """Whether the administrator's files void all other permission rules, ours included."""
     settings: Json = {}
-    for _, layer in _managed_layers():
-        settings |= layer
-    return settings
+    for layer in _read_managed_layers():
+        settings |= layer.settings
+    return bool(settings.get("allowManagedPermissionRulesOnly"))
 
 
 def only_own_mcp_servers() -> list[str]:
-    """The option that shuts out all MCP servers. Claude refuses it where an administrator chooses them."""
-    return [] if (managed_folder() / "managed-mcp.json").exists() else ["--strict-mcp-config"]
+    """The option that shuts out MCP servers, or none if an administrator chooses the servers."""
+    if (_managed_folder() / "managed-mcp.json").exists():
+        return []  # Claude would refuse it
+    return ["--strict-mcp-config"]
 
 
 def find_project_files(root: Path) -> list[Path]:
-    """The project's settings files, the weakest first.
+    """List the project's settings files, the weakest first.
 
-    Claude reads them from the folder in which it is started, and the local one from the main worktree too.
+    Claude reads them from the folder in which it is started, and the local one from the main
+    worktree too.
     """
     here = Path.cwd()
     main = Path(worktrees.of(str(root))[0])
-    places = [(root, root / SHARED), (main, main / LOCAL), (root, root / LOCAL)]
+    places = [(root, root / SHARED_FILE), (main, main / LOCAL_FILE), (root, root / LOCAL_FILE)]
     if root in here.parents:
-        places += [(root, here / SHARED), (root, here / LOCAL)]
-    return list(
-        dict.fromkeys(path for top, path in places if path.is_file() and not paths.holds_home(top))
-    )
+        places += [(root, here / SHARED_FILE), (root, here / LOCAL_FILE)]
+    found = [path for top, path in places if path.is_file() and not paths.holds_home(top)]
+    return list(dict.fromkeys(found))
 
 
-def read_project_layers(root: Path) -> list[Layer]:
-    found = []
+def read_project_layers(root: Path) -> list[SettingsLayer]:
+    """Read the project's settings files. One that cannot be read refuses the call."""
+    layers = []
     for path in find_project_files(root):
         try:
             settings = files.read_settings(path)
         except (OSError, ValueError) as error:
-            raise Refused(
-                Outcome.USAGE, f"Cannot read the deny rules and route in {path}: {error}."
-            ) from error
+            message = f"Cannot read the deny rules and route in {path}: {error}."
+            raise Refused(Outcome.USAGE, message) from error
         folder = path.parent.parent
+        if not folder.is_relative_to(root):
+            folder = root
         if isinstance(settings, dict):
-            found.append(Layer(folder if folder.is_relative_to(root) else root, settings))
-    return found
+            layers.append(SettingsLayer(folder, settings))
+    return layers
 
 
-def layers(root: Path) -> list[Layer]:
-    """The administrator's, the user's and the project's."""
-    users = Layer(paths.claude_home(), _readable(paths.claude_home() / "settings.json"))
-    return [*_managed_layers(), users, *read_project_layers(root)]
-
-
-def variable_is_on(name: str, root: Path) -> bool:
+def is_variable_on(name: str, root: Path) -> bool:
     """Whether our environment, or any settings file's `env`, turns this variable on."""
-    values = [
-        os.environ.get(name),
-        *(table(layer.settings, "env").get(name) for layer in layers(root)),
-    ]
+    values = [table(layer.settings, "env").get(name) for layer in _read_all_layers(root)]
+    values.append(os.environ.get(name))
     return any(str(value).lower() in ("1", "true", "yes", "on") for value in values)
 
 
 def find_closed_patterns(root: Path) -> list[str]:
     """The paths that no tool or command may read, as absolute patterns."""
     patterns = []
-    for layer in layers(root):
-        rules = [FILE_RULE.fullmatch(rule) for rule in _listed(layer, ("permissions", "deny"))]
-        patterns += [
-            _rule_pattern(rule[2], layer, root) for rule in rules if rule and rule[1] == "Read"
-        ]
-        patterns += [
-            _sandbox_path(path, layer)
-            for path in _listed(layer, ("sandbox", "filesystem", "denyRead"))
-        ]
+    for layer in _read_all_layers(root):
+        for rule in layer.get_list(DENY_RULES):
+            found = FILE_RULE.fullmatch(rule)
+            if found and found[1] == "Read":
+                patterns.append(_absolute_pattern(found[2], layer, root))
+        patterns += [_absolute_sandbox_path(path, layer) for path in layer.get_list(DENY_READ)]
     return patterns
 
 
 def add_limits(settings: Json, root: Path, folder: Path) -> None:
-    """Add the rules that Claude might not find by itself, for a call in the project or a copy of it."""
-    found = read_project_layers(root) if folder == root else layers(root)
+    """Add the rules that Claude might not find itself, for a call in the project or a copy."""
+    layers = read_project_layers(root) if folder == root else _read_all_layers(root)
     for keys in LIMITS:
-        rules = [
-            moved
-            for layer in found
-            for rule in _listed(layer, keys)
-            for moved in _moved(rule, keys, layer, root, folder)
-        ]
-        if rules:
-            target = settings
-            for parent in keys[:-1]:
-                target = target.setdefault(parent, {})
-            target[keys[-1]] = list(dict.fromkeys(rules))
+        restate = _restate_sandbox_path if "filesystem" in keys else _restate_rule
+        rules = []
+        for layer in layers:
+            for rule in layer.get_list(keys):
+                rules += restate(rule, layer, root, folder)
+        if not rules:
+            continue
+        parent = settings
+        for key in keys[:-1]:
+            parent = parent.setdefault(key, {})
+        parent[keys[-1]] = list(dict.fromkeys(rules))
 
 
-def _moved(rule: str, keys: tuple[str, ...], layer: Layer, root: Path, folder: Path) -> list[str]:
-    """The rule as it must be written in our own settings: for the project, and for the call's folder."""
-    if "filesystem" in keys:
-        path = _sandbox_path(rule, layer)
-        return [path, _in_copy(path, str(root), str(folder))]
+def _restate_sandbox_path(path: str, layer: SettingsLayer, root: Path, folder: Path) -> list[str]:
+    """Write a sandbox path so that it holds for the project and for the call's folder."""
+    absolute = _absolute_sandbox_path(path, layer)
+    return [absolute, _move_to_copy(absolute, str(root), str(folder))]
+
+
+def _restate_rule(rule: str, layer: SettingsLayer, root: Path, folder: Path) -> list[str]:
+    """Write a permission rule so that it holds for the project and for the call's folder."""
     found = FILE_RULE.fullmatch(rule)
-    is_relative = found and not found[2].startswith(("/", "~/"))
-    if not found or (is_relative and root not in layer.folder.parents):
+    if not found:
         return [rule]
-    pattern = _rule_pattern(found[2], layer, root)
-    return [
-        f"{found[1]}(/{path})"
-        for path in (pattern, _in_copy(pattern, _escaped(root), _escaped(folder)))
-    ]
+    tool, path = found.groups()
+    is_relative = not path.startswith(("/", "~/"))
+    if is_relative and root not in layer.folder.parents:
+        return [rule]  # it counts from the call's folder already
+    pattern = _absolute_pattern(path, layer, root)
+    in_copy = _move_to_copy(pattern, _escape_glob(root), _escape_glob(folder))
+    return [f"{tool}(/{pattern})", f"{tool}(/{in_copy})"]
 
 
-def _in_copy(path: str, root: str, copy: str) -> str:
-    return copy + path.removeprefix(root) if path.startswith(f"{root}/") else path
+def _move_to_copy(path: str, root: str, copy: str) -> str:
+    if path.startswith(f"{root}/"):
+        return copy + path.removeprefix(root)
+    return path
 
 
-def _rule_pattern(path: str, layer: Layer, root: Path) -> str:
-    """Two slashes begin an absolute path, and one counts from the settings. The rest is as in .gitignore."""
+def _absolute_pattern(path: str, layer: SettingsLayer, root: Path) -> str:
+    """Turn a rule's path into an absolute pattern.
+
+    Two slashes begin an absolute path, and one counts from the layer. The rest is as in .gitignore.
+    """
     if path.startswith("//"):
         return path[1:]
     if path.startswith("~/"):
-        return _escaped(Path.home().resolve()) + path[1:]
+        return _escape_glob(Path.home().resolve()) + path[1:]
     if path.startswith("/"):
-        return _escaped(layer.folder) + path
-    folder = _escaped(layer.folder if layer.folder.is_relative_to(root) else root)
+        return _escape_glob(layer.folder) + path
+    folder = _escape_glob(layer.folder if layer.folder.is_relative_to(root) else root)
     path = path.removeprefix("./")
-    is_one_name = "/" not in path.removesuffix("/**").rstrip("/")
-    return f"{folder}/**/{path}" if is_one_name else f"{folder}/{path}"
+    if "/" in path.removesuffix("/**").rstrip("/"):
+        return f"{folder}/{path}"
+    return f"{folder}/**/{path}"  # a single name matches at any depth
 
 
-def _sandbox_path(path: str, layer: Layer) -> str:
+def _absolute_sandbox_path(path: str, layer: SettingsLayer) -> str:
     return os.path.normpath(layer.folder / os.path.expanduser(re.sub("^//", "/", path)))
 
 
-def _listed(layer: Layer, keys: tuple[str, ...]) -> list[str]:
-    parent = layer.settings
-    for key in keys[:-1]:
-        parent = table(parent, key)
-    found = parent.get(keys[-1])
-    return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []
-
-
-def _managed_layers() -> list[Layer]:
-    folder = managed_folder()
-    found = (folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json")))
-    return [Layer(folder, _readable(path)) for path in found]
-
-
-def _escaped(path: Path) -> str:
+def _escape_glob(path: Path) -> str:
     return re.sub(r"([\[\]*?\\])", r"\\\1", str(path))
 
 
-def _readable(path: Path) -> Json:
-    """Claude passes over a file that it cannot parse."""
-    with contextlib.suppress(OSError, ValueError, TypeError):
+def _read_all_layers(root: Path) -> list[SettingsLayer]:
+    """Read the administrator's, the user's and the project's settings."""
+    home = paths.claude_home()
+    users = SettingsLayer(home, _read_or_skip(home / "settings.json"))
+    return [*_read_managed_layers(), users, *read_project_layers(root)]
+
+
+def _managed_folder() -> Path:
+    if sys.platform == "darwin":
+        return Path("/Library/Application Support/ClaudeCode")
+    return Path("/etc/claude-code")
+
+
+def _read_managed_layers() -> list[SettingsLayer]:
+    folder = _managed_folder()
+    found = [folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json"))]
+    return [SettingsLayer(folder, _read_or_skip(path)) for path in found]
+
+
+def _read_or_skip(path: Path) -> Json:
+    """Read a settings file. Like Claude, take one that cannot be parsed as empty."""
+    try:
         return dict(files.read_settings(path))
-    return {}
+    except (OSError, ValueError, TypeError):
+        return {}

@@ -1,4 +1,4 @@
-"""Codex's settings: those in effect on this machine, those of a project, and how to override them."""
+"""Codex's settings: those in effect on this machine, a project's, and how to override them."""
 
 import contextlib
 import json
@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import files, paths
+from ro.codec import Json
 from ro.config import trust
 from ro.providers import probes
-from ro.providers.protocol import Json, Outcome, Refused, table
+from ro.providers.protocol import Outcome, Refused, table
 
 TRUST_FILES = trust.FileSet(
     "codex",
@@ -29,6 +30,8 @@ REQUIREMENTS_FILE = Path("/etc/codex/requirements.toml")
 CACHE_SECONDS = 24 * 3600  # managed settings can also come from a server, and then no file changes
 RETRY_SECONDS = 60  # after Codex gave no answer
 LONG_LOG_VERSION = (0, 177)  # an older Codex may refuse the key that lengthens its log records
+DEFAULT_MODEL_PROVIDER = "openai"
+VARIABLE_LIMITS = ("inherit", "exclude", "include_only", "filters")
 
 
 class CodexConfig(NamedTuple):
@@ -44,193 +47,194 @@ class CodexConfig(NamedTuple):
     may_log_more: bool = False  # it can, and exports its log to nobody
 
 
-def effective(binary: Path) -> CodexConfig:
-    """The user's, the system's and the managed settings together, as Codex itself reports them."""
-    key = f"codex settings {stamp(binary)}"
-    if known := probes.recall(key):
-        return CodexConfig(**known)
+def read_effective(binary: Path) -> CodexConfig:
+    """Ask Codex for the user's, the system's and the managed settings together. This is cached."""
+    key = f"codex settings {stamp_installation(binary)}"
+    cached = probes.get_cached(key)
+    if cached:
+        return CodexConfig(**cached)
     results = ask(binary, {"config/read": {}, "configRequirements/read": None})
-    if not (settings := table(results.get("config/read", {}), "config")):
+    settings = table(results.get("config/read", {}), "config")
+    if not settings:
         config = read_from_files()
-        probes.remember(key, config._asdict(), RETRY_SECONDS)
+        probes.set_cached(key, config._asdict(), RETRY_SECONDS)
         return config
+
     requirements = table(results.get("configRequirements/read", {}), "requirements")
-    config = parse(settings, requirements)
     version = re.search(r"/(\d+)\.(\d+)", str(results.get("initialize", {}).get("userAgent")))
     is_recent = version is not None and (int(version[1]), int(version[2])) >= LONG_LOG_VERSION
-    is_exported = (
-        bool(requirements.get("otel")) or table(settings, "otel").get("exporter", "none") != "none"
-    )
+    exporter = table(settings, "otel").get("exporter", "none")
+    is_exported = bool(requirements.get("otel")) or exporter != "none"
+    config = parse_settings(settings, requirements)
     config = config._replace(may_log_more=is_recent and not is_exported)
-    probes.remember(key, config._asdict(), CACHE_SECONDS)
+    probes.set_cached(key, config._asdict(), CACHE_SECONDS)
     return config
 
 
 def read_from_files() -> CodexConfig:
-    """The same as far as the files on this machine show it, without starting Codex."""
-    required = _readable(REQUIREMENTS_FILE)
+    """Read the effective settings as far as this machine's files show them, without Codex."""
+    required = _read_or_skip(REQUIREMENTS_FILE)
     requirements = {
         "allowedPermissionProfiles": required.get("allowed_permission_profiles"),
         "defaultPermissions": required.get("default_permissions"),
     }
-    return parse(
-        merged(_readable(SYSTEM_FILE), user_settings(), _readable(MANAGED_FILE)), requirements
-    )
+    layers = [_read_or_skip(path) for path in (SYSTEM_FILE, _user_file(), MANAGED_FILE)]
+    return parse_settings(merge_tables(*layers), requirements)
 
 
-def stamp(binary: Path) -> str:
-    """A text that changes with Codex's program or its settings files."""
-    watched = (paths.codex_home() / "config.toml", SYSTEM_FILE, MANAGED_FILE, REQUIREMENTS_FILE)
-    return f"{paths.codex_home()} {probes.stamp(binary, *watched)}"
+def stamp_installation(binary: Path) -> str:
+    """Return a text that changes with Codex's program or its settings files."""
+    stamp = probes.stamp_files(binary, _user_file(), SYSTEM_FILE, MANAGED_FILE, REQUIREMENTS_FILE)
+    return f"{paths.codex_home()} {stamp}"
 
 
-def project_layers(root: Path) -> dict[Path, Json]:
-    """What the project's settings add up to in each folder, from its root down to the current one."""
+def read_project_layers(root: Path) -> dict[Path, Json]:
+    """What the project's settings add up to in each folder, from its root to the current one."""
     here = Path.cwd()
-    folders = [
-        folder for folder in (*reversed(here.parents), here) if folder.is_relative_to(root)
-    ] or [root]
+    folders = [folder for folder in (*reversed(here.parents), here) if folder.is_relative_to(root)]
     layers: dict[Path, Json] = {}
-    so_far: Json = {}
-    for folder in folders:
+    settings: Json = {}
+    for folder in folders or [root]:
         path = folder / ".codex/config.toml"
         if path.is_file() and not paths.holds_home(folder):
             try:
-                so_far = merged(so_far, files.read_settings(path))
+                settings = merge_tables(settings, files.read_settings(path))
             except (OSError, ValueError) as error:
-                raise Refused(
-                    Outcome.USAGE, f"Cannot read the restrictions and route in {path}: {error}."
-                ) from error
-        layers[folder] = so_far
+                message = f"Cannot read the restrictions and route in {path}: {error}."
+                raise Refused(Outcome.USAGE, message) from error
+        layers[folder] = settings
     return layers
 
 
 def read_project_settings(root: Path) -> Json:
-    """Those that hold in the current folder."""
-    return list(project_layers(root).values())[-1]
-
-
-def user_settings() -> Json:
-    return _readable(paths.codex_home() / "config.toml")
+    """The project's settings that hold in the current folder."""
+    return list(read_project_layers(root).values())[-1]
 
 
 def read_user_model_provider() -> object:
-    return user_settings().get("model_provider", "openai")
+    return _read_or_skip(_user_file()).get("model_provider", DEFAULT_MODEL_PROVIDER)
 
 
 def ask(binary: Path, methods: Mapping[str, Json | None], *options: str) -> dict[str, Json]:
-    """The results of these requests to Codex's app server, by method. One that got no answer is missing."""
+    """Call methods of Codex's app server, and return the results by method.
+
+    `methods` gives the parameters of each. One that got no answer is missing from the results.
+    """
+    client = {"clientInfo": {"name": "ro", "version": "1"}}
     requests: list[Json] = [
-        {
-            "id": "initialize",
-            "method": "initialize",
-            "params": {"clientInfo": {"name": "ro", "version": "1"}},
-        },
+        {"id": "initialize", "method": "initialize", "params": client},
         {"method": "initialized"},
-        *({"id": method, "method": method, "params": params} for method, params in methods.items()),
     ]
-    results: dict[str, Json] = {}
-    with contextlib.closing(
-        probes.replies([str(binary), "app-server", *options], requests)
-    ) as replies:
-        for reply in replies:
-            if reply.get("id") in ("initialize", *methods):
-                results[reply["id"]] = table(reply, "result")
-            if results.keys() >= methods.keys():
-                break
-    return results
+    requests += [{"id": name, "method": name, "params": params} for name, params in methods.items()]
+    argv = [str(binary), "app-server", *options]
+    return probes.ask(argv, requests, ["initialize", *methods], _unwrap_result)
 
 
-def overrides(settings: Json) -> list[str]:
+def _unwrap_result(reply: Json) -> tuple[object, Json]:
+    return reply.get("id"), table(reply, "result")
+
+
+def override_options(settings: Json) -> list[str]:
     """The options that set these keys for one call."""
-    return [word for key, value in settings.items() for word in ("-c", f"{key}={_toml(value)}")]
+    options = []
+    for key, value in settings.items():
+        options += ["-c", f"{key}={_format_toml(value)}"]
+    return options
 
 
 @contextlib.contextmanager
 def private_overrides(settings: Json) -> Iterator[list[str]]:
-    """The same through a file that lasts for the block, since anyone can read a command line."""
+    """Yield options that set these keys through a private file, which lasts for the block.
+
+    This is for settings that may hold a key, since anyone can read a command line.
+    """
     if not settings:
         yield []
         return
     name = f"ro-{os.urandom(6).hex()}"
     path = paths.codex_home() / f"{name}.config.toml"
-    files.write(
-        path, "".join(f"{key}={_toml(value)}\n" for key, value in settings.items()).encode(), 0o600
-    )
+    text = "".join(f"{key}={_format_toml(value)}\n" for key, value in settings.items())
+    files.write(path, text.encode(), 0o600)
     try:
         yield ["-p", name]
     finally:
         path.unlink(missing_ok=True)
 
 
-def merged(*tables: Json) -> Json:
-    """Later values win, at any depth. An access beside a table of them is that of "." in it."""
-    whole: Json = {}
+def merge_tables(*tables: Json) -> Json:
+    """Merge settings so that later values win, at any depth.
+
+    A path may have an access in one table, and a table of accesses in another. The single access
+    then becomes that of "." in the table.
+    """
+    merged: Json = {}
     for later in tables:
         for key, value in later.items():
-            earlier = whole.get(key)
-            if isinstance(value, dict):
-                below = {".": earlier} if isinstance(earlier, str) else table(whole, key)
-                whole[key] = merged(below, value)
-            elif isinstance(earlier, dict) and isinstance(value, str):
-                whole[key] = earlier | {".": value}
+            earlier = merged.get(key)
+            if isinstance(value, dict) and isinstance(earlier, str):
+                merged[key] = merge_tables({".": earlier}, value)
+            elif isinstance(value, dict):
+                merged[key] = merge_tables(table(merged, key), value)
+            elif isinstance(value, str) and isinstance(earlier, dict):
+                merged[key] = earlier | {".": value}
             elif value is not None:
-                whole[key] = value
-    return whole
+                merged[key] = value
+    return merged
 
 
-def parse(settings: Json, requirements: Json) -> CodexConfig:
+def parse_settings(settings: Json, requirements: Json) -> CodexConfig:
+    """Pick out what we need from Codex's settings and its administrator's requirements."""
     profile = str(settings.get("default_permissions") or "")
     allowed = None
     if requirements.get("allowedPermissionProfiles") is not None:
-        allowed = [
-            name
-            for name, is_on in table(requirements, "allowedPermissionProfiles").items()
-            if is_on
-        ]
+        switches = table(requirements, "allowedPermissionProfiles")
+        allowed = [name for name, is_on in switches.items() if is_on]
         if profile not in allowed:
             profile = requirements.get("defaultPermissions") or ""
     # Codex's report leaves out the profiles and paths that the requirements define.
-    required = table(_readable(REQUIREMENTS_FILE), "permissions")
+    required = table(_read_or_skip(REQUIREMENTS_FILE), "permissions")
     denies = table(required, "filesystem").get("deny_read", [])
     definitions = table(settings, "permissions") | required
-    variables = table(settings, "shell_environment_policy")
+    policy = table(settings, "shell_environment_policy")
     return CodexConfig(
         is_read_only=settings.get("sandbox_mode") == "read-only" or profile == ":read-only",
         profile=profile,
-        profiles={name: _without_secrets(table(definitions, name)) for name in definitions},
+        profiles={name: _drop_secrets(table(definitions, name)) for name in definitions},
         allowed_profiles=allowed,
         managed_denies=[str(path) for path in denies],
         mcp_servers=list(table(settings, "mcp_servers")),
-        variables={
-            key: variables[key]
-            for key in ("inherit", "exclude", "include_only", "filters")
-            if key in variables
-        },
+        variables={key: policy[key] for key in VARIABLE_LIMITS if key in policy},
     )
 
 
-def _without_secrets(profile: Json) -> Json:
-    """What may go into our cache and on a command line."""
-    network = {
-        key: value for key, value in table(profile, "network").items() if not key.endswith("_url")
-    }
-    return {key: profile.get(key) for key in ("extends", "filesystem", "workspace_roots")} | {
-        "network": network
-    }
+def _drop_secrets(profile: Json) -> Json:
+    """Keep only what may go into our cache and on a command line."""
+    kept = {key: profile.get(key) for key in ("extends", "filesystem", "workspace_roots")}
+    network = table(profile, "network")
+    kept["network"] = {key: value for key, value in network.items() if not key.endswith("_url")}
+    return kept
 
 
-def _readable(path: Path) -> Json:
+def _user_file() -> Path:
+    return paths.codex_home() / "config.toml"
+
+
+def _read_or_skip(path: Path) -> Json:
     try:
         return dict(files.read_settings(path))
     except (OSError, ValueError):
         return {}  # Codex will name the fault itself
 
 
-def _toml(value: object) -> str:
+def _format_toml(value: object) -> str:
+    """Write a value as inline TOML."""
     if isinstance(value, dict):
-        pairs = (f"{_toml(key)}={_toml(item)}" for key, item in value.items() if item is not None)
+        pairs = [
+            f"{_format_toml(key)}={_format_toml(item)}"
+            for key, item in value.items()
+            if item is not None
+        ]
         return "{" + ",".join(pairs) + "}"
     if isinstance(value, list):
-        return "[" + ",".join(map(_toml, value)) + "]"
+        return "[" + ",".join(map(_format_toml, value)) + "]"
     return json.dumps(value, ensure_ascii=False, default=str)

@@ -1,4 +1,4 @@
-"""Trying Codex's sandbox with a command of our own: whether it starts, and whether it confines."""
+"""Running commands of our own in Codex's sandbox: to try it out, and for a project's tests."""
 
 import contextlib
 import os
@@ -10,16 +10,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ro import paths
+from ro.codec import Json
 from ro.errors import RoError
 from ro.providers import codex_config, codex_permissions, probes
-from ro.providers.protocol import Call, CommandSandbox, Json, Outcome, Refused
+from ro.providers.protocol import Call, CommandSandbox, Outcome, Refused
 
 CACHE_SECONDS = 600
-ESCAPED = 77
-SHELLS = (
-    ("zsh", "bash", "sh") if sys.platform == "darwin" else ("bash", "zsh", "sh")
-)  # in Codex's order
+# In Codex's order.
+SHELLS = ("zsh", "bash", "sh") if sys.platform == "darwin" else ("bash", "zsh", "sh")
 NODE_PROGRAM = r"\b(node|npm|npx|pnpm|yarn|tsx|jest|vitest|mocha)\b"
+ESCAPED = 77  # the trial's exit code if the sandbox did not hold it
 # Its arguments are a file that must be out of reach, and the access. It needs nothing from PATH.
 TRIAL = f"""
 (: <"$1") 2>/dev/null && exit {ESCAPED}
@@ -28,57 +28,61 @@ if [ "$2" = read ] && (: >.ro-trial) 2>/dev/null; then /bin/rm .ro-trial; exit {
 """
 
 
-def command(binary: Path, settings: Json, argv: Sequence[str]) -> list[str]:
-    """A command line that runs `argv` in Codex's sandbox."""
-    return [str(binary), "sandbox", *codex_config.overrides(settings), "--", *argv]
-
-
-def fault(binary: Path, folder: Path, settings: Json, fresh: bool) -> str:
-    """Why no command can start in this folder, or "". Unless `fresh`, a recent success there counts."""
-    argv = command(binary, settings, [_shell(), "-c", ":"])
-    key = _key(binary, folder, argv)
-    if not fresh and probes.recall(key):
+def find_fault(binary: Path, folder: Path, settings: Json, fresh: bool) -> str:
+    """Why no command can start in this folder, or "". Unless `fresh`, a recent success counts."""
+    argv = _wrap_command(binary, settings, [_find_shell(), "-c", ":"])
+    key = _cache_key(binary, folder, argv)
+    if not fresh and probes.get_cached(key):
         return ""
-    found = probes.sandbox_fault(probes.run(argv, folder))
-    probes.remember(key, not found, CACHE_SECONDS)
-    return found
+    fault = probes.describe_sandbox_fault(probes.run(argv, folder))
+    probes.set_cached(key, not fault, CACHE_SECONDS)
+    return fault
 
 
 def confines(binary: Path, folder: Path, settings: Json, access: str) -> bool:
-    """Whether a command cannot read our state folder, nor write under `read`. Refuses if none can start."""
+    """Whether a command cannot read our state folder, nor write at `read` access.
+
+    Refuses the call if no command can start.
+    """
     canary = paths.state_dir("cache") / "canary"
     canary.touch()
-    argv = command(binary, settings, [_shell(), "-c", TRIAL, "sh", str(canary), access])
-    key = _key(binary, folder, argv)
-    if probes.recall(key):
+    argv = _wrap_command(binary, settings, [_find_shell(), "-c", TRIAL, "sh", str(canary), access])
+    key = _cache_key(binary, folder, argv)
+    if probes.get_cached(key):
         return True
     trial = probes.run(argv, folder)
     if trial.code == ESCAPED:
         return False
-    if found := probes.sandbox_fault(trial):
-        raise Refused(Outcome.SANDBOX, found)
-    probes.remember(key, True, CACHE_SECONDS)
+    fault = probes.describe_sandbox_fault(trial)
+    if fault:
+        raise Refused(Outcome.SANDBOX, fault)
+    probes.set_cached(key, True, CACHE_SECONDS)
     return True
 
 
-def own_programs(binary: Path) -> list[Path]:
-    """What Codex starts inside the sandbox: the shell, and its own program. Behind a shim only it knows that."""
-    folder = paths.state_dir("cache")
-    argv = command(
-        binary,
-        {"sandbox_mode": "read-only"},
-        ["/bin/sh", "-c", 'readlink "$(command -v apply_patch)"'],
-    )
-    key = _key(binary, folder, argv)
-    if not (found := probes.recall(key)):
-        last_line = probes.run(argv, folder).output.strip().rpartition("\n")[2]
-        found = last_line if last_line.startswith("/") else str(binary)
-        probes.remember(key, found, CACHE_SECONDS)
-    program = Path(found).resolve()
+def find_own_programs(binary: Path) -> list[Path]:
+    """The paths of what Codex starts inside the sandbox: its own program, and the shell."""
+    program = _find_real_program(binary)
     package = program.parent.parent
     programs = [package if (package / "codex-package.json").exists() else program]
-    shell_folder = Path(_shell()).parent
-    return programs if paths.holds_home(shell_folder.resolve()) else [*programs, shell_folder]
+    shell_folder = Path(_find_shell()).parent
+    if not paths.holds_home(shell_folder.resolve()):
+        programs.append(shell_folder)
+    return programs
+
+
+def _find_real_program(binary: Path) -> Path:
+    """Ask Codex where its program is. If `binary` is a shim, only Codex knows."""
+    folder = paths.state_dir("cache")
+    show_link = ["/bin/sh", "-c", 'readlink "$(command -v apply_patch)"']
+    argv = _wrap_command(binary, {"sandbox_mode": "read-only"}, show_link)
+    key = _cache_key(binary, folder, argv)
+    found = probes.get_cached(key)
+    if not found:
+        last_line = probes.run(argv, folder).output.strip().rpartition("\n")[2]
+        found = last_line if last_line.startswith("/") else str(binary)
+        probes.set_cached(key, found, CACHE_SECONDS)
+    return Path(found).resolve()
 
 
 def lend_for_tests(
@@ -103,22 +107,30 @@ def build_prefix(binary: Path, root: Path, access: str) -> list[str]:
     """The start of a command line that runs as an agent's would in a copy of the project."""
     call = Call("", paths.state_dir("copies"), access=access, project=root, is_access_chosen=True)
     try:
-        permissions = codex_permissions.for_task(codex_config.effective(binary), call)
+        config = codex_config.read_effective(binary)
+        permissions = codex_permissions.build_for_task(config, call)
     except Refused as refusal:
         raise RoError(str(refusal)) from refusal
-    return command(binary, permissions, [])
+    return _wrap_command(binary, permissions, [])
 
 
-def _shell() -> str:
-    """The shell that Codex runs commands in: the user's if it knows that kind, else one from PATH."""
+def _wrap_command(binary: Path, settings: Json, argv: Sequence[str]) -> list[str]:
+    return [str(binary), "sandbox", *codex_config.override_options(settings), "--", *argv]
+
+
+def _find_shell() -> str:
+    """The shell that Codex runs commands in: the user's if Codex knows it, else one from PATH."""
     with contextlib.suppress(KeyError):
-        own = pwd.getpwuid(os.getuid()).pw_shell
-        if os.path.basename(own) in SHELLS and os.path.exists(own):
-            return own
-    return next(filter(None, map(shutil.which, SHELLS)), "/bin/sh")
+        users = pwd.getpwuid(os.getuid()).pw_shell
+        if os.path.basename(users) in SHELLS and os.path.exists(users):
+            return users
+    for name in SHELLS:
+        found = shutil.which(name)
+        if found:
+            return found
+    return "/bin/sh"
 
 
-def _key(binary: Path, folder: Path, argv: list[str]) -> str:
-    return (
-        f"{folder} {argv} {codex_config.stamp(binary)} {probes.stamp(shutil.which('bwrap') or '')}"
-    )
+def _cache_key(binary: Path, folder: Path, argv: list[str]) -> str:
+    bubblewrap = probes.stamp_files(shutil.which("bwrap") or "")
+    return f"{folder} {argv} {codex_config.stamp_installation(binary)} {bubblewrap}"

@@ -1,47 +1,59 @@
-"""Which environment variables Codex's commands get: ours, and no more of the user's than their settings allow."""
+"""The environment of Codex's commands: our variables, and the user's as their settings allow."""
 
 import os
 from collections.abc import Mapping
 
-from ro.providers import codex_config, codex_log
+from ro.codec import Json
+from ro.providers import codex_config
 from ro.providers.codex_config import CodexConfig
-from ro.providers.protocol import Call, Json, table
+from ro.providers.codex_log import FILTER_VARIABLE
+from ro.providers.protocol import Call, table
 
 POLICY = "shell_environment_policy"
 INHERITANCE = ("none", "core", "all")  # the narrowest first
 
 
-def settings(config: CodexConfig, call: Call, extra: Mapping[str, str]) -> Json:
-    """An override replaces the lists of the user and the project, so both are repeated, with our log filter added."""
-    given = {**call.env, **extra, codex_log.VARIABLE: os.environ.get(codex_log.VARIABLE)}
-    found: Json = {f"{POLICY}.set.{name}": value for name, value in given.items() if value}
+def build_policy(config: CodexConfig, call: Call, extra: Mapping[str, str]) -> Json:
+    """Build the settings that give commands our variables, and hide our log filter from them.
+
+    An override replaces the lists of the user and the project, so both are repeated in it.
+    """
+    given = {**call.env, **extra, FILTER_VARIABLE: os.environ.get(FILTER_VARIABLE)}
+    settings: Json = {f"{POLICY}.set.{name}": value for name, value in given.items() if value}
     users = config.variables
-    projects = codex_config.parse(
-        codex_config.read_project_settings(call.project or call.cwd), {}
-    ).variables
-    hidden = [*_patterns(users, "exclude"), *_patterns(projects, "exclude"), codex_log.VARIABLE]
-    only = _patterns(users, "include") or _patterns(
-        projects, "include"
-    )  # together they would allow more
-    # A reviewer gets few, since the user's variables hold secrets too.
-    inherited = [users.get("inherit"), projects.get("inherit"), "core" if call.isolated else "all"]
-    found[f"{POLICY}.inherit"] = next(level for level in INHERITANCE if level in inherited)
-    if (
-        "filters" in users or "filters" in projects
-    ):  # the newer form, which does not mix with the older
-        found[f"{POLICY}.filters"] = dict.fromkeys(only, "include") | dict.fromkeys(
-            hidden, "exclude"
-        )
+    project_settings = codex_config.read_project_settings(call.root)
+    projects = codex_config.parse_settings(project_settings, {}).variables
+
+    # A reviewer gets few variables, since the user's hold secrets too.
+    ours = "core" if call.isolated else "all"
+    levels = [users.get("inherit"), projects.get("inherit"), ours]
+    settings[f"{POLICY}.inherit"] = next(level for level in INHERITANCE if level in levels)
+
+    excluded = [*_list_excluded(users), *_list_excluded(projects), FILTER_VARIABLE]
+    # Both lists together would allow more than either.
+    included = _list_included(users) or _list_included(projects)
+    if "filters" in users or "filters" in projects:
+        # The newer form, which does not mix with the older.
+        filters = dict.fromkeys(included, "include") | dict.fromkeys(excluded, "exclude")
+        settings[f"{POLICY}.filters"] = filters
     else:
-        found[f"{POLICY}.exclude"] = hidden
-        found[f"{POLICY}.include_only"] = only
-    return found
+        settings[f"{POLICY}.exclude"] = excluded
+        settings[f"{POLICY}.include_only"] = included
+    return settings
 
 
-def _patterns(policy: Json, action: str) -> list[str]:
-    """The patterns to include or to exclude, in either form."""
-    listed = policy.get("include_only" if action == "include" else "exclude")
-    older = [str(pattern) for pattern in listed] if isinstance(listed, list) else []
-    return older + [
-        pattern for pattern, chosen in table(policy, "filters").items() if chosen == action
-    ]
+def _list_included(policy: Json) -> list[str]:
+    return _list_patterns(policy, "include_only", "include")
+
+
+def _list_excluded(policy: Json) -> list[str]:
+    return _list_patterns(policy, "exclude", "exclude")
+
+
+def _list_patterns(policy: Json, older_key: str, action: str) -> list[str]:
+    """The patterns in the older list, and those with this action in the newer `filters`."""
+    patterns = []
+    if isinstance(policy.get(older_key), list):
+        patterns += [str(pattern) for pattern in policy[older_key]]
+    patterns += [name for name, chosen in table(policy, "filters").items() if chosen == action]
+    return patterns

@@ -13,33 +13,35 @@ from ro.providers.protocol import Call
 
 MAX_DENIALS = 20
 MAX_LINE = 200
+
+# The advice that goes with a denial.
 UNKNOWN = "ro cannot tell what denied this."
 NEEDS_WRITE = "--access write lets it change files."
 CLOSED = "A deny rule in that CLI's own settings closes this path."
 NEEDS_NETWORK = "--access network adds the network."
 NEEDS_FULL = (
-    "The sandbox keeps what is outside the project read-only, and .git and the hosts' settings too. "
-    "--access full lifts it."
+    "The sandbox keeps what is outside the project read-only, and .git and the hosts' settings "
+    "too. --access full lifts it."
 )
 NOT_PERMITTED = (
     "ro cannot tell which of the sandbox's limits this was, if any. "
     "--access network adds the network, and --access full lifts them all."
 )
 
-_READ_ONLY = "read-only file system"
-_NOT_PERMITTED = (
-    "operation not permitted"  # a socket in Codex's sandbox, a write on macOS, or neither
-)
-_NO_NETWORK = (
+_READ_ONLY_SIGN = "read-only file system"
+# A socket in Codex's sandbox, a write on macOS, or neither.
+_NOT_PERMITTED_SIGN = "operation not permitted"
+_NO_NETWORK_SIGN = (
     r"deny network-outbound \S+|could not resolve host|could(n't| not) connect to server"
     "|failure in name resolution|getaddrinfo (EAI_AGAIN|ENOTFOUND)"
 )
-# A pipe or a later command can hide the exit code. Only a complaint by a program that the command ran counts then.
+# A complaint that begins with the name of its program.
 _COMPLAINT = r"(?m)^(?:[\w./-]*/)?([\w.-]+): (?:.{1,300}: Read-only file system|\([67]\) .{1,300})$"
-_UNSIGNED_COMPLAINTS = {  # of programs that do not put their name first
-    r"\b(git|cargo|go)\b": r"(?mi)^(?:fatal|error|go): .{0,300}Read-only file system",
-    r"\b(python[\d.]*|pip3?|pytest|uv|poetry)\b": r"(?m)^.{0,300}\[Errno 30\] Read-only file system",
-    r"\b(node|npm|npx|pnpm|yarn)\b": r"(?m)^.{0,300}EROFS: read-only file system",
+# The complaints of programs that do not put their name first, by program.
+_UNSIGNED_COMPLAINTS = {
+    r"git|cargo|go": r"(?mi)^(?:fatal|error|go): .{0,300}Read-only file system",
+    r"python[\d.]*|pip3?|pytest|uv|poetry": r"(?m)^.{0,300}\[Errno 30\] Read-only file system",
+    r"node|npm|npx|pnpm|yarn": r"(?m)^.{0,300}EROFS: read-only file system",
 }
 _SHELLS = ("bash", "zsh", "sh")
 
@@ -51,7 +53,7 @@ class Denial(NamedTuple):
     advice: str  # the cause, and what lifts it
 
 
-class Denials:
+class DenialLog:
     """The latest denials of one call, each once."""
 
     def __init__(self) -> None:
@@ -70,64 +72,80 @@ class Denials:
         return tuple(dict.fromkeys(denial.advice for denial in self._latest))
 
 
-def for_writing(access: str) -> str:
+def advise_on_writing(access: str) -> str:
+    """The advice for a write that was denied at this access."""
     return NEEDS_WRITE if access == "read" else NEEDS_FULL
 
 
-def in_output(
+def find_in_output(
     call: Call, find_closed: PatternFinder, command: str, output: str, failed: bool
 ) -> Denial | None:
-    """The line that shows that the sandbox of this call stopped a command."""
+    """Find the line of a command's output which shows that this call's sandbox stopped it."""
     if call.access == "full":
         return None
-    if closed := _closed_path(call, find_closed, command, output):
+    closed = _find_closed_path_line(call, find_closed, command, output)
+    if closed:
         return Denial(closed, CLOSED)
     if not failed:
-        output = "\n".join(_complaints(command, output))
-    signs = {_READ_ONLY: for_writing(call.access), _NOT_PERMITTED: NOT_PERMITTED}
+        # A pipe or a later command can hide the exit code. But the output may also just quote
+        # an error, so only a complaint by a program that the command ran counts.
+        output = "\n".join(_find_complaints(command, output))
+    advice_by_sign = {
+        _READ_ONLY_SIGN: advise_on_writing(call.access),
+        _NOT_PERMITTED_SIGN: NOT_PERMITTED,
+    }
     if call.access != "network":
-        signs[_NO_NETWORK] = NEEDS_NETWORK
-    for sign, advice in signs.items():
-        if line := line_with(sign, output):
+        advice_by_sign[_NO_NETWORK_SIGN] = NEEDS_NETWORK
+    for sign, advice in advice_by_sign.items():
+        line = _find_line(sign, output)
+        if line:
             return Denial(line, advice)
     return None
 
 
-def _complaints(command: str, output: str) -> list[str]:
-    programs = {*re.findall(r"[\w.-]+", command), *(_SHELLS if ">" in command else ())}
+def _find_complaints(command: str, output: str) -> list[str]:
+    programs = set(re.findall(r"[\w.-]+", command))
+    if ">" in command:  # the shell itself complains of a redirection
+        programs.update(_SHELLS)
     lines = [found[0] for found in re.finditer(_COMPLAINT, output) if found[1] in programs]
     for program, complaint in _UNSIGNED_COMPLAINTS.items():
-        if re.search(program, command):
+        if re.search(rf"\b({program})\b", command):
             lines += re.findall(complaint, output)
     return lines
 
 
-def _closed_path(call: Call, find_closed: PatternFinder, command: str, output: str) -> str:
-    """Files refuse us for many reasons, so only a closed path that the command asked for by name counts."""
+def _find_closed_path_line(
+    call: Call, find_closed: PatternFinder, command: str, output: str
+) -> str:
+    """Find a "Permission denied" for a closed path that the command named; "" if there is none.
+
+    Files refuse access for many reasons, so no other such line counts.
+    """
     if "Permission denied" not in output:
         return ""
-    root = call.project or call.cwd
     named = set(re.findall(r"""[^\s/;&|<>()'"]+""", command))
-    is_closed = project_config.match_patterns(root, [find_closed])
-    for line in re.findall(r"(?m)^.{0,400}Permission denied", output)[:MAX_DENIALS]:
-        words = re.findall(r"[^\s:'\"‘’`]+", line)
-        for path in [
-            Path(os.path.normpath(call.cwd / word))
-            for word in words
-            if os.path.basename(word) in named
-        ]:
-            if is_closed(
-                root / path.relative_to(call.cwd) if path.is_relative_to(call.cwd) else path
-            ):
-                return str(line)
+    is_closed = project_config.match_patterns(call.root, [find_closed])
+    lines: list[str] = re.findall(r"(?m)^.{0,400}Permission denied", output)
+    for line in lines[:MAX_DENIALS]:
+        for word in re.findall(r"[^\s:'\"‘’`]+", line):
+            if os.path.basename(word) in named and is_closed(_path_in_project(call, word)):
+                return line
     return ""
 
 
-def line_with(pattern: str, output: str) -> str:
-    """The first line that holds the pattern, up to its end, or ""."""
-    if not (found := re.search(pattern, output, re.I)):
+def _path_in_project(call: Call, written: str) -> Path:
+    """The absolute form of a path in a command, moved from the project's copy to the project."""
+    path = Path(os.path.normpath(call.cwd / written))
+    if path.is_relative_to(call.cwd):
+        return call.root / path.relative_to(call.cwd)
+    return path
+
+
+def _find_line(pattern: str, output: str) -> str:
+    """The first line that holds the pattern, up to the end of the match; "" if there is none."""
+    found = re.search(pattern, output, re.I)
+    if not found:
         return ""
     start = output.rfind("\n", 0, found.start()) + 1
-    return secrets.mask(output[start : found.end()])[
-        -MAX_LINE:
-    ]  # a cut secret would not be recognised
+    # Mask first, since a secret that was cut would not be recognised.
+    return secrets.mask(output[start : found.end()])[-MAX_LINE:]

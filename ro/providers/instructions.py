@@ -1,4 +1,4 @@
-"""A project's instruction files, for when the host is told not to load anything of the project's."""
+"""A project's instruction files, for when a CLI is told to load nothing of the project's."""
 
 import re
 from collections.abc import Iterable
@@ -6,34 +6,46 @@ from pathlib import Path
 
 from ro import files, secrets, templates
 
-AGENTS_FILES = ("AGENTS.override.md", "AGENTS.md")
-CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+AGENTS_FILES = ("AGENTS.override.md", "AGENTS.md")  # the names that many CLIs share
 MAX_BYTES = 128 * 2**10
+IMPORT = r"(?<!\S)@([\w./-]{0,200}\w)"
 
 
-def leading_out(root: Path) -> list[str]:
-    """The instruction files that are links out of the project. Both hosts would follow them."""
-    return [
-        name for name in (*AGENTS_FILES, *CLAUDE_FILES) if not files.is_inside(root / name, root)
-    ]
+def leading_out(root: Path) -> list[str]:  # TRANSITIONAL: registry.find_escaping_instructions
+    names = (*AGENTS_FILES, "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+    return find_escaping(root, names)
 
 
-def text(root: Path, names: Iterable[str]) -> str:
-    """These files and those they import with `@path`, as far as they are in the project."""
-    waiting, texts, room = [root / name for name in names], dict[Path, str](), MAX_BYTES
-    for path in waiting:
-        if files.is_own_file(path, root) and (real := path.resolve()) not in texts:
-            size = real.stat().st_size
-            texts[real] = files.read_text(real) if size <= room else ""
-            room -= min(size, len(texts[real]))
-            waiting += [
-                real.parent / name
-                for name in re.findall(r"(?<!\S)@([\w./-]{0,200}\w)", texts[real])
-            ]
-    # The adapters add this after a call's own text was masked.
-    named = {
+def find_escaping(root: Path, names: Iterable[str]) -> list[str]:
+    """Those of these files that are links out of the project, which a CLI would follow."""
+    return [name for name in names if not files.is_inside(root / name, root)]
+
+
+def render(root: Path, names: Iterable[str]) -> str:
+    """Put these files, and those that they import with `@path`, into one text for a prompt.
+
+    Only files inside the project are read.
+    """
+    queue = [root / name for name in names]
+    texts: dict[Path, str] = {}
+    room = MAX_BYTES
+    for path in queue:
+        if not files.is_own_file(path, root):
+            continue
+        real = path.resolve()
+        if real in texts:
+            continue
+        size = real.stat().st_size
+        texts[real] = files.read_text(real) if size <= room else ""
+        room -= min(size, len(texts[real]))
+        queue += [real.parent / name for name in re.findall(IMPORT, texts[real])]
+
+    # Providers add this text after the call's own was masked.
+    masked = {
         path.relative_to(root.resolve()): secrets.mask(text)
         for path, text in texts.items()
         if path.stat().st_size
     }
-    return templates.render("prompts/instructions.md", files=named).strip() if named else ""
+    if not masked:
+        return ""
+    return templates.render("prompts/instructions.md", files=masked).strip()

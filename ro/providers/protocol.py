@@ -7,10 +7,12 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from ro.codec import Json as Json  # TRANSITIONAL
+from ro.codec import Json as Json  # TRANSITIONAL: import it from ro.codec
 
 
 class Outcome(StrEnum):
+    """How a call ended."""
+
     OK = "ok"
     LIMIT = "limit"
     QUOTA = "quota"
@@ -27,6 +29,8 @@ class Outcome(StrEnum):
 
 
 class Call(NamedTuple):
+    """One request to a provider."""
+
     prompt: str  # stays text: no `@path` or `$skill` in it is expanded
     cwd: Path
     closing: str = ""  # ends the prompt; holds the user's own words, whose mentions do work
@@ -40,25 +44,27 @@ class Call(NamedTuple):
     project: Path | None = None  # whose trust and deny rules apply, if `cwd` is a copy of it
     readable: tuple[Path, ...] = ()  # folders outside `cwd`
     commands: tuple[str, ...] = ()  # trusted commands that may run where there is no sandbox
-    own_memory: bool = False
+    own_memory: bool = False  # the CLI may keep notes of its own
     env: Mapping[str, str | None] = {}
     deadline: float = float("inf")  # on `clock.now()`, if sooner than the run's own
-    is_access_chosen: bool = (
-        False  # by the user, so that it overrules a narrower setting of the CLI's own
-    )
+    is_access_chosen: bool = False  # by the user, so it overrules the CLI's own narrower setting
+
+    @property
+    def root(self) -> Path:
+        """The project itself, even if the call runs in a copy."""
+        return self.project or self.cwd
 
 
 class Command(NamedTuple):
+    """How to start a CLI for one call."""
+
     argv: list[str]
     cwd: Path
     stdin: str | Callable[[], str]  # a function is called once the program has started
     env: Mapping[str, str | None] = {}
-    reads_stderr: bool = (
-        False  # the reader gets it too, to hear of trouble while the program still waits
-    )
-    sandbox_fault: Callable[[bool], str] | None = (
-        None  # answers `CheckSandbox`: why no command can start, or ""
-    )
+    reads_stderr: bool = False  # stderr joins stdout, to tell of trouble while the program waits
+    # Answers `CheckSandbox`, given its `fresh`: why no command can start, or "".
+    sandbox_fault: Callable[[bool], str] | None = None
     notices: tuple[str, ...] = ()  # for the user
 
 
@@ -71,13 +77,29 @@ class Refused(Exception):
 
 
 class Usage(NamedTuple):
+    """What a call spent."""
+
     input_tokens: int = 0  # cached ones included
     cached_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = None
 
+    def plus(self, other: "Usage") -> "Usage":
+        """The sum of two usages. Its cost is unknown only if neither has one."""
+        cost = self.cost_usd
+        if other.cost_usd is not None:
+            cost = (cost or 0) + other.cost_usd
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.cached_tokens + other.cached_tokens,
+            self.output_tokens + other.output_tokens,
+            cost,
+        )
+
 
 class Started(NamedTuple):
+    """The CLI began a turn in this conversation."""
+
     session: str
 
 
@@ -97,6 +119,8 @@ class Retry(NamedTuple):
 
 
 class Notice(NamedTuple):
+    """Something to tell the user."""
+
     text: str
 
 
@@ -121,17 +145,19 @@ Event = Started | Activity | Retry | Notice | CheckSandbox | Stop | Finished
 
 
 class Reply(NamedTuple):
+    """The result of one call."""
+
     outcome: Outcome
     message: str = ""  # the provider's own words for a failure
     answer: str = ""  # after a failure: the last thing that it said
     session: str = ""
     usage: Usage = Usage()
-    resets_at: float | None = None
+    resets_at: float | None = None  # when its limit ends
     denials: tuple[str, ...] = ()
     advice: tuple[str, ...] = ()  # on the denials
     provider: str = ""
     is_model_only: bool = False  # the failure says nothing of the provider's other models
-    notices: tuple[str, ...] = ()  # the command's
+    notices: tuple[str, ...] = ()  # copied from the `Command`
 
 
 class Reader(Protocol):
@@ -141,14 +167,15 @@ class Reader(Protocol):
     def busy(self) -> bool:
         """Whether a command is running, which excuses silence."""
 
-    def read(self, line: bytes) -> Iterator[Event]: ...
+    def read(self, line: bytes) -> Iterator[Event]:
+        """Turn one line of stdout into events."""
 
     def read_stderr(self, data: bytes) -> Iterator[Event]:
-        """Most CLIs say nothing there that matters before the end."""
+        """Turn a block of stderr into events. Most CLIs say nothing there that cannot wait."""
         return iter(())
 
     def finish(self, code: int | None, stderr: str) -> Reply:
-        """The verdict. `code` is None if we stopped the program."""
+        """Judge the call. `code` is None if we stopped the program."""
 
 
 class Health(NamedTuple):
@@ -160,38 +187,51 @@ class Health(NamedTuple):
 
 
 class CommandSandbox(NamedTuple):
-    prefix: list[str]
-    described: str
+    """A way to confine a command of ours, such as a test run."""
+
+    prefix: list[str]  # goes before the command line
+    described: str  # for the user
     has_network: bool = True
 
 
 class Provider(Protocol):
+    """A module that drives one CLI."""
+
     @property
-    def MAX_PROMPT_BYTES(self) -> int | None: ...
+    def MAX_PROMPT_BYTES(self) -> int | None:
+        """The longest prompt that is sure to arrive whole; None if the CLI reports one too long."""
 
-    def launch(self, binary: Path, call: Call) -> AbstractContextManager[Command]: ...
+    def launch(self, binary: Path, call: Call) -> AbstractContextManager[Command]:
+        """Prepare a call, and clean up after it. Raises `Refused` if it cannot be made."""
 
-    def reader(self, call: Call) -> Reader: ...
+    def reader(self, call: Call) -> Reader:
+        """Make a reader for this call's output."""
 
-    def health(self, binary: Path, root: Path) -> Health: ...
+    def health(self, binary: Path, root: Path) -> Health:
+        """Check the login and the sandbox for this project."""
 
 
 def paragraphs(*texts: str) -> str:
+    """Join the texts that are not empty, with a blank line between them."""
     return "\n\n".join(filter(None, texts))
 
 
 def table(parent: Json, key: str) -> Json:
-    """A nested object without its unset keys. Anything else under that key is an empty one."""
+    """The object under `key`, without its null values; empty if there is anything else."""
     found = parent.get(key)
-    return (
-        {name: value for name, value in found.items() if value is not None}
-        if isinstance(found, dict)
-        else {}
-    )
+    if not isinstance(found, dict):
+        return {}
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def get_count(figures: Json, key: str) -> int:
+    """The whole number under `key`; 0 if there is anything else."""
+    found = figures.get(key)
+    return found if isinstance(found, int) else 0
 
 
 def parse_event(line: bytes) -> Json:
-    """One line of a JSON stream. Anything else that a CLI prints there is an empty event."""
+    """Parse one line of a JSON stream. Anything else that a CLI prints there is an empty event."""
     try:
         event = json.loads(line.decode(errors="replace"))
     except (ValueError, RecursionError):

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
 
-from ro import files, paths
+from ro import paths
 from ro.config import trust
 from ro.errors import RoError
 from ro.process import child
-from ro.providers import specs
+from ro.providers import instructions, specs
 from ro.providers.project_config import ProjectConfig
 from ro.providers.protocol import CommandSandbox
 
@@ -107,7 +107,7 @@ def trust_file_sets() -> list[trust.FileSet]:
 def find_escaping_instructions(root: Path) -> list[str]:
     """The instruction files that are links out of the project, which providers would follow."""
     names = dict.fromkeys(name for spec in specs.SPECS for name in spec.instruction_files)
-    return [name for name in names if not files.is_inside(root / name, root)]
+    return instructions.find_escaping(root, names)
 
 
 def all_agents_have_sandbox() -> bool:

@@ -1,4 +1,4 @@
-"""The test bed tells the truth: the fakes act as the real CLIs do, and the stand-ins as a model could."""
+"""The fakes act as the real CLIs do, and the stand-in APIs as a model could."""
 
 import json
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ro.providers import failures, registry
+from ro.providers import failures, specs
 from ro.providers.codex_log import CodexLog, ToolResult
 from ro.providers.protocol import Call, Outcome, Retry
 from ro.runs.attempt import Watch
@@ -29,7 +29,10 @@ FAILED_COMMAND = {"type": "command_execution", "exit_code": 1}
 
 @pytest.mark.parametrize("name", ["codex", "claude"])
 def test_an_answer_about_errors_is_a_success(world, name):
-    answer = "Traceback: error 429, rate limit. You've hit your usage limit; exit code 1. Please confirm."
+    answer = (
+        "Traceback: error 429, rate limit. You've hit your usage limit; exit code 1. "
+        "Please confirm."
+    )
     world.fake(name, Turn(answer=answer, stderr="ERROR 401 Unauthorized"))
     assert outcomes(world.ro("auto", "task", "--json").expect()) == [(name, "ok")]
 
@@ -198,7 +201,7 @@ EVENTS = st.fixed_dictionaries(
     st.lists(EVENTS.map(lambda e: json.dumps(e).encode()) | st.binary(), max_size=6),
 )
 def test_no_stream_crashes_a_reader_or_succeeds_without_a_proper_ending(name, lines):
-    reader = registry.load(name).reader(Call("", None))
+    reader = specs.BY_NAME[name].load().reader(Call("", None))
     for line in lines:
         list(reader.read(line))
     reply = reader.finish(0, "")
@@ -358,7 +361,8 @@ def test_a_result_ends_the_call_though_the_process_lingers(world, name, turn, ou
 def test_codexs_log_gives_a_commands_output_however_it_arrives(lines, block, code):
     output = "\n".join(lines)
     text = (
-        'before\nT  INFO codex_otel.log_only: event.name="codex.tool_result" tool_name=exec_command success=true '
+        'before\nT  INFO codex_otel.log_only: event.name="codex.tool_result" '
+        "tool_name=exec_command success=true "
         f'arguments={{"cmd":"ls"}} output=Process exited with code {code}\nOutput:\n{output}'
         " mcp_server= event.timestamp=T conversation.id=1\nafter\n"
     ).encode()
@@ -373,7 +377,7 @@ def test_codexs_log_gives_a_commands_output_however_it_arrives(lines, block, cod
 
 
 def test_an_open_plan_does_not_excuse_silence():
-    reader = registry.load("codex").reader(Call("", None))
+    reader = specs.BY_NAME["codex"].load().reader(Call("", None))
     for kind, busy in (("todo_list", False), ("command_execution", True)):
         list(
             reader.read(
