@@ -56,13 +56,13 @@ def _catch_up() -> None:
     """Deal with a project that has moved, and with an undo or an apply that was killed."""
     from ro import paths
     from ro.cli import output
-    from ro.runs import projects
+    from ro.runs import moved_projects
     from ro.workspace import JOURNALS, project
 
     with suppress(
         OSError, RoError
     ):  # the command reports a missing folder or an unusable store, if it needs them
-        projects.follow(project.find_root())
+        moved_projects.follow(project.find_root())
     with suppress(OSError):
         if os.listdir(paths.state_path() / JOURNALS):
             from ro.runs import recovery

@@ -2,13 +2,13 @@
 
 import re
 
-from ro.cli import typed
-from ro.cli.typed import Known, Typed
+from ro.cli import chat_args
+from ro.cli.chat_args import ChatArgs, Known
 from ro.review import naming
 from ro.workspace import project
 
 
-def parse(text: str, known: Known) -> Typed:
+def parse(text: str, known: Known) -> ChatArgs:
     """The focus becomes --focus, so that `ro review` does not look for a name in it again."""
     root, leading = project.find_root(), list[str]()
 
@@ -17,17 +17,17 @@ def parse(text: str, known: Known) -> Typed:
             leading.append(word)
         return bool(leading)
 
-    given = typed.parse(text, known, stands_apart)
+    given = chat_args.parse(text, known, stands_apart)
     rest = "".join(given.words[len(leading) :])
     if not rest:
         return given
     is_set_apart = re.search(rf"""(["'“]|(^|\s)--\s+){re.escape(rest[:200])}""", text)
-    listed = typed.split(rest) if leading else []
+    listed = chat_args.split(rest) if leading else []
     if listed and all(
         naming.is_a_name(root, word) for word in listed
     ):  # some may be quoted, or on lines of their own
-        return Typed(given.options, [*leading, *listed])
+        return ChatArgs(given.options, [*leading, *listed])
     names, focus = (
         (leading, [rest]) if is_set_apart else naming.split(root, [*leading, *rest.split(" ")])
     )
-    return Typed([*given.options, f"--focus={' '.join(focus)}"], names)
+    return ChatArgs([*given.options, f"--focus={' '.join(focus)}"], names)

@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from ro import secrets
-from ro.cli import output, run_options, running
+from ro.cli import launch, output, run_options
 from ro.errors import RoError
 from ro.providers.protocol import Json
 from ro.runs import lifecycle, records, typed_secrets
-from ro.runs.records import Record
+from ro.runs.records import RunRecord
 from ro.workspace import project
 
 
-def find(words: list[str]) -> tuple[Record, Json]:
+def find(words: list[str]) -> tuple[RunRecord, Json]:
     """The run and the patch that `[ID] [NAME]` name. An id is hexadecimal, and a name never is."""
     if len(words) > 2:
         raise RoError("Give a run's id and the name of one patch.")
@@ -20,8 +20,8 @@ def find(words: list[str]) -> tuple[Record, Json]:
     return record, _patch(record, "".join(words[has_id:]))
 
 
-def run(run_id: str | None) -> Record:
-    lifecycle.settle()
+def run(run_id: str | None) -> RunRecord:
+    lifecycle.reap_dead_runs()
     has_patches = "kind = 'workflow' AND json_array_length(details, '$.patches') > 0"
     return records.find(project.find_root(), run_id, has_patches, "workflow with a patch")
 
@@ -32,15 +32,15 @@ def text(patch: Json) -> str:
     return Path(patch["file"]).read_bytes().decode(errors="replace")
 
 
-def apply(record: Record, patch: Json, json: bool) -> int:
+def apply(record: RunRecord, patch: Json, json: bool) -> int:
     request = {"patch": patch, "source": record.id}
     config = run_options.configure(root=record.project)
-    return running.start(
+    return launch.start(
         "workflow", f"apply {patch['name']} of {record.id}", config, request, json=json
     )
 
 
-def merge(record: Record, json: bool) -> int:
+def merge(record: RunRecord, json: bool) -> int:
     """The same run again, where every finished step stands, but with `--merge --apply`."""
     steps = record.request.get("steps", [])
     if (
@@ -56,10 +56,10 @@ def merge(record: Record, json: bool) -> int:
         "steps": [(kind, written | changes.get(kind, {})) for kind, written in request["steps"]]
     }
     config = run_options.configure(root=record.project, inherited=typed_secrets.flags(record))
-    return running.start("workflow", record.title, config, request, json=json, parent=record)
+    return launch.start("workflow", record.title, config, request, json=json, parent=record)
 
 
-def offer(record: Record, exit_code: int) -> int:
+def offer(record: RunRecord, exit_code: int) -> int:
     """After a race on a terminal, let the user choose."""
     details = record.details
     if not details.get("races") or details["applied"] or not details["finished"]:
@@ -80,7 +80,7 @@ def offer(record: Record, exit_code: int) -> int:
     return exit_code
 
 
-def _patch(record: Record, name: str) -> Json:
+def _patch(record: RunRecord, name: str) -> Json:
     """Without a name, the first: the workflow's result, if it has one."""
     patches: list[Json] = record.details.get("patches", [])
     if not patches:

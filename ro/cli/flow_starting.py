@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ro import files
-from ro.cli import flow_patches, output, piped, run_options, running
+from ro.cli import flow_patches, launch, output, piped, run_options
 from ro.config import trust
 from ro.config.keys.providers import HOSTS
 from ro.config.keys.runs import ACCESS, VERIFY
@@ -15,7 +15,7 @@ from ro.errors import OK, RoError
 from ro.providers import registry
 from ro.providers.protocol import Json
 from ro.review import target
-from ro.runs import asking
+from ro.runs import fallback
 from ro.workflows import crew, staff
 from ro.workflows.flow import Flow
 from ro.workflows.options import FOCUS, Options
@@ -60,16 +60,16 @@ def start(
     config = _with_room(flow, config, yes)
     title = f"{flow.name}: {request['task'] or ' '.join(words)}".removesuffix(": ")
     if background or json or not output.can_ask():
-        return running.start(
+        return launch.start(
             "workflow", title, config, request, json=json, background=background, wait=wait
         )
-    record = running.here("workflow", title, config, request)
-    return flow_patches.offer(record, running.present(record, json))
+    record = launch.here("workflow", title, config, request)
+    return flow_patches.offer(record, launch.present(record, json))
 
 
 def described(flow: Flow, config: Config) -> tuple[Json, str]:
     """The steps, who does each, and the most calls; as JSON and as text."""
-    allowed = asking.agents(config)
+    allowed = fallback.agents(config)
     present = [name for name in allowed if registry.locate(name, config)] or allowed
 
     def cast(who: str) -> Json:
@@ -169,7 +169,7 @@ def _require_allowed(flow: Flow, config: Config) -> None:
             f"`{flow.name}` changes files, and `access` is read. See `ro config`, or add --access write."
         )
     config.command(SETUP)
-    for name in asking.agents(config):
+    for name in fallback.agents(config):
         registry.locate(name, config)
 
 

@@ -7,10 +7,10 @@ prints the result; otherwise the answer is printed.
 from collections.abc import Callable
 from importlib import import_module
 
-from ro.runs.active import Result, Run
+from ro.runs.context import Run, RunResult
 
 MODULES = {
-    "task": "ro.tasks.task",
+    "task": "ro.tasks.runner",
     "undo": "ro.runs.undo",
     "review": "ro.review.reviewing",
     "plan": "ro.review.planning.plan_review",
@@ -19,6 +19,6 @@ MODULES = {
 }
 
 
-def function(kind: str) -> Callable[[Run], Result]:
-    execute: Callable[[Run], Result] = import_module(MODULES[kind]).execute
+def function(kind: str) -> Callable[[Run], RunResult]:
+    execute: Callable[[Run], RunResult] = import_module(MODULES[kind]).execute
     return execute

@@ -81,9 +81,9 @@ def configure(
 def trusted(config: Config) -> Config:
     """Before a real run: ask about what is new in the project's settings, and say what does not apply."""
     if output.can_ask():
-        from ro.cli import trusting
+        from ro.cli import trust_prompt
 
-        if trusting.ask_once(config):
+        if trust_prompt.ask_once(config):
             config = Config(config.root, config.flags)
     for note in config.notes:
         output.say(note)

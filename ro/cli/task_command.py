@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ro import secrets
-from ro.cli import output, piped, run_options, running
+from ro.cli import launch, output, piped, run_options
 from ro.cli.options import DryRun, Json
 from ro.cli.run_options import (
     Access,
@@ -24,8 +24,8 @@ from ro.config.layers import Config
 from ro.errors import OK, RoError
 from ro.providers import registry
 from ro.providers.protocol import paragraphs
-from ro.runs import asking
-from ro.tasks import prompt, task
+from ro.runs import fallback
+from ro.tasks import prompt, runner
 from ro.tasks.prompt import Task
 
 Words = Annotated[
@@ -82,9 +82,9 @@ def for_mode(mode: str, doc: str) -> Callable[..., int]:
             and output.can_ask()
             and not (json or dry_run or background)
         ):
-            from ro.cli import loop
+            from ro.cli import repl
 
-            return loop.run(run_options.trusted(config), wanted)
+            return repl.run(run_options.trusted(config), wanted)
         wanted = with_input(wanted, words or [])
         if not (wanted.words or wanted.piped):
             raise RoError('There is no task. Give one, as in: ro "fix the failing test"')
@@ -94,7 +94,7 @@ def for_mode(mode: str, doc: str) -> Callable[..., int]:
         check(config, wanted, thorough=background)
         request = {"task": wanted._asdict()}
         title = wanted.words or wanted.piped
-        return running.start(
+        return launch.start(
             "task", title, config, request, json=json, background=background, wait=wait
         )
 
@@ -109,11 +109,11 @@ def with_input(wanted: Task, words: list[str]) -> Task:
 
 def check(config: Config, wanted: Task, thorough: bool) -> None:
     """Refuse wrong usage before there is a run. A worker's errors come too late, so it is checked in full."""
-    task.verify_command(config, wanted.mode)
-    for name in asking.agents(config):
+    runner.verify_command(config, wanted.mode)
+    for name in fallback.agents(config):
         registry.locate(name, config)
     if thorough or wanted.plugins or wanted.contexts or wanted.shares:
-        prompt.shape(config, wanted)
+        prompt.build_prompt(config, wanted)
 
 
 def _anchored(paths: list[str] | None) -> list[str]:
@@ -124,10 +124,10 @@ def _anchored(paths: list[str] | None) -> list[str]:
 
 
 def _preview(config: Config, wanted: Task, json: bool) -> int:
-    provider = asking.likely_order(config, asking.agents(config))[0]
-    shaped = prompt.shape(config, wanted, task.verify_command(config, wanted.mode))
+    provider = fallback.likely_order(config, fallback.agents(config))[0]
+    shaped = prompt.build_prompt(config, wanted, runner.verify_command(config, wanted.mode))
     parts = shaped.parts + wanted.quoted
-    whole = paragraphs(secrets.mask(prompt.joined(parts), sparing=wanted.words), shaped.closing)
+    whole = paragraphs(secrets.mask(prompt.join_parts(parts), sparing=wanted.words), shaped.closing)
     facts = {
         "project_root": str(config.root),
         "mode": wanted.mode,

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ro import paths
 from ro.process import signals, table
-from ro.process.table import Entry, Table
+from ro.process.table import ProcessEntry, ProcessTable
 
 RECENT_SECONDS = 10  # too short for a system to run through its pids and use one again
 SAVE_SECONDS = 2
@@ -24,7 +24,9 @@ CALM_PAUSE = (0.1, 100)
 ALERT_SECONDS = 2
 
 
-def follow(known: Collection[Entry], current: Table, is_recent: bool) -> set[Entry]:
+def follow(
+    known: Collection[ProcessEntry], current: ProcessTable, is_recent: bool
+) -> set[ProcessEntry]:
     """What has become of a child's processes. The number of a session that may have ended proves nothing for long."""
     alive = {
         entry.pid
@@ -47,9 +49,9 @@ class Watcher:
 
     def __init__(self, mark: str) -> None:
         self._mark = mark
-        self._families: dict[int, set[Entry]] = {}  # by the child's pid
+        self._families: dict[int, set[ProcessEntry]] = {}  # by the child's pid
         self._pids: set[int] = set()
-        self._table: dict[int, Entry] = {}
+        self._table: dict[int, ProcessEntry] = {}
         self._looked = 0.0  # this and the next are wall time, in which pids are used up even while ro is stopped
         self._saved = 0.0
         self._alerted = 0.0
@@ -62,7 +64,7 @@ class Watcher:
             self._start_afresh(elders)
         # A child that has already exited may be unreadable, and still leave its session behind.
         self._families[child] = {
-            table.read([child]).get(child, Entry(child, os.getpid(), child, 0))
+            table.read([child]).get(child, ProcessEntry(child, os.getpid(), child, 0))
         }
         self._save()
         self.expect_processes()
@@ -142,7 +144,7 @@ def left_by(mark: str) -> set[int]:
     """What another ro was following when it was killed."""
     try:
         saved = _file(mark).stat().st_mtime
-        known = [Entry(*row) for row in json.loads(_file(mark).read_bytes())]
+        known = [ProcessEntry(*row) for row in json.loads(_file(mark).read_bytes())]
     except (OSError, ValueError):
         return set()
     return {entry.pid for entry in follow(known, table.read(table.pids()), _is_recent(saved))}

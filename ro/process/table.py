@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 
-class Entry(NamedTuple):
+class ProcessEntry(NamedTuple):
     pid: int
     parent: int
     session: int
     identity: int  # differs for a later process with the same pid
 
 
-Table = Mapping[int, Entry]
+ProcessTable = Mapping[int, ProcessEntry]
 
 
 @contextlib.contextmanager
@@ -47,7 +47,7 @@ def sessions() -> dict[int, int]:
     return found
 
 
-def read(wanted: Iterable[int]) -> dict[int, Entry]:
+def read(wanted: Iterable[int]) -> dict[int, ProcessEntry]:
     """The entries of those that still exist."""
     import psutil
 
@@ -56,11 +56,11 @@ def read(wanted: Iterable[int]) -> dict[int, Entry]:
         with if_visible():
             process = psutil.Process(pid)
             # psutil hashes the pid with a start time that setting the system's clock does not change.
-            entries[pid] = Entry(pid, process.ppid(), os.getsid(pid), hash(process))
+            entries[pid] = ProcessEntry(pid, process.ppid(), os.getsid(pid), hash(process))
     return entries
 
 
-def family(table: Table, members: Iterable[int], sessions: Iterable[int] = ()) -> set[int]:
+def family(table: ProcessTable, members: Iterable[int], sessions: Iterable[int] = ()) -> set[int]:
     """`members` and those in `sessions`, with their children and the sessions that they lead, and so on.
 
     A session can only be inherited, and holds each of its process groups whole.

@@ -7,7 +7,7 @@ from ro.report import diffs
 from ro.report.diffs import Diff
 from ro.review import ledger
 from ro.review.ledger import Entry
-from ro.runs.records import Record
+from ro.runs.records import RunRecord
 from ro.workspace import trees
 
 
@@ -16,7 +16,7 @@ class Course(NamedTuple):
     now: dict[str, str]  # each finding's status today
 
 
-def course(record: Record) -> Course | None:
+def course(record: RunRecord) -> Course | None:
     ids = [finding["id"] for finding in record.details.get("findings", [])]
     if not (work := ledger.work_of(record.project, record.id, ids)):
         return None
@@ -30,7 +30,7 @@ def course(record: Record) -> Course | None:
     )
 
 
-def change(reader: diffs.Reader, record: Record) -> Diff | None:
+def change(reader: diffs.Reader, record: RunRecord) -> Diff | None:
     """What this round was about."""
     if not (sides := record.details.get("trees")):
         return None

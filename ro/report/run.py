@@ -9,7 +9,7 @@ from ro.report import diffs, page, reviews, text, timeline
 from ro.report.diffs import Diff
 from ro.report.timeline import Timeline
 from ro.runs import logs, records
-from ro.runs.records import Record
+from ro.runs.records import RunRecord
 
 MAX_EARLIER = 10
 LOG_LINES = 12
@@ -21,7 +21,7 @@ class Told(NamedTuple):
     timeline: Timeline
 
 
-def html(record: Record) -> str:
+def html(record: RunRecord) -> str:
     reader, course = diffs.Reader(record.project), reviews.course(record)
     diff = _diff(reader, record)  # first, so that it has the first claim on the page's room
     racer_diffs = {
@@ -45,7 +45,7 @@ def html(record: Record) -> str:
     )
 
 
-def _told(record: Record) -> Told:
+def _told(record: RunRecord) -> Told:
     task = record.request.get("task") or ""
     words = (task if isinstance(task, str) else task["words"] or task["piped"]).strip()
     request, title = "" if record.title.endswith(words) else words, record.title
@@ -56,14 +56,14 @@ def _told(record: Record) -> Told:
     )
 
 
-def _resumed(record: Record) -> Iterator[Record]:
+def _resumed(record: RunRecord) -> Iterator[RunRecord]:
     """The runs that it continues, the latest first."""
     while record.parent and record.kind != "undo":
         record = records.get(record.parent)
         yield record
 
 
-def _diff(reader: diffs.Reader, record: Record) -> Diff | None:
+def _diff(reader: diffs.Reader, record: RunRecord) -> Diff | None:
     details = record.details
     if "start_tree" in details:  # a workflow's result, applied or not
         return (

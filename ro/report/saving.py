@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ro import files, paths
 from ro.errors import FAILED, RoError
-from ro.runs import upkeep
+from ro.runs import retention
 
 SIGNATURE = b'<meta name="generator" content="ro report '
 HEAD_BYTES = 200
@@ -16,7 +16,7 @@ def privately(name: str, html: str) -> Path:
     folder = paths.state_dir("reports")
     for page in folder.iterdir():
         with suppress(FileNotFoundError):  # another ro is at it too
-            if page.stat().st_mtime < time.time() - upkeep.MAX_AGE:
+            if page.stat().st_mtime < time.time() - retention.MAX_AGE:
                 page.unlink()
     files.write(path := folder / f"{name}.html", html.encode(), 0o600)
     return path

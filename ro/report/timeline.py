@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ro.providers.protocol import Outcome, Usage
 from ro.report import text
-from ro.runs.active import step_title
-from ro.runs.records import Attempt, Record, Step
+from ro.runs.context import step_title
+from ro.runs.records import AttemptRecord, RunRecord, StepRecord
 
 MAX_ROWS = 500
 MAX_MESSAGE = 600
@@ -47,7 +47,7 @@ class Timeline(NamedTuple):
     unshown: int
 
 
-def of(record: Record) -> Timeline:
+def of(record: RunRecord) -> Timeline:
     attempts = record.attempts()
     latest = {attempt.step: attempt for attempt in attempts}
     steps = [
@@ -61,8 +61,8 @@ def of(record: Record) -> Timeline:
     return Timeline(rows[:MAX_ROWS], max(record.seconds, 0.001), len(rows[MAX_ROWS:]))
 
 
-def _calls(record: Record, attempts: list[Attempt]) -> Iterator[Row]:
-    previous: dict[str, Attempt] = {}
+def _calls(record: RunRecord, attempts: list[AttemptRecord]) -> Iterator[Row]:
+    previous: dict[str, AttemptRecord] = {}
     for attempt in attempts:
         before, previous[attempt.step] = previous.get(attempt.step), attempt
         is_repair = before and before.outcome == Outcome.OK and record.kind == "task"
@@ -80,7 +80,7 @@ def _calls(record: Record, attempts: list[Attempt]) -> Iterator[Row]:
         )
 
 
-def _step(record: Record, step: Step, call: Attempt | None) -> Row | None:
+def _step(record: RunRecord, step: StepRecord, call: AttemptRecord | None) -> Row | None:
     """None if its calls tell the story, or it is only bookkeeping."""
     if step.status == "succeeded":
         if not step.name.startswith("tests #"):
@@ -97,7 +97,7 @@ def _step(record: Record, step: Step, call: Attempt | None) -> Row | None:
     )
 
 
-def _span(record: Record, part: Attempt | Step) -> tuple[float, float]:
+def _span(record: RunRecord, part: AttemptRecord | StepRecord) -> tuple[float, float]:
     return part.started - record.created, max(0, (part.ended or time.time()) - part.started)
 
 

@@ -13,8 +13,8 @@ from ro.providers.protocol import Call, Outcome, Reply
 from ro.review import bases, target
 from ro.review.sending import bundle
 from ro.review.sending.bundle import Bundle
-from ro.runs import asking, chat
-from ro.runs.active import Result, Run
+from ro.runs import chat, fallback
+from ro.runs.context import Run, RunResult
 from ro.workspace import shadow
 
 MAX_PROMPT_BYTES = 400_000
@@ -31,9 +31,9 @@ class Question(NamedTuple):
 def seats(config: Config) -> list[list[str]]:
     """Every seat is asked. Within one, the next provider stands in for the one before."""
     enabled = [name for name in config.permitted(config[PROVIDERS]) if name in CONSULTANTS]
-    if names := asking.named(config) or enabled:
+    if names := fallback.named(config) or enabled:
         return [[name] for name in dict.fromkeys(names)]
-    return [sorted(asking.agents(config), key=lambda name: name == chat.host())]
+    return [sorted(fallback.agents(config), key=lambda name: name == chat.host())]
 
 
 def prepare(config: Config, words: str, piped: str, paths: Sequence[str]) -> Question:
@@ -49,15 +49,15 @@ def prepare(config: Config, words: str, piped: str, paths: Sequence[str]) -> Que
     return Question(prompt, code.files, [omission._asdict() for omission in code.left_out])
 
 
-def execute(run: Run) -> Result:
+def execute(run: Run) -> RunResult:
     question = Question(**run.request["question"])
-    outcomes = run.together(
+    outcomes = run.parallel(
         [partial(_ask, run, seat, question.prompt) for seat in seats(run.config)]
     )
     replies = [reply for outcome in outcomes for reply in outcome]
     answered = [reply for reply in replies if reply.outcome is Outcome.OK]
     if not answered:
-        raise asking.NoAnswer(replies, out_of_time=run.seconds_left <= 0)
+        raise fallback.NoAnswer(replies, out_of_time=run.seconds_left <= 0)
     opinions = [
         {
             "provider": reply.provider,
@@ -69,7 +69,7 @@ def execute(run: Run) -> Result:
         for reply in replies
     ]
     sections = [f"## {reply.provider}\n\n{reply.answer}" for reply in answered]
-    return Result(
+    return RunResult(
         "\n\n".join(sections) if len(outcomes) > 1 else answered[0].answer,
         ",".join(reply.provider for reply in answered),
         details={"opinions": opinions, "files": question.files, "left_out": question.left_out},
@@ -98,11 +98,13 @@ def _ask(run: Run, seat: list[str], prompt: str) -> list[Reply]:
 
     def work() -> tuple[str, str]:
         with consultant.empty_folder(run.root) as folder:
-            reply = asking.ask(run, seat, Call(prompt, folder, isolated=True, effort="high"))
+            reply = fallback.call_with_fallback(
+                run, seat, Call(prompt, folder, isolated=True, effort="high")
+            )
         return reply.provider, reply.answer
 
     try:
         provider, answer = run.step(f"ask {' or '.join(seat)}", work)
-    except asking.NoAnswer as failure:
+    except fallback.NoAnswer as failure:
         return failure.replies or [Reply(Outcome.TIMEOUT, "The time ran out.", provider=seat[0])]
     return [Reply(Outcome.OK, answer=answer, provider=provider)]

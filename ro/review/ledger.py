@@ -133,7 +133,9 @@ def decide(root: Path, finding_id: str, verb: str, reason: str, by: str | None =
         if finding.status not in applies_to:
             raise RoError(f"{finding.id} is {finding.status}, so there is nothing to {verb}.")
         finding = finding.decided(
-            Decision(status, recording.clean(encoding.as_text(reason.strip())), by, time.time())
+            Decision(
+                status, recording.mask_for_store(encoding.as_text(reason.strip())), by, time.time()
+            )
         )
         save(root, work, [finding])
     return finding

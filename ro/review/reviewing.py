@@ -13,7 +13,7 @@ from ro.review.subject import Subject
 from ro.review.target import Target
 from ro.review.tracking import works
 from ro.review.verdict import Coverage, Round, why_incomplete
-from ro.runs.active import Result, Run
+from ro.runs.context import Run, RunResult
 
 
 def asked_for(config: Config, request: Json) -> Held:
@@ -45,7 +45,7 @@ def preview(config: Config, subject: Subject) -> Briefing | None:
     return brief
 
 
-def execute(run: Run) -> Result:
+def execute(run: Run) -> RunResult:
     try:
         subject, plan, note = asked_for(run.config, run.request)
         if note:
@@ -53,16 +53,16 @@ def execute(run: Run) -> Result:
         round = rounds.review(run, subject)
     except RoError as error:
         refused = Round(0, [], Coverage("", complete=False), run.config[FAIL_ON])
-        return Result(None, None, error.exit_code, str(error), refused.as_json())
+        return RunResult(None, None, error.exit_code, str(error), refused.as_json())
     if plan and round.number and not subject.paths:
         plans.note_review(run.root, plan, subject, passed=round.outcome == "clean")
     return result_of(round, plan and plan.id)
 
 
-def result_of(round: Round, plan: str | None = None) -> Result:
+def result_of(round: Round, plan: str | None = None) -> RunResult:
     """A round as a run's result, which the review view can show."""
     coverage, details = round.coverage, round.as_json() | {"plan": plan, "trees": round.trees}
     error = None if round.complete else why_incomplete(details)
-    return Result(
+    return RunResult(
         coverage.summary, ",".join(coverage.reviewers) or None, round.exit_code, error, details
     )

@@ -13,7 +13,7 @@ from ro.review.tracking import coverage, merging, works
 from ro.review.tracking.works import Work
 from ro.review.verdict import Coverage, Round
 from ro.runs import chat
-from ro.runs.active import Run
+from ro.runs.context import Run
 from ro.workspace import revisions, shadow, snapshots, trees
 from ro.workspace.trees import Difference
 

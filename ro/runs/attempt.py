@@ -26,7 +26,7 @@ from ro.providers.protocol import (
     Stop,
 )
 from ro.runs import recording
-from ro.runs.active import Run
+from ro.runs.context import Run
 
 # Codex reports its first failure after about 3 s, and the next provider must be asked within 5 s.
 QUICK_SECONDS = 2.5
@@ -162,7 +162,7 @@ def _report(run: Run, name: str, call: Call, event: Event, number: int) -> None:
             if text.strip():
                 run.say(f"{name}: {text.replace(f'{call.cwd}{os.sep}', '')}")
             if files:
-                run.name_files(call.cwd / path for path in files)
+                run.record_edits(call.cwd / path for path in files)
                 run.say(
                     f"{name}: edit {', '.join(path.removeprefix(f'{call.cwd}{os.sep}') for path in files)}"
                 )

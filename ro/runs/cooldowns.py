@@ -53,7 +53,7 @@ def note(reply: Reply, model: str) -> float | None:
         row = (
             model_key if reply.is_model_only else reply.provider,
             until,
-            recording.clean(reply.message),
+            recording.mask_for_store(reply.message),
         )
         store.query("INSERT OR REPLACE INTO cooldowns VALUES (?, ?, ?)", row)
         return until

@@ -58,7 +58,7 @@ def totals(wanted: Filter) -> dict[str, Usage]:
         values,
     )
     return {
-        row["provider"]: records.total([records.usage_of(row)])
+        row["provider"]: records.total_usage([records.usage_of(row)])
         for row in rows
         if row["input_tokens"]
     }

@@ -4,12 +4,12 @@ import os
 import time
 
 from ro.runs import records
-from ro.runs.records import Record
+from ro.runs.records import RunRecord
 from ro.workspace import notes, shadow, trees
 from ro.workspace.snapshots import Snapshot
 
 
-def overlapping(record: Record) -> list[Record]:
+def overlapping(record: RunRecord) -> list[RunRecord]:
     """The other runs that could write in the folder while this one could."""
     writing = "project = ? AND writing_since < ? AND number != ?"
     values = (os.fsencode(record.project), record.ended or time.time(), record.number)
@@ -17,21 +17,21 @@ def overlapping(record: Record) -> list[Record]:
     return ended + records.select(f"{writing} AND ended IS NULL", values)
 
 
-def named_by_others(record: Record) -> set[str]:
-    return {path for other in overlapping(record) for path in other.named_files()}
+def named_by_others(record: RunRecord) -> set[str]:
+    return {path for other in overlapping(record) for path in other.edited_files()}
 
 
-def named_but_uncovered(record: Record, snapshot: Snapshot) -> set[str]:
+def named_but_uncovered(record: RunRecord, snapshot: Snapshot) -> set[str]:
     """What the run's edit tools wrote where the snapshot does not look, such as an ignored `.env`."""
     known = notes.read(shadow.of(record.project), snapshot.tree) or notes.Notes()
-    return {path for path in record.named_files() if trees.is_within(path, known.uncovered)}
+    return {path for path in record.edited_files() if trees.is_within(path, known.uncovered)}
 
 
-def in_doubt(record: Record, changed: list[str]) -> dict[str, str]:
+def in_doubt(record: RunRecord, changed: list[str]) -> dict[str, str]:
     """Those of the files changed during a run that may be another run's work, each with the reason."""
-    ours, doubts = record.named_files(), {}
+    ours, doubts = record.edited_files(), {}
     for other in overlapping(record):
-        theirs, during = other.named_files(), set(other.changed)
+        theirs, during = other.edited_files(), set(other.changed)
         for path in changed:
             if path in theirs:
                 doubts[path] = f"run {other.id} {'also ' * (path in ours)}wrote it at the same time"

@@ -16,7 +16,7 @@ MAX_SAID = 4000
 MAX_SEARCHED = 20_000
 
 
-def clean(text: str) -> str:
+def mask_for_store(text: str) -> str:
     return secrets.mask(text).encode(errors="replace").decode()
 
 
@@ -24,10 +24,12 @@ def clean_json(value: object) -> str:
     return json.dumps(secrets.mask_within(value))
 
 
-def create(
+def create_run(
     run_id: str, kind: str, root: Path, title: str, request: Json, parent: str | None
 ) -> int:
-    title = " ".join(clean(title[: MAX_TITLE * 10 + secrets.MAX_KEY_CHARS]).split())[:MAX_TITLE]
+    title = " ".join(mask_for_store(title[: MAX_TITLE * 10 + secrets.MAX_KEY_CHARS]).split())[
+        :MAX_TITLE
+    ]
     stored = json.dumps(typed_secrets.stored(request))
     row = (run_id, kind, os.fsencode(root), chat.current(), parent, title, time.time(), stored)
     with store.transaction():
@@ -40,16 +42,16 @@ def create(
     return number
 
 
-def update(number: int, **columns: object) -> None:
+def update_run(number: int, **columns: object) -> None:
     assignments = ", ".join(f"{column} = ?" for column in columns)
     store.query(f"UPDATE runs SET {assignments} WHERE number = ?", (*columns.values(), number))
 
 
-def close(number: int, status: str, **columns: object) -> None:
+def close_run(number: int, status: str, **columns: object) -> None:
     """End a run, and with it whatever it still had open."""
     now, left_as = time.time(), "cancelled" if status == "cancelled" else "error"
     with store.transaction():
-        update(number, status=status, ended=now, **columns)
+        update_run(number, status=status, ended=now, **columns)
         store.query(
             "UPDATE attempts SET outcome = ?, ended = ? WHERE run = ? AND ended IS NULL",
             (left_as, now, number),
@@ -67,7 +69,7 @@ def make_searchable(number: int, text: str) -> None:
     )
 
 
-def name_files(number: int, paths: Iterable[str]) -> None:
+def record_edits(number: int, paths: Iterable[str]) -> None:
     with store.transaction():
         for path in paths:
             store.query(
@@ -110,13 +112,13 @@ def note_session(attempt: int, session: str) -> None:
 
 
 def end_attempt(attempt: int, reply: Reply) -> None:
-    said = clean(reply.answer)[-MAX_SAID:]
+    said = mask_for_store(reply.answer)[-MAX_SAID:]
     store.query(
         "UPDATE attempts SET outcome = ?, message = ?, said = ?, session = ?, ended = ?, "
         "input_tokens = ?, cached_tokens = ?, output_tokens = ?, cost_usd = ? WHERE number = ?",
         (
             reply.outcome.value,
-            clean(reply.message),
+            mask_for_store(reply.message),
             said,
             reply.session,
             time.time(),
@@ -131,7 +133,10 @@ def _own_usage(reply: Reply) -> Usage:
     if not reply.session:
         return reply.usage
     rows = store.query("SELECT * FROM attempts WHERE session = ?", (reply.session,))
-    earlier, usage = records.total(map(records.usage_of, rows))._asdict(), reply.usage._asdict()
+    earlier, usage = (
+        records.total_usage(map(records.usage_of, rows))._asdict(),
+        reply.usage._asdict(),
+    )
     for field in registry.load(reply.provider).CUMULATIVE:
         if usage[field] and earlier[field] and usage[field] >= earlier[field]:
             usage[field] -= earlier[field]

@@ -17,7 +17,7 @@ from ro.workspace.snapshots import Snapshot
 MIN_FOREIGN_PREFIX = 4  # a shorter one could reach another project's run by accident
 
 
-class Attempt(NamedTuple):
+class AttemptRecord(NamedTuple):
     step: str
     provider: str
     outcome: str  # an Outcome, or "running"
@@ -29,7 +29,7 @@ class Attempt(NamedTuple):
     said: str  # the end of its last message, for a handover
 
 
-class Step(NamedTuple):
+class StepRecord(NamedTuple):
     name: str
     status: str
     started: float
@@ -37,7 +37,7 @@ class Step(NamedTuple):
     result: Any
 
 
-class Record(NamedTuple):
+class RunRecord(NamedTuple):
     number: int
     id: str
     kind: str
@@ -67,23 +67,24 @@ class Record(NamedTuple):
     def seconds(self) -> float:
         return (self.ended or time.time()) - self.created
 
-    def attempts(self) -> list[Attempt]:
+    def attempts(self) -> list[AttemptRecord]:
         rows = store.query("SELECT * FROM attempts WHERE run = ? ORDER BY number", (self.number,))
-        fields = [field for field in Attempt._fields if field != "usage"]
+        fields = [field for field in AttemptRecord._fields if field != "usage"]
         return [
-            Attempt(**{field: row[field] for field in fields}, usage=usage_of(row)) for row in rows
+            AttemptRecord(**{field: row[field] for field in fields}, usage=usage_of(row))
+            for row in rows
         ]
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[StepRecord]:
         rows = store.query("SELECT * FROM steps WHERE run = ? ORDER BY started", (self.number,))
         return [
-            Step(
+            StepRecord(
                 r["name"], r["status"], r["started"], r["ended"], json.loads(r["result"] or "null")
             )
             for r in rows
         ]
 
-    def named_files(self) -> set[str]:
+    def edited_files(self) -> set[str]:
         rows = store.query("SELECT path FROM named_files WHERE run = ?", (self.number,))
         return {os.fsdecode(row["path"]) for row in rows}
 
@@ -110,13 +111,13 @@ class Record(NamedTuple):
                 for a in attempts
             ],
             "steps": [
-                {field: getattr(step, field) for field in Step._fields[:-1]}
+                {field: getattr(step, field) for field in StepRecord._fields[:-1]}
                 for step in self.steps()
             ],
             "changed_files": self.changed,
             "not_covered_by_undo": self.not_covered,
             "lost_files": self.lost,
-            "usage": total(attempt.usage for attempt in attempts)._asdict(),
+            "usage": total_usage(attempt.usage for attempt in attempts)._asdict(),
             **self.details,
         }
 
@@ -133,7 +134,7 @@ class Record(NamedTuple):
         return list(self.after.lost) if self.after else []
 
 
-def total(usages: Iterable[Usage]) -> Usage:
+def total_usage(usages: Iterable[Usage]) -> Usage:
     read, cached, wrote, costs = zip(Usage(), *usages, strict=True)
     known = [cost for cost in costs if cost is not None]
     return Usage(sum(read), sum(cached), sum(wrote), round(sum(known), 6) if known else None)
@@ -143,7 +144,7 @@ def usage_of(row: sqlite3.Row) -> Usage:
     return Usage(*(row[field] for field in Usage._fields))
 
 
-def select(where: str, values: Sequence[object] = (), limit: int = -1) -> list[Record]:
+def select(where: str, values: Sequence[object] = (), limit: int = -1) -> list[RunRecord]:
     """The newest first."""
     rows = store.query(
         f"SELECT * FROM runs WHERE {where} ORDER BY number DESC LIMIT ?", (*values, limit)
@@ -151,7 +152,7 @@ def select(where: str, values: Sequence[object] = (), limit: int = -1) -> list[R
     return [_record(row) for row in rows]
 
 
-def get(run_id: str) -> Record:
+def get(run_id: str) -> RunRecord:
     return select("id = ?", (run_id,))[0]
 
 
@@ -162,7 +163,7 @@ def scope(root: Path) -> tuple[str, list[object]]:
     return "project = ?", [os.fsencode(root)]
 
 
-def find(root: Path, prefix: str | None, where: str = "1", described: str = "run") -> Record:
+def find(root: Path, prefix: str | None, where: str = "1", described: str = "run") -> RunRecord:
     """The run that an id or its prefix names; without one, the latest in scope that meets `where`."""
     condition, values = scope(root)
     if prefix is None:
@@ -181,7 +182,7 @@ def find(root: Path, prefix: str | None, where: str = "1", described: str = "run
     return found[0]
 
 
-def matching(root: Path, prefix: str) -> list[Record]:
+def matching(root: Path, prefix: str) -> list[RunRecord]:
     """A few of the runs whose id begins so: this project's if it has any, else those of the others."""
     wanted = prefix.strip().lower()
     if not wanted.isalnum():
@@ -191,7 +192,7 @@ def matching(root: Path, prefix: str) -> list[Record]:
     return own if own or len(wanted) < MIN_FOREIGN_PREFIX else select(begins, values, 5)
 
 
-def _record(row: sqlite3.Row) -> Record:
+def _record(row: sqlite3.Row) -> RunRecord:
     fields = dict(row)
     fields |= {name: json.loads(row[name]) for name in ("changed", "request", "details")}
     fields |= {name: bool(row[name]) for name in ("cancel_requested", "undone")}
@@ -200,4 +201,4 @@ def _record(row: sqlite3.Row) -> Record:
             tree, head, *lists = json.loads(row[name])
             fields[name] = Snapshot(tree, head, *map(tuple, lists))
     fields["project"] = Path(os.fsdecode(row["project"]))
-    return Record(**fields)
+    return RunRecord(**fields)

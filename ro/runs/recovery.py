@@ -4,7 +4,7 @@ import json
 
 from ro import store
 from ro.runs import recording, records
-from ro.runs.records import Record
+from ro.runs.records import RunRecord
 from ro.workspace import journal
 
 
@@ -25,10 +25,10 @@ def _note_recovered(run_id: str, is_done: bool) -> None:
     note_outcome(run_id, is_done)
     for record in records.select("id = ? AND before IS NOT NULL AND after IS NULL", (run_id,)):
         if not is_done:
-            recording.update(record.number, after=json.dumps(record.before))
+            recording.update_run(record.number, after=json.dumps(record.before))
 
 
-def _mark(record: Record, undone: bool) -> None:
-    recording.update(record.number, undone=undone)
+def _mark(record: RunRecord, undone: bool) -> None:
+    recording.update_run(record.number, undone=undone)
     if record.kind == "undo" and record.parent:
         _mark(records.get(record.parent), not undone)

@@ -7,7 +7,7 @@ from ro import secrets
 from ro.config.keys.runs import VERIFY
 from ro.errors import RoError
 from ro.providers.protocol import Json
-from ro.runs.records import Record
+from ro.runs.records import RunRecord
 
 KEY = "typed_secrets"  # in a stored request; 0.1.0 has none
 _COMMANDS = ("flags", "verify")  # `ro resume` takes these as options, or from the settings
@@ -19,7 +19,7 @@ def stored(request: Json) -> Json:
     return masked | {KEY: sorted(_in_words(masked) - _in_words(request))}
 
 
-def restored(record: Record, given: str = "") -> Json:
+def restored(record: RunRecord, given: str = "") -> Json:
     """A run's request as it was typed. Its secrets come from the `given` words, the secret files or the environment."""
     request = record.request
     words = (
@@ -42,7 +42,7 @@ def restored(record: Record, given: str = "") -> Json:
     )
 
 
-def flags(record: Record) -> dict[str, object]:
+def flags(record: RunRecord) -> dict[str, object]:
     """A run's flags, with the --verify command as it was typed."""
     given: dict[str, object] = record.request["flags"]
     command = str(given.get(VERIFY.key))
@@ -54,7 +54,7 @@ def flags(record: Record) -> dict[str, object]:
     return given | {VERIFY.key: secrets.unmask(command, values)} if values else given
 
 
-def were_in(record: Record) -> bool:
+def were_in(record: RunRecord) -> bool:
     """Whether the user's words for a run held any."""
     if KEY in record.request:
         return bool(record.request[KEY])

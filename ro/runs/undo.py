@@ -6,8 +6,8 @@ from typing import NamedTuple
 from ro import files, templates
 from ro.errors import FAILED, RoError
 from ro.runs import logs, ownership, records, recovery
-from ro.runs.active import Result, Run
-from ro.runs.records import Record
+from ro.runs.context import Run, RunResult
+from ro.runs.records import RunRecord
 from ro.workspace import checkpoints, extras, restore, reversal, shadow, snapshots, trees
 from ro.workspace.checkpoints import Closing
 from ro.workspace.extras import Move
@@ -30,7 +30,7 @@ class Proposal(NamedTuple):
     head_moved: bool
 
 
-def propose(target: Record, everything: bool = False) -> Proposal:
+def propose(target: RunRecord, everything: bool = False) -> Proposal:
     """With `everything`, a run without a closing snapshot counts as the author of all that differs now."""
     if target.ended is None:
         raise RoError(f"Run {target.id} is still going. Stop it first: ro cancel {target.id}")
@@ -42,7 +42,7 @@ def propose(target: Record, everything: bool = False) -> Proposal:
         raise RoError(
             f"Run {target.id} belongs to {target.project}, which no longer exists. {advice}"
         )
-    closing, named = _closing(target), target.named_files()
+    closing, named = _closing(target), target.edited_files()
     left = ownership.in_doubt(target, closing.changed)
     if not (target.after or everything):
         left |= dict.fromkeys(_written_later(target, closing.changed), MAY_BE_LATER)
@@ -57,40 +57,40 @@ def propose(target: Record, everything: bool = False) -> Proposal:
     )
 
 
-def execute(run: Run) -> Result:
+def execute(run: Run) -> RunResult:
     # A second undo that failed would still count as a writer of these files, and so keep the first from being undone.
     with files.locked(f"undo-{files.key_for(run.root)}"):
         target, paths = records.get(run.request["target"]), run.request["paths"]
         _require_not_undone(target)
         planned = _plan(target, _closing(target), paths)
-        run.protect(hidden=planned.hidden, watched=planned.edited)
+        run.snapshot_before_edits(hidden=planned.hidden, watched=planned.edited)
         only_moved = set(planned.hidden).difference(planned.edited)
-        run.name_files(path for path in paths if path not in only_moved)
+        run.record_edits(path for path in paths if path not in only_moved)
         restore.apply(run.root, planned.plan, run.id, recovery.note_outcome)
     count = templates.counted(len(planned.plan.changes) - len(planned.moves), "file")
     answer = f"Undid {target.id}: {count}. `ro undo {run.id}` brings it back."
-    return Result(
+    return RunResult(
         answer, details={"left": run.request["left"] | planned.left, "lost": run.request["lost"]}
     )
 
 
-def _require_not_undone(target: Record) -> None:
+def _require_not_undone(target: RunRecord) -> None:
     if target.undone:
         raise RoError(f"Run {target.id} is already undone.", FAILED)
 
 
-def _closing(target: Record) -> Closing:
+def _closing(target: RunRecord) -> Closing:
     """The recorded one, or else the project as it is now."""
     assert target.before
     root = target.project
     if not target.after:
-        return checkpoints.close(root, target.id, target.before, target.named_files())
+        return checkpoints.close(root, target.id, target.before, target.edited_files())
     found = extras.load(shadow.of(root), target.id)
     in_trees = snapshots.changes(root, target.before.tree, target.after.tree)
     return Closing(target.after, found, found.changed([change.path for change in in_trees]))
 
 
-def _written_later(target: Record, changed: list[str]) -> list[str]:
+def _written_later(target: RunRecord, changed: list[str]) -> list[str]:
     """After the run's last sign of life. Bringing back what is gone harms nothing."""
     assert target.before
     root, ended = target.project, logs.last_touched(target.id)
@@ -107,7 +107,7 @@ def _written_later(target: Record, changed: list[str]) -> list[str]:
     return [path for path in present if is_later(path) or trees.is_within(path, arrived)]
 
 
-def _plan(target: Record, closing: Closing, paths: list[str]) -> Reversal:
+def _plan(target: RunRecord, closing: Closing, paths: list[str]) -> Reversal:
     assert target.before
     planned = reversal.plan(
         target.project, closing.snapshot.tree, target.before.tree, closing.extras, paths

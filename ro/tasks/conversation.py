@@ -6,8 +6,8 @@ from ro import secrets, templates
 from ro.errors import RoError
 from ro.providers.protocol import Outcome, Reply, paragraphs
 from ro.runs import records, typed_secrets
-from ro.runs.records import Record
-from ro.tasks.prompt import Part
+from ro.runs.records import RunRecord
+from ro.tasks.prompt import PromptPart
 
 MAX_TURNS = 8  # retold to a provider that takes over, besides the first
 
@@ -15,9 +15,9 @@ MAX_TURNS = 8  # retold to a provider that takes over, besides the first
 class Earlier(NamedTuple):
     last: Reply  # whose conversation goes on
     seen: set[int]  # the digests of the parts that it holds already
-    retold: Part | None  # None if the user's words held a secret that is not at hand
+    retold: PromptPart | None  # None if the user's words held a secret that is not at hand
     changed: list[str]
-    missed: list[Part]  # the later turns, which that conversation may never have heard
+    missed: list[PromptPart]  # the later turns, which that conversation may never have heard
     typed: list[str]  # the user's words as they were typed
 
 
@@ -31,7 +31,7 @@ def before(parent: str, follow_up: str) -> Earlier:
     useful = [
         (run, a) for run, a in spoke if a.said or a.outcome in (Outcome.CANCELLED, Outcome.ERROR)
     ] or spoke
-    last, seen, unheard = Reply(Outcome.OK), set[int](), list[Record]()
+    last, seen, unheard = Reply(Outcome.OK), set[int](), list[RunRecord]()
     if useful:
         attempt = useful[-1][1]
         last = Reply(
@@ -57,7 +57,7 @@ def lacks_a_secret() -> RoError:
     )
 
 
-def _as_typed(run: Record, follow_up: str) -> str | None:
+def _as_typed(run: RunRecord, follow_up: str) -> str | None:
     words: str = run.request["task"]["words"]
     if typed_secrets.KEY not in run.request and secrets.UNKEYED in words:
         # That placeholder cannot be checked, so a secret in the follow-up is taken for it.
@@ -67,7 +67,7 @@ def _as_typed(run: Record, follow_up: str) -> str | None:
     return None if values is None else secrets.unmask(words, values)
 
 
-def _retold(runs: list[Record], typed: dict[str, str]) -> Part | None:
+def _retold(runs: list[RunRecord], typed: dict[str, str]) -> PromptPart | None:
     told = runs[:1] + runs[1:][-MAX_TURNS:]
     if any(run.id not in typed for run in told):
         return None
@@ -75,6 +75,6 @@ def _retold(runs: list[Record], typed: dict[str, str]) -> Part | None:
         {"asked": paragraphs(typed[run.id], run.request["task"]["piped"]), "answer": run.answer}
         for run in told
     ]
-    return Part(
+    return PromptPart(
         "Earlier in this conversation", templates.render("prompts/earlier.md", turns=turns), ""
     )

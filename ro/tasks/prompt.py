@@ -31,20 +31,20 @@ class Task(NamedTuple):
     shares: Sequence[str] = ()
 
     @property
-    def quoted(self) -> list["Part"]:
+    def quoted(self) -> list["PromptPart"]:
         if not self.piped:
             return []
         title, text = (
             ("Piped input", templates.fenced(self.piped)) if self.words else ("Task", self.piped)
         )
-        return [Part(title, text, "from standard input")]
+        return [PromptPart(title, text, "from standard input")]
 
     @property
     def closing(self) -> str:
-        return joined([Part("Task", self.words, "")]) if self.words else ""
+        return join_parts([PromptPart("Task", self.words, "")]) if self.words else ""
 
 
-class Part(NamedTuple):
+class PromptPart(NamedTuple):
     title: str
     text: str
     why: str
@@ -56,8 +56,8 @@ class Part(NamedTuple):
         return zlib.crc32(self.text.encode(errors="replace"))
 
 
-class Prompt(NamedTuple):
-    parts: list[Part]  # all but the piped input and the task itself
+class TaskPrompt(NamedTuple):
+    parts: list[PromptPart]  # all but the piped input and the task itself
     closing: str
     project_type: str
     plugins: choosing.Choice
@@ -77,7 +77,7 @@ def always_verifies(config: Config, mode: str) -> bool:
     return mode != "auto" or VERIFY.key in config.flags
 
 
-def shape(config: Config, task: Task, verify: str = "") -> Prompt:
+def build_prompt(config: Config, task: Task, verify: str = "") -> TaskPrompt:
     project_type, subject = project.kind(config.root), f"{task.words}\n{task.piped}".strip()
     memory = recall.recall(config, subject, task.contexts, task.shares)
     plugins = choosing.choose(config, task.words or task.piped, task.plugins)
@@ -92,29 +92,29 @@ def shape(config: Config, task: Task, verify: str = "") -> Prompt:
         always_verifies=always_verifies(config, task.mode),
     )
     parts = [
-        Part(f"Mode: {task.mode}", mode, "says what the agent may do", is_background=False),
+        PromptPart(f"Mode: {task.mode}", mode, "says what the agent may do", is_background=False),
         *(
-            Part(f"Role: {name}", library.text(kind, name), f"part of `{task.mode}`")
+            PromptPart(f"Role: {name}", library.text(kind, name), f"part of `{task.mode}`")
             for kind, name in MODES[task.mode]
         ),
-        Part(
+        PromptPart(
             f"Project type: {project_type}",
             library.text("contexts", project_type),
             "from the top-level files",
         ),
         *(
-            Part(f"Memory: {passage.source}", passage.text, passage.why)
+            PromptPart(f"Memory: {passage.source}", passage.text, passage.why)
             for passage in memory.passages
         ),
         *(
-            Part(f"Skill: {p.name}", templates.render("prompts/skill.md", skill=p), p.why)
+            PromptPart(f"Skill: {p.name}", templates.render("prompts/skill.md", skill=p), p.why)
             for p in plugins.loaded
         ),
     ]
     if plugins.offered:
         why = "; ".join(f"{pick.name}: {pick.why}" for pick in plugins.offered)
         parts.append(
-            Part(
+            PromptPart(
                 "Skills on offer",
                 templates.render("prompts/offered.md", skills=plugins.offered),
                 why,
@@ -124,8 +124,10 @@ def shape(config: Config, task: Task, verify: str = "") -> Prompt:
         f"{name} leads out of the project, so it is not sent."
         for name in instructions.leading_out(config.root)
     ]
-    return Prompt(parts, task.closing, project_type, plugins, links + memory.notes + plugins.notes)
+    return TaskPrompt(
+        parts, task.closing, project_type, plugins, links + memory.notes + plugins.notes
+    )
 
 
-def joined(parts: Sequence[Part]) -> str:
+def join_parts(parts: Sequence[PromptPart]) -> str:
     return "\n\n".join(f"# {part.title}\n\n{part.text.strip()}" for part in parts)

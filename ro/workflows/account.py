@@ -3,7 +3,7 @@
 from ro import templates
 from ro.providers.protocol import Json, Outcome
 from ro.review.findings import LIVE
-from ro.runs.active import step_title
+from ro.runs.context import step_title
 from ro.workflows import budget, delivery
 from ro.workflows.job import Job
 from ro.workflows.testing import verdict

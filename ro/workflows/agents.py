@@ -16,8 +16,8 @@ from ro.content import library
 from ro.errors import FAILED, UNAVAILABLE, RoError
 from ro.process import clock
 from ro.providers.protocol import Call, Json, Outcome, Reply
-from ro.runs import asking
-from ro.tasks import prompt, task
+from ro.runs import fallback
+from ro.tasks import prompt, runner
 from ro.workflows import leftovers, masked_work, staff
 from ro.workflows.job import Job
 from ro.workflows.leftovers import Leftovers
@@ -218,7 +218,7 @@ def side_by_side(job: Job, works: Mapping[str, Callable[[], T]]) -> dict[str, T]
         if not (cause := job.recall(f"{name}, lost", job.tree)):
             try:
                 return works[name]()
-            except asking.NoAnswer as failure:
+            except fallback.NoAnswer as failure:
                 own = [
                     r
                     for r in failure.replies
@@ -231,8 +231,8 @@ def side_by_side(job: Job, works: Mapping[str, Callable[[], T]]) -> dict[str, T]
         job.note(f"`{name}` gave no result: {cause}")
         return None
 
-    lost: dict[str, asking.NoAnswer] = {}
-    results = job.run.together([partial(tolerantly, name) for name in works])
+    lost: dict[str, fallback.NoAnswer] = {}
+    results = job.run.parallel([partial(tolerantly, name) for name in works])
     if lost and len(lost) == len(works):
         if all(failure.out_of_time for failure in lost.values()):
             raise RoError(
@@ -251,7 +251,7 @@ def _call(job: Job, brief: Brief, folder: Path, access: str, env: Mapping[str, s
         "command": job.tests.command,
         "may_edit_tests": job.options[EDIT_TESTS],
     }
-    commands = task.trusted_commands(job.config, job.tests.command)
+    commands = runner.trusted_commands(job.config, job.tests.command)
     call = Call("", folder, access=access, effort=brief.effort, commands=commands, env=env)
     if brief.blind:
         text = templates.render(f"prompts/flow_{brief.template}.md", **shared, **brief.values)
@@ -264,7 +264,8 @@ def _call(job: Job, brief: Brief, folder: Path, access: str, env: Mapping[str, s
     }
     text = templates.render(f"prompts/flow_{brief.template}.md", **shared, **brief.values)
     return call._replace(
-        prompt=f"{prompt.joined(job.background.parts)}\n\n{text}", readable=job.background.readable
+        prompt=f"{prompt.join_parts(job.background.parts)}\n\n{text}",
+        readable=job.background.readable,
     )
 
 
@@ -279,7 +280,7 @@ def _ask(job: Job, brief: Brief, call: Call, changed: Callable[[], list[str]] = 
     with job.turns[staff.in_order(job, brief.provider)[0]] if brief.timed else nullcontext():
         if brief.timed:
             call = call._replace(deadline=clock.now() + job.config[WORKER_TIMEOUT])
-        return asking.ask(run, staff.in_order(job, brief.provider), call, changed)
+        return fallback.call_with_fallback(run, staff.in_order(job, brief.provider), call, changed)
 
 
 def _harvest(
@@ -287,7 +288,7 @@ def _harvest(
 ) -> tuple[Harvest, list[str]]:
     """What the agent made of `begun`, and the files that were put back since they held a placeholder."""
     commands = [line for line in said if re.match(r"\w+: \$ ", line)]
-    harvest = copy.harvest(job.run.take_named(copy.path), commands)
+    harvest = copy.harvest(job.run.take_edits_in(copy.path), commands)
     made = _onto(job, begun, copy, harvest.tree)
     tree, withheld = masked_work.without_placeholders(
         job.run.root, begun, made, call.prompt, job.task

@@ -7,8 +7,8 @@ from ro.config.keys.workflows import MAX_CALLS
 from ro.errors import FAILED, RoError
 from ro.providers.protocol import Outcome
 from ro.runs import records
-from ro.runs.active import Run
-from ro.runs.records import Attempt
+from ro.runs.context import Run
+from ro.runs.records import AttemptRecord
 
 TURNED_AWAY = (
     Outcome.LIMIT,
@@ -47,7 +47,7 @@ class Budget:
             self._begun += 1
 
 
-def attempts(run_id: str) -> list[Attempt]:
+def attempts(run_id: str) -> list[AttemptRecord]:
     """Those of this run and of the runs that it resumes, the earliest first."""
     record = records.get(run_id)
     return (attempts(record.parent) if record.parent else []) + record.attempts()

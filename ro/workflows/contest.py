@@ -79,7 +79,7 @@ def _ranked(job: Job, racers: list[Racer]) -> Ranking:
     pairs = [
         (one, other) for one in tied for other in racers if other is not one and other.own_passing
     ]
-    crossed = job.run.together([partial(_crossed, job, *pair) for pair in pairs])
+    crossed = job.run.parallel([partial(_crossed, job, *pair) for pair in pairs])
     faults = partial(_faults, crossed)
     ranked[: len(tied)] = sorted(tied, key=faults)
     tied = [racer for racer in tied if faults(racer) == faults(ranked[0])]

@@ -10,8 +10,8 @@ from ro.errors import UNAVAILABLE
 from ro.providers.protocol import Json
 from ro.review import ledger
 from ro.review.findings import LIVE
-from ro.runs import records, upkeep
-from ro.runs.active import Result, Run
+from ro.runs import records, retention
+from ro.runs.context import Run, RunResult
 from ro.workflows import leftovers
 from ro.workflows.job import Job
 from ro.workflows.testing import verdict
@@ -38,8 +38,8 @@ def apply(run: Run, base: str, tree: str, findings: list[Json]) -> Delivered:
     plan = plan._replace(conflicts=[path for path in plan.conflicts if path not in withheld])
     changed = [change.path for change in plan.changes]
     if not plan.conflicts:
-        run.protect(watched=changed)
-        run.name_files(changed)
+        run.snapshot_before_edits(watched=changed)
+        run.record_edits(changed)
     restore.apply(run.root, plan, run.id)
     ledger.hand_over(run.root, [finding["id"] for finding in findings if finding["status"] in LIVE])
     return Delivered(changed, withheld)
@@ -56,7 +56,7 @@ def apply_result(job: Job) -> None:
         )
 
 
-def apply_kept(run: Run) -> Result:
+def apply_kept(run: Run) -> RunResult:
     """The whole of a run that `ro flow apply` starts."""
     patch, source = run.request["patch"], run.request["source"]
     details = records.get(source).details
@@ -65,8 +65,8 @@ def apply_kept(run: Run) -> Result:
     described = f"`{patch['name']}` of run {source}"
     answer = f"Applied {described}. `ro undo` takes it back." if delivered.changed else None
     if delivered.withheld:
-        return Result(answer, patch["provider"], UNAVAILABLE, delivered.warning)
-    return Result(answer or f"The project has {described} already.", patch["provider"])
+        return RunResult(answer, patch["provider"], UNAVAILABLE, delivered.warning)
+    return RunResult(answer or f"The project has {described} already.", patch["provider"])
 
 
 def keep_patches(job: Job) -> list[Json]:
@@ -86,7 +86,7 @@ def keep_patches(job: Job) -> list[Json]:
     if pieces:
         job.code.keep(*pieces.values())
     for folder in paths.state_dir("patches").iterdir():
-        if folder.stat().st_mtime < time.time() - upkeep.MAX_AGE:
+        if folder.stat().st_mtime < time.time() - retention.MAX_AGE:
             shutil.rmtree(folder, ignore_errors=True)
     providers = {racer["name"]: racer["provider"] for race in job.races for racer in race["racers"]}
     providers[RESULT] = next(iter(job.authors), None)

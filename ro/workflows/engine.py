@@ -3,8 +3,8 @@
 from contextlib import ExitStack
 
 from ro.errors import CANCELLED, FAILED, OK, UNAVAILABLE, USAGE, Cancelled, RoError
-from ro.runs import asking
-from ro.runs.active import Result, Run
+from ro.runs import fallback
+from ro.runs.context import Run, RunResult
 from ro.workflows import account, delivery, steps
 from ro.workflows.budget import Budget, Spent
 from ro.workflows.job import Halt, Job
@@ -12,12 +12,12 @@ from ro.workflows.options import Options
 from ro.workspace import folders
 
 
-def execute(run: Run) -> Result:
+def execute(run: Run) -> RunResult:
     if "patch" in run.request:
         return delivery.apply_kept(run)
     folders.sweep("copies")  # those of a killed run, even if this one needs none
     budget = Budget(run)
-    run.admit = budget.spend
+    run.before_call = budget.spend
     with ExitStack() as stack:
         job = Job(run, stack)
         try:
@@ -30,7 +30,7 @@ def execute(run: Run) -> Result:
             exit_code = FAILED if job.problems else UNAVAILABLE if job.unchecked else OK
             error = " ".join(job.problems + job.unchecked)
         details = account.details(job) | {"calls": budget.spent}
-    return Result(
+    return RunResult(
         account.report(details), next(iter(job.authors), None), exit_code, error or None, details
     )
 
@@ -64,7 +64,7 @@ def _interrupted(job: Job, stop: Cancelled | RoError) -> tuple[int, str]:
             FAILED,
             f"{stop}\n`ro resume {job.run.id} --max-calls N` continues it, with a higher limit.",
         )
-    has_failed = (isinstance(stop, asking.NoAnswer) and stop.out_of_time) or any(
+    has_failed = (isinstance(stop, fallback.NoAnswer) and stop.out_of_time) or any(
         finding["blocking"] for finding in job.findings
     )
     advice = f"\n`ro resume {job.run.id}` continues it." if len(job.recorded) > 1 else ""

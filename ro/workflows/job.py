@@ -14,7 +14,7 @@ from ro.config.keys.providers import HOSTS
 from ro.config.keys.runs import PARALLEL, VERIFY
 from ro.providers.protocol import Json
 from ro.runs import records
-from ro.runs.active import Run
+from ro.runs.context import Run
 from ro.tasks import prompt
 from ro.workflows.code import Code
 from ro.workflows.options import Options
@@ -110,9 +110,9 @@ class Job:
         )
 
     @cached_property
-    def background(self) -> prompt.Prompt:
+    def background(self) -> prompt.TaskPrompt:
         """The project's memory and the skills that fit the task."""
-        shaped = prompt.shape(self.config, prompt.Task(self.task or " ".join(self.paths)))
+        shaped = prompt.build_prompt(self.config, prompt.Task(self.task or " ".join(self.paths)))
         for note in shaped.notes:
             self.run.say(note)
         return shaped._replace(parts=[part for part in shaped.parts if part.is_background])

@@ -9,7 +9,7 @@ from ro.config.keys.workflows import SETUP
 from ro.errors import FAILED, RoError
 from ro.process import child
 from ro.runs import chat
-from ro.runs.active import Run
+from ro.runs.context import Run
 from ro.workflows.code import Code
 from ro.workflows.testing import confinement
 from ro.workspace import copies, project

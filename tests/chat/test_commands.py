@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ro import __version__
-from ro.cli import typed
+from ro.cli import chat_args
 from ro.errors import RoError
 from tests.chat import skills
 from tests.chat.hosts import OBJECTS, Chat
@@ -43,18 +43,18 @@ def test_the_plugin_matches_its_sources(world):
     ],
 )
 def test_options_lead_and_the_rest_is_text(text, options, words):
-    assert typed.parse(text, KNOWN, lambda word: word == "2:x") == (options, words)
+    assert chat_args.parse(text, KNOWN, lambda word: word == "2:x") == (options, words)
 
 
 @pytest.mark.parametrize("text", ["explain --write", "look --base main", "--wrte it", "--base"])
 def test_a_stray_option_is_refused(text):
     with pytest.raises(RoError, match="Put options first"):
-        typed.parse(text, KNOWN)
+        chat_args.parse(text, KNOWN)
 
 
 @given(st.lists(st.sampled_from([*" \n'\"\\;$`-é", "--write", "--base"])).map("".join))
 def test_any_text_arrives_as_it_was_typed(middle):
-    assert typed.parse(f"--write x{middle} y z\n", KNOWN) == (["--write"], [f"x{middle} y z"])
+    assert chat_args.parse(f"--write x{middle} y z\n", KNOWN) == (["--write"], [f"x{middle} y z"])
 
 
 @pytest.mark.parametrize(("host", "other"), [("claude", "codex"), ("codex", "claude")])

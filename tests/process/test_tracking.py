@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ro.process import lineage, table
-from ro.process.table import Entry
+from ro.process.table import ProcessEntry
 from tests.process import systems
 from tests.support import messages_api
 from tests.support.fake import Turn
@@ -131,8 +131,8 @@ def test_a_noted_pid_counts_only_while_it_is_the_same_process(world, is_the_same
 
 
 def test_the_number_of_a_session_that_may_have_ended_is_trusted_only_briefly():
-    known = [Entry(10, 5, 10, identity=1)]
-    orphan = Entry(11, 1, 10, identity=2)
+    known = [ProcessEntry(10, 5, 10, identity=1)]
+    orphan = ProcessEntry(11, 1, 10, identity=2)
     assert lineage.follow(known, {11: orphan}, is_recent=True) == {orphan}
     assert lineage.follow(known, {11: orphan}, is_recent=False) == set()
 
@@ -144,7 +144,7 @@ def test_the_number_of_a_session_that_may_have_ended_is_trusted_only_briefly():
     )
 )
 def test_following_finds_exactly_the_descendants_though_pids_are_reused(events):
-    current = {2: Entry(2, 1, 2, 0), 3: Entry(3, 1, 3, 0)}
+    current = {2: ProcessEntry(2, 1, 2, 0), 3: ProcessEntry(3, 1, 3, 0)}
     ours = {2}
     known = {current[2]}
     for number, (event, choice) in enumerate(events, 1):
@@ -155,7 +155,7 @@ def test_following_finds_exactly_the_descendants_though_pids_are_reused(events):
             pid = min(
                 set(range(2, 200)) - {*current, *(other.session for other in current.values())}
             )
-            current[pid] = Entry(pid, entry.pid, entry.session, number)
+            current[pid] = ProcessEntry(pid, entry.pid, entry.session, number)
             if entry.pid in ours:
                 ours.add(pid)
         elif event == "setsid":

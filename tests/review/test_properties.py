@@ -14,7 +14,7 @@ from ro.review.subject import Subject
 from ro.review.tracking import merging, works
 from ro.review.tracking.evidence import Checker
 from ro.runs import lifecycle
-from ro.runs.active import Result
+from ro.runs.context import RunResult
 from ro.workspace import revisions, shadow, trees
 from tests.review.replies import BUGGY, finding, reply
 from tests.support.fake import Turn
@@ -126,7 +126,7 @@ def reviewed(world, *subjects):
 
     def work(run):
         done.extend(rounds.review(run, one) for one in subjects)
-        return Result()
+        return RunResult()
 
     lifecycle.execute(lifecycle.create("workflow", "test", Config(world.project), {}), work)
     return done

@@ -20,7 +20,7 @@ def command(
 
     Example: ro cancel 3f2a
     """
-    lifecycle.settle()
+    lifecycle.reap_dead_runs()
     record = records.find(project.find_root(), run_id, "ended IS NULL", "run going")
     was_going = record.ended is None
     record = lifecycle.cancel(record) if was_going else record

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ro import files, paths
-from ro.cli import completing, output
+from ro.cli import completions, output
 from ro.errors import RoError
 
 GROUP = "Set-up"
@@ -19,7 +19,7 @@ def command(
     Example: eval "$(ro completion bash)"
     """
     if for_words:
-        output.show("\n".join(completing.candidates(words or [])))
+        output.show("\n".join(completions.candidates(words or [])))
     elif words and words[0] in SHELLS:
         output.show(files.read_text(paths.PACKAGE / "cli/shells" / words[0]).rstrip())
     else:

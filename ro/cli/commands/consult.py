@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ro.cli import output, piped, run_options, running
+from ro.cli import launch, output, piped, run_options
 from ro.cli.options import DryRun, Json
 from ro.cli.run_options import Background, Effort, Model, Provider, Timeout, Wait
 from ro.errors import OK, RoError
@@ -55,7 +55,7 @@ def command(
     if dry_run:
         return _preview(question, seats, missing, json)
     request = {"question": question._asdict(), "task": typed or given}
-    return running.start(
+    return launch.start(
         "consult", typed or given, config, request, json=json, background=background, wait=wait
     )
 

@@ -40,7 +40,7 @@ def command(
     for option, value, choices in (("--status", status, STATUSES), ("--provider", provider, NAMES)):
         if value not in (None, *choices):
             raise RoError(f"{option} `{value}` is not one of: {', '.join(choices)}.")
-    lifecycle.settle()
+    lifecycle.reap_dead_runs()
     wanted = history.Filter(
         project.find_root(), everything, " ".join(words or ()), status, provider
     )

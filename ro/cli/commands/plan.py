@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
-from ro.cli import output, piped, run_options, running
+from ro.cli import launch, output, piped, run_options
 from ro.cli.options import Json, new_app
 from ro.cli.run_options import Background, Effort, Model, Provider, Timeout, Wait
 from ro.cli.views import plan as view
@@ -63,9 +63,7 @@ def review(
     config = run_options.trusted(config)
     request = plan_review.request(config.root, draft, " ".join(words).strip(), fresh)
     title = f"plan {request['plan']}: {view.title(draft.text)}"
-    return running.start(
-        "plan", title, config, request, json=json, background=background, wait=wait
-    )
+    return launch.start("plan", title, config, request, json=json, background=background, wait=wait)
 
 
 @app.command()

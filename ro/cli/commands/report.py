@@ -41,7 +41,7 @@ def command(
         raise RoError("--output is empty. Name a file, or - to print the page.")
     if target == "-" and browse:
         raise RoError("--open needs a file, and `--output -` writes none.")
-    lifecycle.settle()
+    lifecycle.reap_dead_runs()
     root = project.find_root()
     record = None if everything else records.find(root, run_id)
     html = run_page.html(record) if record else project_page.html(root)

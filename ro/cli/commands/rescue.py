@@ -7,7 +7,7 @@ from ro.cli.commands import analyze, build, resume
 from ro.config.keys.providers import HOSTS
 from ro.config.layers import Config
 from ro.errors import RoError
-from ro.runs import asking, chat, records
+from ro.runs import chat, fallback, records
 from ro.workspace import project
 
 GROUP = "Task"
@@ -64,7 +64,7 @@ def _resume(options: dict[str, Any]) -> int:
 
 
 def _other_family() -> str:
-    for name in asking.agents(Config(project.find_root())):
+    for name in fallback.agents(Config(project.find_root())):
         if name != chat.host():
             return name
     raise RoError("The `providers` setting allows no other family here. See `ro config`.")

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from typer import Option
 
-from ro.cli import output, running
+from ro.cli import launch, output
 from ro.cli.options import Json
 from ro.cli.run_options import RunId
 from ro.errors import FAILED, OK, RoError
 from ro.runs import lifecycle, records
-from ro.runs.records import Record
+from ro.runs.records import RunRecord
 from ro.workspace import project, snapshots
 
 GROUP = "Any run"
@@ -24,10 +24,10 @@ def command(
 
     Example: ro result --diff
     """
-    lifecycle.settle()
+    lifecycle.reap_dead_runs()
     record = records.find(project.find_root(), run_id)
     if not diff or record.ended is None:
-        return running.present(record, json)
+        return launch.present(record, json)
     if record.before and not record.after:
         advice = f"`ro undo {record.id} --dry-run` lists what differs now."
         raise RoError(
@@ -47,7 +47,7 @@ def command(
     return OK
 
 
-def _patch(record: Record) -> Iterator[bytes]:
+def _patch(record: RunRecord) -> Iterator[bytes]:
     if record.before and record.after and record.changed:
         before, after = record.before.tree, record.after.tree
         is_whole = len(snapshots.changes(record.project, before, after)) == len(record.changed)

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ro import secrets, templates
-from ro.cli import run_options, running, task_command
+from ro.cli import launch, run_options, task_command
 from ro.cli.options import Json
 from ro.cli.run_options import (
     Access,
@@ -21,7 +21,7 @@ from ro.cli.run_options import (
 from ro.config.keys import review, workflows
 from ro.errors import RoError
 from ro.runs import lifecycle, records, typed_secrets
-from ro.runs.records import Record
+from ro.runs.records import RunRecord
 from ro.tasks.prompt import Task
 from ro.workspace import project
 
@@ -64,7 +64,7 @@ def command(
 
     Example: ro resume "now add a test for it"
     """
-    lifecycle.settle()
+    lifecycle.reap_dead_runs()
     parent, words = _which(project.find_root(), words or [])
     parent = parent if parent.kind in ("task", "undo") else _as_last_resumed(parent)
     if parent.ended is None:
@@ -103,7 +103,7 @@ def command(
     else:
         _require_unfinished(parent)
         request = typed_secrets.restored(parent, " ".join(words))
-    return running.start(
+    return launch.start(
         parent.kind,
         title,
         config,
@@ -140,7 +140,7 @@ def is_long_id(root: Path, word: str) -> bool:
     return len(word) >= SURE_PREFIX and bool(records.matching(root, word))
 
 
-def _which(root: Path, words: list[str]) -> tuple[Record, list[str]]:
+def _which(root: Path, words: list[str]) -> tuple[RunRecord, list[str]]:
     """The run that is meant, and the follow-up."""
     if begins_with_id(root, words):
         return records.find(root, words[0]), words[1:]
@@ -149,20 +149,20 @@ def _which(root: Path, words: list[str]) -> tuple[Record, list[str]]:
     return records.find(root, None, "kind != 'undo'"), words
 
 
-def _left_changes(task: Record) -> bool:
+def _left_changes(task: RunRecord) -> bool:
     """Whether an unfinished task may have changed files. Its check must then pass, even if no more is done."""
     died = task.before and not task.after
-    return bool(died or task.changed or task.named_files() or task.request.get("unproved_changes"))
+    return bool(died or task.changed or task.edited_files() or task.request.get("unproved_changes"))
 
 
-def _as_last_resumed(record: Record) -> Record:
+def _as_last_resumed(record: RunRecord) -> RunRecord:
     """An earlier id must not pay again for the steps that were finished since."""
     while later := records.select("parent = ? AND kind = ?", (record.id, record.kind), 1):
         record = later[0]
     return record
 
 
-def _require_unfinished(record: Record) -> None:
+def _require_unfinished(record: RunRecord) -> None:
     if record.exit_code == 0:
         advice = f' Add a follow-up: ro resume {record.id} "..."' if record.kind == "task" else ""
         raise RoError(f"Run {record.id} has nothing left to do.{advice}")

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ro.cli import piped, run_options, running
+from ro.cli import launch, piped, run_options
 from ro.cli.options import DryRun, Json
 from ro.cli.run_options import Background, Effort, Model, Timeout, Wait
 from ro.config.keys.review import FAIL_ON, MAX_CALLS
@@ -132,7 +132,7 @@ def command(
     title = " ".join(
         filter(None, ("adversarial review" if adversarial else "review", *names, focus))
     )
-    return running.start(
+    return launch.start(
         "review", title, config, request, json=json, background=background, wait=wait
     )
 

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ro.cli import output, running
+from ro.cli import launch, output
 from ro.cli.options import Json
 from ro.cli.run_options import RunId, Wait
 from ro.cli.views import summary
@@ -10,8 +10,8 @@ from ro.config import file
 from ro.config.keys.runs import TIMEOUT
 from ro.errors import OK
 from ro.runs import lifecycle, logs, records
-from ro.runs.active import step_title
-from ro.runs.records import Record
+from ro.runs.context import step_title
+from ro.runs.records import RunRecord
 from ro.workspace import project
 
 GROUP = "Any run"
@@ -34,7 +34,7 @@ def command(
 
     Example: ro status 3f2a --wait
     """
-    lifecycle.settle()
+    lifecycle.reap_dead_runs()
     root = project.find_root()
     if everything and run_id is None and not wait:
         found = records.select("ended IS NULL") + records.select("ended IS NOT NULL", limit=RECENT)
@@ -52,7 +52,7 @@ def command(
     record = records.find(root, run_id)
     if wait:
         seconds = file.parsed(TIMEOUT, timeout, "command line").value if timeout else float("inf")
-        return running.follow(record, json, seconds)
+        return launch.follow(record, json, seconds)
     text = _described(record)
     others = records.select(f"{where} AND ended IS NULL AND number != ?", [*values, record.number])
     if others and run_id is None:
@@ -61,7 +61,7 @@ def command(
     return OK
 
 
-def _described(record: Record) -> str:
+def _described(record: RunRecord) -> str:
     lines = [summary.headline(record), f"{record.kind}: {record.title}"]
     lines += [f"  {step.status:10}{step_title(step.name)}" for step in record.steps()]
     if record.ended is None:

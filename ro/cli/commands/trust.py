@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ro.cli import output, trusting
+from ro.cli import output, trust_prompt
 from ro.cli.options import DryRun, Json, Yes
 from ro.config import trust
 from ro.config.layers import Config
@@ -32,7 +32,7 @@ def command(
     Example: ro trust
     """
     root = project.find_root()
-    found = trusting.items(Config(root))
+    found = trust_prompt.items(Config(root))
     new = [item for item in found if not trust.granted(root, item)]
     if revoke and not dry_run:
         trust.revoke(root)
@@ -48,7 +48,9 @@ def command(
         )
     elif new and not dry_run:
         _require_a_person()
-        if output.can_ask() and not output.confirm(f"{trusting.listed(new)}\nTrust these?", yes):
+        if output.can_ask() and not output.confirm(
+            f"{trust_prompt.listed(new)}\nTrust these?", yes
+        ):
             return output.fail(["--json"] * json, "Nothing was trusted.", FAILED)
         trust.record(root, new, granted=True)
     granted = {item.shown: trust.granted(root, item) for item in found}

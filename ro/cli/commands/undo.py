@@ -2,14 +2,14 @@ from typing import Annotated
 
 from typer import Option
 
-from ro.cli import output, running
+from ro.cli import launch, output
 from ro.cli.options import DryRun, Json, Yes
 from ro.cli.run_options import RunId
 from ro.cli.views import summary
 from ro.config.layers import Config
 from ro.errors import FAILED, OK, RoError
 from ro.runs import lifecycle, records, undo
-from ro.runs.records import Record
+from ro.runs.records import RunRecord
 from ro.workspace import project
 
 GROUP = "Any run"
@@ -34,7 +34,7 @@ def command(
 
     Example: ro undo
     """
-    lifecycle.settle()
+    lifecycle.reap_dead_runs()
     target = records.find(project.find_root(), run_id, UNDOABLE, "run left to undo")
     proposal = undo.propose(target, everything)
     text, paths = (
@@ -58,12 +58,12 @@ def command(
         raise RoError("Nothing was changed.", FAILED)
     request = {"target": target.id, "paths": paths, "left": proposal.left, "lost": proposal.lost}
     config = Config(target.project, use_files=False)  # the run may have broken them
-    return running.start(
+    return launch.start(
         "undo", f"{target.id}: {target.title}", config, request, json=json, parent=target
     )
 
 
-def _described(target: Record, proposal: undo.Proposal) -> str:
+def _described(target: RunRecord, proposal: undo.Proposal) -> str:
     lines = [f"Undo {target.id} ({target.title[:60]}):"]
     moved = {path for move in proposal.moves for path in (move.origin, move.destination)}
     named, unnamed = (

@@ -5,10 +5,10 @@ from importlib.util import find_spec
 
 from ro.cli import output
 from ro.cli.views import summary
-from ro.runs.records import Record
+from ro.runs.records import RunRecord
 
 
-def show(record: Record) -> None:
+def show(record: RunRecord) -> None:
     if find_spec(name := f"{__name__}.{record.kind}"):
         import_module(name).show(record)
     elif record.answer:

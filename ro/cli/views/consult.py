@@ -1,9 +1,9 @@
 from ro.cli import output
 from ro.cli.views import summary
-from ro.runs.records import Record
+from ro.runs.records import RunRecord
 
 
-def show(record: Record) -> None:
+def show(record: RunRecord) -> None:
     if record.answer:
         output.show_markdown(record.answer)
     for opinion in record.details.get("opinions", ()):

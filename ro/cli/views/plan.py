@@ -12,12 +12,12 @@ from ro.review import ledger, verdict
 from ro.review.planning import plan_review, plans
 from ro.review.planning.plans import Plan
 from ro.review.tracking import works
-from ro.runs.records import Record
+from ro.runs.records import RunRecord
 
 MAX_OTHERS = 10
 
 
-def show(record: Record) -> None:
+def show(record: RunRecord) -> None:
     review.show(record)
     if record.exit_code == 0:
         output.say("Once the user agrees to it, `ro plan approve` freezes it.")

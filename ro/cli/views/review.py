@@ -7,10 +7,10 @@ from ro.cli.views import findings, summary
 from ro.config.keys.review import SEVERITIES
 from ro.providers.protocol import Json
 from ro.review.findings import LIVE, STATUSES
-from ro.runs.records import Record
+from ro.runs.records import RunRecord
 
 
-def show(record: Record) -> None:
+def show(record: RunRecord) -> None:
     review, form = record.details, record.request.get("format")
     if not review.get("target"):  # refused or cancelled
         return

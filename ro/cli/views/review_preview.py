@@ -8,7 +8,7 @@ from ro.providers import consultant
 from ro.providers.protocol import Call, Json
 from ro.review.sending.briefing import Briefing, Errand
 from ro.review.subject import Subject
-from ro.runs import asking
+from ro.runs import fallback
 
 
 def show(subject: Subject, briefing: Briefing | None, json: bool) -> None:
@@ -43,7 +43,7 @@ def show(subject: Subject, briefing: Briefing | None, json: bool) -> None:
 
 
 def _call(briefing: Briefing, errand: Errand) -> Json:
-    first, *others = asking.likely_order(briefing.config, errand.seat)
+    first, *others = fallback.likely_order(briefing.config, errand.seat)
     prompt = secrets.mask(briefing.prompt(errand), sparing=briefing.subject.focus)
     root = briefing.config.root
     if first in CONSULTANTS:

@@ -7,15 +7,15 @@ from ro import templates
 from ro.cli import output
 from ro.providers.protocol import Json, Usage
 from ro.runs import records
-from ro.runs.records import Record
+from ro.runs.records import RunRecord
 
 MAX_FILES = 12
 
 
-def lines(record: Record) -> Iterator[str]:
+def lines(record: RunRecord) -> Iterator[str]:
     if record.changed:
         yield f"Changed: {some(record.changed)}"
-    if unseen := sorted(record.named_files().intersection(record.not_covered)):
+    if unseen := sorted(record.edited_files().intersection(record.not_covered)):
         yield f"Edited, but ignored or too large: {some(unseen)}"
     if record.after and not (record.changed or unseen):
         yield "No files changed."
@@ -26,8 +26,8 @@ def lines(record: Record) -> Iterator[str]:
     yield headline(record)
 
 
-def headline(record: Record) -> str:
-    usage = records.total(attempt.usage for attempt in record.attempts())
+def headline(record: RunRecord) -> str:
+    usage = records.total_usage(attempt.usage for attempt in record.attempts())
     facts = (
         f"Run {record.id} {record.status}",
         record.provider,

@@ -1,12 +1,12 @@
 from ro.cli import output
 from ro.cli.views import summary
 from ro.providers import denials
-from ro.runs.records import Record
+from ro.runs.records import RunRecord
 
 OUTPUT_LINES = 20
 
 
-def show(record: Record) -> None:
+def show(record: RunRecord) -> None:
     details = record.details
     if record.answer:
         output.show_markdown(record.answer)

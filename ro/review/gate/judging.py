@@ -24,8 +24,8 @@ from ro.review.sending import briefing
 from ro.review.target import Target
 from ro.review.verdict import Round
 from ro.runs import lifecycle
-from ro.runs.active import Result, Run
-from ro.runs.records import Record
+from ro.runs.context import Run, RunResult
+from ro.runs.records import RunRecord
 
 MAX_BLOCKS = 3
 GRACE_SECONDS = 20  # after the time limit, for a review that is stuck outside a model call
@@ -202,10 +202,10 @@ def _open_elsewhere(root: Path, own: Sequence[Finding], result: Round) -> list[s
     )
 
 
-def _reviewed(run: Run, case: Case) -> tuple[Record, Round | None]:
+def _reviewed(run: Run, case: Case) -> tuple[RunRecord, Round | None]:
     results: list[Round] = []
 
-    def work(run: Run) -> Result:
+    def work(run: Run) -> RunResult:
         results.append(case.review(run))
         return reviewing.result_of(results[0], run.request["plan"])
 

@@ -9,7 +9,7 @@ from ro.review.planning import plans
 from ro.review.planning.plan_sources import Draft
 from ro.review.verdict import Round
 from ro.runs import chat, records
-from ro.runs.active import Result, Run
+from ro.runs.context import Run, RunResult
 
 
 def request(root: Path, draft: Draft, focus: str = "", fresh: bool = False) -> Json:
@@ -37,5 +37,5 @@ def was_reviewed(text: str, entries: list[Entry]) -> bool:
     return any(record.request["text"] == text for found in runs for record in found)
 
 
-def execute(run: Run) -> Result:
+def execute(run: Run) -> RunResult:
     return reviewing.result_of(review(run), run.request["plan"])

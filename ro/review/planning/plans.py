@@ -100,7 +100,7 @@ def as_it_is(plan: Plan) -> Draft:
 def has_changed(plan: Plan, text: str) -> bool:
     """The stored `text` is masked again, since more of it may count as secret by now."""
     try:
-        now = recording.clean(as_it_is(plan).text)
+        now = recording.mask_for_store(as_it_is(plan).text)
     except RoError:  # emptied, or no longer text
         return True
     masked = secrets.unkeyed if secrets.UNKEYED in text else secrets.mask
@@ -117,7 +117,7 @@ def save(root: Path, draft: Draft, owner: str | None = None) -> Plan:
             os.fsencode(root),
             owner,
             os.fsencode(draft.source),
-            recording.clean(draft.text),
+            recording.mask_for_store(draft.text),
             time.time(),
         ),
     )

@@ -19,8 +19,8 @@ from ro.review.sending import masked_tree, reply, requoting
 from ro.review.sending.briefing import Briefing, Errand, digest
 from ro.review.sending.reply import Opinion
 from ro.review.sending.reviewers import Seat
-from ro.runs import asking
-from ro.runs.active import Run
+from ro.runs import fallback
+from ro.runs.context import Run
 from ro.workspace import views
 from ro.workspace.trees import Edits, Entry
 
@@ -64,7 +64,7 @@ def answers(run: Run, briefing: Briefing) -> list[Answer]:
             for queue in queues
             for _ in range(min(len(queue), run.config[PARALLEL]))
         ]
-        found = [answer for answered in run.together(workers) for answer in answered]
+        found = [answer for answered in run.parallel(workers) for answer in answered]
     return sorted(
         found, key=lambda answer: (briefing.seats.index(answer.errand.seat), answer.errand.place)
     )
@@ -171,10 +171,10 @@ class _Panel:
             deadline = clock.now() + limit
             follow_up = continuing and (continuing[0], continuing[1]._replace(deadline=deadline))
             try:
-                return asking.ask(
+                return fallback.call_with_fallback(
                     self._run, waiting, call._replace(deadline=deadline), continuing=follow_up
                 )
-            except asking.NoAnswer as error:
+            except fallback.NoAnswer as error:
                 failures += error.replies
                 waiting = [
                     name
@@ -185,7 +185,7 @@ class _Panel:
                     raise self._failure(seat, failures, error.out_of_time) from error
 
     def _failure(self, seat: Seat, failures: list[Reply], out_of_time: bool) -> _NoVerdict:
-        explained = asking.NoAnswer(failures, out_of_time)
+        explained = fallback.NoAnswer(failures, out_of_time)
         reasons = [line.strip() for line in str(explained).split("\n")[1:]]
         if out_of_time:
             setting = "--timeout" if self._run.seconds_left <= 0 else CALL_TIMEOUT.key

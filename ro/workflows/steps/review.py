@@ -11,7 +11,7 @@ from ro.review import ledger, rounds, target
 from ro.review.subject import Subject
 from ro.review.tracking import works
 from ro.review.verdict import why_incomplete
-from ro.runs import asking
+from ro.runs import fallback
 from ro.workflows import agents, staff
 from ro.workflows.agents import Brief
 from ro.workflows.job import Job
@@ -85,7 +85,7 @@ def _review(
         ]
     if is_first and options[ADVERSARIAL]:
         subjects += [subject._replace(adversarial=True) for subject in subjects]
-    reviews = job.run.together([partial(_one_review, job, cycle, subject) for subject in subjects])
+    reviews = job.run.parallel([partial(_one_review, job, cycle, subject) for subject in subjects])
     job.checkers.update(name for review in reviews for name in review["reviewers"])
     for notice in (notice for review in reviews for notice in review.get("notices", ())):
         job.note(notice)
@@ -124,7 +124,7 @@ def _whole_change(job: Job) -> Subject:
 def _one_review(job: Job, cycle: int, subject: Subject) -> Json:
     def review() -> Json:
         result = None
-        if (chosen := staff.chosen(job.config, "reviewer")) in asking.agents(job.config):
+        if (chosen := staff.chosen(job.config, "reviewer")) in fallback.agents(job.config):
             result = rounds.review(
                 job.run.with_config(job.config.with_flag(PROVIDERS, chosen)), subject
             )

@@ -7,7 +7,7 @@ from functools import partial
 
 from ro.config.setting import Setting
 from ro.providers.protocol import Json
-from ro.runs import asking, schemas
+from ro.runs import fallback, schemas
 from ro.workflows import agents, crew, staff
 from ro.workflows.agents import Brief, Work
 from ro.workflows.crew import Worker
@@ -124,7 +124,7 @@ def _build(job: Job, part: Part, parts: list[Part], worker: Worker) -> Work:
     )
     try:
         return agents.build(job, part.name, brief, job.tree)
-    except asking.NoAnswer as failure:
+    except fallback.NoAnswer as failure:
         if not failure.out_of_time or job.run.seconds_left <= 0:
             raise
     # It stalled, which left no time for the usual handover.
@@ -141,7 +141,7 @@ def _test_ahead(job: Job, built: dict[str, Work]) -> None:
         if conflicts:
             break
         ahead[name] = tree
-    job.run.together([partial(job.tests.on, tree, f"with {name}") for name, tree in ahead.items()])
+    job.run.parallel([partial(job.tests.on, tree, f"with {name}") for name, tree in ahead.items()])
 
 
 def _merge(job: Job, part: Part, base: str, work: Work) -> None:

@@ -15,7 +15,7 @@ from ro.process import child, clock
 from ro.process.child import Finished
 from ro.providers.protocol import Json
 from ro.runs import chat, recording
-from ro.runs.active import Run
+from ro.runs.context import Run
 from ro.workflows.pool import Pool
 from ro.workflows.testing import confinement, junit
 from ro.workflows.testing.confinement import Sandbox
@@ -150,7 +150,7 @@ class Runner:
             if earlier.get(path) != stamp
         ]
         cases = junit.read([report], copy.path) or junit.read([report, *fresh], copy.path)
-        output = recording.clean(done.output.replace(f"{copy.path}/", ""))[-MAX_OUTPUT:]
+        output = recording.mask_for_store(done.output.replace(f"{copy.path}/", ""))[-MAX_OUTPUT:]
         return _results(Finished(done.code, output), cases, limit)._replace(
             seconds=took, sandbox=sandbox.described
         )

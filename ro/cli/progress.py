@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ro.cli import output
 from ro.process import clock
-from ro.runs.active import Run
+from ro.runs.context import Run
 
 ERASE_LINE = "\r\x1b[K"
 

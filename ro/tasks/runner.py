@@ -12,10 +12,10 @@ from ro.content import shelves
 from ro.errors import FAILED, OK, RoError
 from ro.memory import scaffold
 from ro.providers.protocol import Call, Json, Reply, paragraphs
-from ro.runs import asking
-from ro.runs.active import Result, Run
+from ro.runs import fallback
+from ro.runs.context import Run, RunResult
 from ro.tasks import new_placeholders, prompt
-from ro.tasks.prompt import Part, Task
+from ro.tasks.prompt import PromptPart, Task
 from ro.workspace import project, shadow, snapshots
 
 
@@ -25,7 +25,7 @@ def verify_command(config: Config, mode: str) -> str:
     return config.command(VERIFY) if applies else ""
 
 
-def execute(run: Run) -> Result:
+def execute(run: Run) -> RunResult:
     task = Task(**run.request["task"])
     _keep_shares(run, task)
     wants_first_files = scaffold.is_wanted(run.config)
@@ -35,22 +35,22 @@ def execute(run: Run) -> Result:
     return result
 
 
-def _work(run: Run, task: Task) -> Result:
+def _work(run: Run, task: Task) -> RunResult:
     config = run.config
-    providers, verify = asking.agents(config), verify_command(config, task.mode)
+    providers, verify = fallback.agents(config), verify_command(config, task.mode)
     details: Json = {"mode": task.mode, "access": prompt.access(config, task.mode)}
 
     @cache
-    def parts() -> list[Part]:
+    def parts() -> list[PromptPart]:
         shaped = _prepare(run, task, verify)
         details["prompt_parts"] = [part.digest for part in shaped]
         return shaped
 
     call = Call(
-        prompt.joined(task.quoted),
+        prompt.join_parts(task.quoted),
         run.root,
         task.closing,
-        preamble=lambda: prompt.joined(parts()),
+        preamble=lambda: prompt.join_parts(parts()),
         access=details["access"],
         readable=(shelves.users().folder, shelves.projects(run.root).folder),
         commands=trusted_commands(config, verify),
@@ -67,20 +67,20 @@ def _work(run: Run, task: Task) -> Result:
             run.say(f"verify: not run, because the task changed no files: {verify}")
             details["verify_skipped"] = verify
         elif verify:
-            from ro.tasks import verifying
+            from ro.tasks import proof
 
-            reply, checked, why = verifying.until_proved(run, providers, call, first, verify)
-            answer = verifying.whole_answer(first, reply)
+            reply, checked, why = proof.until_proved(run, providers, call, first, verify)
+            answer = proof.whole_answer(first, reply)
             details["verify"] = {"command": verify, "passed": not why, **checked._asdict()}
             error = f"`{verify}` still fails: {why}." if why else None
-    except asking.NoAnswer as failure:
-        return Result(
+    except fallback.NoAnswer as failure:
+        return RunResult(
             None, None, FAILED if failure.out_of_time else failure.exit_code, str(failure), details
         )
     error = error or _placeholder_fault(run)
     details["denials"] = list(dict.fromkeys(first.denials + reply.denials))
     details["denial_advice"] = list(dict.fromkeys(first.advice + reply.advice))
-    return Result(answer, reply.provider, FAILED if error else OK, error, details)
+    return RunResult(answer, reply.provider, FAILED if error else OK, error, details)
 
 
 def trusted_commands(config: Config, verify: str) -> tuple[str, ...]:
@@ -124,7 +124,7 @@ def _create_first_files(run: Run) -> list[str]:
         )
         return []
     if created:
-        run.name_files(created)
+        run.record_edits(created)
         run.say(
             f"Created {', '.join(created)} (`ro config set memory.auto_init false` turns this off)."
         )
@@ -139,10 +139,14 @@ def _keep_shares(run: Run, task: Task) -> None:
         run.say(f"Kept {sharing.keep(run.root, path).relative_to(run.root)}.")
 
 
-def _prepare(run: Run, task: Task, verify: str) -> list[Part]:
+def _prepare(run: Run, task: Task, verify: str) -> list[PromptPart]:
     """While the CLI starts and waits for its prompt, git takes the snapshot and Python shapes the prompt."""
-    protect = run.protect if prompt.access(run.config, task.mode) != "read" else lambda: None
-    _, shaped = run.together([protect, lambda: prompt.shape(run.config, task, verify)])
+    protect = (
+        run.snapshot_before_edits
+        if prompt.access(run.config, task.mode) != "read"
+        else lambda: None
+    )
+    _, shaped = run.parallel([protect, lambda: prompt.build_prompt(run.config, task, verify)])
     assert shaped
     for note in shaped.notes:
         run.say(note)
@@ -150,11 +154,11 @@ def _prepare(run: Run, task: Task, verify: str) -> list[Part]:
 
 
 def _ask(
-    run: Run, providers: list[str], call: Call, parts: Callable[[], list[Part]]
+    run: Run, providers: list[str], call: Call, parts: Callable[[], list[PromptPart]]
 ) -> tuple[Call, Reply]:
     """The call that tells the whole story to a provider that comes in later, and the reply."""
     if not (parent := run.request.get("follows")):
-        return call, asking.ask(run, providers, call, run.changed_files)
+        return call, fallback.call_with_fallback(run, providers, call, run.changed_files)
     from ro.tasks import conversation
 
     earlier = conversation.before(parent, run.request["task"]["words"])
@@ -166,7 +170,7 @@ def _ask(
         raise conversation.lacks_a_secret()
 
     def news() -> str:
-        return prompt.joined(
+        return prompt.join_parts(
             [part for part in parts() if not (part.is_background and part.digest in earlier.seen)]
         )
 
@@ -174,10 +178,10 @@ def _ask(
         return sorted({*earlier.changed, *run.changed_files()})
 
     if earlier.retold:
-        whole = call._replace(prompt=paragraphs(prompt.joined([earlier.retold]), call.prompt))
+        whole = call._replace(prompt=paragraphs(prompt.join_parts([earlier.retold]), call.prompt))
     else:
         whole = call._replace(preamble=refuse)  # the conversation itself still has the real words
     short = call._replace(
-        preamble=news, prompt=paragraphs(prompt.joined(earlier.missed), call.prompt)
+        preamble=news, prompt=paragraphs(prompt.join_parts(earlier.missed), call.prompt)
     )
-    return whole, asking.ask(run, providers, whole, changed, (earlier.last, short))
+    return whole, fallback.call_with_fallback(run, providers, whole, changed, (earlier.last, short))

@@ -7,7 +7,7 @@ from ro import secrets, templates
 from ro.providers.protocol import Call, Json, Reply, paragraphs
 
 
-def outgoing(call: Call, request: Json) -> Call:
+def mask_call(call: Call, request: Json) -> Call:
     """What the user typed stays as it is, wherever it stands in the call."""
     typed = _typed(request)
     prompt = secrets.mask(call.prompt, sparing=typed)
@@ -23,7 +23,7 @@ def outgoing(call: Call, request: Json) -> Call:
     return call._replace(prompt=prompt, preamble=preamble)
 
 
-def incoming(reply: Reply, call: Call, request: Json) -> Reply:
+def mask_reply(reply: Reply, call: Call, request: Json) -> Reply:
     """An answer in words may repeat to the user what they typed; the store masks that too."""
     typed = _typed(request)
     if call.access != "read":

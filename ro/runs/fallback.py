@@ -11,8 +11,8 @@ from ro.errors import UNAVAILABLE, USAGE, RoError
 from ro.process import clock, signals, tree
 from ro.providers import registry, routes
 from ro.providers.protocol import Call, Outcome, Reply
-from ro.runs import attempt, boundary, chat, cooldowns, recording
-from ro.runs.active import Run
+from ro.runs import attempt, call_masking, chat, cooldowns, recording
+from ro.runs.context import Run
 
 MAX_MESSAGE = 600
 
@@ -59,7 +59,7 @@ def likely_order(config: Config, providers: Sequence[str]) -> list[str]:
     return sorted(providers, key=lambda name: (not registry.locate(name, config), name in cooling))
 
 
-def ask(
+def call_with_fallback(
     run: Run,
     providers: Sequence[str],
     call: Call,
@@ -139,9 +139,9 @@ def _try(run: Run, name: str, binary: Path, call: Call, has_successor: bool) -> 
         number = recording.start_attempt(run.number, run.current_step, name)
         run.say(f"{name}: working")
         reply = attempt.make(
-            run, name, binary, boundary.outgoing(call, run.request), has_successor, number
+            run, name, binary, call_masking.mask_call(call, run.request), has_successor, number
         )
-    reply = boundary.incoming(reply, call, run.request)
+    reply = call_masking.mask_reply(reply, call, run.request)
     reply = reply._replace(provider=name, message=reply.message[:MAX_MESSAGE])
     recording.end_attempt(number, reply)
     if clock.now() < min(

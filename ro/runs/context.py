@@ -29,7 +29,7 @@ WAKE_SECONDS = 0.1  # a signal that another thread receives is handled only when
 KEEP_AFTER_SECONDS = 0.3  # out of the way of the start-up, and before any model can have answered
 
 
-class Result(NamedTuple):
+class RunResult(NamedTuple):
     answer: str | None = None
     provider: str | None = None
     exit_code: int = OK
@@ -58,7 +58,7 @@ class Run:
         self.root = config.root
         self.deadline = clock.now() + config[TIMEOUT]
         self.listener: Callable[[str], None] = lambda line: None
-        self.admit: Callable[[], None] = lambda: (
+        self.before_call: Callable[[], None] = lambda: (
             None
         )  # before each model call, which it can refuse with a RoError
         self.before: Snapshot | None = None
@@ -86,14 +86,14 @@ class Run:
     def calling(self, provider: str) -> Iterator[None]:
         """Around each model call. It waits while the provider has `parallel` calls already."""
         with self._slots[provider]:
-            self.admit()
+            self.before_call()
             yield
 
     def say(self, text: str) -> None:
         """One line of progress, for whoever watches now or later."""
         if (heard := getattr(self._thread, "heard", None)) is not None:
             heard.append(text)
-        line = " ".join(recording.clean(text[: 4 * MAX_LINE]).split())
+        line = " ".join(recording.mask_for_store(text[: 4 * MAX_LINE]).split())
         line = line if len(line) <= MAX_LINE else f"{line[: MAX_LINE - 3]}..."
         line = f"[{step_title(self.current_step)}] {line}" if self.current_step else line
         logs.append(self.log, line)
@@ -129,7 +129,7 @@ class Run:
         recording.end_step(self.number, name, "succeeded", result)
         return cast(T, json.loads(json.dumps(result)))  # the same types now as after a resume
 
-    def together(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
+    def parallel(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
         """Do the jobs in parallel and wait for all. Then the first exception, if any, is raised."""
         from concurrent.futures import ThreadPoolExecutor, wait
 
@@ -144,18 +144,22 @@ class Run:
                 pass
         return [future.result() for future in futures]
 
-    def protect(self, hidden: Collection[str] = (), watched: Collection[str] = ()) -> None:
+    def snapshot_before_edits(
+        self, hidden: Collection[str] = (), watched: Collection[str] = ()
+    ) -> None:
         """Call this before the project's files may change. `ro undo` goes back to this moment.
 
         The paths are as for `checkpoints.begin`.
         """
         if self.before is None:
             self.before = checkpoints.begin(self.root, self.id, hidden, watched)
-            recording.update(self.number, before=json.dumps(self.before), writing_since=time.time())
+            recording.update_run(
+                self.number, before=json.dumps(self.before), writing_since=time.time()
+            )
             self.keeping = threading.Timer(KEEP_AFTER_SECONDS, self._keep, [self.before])
             self.keeping.start()
 
-    def name_files(self, paths: Iterable[Path | str]) -> None:
+    def record_edits(self, paths: Iterable[Path | str]) -> None:
         """Note files that this run is known to have written, as opposed to the user meanwhile."""
         full = [
             Path(os.path.realpath((self.root / path).parent), Path(path).name) for path in paths
@@ -164,9 +168,9 @@ class Run:
         inside = (
             str(path.relative_to(self.root)) for path in full if path.is_relative_to(self.root)
         )
-        recording.name_files(self.number, inside)
+        recording.record_edits(self.number, inside)
 
-    def take_named(self, folder: Path) -> list[str]:
+    def take_edits_in(self, folder: Path) -> list[str]:
         """The files named in this folder, such as a copy of the project, since the last time that this was asked."""
         found = {path for path in self._written.copy() if path.is_relative_to(folder)}
         self._written -= found

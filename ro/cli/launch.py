@@ -2,12 +2,12 @@
 
 import time
 
-from ro.cli import kinds, live, output, views
+from ro.cli import kinds, output, progress, views
 from ro.config.layers import Config
 from ro.errors import CANCELLED, OK, UNAVAILABLE, Cancelled
 from ro.providers.protocol import Json
 from ro.runs import chat, lifecycle, logs, records
-from ro.runs.records import Record
+from ro.runs.records import RunRecord
 
 
 def start(
@@ -19,7 +19,7 @@ def start(
     json: bool,
     background: bool = False,
     wait: bool = False,
-    parent: Record | None = None,
+    parent: RunRecord | None = None,
 ) -> int:
     """Do the run, or detach it, and return the exit code."""
     if not background:
@@ -35,28 +35,28 @@ def start(
 
 
 def here(
-    kind: str, title: str, config: Config, request: Json, parent: Record | None = None
-) -> Record:
+    kind: str, title: str, config: Config, request: Json, parent: RunRecord | None = None
+) -> RunRecord:
     """Do the run in this process, showing its progress."""
     chat.require_room_to_run()
     work = kinds.function(kind)
     run = lifecycle.create(kind, title, config, request, parent)
-    with live.showing(run):
+    with progress.showing(run):
         return lifecycle.execute(run, work)
 
 
-def follow(record: Record, json: bool, seconds: float = float("inf")) -> int:
+def follow(record: RunRecord, json: bool, seconds: float = float("inf")) -> int:
     try:
         for line in logs.follow(record.id, time.monotonic() + seconds):
             output.say(line)
     except Cancelled:
         message = f"Stopped following. The run goes on; `ro cancel {record.id}` ends it."
         return output.fail(["--json"] * json, message, CANCELLED)
-    lifecycle.settle()
+    lifecycle.reap_dead_runs()
     return present(records.get(record.id), json)
 
 
-def present(record: Record, json: bool) -> int:
+def present(record: RunRecord, json: bool) -> int:
     """Print a run's result, and return its exit code. One that has not ended is incomplete."""
     if json:
         output.show_json(record.as_json())

@@ -14,7 +14,7 @@ MAX_LOG_BYTES = 200 * 2**20
 MAX_SNAPSHOT_BYTES = 2 * 2**30
 
 
-def now_and_then() -> None:
+def prune_daily() -> None:
     """At most once a day, after a run."""
     stamp = paths.state_dir() / "last-upkeep"
     is_due = stamp.exists() and time.time() - stamp.stat().st_mtime > DAY

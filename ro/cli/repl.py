@@ -6,19 +6,19 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.history import FileHistory
 
 from ro import paths, secrets
-from ro.cli import arguments, output, router, running, task_command, typed, typos
+from ro.cli import arguments, chat_args, launch, output, router, task_command, typos
 from ro.config.keys.providers import PROVIDERS
 from ro.config.layers import Config
 from ro.errors import OK, Cancelled, RoError
 from ro.process import signals
 from ro.runs import recording
-from ro.runs.records import Record
+from ro.runs.records import RunRecord
 from ro.tasks.prompt import MODES, Task
 
 
 class MaskedHistory(FileHistory):
     def store_string(self, string: str) -> None:
-        super().store_string(recording.clean(string))
+        super().store_string(recording.mask_for_store(string))
 
 
 def run(config: Config, options: Task) -> int:
@@ -28,7 +28,7 @@ def run(config: Config, options: Task) -> int:
     output.say(
         "Type a task, or a command such as `status`. `new` starts a fresh conversation; `exit` leaves."
     )
-    previous: Record | None = None
+    previous: RunRecord | None = None
     while True:
         try:
             line = session.prompt().strip()
@@ -49,7 +49,7 @@ def run(config: Config, options: Task) -> int:
         signals.carry_on()
 
 
-def _task(config: Config, options: Task, line: str, previous: Record | None) -> Record:
+def _task(config: Config, options: Task, line: str, previous: RunRecord | None) -> RunRecord:
     mode, _, rest = line.removeprefix("ro ").partition(" ")
     wanted = (
         options._replace(mode=mode, words=rest.strip())
@@ -62,8 +62,8 @@ def _task(config: Config, options: Task, line: str, previous: Record | None) -> 
     secrets.look_again()
     task_command.check(config, wanted, thorough=False)
     request = {"task": wanted._asdict(), "follows": previous and previous.id}
-    record = running.here("task", line, config, request, previous)
-    running.present(record, json=False)
+    record = launch.here("task", line, config, request, previous)
+    launch.present(record, json=False)
     return record
 
 
@@ -78,7 +78,7 @@ def _as_command(line: str) -> list[str] | None:
 
     One bare word, such as `yes` or `continue`, is an ordinary turn of the conversation here.
     """
-    words = typed.split(line)
+    words = chat_args.split(line)
     is_marked = words[:1] == ["ro"]
     args = words[1:] if is_marked else words
     if line.startswith(("'", '"', "-")):

@@ -5,8 +5,8 @@ from ro.config.keys.runs import RETRIES
 from ro.process import child
 from ro.process.child import Finished
 from ro.providers.protocol import Call, Reply, paragraphs
-from ro.runs import asking, chat, recording
-from ro.runs.active import Run
+from ro.runs import chat, fallback, recording
+from ro.runs.context import Run
 from ro.workspace import snapshots
 
 MAX_OUTPUT = 16_000
@@ -20,7 +20,7 @@ def check(run: Run, command: str, step: str) -> Finished:
     )
     run.say(f"verify: {'passed' if finished.code == 0 else 'failed'}")
     recording.end_step(run.number, step, "succeeded" if finished.code == 0 else "failed")
-    return finished._replace(output=recording.clean(finished.output)[-MAX_OUTPUT:])
+    return finished._replace(output=recording.mask_for_store(finished.output)[-MAX_OUTPUT:])
 
 
 def whole_answer(first: Reply, last: Reply) -> str:
@@ -53,8 +53,10 @@ def until_proved(
         whole = call._replace(prompt=paragraphs(call.prompt, repair))
         continuing = reply, call._replace(preamble=str, prompt=repair, closing="")
         try:
-            reply = asking.ask(run, providers, whole, run.changed_files, continuing)
-        except asking.NoAnswer as failure:
+            reply = fallback.call_with_fallback(
+                run, providers, whole, run.changed_files, continuing
+            )
+        except fallback.NoAnswer as failure:
             return reply, finished, f"it could not be repaired. {str(failure).removesuffix('.')}"
         # It is checked once more all the same: a snapshot does not see an installed package or an ignored file.
         is_stuck = snapshots.take(run.root).tree == tree

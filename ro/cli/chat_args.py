@@ -16,7 +16,7 @@ _QUOTED = re.compile(r"""(?:"([^"]*)"|'([^']*)'|“([^”]*)”)(?:\s+(?=--)|\Z)
 TAIL = 2000  # characters in which trailing options are looked for
 
 
-class Typed(NamedTuple):
+class ChatArgs(NamedTuple):
     options: list[str]  # a value is joined on with `=`
     words: list[str]
 
@@ -27,7 +27,7 @@ class Typed(NamedTuple):
 
 def parse(
     text: str, known: Known, stands_apart: Callable[[str], bool] = lambda word: False
-) -> Typed:
+) -> ChatArgs:
     """A first word for which `stands_apart` holds, such as a file's name, is an argument of its own."""
     options, text = _options(text.strip(), known)
     words = []
@@ -37,17 +37,17 @@ def parse(
     if quoted := _QUOTED.match(text):
         later, rest = _options(text[quoted.end() :], known)
         if not rest:
-            return Typed(options + later, [*words, quoted[quoted.lastindex or 0]])
+            return ChatArgs(options + later, [*words, quoted[quoted.lastindex or 0]])
     if re.match(r"--(\s|\Z)", text):
         text = text[2:].lstrip()
     else:
         _refuse_stray_option(text, known)
-    return Typed(options, [*words, text] if text else words)
+    return ChatArgs(options, [*words, text] if text else words)
 
 
-def parse_names(text: str, known: Known) -> Typed:
+def parse_names(text: str, known: Known) -> ChatArgs:
     """For a command that takes paths, among which options may stand anywhere."""
-    found, words = Typed([], []), iter(split(text))
+    found, words = ChatArgs([], []), iter(split(text))
     for word in words:
         if word.startswith("-"):
             found.options.append(f"{word}={next(words, '')}" if known.get(word) else word)
