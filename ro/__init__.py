@@ -1,1 +1,3 @@
+"""One layer over Codex and Claude Code."""
+
 __version__ = "0.1.0"

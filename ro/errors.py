@@ -20,4 +20,4 @@ class StoreUnusable(RoError):
 
 
 class Cancelled(BaseException):
-    """Ctrl-C, SIGTERM or `ro cancel`. Not an Exception, so that no handler takes it for a failure."""
+    """Ctrl-C, SIGTERM or `ro cancel`. It is no Exception, so none takes it for a failure."""

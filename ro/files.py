@@ -123,6 +123,18 @@ def locked(name: str, deadline: float | None = None, holder: str = "another ro")
         yield
 
 
+def is_locked(path: Path) -> bool:
+    """Whether some process holds an exclusive lock on this file."""
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
+
+
 def prune_folder(
     folder: Path,
     max_age: float,

@@ -1,6 +1,7 @@
 """Replacing a file all at once."""
 
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -51,3 +52,16 @@ def test_a_failure_leaves_the_file_and_no_draft(tmp_path, monkeypatch, failure):
         files.write(file, b"new")
     assert os.listdir(tmp_path) == ["file"] and file.read_bytes() == b"old"
     assert getattr(failure, "filename", str(file)) == str(file)
+
+
+def test_pruning_goes_by_age_then_size_and_spares_what_is_kept(tmp_path):
+    ages = {"new": 1, "too-much": 2, "old": 100, "kept": 200}
+    for name in ages:
+        (tmp_path / name).write_bytes(b"x" * 10)
+    (tmp_path / "old-folder/inside").mkdir(parents=True)
+    for name, age in (ages | {"old-folder": 100}).items():
+        os.utime(tmp_path / name, (time.time() - age,) * 2)
+    files.prune_folder(tmp_path, 50, keep=lambda path: path.name == "kept")
+    assert sorted(os.listdir(tmp_path)) == ["kept", "new", "too-much"]
+    files.prune_folder(tmp_path, 500, max_bytes=15)
+    assert os.listdir(tmp_path) == ["new"]

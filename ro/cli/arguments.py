@@ -1,61 +1,75 @@
-"""Telling a command line's options from its words, by the parameters of the command."""
+"""Tells a command line's options from its words, by the parameters of the command."""
 
 from collections.abc import Mapping
-from itertools import takewhile
+from itertools import islice
 
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 Command = TyperCommand | TyperGroup
-Known = Mapping[str, bool]  # each option, and whether it takes a value
+KnownOptions = Mapping[str, bool]  # each option, and whether it takes a value
 
 HELP = ("-h", "--help")
 
 
 def options_of(command: Command) -> dict[str, bool]:
-    listed = [parameter for parameter in command.params if isinstance(parameter, TyperOption)]
-    known = {
-        name: not option.is_flag
-        for option in listed
-        for name in (*option.opts, *option.secondary_opts)
-    }
-    return known | dict.fromkeys(HELP, False)
+    """Return each option of a command, and whether it takes a value."""
+    known = dict.fromkeys(HELP, False)
+    for parameter in command.params:
+        if isinstance(parameter, TyperOption):
+            names = (*parameter.opts, *parameter.secondary_opts)
+            known |= dict.fromkeys(names, not parameter.is_flag)
+    return known
 
 
-def grouped(args: list[str], known: Known) -> list[list[str]]:
-    """Each option with its value, and each word alone. `--` and all after it are the last group."""
-    groups, rest = [], iter(args)
+def grouped(args: list[str], known: KnownOptions) -> list[list[str]]:
+    """Group each option with its value. A word is alone, and `--` takes all that follows it."""
+    groups = []
+    rest = iter(args)
     for arg in rest:
         group = [arg]
         if arg == "--":
             group.extend(rest)
-        elif known.get(arg) and (value := next(rest, None)) is not None:
-            group.append(value)
+        elif known.get(arg):
+            group.extend(islice(rest, 1))
         groups.append(group)
     return groups
 
 
-def first_word(args: list[str], known: Known) -> int | None:
-    """The position of the first argument that is neither an option nor an option's value."""
-    options = takewhile(lambda group: group[0].startswith("-"), grouped(args, known))
-    at = sum(map(len, options))
-    return at if at < len(args) else None
+def words_of(args: list[str], known: KnownOptions) -> list[str]:
+    """Return the arguments before `--` that are neither options nor their values."""
+    return [group[0] for group in grouped(args, known) if not group[0].startswith("-")]
+
+
+def first_word(args: list[str], known: KnownOptions) -> int | None:
+    """Return the position of the first argument that is neither an option nor its value."""
+    position = 0
+    for group in grouped(args, known):
+        if not group[0].startswith("-"):
+            return position
+        position += len(group)
+    return None
 
 
 def possible_first_words(args: list[str]) -> list[int]:
-    """The same while the command is unknown, so that any word after an option may be its value."""
+    """Return where the first word may be while the command, and so its options, are unknown."""
     found = []
-    for at, arg in enumerate(takewhile(lambda arg: arg != "--", args)):
-        if not arg.startswith("-"):
-            found.append(at)
-            if at == 0 or not args[at - 1].startswith("-"):
-                break
+    for position, arg in enumerate(args):
+        if arg == "--":
+            break
+        if arg.startswith("-"):
+            continue
+        found.append(position)
+        may_be_a_value = position > 0 and args[position - 1].startswith("-")
+        if not may_be_a_value:
+            break
     return found
 
 
-def are_options(args: list[str], known: Known) -> bool:
+def are_options(args: list[str], known: KnownOptions) -> bool:
     """Whether `args` are known options, each with its value, and nothing else."""
-    for first, *value in grouped(args, known):
-        if name_of(first) not in known or (known.get(first) and not value):
+    for option, *value in grouped(args, known):
+        lacks_value = known.get(option) and not value
+        if name_of(option) not in known or lacks_value:
             return False
     return True
 

@@ -1,16 +1,18 @@
-"""What a user typed after /ro:review, as the arguments of `ro review`."""
+"""Parses what was typed after /ro:review into the arguments of `ro review`."""
 
 import re
 
 from ro.cli import chat_args
-from ro.cli.chat_args import ChatArgs, Known
+from ro.cli.arguments import KnownOptions
+from ro.cli.chat_args import ChatArgs
 from ro.review import naming
 from ro.workspace import project
 
 
-def parse(text: str, known: Known) -> ChatArgs:
-    """The focus becomes --focus, so that `ro review` does not look for a name in it again."""
-    root, leading = project.find_root(), list[str]()
+def parse(text: str, known: KnownOptions) -> ChatArgs:
+    """Split off the names of the change. The rest becomes --focus, so that it stays a focus."""
+    root = project.find_root()
+    leading: list[str] = []
 
     def stands_apart(word: str) -> bool:
         if naming.is_a_name(root, word):
@@ -21,13 +23,12 @@ def parse(text: str, known: Known) -> ChatArgs:
     rest = "".join(given.words[len(leading) :])
     if not rest:
         return given
+    if leading:  # more names may be quoted, or stand on lines of their own
+        listed = chat_args.split(rest)
+        if listed and all(naming.is_a_name(root, word) for word in listed):
+            return ChatArgs(given.options, [*leading, *listed])
     is_set_apart = re.search(rf"""(["'“]|(^|\s)--\s+){re.escape(rest[:200])}""", text)
-    listed = chat_args.split(rest) if leading else []
-    if listed and all(
-        naming.is_a_name(root, word) for word in listed
-    ):  # some may be quoted, or on lines of their own
-        return ChatArgs(given.options, [*leading, *listed])
-    names, focus = (
-        (leading, [rest]) if is_set_apart else naming.split(root, [*leading, *rest.split(" ")])
-    )
+    if is_set_apart:
+        return ChatArgs([*given.options, f"--focus={rest}"], leading)
+    names, focus = naming.split(root, [*leading, *rest.split(" ")])
     return ChatArgs([*given.options, f"--focus={' '.join(focus)}"], names)

@@ -2,68 +2,65 @@
 
 from typer.core import TyperGroup
 
-from ro.cli import arguments, router
+from ro.cli import arguments
+from ro.cli.root_group import RootGroup
 from ro.config import keys
-from ro.config.keys.providers import NAMES
 from ro.config.keys.runs import ACCESS_LEVELS
+from ro.providers import specs
 from ro.workspace import project
 
 TAKE_A_RUN = ("status", "result", "cancel", "resume", "undo", "report")
 RECENT_RUNS = 30
 
 
-def candidates(words: list[str]) -> list[str]:
-    """For a command line after `ro`, whose last word is the one being typed."""
+def list_candidates(root: RootGroup, words: list[str]) -> list[str]:
+    """Complete a command line after `ro`, whose last word is the one being typed."""
     *before, current = words or [""]
+    before = [word for word in before if word != "="]
     done, comma, current = current.rpartition(",")
-    found = [
-        name
-        for name in _choices([word for word in before if word != "="], current)
-        if name.startswith(current)
-    ]
-    # The shell puts these on the command line as they are.
-    return [
-        done + comma + name
-        for name in found
-        if all(char.isalnum() or char in "-_." for char in name)
-    ]
+    choices = _list_choices(root, before, is_option=current.startswith("-"))
+    return [done + comma + name for name in choices if name.startswith(current) and _is_safe(name)]
 
 
-def _choices(before: list[str], current: str) -> list[str]:
-    named = router.find(before)
-    route = named or router.task_route(before)
-    known = arguments.options_of(route.command)
-    rest = [
-        group[0] for group in arguments.grouped(route.args, known) if not group[0].startswith("-")
-    ]
-    match before[-1:], route.path, rest:
-        case ["--provider"], _, _:
-            return list(NAMES)
-        case ["--access"], _, _:
-            return list(ACCESS_LEVELS)
-        case (["--plugin"], _, _) | (_, ("plugin", "remove" | "update"), _) if (
-            not current.startswith("-")
-        ):
-            from ro.content import index
+def _is_safe(name: str) -> bool:
+    """Whether a shell may put this on the command line unquoted."""
+    return all(char.isalnum() or char in "-_." for char in name)
 
-            return sorted(index.available(project.find_root())[0])
-        case _, ("config", "set" | "unset"), [] if not current.startswith("-"):
-            return list(keys.every())
-    if current.startswith("-"):
-        return [
-            option
-            for each in route.command.params
-            for option in each.opts
-            if not getattr(each, "hidden", False)
-        ]
-    if rest or (before and known.get(before[-1])):
+
+def _list_choices(root: RootGroup, before: list[str], is_option: bool) -> list[str]:
+    found = root.find_or_default(before)
+    known = arguments.options_of(found.command)
+    words = arguments.words_of(found.args, known)
+    previous = before[-1] if before else ""
+    if previous == "--provider":
+        return list(specs.NAMES)
+    if previous == "--access":
+        return list(ACCESS_LEVELS)
+    if is_option:
+        shown = [each for each in found.command.params if not getattr(each, "hidden", False)]
+        return [option for each in shown for option in each.opts]
+    if previous == "--plugin" or found.path in (("plugin", "remove"), ("plugin", "update")):
+        return _list_plugins()
+    if found.path in (("config", "set"), ("config", "unset")) and not words:
+        return list(keys.every())
+    if words or known.get(previous):
         return []
-    if not named:
-        return router.names()
-    if route.path[0] in TAKE_A_RUN:
-        from ro.runs import records
+    if not root.find(before):
+        return root.names
+    if found.path[0] in TAKE_A_RUN:
+        return _list_run_ids()
+    return list(found.command.commands) if isinstance(found.command, TyperGroup) else []
 
-        return [
-            record.id for record in records.select(*records.scope(project.find_root()), RECENT_RUNS)
-        ]
-    return list(route.command.commands) if isinstance(route.command, TyperGroup) else []
+
+def _list_plugins() -> list[str]:
+    from ro.content import index
+
+    return sorted(index.available(project.find_root())[0])
+
+
+def _list_run_ids() -> list[str]:
+    from ro.runs import records
+    from ro.runs.caller import Caller
+
+    recent = records.in_scope(project.find_root(), Caller.from_environment(), limit=RECENT_RUNS)
+    return [record.id for record in recent]

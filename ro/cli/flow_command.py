@@ -2,19 +2,19 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
-from typer import Argument, Option, main
+from typer import Argument, Option
 
-from ro.cli import flow_starting, output, run_options
-from ro.cli.arguments import Command
-from ro.cli.options import DryRun, Json, Yes, new_app
+from ro.cli import flow_starting, run_options
+from ro.cli.options import DryRun, Json, Yes
 from ro.cli.run_options import Access, Background, Effort, Model, Provider, Timeout, Verify, Wait
 from ro.config.keys.review import FAIL_ON
 from ro.config.keys.runs import ACCESS, TIMEOUT, VERIFY
 from ro.config.keys.workflows import MAX_CALLS, WORKER_TIMEOUT
 from ro.config.setting import Setting
 from ro.errors import RoError
+from ro.escaping import escape_controls
 from ro.workflows import flow as flows
 from ro.workflows.flow import Flow
 from ro.workflows.options import SECOND_NAMES
@@ -46,17 +46,16 @@ def exists(name: str) -> bool:
     return name.lower() in flows.sources(project.find_root())
 
 
-def load(name: str) -> Command:
-    app = new_app()
-    app.command(name)(for_flow(flows.find(name, project.find_root())))
-    return cast(Command, main.get_command(app))
+def for_name(name: str) -> Callable[..., object]:
+    return for_flow(flows.find(name, project.find_root()))
 
 
-def for_flow(flow: Flow) -> Callable[..., int]:
-    def command(words: list[str] | None, **values: Any) -> int:
-        settings = {setting.key: values[_name(setting.key)] for setting in _SETTINGS}
+def for_flow(flow: Flow) -> Callable[..., object]:
+    def command(words: list[str] | None, **values: Any) -> object:
+        settings = {setting: values[_name(setting.key)] for setting in _SETTINGS}
         config = run_options.configure(
-            values["provider"], values["model"], values["effort"], settings
+            run_options.ModelOptions(values["provider"], values["model"], values["effort"]),
+            settings,
         )
         presets = [name for name in flow.presets if values[_name(f"preset {name}")]]
         if len(presets) > 1:
@@ -90,7 +89,7 @@ def for_flow(flow: Flow) -> Callable[..., int]:
     vars(command)["__signature__"], command.__annotations__ = inspect.Signature(parameters), types
     example = flow.example or f"ro flow run {flow.name} {flow.hint}"
     steps = ", ".join(step.kind for step in flow.steps)
-    command.__doc__ = output.harmless(
+    command.__doc__ = escape_controls(
         f"{flow.description}\n\nSteps: {steps}.\n\nExample: {example}"
     )
     return command
@@ -101,7 +100,7 @@ def _name(key: str) -> str:
 
 
 def _preset(flow: Flow, name: str) -> object:
-    help = output.harmless(f"Preset: {flow_starting.listed(flow.presets[name])}.")
+    help = escape_controls(f"Preset: {flow_starting.listed(flow.presets[name])}.")
     return Annotated[bool | None, Option(f"--{name}", help=help)]
 
 
@@ -124,5 +123,5 @@ def _option(flow: Flow, option: Setting[Any]) -> object:
     )
     return Annotated[
         str | None,
-        Option(*(f"--{name}" for name in names), metavar=metavar, help=output.harmless(help)),
+        Option(*(f"--{name}" for name in names), metavar=metavar, help=escape_controls(help)),
     ]

@@ -2,12 +2,23 @@
 
 from pathlib import Path
 
-from ro import secrets
-from ro.cli import launch, output, run_options
+from ro.api import resume, runs
+from ro.cli import output, run_options
+from ro.cli.launch import Launch
+from ro.cli.run_options import LaunchOptions, ModelOptions
+from ro.config.layers import Config
 from ro.errors import RoError
 from ro.providers.protocol import Json
-from ro.runs import lifecycle, records, typed_secrets
+from ro.runs import records, typed_secrets
+from ro.runs.caller import Caller
+from ro.runs.lifecycle import NewRun
 from ro.runs.records import RunRecord
+from ro.runs.requests import (
+    ApplyPatchRequest,
+    FlowStep,
+    KeptPatch,
+    WorkflowRequest,
+)
 from ro.workspace import project
 
 
@@ -21,9 +32,7 @@ def find(words: list[str]) -> tuple[RunRecord, Json]:
 
 
 def run(run_id: str | None) -> RunRecord:
-    lifecycle.reap_dead_runs()
-    has_patches = "kind = 'workflow' AND json_array_length(details, '$.patches') > 0"
-    return records.find(project.find_root(), run_id, has_patches, "workflow with a patch")
+    return runs.find(project.find_root(), Caller.from_environment(), run_id, records.WITH_PATCHES)
 
 
 def text(patch: Json) -> str:
@@ -33,16 +42,14 @@ def text(patch: Json) -> str:
 
 
 def apply(record: RunRecord, patch: Json, json: bool) -> int:
-    request = {"patch": patch, "source": record.id}
-    config = run_options.configure(root=record.project)
-    return launch.start(
-        "workflow", f"apply {patch['name']} of {record.id}", config, request, json=json
-    )
+    request = ApplyPatchRequest(record.id, KeptPatch(**patch))
+    new_run = NewRun(f"apply {patch['name']} of {record.id}", request, Config(record.project))
+    return Launch(new_run, Caller.from_environment(), LaunchOptions(json=json))()
 
 
-def merge(record: RunRecord, json: bool) -> int:
+def merge(record: RunRecord, json: bool, models: ModelOptions | None = None) -> int:
     """The same run again, where every finished step stands, but with `--merge --apply`."""
-    steps = record.request.get("steps", [])
+    steps = record.request.steps if isinstance(record.request, WorkflowRequest) else ()
     if (
         record.ended is None
         or not record.details.get("races")
@@ -50,13 +57,17 @@ def merge(record: RunRecord, json: bool) -> int:
     ):
         raise RoError(f"Run {record.id} is not a finished race, so there is nothing to merge.")
     changes = {"race": {"merge": True}, "report": {"apply": True}}
-    secrets.watch(record.project)
-    request = dict(typed_secrets.restored(record))
-    request |= {
-        "steps": [(kind, written | changes.get(kind, {})) for kind, written in request["steps"]]
-    }
-    config = run_options.configure(root=record.project, inherited=typed_secrets.flags(record))
-    return launch.start("workflow", record.title, config, request, json=json, parent=record)
+    flags = resume.inherited_flags(record)
+    request = typed_secrets.restore_request(record)
+    assert isinstance(request, WorkflowRequest)
+    request = request._replace(
+        steps=[
+            FlowStep(kind, {**written, **changes.get(kind, {})}) for kind, written in request.steps
+        ]
+    )
+    config = run_options.configure(models or ModelOptions(), root=record.project, inherited=flags)
+    new_run = NewRun(record.title, request, config, record)
+    return Launch(new_run, Caller.from_environment(), LaunchOptions(json=json))()
 
 
 def offer(record: RunRecord, exit_code: int) -> int:

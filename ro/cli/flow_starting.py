@@ -6,6 +6,8 @@ from pathlib import Path
 
 from ro import files
 from ro.cli import flow_patches, launch, output, piped, run_options
+from ro.cli.launch import Launch
+from ro.cli.run_options import LaunchOptions
 from ro.config import trust
 from ro.config.keys.providers import HOSTS
 from ro.config.keys.runs import ACCESS, VERIFY
@@ -15,7 +17,10 @@ from ro.errors import OK, RoError
 from ro.providers import registry
 from ro.providers.protocol import Json
 from ro.review import target
-from ro.runs import fallback
+from ro.runs import provider_choice
+from ro.runs.caller import Caller
+from ro.runs.lifecycle import NewRun
+from ro.runs.requests import FlowStep, WorkflowRequest
 from ro.workflows import crew, staff
 from ro.workflows.flow import Flow
 from ro.workflows.options import FOCUS, Options
@@ -33,7 +38,7 @@ def start(
     dry_run: bool,
     yes: bool,
     json: bool,
-) -> int:
+) -> Launch | int:
     workers, rest = crew.taken_from(words)
     if flow.crew_option and workers:
         given, words = given | {flow.crew_option: workers}, rest
@@ -45,31 +50,27 @@ def start(
         except ValueError as error:
             raise RoError(f"--{option.key}: {error}.") from error
     flow = flow.overridden(given)
-    request = {
-        "flow": flow.name,
-        "options": flow.written,
-        "steps": flow.steps,
-        **_subject(flow, words, config),
-    }
+    subject = _subject(flow, words, config)
+    steps = [FlowStep(*step) for step in flow.steps]
+    request = WorkflowRequest(flow.name, steps, flow.written, subject["task"], subject["paths"])
     if dry_run:
         output.result(json, *described(flow, config))
         return OK
-    config = run_options.trusted(config)
+    config = run_options.ask_for_trust(config)
     _require_allowed(flow, config)
-    request["verify"] = _test_command(flow, config)
+    request = request._replace(test_command=_test_command(flow, config))
     config = _with_room(flow, config, yes)
-    title = f"{flow.name}: {request['task'] or ' '.join(words)}".removesuffix(": ")
+    title = f"{flow.name}: {request.task or ' '.join(words)}".removesuffix(": ")
+    new_run = NewRun(title, request, config)
     if background or json or not output.can_ask():
-        return launch.start(
-            "workflow", title, config, request, json=json, background=background, wait=wait
-        )
-    record = launch.here("workflow", title, config, request)
+        return Launch(new_run, Caller.from_environment(), LaunchOptions(background, wait, json))
+    record = launch.run_here(new_run, Caller.from_environment())
     return flow_patches.offer(record, launch.present(record, json))
 
 
 def described(flow: Flow, config: Config) -> tuple[Json, str]:
     """The steps, who does each, and the most calls; as JSON and as text."""
-    allowed = fallback.agents(config)
+    allowed = provider_choice.allowed_agents(config)
     present = [name for name in allowed if registry.locate(name, config)] or allowed
 
     def cast(who: str) -> Json:
@@ -169,7 +170,7 @@ def _require_allowed(flow: Flow, config: Config) -> None:
             f"`{flow.name}` changes files, and `access` is read. See `ro config`, or add --access write."
         )
     config.command(SETUP)
-    for name in fallback.agents(config):
+    for name in provider_choice.allowed_agents(config):
         registry.locate(name, config)
 
 
@@ -202,14 +203,14 @@ def _test_command(flow: Flow, config: Config) -> str:
     return ""
 
 
-def _most_calls(flow: Flow) -> int:
+def _most_calls(flow: Flow) -> Launch | int:
     return sum(step.outline.most_calls for step in flow.steps)
 
 
 def _with_room(flow: Flow, config: Config, yes: bool) -> Config:
     """A limit on the command line is an answer already."""
     most, (limit, origin) = _most_calls(flow), config.lookup(MAX_CALLS)
-    if most <= limit or MAX_CALLS.key in config.flags:
+    if most <= limit or config.has_flag(MAX_CALLS):
         return config
     question = f"`{flow.name}` could take {most} model calls, and `max_calls` is {limit} ({origin}). Allow {most}?"
     if not output.confirm(question, yes):

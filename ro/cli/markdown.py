@@ -1,4 +1,4 @@
-"""Rendering a model's Markdown on a terminal."""
+"""Renders a model's Markdown on a terminal."""
 
 from markdown_it import MarkdownIt
 from rich.console import Console
@@ -9,7 +9,6 @@ def show(text: str) -> None:
     # Links show their address instead of hiding it behind their text.
     document = Markdown("", hyperlinks=False, code_theme="ansi_dark")
     # rich drops HTML, and with it `Vec<T>`; and an entity could spell a control character.
-    document.parsed = (
-        MarkdownIt(options_update={"html": False}).enable("table").disable("entity").parse(text)
-    )
+    parser = MarkdownIt(options_update={"html": False}).enable("table").disable("entity")
+    document.parsed = parser.parse(text)
     Console().print(document)

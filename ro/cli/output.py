@@ -1,24 +1,17 @@
-"""The output contract: results on stdout, everything else on stderr, and all text harmless."""
+"""Prints results on stdout and all else on stderr, with control characters escaped."""
 
 import contextlib
 import json
 import os
-import re
 import sys
 from collections.abc import Sequence
 
 from ro.errors import CANCELLED, FAILED, RoError
-
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def harmless(text: str) -> str:
-    """Show control characters, which could rewrite the screen, as escapes."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+from ro.escaping import escape_controls
 
 
 def show(text: str) -> None:
-    print(harmless(text), flush=True)
+    print(escape_controls(text), flush=True)
 
 
 def show_json(value: object) -> None:
@@ -34,23 +27,23 @@ def result(as_json: bool, value: object, text: str) -> None:
 
 
 def show_markdown(text: str) -> None:
-    """Rendered on a terminal, as it is in a pipe."""
+    """Print Markdown: rendered on a terminal, and as it is in a pipe."""
     if not sys.stdout.isatty():
         return show(text)
     from ro.cli import markdown
 
-    return markdown.show(harmless(text))
+    return markdown.show(escape_controls(text))
 
 
 def say(text: str) -> None:
-    """Progress or advice. A closed terminal must not stop the work."""
+    """Print progress or advice. A closed terminal must not stop the work."""
     with contextlib.suppress(OSError):
-        sys.stderr.write(f"{harmless(text)}\n")
+        sys.stderr.write(f"{escape_controls(text)}\n")
         sys.stderr.flush()
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
-    """Aligned columns; the last is left ragged."""
+    """Align the rows in columns."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
@@ -60,7 +53,7 @@ def can_ask() -> bool:
 
 
 def ask(question: str) -> str:
-    sys.stderr.write(f"{harmless(question)} ")
+    sys.stderr.write(f"{escape_controls(question)} ")
     sys.stderr.flush()
     return sys.stdin.readline().strip()
 
@@ -74,17 +67,17 @@ def confirm(question: str, yes: bool = False) -> bool:
     return ask(f"{question} [y/N]").lower() in ("y", "yes")
 
 
-def fail(args: Sequence[str], message: str, exit_code: int) -> int:
+def fail(message: str, exit_code: int, as_json: bool) -> int:
+    """Print why a command failed, and return its exit code."""
     say(f"ro: {message}")
-    if "--json" in (args[: args.index("--")] if "--" in args else args):
+    if as_json:
+        status = "cancelled" if exit_code == CANCELLED else "failed"
         with contextlib.suppress(OSError):
-            show_json(
-                {"status": "cancelled" if exit_code == CANCELLED else "failed", "error": message}
-            )
+            show_json({"status": status, "error": message})
     return exit_code
 
 
 def reader_left() -> int:
-    """After `ro ... | head`: keep Python from complaining again as it exits."""
+    """Return the exit code after `ro ... | head`, and keep Python from complaining too."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return FAILED

@@ -1,4 +1,4 @@
-"""Showing a run's progress on stderr as it happens."""
+"""Shows a run's progress on stderr as it happens."""
 
 import contextlib
 import os
@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 
 from ro.cli import output
+from ro.escaping import escape_controls
 from ro.process import clock
 from ro.runs.context import Run
 
@@ -14,33 +15,41 @@ ERASE_LINE = "\r\x1b[K"
 
 
 @contextlib.contextmanager
-def showing(run: Run) -> Iterator[None]:
-    """Each event gets a line. A terminal also gets a last line with the clock and the steps under way."""
+def show_progress(run: Run) -> Iterator[None]:
+    """Print each line of progress. A terminal also gets a last line with the time and the steps."""
     if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
-        run.listener = output.say
+        run.on_progress = output.say
         yield
         return
-    lock, ended, started = threading.Lock(), threading.Event(), clock.now()
+    lock = threading.Lock()
+    ended = threading.Event()
+    started = clock.now()
 
     def draw(line: str = "") -> None:
         with lock, contextlib.suppress(OSError):
-            width = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
-            minutes, seconds = divmod(int(clock.now() - started), 60)
-            status = f"{minutes}:{seconds:02} {', '.join(run.doing) or 'running'} (Ctrl-C cancels)"
-            above = f"{output.harmless(line)}\n" if line else ""
-            sys.stderr.write(
-                f"{ERASE_LINE}{above}{'' if ended.is_set() else output.harmless(status)[:width]}"
-            )
+            text = ERASE_LINE
+            if line:
+                text += f"{escape_controls(line)}\n"
+            if not ended.is_set():
+                text += _status_line(run, clock.now() - started)
+            sys.stderr.write(text)
             sys.stderr.flush()
 
     def tick() -> None:
         while not ended.wait(1):
             draw()
 
-    run.listener = draw
+    run.on_progress = draw
     threading.Thread(target=tick, daemon=True).start()
     try:
         yield
     finally:
         ended.set()
         draw()
+
+
+def _status_line(run: Run, elapsed: float) -> str:
+    minutes, seconds = divmod(int(elapsed), 60)
+    steps = ", ".join(run.active_steps) or "running"
+    width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+    return escape_controls(f"{minutes}:{seconds:02} {steps} (Ctrl-C cancels)")[: width - 1]

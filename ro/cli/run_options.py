@@ -1,16 +1,19 @@
 """The options that every kind of run takes, and how they become settings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
 from ro.cli import output
-from ro.config.keys.providers import EFFORT, MODEL, NAMES, PROVIDERS
-from ro.config.keys.runs import ACCESS
-from ro.config.layers import TYPED, Config
+from ro.cli.options import Json
+from ro.config.keys.providers import EFFORT, MODEL, PROVIDERS
+from ro.config.keys.runs import ACCESS, RETRIES, TIMEOUT, VERIFY
+from ro.config.layers import Config, Flags
+from ro.config.setting import Setting
 from ro.errors import RoError
+from ro.providers import specs
 from ro.workspace import project
 
 Provider = Annotated[
@@ -42,49 +45,94 @@ RunId = Annotated[
     str | None, Argument(metavar="[ID]", help="An id or its prefix; by default the latest run.")
 ]
 
+# What the command line gave for each setting. None is not given.
+GivenSettings = Mapping[Setting[Any], object]
+
+
+class ModelOptions(NamedTuple):
+    """Who is asked, with which model."""
+
+    provider: Provider = None
+    model: Model = None
+    effort: Effort = None
+
+
+class WorkOptions(NamedTuple):
+    """What an agent may do, and how its work is checked."""
+
+    access: Access = None
+    verify: Verify = None
+    retries: Retries = None
+    timeout: Timeout = None
+
+    def as_settings(self) -> dict[Setting[Any], object]:
+        return {
+            ACCESS: self.access,
+            VERIFY: self.verify,
+            RETRIES: self.retries,
+            TIMEOUT: self.timeout,
+        }
+
+
+class LaunchOptions(NamedTuple):
+    """Where a run is done, and how it is shown."""
+
+    background: Background = False
+    wait: Wait = False
+    json: Json = False
+
 
 def configure(
-    provider: Sequence[str] | None = None,
-    model: Sequence[str] | None = None,
-    effort: Sequence[str] | None = None,
-    settings: dict[str, object] | None = None,
+    models: ModelOptions,
+    settings: Mapping[Setting[Any], object] = {},
     root: Path | None = None,
-    inherited: dict[str, object] | None = None,
+    inherited: Flags | None = None,
 ) -> Config:
-    """The project's config under this command line. `settings` are other flags by key; None is not given."""
-    flags = (inherited or {}) | {
-        key: value for key, value in (settings or {}).items() if value is not None
-    }
-    if provider:
-        flags[PROVIDERS.key] = ",".join(provider)
-    named = str(flags.get(PROVIDERS.key, "")).lower().split(",")
-    for option, written, by_provider in (("--model", model, MODEL), ("--effort", effort, EFFORT)):
-        for part in ",".join(written).split(",") if written else ():
-            name, equals, value = part.partition("=")
-            if not equals:
-                if len(named) != 1 or not named[0]:
-                    raise RoError(
-                        f"{option} {part} belongs to one provider: add --provider, or write codex={part}."
-                    )
-                name, value = named[0], part
-            if (name := name.strip().lower()) not in NAMES:
-                raise RoError(
-                    f"{option}: unknown provider `{name}`. Choose from: {', '.join(NAMES)}."
-                )
-            flags[by_provider[name].key] = value
-            flags[TYPED] = [*cast(Sequence[str], flags.get(TYPED, ())), by_provider[name].key]
-    if (settings or {}).get(ACCESS.key) is not None:
-        flags[TYPED] = [*cast(Sequence[str], flags.get(TYPED, ())), ACCESS.key]
+    """Return the project's config under this command line, which adds to `inherited` flags."""
+    values = dict(inherited.values) if inherited else {}
+    typed = list(inherited.typed) if inherited else []
+    values |= {setting.key: value for setting, value in settings.items() if value is not None}
+    if settings.get(ACCESS) is not None:
+        typed.append(ACCESS.key)
+    if models.provider:
+        values[PROVIDERS.key] = ",".join(models.provider)
+    pinned = str(values.get(PROVIDERS.key, ""))
+    by_provider = _parse_by_provider("--model", models.model, MODEL, pinned)
+    by_provider |= _parse_by_provider("--effort", models.effort, EFFORT, pinned)
+    flags = Flags(values | by_provider, (*typed, *by_provider))
     return Config(root or project.find_root(), flags)
 
 
-def trusted(config: Config) -> Config:
-    """Before a real run: ask about what is new in the project's settings, and say what does not apply."""
+def ask_for_trust(config: Config) -> Config:
+    """Before a real run, ask about the project's new settings, and say which do not apply."""
     if output.can_ask():
         from ro.cli import trust_prompt
 
         if trust_prompt.ask_once(config):
-            config = Config(config.root, config.flags)
+            config = Config(config.root, config.command_line)
     for note in config.notes:
         output.say(note)
     return config
+
+
+def _parse_by_provider(
+    option: str, written: Sequence[str] | None, settings: Mapping[str, Setting[str]], pinned: str
+) -> dict[str, object]:
+    """Parse `codex=X,claude=Y` into values by key. A bare value is the one `pinned` provider's."""
+    values: dict[str, object] = {}
+    for part in ",".join(written).split(",") if written else ():
+        name, equals, value = part.partition("=")
+        if not equals:
+            if not pinned or "," in pinned:
+                raise RoError(
+                    f"{option} {part} belongs to one provider: "
+                    f"add --provider, or write {specs.NAMES[0]}={part}."
+                )
+            name = pinned
+            value = part
+        name = name.strip().lower()
+        if name not in specs.NAMES:
+            known = ", ".join(specs.NAMES)
+            raise RoError(f"{option}: unknown provider `{name}`. Choose from: {known}.")
+        values[settings[name].key] = value
+    return values

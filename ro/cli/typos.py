@@ -1,9 +1,10 @@
-"""Refusing a line that was probably meant as a command, before it becomes a paid run."""
+"""Refuses a line that was probably meant as a command, before it becomes a paid run."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 
+from ro.cli import arguments
 from ro.errors import RoError
 
 # What git, the two CLIs and similar tools call our commands.
@@ -24,8 +25,29 @@ OTHER_NAMES = {
 UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "BOPOMOFO", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 
 
+def refuse_mistaken_command(
+    args: list[str], task_options: arguments.KnownOptions, commands: Sequence[str]
+) -> None:
+    """Raise RoError if a line that names no command seems meant as one. After `--`, none is."""
+    words = arguments.words_of(args, task_options)
+    if not words:
+        return
+    _refuse_chat_command(words[0])
+    if len(words) == 2 and words[0] == "help" and is_bare_word(words[1]):
+        raise RoError(
+            f"No command `{words[1][:40]}`. `ro --help` lists them.\n"
+            "To send it as a task: ro -- help ..."
+        )
+    groups = arguments.grouped(args, task_options)
+    has_words_after_dashes = groups[-1][0] == "--" and len(groups[-1]) > 1
+    has_more = len(words) > 1 or ["-"] in groups or has_words_after_dashes
+    if not has_more and ["--dry-run"] not in groups and is_bare_word(words[0]):
+        raise bare_word_error(words[0], commands)
+    _refuse_near_miss(words[0], commands)
+
+
 def is_bare_word(text: str) -> bool:
-    """`@file`, `$skill` and a URL point at a task, and so are more than a word."""
+    """Whether a text is one word and no more. `@file`, `$skill` and a URL point at a task."""
     if len(text.split()) != 1 or text.startswith(("@", "$")) or "://" in text:
         return False
     return not any(unicodedata.name(char, "").startswith(UNSPACED) for char in text)
@@ -40,8 +62,20 @@ def bare_word_error(word: str, commands: Sequence[str]) -> RoError:
     return RoError(f"No command `{word[:40]}`. {advice}\nTo send it as a task: ro -- {word[:40]}")
 
 
-def refuse_near_miss(word: str, commands: Sequence[str]) -> None:
-    """For the first of several words."""
+def _refuse_chat_command(word: str) -> None:
+    # A shell makes `:review` of `$ro:review`.
+    found = re.match(r"(?:[/$]ro)?:([a-z][\w-]{0,40})(?=\s|$)", word)
+    if not found:
+        return
+    meant = "plan review" if found[1] == "plan" else found[1]
+    raise RoError(
+        f"`{found[0]}` is typed in a chat. Did you mean `ro {meant}`?\n"
+        f"To send it as a task: ro -- {found[0]} ..."
+    )
+
+
+def _refuse_near_miss(word: str, commands: Sequence[str]) -> None:
+    """Raise RoError if the first of several words is one slip away from a command."""
     if not word.replace("-", "").isalpha():
         return
     # A slip swaps, changes, drops or doubles a letter. `rewrite` or `trace` is just a word.
@@ -51,9 +85,11 @@ def refuse_near_miss(word: str, commands: Sequence[str]) -> None:
         if 0 <= len(name) - len(word) <= 1
         or re.fullmatch("".join(f"{letter}+" for letter in name), word)
     ]
-    if near := _nearest(word.lower(), similar, 0.8):
+    near = _nearest(word.lower(), similar, 0.8)
+    if near:
         raise RoError(
-            f"No command `{word}`. Did you mean `ro {near}`?\nTo send it as a task: ro -- {word} ..."
+            f"No command `{word}`. Did you mean `ro {near}`?\n"
+            f"To send it as a task: ro -- {word} ..."
         )
 
 

@@ -1,4 +1,4 @@
-"""Running one program: its input, its output within bounds, and the end of its whole tree."""
+"""Runs one program: feeds it, reads its output within bounds, and ends all that it started."""
 
 import contextlib
 import itertools
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, NamedTuple, Self, cast
 
 from ro.errors import Cancelled
-from ro.process import clock, git_variables, signals, tree
+from ro.process import cancellation, clock, git_variables, tree
 
 TICK_SECONDS = 0.05
 MEASURE_SECONDS = 0.2
@@ -19,9 +19,10 @@ TAIL_BYTES = 64 * 2**10
 
 
 class Child:
-    """Leaving the `with` block ends the program and all that it started. In `env`, None removes a name.
+    """A running program. Leaving the `with` block ends it, and all that it started.
 
-    `merge` sends stderr to stdout. Otherwise `on_stderr` gets each block of it as it is read.
+    In `env`, None removes a variable. `merge` sends stderr to stdout; otherwise `on_stderr` gets
+    each block of it as it is read.
     """
 
     def __init__(
@@ -33,13 +34,15 @@ class Child:
         on_stderr: Callable[[bytes], None] | None = None,
     ) -> None:
         self._on_stderr = on_stderr
-        self._mark = env.get(tree.MARK) or tree.new_mark()[tree.MARK]
+        self._tree = tree.current()
+        mark = self._tree.mark
+        self._mark_value = env.get(mark) or self._tree.new_child_mark()[mark]
         inherited = {
             name: value
             for name, value in os.environ.items()
             if name not in git_variables.OF_ONE_REPOSITORY
         }
-        changed = {**inherited, "PWD": str(cwd), **env, tree.MARK: self._mark}
+        changed = {**inherited, "PWD": str(cwd), **env, mark: self._mark_value}
 
         def launch() -> subprocess.Popen[bytes]:
             return subprocess.Popen(
@@ -49,23 +52,25 @@ class Child:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT if merge else subprocess.PIPE,
-                start_new_session=True,  # Ctrl-C comes to us alone, and no child can prompt on the terminal
+                # Ctrl-C then comes to us alone, and no child can prompt on the terminal.
+                start_new_session=True,
             )
 
-        self._process = tree.start(launch, self._mark)
+        self._process = self._tree.start(launch, self._mark_value)
         self._stderr = b""
+        self._unsent = memoryview(b"")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
         try:
-            tree.end(tree.MARK, self._mark)
+            self._tree.end(self._mark_value)
         except Cancelled:  # it is raised only once, and must not cut the clean-up short
-            tree.end(tree.MARK, self._mark)
+            self._tree.end(self._mark_value)
             raise
         finally:
-            tree.forget(self._process)
+            self._tree.forget(self._process)
             with contextlib.suppress(OSError):
                 self._process.kill()
             self._process.__exit__(None, None, None)
@@ -76,44 +81,23 @@ class Child:
 
     @property
     def stderr(self) -> str:
-        """The end of what it wrote there."""
+        """The end of what the program wrote to stderr."""
         return self._stderr.decode(errors="replace")
 
     def chunks(self, stdin: bytes = b"") -> Iterator[bytes]:
-        """Send `stdin`, close it, and yield stdout until the exit. An empty chunk marks a quiet moment."""
-        process, unsent = self._process, memoryview(stdin)
+        """Send `stdin` and yield stdout until the exit. An empty chunk marks a quiet moment."""
+        self._unsent = memoryview(stdin)
         with selectors.DefaultSelector() as selector:
-            for pipe in (process.stdin, process.stdout, process.stderr):
-                if pipe:
-                    os.set_blocking(pipe.fileno(), False)
-                    selector.register(
-                        pipe,
-                        selectors.EVENT_WRITE if pipe is process.stdin else selectors.EVENT_READ,
-                    )
-            # A grandchild may keep the pipes open, so after the exit we only drain what is already there.
+            self._register_pipes(selector)
             for _ in self._until_drained():
-                signals.check()
-                chunk = b""
+                cancellation.check()
                 if not selector.get_map():
                     with contextlib.suppress(subprocess.TimeoutExpired):
-                        process.wait(TICK_SECONDS)
+                        self._process.wait(TICK_SECONDS)
                         return
-                for key, _mask in selector.select(TICK_SECONDS if self.code is None else 0):
-                    if key.fileobj is process.stdin:
-                        unsent = _send(key.fd, unsent)
-                        is_open = bool(unsent)
-                    else:
-                        data = os.read(key.fd, 2**16)
-                        is_open = bool(data)
-                        if key.fileobj is process.stdout:
-                            chunk = data
-                        elif data:
-                            self._hear_stderr(data)
-                    if not is_open:
-                        selector.unregister(key.fileobj)
-                        cast(IO[bytes], key.fileobj).close()
+                chunk = self._serve_pipes(selector)
                 if chunk:
-                    tree.watcher.expect_processes()
+                    self._tree.watcher.expect_processes()
                 yield chunk
 
     def lines(self, stdin: bytes = b"") -> Iterator[bytes]:
@@ -131,13 +115,45 @@ class Child:
         yield bytes(partial)
 
     def end_oversized(self, megabytes: int) -> bytes:
-        """Kill its processes that hold more memory than this, and say which. Linux needs only `ulimit` for that."""
-        names = tree.end_oversized(self._process, megabytes * 2**20)
-        return os.fsencode(
-            "".join(
-                f"\nro ended {name}, which held over {megabytes} MB of memory.\n" for name in names
-            )
-        )
+        """Kill its processes that hold more memory than this, and return lines that say which.
+
+        Linux needs only `ulimit` for that.
+        """
+        names = self._tree.end_oversized(self._process, megabytes * 2**20)
+        lines = [
+            f"\nro ended {name}, which held over {megabytes} MB of memory.\n" for name in names
+        ]
+        return os.fsencode("".join(lines))
+
+    def _register_pipes(self, selector: selectors.BaseSelector) -> None:
+        events = {
+            self._process.stdin: selectors.EVENT_WRITE,
+            self._process.stdout: selectors.EVENT_READ,
+            self._process.stderr: selectors.EVENT_READ,
+        }
+        for pipe, event in events.items():
+            if pipe:
+                os.set_blocking(pipe.fileno(), False)
+                selector.register(pipe, event)
+
+    def _serve_pipes(self, selector: selectors.BaseSelector) -> bytes:
+        """Write or read each pipe that is ready, close the finished, and return stdout."""
+        chunk = b""
+        for key, _ in selector.select(TICK_SECONDS if self.code is None else 0):
+            if key.fileobj is self._process.stdin:
+                self._unsent = _send(key.fd, self._unsent)
+                is_open = bool(self._unsent)
+            else:
+                data = os.read(key.fd, 2**16)
+                is_open = bool(data)
+                if key.fileobj is self._process.stdout:
+                    chunk = data
+                elif data:
+                    self._hear_stderr(data)
+            if not is_open:
+                selector.unregister(key.fileobj)
+                cast(IO[bytes], key.fileobj).close()
+        return chunk
 
     def _hear_stderr(self, data: bytes) -> None:
         self._stderr = (self._stderr + data)[-TAIL_BYTES:]
@@ -145,6 +161,7 @@ class Child:
             self._on_stderr(data)
 
     def _until_drained(self) -> Iterator[None]:
+        """Yield until the exit, then enough to empty the pipes: a grandchild may hold them."""
         while self._process.poll() is None:
             yield
         yield from itertools.repeat(None, 17)  # a pipe holds at most 1 MiB
@@ -163,7 +180,7 @@ def run(
     stdin: bytes = b"",
     max_megabytes: int | None = None,
 ) -> Finished:
-    """Run a program to its end, or for `timeout` seconds. See `Child.end_oversized` for `max_megabytes`."""
+    """Run a program to its end, or for `timeout` seconds. See `Child.end_oversized` too."""
     measured = clock.now()
     deadline = measured + timeout
     tail = b""
@@ -179,6 +196,7 @@ def run(
 
 
 def _send(pipe: int, unsent: memoryview) -> memoryview:
+    """Write as much as the pipe takes now, and return the rest."""
     try:
         return unsent[os.write(pipe, unsent) :]
     except BlockingIOError:

@@ -1,6 +1,7 @@
-"""The clock for deadlines and silences. It stands still while ro is suspended or the machine sleeps.
+"""The clock for deadlines. It stands still while ro is suspended or the machine sleeps.
 
-No signal announces SIGSTOP or a paused virtual machine, so a thread beats, and a long gap counts as a short one.
+No signal announces SIGSTOP or a paused virtual machine. So a thread beats, and a long gap between
+two beats counts as a short one.
 """
 
 import threading
@@ -24,7 +25,7 @@ _starting = threading.Lock()
 
 
 def now() -> float:
-    """Seconds for which ro has been running since some fixed moment."""
+    """Return the seconds for which ro has been running since some fixed moment."""
     beat = _last or _start()
     return beat.counted_by(time.monotonic())
 
@@ -45,4 +46,5 @@ def _keep_beating(beat: Beat) -> None:
     while True:
         time.sleep(BEAT_SECONDS)
         moment = time.monotonic()
-        _last = beat = Beat(moment, beat.counted_by(moment))
+        beat = Beat(moment, beat.counted_by(moment))
+        _last = beat

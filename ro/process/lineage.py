@@ -1,7 +1,8 @@
-"""Following each child's descendants while they run, on systems where no mark is sure to find them afterwards.
+"""Follows each child's descendants while they run, where no mark is sure to find them afterwards.
 
-An orphan no longer shows who started it, so it must be met in time, or be in the session of one who was. What is known
-is also kept in a file, for whoever cleans up after a killed ro. Callers hold `signals.children_lock`.
+An orphan no longer shows who started it, so it must be met in time, or be in the session of one
+that was. What is known is also kept in a file, for whoever cleans up after a killed ro. Callers
+hold `signals.children_lock`.
 """
 
 import contextlib
@@ -18,7 +19,7 @@ from ro.process.table import ProcessEntry, ProcessTable
 
 RECENT_SECONDS = 10  # too short for a system to run through its pids and use one again
 SAVE_SECONDS = 2
-# The pause between two looks is at least so many seconds, and so many times the CPU time of a look.
+# The least pause between two looks: in seconds, and as a multiple of the CPU time of a look.
 ALERT_PAUSE = (0.002, 20)
 CALM_PAUSE = (0.1, 100)
 ALERT_SECONDS = 2
@@ -27,7 +28,10 @@ ALERT_SECONDS = 2
 def follow(
     known: Collection[ProcessEntry], current: ProcessTable, is_recent: bool
 ) -> set[ProcessEntry]:
-    """What has become of a child's processes. The number of a session that may have ended proves nothing for long."""
+    """Return what has become of a child's `known` processes.
+
+    The number of a session that may have ended counts only if the knowledge `is_recent`.
+    """
     alive = {
         entry.pid
         for entry in known
@@ -45,14 +49,15 @@ def follow(
 
 
 class Watcher:
-    """One thread for all the children of this ro. Each look reads only the processes that are new or ours."""
+    """One thread for a tree's children. Each look reads only the processes that are new or ours."""
 
     def __init__(self, mark: str) -> None:
         self._mark = mark
         self._families: dict[int, set[ProcessEntry]] = {}  # by the child's pid
         self._pids: set[int] = set()
         self._table: dict[int, ProcessEntry] = {}
-        self._looked = 0.0  # this and the next are wall time, in which pids are used up even while ro is stopped
+        # These two are wall time, in which pids are used up even while ro is stopped.
+        self._looked = 0.0
         self._saved = 0.0
         self._alerted = 0.0
         self._wake = threading.Event()
@@ -63,9 +68,8 @@ class Watcher:
         if not self._families:
             self._start_afresh(elders)
         # A child that has already exited may be unreadable, and still leave its session behind.
-        self._families[child] = {
-            table.read([child]).get(child, ProcessEntry(child, os.getpid(), child, 0))
-        }
+        unreadable = ProcessEntry(child, os.getpid(), child, 0)
+        self._families[child] = {table.read([child]).get(child, unreadable)}
         self._save()
         self.expect_processes()
         if not self._thread:
@@ -77,7 +81,10 @@ class Watcher:
             self._save()
 
     def expect_processes(self) -> None:
-        """Look often for a while: a CLI announces a command before it runs it, in a shell that may end at once."""
+        """Look often for a while.
+
+        A CLI announces a command before it runs it, in a shell that may end at once.
+        """
         was_calm = not self._is_alert()
         self._alerted = time.monotonic()
         if was_calm:
@@ -107,6 +114,7 @@ class Watcher:
             self._wake.clear()
 
     def _look(self, pids: set[int]) -> None:
+        """Bring each family up to date with the processes that exist now."""
         is_recent = _is_recent(self._looked)
         if not is_recent:
             self._start_afresh(set())
@@ -133,7 +141,8 @@ class Watcher:
         self._saved = time.time()
         with contextlib.suppress(OSError):  # a full disk must not stop the watching
             file = paths.state_dir("processes") / self._mark
-            if entries := [entry for family in self._families.values() for entry in family]:
+            entries = [entry for family in self._families.values() for entry in family]
+            if entries:
                 file.with_suffix(".new").write_text(json.dumps(entries))
                 file.with_suffix(".new").replace(file)
             else:
@@ -141,7 +150,7 @@ class Watcher:
 
 
 def left_by(mark: str) -> set[int]:
-    """What another ro was following when it was killed."""
+    """Return the processes that another ro was following when it was killed."""
     try:
         saved = _file(mark).stat().st_mtime
         known = [ProcessEntry(*row) for row in json.loads(_file(mark).read_bytes())]

@@ -1,7 +1,8 @@
-"""What a child's descendants inherit even after they detach, and so can be found by.
+"""Marks that a child's descendants inherit even after they detach, and so can be found by.
 
-One mark is a variable in the environment. A program can drop that, and an ordinary user cannot read it in `ssh-agent`
-or in Apple's binaries. Linux allows a second: the limit on file locks, which it ignores and shows to everyone.
+One is a variable in the environment. A program can drop that, and an ordinary user cannot read it
+in `ssh-agent` or in Apple's binaries. Linux allows a second: the limit on file locks, which it
+ignores and shows to everyone.
 """
 
 import contextlib
@@ -24,7 +25,7 @@ def can_use_limit() -> bool:
 
 @contextlib.contextmanager
 def passing_on_limit(mark: str, value: str) -> Iterator[None]:
-    """What is started in this block inherits the second mark, where there is one."""
+    """Make what starts during the block inherit the mark as a limit, where that is possible."""
     if not can_use_limit():
         yield
         return
@@ -47,7 +48,7 @@ def in_environment(pid: int, mark: str, value: str | None) -> bool:
 
 
 def in_limit(pid: int, mark: str, value: str | None) -> bool:
-    """The same for the second mark."""
+    """Whether the process has the mark as its limit on file locks, with this value if given."""
     try:
         with open(f"/proc/{pid}/limits", "rb", buffering=0) as limits:
             line = re.search(_LOCKS_LINE, limits.read(4096))
@@ -61,6 +62,9 @@ def in_limit(pid: int, mark: str, value: str | None) -> bool:
 
 
 def _limit(mark: str, value: str) -> int:
-    """The high half stands for the mark and the low half for the value. It is far above any limit set in earnest."""
+    """Return the limit whose high half stands for the mark, and whose low half for the value.
+
+    It is far above any limit that is set in earnest.
+    """
     high = 2**30 + zlib.crc32(os.fsencode(mark)) % 2**30
     return high * 2**32 + zlib.crc32(os.fsencode(value))

@@ -19,7 +19,10 @@ ProcessTable = Mapping[int, ProcessEntry]
 
 @contextlib.contextmanager
 def if_visible() -> Iterator[None]:
-    """Skip the block for a process that is gone, or closed to us. On macOS psutil can say so with a SystemError."""
+    """Skip the block for a process that is gone or closed to us.
+
+    On macOS, psutil can say so with a SystemError.
+    """
     import psutil
 
     with contextlib.suppress(psutil.Error, OSError, SystemError):
@@ -31,13 +34,12 @@ def pids() -> set[int]:
         return {int(name) for name in os.listdir("/proc") if name.isdigit()}
     import psutil
 
-    return set(psutil.pids()) - {
-        0
-    }  # macOS lists its kernel as 0, which in a system call means the caller
+    # macOS lists its kernel as 0, which in a system call means the caller.
+    return set(psutil.pids()) - {0}
 
 
 def sessions() -> dict[int, int]:
-    """Each process's session, which is far quicker to get than its entry."""
+    """Return each process's session, which is far quicker to get than its entry."""
     found = {}
     for pid in pids():
         try:
@@ -48,33 +50,34 @@ def sessions() -> dict[int, int]:
 
 
 def read(wanted: Iterable[int]) -> dict[int, ProcessEntry]:
-    """The entries of those that still exist."""
+    """Return the entries of those processes that still exist."""
     import psutil
 
     entries = {}
     for pid in wanted:
         with if_visible():
             process = psutil.Process(pid)
-            # psutil hashes the pid with a start time that setting the system's clock does not change.
+            # psutil hashes the pid with a start time that no change of the clock affects.
             entries[pid] = ProcessEntry(pid, process.ppid(), os.getsid(pid), hash(process))
     return entries
 
 
 def family(table: ProcessTable, members: Iterable[int], sessions: Iterable[int] = ()) -> set[int]:
-    """`members` and those in `sessions`, with their children and the sessions that they lead, and so on.
+    """Return `members` and those in `sessions`, with all that descends from them.
 
-    A session can only be inherited, and holds each of its process groups whole.
+    That is their children and the sessions that they lead, and so on. A session can only be
+    inherited, and holds each of its process groups whole.
     """
-    given = set(sessions)
-    found = {pid for pid in members if pid in table} | {
-        pid for pid in table if table[pid].session in given
-    }
-    joining = found
-    while joining:
-        joining = {
+    given_sessions = set(sessions)
+    found = {pid for pid in members if pid in table}
+    found |= {pid for pid in table if table[pid].session in given_sessions}
+    newest = set(found)
+    while newest:
+        descendants = {
             entry.pid
             for entry in table.values()
-            if entry.parent in joining or entry.session in joining
-        } - found
-        found = found | joining
+            if entry.parent in newest or entry.session in newest
+        }
+        newest = descendants - found
+        found |= newest
     return found

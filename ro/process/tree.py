@@ -1,17 +1,18 @@
-"""Finding, pausing and ending all that a child started.
+"""Finds, pauses and ends all the processes that one run has started.
 
-The CLIs put each command in a session of its own, so no one signal reaches them all. They are found by the marks that
-they inherit (`marks`), by having been seen to descend from the child (`lineage`), and by their parents and sessions.
+The CLIs put each command in a session of its own, so no one signal reaches them all. They are found
+by the marks that they inherit (`marks`), by having been seen to descend from a child (`lineage`),
+and by their parents and sessions.
 """
 
 import atexit
 import contextlib
-import functools
 import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from ro import paths
@@ -25,97 +26,157 @@ Popen = subprocess.Popen[bytes]
 GRACE_SECONDS = 2
 KILL_SECONDS = 5
 MAX_PAUSE_PASSES = 10
-MARK = f"RO_TREE_{os.urandom(8).hex()}"
-
-watcher = lineage.Watcher(MARK)
-_children: dict[Popen, str] = {}  # each with its value of the mark
-_elders: dict[
-    int, int
-] = {}  # the processes from before those, with their sessions; no search needs to read them
+MARK_PREFIX = "RO_TREE_"
 
 
-def new_mark() -> dict[str, str]:
-    """The variable for one child. A caller that must pass it on by other means can make it first."""
-    return {MARK: os.urandom(4).hex()}
+class ProcessTree:
+    """The children of one run, and their descendants.
+
+    `mark` names an environment variable that all of them inherit. Each child has its own value.
+    """
+
+    def __init__(self) -> None:
+        self.mark = MARK_PREFIX + os.urandom(8).hex()
+        self.watcher = lineage.Watcher(self.mark)
+        self._children: dict[Popen, str] = {}
+        # The session of each process from before the first child. No search needs to read those.
+        self._elders: dict[int, int] = {}
+        self._guard: Popen | None = None
+
+    def new_child_mark(self) -> dict[str, str]:
+        """Return the variable for one child, for a caller that must pass it on by other means."""
+        return {self.mark: os.urandom(4).hex()}
+
+    def start(self, launch: Callable[[], Popen], value: str) -> Popen:
+        """Start a child that has the mark with this value, and track it until `forget`."""
+        with signals.children_lock:
+            self._start_guard()
+            signals.when_suspended(_pause_all)
+            if not self._children:
+                self._elders = table.sessions()
+            with marks.passing_on_limit(self.mark, value):
+                child = launch()
+            self._children[child] = value
+            _active.add(self)
+            if not marks.can_use_limit():
+                self.watcher.add(child.pid, set(self._elders))
+        return child
+
+    def forget(self, child: Popen) -> None:
+        with signals.children_lock:
+            del self._children[child]
+            self.watcher.remove(child.pid)
+            if not self._children:
+                _active.discard(self)
+
+    def end(self, value: str | None = None) -> None:
+        """End all of the tree, or only what the child with this value of the mark started."""
+        _end_all(lambda sessions: self.find(value, sessions))
+
+    def end_oversized(self, child: Popen, max_bytes: int) -> list[str]:
+        """Kill a child's watched processes that hold more memory than this. Return their names."""
+        names = []
+        with signals.children_lock:
+            for process in _living(self.watcher.members(child.pid)):
+                with table.if_visible():
+                    if process.memory_info().rss > max_bytes:
+                        names.append(process.name())
+                        process.kill()
+        return names
+
+    def find(self, value: str | None = None, sessions: Iterable[int] = ()) -> list["Process"]:
+        """Return the processes that `end` means, and those in `sessions` whose leader is gone."""
+        present = table.sessions()
+        our_sessions = set(sessions) - present.keys()
+        watched = set()
+        for child, carried in self._children.items():
+            if value not in (None, carried):
+                continue
+            watched |= self.watcher.members(child.pid)
+            # The pid of a child that has exited may be somebody else's by now.
+            if child.returncode is None or child.pid not in present:
+                our_sessions.add(child.pid)
+        newcomers = dict(present.items() - self._elders.items())
+        return _find_marked(self.mark, value, newcomers, our_sessions, watched)
+
+    def dismiss_guard(self) -> None:
+        """Tell the guard that no clean-up is needed."""
+        if self._guard:
+            atexit.unregister(self.dismiss_guard)
+            self._guard.communicate(b"\n")
+            self._guard = None
+
+    def _start_guard(self) -> None:
+        """Leave a shell waiting on a pipe. If ro is killed, the pipe closes and it cleans up."""
+        if self._guard:
+            return
+        clean_up = [*paths.own_command(), "_worker", "--died", self.mark]
+        self._guard = subprocess.Popen(
+            ["/bin/sh", "-c", 'read farewell || exec "$@"', "ro-guard", *clean_up],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        atexit.register(self.dismiss_guard)
 
 
-def start(launch: Callable[[], Popen], value: str) -> Popen:
-    """Start a child that has the mark with this value and leads a new session, and track it until `forget`."""
-    with signals.children_lock:
-        _guard()
-        signals.when_suspended(_paused)
-        if not _children:
-            _elders.clear()
-            _elders.update(table.sessions())
-        with marks.passing_on_limit(MARK, value):
-            child = launch()
-        _children[child] = value
-        if not marks.can_use_limit():
-            watcher.add(child.pid, set(_elders))
-    return child
+_active: set[ProcessTree] = set()  # those that have a child now
+_OUTSIDE_ANY_RUN = ProcessTree()
+_current = ContextVar("process_tree", default=_OUTSIDE_ANY_RUN)
 
 
-def forget(child: Popen) -> None:
-    with signals.children_lock:
-        del _children[child]
-        watcher.remove(child.pid)
+def current() -> ProcessTree:
+    """Return the tree of the run that is calling."""
+    return _current.get()
 
 
-def end(mark: str, value: str | None = None) -> None:
-    """End all that was started with `mark` (with this value, if given), by this ro or by one that is gone."""
+@contextlib.contextmanager
+def using(tree: ProcessTree) -> Iterator[None]:
+    """Put the children that start during the block into this tree."""
+    previous = _current.set(tree)
+    try:
+        yield
+    finally:
+        _current.reset(previous)
+        tree.dismiss_guard()
+
+
+def end_abandoned(mark: str) -> None:
+    """End all that is left of the tree with this mark, whose run is over or was killed."""
+
+    def find(sessions: Iterable[int]) -> list["Process"]:
+        present = table.sessions()
+        leaderless = set(sessions) - present.keys()
+        return _find_marked(mark, None, present, leaderless, lineage.left_by(mark))
+
+    _end_all(find)
+    lineage.discard(mark)
+
+
+def _end_all(find: Callable[[Iterable[int]], list["Process"]]) -> None:
+    """End what `find` returns. Each pass catches what the last one's victims started meanwhile."""
     doomed: list[Process] = []
-    # Each pass catches what the last one's victims started while they died.
     while True:
         with signals.children_lock:
-            doomed = _find(mark, value, sessions=[process.pid for process in doomed])
+            doomed = find([process.pid for process in doomed])
         if not doomed:
-            break
+            return
         _send(signal.SIGTERM, doomed)
         _send(signal.SIGCONT, doomed)  # one that is stopped cannot act on the first
         _send(signal.SIGKILL, _outlasting(GRACE_SECONDS, doomed))
         if _outlasting(KILL_SECONDS, doomed):
-            break  # stuck in the kernel, or not ours to signal
-    if mark != MARK:
-        lineage.discard(mark)
-
-
-def end_oversized(child: Popen, max_bytes: int) -> list[str]:
-    """Kill those of a child's watched processes that hold more memory than this. Returns their names."""
-    names = []
-    with signals.children_lock:
-        for process in _processes(watcher.members(child.pid)):
-            with table.if_visible():
-                if process.memory_info().rss > max_bytes:
-                    names.append(process.name())
-                    process.kill()
-    return names
-
-
-@functools.cache
-def _guard() -> None:
-    """Leave a small shell waiting on a pipe. If ro is killed the pipe closes, and it starts the clean-up."""
-    clean_up = [*paths.own_command(), "_worker", "--died", MARK]
-    shell = subprocess.Popen(
-        ["/bin/sh", "-c", 'read farewell || exec "$@"', "ro-guard", *clean_up],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    atexit.register(shell.communicate, b"\n")
+            return  # stuck in the kernel, or not ours to signal
 
 
 @contextlib.contextmanager
-def _paused() -> Iterator[None]:
-    """Stop every child's tree for the block. Parents stop first and go on last, so none sees its child stopped."""
+def _pause_all() -> Iterator[None]:
+    """Stop every tree for the block. Parents stop first and go on last, so none sees a change."""
     stopped: list[Process] = []
     try:
-        for _ in range(MAX_PAUSE_PASSES if _children else 0):
-            running = [
-                process
-                for process in _find(MARK)
-                if process not in stopped and _status(process) != "stopped"
-            ]
+        for _ in range(MAX_PAUSE_PASSES):
+            found = [process for tree in _active for process in tree.find()]
+            running = [each for each in found if each not in stopped and _status(each) != "stopped"]
             if not running:
                 break
             stopped += running
@@ -125,38 +186,34 @@ def _paused() -> Iterator[None]:
         _send(signal.SIGCONT, reversed(stopped))
 
 
-def _find(mark: str, value: str | None = None, sessions: Iterable[int] = ()) -> list["Process"]:
-    """The living processes that `end` means, and those in `sessions` whose leader is gone, oldest first."""
-    present = table.sessions()
-    led = set(sessions) - present.keys()
-    if mark == MARK:
-        pids = {pid for pid, _ in present.items() - _elders.items()}
-        children = [child for child, carried in _children.items() if value in (None, carried)]
-        members = {pid for child in children for pid in watcher.members(child.pid)}
-        # The pid of a child that has exited may be somebody else's by now.
-        led |= {
-            child.pid for child in children if child.returncode is None or child.pid not in present
-        }
-    else:
-        pids = set(present)
-        members = lineage.left_by(mark)
-    members |= {
-        pid for pid in pids if present[pid] in led or marks.in_environment(pid, mark, value)
-    }
-    limited = {pid for pid in pids if marks.in_limit(pid, mark, value)}
+def _find_marked(
+    mark: str,
+    value: str | None,
+    candidates: Mapping[int, int],
+    our_sessions: set[int],
+    watched: set[int],
+) -> list["Process"]:
+    """Return what is `watched`, marked or in `our_sessions`, with its descendants, oldest first.
+
+    `candidates` has the session of each process that is worth reading.
+    """
+    members = set(watched)
+    for pid, session in candidates.items():
+        if session in our_sessions or marks.in_environment(pid, mark, value):
+            members.add(pid)
+    limited = {pid for pid in candidates if marks.in_limit(pid, mark, value)}
     if not (members or limited):
         return []
-    current = table.read(pids | members)
-    # Another thread's git may have started at the same moment as a child, and inherited the limit too.
-    limited -= table.family(
-        current, [entry.pid for entry in current.values() if entry.parent == os.getpid()]
-    )
-    found = _processes(table.family(current, members | limited) - {os.getpid()})
-    return [process for process in found if hash(process) == current[process.pid].identity]
+    entries = table.read(candidates.keys() | members)
+    # Another thread's git may have started at the same moment as a child, and inherited the limit.
+    own_children = [entry.pid for entry in entries.values() if entry.parent == os.getpid()]
+    limited -= table.family(entries, own_children)
+    found = _living(table.family(entries, members | limited) - {os.getpid()})
+    return [process for process in found if hash(process) == entries[process.pid].identity]
 
 
-def _processes(pids: Iterable[int]) -> list["Process"]:
-    """Those that live, oldest first. psutil will not signal a later process that has the same pid."""
+def _living(pids: Iterable[int]) -> list["Process"]:
+    """Return those that live, oldest first. psutil never signals a reuser of a pid."""
     import psutil
 
     born = {}
@@ -174,10 +231,13 @@ def _send(number: signal.Signals, processes: Iterable["Process"]) -> None:
 
 
 def _outlasting(seconds: float, processes: list["Process"]) -> list["Process"]:
+    """Wait this long for the processes to end, and return those that do not."""
     deadline = clock.now() + seconds
-    while (processes := list(filter(_is_alive, processes))) and clock.now() < deadline:
+    while True:
+        processes = list(filter(_is_alive, processes))
+        if not processes or clock.now() >= deadline:
+            return processes
         time.sleep(0.005)
-    return processes
 
 
 def _is_alive(process: "Process") -> bool:
@@ -186,5 +246,6 @@ def _is_alive(process: "Process") -> bool:
 
 def _status(process: "Process") -> str | None:
     with table.if_visible():
-        return process.status() if process.is_running() else None
+        if process.is_running():
+            return process.status()
     return None

@@ -1,34 +1,21 @@
 """The page about a whole project."""
 
-import os
 from pathlib import Path
 
-from ro import store
 from ro.config.keys.review import FAIL_ON
 from ro.config.layers import Config
 from ro.report import page, text
 from ro.review import findings, ledger
-from ro.runs import chat, history
+from ro.runs import chat, codex_os_history, history
 
 MAX_RUNS = 200
 
 
-class _EveryChat(history.Filter):
-    def sql(self) -> tuple[str, list[object]]:
-        return "project = ?", [os.fsencode(self.root)]
-
-
 def html(root: Path) -> str:
-    wanted, fail_on = _EveryChat(root), Config(root)[FAIL_ON]
-    where, values = wanted.sql()
-    runs, notes = history.runs(wanted, MAX_RUNS + 1)
-    calls = store.query(
-        "SELECT provider, sum(outcome = 'ok') AS answered, "
-        "sum(outcome NOT IN ('ok', 'running', 'cancelled')) AS failed "
-        f"FROM attempts WHERE run IN (SELECT number FROM runs WHERE {where}) AND outcome NOT IN ('cooling', 'missing') "
-        "GROUP BY provider",
-        values,
-    )
+    wanted, fail_on = history.HistoryFilter(root), Config(root)[FAIL_ON]
+    listed, notes = codex_os_history.search_both(root, wanted, MAX_RUNS + 1)
+    runs = [run.as_json() for run in listed]
+    calls = history.calls_by_provider(wanted)
     live = [
         finding
         for work in ledger.current(root)
@@ -42,7 +29,7 @@ def html(root: Path) -> str:
         has_more=len(runs) > MAX_RUNS,
         notes=text.shown(notes),
         calls=calls,
-        usage=history.totals(wanted),
+        usage=history.usage_by_provider(wanted),
         findings=text.shown([finding.as_json(fail_on) for finding in findings.ranked(live)]),
         in_chat=bool(chat.current()),
     )

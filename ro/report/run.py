@@ -10,6 +10,13 @@ from ro.report.diffs import Diff
 from ro.report.timeline import Timeline
 from ro.runs import logs, records
 from ro.runs.records import RunRecord
+from ro.runs.requests import (
+    ConsultRequest,
+    PlanReviewRequest,
+    Request,
+    TaskRequest,
+    WorkflowRequest,
+)
 
 MAX_EARLIER = 10
 LOG_LINES = 12
@@ -38,7 +45,9 @@ def html(record: RunRecord) -> str:
         project=text.name(record.project),
         earlier=[_told(parent) for parent in islice(_resumed(record), MAX_EARLIER)],
         activity=[] if record.ended else text.shown(logs.tail(record.id, LOG_LINES)),
-        plan=text.shown(record.request["text"]) if record.kind == "plan" else "",
+        plan=text.shown(record.request.text)
+        if isinstance(record.request, PlanReviewRequest)
+        else "",
         course=course,
         diff=diff,
         racer_diffs=racer_diffs,
@@ -46,14 +55,24 @@ def html(record: RunRecord) -> str:
 
 
 def _told(record: RunRecord) -> Told:
-    task = record.request.get("task") or ""
-    words = (task if isinstance(task, str) else task["words"] or task["piped"]).strip()
+    words = _words_of(record.request).strip()
     request, title = "" if record.title.endswith(words) else words, record.title
     if first_line := request.partition("\n")[0].strip():  # a title runs the lines together
         title = "".join(title.partition(first_line)[:2])
     return Told(
         text.shown(record.as_json() | {"title": title}), text.shown(request), timeline.of(record)
     )
+
+
+def _words_of(request: Request) -> str:
+    match request:
+        case TaskRequest():
+            return request.words or request.piped
+        case WorkflowRequest():
+            return request.task
+        case ConsultRequest():
+            return request.question
+    return ""
 
 
 def _resumed(record: RunRecord) -> Iterator[RunRecord]:

@@ -87,7 +87,8 @@ def _step(record: RunRecord, step: StepRecord, call: AttemptRecord | None) -> Ro
             return None
         from ro.workflows.testing.runner import Results
 
-        results = Results(*step.result)
+        results = Results(*step.result)  # type: ignore[misc]  # TRANSITIONAL
+
         verdict = (f"{len(results.failed)} failed", "bad") if results.failed else ("passed", "good")
         return Row(_name(f"tests: {results.label}"), *_span(record, step), *verdict)
     if call and (call.outcome != Outcome.OK or step.status == "running"):

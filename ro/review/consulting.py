@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 from ro import secrets, templates
 from ro.config.keys.providers import CONSULTANTS, PROVIDERS
@@ -13,30 +12,23 @@ from ro.providers.protocol import Call, Outcome, Reply
 from ro.review import bases, target
 from ro.review.sending import bundle
 from ro.review.sending.bundle import Bundle
-from ro.runs import chat, fallback
+from ro.runs import chat, fallback, provider_choice
 from ro.runs.context import Run, RunResult
+from ro.runs.requests import ConsultRequest, Omission, ReviewTarget
 from ro.workspace import shadow
 
 MAX_PROMPT_BYTES = 400_000
 
 
-class Question(NamedTuple):
-    """Fixed when it is asked, so that a background or resumed run is about the same code."""
-
-    prompt: str
-    files: list[str]
-    left_out: list[dict[str, str]]
-
-
 def seats(config: Config) -> list[list[str]]:
     """Every seat is asked. Within one, the next provider stands in for the one before."""
     enabled = [name for name in config.permitted(config[PROVIDERS]) if name in CONSULTANTS]
-    if names := fallback.named(config) or enabled:
+    if names := provider_choice.pinned_providers(config) or enabled:
         return [[name] for name in dict.fromkeys(names)]
-    return [sorted(fallback.agents(config), key=lambda name: name == chat.host())]
+    return [sorted(provider_choice.allowed_agents(config), key=lambda name: name == chat.host())]
 
 
-def prepare(config: Config, words: str, piped: str, paths: Sequence[str]) -> Question:
+def prepare(config: Config, words: str, piped: str, paths: Sequence[str]) -> ConsultRequest:
     code = _code(config, paths)
     values = {"question": words, "piped": piped, "code": code.text, "whole": bool(paths)}
     text = secrets.mask(templates.render("prompts/consult.md", **values), sparing=words)
@@ -46,11 +38,12 @@ def prepare(config: Config, words: str, piped: str, paths: Sequence[str]) -> Que
             f"The question, input and code come to {size:,} bytes; the limit is {MAX_PROMPT_BYTES:,}. "
             "Pipe in less, or narrow the code with --path."
         )
-    return Question(prompt, code.files, [omission._asdict() for omission in code.left_out])
+    return ConsultRequest(
+        words or piped, prompt, code.files, [Omission(*each) for each in code.left_out]
+    )
 
 
-def execute(run: Run) -> RunResult:
-    question = Question(**run.request["question"])
+def execute(run: Run, question: ConsultRequest) -> RunResult:
     outcomes = run.parallel(
         [partial(_ask, run, seat, question.prompt) for seat in seats(run.config)]
     )
@@ -90,7 +83,7 @@ def _code(config: Config, paths: Sequence[str]) -> Bundle:
     ):  # it has no change, and a question is no reason to send all of it
         return Bundle("", [], [])
     scope = "auto" if bases.default(config.root) else "working-tree"
-    return bundle.of_change(config, target.Target(scope), MAX_PROMPT_BYTES)
+    return bundle.of_change(config, ReviewTarget(scope), MAX_PROMPT_BYTES)
 
 
 def _ask(run: Run, seat: list[str], prompt: str) -> list[Reply]:
@@ -104,7 +97,7 @@ def _ask(run: Run, seat: list[str], prompt: str) -> list[Reply]:
         return reply.provider, reply.answer
 
     try:
-        provider, answer = run.step(f"ask {' or '.join(seat)}", work)
+        provider, answer = run.untyped_step(f"ask {' or '.join(seat)}", work)
     except fallback.NoAnswer as failure:
         return failure.replies or [Reply(Outcome.TIMEOUT, "The time ran out.", provider=seat[0])]
     return [Reply(Outcome.OK, answer=answer, provider=provider)]

@@ -8,7 +8,7 @@ from pathlib import Path
 from ro.errors import RoError
 from ro.review import bases, clones, target
 from ro.review.subject import Subject
-from ro.review.target import Target
+from ro.runs.requests import ReviewTarget
 from ro.workspace import git, revisions, shadow
 
 MAX_NAME = 1024
@@ -60,7 +60,7 @@ def paths_among(root: Path, names: Sequence[str]) -> list[str]:
     return [name for name in names if os.path.lexists(name) or not _is_revision(root, name)]
 
 
-def applied(root: Path, names: Sequence[str], wanted: Target) -> Target:
+def applied(root: Path, names: Sequence[str], wanted: ReviewTarget) -> ReviewTarget:
     """What the options ask for, together with what these names say."""
     paths = paths_among(root, names)
     named = [name for name in names if _is_revision(root, name)]
@@ -127,9 +127,9 @@ def _refuse_unknown_revision(root: Path, focus: Sequence[str]) -> None:
         raise RoError(f"There is no commit, branch, file or folder `{first}`. {_AS_FOCUS}")
 
 
-def _of_revision(root: Path, word: str) -> Target:
+def _of_revision(root: Path, word: str) -> ReviewTarget:
     if ends := _ends(word):
-        return Target(base=_known_as(root, ends[0]), head=_known_as(root, ends[1]))
+        return ReviewTarget(base=_known_as(root, ends[0]), head=_known_as(root, ends[1]))
     if word in ("HEAD", "@"):
         raise RoError(
             f"`{word}` could be the last commit (--commit HEAD) or the work since then (--uncommitted)."
@@ -137,12 +137,12 @@ def _of_revision(root: Path, word: str) -> Target:
     word = _known_as(root, word)
     commit = revisions.find_commit(root, word) or ""
     if commit.startswith(word):
-        return Target(commit=word)
+        return ReviewTarget(commit=word)
     if word == revisions.current_branch(root):
-        return Target()
+        return ReviewTarget()
     if revisions.merge_base(root, word) != commit and _is_the_work(root, word):
-        return Target(base="HEAD", head=word)
-    return Target(base=word)
+        return ReviewTarget(base="HEAD", head=word)
+    return ReviewTarget(base=word)
 
 
 def _is_the_work(root: Path, name: str) -> bool:

@@ -4,29 +4,28 @@ from ro import store
 from ro.config.keys.review import FAIL_ON
 from ro.config.layers import Config
 from ro.errors import RoError
-from ro.providers.protocol import Json
 from ro.review import naming, rounds, target
 from ro.review.planning import holding, plans
 from ro.review.planning.holding import Held
 from ro.review.sending.briefing import Briefing
 from ro.review.subject import Subject
-from ro.review.target import Target
 from ro.review.tracking import works
 from ro.review.verdict import Coverage, Round, why_incomplete
 from ro.runs.context import Run, RunResult
+from ro.runs.requests import ReviewRequest, ReviewTarget
 
 
-def asked_for(config: Config, request: Json) -> Held:
-    root, wanted, focus = config.root, Target(**request["target"]), request["focus"]
-    held = holding.resolve(root, wanted, request["plan"])
-    if (words := request.get("path_words")) and naming.misses_the_change(root, held.subject):
+def asked_for(config: Config, request: ReviewRequest) -> Held:
+    root, wanted, focus = config.root, request.target, request.focus
+    held = holding.resolve(root, wanted, request.plan)
+    if (words := request.path_words) and naming.misses_the_change(root, held.subject):
         focus = naming.as_focus(words, focus, held.subject)
         wanted = wanted._replace(paths=())
-        held = holding.resolve(root, wanted, request["plan"])
+        held = holding.resolve(root, wanted, request.plan)
     subject = held.subject._replace(
-        focus=focus, adversarial=request["adversarial"], fresh=request["fresh"]
+        focus=focus, adversarial=request.adversarial, fresh=request.fresh
     )
-    if wanted._replace(paths=tuple(wanted.paths)) == Target():
+    if wanted._replace(paths=tuple(wanted.paths)) == ReviewTarget():
         subject = target.with_open_findings(root, subject, config[FAIL_ON])
         naming.require_a_change(root, subject)
     return held._replace(subject=subject)
@@ -45,9 +44,9 @@ def preview(config: Config, subject: Subject) -> Briefing | None:
     return brief
 
 
-def execute(run: Run) -> RunResult:
+def execute(run: Run, request: ReviewRequest) -> RunResult:
     try:
-        subject, plan, note = asked_for(run.config, run.request)
+        subject, plan, note = asked_for(run.config, request)
         if note:
             run.say(note)
         round = rounds.review(run, subject)

@@ -33,7 +33,7 @@ def review(run: Run, subject: Subject) -> Round:
                 return Round(0, [], Coverage(subject.title), config[FAIL_ON], unchanged=True)
             if subject.fresh:  # once only, also after `ro resume`
                 name = f"start over {subject.key}".strip()
-                run.step(
+                run.untyped_step(
                     name, lambda: works.begin(run.root, work, whole, subject.new, fresh=True).number
                 )
                 work = works.find(run.root, subject, whole)

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from ro import templates
 from ro.errors import RoError
@@ -11,20 +10,12 @@ from ro.paths import holds_home
 from ro.review import bases, clones, ledger, pulls
 from ro.review.subject import Subject
 from ro.review.tracking import works
+from ro.runs.requests import ReviewTarget
 from ro.workspace import git, revisions, shadow, trees
 from ro.workspace.snapshots import Snapshot
 
 SCOPES = ("auto", "working-tree", "staged", "branch")
 COMMITTED = "the work that was committed"
-
-
-class Target(NamedTuple):
-    scope: str = "auto"
-    base: str | None = None
-    commit: str | None = None
-    pr: int | None = None
-    paths: Sequence[str] = ()  # from the project's root; see `within`
-    head: str | None = None  # with `base`: the end of a range of commits
 
 
 def within(root: Path, typed: Sequence[str]) -> list[str]:
@@ -41,7 +32,7 @@ def within(root: Path, typed: Sequence[str]) -> list[str]:
     return [] if "." in found else found
 
 
-def resolve(root: Path, target: Target) -> Subject:
+def resolve(root: Path, target: ReviewTarget) -> Subject:
     _require_one_meaning(root, target)
     subject = _change(root, target)._replace(paths=tuple(target.paths))
     if target.paths:
@@ -57,7 +48,7 @@ def resolve(root: Path, target: Target) -> Subject:
             for path in target.paths
             if path not in places and not trees.is_within(path, skipped)
         ]:
-            where = "the project" if target._replace(paths=()) == Target() else subject.title
+            where = "the project" if target._replace(paths=()) == ReviewTarget() else subject.title
             raise RoError(
                 f"{unknown[0]}: there is no such file or folder in {where}, or git ignores it."
             )
@@ -89,7 +80,7 @@ def is_empty(root: Path, subject: Subject) -> bool:
     return not subject.unread and not _differs(root, subject, subject.paths)
 
 
-def _require_one_meaning(root: Path, target: Target) -> None:
+def _require_one_meaning(root: Path, target: ReviewTarget) -> None:
     if target.scope not in SCOPES:
         raise RoError(f"--scope: expected one of {', '.join(SCOPES)}.")
     given = [f"--{name}" for name in ("commit", "pr", "base") if getattr(target, name) is not None]
@@ -103,7 +94,7 @@ def _require_one_meaning(root: Path, target: Target) -> None:
         )
 
 
-def _change(root: Path, target: Target) -> Subject:
+def _change(root: Path, target: ReviewTarget) -> Subject:
     if target.pr is not None:
         return _pull_request(root, target.pr)
     if target.commit is not None:

@@ -1,6 +1,5 @@
-"""One call to one provider: watching it, and deciding when to stop waiting."""
+"""Follows one call to one provider, and decides when to stop waiting for it."""
 
-import math
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from ro.config.keys.runs import IDLE_TIMEOUT, PATIENCE
 from ro.process import clock
 from ro.process.child import Child
-from ro.providers import registry
+from ro.providers import specs
 from ro.providers.protocol import (
     Activity,
     Call,
@@ -35,17 +34,22 @@ LINGER_SECONDS = 3  # from its result to its exit, for the user's end-of-session
 
 
 class Watch:
-    """Judges by the CLI's own retry events, because silence may just be a model thinking."""
+    """Decides when a CLI has retried enough. Silence is no sign, since a model may be thinking."""
 
     def __init__(self, patience: float, has_successor: bool) -> None:
-        self._patience, self._has_successor = patience, has_successor
-        self._started = self._trouble_since = clock.now()
-        self._worked, self._retries = False, 0
+        self._patience = patience
+        self._has_successor = has_successor
+        self._started = clock.now()
+        self._trouble_since = self._started
+        self._has_worked = False
+        self._retries = 0
 
     def saw_work(self) -> None:
-        self._worked, self._retries = True, 0
+        self._has_worked = True
+        self._retries = 0
 
     def gives_up(self, retry: Retry) -> bool:
+        """Count a retry, and return whether to stop the CLI rather than wait for it."""
         now = clock.now()
         if not self._retries:
             self._trouble_since = now
@@ -53,11 +57,9 @@ class Watch:
         next_try = now + retry.delay
         if retry.outcome is Outcome.LOGIN and self._retries >= LOGIN_RETRIES:
             return True
-        if self._has_successor and not self._worked:
-            return (
-                retry.outcome in (Outcome.LIMIT, Outcome.QUOTA)
-                or next_try - self._started > QUICK_SECONDS
-            )
+        if self._has_successor and not self._has_worked:
+            is_out = retry.outcome in (Outcome.LIMIT, Outcome.QUOTA)
+            return is_out or next_try - self._started > QUICK_SECONDS
         return next_try - self._trouble_since > self._patience
 
 
@@ -65,7 +67,10 @@ class Attempt:
     """Follows a running CLI until it ends, or must be stopped."""
 
     def __init__(self, run: Run, name: str, call: Call, has_successor: bool, number: int) -> None:
-        self._run, self._name, self._call, self._number = run, name, call, number
+        self._run = run
+        self._name = name
+        self._call = call
+        self._number = number
         self._watch = Watch(run.config[PATIENCE], has_successor)
         self._idle = run.config[IDLE_TIMEOUT]
         self._heard = clock.now()
@@ -75,6 +80,8 @@ class Attempt:
         self._given_up: Stop | None = None  # stands only if the CLI has not ended by itself
 
     def follow(self, command: Command, reader: Reader) -> Reply:
+        """Start the CLI, send it the prompt, and read its events until there is a reply."""
+
         def hear(events: Iterable[Event]) -> None:
             for event in events:
                 self._handle(event, command)
@@ -96,10 +103,10 @@ class Attempt:
                     hear(reader.read(line))
                 if child.code is not None:
                     continue
-                if stop := self._stop or self._reason_to_give_up():
-                    return reader.finish(None, child.stderr)._replace(
-                        outcome=stop.outcome, message=stop.message
-                    )
+                stop = self._stop or self._reason_to_give_up()
+                if stop:
+                    reply = reader.finish(None, child.stderr)
+                    return reply._replace(outcome=stop.outcome, message=stop.message)
                 if self._finished is not None and clock.now() - self._finished > LINGER_SECONDS:
                     return reader.finish(0, child.stderr)
             reply = reader.finish(child.code, child.stderr)
@@ -123,7 +130,8 @@ class Attempt:
                 self._finished = clock.now()
             case CheckSandbox(fresh) if command.sandbox_fault and not self._has_fresh_trial:
                 self._has_fresh_trial = fresh
-                if fault := command.sandbox_fault(fresh):
+                fault = command.sandbox_fault(fresh)
+                if fault:
                     self._stop = Stop(Outcome.SANDBOX, fault)
 
     def _reason_to_give_up(self) -> Stop | None:
@@ -133,13 +141,16 @@ class Attempt:
             return Stop(
                 Outcome.TIMEOUT, f"Silent for {self._idle:g} s (the `idle_timeout` setting)."
             )
-        if clock.now() > min(self._run.deadline, self._call.deadline):
+        if clock.now() > self._call.deadline:
             return Stop(Outcome.TIMEOUT, "The time ran out.")
         return self._given_up
 
 
-def make(run: Run, name: str, binary: Path, call: Call, has_successor: bool, number: int) -> Reply:
-    provider = registry.load(name)
+def run_provider(
+    run: Run, name: str, binary: Path, call: Call, has_successor: bool, number: int
+) -> Reply:
+    """Make the call as the attempt with this number. A refusal to start is a reply too."""
+    provider = specs.BY_NAME[name].load()
     attempt = Attempt(run, name, call, has_successor, number)
     try:
         with provider.launch(binary, call) as command:
@@ -155,18 +166,22 @@ def make(run: Run, name: str, binary: Path, call: Call, has_successor: bool, num
 
 
 def _report(run: Run, name: str, call: Call, event: Event, number: int) -> None:
+    """Pass on to the run's record and progress what an event tells."""
+    own_folder = f"{call.cwd}{os.sep}"
     match event:
         case Started(session):
             recording.note_session(number, session)
         case Activity(text, files):
+            text = text.replace(own_folder, "")
+            if text.startswith("$ "):
+                run.note_command(text)
             if text.strip():
-                run.say(f"{name}: {text.replace(f'{call.cwd}{os.sep}', '')}")
+                run.say(f"{name}: {text}")
             if files:
                 run.record_edits(call.cwd / path for path in files)
-                run.say(
-                    f"{name}: edit {', '.join(path.removeprefix(f'{call.cwd}{os.sep}') for path in files)}"
-                )
-        case Retry(_, message, delay) if delay < math.inf:
+                edited = ", ".join(path.removeprefix(own_folder) for path in files)
+                run.say(f"{name}: edit {edited}")
+        case Retry(message=message):
             run.say(f"{name}: retrying: {message}")
         case Notice(text):
             run.say(f"{name}: {text}")

@@ -1,6 +1,7 @@
-"""A run while it runs: what the function of each kind is given, and what it returns."""
+"""A run while it runs: the `Run` that the function of each kind gets, and the `RunResult` of it."""
 
 import contextlib
+import contextvars
 import copy
 import json
 import os
@@ -11,62 +12,74 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
 
-from ro import store
-from ro.config.keys.providers import NAMES
+from ro import codec
 from ro.config.keys.runs import PARALLEL, TIMEOUT
 from ro.config.layers import Config
 from ro.errors import OK, Cancelled, RoError
 from ro.process import clock
-from ro.providers.protocol import Json
-from ro.runs import logs, ownership, recording, records
+from ro.process.cancellation import PROCESS_TOKEN, CancelToken
+from ro.process.tree import ProcessTree
+from ro.providers import specs
+from ro.runs import logs, ownership, recording, records, typed_secrets
+from ro.runs.caller import Caller
+from ro.runs.requests import Request
 from ro.workspace import checkpoints, snapshots
 from ro.workspace.snapshots import Snapshot
 
 T = TypeVar("T")
 
 MAX_LINE = 400
-WAKE_SECONDS = 0.1  # a signal that another thread receives is handled only when the main one wakes
-KEEP_AFTER_SECONDS = 0.3  # out of the way of the start-up, and before any model can have answered
+# A signal that another thread receives is handled only when the main one wakes.
+WAKE_SECONDS = 0.1
+# Out of the way of the start-up, and before any model can have answered.
+COMPLETE_SNAPSHOT_AFTER_SECONDS = 0.3
 
 
 class RunResult(NamedTuple):
     answer: str | None = None
     provider: str | None = None
     exit_code: int = OK
-    error: str | None = (
-        None  # a run with an error has failed; a review that found something has not
-    )
-    details: Json | None = None  # more keys for `--json`
+    error: str | None = None  # a run with an error has failed; a review with findings has not
+    details: object = None  # the result record of its kind, whose fields `--json` shows too
+
+
+class _ThreadState(threading.local):
+    step = ""
+    commands: list[str] | None = None
 
 
 def step_title(name: str) -> str:
-    """A step's name without what only makes it unique."""
+    """Return a step's name without what only makes it unique."""
     return re.sub(r" 1/1\b| #\w+", "", name)
 
 
 class Run:
-    """Safe to share between threads."""
+    """One run, with its own caller, cancel token and child processes. Threads may share it."""
 
-    def __init__(self, run_id: str, number: int, config: Config, request: Json, log: int) -> None:
-        self.id, self.number, self.config, self.request, self.log = (
-            run_id,
-            number,
-            config,
-            request,
-            log,
-        )
+    def __init__(
+        self, run_id: str, number: int, request: Request, config: Config, caller: Caller, log: int
+    ) -> None:
+        self.id = run_id
+        self.number = number
+        self.request = request
+        self.config = config
         self.root = config.root
+        self.caller = caller
+        self.log = log  # a descriptor
+        self.cancel_token = CancelToken(PROCESS_TOKEN)
+        self.processes = ProcessTree()
         self.deadline = clock.now() + config[TIMEOUT]
-        self.listener: Callable[[str], None] = lambda line: None
-        self.before_call: Callable[[], None] = lambda: (
-            None
-        )  # before each model call, which it can refuse with a RoError
+        # The user's own words, which go to a model unmasked.
+        self.typed_text = typed_secrets.typed_text(request, config.command_line)
+        self.on_progress: Callable[[str], None] = lambda line: None
+        # Called before each model call, which it can refuse with a RoError.
+        self.before_call: Callable[[], None] = lambda: None
         self.before: Snapshot | None = None
-        self.keeping: threading.Timer | None = None
-        self.doing: list[str] = []  # the steps under way
-        self._written: set[Path] = set()
-        self._thread = threading.local()
-        self._slots = {name: threading.Semaphore(config[PARALLEL]) for name in NAMES}
+        self.active_steps: list[str] = []
+        self._snapshot_timer: threading.Timer | None = None
+        self._edited: set[Path] = set()
+        self._thread = _ThreadState()
+        self._slots = {name: threading.Semaphore(config[PARALLEL]) for name in specs.NAMES}
 
     @property
     def seconds_left(self) -> float:
@@ -74,71 +87,85 @@ class Run:
 
     @property
     def current_step(self) -> str:
-        return getattr(self._thread, "step", "")
+        return self._thread.step
 
     def with_config(self, config: Config) -> "Run":
-        """The same run, for a part of it that has other settings."""
+        """Return the same run, for a part of it that has other settings."""
         changed = copy.copy(self)
         changed.config = config
         return changed
 
     @contextlib.contextmanager
-    def calling(self, provider: str) -> Iterator[None]:
-        """Around each model call. It waits while the provider has `parallel` calls already."""
+    def model_call(self, provider: str) -> Iterator[None]:
+        """Hold one of the provider's `parallel` slots for a call, and wait if all are taken."""
         with self._slots[provider]:
             self.before_call()
             yield
 
     def say(self, text: str) -> None:
-        """One line of progress, for whoever watches now or later."""
-        if (heard := getattr(self._thread, "heard", None)) is not None:
-            heard.append(text)
+        """Log one line of progress, for whoever watches now or later."""
         line = " ".join(recording.mask_for_store(text[: 4 * MAX_LINE]).split())
-        line = line if len(line) <= MAX_LINE else f"{line[: MAX_LINE - 3]}..."
-        line = f"[{step_title(self.current_step)}] {line}" if self.current_step else line
+        if len(line) > MAX_LINE:
+            line = f"{line[: MAX_LINE - 3]}..."
+        if self.current_step:
+            line = f"[{step_title(self.current_step)}] {line}"
         logs.append(self.log, line)
-        self.listener(line)
+        self.on_progress(line)
 
     @contextlib.contextmanager
-    def transcript(self) -> Iterator[list[str]]:
-        """What this thread says during the block, uncut and unmasked. It is never stored."""
-        self._thread.heard = []
+    def collect_commands(self) -> Iterator[list[str]]:
+        """Collect the shell commands of this thread's agents, whole and unmasked."""
+        self._thread.commands = []
         try:
-            yield self._thread.heard
+            yield self._thread.commands
         finally:
-            self._thread.heard = None
+            self._thread.commands = None
 
-    def step(self, name: str, work: Callable[[], T]) -> T:
-        """Do `work` once under this unique name. After `ro resume`, its recorded JSON result stands in."""
-        done = "SELECT result FROM steps WHERE run = ? AND name = ? AND status = 'succeeded'"
-        if rows := store.query(done, (self.number, name)):
-            return cast(T, json.loads(rows[0]["result"]))
-        outer, self._thread.step = self.current_step, name
+    def note_command(self, command: str) -> None:
+        if self._thread.commands is not None:
+            self._thread.commands.append(command)
+
+    def step(self, name: str, result_type: type[T], work: Callable[[], T]) -> T:
+        """Do `work` once under this unique name. After `ro resume`, its stored result stands in."""
+        stored = records.finished_step(self.number, name)
+        if stored:
+            return codec.decode(result_type, stored.result)
+        outer_step = self.current_step
+        self._thread.step = name
         recording.start_step(self.number, name)
-        self.doing.append(step_title(name))
+        self.active_steps.append(step_title(name))
         try:
-            result = work()
-        except BaseException as error:
-            recording.end_step(
-                self.number, name, "cancelled" if isinstance(error, Cancelled) else "failed"
-            )
+            result = codec.encode(work())
+        except Cancelled:
+            recording.end_step(self.number, name, "cancelled")
+            raise
+        except BaseException:
+            recording.end_step(self.number, name, "failed")
             raise
         finally:
-            self.doing.remove(step_title(name))
-            self._thread.step = outer
+            self.active_steps.remove(step_title(name))
+            self._thread.step = outer_step
         recording.end_step(self.number, name, "succeeded", result)
-        return cast(T, json.loads(json.dumps(result)))  # the same types now as after a resume
+        return codec.decode(result_type, result)  # so the types are the same as after a resume
+
+    def untyped_step(self, name: str, work: Callable[[], T]) -> T:  # TRANSITIONAL
+        return cast(T, self.step(name, object, lambda: json.loads(json.dumps(work()))))
 
     def parallel(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
-        """Do the jobs in parallel and wait for all. Then the first exception, if any, is raised."""
+        """Do the jobs in threads and wait for all. Then raise the first exception, if any."""
         from concurrent.futures import ThreadPoolExecutor, wait
 
-        def within(step: str, job: Callable[[], T]) -> T:
+        step = self.current_step
+
+        def do_within_step(job: Callable[[], T]) -> T:
             self._thread.step = step
             return job()
 
         with ThreadPoolExecutor(max(1, len(jobs))) as pool:
-            futures = [pool.submit(within, self.current_step, job) for job in jobs]
+            # The context carries this run's cancel token and process tree.
+            futures = [
+                pool.submit(contextvars.copy_context().run, do_within_step, job) for job in jobs
+            ]
             # Ctrl-C must land here: a join that it interrupts leaves the threads to themselves.
             while wait(futures, WAKE_SECONDS).not_done:
                 pass
@@ -147,37 +174,44 @@ class Run:
     def snapshot_before_edits(
         self, hidden: Collection[str] = (), watched: Collection[str] = ()
     ) -> None:
-        """Call this before the project's files may change. `ro undo` goes back to this moment.
+        """Take the snapshot that `ro undo` goes back to. The paths are for `checkpoints.begin`."""
+        if self.before is not None:
+            return
+        self.before = checkpoints.begin(self.root, self.id, hidden, watched)
+        recording.update_run(
+            self.number, before=codec.dumps(self.before), writing_since=time.time()
+        )
+        self._snapshot_timer = threading.Timer(
+            COMPLETE_SNAPSHOT_AFTER_SECONDS, self._complete_snapshot, [self.before]
+        )
+        self._snapshot_timer.start()
 
-        The paths are as for `checkpoints.begin`.
-        """
-        if self.before is None:
-            self.before = checkpoints.begin(self.root, self.id, hidden, watched)
-            recording.update_run(
-                self.number, before=json.dumps(self.before), writing_since=time.time()
-            )
-            self.keeping = threading.Timer(KEEP_AFTER_SECONDS, self._keep, [self.before])
-            self.keeping.start()
+    def stop_snapshot_timer(self) -> bool:
+        """Wait for the background part of the opening snapshot. Return whether there was one."""
+        if not self._snapshot_timer:
+            return False
+        self._snapshot_timer.cancel()
+        self._snapshot_timer.join()
+        return True
 
     def record_edits(self, paths: Iterable[Path | str]) -> None:
         """Note files that this run is known to have written, as opposed to the user meanwhile."""
-        full = [
-            Path(os.path.realpath((self.root / path).parent), Path(path).name) for path in paths
-        ]
-        self._written.update(full)
-        inside = (
-            str(path.relative_to(self.root)) for path in full if path.is_relative_to(self.root)
-        )
-        recording.record_edits(self.number, inside)
+        full_paths = []
+        for path in paths:
+            folder = os.path.realpath((self.root / path).parent)
+            full_paths.append(Path(folder, Path(path).name))
+        self._edited.update(full_paths)
+        inside = [path for path in full_paths if path.is_relative_to(self.root)]
+        recording.record_edits(self.number, [str(path.relative_to(self.root)) for path in inside])
 
     def take_edits_in(self, folder: Path) -> list[str]:
-        """The files named in this folder, such as a copy of the project, since the last time that this was asked."""
-        found = {path for path in self._written.copy() if path.is_relative_to(folder)}
-        self._written -= found
+        """Return and forget the edits that were recorded in a folder, such as a project's copy."""
+        found = {path for path in self._edited.copy() if path.is_relative_to(folder)}
+        self._edited -= found
         return sorted(str(path.relative_to(folder)) for path in found)
 
     def changed_files(self) -> list[str]:
-        """So far."""
+        """Return the files that differ from the opening snapshot now."""
         if self.before is None:
             return []
         now = snapshots.take(self.root)
@@ -188,11 +222,10 @@ class Run:
         if self.before is None:
             return False
         now = snapshots.take(self.root)
-        changes = snapshots.changes(self.root, self.before.tree, now.tree)
-        return bool(changes or ownership.named_but_uncovered(records.get(self.id), now))
+        if snapshots.changes(self.root, self.before.tree, now.tree):
+            return True
+        return bool(ownership.edited_but_uncovered(records.get(self.id), now))
 
-    def _keep(self, opening: Snapshot) -> None:
-        with contextlib.suppress(
-            RoError, OSError
-        ):  # keeping is tried again, and reported, at the end
+    def _complete_snapshot(self, opening: Snapshot) -> None:
+        with contextlib.suppress(RoError, OSError):  # it is tried again, and reported, at the end
             checkpoints.complete(self.root, self.id, opening)

@@ -1,4 +1,4 @@
-"""Remembering who is out, so that the next run does not wait on them."""
+"""Remembers which providers are out, so that the next run does not wait on them."""
 
 import time
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from ro.runs import recording
 
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 35 * 24 * 3600
-# The others are about one call, or are mended the moment that the user acts.
+# The outcomes that start a cool-down. The others are about one call, or the user can mend them.
 OUT = (Outcome.LIMIT, Outcome.QUOTA, Outcome.OUTAGE, Outcome.TIMEOUT)
 
 
@@ -20,56 +20,47 @@ class Cooldown(NamedTuple):
     message: str
 
     def __str__(self) -> str:
-        return f"{self.message} (out until {_clock(self.until)})"
+        return f"{self.message} (out until {_format_time(self.until)})"
 
 
 def active(config: Config) -> dict[str, Cooldown]:
-    """By provider: those that are out altogether, or with the model that this config gives them."""
+    """Return the providers that are out altogether, or with their configured model."""
     found = {}
-    for row in store.query(
-        "SELECT * FROM cooldowns WHERE until > ? ORDER BY until", (time.time(),)
-    ):
+    rows = store.query("SELECT * FROM cooldowns WHERE until > ? ORDER BY until", (time.time(),))
+    for row in rows:
         provider = row["provider"].partition("/")[0]
-        if provider in MODEL and row["provider"] in (
-            provider,
-            _model_key(provider, config[MODEL[provider]]),
-        ):
+        if provider not in MODEL:
+            continue
+        if row["provider"] in (provider, _model_key(provider, config[MODEL[provider]])):
             found[provider] = Cooldown(row["until"], row["message"])
     return found
 
 
-def note(reply: Reply, model: str) -> float | None:
-    """Start or end a cool-down, as this reply calls for. Returns when a new one ends."""
+def update(reply: Reply, model: str) -> float | None:
+    """Start or end a cool-down, as this reply calls for. Return when a new one ends."""
     model_key = _model_key(reply.provider, model)
     if reply.outcome is Outcome.OK:
         store.query("DELETE FROM cooldowns WHERE provider IN (?, ?)", (reply.provider, model_key))
-    elif reply.outcome in OUT:
-        now = time.time()
-        until = (
-            reply.resets_at
-            if reply.resets_at and 0 < reply.resets_at - now < MAX_SECONDS
-            else now + DEFAULT_SECONDS
-        )
-        row = (
-            model_key if reply.is_model_only else reply.provider,
-            until,
-            recording.mask_for_store(reply.message),
-        )
-        store.query("INSERT OR REPLACE INTO cooldowns VALUES (?, ?, ?)", row)
-        return until
-    return None
+    if reply.outcome not in OUT:
+        return None
+    now = time.time()
+    until = now + DEFAULT_SECONDS
+    if reply.resets_at and 0 < reply.resets_at - now < MAX_SECONDS:
+        until = reply.resets_at
+    key = model_key if reply.is_model_only else reply.provider
+    message = recording.mask_for_store(reply.message)
+    store.query("INSERT OR REPLACE INTO cooldowns VALUES (?, ?, ?)", (key, until, message))
+    return until
 
 
 def _model_key(provider: str, model: str) -> str:
-    """An empty model is the CLI's own choice."""
+    """Return the key of one model's cool-down. An empty model is the CLI's own choice."""
     return f"{provider}/{model}"
 
 
-def _clock(moment: float) -> str:
-    """Local time, with the date unless it is today."""
-    is_today = time.localtime(moment)[:3] == time.localtime()[:3]
-    return (
-        time.strftime("%H:%M", time.localtime(moment))
-        if is_today
-        else templates.day_and_time(moment)
-    )
+def _format_time(moment: float) -> str:
+    """Return the local time, with the date unless it is today."""
+    local = time.localtime(moment)
+    if local[:3] == time.localtime()[:3]:
+        return time.strftime("%H:%M", local)
+    return templates.day_and_time(moment)

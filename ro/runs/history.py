@@ -1,56 +1,48 @@
-"""Listing and adding up past runs, with those of Codex-OS's `.ro_history.json`."""
+"""Searches past runs, and adds up what they spent."""
 
-import json
-from datetime import datetime
+import os
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import files, search, secrets, store
-from ro.providers.protocol import Json, Usage
+from ro import search, store
+from ro.providers.protocol import Usage
 from ro.runs import records
+from ro.runs.records import RunRecord
 
-LEGACY_FILE = ".ro_history.json"
-MAX_LEGACY_BYTES = 50 * 2**20
 # It answered, or it was tried in a run that nobody answered.
-BY_PROVIDER = (
-    "EXISTS (SELECT 1 FROM attempts AS tried WHERE tried.run = runs.number AND +tried.provider = ? AND "
-    "(outcome = 'ok' OR runs.provider IS NULL AND outcome NOT IN ('cooling', 'missing')))"
+_BY_PROVIDER = (
+    "EXISTS (SELECT 1 FROM attempts AS tried WHERE tried.run = runs.number "
+    "AND +tried.provider = ? "
+    "AND (outcome = 'ok' OR runs.provider IS NULL AND outcome NOT IN ('cooling', 'missing')))"
 )
+_BY_WORDS = "number IN (SELECT rowid FROM run_words WHERE run_words MATCH ?)"
 
 
-class Filter(NamedTuple):
-    root: Path
-    everywhere: bool = False
+class HistoryFilter(NamedTuple):
+    """What a run must have. Each part that is not given lets every run through."""
+
+    project: Path | None = None
+    chat: str | None = None
     words: str = ""
     status: str | None = None
     provider: str | None = None
 
-    def sql(self) -> tuple[str, list[object]]:
-        where, values = ("1", []) if self.everywhere else records.scope(self.root)
-        query = search.all_of(search.words(self.words)) or ('""' if self.words else None)
-        for condition, value in (
-            ("status = ?", self.status),
-            (BY_PROVIDER, self.provider),
-            ("number IN (SELECT rowid FROM run_words WHERE run_words MATCH ?)", query),
-        ):
-            if value:
-                where, values = f"{where} AND {condition}", [*values, value]
-        return where, values
+
+class CallCounts(NamedTuple):
+    provider: str
+    answered: int
+    failed: int
 
 
-def runs(wanted: Filter, limit: int) -> tuple[list[Json], list[str]]:
-    """The newest runs as JSON, and notes on what could not be read."""
-    found = [record.as_json() for record in records.select(*wanted.sql(), limit)]
-    try:
-        found += _legacy(wanted)
-    except (ValueError, KeyError, TypeError, AttributeError, OSError) as error:
-        return found, [f"{LEGACY_FILE} could not be read ({error}); it is left as it is."]
-    return sorted(found, key=lambda run: -run["created"])[:limit], []
+def search_runs(wanted: HistoryFilter, limit: int) -> list[RunRecord]:
+    """Return the newest runs that match."""
+    where, values = _condition(wanted)
+    return records.select(where, values, limit)
 
 
-def totals(wanted: Filter) -> dict[str, Usage]:
-    """By provider, over all the runs that match."""
-    where, values = wanted.sql()
+def usage_by_provider(wanted: HistoryFilter) -> dict[str, Usage]:
+    """Add up each provider's tokens and cost over all the runs that match."""
+    where, values = _condition(wanted)
     sums = ", ".join(f"sum({field}) AS {field}" for field in Usage._fields)
     rows = store.query(
         f"SELECT provider, {sums} FROM attempts INDEXED BY attempts_spending "
@@ -58,48 +50,37 @@ def totals(wanted: Filter) -> dict[str, Usage]:
         values,
     )
     return {
-        row["provider"]: records.total_usage([records.usage_of(row)])
+        row["provider"]: records.total_usage([records.usage_from_row(row)])
         for row in rows
         if row["input_tokens"]
     }
 
 
-def _legacy(wanted: Filter) -> list[Json]:
-    path = wanted.root / LEGACY_FILE
-    if not files.is_own_file(path, wanted.root) or wanted.provider not in (None, "codex"):
-        return []
-    if path.stat().st_size > MAX_LEGACY_BYTES:
-        raise ValueError(f"it is larger than {MAX_LEGACY_BYTES // 2**20} MB")
-    entries = [
-        entry
-        for entry in json.loads(files.read_text(path))["entries"]
-        if entry.get("status") != "dry_run"
-    ]
-    words = set(search.words(wanted.words))
-    found = [_legacy_run(number, entry, wanted.root) for number, entry in enumerate(entries, 1)]
-    return [
-        run
-        for run in found
-        if wanted.status in (None, run["status"]) and words <= set(search.words(run["title"]))
-    ]
-
-
-def _legacy_run(number: int, entry: Json, root: Path) -> Json:
-    title = secrets.mask(
-        str(entry.get("prompt") or entry.get("command") or "").strip().partition("\n")[0][:2000]
+def calls_by_provider(wanted: HistoryFilter) -> list[CallCounts]:
+    """Count each provider's answers and failures over all the runs that match."""
+    where, values = _condition(wanted)
+    rows = store.query(
+        "SELECT provider, sum(outcome = 'ok') AS answered, "
+        "sum(outcome NOT IN ('ok', 'running', 'cancelled')) AS failed "
+        f"FROM attempts WHERE run IN (SELECT number FROM runs WHERE {where}) "
+        "AND outcome NOT IN ('cooling', 'missing') GROUP BY provider",
+        values,
     )
-    return {
-        "id": f"old-{number}",
-        "kind": "task",
-        "status": "succeeded" if entry.get("status") == "success" else "failed",
-        "provider": "codex",
-        "answer": None,
-        "attempts": [],
-        "changed_files": [],
-        "usage": Usage()._asdict(),
-        "error": secrets.mask(str(entry.get("last_error") or "")) or None,
-        "title": title,
-        "created": datetime.fromisoformat(entry["timestamp"]).timestamp(),
-        "project_root": str(root),
-        "source": LEGACY_FILE,
-    }
+    return [CallCounts(**row) for row in rows]
+
+
+def _condition(wanted: HistoryFilter) -> tuple[str, list[object]]:
+    """Return the filter as SQL, with its values."""
+    parts: dict[str, object] = {}
+    if wanted.project:
+        parts["project = ?"] = os.fsencode(wanted.project)
+    if wanted.chat:
+        parts["chat = ?"] = wanted.chat
+    if wanted.status:
+        parts["status = ?"] = wanted.status
+    if wanted.provider:
+        parts[_BY_PROVIDER] = wanted.provider
+    if wanted.words:
+        # If nothing in them can be searched for, the empty phrase matches no run.
+        parts[_BY_WORDS] = search.all_of(search.words(wanted.words)) or '""'
+    return " AND ".join(parts) or "1", list(parts.values())

@@ -1,4 +1,4 @@
-"""A run's log of progress. Its worker holds a lock on the file, which is how others know it lives."""
+"""A run's log of progress. Its worker locks the file, which is how others know that it lives."""
 
 import fcntl
 import os
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ro import paths
+from ro import files, paths
 
 MAX_BYTES = 4 * 2**20
 
@@ -17,18 +17,21 @@ def path(run_id: str) -> Path:
 
 
 def claim(run_id: str) -> int:
-    """Create the log and return its locked descriptor. The lock lasts while any process has that open."""
+    """Create the log, and return its descriptor. It is locked while any process has that open."""
     descriptor = os.open(path(run_id), os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o600)
     fcntl.flock(descriptor, fcntl.LOCK_EX)
     return descriptor
 
 
 def append(descriptor: int, line: str) -> None:
-    data, size = f"{line}\n".encode(), os.fstat(descriptor).st_size
-    if size < MAX_BYTES:
-        os.write(
-            descriptor, data + (b"(the log is full)\n" if size + len(data) >= MAX_BYTES else b"")
-        )
+    """Add a line, unless the log is full."""
+    size = os.fstat(descriptor).st_size
+    if size >= MAX_BYTES:
+        return
+    data = f"{line}\n".encode()
+    if size + len(data) >= MAX_BYTES:
+        data += b"(the log is full)\n"
+    os.write(descriptor, data)
 
 
 def touch(run_id: str) -> None:
@@ -38,34 +41,26 @@ def touch(run_id: str) -> None:
 
 
 def last_touched(run_id: str) -> int:
-    """In nanoseconds, or 0 if the log is gone."""
+    """Return the time of the last sign of life in nanoseconds, or 0 if the log is gone."""
     with suppress(FileNotFoundError):
         return path(run_id).stat().st_mtime_ns
     return 0
 
 
 def is_alive(run_id: str) -> bool:
-    try:
-        with path(run_id).open("rb") as log:
-            fcntl.flock(log, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except FileNotFoundError:
-        pass
-    return False
+    return files.is_locked(path(run_id))
 
 
 def tail(run_id: str, count: int) -> list[str]:
-    log = path(run_id)
-    return (
-        log.read_text(encoding="utf-8", errors="replace").split("\n")[-count - 1 : -1]
-        if log.exists()
-        else []
-    )
+    """Return the last whole lines."""
+    if not path(run_id).exists():
+        return []
+    lines = path(run_id).read_text(encoding="utf-8", errors="replace").split("\n")
+    return lines[-count - 1 : -1]
 
 
 def follow(run_id: str, deadline: float) -> Iterator[str]:
-    """Each line from the start, as it comes, until the worker ends or the deadline passes."""
+    """Yield each line from the start, as it comes, until the worker ends or the deadline passes."""
     if not path(run_id).exists():
         return
     with path(run_id).open(encoding="utf-8", errors="replace") as log:

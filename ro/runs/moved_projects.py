@@ -1,4 +1,4 @@
-"""Following a project that was renamed or moved, so that its runs, snapshots, findings and plans go with it.
+"""Follows a project that was renamed or moved, so that its runs, findings and plans go with it.
 
 Records are kept by path. A note for each path says which folder it meant.
 """
@@ -17,14 +17,13 @@ _TABLES = ("runs", "works", "findings", "plans", "skips")
 _AWAY = "(moved or deleted {})"
 
 
-class Folder(NamedTuple):
+class FolderNote(NamedTuple):
     path: str
     device: int
     inode: int
     born: int
-    origin: (
-        str  # the first line of git's log of HEAD, which a copy shares and a fresh clone does not
-    )
+    # From the first line of git's log of HEAD, which a copy shares and a fresh clone does not.
+    origin: str
 
 
 def follow(root: Path, is_in_use: bool = False) -> None:
@@ -32,49 +31,49 @@ def follow(root: Path, is_in_use: bool = False) -> None:
 
     A folder that has no records, and is not `is_in_use` for a new one, is not noted.
     """
-    now, noted = _examine(root), _read(_note(root))
-    if noted == now or not (noted or is_in_use or _has_snapshots(root) or _earlier_self(now)):
+    now = _examine(root)
+    noted = _read_note(_note_path(root))
+    if noted == now:
+        return
+    if not (noted or is_in_use or _has_snapshots(root) or _find_earlier_note(now)):
         return
     with files.locked(_NOTES):
-        noted = _read(_note(root))
-        if noted and not _is_same(noted, now):
+        noted = _read_note(_note_path(root))
+        if noted and _is_same(noted, now):
+            _write_note(now)
+            return
+        if noted:  # another folder has taken its place
             _relocate(noted, Path(f"{root} {_AWAY.format(os.urandom(2).hex())}"))
-            noted = None
-        if not noted and (earlier := _earlier_self(now)):
+        earlier = _find_earlier_note(now)
+        if earlier:
             _relocate(earlier, root)
-        _write(now if noted else _settled(root))
+        _write_note(_examine_after_write(root))
 
 
-def _examine(root: Path) -> Folder:
-    status, origin = os.stat(root), b""
+def _examine(root: Path) -> FolderNote:
+    status = os.stat(root)
+    first_line = b""
     with suppress(OSError), open(root / ".git/logs/HEAD", "rb") as log:
-        origin = log.readline(1000)
-    born = identity.born(root, status)
-    return Folder(
-        str(root),
-        status.st_dev,
-        status.st_ino,
-        born,
-        files.key_for(Path(origin.hex())) if origin else "",
-    )
+        first_line = log.readline(1000)
+    origin = files.key_for(Path(first_line.hex())) if first_line else ""
+    return FolderNote(str(root), status.st_dev, status.st_ino, identity.born(root, status), origin)
 
 
-def _settled(root: Path) -> Folder:
-    """In a container, a folder of the image is made anew at the first write. This brings that about."""
+def _examine_after_write(root: Path) -> FolderNote:
+    """Touch the folder first. In a container, one of the image is made anew at the first write."""
     with suppress(OSError):
         os.chown(root, -1, -1)
     return _examine(root)
 
 
-def _is_same(noted: Folder, now: Folder) -> bool:
+def _is_same(noted: FolderNote, now: FolderNote) -> bool:
+    """Whether two notes are of one folder."""
     is_one_disk = noted.device == now.device
     if noted.born and now.born:
         if (noted.inode, noted.born) == (now.inode, now.born):
             return True
-        if is_one_disk:
-            return (
-                bool(now.origin) and noted._replace(born=now.born) == now
-            )  # restored in place, as from a backup
+        if is_one_disk:  # it may have been restored in place, as from a backup
+            return bool(now.origin) and noted._replace(born=now.born) == now
     # A move to another disk, a container's new mount, or a file system that keeps no birth times.
     if noted.path == now.path:
         return (
@@ -87,9 +86,9 @@ def _is_same(noted: Folder, now: Folder) -> bool:
     return bool(now.origin) and noted.origin == now.origin
 
 
-def _earlier_self(now: Folder) -> Folder | None:
-    """The note of this folder under a path that it has left. The original of a copy has not left."""
-    notes = filter(None, map(_read, (paths.state_path() / _NOTES).glob("[!.]*")))
+def _find_earlier_note(now: FolderNote) -> FolderNote | None:
+    """Return this folder's note under a path that it has left. A copy's original has not left."""
+    notes = filter(None, map(_read_note, (paths.state_path() / _NOTES).glob("[!.]*")))
     found = [
         noted
         for noted in notes
@@ -98,7 +97,7 @@ def _earlier_self(now: Folder) -> Folder | None:
     return max(found, key=lambda noted: noted.inode == now.inode, default=None)
 
 
-def _has_left(noted: Folder) -> bool:
+def _has_left(noted: FolderNote) -> bool:
     path = Path(noted.path)
     try:
         return path.resolve() != path or not _is_same(noted, _examine(path))
@@ -106,8 +105,8 @@ def _has_left(noted: Folder) -> bool:
         return True
 
 
-def _relocate(noted: Folder, new: Path) -> None:
-    """The note moves last, so a kill leaves work that the next command takes up."""
+def _relocate(noted: FolderNote, new: Path) -> None:
+    """Move a project's records. The note goes last, so after a kill the next command goes on."""
     from ro.workspace import journal, shadow
 
     old = Path(noted.path)
@@ -119,25 +118,25 @@ def _relocate(noted: Folder, new: Path) -> None:
                 f"UPDATE OR IGNORE {table} SET project = ? WHERE project = ?",
                 (os.fsencode(new), os.fsencode(old)),
             )
-    _write(noted._replace(path=str(new)))
-    _note(old).unlink()
+    _write_note(noted._replace(path=str(new)))
+    _note_path(old).unlink()
 
 
 def _has_snapshots(root: Path) -> bool:
     return (paths.state_path() / "snapshots" / files.key_for(root)).is_dir()
 
 
-def _note(root: Path) -> Path:
+def _note_path(root: Path) -> Path:
     return paths.state_path() / _NOTES / files.key_for(root)
 
 
-def _read(note: Path) -> Folder | None:
+def _read_note(note: Path) -> FolderNote | None:
     try:
-        return Folder(*json.loads(note.read_bytes()))
+        return FolderNote(*json.loads(note.read_bytes()))
     except (OSError, ValueError, TypeError):
         return None
 
 
-def _write(folder: Folder) -> None:
+def _write_note(folder: FolderNote) -> None:
     paths.state_dir(_NOTES)
-    files.write(_note(Path(folder.path)), json.dumps(folder).encode())
+    files.write(_note_path(Path(folder.path)), json.dumps(folder).encode())

@@ -1,4 +1,4 @@
-"""Writing the record of a run. Every text passes through here, and is masked on its way."""
+"""Writes runs, with their steps and attempts, to the store. Every text is masked on its way."""
 
 import json
 import os
@@ -6,10 +6,13 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from ro import search, secrets, store
-from ro.providers import registry
-from ro.providers.protocol import Json, Reply, Usage
-from ro.runs import chat, records, typed_secrets
+from ro import codec, search, secrets, store
+from ro.config.layers import Flags
+from ro.providers import specs
+from ro.providers.protocol import Reply, Usage
+from ro.runs import records, requests, typed_secrets
+from ro.runs.caller import Caller
+from ro.runs.requests import Request
 
 MAX_TITLE = 200
 MAX_SAID = 4000
@@ -17,27 +20,44 @@ MAX_SEARCHED = 20_000
 
 
 def mask_for_store(text: str) -> str:
+    """Mask a text, and replace what SQLite could not hold as UTF-8."""
     return secrets.mask(text).encode(errors="replace").decode()
 
 
-def clean_json(value: object) -> str:
-    return json.dumps(secrets.mask_within(value))
+def masked_json(value: object) -> str:
+    return json.dumps(secrets.mask_within(codec.encode(value)))
 
 
 def create_run(
-    run_id: str, kind: str, root: Path, title: str, request: Json, parent: str | None
+    run_id: str,
+    title: str,
+    request: Request,
+    root: Path,
+    flags: Flags,
+    caller: Caller,
+    parent: str | None,
 ) -> int:
-    title = " ".join(mask_for_store(title[: MAX_TITLE * 10 + secrets.MAX_KEY_CHARS]).split())[
-        :MAX_TITLE
-    ]
-    stored = json.dumps(typed_secrets.stored(request))
-    row = (run_id, kind, os.fsencode(root), chat.current(), parent, title, time.time(), stored)
+    """Record a queued run, and return its number."""
+    # The title is masked before it is cut, since half a secret is not recognised.
+    title = mask_for_store(title[: MAX_TITLE * 10 + secrets.MAX_KEY_CHARS])
+    title = " ".join(title.split())[:MAX_TITLE]
+    masked, placeholders = typed_secrets.mask_request(request)
+    columns = {
+        "id": run_id,
+        "kind": requests.kind_of(request),
+        "status": "queued",
+        "project": os.fsencode(root),
+        "chat": caller.chat,
+        "parent": parent,
+        "title": title,
+        "created": time.time(),
+        "request": json.dumps(requests.encode(masked)),
+        "flags": masked_json(flags),
+        "typed_secrets": json.dumps(placeholders),
+    }
+    sql = f"INSERT INTO runs ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
     with store.transaction():
-        number = store.insert(
-            "INSERT INTO runs (id, kind, status, project, chat, parent, title, created, request) "
-            "VALUES (?, ?, 'queued', ?, ?, ?, ?, ?, ?)",
-            row,
-        )
+        number = store.insert(sql, list(columns.values()))
         make_searchable(number, title)
     return number
 
@@ -48,13 +68,14 @@ def update_run(number: int, **columns: object) -> None:
 
 
 def close_run(number: int, status: str, **columns: object) -> None:
-    """End a run, and with it whatever it still had open."""
-    now, left_as = time.time(), "cancelled" if status == "cancelled" else "error"
+    """End a run, and with it the attempts and steps that it still had open."""
+    now = time.time()
+    outcome = "cancelled" if status == "cancelled" else "error"
     with store.transaction():
         update_run(number, status=status, ended=now, **columns)
         store.query(
             "UPDATE attempts SET outcome = ?, ended = ? WHERE run = ? AND ended IS NULL",
-            (left_as, now, number),
+            (outcome, now, number),
         )
         store.query(
             "UPDATE steps SET status = ?, ended = ? WHERE run = ? AND ended IS NULL",
@@ -63,18 +84,15 @@ def close_run(number: int, status: str, **columns: object) -> None:
 
 
 def make_searchable(number: int, text: str) -> None:
-    store.query(
-        "INSERT INTO run_words (rowid, words) VALUES (?, ?)",
-        (number, search.indexable(text[:MAX_SEARCHED])),
-    )
+    words = search.indexable(text[:MAX_SEARCHED])
+    store.query("INSERT INTO run_words (rowid, words) VALUES (?, ?)", (number, words))
 
 
 def record_edits(number: int, paths: Iterable[str]) -> None:
     with store.transaction():
         for path in paths:
-            store.query(
-                "INSERT OR IGNORE INTO named_files VALUES (?, ?)", (number, os.fsencode(path))
-            )
+            row = (number, os.fsencode(path))
+            store.query("INSERT OR IGNORE INTO named_files VALUES (?, ?)", row)
 
 
 def start_step(number: int, name: str) -> None:
@@ -87,11 +105,12 @@ def start_step(number: int, name: str) -> None:
 def end_step(number: int, name: str, status: str, result: object = None) -> None:
     store.query(
         "UPDATE steps SET status = ?, ended = ?, result = ? WHERE run = ? AND name = ?",
-        (status, time.time(), clean_json(result), number, name),
+        (status, time.time(), masked_json(result), number, name),
     )
 
 
 def inherit_steps(number: int, parent: int) -> None:
+    """Give a resumed run the steps that its parent finished."""
     store.query(
         "INSERT INTO steps SELECT ?, name, status, started, ended, result FROM steps "
         "WHERE run = ? AND status = 'succeeded'",
@@ -100,44 +119,41 @@ def inherit_steps(number: int, parent: int) -> None:
 
 
 def start_attempt(number: int, step: str, provider: str) -> int:
+    """Record the start of a call to a provider, and return the attempt's number."""
     return store.insert(
-        "INSERT INTO attempts (run, step, provider, outcome, started) VALUES (?, ?, ?, 'running', ?)",
+        "INSERT INTO attempts (run, step, provider, outcome, started) "
+        "VALUES (?, ?, ?, 'running', ?)",
         (number, step, provider, time.time()),
     )
 
 
 def note_session(attempt: int, session: str) -> None:
-    """Known early, so that a run that is killed can still be resumed."""
+    """Record the conversation's id at once, so that a run that is killed can still be resumed."""
     store.query("UPDATE attempts SET session = ? WHERE number = ?", (session, attempt))
 
 
 def end_attempt(attempt: int, reply: Reply) -> None:
-    said = mask_for_store(reply.answer)[-MAX_SAID:]
-    store.query(
-        "UPDATE attempts SET outcome = ?, message = ?, said = ?, session = ?, ended = ?, "
-        "input_tokens = ?, cached_tokens = ?, output_tokens = ?, cost_usd = ? WHERE number = ?",
-        (
-            reply.outcome.value,
-            mask_for_store(reply.message),
-            said,
-            reply.session,
-            time.time(),
-            *_own_usage(reply),
-            attempt,
-        ),
-    )
+    """Record how a call ended, and what it spent."""
+    columns = {
+        "outcome": reply.outcome.value,
+        "message": mask_for_store(reply.message),
+        "said": mask_for_store(reply.answer)[-MAX_SAID:],
+        "session": reply.session,
+        "ended": time.time(),
+        **_own_usage(reply)._asdict(),
+    }
+    assignments = ", ".join(f"{column} = ?" for column in columns)
+    store.query(f"UPDATE attempts SET {assignments} WHERE number = ?", (*columns.values(), attempt))
 
 
 def _own_usage(reply: Reply) -> Usage:
-    """Some figures cover a resumed conversation from its start, and must not be counted twice."""
+    """Return what this call alone spent. Some figures cover a conversation from its start."""
     if not reply.session:
         return reply.usage
     rows = store.query("SELECT * FROM attempts WHERE session = ?", (reply.session,))
-    earlier, usage = (
-        records.total_usage(map(records.usage_of, rows))._asdict(),
-        reply.usage._asdict(),
-    )
-    for field in registry.load(reply.provider).CUMULATIVE:
+    earlier = records.total_usage(map(records.usage_from_row, rows))._asdict()
+    usage = reply.usage._asdict()
+    for field in specs.BY_NAME[reply.provider].cumulative_usage:
         if usage[field] and earlier[field] and usage[field] >= earlier[field]:
             usage[field] -= earlier[field]
     return Usage(**usage)

@@ -1,34 +1,36 @@
-"""What the next command does about an undo or an apply that was killed."""
+"""Finishes or rolls back an undo or an apply that was killed, and corrects its record."""
 
-import json
-
-from ro import store
+from ro import codec, store
 from ro.runs import recording, records
 from ro.runs.records import RunRecord
 from ro.workspace import journal
 
 
 def finish_interrupted() -> list[str]:
-    """Returns what the user should know."""
-    return list(journal.recover(_note_recovered))
+    """Recover from every journal that was left, and return what the user should know."""
+    return list(journal.recover(_record_recovery))
 
 
-def note_outcome(run_id: str, is_done: bool) -> None:
-    """Record that a run's change to the project stands. It may be called twice for one run."""
+def record_outcome(run_id: str, is_done: bool) -> None:
+    """Record that an undo's change to the project stands. It may be called twice for one run."""
+    if not is_done:
+        return
     for record in records.select("id = ? AND kind = 'undo'", (run_id,)):
-        if is_done and record.parent:
+        if record.parent:
             with store.transaction():
-                _mark(records.get(record.parent), undone=True)
+                _set_undone(records.get(record.parent), undone=True)
 
 
-def _note_recovered(run_id: str, is_done: bool) -> None:
-    note_outcome(run_id, is_done)
+def _record_recovery(run_id: str, is_done: bool) -> None:
+    record_outcome(run_id, is_done)
+    if is_done:
+        return
     for record in records.select("id = ? AND before IS NOT NULL AND after IS NULL", (run_id,)):
-        if not is_done:
-            recording.update_run(record.number, after=json.dumps(record.before))
+        recording.update_run(record.number, after=codec.dumps(record.before))
 
 
-def _mark(record: RunRecord, undone: bool) -> None:
+def _set_undone(record: RunRecord, undone: bool) -> None:
+    """Mark a run. If it is an undo, the run that it undid takes the opposite mark."""
     recording.update_run(record.number, undone=undone)
     if record.kind == "undo" and record.parent:
-        _mark(records.get(record.parent), not undone)
+        _set_undone(records.get(record.parent), not undone)

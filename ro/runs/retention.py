@@ -1,9 +1,9 @@
-"""Keeping logs and snapshots within their bounds."""
+"""Prunes old logs and snapshots."""
 
 import contextlib
 import time
 
-from ro import paths
+from ro import files, paths
 from ro.errors import RoError
 from ro.runs import logs
 from ro.workspace import snapshots
@@ -15,23 +15,15 @@ MAX_SNAPSHOT_BYTES = 2 * 2**30
 
 
 def prune_daily() -> None:
-    """At most once a day, after a run."""
+    """Prune, unless that was done in the last day."""
     stamp = paths.state_dir() / "last-upkeep"
-    is_due = stamp.exists() and time.time() - stamp.stat().st_mtime > DAY
-    if is_due or not stamp.exists():
+    if not stamp.exists():
         stamp.touch()
-    if is_due:
-        with contextlib.suppress(OSError, RoError):  # another ro may be at it too; tomorrow will do
-            _prune_logs()
-            snapshots.prune(MAX_AGE, MAX_SNAPSHOT_BYTES)
-
-
-def _prune_logs() -> None:
-    found = [(log.stat(), log) for log in paths.state_dir("logs").iterdir()]
-    size = 0
-    for status, log in sorted(found, key=lambda entry: -entry[0].st_mtime):
-        size += status.st_size
-        if (size > MAX_LOG_BYTES or time.time() - status.st_mtime > MAX_AGE) and not logs.is_alive(
-            log.stem
-        ):
-            log.unlink()
+    if time.time() - stamp.stat().st_mtime <= DAY:
+        return
+    stamp.touch()
+    with contextlib.suppress(OSError, RoError):  # another ro may be at it too; tomorrow will do
+        files.prune_folder(
+            paths.state_dir("logs"), MAX_AGE, MAX_LOG_BYTES, lambda log: logs.is_alive(log.stem)
+        )
+        snapshots.prune(MAX_AGE, MAX_SNAPSHOT_BYTES)

@@ -1,79 +1,115 @@
-"""The secrets that the user typed. The store has only their placeholders, so a resumed run must get them back."""
+"""The secrets that the user typed into a request.
 
-from collections.abc import Iterable
-from typing import cast
+They go to the model as typed, but the store has only placeholders, so a resumed run must get the
+values back: from words that are typed again, from the secret files, or from the environment.
+"""
 
-from ro import secrets
+from collections.abc import Callable, Iterable
+
+from ro import codec, secrets
 from ro.config.keys.runs import VERIFY
+from ro.config.layers import Flags
 from ro.errors import RoError
-from ro.providers.protocol import Json
 from ro.runs.records import RunRecord
+from ro.runs.requests import (
+    ConsultRequest,
+    PlanReviewRequest,
+    Request,
+    ReviewRequest,
+    TaskRequest,
+    WorkflowRequest,
+)
 
-KEY = "typed_secrets"  # in a stored request; 0.1.0 has none
-_COMMANDS = ("flags", "verify")  # `ro resume` takes these as options, or from the settings
+
+def typed_text(request: Request, flags: Flags) -> str:
+    """Return all the text of a request and its flags.
+
+    Piped input and code were masked when they were read, so any secret in this text was typed.
+    """
+    return "\n".join([_text_of(request), *secrets.strings_in(dict(flags.values))])
 
 
-def stored(request: Json) -> Json:
-    """A request for the store: masked, and with the placeholders that took the place of the user's words."""
-    masked = cast(Json, secrets.mask_within(request))
-    return masked | {KEY: sorted(_in_words(masked) - _in_words(request))}
+def mask_request(request: Request) -> tuple[Request, list[str]]:
+    """Return the request for the store, and the placeholders that replaced the user's words."""
+    masked = _change_strings(request, secrets.mask)
+    added = secrets.placeholders_in(_text_of(masked)) - secrets.placeholders_in(_text_of(request))
+    return masked, sorted(added)
 
 
-def restored(record: RunRecord, given: str = "") -> Json:
-    """A run's request as it was typed. Its secrets come from the `given` words, the secret files or the environment."""
-    request = record.request
-    words = (
-        request.get("task") or request.get("focus") or request.get("options", {}).get("focus") or ""
-    )
-    if KEY not in request and secrets.UNKEYED in words:
-        if given:
-            whole = given + _piped_after(given, words)
-            return cast(
-                Json, secrets.change_strings(request, lambda text: text.replace(words, whole))
-            )
-    elif (values := recovered(request.get(KEY, ()), given)) is not None:
-        return cast(
-            Json, secrets.change_strings(request, lambda text: secrets.unmask(text, values))
-        )
-    fault = "Those words do not have it. " if given else ""
+def restore_request(record: RunRecord, typed_again: str = "") -> Request:
+    """Return a run's request as it was typed, or raise RoError if a secret is not at hand."""
+    words = _users_words(record.request)
+    if record.typed_secrets is None and secrets.UNKEYED in words:
+        # The one placeholder of 0.1.0 cannot be checked, so the new words replace the old.
+        if typed_again:
+            whole = typed_again + _piped_input_after(typed_again, words)
+            return _change_strings(record.request, lambda text: text.replace(words, whole))
+    else:
+        values = recover_values(record.typed_secrets or (), typed_again)
+        if values is not None:
+            return _change_strings(record.request, lambda text: secrets.unmask(text, values))
+    fault = "Those words do not have it. " if typed_again else ""
     raise RoError(
         f"What you typed for run {record.id} held a secret, which was not stored. {fault}"
         f'Type it again: ro resume {record.id} "the same words"'
     )
 
 
-def flags(record: RunRecord) -> dict[str, object]:
-    """A run's flags, with the --verify command as it was typed."""
-    given: dict[str, object] = record.request["flags"]
-    command = str(given.get(VERIFY.key))
-    values = recovered(secrets.placeholders_in(command), "")
+def restore_flags(record: RunRecord) -> Flags:
+    """Return a run's flags, with the --verify command as it was typed."""
+    command = str(record.flags.values.get(VERIFY.key))
+    values = recover_values(secrets.placeholders_in(command), "")
     if values is None or secrets.UNKEYED in command:
         raise RoError(
-            f"The --verify command of {record.id} held a secret, which was not stored. Give --verify again."
+            f"The --verify command of {record.id} held a secret, which was not stored. "
+            "Give --verify again."
         )
-    return given | {VERIFY.key: secrets.unmask(command, values)} if values else given
+    if not values:
+        return record.flags
+    restored = {**record.flags.values, VERIFY.key: secrets.unmask(command, values)}
+    return record.flags._replace(values=restored)
 
 
-def were_in(record: RunRecord) -> bool:
-    """Whether the user's words for a run held any."""
-    if KEY in record.request:
-        return bool(record.request[KEY])
-    return any(secrets.UNKEYED in text for text in secrets.strings_in(record.request))
+def had_any(record: RunRecord) -> bool:
+    """Whether the user's words for a run held a secret."""
+    if record.typed_secrets is not None:
+        return bool(record.typed_secrets)
+    return secrets.UNKEYED in typed_text(record.request, record.flags)
 
 
-def recovered(placeholders: Iterable[str], given: str) -> dict[str, str] | None:
-    """The value of each placeholder, or None unless all are at hand."""
+def recover_values(placeholders: Iterable[str], typed_again: str) -> dict[str, str] | None:
+    """Return the value of each placeholder, or None unless all are at hand."""
     wanted = set(placeholders)
-    values = secrets.values_of(wanted, given)
+    values = secrets.values_of(wanted, typed_again)
     return values if len(values) == len(wanted) else None
 
 
-def _piped_after(typed: str, stored: str) -> str:
-    """0.1.0 stored a workflow's typed words and its piped input as one text."""
-    start, whole = secrets.unkeyed(typed), secrets.unkeyed(stored)
+def _users_words(request: Request) -> str:
+    match request:
+        case TaskRequest():
+            return request.words
+        case ReviewRequest() | PlanReviewRequest():
+            return request.focus
+        case ConsultRequest():
+            return request.question
+        case WorkflowRequest():
+            return request.task or str(request.options.get("focus", ""))
+    return ""
+
+
+def _text_of(request: Request) -> str:
+    if isinstance(request, WorkflowRequest):
+        # This may come from the settings. If it was typed, the flags have it too.
+        request = request._replace(test_command="")
+    return "\n".join(secrets.strings_in(codec.encode(request)))
+
+
+def _change_strings(request: Request, change: Callable[[str], str]) -> Request:
+    return codec.decode(type(request), secrets.change_strings(codec.encode(request), change))
+
+
+def _piped_input_after(typed: str, stored: str) -> str:
+    """Return the piped input that 0.1.0 stored in one text with a workflow's typed words."""
+    start = secrets.unkeyed(typed)
+    whole = secrets.unkeyed(stored)
     return whole[len(start) :] if whole.startswith(f"{start}\n\n") else ""
-
-
-def _in_words(request: Json) -> set[str]:
-    words = {key: value for key, value in request.items() if key not in (KEY, *_COMMANDS)}
-    return secrets.placeholders_in("\n".join(secrets.strings_in(words)))

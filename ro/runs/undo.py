@@ -1,6 +1,7 @@
-"""Taking back what a run changed. An undo is itself a run."""
+"""Takes back what a run changed. An undo is itself a run."""
 
 import os
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ro import files, templates
@@ -8,6 +9,7 @@ from ro.errors import FAILED, RoError
 from ro.runs import logs, ownership, records, recovery
 from ro.runs.context import Run, RunResult
 from ro.runs.records import RunRecord
+from ro.runs.requests import UndoRequest
 from ro.workspace import checkpoints, extras, restore, reversal, shadow, snapshots, trees
 from ro.workspace.checkpoints import Closing
 from ro.workspace.extras import Move
@@ -19,59 +21,72 @@ MAY_BE_LATER = (
 )
 
 
-class Proposal(NamedTuple):
-    named: list[Change]  # what undo will do to files that the run's events name
-    unnamed: list[Change]  # and to the others, which the user may have saved during the run
-    moves: list[
-        Move
-    ]  # those of the changes that take an ignored file or folder back to where it was
-    left: dict[str, str]  # files that it will not touch, and why
-    lost: list[str]  # what is gone, and cannot be brought back
-    head_moved: bool
+class UndoPreview(NamedTuple):
+    """What an undo would do."""
+
+    edited: Sequence[Change] = ()  # to files that the run's edit tools wrote
+    other: Sequence[Change] = ()  # to the rest, which the user may have saved during the run
+    moves: Sequence[Move] = ()  # those of the changes that move an ignored file or folder back
+    left: Mapping[str, str] = {}  # files that it will not touch, and why
+    lost: Sequence[str] = ()  # what is gone, and cannot be brought back
+    head_moved: bool = False
+
+    @property
+    def paths(self) -> list[str]:
+        return [change.path for change in (*self.edited, *self.other)]
 
 
-def propose(target: RunRecord, everything: bool = False) -> Proposal:
-    """With `everything`, a run without a closing snapshot counts as the author of all that differs now."""
+class UndoResult(NamedTuple):
+    left: Mapping[str, str]
+    lost: Sequence[str] = ()
+
+
+def preview(target: RunRecord, everything: bool = False) -> UndoPreview:
+    """Work out what undoing a run would do.
+
+    With `everything`, a run without a closing snapshot counts as the author of all that differs.
+    """
     if target.ended is None:
         raise RoError(f"Run {target.id} is still going. Stop it first: ro cancel {target.id}")
     _require_not_undone(target)
     if not target.before:
-        return Proposal([], [], [], {}, [], False)
+        return UndoPreview()
     if not target.project.is_dir():
-        advice = "If it was moved, run ro in its new place."
         raise RoError(
-            f"Run {target.id} belongs to {target.project}, which no longer exists. {advice}"
+            f"Run {target.id} belongs to {target.project}, which no longer exists. "
+            "If it was moved, run ro in its new place."
         )
-    closing, named = _closing(target), target.edited_files()
-    left = ownership.in_doubt(target, closing.changed)
+    closing = _closing_state(target)
+    left = ownership.doubtful_changes(target, closing.changed)
     if not (target.after or everything):
         left |= dict.fromkeys(_written_later(target, closing.changed), MAY_BE_LATER)
     planned = _plan(target, closing, [path for path in closing.changed if path not in left])
-    return Proposal(
-        [change for change in planned.plan.changes if change.path in named],
-        [change for change in planned.plan.changes if change.path not in named],
-        planned.moves,
-        left | planned.left,
-        [path for path in closing.snapshot.lost if not os.path.lexists(target.project / path)],
+    edited = target.edited_files()
+    return UndoPreview(
+        edited=[change for change in planned.plan.changes if change.path in edited],
+        other=[change for change in planned.plan.changes if change.path not in edited],
+        moves=planned.moves,
+        left=left | planned.left,
+        lost=[path for path in closing.snapshot.lost if not os.path.lexists(target.project / path)],
         head_moved=shadow.of(target.project).head != target.before.head,
     )
 
 
-def execute(run: Run) -> RunResult:
-    # A second undo that failed would still count as a writer of these files, and so keep the first from being undone.
+def execute(run: Run, request: UndoRequest) -> RunResult:
+    """Do a run of the kind `undo`."""
+    # A second undo that failed would still count as a writer of these files, and so keep the first
+    # from being undone.
     with files.locked(f"undo-{files.key_for(run.root)}"):
-        target, paths = records.get(run.request["target"]), run.request["paths"]
+        target = records.get(request.target)
         _require_not_undone(target)
-        planned = _plan(target, _closing(target), paths)
+        planned = _plan(target, _closing_state(target), list(request.paths))
         run.snapshot_before_edits(hidden=planned.hidden, watched=planned.edited)
         only_moved = set(planned.hidden).difference(planned.edited)
-        run.record_edits(path for path in paths if path not in only_moved)
-        restore.apply(run.root, planned.plan, run.id, recovery.note_outcome)
+        run.record_edits(path for path in request.paths if path not in only_moved)
+        restore.apply(run.root, planned.plan, run.id, recovery.record_outcome)
     count = templates.counted(len(planned.plan.changes) - len(planned.moves), "file")
     answer = f"Undid {target.id}: {count}. `ro undo {run.id}` brings it back."
-    return RunResult(
-        answer, details={"left": run.request["left"] | planned.left, "lost": run.request["lost"]}
-    )
+    return RunResult(answer, details=UndoResult({**request.left, **planned.left}, request.lost))
 
 
 def _require_not_undone(target: RunRecord) -> None:
@@ -79,8 +94,8 @@ def _require_not_undone(target: RunRecord) -> None:
         raise RoError(f"Run {target.id} is already undone.", FAILED)
 
 
-def _closing(target: RunRecord) -> Closing:
-    """The recorded one, or else the project as it is now."""
+def _closing_state(target: RunRecord) -> Closing:
+    """Return the state at the run's end if that was recorded, and else the project's state now."""
     assert target.before
     root = target.project
     if not target.after:
@@ -91,9 +106,13 @@ def _closing(target: RunRecord) -> Closing:
 
 
 def _written_later(target: RunRecord, changed: list[str]) -> list[str]:
-    """After the run's last sign of life. Bringing back what is gone harms nothing."""
+    """Return the files that were written after the run's last sign of life.
+
+    Files that are gone do not count, since bringing them back harms nothing.
+    """
     assert target.before
-    root, ended = target.project, logs.last_touched(target.id)
+    root = target.project
+    ended = logs.last_touched(target.id)
 
     def is_later(path: str) -> bool:
         return os.path.lexists(root / path) and os.lstat(root / path).st_ctime_ns > ended
@@ -108,13 +127,15 @@ def _written_later(target: RunRecord, changed: list[str]) -> list[str]:
 
 
 def _plan(target: RunRecord, closing: Closing, paths: list[str]) -> Reversal:
+    """Plan the changes that take these paths back, or raise RoError if later edits collide."""
     assert target.before
     planned = reversal.plan(
         target.project, closing.snapshot.tree, target.before.tree, closing.extras, paths
     )
-    if conflicts := planned.plan.conflicts:
+    if planned.plan.conflicts:
+        conflicts = ", ".join(planned.plan.conflicts)
         raise RoError(
-            f"Later edits collide with what {target.id} changed in: {', '.join(conflicts)}\n"
+            f"Later edits collide with what {target.id} changed in: {conflicts}\n"
             f"Nothing was changed. `ro result {target.id} --diff` shows the run's change.",
             FAILED,
         )

@@ -1,10 +1,5 @@
-"""The one SQLite store.
+"""The one SQLite store. Its tables are in `schema/`, and `migrations` upgrades an old one."""
 
-Its format is the files in schema/. Those named `N_*.sql` take a store from version N-1 to N, and never
-change once released.
-"""
-
-import fcntl
 import os
 import sqlite3
 import threading
@@ -16,8 +11,15 @@ from pathlib import Path
 from ro import paths
 from ro.errors import FAILED, RoError, StoreUnusable
 
-VERSION = 1
+VERSION = 2
 BUSY_SECONDS = 60
+_UNUSABLE = (
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_BUSY,
+)
 
 _thread = threading.local()
 
@@ -52,6 +54,7 @@ def transaction() -> Iterator[None]:
 
 @contextmanager
 def _connection() -> Iterator[sqlite3.Connection]:
+    """Yield this thread's connection, and turn what a user can mend into a RoError."""
     file = path()
     try:
         if getattr(_thread, "file", None) != file:
@@ -62,13 +65,7 @@ def _connection() -> Iterator[sqlite3.Connection]:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             raise _set_aside(file, error) from error
-        if code in (
-            sqlite3.SQLITE_FULL,
-            sqlite3.SQLITE_IOERR,
-            sqlite3.SQLITE_READONLY,
-            sqlite3.SQLITE_CANTOPEN,
-            sqlite3.SQLITE_BUSY,
-        ):
+        if code in _UNUSABLE:
             raise StoreUnusable(f"Cannot use the store {file}: {error}.", FAILED) from error
         raise
 
@@ -76,13 +73,15 @@ def _connection() -> Iterator[sqlite3.Connection]:
 def _open(file: Path) -> sqlite3.Connection:
     if not file.exists():
         file.parent.chmod(0o700)
-    # SQLite gives its side files the mode of this one. Closing a second handle on a database would drop
-    # the locks that this process holds on it, so the mode is set by name.
     db = sqlite3.connect(file, timeout=BUSY_SECONDS, isolation_level=None)
     db.row_factory = sqlite3.Row
     if _version(db, file) < VERSION:
+        # SQLite gives its side files the mode of this one. It is set by name: closing a second
+        # handle on a database would drop the locks that this process holds on it.
         file.chmod(0o600)
-        _migrate(db, file)
+        from ro.store import migrations
+
+        migrations.upgrade(db, file, VERSION)
     db.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")
     return db
 
@@ -96,18 +95,8 @@ def _version(db: sqlite3.Connection, file: Path) -> int:
     return version
 
 
-def _migrate(db: sqlite3.Connection, file: Path) -> None:
-    # Switching to WAL ignores the busy timeout, so first openers queue on a lock of ours.
-    with open(file.with_name("store.lock"), "a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        db.execute("PRAGMA journal_mode = WAL")
-        for version in range(_version(db, file) + 1, VERSION + 1):
-            scripts = sorted((paths.PACKAGE / "store/schema").glob(f"{version}_*.sql"))
-            sql = "\n".join(script.read_text(encoding="utf-8") for script in scripts)
-            db.executescript(f"BEGIN IMMEDIATE; {sql}; PRAGMA user_version = {version}; COMMIT")
-
-
 def _set_aside(file: Path, error: sqlite3.DatabaseError) -> RoError:
+    """Move a damaged store out of the way, and return the error that says so."""
     _thread.file = None
     aside = f"{file}.damaged-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
     for suffix in ("", "-wal", "-shm"):

@@ -1,80 +1,130 @@
-"""What came before a follow-up."""
+"""Calls an agent with a follow-up: in its own conversation, or with the earlier turns retold."""
 
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from ro import secrets, templates
 from ro.errors import RoError
-from ro.providers.protocol import Outcome, Reply, paragraphs
-from ro.runs import records, typed_secrets
-from ro.runs.records import RunRecord
+from ro.providers.protocol import Call, Outcome, Reply, paragraphs
+from ro.runs import fallback, records, typed_secrets
+from ro.runs.context import Run
+from ro.runs.fallback import Continuation
+from ro.runs.records import AttemptRecord, RunRecord
+from ro.runs.requests import TaskRequest
+from ro.tasks import prompt
 from ro.tasks.prompt import PromptPart
+from ro.tasks.result import TaskResult
 
 MAX_TURNS = 8  # retold to a provider that takes over, besides the first
+SECRET_NOT_STORED = (
+    "The task must be told anew, and what you typed for it held a secret, which was not stored. "
+    'Give it again in a follow-up: ro resume "the same words"'
+)
 
 
-class Earlier(NamedTuple):
-    last: Reply  # whose conversation goes on
-    seen: set[int]  # the digests of the parts that it holds already
-    retold: PromptPart | None  # None if the user's words held a secret that is not at hand
-    changed: list[str]
-    missed: list[PromptPart]  # the later turns, which that conversation may never have heard
-    typed: list[str]  # the user's words as they were typed
+class _Conversation(NamedTuple):
+    """The provider's conversation in which a follow-up goes on."""
+
+    last_reply: Reply
+    seen_parts: set[int]  # the digests of the prompt parts that it holds already
+    unheard: list[RunRecord]  # the later turns, which it may never have been sent
 
 
-def before(parent: str, follow_up: str) -> Earlier:
-    """The secrets in the earlier words come from the `follow_up`, the secret files or the environment."""
-    chain = [records.get(parent)]
-    while chain[0].parent:
-        chain.insert(0, records.get(chain[0].parent))
-    spoke = [(run, attempt) for run in chain for attempt in run.attempts() if attempt.session]
-    # Better than a provider that was out before it said anything is one that did some of the work.
-    useful = [
-        (run, a) for run, a in spoke if a.said or a.outcome in (Outcome.CANCELLED, Outcome.ERROR)
-    ] or spoke
-    last, seen, unheard = Reply(Outcome.OK), set[int](), list[RunRecord]()
-    if useful:
-        attempt = useful[-1][1]
-        last = Reply(
-            Outcome.OK, answer=attempt.said, session=attempt.session, provider=attempt.provider
-        )
-        holding = [run for run, other in useful if other.session == attempt.session]
-        seen = {sent for run in holding for sent in run.details.get("prompt_parts", ())}
-        unheard = [run for run in chain if run.number > holding[-1].number]
-    changed = sorted({path for run in chain if not run.undone for path in run.changed})
-    typed = {run.id: words for run in chain if (words := _as_typed(run, follow_up)) is not None}
-    missed = []
-    if unheard:
-        if not (part := _retold(unheard, typed)):
-            raise lacks_a_secret()
-        missed.append(part)
-    return Earlier(last, seen, _retold(chain, typed), changed, missed, list(typed.values()))
+class _RetoldTurn(NamedTuple):
+    asked: str
+    answer: str | None
 
 
-def lacks_a_secret() -> RoError:
-    return RoError(
-        "The task must be told anew, and what you typed for it held a secret, which was not stored. "
-        'Give it again in a follow-up: ro resume "the same words"'
-    )
+def call_with_follow_up(
+    run: Run,
+    task: TaskRequest,
+    providers: list[str],
+    call: Call,
+    parts: Callable[[], list[PromptPart]],
+) -> tuple[Call, Reply]:
+    """Return the call that would tell any provider the whole story, and the reply."""
+    assert task.follows
+    turns = records.with_ancestors(task.follows)
+    conversation = _find_conversation(turns)
+    typed = _words_as_typed(turns, task.words)
+    run.typed_text = "\n".join([run.typed_text, *typed.values()])
+    changed_earlier = {path for turn in turns if not turn.undone for path in turn.changed}
+
+    def refuse() -> str:
+        raise RoError(SECRET_NOT_STORED)
+
+    def new_parts() -> str:
+        seen = conversation.seen_parts
+        unseen = [part for part in parts() if not (part.is_background and part.digest in seen)]
+        return prompt.join_parts(unseen)
+
+    def changed_files() -> list[str]:
+        return sorted(changed_earlier.union(run.changed_files()))
+
+    missed = _retell(conversation.unheard, typed) if conversation.unheard else ""
+    if missed is None:
+        raise RoError(SECRET_NOT_STORED)
+    short = call._replace(preamble=new_parts, prompt=paragraphs(missed, call.prompt))
+    story = _retell(turns, typed)
+    if story is None:  # the conversation itself still has the real words, but no other can get them
+        whole = call._replace(preamble=refuse)
+    else:
+        whole = call._replace(prompt=paragraphs(story, call.prompt))
+    continuation = Continuation(conversation.last_reply, short)
+    return whole, fallback.call_with_fallback(run, providers, whole, changed_files, continuation)
 
 
-def _as_typed(run: RunRecord, follow_up: str) -> str | None:
-    words: str = run.request["task"]["words"]
-    if typed_secrets.KEY not in run.request and secrets.UNKEYED in words:
-        # That placeholder cannot be checked, so a secret in the follow-up is taken for it.
-        return words if secrets.mask(follow_up) != follow_up else None
-    wanted = secrets.placeholders_in(words).intersection(run.request.get(typed_secrets.KEY, ()))
-    values = typed_secrets.recovered(wanted, follow_up)
-    return None if values is None else secrets.unmask(words, values)
+def task_of(turn: RunRecord) -> TaskRequest:
+    assert isinstance(turn.request, TaskRequest)
+    return turn.request
 
 
-def _retold(runs: list[RunRecord], typed: dict[str, str]) -> PromptPart | None:
-    told = runs[:1] + runs[1:][-MAX_TURNS:]
-    if any(run.id not in typed for run in told):
+def _find_conversation(turns: list[RunRecord]) -> _Conversation:
+    """Find the latest conversation in which some work was done, or else the latest of all."""
+    begun = [(turn, attempt) for turn in turns for attempt in turn.attempts() if attempt.session]
+    worked = [(turn, attempt) for turn, attempt in begun if _did_some_work(attempt)] or begun
+    if not worked:
+        return _Conversation(Reply(Outcome.OK), set(), [])
+    _, last = worked[-1]
+    reply = Reply(Outcome.OK, answer=last.said, session=last.session, provider=last.provider)
+    heard = [turn for turn, attempt in worked if attempt.session == last.session]
+    seen_parts: set[int] = set()
+    for turn in heard:
+        result = turn.details_as(TaskResult)
+        if result and result.prompt_parts:
+            seen_parts.update(result.prompt_parts)
+    unheard = [turn for turn in turns if turn.number > heard[-1].number]
+    return _Conversation(reply, seen_parts, unheard)
+
+
+def _did_some_work(attempt: AttemptRecord) -> bool:
+    return bool(attempt.said) or attempt.outcome in (Outcome.CANCELLED, Outcome.ERROR)
+
+
+def _words_as_typed(turns: list[RunRecord], follow_up: str) -> dict[str, str]:
+    """Return the user's words by run, but for those with a secret that is not at hand."""
+    typed = {}
+    for turn in turns:
+        words = task_of(turn).words
+        if turn.typed_secrets is None and secrets.UNKEYED in words:
+            # 0.1.0's placeholder cannot be checked, so any secret in the follow-up is taken for it.
+            if secrets.mask(follow_up) != follow_up:
+                typed[turn.id] = words
+            continue
+        wanted = secrets.placeholders_in(words).intersection(turn.typed_secrets or ())
+        values = typed_secrets.recover_values(wanted, follow_up)
+        if values is not None:
+            typed[turn.id] = secrets.unmask(words, values)
+    return typed
+
+
+def _retell(turns: list[RunRecord], typed: Mapping[str, str]) -> str | None:
+    """Return the first turn and the latest ones for a prompt, or None if words are lacking."""
+    chosen = turns[:1] + turns[1:][-MAX_TURNS:]
+    if any(turn.id not in typed for turn in chosen):
         return None
-    turns = [
-        {"asked": paragraphs(typed[run.id], run.request["task"]["piped"]), "answer": run.answer}
-        for run in told
+    retold = [
+        _RetoldTurn(paragraphs(typed[turn.id], task_of(turn).piped), turn.answer) for turn in chosen
     ]
-    return PromptPart(
-        "Earlier in this conversation", templates.render("prompts/earlier.md", turns=turns), ""
-    )
+    text = templates.render("prompts/earlier.md", turns=retold)
+    return prompt.join_parts([PromptPart("Earlier in this conversation", text, "")])

@@ -1,4 +1,4 @@
-"""What goes into a task's prompt, and why."""
+"""Builds a task's prompt from parts, each of which says why it is there."""
 
 import zlib
 from collections.abc import Sequence
@@ -10,38 +10,17 @@ from ro.config.keys.runs import ACCESS, VERIFY
 from ro.config.layers import Config
 from ro.content import choosing, library
 from ro.memory import recall
-from ro.providers import instructions
+from ro.providers import registry
+from ro.runs.requests import TaskRequest
 from ro.workspace import project
 
-# The roles and skills that each mode carries.
+# The roles and skills that each mode carries, by their folder and name in the library.
 MODES: dict[str, tuple[tuple[str, str], ...]] = {
     "auto": (),
     "build": (("agents", "builder"),),
     "write": (("agents", "writer"), ("skills", "notai")),
     "analyze": (("agents", "planner"), ("agents", "architect")),
 }
-
-
-class Task(NamedTuple):
-    words: str  # what the user typed
-    piped: str = ""
-    mode: str = "auto"
-    plugins: Sequence[str] = ()
-    contexts: Sequence[str] = ()
-    shares: Sequence[str] = ()
-
-    @property
-    def quoted(self) -> list["PromptPart"]:
-        if not self.piped:
-            return []
-        title, text = (
-            ("Piped input", templates.fenced(self.piped)) if self.words else ("Task", self.piped)
-        )
-        return [PromptPart(title, text, "from standard input")]
-
-    @property
-    def closing(self) -> str:
-        return join_parts([PromptPart("Task", self.words, "")]) if self.words else ""
 
 
 class PromptPart(NamedTuple):
@@ -52,19 +31,19 @@ class PromptPart(NamedTuple):
 
     @property
     def digest(self) -> int:
-        """Lets a follow-up leave out what its conversation holds already."""
+        """A checksum, by which a follow-up leaves out what its conversation holds already."""
         return zlib.crc32(self.text.encode(errors="replace"))
 
 
 class TaskPrompt(NamedTuple):
-    parts: list[PromptPart]  # all but the piped input and the task itself
-    closing: str
+    parts: list[PromptPart]  # all but the piped input and the user's words
     project_type: str
     plugins: choosing.Choice
     notes: list[str]
 
     @property
     def readable(self) -> tuple[Path, ...]:
+        """The folders of the skills that the prompt names."""
         return tuple(pick.folder for pick in self.plugins.loaded + self.plugins.offered)
 
 
@@ -74,60 +53,69 @@ def access(config: Config, mode: str) -> str:
 
 def always_verifies(config: Config, mode: str) -> bool:
     """Whether the check runs even if the task changes nothing."""
-    return mode != "auto" or VERIFY.key in config.flags
+    return mode != "auto" or config.has_flag(VERIFY)
 
 
-def build_prompt(config: Config, task: Task, verify: str = "") -> TaskPrompt:
-    project_type, subject = project.kind(config.root), f"{task.words}\n{task.piped}".strip()
+def build_prompt(config: Config, task: TaskRequest, verify: str = "") -> TaskPrompt:
+    """Gather what comes before the task itself: the mode, roles, memory and skills."""
+    project_type = project.kind(config.root)
+    subject = f"{task.words}\n{task.piped}".strip()
     memory = recall.recall(config, subject, task.contexts, task.shares)
     plugins = choosing.choose(config, task.words or task.piped, task.plugins)
-    writes = access(config, task.mode) != "read"
-    keeps_memory = writes and (config.root / "memory").is_dir()
-    mode = templates.render(
-        "prompts/task_mode.md",
-        mode=task.mode,
-        writes=writes,
-        memory=keeps_memory,
-        verify=verify,
-        always_verifies=always_verifies(config, task.mode),
-    )
-    parts = [
-        PromptPart(f"Mode: {task.mode}", mode, "says what the agent may do", is_background=False),
-        *(
-            PromptPart(f"Role: {name}", library.text(kind, name), f"part of `{task.mode}`")
-            for kind, name in MODES[task.mode]
-        ),
-        PromptPart(
-            f"Project type: {project_type}",
-            library.text("contexts", project_type),
-            "from the top-level files",
-        ),
-        *(
-            PromptPart(f"Memory: {passage.source}", passage.text, passage.why)
-            for passage in memory.passages
-        ),
-        *(
-            PromptPart(f"Skill: {p.name}", templates.render("prompts/skill.md", skill=p), p.why)
-            for p in plugins.loaded
-        ),
-    ]
-    if plugins.offered:
-        why = "; ".join(f"{pick.name}: {pick.why}" for pick in plugins.offered)
-        parts.append(
-            PromptPart(
-                "Skills on offer",
-                templates.render("prompts/offered.md", skills=plugins.offered),
-                why,
-            )
-        )
-    links = [
-        f"{name} leads out of the project, so it is not sent."
-        for name in instructions.leading_out(config.root)
-    ]
-    return TaskPrompt(
-        parts, task.closing, project_type, plugins, links + memory.notes + plugins.notes
-    )
+
+    parts = [_mode_part(config, task.mode, verify)]
+    for folder, name in MODES[task.mode]:
+        text = library.text(folder, name)
+        parts.append(PromptPart(f"Role: {name}", text, f"part of `{task.mode}`"))
+    context = library.text("contexts", project_type)
+    parts.append(PromptPart(f"Project type: {project_type}", context, "from the top-level files"))
+    for passage in memory.passages:
+        parts.append(PromptPart(f"Memory: {passage.source}", passage.text, passage.why))
+    parts += _skill_parts(plugins)
+
+    escaping = registry.find_escaping_instructions(config.root)
+    notes = [f"{name} leads out of the project, so it is not sent." for name in escaping]
+    return TaskPrompt(parts, project_type, plugins, notes + memory.notes + plugins.notes)
+
+
+def piped_parts(task: TaskRequest) -> list[PromptPart]:
+    """Return the piped input as a part, if there is any. Without typed words, it is the task."""
+    if not task.piped:
+        return []
+    if task.words:
+        return [PromptPart("Piped input", templates.fenced(task.piped), "from standard input")]
+    return [PromptPart("Task", task.piped, "from standard input")]
+
+
+def closing(task: TaskRequest) -> str:
+    """Return the end of the prompt, which has the user's own words."""
+    return join_parts([PromptPart("Task", task.words, "")]) if task.words else ""
 
 
 def join_parts(parts: Sequence[PromptPart]) -> str:
     return "\n\n".join(f"# {part.title}\n\n{part.text.strip()}" for part in parts)
+
+
+def _mode_part(config: Config, mode: str, verify: str) -> PromptPart:
+    writes = access(config, mode) != "read"
+    text = templates.render(
+        "prompts/task_mode.md",
+        mode=mode,
+        writes=writes,
+        memory=writes and (config.root / "memory").is_dir(),
+        verify=verify,
+        always_verifies=always_verifies(config, mode),
+    )
+    return PromptPart(f"Mode: {mode}", text, "says what the agent may do", is_background=False)
+
+
+def _skill_parts(plugins: choosing.Choice) -> list[PromptPart]:
+    parts = []
+    for pick in plugins.loaded:
+        text = templates.render("prompts/skill.md", skill=pick)
+        parts.append(PromptPart(f"Skill: {pick.name}", text, pick.why))
+    if plugins.offered:
+        text = templates.render("prompts/offered.md", skills=plugins.offered)
+        why = "; ".join(f"{pick.name}: {pick.why}" for pick in plugins.offered)
+        parts.append(PromptPart("Skills on offer", text, why))
+    return parts

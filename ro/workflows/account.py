@@ -14,7 +14,7 @@ def details(job: Job) -> Json:
     providers = sorted({call["provider"] for call in work if call["outcome"] == Outcome.OK})
     return {
         "run": job.run.id,
-        "flow": job.run.request["flow"],
+        "flow": job.request.flow,
         "finished": job.is_finished,
         "start_tree": job.start,
         "tree": job.tree,

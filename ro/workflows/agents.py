@@ -122,7 +122,7 @@ def write(job: Job, name: str, brief: Brief, tree: str, is_builder: bool = False
                     prompt=templates.render("prompts/handover.md", prompt=call.prompt, **values)
                 )
             try:
-                with job.run.transcript() as said:
+                with job.run.collect_commands() as said:
                     reply = _ask(
                         job,
                         brief,
@@ -287,7 +287,7 @@ def _harvest(
     job: Job, begun: str, copy: Copy, call: Call, said: list[str]
 ) -> tuple[Harvest, list[str]]:
     """What the agent made of `begun`, and the files that were put back since they held a placeholder."""
-    commands = [line for line in said if re.match(r"\w+: \$ ", line)]
+    commands = said
     harvest = copy.harvest(job.run.take_edits_in(copy.path), commands)
     made = _onto(job, begun, copy, harvest.tree)
     tree, withheld = masked_work.without_placeholders(

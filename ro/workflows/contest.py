@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ro.providers.protocol import Json
-from ro.runs import schemas
+from ro.runs import json_answers
 from ro.workflows import agents, staff
 from ro.workflows.agents import Brief, Work
 from ro.workflows.crew import Worker
@@ -162,7 +162,7 @@ def _judged(job: Job, tied: list[Racer]) -> tuple[Racer, str, str]:
         {"patches": patches},
         effort="high",
     )
-    schema = schemas.record(
+    schema = json_answers.object_schema(
         reason={"type": "string"}, winner={"type": "string", "enum": list(lettered)}
     )
     answer = agents.decide(job, "judge", brief, schema)

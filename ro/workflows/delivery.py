@@ -12,6 +12,7 @@ from ro.review import ledger
 from ro.review.findings import LIVE
 from ro.runs import records, retention
 from ro.runs.context import Run, RunResult
+from ro.runs.requests import ApplyPatchRequest
 from ro.workflows import leftovers
 from ro.workflows.job import Job
 from ro.workflows.testing import verdict
@@ -56,17 +57,17 @@ def apply_result(job: Job) -> None:
         )
 
 
-def apply_kept(run: Run) -> RunResult:
+def apply_kept(run: Run, request: ApplyPatchRequest) -> RunResult:
     """The whole of a run that `ro flow apply` starts."""
-    patch, source = run.request["patch"], run.request["source"]
+    patch, source = request.patch, request.source
     details = records.get(source).details
-    findings = details["findings"] if patch["tree"] == details["tree"] else []
-    delivered = apply(run, patch["base"], patch["tree"], findings)
-    described = f"`{patch['name']}` of run {source}"
+    findings = details["findings"] if patch.tree == details["tree"] else []
+    delivered = apply(run, patch.base, patch.tree, findings)
+    described = f"`{patch.name}` of run {source}"
     answer = f"Applied {described}. `ro undo` takes it back." if delivered.changed else None
     if delivered.withheld:
-        return RunResult(answer, patch["provider"], UNAVAILABLE, delivered.warning)
-    return RunResult(answer or f"The project has {described} already.", patch["provider"])
+        return RunResult(answer, patch.provider, UNAVAILABLE, delivered.warning)
+    return RunResult(answer or f"The project has {described} already.", patch.provider)
 
 
 def keep_patches(job: Job) -> list[Json]:

@@ -5,21 +5,20 @@ from contextlib import ExitStack
 from ro.errors import CANCELLED, FAILED, OK, UNAVAILABLE, USAGE, Cancelled, RoError
 from ro.runs import fallback
 from ro.runs.context import Run, RunResult
-from ro.workflows import account, delivery, steps
+from ro.runs.requests import WorkflowRequest
+from ro.workflows import account, steps
 from ro.workflows.budget import Budget, Spent
 from ro.workflows.job import Halt, Job
 from ro.workflows.options import Options
 from ro.workspace import folders
 
 
-def execute(run: Run) -> RunResult:
-    if "patch" in run.request:
-        return delivery.apply_kept(run)
+def execute(run: Run, request: WorkflowRequest) -> RunResult:
     folders.sweep("copies")  # those of a killed run, even if this one needs none
     budget = Budget(run)
     run.before_call = budget.spend
     with ExitStack() as stack:
-        job = Job(run, stack)
+        job = Job(run, request, stack)
         try:
             _walk(job)
         except (Cancelled, RoError) as stop:
@@ -42,11 +41,11 @@ def _walk(job: Job) -> None:
             "single tests, and new failures and old ones, could not be told apart."
         )
     is_halted = False
-    for position, (kind, written) in enumerate(job.run.request["steps"], 1):
+    for position, (kind, written) in enumerate(job.request.steps, 1):
         if is_halted and kind != "report":
             continue
         job.position = position
-        job.run.say(f"Step {position} of {len(job.run.request['steps'])}: {kind}")
+        job.run.say(f"Step {position} of {len(job.request.steps)}: {kind}")
         try:
             steps.load(kind).run(job, Options(written))
         except Halt as halt:

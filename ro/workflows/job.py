@@ -15,6 +15,7 @@ from ro.config.keys.runs import PARALLEL, VERIFY
 from ro.providers.protocol import Json
 from ro.runs import records
 from ro.runs.context import Run
+from ro.runs.requests import TaskRequest, WorkflowRequest
 from ro.tasks import prompt
 from ro.workflows.code import Code
 from ro.workflows.options import Options
@@ -35,11 +36,12 @@ class Halt(Exception):
 
 
 class Job:
-    def __init__(self, run: Run, stack: ExitStack) -> None:
+    def __init__(self, run: Run, request: WorkflowRequest, stack: ExitStack) -> None:
+        self.request = request
         self.run, self.config, self.code = run, run.config, Code(run.root, run.id)
-        self.task: str = run.request["task"]
-        self.paths: list[str] = run.request["paths"]
-        self.options = Options(run.request["options"])
+        self.task: str = request.task
+        self.paths: list[str] = list(request.paths)
+        self.options = Options(request.options)
         self.position = 0  # of the step under way, in the flow
         self.recorded: dict[str, Any] = {
             step.name: step.result for step in records.get(run.id).steps()
@@ -75,7 +77,7 @@ class Job:
         self.turns = {name: threading.Semaphore(run.config[PARALLEL]) for name in HOSTS}
         # Apart from the tests' copies, since an agent can change the dependencies in its own.
         self.copies = Pool(run, self.code, stack)
-        command = run.request["verify"] and (run.config.command(VERIFY) or run.request["verify"])
+        command = request.test_command and (run.config.command(VERIFY) or request.test_command)
         self.tests = Runner(run, command, self.start, Pool(run, self.code, stack))
 
     def step(self, name: str, given: str, work: Callable[[], T]) -> T:
@@ -83,7 +85,7 @@ class Job:
         key = self.key(given)
         while name in self.recorded and self.recorded[name]["key"] != key:
             name += " again"
-        self.recorded[name] = self.run.step(name, lambda: {"key": key, "value": work()})
+        self.recorded[name] = self.run.untyped_step(name, lambda: {"key": key, "value": work()})
         return cast(T, self.recorded[name]["value"])
 
     def recall(self, name: str, given: str) -> Any:
@@ -112,7 +114,7 @@ class Job:
     @cached_property
     def background(self) -> prompt.TaskPrompt:
         """The project's memory and the skills that fit the task."""
-        shaped = prompt.build_prompt(self.config, prompt.Task(self.task or " ".join(self.paths)))
+        shaped = prompt.build_prompt(self.config, TaskRequest(self.task or " ".join(self.paths)))
         for note in shaped.notes:
             self.run.say(note)
         return shaped._replace(parts=[part for part in shaped.parts if part.is_background])

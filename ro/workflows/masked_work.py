@@ -7,7 +7,7 @@ from pathlib import Path
 from ro import secrets
 from ro.config.layers import Config
 from ro.review.sending import exclusions, masked_tree, material
-from ro.tasks import new_placeholders
+from ro.tasks import written_placeholders
 from ro.workspace import shadow, trees, views
 from ro.workspace.shadow import Shadow
 from ro.workspace.trees import Entry
@@ -45,7 +45,7 @@ def without_placeholders(
     """
     store = shadow.of(root)
     changed = trees.differences(store, before, after)
-    if not (written := new_placeholders.by_file(store, changed)):
+    if not (written := written_placeholders.find_by_file(store, changed)):
         return after, []
     values = _values_in(store, before)
     at_hand = secrets.values_of(set[str]().union(*written.values()), typed)

@@ -8,7 +8,6 @@ from ro import secrets
 from ro.config.keys.workflows import SETUP
 from ro.errors import FAILED, RoError
 from ro.process import child
-from ro.runs import chat
 from ro.runs.context import Run
 from ro.workflows.code import Code
 from ro.workflows.testing import confinement
@@ -54,7 +53,7 @@ class Pool:
             return
         self._run.say(f"$ {command}")
         # It may run an install script that a model wrote.
-        env = {**chat.child_environment(), **confinement.without_keys(), **copy.env}
+        env = {**self._run.caller.child_environment(), **confinement.without_keys(), **copy.env}
         done = child.run(["/bin/sh", "-c", command], copy.path, self._run.seconds_left, env)
         if done.code != 0:
             last = secrets.mask(done.output).strip().rpartition("\n")[2][:300]

@@ -4,7 +4,7 @@ from ro.config.keys.providers import HOSTS
 from ro.config.keys.workflows import ROLES
 from ro.config.layers import Config
 from ro.providers.protocol import Outcome
-from ro.runs import fallback, records
+from ro.runs import provider_choice, records
 from ro.workflows.job import Job
 from ro.workflows.options import SWAP, Options
 
@@ -45,4 +45,7 @@ def in_order(job: Job, first: str) -> list[str]:
         for attempt in records.get(job.run.id).attempts()
         if attempt.outcome == Outcome.LOGIN
     }
-    return sorted(fallback.agents(job.config), key=lambda name: (name in refused, name != first))
+    return sorted(
+        provider_choice.allowed_agents(job.config),
+        key=lambda name: (name in refused, name != first),
+    )

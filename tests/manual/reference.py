@@ -2,8 +2,8 @@
 
 import inspect
 
-from ro.cli import router
-from ro.cli.commands.config import written
+from ro.cli import main
+from ro.cli.commands.config import format_value
 from ro.config import keys
 from ro.config.setting import always
 from tests.support.world import REPO
@@ -27,7 +27,7 @@ SETTINGS = """
 ## Settings
 
 Flags beat the environment, which beats the project's `.ro/config.yaml`, which beats your own `config.yaml`
-(`~/.config/ro/` on Linux). A dotted key may also be written as nested YAML. `ro config` shows what is in force.
+(`~/.config/ro/` on Linux). A dotted key may also be format_value as nested YAML. `ro config` shows what is in force.
 
 The last column says when a project's value applies: *always*; only if it *narrows* yours; or, beyond that, with
 `ro trust` (*trust*).
@@ -38,11 +38,12 @@ The last column says when a project's value applies: *always*; only if it *narro
 
 def commands():
     """Each command and subcommand, by its full name, with its group."""
-    for group, names in router.groups().items():
+    root = main.new_root_group()
+    for group, names in root.sections().items():
         for name in names:
-            command = router.load(name)
+            command = root.load(name)
             yield group, name, command
-            subcommands = {} if router.stands_for(name) else getattr(command, "commands", {})
+            subcommands = {} if root.entries[name].stands_for else getattr(command, "commands", {})
             for subname, subcommand in subcommands.items():
                 yield group, f"{name} {subname}", subcommand
 
@@ -55,6 +56,8 @@ def describe(name, command, described):
     shown = [parameter for parameter in command.params if not parameter.hidden]
     options = [parameter for parameter in shown if parameter.param_type_name == "option"]
     arguments = [each.metavar or each.name.upper() for each in shown if each not in options]
+    if not getattr(command, "commands", True):  # its subcommands are found when it is called
+        arguments.append(command.subcommand_metavar)
     text, _, example = inspect.cleandoc(command.help).partition("Example: ")
     yield f"\n### {' '.join(['ro', name, *arguments])}\n\n{text.strip()}\n\n```sh\n{example.strip()}\n```"
     rows = [
@@ -82,7 +85,7 @@ def render():
         )
         variables = ", ".join(f"`{name}`" for name in setting.env)
         lines.append(
-            f"| `{key}` | {cell(written(setting.default))} | {variables} | {cell(setting.doc)} | {scope} |"
+            f"| `{key}` | {cell(format_value(setting.default))} | {variables} | {cell(setting.doc)} | {scope} |"
         )
     return "\n".join(lines) + "\n"
 

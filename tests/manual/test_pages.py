@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from ro.cli import arguments, router
+from ro.cli import arguments, main
 from tests.manual import reference
 from tests.review import replies
 from tests.support import installers
@@ -77,6 +77,6 @@ def test_each_example_uses_options_that_exist():
     assert len(examples) > 50
     for example in examples:
         line = shlex.split(example, comments=True)
-        _, command, args = router.find(line) or router.task_route(line)
+        _, command, args = main.new_root_group().find_or_default(line)
         known = set(arguments.options_of(command))
         assert {arg for arg in args if re.fullmatch(r"--[\w-]+", arg)} <= known, example

@@ -94,8 +94,8 @@ def test_git_that_starts_at_the_same_moment_as_a_child_is_spared(world):
     code = """
 import subprocess
 from ro.process import marks, tree
-mark = tree.new_mark()
-with child.Child(["cat"], Path.cwd(), mark), marks.passing_on_limit(tree.MARK, mark[tree.MARK]):
+mark = tree.current().new_child_mark()
+with child.Child(["cat"], Path.cwd(), mark), marks.passing_on_limit(*mark.copy().popitem()):
     other = subprocess.Popen(["sleep", "600"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 print(other.poll())
 """

@@ -14,7 +14,9 @@ from ro.review.subject import Subject
 from ro.review.tracking import merging, works
 from ro.review.tracking.evidence import Checker
 from ro.runs import lifecycle
+from ro.runs.caller import Caller
 from ro.runs.context import RunResult
+from ro.runs.requests import ReviewRequest
 from ro.workspace import revisions, shadow, trees
 from tests.review.replies import BUGGY, finding, reply
 from tests.support.fake import Turn
@@ -128,7 +130,12 @@ def reviewed(world, *subjects):
         done.extend(rounds.review(run, one) for one in subjects)
         return RunResult()
 
-    lifecycle.execute(lifecycle.create("workflow", "test", Config(world.project), {}), work)
+    lifecycle.execute(
+        lifecycle.create(
+            lifecycle.NewRun("test", ReviewRequest(), Config(world.project)), Caller()
+        ),
+        work,
+    )
     return done
 
 

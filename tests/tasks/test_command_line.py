@@ -209,7 +209,7 @@ def test_ro_claude_explains_a_command(world):
     assert "Take back" in world.run("ro-claude", "help", "undo").expect().out
 
 
-@pytest.mark.parametrize("agents", [{"RO_DEPTH": "1"}, {"RO_CHAT": "claude:one"}])
+@pytest.mark.parametrize("agents", [{"RO_DEPTH": "1"}, {"CLAUDE_CODE_SESSION_ID": "one"}])
 def test_an_agent_cannot_trust_a_command_by_setting_it(world, agents):
     world.ro("config", "set", "--project", "verify", "touch ran", env=agents).expect()
     assert "not trusted" in world.ro("a task").expect(2).err

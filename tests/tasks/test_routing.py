@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from ro.cli import arguments, router
+from ro.cli import arguments, main
 from ro.install import chat_commands
 from tests.manual import reference
 from tests.review.replies import BUGGY, reply
@@ -15,6 +15,7 @@ from tests.support.state import sql
 
 def test_any_options_of_any_command_may_stand_before_any_of_its_names():
     rng = random.Random(12)
+    root = main.new_root_group()
     for _, name, command in reference.commands():
         path, known = name.split(), arguments.options_of(command)
         for _ in range(10):
@@ -26,7 +27,7 @@ def test_any_options_of_any_command_may_stand_before_any_of_its_names():
             ]
             first, second = sorted(rng.choices(range(len(path) + 1), k=2))
             line = [*path[:first], *options[0], *path[first:second], *options[1], *path[second:]]
-            route = router.find(line)
+            route = root.find(line)
             assert route.path == tuple(path), line
             assert route.args == options[0] + options[1], line
 
@@ -105,7 +106,7 @@ def test_help_reaches_subcommands(world):
 
 def test_each_chat_command_works_in_a_terminal_and_means_the_same(world):
     for name, command in chat_commands.fixed().items():
-        assert router.stands_for(name) in ((), tuple(command.runs))
+        assert main.new_root_group().entries[name].stands_for in ((), tuple(command.runs))
         assert f"Example: ro {name}" in world.ro(name, "--help").expect().out
 
 

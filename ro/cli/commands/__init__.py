@@ -1,7 +1,5 @@
-"""One module for each command, named after it and loaded only when it is called.
+"""The commands. Each parses its arguments, calls a function below `cli/`, and prints.
 
-A module has `GROUP`, its heading in `ro --help`, and either a function `command` or a Typer `app` with
-subcommands. A function returns its exit code, or None for 0. Its docstring ends with an example.
-
-An alias has `STANDS_FOR` instead: a command and its options. The module's docstring is its help.
+A command returns its exit code, None for 0, or a `Launch` for the run that it wants started. Its
+docstring is its help, and ends with an example. `cli/command_table.py` lists them.
 """

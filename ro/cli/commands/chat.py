@@ -1,88 +1,96 @@
-import contextlib
-import io
-import json
+"""`ro chat`, which the /ro: commands of a chat call."""
+
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Context
 
-from ro.cli import arguments, chat_args, chat_review, launch, options, output, piped, router
-from ro.cli.arguments import Known
+from ro import hosts
+from ro.api import runs
+from ro.cli import arguments, chat_args, chat_review, launch, piped, root_group
+from ro.cli.arguments import KnownOptions
 from ro.cli.chat_args import ChatArgs
+from ro.cli.launch import Launch
+from ro.cli.options import Json
+from ro.cli.root_group import RootGroup
 from ro.cli.run_options import Provider
 from ro.install import chat_commands
 from ro.review.planning import plan_sources
-from ro.runs import chat, records
+from ro.runs.caller import Caller
 from ro.workspace import project
 
-GROUP = "Review"
 WAIT_SECONDS = 90  # below the two minutes that Claude Code gives a command
 NOT_WAITED_FOR = {"--background", "--dry-run", "--help", "-h"}
 
+Name = Annotated[str, Argument(metavar="NAME", help="Such as review, rescue or a workflow.")]
 
-def command(
-    name: Annotated[str, Argument(metavar="NAME", help="Such as review, rescue or a workflow.")],
-    provider: Provider = None,
-    as_json: options.Json = False,
-) -> int:
+
+def command(context: Context, name: Name, provider: Provider = None, json: Json = False) -> int:
     """What a /ro: command calls. What the user typed after it comes on stdin.
 
     A run goes to the background, and is followed for 90 seconds.
 
     Example: echo "--base main the retry logic" | ro chat review
     """
-    if chat.host() == "codex":
-        chat.require_room_to_run()  # inside the sandbox, even the store cannot be opened
-    text, fixed = piped.read(), chat_commands.fixed().get(name)
+    root = root_group.of_context(context)
+    caller = Caller.from_environment()
+    host = hosts.find_host(caller.host)
+    if host and host.sandbox_closes_store:
+        caller.require_room_to_run()
+    text = piped.read()
+    shared_options = ["--json"] if json else []
+
+    fixed = chat_commands.fixed().get(name)
     if fixed and fixed.gives == "facts":
-        words = chat_args.split(text)
-        limit = [f"--timeout={WAIT_SECONDS}"] * (name == "status")
-        return router.dispatch([*fixed.runs, *limit, *["--json"] * as_json, *words])
+        if name == "status":
+            shared_options.append(f"--timeout={WAIT_SECONDS}")
+        return root.run([*fixed.runs, *shared_options, *chat_args.split(text)])
     if name == "plan" and text.split()[:1] in (["approve"], ["show"]):
-        return router.dispatch(["plan", *chat_args.split(text), *["--json"] * as_json])
+        return root.run(["plan", *chat_args.split(text), *shared_options])
+
     if name == "rescue":
-        runs, given = [name], chat_args.parse(text, _known([name]))
-    elif fixed and fixed.runs[0] == "review":
-        runs = list(fixed.runs)
-        given = chat_review.parse(text, _known(runs))
+        path = [name]
     elif fixed:
-        runs, is_plan = list(fixed.runs), name == "plan"
-        given = chat_args.parse(
-            text, _known(runs), lambda word: is_plan and plan_sources.names_a_file(word)
-        )
+        path = list(fixed.runs)
     else:
-        runs, given = ["flow", "run", name], _of_flow(name, text)
+        path = ["flow", "run", name]
+    given = _parse_text(root, path, text)
     if provider and "--provider" not in given.names:
-        given.options.append(f"--provider={','.join(provider)}")
-    return _start(runs, given, as_json or "--json" in given.names)
-
-
-def _start(runs: list[str], given: ChatArgs, as_json: bool) -> int:
-    line = [*runs, *(option for option in given.options if option != "--wait")]
+        shared_options.append(f"--provider={','.join(provider)}")
+    line = [*path, *(option for option in given.options if option != "--wait"), *shared_options]
     if given.names & NOT_WAITED_FOR:
-        return router.dispatch([*line, *["--json"] * as_json, "--", *given.words])
-    with contextlib.redirect_stdout(io.StringIO()) as started:
-        router.dispatch([*line, "--background", "--json", "--", *given.words])
-    record = records.get(json.loads(started.getvalue())["id"])
-    exit_code = launch.follow(record, as_json, WAIT_SECONDS)
-    if records.get(record.id).ended is None:
-        output.say(
-            f"In a chat, wait in steps: ro status {record.id} --wait --timeout {WAIT_SECONDS}s"
-        )
-    return exit_code
+        return root.run([*line, "--", *given.words])
+    return _start_and_follow(root.call([*line, "--background", "--", *given.words]))
 
 
-def _of_flow(name: str, text: str) -> ChatArgs:
+def _parse_text(root: RootGroup, path: list[str], text: str) -> ChatArgs:
+    """Split what the user typed into the options and arguments of the command at `path`."""
+    if path[0] == "flow":
+        return _parse_for_flow(root, path, text)
+    known = _options_of(root, path)
+    if path[0] == "review":
+        return chat_review.parse(text, known)
+    if path[0] == "plan":
+        return chat_args.parse(text, known, plan_sources.names_a_file)
+    return chat_args.parse(text, known)
+
+
+def _parse_for_flow(root: RootGroup, path: list[str], text: str) -> ChatArgs:
     from ro.workflows import crew, flow
 
-    found, known = flow.find(name, project.find_root()), _known(["flow", "run", name])
+    found = flow.find(path[-1], project.find_root())
+    known = _options_of(root, path)
     if found.argument == "path":
         return chat_args.parse_names(text, known)
-    return chat_args.parse(
-        text, known, lambda word: bool(found.crew_option) and crew.looks_like_one(word)
-    )
+    if found.crew_option:
+        return chat_args.parse(text, known, crew.looks_like_one)
+    return chat_args.parse(text, known)
 
 
-def _known(runs: list[str]) -> Known:
-    route = router.find(runs)
-    assert route
-    return arguments.options_of(route.command)
+def _options_of(root: RootGroup, path: list[str]) -> KnownOptions:
+    return arguments.options_of(root.find_or_default(path).command)
+
+
+def _start_and_follow(wanted: Launch) -> int:
+    record = runs.start_in_background(wanted.new_run, wanted.caller)
+    advice = f"In a chat, wait in steps: ro status {record.id} --wait --timeout {WAIT_SECONDS}s"
+    return launch.follow(record, wanted.options.json, WAIT_SECONDS, advice)

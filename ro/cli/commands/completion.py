@@ -1,25 +1,27 @@
+"""`ro completion`."""
+
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from ro import files, paths
-from ro.cli import completions, output
+from ro.cli import completions, output, root_group
 from ro.errors import RoError
 
-GROUP = "Set-up"
 SHELLS = ("bash", "zsh", "fish")
 
+Words = Annotated[list[str] | None, Argument(metavar="SHELL", help="bash, zsh or fish.")]
+ForWords = Annotated[bool, Option("--for", hidden=True)]
 
-def command(
-    words: Annotated[list[str] | None, Argument(metavar="SHELL", help="bash, zsh or fish.")] = None,
-    for_words: Annotated[bool, Option("--for", hidden=True)] = False,
-) -> None:
-    """Print the script that makes a shell complete commands, options, run ids, plugins and providers.
+
+def command(context: Context, words: Words = None, for_words: ForWords = False) -> None:
+    """Print the script that makes a shell complete commands, options, ids, plugins and providers.
 
     Example: eval "$(ro completion bash)"
     """
     if for_words:
-        output.show("\n".join(completions.candidates(words or [])))
+        candidates = completions.list_candidates(root_group.of_context(context), words or [])
+        output.show("\n".join(candidates))
     elif words and words[0] in SHELLS:
         output.show(files.read_text(paths.PACKAGE / "cli/shells" / words[0]).rstrip())
     else:

@@ -2,16 +2,28 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ro.cli import launch, output, piped, run_options
+from ro import codec
+from ro.cli import output, piped, run_options
+from ro.cli.launch import Launch
 from ro.cli.options import DryRun, Json
-from ro.cli.run_options import Background, Effort, Model, Provider, Timeout, Wait
+from ro.cli.run_options import (
+    Background,
+    Effort,
+    LaunchOptions,
+    Model,
+    ModelOptions,
+    Provider,
+    Timeout,
+    Wait,
+)
+from ro.config.keys.runs import TIMEOUT
 from ro.errors import OK, RoError
 from ro.providers import registry
 from ro.review import consulting
-from ro.review.consulting import Question
 from ro.review.sending import reviewers
-
-GROUP = "Review"
+from ro.runs.caller import Caller
+from ro.runs.lifecycle import NewRun
+from ro.runs.requests import ConsultRequest
 
 
 def command(
@@ -30,7 +42,7 @@ def command(
     wait: Wait = False,
     dry_run: DryRun = False,
     json: Json = False,
-) -> int:
+) -> Launch | int:
     """Ask other models for a second opinion.
 
     They get the question and the current change, without its secrets, and nothing else of the project.
@@ -40,7 +52,7 @@ def command(
     Example: ro consult --provider opencode,hermes --path src/cache.py "Can two writers race here?"
     """
     config = run_options.configure(
-        reviewers.spelled_out(provider), model, effort, {"timeout": timeout}
+        ModelOptions(reviewers.spelled_out(provider), model, effort), {TIMEOUT: timeout}
     )
     typed = " ".join(word for word in words or () if word != "-").strip()
     given = piped.read(always_wait="-" in (words or ()))
@@ -48,30 +60,36 @@ def command(
         raise RoError(
             'There is no question. Give one, as in: ro consult "Is this migration safe to run twice?"'
         )
-    config = config if dry_run else run_options.trusted(config)
+    config = config if dry_run else run_options.ask_for_trust(config)
     seats = consulting.seats(config)
     missing = [name for seat in seats for name in seat if not registry.locate(name, config)]
     question = consulting.prepare(config, typed, given, path or [])
     if dry_run:
         return _preview(question, seats, missing, json)
-    request = {"question": question._asdict(), "task": typed or given}
-    return launch.start(
-        "consult", typed or given, config, request, json=json, background=background, wait=wait
+    request = question
+    return Launch(
+        NewRun(typed or given, request, config),
+        Caller.from_environment(),
+        LaunchOptions(background, wait, json),
     )
 
 
-def _preview(question: Question, seats: list[list[str]], missing: list[str], json: bool) -> int:
+def _preview(
+    question: ConsultRequest, seats: list[list[str]], missing: list[str], json: bool
+) -> int:
     to = (
         ", else ".join(f"{name} (not installed)" if name in missing else name for name in seat)
         for seat in seats
     )
     facts = [("To", "; ".join(to)), *(("Sent", file) for file in question.files)]
-    facts += [("Not sent", f"{item['file']} ({item['reason']})") for item in question.left_out]
+    facts += [("Not sent", f"{item.file} ({item.reason})") for item in question.left_out]
     value = {
         "providers": [seat[0] for seat in seats],
         "fallback": [name for seat in seats for name in seat[1:]],
         "not_installed": missing,
-        **question._asdict(),
+        "prompt": question.prompt,
+        "files": question.files,
+        "left_out": codec.encode(question.left_out),
     }
     output.result(json, value, f"{output.table(facts)}\n\n{'-' * 40}\n{question.prompt}")
     return OK

@@ -13,7 +13,6 @@ from ro.errors import RoError
 from ro.review import ledger
 from ro.workspace import project
 
-GROUP = "Review"
 IDS = re.compile(r"(?i)(F[0-9]+,?)+")
 JOINERS = ("and", "&", "+", ",")
 app = new_app()

@@ -1,14 +1,14 @@
-from typing import Annotated
+from typing import Annotated, Any, cast
 
-from typer import Argument, Context
+from typer import Argument
+from typer.core import TyperGroup
 
-from ro.cli import output, router, run_options
-from ro.cli.options import Json, new_app
-from ro.cli.run_options import Effort, Model, Provider, RunId
+from ro.cli import output, run_options
+from ro.cli.arguments import Command
+from ro.cli.options import Json, build_command, new_app
+from ro.cli.run_options import Effort, Model, ModelOptions, Provider, RunId
 from ro.errors import OK, USAGE, RoError
 from ro.workspace import project
-
-GROUP = "Workflow"
 
 app = new_app()
 
@@ -56,20 +56,41 @@ def show(name: Name, provider: Provider = None, json: Json = False) -> None:
     from ro.cli import flow_starting
     from ro.workflows import flow
 
-    config = run_options.configure(provider)
+    config = run_options.configure(ModelOptions(provider))
     value, text = flow_starting.described(flow.find(name, config.root), config)
     output.result(json, value, f"{text}\nFile: {value['path']}")
 
 
-@app.command(context_settings={"allow_extra_args": True, "allow_interspersed_args": False})
-def run(context: Context, name: Name) -> int:
-    """Run a workflow. Its own options, --json among them, follow its name: see `ro flow run NAME --help`.
+class FlowGroup(TyperGroup):
+    """`ro flow run`, whose subcommands are the workflows of ro, the user and the project."""
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Command | None:
+        from ro.cli import flow_command
+
+        if not flow_command.exists(cmd_name):
+            return None
+        if cmd_name not in self.commands:
+            self.add_command(build_command(cmd_name, flow_command.for_name(cmd_name)))
+        return cast(Command, self.commands[cmd_name])
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
+        from ro.workflows import flow
+
+        if not self.get_command(ctx, args[0]):
+            flow.find(args[0], project.find_root())  # raises the error that lists the workflows
+        return super().resolve_command(ctx, args)
+
+
+app.add_typer(
+    new_app(),
+    name="run",
+    cls=FlowGroup,
+    subcommand_metavar="NAME",
+    help="""Run a workflow. Its own options follow its name: see `ro flow run NAME --help`.
 
     Example: ro flow run forge --quick "add a rate limiter"
-    """
-    from ro.cli import flow_command
-
-    return router.run(router.Route(("flow", "run", name), flow_command.load(name), context.args))
+    """,
+)
 
 
 @app.command()
@@ -110,10 +131,4 @@ def merge(
     """
     from ro.cli import flow_patches
 
-    record = flow_patches.run(run_id)
-    config = run_options.configure(
-        provider, model, effort, root=record.project, inherited=record.request["flags"]
-    )
-    return flow_patches.merge(
-        record._replace(request=record.request | {"flags": config.flags}), json
-    )
+    return flow_patches.merge(flow_patches.run(run_id), json, ModelOptions(provider, model, effort))

@@ -14,7 +14,6 @@ from ro.review.gate import project_rules, switch, turns, wording
 from ro.runs import chat, lifecycle, records
 from ro.workspace import project
 
-GROUP = "Review"
 RECENT_SKIPS = 5
 app = new_app()
 

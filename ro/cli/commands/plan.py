@@ -4,19 +4,31 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
-from ro.cli import launch, output, piped, run_options
+from ro.cli import output, piped, run_options
+from ro.cli.launch import Launch
 from ro.cli.options import Json, new_app
-from ro.cli.run_options import Background, Effort, Model, Provider, Timeout, Wait
+from ro.cli.run_options import (
+    Background,
+    Effort,
+    LaunchOptions,
+    Model,
+    ModelOptions,
+    Provider,
+    Timeout,
+    Wait,
+)
 from ro.cli.views import plan as view
+from ro.config.keys.runs import TIMEOUT
 from ro.config.layers import Config
 from ro.errors import RoError
 from ro.review.planning import plan_review, plan_sources, plans
 from ro.review.planning.plan_sources import Draft
 from ro.review.sending import reviewers
 from ro.runs import chat
+from ro.runs.caller import Caller
+from ro.runs.lifecycle import NewRun
 from ro.workspace import project
 
-GROUP = "Review"
 app = new_app()
 
 
@@ -45,7 +57,7 @@ def review(
     background: Background = False,
     wait: Wait = False,
     json: Json = False,
-) -> int:
+) -> Launch | int:
     """Have the other model review a plan. Run it again for the next round.
 
     With no file it takes piped text, or else this chat's own plan.
@@ -54,16 +66,20 @@ def review(
     """
     chat.require_room_to_run()
     config = run_options.configure(
-        reviewers.spelled_out(provider), model, effort, {"timeout": timeout}
+        ModelOptions(reviewers.spelled_out(provider), model, effort), {TIMEOUT: timeout}
     )
     words = words or []
     file = words.pop(0) if words and _is_a_source(words[0]) else None
     if not (draft := _given(file) or plans.own_draft(config.root)):
         raise RoError("There is no plan here. Name its file, or pipe its text to: ro plan review -")
-    config = run_options.trusted(config)
+    config = run_options.ask_for_trust(config)
     request = plan_review.request(config.root, draft, " ".join(words).strip(), fresh)
-    title = f"plan {request['plan']}: {view.title(draft.text)}"
-    return launch.start("plan", title, config, request, json=json, background=background, wait=wait)
+    title = f"plan {request.plan}: {view.title(draft.text)}"
+    return Launch(
+        NewRun(title, request, config),
+        Caller.from_environment(),
+        LaunchOptions(background, wait, json),
+    )
 
 
 @app.command()

@@ -11,9 +11,8 @@ from ro.cli.options import Json
 from ro.cli.run_options import RunId
 from ro.errors import FAILED, OK, RoError
 from ro.runs import lifecycle, records
+from ro.runs.caller import Caller
 from ro.workspace import project
-
-GROUP = "Any run"
 
 
 def command(
@@ -43,7 +42,11 @@ def command(
         raise RoError("--open needs a file, and `--output -` writes none.")
     lifecycle.reap_dead_runs()
     root = project.find_root()
-    record = None if everything else records.find(root, run_id)
+    record = (
+        None
+        if everything
+        else records.find(root, Caller.from_environment(), run_id, records.ANY_RUN)
+    )
     html = run_page.html(record) if record else project_page.html(root)
     about = {"id": record and record.id}
     if target == "-":

@@ -1,70 +1,56 @@
-import inspect
-from typing import Annotated, Any
+"""`ro rescue`."""
+
+from typing import Annotated
 
 from typer import Option
 
-from ro.cli.commands import analyze, build, resume
-from ro.config.keys.providers import HOSTS
+from ro.api import runs, tasks
+from ro.cli import run_ids
+from ro.cli.commands import resume, task
+from ro.cli.commands.task import TaskOptions
+from ro.cli.launch import Launch
 from ro.config.layers import Config
 from ro.errors import RoError
-from ro.runs import chat, fallback, records
+from ro.runs import records
+from ro.runs.caller import Caller
 from ro.workspace import project
 
-GROUP = "Task"
+Write = Annotated[bool, Option("--write", help="Let it change files, as `ro build` does.")]
+Resume = Annotated[
+    bool, Option("--resume", help="Continue the latest task, or the one whose id leads.")
+]
 
 
-def command(
-    write: Annotated[
-        bool, Option("--write", help="Let it change files, as `ro build` does.")
-    ] = False,
-    follows: Annotated[
-        bool, Option("--resume", help="Continue the latest task, or the one whose id leads.")
-    ] = False,
-    **options: Any,
-) -> int:
-    """Hand over a task. It only reads, unless --write is given. Inside a chat, it goes to the other family.
+def command(options: TaskOptions, write: Write = False, continues: Resume = False) -> Launch | int:
+    """Hand over a task. It only reads, unless --write is given.
+
+    Inside a chat, it goes to the other family.
 
     Example: ro rescue "why does the import hang?"
     """
-    if write and follows:
+    if write and continues:
         raise RoError(
             "A task keeps the access that it began with. Give --write or --resume, not both."
         )
-    if follows:
-        return _resume(options)
-    if chat.host() in HOSTS and not options["provider"]:
-        options["provider"] = [_other_family()]
-    return build.command(**options) if write else analyze.command(**options)
+    caller = Caller.from_environment()
+    if continues:
+        return _resume(options, caller)
+    if caller.host and not options.models.provider:
+        rescuer = tasks.pick_rescuer(Config(project.find_root()), caller)
+        options = options._replace(models=options.models._replace(provider=[rescuer]))
+    return task.start_task("build" if write else "analyze", options)
 
 
-# Typer reads the options from the signature: a task's, then the two above.
-_PARAMETERS = [
-    *inspect.signature(build.command).parameters.values(),
-    *inspect.signature(command).parameters.values(),
-]
-vars(command)["__signature__"] = inspect.Signature(_PARAMETERS[:-1])
-command.__annotations__ |= build.command.__annotations__
-
-
-def _resume(options: dict[str, Any]) -> int:
-    given = {name: value for name, value in options.items() if value}
-    if extra := sorted(given.keys() - inspect.signature(resume.command).parameters.keys()):
-        raise RoError(
-            f"--{extra[0].replace('_', '-')} is for a new task, and does not go with --resume."
-        )
+def _resume(options: TaskOptions, caller: Caller) -> Launch:
+    misplaced = [name for name, value in options.new._asdict().items() if value]
+    if misplaced:
+        option = min(misplaced).replace("_", "-")
+        raise RoError(f"--{option} is for a new task, and does not go with --resume.")
     root = project.find_root()
-    words = given.pop("words", [])
-    if len(words) == 1 and resume.is_long_id(
-        root, words[0].partition(" ")[0]
-    ):  # a chat's text is one argument
+    words = options.words or []
+    # From a chat, the id and the follow-up come as one argument.
+    if len(words) == 1 and run_ids.is_surely_an_id(root, words[0].partition(" ")[0]):
         words = words[0].split(maxsplit=1)
-    if not resume.begins_with_id(root, words):
-        words = [records.find(root, None, "kind = 'task'", "task").id, *words]
-    return resume.command(words, **given)
-
-
-def _other_family() -> str:
-    for name in fallback.agents(Config(project.find_root())):
-        if name != chat.host():
-            return name
-    raise RoError("The `providers` setting allows no other family here. See `ro config`.")
+    if not run_ids.begins_with_id(root, words):
+        words = [runs.find(root, caller, None, records.TASKS).id, *words]
+    return resume.command(options.models, options.work, resume.FlowLimits(), options.launch, words)

@@ -2,17 +2,20 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ro.cli import launch, piped, run_options
+from ro.cli import piped, run_options
+from ro.cli.launch import Launch
 from ro.cli.options import DryRun, Json
-from ro.cli.run_options import Background, Effort, Model, Timeout, Wait
+from ro.cli.run_options import Background, Effort, LaunchOptions, Model, ModelOptions, Timeout, Wait
 from ro.config.keys.review import FAIL_ON, MAX_CALLS
+from ro.config.keys.runs import TIMEOUT
 from ro.errors import OK, RoError
 from ro.review import naming, reviewing, target
 from ro.review.sending import reviewers
-from ro.review.target import Target
 from ro.runs import chat
+from ro.runs.caller import Caller
+from ro.runs.lifecycle import NewRun
+from ro.runs.requests import ReviewRequest, ReviewTarget
 
-GROUP = "Review"
 FORMATS = ("text", "markdown", "sarif")
 
 
@@ -77,7 +80,7 @@ def command(
     wait: Wait = False,
     dry_run: DryRun = False,
     json: Json = False,
-) -> int:
+) -> Launch | int:
     """Have the other model review your change. Run it again for the next round.
 
     It takes the branch's commits and the uncommitted work, unless you name a change,
@@ -92,16 +95,18 @@ def command(
         raise RoError(f"--json and --format {form} ask for different output. Give one of them.")
     if not dry_run:
         chat.require_room_to_run()  # first, since a sandbox also closes the store
-    settings: dict[str, object] = {
-        "timeout": timeout,
-        FAIL_ON.key: fail_on,
-        MAX_CALLS.key: max_calls,
+    settings: run_options.GivenSettings = {
+        TIMEOUT: timeout,
+        FAIL_ON: fail_on,
+        MAX_CALLS: max_calls,
     }
-    config = run_options.configure(reviewers.spelled_out(provider), model, effort, settings)
+    config = run_options.configure(
+        ModelOptions(reviewers.spelled_out(provider), model, effort), settings
+    )
     names, rest = naming.split(config.root, words or [])
     rest = [piped.read(always_wait=True) if word == "-" else word for word in rest]
     focus = " ".join([*(given_focus or ()), *rest]).strip()
-    wanted = Target(
+    wanted = ReviewTarget(
         _scope(scope.lower(), staged, uncommitted),
         base,
         commit,
@@ -109,31 +114,24 @@ def command(
         target.within(config.root, path or ()),
     )
     wanted = naming.applied(config.root, names, wanted)
-    request = {
-        "target": wanted._asdict(),
-        "focus": focus,
-        "adversarial": adversarial,
-        "fresh": fresh,
-    }
-    request |= {
-        "plan": plan,
-        "format": form,
-        "path_words": [] if path else naming.paths_among(config.root, names),
-    }
+    path_words = [] if path else naming.paths_among(config.root, names)
+    request = ReviewRequest(wanted, focus, adversarial, fresh, plan, path_words, form)
     if dry_run:
         from ro.cli.views import review_preview
 
         subject = reviewing.asked_for(config, request).subject
         review_preview.show(subject, reviewing.preview(config, subject), json)
         return OK
-    config = run_options.trusted(config)
+    config = run_options.ask_for_trust(config)
     if background:  # a worker's errors come too late
         reviewing.asked_for(config, request)
     title = " ".join(
         filter(None, ("adversarial review" if adversarial else "review", *names, focus))
     )
-    return launch.start(
-        "review", title, config, request, json=json, background=background, wait=wait
+    return Launch(
+        NewRun(title, request, config),
+        Caller.from_environment(),
+        LaunchOptions(background, wait, json),
     )
 
 

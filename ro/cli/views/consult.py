@@ -17,5 +17,6 @@ def show(record: RunRecord) -> None:
             )
     if left_out := record.details.get("left_out"):
         output.say(
-            "Not sent: " + summary.some([f"{item['file']} ({item['reason']})" for item in left_out])
+            "Not sent: "
+            + summary.list_names([f"{item['file']} ({item['reason']})" for item in left_out])
         )

@@ -11,7 +11,7 @@ from ro.runs.records import RunRecord
 
 
 def show(record: RunRecord) -> None:
-    review, form = record.details, record.request.get("format")
+    review, form = record.details, getattr(record.request, "format", "text")
     if not review.get("target"):  # refused or cancelled
         return
     if form == "sarif":
@@ -79,4 +79,6 @@ def omissions(heading: str, found: Sequence[Json]) -> Iterator[str]:
     by_reason: dict[str, list[str]] = {}
     for omission in found:
         by_reason.setdefault(omission["reason"], []).append(omission["file"])
-    return (f"{heading}: {summary.some(files)} ({reason})" for reason, files in by_reason.items())
+    return (
+        f"{heading}: {summary.list_names(files)} ({reason})" for reason, files in by_reason.items()
+    )

@@ -8,7 +8,7 @@ from ro.providers import consultant
 from ro.providers.protocol import Call, Json
 from ro.review.sending.briefing import Briefing, Errand
 from ro.review.subject import Subject
-from ro.runs import fallback
+from ro.runs import provider_choice
 
 
 def show(subject: Subject, briefing: Briefing | None, json: bool) -> None:
@@ -35,22 +35,24 @@ def show(subject: Subject, briefing: Briefing | None, json: bool) -> None:
     ):
         output.show(line)
     for call in calls:
-        fallback = f", else {', '.join(call['fallback'])}" if call["fallback"] else ""
+        provider_choice = (
+            f", else {', '.join(call['provider_choice'])}" if call["provider_choice"] else ""
+        )
         output.show(
-            f"\n{'-' * 20} To {call['provider']}{fallback}: {call['bytes']:,} bytes\n{call['prompt']}"
+            f"\n{'-' * 20} To {call['provider']}{provider_choice}: {call['bytes']:,} bytes\n{call['prompt']}"
         )
     return None
 
 
 def _call(briefing: Briefing, errand: Errand) -> Json:
-    first, *others = fallback.likely_order(briefing.config, errand.seat)
+    first, *others = provider_choice.likely_order(briefing.config, errand.seat)
     prompt = secrets.mask(briefing.prompt(errand), sparing=briefing.subject.focus)
     root = briefing.config.root
     if first in CONSULTANTS:
         prompt = consultant.prompt(Call(prompt, root, schema=errand.schema, project=root))
     return {
         "provider": first,
-        "fallback": others,
+        "provider_choice": others,
         "files": list(errand.part.files) if errand.part else [],
         "bytes": len(prompt.encode(errors="replace")),
         "prompt": prompt,

@@ -5,24 +5,28 @@ from collections.abc import Iterator, Sequence
 
 from ro import templates
 from ro.cli import output
-from ro.providers.protocol import Json, Usage
+from ro.providers.protocol import Usage
 from ro.runs import records
+from ro.runs.codex_os_history import ListedRun
 from ro.runs.records import RunRecord
 
-MAX_FILES = 12
+MAX_NAMES = 12
 
 
-def lines(record: RunRecord) -> Iterator[str]:
+def closing_lines(record: RunRecord) -> Iterator[str]:
+    """Say what the run changed, what undo will not cover, and how the run ended."""
     if record.changed:
-        yield f"Changed: {some(record.changed)}"
-    if unseen := sorted(record.edited_files().intersection(record.not_covered)):
-        yield f"Edited, but ignored or too large: {some(unseen)}"
+        yield f"Changed: {list_names(record.changed)}"
+    unseen = sorted(record.edited_files().intersection(record.not_covered))
+    if unseen:
+        yield f"Edited, but ignored or too large: {list_names(unseen)}"
     if record.after and not (record.changed or unseen):
         yield "No files changed."
     if record.lost:
-        yield f"Deleted, and undo cannot bring back: {some(record.lost)}"
-    if skipped := sorted(set(record.not_covered).difference(record.lost)):
-        yield f"Undo will not cover: {some(skipped)}"
+        yield f"Deleted, and undo cannot bring back: {list_names(record.lost)}"
+    skipped = sorted(set(record.not_covered).difference(record.lost))
+    if skipped:
+        yield f"Undo will not cover: {list_names(skipped)}"
     yield headline(record)
 
 
@@ -31,46 +35,44 @@ def headline(record: RunRecord) -> str:
     facts = (
         f"Run {record.id} {record.status}",
         record.provider,
-        duration(record.seconds),
-        spending(usage),
+        format_duration(record.seconds),
+        format_usage(usage),
     )
     return " | ".join(filter(None, facts))
 
 
-def spending(usage: Usage) -> str:
-    tokens = (
-        f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-        if usage.input_tokens
-        else ""
-    )
-    return tokens + (f" | ${usage.cost_usd:,.2f}" if usage.cost_usd else "")
+def format_usage(usage: Usage) -> str:
+    text = ""
+    if usage.input_tokens:
+        text += f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    if usage.cost_usd:
+        text += f" | ${usage.cost_usd:,.2f}"
+    return text
 
 
-def duration(seconds: float) -> str:
-    return (
-        f"{seconds:.1f} s" if seconds < 60 else f"{seconds // 60:.0f} min {seconds % 60 // 1:.0f} s"
-    )
+def format_duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes} min {rest} s"
 
 
-def some(names: Sequence[str]) -> str:
-    return templates.some(names, MAX_FILES).replace("\n", "\\n")
+def list_names(names: Sequence[str]) -> str:
+    """Name the first few on one line, and count the rest."""
+    return templates.some(names, MAX_NAMES).replace("\n", "\\n")
 
 
-def listing(runs: Sequence[Json], with_project: bool = False) -> str:
-    """One line for each run's JSON, cut to the terminal's width."""
-    rows = [
-        (
-            run["id"],
-            templates.day_and_time(run["created"]),
-            run["kind"],
-            "undone" if run.get("undone") else run["status"],
-            run["provider"] or "-",
-            (f"{run['project_root'].rpartition('/')[2]}: " if with_project else "") + run["title"],
-        )
-        for run in runs
-    ]
+def list_runs(runs: Sequence[ListedRun], with_project: bool = False) -> str:
+    """Return one line for each run, cut to the terminal's width."""
+    rows = []
+    for run in runs:
+        status = "undone" if run.undone else run.status
+        title = f"{run.project.name}: {run.title}" if with_project else run.title
+        created = templates.day_and_time(run.created)
+        rows.append((run.id, created, run.kind, status, run.provider or "-", title))
     width = shutil.get_terminal_size((200, 0)).columns
-    return "\n".join(
-        line if len(line) <= width else f"{line[: width - 3]}..."
-        for line in output.table(rows).split("\n")
-    )
+    return "\n".join(_cut(line, width) for line in output.table(rows).split("\n"))
+
+
+def _cut(line: str, width: int) -> str:
+    return line if len(line) <= width else f"{line[: width - 3]}..."

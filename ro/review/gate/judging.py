@@ -11,7 +11,6 @@ from ro import files
 from ro.config.keys.review import FAIL_ON
 from ro.config.keys.runs import TIMEOUT
 from ro.config.layers import Config
-from ro.providers.protocol import Json
 from ro.review import ledger, reviewing, rounds
 from ro.review.findings import Finding
 from ro.review.gate import changes, project_rules, switch, turns, wording
@@ -21,11 +20,12 @@ from ro.review.gate.turns import Turn
 from ro.review.planning import plan_review, plan_sources
 from ro.review.planning.plan_sources import Draft
 from ro.review.sending import briefing
-from ro.review.target import Target
 from ro.review.verdict import Round
 from ro.runs import lifecycle
+from ro.runs.caller import Caller
 from ro.runs.context import Run, RunResult
 from ro.runs.records import RunRecord
+from ro.runs.requests import PlanReviewRequest, ReviewRequest
 
 MAX_BLOCKS = 3
 GRACE_SECONDS = 20  # after the time limit, for a review that is stuck outside a model call
@@ -45,7 +45,7 @@ class Case(NamedTuple):
 
     kind: str  # of run
     digest: str
-    request: Callable[[], Json]
+    request: Callable[[], ReviewRequest | PlanReviewRequest]
     review: Callable[[Run], Round]
     change: Change | None = None
 
@@ -109,18 +109,11 @@ def _cases(root: Path, draft: Draft | None, change: Change | None) -> Iterator[C
     for plan in filter(None, [draft, *drafts]):
         yield _of_plan(root, plan)
     if change and (change.files or change.skipped):
-        request = {
-            "target": Target()._asdict(),
-            "focus": "",
-            "adversarial": False,
-            "fresh": False,
-            "plan": None,
-        }
         digest = briefing.digest([(path, new) for path, _, new in change.files], change.skipped)
         yield Case(
             "review",
             digest,
-            request.copy,
+            ReviewRequest,
             lambda run: rounds.review(run, changes.subject(run.config, change)),
             change,
         )
@@ -146,7 +139,8 @@ def _judged(turn: Turn, config: Config, rules: Rules, case: Case) -> tuple[list[
 
     # It counts as failed until it passes, so that no crash can lead to a loop.
     run = lifecycle.create(
-        case.kind, f"gate: {wording.SUBJECTS[case.kind]}", config, case.request()
+        lifecycle.NewRun(f"gate: {wording.SUBJECTS[case.kind]}", case.request(), config),
+        Caller.from_environment(),
     )
     tried = turns.save(
         turn._replace(
@@ -207,7 +201,7 @@ def _reviewed(run: Run, case: Case) -> tuple[RunRecord, Round | None]:
 
     def work(run: Run) -> RunResult:
         results.append(case.review(run))
-        return reviewing.result_of(results[0], run.request["plan"])
+        return reviewing.result_of(results[0], getattr(run.request, "plan", None))
 
     alarm = threading.Timer(
         run.config[TIMEOUT] + GRACE_SECONDS, os.kill, (os.getpid(), signal.SIGINT)

@@ -8,7 +8,7 @@ from ro.review import target
 from ro.review.planning import plans
 from ro.review.planning.plans import Plan
 from ro.review.subject import Subject
-from ro.review.target import Target
+from ro.runs.requests import ReviewTarget
 from ro.workspace import revisions
 
 CURRENT, NONE = "current", "none"
@@ -20,7 +20,7 @@ class Held(NamedTuple):
     note: str = ""
 
 
-def resolve(root: Path, wanted: Target, choice: str | None) -> Held:
+def resolve(root: Path, wanted: ReviewTarget, choice: str | None) -> Held:
     """`choice` is a plan's id, CURRENT or NONE. Without one, an approved plan holds if this is its work."""
     if choice is not None and choice.lower() != NONE:
         plan = _chosen(root, choice)
@@ -47,10 +47,10 @@ def _several(found: list[Plan]) -> str:
     return f"Several chats have an approved one: name it with --plan ({', '.join(plan.id for plan in found)})."
 
 
-def _since_approval(root: Path, wanted: Target, plan: Plan) -> Target:
+def _since_approval(root: Path, wanted: ReviewTarget, plan: Plan) -> ReviewTarget:
     """All the work on the plan, with what has been committed, unless the user named a change."""
     head = plan.approval and plan.approval.head
-    is_open = wanted._replace(paths=()) == Target()
+    is_open = wanted._replace(paths=()) == ReviewTarget()
     return (
         wanted._replace(base=head[:12])
         if is_open and head and revisions.find_commit(root, head)

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from ro.providers.protocol import Json
 from ro.review import reviewing, rounds, subject
 from ro.review.ledger import Entry
 from ro.review.planning import plans
@@ -10,32 +9,33 @@ from ro.review.planning.plan_sources import Draft
 from ro.review.verdict import Round
 from ro.runs import chat, records
 from ro.runs.context import Run, RunResult
+from ro.runs.requests import PlanReviewRequest
 
 
-def request(root: Path, draft: Draft, focus: str = "", fresh: bool = False) -> Json:
+def request(root: Path, draft: Draft, focus: str = "", fresh: bool = False) -> PlanReviewRequest:
     """Snapshot the plan."""
     plan = plans.save(root, draft)
-    return {
-        "plan": plan.id,
-        "text": plan.text,
-        "author": chat.host(),
-        "focus": focus,
-        "fresh": fresh,
-    }
+    return PlanReviewRequest(plan.id, plan.text, chat.host(), focus, fresh)
 
 
 def review(run: Run) -> Round:
-    asked, plan = run.request, plans.find(run.root, run.request["plan"])
-    found = subject.of_plan(run.root, plan.key, asked["text"])._replace(title=f"plan {plan.id}")
+    asked = run.request
+    assert isinstance(asked, PlanReviewRequest)
+    plan = plans.find(run.root, asked.plan)
+    found = subject.of_plan(run.root, plan.key, asked.text)._replace(title=f"plan {plan.id}")
     return rounds.review(
-        run, found._replace(author=asked["author"], focus=asked["focus"], fresh=asked["fresh"])
+        run, found._replace(author=asked.author, focus=asked.focus, fresh=asked.fresh)
     )
 
 
 def was_reviewed(text: str, entries: list[Entry]) -> bool:
     runs = (records.select("id = ?", (entry.run,)) for entry in entries if entry.report["complete"])
-    return any(record.request["text"] == text for found in runs for record in found)
+    return any(
+        isinstance(record.request, PlanReviewRequest) and record.request.text == text
+        for found in runs
+        for record in found
+    )
 
 
-def execute(run: Run) -> RunResult:
-    return reviewing.result_of(review(run), run.request["plan"])
+def execute(run: Run, request: PlanReviewRequest) -> RunResult:
+    return reviewing.result_of(review(run), request.plan)

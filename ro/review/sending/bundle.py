@@ -10,7 +10,7 @@ from ro.review.sending import material
 from ro.review.sending.material import Omission
 from ro.review.sending.patches import Patch
 from ro.review.subject import Subject
-from ro.review.target import Target
+from ro.runs.requests import ReviewTarget
 from ro.workspace import revisions, shadow
 
 
@@ -20,12 +20,14 @@ class Bundle(NamedTuple):
     left_out: list[Omission]
 
 
-def of_change(config: Config, wanted: Target, max_bytes: int) -> Bundle:
+def of_change(config: Config, wanted: ReviewTarget, max_bytes: int) -> Bundle:
     """If that is too large, its uncommitted work alone."""
     try:
         return _bundle(config, target.resolve(config.root, wanted), max_bytes)
     except RoError as error:
-        found = _bundle(config, target.resolve(config.root, Target("working-tree")), max_bytes)
+        found = _bundle(
+            config, target.resolve(config.root, ReviewTarget("working-tree")), max_bytes
+        )
         if not found.files:
             raise
         return found._replace(left_out=[*found.left_out, Omission(material.COMMITS, str(error))])
@@ -33,7 +35,7 @@ def of_change(config: Config, wanted: Target, max_bytes: int) -> Bundle:
 
 def of_files(config: Config, paths: Sequence[str], max_bytes: int) -> Bundle:
     """These files and folders whole, as if they were new. `paths` come from `target.within`."""
-    now = target.resolve(config.root, Target("working-tree", paths=paths))
+    now = target.resolve(config.root, ReviewTarget("working-tree", paths=paths))
     return _bundle(config, now._replace(old=revisions.empty_tree(config.root)), max_bytes)
 
 

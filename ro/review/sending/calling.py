@@ -102,7 +102,7 @@ class _Panel:
         )
         call = Call(prompt, self._view, isolated=True, schema=errand.schema, effort="high")
         try:
-            provider, value, session, *notices = self._run.step(
+            provider, value, session, *notices = self._run.untyped_step(
                 name, partial(self._verdict, errand.seat, call)
             )
         except _NoVerdict as failure:
@@ -111,7 +111,7 @@ class _Panel:
         if not all(claim.verified for claim in opinion.claims):
             first = Reply(Outcome.OK, session=session, provider=provider)
             with suppress(_NoVerdict):  # the findings stay, unverified
-                again = self._run.step(
+                again = self._run.untyped_step(
                     f"quotes for {name}", partial(self._requoted, call, first, opinion.claims)
                 )
                 opinion = opinion._replace(
@@ -153,7 +153,9 @@ class _Panel:
 
     def _followed_up(self, call: Call, first: Reply, short: str) -> Json:
         whole = call._replace(prompt=f"{call.prompt}\n\n{short}")
-        second = self._ask((first.provider,), whole, (first, call._replace(prompt=short)))
+        second = self._ask(
+            (first.provider,), whole, fallback.Continuation(first, call._replace(prompt=short))
+        )
         try:
             return reply.parse(second.answer)
         except ValueError as error:
@@ -162,17 +164,19 @@ class _Panel:
                 f"{first.provider} gave no verdict: {error}. It said: {said}"
             ) from error
 
-    def _ask(self, seat: Seat, call: Call, continuing: tuple[Reply, Call] | None = None) -> Reply:
+    def _ask(
+        self, seat: Seat, call: Call, continuing: fallback.Continuation | None = None
+    ) -> Reply:
         """Each provider gets the whole time for a call, so that one who hangs leaves time for the next."""
         if seat in self._given_up:
             raise self._given_up[seat]
         limit, waiting, failures = self._run.config[CALL_TIMEOUT], list(seat), list[Reply]()
         while True:
             deadline = clock.now() + limit
-            follow_up = continuing and (continuing[0], continuing[1]._replace(deadline=deadline))
+            follow_up = continuing
             try:
                 return fallback.call_with_fallback(
-                    self._run, waiting, call._replace(deadline=deadline), continuing=follow_up
+                    self._run, waiting, call._replace(deadline=deadline), continuation=follow_up
                 )
             except fallback.NoAnswer as error:
                 failures += error.replies

@@ -8,7 +8,7 @@ from ro.config.keys.review import EXCLUDE
 from ro.config.layers import Config
 from ro.errors import RoError
 from ro.providers import closed_paths, registry
-from ro.runs import fallback
+from ro.runs import provider_choice
 from ro.secrets import file_names
 from ro.workspace import scan
 
@@ -68,7 +68,8 @@ def closed(config: Config) -> Callable[[str], bool]:
     """A test for the paths that the user's own deny rules keep from a provider that may be asked."""
     names = [
         name
-        for name in fallback.named(config) or fallback.agents(config)
+        for name in provider_choice.pinned_providers(config)
+        or provider_choice.allowed_agents(config)
         if registry.locate(name, config)
     ]
     is_closed = closed_paths.matcher(config.root, names)

@@ -10,7 +10,7 @@ from ro.config.keys.review import SEVERITIES
 from ro.providers.protocol import Json
 from ro.review import encoding
 from ro.review.findings import Claim
-from ro.runs.schemas import record
+from ro.runs.json_answers import object_schema as record
 
 MAX_TEXT = 8000
 

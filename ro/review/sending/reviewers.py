@@ -10,7 +10,7 @@ from ro.config.keys.review import CODEX_MODEL
 from ro.config.layers import Config
 from ro.errors import RoError
 from ro.providers import registry
-from ro.runs import chat, fallback, records
+from ro.runs import chat, provider_choice, records
 from ro.workspace import project, revisions
 
 MAX_RUNS = 30
@@ -20,9 +20,13 @@ Seat = tuple[str, ...]
 
 
 def seats(config: Config, author: str | None) -> list[Seat]:
-    if named := fallback.named(config):
+    if named := provider_choice.pinned_providers(config):
         return [(name,) for name in named]
-    return [tuple(fallback.agents(config, first="claude" if author == "codex" else "codex"))]
+    return [
+        tuple(
+            provider_choice.allowed_agents(config, first="claude" if author == "codex" else "codex")
+        )
+    ]
 
 
 def spelled_out(typed: list[str] | None) -> list[str] | None:
@@ -31,7 +35,7 @@ def spelled_out(typed: list[str] | None) -> list[str] | None:
     if "all" not in names:
         return typed
     config = Config(project.find_root())
-    enabled = config.permitted(config[PROVIDERS]) or fallback.agents(config)
+    enabled = config.permitted(config[PROVIDERS]) or provider_choice.allowed_agents(config)
     everyone = [name for name in enabled if registry.locate(name, config)] or enabled
     return [*everyone, *(name for name in names if name != "all")]
 

@@ -11,7 +11,8 @@ from ro.review import ledger, rounds, target
 from ro.review.subject import Subject
 from ro.review.tracking import works
 from ro.review.verdict import why_incomplete
-from ro.runs import fallback
+from ro.runs import provider_choice
+from ro.runs.requests import ReviewTarget
 from ro.workflows import agents, staff
 from ro.workflows.agents import Brief
 from ro.workflows.job import Job
@@ -96,7 +97,7 @@ def _review(
 
 def _subject(job: Job) -> Subject:
     if job.task or job.paths:
-        title = f"the work of `{job.run.request['flow']}`"
+        title = f"the work of `{job.request.flow}`"
         author = next(iter(job.authors), None)
         return Subject(
             job.start,
@@ -117,14 +118,16 @@ def _subject(job: Job) -> Subject:
 def _whole_change(job: Job) -> Subject:
     root = job.run.root
     return target.with_open_findings(
-        root, target.resolve(root, target.Target()), job.config[FAIL_ON]
+        root, target.resolve(root, ReviewTarget()), job.config[FAIL_ON]
     )
 
 
 def _one_review(job: Job, cycle: int, subject: Subject) -> Json:
     def review() -> Json:
         result = None
-        if (chosen := staff.chosen(job.config, "reviewer")) in fallback.agents(job.config):
+        if (chosen := staff.chosen(job.config, "reviewer")) in provider_choice.allowed_agents(
+            job.config
+        ):
             result = rounds.review(
                 job.run.with_config(job.config.with_flag(PROVIDERS, chosen)), subject
             )

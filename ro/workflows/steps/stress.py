@@ -4,7 +4,7 @@ from functools import partial
 
 from ro.config.setting import Setting, count
 from ro.errors import RoError
-from ro.runs import schemas
+from ro.runs import json_answers
 from ro.workflows import agents, attacks, staff
 from ro.workflows.agents import Brief, Work
 from ro.workflows.attacks import Attack
@@ -126,8 +126,10 @@ def _rule(
 ) -> None:
     """The defender's word withdraws nothing. Neither does silence in the ruling."""
     ids = {"type": "string", "enum": [attack.id for attack in disputed]}
-    ruling = schemas.record(id=ids, reason={"type": "string"}, test_is_wrong={"type": "boolean"})
-    schema = schemas.record(rulings={"type": "array", "items": ruling})
+    ruling = json_answers.object_schema(
+        id=ids, reason={"type": "string"}, test_is_wrong={"type": "boolean"}
+    )
+    schema = json_answers.object_schema(rulings={"type": "array", "items": ruling})
     provider = staff.chosen(job.config, "reviewer") or staff.other(defence.provider)
     brief = Brief(
         "dispute", "judge", provider, {"attacks": disputed, "reasons": reasons}, effort="high"

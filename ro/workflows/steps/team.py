@@ -7,7 +7,7 @@ from functools import partial
 
 from ro.config.setting import Setting
 from ro.providers.protocol import Json
-from ro.runs import fallback, schemas
+from ro.runs import fallback, json_answers
 from ro.workflows import agents, crew, staff
 from ro.workflows.agents import Brief, Work
 from ro.workflows.crew import Worker
@@ -78,7 +78,7 @@ def run(job: Job, options: Options) -> None:
 
 def _split(job: Job, workers: dict[str, Worker]) -> list[Part]:
     most, whole, text = max(MAX_PARTS, len(workers)), {"type": "integer"}, {"type": "string"}
-    part = schemas.record(
+    part = json_answers.object_schema(
         number=whole,
         title=text,
         instructions=text,
@@ -100,7 +100,7 @@ def _split(job: Job, workers: dict[str, Worker]) -> list[Part]:
     brief = Brief(
         "split", "planner", staff.choice(job.config, job.options, "planner"), values, effort="high"
     )
-    schema = schemas.record(parts={"type": "array", "items": part})
+    schema = json_answers.object_schema(parts={"type": "array", "items": part})
     return parsed(agents.decide(job, "split", brief, schema, parsed))
 
 

@@ -14,7 +14,7 @@ from ro.errors import FAILED, RoError
 from ro.process import child, clock
 from ro.process.child import Finished
 from ro.providers.protocol import Json
-from ro.runs import chat, recording
+from ro.runs import recording
 from ro.runs.context import Run
 from ro.workflows.pool import Pool
 from ro.workflows.testing import confinement, junit
@@ -72,7 +72,7 @@ class Runner:
         )
         with self._locks[name]:
             if name not in self._known:
-                stored = self._run.step(name, lambda: self._execute(tree, label, seconds))
+                stored = self._run.untyped_step(name, lambda: self._execute(tree, label, seconds))
                 results = Results(*stored)
                 results = results._replace(
                     failed={test: Case(*case) for test, case in results.failed.items()}
@@ -133,7 +133,7 @@ class Runner:
         report.unlink(missing_ok=True)
         env = {**copy.env, **junit.asking_for(report, self.command, copy.path), "NO_COLOR": "1"}
         argv, began = confinement.command_line(run.config, sandbox, self.command, env), clock.now()
-        outer = {**chat.child_environment(), **confinement.without_keys()}
+        outer = {**self._run.caller.child_environment(), **confinement.without_keys()}
         done = child.run(
             argv,
             copy.path,

@@ -1,0 +1,81 @@
+"""Prepares the run that continues another."""
+
+from ro import secrets, templates
+from ro.api import tasks
+from ro.config.layers import Config, Flags
+from ro.errors import RoError
+from ro.runs import records, typed_secrets
+from ro.runs.lifecycle import NewRun
+from ro.runs.records import RunRecord
+from ro.runs.requests import TaskRequest, WorkflowRequest
+
+
+def find_parent(named: RunRecord) -> RunRecord:
+    """Return the run to continue from, or raise RoError if this one cannot be continued now."""
+    parent = named if named.kind in ("task", "undo") else _last_resumption(named)
+    if parent.ended is None:
+        raise RoError(f"Run {parent.id} is still going. Wait for it: ro status {parent.id} --wait")
+    if not parent.project.is_dir():
+        raise RoError(f"Run {parent.id} belongs to {parent.project}, which no longer exists.")
+    return parent
+
+
+def inherited_flags(parent: RunRecord, has_new_verify: bool = False) -> Flags:
+    """Return the flags that the parent had, which the new command line adds to."""
+    secrets.watch(parent.project)
+    return parent.flags if has_new_verify else typed_secrets.restore_flags(parent)
+
+
+def prepare(
+    parent: RunRecord, config: Config, words: str = "", piped: str = "", *, background: bool = False
+) -> NewRun:
+    """Return the run that goes on from `parent`.
+
+    For a task, the words and the piped input are a follow-up. Any other run takes words only to get
+    back a secret that was typed for it.
+    """
+    if isinstance(parent.request, TaskRequest):
+        task = parent.request._replace(words=words, piped=piped, unproved_changes=False)
+        if words or piped:
+            return tasks.prepare(config, task, parent=parent, background=background)
+        _require_unfinished(parent)
+        task = task._replace(
+            words=templates.render("prompts/carry_on.md"),
+            unproved_changes=parent.request.unproved_changes or _may_have_changed_files(parent),
+        )
+        new_run = tasks.prepare(config, task, parent=parent, background=background)
+        return new_run._replace(title=parent.title)
+    if parent.kind == "undo" or (words and not typed_secrets.had_any(parent)):
+        raise RoError(
+            f"Run {parent.id} is of kind `{parent.kind}`, which takes no follow-up. "
+            "Give the id of a task."
+        )
+    _require_unfinished(parent)
+    return NewRun(parent.title, typed_secrets.restore_request(parent, words), config, parent)
+
+
+def _last_resumption(record: RunRecord) -> RunRecord:
+    """Follow a run's resumptions, so that an earlier id does not pay again for finished steps."""
+    while later := records.select("parent = ? AND kind = ?", (record.id, record.kind), 1):
+        record = later[0]
+    return record
+
+
+def _may_have_changed_files(task: RunRecord) -> bool:
+    has_died = task.before and not task.after
+    return bool(has_died or task.changed or task.edited_files())
+
+
+def _require_unfinished(record: RunRecord) -> None:
+    if record.exit_code == 0:
+        message = f"Run {record.id} has nothing left to do."
+        if record.kind == "task":
+            message += f' Add a follow-up: ro resume {record.id} "..."'
+        raise RoError(message)
+    if isinstance(record.request, WorkflowRequest) and record.details.get("finished"):
+        advice = "Start a new run for what is open."
+        if record.details["patches"] and not record.details["applied"]:
+            advice = f"`ro flow apply {record.id}` applies its patch."
+        raise RoError(
+            f"Run {record.id} took all its steps, and would end the same way again.\n{advice}"
+        )

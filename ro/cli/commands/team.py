@@ -1,5 +1,0 @@
-from ro.cli import flow_lookup
-
-GROUP = "Workflow"
-
-__getattr__ = flow_lookup.when_called("team")

@@ -1,0 +1,140 @@
+"""What each kind of run is asked to do. A request is stored, and is all that `ro resume` has."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ro import codec
+from ro.codec import Json
+
+
+class TaskRequest(NamedTuple):
+    words: str  # what the user typed
+    piped: str = ""
+    mode: str = "auto"
+    plugins: Sequence[str] = ()
+    contexts: Sequence[str] = ()
+    shares: Sequence[str] = ()
+    follows: str | None = None  # the run whose conversation this one continues
+    # That run may have changed files, so the check must pass even if this one does nothing.
+    unproved_changes: bool = False
+
+
+class ReviewTarget(NamedTuple):
+    """The change to review, as the options of `ro review` name it."""
+
+    scope: str = "auto"
+    base: str | None = None
+    commit: str | None = None
+    pr: int | None = None
+    paths: Sequence[str] = ()  # from the project's root
+    head: str | None = None  # with `base`: the end of a range of commits
+
+
+class ReviewRequest(NamedTuple):
+    target: ReviewTarget = ReviewTarget()
+    focus: str = ""
+    adversarial: bool = False
+    fresh: bool = False
+    plan: str | None = None  # an approved plan's id, `current` or `none`
+    # The typed words that were taken for paths. They become the focus if they miss the change.
+    path_words: Sequence[str] = ()
+    format: str = "text"  # `ro result` prints the review in the same format again
+
+
+class PlanReviewRequest(NamedTuple):
+    plan: str  # its id
+    text: str
+    author: str | None
+    focus: str = ""
+    fresh: bool = False
+
+
+class Omission(NamedTuple):
+    """A file that a model did not get, and why."""
+
+    file: str
+    reason: str
+
+
+class ConsultRequest(NamedTuple):
+    """The prompt is fixed at the start, so that a resumed run is about the same code."""
+
+    question: str
+    prompt: str
+    files: Sequence[str]
+    left_out: Sequence[Omission]
+
+
+class FlowStep(NamedTuple):
+    kind: str
+    options: Mapping[str, object]  # as written in the flow file or on the command line
+
+
+class WorkflowRequest(NamedTuple):
+    flow: str
+    steps: Sequence[FlowStep]
+    options: Mapping[str, object]  # those of the whole flow
+    task: str = ""
+    paths: Sequence[str] = ()
+    test_command: str = ""
+
+
+class KeptPatch(NamedTuple):
+    """A piece of a workflow's work, as the change from one tree to another."""
+
+    name: str
+    base: str
+    tree: str
+    file: str
+    provider: str | None
+
+
+class ApplyPatchRequest(NamedTuple):
+    source: str  # the workflow's run
+    patch: KeptPatch
+
+
+class UndoRequest(NamedTuple):
+    target: str  # the run to take back
+    paths: Sequence[str]
+    left: Mapping[str, str]  # the files that stay as they are, with the reason
+    lost: Sequence[str] = ()
+
+
+Request = (
+    TaskRequest
+    | ReviewRequest
+    | PlanReviewRequest
+    | ConsultRequest
+    | WorkflowRequest
+    | ApplyPatchRequest
+    | UndoRequest
+)
+
+# The names are stored, so they never change.
+_TYPES: dict[str, type[Request]] = {
+    "task": TaskRequest,
+    "review": ReviewRequest,
+    "plan": PlanReviewRequest,
+    "consult": ConsultRequest,
+    "workflow": WorkflowRequest,
+    "apply_patch": ApplyPatchRequest,
+    "undo": UndoRequest,
+}
+_NAMES = {request_type: name for name, request_type in _TYPES.items()}
+
+
+def kind_of(request: Request) -> str:
+    """Return the kind of run that users see. To them, `ro flow apply` is a workflow."""
+    if isinstance(request, ApplyPatchRequest):
+        return "workflow"
+    return _NAMES[type(request)]
+
+
+def encode(request: Request) -> Json:
+    return {"type": _NAMES[type(request)], **codec.encode(request)}
+
+
+def decode(stored: Json) -> Request:
+    fields = dict(stored)
+    return codec.decode(_TYPES[fields.pop("type")], fields)

@@ -1,0 +1,7 @@
+"""TRANSITIONAL."""
+
+import sqlite3
+
+
+def convert(db: sqlite3.Connection) -> None:
+    pass
