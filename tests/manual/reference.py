@@ -27,7 +27,7 @@ SETTINGS = """
 ## Settings
 
 Flags beat the environment, which beats the project's `.ro/config.yaml`, which beats your own `config.yaml`
-(`~/.config/ro/` on Linux). A dotted key may also be format_value as nested YAML. `ro config` shows what is in force.
+(`~/.config/ro/` on Linux). A dotted key may also be written as nested YAML. `ro config` shows what is in force.
 
 The last column says when a project's value applies: *always*; only if it *narrows* yours; or, beyond that, with
 `ro trust` (*trust*).
