@@ -1,4 +1,4 @@
-"""Running git on a project: plain output, no hooks, no optional locks, and nothing inherited from a hook."""
+"""Running git: plain output, no hooks, no optional locks, and nothing inherited from a hook."""
 
 import os
 import subprocess
@@ -10,29 +10,41 @@ from typing import IO, cast
 from ro.errors import FAILED, RoError
 from ro.process import git_variables
 
-# Beside those that tie git to one repository, what changes its output.
-INHERITED = (
+VARIABLES = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_FLUSH": "0",
+    "LC_ALL": "C",
+}
+# For other people's repositories. The user's credential helpers, keys and URL rewrites still apply.
+REMOTE_VARIABLES = VARIABLES | {
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+    "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file",
+    # Or a local folder's own .git/config could name a program to fetch with.
+    "GIT_NO_LAZY_FETCH": "1",
+}
+# Those that tie git to one repository, and those that change its output.
+_DROPPED_VARIABLES = (
     *git_variables.OF_ONE_REPOSITORY,
     "GIT_CONFIG_PARAMETERS",
     "GIT_EXTERNAL_DIFF",
     "GIT_DIFF_OPTS",
 )
-_ENV = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_FLUSH": "0", "LC_ALL": "C"}
 _SETTINGS = (
-    *(
-        "core.hooksPath=/dev/null",
-        "core.fsmonitor=false",
-        "core.quotePath=false",
-        "core.splitIndex=false",
-    ),
-    *(
-        "core.safecrlf=false",
-        "color.ui=false",
-        "diff.suppressBlankEmpty=false",
-        "log.showSignature=false",
-    ),
-    *("gc.auto=0", "maintenance.auto=false"),
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "core.splitIndex=false",
+    "core.safecrlf=false",
+    "color.ui=false",
+    "diff.suppressBlankEmpty=false",
+    "log.showSignature=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
 )
+_MAX_LINE_BYTES = 2**20
 
 
 def run(
@@ -42,7 +54,7 @@ def run(
     env: Mapping[str, str] = {},
     ok: tuple[int, ...] = (0,),
 ) -> bytes:
-    """Git's output. An exit code outside `ok` is a RoError."""
+    """Run git and return its output. An exit code outside `ok` is a RoError."""
     with started(cwd, *args, env=env) as process:
         return finish(process, stdin, ok)
 
@@ -54,12 +66,16 @@ def text(
     env: Mapping[str, str] = {},
     ok: tuple[int, ...] = (0,),
 ) -> str:
-    """The same as a string, without the last newline."""
-    return os.fsdecode(run(cwd, *args, stdin=stdin, env=env, ok=ok)).removesuffix("\n")
+    """Run git and return its output as a string, without the last newline."""
+    output = run(cwd, *args, stdin=stdin, env=env, ok=ok)
+    return os.fsdecode(output).removesuffix("\n")
 
 
 def stream(cwd: Path, *args: str, env: Mapping[str, str] = {}) -> Iterator[bytes]:
-    """Large output, line by line. A line of over 1 MiB comes in pieces. Stopping early ends git."""
+    """Yield git's output line by line. A line of over 1 MiB comes in pieces.
+
+    Stopping early ends git.
+    """
     import tempfile
 
     with (
@@ -67,40 +83,37 @@ def stream(cwd: Path, *args: str, env: Mapping[str, str] = {}) -> Iterator[bytes
         started(cwd, *args, env=env, stderr=errors.fileno()) as process,
     ):
         cast(IO[bytes], process.stdin).close()
-        while line := cast(IO[bytes], process.stdout).readline(2**20):
+        output = cast(IO[bytes], process.stdout)
+        while line := output.readline(_MAX_LINE_BYTES):
             yield line
         if process.wait():
             errors.seek(0)
-            raise _failure(process, errors.read())
+            raise _make_error(process, errors.read())
 
 
 @contextmanager
 def started(
     cwd: Path, *args: str, env: Mapping[str, str] = {}, stderr: int = subprocess.PIPE
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """A running git, for work side by side. It ends with the block."""
-    argv = [
-        "git",
-        "--no-pager",
-        *(word for setting in _SETTINGS for word in ("-c", setting)),
-        *args,
-    ]
-    own = (
-        {name: value for name, value in os.environ.items() if name not in INHERITED}
-        | _ENV
-        | dict(env)
-    )
-    pipe = subprocess.PIPE
+    """Start git without waiting for it. It is ended with the block."""
+    inherited = {
+        name: value for name, value in os.environ.items() if name not in _DROPPED_VARIABLES
+    }
     try:
-        # In its own session, Ctrl-C reaches us alone and cannot look like a failure of git.
         process = subprocess.Popen(
-            argv, cwd=cwd, env=own, stdin=pipe, stdout=pipe, stderr=stderr, start_new_session=True
+            build_command(*args),
+            cwd=cwd,
+            env={**inherited, **VARIABLES, **env},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            # Ctrl-C then reaches us alone, and cannot look like a failure of git.
+            start_new_session=True,
         )
     except FileNotFoundError as error:
         if error.filename == "git":
-            raise RoError(
-                "git is not installed, and ro needs it. Install git 2.30 or later."
-            ) from error
+            message = "git is not installed, and ro needs it. Install git 2.30 or later."
+            raise RoError(message) from error
         raise RoError(f"The folder {cwd} no longer exists.") from error
     with process:
         try:
@@ -112,29 +125,36 @@ def started(
 def finish(
     process: subprocess.Popen[bytes], stdin: bytes = b"", ok: tuple[int, ...] = (0,)
 ) -> bytes:
-    out, err = process.communicate(stdin)
+    """Wait for a running git and return its output. An exit code outside `ok` is a RoError."""
+    output, errors = process.communicate(stdin)
     if process.returncode not in ok:
-        raise _failure(process, err)
-    return out
+        raise _make_error(process, errors)
+    return output
+
+
+def build_command(*args: str) -> list[str]:
+    """Return the whole command line for these arguments, with the settings that ro always uses."""
+    return ["git", "--no-pager", *config_options(*_SETTINGS), *args]
+
+
+def config_options(*settings: str) -> list[str]:
+    """Return a `-c` option for each `name=value`."""
+    return [word for setting in settings for word in ("-c", setting)]
 
 
 def split(output: bytes) -> list[str]:
-    """The fields of `-z` output."""
+    """Split `-z` output into its fields."""
     return os.fsdecode(output).split("\0")[:-1]
 
 
 def join(fields: Iterable[str]) -> bytes:
-    """Input for `-z`."""
+    """Join fields into input for `-z`."""
     return os.fsencode("".join(f"{field}\0" for field in fields))
 
 
-def _failure(process: subprocess.Popen[bytes], stderr: bytes) -> RoError:
-    command = next(
-        word for word in cast(list[str], process.args)[1:] if word[0] != "-" and "=" not in word
-    )
+def _make_error(process: subprocess.Popen[bytes], stderr: bytes) -> RoError:
+    arguments = cast(list[str], process.args)[1:]
+    command = next(word for word in arguments if not word.startswith("-") and "=" not in word)
     lines = stderr.decode(errors="replace").splitlines() or [f"exit code {process.returncode}"]
-    cause = next(
-        (line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: "))),
-        lines[-1],
-    )
-    return RoError(f"git {command} failed: {cause}", FAILED)
+    causes = (line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: ")))
+    return RoError(f"git {command} failed: {next(causes, lines[-1])}", FAILED)
