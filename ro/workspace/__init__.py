@@ -1,3 +1,4 @@
-"""The project on disk: its root, git, snapshots and copies."""
+"""Snapshots of a project, undo, and the private copies in which agents and tests work."""
 
-JOURNALS = "journals"  # in the state folder; named here, so that start-up can look without loading `journal`
+# A folder in the state folder. It is named here so that start-up need not load `journal`.
+JOURNALS = "journals"

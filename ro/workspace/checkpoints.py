@@ -2,25 +2,41 @@
 
 import shutil
 import stat
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+import subprocess
+from collections.abc import Collection, Iterable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from ro.errors import RoError
-from ro.workspace import extras, git, index, inventory, private, scan, shadow, snapshots, trees
-from ro.workspace.comparison import Comparison
+from ro.workspace import (
+    extras,
+    git,
+    index,
+    inventory,
+    keeping,
+    private_store,
+    scan,
+    shadow,
+    snapshots,
+    trees,
+)
 from ro.workspace.extras import Extras
+from ro.workspace.extras_finder import ExtrasFinder
 from ro.workspace.inventory import Inventory
-from ro.workspace.scan import Scan
+from ro.workspace.scan import FolderScan
 from ro.workspace.shadow import Shadow
 from ro.workspace.snapshots import Snapshot
+from ro.workspace.trees import Difference
 
 # About 10,000 files. Past this, reading every file's mode would hold up the run.
 MAX_SMALL_INDEX_BYTES = 2**20
 
 
 class Closing(NamedTuple):
+    """The project at the end of a run, and the paths that the run changed."""
+
     snapshot: Snapshot
     extras: Extras
     changed: list[str]
@@ -29,134 +45,129 @@ class Closing(NamedTuple):
 def begin(
     root: Path, run: str, hidden: Collection[str] = (), watched: Collection[str] = ()
 ) -> Snapshot:
-    """`hidden` paths count as ignored. Ignored paths that are `watched` are covered wherever they lie."""
+    """Take a run's opening snapshot, and an inventory of what lies outside it.
+
+    `hidden` paths count as ignored. Ignored paths that are `watched` are covered wherever they lie.
+    """
     store = shadow.of(root)
-    with snapshots.explaining_failure(root):
-        tree, seen = snapshots.look_again(store)
+    with snapshots.explain_os_errors(root):
+        tree, scanned = snapshots.scan_project(store)
         tree = trees.edit(store, tree, dict.fromkeys(hidden))
-        before = inventory.take(store, seen, hidden, watched)
+        before = inventory.take_inventory(store, scanned, hidden, watched)
         if not _is_large(store):
-            before.modes.update(inventory.read_modes(root, _unread(store, tree, before)))
-        inventory.save(store, run, before)
-        return snapshots.record(store, tree, seen)
+            before.modes.update(inventory.read_modes(root, _list_unread(store, tree, before)))
+        inventory.save_inventory(store, run, before)
+        return snapshots.record_snapshot(store, tree, scanned)
 
 
 def complete(root: Path, run: str, opening: Snapshot) -> None:
-    """Do, while the run is under way, what is too slow for its start."""
+    """Finish the opening checkpoint while the run is under way: this is too slow for its start."""
     # A snapshot borrows the repository's objects, which the agent might destroy.
-    snapshots.keep(root, run, opening.tree)
+    keeping.keep(root, run, opening.tree)
     store = shadow.of(root)
-    if _is_large(store) and store.user_index and (before := inventory.load(store, run)):
-        shutil.copy2(store.user_index, _old_index(store, run))
-        later = inventory.read_modes(
-            root, _unread(store, opening.tree, before), unchanged_since=before.taken
-        )
-        inventory.save(store, run, before._replace(modes=later | before.modes))
+    if not store.user_index or not _is_large(store):
+        return
+    before = inventory.load_inventory(store, run)
+    if not before:
+        return
+    shutil.copy2(store.user_index, _locate_old_index(store, run))
+    unread = _list_unread(store, opening.tree, before)
+    modes = inventory.read_modes(root, unread, unchanged_since=before.taken_ns)
+    inventory.save_inventory(store, run, before._replace(modes=modes | before.modes))
 
 
 def close(root: Path, run: str, opening: Snapshot, written: Collection[str]) -> Closing:
-    """The project as it is now, seen as the end of this run. `written` are the files that its edit tools wrote."""
+    """Record the project as the end of this run. `written` are the files its edit tools wrote."""
     store = shadow.of(root)
-    with snapshots.explaining_failure(root), _touched(store, run) as touched:
-        tree, seen = snapshots.look_again(store)
-        tree, differences = _with_what_went_out_of_view(store, opening.tree, tree, seen)
-        found = extras.none()
-        if before := inventory.load(store, run):
-            comparison = Comparison(store, before, seen, differences, written)
-            comparison.find_moves()
-            comparison.find_edits()
-            comparison.find_new_files(opening.tree, tree)
-            comparison.find_modes(_suspects(before, seen, touched))
-            comparison.find_what_must_stay()
-            found = comparison.extras
-            tree = trees.edit(store, tree, _private_files(before, comparison, differences))
-        snapshot = snapshots.record(store, tree, seen)._replace(lost=tuple(found.lost))
-        in_trees = snapshots.real_differences(store, opening.tree, tree) if differences else []
-        return Closing(snapshot, found, found.changed([difference.path for difference in in_trees]))
+    with snapshots.explain_os_errors(root), _compare_with_old_index(store, run) as comparing:
+        tree, scanned = snapshots.scan_project(store)
+        tree, differences = _add_files_out_of_view(store, opening.tree, tree, scanned)
+        found = extras.make_empty()
+        before = inventory.load_inventory(store, run)
+        if before:
+            finder = ExtrasFinder(store, before, scanned, differences, written)
+            list_suspects = partial(_list_mode_suspects, before, scanned, comparing)
+            found = finder.find(opening.tree, tree, list_suspects)
+            tree = trees.edit(store, tree, dict.fromkeys(finder.list_private_files()))
+        snapshot = snapshots.record_snapshot(store, tree, scanned)._replace(lost=tuple(found.lost))
+        if differences:
+            differences = snapshots.real_differences(store, opening.tree, tree)
+        changed = found.changed([difference.path for difference in differences])
+        return Closing(snapshot, found, changed)
 
 
 def keep(root: Path, run: str, opening: Snapshot, closing: Closing) -> None:
     """Keep what undo needs of a run."""
     if closing.changed:
-        snapshots.keep(root, run, opening.tree, closing.snapshot.tree)
-        with snapshots.explaining_failure(root):
-            extras.save(shadow.of(root), run, closing.extras)
+        keeping.keep(root, run, opening.tree, closing.snapshot.tree)
+        with snapshots.explain_os_errors(root):
+            extras.save_extras(shadow.of(root), run, closing.extras)
 
 
 def release(root: Path, run: str) -> None:
     """Drop what was needed only to close the run."""
     store = shadow.of(root)
-    for file in (private.path(store, f"{run}.inventory"), _old_index(store, run)):
-        file.unlink(missing_ok=True)
+    inventory.delete_inventory(store, run)
+    _locate_old_index(store, run).unlink(missing_ok=True)
 
 
-def _with_what_went_out_of_view(
-    store: Shadow, old: str, new: str, seen: Scan
-) -> tuple[str, list[trees.Difference]]:
-    """The new tree with the old one's files that are ignored or skipped now, and how the two then differ."""
-    differences = trees.differences(store, old, new) if old != new else []
-    unseen = {*seen.ignored, *seen.skipped}
-    if not (
-        hidden := [
-            path for path, _, now in differences if not now and trees.is_within(path, unseen)
-        ]
-    ):
+def _add_files_out_of_view(
+    store: Shadow, old: str, new: str, scanned: FolderScan
+) -> tuple[str, list[Difference]]:
+    """Add to the new tree those of the old one's files that are ignored or skipped now.
+
+    Return that tree, and how it differs from the old one.
+    """
+    if old == new:
+        return new, []
+    differences = trees.differences(store, old, new)
+    uncovered = scanned.uncovered
+    missing = [difference.path for difference in differences if not difference.new]
+    out_of_view = [path for path in missing if trees.is_within(path, uncovered)]
+    if not out_of_view:
         return new, differences
-    again = Scan(store, store.root, {}, {})
-    again.add(hidden, scan.TRACKED)
-    seen.skipped = [path for path in seen.skipped if path not in again.edits]
-    new = trees.edit(store, new, again.edits)
+    rescan = FolderScan(store, store.root)
+    rescan.add_files(out_of_view, scan.TRACKED)
+    scanned.skipped = [path for path in scanned.skipped if path not in rescan.edits]
+    new = trees.edit(store, new, rescan.edits)
     return new, trees.differences(store, old, new)
 
 
-def _private_files(
-    before: Inventory, comparison: Comparison, differences: list[trees.Difference]
-) -> trees.Edits:
-    """Edits that take out of the closing tree what was ignored before the run, wherever it is now."""
-    return {
-        path: None
-        for path, old, new in differences
-        if new
-        and (
-            trees.is_within(path, comparison.private)
-            or (not old and trees.is_within(path, before.uncovered))
-        )
-    }
-
-
 def _is_large(store: Shadow) -> bool:
-    return bool(store.user_index and shadow.size_of(store.user_index) > MAX_SMALL_INDEX_BYTES)
+    if not store.user_index:
+        return False
+    return shadow.measure_file(store.user_index) > MAX_SMALL_INDEX_BYTES
 
 
-def _unread(store: Shadow, tree: str, before: Inventory) -> list[str]:
-    names = git.split(store.run("ls-tree", "-r", "-z", "--name-only", tree))
-    return [path for path in names if path not in before.modes]
+def _list_unread(store: Shadow, tree: str, before: Inventory) -> list[str]:
+    """Return the tree's files whose mode the inventory lacks."""
+    paths = git.split(store.run("ls-tree", "-r", "-z", "--name-only", tree))
+    return [path for path in paths if path not in before.modes]
 
 
-def _old_index(store: Shadow, run: str) -> Path:
-    return private.path(store, f"{run}.index")
+def _locate_old_index(store: Shadow, run: str) -> Path:
+    """Return where a large repository's index is kept as it was when the run began."""
+    return private_store.locate(store, f"{run}.index")
 
 
-@contextmanager
-def _touched(store: Shadow, run: str) -> Iterator[Iterable[str] | None]:
-    """In a large repository, the tracked files whose status changed during the run. Git finds them meanwhile."""
-    if not (store.user_index and _old_index(store, run).exists()):
-        yield None
-        return
-    with git.started(
-        store.root, *snapshots.CHANGED, env={"GIT_INDEX_FILE": str(_old_index(store, run))}
-    ) as comparing:
-
-        def paths() -> Iterator[str]:
-            with suppress(RoError):  # the run may have broken the repository
-                yield from index.changed(git.finish(comparing))
-
-        yield paths()
+def _compare_with_old_index(
+    store: Shadow, run: str
+) -> AbstractContextManager[subprocess.Popen[bytes] | None]:
+    """In a large repository, start a git that lists the tracked files that the run touched."""
+    old_index = _locate_old_index(store, run)
+    if not store.user_index or not old_index.exists():
+        return nullcontext()
+    return git.started(store.root, *index.LIST_CHANGED, env={"GIT_INDEX_FILE": str(old_index)})
 
 
-def _suspects(before: Inventory, seen: Scan, touched: Iterable[str] | None) -> Iterable[str]:
-    """The files and folders whose mode may have changed."""
-    if touched is None:
+def _list_mode_suspects(
+    before: Inventory, scanned: FolderScan, comparing: subprocess.Popen[bytes] | None
+) -> Iterable[str]:
+    """Return the files and folders whose mode may have changed."""
+    if not comparing:
         return before.modes
-    folders = [path for path, mode in before.modes.items() if stat.S_ISDIR(mode)]
-    return [*folders, *seen.permissions, *touched]
+    suspects = [path for path, mode in before.modes.items() if stat.S_ISDIR(mode)]
+    suspects += scanned.permissions
+    with suppress(RoError):  # the run may have broken the repository
+        suspects += index.parse_changed(git.finish(comparing))
+    return suspects

@@ -1,5 +1,6 @@
 """Private, writable copies of a project, in which agents work and tests run."""
 
+import itertools
 import os
 import re
 import shutil
@@ -11,227 +12,260 @@ from typing import NamedTuple
 
 from ro import files
 from ro.errors import FAILED, RoError
-from ro.workspace import artifacts, folders, git, ignored, index, shadow, snapshots, supplies, trees
+from ro.workspace import (
+    artifacts,
+    filesystem,
+    folders,
+    git,
+    ignored,
+    index,
+    shadow,
+    supplies,
+    trees,
+)
+from ro.workspace.filesystem import FileVersion
 from ro.workspace.scan import (
     DEPENDENCY_FOLDERS,
     LITTER,
     TRACKED,
     UNTRACKED,
-    Scan,
-    user_rules,
-    version_of,
+    FolderScan,
+    build_ignore_env,
 )
 from ro.workspace.shadow import Shadow
 from ro.workspace.snapshots import Snapshot
 
 
 class Harvest(NamedTuple):
+    """An agent's work in a copy, sorted by what can hold it."""
+
     tree: str
     with_large: str  # the tree with the files past its limits that a patch can still hold
-    stranded: list[str]  # what no tree holds: larger still, unreadable, or an edited supply
-    output: list[str]  # dependencies and ignored build output
+    stranded: list[str]  # what no tree holds: larger still, unreadable, or an edited dependency
+    output: list[str]  # installed packages and ignored build output
 
 
 class Copy:
-    """A repository of its own, whose HEAD is the tree that it was given. Run programs in `path` with `env` added."""
+    """A repository of its own, whose HEAD is the tree that it was given.
+
+    Run programs in `path`, with `env` added. Its dependencies are what it has beyond the tree for
+    tests to run. They are never captured or reset.
+    """
 
     def __init__(
         self, store: Shadow, path: Path, tree: str, only: Callable[[str], bool] | None
     ) -> None:
-        self.path, self.tree = path, tree
-        self._store, self._only = store, only
-        self._supplied: set[str] = set()
+        self.path = path
+        self.tree = tree
+        self._store = store
+        self._only = only
+        self._dependencies: set[str] = set()
         self._check_out()
-        self._brought = supplies.bring(store, path, with_submodules=not only)
-        self._supplied.update(self._brought)
-        self._exclude()
-        self._versions = self._supply_versions()
-        self.env = supplies.environment(store.root, path)
+        self._from_user = supplies.copy_dependencies(store, path, with_submodules=not only)
+        self._dependencies.update(self._from_user)
+        self._write_excludes()
+        self._versions = self._read_dependency_versions()
+        self.env = supplies.build_copy_env(store.root, path)
 
     def capture(self) -> Snapshot:
-        """The copy as it is, committed or not, as a tree of the project. Files that `only` hid are still in it."""
-        return self._captured(self._scan())
+        """Record the copy as it is, committed or not. Files that `only` hid stay in the tree."""
+        return self._make_snapshot(self._scan())
 
     def harvest(self, written: Collection[str], commands: Sequence[str] = ()) -> Harvest:
-        """The same with the ignored files that are an agent's work, given its shell commands and its edited files."""
+        """Record the copy with the ignored files that are an agent's work.
+
+        Those are told from the files that its edit tools wrote, and from its shell commands.
+        """
         scan = self._scan()
-        written = {*written, *artifacts.typed(self.path, commands)}
-        written = {
-            path
-            for path in written
-            if os.path.lexists(self.path / path) and ".git" not in path.split("/")
-        }
-        tops = [
-            path
-            for path in scan.ignored
-            if not scan.is_unwanted(path) and os.path.basename(path) != ".git"
-        ]
+        written = self._list_written(written, commands)
+        tops = [path for path in scan.ignored if not scan.is_unwanted(path)]
+        tops = [path for path in tops if os.path.basename(path) != ".git"]
         walk = ignored.walk(
-            self.path, tops, lambda path: scan.is_unwanted(path) or path in self._supplied
+            self.path, tops, lambda path: scan.is_unwanted(path) or path in self._dependencies
         )
         made = [found.path for found in walk if not found.is_listed]
-        hidden = {*scan.ignored, *scan.skipped}
-        sources = {
-            *(path for path in written if trees.is_within(path, hidden)),
-            *artifacts.moved(self.path, tops, self._names_gone(scan)),
-            *self._scaffolded(made),
-        }
-        scan.add(sorted(sources), UNTRACKED)
-        work = self._captured(scan)
 
-        installed = [path for path in work.skipped if _is_installed(self.path / path)]
-        large = sorted(set(work.skipped).difference(installed))
-        second_try = Scan(self._store, self.path, {}, {})
-        second_try.add(large, TRACKED)
-        stranded = {path for path in large if path not in second_try.edits}
-        stranded.update(path for path in written if trees.is_within(path, self._supplied))
-        stranded.update(self._edited_supplies())
-        output = sorted({*made, *installed} - sources)
+        uncovered = scan.uncovered
+        sources = {path for path in written if trees.is_within(path, uncovered)}
+        sources.update(artifacts.find_moved_files(self.path, tops, self._list_deleted_names(scan)))
+        sources.update(self._select_new_code(made))
+        scan.add_files(sorted(sources), UNTRACKED)
+        work = self._make_snapshot(scan)
+
+        installed = {path for path in work.skipped if _holds_packages(self.path / path)}
+        large = sorted(set(work.skipped) - installed)
+        large_scan = FolderScan(self._store, self.path)
+        large_scan.add_files(large, TRACKED)
+        stranded = {path for path in large if path not in large_scan.edits}
+        stranded.update(path for path in written if self._is_dependency(path))
+        stranded.update(self._list_edited_dependencies())
         return Harvest(
-            work.tree,
-            trees.edit(self._store, work.tree, second_try.edits),
-            sorted(stranded),
-            output,
+            tree=work.tree,
+            with_large=trees.edit(self._store, work.tree, large_scan.edits),
+            stranded=sorted(stranded),
+            output=sorted({*made, *installed} - sources),
         )
 
     def reset(self, tree: str) -> None:
-        """Hold this tree and the supplies, and nothing else: no commit, cache or ignored file made since."""
+        """Hold just this tree and the dependencies: no commit, cache or ignored file made since."""
         self.tree = tree
         self._check_out()
-        self._exclude()
-        self._versions = self._supply_versions()
+        self._write_excludes()
+        self._versions = self._read_dependency_versions()
 
     def adopt(self) -> None:
-        """Count the files that a set-up command has just made as supplies, never to be captured or reset."""
-        scan, tracked = self._scan(), trees.entries(self._store, self.tree)
-        made = {
-            *scan.ignored,
-            *scan.skipped,
-            *(path for path, entry in scan.edits.items() if entry),
+        """Count the files that a set-up command has just made as dependencies."""
+        scan = self._scan()
+        tracked = trees.entries(self._store, self.tree)
+        made = scan.uncovered | {path for path, entry in scan.edits.items() if entry}
+        self._dependencies |= {
+            path for path in made if path not in tracked and not _is_litter(path)
         }
-        self._supplied |= {
-            path for path in made if path not in tracked and os.path.basename(path) not in LITTER
-        }
-        self._exclude()
+        self._write_excludes()
 
-    def _names_gone(self, scan: Scan) -> set[str]:
-        """The names of deleted files, less those that have turned up elsewhere in the tree."""
-        changes = trees.differences(self._store, self.tree, self._captured(scan).tree)
+    def _is_dependency(self, path: str) -> bool:
+        return trees.is_within(path, self._dependencies)
+
+    def _list_written(self, written: Collection[str], commands: Sequence[str]) -> list[str]:
+        """Return the files that the agent wrote itself and that are still there, outside `.git`."""
+        named = {*written, *artifacts.find_typed_files(self.path, commands)}
+        present = [path for path in named if os.path.lexists(self.path / path)]
+        return [path for path in present if ".git" not in path.split("/")]
+
+    def _list_deleted_names(self, scan: FolderScan) -> set[str]:
+        """Return the names of deleted files, less those that turned up elsewhere in the tree."""
+        changes = trees.differences(self._store, self.tree, self._make_snapshot(scan).tree)
         deleted = {os.path.basename(path) for path, _, new in changes if not new}
-        return deleted - {os.path.basename(path) for path, old, _ in changes if not old}
+        added = {os.path.basename(path) for path, old, _ in changes if not old}
+        return deleted - added
 
-    def _scaffolded(self, made: list[str]) -> list[str]:
-        """New code in one of the project's languages. What the user has too is generated, and was generated again."""
-        suffixes = (
-            artifacts.source_suffixes(trees.entries(self._store, self.tree)) if made else set()
-        )
+    def _select_new_code(self, made: list[str]) -> list[str]:
+        """Return those of the ignored files that are new code in one of the project's languages."""
+        if not made:
+            return []
+        suffixes = artifacts.find_source_suffixes(trees.entries(self._store, self.tree))
         code = [path for path in made if os.path.splitext(path)[1] in suffixes]
+        # What the user has too is generated, and was generated again.
         new = [path for path in code if not os.path.lexists(self._store.root / path)]
         return [path for path in new if artifacts.is_plain_text(self.path / path)]
 
-    def _supply_versions(self) -> dict[str, tuple[int, ...]]:
-        """Of the user's files that the copy was given, short of dependencies."""
-        given = ignored.walk(
-            self.path, self._brought, lambda path: os.path.basename(path) in LITTER
-        )
-        return {found.path: version_of(found.status) for found in given if not found.is_folder}
+    def _read_dependency_versions(self) -> dict[str, FileVersion]:
+        """Return the versions of the user's files that the copy was given, short of packages."""
+        walk = ignored.walk(self.path, self._from_user, _is_litter)
+        given = [found for found in walk if not found.is_folder]
+        return {found.path: filesystem.file_version(found.status) for found in given}
 
-    def _edited_supplies(self) -> list[str]:
-        """A database or a log changes whenever the tests run, so only text counts."""
-        changed = [
-            path
-            for path, version in self._supply_versions().items()
-            if self._versions.get(path) != version
-        ]
+    def _list_edited_dependencies(self) -> list[str]:
+        """Only text counts, since a database or a log changes whenever the tests run."""
+        versions = self._read_dependency_versions()
+        changed = [path for path in versions if versions[path] != self._versions.get(path)]
         return [path for path in changed if artifacts.is_plain_text(self.path / path)]
 
-    def _captured(self, scan: Scan) -> Snapshot:
-        # What was too large or unreadable counts as unchanged, never as deleted.
-        skipped = {path for path in scan.skipped if not trees.is_within(path, self._supplied)}
-        edits = {
-            path: entry
-            for path, entry in scan.edits.items()
-            if not trees.is_within(path, self._supplied)
-            and (entry or not trees.is_within(path, skipped))
-        }
-        return Snapshot(
-            trees.edit(self._store, self.tree, edits), self._store.head, tuple(sorted(skipped))
-        )
+    def _make_snapshot(self, scan: FolderScan) -> Snapshot:
+        skipped = {path for path in scan.skipped if not self._is_dependency(path)}
+        edits = {}
+        for path, entry in scan.edits.items():
+            # What was too large or unreadable counts as unchanged, never as deleted.
+            is_unread = not entry and trees.is_within(path, skipped)
+            if not is_unread and not self._is_dependency(path):
+                edits[path] = entry
+        tree = trees.edit(self._store, self.tree, edits)
+        return Snapshot(tree, self._store.head, tuple(sorted(skipped)))
 
-    def _scan(self) -> Scan:
-        store, env = self._store, folders.checkout_env(self._store, self.path)
-        scan = Scan(store, self.path, user_rules(store, self.path), {}, is_flat=True)
-        changed = index.changed(git.run(self.path, *snapshots.CHANGED, env=env))
-        others = {
-            path.rstrip("/")
-            for path in git.split(git.run(self.path, *snapshots.UNTRACKED, env=env))
-        }
-        scan.untracked(sorted({*others, *scan.tracked(changed)} - self._supplied))
+    def _scan(self) -> FolderScan:
+        store = self._store
+        env = folders.build_env(store, self.path)
+        scan = FolderScan(store, self.path, build_ignore_env(store, self.path), is_flat=True)
+        changed = index.parse_changed(git.run(self.path, *index.LIST_CHANGED, env=env))
+        untracked = index.parse_untracked(git.run(self.path, *index.LIST_UNTRACKED, env=env))
+        now_folders = scan.check_tracked(changed)
+        scan.add_untracked(sorted({*untracked, *now_folders} - self._dependencies))
         return scan
 
     def _check_out(self) -> None:
-        store, tree, own = self._store, self.tree, self.path / ".git"
-        if only := self._only:
-            tree = trees.edit(
-                store, tree, {path: None for path in trees.entries(store, tree) if not only(path)}
-            )
-        folders.check_out(store, self.path, tree, frozenset(self._supplied))
-        parent = f"parent {store.head}\n" if store.head and not only else ""
-        author = f"ro <ro@localhost> {int(time.time())} +0000"
-        text = f"tree {tree}\n{parent}author {author}\ncommitter {author}\n\nThe project when this work began\n"
-        commit = store.write("commit", text.encode())
-        if only:
-            packing = (
-                "pack-objects",
-                "--revs",
-                "--quiet",
-                "--window=0",
-                str(own / "objects/pack/pack"),
-            )
-            store.run(*packing, stdin=f"{commit}\n".encode())
-        else:
-            files.write(own / "objects/info/alternates", shadow.borrowing(store.folder / "objects"))
-            if store.user_objects and (shallow := store.user_objects.with_name("shallow")).exists():
-                shutil.copy(shallow, own)
-        files.write(own / "refs/heads/main", f"{commit}\n".encode())
+        store = self._store
+        tree = self.tree
+        if self._only:
+            hidden = [path for path in trees.entries(store, tree) if not self._only(path)]
+            tree = trees.edit(store, tree, dict.fromkeys(hidden))
+        folders.check_out(store, self.path, tree, frozenset(self._dependencies))
 
-    def _exclude(self) -> None:
-        """Keep supplies and litter out of the agent's `git status`."""
-        of_user = (
-            self._store.user_objects and self._store.user_objects.with_name("info") / "exclude"
-        )
-        supplied = [
-            "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?")
-            for path in self._supplied
-        ]
-        rules = os.fsencode("".join(f"\n{rule}" for rule in sorted((*LITTER, *supplied))))
-        files.write(
-            self.path / ".git/info/exclude",
-            (of_user.read_bytes() if of_user and of_user.exists() else b"") + rules,
-        )
+        git_dir = self.path / ".git"
+        if self._only:
+            commit = _write_commit(store, tree, parent=None)
+            options = ("--revs", "--quiet", "--window=0")
+            pack = str(git_dir / "objects/pack/pack")
+            store.run("pack-objects", *options, pack, stdin=f"{commit}\n".encode())
+        else:
+            commit = _write_commit(store, tree, parent=store.head)
+            _share_history(store, git_dir)
+        files.write(git_dir / "refs/heads/main", f"{commit}\n".encode())
+
+    def _write_excludes(self) -> None:
+        """Keep dependencies and litter out of the agent's `git status`."""
+        patterns = sorted([*LITTER, *map(_to_ignore_pattern, self._dependencies)])
+        our_rules = os.fsencode("".join(f"\n{pattern}" for pattern in patterns))
+        files.write(self.path / ".git/info/exclude", _read_user_excludes(self._store) + our_rules)
 
 
 @contextmanager
 def opened(root: Path, tree: str, only: Callable[[str], bool] | None = None) -> Iterator[Copy]:
-    """A copy of this tree that is removed when the block ends.
+    """Yield a copy of this tree, which is removed when the block ends.
 
-    With `only`, it holds just the files chosen, and its repository has neither history nor any other object.
+    With `only`, it holds just the files chosen, and its repository has neither history nor any
+    other object.
     """
     store = shadow.of(root)
     folders.sweep("copies")
-    with folders.first_free("copies", iter(lambda: os.urandom(6).hex(), None)) as folder:
+    names = (os.urandom(6).hex() for _ in itertools.count())
+    with folders.claim_first_free("copies", names) as folder:
         try:
-            yield _make(store, folder / (root.name or "project"), tree, only)
+            yield _make_copy(store, folder / (root.name or "project"), tree, only)
         finally:
-            folders.remove(folder)
+            filesystem.remove(folder)
 
 
-def _is_installed(path: Path) -> bool:
-    return path.name in DEPENDENCY_FOLDERS or os.path.isfile(path / "pyvenv.cfg")
-
-
-def _make(store: Shadow, path: Path, tree: str, only: Callable[[str], bool] | None) -> Copy:
+def _make_copy(store: Shadow, path: Path, tree: str, only: Callable[[str], bool] | None) -> Copy:
     try:
         return Copy(store, path, tree, only)
     except OSError as error:
         raise RoError(f"Could not make a copy of {store.root}: {error}", FAILED) from error
+
+
+def _write_commit(store: Shadow, tree: str, parent: str | None) -> str:
+    author = f"ro <ro@localhost> {int(time.time())} +0000"
+    text = f"tree {tree}\n"
+    if parent:
+        text += f"parent {parent}\n"
+    text += f"author {author}\ncommitter {author}\n\nThe project when this work began\n"
+    return store.write("commit", text.encode())
+
+
+def _share_history(store: Shadow, git_dir: Path) -> None:
+    """Let a copy's repository read the store's objects, and through it the user's."""
+    alternate = shadow.quote_alternate(store.folder / "objects")
+    files.write(git_dir / "objects/info/alternates", alternate)
+    if store.user_objects:
+        shallow = store.user_objects.with_name("shallow")
+        if shallow.exists():
+            shutil.copy(shallow, git_dir)
+
+
+def _read_user_excludes(store: Shadow) -> bytes:
+    if not store.user_objects:
+        return b""
+    path = store.user_objects.with_name("info") / "exclude"
+    return path.read_bytes() if path.exists() else b""
+
+
+def _to_ignore_pattern(path: str) -> str:
+    escaped = re.sub(r"[\\*?\[ ]", r"\\\g<0>", path)
+    return "/" + escaped.replace("\n", "?")
+
+
+def _is_litter(path: str) -> bool:
+    return os.path.basename(path) in LITTER
+
+
+def _holds_packages(path: Path) -> bool:
+    return path.name in DEPENDENCY_FOLDERS or os.path.isfile(path / "pyvenv.cfg")

@@ -1,19 +1,26 @@
-"""What a run changed that its two trees do not show: ignored files, moves of them, and modes."""
+"""What a run changed that its two trees do not show: ignored files, moves of them, and modes.
+
+These records are stored by position, so a new field goes last and has a default.
+"""
 
 import stat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ro.workspace import private, trees
-from ro.workspace.inventory import Item
+from ro.workspace import private_store, trees
+from ro.workspace.inventory import InventoryItem
 from ro.workspace.shadow import Shadow
 
 
-class Edit(NamedTuple):
-    old: Item | None
-    new: Item | None
+class IgnoredEdit(NamedTuple):
+    """An ignored file before and after the run. None is a side that lacks it."""
+
+    old: InventoryItem | None
+    new: InventoryItem | None
 
 
 class Move(NamedTuple):
+    """An ignored file or folder that the run moved."""
+
     origin: str
     destination: str
     is_folder: bool
@@ -26,7 +33,9 @@ class ModeChange(NamedTuple):
 
 
 class Extras(NamedTuple):
-    edits: dict[str, Edit]  # those that undo takes back
+    """All of one run's changes outside its trees."""
+
+    edits: dict[str, IgnoredEdit]  # those that undo takes back
     moves: list[Move]
     modes: dict[str, ModeChange]
     new_folders: list[str]  # empty ones
@@ -34,34 +43,54 @@ class Extras(NamedTuple):
     left: dict[str, str]  # files and folders that undo leaves, each with the reason
 
     def changed(self, in_trees: list[str]) -> list[str]:
-        """All that the run changed, given what its trees show. A folder counts only for its own sake."""
-        moved = [path for move in self.moves for path in (move.origin, move.destination)]
-        found = {*in_trees, *self.edits, *moved, *self.lost}
-        found.update(path for path, (old, new) in self.modes.items() if new and new != old)
-        gone = {path for path, (old, new) in self.modes.items() if stat.S_ISDIR(old) and not new}
-        around = {folder for path in (*found, *gone) for folder in trees.parents(path)}
-        return sorted(found | (gone - around))
+        """Return all that the run changed, given what its trees show.
+
+        A removed folder counts only if nothing in it does.
+        """
+        changed = {*in_trees, *self.edits, *list_moved_paths(self.moves), *self.lost}
+        removed_folders = set()
+        for path, (old, new) in self.modes.items():
+            if new and new != old:
+                changed.add(path)
+            elif not new and stat.S_ISDIR(old):
+                removed_folders.add(path)
+        implied = trees.all_parents(changed | removed_folders)
+        return sorted(changed | (removed_folders - implied))
 
 
-def none() -> Extras:
-    return Extras({}, [], {}, [], [], {})
+def make_empty() -> Extras:
+    return Extras(edits={}, moves=[], modes={}, new_folders=[], lost=[], left={})
 
 
-def save(store: Shadow, run: str, extras: Extras) -> None:
-    edits = {path: [side and tuple(side) for side in edit] for path, edit in extras.edits.items()}
+def list_moved_paths(moves: list[Move]) -> list[str]:
+    """Return both ends of each move."""
+    return [path for move in moves for path in (move.origin, move.destination)]
+
+
+def save_extras(store: Shadow, run: str, extras: Extras) -> None:
+    edits = {path: [_encode_item(side) for side in edit] for path, edit in extras.edits.items()}
+    moves = [tuple(move) for move in extras.moves]
     modes = {path: tuple(change) for path, change in extras.modes.items()}
-    private.save(
-        store, f"{run}.extras", (edits, list(map(tuple, extras.moves)), modes, *extras[3:])
-    )
+    private_store.save_value(store, f"{run}.extras", (edits, moves, modes, *extras[3:]))
 
 
 def load(store: Shadow, run: str) -> Extras:
-    if not (saved := private.load(store, f"{run}.extras")):
-        return none()
-    edits, moves, modes, *rest = saved
+    """Return a run's extras, which are empty if none were saved."""
+    saved = private_store.load_value(store, f"{run}.extras")
+    if not saved:
+        return make_empty()
+    edits, moves, modes, *other_fields = saved
     return Extras(
-        {path: Edit(*(side and Item(*side) for side in sides)) for path, sides in edits.items()},
-        [Move(*fields) for fields in moves],
-        {path: ModeChange(*fields) for path, fields in modes.items()},
-        *rest,
+        {path: IgnoredEdit(*map(_decode_item, sides)) for path, sides in edits.items()},
+        [Move(*row) for row in moves],
+        {path: ModeChange(*row) for path, row in modes.items()},
+        *other_fields,
     )
+
+
+def _encode_item(item: InventoryItem | None) -> tuple[Any, ...] | None:
+    return tuple(item) if item else None
+
+
+def _decode_item(row: tuple[Any, ...] | None) -> InventoryItem | None:
+    return InventoryItem(*row) if row else None

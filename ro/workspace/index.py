@@ -1,183 +1,101 @@
-"""What the user's index can tell us about their files without our reading them."""
+"""Asking git about an index, and working on a private copy of the user's."""
 
 import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from ro import files
-from ro.workspace import git, scan, trees
-from ro.workspace.shadow import Shadow, borrowing
+from ro.workspace import git, shadow, trees
+from ro.workspace.shadow import Shadow
+from ro.workspace.trees import Entry
 
-# Up to this many tracked files we look at each small one ourselves, which also catches permissions such as 600.
-MAX_FILES_CHECKED_SINGLY = 1000
-MAX_BYTES_CHECKED_SINGLY = 2**18
-_CONVERTING = rb"[ \t](text|eol|crlf|ident|filter|working-tree-encoding)\b"
-_SUBMODULE_MODE = trees.SUBMODULE.to_bytes(4)
-_LIST = ("ls-files", "-z", "--stage", "-v")
+# Whatever the user chose to overlook, we want every file whose status differs from the index.
+_STRICT_OPTIONS = git.config_options(
+    "core.fileMode=true", "core.symlinks=true", "core.trustctime=true", "core.checkStat=default"
+)
+LIST_CHANGED = (*_STRICT_OPTIONS, "diff-files", "-z", "--ignore-submodules")
+LIST_UNTRACKED = ("ls-files", "-z", "--others", "--directory")
 
 
-class Staged(NamedTuple):
-    tree: str | None
-    doubtful: dict[
-        str, tuple[int, str]
-    ]  # files that may differ from their entry although git sees no change
+def parse_changed(output: bytes) -> dict[str, Entry]:
+    """Return the index entries that `LIST_CHANGED` named. One that has no content yet has no id."""
+    return {path: old or Entry(trees.FILE, "") for path, old, _ in trees.parse_raw(output)}
+
+
+def parse_untracked(output: bytes) -> list[str]:
+    """Return the files and folders that `LIST_UNTRACKED` named."""
+    return [path.rstrip("/") for path in git.split(output)]
 
 
 @contextmanager
-def private_copy(shadow: Shadow) -> Iterator[dict[str, str]]:
-    """The environment in which git, in the user's repository, works on a copy of the index and writes to the shadow."""
-    assert shadow.user_index and shadow.user_objects
-    with shadow.scratch() as copy:
-        with suppress(FileNotFoundError), open(shadow.user_index, "rb") as original:
+def copy_user_index(store: Shadow) -> Iterator[dict[str, str]]:
+    """Yield the variables with which git, in the user's repository, changes nothing there.
+
+    It then works on a copy of the index, and writes objects to the store.
+    """
+    assert store.user_index and store.user_objects
+    with store.scratch() as copy:
+        with suppress(FileNotFoundError), open(store.user_index, "rb") as original:
             copy.write_bytes(original.read())
             # Git rereads the files that are as young as the index, so the copy must be no younger.
-            os.utime(copy, ns=(os.fstat(original.fileno()).st_mtime_ns,) * 2)
+            modified = os.fstat(original.fileno()).st_mtime_ns
+            os.utime(copy, ns=(modified, modified))
+        alternate = shadow.quote_alternate(store.user_objects)
         yield {
             "GIT_INDEX_FILE": str(copy),
-            "GIT_OBJECT_DIRECTORY": str(shadow.folder / "objects"),
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.fsdecode(borrowing(shadow.user_objects)),
+            "GIT_OBJECT_DIRECTORY": str(store.folder / "objects"),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.fsdecode(alternate),
         }
 
 
-def version(shadow: Shadow) -> tuple[int, ...]:
-    """A value that changes whenever the user's index does."""
-    assert shadow.user_index
+def read_copy(env: Mapping[str, str]) -> bytes:
+    """Return the bytes of a private index. A new repository has none."""
     try:
-        return scan.version_of(shadow.user_index.stat())
+        return Path(env["GIT_INDEX_FILE"]).read_bytes()
     except FileNotFoundError:
-        return ()
+        return b""
 
 
-def staged(shadow: Shadow, current: tuple[int, ...]) -> Staged:
-    """Worked out once for each version of the index."""
-    cache = f"staged-{files.key_for(shadow.root)}"  # nested repositories share the project's shadow
-    known, tree, doubtful = shadow.load(cache, (None, None, {}))
-    if known == current:
-        return Staged(tree, doubtful)
-    with (
-        private_copy(shadow) as env,
-        git.started(shadow.root, "write-tree", "--missing-ok", env=env) as writing,
-    ):
-        listing = b"\0" + git.run(shadow.root, *_LIST, env=env)
-        doubtful = _doubtful(shadow, listing, env)
-        tree = git.finish(writing, ok=(0, 128)).decode().strip() or write_tree(shadow, env)
-    shadow.save(cache, (current, tree, doubtful))
-    return Staged(tree, doubtful)
-
-
-def submodules(shadow: Shadow, env: Mapping[str, str]) -> list[str]:
-    """Those in a private index. Git is asked only if the file holds their mode somewhere, or is split."""
-    try:
-        data = Path(env["GIT_INDEX_FILE"]).read_bytes()
-    except FileNotFoundError:
+def list_submodules(store: Shadow, env: Mapping[str, str]) -> list[str]:
+    """Return the submodules in a private index."""
+    assert store.user_index
+    data = read_copy(env)
+    if not data:
         return []
-    assert shadow.user_index
-    if _SUBMODULE_MODE not in data and not any(shadow.user_index.parent.glob("sharedindex.*")):
+    # Git is asked only if the file holds their mode somewhere, or may be split.
+    has_mode = trees.SUBMODULE.to_bytes(4) in data
+    if not has_mode and not any(store.user_index.parent.glob("sharedindex.*")):
         return []
-    return list(_rows(b"\0" + git.run(shadow.root, *_LIST, env=env), rb"(?=. 160000)"))
+    listing = b"\0" + git.run(store.root, "ls-files", "-z", "--stage", env=env)
+    paths = re.findall(rb"\x00160000 \w+ \d\t([^\0]+)", listing)
+    return [os.fsdecode(path) for path in dict.fromkeys(paths)]
 
 
-def write_tree(shadow: Shadow, env: Mapping[str, str]) -> str:
-    """The tree of a private index. A file with an open conflict counts as our side of it."""
-    rows = [
-        row.split("\t", 1)
-        for row in git.split(git.run(shadow.root, "ls-files", "-z", "--unmerged", env=env))
-    ]
-    if rows:
-        removed = [f"0 {'0' * len(fields.split()[1])}\t{path}" for fields, path in rows]
-        ours = [f"{fields[:-2]}\t{path}" for fields, path in rows if fields.endswith(" 2")]
-        git.run(
-            shadow.root,
-            "update-index",
-            "-z",
-            "--index-info",
-            stdin=git.join(removed + ours),
-            env=env,
-        )
-    return git.text(shadow.root, "write-tree", "--missing-ok", env=env)
+def list_filtered(store: Shadow, env: Mapping[str, str]) -> dict[str, Entry]:
+    """Return the entries of a private index that have a `filter` attribute, but for conflicts."""
+    pathspecs = (".", ":(exclude,attr:!filter)")
+    listing = git.run(store.root, "ls-files", "-z", "--stage", "--", *pathspecs, env=env)
+    found = {}
+    for row in git.split(listing):
+        fields, path = row.split("\t", 1)
+        mode, oid, stage = fields.split()
+        if stage == "0":
+            found[path] = Entry(int(mode, 8), oid)
+    return found
 
 
-def _doubtful(shadow: Shadow, listing: bytes, env: Mapping[str, str]) -> dict[str, tuple[int, str]]:
-    doubtful, count = {}, listing.count(b"\0") - 1
-    if count <= MAX_FILES_CHECKED_SINGLY:
-        doubtful = {
-            path: row for path, row in _rows(listing).items() if _is_small(f"{shadow.root}/{path}")
-        }
-        if len(doubtful) == count:
-            return doubtful
-    doubtful |= _rows(
-        listing, rb"(?!H 1[02])"
-    )  # assume-unchanged and skip-worktree files, conflicts and submodules
-    if conversions := _conversions(shadow, listing):
-        doubtful |= _rows(_resized(shadow, listing, env))
-    if b"filter" in conversions:  # a filter may keep the size
-        doubtful |= _rows(
-            b"\0" + git.run(shadow.root, *_LIST, "--", ".", ":(exclude,attr:!filter)", env=env)
-        )
-    return doubtful
-
-
-def _is_small(path: str) -> bool:
-    try:
-        return os.lstat(path).st_size <= MAX_BYTES_CHECKED_SINGLY
-    except OSError:
-        return True
-
-
-def _rows(listing: bytes, condition: bytes = b"") -> dict[str, tuple[int, str]]:
-    """A side of a conflict gets no id, since it is not what the staged tree holds."""
-    found = re.findall(rb"\0%s. (\d+) (\w+) (\d)\t([^\0]+)" % condition, listing)
-    return {
-        os.fsdecode(path): (int(mode, 8), oid.decode() * (stage == b"0"))
-        for mode, oid, stage, path in found
-    }
-
-
-def _conversions(shadow: Shadow, listing: bytes) -> set[bytes]:
-    """The settings and attributes in use that can make a file differ from what git stores for it."""
-    assert shadow.user_objects
-    asked = ("config", "-z", "--type=path", "--get-regexp", r"^core\.(autocrlf|attributesfile)$")
-    settings = dict(
-        row.partition("\n")[::2] for row in git.split(git.run(shadow.root, *asked, ok=(0, 1)))
-    )
-    personal = os.path.join(
-        os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git/attributes"
-    )
-    sources = {".gitattributes", settings.get("core.attributesfile", personal)}
-    sources.add(str(shadow.user_objects.with_name("info") / "attributes"))
-    for match in re.finditer(rb"/\.gitattributes\0", listing):
-        row = listing[listing.rindex(b"\0", 0, match.start()) : match.end() - 1]
-        sources.add(os.fsdecode(row.split(b"\t", 1)[1]))
-    rules = b"\n".join(
-        (shadow.root / path).read_bytes() for path in sources if os.path.isfile(shadow.root / path)
-    )
-    return {
-        *re.findall(_CONVERTING, rules),
-        *([b"crlf"] if settings.get("core.autocrlf", "false") != "false" else []),
-    }
-
-
-def _resized(shadow: Shadow, listing: bytes, env: Mapping[str, str]) -> bytes:
-    """The rows whose size on disk, which the index records, is not that of their blob: line ends and encodings."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    rows = listing.split(b"\0")[1:-1]
-    with ThreadPoolExecutor() as pool:
-        details = pool.submit(git.run, shadow.root, "ls-files", "-z", "--debug", env=env)
-        start = len(b"H 100644 ")
-        end = rows[0].index(b" ", start)
-        oids = b"\n".join([row[start:end] for row in rows])
-        stored = pool.submit(
-            shadow.run, "cat-file", "--buffer", "--batch-check=%(objectsize)", stdin=oids
-        )
-        on_disk = re.findall(rb"\n  size: (\d+)\tflags: ", details.result())
-    sizes = zip(rows, on_disk, stored.result().splitlines(), strict=True)
-    return b"".join([b"\0" + row for row, first, second in sizes if first != second])
-
-
-def changed(output: bytes) -> dict[str, tuple[int, str]]:
-    """The entries that `git diff-files --raw` named."""
-    return {path: old or (trees.FILE, "") for path, old, _ in trees.parse_raw(output)}
+def write_tree(store: Shadow, env: Mapping[str, str]) -> str:
+    """Write the tree of a private index. A file with an open conflict counts as our side of it."""
+    removals = []
+    our_sides = []
+    for row in git.split(git.run(store.root, "ls-files", "-z", "--unmerged", env=env)):
+        fields, path = row.split("\t", 1)
+        mode, oid, stage = fields.split()
+        removals.append(f"0 {'0' * len(oid)}\t{path}")
+        if stage == "2":
+            our_sides.append(f"{mode} {oid}\t{path}")
+    if removals:
+        rows = git.join(removals + our_sides)
+        git.run(store.root, "update-index", "-z", "--index-info", stdin=rows, env=env)
+    return git.text(store.root, "write-tree", "--missing-ok", env=env)

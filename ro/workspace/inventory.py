@@ -1,4 +1,7 @@
-"""What a project holds beside its snapshot when a run begins: ignored files, files past the limits, and modes."""
+"""What a project holds beside its snapshot when a run begins.
+
+That is ignored files, files past the limits, and modes.
+"""
 
 import os
 import stat
@@ -9,18 +12,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import paths
-from ro.workspace import identity, ignored, private, scan, trees
-from ro.workspace.ignored import Found
-from ro.workspace.scan import Limits, Scan
+from ro.workspace import filesystem, identity, ignored, private_store, scan, trees
+from ro.workspace.ignored import WalkedPath
+from ro.workspace.scan import FolderScan, HashCache, SizeLimits
 from ro.workspace.shadow import Shadow
 
-COPIED = Limits(file_bytes=2**20, total_bytes=20 * 2**20)
+COPIED = SizeLimits(file_bytes=2**20, total_bytes=20 * 2**20)
 MAX_COPIES = 2000
 MAX_WATCHED_BYTES = scan.UNTRACKED.file_bytes
-_KNOWN = "known"
+_HASH_CACHE = "known"
 
 
-class Item(NamedTuple):
+class InventoryItem(NamedTuple):
+    """A file, link or folder that no snapshot holds. Stored by position."""
+
     mode: int
     inode: int
     born: int
@@ -36,11 +41,13 @@ class Item(NamedTuple):
 
 
 class Inventory(NamedTuple):
-    items: dict[str, Item]  # a file with a digest has a private copy
+    """All that lay outside a run's opening snapshot. Stored by position, until the run ends."""
+
+    items: dict[str, InventoryItem]  # a file with a digest has a private copy
     uncovered: frozenset[str]  # the places that the snapshot left out
     watched: frozenset[str]  # paths that were looked at wherever they lie
     modes: dict[str, int]  # of files and folders, in the snapshot or not
-    taken: int
+    taken_ns: int
 
     def lacked(self, path: str) -> bool:
         """Whether it is certain that nothing outside the snapshot had this path."""
@@ -48,139 +55,157 @@ class Inventory(NamedTuple):
             return False
         if path in self.watched or not trees.is_within(path, self.uncovered):
             return True
-        around = [self.items[folder] for folder in trees.parents(path) if folder in self.items]
-        return bool(around) and (around[-1].is_listed or not around[-1].is_folder)
+        for parent in reversed(trees.parents(path)):
+            if parent in self.items:
+                nearest = self.items[parent]
+                return nearest.is_listed or not nearest.is_folder
+        return False
 
 
-def take(store: Shadow, seen: Scan, hidden: Collection[str], watched: Collection[str]) -> Inventory:
-    """Copy the small ignored files, and the `watched` ones whatever the total."""
-    taken, uncovered = time.time_ns(), frozenset({*seen.ignored, *seen.skipped, *hidden})
-    wanted = frozenset(path for path in watched if trees.is_within(path, uncovered))
-    copier, items = _Copier(store), {}
-    for found in _by_worth(list(survey(store.root, seen, {*hidden, *wanted}))):
-        items[found.path] = item_of(store.root, found)._replace(
-            digest=copier.copy(found, found.path in wanted)
-        )
-    copier.remember()
-    modes = read_modes(store.root, [*items, *seen.permissions, *seen.empty_folders])
-    return Inventory(dict(sorted(items.items())), uncovered, frozenset(watched), modes, taken)
+def take_inventory(
+    store: Shadow, scanned: FolderScan, hidden: Collection[str], watched: Collection[str]
+) -> Inventory:
+    """List what a scan left out. Copy the small files, and the `watched` whatever the total."""
+    taken_ns = time.time_ns()
+    uncovered = frozenset({*scanned.uncovered, *hidden})
+    must_copy = {path for path in watched if trees.is_within(path, uncovered)}
+    walked = list(walk_uncovered(store.root, scanned, {*hidden, *must_copy}))
+    copier = _PrivateCopier(store)
+    items = {}
+    for found in _sort_by_worth(walked):
+        item = make_item(store.root, found)
+        digest = copier.copy(found, is_watched=found.path in must_copy)
+        items[found.path] = item._replace(digest=digest)
+    copier.save_hashes()
+    modes = read_modes(store.root, [*items, *scanned.permissions, *scanned.empty_folders])
+    return Inventory(dict(sorted(items.items())), uncovered, frozenset(watched), modes, taken_ns)
 
 
-def survey(root: Path, seen: Scan, also: Iterable[str]) -> Iterator[Found]:
-    """What a scan left out. Nothing in a home folder, where that would be other programs' files and logins."""
+def walk_uncovered(root: Path, scanned: FolderScan, also: Iterable[str]) -> Iterator[WalkedPath]:
+    """Yield what a scan left out, but not in a home folder: that has other programs' logins."""
     if not paths.holds_home(root):
-        tops = [".git", *seen.ignored, *seen.skipped, *scan.reachable(root, also)]
-        yield from ignored.walk(root, tops, seen.is_unwanted)
+        tops = [".git", *scanned.uncovered, *filesystem.filter_reachable(root, also)]
+        yield from ignored.walk(root, tops, scanned.is_unwanted)
 
 
-def item_of(root: Path, found: Found) -> Item:
+def make_item(root: Path, found: WalkedPath) -> InventoryItem:
+    """Describe a path without reading its content."""
     status = found.status
-    born = identity.born(f"{root}/{found.path}", status)
-    return Item(
-        status.st_mode,
-        status.st_ino,
-        born,
-        status.st_size,
-        status.st_mtime_ns,
-        found.is_listed,
-        found.is_generated,
+    return InventoryItem(
+        mode=status.st_mode,
+        inode=status.st_ino,
+        born=identity.born(f"{root}/{found.path}", status),
+        size=status.st_size,
+        modified=status.st_mtime_ns,
+        is_listed=found.is_listed,
+        is_generated=found.is_generated,
     )
 
 
-def content(root: Path, path: str) -> bytes | None:
-    """None for what cannot be read, or is too large to keep a copy of."""
-    try:
-        status = os.lstat(root / path)
-        mode = scan.mode_of(status)
-        return (
-            scan.content(root / path, mode)
-            if mode and status.st_size <= MAX_WATCHED_BYTES
-            else None
-        )
-    except OSError:
-        return None
-
-
-def digest_now(root: Path, path: str) -> str:
-    data = content(root, path)
-    return "" if data is None else private.digest_of(data)
+def hash_file(root: Path, path: str) -> str:
+    """Return the digest of a file as it is now, or "" if it is unreadable or too large."""
+    data = _read_small_file(root / path)
+    if data is None:
+        return ""
+    return private_store.hash_content(data)
 
 
 def read_modes(
     root: Path, files: Collection[str], unchanged_since: int | None = None
 ) -> dict[str, int]:
-    """Those of these files and of the folders around them. Links have none."""
-    direct = {path.rpartition("/")[0] for path in files} - {""}
-    folders = direct.union(*map(trees.parents, direct))
-    modes, prefix = {}, f"{root}/"
+    """Return the modes of these files and of the folders around them. Links have none."""
+    folders = {path.rpartition("/")[0] for path in files} - {""}
+    folders |= trees.all_parents(folders)
+    prefix = f"{root}/"
+    modes = {}
     for path in (*folders, *files):
         try:
             status = os.lstat(prefix + path)
         except OSError:
             continue
-        if not stat.S_ISLNK(status.st_mode) and (
-            unchanged_since is None or status.st_ctime_ns < unchanged_since
-        ):
+        if stat.S_ISLNK(status.st_mode):
+            continue
+        if unchanged_since is None or status.st_ctime_ns < unchanged_since:
             modes[path] = status.st_mode
     return modes
 
 
-def save(store: Shadow, run: str, inventory: Inventory) -> None:
+def save_inventory(store: Shadow, run: str, inventory: Inventory) -> None:
     items = {path: tuple(item) for path, item in inventory.items.items()}
-    private.save(store, f"{run}.inventory", (items, *inventory[1:]))
+    private_store.save_value(store, f"{run}.inventory", (items, *inventory[1:]))
 
 
-def load(store: Shadow, run: str) -> Inventory | None:
-    if not (saved := private.load(store, f"{run}.inventory")):
+def load_inventory(store: Shadow, run: str) -> Inventory | None:
+    saved = private_store.load_value(store, f"{run}.inventory")
+    if not saved:
         return None
-    return Inventory({path: Item(*fields) for path, fields in saved[0].items()}, *saved[1:])
+    items, *other_fields = saved
+    return Inventory({path: InventoryItem(*row) for path, row in items.items()}, *other_fields)
 
 
-def _by_worth(found: list[Found]) -> list[Found]:
-    """A file that stands alone, such as a `.env`, goes before a crowd of its kind, such as images or caches."""
+def delete_inventory(store: Shadow, run: str) -> None:
+    private_store.locate(store, f"{run}.inventory").unlink(missing_ok=True)
 
-    def kind(one: Found) -> tuple[str, str]:
-        folder, _, name = one.path.rpartition("/")
+
+def _read_small_file(path: Path) -> bytes | None:
+    try:
+        status = os.lstat(path)
+        mode = filesystem.git_mode(status)
+        if not mode or status.st_size > MAX_WATCHED_BYTES:
+            return None
+        return filesystem.read_content(path, mode)
+    except OSError:
+        return None
+
+
+def _sort_by_worth(walked: list[WalkedPath]) -> list[WalkedPath]:
+    """Put a file that stands alone, such as a `.env`, before a crowd such as images or caches."""
+
+    def folder_and_suffix(found: WalkedPath) -> tuple[str, str]:
+        folder, _, name = found.path.rpartition("/")
         return folder, os.path.splitext(name)[1]
 
-    crowds = Counter(map(kind, found))
-    return sorted(found, key=lambda one: (crowds[kind(one)], one.status.st_size))
+    crowds = Counter(map(folder_and_suffix, walked))
+    return sorted(
+        walked, key=lambda found: (crowds[folder_and_suffix(found)], found.status.st_size)
+    )
 
 
-class _Copier:
-    """Reads only the files that changed since the last run."""
+class _PrivateCopier:
+    """Copies files within the limits. It reads only those that changed since the last run."""
 
     def __init__(self, store: Shadow) -> None:
-        self._store, self._room = store, COPIED.total_bytes
-        self._count = 0
-        self._earlier: scan.Known = private.load(store, _KNOWN) or {}
-        self._known: scan.Known = {}
-        self._settled = time.time_ns() - scan.SETTLED_NANOSECONDS
+        self._store = store
+        self._bytes_left = COPIED.total_bytes
+        self._copies_left = MAX_COPIES
+        self._earlier_hashes: HashCache = private_store.load_value(store, _HASH_CACHE) or {}
+        self._hashes: HashCache = {}
+        self._settled_before = time.time_ns() - scan.SETTLED_NANOSECONDS
 
-    def copy(self, found: Found, is_watched: bool) -> str:
-        """The digest of the copy, or "" if none was made."""
-        limit = MAX_WATCHED_BYTES if is_watched else min(COPIED.file_bytes, self._room)
-        if (
-            found.is_folder
-            or found.status.st_size > limit
-            or (self._count >= MAX_COPIES and not is_watched)
-        ):
+    def copy(self, found: WalkedPath, is_watched: bool) -> str:
+        """Return the digest of the copy, or "" if none was made."""
+        size = found.status.st_size
+        if found.is_folder or not self._has_room(size, is_watched):
             return ""
-        version = scan.version_of(found.status)
-        known_version, digest = self._earlier.get(found.path, ((), ""))
-        if known_version != version or not private.holds(self._store, digest):
-            if (data := content(self._store.root, found.path)) is None:
+        version = filesystem.file_version(found.status)
+        earlier_version, digest = self._earlier_hashes.get(found.path, ((), ""))
+        if earlier_version != version or not private_store.has_copy(self._store, digest):
+            data = _read_small_file(self._store.root / found.path)
+            if data is None:
                 return ""
-            digest = private.digest_of(data)
-            if private.read(self._store, digest) is None or not private.holds(self._store, digest):
-                private.put(self._store, digest, data)
-        if found.status.st_ctime_ns < self._settled:
-            self._known[found.path] = version, digest
+            digest = private_store.write_copy(self._store, data)
+        if found.status.st_ctime_ns < self._settled_before:
+            self._hashes[found.path] = (version, digest)
         if not is_watched:
-            self._room -= found.status.st_size
-            self._count += 1
+            self._bytes_left -= size
+            self._copies_left -= 1
         return digest
 
-    def remember(self) -> None:
-        if self._known != self._earlier:
-            private.save(self._store, _KNOWN, self._known)
+    def save_hashes(self) -> None:
+        if self._hashes != self._earlier_hashes:
+            private_store.save_value(self._store, _HASH_CACHE, self._hashes)
+
+    def _has_room(self, size: int, is_watched: bool) -> bool:
+        if is_watched:
+            return size <= MAX_WATCHED_BYTES
+        return self._copies_left > 0 and size <= min(COPIED.file_bytes, self._bytes_left)

@@ -1,166 +1,191 @@
-"""Which snapshots stay, and for how long."""
+"""Pinning snapshots, and clearing those that are too old or take too much space."""
 
 import os
 import time
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ro import files, paths
 from ro.errors import RoError
-from ro.workspace import folders, git, nested, private, shadow
+from ro.workspace import filesystem, folders, git, nested, private_store, shadow
 from ro.workspace.shadow import Shadow
 
-# A tree that nobody kept, such as that of a run in progress, lasts at least this long.
+# A tree that nobody pinned, such as that of a run in progress, lasts at least this long.
 GRACE_SECONDS = 24 * 3600
 VIEW_SECONDS = 3 * 24 * 3600
 MAX_COPIED_BYTES = 50 * 2**20
-_PUBLISHED = tuple(f"refs/remotes/origin/{name}" for name in ("HEAD", "main", "master", "trunk"))
+_PUBLISHED_REFS = (
+    "refs/remotes/origin/HEAD",
+    "refs/remotes/origin/main",
+    "refs/remotes/origin/master",
+    "refs/remotes/origin/trunk",
+)
+
+
+class _DatedPin(NamedTuple):
+    pinned_at: float
+    store: Shadow
 
 
 def keep(root: Path, name: str, *trees: str) -> None:
-    """Add these trees to those kept under `name`, and copy what they borrow from the user's repository.
+    """Add these trees to those pinned under `name`, and copy what they borrow from the user.
 
-    In a large repository, what the remote's main branch holds stays borrowed, since no amend or rebase drops it.
+    In a large repository, what the remote's main branch holds stays borrowed, since no amend or
+    rebase drops it.
     """
     store = shadow.of(root)
-    with files.locked(f"shadow-{store.folder.name}"), store.explaining_loss():
-        safe = {tree for pin in _pins(store) for tree in _trees(pin)}
-        if new := set(trees) - safe:
-            published = {
-                tree for objects in shadow.lenders(store) for tree in _published(store, objects)
-            }
+    with _lock_store(store), store.explaining_loss():
+        pin_files = _list_pin_files(store)
+        new = set(trees) - _read_pinned_trees(pin_files)
+        if new:
+            published = set()
+            for objects in shadow.list_alternates(store):
+                published.update(_list_published_trees(store, objects))
             store.save("published", published)
-            _pack(store, new, published.union(*map(_trees, _pins(store)[-2:])))
-        pin = store.folder / "kept" / name
-        store.put(f"kept/{name}", "\n".join({*_trees(pin), *trees}).encode())
+            # The latest pins share most of their objects with the new trees.
+            _write_pack(store, new, published | _read_pinned_trees(pin_files[-2:]))
+        earlier = _read_pinned_trees([store.folder / "kept" / name])
+        store.put(f"kept/{name}", "\n".join({*earlier, *trees}).encode())
 
 
 def prune(max_age_seconds: float, max_bytes: int) -> None:
-    """Over all projects, drop what is older than the age, then the oldest of the rest until the size fits.
+    """Over all projects, drop what is too old, then the oldest of the rest until the size fits.
 
-    Size alone never takes the last day's snapshots, nor the newest, which `ro undo` is likeliest to need.
+    Size alone never takes the last day's snapshots, nor the newest, which `ro undo` is likeliest to
+    need.
     """
     folders.sweep("copies")
     folders.sweep("views", min(VIEW_SECONDS, max_age_seconds))
-    stores = [
-        Shadow(folder, folder)
-        for folder in paths.state_dir("snapshots").iterdir()
-        if folder.is_dir()
-    ]
+    store_folders = [path for path in paths.state_dir("snapshots").iterdir() if path.is_dir()]
+    stores = [Shadow(folder, folder) for folder in store_folders]
+    pinned_since = time.time() - max_age_seconds
     used_since = time.time() - min(GRACE_SECONDS, max_age_seconds)
-    sizes = {store: _clear(store, time.time() - max_age_seconds, used_since) for store in stores}
-    dated = sorted((_time(pin), store) for store in stores for pin in _pins(store))[:-1]
-    spare = [(kept_at, store) for kept_at, store in dated if kept_at <= used_since]
+    sizes = {store: _clear_store(store, pinned_since, used_since) for store in stores}
+
+    pins = sorted(
+        _DatedPin(_read_mtime(file), store) for store in stores for file in _list_pin_files(store)
+    )
+    spare = [one for one in pins[:-1] if one.pinned_at <= used_since]
     while spare and sum(sizes.values()) > max_bytes:
         count = len(spare) // 4 + 1  # in batches, since each clearing rewrites a pack
-        for store, kept_at in {store: kept_at for kept_at, store in spare[:count]}.items():
-            sizes[store] = _clear(store, kept_at, used_since)
+        newest_to_drop = {one.store: one.pinned_at for one in spare[:count]}
+        for store, pinned_at in newest_to_drop.items():
+            sizes[store] = _clear_store(store, pinned_at, used_since)
         del spare[:count]
 
 
-def _published(store: Shadow, objects: Path) -> list[str]:
-    """The trees that may stay borrowed from the project's repository or from a submodule's."""
-    is_large = shadow.packed_bytes(objects) > MAX_COPIED_BYTES or (
-        objects == store.user_objects and store.is_partial
-    )
-    if not (is_large and nested.is_held_by(store, objects)):
+def _list_published_trees(store: Shadow, objects: Path) -> list[str]:
+    """Return the trees that may stay borrowed from the project's repository or a submodule's."""
+    is_partial = objects == store.user_objects and store.is_partial
+    is_large = is_partial or shadow.measure_packs(objects) > MAX_COPIED_BYTES
+    if not is_large or not nested.is_in_git_dir(store, objects):
         return []
-    asked = ("for-each-ref", "--format=%(tree)", *_PUBLISHED)
-    return git.text(
-        store.root, *asked, env={"GIT_DIR": str(objects.parent), "GIT_WORK_TREE": "."}
-    ).split()
+    command = ("for-each-ref", "--format=%(tree)", *_PUBLISHED_REFS)
+    env = {"GIT_DIR": str(objects.parent), "GIT_WORK_TREE": "."}
+    return git.text(store.root, *command, env=env).split()
 
 
-def _clear(store: Shadow, kept_since: float, used_since: float) -> int:
-    """Drop older pins, and what is neither pinned nor recently used. Returns the bytes that remain."""
-    with files.locked(f"shadow-{store.folder.name}"):
-        pins = _pins(store)
-        expired = [pin for pin in pins if _time(pin) <= kept_since]
-        if len(expired) == len(pins) and _time(store.folder / "scratch") <= used_since:
-            (store.folder / "HEAD").unlink(
-                missing_ok=True
-            )  # first, so that a half-removed shadow is laid out anew
-            folders.remove(store.folder)
+def _clear_store(store: Shadow, pinned_since: float, used_since: float) -> int:
+    """Drop older pins, and what is neither pinned nor recently used. Return the bytes left."""
+    with _lock_store(store):
+        pin_files = _list_pin_files(store)
+        expired = [file for file in pin_files if _read_mtime(file) <= pinned_since]
+        live = [file for file in pin_files if file not in expired]
+        if not live and _read_mtime(store.folder / "scratch") <= used_since:
+            # HEAD goes first, so that a half-removed store is made anew.
+            (store.folder / "HEAD").unlink(missing_ok=True)
+            filesystem.remove(store.folder)
             return 0
-        kept = {tree for pin in pins if pin not in expired for tree in _trees(pin)}
-        recent = {note.name for note in store.folder.glob("notes/*") if _time(note) > used_since}
-        loose = [path for path in store.folder.glob("objects/??/*") if _time(path) <= used_since]
-        if expired or loose:
-            packs = list(store.folder.glob("objects/pack/*"))
-            published = store.load("published", set())
-            pack = _pack(store, _whole(store, sorted(kept | recent)), published)
-            notes = [
-                note for note in store.folder.glob("notes/*") if note.name not in kept | recent
-            ]
-            unused = [
-                path for path in loose if _time(path) <= used_since
-            ]  # a snapshot may have renewed some
-            caches = store.folder.glob("staged*")
-            for path in (
-                *expired,
-                *caches,
-                *notes,
-                *unused,
-                *(p for p in packs if pack not in p.name),
-            ):
-                path.unlink(missing_ok=True)
+        _repack(store, live, expired, used_since)
+
         # A run uses its private copies when it begins, and is pinned when it ends.
-        private.prune(
-            store, min([used_since, *(_time(pin) - GRACE_SECONDS for pin in _pins(store))])
-        )
-        for path in store.folder.glob("scratch/*"):
-            with suppress(FileNotFoundError):
-                if path.stat().st_ctime < time.time() - GRACE_SECONDS:
-                    folders.remove(path)
-        return sum(
-            shadow.size_of(Path(folder, name))
-            for folder, _, names in os.walk(store.folder)
-            for name in names
-        )
+        run_starts = [_read_mtime(file) - GRACE_SECONDS for file in _list_pin_files(store)]
+        oldest_needed = min([used_since, *run_starts])
+        files.prune_folder(store.folder / private_store.FOLDER, time.time() - oldest_needed)
+        _remove_abandoned_scratch(store)
+        return _measure_folder(store.folder)
 
 
-def _pack(store: Shadow, trees: Iterable[str], safe: Iterable[str]) -> str:
-    """Copy into one pack of ours all that `trees` hold and `safe` ones do not. Returns its name."""
-    checked = store.run(
-        "cat-file", "--batch-check=%(objectname)", stdin="".join(f"{t}\n" for t in safe).encode()
-    )
+def _repack(store: Shadow, live: list[Path], expired: list[Path], used_since: float) -> None:
+    """Put the pinned and the recent trees into one pack, and remove all that is not needed."""
+    recent = {file.name for file in store.folder.glob("notes/*") if _read_mtime(file) > used_since}
+    wanted = _read_pinned_trees(live) | recent
+    loose = [file for file in store.folder.glob("objects/??/*") if _read_mtime(file) <= used_since]
+    if not expired and not loose:
+        return
+    old_packs = list(store.folder.glob("objects/pack/*"))
+    published = store.load("published", set())
+    new_pack = _write_pack(store, _select_complete(store, sorted(wanted)), published)
+
+    garbage = [*expired, *store.folder.glob("staged*")]
+    garbage += [file for file in store.folder.glob("notes/*") if file.name not in wanted]
+    # A snapshot may have renewed some in the meantime.
+    garbage += [file for file in loose if _read_mtime(file) <= used_since]
+    garbage += [file for file in old_packs if not new_pack or new_pack not in file.name]
+    for file in garbage:
+        file.unlink(missing_ok=True)
+
+
+def _remove_abandoned_scratch(store: Shadow) -> None:
+    # By change time, since the copy of an index that is in use has the original's older mtime.
+    for path in store.folder.glob("scratch/*"):
+        with suppress(FileNotFoundError):
+            if path.stat().st_ctime < time.time() - GRACE_SECONDS:
+                filesystem.remove(path)
+
+
+def _write_pack(store: Shadow, trees: Iterable[str], safe: Iterable[str]) -> str:
+    """Copy into one pack of ours all that `trees` hold and the `safe` ones do not.
+
+    Return its hash, or "" if there was nothing to copy.
+    """
+    checked = store.run("cat-file", "--batch-check=%(objectname)", stdin=_join_lines(safe))
     present = [line for line in checked.decode().splitlines() if not line.endswith("missing")]
-    wanted = "".join(f"{line}\n" for line in (*trees, *(f"^{tree}" for tree in present))).encode()
+    wanted = _join_lines([*trees, *(f"^{tree}" for tree in present)])
     objects = store.run("rev-list", "--objects", "--no-object-names", "--stdin", stdin=wanted)
     options = ("--quiet", "--window=0", "--compression=1", "--non-empty")
-    return (
-        store.run("pack-objects", *options, "objects/pack/pack", stdin=objects).decode().strip()
-        or "none"
-    )
+    return store.run("pack-objects", *options, "objects/pack/pack", stdin=objects).decode().strip()
 
 
-def _whole(store: Shadow, trees: list[str]) -> list[str]:
-    """Those of the trees that lack no object, found by halving."""
+def _select_complete(store: Shadow, trees: list[str]) -> list[str]:
+    """Return those of the trees that lack no object, found by halving."""
     try:
-        store.run(
-            "rev-list",
-            "--objects",
-            "--quiet",
-            "--stdin",
-            stdin="".join(f"{t}\n" for t in trees).encode(),
-        )
+        store.run("rev-list", "--objects", "--quiet", "--stdin", stdin=_join_lines(trees))
     except RoError:
+        if len(trees) <= 1:
+            return []
         half = len(trees) // 2
-        return _whole(store, trees[:half]) + _whole(store, trees[half:]) if half else []
+        return _select_complete(store, trees[:half]) + _select_complete(store, trees[half:])
     return trees
 
 
-def _pins(store: Shadow) -> list[Path]:
-    """Oldest first."""
-    return sorted(store.folder.glob("kept/*"), key=_time)
+def _lock_store(store: Shadow) -> AbstractContextManager[None]:
+    return files.locked(f"shadow-{store.folder.name}")
 
 
-def _trees(pin: Path) -> list[str]:
-    return pin.read_text().split() if pin.exists() else []
+def _list_pin_files(store: Shadow) -> list[Path]:
+    """Return the files that each list the trees pinned under one name, oldest first."""
+    return sorted(store.folder.glob("kept/*"), key=_read_mtime)
 
 
-def _time(path: Path) -> float:
+def _read_pinned_trees(pin_files: Iterable[Path]) -> set[str]:
+    return {tree for file in pin_files if file.exists() for tree in file.read_text().split()}
+
+
+def _read_mtime(path: Path) -> float:
     with suppress(FileNotFoundError):
         return path.stat().st_mtime
     return 0
+
+
+def _measure_folder(top: Path) -> int:
+    total = 0
+    for folder, _, names in os.walk(top):
+        total += sum(shadow.measure_file(Path(folder, name)) for name in names)
+    return total
+
+
+def _join_lines(lines: Iterable[str]) -> bytes:
+    return "".join(f"{line}\n" for line in lines).encode()

@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import islice
 from pathlib import Path
 
 from ro import files
@@ -9,10 +10,19 @@ from ro.config import trust
 from ro.errors import RoError
 
 MANIFESTS = (
-    *("pyproject.toml", "requirements.txt", "setup.py", "go.mod", "Cargo.toml", "pom.xml"),
-    *("build.gradle", "build.gradle.kts", "Gemfile", "composer.json", "mix.exs"),
+    "pyproject.toml",
+    "requirements.txt",
+    "setup.py",
+    "go.mod",
+    "Cargo.toml",
+    "pom.xml",
+    "build.gradle",
+    "build.gradle.kts",
+    "Gemfile",
+    "composer.json",
+    "mix.exs",
 )
-MARKERS = (".ro", "AGENTS.md", "CLAUDE.md", "memory/context.md", "package.json", *MANIFESTS)
+ROOT_MARKERS = (".ro", "AGENTS.md", "CLAUDE.md", "memory/context.md", "package.json", *MANIFESTS)
 FRONTEND_PACKAGES = (
     "react",
     "next",
@@ -28,88 +38,108 @@ BACKEND_PACKAGES = ("express", "fastify", "koa", "hono", "@nestjs/core")
 PROSE_SUFFIXES = (".md", ".mdx", ".rst", ".txt", ".tex", ".adoc", ".org")
 MAX_MANIFEST_BYTES = 2**20
 
+# In both tables, the first file that the project has decides.
+_NODE_TEST_COMMANDS = {"pnpm-lock.yaml": "pnpm test", "yarn.lock": "yarn test"}
+_OTHER_TEST_COMMANDS = {
+    "Cargo.toml": "cargo test",
+    "go.mod": "go test ./...",
+    "pom.xml": "mvn test",
+    "mix.exs": "mix test",
+}
+_PROSE_NAMES = ("docs", "chapters", "mkdocs.yml")
+# Any project has these, so they say nothing about its type.
+_NEUTRAL_PREFIXES = (".", "readme", "license", "agents.", "claude.", "memory")
+_SAMPLED_NAMES = 200
+_MIN_PROSE_SHARE = 0.6
+
 
 def find_root(start: Path | None = None) -> Path:
-    """The git top level, else the nearest marked folder, else `start`. Home never captures a folder."""
+    """Return the git top level, else the nearest marked folder, else `start`.
+
+    The home folder, and those above it, are never the root for a folder below them.
+    """
     try:
         start = (start or Path.cwd()).resolve()
     except FileNotFoundError as error:
         raise RoError("The current folder no longer exists. Change to one that does.") from error
     home = Path.home().resolve()
-    folders = [start, *(folder for folder in start.parents if not home.is_relative_to(folder))]
-    for markers in ((".git",), MARKERS):
-        for folder in folders:
-            if any(os.path.exists(folder / marker) for marker in markers):
+    parents = [folder for folder in start.parents if not home.is_relative_to(folder)]
+    for markers in ((".git",), ROOT_MARKERS):
+        for folder in (start, *parents):
+            if _has_any(folder, *markers):
                 return folder
     return start
 
 
 def kind(root: Path) -> str:
-    """frontend, backend, writing or general."""
-    packages = _manifest(root, "package.json")
+    """Return the project's type: frontend, backend, writing or general."""
+    package_json = _read_manifest(root, "package.json")
 
     def depends_on(names: tuple[str, ...]) -> bool:
-        return any(re.search(f'"{name}"\\s*:', packages) for name in names)
+        return any(re.search(f'"{name}"\\s*:', package_json) for name in names)
 
-    if depends_on(FRONTEND_PACKAGES) or _has(root, "src/components"):
+    if depends_on(FRONTEND_PACKAGES) or _has_any(root, "src/components"):
         return "frontend"
-    if depends_on(BACKEND_PACKAGES) or _has(root, *MANIFESTS, "api", "routes"):
+    if depends_on(BACKEND_PACKAGES) or _has_any(root, *MANIFESTS, "api", "routes"):
         return "backend"
-    return "writing" if not packages and _is_mostly_prose(root) else "general"
+    if not package_json and _is_mostly_prose(root):
+        return "writing"
+    return "general"
 
 
 def test_command(root: Path) -> str:
-    """The command that the project's own files suggest, or "". It is the project's, so it needs trust."""
-    if re.search(r'"test"\s*:\s*"(?!echo \\"Error)', _manifest(root, "package.json")):
-        runner = (
-            "pnpm" if _has(root, "pnpm-lock.yaml") else "yarn" if _has(root, "yarn.lock") else "npm"
-        )
-        return f"{runner} test"
-    uses_pytest = _has(root, "pytest.ini", "conftest.py") or "pytest" in _manifest(
-        root, "pyproject.toml"
-    )
-    if uses_pytest or any(
-        next(root.glob(pattern), None) for pattern in ("tests/test_*.py", "test_*.py")
-    ):
-        return ".venv/bin/python -m pytest" if _has(root, ".venv/bin/pytest") else "pytest"
-    if re.search(r"(?m)^test\s*:", _manifest(root, "Makefile")):
+    """Return the test command that the project's own files suggest, or "". It needs trust."""
+    # `npm init` writes a script that only prints an error.
+    if re.search(r'"test"\s*:\s*"(?!echo \\"Error)', _read_manifest(root, "package.json")):
+        return _pick_command(root, _NODE_TEST_COMMANDS) or "npm test"
+    if _uses_pytest(root):
+        if _has_any(root, ".venv/bin/pytest"):
+            return ".venv/bin/python -m pytest"
+        return "pytest"
+    if re.search(r"(?m)^test\s*:", _read_manifest(root, "Makefile")):
         return "make test"
-    commands = {
-        "Cargo.toml": "cargo test",
-        "go.mod": "go test ./...",
-        "pom.xml": "mvn test",
-        "mix.exs": "mix test",
-    }
-    return next((command for manifest, command in commands.items() if _has(root, manifest)), "")
+    return _pick_command(root, _OTHER_TEST_COMMANDS)
 
 
 def test_command_item(root: Path) -> trust.Item | None:
+    """Return the suggested test command as something for the user to trust, if there is one."""
     command = test_command(root)
-    return trust.value_item("test command", command) if command else None
+    if not command:
+        return None
+    return trust.value_item("test command", command)
 
 
-def _has(root: Path, *names: str) -> bool:
+def _uses_pytest(root: Path) -> bool:
+    if _has_any(root, "pytest.ini", "conftest.py"):
+        return True
+    if "pytest" in _read_manifest(root, "pyproject.toml"):
+        return True
+    return any(root.glob("tests/test_*.py")) or any(root.glob("test_*.py"))
+
+
+def _pick_command(root: Path, commands: dict[str, str]) -> str:
+    for name, command in commands.items():
+        if _has_any(root, name):
+            return command
+    return ""
+
+
+def _has_any(root: Path, *names: str) -> bool:
     return any(os.path.exists(root / name) for name in names)
 
 
-def _manifest(root: Path, name: str) -> str:
+def _read_manifest(root: Path, name: str) -> str:
+    """Return a file's text, or "" if it is missing, huge, or a link out of the project."""
     path = root / name
-    usable = files.is_own_file(path, root) and path.stat().st_size <= MAX_MANIFEST_BYTES
-    return files.read_text(path) if usable else ""
+    if not files.is_own_file(path, root) or path.stat().st_size > MAX_MANIFEST_BYTES:
+        return ""
+    return files.read_text(path)
 
 
 def _is_mostly_prose(root: Path) -> bool:
-    """Judged from a sample of the top level. Files that any project has say nothing."""
+    """Judge from a sample of the top level."""
     with os.scandir(root) as entries:
-        names = [entry.name.lower() for entry, _ in zip(entries, range(200), strict=False)]
-    names = [
-        name
-        for name in names
-        if not name.startswith((".", "readme", "license", "agents.", "claude.", "memory"))
-    ]
-    prose = [
-        name
-        for name in names
-        if name.endswith(PROSE_SUFFIXES) or name in ("docs", "chapters", "mkdocs.yml")
-    ]
-    return bool(prose) and len(prose) >= 0.6 * len(names)
+        sample = [entry.name.lower() for entry in islice(entries, _SAMPLED_NAMES)]
+    names = [name for name in sample if not name.startswith(_NEUTRAL_PREFIXES)]
+    prose = [name for name in names if name.endswith(PROSE_SUFFIXES) or name in _PROSE_NAMES]
+    return bool(prose) and len(prose) >= _MIN_PROSE_SHARE * len(names)

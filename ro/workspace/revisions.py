@@ -1,6 +1,7 @@
-"""Trees in the form that git commits, so that any two compare without noise from line ends or filters.
+"""Commits, branches and their trees.
 
-Submodules are folders of files in them. Pass both sides of a comparison through `aligned`.
+The trees are in the form that git commits, so any two compare without noise from line ends or
+filters. Submodules are folders of files in them. Pass both sides of a comparison to `align_trees`.
 """
 
 import os
@@ -9,11 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ro.errors import RoError
-from ro.workspace import git, index, nested, shadow, snapshots, submodules, trees
-from ro.workspace.scan import Scan
-from ro.workspace.shadow import Shadow, is_repository
-from ro.workspace.snapshots import Change, Snapshot
+from ro.workspace import git, index, shadow, submodules, trees
+from ro.workspace.shadow import Shadow
+from ro.workspace.snapshots import working_tree as working_tree
 from ro.workspace.submodules import Sides
+from ro.workspace.trees import Change
 
 
 def empty_tree(root: Path) -> str:
@@ -21,169 +22,120 @@ def empty_tree(root: Path) -> str:
 
 
 def find_commit(root: Path, name: str) -> str | None:
-    """The id of the commit that this name stands for, if there is one."""
-    if not is_repository(root) or name.startswith(("-", "^")):
+    """Return the id of the commit that this name stands for, if there is one."""
+    if not shadow.is_repository(root) or name.startswith(("-", "^")):
         return None
-    asked = ("rev-parse", "--verify", "--quiet")
-    found = git.text(
-        root, *asked, name, ok=(0, 1, 128)
-    )  # by itself first, since `:/words` would swallow a suffix
-    return (found and git.text(root, *asked, f"{found}^{{commit}}", ok=(0, 1, 128))) or None
+    command = ("rev-parse", "--verify", "--quiet")
+    # The name goes by itself first, since `:/words` would swallow a suffix.
+    oid = git.text(root, *command, name, ok=(0, 1, 128))
+    if not oid:
+        return None
+    return git.text(root, *command, f"{oid}^{{commit}}", ok=(0, 1, 128)) or None
 
 
 def commit_tree(root: Path, name: str | None) -> str:
-    """The tree of a commit. None, as for the HEAD of a new repository, gives the empty tree."""
+    """Return a commit's tree. None, as for the HEAD of a new repository, gives the empty tree."""
     if name is None:
         return empty_tree(root)
-    return _with_submodules(root, git.text(root, "rev-parse", f"{_commit(root, name)}^{{tree}}"))
+    commit = _require_commit(root, name)
+    return submodules.expand(root, git.text(root, "rev-parse", f"{commit}^{{tree}}"))
 
 
 def staged_tree(root: Path) -> str:
-    """What `git commit` would record. In a hook, that is the index which git made for the commit in hand."""
+    """Return the tree that `git commit` would record.
+
+    In a hook, that is the index which git made for the commit in hand.
+    """
     store = shadow.of(root)
     if not store.user_index:
-        _raise_if_refused(root)
+        shadow.raise_if_refused(root)
         raise RoError(f"{root} is not a git repository, so nothing is staged.")
-    of_hook = root / os.environ.get("GIT_INDEX_FILE", store.user_index)
-    if of_hook.parent.resolve() == store.user_index.parent.resolve():
-        store = store._replace(user_index=of_hook)
-    with index.private_copy(store) as env:
-        return _with_submodules(root, index.write_tree(store, env))
-
-
-def working_tree(root: Path) -> Snapshot:
-    """What `git add --all` would stage, in nested repositories too, within a snapshot's limits on untracked files."""
-    store = shadow.of(root)
-    if not store.user_index:
-        _raise_if_refused(root)
-        return snapshots.take(root)
-    tree, scan = nested.read_all(store, _add_all)
-    return Snapshot(_with_submodules(root, tree), store.head, tuple(sorted(scan.skipped)))
+    hook_index = root / os.environ.get("GIT_INDEX_FILE", store.user_index)
+    if hook_index.parent.resolve() == store.user_index.parent.resolve():
+        store = store._replace(user_index=hook_index)
+    with index.copy_user_index(store) as env:
+        return submodules.expand(root, index.write_tree(store, env))
 
 
 def aligned(root: Path, old_tree: str, new_tree: str, is_working_tree: bool) -> Sides:
-    """Two trees made fit to compare where they hold other repositories.
+    """Make two trees fit to compare where they hold other repositories.
 
-    If the new one is the working tree, a clone that only it has gets its own HEAD as the old side, so that just its
-    edits differ. A submodule whose commit on either side is not at hand is named in `skipped`, and does not show as
-    wholly added or deleted.
+    If the new one is the working tree, a clone that only it has gets its own HEAD as the old side,
+    so that just its edits differ. A submodule whose commit on either side is not at hand is named
+    in `skipped`, and does not show as wholly added or deleted.
     """
     return submodules.align(shadow.of(root), old_tree, new_tree, with_clones=is_working_tree)
 
 
 def merge_base(root: Path, first: str, second: str = "HEAD") -> str | None:
-    """None when they share no history, as can happen in a shallow clone."""
-    return (
-        git.text(root, "merge-base", _commit(root, first), _commit(root, second), ok=(0, 1)) or None
-    )
+    """Return the best common ancestor. There may be none, as in a shallow clone."""
+    commits = (_require_commit(root, first), _require_commit(root, second))
+    return git.text(root, "merge-base", *commits, ok=(0, 1)) or None
 
 
 def current_branch(root: Path) -> str | None:
-    name = (
-        git.text(root, "symbolic-ref", "--quiet", "HEAD", ok=(0, 1)) if is_repository(root) else ""
-    )
-    return name.removeprefix("refs/heads/") or None
+    """Return the branch's short name. None outside git, and for a detached HEAD."""
+    if not shadow.is_repository(root):
+        return None
+    ref = git.text(root, "symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
+    return ref.removeprefix("refs/heads/") or None
 
 
 def changes(root: Path, old_tree: str, new_tree: str) -> list[Change]:
-    """Every file that differs. Unlike `snapshots.changes`, it counts one that only stopped being ignored."""
-    return [
-        snapshots.change_of(found)
-        for found in trees.differences(shadow.of(root), old_tree, new_tree)
-    ]
+    """Return every file that differs, even one that only stopped being ignored."""
+    differences = trees.differences(shadow.of(root), old_tree, new_tree)
+    return [trees.change_of(difference) for difference in differences]
 
 
 def diff(
     root: Path, old_tree: str, new_tree: str, *options: str, paths: Sequence[str] = ()
 ) -> Iterator[bytes]:
-    """The lines of `git diff-tree -r` with these options, such as `--patch` or `--numstat`, whatever the settings."""
+    """Yield the lines of `git diff-tree -r` with these options, whatever the user's settings."""
     store = shadow.of(root)
-    if store.is_partial:  # only the user's repository knows where to fetch from
-        env = {
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.fsdecode(
-                shadow.borrowing(store.folder / "objects")
-            )
-        }
+    if store.is_partial:
+        # Only the user's repository knows where to fetch the missing blobs from.
+        alternate = shadow.quote_alternate(store.folder / "objects")
+        env = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.fsdecode(alternate)}
         git.run(root, "diff-tree", "-r", "--shortstat", old_tree, new_tree, "--", env=env)
     return trees.compare(store, old_tree, new_tree, options, paths)
 
 
 def files(root: Path, tree: str) -> list[str]:
+    """Return the path of every file in a tree."""
     return list(trees.entries(shadow.of(root), tree))
-
-
-def read(root: Path, tree: str, path: str) -> bytes | None:
-    """A file's content, or a link's target. None if the tree has no such file."""
-    with reading(root) as read_file:
-        return read_file(tree, path)
 
 
 @contextmanager
 def reading(root: Path) -> Iterator[Callable[[str, str], bytes | None]]:
-    """`read` for many files, through one git process. For one thread."""
+    """Yield a function from a tree and a path to a file's content, a link's target, or None.
+
+    It reads through one git process, so it is for one thread.
+    """
     with shadow.of(root).reader() as read_object:
         find = trees.finder(read_object)
 
         def read_file(tree: str, path: str) -> bytes | None:
-            found = find(tree, path)
-            return (
-                read_object(found.oid)
-                if found and found.mode not in (trees.FOLDER, trees.SUBMODULE)
-                else None
-            )
+            entry = find(tree, path)
+            if not entry or entry.mode in (trees.FOLDER, trees.SUBMODULE):
+                return None
+            return read_object(entry.oid)
 
         yield read_file
 
 
-def unfetched(store: Shadow, tree: str) -> set[str]:
-    """The objects of this tree that a partial clone has not downloaded."""
+def find_unfetched(store: Shadow, tree: str) -> set[str]:
+    """Return the objects of this tree that a partial clone has not downloaded."""
     if not store.is_partial:
         return set()
-    lines = store.run("rev-list", "--objects", "--quiet", "--missing=print", tree).decode().split()
-    return {line.removeprefix("?") for line in lines}
+    output = store.run("rev-list", "--objects", "--quiet", "--missing=print", tree)
+    return {line.removeprefix("?") for line in output.decode().split()}
 
 
-def _add_all(store: Shadow) -> tuple[str, Scan]:
-    root = store.root
-    with index.private_copy(store) as env:
-        scan = Scan(store, root, {}, {})
-        scan.repositories += [
-            path for path in index.submodules(store, env) if nested.is_checked_out(root / path)
-        ]
-        git.run(
-            root,
-            "add",
-            "--update",
-            "--",
-            *(f":(exclude,literal){path}" for path in scan.repositories),
-            env=env,
-        )
-        scan.untracked(
-            [path.rstrip("/") for path in git.split(git.run(root, *snapshots.UNTRACKED, env=env))]
-        )
-        if scan.edits:
-            adding = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-            git.run(root, *adding, stdin=git.join(scan.edits), env=env)
-        return index.write_tree(store, env), scan
-
-
-def _with_submodules(root: Path, tree: str) -> str:
-    if not os.path.lexists(root / ".gitmodules"):
-        return tree
-    store = shadow.of(root)
-    return submodules.expanded(store, nested.Repositories(store), tree, root)
-
-
-def _raise_if_refused(root: Path) -> None:
-    """Give git's own reason, rather than treat a repository that it will not open as a plain folder."""
-    if is_repository(root):
-        git.run(root, "rev-parse", "--show-toplevel")
-
-
-def _commit(root: Path, name: str) -> str:
-    if found := find_commit(root, name):
-        return found
-    _raise_if_refused(root)
+def _require_commit(root: Path, name: str) -> str:
+    commit = find_commit(root, name)
+    if commit:
+        return commit
+    shadow.raise_if_refused(root)
     raise RoError(
         f"There is no commit or branch named {name!r} in {root}. Check the name, or fetch it first."
     )

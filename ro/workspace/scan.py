@@ -1,27 +1,27 @@
-"""Reading a folder's files into a shadow, byte for byte and within limits."""
+"""Reading a folder's files into an object store, byte for byte and within limits."""
 
 import os
 import stat
 import time
 from collections.abc import Iterable, Mapping
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ro import paths
-from ro.workspace import git, trees
+from ro.workspace import filesystem, git, trees
+from ro.workspace.filesystem import FileVersion
 from ro.workspace.shadow import Shadow
 from ro.workspace.trees import Entry
 
 
-class Limits(NamedTuple):
+class SizeLimits(NamedTuple):
     file_bytes: int
     total_bytes: int
 
 
 MAX_READ_BYTES = 50 * 2**20
-TRACKED = Limits(file_bytes=MAX_READ_BYTES, total_bytes=2**30)
-UNTRACKED = Limits(file_bytes=10 * 2**20, total_bytes=100 * 2**20)
+TRACKED = SizeLimits(file_bytes=MAX_READ_BYTES, total_bytes=2**30)
+UNTRACKED = SizeLimits(file_bytes=10 * 2**20, total_bytes=100 * 2**20)
 MAX_UNTRACKED_ENTRIES = 10_000
 DEPENDENCY_FOLDERS = frozenset(
     {"node_modules", ".venv", "venv", ".tox", ".nox", "bower_components", ".terraform"}
@@ -29,24 +29,28 @@ DEPENDENCY_FOLDERS = frozenset(
 LITTER = frozenset(
     {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".DS_Store"}
 )
+# Of the folder in which a restore holds its drafts, and the files that they replace.
 HOLDING_PREFIX = ".ro-restore-"
-SETTLED_NANOSECONDS = 2 * 10**9  # a younger file could change again without its times showing it
+# A younger file could change again without its times showing it.
+SETTLED_NANOSECONDS = 2 * 10**9
 
-Known = dict[str, tuple[tuple[int, ...], str]]
+# By path, a file's version and the hash that it had then. It spares the next scan from reading it.
+HashCache = dict[str, tuple[FileVersion, str]]
 
 
-class Scan:
+class FolderScan:
     """Collects the edits that turn a tree of tracked files into what is in `root` now.
 
-    A repository inside `root` is only listed in `repositories`, unless `is_flat` makes it a folder like any other.
+    `ignore_env` has the variables with which git finds the ignore rules. A repository inside `root`
+    is only listed in `repositories`, unless `is_flat` makes it a folder like any other.
     """
 
     def __init__(
         self,
-        shadow: Shadow,
+        store: Shadow,
         root: Path,
-        ignoring: Mapping[str, str],
-        known: Known,
+        ignore_env: Mapping[str, str] = {},
+        earlier_hashes: Mapping[str, tuple[FileVersion, str]] = {},
         is_flat: bool = False,
     ) -> None:
         self.repositories: list[str] = []
@@ -55,201 +59,184 @@ class Scan:
         self.ignored: list[str] = []
         self.empty_folders: list[str] = []
         self.permissions: dict[str, int] = {}
-        self.known: Known = {}  # each file's id by its status, which spares the next scan from reading it
-        self._shadow, self._root, self._ignoring, self._known_before = shadow, root, ignoring, known
+        self.hashes: HashCache = {}
+        self._store = store
+        self._root = root
+        self._ignore_env = ignore_env
+        self._earlier_hashes = earlier_hashes
         self._is_flat = is_flat
-        self._settled = time.time_ns() - SETTLED_NANOSECONDS
-        self._spent = {TRACKED: 0, UNTRACKED: 0}
+        self._settled_before = time.time_ns() - SETTLED_NANOSECONDS
+        self._bytes_stored = {TRACKED: 0, UNTRACKED: 0}
         self._home = os.path.realpath(Path.home())
-        # They change during every run and hold logins, so they are never the run's work.
-        ours = (
+        # These change during every run and hold logins, so they are never the run's work.
+        state_paths = (
             paths.state_dir(),
             paths.codex_home(),
             paths.claude_home(),
             Path.home() / ".claude.json",
         )
-        self._never = {os.path.relpath(os.path.realpath(path), root) for path in ours}
+        self._state_paths = {os.path.relpath(os.path.realpath(path), root) for path in state_paths}
 
-    def tracked(self, entries: Mapping[str, tuple[int, str]]) -> list[str]:
-        """Check these files against their entries. Returns those that are folders now."""
-        folders, real = [], {"": True}
+    @property
+    def uncovered(self) -> set[str]:
+        """The files and folders that are there, but were ignored or skipped."""
+        return {*self.ignored, *self.skipped}
 
-        def is_real(folder: str) -> bool:
-            if folder not in real:
-                real[folder] = is_real(folder.rpartition("/")[0]) and self._can_enter(folder)
-            return real[folder]
+    def check_tracked(self, entries: Mapping[str, Entry]) -> list[str]:
+        """Compare these files with their entries. Return those that are folders now."""
+        open_folders = {"": True}
 
+        def is_open(folder: str) -> bool:
+            if folder not in open_folders:
+                parent = folder.rpartition("/")[0]
+                open_folders[folder] = is_open(parent) and self._enter_folder(folder)
+            return open_folders[folder]
+
+        now_folders = []
         for path, entry in entries.items():
-            if is_real(path.rpartition("/")[0]):
-                found = self._read(path, TRACKED, entry[1])
-                if found != entry:
-                    self.edits[path] = found
-                if not found and stat.S_ISDIR(self._mode(path)):
-                    folders.append(path)
-        return folders
+            if not is_open(path.rpartition("/")[0]):
+                continue
+            found = self._read_file(path, TRACKED, entry.oid)
+            if found != entry:
+                self.edits[path] = found
+            if not found and self._is_folder(path):
+                now_folders.append(path)
+        return now_folders
 
-    def untracked(self, level: list[str]) -> None:
-        """Add these files and folders, a level at a time, so that the limits leave out what lies deepest."""
+    def add_untracked(self, level: list[str]) -> None:
+        """Add these files and folders a level at a time, so that the limits cut what is deepest."""
         room = MAX_UNTRACKED_ENTRIES
         while level:
-            wanted = self._not_ignored(level)
-            self.skipped += wanted[max(room, 0) :]
-            wanted, room, level = wanted[: max(room, 0)], room - len(wanted), []
-            for path in wanted:
-                if not stat.S_ISDIR(self._mode(path)):
-                    if found := self._read(path, UNTRACKED):
-                        self.edits[path] = found
-                elif (inside := self._list_folder(path, room - len(level))) is None:
-                    self.skipped.append(path)
+            wanted = self._drop_ignored(level)
+            fitting = max(room, 0)
+            self.skipped += wanted[fitting:]
+            room -= len(wanted)
+            level = []
+            for path in wanted[:fitting]:
+                if self._is_folder(path):
+                    level += self._list_folder(path, room - len(level))
                 else:
-                    level += inside
+                    self._add_file(path, UNTRACKED)
 
-    def include(self, folder: str, inner: "Scan") -> None:
+    def add_files(self, files: Iterable[str], limits: SizeLimits) -> None:
+        """Add these files, whatever the ignore rules say."""
+        for path in files:
+            if filesystem.is_reachable(self._root, path):
+                self._add_file(path, limits)
+
+    def include_nested(self, folder: str, inner: "FolderScan") -> None:
         """Take over all but the edits from the scan of a repository in this folder."""
         self.skipped += [f"{folder}/{path}" for path in inner.skipped]
         self.ignored += [f"{folder}/{path}" for path in (".git", *inner.ignored)]
         self.empty_folders += [f"{folder}/{path}" for path in inner.empty_folders]
         self.permissions |= {f"{folder}/{path}": mode for path, mode in inner.permissions.items()}
-        self.known |= inner.known
+        self.hashes |= inner.hashes
 
     def is_unwanted(self, path: str) -> bool:
         """Whether this is litter, or belongs to ro or a provider."""
         name = os.path.basename(path)
-        return name in LITTER or name.startswith(HOLDING_PREFIX) or path in self._never
+        return name in LITTER or name.startswith(HOLDING_PREFIX) or path in self._state_paths
 
-    def add(self, files: Iterable[str], limits: Limits) -> None:
-        """Take these files, whatever the ignore rules say."""
-        for path in files:
-            if is_reachable(self._root, path) and (found := self._read(path, limits)):
-                self.edits[path] = found
-
-    def _can_enter(self, folder: str) -> bool:
-        """A tracked folder that is gone, a link now or closed to us is taken out of the tree."""
-        if stat.S_ISDIR(self._mode(folder)):
+    def _enter_folder(self, folder: str) -> bool:
+        """Whether a tracked folder can be read. If not, it is taken out of the tree."""
+        if self._is_folder(folder):
             if os.access(f"{self._root}/{folder}", os.R_OK | os.X_OK):
                 return True
             self.skipped.append(folder)
         self.edits.setdefault(folder, None)
         return False
 
-    def _list_folder(self, path: str, room: int) -> list[str] | None:
-        """None for a folder that we leave out."""
+    def _list_folder(self, path: str, room: int) -> list[str]:
+        """Return the paths to scan in an untracked folder, or note why there are none."""
         folder = f"{self._root}/{path}"
         parent, name = os.path.split(folder)
-        is_other_programs = parent == self._home and (name.startswith(".") or name == "Library")
-        if name in DEPENDENCY_FOLDERS or is_other_programs:
-            return None
+        is_program_data = parent == self._home and (name.startswith(".") or name == "Library")
+        if name in DEPENDENCY_FOLDERS or is_program_data:
+            self.skipped.append(path)
+            return []
         try:
-            with os.scandir(folder) as found:
-                names = [item.name for item, _ in zip(found, range(room + 1), strict=False)]
+            names = filesystem.list_names(folder, room + 1)
         except OSError:
-            return None
+            self.skipped.append(path)
+            return []
         if not self._is_flat and os.path.lexists(f"{folder}/.git"):
             self.repositories.append(path)
             return []
         if len(names) > room or "pyvenv.cfg" in names:
-            return None
+            self.skipped.append(path)
+            return []
         if not names:
             self.empty_folders.append(path)
         return [f"{path}/{name}" for name in sorted(names)]
 
-    def _not_ignored(self, level: list[str]) -> list[str]:
-        ignored = ignored_among(self._root, level, self._ignoring)
-        ignored.update(
-            path
-            for path in level
-            if self.is_unwanted(path) or os.path.basename(path).lower() == ".git"
-        )
+    def _drop_ignored(self, level: list[str]) -> list[str]:
+        """Note which of these paths are ignored, and return the others."""
+        ignored = find_ignored(self._root, level, self._ignore_env)
+        for path in level:
+            if self.is_unwanted(path) or os.path.basename(path).lower() == ".git":
+                ignored.add(path)
         self.ignored += ignored
         return [path for path in level if path not in ignored]
 
-    def _mode(self, path: str) -> int:
-        try:
-            return os.lstat(f"{self._root}/{path}").st_mode
-        except OSError:
-            return 0
+    def _is_folder(self, path: str) -> bool:
+        return filesystem.is_folder(f"{self._root}/{path}")
 
-    def _read(self, path: str, limits: Limits, staged_oid: str = "") -> Entry | None:
+    def _add_file(self, path: str, limits: SizeLimits) -> None:
+        entry = self._read_file(path, limits)
+        if entry:
+            self.edits[path] = entry
+
+    def _read_file(self, path: str, limits: SizeLimits, staged_oid: str = "") -> Entry | None:
+        """Store a file and return its entry. None if it is missing, a folder, or skipped."""
+        full_path = f"{self._root}/{path}"
+        data = None
         try:
-            status = os.lstat(f"{self._root}/{path}")
+            status = os.lstat(full_path)
             if stat.S_ISDIR(status.st_mode):
                 return None
-            mode, size = mode_of(status), status.st_size
-            if not mode or size > min(limits.file_bytes, limits.total_bytes - self._spent[limits]):
+            mode = filesystem.git_mode(status)
+            room = min(limits.file_bytes, limits.total_bytes - self._bytes_stored[limits])
+            if not mode or status.st_size > room:
                 self.skipped.append(path)
                 return None
-            version = version_of(status)
-            known_version, oid = self._known_before.get(f"{self._root}/{path}", ((), ""))
-            is_known = known_version == version and (oid == staged_oid or self._shadow.holds(oid))
-            data = None if is_known else content(f"{self._root}/{path}", mode)
+            version = filesystem.file_version(status)
+            earlier_version, oid = self._earlier_hashes.get(full_path, ((), ""))
+            is_known = earlier_version == version and (oid == staged_oid or self._store.holds(oid))
+            if not is_known:
+                data = filesystem.read_content(full_path, mode)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError:
             self.skipped.append(path)
             return None
+        # Outside the `try`: a failure to write the store must not pass for an unreadable file.
         if data is not None:
-            is_staged = staged_oid and self._shadow.name_of("blob", data) == staged_oid
-            oid = staged_oid if is_staged else self._shadow.write("blob", data)
+            oid = self._store_blob(data, staged_oid)
         if oid != staged_oid:
-            self._spent[limits] += size
-        if status.st_ctime_ns < self._settled:
-            self.known[f"{self._root}/{path}"] = version, oid
+            self._bytes_stored[limits] += status.st_size
+        if status.st_ctime_ns < self._settled_before:
+            self.hashes[full_path] = (version, oid)
         if mode != trees.LINK:
             self.permissions[path] = stat.S_IMODE(status.st_mode)
         return Entry(mode, oid)
 
+    def _store_blob(self, data: bytes, staged_oid: str) -> str:
+        """Return the id of this content, which is written only if it is not what is staged."""
+        if staged_oid and self._store.name_of("blob", data) == staged_oid:
+            return staged_oid
+        return self._store.write("blob", data)
 
-def ignored_among(root: Path, asked: Iterable[str], env: Mapping[str, str]) -> set[str]:
-    names = git.join(f"./{path}" for path in asked)  # a bare name could be read as pathspec magic
-    output = git.run(
-        root, "check-ignore", "--no-index", "-z", "--stdin", stdin=names, env=env, ok=(0, 1)
-    )
+
+def find_ignored(root: Path, candidates: Iterable[str], env: Mapping[str, str]) -> set[str]:
+    """Return those of the paths that git's ignore rules match."""
+    # A bare name could be read as pathspec magic.
+    names = git.join(f"./{path}" for path in candidates)
+    command = ("check-ignore", "--no-index", "-z", "--stdin")
+    output = git.run(root, *command, stdin=names, env=env, ok=(0, 1))
     return {path[2:] for path in git.split(output)}
 
 
-def user_rules(shadow: Shadow, work: Path) -> dict[str, str]:
-    """The environment in which the user's own ignore rules apply to another folder."""
-    repository = shadow.root / ".git" if shadow.user_index else shadow.folder
+def build_ignore_env(store: Shadow, work: Path) -> dict[str, str]:
+    """Return the variables with which the user's own ignore rules apply to the folder `work`."""
+    repository = store.root / ".git" if store.user_index else store.folder
     return {"GIT_DIR": str(repository), "GIT_WORK_TREE": str(work)}
-
-
-def is_folder(path: Path) -> bool:
-    """A link to one does not count."""
-    try:
-        return stat.S_ISDIR(os.lstat(path).st_mode)
-    except OSError:
-        return False
-
-
-def is_reachable(root: Path, path: str) -> bool:
-    """Whether the way to this path leads through real folders only."""
-    return all(is_folder(root / folder) for folder in trees.parents(path))
-
-
-def file_status(root: Path, path: str) -> os.stat_result | None:
-    """None for a folder, and for what can be reached only through a link."""
-    if not is_reachable(root, path) or is_folder(root / path):
-        return None
-    return os.lstat(root / path) if os.path.lexists(root / path) else None
-
-
-def reachable(root: Path, asked: Iterable[str]) -> list[str]:
-    """`is_reachable` for many paths."""
-    is_real = cache(lambda folder: not folder or is_reachable(root, f"{folder}/"))
-    return [path for path in asked if is_real(path.rpartition("/")[0])]
-
-
-def mode_of(status: os.stat_result) -> int:
-    """The mode that git would record, or 0 for what is neither a file nor a link."""
-    if stat.S_ISREG(status.st_mode):
-        return trees.EXECUTABLE if status.st_mode & stat.S_IXUSR else trees.FILE
-    return trees.LINK if stat.S_ISLNK(status.st_mode) else 0
-
-
-def version_of(status: os.stat_result) -> tuple[int, ...]:
-    """A value that changes whenever the file does."""
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def content(path: str | Path, mode: int) -> bytes:
-    return os.fsencode(os.readlink(path)) if mode == trees.LINK else Path(path).read_bytes()

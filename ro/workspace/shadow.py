@@ -1,11 +1,14 @@
-"""A project's shadow: a git directory in our state folder that can read the user's objects but never writes there."""
+"""A project's object store: a git directory in our state folder.
+
+It can read the objects of the user's repository, but never writes there.
+"""
 
 import hashlib
 import marshal
 import os
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
@@ -13,34 +16,30 @@ from ro import files, paths
 from ro.errors import FAILED, RoError
 from ro.workspace import git
 
-GONE = "That snapshot is gone: old ones are cleared to save space, or git dropped the commits that it built on."
+GONE = (
+    "That snapshot is gone: old ones are cleared to save space, "
+    "or git dropped the commits that it built on."
+)
 _ALTERNATES = "objects/info/alternates"
-_FACTS = (
-    *(
-        "rev-parse",
-        "--is-inside-work-tree",
-        "--show-object-format",
-        "--git-path",
-        "index",
-        "--git-path",
-        "objects",
-    ),
-    *("--verify", "--quiet", "HEAD"),
+_SIGNS_OF_MISSING_OBJECT = (
+    "bad object",
+    "bad tree",
+    "unable to read",
+    "could not read",
+    "not a tree",
+    "not a valid object",
+    "invalid object",
+    "failed to unpack",
+    "missing blob",
 )
-_SIGNS_OF_LOSS = (
-    *(
-        "bad object",
-        "bad tree",
-        "unable to read",
-        "could not read",
-        "not a tree",
-        "not a valid object",
-    ),
-    *("invalid object", "failed to unpack", "missing blob"),
-)
+
+# From an object's id to its content.
+ReadObject = Callable[[str], bytes]
 
 
 class Shadow(NamedTuple):
+    """The store in `folder`, and what it knows of the user's repository at `root`."""
+
     root: Path
     folder: Path
     algorithm: str = "sha1"
@@ -50,14 +49,12 @@ class Shadow(NamedTuple):
 
     @property
     def env(self) -> dict[str, str]:
-        """For git in the shadow, where no setting or attribute of the user's applies."""
-        own = {
+        """The variables for git in the store, where no user's setting or attribute applies."""
+        return {
             "GIT_DIR": str(self.folder),
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_ATTR_NOSYSTEM": "1",
             "GIT_CONFIG_COUNT": "0",
-        }
-        return own | {
             "HOME": str(self.folder),
             "XDG_CONFIG_HOME": "",
             "GIT_CONFIG_GLOBAL": os.devnull,
@@ -66,7 +63,7 @@ class Shadow(NamedTuple):
     @property
     def is_partial(self) -> bool:
         """Whether the user's clone downloads objects only as it needs them."""
-        return bool(self.user_objects and any(self.user_objects.glob("pack/*.promisor")))
+        return self.user_objects is not None and any(self.user_objects.glob("pack/*.promisor"))
 
     def run(
         self,
@@ -75,10 +72,12 @@ class Shadow(NamedTuple):
         env: Mapping[str, str] = {},
         ok: tuple[int, ...] = (0,),
     ) -> bytes:
-        return git.run(self.folder, *args, stdin=stdin, env=self.env | dict(env), ok=ok)
+        """Run git in the store and return its output."""
+        return git.run(self.folder, *args, stdin=stdin, env={**self.env, **env}, ok=ok)
 
     def name_of(self, kind: str, data: bytes) -> str:
-        digest = hashlib.new(self.algorithm, f"{kind} {len(data)}\0".encode())
+        """Return the id that this object would have."""
+        digest = hashlib.new(self.algorithm, _object_header(kind, data))
         digest.update(data)
         return digest.hexdigest()
 
@@ -92,25 +91,25 @@ class Shadow(NamedTuple):
             return False
 
     def write(self, kind: str, data: bytes) -> str:
-        """Store an object. Git would skip one that the user has too, and their `git gc` could then take it."""
+        """Store an object and return its id.
+
+        Git would skip one that the user has too, and their `git gc` could then take it.
+        """
         oid = self.name_of(kind, data)
         if not self.holds(oid):
             packer = zlib.compressobj(1)
-            packed = (
-                packer.compress(f"{kind} {len(data)}\0".encode())
-                + packer.compress(data)
-                + packer.flush()
-            )
+            header = packer.compress(_object_header(kind, data))
+            packed = header + packer.compress(data) + packer.flush()
             self.put(f"objects/{oid[:2]}/{oid[2:]}", packed)
         return oid
 
     @contextmanager
-    def reader(self) -> Iterator[Callable[[str], bytes]]:
-        """A function from an object's id to its content."""
-        with git.started(
-            self.folder, "cat-file", "--batch", env=self.env | {"GIT_FLUSH": "1"}
-        ) as process:
-            requests, replies = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
+    def reader(self) -> Iterator[ReadObject]:
+        """Yield a function that reads objects, all through one git process."""
+        env = self.env | {"GIT_FLUSH": "1"}
+        with git.started(self.folder, "cat-file", "--batch", env=env) as process:
+            requests = cast(IO[bytes], process.stdin)
+            replies = cast(IO[bytes], process.stdout)
 
             def read(oid: str) -> bytes:
                 os.write(requests.fileno(), f"{oid}\n".encode())
@@ -126,65 +125,99 @@ class Shadow(NamedTuple):
 
     @contextmanager
     def explaining_loss(self) -> Iterator[None]:
-        """Put git's words for a missing object into the user's."""
+        """Turn git's errors about a missing object into one that says the snapshot is gone."""
         try:
             yield
         except RoError as error:
-            if any(sign in str(error).lower() for sign in _SIGNS_OF_LOSS):
+            if any(sign in str(error).lower() for sign in _SIGNS_OF_MISSING_OBJECT):
                 raise RoError(GONE, FAILED) from error
             raise
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """A name for a file of one's own, such as an index, so that no lock is ever shared or left behind."""
-        path = self.folder / "scratch" / os.urandom(8).hex()
+        """Yield a path for a temporary file, such as an index whose lock nobody else may share."""
+        path = self._new_scratch_path()
         try:
             yield path
         finally:
             path.unlink(missing_ok=True)
 
     def put(self, name: str, data: bytes) -> None:
-        """Write one of the shadow's files, all at once."""
+        """Write one of the store's files, all at once."""
         target = self.folder / name
         target.parent.mkdir(exist_ok=True)
-        draft = self.folder / "scratch" / os.urandom(8).hex()
+        draft = self._new_scratch_path()
         draft.write_bytes(data)
         draft.replace(target)
 
     def save(self, name: str, value: Any) -> None:
+        """Keep a value of built-in types under this name."""
         self.put(name, marshal.dumps(value))
 
     def load(self, name: str, default: Any) -> Any:
+        """Return a saved value, or `default` if it is missing or damaged."""
         try:
             return marshal.loads((self.folder / name).read_bytes())
         except (FileNotFoundError, EOFError, ValueError, TypeError):
             return default
 
+    def _new_scratch_path(self) -> Path:
+        return self.folder / "scratch" / os.urandom(8).hex()
+
 
 def of(root: Path) -> Shadow:
-    """The project's shadow, made if it is missing. A repository that git refuses counts as a plain folder."""
+    """Open the project's store, which is made if it is missing.
+
+    A repository that git refuses counts as a plain folder.
+    """
     folder = paths.state_dir("snapshots") / files.key_for(root)
-    shadow = of_repository(root, folder) or Shadow(root, folder)
-    if shadow.algorithm != "sha1":
-        shadow = shadow._replace(folder=folder.with_suffix(f".{shadow.algorithm}"))
-    if not (shadow.folder / "HEAD").exists():
-        lay_out(shadow.folder, shadow.algorithm)
-    is_refused = not shadow.user_objects and is_repository(
-        root
-    )  # its objects are still there to be read
-    if not is_refused and _read_alternates(shadow) != _alternates(shadow):
-        with files.locked(f"alternates-{shadow.folder.name}"):
-            shadow.put(_ALTERNATES, _alternates(shadow))
-    return shadow
+    store = inspect_repository(root, folder) or Shadow(root, folder)
+    if store.algorithm != "sha1":
+        store = store._replace(folder=folder.with_suffix(f".{store.algorithm}"))
+    if not (store.folder / "HEAD").exists():
+        init_git_dir(store.folder, store.algorithm)
+    # The objects of a refused repository can still be read, so its alternates stay.
+    is_refused = not store.user_objects and is_repository(root)
+    if not is_refused and _read_alternates(store) != _format_alternates(store):
+        with _lock_alternates(store):
+            store.put(_ALTERNATES, _format_alternates(store))
+    return store
 
 
-def of_repository(root: Path, folder: Path) -> Shadow | None:
-    """The shadow in `folder`, with the facts of the repository at `root`. None if git finds none there."""
-    facts = git.text(root, *_FACTS, ok=(0, 1, 128)).split("\n") if is_repository(root) else [""]
-    if facts[0] != "true":
+def inspect_repository(root: Path, folder: Path) -> Shadow | None:
+    """Return the store in `folder` with the facts of the repository at `root`, if git finds one."""
+    if not is_repository(root):
         return None
-    algorithm, index, objects, *head = facts[1:]
-    return Shadow(root, folder, algorithm, root / index, root / objects, head[0] if head else None)
+    basics = ("--is-inside-work-tree", "--show-object-format")
+    places = ("--git-path", "index", "--git-path", "objects")
+    head = ("--verify", "--quiet", "HEAD")
+    answers = git.text(root, "rev-parse", *basics, *places, *head, ok=(0, 1, 128)).split("\n")
+    if answers[0] != "true":
+        return None
+    algorithm, index, objects, *commits = answers[1:]
+    return Shadow(root, folder, algorithm, root / index, root / objects, next(iter(commits), None))
+
+
+def is_repository(root: Path) -> bool:
+    return os.path.isfile(root / ".git") or os.path.lexists(root / ".git/HEAD")
+
+
+def raise_if_refused(root: Path) -> None:
+    """Raise git's own reason for refusing a repository, lest it pass for a plain folder."""
+    if is_repository(root):
+        git.run(root, "rev-parse", "--show-toplevel")
+
+
+def init_git_dir(folder: Path, algorithm: str) -> None:
+    """Make a git directory that converts no file. `git init` is not safe to run twice at once."""
+    for name in ("objects/info", "objects/pack", "refs", "scratch"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    config = "[core]\nrepositoryFormatVersion = 1\nautocrlf = false\n"
+    if algorithm != "sha1":
+        config += f"[extensions]\nobjectFormat = {algorithm}\n"
+    files.write(folder / "config", config.encode())
+    files.write(folder / "info/attributes", b"* -text -eol -filter -ident -working-tree-encoding\n")
+    files.write(folder / "HEAD", b"ref: refs/heads/main\n")
 
 
 def relocate(old: Path, new: Path) -> None:
@@ -195,67 +228,58 @@ def relocate(old: Path, new: Path) -> None:
             source.rename(target)
             continue
         for file in [path for path in source.rglob("*") if not path.is_dir()]:
-            twin = target / file.relative_to(source)
-            twin.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            file.replace(twin)
+            destination = target / file.relative_to(source)
+            destination.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            file.replace(destination)
 
 
-def borrow(shadow: Shadow, objects: Path) -> None:
-    """Let the shadow read the objects of a repository inside the project, for as long as they are there."""
-    place = os.path.relpath(objects, shadow.root)
-    if place not in shadow.load("borrowed", []):
-        with files.locked(f"alternates-{shadow.folder.name}"):
-            shadow.save("borrowed", sorted({place, *shadow.load("borrowed", [])}))
-            shadow.put(_ALTERNATES, _alternates(shadow))
+def add_alternate(store: Shadow, objects: Path) -> None:
+    """Let the store read the objects of a repository inside the project, while they are there."""
+    place = os.path.relpath(objects, store.root)
+    if place not in store.load("borrowed", []):
+        with _lock_alternates(store):
+            store.save("borrowed", sorted({place, *store.load("borrowed", [])}))
+            store.put(_ALTERNATES, _format_alternates(store))
 
 
-def lenders(shadow: Shadow) -> list[Path]:
-    """The folders of objects that the shadow reads besides its own."""
-    inner = [shadow.root / place for place in shadow.load("borrowed", [])]
-    return [
-        objects for objects in (shadow.user_objects, *inner) if objects and os.path.isdir(objects)
-    ]
+def list_alternates(store: Shadow) -> list[Path]:
+    """Return the folders of objects that the store reads besides its own."""
+    nested = [store.root / place for place in store.load("borrowed", [])]
+    return [folder for folder in (store.user_objects, *nested) if folder and os.path.isdir(folder)]
 
 
-def packed_bytes(objects: Path) -> int:
-    return sum(map(size_of, objects.glob("pack/*.pack")))
+def quote_alternate(objects: Path) -> bytes:
+    """Return this folder as an entry of git's list of alternates."""
+    escaped = os.fsencode(objects).replace(b"\\", b"\\\\")
+    escaped = escaped.replace(b'"', b'\\"').replace(b"\n", b"\\n")
+    return b'"%s"' % escaped
 
 
-def size_of(path: Path) -> int:
+def measure_packs(objects: Path) -> int:
+    """Return the bytes in the packs of a folder of objects."""
+    return sum(map(measure_file, objects.glob("pack/*.pack")))
+
+
+def measure_file(path: Path) -> int:
+    """Return a file's size, or 0 if it is gone."""
     with suppress(FileNotFoundError):
         return path.stat().st_size
     return 0
 
 
-def _alternates(shadow: Shadow) -> bytes:
-    return b"\n".join(map(borrowing, lenders(shadow)))
+def _object_header(kind: str, data: bytes) -> bytes:
+    return f"{kind} {len(data)}\0".encode()
 
 
-def _read_alternates(shadow: Shadow) -> bytes:
+def _lock_alternates(store: Shadow) -> AbstractContextManager[None]:
+    return files.locked(f"alternates-{store.folder.name}")
+
+
+def _format_alternates(store: Shadow) -> bytes:
+    return b"\n".join(map(quote_alternate, list_alternates(store)))
+
+
+def _read_alternates(store: Shadow) -> bytes:
     with suppress(FileNotFoundError):
-        return (shadow.folder / _ALTERNATES).read_bytes()
+        return (store.folder / _ALTERNATES).read_bytes()
     return b""
-
-
-def is_repository(root: Path) -> bool:
-    return os.path.isfile(root / ".git") or os.path.lexists(root / ".git/HEAD")
-
-
-def lay_out(folder: Path, algorithm: str) -> None:
-    """Make a git directory that converts no file. By hand, since `git init` is not safe to run twice at once."""
-    for name in ("objects/info", "objects/pack", "refs", "scratch"):
-        (folder / name).mkdir(parents=True, exist_ok=True)
-    extension = "" if algorithm == "sha1" else f"[extensions]\nobjectFormat = {algorithm}\n"
-    files.write(
-        folder / "config",
-        f"[core]\nrepositoryFormatVersion = 1\nautocrlf = false\n{extension}".encode(),
-    )
-    files.write(folder / "info/attributes", b"* -text -eol -filter -ident -working-tree-encoding\n")
-    files.write(folder / "HEAD", b"ref: refs/heads/main\n")
-
-
-def borrowing(objects: Path) -> bytes:
-    """This folder as an entry of git's list of alternates."""
-    return b'"%s"' % os.fsencode(objects).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(
-        b"\n", b"\\n"
-    )

@@ -1,148 +1,208 @@
-"""Snapshots: the exact bytes of a project's files, as a tree in its shadow."""
+"""Taking and comparing snapshots: the exact bytes of a project's files, as a tree in its store."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ro.errors import FAILED, RoError
-from ro.workspace import git, index, nested, notes, shadow, trees
-from ro.workspace.keeping import keep, prune
+from ro.workspace import (
+    filesystem,
+    git,
+    index,
+    nested,
+    notes,
+    shadow,
+    submodules,
+    trees,
+    user_index,
+)
+from ro.workspace.keeping import keep as keep
+from ro.workspace.keeping import prune as prune
 from ro.workspace.notes import Notes
-from ro.workspace.scan import Known, Scan, file_status
+from ro.workspace.scan import FolderScan, HashCache, build_ignore_env
 from ro.workspace.shadow import Shadow
+from ro.workspace.trees import Change as Change
+from ro.workspace.trees import change_of as change_of
 
-__all__ = ["Change", "Snapshot", "changes", "diff", "keep", "prune", "take"]
-
-# Whatever the user chose to overlook, we want every file whose status differs from the index.
-_STRICT = (
-    "core.fileMode=true",
-    "core.symlinks=true",
-    "core.trustctime=true",
-    "core.checkStat=default",
-)
-CHANGED = (
-    *(word for setting in _STRICT for word in ("-c", setting)),
-    "diff-files",
-    "-z",
-    "--ignore-submodules",
-)
-UNTRACKED = ("ls-files", "-z", "--others", "--directory")
+_HASH_CACHE = "known"
 
 
 class Snapshot(NamedTuple):
+    """A project at one moment."""
+
     tree: str
     head: str | None  # the user's HEAD commit
     skipped: tuple[str, ...]  # files and folders that are not ignored, and yet not covered
     lost: tuple[str, ...] = ()  # at the end of a run: what is gone, and in no snapshot
 
 
-class Change(NamedTuple):
-    path: str
-    status: str  # added, modified or deleted
+class ScannedTree(NamedTuple):
+    """A tree of a project's files, and the scan that knows what it leaves out."""
+
+    tree: str
+    scan: FolderScan
 
 
 def take(root: Path) -> Snapshot:
     """Record the project as it is. Any number may run at once or be killed."""
     store = shadow.of(root)
-    with explaining_failure(root):
-        return record(store, *look_again(store))
+    with explain_os_errors(root):
+        tree, scan = scan_project(store)
+        return record_snapshot(store, tree, scan)
+
+
+def working_tree(root: Path) -> Snapshot:
+    """Record what `git add --all` would stage, in nested repositories too.
+
+    Unlike a snapshot, this has line ends and filters applied, so it compares with commits. It has a
+    snapshot's limits on untracked files.
+    """
+    store = shadow.of(root)
+    if not store.user_index:
+        shadow.raise_if_refused(root)
+        return take(root)
+    tree, scan = _scan_all_repositories(store, _stage_everything)
+    return Snapshot(submodules.expand(root, tree), store.head, tuple(sorted(scan.skipped)))
 
 
 @contextmanager
-def explaining_failure(root: Path) -> Iterator[None]:
+def explain_os_errors(root: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise RoError(f"Could not take a snapshot of {root}: {error}", FAILED) from error
 
 
-def record(store: Shadow, tree: str, scan: Scan) -> Snapshot:
-    uncovered = frozenset(scan.skipped + scan.ignored)
-    notes.write(store, tree, Notes(uncovered, frozenset(scan.empty_folders), scan.permissions))
+def scan_project(store: Shadow, update_cache: bool = True) -> ScannedTree:
+    """Write the project's tree, reading only the files that changed since the last time."""
+    hashes = store.load(_HASH_CACHE, {})
+    scanned = _scan_all_repositories(store, lambda repository: _scan_one(repository, hashes))
+    if update_cache and scanned.scan.hashes != hashes:
+        store.save(_HASH_CACHE, scanned.scan.hashes)
+    return scanned
+
+
+def record_snapshot(store: Shadow, tree: str, scan: FolderScan) -> Snapshot:
+    """Make a snapshot of a scanned tree, by saving what the scan left out."""
+    found = Notes(frozenset(scan.uncovered), frozenset(scan.empty_folders), scan.permissions)
+    notes.write_notes(store, tree, found)
     return Snapshot(tree, store.head, tuple(sorted(set(scan.skipped))))
 
 
-def look_again(store: Shadow) -> tuple[str, Scan]:
-    """`look`, which reads only the files that changed since the last time."""
-    known = store.load("known", {})
-    tree, scan = look(store, known)
-    if scan.known != known:
-        store.save("known", scan.known)
-    return tree, scan
-
-
-def look(store: Shadow, known: Known) -> tuple[str, Scan]:
-    return nested.read_all(store, lambda repository: _look_at_one(repository, known))
-
-
-def _look_at_one(store: Shadow, known: Known) -> tuple[str, Scan]:
-    root = store.root
-    if not store.user_index:
-        scan = Scan(store, root, {"GIT_DIR": str(store.folder), "GIT_WORK_TREE": str(root)}, known)
-        scan.untracked(sorted(os.listdir(root)))
-        return trees.edit(store, None, scan.edits), scan
-    while True:
-        version = index.version(store)
-        with git.started(root, *CHANGED) as comparing, git.started(root, *UNTRACKED) as listing:
-            staged = index.staged(store, version)
-            doubtful = staged.doubtful | index.changed(git.finish(comparing))
-            others = [path.rstrip("/") for path in git.split(git.finish(listing))]
-        if index.version(store) == version:  # or else the three did not see the same index
-            break
-    scan = Scan(store, root, {}, known)
-    scan.untracked(sorted({*others, *scan.tracked(doubtful)}))
-    return trees.edit(store, staged.tree, scan.edits), scan
-
-
 def changes(root: Path, before_tree: str, after_tree: str) -> list[Change]:
-    """A file that only came into view, or went out of it, was neither added nor deleted."""
-    return [
-        change_of(found) for found in real_differences(shadow.of(root), before_tree, after_tree)
-    ]
-
-
-def uncovered(root: Path, tree: str, paths: Sequence[str]) -> list[str]:
-    """Those of the paths that lie in what this snapshot ignored or skipped, and that it does not hold."""
-    store = shadow.of(root)
-    known = notes.read(store, tree) or Notes()
-    return [
-        path
-        for path in paths
-        if trees.is_within(path, known.uncovered) and not trees.find(store, tree, path)
-    ]
-
-
-def change_of(difference: trees.Difference) -> Change:
-    return Change(
-        difference.path,
-        "added" if not difference.old else "modified" if difference.new else "deleted",
-    )
+    """Return the files that really changed between two snapshots."""
+    differences = real_differences(shadow.of(root), before_tree, after_tree)
+    return [trees.change_of(difference) for difference in differences]
 
 
 def diff(
     root: Path, before_tree: str, after_tree: str, paths: Sequence[str] = ()
 ) -> Iterator[bytes]:
-    """The same changes as a patch for `git apply`, line by line. `paths` are plain names of files or folders."""
+    """Yield the lines of a patch for `git apply`, with the real changes between two snapshots.
+
+    `paths` narrows it to these plain names of files or folders.
+    """
     store = shadow.of(root)
-    real, chosen = real_differences(store, before_tree, after_tree), set(paths)
-    edits = {path: new for path, _, new in real if not chosen or trees.is_within(path, chosen)}
+    chosen = set(paths)
+    edits = {
+        path: new
+        for path, _, new in real_differences(store, before_tree, after_tree)
+        if not chosen or trees.is_within(path, chosen)
+    }
+    narrowed_tree = trees.edit(store, before_tree, edits)
     options = ("--patch", "--binary", "--find-renames")
-    return trees.compare(store, before_tree, trees.edit(store, before_tree, edits), options, ())
+    return trees.compare(store, before_tree, narrowed_tree, options, ())
 
 
 def real_differences(store: Shadow, before: str, after: str) -> list[trees.Difference]:
-    """Without those that come from what either snapshot left out."""
-    earlier, later = notes.read(store, before), notes.read(store, after)
+    """Compare two snapshots. A file that only came into view, or went out of it, does not count."""
+    before_notes = notes.read(store, before)
+    after_notes = notes.read(store, after)
+    differences = trees.differences(store, before, after)
+    if not before_notes or not after_notes:
+        return differences
 
-    def is_real(found: trees.Difference) -> bool:
-        if not (earlier and later) or (found.old and found.new):
-            return True
-        if found.new:
-            return not trees.is_within(found.path, earlier.uncovered)
-        return not (
-            trees.is_within(found.path, later.uncovered) and file_status(store.root, found.path)
-        )
+    def is_real(difference: trees.Difference) -> bool:
+        path = difference.path
+        if not difference.old:
+            return not trees.is_within(path, before_notes.uncovered)
+        if not difference.new and trees.is_within(path, after_notes.uncovered):
+            return filesystem.stat_file(store.root, path) is None
+        return True
 
-    return list(filter(is_real, trees.differences(store, before, after)))
+    return list(filter(is_real, differences))
+
+
+def uncovered(root: Path, tree: str, paths: Sequence[str]) -> list[str]:
+    """Return the paths that lie in what a snapshot ignored or skipped, and that it lacks."""
+    store = shadow.of(root)
+    places = (notes.read(store, tree) or Notes()).uncovered
+    candidates = [path for path in paths if trees.is_within(path, places)]
+    return [path for path in candidates if not trees.find(store, tree, path)]
+
+
+def _scan_all_repositories(
+    store: Shadow, scan_repository: Callable[[Shadow], ScannedTree]
+) -> ScannedTree:
+    """Scan the project and each repository that the scans come upon, into one tree and one scan."""
+    repositories = nested.NestedRepositories(store)
+
+    def descend(outer: Shadow) -> ScannedTree:
+        tree, scan = scan_repository(outer)
+        grafts = {}
+        for path in scan.repositories:
+            with suppress(RoError):  # a damaged repository must not cost the project its snapshot
+                inner = repositories.open(outer.root / path)
+                if inner:
+                    scanned = descend(inner)
+                    grafts[path] = scanned.tree
+                    scan.include_nested(path, scanned.scan)
+            if path not in grafts:
+                scan.skipped.append(path)
+        return ScannedTree(trees.graft(store, tree, grafts), scan)
+
+    return descend(store)
+
+
+def _scan_one(store: Shadow, hashes: HashCache) -> ScannedTree:
+    """Write the exact files of one repository, or of a folder outside git."""
+    root = store.root
+    if not store.user_index:
+        scan = FolderScan(store, root, build_ignore_env(store, root), hashes)
+        scan.add_untracked(sorted(os.listdir(root)))
+        return ScannedTree(trees.edit(store, None, scan.edits), scan)
+    while True:
+        version = user_index.read_version(store)
+        with (
+            git.started(root, *index.LIST_CHANGED) as comparing,
+            git.started(root, *index.LIST_UNTRACKED) as listing,
+        ):
+            staged = user_index.read_staged(store, version)
+            changed = index.parse_changed(git.finish(comparing))
+            untracked = index.parse_untracked(git.finish(listing))
+        # Otherwise the three did not see the same index.
+        if user_index.read_version(store) == version:
+            break
+    scan = FolderScan(store, root, earlier_hashes=hashes)
+    now_folders = scan.check_tracked(staged.doubtful | changed)
+    scan.add_untracked(sorted({*untracked, *now_folders}))
+    return ScannedTree(trees.edit(store, staged.tree, scan.edits), scan)
+
+
+def _stage_everything(store: Shadow) -> ScannedTree:
+    """Do `git add --all` for one repository, in a copy of its index."""
+    root = store.root
+    with index.copy_user_index(store) as env:
+        scan = FolderScan(store, root)
+        for path in index.list_submodules(store, env):
+            if nested.is_checked_out(root / path):
+                scan.repositories.append(path)
+        exclusions = [f":(exclude,literal){path}" for path in scan.repositories]
+        git.run(root, "add", "--update", "--", *exclusions, env=env)
+        scan.add_untracked(index.parse_untracked(git.run(root, *index.LIST_UNTRACKED, env=env)))
+        if scan.edits:
+            command = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+            git.run(root, *command, stdin=git.join(scan.edits), env=env)
+        return ScannedTree(index.write_tree(store, env), scan)

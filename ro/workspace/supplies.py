@@ -1,4 +1,8 @@
-"""What a copy needs beyond its tree for tests to run: dependencies, submodules and chosen ignored files."""
+"""What a copy needs beyond its tree for tests to run.
+
+That is installed packages, virtual environments, submodules, and the ignored files that the user
+names in `.worktreeinclude`.
+"""
 
 import os
 import sys
@@ -7,7 +11,7 @@ from pathlib import Path
 from ro import files
 from ro.errors import FAILED, RoError
 from ro.process import child
-from ro.workspace import folders, git, snapshots, trees, venvs
+from ro.workspace import filesystem, git, index, snapshots, trees, venvs
 from ro.workspace.shadow import Shadow
 
 INCLUDE_FILE = ".worktreeinclude"
@@ -20,81 +24,82 @@ _GNU_COPIES = (("cp", "-a", "--reflink=auto"),)
 _MACOS_COPIES = (("/bin/cp", "-cRPp"), ("/bin/cp", "-RPp"))
 
 
-def bring(store: Shadow, work: Path, with_submodules: bool) -> set[str]:
-    """Put them into `work`, as copies that share nothing writable with the user's. Returns their paths."""
+def copy_dependencies(store: Shadow, work: Path, with_submodules: bool) -> set[str]:
+    """Put them into `work`, sharing nothing writable with the user's. Return their paths."""
     root = store.root
-    _, scan = snapshots.look(store, store.load("known", {}))
-    uncovered = {*scan.ignored, *scan.skipped}
+    uncovered = snapshots.scan_project(store, update_cache=False).scan.uncovered
     environments = {path for path in uncovered if os.path.isfile(root / path / "pyvenv.cfg")}
-    packages = {
-        path
-        for path in uncovered
-        if os.path.basename(path) in PACKAGE_FOLDERS and (root / path).is_dir()
-    }
-    submodules = uncovered & _submodules(root) if with_submodules else set()
-    venvs.write_hook(root, work)
-    brought: set[str] = set()
-    for path in sorted(environments | packages | submodules | _included(store, uncovered)):
+    packages = {path for path in uncovered if _is_package_folder(root / path)}
+    wanted = environments | packages | _find_included(store, uncovered)
+    if with_submodules:
+        wanted |= uncovered & _list_submodules(root)
+
+    venvs.write_import_hook(root, work)
+    copied: set[str] = set()
+    for path in sorted(wanted):
         target = work / path
-        if (
-            trees.is_within(path, brought)
-            or os.path.lexists(target)
-            or not files.is_inside(target, work)
-        ):
+        if trees.is_within(path, copied) or os.path.lexists(target):
+            continue
+        if not files.is_inside(target, work):
             continue
         target.parent.mkdir(parents=True, exist_ok=True)
         if path in environments:
-            venvs.layer_over(root / path, target, work)
+            venvs.create_overlay(root / path, target, work)
+        elif path in packages:
+            _copy_and_detach(root, work, path, (root / path).resolve())
         else:
-            _clone(root, work, path, (root / path).resolve() if path in packages else root / path)
-        brought.add(path)
-    return brought
+            _copy_and_detach(root, work, path, root / path)
+        copied.add(path)
+    return copied
 
 
-def environment(root: Path, work: Path) -> dict[str, str]:
-    """The variables that must differ from ours for a program in `work` to use the code there."""
+def build_copy_env(root: Path, work: Path) -> dict[str, str]:
+    """Return the variables to change, so that a program in `work` uses the code there."""
 
-    def moved(entry: str) -> str:
-        inside = os.path.isabs(entry) and Path(entry).is_relative_to(root)
-        return (
-            str(twin)
-            if inside and (twin := work / Path(entry).relative_to(root)).exists()
-            else entry
-        )
+    def move_into_copy(entry: str) -> str:
+        if os.path.isabs(entry) and Path(entry).is_relative_to(root):
+            in_copy = work / Path(entry).relative_to(root)
+            if in_copy.exists():
+                return str(in_copy)
+        return entry
 
     before = {name: os.environ[name] for name in _PATH_VARIABLES if os.environ.get(name)}
-    after = {name: ":".join(map(moved, value.split(":"))) for name, value in before.items()}
-    after["PYTHONPATH"] = ":".join(
-        filter(None, (str(venvs.hook(work).parent), after.get("PYTHONPATH")))
-    )
+    entries = {name: list(map(move_into_copy, value.split(":"))) for name, value in before.items()}
+    hook_folder = venvs.locate_import_hook(work).parent
+    entries.setdefault("PYTHONPATH", []).insert(0, str(hook_folder))
+    after = {name: ":".join(values) for name, values in entries.items()}
     return {name: value for name, value in after.items() if value != before.get(name)}
 
 
-def _submodules(root: Path) -> set[str]:
+def _is_package_folder(path: Path) -> bool:
+    return path.name in PACKAGE_FOLDERS and path.is_dir()
+
+
+def _list_submodules(root: Path) -> set[str]:
     if not files.is_own_file(root / ".gitmodules", root):
         return set()
-    asked = ("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$")
-    return {row.partition("\n")[2] for row in git.split(git.run(root, *asked, ok=(0, 1)))}
+    command = ("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+    rows = git.split(git.run(root, *command, ok=(0, 1)))
+    return {row.partition("\n")[2] for row in rows}
 
 
-def _included(store: Shadow, uncovered: set[str]) -> set[str]:
-    """What `.worktreeinclude`, in the syntax of `.gitignore`, names among the files that a snapshot lacks."""
+def _find_included(store: Shadow, uncovered: set[str]) -> set[str]:
+    """Return what `.worktreeinclude`, in the syntax of `.gitignore`, names among the uncovered."""
     root = store.root
     if not files.is_own_file(root / INCLUDE_FILE, root):
         return set()
-    asked = ("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE_FILE}")
+    command = ("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE_FILE}")
     env = store.env | {"GIT_WORK_TREE": str(root)}
     # Whole folders are quicker to copy, but with that option older git overlooks what lies deeper.
-    output = git.run(root, *asked, "--directory", env=env) + git.run(root, *asked, env=env)
-    named = {path.rstrip("/") for path in git.split(output)}
-    return {path for path in named if trees.is_within(path, uncovered)} | {
-        path
-        for path in uncovered
-        if trees.is_within(path, named) and os.path.basename(path) != ".git"
-    }
+    output = git.run(root, *command, "--directory", env=env) + git.run(root, *command, env=env)
+    named = set(index.parse_untracked(output))
+    inside_uncovered = {path for path in named if trees.is_within(path, uncovered)}
+    inside_named = {path for path in uncovered if trees.is_within(path, named)}
+    return inside_uncovered | {path for path in inside_named if os.path.basename(path) != ".git"}
 
 
-def _clone(root: Path, work: Path, path: str, source: Path) -> None:
+def _copy_and_detach(root: Path, work: Path, path: str, source: Path) -> None:
+    """Copy a file or folder, and cut whatever in it leads back to the user's project."""
     target = work / path
     done = _copy(source, target)
     if done.code != 0:
@@ -104,29 +109,30 @@ def _clone(root: Path, work: Path, path: str, source: Path) -> None:
     while pending:
         item = pending.pop()
         if os.path.basename(item) == ".git":  # it may lead to the user's repository
-            folders.remove(Path(item))
+            filesystem.remove(Path(item))
         elif os.path.islink(item):
-            _relink(item, os.path.normpath(source / os.path.relpath(item, target)), root, work)
+            original = os.path.normpath(source / os.path.relpath(item, target))
+            _retarget_link(item, original, root, work)
         elif os.path.isdir(item):
             with os.scandir(item) as entries:
-                pending += [
-                    e.path
-                    for e in entries
-                    if e.name == ".git" or not e.is_file(follow_symlinks=False)
-                ]
+                for entry in entries:
+                    if entry.name == ".git" or not entry.is_file(follow_symlinks=False):
+                        pending.append(entry.path)
 
 
 def _copy(source: Path, target: Path) -> child.Finished:
-    for command in _MACOS_COPIES if sys.platform == "darwin" else _GNU_COPIES:
-        folders.remove(target)
+    """Run the system's `cp`, in each of its forms until one works or runs out of time."""
+    commands = _MACOS_COPIES if sys.platform == "darwin" else _GNU_COPIES
+    for command in commands:
+        filesystem.remove(target)
         done = child.run([*command, str(source), str(target)], target.parent, MAX_COPY_SECONDS)
         if done.code in (0, None):
             break
     return done
 
 
-def _relink(link: str, original: str, root: Path, work: Path) -> None:
-    """A link into the project must lead into the copy, and one out of it to where it led before."""
+def _retarget_link(link: str, original: str, root: Path, work: Path) -> None:
+    """Make a link into the project lead into the copy, and one out of it to where it led before."""
     text = os.readlink(link)
     led_to = Path(os.path.normpath(os.path.join(os.path.dirname(original), text)))
     if led_to.is_relative_to(root):
@@ -135,6 +141,7 @@ def _relink(link: str, original: str, root: Path, work: Path) -> None:
         return  # within a folder of packages that lives elsewhere, and was copied whole
     else:
         wanted = led_to
-    if str(wanted) != os.path.normpath(os.path.join(os.path.dirname(link), text)):
+    leads_to = os.path.normpath(os.path.join(os.path.dirname(link), text))
+    if leads_to != str(wanted):
         os.unlink(link)
         os.symlink(wanted, link)

@@ -3,28 +3,32 @@
 import os
 import stat
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ro.errors import FAILED, RoError
 from ro.process import signals
-from ro.workspace import journal, scan, trees
-from ro.workspace.journal import Journal, Listener
-from ro.workspace.shadow import Shadow
+from ro.workspace import filesystem, journal, scan, trees
+from ro.workspace.journal import Journal, OutcomeListener
+from ro.workspace.shadow import ReadObject, Shadow
 from ro.workspace.trees import Entry
 
 
-class Content(NamedTuple):
+class FileContent(NamedTuple):
+    """What a file or link holds, where that is no git object."""
+
     data: bytes
     is_link: bool
 
 
-class Step(NamedTuple):
+class FileSwap(NamedTuple):
+    """One file to write, or to remove if nothing is `wanted`."""
+
     path: str
-    seen: os.stat_result | None  # the file that was there when the step was planned
-    wanted: Entry | Content | Path | None  # a Path is a file of the project that moves here
+    seen: os.stat_result | None  # the file that was there when the swap was planned
+    wanted: Entry | FileContent | Path | None  # a Path is a file of the project that moves here
     permissions: int | None
 
 
@@ -33,13 +37,26 @@ class FolderMove(NamedTuple):
     target: str
 
 
-class Work(NamedTuple):
-    steps: list[Step]
+class SwapBatch(NamedTuple):
+    """Changes that are made together."""
+
+    swaps: list[FileSwap]
     folder_moves: Sequence[FolderMove]
-    modes: dict[
-        str, int
-    ]  # for files that no step writes, and for folders, which are made if they are missing
+    # For files that no swap writes, and for folders, which are made if they are missing.
+    modes: dict[str, int]
     emptied: set[str]  # folders to remove if they end up empty
+
+
+def apply_batch(store: Shadow, batch: SwapBatch, run: str, listener: OutcomeListener) -> None:
+    """Write the new files, then rename them into place. What they replace waits until all are."""
+    try:
+        with journal.open_journal(store.root, run, sorted(batch.emptied), listener) as log:
+            _write_drafts(store, batch.swaps, store.root / log.holding)
+            _swap_files(log, batch)
+            _set_modes(log, batch.modes)
+    except OSError as error:
+        message = f"Could not change the files, so they stay as they were: {error}"
+        raise RoError(message, FAILED) from error
 
 
 def is_blocked(root: Path, path: str, leaving: set[str], as_folder: bool = False) -> bool:
@@ -47,141 +64,146 @@ def is_blocked(root: Path, path: str, leaving: set[str], as_folder: bool = False
     for folder in trees.parents(path):
         if folder in leaving:
             return False
-        if not scan.is_folder(root / folder):
+        if not filesystem.is_folder(root / folder):
             return os.path.lexists(root / folder)
     if as_folder or path in leaving:
         return False
-    return scan.is_folder(root / path) and not _will_be_empty(root, path, leaving)
+    return filesystem.is_folder(root / path) and not _will_be_empty(root, path, leaving)
 
 
-def folded(path: str) -> str:
-    """The same for names that a file system may not tell apart."""
+def fold_name(path: str) -> str:
+    """Return one spelling for all the names that a file system may not tell apart."""
     return unicodedata.normalize("NFC", path).casefold()
 
 
-def carry_out(store: Shadow, work: Work, run: str, listener: Listener) -> None:
-    """New files are written first, then swapped in by renaming. What they replace waits until all are in."""
-    try:
-        with journal.opened(store.root, run, sorted(work.emptied), listener) as log:
-            _draft(store, work.steps, store.root / log.holding)
-            _swap(log, work)
-    except OSError as error:
-        raise RoError(
-            f"Could not change the files, so they stay as they were: {error}", FAILED
-        ) from error
-
-
-def _draft(store: Shadow, steps: Sequence[Step], holding: Path) -> None:
+def _write_drafts(store: Shadow, swaps: Sequence[FileSwap], holding: Path) -> None:
     with store.reader() as read:
-        for number, step in enumerate(steps):
-            if isinstance(step.wanted, Path):
-                journal.link(step.wanted, holding / f"new-{number}")
-            elif step.wanted:
-                _write(holding / f"new-{number}", step, step.wanted, read)
+        for number, swap in enumerate(swaps):
+            draft = holding / f"new-{number}"
+            if isinstance(swap.wanted, Path):
+                journal.link_or_copy(swap.wanted, draft)
+            elif swap.wanted:
+                _write_draft(draft, swap, swap.wanted, read)
 
 
-def _write(draft: Path, step: Step, wanted: Entry | Content, read: Callable[[str], bytes]) -> None:
-    data, is_link = (
-        (read(wanted.oid), wanted.mode == trees.LINK) if isinstance(wanted, Entry) else wanted
-    )
-    if is_link:
-        os.symlink(data, os.fsencode(draft))
+def _write_draft(
+    draft: Path, swap: FileSwap, wanted: Entry | FileContent, read: ReadObject
+) -> None:
+    is_executable = False
+    if isinstance(wanted, Entry):
+        is_executable = wanted.mode == trees.EXECUTABLE
+        wanted = FileContent(read(wanted.oid), is_link=wanted.mode == trees.LINK)
+    if wanted.is_link:
+        os.symlink(wanted.data, os.fsencode(draft))
         return
-    draft.touch(0o777 if isinstance(wanted, Entry) and wanted.mode == trees.EXECUTABLE else 0o666)
-    draft.write_bytes(data)
-    if step.seen:
+    draft.touch(0o777 if is_executable else 0o666)
+    draft.write_bytes(wanted.data)
+    if swap.seen:
         with suppress(PermissionError):
-            os.chown(draft, step.seen.st_uid, step.seen.st_gid)
-    if step.permissions is not None:
-        draft.chmod(step.permissions)
+            os.chown(draft, swap.seen.st_uid, swap.seen.st_gid)
+    if swap.permissions is not None:
+        draft.chmod(swap.permissions)
 
 
-def _swap(log: Journal, work: Work) -> None:
-    """Files leave last unless they are in the way, so that a renamed one always has one of its names."""
-    root = log.root
-    folders = {path: mode for path, mode in sorted(work.modes.items()) if stat.S_ISDIR(mode)}
-    arriving = {number: step for number, step in enumerate(work.steps) if step.wanted}
-    leaving = {number: step for number, step in enumerate(work.steps) if not step.wanted}
-    targets = [
-        *(step.path for step in arriving.values()),
-        *(move.target for move in work.folder_moves),
-    ]
-    is_in_the_way = _collides_with(targets, folders)
-    for path, mode in folders.items():  # the run may have made a folder read-only
-        if mode & stat.S_IWUSR and scan.is_reachable(root, f"{path}/"):
+def _swap_files(log: Journal, batch: SwapBatch) -> None:
+    """Move files and folders into place.
+
+    Files leave last unless they are in the way, so that a renamed one always has one of its names.
+    """
+    arriving = {number: swap for number, swap in enumerate(batch.swaps) if swap.wanted}
+    leaving = {number: swap for number, swap in enumerate(batch.swaps) if not swap.wanted}
+    for path, mode in _select_folders(batch.modes).items():
+        # The run may have made a folder read-only.
+        if mode & stat.S_IWUSR and filesystem.is_reachable_folder(log.root, path):
             log.chmod(path, mode)
-    for number in [number for number, step in leaving.items() if is_in_the_way(step.path)]:
-        _remove(log, number, leaving.pop(number))
-    for source, target in work.folder_moves:
+    for number in _find_in_the_way(batch, leaving):
+        _remove_file(log, number, leaving.pop(number))
+    for source, target in batch.folder_moves:
         _make_folders(log, trees.parents(target))
-        if os.path.lexists(root / target):
-            raise _changed(target)
+        if os.path.lexists(log.root / target):
+            raise _changed_error(target)
         log.rename(source, target)
-    for number, step in arriving.items():
-        _put(log, number, step)
-    for number, step in leaving.items():
-        _remove(log, number, step)
-    for path in folders:
-        _make_folders(log, trees.parents(f"{path}/"))
-    for path, mode in sorted(work.modes.items(), reverse=True):
-        now = os.lstat(root / path).st_mode
-        if stat.S_IFMT(now) != stat.S_IFMT(mode) or not scan.is_reachable(root, path):
-            raise _changed(path)
-        if now != mode:
+    for number, swap in arriving.items():
+        _put_file(log, number, swap)
+    for number, swap in leaving.items():
+        _remove_file(log, number, swap)
+
+
+def _set_modes(log: Journal, modes: Mapping[str, int]) -> None:
+    for path in _select_folders(modes):
+        _make_folders(log, [*trees.parents(path), path])
+    # Inner paths go first, since a folder's mode may close it.
+    for path, mode in sorted(modes.items(), reverse=True):
+        current = os.lstat(log.root / path).st_mode
+        if stat.S_IFMT(current) != stat.S_IFMT(mode) or not filesystem.is_reachable(log.root, path):
+            raise _changed_error(path)
+        if current != mode:
             log.chmod(path, mode)
 
 
-def _collides_with(targets: Iterable[str], folders: Iterable[str]) -> Callable[[str], bool]:
-    """A test for whether a file stands at, above or below one of the targets, or where a folder must be."""
-    names = set(map(folded, targets))
-    needed = {
-        folder
-        for path in (*names, *(f"{folded(path)}/" for path in folders))
-        for folder in trees.parents(path)
-    }
-    return lambda path: folded(path) in needed or trees.is_within(folded(path), names)
+def _select_folders(modes: Mapping[str, int]) -> dict[str, int]:
+    """Return the modes of the folders, outer ones first."""
+    return {path: mode for path, mode in sorted(modes.items()) if stat.S_ISDIR(mode)}
 
 
-def _put(log: Journal, number: int, step: Step) -> None:
-    _require_unchanged(log.root, step)
-    if is_blocked(log.root, step.path, set()):
-        raise _changed(step.path)
+def _find_in_the_way(batch: SwapBatch, leaving: Mapping[int, FileSwap]) -> list[int]:
+    """Return the leaving files that stand at, above or below a target, or where a folder goes."""
+    targets = {fold_name(swap.path) for swap in batch.swaps if swap.wanted}
+    targets |= {fold_name(move.target) for move in batch.folder_moves}
+    folders = {fold_name(path) for path in _select_folders(batch.modes)}
+    folders |= trees.all_parents(targets | folders)
+    names = {number: fold_name(swap.path) for number, swap in leaving.items()}
+    return [
+        number
+        for number, name in names.items()
+        if name in folders or trees.is_within(name, targets)
+    ]
+
+
+def _put_file(log: Journal, number: int, swap: FileSwap) -> None:
+    _require_unchanged(log.root, swap)
+    if is_blocked(log.root, swap.path, set()):
+        raise _changed_error(swap.path)
     backup = f"{log.holding}/old-{number}"
-    if scan.is_folder(log.root / step.path):
-        log.rename(step.path, backup)
-    _make_folders(log, trees.parents(step.path))
-    log.put(f"{log.holding}/new-{number}", step.path, backup if step.seen else "")
+    if filesystem.is_folder(log.root / swap.path):
+        log.rename(swap.path, backup)
+    _make_folders(log, trees.parents(swap.path))
+    log.put(f"{log.holding}/new-{number}", swap.path, backup if swap.seen else "")
 
 
-def _remove(log: Journal, number: int, step: Step) -> None:
-    _require_unchanged(log.root, step)
-    log.rename(step.path, f"{log.holding}/old-{number}")
+def _remove_file(log: Journal, number: int, swap: FileSwap) -> None:
+    _require_unchanged(log.root, swap)
+    log.rename(swap.path, f"{log.holding}/old-{number}")
 
 
 def _make_folders(log: Journal, folders: list[str]) -> None:
     for folder in folders:
-        if not scan.is_folder(log.root / folder):
+        if not filesystem.is_folder(log.root / folder):
             log.mkdir(folder)
 
 
-def _require_unchanged(root: Path, step: Step) -> None:
+def _require_unchanged(root: Path, swap: FileSwap) -> None:
     signals.check()
-    if _mark(scan.file_status(root, step.path)) != _mark(step.seen):
-        raise _changed(step.path)
+    if _fingerprint(filesystem.stat_file(root, swap.path)) != _fingerprint(swap.seen):
+        raise _changed_error(swap.path)
 
 
-def _changed(path: str) -> RoError:
+def _changed_error(path: str) -> RoError:
     return RoError(f"{path} changed in the meantime, so nothing was changed. Try again.", FAILED)
 
 
-def _mark(status: os.stat_result | None) -> tuple[int, ...]:
-    """Without the change time, which our own linking and renaming alter."""
-    return (status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns) if status else ()
+def _fingerprint(status: os.stat_result | None) -> tuple[int, ...]:
+    """Return what shows an edit. Our own linking and renaming alter the change time."""
+    if not status:
+        return ()
+    return status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns
 
 
 def _will_be_empty(root: Path, folder: str, leaving: set[str]) -> bool:
-    inside = [f"{folder}/{name}" for name in os.listdir(root / folder) if name not in scan.LITTER]
-    return all(
-        path in leaving or (scan.is_folder(root / path) and _will_be_empty(root, path, leaving))
-        for path in inside
-    )
+    for name in os.listdir(root / folder):
+        path = f"{folder}/{name}"
+        if name in scan.LITTER or path in leaving:
+            continue
+        if not filesystem.is_folder(root / path) or not _will_be_empty(root, path, leaving):
+            return False
+    return True

@@ -1,19 +1,25 @@
-"""Reading, comparing and editing the trees in a shadow."""
+"""Reading, comparing and editing the trees in an object store."""
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
 from typing import NamedTuple
 
 from ro.workspace import git
-from ro.workspace.shadow import Shadow
+from ro.workspace.shadow import ReadObject, Shadow
 
-FILE, EXECUTABLE, LINK, FOLDER, SUBMODULE = 0o100644, 0o100755, 0o120000, 0o40000, 0o160000
+FILE = 0o100644
+EXECUTABLE = 0o100755
+LINK = 0o120000
+FOLDER = 0o40000
+SUBMODULE = 0o160000
 
 
 class Entry(NamedTuple):
+    """What a tree holds at one path."""
+
     mode: int
     oid: str
 
@@ -22,133 +28,176 @@ class Entry(NamedTuple):
         return self.mode in (FILE, EXECUTABLE)
 
 
+class Change(NamedTuple):
+    """A changed file, as the user is told of it."""
+
+    path: str
+    status: str  # added, modified or deleted
+
+
 class Difference(NamedTuple):
+    """A path at which two trees differ. None is a side that lacks it."""
+
     path: str
     old: Entry | None
     new: Entry | None
 
 
+# Paths to set, or to remove where the value is None.
 Edits = Mapping[str, Entry | None]
 
 
-def entry(mode: str, oid: str) -> Entry | None:
-    """From the fields that git prints."""
-    return Entry(int(mode, 8), oid) if int(mode, 8) else None
+def entries(store: Shadow, tree: str) -> dict[str, Entry]:
+    """Return every file of a tree, by path."""
+    with store.explaining_loss():
+        output = store.run("ls-tree", "-r", "-z", tree)
+    return parse_ls_tree(output)
 
 
-def entries(shadow: Shadow, tree: str) -> dict[str, Entry]:
-    """Every file of a tree."""
-    with shadow.explaining_loss():
-        rows = [row.split(maxsplit=2) for row in git.split(shadow.run("ls-tree", "-r", "-z", tree))]
-    return {
-        path: Entry(int(mode, 8), oid)
-        for mode, _, rest in rows
-        for oid, path in [rest.split("\t", 1)]
-    }
-
-
-def listing(read: Callable[[str], bytes], tree: str) -> dict[str, Entry]:
-    """One level of a tree."""
-    rows = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2), read(tree))
-    return {os.fsdecode(name): Entry(int(mode, 8), oid.hex()) for mode, name, oid in rows}
-
-
-def compare(
-    shadow: Shadow, old: str, new: str, options: Sequence[str], paths: Sequence[str]
-) -> Iterator[bytes]:
-    command = ("--literal-pathspecs", "diff-tree", "-r", *options, old, new, "--", *paths)
-    with shadow.explaining_loss():
-        yield from git.stream(shadow.folder, *command, env=shadow.env)
-
-
-def differences(shadow: Shadow, old: str, new: str) -> list[Difference]:
-    with shadow.explaining_loss():
-        return parse_raw(shadow.run("diff-tree", "-r", "-z", "--no-renames", old, new, "--"))
-
-
-def parse_raw(output: bytes) -> list[Difference]:
-    """Git's `--raw -z` format."""
-    fields, found = git.split(output), []
-    for header, path in zip(fields[::2], fields[1::2], strict=True):
-        old_mode, new_mode, old, new, _ = header[1:].split()
-        found.append(Difference(path, entry(old_mode, old), entry(new_mode, new)))
+def parse_ls_tree(output: bytes) -> dict[str, Entry]:
+    """Parse the output of `git ls-tree -z`."""
+    found = {}
+    for row in git.split(output):
+        fields, path = row.split("\t", 1)
+        mode, _kind, oid = fields.split()
+        found[path] = Entry(int(mode, 8), oid)
     return found
 
 
-def edit(shadow: Shadow, tree: str | None, edits: Edits) -> str:
-    """The tree with these paths set, or removed where None. Only the folders that change are read."""
+def compare(
+    store: Shadow, old: str, new: str, options: Sequence[str], paths: Sequence[str]
+) -> Iterator[bytes]:
+    """Yield the lines of `git diff-tree -r` with these options."""
+    command = ("--literal-pathspecs", "diff-tree", "-r", *options, old, new, "--", *paths)
+    with store.explaining_loss():
+        yield from git.stream(store.folder, *command, env=store.env)
+
+
+def differences(store: Shadow, old: str, new: str) -> list[Difference]:
+    """Return the files that differ between two trees. A rename is a removal and an addition."""
+    with store.explaining_loss():
+        return parse_raw(store.run("diff-tree", "-r", "-z", "--no-renames", old, new, "--"))
+
+
+def parse_raw(output: bytes) -> list[Difference]:
+    """Parse git's `--raw -z` format."""
+    fields = git.split(output)
+    found = []
+    for header, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_oid, new_oid, _status = header[1:].split()
+        old = _parse_side(old_mode, old_oid)
+        new = _parse_side(new_mode, new_oid)
+        found.append(Difference(path, old, new))
+    return found
+
+
+def change_of(difference: Difference) -> Change:
+    if not difference.old:
+        return Change(difference.path, "added")
+    if not difference.new:
+        return Change(difference.path, "deleted")
+    return Change(difference.path, "modified")
+
+
+def edit(store: Shadow, tree: str | None, edits: Edits) -> str:
+    """Return the tree with these edits. Only the folders that change are read."""
     if tree and not edits:
         return tree
     with ExitStack() as stack:
-        reader = cache(lambda: stack.enter_context(shadow.reader()))
-        return _edit(shadow, lambda oid: reader()(oid), tree, edits) or shadow.write("tree", b"")
+        # Git is started only if a folder has to be read.
+        get_reader = cache(lambda: stack.enter_context(store.reader()))
+        edited = _edit_folder(store, lambda oid: get_reader()(oid), tree, edits)
+    return edited or store.write("tree", b"")
 
 
-def graft(shadow: Shadow, tree: str, folders: Mapping[str, str]) -> str:
-    """The tree with these trees as folders, in place of whatever was there."""
-    empty = shadow.name_of("tree", b"")
-    return edit(
-        shadow,
-        tree,
-        {path: None if oid == empty else Entry(FOLDER, oid) for path, oid in folders.items()},
-    )
+def graft(store: Shadow, tree: str, folders: Mapping[str, str]) -> str:
+    """Return the tree with these trees as folders, in place of whatever was there."""
+    empty = store.name_of("tree", b"")
+    edits = {path: None if oid == empty else Entry(FOLDER, oid) for path, oid in folders.items()}
+    return edit(store, tree, edits)
 
 
-def find(shadow: Shadow, tree: str, path: str) -> Entry | None:
-    """The file or folder at this path."""
-    with shadow.reader() as read:
+def find(store: Shadow, tree: str, path: str) -> Entry | None:
+    """Return the file or folder at this path."""
+    with store.reader() as read:
         return finder(read)(tree, path)
 
 
-def finder(read: Callable[[str], bytes]) -> Callable[[str, str], Entry | None]:
-    """`find` for many paths, which reads each folder once."""
-    cached_listing = cache(lambda tree: listing(read, tree))
+def finder(read: ReadObject) -> Callable[[str, str], Entry | None]:
+    """Return a function from a tree and a path to the entry there. It reads each folder once."""
+    list_folder = cache(lambda tree: _list_folder(read, tree))
 
     def find_one(tree: str, path: str) -> Entry | None:
         found: Entry | None = Entry(FOLDER, tree)
         for name in path.split("/"):
-            found = cached_listing(found.oid).get(name) if found and found.mode == FOLDER else None
+            if not found or found.mode != FOLDER:
+                return None
+            found = list_folder(found.oid).get(name)
         return found
 
     return find_one
 
 
 def parents(path: str) -> list[str]:
-    """`a` and `a/b` for `a/b/c`."""
+    """Return the folders around a path: `a` and `a/b` for `a/b/c`."""
     return [path[:at] for at, letter in enumerate(path) if letter == "/"]
+
+
+def all_parents(paths: Iterable[str]) -> set[str]:
+    """Return the folders around any of these paths."""
+    return {folder for path in paths for folder in parents(path)}
 
 
 def is_within(path: str, places: set[str] | frozenset[str]) -> bool:
     """Whether the path is one of these, or in one of them."""
-    return bool(places) and (path in places or not places.isdisjoint(parents(path)))
+    if not places:
+        return False
+    return path in places or not places.isdisjoint(parents(path))
 
 
-def _edit(
-    shadow: Shadow, read: Callable[[str], bytes], tree: str | None, edits: Edits
-) -> str | None:
-    items = listing(read, tree) if tree else {}
-    below: dict[str, dict[str, Entry | None]] = {}
+def _parse_side(mode: str, oid: str) -> Entry | None:
+    number = int(mode, 8)
+    return Entry(number, oid) if number else None
+
+
+def _list_folder(read: ReadObject, tree: str) -> dict[str, Entry]:
+    oid_bytes = len(tree) // 2
+    rows = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % oid_bytes, read(tree))
+    return {os.fsdecode(name): Entry(int(mode, 8), oid.hex()) for mode, name, oid in rows}
+
+
+def _edit_folder(store: Shadow, read: ReadObject, tree: str | None, edits: Edits) -> str | None:
+    """Return the edited tree, or None if nothing is left in it."""
+    children = _list_folder(read, tree) if tree else {}
+    edits_below: dict[str, dict[str, Entry | None]] = {}
     for path, wanted in edits.items():
         name, _, rest = path.partition("/")
         if rest:
-            below.setdefault(name, {})[rest] = wanted
+            edits_below.setdefault(name, {})[rest] = wanted
         elif wanted:
-            items[name] = wanted
+            children[name] = wanted
         else:
-            items.pop(name, None)
-    for name, inner in below.items():
+            children.pop(name, None)
+    for name, inner_edits in edits_below.items():
         if edits.get(name):
             continue  # a file has taken the folder's place
-        old = items[name].oid if name in items and items[name].mode == FOLDER else None
-        if new := _edit(shadow, read, old, inner):
-            items[name] = Entry(FOLDER, new)
+        child = children.get(name)
+        old = child.oid if child and child.mode == FOLDER else None
+        new = _edit_folder(store, read, old, inner_edits)
+        if new:
+            children[name] = Entry(FOLDER, new)
         elif old:
-            del items[name]
-    ordered = sorted(
-        (os.fsencode(name) + b"/" * (item.mode == FOLDER), item) for name, item in items.items()
-    )
-    data = b"".join(
-        b"%o %s\0%s" % (mode, name.rstrip(b"/"), bytes.fromhex(oid))
-        for name, (mode, oid) in ordered
-    )
-    return shadow.write("tree", data) if data else None
+            del children[name]
+    if not children:
+        return None
+    return store.write("tree", _encode_folder(children))
+
+
+def _encode_folder(children: Mapping[str, Entry]) -> bytes:
+    rows = {}
+    for name, (mode, oid) in children.items():
+        raw_name = os.fsencode(name)
+        # Git sorts a folder as if its name ended in a slash.
+        sort_key = raw_name + b"/" if mode == FOLDER else raw_name
+        rows[sort_key] = b"%o %s\0%s" % (mode, raw_name, bytes.fromhex(oid))
+    return b"".join(rows[sort_key] for sort_key in sorted(rows))

@@ -10,9 +10,8 @@ from ro import files
 from ro.workspace import folders, revisions, shadow, trees
 from ro.workspace.shadow import Shadow
 
-Alter = Callable[
-    [Mapping[str, trees.Entry]], trees.Edits
-]  # from the files that are left, to changes in them
+# From the files that a view will hold, to edits of them.
+AlterFiles = Callable[[Mapping[str, trees.Entry]], trees.Edits]
 
 
 @contextmanager
@@ -20,33 +19,33 @@ def opened(
     root: Path,
     tree: str,
     is_excluded: Callable[[str], bool] = lambda path: False,
-    alter: Alter = lambda entries: {},
+    alter: AlterFiles = lambda entries: {},
 ) -> Iterator[Path]:
-    """A private folder with this tree as altered, less the excluded files and links that lead outside.
+    """Yield a private folder with this tree as altered, less excluded files and outward links.
 
     It has no history. It is kept for the next review, which then writes only what differs.
     """
     store = shadow.of(root)
-    with folders.first_free(
-        "views", (f"{store.folder.name}-{number}" for number in itertools.count())
-    ) as folder:
+    names = (f"{store.folder.name}-{number}" for number in itertools.count())
+    with folders.claim_first_free("views", names) as folder:
         work = folder / (root.name or "project")
-        _fill(store, work, tree, is_excluded, alter)
+        _fill_view(store, work, tree, is_excluded, alter)
         yield work
 
 
-def _fill(
-    store: Shadow, work: Path, tree: str, is_excluded: Callable[[str], bool], alter: Alter
+def _fill_view(
+    store: Shadow, work: Path, tree: str, is_excluded: Callable[[str], bool], alter: AlterFiles
 ) -> None:
-    entries, unfetched = trees.entries(store, tree), revisions.unfetched(store, tree)
-    left_out = [
-        path for path, entry in entries.items() if entry.oid in unfetched or is_excluded(path)
-    ]
+    entries = trees.entries(store, tree)
+    unfetched = revisions.find_unfetched(store, tree)
+    left_out = [path for path in entries if entries[path].oid in unfetched or is_excluded(path)]
     for path in left_out:
         del entries[path]
-    folders.check_out(
-        store, work, trees.edit(store, tree, {**dict.fromkeys(left_out), **alter(entries)})
-    )
+    edits = {**dict.fromkeys(left_out), **alter(entries)}
+    folders.check_out(store, work, trees.edit(store, tree, edits))
+
     links = [work / path for path, entry in entries.items() if entry.mode == trees.LINK]
-    for link in [link for link in links if not files.is_inside(link, work)]:
+    # All are judged before any is removed, since one can lead through another.
+    outward_links = [link for link in links if not files.is_inside(link, work)]
+    for link in outward_links:
         os.unlink(link)

@@ -16,9 +16,8 @@ def fill(world, count=FILES):
     rows = ["commit refs/heads/main\ncommitter test <test@example.invalid> 0 +0000\ndata 0\n"]
     for number in range(count):
         text = f"value = {number}\n"
-        rows.append(
-            f"M 644 inline src/p{number // 5000}/m{number // 50}/f{number}.py\ndata {len(text)}\n{text}"
-        )
+        path = f"src/p{number // 5000}/m{number // 50}/f{number}.py"
+        rows.append(f"M 644 inline {path}\ndata {len(text)}\n{text}")
     world.git("fast-import", "--quiet", input="".join(rows))
     world.git("reset", "--quiet", "--hard")
     time.sleep(1.1)  # git rereads files that are as young as the index

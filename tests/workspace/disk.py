@@ -6,6 +6,8 @@ import stat
 
 from hypothesis import strategies as st
 
+from ro.workspace import revisions
+
 NAMES = st.sampled_from(
     ["a", "b", "a.b", "sp ace", "новый", ":(top)*", "-r", "line\nbreak", "caf\udce9", '"q"\\']
 )
@@ -52,3 +54,8 @@ def edit(root, edits):
             else:
                 path.write_bytes(wanted[1])
                 path.chmod(wanted[0])
+
+
+def read_from_tree(root, tree, path):
+    with revisions.reading(root) as read:
+        return read(tree, path)

@@ -66,7 +66,7 @@ def test_capture_and_reset_keep_the_bytes(world, start, edits):
 
 def test_a_file_past_the_limit_is_named_and_not_taken_as_deleted(world, monkeypatch):
     world.commit({"grown": "1"})
-    monkeypatch.setattr(scan, "TRACKED", scan.Limits(10, 100))
+    monkeypatch.setattr(scan, "TRACKED", scan.SizeLimits(10, 100))
     with opened(world) as copy:
         world.write(copy.path / "grown", "x" * 11)
         assert copy.capture()[::2] == (copy.tree, ("grown",))
@@ -169,7 +169,8 @@ from importlib.util import spec_from_file_location
 MAPPING = {"app": %r}
 class Finder:
     def find_spec(name, path=None, target=None):
-        return spec_from_file_location(name, MAPPING[name] + "/__init__.py") if name in MAPPING else None
+        if name in MAPPING:
+            return spec_from_file_location(name, MAPPING[name] + "/__init__.py")
 sys.meta_path.append(Finder)
 """
 

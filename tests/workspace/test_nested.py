@@ -12,10 +12,13 @@ git add .; git commit -qm one; cd ../project"""
 ADD = "git -c protocol.file.allow=always submodule -q"
 KINDS = {
     "submodule": f"{ADD} add ../lib deps/lib; git commit -qm lib",
-    "pointer without .gitmodules": "git clone -q ../lib deps/lib; git add deps/lib; git commit -qm lib",
+    "pointer without .gitmodules": """git clone -q ../lib deps/lib
+        git add deps/lib; git commit -qm lib""",
     "clone": "git clone -q ../lib deps/lib",
-    "clone in a clone": "git init -q deps; git -C deps commit -q --allow-empty -m x; git clone -q ../lib deps/lib",
-    "submodule in a submodule": f"""git init -q ../deps; (cd ../deps; {ADD} add ../lib lib; git commit -qm lib)
+    "clone in a clone": """git init -q deps; git -C deps commit -q --allow-empty -m x
+        git clone -q ../lib deps/lib""",
+    "submodule in a submodule": f"""git init -q ../deps
+        (cd ../deps; {ADD} add ../lib lib; git commit -qm lib)
         {ADD} add ../deps deps; {ADD} update --init --recursive; git commit -qm deps""",
 }
 EDITS = "cd deps/lib; echo 2 > a.py; rm b.py; echo 1 > c.py; echo 1 > ignored.log"
@@ -75,7 +78,8 @@ def test_a_commit_that_is_not_at_hand_is_named(world):
     root = set_up(world, "submodule")
     sh(
         world,
-        f"git update-index --cacheinfo 160000,{'1' * 40},deps/lib; git commit -qm lost; echo 2 > deps/lib/a.py",
+        f"git update-index --cacheinfo 160000,{'1' * 40},deps/lib; "
+        "git commit -qm lost; echo 2 > deps/lib/a.py",
     )
     assert compared(root, "HEAD") == (CHANGES[:1], ("deps/lib",))
     assert compared(root, "HEAD~", revisions.commit_tree(root, "HEAD")) == ([], ("deps/lib",))

@@ -17,7 +17,7 @@ LINES = "".join(f"line {number}\n" for number in range(20))
 
 @contextmanager
 def running(root):
-    """What the block does is a run. Afterwards, `plan` plans its undo and `undo` carries that out."""
+    """Treat the block as a run. Afterwards, `plan` plans its undo and `undo` carries it out."""
     run = SimpleNamespace(before=snapshots.take(root))
     yield run
     run.after = snapshots.take(root)
@@ -105,7 +105,7 @@ def test_a_collision_changes_nothing_and_names_the_files(world):
 
 
 def test_a_file_that_only_came_into_view_is_not_deleted(world, monkeypatch):
-    monkeypatch.setattr(scan, "UNTRACKED", scan.Limits(100, 1000))
+    monkeypatch.setattr(scan, "UNTRACKED", scan.SizeLimits(100, 1000))
     world.commit({".gitignore": ".env\nprivate/\n", ".env": "key", "private/notes": "mine"})
     world.write("data", "x" * 101)
     with running(world.project) as run:

@@ -1,4 +1,4 @@
-"""Undo as a whole, over generated projects and runs: ignore rules, moves, modes, and a kill at any point."""
+"""Undo over generated projects and runs: ignore rules, moves, modes, and a kill at any point."""
 
 import errno
 import itertools
@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ro.workspace import checkpoints, index, journal, restore, reversal, revisions
+from ro.workspace import checkpoints, journal, restore, reversal, revisions, user_index
 from tests.workspace import disk
 
 NAMES = st.sampled_from(["a", "b", "c.x", "sp ace"])
@@ -76,7 +76,10 @@ def act(root, data):
 
 
 def killed_at(count, work):
-    """Do the work in a process that is killed at this call to the file system. Returns whether it got that far."""
+    """Do the work in a process that is killed at this call to the file system.
+
+    Return whether it got that far.
+    """
     if not (child := os.fork()):
         calls = itertools.count()
         sys.addaudithook(
@@ -120,7 +123,8 @@ def test_undo_restores_ignored_files_moves_and_modes_through_any_kill(
     for _ in range(data.draw(st.integers(1, 4))):
         act(root, data)
     end, end_folders = disk.state(root), folders(root)
-    # Undo leaves ignored files that a command wrote, so all that is written here counts as the edit tools' work.
+    # Undo leaves ignored files that a command wrote, so all that is written here counts as
+    # the edit tools' work.
     closing = checkpoints.close(
         root, run, opening, {path for path in end if end[path] != start.get(path)}
     )
@@ -154,7 +158,7 @@ def test_undo_restores_ignored_files_moves_and_modes_through_any_kill(
 
 @pytest.mark.parametrize("is_large", [False, True])
 def test_the_modes_of_files_that_git_calls_unchanged_come_back(world, monkeypatch, is_large):
-    monkeypatch.setattr(index, "MAX_FILES_CHECKED_SINGLY", 0)
+    monkeypatch.setattr(user_index, "MAX_FILES_CHECKED_SINGLY", 0)
     monkeypatch.setattr(checkpoints, "MAX_SMALL_INDEX_BYTES", 0 if is_large else 2**20)
     root = world.project
     for name in ("dir/opened", "dir/deleted"):

@@ -55,7 +55,8 @@ def test_a_file_that_stopped_being_ignored_is_reviewed(world):
 def test_in_a_hook_the_staged_tree_is_that_of_the_commit_in_hand(world):
     world.commit({"a": "1"})
     world.write("a", "2")
-    code = "from pathlib import Path; from ro.workspace import revisions; print(revisions.staged_tree(Path.cwd()))"
+    code = "import pathlib; from ro.workspace import revisions; "
+    code += "print(revisions.staged_tree(pathlib.Path.cwd()))"
     script = f"#!/bin/sh\nPYTHONPATH={os.getcwd()} {sys.executable} -c '{code}' > ../seen\n"
     world.write(".git/hooks/pre-commit", script).chmod(0o755)
     world.git("commit", "-qam", "all")
@@ -81,7 +82,7 @@ def test_read(world):
     world.commit({"dir/new\nline": b"\xff\r\n"})
     tree = revisions.commit_tree(world.project, "main")
     paths = ("dir/new\nline", "dir", "missing", "dir/new\nline/x", "../x", "")
-    assert [revisions.read(world.project, tree, path) for path in paths] == [
+    assert [disk.read_from_tree(world.project, tree, path) for path in paths] == [
         b"\xff\r\n",
         *[None] * 5,
     ]

@@ -15,18 +15,21 @@ SET_UPS = {
     "no index": "rm -rf .git; git init -q",
     "no git": "rm -rf .git",
     "linked worktree": "mv ../project ../main; git -C ../main worktree add -q ../project",
-    "mid-merge": """git switch -qc side; echo s > a; echo s > far/b; git commit -qam s; git switch -q main
-        echo m > a; git rm -q far/b; git commit -qam m; ! git merge side""",
-    "sparse": "git sparse-checkout init --cone; git config --worktree index.sparse true; git sparse-checkout set near",
+    "mid-merge": """git switch -qc side; echo s > a; echo s > far/b; git commit -qam s
+        git switch -q main; echo m > a; git rm -q far/b; git commit -qam m; ! git merge side""",
+    "sparse": """git sparse-checkout init --cone; git config --worktree index.sparse true
+        git sparse-checkout set near""",
     "split index": "git config core.splitIndex true; git update-index --split-index",
-    "index 4": "git config feature.manyFiles true; git update-index --index-version 4 --untracked-cache",
+    "index 4": """git config feature.manyFiles true
+        git update-index --index-version 4 --untracked-cache""",
     "assume-unchanged": "git update-index --assume-unchanged a near/c; echo hidden > a",
     "skip-worktree": "git update-index --skip-worktree a near/c; echo hidden > a",
     "intent to add": "touch empty; git add -N empty",
     "SHA-256": "rm -rf .git; git init -q --object-format=sha256; git add -A; git commit -qm x",
     "own settings": """git config --global diff.noprefix true; git config --global color.ui always
-        git config --global diff.external false; git config core.fsmonitor 'touch ran'; git config core.ignoreStat true
-        echo '* -diff' > .git/info/attributes; printf '#!/bin/sh\\ntouch ran' > .git/hooks/post-index-change
+        git config --global diff.external false; git config core.fsmonitor 'touch ran'
+        git config core.ignoreStat true; echo '* -diff' > .git/info/attributes
+        printf '#!/bin/sh\\ntouch ran' > .git/hooks/post-index-change
         chmod +x .git/hooks/post-index-change""",
 }
 
@@ -66,7 +69,7 @@ def test_any_repository_is_recorded_exactly_and_left_alone(world, any_size, set_
     assert b"".join(snapshots.diff(root, before.tree, after.tree, ["new"])).endswith(
         b"b/new/d\n@@ -0,0 +1 @@\n+2\n"
     )
-    assert revisions.read(root, revisions.working_tree(root).tree, "new/d") == b"2\n"
+    assert disk.read_from_tree(root, revisions.working_tree(root).tree, "new/d") == b"2\n"
     restore.apply(root, restore.plan(root, after.tree, before.tree))
     assert on_disk(root) == start
     assert [disk.state(folder) for folder in (root / ".git", world.base / "main/.git")] == of_git
@@ -133,7 +136,7 @@ def test_nothing_ignored_is_copied(world, in_git):
 
 
 def test_what_is_not_covered_is_named(world, any_size, monkeypatch):
-    monkeypatch.setattr(scan, "UNTRACKED", scan.Limits(file_bytes=10, total_bytes=15))
+    monkeypatch.setattr(scan, "UNTRACKED", scan.SizeLimits(file_bytes=10, total_bytes=15))
     world.commit({"tracked": "1"})
     world.write("nested/.git", "gitdir: nowhere")
     for path, size in {"a": 10, "big": 11, "over-the-total": 6, "small": 5, "tracked": 99}.items():
@@ -161,7 +164,8 @@ def test_kept_trees_survive_a_rewritten_history_and_our_clean_up(world, any_size
     world.write("b", "never kept")
     lost = snapshots.take(world.project).tree
     age(world, 2 * DAY)
-    script = "git rm -qrf .; git commit -q --amend --allow-empty -m x; git reflog expire --expire=now --all"
+    script = "git rm -qrf .; git commit -q --amend --allow-empty -m x"
+    script += "; git reflog expire --expire=now --all"
     world.run("sh", "-ec", f"{script}; git gc -q --prune=now").expect()
     snapshots.prune(30 * DAY, 2**30)
     assert contents(world.project, kept) == {"dir/a": b"first", "b": b"first"}
@@ -184,7 +188,7 @@ def test_pruning_takes_the_oldest_of_all_projects_first(world):
         found = []
         for root, tree in taken:
             try:
-                found.append(len(revisions.read(root, tree, "data")) == 100_000)
+                found.append(len(disk.read_from_tree(root, tree, "data")) == 100_000)
             except RoError:
                 found.append(False)
         return found
@@ -250,7 +254,7 @@ def test_a_run_that_deletes_the_repository_can_be_undone(world, any_size):
 
 
 def test_a_large_committed_file_is_covered_without_being_read(world, monkeypatch):
-    monkeypatch.setattr(scan, "TRACKED", scan.Limits(10, 10))
+    monkeypatch.setattr(scan, "TRACKED", scan.SizeLimits(10, 10))
     world.commit({"large": "x" * 2**20})
     assert snapshots.take(world.project)[::2] == (world.git("rev-parse", "HEAD^{tree}").strip(), ())
 

@@ -1,0 +1,72 @@
+"""Python in a copy: the user's packages, but the copy's code."""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+from ro import files
+
+# A first line cannot name a program with a space in its path, as ours has on macOS. To the shell
+# this starts the program, and to Python it is a string.
+_SHELL_LAUNCHER = b"#!/bin/sh\n'''exec' %s%s \"$0\" \"$@\"\n' '''\n"
+
+
+def locate_import_hook(work: Path) -> Path:
+    """Return the module that redirects imports. On PYTHONPATH, it serves any Python."""
+    return work.parent / ".python/sitecustomize.py"
+
+
+def write_import_hook(root: Path, work: Path) -> None:
+    """Write the source of `redirect.py` beside the copy, followed by the calls for this copy."""
+    hook = locate_import_hook(work)
+    source = Path(__file__).with_name("redirect.py").read_bytes()
+    calls = (
+        f"redirect({str(root.resolve())!a}, {str(work.resolve())!a})\n"
+        "if __name__ == 'sitecustomize':\n"
+        f"    run_hidden_sitecustomize({str(hook.parent)!a})\n"
+    )
+    files.write(hook, source + calls.encode())
+
+
+def create_overlay(original: Path, overlay: Path, work: Path) -> None:
+    """Make a virtual environment that reads the original's packages and installs its own.
+
+    It is empty but for its scripts.
+    """
+    (overlay / "bin").mkdir(parents=True)
+    shutil.copy(original / "pyvenv.cfg", overlay)
+    for script in original.glob("bin/*"):
+        if script.is_symlink():
+            (overlay / "bin" / script.name).symlink_to(os.readlink(script))
+        elif script.is_file():
+            _copy_script(script, original, overlay)
+    if (original / "lib64").is_symlink():
+        (overlay / "lib64").symlink_to("lib")
+    read_hook = f"__import__('pathlib').Path({str(locate_import_hook(work))!a}).read_bytes()"
+    run_hook = f"exec({read_hook}, {{'__name__': 'ro'}})"
+    for packages in original.glob("lib/*/site-packages"):
+        line = f"import site; site.addsitedir({str(packages)!a}); {run_hook}\n"
+        files.write(overlay / packages.relative_to(original) / "zz-ro.pth", line.encode())
+
+
+def _copy_script(script: Path, original: Path, overlay: Path) -> None:
+    data = script.read_bytes()
+    if b"\0" not in data:
+        for path in {original, original.resolve()}:
+            data = data.replace(os.fsencode(path), os.fsencode(overlay))
+        data = _quote_interpreter(data, overlay)
+    files.write(overlay / "bin" / script.name, data, script.stat().st_mode & 0o777)
+
+
+def _quote_interpreter(script: bytes, overlay: Path) -> bytes:
+    """Start the script through the shell, if its interpreter's path needs quoting."""
+    first_line = re.match(rb"#!(%s\S*)(.*)\n" % re.escape(os.fsencode(overlay)), script)
+    if not first_line:
+        return script
+    program, arguments = first_line.groups()
+    quoted = os.fsencode(shlex.quote(os.fsdecode(program)))
+    if quoted == program:
+        return script
+    return _SHELL_LAUNCHER % (quoted, arguments) + script[first_line.end() :]
