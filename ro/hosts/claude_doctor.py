@@ -1,6 +1,5 @@
 """`ro doctor`'s checks of what Claude Code loads: ro's hooks and a project's instructions."""
 
-import contextlib
 import json
 import os
 from collections.abc import Iterator
@@ -126,15 +125,12 @@ def _ask_about_hooks(root: Path) -> dict[str, Json]:
         {"type": "control_request", "request_id": name, "request": {"subtype": name}}
         for name in questions
     ]
-    answers: dict[str, Json] = {}
-    with contextlib.closing(probes.replies(argv, requests)) as replies:
-        for reply in replies:
-            response = table(reply, "response")
-            if response.get("request_id") in questions:
-                answers[response["request_id"]] = table(response, "response")
-            if len(answers) == len(questions):
-                break
-    return answers
+    return probes.ask(argv, requests, questions, _unwrap_answer)
+
+
+def _unwrap_answer(reply: Json) -> tuple[object, Json]:
+    response = table(reply, "response")
+    return response.get("request_id"), table(response, "response")
 
 
 def _plugin_policies(settings: Json) -> list[str]:
