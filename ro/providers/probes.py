@@ -48,7 +48,7 @@ def ask(
     each of `request_ids`; one that gets no answer in time is missing from the result.
     """
     answers: dict[str, Json] = {}
-    with contextlib.closing(replies(argv, requests)) as printed:
+    with contextlib.closing(_stream_replies(argv, requests)) as printed:
         for reply in printed:
             request_id, answer = unwrap(reply)
             if isinstance(request_id, str) and request_id in request_ids:
@@ -58,7 +58,7 @@ def ask(
     return answers
 
 
-def replies(argv: Sequence[str], requests: Iterable[Json]) -> Generator[Json, None, None]:
+def _stream_replies(argv: Sequence[str], requests: Iterable[Json]) -> Generator[Json, None, None]:
     """Send JSON lines to a CLI, and yield what it prints until it ends or the time is up."""
     # Codex exits without an answer once its input ends, so that is held open.
     # The last echo marks its exit.
