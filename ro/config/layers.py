@@ -60,11 +60,6 @@ class Config:
     def __getitem__(self, setting: Setting[T]) -> T:
         return cast(T, self.lookup(setting).value)
 
-    @property
-    def flags(self) -> Mapping[str, object]:  # TRANSITIONAL: use command_line or has_flag
-        values, typed = self.command_line
-        return {**values, TYPED: list(typed)} if typed else values
-
     def with_flag(self, setting: Setting[Any], raw: object) -> "Config":
         """A config with one more flag. A model or effort that the user typed still wins."""
         if self.is_typed(setting):

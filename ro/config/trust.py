@@ -27,7 +27,6 @@ FLOW_FILES = FileSet("flows", (".ro/flows/*",))
 PLUGIN_FILES = FileSet("plugins", (".ro/plugins.json",))
 GATE_FILES = FileSet("gate", (".codex-review.json",))
 OWN_FILE_SETS = (FLOW_FILES, PLUGIN_FILES, GATE_FILES)
-FILES = ("claude", "codex", "flows", "plugins", "gate")  # TRANSITIONAL
 
 
 class Item(NamedTuple):

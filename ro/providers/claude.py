@@ -53,8 +53,6 @@ SCRUB_FILES = (
     "yarn.lock",
 )
 
-has_sandbox = claude_project.has_sandbox  # TRANSITIONAL: registry.all_agents_have_sandbox
-
 
 @contextlib.contextmanager
 def launch(binary: Path, call: Call) -> Iterator[Command]:

@@ -11,11 +11,6 @@ MAX_BYTES = 128 * 2**10
 IMPORT = r"(?<!\S)@([\w./-]{0,200}\w)"
 
 
-def leading_out(root: Path) -> list[str]:  # TRANSITIONAL: registry.find_escaping_instructions
-    names = (*AGENTS_FILES, "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
-    return find_escaping(root, names)
-
-
 def find_escaping(root: Path, names: Iterable[str]) -> list[str]:
     """Those of these files that are links out of the project, which a CLI would follow."""
     return [name for name in names if not files.is_inside(root / name, root)]
