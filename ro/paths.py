@@ -40,7 +40,7 @@ def state_dir(*below: str) -> Path:
     return folder
 
 
-def shipped() -> Path:
+def shipped_dir() -> Path:
     """Return the folder of agents/, skills/ and our other content, in the wheel or the checkout."""
     packed = PACKAGE / "shipped"
     return packed if packed.is_dir() else PACKAGE.parent
@@ -67,7 +67,7 @@ def short(path: Path) -> str:
     return text
 
 
-def holds_home(folder: Path) -> bool:
+def contains_home(folder: Path) -> bool:
     """Whether this real path is the home folder or above it, and so no project."""
     return Path.home().resolve().is_relative_to(folder)
 

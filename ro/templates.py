@@ -20,21 +20,21 @@ def render(name: str, /, **values: object) -> str:
     return _environment().get_template(name).render(values)
 
 
-def fenced(text: str) -> str:
+def fence_code(text: str) -> str:
     """Put text in a code fence that nothing in the text can close."""
     longest_run = max(map(len, re.findall("`+", text)), default=0)
     fence = "`" * max(3, longest_run + 1)
     return f"{fence}\n{text.rstrip()}\n{fence}"
 
 
-def counted(number: int, noun: str) -> str:
+def format_count(number: int, noun: str) -> str:
     """Format a number with its noun: "1 file", "1,200 files"."""
     if number == 1:
         return f"{number} {noun}"
     return f"{number:,} {noun}s"
 
 
-def some(names: Sequence[str], most: int) -> str:
+def format_names(names: Sequence[str], most: int) -> str:
     """Join the first `most` names, and count the rest: "a, b and 3 more"."""
     listed = ", ".join(names[:most])
     if len(names) > most:
@@ -42,7 +42,7 @@ def some(names: Sequence[str], most: int) -> str:
     return listed
 
 
-def day_and_time(moment: float) -> str:
+def format_day_and_time(moment: float) -> str:
     """Format a Unix time in the local zone: "Mar 01 14:30"."""
     return time.strftime("%b %d %H:%M", time.localtime(moment))
 
@@ -59,5 +59,5 @@ def _environment() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["fenced"] = fenced
+    environment.filters["fenced"] = fence_code
     return environment

@@ -3,10 +3,10 @@
 import os
 from contextlib import suppress
 
-from ro import paths
+from ro import paths, project
 from ro.errors import RoError
 from ro.runs import moved_projects
-from ro.workspace import JOURNALS, project
+from ro.snapshots import JOURNALS
 
 
 def catch_up() -> list[str]:

@@ -22,7 +22,7 @@ from ro.runs.requests import (
     UndoRequest,
     WorkflowRequest,
 )
-from ro.workspace import snapshots
+from ro.snapshots import capture
 
 # Makes a context around a run, such as one that shows its progress.
 Observer = Callable[[Run], AbstractContextManager[object]]
@@ -96,8 +96,10 @@ def read_patch(record: RunRecord) -> Iterator[bytes]:
         return iter(())
     before = record.before.tree
     after = record.after.tree
-    is_all_its_own = len(snapshots.changes(record.project, before, after)) == len(record.changed)
-    return snapshots.diff(record.project, before, after, () if is_all_its_own else record.changed)
+    is_all_its_own = len(capture.list_changes(record.project, before, after)) == len(record.changed)
+    return capture.stream_patch(
+        record.project, before, after, () if is_all_its_own else record.changed
+    )
 
 
 def _execute(run: Run) -> RunResult:

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ro.config import file, trust
+from ro import project, trust
+from ro.config import config_file
 from ro.config.layers import Config
-from ro.config.setting import Setting
+from ro.config.setting_types import Setting
 from ro.errors import RoError
 from ro.providers import registry, routes
 from ro.runs.caller import Caller
-from ro.workspace import project
 
 
 class SettingChange(NamedTuple):
@@ -22,35 +22,35 @@ def change_setting(
     root: Path, caller: Caller, key: str, value: str | None, in_project: bool
 ) -> SettingChange:
     """Set a value in the user's file or the project's. None returns the key to its default."""
-    setting = file.find(key)
-    path = file.project_file(root) if in_project else file.user_file()
+    setting = config_file.find_setting(key)
+    path = config_file.project_file(root) if in_project else config_file.user_file()
     awaits_trust = False
     if in_project and value is not None:
         awaits_trust = not _admit_project_value(root, caller, setting, value)
-    file.edit(path, setting.key, value)
+    config_file.edit(path, setting.key, value)
     return SettingChange(setting.key, path, awaits_trust)
 
 
-def trust_items(config: Config, with_test_command: bool = True) -> list[trust.Item]:
+def trust_items(config: Config, with_test_command: bool = True) -> list[trust.TrustItem]:
     """Return all in the project that applies only with trust."""
     file_sets = [*registry.trust_file_sets(), *trust.OWN_FILE_SETS]
     found = [trust.files_item(config.root, file_set) for file_set in file_sets]
     if with_test_command:
-        found.append(project.test_command_item(config.root))
-    found += [route.item for route in routes.of_project(config.root)]
+        found.append(project.make_test_trust_item(config.root))
+    found += [route.item for route in routes.find_routes(config.root)]
     return config.trustable + [item for item in found if item]
 
 
-def unasked_trust_items(config: Config) -> list[trust.Item]:
+def unasked_trust_items(config: Config) -> list[trust.TrustItem]:
     """Return what a run needs trust for, and the user has not been asked about."""
     # With a sandbox, an agent needs no permission for the test command.
     items = trust_items(config, with_test_command=not registry.all_agents_have_sandbox())
-    return [item for item in items if trust.answer(config.root, item) is None]
+    return [item for item in items if trust.lookup_answer(config.root, item) is None]
 
 
 def use_own_account(root: Path, caller: Caller) -> None:
     """Send the project's code to the user's own account, and not by the route that it names."""
-    named = routes.of_project(root)
+    named = routes.find_routes(root)
     if not named:
         raise RoError(
             "This project names no route of its own, so your own account is used already."
@@ -74,10 +74,10 @@ def require_a_person(caller: Caller) -> None:
 
 def _admit_project_value(root: Path, caller: Caller, setting: Setting[Any], value: str) -> bool:
     """Trust a value that a person typed, or refuse one that widens. Return whether it applies."""
-    parsed = file.parsed(setting, value, "ro config set").value
+    parsed = config_file.parse_value(setting, value, "ro config set").value
     if setting.trustable:
         if caller.is_person:  # they typed it, so it needs no second yes
-            trust.record(root, [trust.value_item(setting.key, parsed)], granted=True)
+            trust.record_answer(root, [trust.value_item(setting.key, parsed)], granted=True)
         return caller.is_person
     if not setting.narrows(parsed, Config(root).users(setting).value):
         raise RoError(

@@ -2,11 +2,11 @@
 
 import re
 
+from ro import project
 from ro.cli import chat_args
 from ro.cli.arguments import KnownOptions
 from ro.cli.chat_args import ChatArgs
 from ro.review import naming
-from ro.workspace import project
 
 
 def parse(text: str, known: KnownOptions) -> ChatArgs:

@@ -2,12 +2,12 @@
 
 from typer.core import TyperGroup
 
+from ro import project
 from ro.cli import arguments
 from ro.cli.root_group import RootGroup
-from ro.config import keys
-from ro.config.keys.runs import ACCESS_LEVELS
+from ro.config import settings
+from ro.config.settings import ACCESS_LEVELS
 from ro.providers import specs
-from ro.workspace import project
 
 TAKE_A_RUN = ("status", "result", "cancel", "resume", "undo", "report")
 RECENT_RUNS = 30
@@ -42,7 +42,7 @@ def _list_choices(root: RootGroup, before: list[str], is_option: bool) -> list[s
     if previous == "--plugin" or found.path in (("plugin", "remove"), ("plugin", "update")):
         return _list_plugins()
     if found.path in (("config", "set"), ("config", "unset")) and not words:
-        return list(keys.every())
+        return list(settings.all_settings())
     if words or known.get(previous):
         return []
     if not root.find(before):
@@ -53,9 +53,9 @@ def _list_choices(root: RootGroup, before: list[str], is_option: bool) -> list[s
 
 
 def _list_plugins() -> list[str]:
-    from ro.content import index
+    from ro.plugins import index
 
-    return sorted(index.available(project.find_root())[0])
+    return sorted(index.find_available(project.find_root())[0])
 
 
 def _list_run_ids() -> list[str]:

@@ -6,23 +6,21 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from ro import project
 from ro.cli import flow_starting, run_options
 from ro.cli.options import DryRun, Json, Yes
 from ro.cli.run_options import Access, Background, Effort, Model, Provider, Timeout, Verify, Wait
-from ro.config.keys.review import FAIL_ON
-from ro.config.keys.runs import ACCESS, TIMEOUT, VERIFY
-from ro.config.keys.workflows import MAX_CALLS, WORKER_TIMEOUT
-from ro.config.setting import Setting
+from ro.config.setting_types import Setting
+from ro.config.settings import ACCESS, FAIL_ON, TIMEOUT, VERIFY, WORKER_TIMEOUT, WORKFLOW_MAX_CALLS
 from ro.errors import RoError
 from ro.escaping import escape_controls
 from ro.workflows import flow as flows
 from ro.workflows.flow import Flow
 from ro.workflows.options import SECOND_NAMES
-from ro.workspace import project
 
 _SETTINGS: dict[Setting[Any], object] = {
     VERIFY: Verify,
-    MAX_CALLS: Annotated[
+    WORKFLOW_MAX_CALLS: Annotated[
         str | None, Option("--max-calls", metavar="N", help="For the whole run (default 30).")
     ],
     TIMEOUT: Timeout,

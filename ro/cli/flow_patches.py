@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ro import project
 from ro.api import resume, runs
 from ro.cli import output, run_options
 from ro.cli.launch import Launch
@@ -19,7 +20,6 @@ from ro.runs.requests import (
     KeptPatch,
     WorkflowRequest,
 )
-from ro.workspace import project
 
 
 def find(words: list[str]) -> tuple[RunRecord, Json]:

@@ -4,15 +4,12 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from ro import files
+from ro import files, project, trust
 from ro.cli import flow_patches, launch, output, piped, run_options
 from ro.cli.launch import Launch
 from ro.cli.run_options import LaunchOptions
-from ro.config import trust
-from ro.config.keys.providers import HOSTS
-from ro.config.keys.runs import ACCESS, VERIFY
-from ro.config.keys.workflows import MAX_CALLS, ROLES, SETUP
 from ro.config.layers import Config
+from ro.config.settings import ACCESS, HOSTS, ROLES, SETUP, VERIFY, WORKFLOW_MAX_CALLS
 from ro.errors import OK, RoError
 from ro.providers import registry
 from ro.providers.protocol import Json
@@ -24,7 +21,6 @@ from ro.runs.requests import FlowStep, WorkflowRequest
 from ro.workflows import crew, staff
 from ro.workflows.flow import Flow
 from ro.workflows.options import FOCUS, Options
-from ro.workspace import project
 
 
 def start(
@@ -71,7 +67,7 @@ def start(
 def described(flow: Flow, config: Config) -> tuple[Json, str]:
     """The steps, who does each, and the most calls; as JSON and as text."""
     allowed = provider_choice.allowed_agents(config)
-    present = [name for name in allowed if registry.locate(name, config)] or allowed
+    present = [name for name in allowed if registry.find_binary(name, config)] or allowed
 
     def cast(who: str) -> Json:
         if (
@@ -98,7 +94,7 @@ def described(flow: Flow, config: Config) -> tuple[Json, str]:
         for s in flow.steps
     ]
     command = (
-        (config[VERIFY] or project.test_command(config.root))
+        (config[VERIFY] or project.detect_test_command(config.root))
         if _use_of_tests(flow) != "unused"
         else ""
     )
@@ -110,7 +106,7 @@ def described(flow: Flow, config: Config) -> tuple[Json, str]:
     }
     value |= {
         "most_calls": _most_calls(flow),
-        "max_calls": config[MAX_CALLS],
+        "max_calls": config[WORKFLOW_MAX_CALLS],
         "cross_model": len(present) == len(HOSTS),
     }
     rows = [("Step", "Calls", "Who")]
@@ -120,7 +116,7 @@ def described(flow: Flow, config: Config) -> tuple[Json, str]:
         rows += [("", "", listed(step["options"]))] if step["options"] else []
     lines = [
         f"{flow.name}: {flow.description}\n\n{output.table(rows)}\n",
-        f"At most {value['most_calls']} model calls; the limit is {config[MAX_CALLS]} (--max-calls).",
+        f"At most {value['most_calls']} model calls; the limit is {config[WORKFLOW_MAX_CALLS]} (--max-calls).",
         "Handovers, unreadable answers and reviews of very large changes add to that, within the limit.",
         f"Test command: {command or 'none'}",
         *(f"--{name}: {listed(written)}" for name, written in flow.presets.items()),
@@ -171,7 +167,7 @@ def _require_allowed(flow: Flow, config: Config) -> None:
         )
     config.command(SETUP)
     for name in provider_choice.allowed_agents(config):
-        registry.locate(name, config)
+        registry.find_binary(name, config)
 
 
 def _use_of_tests(flow: Flow) -> str:
@@ -186,9 +182,12 @@ def _test_command(flow: Flow, config: Config) -> str:
         return ""
     if command := config.command(VERIFY):
         return command
-    detected, item = project.test_command(config.root), project.test_command_item(config.root)
-    if item and trust.answer(config.root, item) is None and output.can_ask():
-        trust.record(
+    detected, item = (
+        project.detect_test_command(config.root),
+        project.make_test_trust_item(config.root),
+    )
+    if item and trust.lookup_answer(config.root, item) is None and output.can_ask():
+        trust.record_answer(
             config.root, [item], output.confirm(f"Use `{detected}` as this project's test command?")
         )
     if item and trust.granted(config.root, item):
@@ -209,10 +208,10 @@ def _most_calls(flow: Flow) -> Launch | int:
 
 def _with_room(flow: Flow, config: Config, yes: bool) -> Config:
     """A limit on the command line is an answer already."""
-    most, (limit, origin) = _most_calls(flow), config.lookup(MAX_CALLS)
-    if most <= limit or config.has_flag(MAX_CALLS):
+    most, (limit, origin) = _most_calls(flow), config.lookup(WORKFLOW_MAX_CALLS)
+    if most <= limit or config.has_flag(WORKFLOW_MAX_CALLS):
         return config
     question = f"`{flow.name}` could take {most} model calls, and `max_calls` is {limit} ({origin}). Allow {most}?"
     if not output.confirm(question, yes):
         raise RoError("Nothing was started. --max-calls N runs it with that limit.")
-    return config.with_flag(MAX_CALLS, most)
+    return config.with_flag(WORKFLOW_MAX_CALLS, most)

@@ -9,8 +9,8 @@ from ro import paths, secrets
 from ro.api import tasks
 from ro.cli import arguments, chat_args, launch, output, typos
 from ro.cli.root_group import Invocation, RootGroup
-from ro.config.keys.providers import PROVIDERS
 from ro.config.layers import Config
+from ro.config.settings import PROVIDERS
 from ro.errors import OK, Cancelled, RoError
 from ro.process import signals
 from ro.runs import recording

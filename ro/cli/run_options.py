@@ -6,15 +6,14 @@ from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
+from ro import project
 from ro.cli import output
 from ro.cli.options import Json
-from ro.config.keys.providers import EFFORT, MODEL, PROVIDERS
-from ro.config.keys.runs import ACCESS, RETRIES, TIMEOUT, VERIFY
 from ro.config.layers import Config, Flags
-from ro.config.setting import Setting
+from ro.config.setting_types import Setting
+from ro.config.settings import ACCESS, EFFORT, MODEL, PROVIDERS, RETRIES, TIMEOUT, VERIFY
 from ro.errors import RoError
 from ro.providers import specs
-from ro.workspace import project
 
 Provider = Annotated[
     list[str] | None, Option("--provider", metavar="A,B", help="Who may be used; one name pins.")

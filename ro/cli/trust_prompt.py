@@ -1,13 +1,13 @@
 """Asks the user to trust a project's own commands and settings."""
 
+from ro import trust
 from ro.api import settings
 from ro.cli import output
-from ro.config import trust
 from ro.config.layers import Config
 from ro.providers import routes
 
 
-def list_items(items: list[trust.Item]) -> str:
+def list_items(items: list[trust.TrustItem]) -> str:
     return "\n".join(f"  {item.shown}".replace("\n", "\\n") for item in items)
 
 
@@ -21,8 +21,8 @@ def ask_once(config: Config) -> bool:
         + list_items(items)
     )
     agreed = output.confirm("Trust them? (`ro trust` changes the answer later)")
-    trust.record(config.root, items, agreed)
-    undecided = routes.undecided(config.root)
+    trust.record_answer(config.root, items, agreed)
+    undecided = routes.find_undecided(config.root)
     if undecided and output.confirm("Send its code to your own account instead?"):
         routes.pass_over(config.root, undecided)
     return agreed

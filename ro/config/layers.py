@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
-from ro import secrets
-from ro.config import file, keys, trust
-from ro.config.file import Value
-from ro.config.keys.providers import BINARY, PROVIDERS
-from ro.config.setting import Setting
+from ro import secrets, trust
+from ro.config import config_file, settings
+from ro.config.config_file import SettingValue
+from ro.config.setting_types import Setting
+from ro.config.settings import BINARY, PROVIDERS
 from ro.errors import RoError
 
 T = TypeVar("T")
@@ -45,17 +45,17 @@ class Config:
             flags = Flags({key: raw for key, raw in flags.items() if key != TYPED}, typed)
         self.root = root
         self.command_line = flags
-        self.held: dict[str, Value] = {}  # the project's values that wait for `ro trust`
-        self.ignored: dict[str, Value] = {}  # the project's values that no project may set
-        self.trustable: list[trust.Item] = []  # those that need trust, granted or not
-        self._user: dict[str, Value] = {}
-        self._project: dict[str, Value] = {}
-        self._project_providers: Value | None = None
+        self.held: dict[str, SettingValue] = {}  # the project's values that wait for `ro trust`
+        self.ignored: dict[str, SettingValue] = {}  # the project's values that no project may set
+        self.trustable: list[trust.TrustItem] = []  # those that need trust, granted or not
+        self._user: dict[str, SettingValue] = {}
+        self._project: dict[str, SettingValue] = {}
+        self._project_providers: SettingValue | None = None
         secrets.watch(root)  # all work on a project starts here
         if use_files:
             self._read_files()
         for key in flags.values:  # refuse a bad flag now, not when it is first needed
-            self.lookup(keys.every()[key])
+            self.lookup(settings.all_settings()[key])
 
     def __getitem__(self, setting: Setting[T]) -> T:
         return cast(T, self.lookup(setting).value)
@@ -81,23 +81,27 @@ class Config:
 
     def is_set(self, setting: Setting[Any]) -> bool:
         """Whether any layer gives this setting a value, the project included."""
-        return self.lookup(setting).origin != file.DEFAULT_ORIGIN
+        return self.lookup(setting).origin != config_file.DEFAULT_ORIGIN
 
-    def lookup(self, setting: Setting[Any]) -> Value:
+    def lookup(self, setting: Setting[Any]) -> SettingValue:
         """The value in force, with where it was set."""
         if self.has_flag(setting):
-            return file.parsed(setting, self.command_line.values[setting.key], "command line")
+            return config_file.parse_value(
+                setting, self.command_line.values[setting.key], "command line"
+            )
         for name in setting.env:
             raw = os.environ.get(name)
             if raw:
-                return file.parsed(setting, raw, name)
+                return config_file.parse_value(setting, raw, name)
         return self._project.get(setting.key) or self.users(setting)
 
-    def users(self, setting: Setting[Any]) -> Value:
+    def users(self, setting: Setting[Any]) -> SettingValue:
         """The value in the user's own file, or else the default."""
-        return self._user.get(setting.key) or Value(setting.default, file.DEFAULT_ORIGIN)
+        return self._user.get(setting.key) or SettingValue(
+            setting.default, config_file.DEFAULT_ORIGIN
+        )
 
-    def lookup_binary(self, name: str) -> Value:
+    def lookup_binary(self, name: str) -> SettingValue:
         """The value of `binary.NAME`, with where it was set."""
         return self.lookup(BINARY[name])
 
@@ -128,13 +132,13 @@ class Config:
         return notes
 
     def _read_files(self) -> None:
-        self._user = file.read(file.user_file())
-        asked = file.read(file.project_file(self.root))
+        self._user = config_file.read(config_file.user_file())
+        asked = config_file.read(config_file.project_file(self.root))
         self._project_providers = asked.get(PROVIDERS.key)
         for key, value in asked.items():
-            self._admit_project_value(keys.every()[key], value)
+            self._admit_project_value(settings.all_settings()[key], value)
 
-    def _admit_project_value(self, setting: Setting[Any], asked: Value) -> None:
+    def _admit_project_value(self, setting: Setting[Any], asked: SettingValue) -> None:
         """Apply one of the project's values, hold it for trust, or ignore it."""
         users_value = self.users(setting).value
         if setting is PROVIDERS:

@@ -11,26 +11,26 @@ from ro.content import frontmatter
 from ro.errors import RoError
 
 
-def text(kind: str, name: str) -> str:
+def read_body(kind: str, name: str) -> str:
     """Return the named file's body, without its front matter."""
-    file = sources(kind).get(name)
+    file = find_files(kind).get(name)
     if file is None:
-        choices = ", ".join(names(kind))
+        choices = ", ".join(list_names(kind))
         raise RoError(f"There is no `{name}` among the {kind}. Choose from: {choices}.")
     _, body = frontmatter.split(files.read_text(file))
     return body
 
 
-def names(kind: str) -> list[str]:
-    return sorted(sources(kind))
+def list_names(kind: str) -> list[str]:
+    return sorted(find_files(kind))
 
 
-def sources(kind: str) -> dict[str, Path]:
+def find_files(kind: str) -> dict[str, Path]:
     """Return the Markdown file that is in force for each name."""
-    return found_in(paths.shipped() / kind) | found_in(paths.config_dir() / kind)
+    return find_files_in(paths.shipped_dir() / kind) | find_files_in(paths.config_dir() / kind)
 
 
-def found_in(folder: Path) -> dict[str, Path]:
+def find_files_in(folder: Path) -> dict[str, Path]:
     """Return the Markdown files of one `agents/`, `skills/`, `rules/` or `contexts/`, by name."""
     found = {}
     for entry in _list_visible(folder):

@@ -7,8 +7,8 @@ import json
 import os
 import sys
 
-from ro.review import encoding
-from ro.review.gate import activity, switch
+from ro import encoding
+from ro.gate import activity, switch
 
 PLAN_TOOL = "ExitPlanMode"
 PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")

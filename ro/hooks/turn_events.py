@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ro import files
+from ro.gate import turns
 from ro.process import signals
-from ro.review.gate import turns
 
 Json = dict[str, Any]
 
@@ -30,7 +30,7 @@ def reply(event: Json, chat: str, folder: str, caller: str) -> Json:
 
 def _on_message(event: Json, chat: str, folder: str) -> Json:
     if not (prompt := str(event.get("prompt") or "")).lstrip().startswith(NOT_FROM_THE_USER):
-        from ro.review.gate import starting
+        from ro.gate import starting
 
         starting.begin(chat, _root(folder), prompt)
     return {}
@@ -44,17 +44,17 @@ def _on_stop(event: Json, chat: str, folder: str) -> Json:
         proposed = plan_sources.proposed(event)
     if not proposed and turns.close_if_idle(chat):
         return {}
-    from ro.review.gate import judging
+    from ro.gate import decide
 
-    ruling = judging.at_stop(chat, _root(folder), proposed)
+    ruling = decide.at_stop(chat, _root(folder), proposed)
     return _answer(*ruling, block={"decision": "block", "reason": ruling.to_agent})
 
 
 def _on_plan(event: Json, chat: str, folder: str) -> Json:
-    from ro.review.gate import judging
+    from ro.gate import decide
     from ro.review.planning import plan_sources
 
-    ruling = judging.at_plan(chat, plan_sources.presented(event["tool_input"], chat))
+    ruling = decide.at_plan(chat, plan_sources.presented(event["tool_input"], chat))
     denial = {
         "hookEventName": "PreToolUse",
         "permissionDecision": "deny",
@@ -68,7 +68,7 @@ def _answer(to_user: str, to_agent: str, block: Json) -> Json:
 
 
 def _root(folder: str) -> Path:
-    from ro.workspace import project
+    from ro import project
 
     return project.find_root(Path(folder))
 

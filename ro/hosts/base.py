@@ -4,7 +4,7 @@ import json
 import os
 import re
 
-from ro.review import encoding
+from ro import encoding
 
 TYPE_CHECKING = False  # not imported from typing, which the hook on each edit cannot afford
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ import json
 import os
 import re
 
+from ro import encoding
 from ro.hosts.base import HookEvent, Host
-from ro.review import encoding
 
 TYPE_CHECKING = False  # not imported from typing, which the hook on each edit cannot afford
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ from ro import files, paths
 from ro.config.layers import Config
 from ro.hosts.base import HOOK_SCRIPT
 from ro.hosts.checks import ASK_ADMINISTRATOR, BROKEN, RUN_INSTALL, WARNING, Check, HookFault
-from ro.providers import claude_settings, probes, registry
-from ro.providers.protocol import Json, table
+from ro.providers import probes, registry
+from ro.providers.claude import settings_files
+from ro.providers.protocol import Json, get_table
 
 # Claude reads either of these in place of AGENTS.md.
 PROJECT_FILES = ("CLAUDE.md", ".claude/CLAUDE.md")
@@ -35,7 +36,7 @@ def find_hook_fault(home: Path, root: Path) -> HookFault | None:
             "Claude did not say whether it loads ro's hooks.",
             "Open Claude Code, and look for them in /hooks.",
         )
-    policy = table(listing, "policy")
+    policy = get_table(listing, "policy")
     if policy.get("disabledByPolicy"):
         problem = "Claude's managed settings turn all hooks off (`disableAllHooks`)."
         return HookFault(problem, ASK_ADMINISTRATOR)
@@ -114,12 +115,12 @@ def _file_disabling_hooks(home: Path, root: Path) -> Path | None:
 
 def _ask_about_hooks(root: Path) -> dict[str, Json]:
     """Return Claude's own account of its hooks and settings. No hook runs."""
-    binary = registry.locate("claude", Config(root))
+    binary = registry.find_binary("claude", Config(root))
     if not binary:
         return {}
     argv = [str(binary), "-p", "--input-format=stream-json", "--output-format=stream-json"]
     argv += ["--verbose", "--settings", '{"disableAllHooks": true}']
-    argv += claude_settings.only_own_mcp_servers()
+    argv += settings_files.strict_mcp_options()
     questions = ("get_settings", "get_hooks_listing")
     requests = [
         {"type": "control_request", "request_id": name, "request": {"subtype": name}}
@@ -129,13 +130,13 @@ def _ask_about_hooks(root: Path) -> dict[str, Json]:
 
 
 def _unwrap_answer(reply: Json) -> tuple[object, Json]:
-    response = table(reply, "response")
-    return response.get("request_id"), table(response, "response")
+    response = get_table(reply, "response")
+    return response.get("request_id"), get_table(response, "response")
 
 
 def _plugin_policies(settings: Json) -> list[str]:
     managed: set[str] = set()
     for layer in settings.get("sources", []):
         if layer.get("source") == "policySettings":
-            managed.update(table(layer, "settings"))
+            managed.update(get_table(layer, "settings"))
     return [key for key in PLUGIN_POLICIES if key in managed]

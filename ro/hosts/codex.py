@@ -3,8 +3,8 @@
 import json
 import os
 
+from ro import encoding
 from ro.hosts.base import AgentFormat, HookEvent, Host, quote_string, tool_argument
-from ro.review import encoding
 
 TYPE_CHECKING = False  # not imported from typing, which the hook on each edit cannot afford
 if TYPE_CHECKING:

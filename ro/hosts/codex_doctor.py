@@ -6,11 +6,12 @@ from pathlib import Path
 
 from ro import files
 from ro.config.layers import Config
-from ro.content import skill
+from ro.content import skill_file
 from ro.hosts.base import HOOK_SCRIPT
 from ro.hosts.checks import ASK_ADMINISTRATOR, BROKEN, FINE, RUN_INSTALL, WARNING, Check, HookFault
-from ro.providers import codex_config, registry
-from ro.providers.protocol import Json, table
+from ro.providers import registry
+from ro.providers.codex import configuration
+from ro.providers.protocol import Json, get_table
 
 PROJECT_BYTES = 32 * 2**10
 SKILL_LIST_CHARACTERS = 20_000
@@ -20,13 +21,13 @@ _TRUST_HOOKS = "Open Codex, type /hooks, and trust ro's hooks."
 def find_hook_fault(root: Path) -> HookFault | None:
     """Ask Codex to list its hooks, since only it knows how it hashes a trusted one."""
     answers = _ask_about_hooks(root)
-    requirements = table(answers.get("configRequirements/read", {}), "requirements")
+    requirements = get_table(answers.get("configRequirements/read", {}), "requirements")
     if requirements.get("allowManagedHooksOnly"):
         return HookFault(
             "Codex's managed settings allow only their own hooks (`allow_managed_hooks_only`).",
             ASK_ADMINISTRATOR,
         )
-    if table(requirements, "featureRequirements").get("hooks") is False:
+    if get_table(requirements, "featureRequirements").get("hooks") is False:
         problem = "Codex's managed settings turn its `hooks` feature off."
         return HookFault(problem, ASK_ADMINISTRATOR)
     folders = answers.get("hooks/list", {}).get("data")
@@ -99,16 +100,16 @@ def check_project(settings: Path, root: Path) -> Iterator[Check]:
 
 
 def _ask_about_hooks(root: Path) -> dict[str, Json]:
-    binary = registry.locate("codex", Config(root))
+    binary = registry.find_binary("codex", Config(root))
     if not binary:
         return {}
     questions = {"hooks/list": {"cwds": [str(root)]}, "configRequirements/read": None}
-    return codex_config.ask(binary, questions)
+    return configuration.ask_app_server(binary, questions)
 
 
 def _is_manual(folder: Path) -> bool:
     # In an installed skill of the user's, agents/ is a link to the one in their source.
-    return skill.is_manual_for_codex(Path(os.path.realpath(folder / "agents")).parent)
+    return skill_file.is_manual_for_codex(Path(os.path.realpath(folder / "agents")).parent)
 
 
 def _is_active(hook: Json) -> bool:

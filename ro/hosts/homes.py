@@ -85,7 +85,7 @@ def _has_program(host: Host) -> bool:
 
     if host.provider not in specs.BY_NAME:
         return shutil.which(host.name) is not None
-    return registry.locate(host.provider, Config(paths.config_dir())) is not None
+    return registry.find_binary(host.provider, Config(paths.config_dir())) is not None
 
 
 def _install_command(host: Host) -> str:

@@ -22,9 +22,9 @@ class ChatCommand(NamedTuple):
     manual: bool = False  # only the user may call for it
 
 
-def fixed() -> dict[str, ChatCommand]:
+def load_fixed_commands() -> dict[str, ChatCommand]:
     """Return the commands that do not come from a workflow, by name."""
-    file = paths.shipped() / "installers/chat/commands.toml"
+    file = paths.shipped_dir() / "installers/chat/commands.toml"
     table = tomllib.loads(file.read_text(encoding="utf-8"))
     return {name: ChatCommand(name, **fields) for name, fields in table.items()}
 

@@ -83,7 +83,7 @@ def hooks_reach_us() -> bool:
 
 
 def _read_shipped_files() -> dict[Path, str]:
-    plugin = paths.shipped() / "installers/plugin"
+    plugin = paths.shipped_dir() / "installers/plugin"
     found = [os.path.join(folder, name) for folder, _, names in os.walk(plugin) for name in names]
     return {
         Path(file.removeprefix(f"{plugin}/")): files.read_text(Path(file))
@@ -100,7 +100,7 @@ def _render_users_flows(notes: list[str]) -> dict[Path, str]:
     from ro.install import chat_commands
     from ro.workflows import flow
 
-    reserved = chat_commands.fixed()
+    reserved = chat_commands.load_fixed_commands()
     skills: dict[Path, str] = {}
     for name, (path, origin) in flow.sources().items():
         try:

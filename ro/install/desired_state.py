@@ -6,12 +6,13 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ro import disk, files, paths
-from ro.content import library, shelves
+from ro.content import library
 from ro.disk import MISSING, DiskPreview
 from ro.hosts.homes import HostHome
 from ro.install import entries, existing_names, render
 from ro.install.entries import EntryResolver, InstallConflict, WantedEntries, WrittenEntries
 from ro.install.render import ContentItem, LoadedContent
+from ro.plugins import storage
 
 PER_HOME = "hosts"  # the folder in the system folder that has a part for each home
 AGENTS_LINK = "ro"  # in a home's agents/, if its host has an agent format of its own
@@ -80,12 +81,12 @@ def add_plugins(
     new: Collection[str] = (),
 ) -> None:
     """Link every plugin into the `installed` homes. The `others` keep theirs and get the `new`."""
-    if not shelves.users().pins():
+    if not storage.user_store().pins():
         return
-    from ro.content.plugins.hosts import host_links  # most installs have no plugins
+    from ro.plugins.host_links import find_link_targets  # most installs have no plugins
 
-    links = host_links()
-    own_skills = library.sources("skills") if installed else {}
+    links = find_link_targets()
+    own_skills = library.find_files("skills") if installed else {}
     for name in sorted(links.keys() & own_skills.keys()):
         skill = paths.short(own_skills[name].parent)
         problem = f"Name clash: the skill {skill} keeps the plugin `{name}` out of the hosts."

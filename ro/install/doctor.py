@@ -12,22 +12,22 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from ro import files, hosts, paths, templates
-from ro.config.keys.providers import PROVIDERS
 from ro.config.layers import Config
-from ro.content import shelves
+from ro.config.settings import PROVIDERS
 from ro.disk import DiskPreview
 from ro.errors import RoError
+from ro.gate import switch
 from ro.hosts import homes
 from ro.hosts.base import Host
 from ro.hosts.checks import BROKEN, FINE, RUN_INSTALL, WARNING, Check
-from ro.install import existing_names, hooking, render, sync
+from ro.install import existing_names, hook_checks, render, sync
 from ro.install.record import load_record
 from ro.install.sync import InstallOutcome
+from ro.plugins import storage
 from ro.predecessors import codex_os
 from ro.providers import registry, routes, specs
 from ro.providers.protocol import Refused
 from ro.providers.specs import ProviderSpec
-from ro.review.gate import switch
 from ro.runs import cooldowns
 
 Checker = Callable[[], Iterable[Check]]
@@ -83,7 +83,7 @@ def _check_config(root: Path) -> Iterator[Check]:
     for note in notes:
         fix = "Run `ro trust`, or set it for yourself with `ro config set`."
         yield Check(WARNING, "config", note, fix)
-    for route in routes.undecided(root):
+    for route in routes.find_undecided(root):
         detail = (
             f"The project routes {route.provider} to {route.endpoint}, "
             "so ro sends nothing until you choose."
@@ -98,13 +98,13 @@ def _check_provider(spec: ProviderSpec, root: Path) -> Iterator[Check]:
     if not is_listed and not spec.is_default:
         return
     reinstall = f"Run `{spec.install_hint}`."
-    binary = registry.locate(name, config)
+    binary = registry.find_binary(name, config)
     if binary is None:
-        has_other = any(registry.locate(other, config) for other in config[PROVIDERS])
+        has_other = any(registry.find_binary(other, config) for other in config[PROVIDERS])
         yield Check(WARNING if has_other else BROKEN, name, "Not installed.", reinstall)
         return
     fault_status = BROKEN if is_listed else WARNING
-    version = registry.version(binary)
+    version = registry.read_version(binary)
     if version is None:
         yield Check(fault_status, name, f"{binary} does not run.", reinstall)
         return
@@ -171,7 +171,10 @@ def _check_host_settings() -> Iterator[Check]:
 
 
 def _check_plugins(root: Path) -> Iterator[Check]:
-    for whose, store in (("Yours", shelves.users()), ("This project's", shelves.projects(root))):
+    for whose, store in (
+        ("Yours", storage.user_store()),
+        ("This project's", storage.project_store(root)),
+    ):
         if pins := store.pins():
             detail = f"{whose}: {len(pins)} pinned in {paths.short(store.record)}."
             yield Check(FINE, "plugins", detail)
@@ -214,7 +217,9 @@ def _check_pending_install(outcome: InstallOutcome) -> Iterator[Check]:
         yield Check(WARNING, "install", clash.problem, clash.fix)
     stale = [paths.short(change.path) for change in plan.changes if change.path not in plan.lost]
     if stale:
-        yield Check(WARNING, "install", f"Out of date: {templates.some(stale, 1)}.", RUN_INSTALL)
+        yield Check(
+            WARNING, "install", f"Out of date: {templates.format_names(stale, 1)}.", RUN_INSTALL
+        )
     elif not plan.lost:
         folders = ", ".join(paths.short(home.folder) for home in outcome.record.homes)
         yield Check(FINE, "install", f"Up to date in {folders}.")
@@ -225,8 +230,8 @@ def _check_pending_install(outcome: InstallOutcome) -> Iterator[Check]:
 def _check_gate(root: Path) -> Iterator[Check]:
     is_on, _ = switch.lookup(str(root))
     if is_on:
-        yield from hooking.of_hosts(root)
-    yield from hooking.check_duplicate_plugin()
+        yield from hook_checks.check_hooks(root)
+    yield from hook_checks.check_duplicate_plugin()
 
 
 def _check_skills(host: Host) -> Iterable[Check]:

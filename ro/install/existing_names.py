@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ro import files
-from ro.content import frontmatter, skill
+from ro.content import frontmatter, skill_file
 from ro.disk import MISSING, DiskPreview
 from ro.hosts.homes import HostHome
 from ro.install import block
@@ -34,7 +34,7 @@ def find_skills(home: HostHome, preview: DiskPreview, written: WrittenEntries) -
     skills = {}
     for root in home.host.skill_search:
         for file in _walk(home.folder / os.path.expanduser(root), preview, written, seen=set()):
-            if file.name == skill.FILE:
+            if file.name == skill_file.FILE:
                 skills[_declared_name(file) or file.parent.name] = file.parent
     return skills
 
@@ -53,7 +53,7 @@ def _declared_name(file: Path) -> str:
     except ValueError:
         return ""
     if isinstance(fields, dict):
-        return skill.line(fields.get("name"))
+        return skill_file.flatten_field(fields.get("name"))
     return ""
 
 

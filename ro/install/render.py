@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ro import hosts, paths
 from ro.content import frontmatter, library
-from ro.content.skill import MAX_DESCRIPTION_CHARS, MAX_FILE_BYTES, is_manual
+from ro.content.skill_file import MAX_DESCRIPTION_CHARS, MAX_FILE_BYTES, is_manual
 from ro.errors import RoError
 from ro.hosts.base import quote_string
 from ro.install import block
@@ -113,7 +113,7 @@ def _load_items(kind: str, notes: list[str]) -> list[ContentItem]:
     """Return the items of one kind, and add to `notes`. An empty item turns ours off."""
     folder = paths.config_dir() / kind
     system = paths.system_dir()
-    sources = library.found_in(folder)
+    sources = library.find_files_in(folder)
     notes += _unread_file_notes(folder, list(sources.values()))
     users: dict[str, ContentItem] = {}
     for name, source in sources.items():
@@ -126,7 +126,7 @@ def _load_items(kind: str, notes: list[str]) -> list[ContentItem]:
         users[item.name] = item
     shipped = {
         name: _read_item(kind, name, source, is_users=False)
-        for name, source in library.found_in(paths.shipped() / kind).items()
+        for name, source in library.find_files_in(paths.shipped_dir() / kind).items()
         if name not in users
     }
     return [item for item in (shipped | users).values() if item.body]

@@ -67,7 +67,7 @@ def uninstall(host_names: list[str], dry_run: bool = False) -> InstallOutcome:
     return _carry_out(prepare, dry_run)
 
 
-def refresh(new: Collection[str] = ()) -> list[str]:
+def refresh_plugin_links(new: Collection[str] = ()) -> list[str]:
     """Bring the plugin links up to date, and nothing else. Returns notes for the user.
 
     With no install, the hosts that are present get the `new` plugins, and none that an uninstall
@@ -111,9 +111,9 @@ def _adopt_codex_os_plugins(homes: list[HostHome]) -> list[str]:
     notes = []
     for system in filter(None, map(codex_os.find_system, homes)):
         # Imported late: it loads all that fetches and checks plugins.
-        from ro.content.plugins.codex_os import adopt_codex_os
+        from ro.predecessors.codex_os_plugins import adopt_plugins
 
-        notes += adopt_codex_os(system)
+        notes += adopt_plugins(system)
     return notes
 
 

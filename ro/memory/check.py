@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
-from ro import search
-from ro.config.keys.memory import BUDGET
+from ro import fts
 from ro.config.layers import Config
+from ro.config.settings import MEMORY_BUDGET
 from ro.memory import entries, sources
 from ro.memory.entries import MemoryEntry
 from ro.memory.sources import MemoryProblem
@@ -30,7 +30,7 @@ _NOT_SEARCHED = (".git", "node_modules", ".venv", "__pycache__")
 def find_problems(config: Config) -> list[MemoryProblem]:
     """Check every file of the project's memory, as `ro memory check` does."""
     found = sources.find_project_memory(config)
-    budget = config[BUDGET]
+    budget = config[MEMORY_BUDGET]
     problems = list(found.problems)
     finder = _MentionedFileFinder(config.root)
     first_seen: dict[str, MemoryEntry] = {}
@@ -86,7 +86,7 @@ def _is_project_path(name: str, root: Path, in_backticks: bool) -> bool:
     if name.endswith(".js") and top.endswith(".js") and not in_backticks:
         return False
     _, dot, extension = name.rpartition(".")
-    if dot and extension in search.parse_word_list(_EXTENSIONS):
+    if dot and extension in fts.parse_word_list(_EXTENSIONS):
         return True
     return has_slash and in_backticks and (name.endswith("/") or os.path.isdir(root / top))
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ro import search
+from ro import fts
 from ro.memory.outline import BULLET, MarkdownBlock, MarkdownSection, parse_outline, section_title
 
 # By default. A longer section is split into its parts, and a longer block into its lines.
@@ -121,7 +121,7 @@ def _drop_repeated_headings(headings: list[str], previous: list[str]) -> list[st
 
 
 def _is_collection_word(word: str) -> bool:
-    return word in search.parse_word_list(_COLLECTION_WORDS)
+    return word in fts.parse_word_list(_COLLECTION_WORDS)
 
 
 def _find_nested_starts(item_lines: list[str]) -> list[int]:
@@ -161,7 +161,7 @@ class _EntryParser:
         # A horizontal rule does not count as content.
         if any(self._block_text(block).strip("-*_ ") for block in section.blocks):
             return False
-        words = search.words(section_title(self.lines, section))
+        words = fts.split_words(section_title(self.lines, section))
         return len(words) >= MIN_STATEMENT_WORDS and not _is_collection_word(words[-1])
 
     def _is_record(self, section: MarkdownSection) -> bool:

@@ -9,7 +9,7 @@ import zlib
 from pathlib import Path
 from typing import Any, Literal
 
-from ro import __version__, paths, search, secrets
+from ro import __version__, fts, paths, secrets
 from ro.memory import entries, sources
 from ro.memory.entries import MAX_ENTRY_BYTES, MemoryEntry
 from ro.memory.sources import MemoryFile, MemoryFiles, MemoryProblem
@@ -24,8 +24,8 @@ CREATE TABLE about (notes, size, stamp);
 CREATE TABLE file (name, entries);
 CREATE TABLE entry (file, line, headings, text);
 CREATE INDEX entry_by_file ON entry (file);
-CREATE VIRTUAL TABLE words USING fts5(text, headings, content = '', tokenize = {search.TOKENIZER});
-CREATE VIRTUAL TABLE lexicon USING fts5(words, content = '', tokenize = {search.TOKENIZER});
+CREATE VIRTUAL TABLE words USING fts5(text, headings, content = '', tokenize = {fts.TOKENIZER});
+CREATE VIRTUAL TABLE lexicon USING fts5(words, content = '', tokenize = {fts.TOKENIZER});
 CREATE VIRTUAL TABLE topics USING fts5(numbers, content = '');
 """
 _CAMEL_HUMP = re.compile("[a-z][A-Z][a-z]")
@@ -68,7 +68,7 @@ class MemoryIndex:
         """Return the entries that have any of these words, best first."""
         sql = """SELECT entry.* FROM words JOIN entry ON entry.rowid = words.rowid
                  WHERE words MATCH ? ORDER BY bm25(words, 1, 0.5) LIMIT ?"""
-        return self._query_entries(sql, search.match_any(words), limit)
+        return self._query_entries(sql, fts.match_any(words), limit)
 
     def find_by_substring(self, text: str, limit: int) -> list[MemoryEntry]:
         sql = "SELECT * FROM entry WHERE instr(lower(text), lower(?)) LIMIT ?"
@@ -79,7 +79,7 @@ class MemoryIndex:
         if not words:
             return []
         sql = "SELECT rowid FROM lexicon WHERE lexicon MATCH ?"
-        return [f"t{number}" for (number,) in self._query(sql, search.match_any(words))]
+        return [f"t{number}" for (number,) in self._query(sql, fts.match_any(words))]
 
     def keep_rarest(self, table: SearchTable, terms: list[str], max_matches: int) -> list[str]:
         """Return the rarest terms that occur, up to `max_matches` in all, and at least one."""
@@ -175,16 +175,16 @@ def _words_to_index(text: str) -> str:
     if _CAMEL_HUMP.search(text):
         unsplit = [word.lower() for word in text.split() if _CAMEL_HUMP.search(word)]
         text = " ".join([text, *unsplit])
-    return search.indexable(text)
+    return fts.prepare_for_index(text)
 
 
 def _label_topics(db: sqlite3.Connection) -> None:
     (entry_count,) = db.execute("SELECT count(*) FROM entry").fetchone()
     labels = dict.fromkeys(range(1, entry_count + 1), "")
-    for number, line in enumerate(search.read_topics()):
+    for number, line in enumerate(fts.read_topics()):
         joined = line.replace("-", "")
         db.execute("INSERT INTO lexicon (rowid, words) VALUES (?, ?)", (number, joined))
-        query = search.match_any(f"{line} {joined}".split())
+        query = fts.match_any(f"{line} {joined}".split())
         for (entry_id,) in db.execute("SELECT rowid FROM words WHERE words MATCH ?", (query,)):
             labels[entry_id] += f" t{number}"
     db.executemany("INSERT INTO topics (rowid, numbers) VALUES (?, ?)", labels.items())

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from ro import search
+from ro import fts
 from ro.memory.entries import MemoryEntry, count_bytes
 from ro.memory.index import MemoryIndex, SearchTable
 
@@ -58,7 +58,7 @@ class _MemoryQuery(NamedTuple):
 
 def search_entries(index: MemoryIndex, text: str, limit: int) -> list[MemoryEntry]:
     """Answer a person's search: the best matches for its words, then any inside a longer word."""
-    words = search.words(text)[:MAX_WORDS]
+    words = fts.split_words(text)[:MAX_WORDS]
     keywords = _drop_stop_words(words) or words
     found = index.find_by_words([*keywords, "".join(words)], limit)
     literal = text.strip().encode(errors="replace").decode()
@@ -141,12 +141,12 @@ def _score_terms(index: MemoryIndex, query: _MemoryQuery) -> list[dict[int, floa
         return [index.score_term(table, term, weight) for term in rarest]
 
     words = query.words + query.compounds
-    prefixes = [f"{phrase}*" for phrase in search.quote_terms(query.prefixes)]
+    prefixes = [f"{phrase}*" for phrase in fts.quote_terms(query.prefixes)]
     return [
-        *score("words", search.quote_terms(words), 1),
+        *score("words", fts.quote_terms(words), 1),
         *score("topics", index.find_topics(words), TOPIC_WEIGHT),
         *score("words", prefixes, PREFIX_WEIGHT),
-        *score("words", search.quote_terms(query.others), OTHER_WEIGHT),
+        *score("words", fts.quote_terms(query.others), OTHER_WEIGHT),
     ]
 
 
@@ -178,7 +178,7 @@ def _diversify(
 
 
 def _build_query(task: str) -> _MemoryQuery:
-    request = search.words(_keep_ends(task, REQUEST_CHARS))
+    request = fts.split_words(_keep_ends(task, REQUEST_CHARS))
     words = _drop_stop_words(request)
     pairs = [first + second for first, second in pairwise(request)]
     return _MemoryQuery(
@@ -197,7 +197,7 @@ def _cut_ending(word: str) -> str:
 def _find_other_words(task: str, request_words: list[str]) -> list[str]:
     if len(task) <= 2 * REQUEST_CHARS:
         return []
-    words = _drop_stop_words(search.words(_keep_ends(task, MAX_TASK_CHARS // 2)))
+    words = _drop_stop_words(fts.split_words(_keep_ends(task, MAX_TASK_CHARS // 2)))
     others = [word for word in words if not word.isdigit() and word not in request_words]
     if len(others) > MAX_WORDS:
         others.sort(key=_informativeness, reverse=True)
@@ -211,7 +211,7 @@ def _informativeness(word: str) -> int:
 
 def _drop_stop_words(words: list[str]) -> list[str]:
     """Return each word once, without those that any task has."""
-    stop_words = search.parse_word_list(_STOP_WORDS)
+    stop_words = fts.parse_word_list(_STOP_WORDS)
     return [word for word in dict.fromkeys(words) if word not in stop_words]
 
 

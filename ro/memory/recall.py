@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ro import templates
-from ro.config.keys.memory import BUDGET
 from ro.config.layers import Config
+from ro.config.settings import MEMORY_BUDGET
 from ro.memory import entries, sources
 from ro.memory.entries import MemoryEntry
 from ro.memory.sources import MemoryFiles
@@ -18,7 +18,7 @@ MIN_OTHER_PROJECT_BYTES = 1024
 SPARE_BYTES = 100  # the line on what was left out may come to name other files
 
 
-class Passage(NamedTuple):
+class MemoryPassage(NamedTuple):
     """The text that one memory file adds to a prompt."""
 
     source: str
@@ -26,20 +26,20 @@ class Passage(NamedTuple):
     why: str  # shown by --dry-run
 
 
-class Recall(NamedTuple):
-    passages: list[Passage]
+class RecalledMemory(NamedTuple):
+    passages: list[MemoryPassage]
     notes: list[str]  # for the user
 
 
-def recall(
+def recall_memory(
     config: Config, task: str, contexts: Sequence[str] = (), shares: Sequence[str] = ()
-) -> Recall:
+) -> RecalledMemory:
     """Return the project's memory for a task, then that of the projects named, then the user's.
 
     `contexts` and `shares` are the paths from `--context` and `--share`. Nothing is written in
     any project.
     """
-    budget = config[BUDGET]
+    budget = config[MEMORY_BUDGET]
     parts = [_fit_to_budget(sources.find_project_memory(config), task, budget)]
     if contexts or shares:
         parts += _recall_other_projects(config, task, contexts, shares)
@@ -47,7 +47,7 @@ def recall(
     global_files.add_global()
     global_memory = _fit_to_budget(global_files, task, min(GLOBAL_BYTES, budget))
     parts.append(_add_preface(global_memory, "prompts/memory/global.md"))
-    return Recall(
+    return RecalledMemory(
         passages=[passage for part in parts for passage in part.passages],
         notes=[note for part in parts for note in part.notes],
     )
@@ -55,7 +55,7 @@ def recall(
 
 def _recall_other_projects(
     config: Config, task: str, contexts: Sequence[str], shares: Sequence[str]
-) -> Iterator[Recall]:
+) -> Iterator[RecalledMemory]:
     """Recall each named project. They split a second budget, so they never push out our own."""
     from ro.memory import sharing
 
@@ -63,7 +63,7 @@ def _recall_other_projects(
     read_once = [sharing.find_other_project(root, path) for path in contexts]
     shared = [sharing.find_other_project(root, path) for path in shares]
     others = dict.fromkeys(read_once + shared)
-    budget = max(MIN_OTHER_PROJECT_BYTES, config[BUDGET] // len(others))
+    budget = max(MIN_OTHER_PROJECT_BYTES, config[MEMORY_BUDGET] // len(others))
     for other in others:
         location = str(other.path)
         if other in shared or not other.path.exists():
@@ -78,7 +78,7 @@ def _recall_other_projects(
         yield _add_preface(part, "prompts/memory/other.md")
 
 
-def _add_preface(part: Recall, template: str) -> Recall:
+def _add_preface(part: RecalledMemory, template: str) -> RecalledMemory:
     """Tell the model that this memory is not the project's own.
 
     Repeated passages are dropped, since the hosts' global files may be copies of each other.
@@ -91,7 +91,9 @@ def _add_preface(part: Recall, template: str) -> Recall:
     return part._replace(passages=passages)
 
 
-def _fit_to_budget(found: MemoryFiles, task: str, budget: int, location: str = "") -> Recall:
+def _fit_to_budget(
+    found: MemoryFiles, task: str, budget: int, location: str = ""
+) -> RecalledMemory:
     """Return these files whole if they fit, and otherwise the entries that matter most.
 
     `location` is where the model can read the rest, if not under the files' own names.
@@ -100,11 +102,13 @@ def _fit_to_budget(found: MemoryFiles, task: str, budget: int, location: str = "
         passages = _select_passages(found, task, budget, location)
     else:
         why = "whole, as it fits the budget"
-        passages = [Passage(name, text, why) for name, text in found.read_texts()]
-    return Recall(passages, [str(problem) for problem in found.problems])
+        passages = [MemoryPassage(name, text, why) for name, text in found.read_texts()]
+    return RecalledMemory(passages, [str(problem) for problem in found.problems])
 
 
-def _select_passages(found: MemoryFiles, task: str, budget: int, location: str) -> list[Passage]:
+def _select_passages(
+    found: MemoryFiles, task: str, budget: int, location: str
+) -> list[MemoryPassage]:
     from ro.memory import ranking
     from ro.memory.index import MemoryIndex
 
@@ -126,14 +130,14 @@ def _select_passages(found: MemoryFiles, task: str, budget: int, location: str) 
         if taken:
             matching = selected.matching.intersection(taken)
             why = f"{len(taken)} of {counts[name]} entries; {len(matching)} match the task"
-            passages.append(Passage(name, entries.render_entries(taken), why))
+            passages.append(MemoryPassage(name, entries.render_entries(taken), why))
         if len(taken) != counts[name]:
             left_out[name] = counts[name] - len(taken)
     if not left_out:
         return passages
     footer = _describe_left_out(left_out, location)
     if not passages:
-        return [Passage(next(iter(left_out)), footer, "no entry fits the budget")]
+        return [MemoryPassage(next(iter(left_out)), footer, "no entry fits the budget")]
     last = passages.pop()
     return [*passages, last._replace(text=f"{last.text}\n\n{footer}".lstrip())]
 

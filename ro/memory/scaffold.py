@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from ro import files, paths
-from ro.config.keys.memory import AUTO_INIT, MODE
 from ro.config.layers import Config
+from ro.config.settings import AUTO_INIT, MEMORY_MODE
 from ro.memory import sources
 
 # The hosts' instruction files. Claude reads either of its own in place of AGENTS.md.
@@ -17,30 +17,30 @@ INSTRUCTION_FILES = (AGENTS_FILE, CLAUDE_FILES[0])
 MEMORY_FILES = ("memory/context.md", "memory/decisions.md")
 
 
-def create_missing(root: Path) -> list[str]:
+def create_missing_files(root: Path) -> list[str]:
     """Create the instruction and memory files that the project lacks, and return their names."""
     sources.resolve_for_writing(root, "memory/context.md")  # raises if memory/ is not safe
     return _create_files(root, INSTRUCTION_FILES + MEMORY_FILES)
 
 
-def is_wanted(config: Config) -> bool:
+def should_create_files(config: Config) -> bool:
     """Whether a task that changes anything should create the files: the project has none yet."""
     root = config.root
     if not config[AUTO_INIT]:
         return False
     if any(_exists(root, name) for name in (AGENTS_FILE, *CLAUDE_FILES)):
         return False
-    return not _has_memory(root) and not paths.holds_home(root.resolve())
+    return not _has_memory(root) and not paths.contains_home(root.resolve())
 
 
-def after_first_task(config: Config) -> list[str]:
+def create_after_first_task(config: Config) -> list[str]:
     """Create the files, apart from any that the task wrote itself, and return their names."""
-    if config[MODE] == "deterministic":
-        return create_missing(config.root)
+    if config[MEMORY_MODE] == "deterministic":
+        return create_missing_files(config.root)
     return _create_files(config.root, INSTRUCTION_FILES)
 
 
-def hiding_agents_file(root: Path) -> str | None:
+def find_file_hiding_agents_md(root: Path) -> str | None:
     """Return the project's own CLAUDE.md, if it keeps Claude from reading AGENTS.md."""
     present = [name for name in CLAUDE_FILES if files.is_own_file(root / name, root)]
     if not present:
@@ -59,7 +59,7 @@ def read_template(name: str) -> bytes:
     if name in INSTRUCTION_FILES:
         # Under their real names, the hosts would load them where they are shipped.
         shipped_name += ".template"
-    return (paths.shipped() / "memory" / shipped_name).read_bytes()
+    return (paths.shipped_dir() / "memory" / shipped_name).read_bytes()
 
 
 def _exists(root: Path, name: str) -> bool:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import files, secrets
-from ro.config import file
-from ro.config.keys.memory import SOURCES, leads_out
+from ro.config import config_file
+from ro.config.settings import MEMORY_SOURCES, is_outside_project
 from ro.errors import RoError
 from ro.memory import scaffold, sources
 from ro.memory.sources import MemoryFiles
@@ -74,7 +74,7 @@ def find_other_memory(root: Path, other: OtherProject) -> MemoryFiles:
     return found
 
 
-def keep(root: Path, path: str | Path) -> Path:
+def save_shared_copy(root: Path, path: str | Path) -> Path:
     """Copy the other project's memory into ours, out of git, and return the copy's path.
 
     Text that the user added around the copy stays.
@@ -152,13 +152,13 @@ def _find_files(other: OtherProject) -> MemoryFiles:
 def _read_configured_sources(folder: Path, found: MemoryFiles) -> list[str]:
     """Return the other project's `memory.sources`, without those that lead out of it."""
     try:
-        setting = file.read(file.project_file(folder)).get(SOURCES.key)
+        setting = config_file.read(config_file.project_file(folder)).get(MEMORY_SOURCES.key)
     except RoError as error:
         found.skip(folder.name, f"its config was not read: {error}")
         return []
     if not setting:
         return []
-    return [source for source in setting.value if not leads_out(source)]
+    return [source for source in setting.value if not is_outside_project(source)]
 
 
 def _holds_only_templates(found: MemoryFiles) -> bool:

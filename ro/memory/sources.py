@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ro import files, paths, secrets
-from ro.config.keys.memory import SOURCES, leads_out
 from ro.config.layers import Config
+from ro.config.settings import MEMORY_SOURCES, is_outside_project
 from ro.errors import RoError
 from ro.memory import entries
 from ro.memory.entries import MAX_ENTRY_BYTES, MemoryEntry
@@ -116,7 +116,7 @@ class MemoryFiles:
     def _add_configured(self, root: Path, source: str, prefix: str) -> None:
         path = root / os.path.expanduser(source)
         name = prefix + os.path.normpath(source)
-        within = path if leads_out(source) else root
+        within = path if is_outside_project(source) else root
         if not os.path.exists(path):
             self.skip(name, "named in `memory.sources`, but there is no such file or folder.")
             return
@@ -155,7 +155,7 @@ class MemoryFiles:
 
 def find_project_memory(config: Config) -> MemoryFiles:
     found = MemoryFiles()
-    found.add_project(config.root, config[SOURCES])
+    found.add_project(config.root, config[MEMORY_SOURCES])
     return found
 
 
@@ -226,7 +226,7 @@ def resolve_case(root: Path, name: str) -> Path:
 
 def resolve_for_writing(root: Path, name: str) -> Path:
     """Return the path of a memory file, or raise if it is not safe to write there."""
-    if paths.holds_home(root.resolve()):
+    if paths.contains_home(root.resolve()):
         raise RoError(
             f"{root} is not a project, and its files would reach every folder below it. "
             "Change to one."

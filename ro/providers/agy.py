@@ -16,18 +16,18 @@ from ro.providers import consultant, failures
 from ro.providers.consultant import AGENT, Consultation
 from ro.providers.protocol import (
     Call,
-    Command,
     Event,
     Health,
+    LaunchCommand,
     Outcome,
-    Reader,
+    OutputReader,
     Refused,
     Reply,
     Stop,
     Usage,
     get_count,
+    get_table,
     parse_event,
-    table,
 )
 
 MAX_PROMPT_BYTES = 180_000  # near 192,000 it cuts the message and still reports success
@@ -44,7 +44,7 @@ NOTES = (
 
 
 @contextlib.contextmanager
-def launch(binary: Path, call: Call) -> Iterator[Command]:
+def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
     """Prepare a call to an agent of our own that has no tools."""
     with consultant.prepare(call, MAX_PROMPT_BYTES) as consultation:
         argv = [str(binary), f"--agent={AGENT}", "--disable-slash-commands"]
@@ -61,10 +61,10 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
         files.write(consultation.folder / f".agents/agents/{AGENT}.md", agent.encode())
         message = {"event": "user", "message": {"content": consultation.prompt}}
         stdin = json.dumps(message, ensure_ascii=False) + "\n"
-        yield Command(argv, consultation.folder, stdin, consultation.env, reads_stderr=True)
+        yield LaunchCommand(argv, consultation.folder, stdin, consultation.env, reads_stderr=True)
 
 
-def reader(call: Call) -> Reader:
+def reader(call: Call) -> OutputReader:
     return AgyReader()
 
 
@@ -97,7 +97,7 @@ def _asks_to_sign_in(text: str) -> bool:
     return "please sign in" in text.lower()
 
 
-class AgyReader(Reader):
+class AgyReader(OutputReader):
     """Reads Agy's JSON events, mixed with its stderr, and stops it if it has tools."""
 
     busy = False
@@ -112,7 +112,7 @@ class AgyReader(Reader):
         """Note the result and any error. Yields only reasons to stop."""
         event = parse_event(line)
         kind = str(event.get("event") or "")
-        fields = event | table(event, kind)
+        fields = event | get_table(event, kind)
         is_tool = fields.get("tool_name") or fields.get("step_type") == "tool"
         if kind == "result":
             self._result = fields
@@ -132,7 +132,7 @@ class AgyReader(Reader):
 
     def finish(self, code: int | None, stderr: str) -> Reply:
         answer = str(self._result.get("response") or "").strip()
-        spent = table(self._result, "usage")
+        spent = get_table(self._result, "usage")
         usage = Usage(get_count(spent, "input_tokens"), 0, get_count(spent, "output_tokens"))
         if consultant.is_too_long(answer):
             return Reply(Outcome.ERROR, consultant.TOO_LONG, usage=usage)

@@ -32,7 +32,7 @@ class Consultation(NamedTuple):
 @contextlib.contextmanager
 def prepare(call: Call, max_bytes: int) -> Iterator[Consultation]:
     """Make a call's folder, prompt and environment. Refuses a prompt above `max_bytes`."""
-    text = prompt(call)
+    text = build_prompt(call)
     size = len(text.encode())
     if size > max_bytes:
         message = f"The prompt has {size:,} bytes, and only {max_bytes:,} are sure to arrive."
@@ -53,7 +53,7 @@ def empty_folder(project: Path | None) -> Iterator[Path]:
         yield folder
 
 
-def prompt(call: Call) -> str:
+def build_prompt(call: Call) -> str:
     """Build the whole text that a consultant gets."""
     answer_form = ""
     if call.schema:

@@ -15,12 +15,12 @@ from ro import templates
 from ro.providers import consultant, failures
 from ro.providers.protocol import (
     Call,
-    Command,
     Event,
     Health,
+    LaunchCommand,
     Notice,
     Outcome,
-    Reader,
+    OutputReader,
     Reply,
     Retry,
     Stop,
@@ -42,7 +42,7 @@ LOG_THEN_OUTPUT = (
 
 
 @contextlib.contextmanager
-def launch(binary: Path, call: Call) -> Iterator[Command]:
+def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
     """Prepare a call whose prompt is in a private file."""
     with consultant.prepare(call, MAX_PROMPT_BYTES) as consultation:
         # It ignores stdin, and an argument would show the code to every user of the machine.
@@ -64,10 +64,10 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
         if call.model:
             argv += ["--model", call.model]
         argv.append(f"--query={templates.render('prompts/consultant_go.md')}")
-        yield Command(argv, consultation.folder, "", env)
+        yield LaunchCommand(argv, consultation.folder, "", env)
 
 
-def reader(call: Call) -> Reader:
+def reader(call: Call) -> OutputReader:
     return HermesReader(call)
 
 
@@ -75,7 +75,7 @@ def health(binary: Path, root: Path) -> Health:
     return Health()  # it has no check that fails without a login
 
 
-class HermesReader(Reader):
+class HermesReader(OutputReader):
     """Reads Hermes's log, and then its marked output."""
 
     busy = False
@@ -154,6 +154,6 @@ class HermesReader(Reader):
         if not size:
             return ""
         tokens = int(size[1].replace(",", ""))
-        if tokens * CHARS_PER_TOKEN < len(consultant.prompt(self._call)):
+        if tokens * CHARS_PER_TOKEN < len(consultant.build_prompt(self._call)):
             return "It did not load the prompt. Is HERMES_PREFILL_MESSAGES_FILE set in its .env?"
         return ""

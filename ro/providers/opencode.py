@@ -14,19 +14,19 @@ from ro.providers import consultant, failures
 from ro.providers.consultant import AGENT
 from ro.providers.protocol import (
     Call,
-    Command,
     Event,
     Health,
+    LaunchCommand,
     Outcome,
-    Reader,
+    OutputReader,
     Refused,
     Reply,
     Retry,
     Stop,
     Usage,
     get_count,
+    get_table,
     parse_event,
-    table,
 )
 
 MAX_PROMPT_BYTES = 400_000
@@ -40,7 +40,7 @@ COLOUR_CODE = r"\x1b\[[0-9;]*m"
 
 
 @contextlib.contextmanager
-def launch(binary: Path, call: Call) -> Iterator[Command]:
+def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
     """Prepare a call with tools, MCP servers and sharing turned off."""
     with consultant.prepare(call, MAX_PROMPT_BYTES) as consultation:
         folder = consultation.folder
@@ -63,10 +63,10 @@ def launch(binary: Path, call: Call) -> Iterator[Command]:
             argv += ["--model", call.model]
         if call.effort:
             argv += ["--variant", call.effort]
-        yield Command(argv, folder, consultation.prompt, env, reads_stderr=True)
+        yield LaunchCommand(argv, folder, consultation.prompt, env, reads_stderr=True)
 
 
-def reader(call: Call) -> Reader:
+def reader(call: Call) -> OutputReader:
     return OpenCodeReader()
 
 
@@ -95,7 +95,7 @@ def _list_mcp_servers(binary: Path, folder: Path, env: dict[str, str | None]) ->
     if not settings:
         message = "`opencode debug config` failed, so its MCP servers cannot be kept off."
         raise Refused(Outcome.USAGE, message)
-    return list(table(settings, "mcp"))
+    return list(get_table(settings, "mcp"))
 
 
 def _may_have_mcp_servers() -> bool:
@@ -112,7 +112,7 @@ def _may_have_mcp_servers() -> bool:
     return False
 
 
-class OpenCodeReader(Reader):
+class OpenCodeReader(OutputReader):
     """Reads OpenCode's JSON events, mixed with its log."""
 
     busy = False
@@ -129,7 +129,7 @@ class OpenCodeReader(Reader):
     def read(self, line: bytes) -> Iterator[Event]:
         """Collect the answer of the latest request."""
         event = parse_event(line)
-        part = table(event, "part")
+        part = get_table(event, "part")
         match event.get("type"):
             case "step_start":
                 self._requests += 1
@@ -147,7 +147,7 @@ class OpenCodeReader(Reader):
                 self._ending = str(part.get("reason"))
                 self._usage = self._usage.plus(_parse_usage(part))
             case "error":
-                self._error = table(event, "error") or {"name": "UnknownError"}
+                self._error = get_table(event, "error") or {"name": "UnknownError"}
             case None:
                 yield from self._read_log_line(consultant.decode_log_line(line))
 
@@ -170,7 +170,7 @@ class OpenCodeReader(Reader):
         return Reply(Outcome.OK)
 
     def _describe_error(self) -> str:
-        data = table(self._error, "data")
+        data = get_table(self._error, "data")
         message = str(data.get("message") or self._error.get("name"))
         if self._error.get("name") == "UnknownError":
             message = self._logged_error or message
@@ -196,8 +196,8 @@ class OpenCodeReader(Reader):
 
 
 def _parse_usage(step: Json) -> Usage:
-    tokens = table(step, "tokens")
-    cache = table(tokens, "cache")
+    tokens = get_table(step, "tokens")
+    cache = get_table(tokens, "cache")
     cached = get_count(cache, "read")
     cost = step.get("cost")
     return Usage(

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from ro import trust
 from ro.codec import Json
-from ro.config import trust
 from ro.providers.protocol import Refused
 
 PatternFinder = Callable[[Path], list[str]]
 
 
-class Route(NamedTuple):
+class ProjectRoute(NamedTuple):
     """A project's own way to a model: a gateway, a cloud or an account that its settings name."""
 
     provider: str
@@ -23,22 +23,22 @@ class Route(NamedTuple):
     trusted_with: trust.FileSet | None = None  # trusting these files makes the provider follow it
 
     @property
-    def item(self) -> trust.Item:
+    def item(self) -> trust.TrustItem:
         """Trust in exactly this route."""
         import hashlib
 
         text = json.dumps(self.settings, sort_keys=True, default=str)
         digest = hashlib.sha256(text.encode()).hexdigest()
         shown = f"{self.provider} sends this project's code to {self.endpoint}"
-        return trust.Item(f"route {self.provider}", shown, digest)
+        return trust.TrustItem(f"route {self.provider}", shown, digest)
 
     @property
-    def own_account_item(self) -> trust.Item:
+    def own_account_item(self) -> trust.TrustItem:
         """The user's choice to pass this route over."""
         return self.item._replace(name=f"own account {self.provider}")
 
     def is_trusted(self, root: Path) -> bool:
-        answer = trust.answer(root, self.item)
+        answer = trust.lookup_answer(root, self.item)
         if answer is not None:
             return answer
         return self.trusted_with is not None and trust.files_trusted(root, self.trusted_with)
@@ -57,7 +57,7 @@ class ProjectConfig(Protocol):
     TRUST_FILES: trust.FileSet
     INSTRUCTION_FILES: tuple[str, ...]
 
-    def find_route(self, root: Path) -> Route | None:
+    def find_route(self, root: Path) -> ProjectRoute | None:
         """The route that the project names, trusted or not."""
 
     def find_closed_patterns(self, root: Path) -> list[str]:
@@ -67,7 +67,9 @@ class ProjectConfig(Protocol):
         """Whether its commands are sandboxed here. If not, the test command needs trust."""
 
 
-def read_route(root: Path, find_route: Callable[[Path], Route | None]) -> Route | None:
+def read_route(
+    root: Path, find_route: Callable[[Path], ProjectRoute | None]
+) -> ProjectRoute | None:
     """The project's route, or None if its settings cannot be read."""
     try:
         return find_route(root)
@@ -75,7 +77,7 @@ def read_route(root: Path, find_route: Callable[[Path], Route | None]) -> Route 
         return None  # the provider refuses the call itself, and says why
 
 
-def trusted_route_settings(root: Path, find_route: Callable[[Path], Route | None]) -> Json:
+def trusted_route_settings(root: Path, find_route: Callable[[Path], ProjectRoute | None]) -> Json:
     """The settings that send a call along the project's route; none unless that is trusted."""
     route = read_route(root, find_route)
     if route and route.is_trusted(root):

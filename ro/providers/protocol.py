@@ -55,7 +55,7 @@ class Call(NamedTuple):
         return self.project or self.cwd
 
 
-class Command(NamedTuple):
+class LaunchCommand(NamedTuple):
     """How to start a CLI for one call."""
 
     argv: list[str]
@@ -137,11 +137,11 @@ class Stop(NamedTuple):
     message: str
 
 
-class Finished(NamedTuple):
+class TurnFinished(NamedTuple):
     """The CLI has given its result, and has only to exit."""
 
 
-Event = Started | Activity | Retry | Notice | CheckSandbox | Stop | Finished
+Event = Started | Activity | Retry | Notice | CheckSandbox | Stop | TurnFinished
 
 
 class Reply(NamedTuple):
@@ -160,7 +160,7 @@ class Reply(NamedTuple):
     notices: tuple[str, ...] = ()  # copied from the `Command`
 
 
-class Reader(Protocol):
+class OutputReader(Protocol):
     """Follows one call's output."""
 
     @property
@@ -201,10 +201,10 @@ class Provider(Protocol):
     def MAX_PROMPT_BYTES(self) -> int | None:
         """The longest prompt that is sure to arrive whole; None if the CLI reports one too long."""
 
-    def launch(self, binary: Path, call: Call) -> AbstractContextManager[Command]:
+    def launch(self, binary: Path, call: Call) -> AbstractContextManager[LaunchCommand]:
         """Prepare a call, and clean up after it. Raises `Refused` if it cannot be made."""
 
-    def reader(self, call: Call) -> Reader:
+    def reader(self, call: Call) -> OutputReader:
         """Make a reader for this call's output."""
 
     def health(self, binary: Path, root: Path) -> Health:
@@ -216,7 +216,7 @@ def paragraphs(*texts: str) -> str:
     return "\n\n".join(filter(None, texts))
 
 
-def table(parent: Json, key: str) -> Json:
+def get_table(parent: Json, key: str) -> Json:
     """The object under `key`, without its null values; empty if there is anything else."""
     found = parent.get(key)
     if not isinstance(found, dict):

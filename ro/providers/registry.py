@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
 
-from ro import paths
-from ro.config import trust
+from ro import paths, trust
 from ro.errors import RoError
 from ro.process import child
 from ro.providers import instructions, specs
@@ -37,7 +36,7 @@ class load:  # TRANSITIONAL: use specs.BY_NAME[name] and its load()
         self.launch, self.reader, self.health = provider.launch, provider.reader, provider.health
 
 
-def locate(name: str, config: BinarySettings) -> Path | None:
+def find_binary(name: str, config: BinarySettings) -> Path | None:
     """Find a provider's program: the configured one, else on PATH, else in the usual places."""
     configured, origin = config.lookup_binary(name)
     if not configured:
@@ -73,7 +72,7 @@ def _numbers_in(path: Path) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", str(path))]
 
 
-def version(binary: Path) -> str | None:
+def read_version(binary: Path) -> str | None:
     """What `--version` says, or None if the program does not run."""
     try:
         finished = child.run([str(binary), "--version"], paths.state_dir("cache"), VERSION_SECONDS)
@@ -123,7 +122,7 @@ def borrow_sandboxes(
     for spec in specs.SPECS:
         if spec.lend_sandboxes is None:
             continue
-        binary = locate(spec.name, config)
+        binary = find_binary(spec.name, config)
         if binary:
             sandboxes += spec.lend_sandboxes(binary, root, command, has_network)
     return sandboxes

@@ -6,13 +6,13 @@ A stranger's repository can name a route too, so nothing is sent until the user 
 from collections.abc import Iterable
 from pathlib import Path
 
-from ro.config import trust
+from ro import trust
 from ro.errors import RoError
 from ro.providers import project_config, registry, specs
-from ro.providers.project_config import Route
+from ro.providers.project_config import ProjectRoute
 
 
-def of_project(root: Path, providers: Iterable[str] = specs.NAMES) -> list[Route]:
+def find_routes(root: Path, providers: Iterable[str] = specs.NAMES) -> list[ProjectRoute]:
     """The routes that the project names for these providers."""
     found = []
     for reader in registry.load_project_configs(providers):
@@ -22,25 +22,25 @@ def of_project(root: Path, providers: Iterable[str] = specs.NAMES) -> list[Route
     return found
 
 
-def undecided(root: Path, providers: Iterable[str] = specs.NAMES) -> list[Route]:
+def find_undecided(root: Path, providers: Iterable[str] = specs.NAMES) -> list[ProjectRoute]:
     """The routes that the user has neither trusted nor passed over."""
     return [
         route
-        for route in of_project(root, providers)
+        for route in find_routes(root, providers)
         if not route.is_trusted(root) and not route.is_passed_over(root)
     ]
 
 
-def pass_over(root: Path, routes: Iterable[Route]) -> None:
+def pass_over(root: Path, routes: Iterable[ProjectRoute]) -> None:
     """Note that the user wants their own account, until they trust the route."""
     for route in routes:
-        trust.record(root, [route.item], granted=False)
-        trust.record(root, [route.own_account_item], granted=True)
+        trust.record_answer(root, [route.item], granted=False)
+        trust.record_answer(root, [route.own_account_item], granted=True)
 
 
 def require_choice(root: Path, providers: Iterable[str]) -> None:
     """Raise while any route is undecided, or fallback would take the code to a personal account."""
-    waiting = undecided(root, providers)
+    waiting = find_undecided(root, providers)
     if not waiting:
         return
     named = "; ".join(f"{route.provider} to {route.endpoint}" for route in waiting)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from ro.config import trust
+from ro import trust
 from ro.providers.project_config import ProjectConfig
 from ro.providers.protocol import CommandSandbox, Provider, Usage
 
@@ -57,35 +57,35 @@ class ProviderSpec(NamedTuple):
 
 
 def _load_codex() -> Provider:
-    from ro.providers import codex
+    from ro.providers.codex import adapter
 
-    return codex
+    return adapter
 
 
 def _load_codex_project() -> ProjectConfig:
-    from ro.providers import codex_project
+    from ro.providers.codex import project_files
 
-    return codex_project
+    return project_files
 
 
 def _lend_codex_sandboxes(
     binary: Path, root: Path, command: str, has_network: bool
 ) -> list[CommandSandbox]:
-    from ro.providers import codex_sandbox
+    from ro.providers.codex import sandbox
 
-    return codex_sandbox.lend_for_tests(binary, root, command, has_network)
+    return sandbox.lend_for_tests(binary, root, command, has_network)
 
 
 def _load_claude() -> Provider:
-    from ro.providers import claude
+    from ro.providers.claude import adapter
 
-    return claude
+    return adapter
 
 
 def _load_claude_project() -> ProjectConfig:
-    from ro.providers import claude_project
+    from ro.providers.claude import project_files
 
-    return claude_project
+    return project_files
 
 
 def _load_opencode() -> Provider:

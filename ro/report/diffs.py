@@ -6,15 +6,15 @@ from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import secrets
+from ro import git, secrets
 from ro.config.layers import Config
 from ro.errors import RoError
+from ro.git import object_store, trees
+from ro.git.object_store import ObjectStore
+from ro.git.trees import TreeDifference, TreeEntry
 from ro.report import lines, text
 from ro.report.lines import Line
 from ro.review.sending import exclusions, material
-from ro.workspace import git, shadow, snapshots, trees
-from ro.workspace.shadow import Shadow
-from ro.workspace.trees import Difference, Entry
 
 MAX_FILES = 300
 MAX_FILE_BYTES = 1_000_000
@@ -59,7 +59,7 @@ class Diff(NamedTuple):
 
 
 class _Counted(NamedTuple):
-    change: Difference
+    change: TreeDifference
     former: str
     added: int
     removed: int
@@ -77,13 +77,13 @@ class Reader:
         wanted = set(paths)
         return self.of(
             lambda store: [
-                found for found in trees.differences(store, old, new) if found.path in wanted
+                found for found in trees.list_differences(store, old, new) if found.path in wanted
             ]
         )
 
-    def of(self, differences: Callable[[Shadow], list[Difference]]) -> Diff:
+    def of(self, differences: Callable[[ObjectStore], list[TreeDifference]]) -> Diff:
         try:
-            with self._store.explaining_loss():
+            with self._store.explain_missing_objects():
                 changed = differences(self._store)
                 counted = list(self._counted(changed))
                 listed = counted[:MAX_FILES]
@@ -102,8 +102,8 @@ class Reader:
         )
 
     @cached_property
-    def _store(self) -> Shadow:
-        return shadow.of(self._root)
+    def _store(self) -> ObjectStore:
+        return object_store.open_store(self._root)
 
     @cached_property
     def _reason(self) -> Callable[[str], str]:
@@ -113,20 +113,20 @@ class Reader:
     def _empty(self) -> str:
         return self._store.write("blob", b"")
 
-    def _counted(self, changed: list[Difference]) -> Iterator[_Counted]:
+    def _counted(self, changed: list[TreeDifference]) -> Iterator[_Counted]:
         olds, news = (
             {path: old for path, old, _ in changed if old},
             {path: new for path, _, new in changed if new},
         )
         old, new = (trees.edit(self._store, None, side) for side in (olds, news))
-        listed = trees.compare(self._store, old, new, ("--numstat", "-z", "--find-renames"), ())
-        fields = iter(git.split(b"".join(listed)))
+        listed = trees.stream_diff(self._store, old, new, ("--numstat", "-z", "--find-renames"), ())
+        fields = iter(git.split_nul(b"".join(listed)))
         for field in fields:
             added, removed, path = field.split("\t", 2)
             former, path = ("", path) if path else (next(fields), next(fields))
             counts = (0, 0) if added == "-" else (int(added), int(removed))
             yield _Counted(
-                Difference(path, olds.get(former or path), news.get(path)),
+                TreeDifference(path, olds.get(former or path), news.get(path)),
                 former,
                 *counts,
                 added == "-",
@@ -134,7 +134,7 @@ class Reader:
 
     def _file(self, counted: _Counted, sizes: dict[str, int], private: set[str]) -> File:
         (path, old, new), former, added, removed, _ = counted
-        status = "renamed" if former else snapshots.change_of(counted.change).status
+        status = "renamed" if former else trees.to_file_change(counted.change).status
         file = File(
             text.private(path), status, text.private(former), _mode(old, new), added, removed
         )
@@ -167,6 +167,6 @@ class Reader:
         return "the page is full" if self._room <= 0 else ""
 
 
-def _mode(old: Entry | None, new: Entry | None) -> str:
+def _mode(old: TreeEntry | None, new: TreeEntry | None) -> str:
     modes = dict.fromkeys(_MODES[entry.mode] for entry in (old, new) if entry)
     return "" if list(modes) == ["file"] else " → ".join(modes)

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ro import git
+from ro.git.object_store import ObjectStore
 from ro.report import text
-from ro.workspace import git
-from ro.workspace.shadow import Shadow
 
 MAX_WIDTH = 2000
 
@@ -35,7 +35,7 @@ class Line(NamedTuple):
     cut: int = 0  # characters past the limit
 
 
-def between(store: Shadow, old_blob: str, new_blob: str) -> Iterator[Line]:
+def between(store: ObjectStore, old_blob: str, new_blob: str) -> Iterator[Line]:
     """Git says which lines changed, but their text comes from the masked files: a hunk can begin inside a key."""
     old, new = (
         text.private(store.run("cat-file", "blob", blob).decode(errors="replace"))

@@ -35,7 +35,7 @@ def render(template: str, **values: object) -> str:
         is_secret_file=secrets.is_secret_file,
         title=title,
         verdict=verdict,
-        counted=templates.counted,
+        counted=templates.format_count,
         clock=lambda moment, form="%d %b %Y, %H:%M %Z": time.strftime(
             form, time.localtime(moment)
         ).lstrip("0"),
@@ -64,7 +64,7 @@ def verdict(run: Json) -> Verdict:
     if "round" not in run:
         return Verdict("Undone", "quiet") if run.get("undone") else Verdict("Succeeded", "good")
     if blocking := sum(finding["blocking"] for finding in run["findings"]):
-        return Verdict(templates.counted(blocking, "blocking finding"), "bad")
+        return Verdict(templates.format_count(blocking, "blocking finding"), "bad")
     if live := sum(finding["status"] in LIVE for finding in run["findings"]):
-        return Verdict(templates.counted(live, "open finding"), "warn")
+        return Verdict(templates.format_count(live, "open finding"), "warn")
     return Verdict("Clean", "good") if run["round"] else Verdict("Nothing to review", "quiet")

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from ro.config.keys.review import FAIL_ON
 from ro.config.layers import Config
+from ro.config.settings import FAIL_ON
+from ro.predecessors import codex_os_history
 from ro.report import page, text
 from ro.review import findings, ledger
-from ro.runs import chat, codex_os_history, history
+from ro.runs import chat, history
 
 MAX_RUNS = 200
 

@@ -3,12 +3,12 @@
 import time
 from typing import NamedTuple
 
+from ro.git import trees
 from ro.report import diffs
 from ro.report.diffs import Diff
 from ro.review import ledger
 from ro.review.ledger import Entry
 from ro.runs.records import RunRecord
-from ro.workspace import trees
 
 
 class Course(NamedTuple):
@@ -34,4 +34,4 @@ def change(reader: diffs.Reader, record: RunRecord) -> Diff | None:
     """What this round was about."""
     if not (sides := record.details.get("trees")):
         return None
-    return reader.of(lambda objects: trees.differences(objects, *sides))
+    return reader.of(lambda objects: trees.list_differences(objects, *sides))

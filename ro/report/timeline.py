@@ -85,7 +85,7 @@ def _step(record: RunRecord, step: StepRecord, call: AttemptRecord | None) -> Ro
     if step.status == "succeeded":
         if not step.name.startswith("tests #"):
             return None
-        from ro.workflows.testing.runner import Results
+        from ro.testing.runner import Results
 
         results = Results(*step.result)  # type: ignore[misc]  # TRANSITIONAL
 

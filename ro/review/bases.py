@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from ro.workspace import git, revisions, shadow
+from ro import git
+from ro.git import object_store, revisions
 
 MAIN_NAMES = ("main", "master", "trunk")
 
@@ -30,7 +31,7 @@ def freshest(root: Path, name: str) -> str:
 
 def commits_beyond(root: Path, *bases: str) -> int:
     """How many of HEAD's commits none of these has."""
-    return int(git.text(root, "rev-list", "--count", "HEAD", "--not", *bases, "--"))
+    return int(git.run_text(root, "rev-list", "--count", "HEAD", "--not", *bases, "--"))
 
 
 def fork(root: Path) -> str | None:
@@ -79,7 +80,7 @@ def _upstream(root: Path, branch: str) -> list[str]:
 
 
 def _refs(root: Path, field: str, *patterns: str) -> dict[str, str]:
-    if not shadow.is_repository(root):
+    if not object_store.is_repository(root):
         return {}
-    rows = git.text(root, "for-each-ref", f"--format=%(refname) {field}", *patterns).split("\n")
+    rows = git.run_text(root, "for-each-ref", f"--format=%(refname) {field}", *patterns).split("\n")
     return {ref: value for ref, _, value in (row.partition(" ") for row in rows if row)}

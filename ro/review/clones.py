@@ -2,17 +2,18 @@
 
 from pathlib import Path
 
-from ro.config import worktrees
+from ro import git, worktrees
+from ro.git import nested, object_store, revisions, trees
+from ro.git.object_store import ObjectStore
+from ro.git.submodules import AlignedTrees
 from ro.review import reflog
-from ro.workspace import git, nested, revisions, shadow, trees
-from ro.workspace.shadow import Shadow
-from ro.workspace.snapshots import Snapshot
-from ro.workspace.submodules import Sides
+from ro.snapshots import capture
+from ro.snapshots.capture import Snapshot
 
 
 def working_tree(root: Path) -> Snapshot:
     """It also names as skipped the files in a submodule that is not checked out, which git does not look at."""
-    now = revisions.working_tree(root)
+    now = capture.working_tree(root)
     occupied = [
         path
         for path in not_checked_out(root)
@@ -23,9 +24,9 @@ def working_tree(root: Path) -> Snapshot:
 
 def not_checked_out(root: Path) -> list[str]:
     """Such submodules."""
-    if not (root / ".gitmodules").exists() or not shadow.is_repository(root):
+    if not (root / ".gitmodules").exists() or not object_store.is_repository(root):
         return []
-    rows = git.split(git.run(root, "ls-files", "--stage", "-z"))
+    rows = git.split_nul(git.run(root, "ls-files", "--stage", "-z"))
     pointers = [row.partition("\t")[2] for row in rows if row.startswith(f"{trees.SUBMODULE:o} ")]
     return [path for path in pointers if not nested.is_checked_out(root / path)]
 
@@ -33,7 +34,7 @@ def not_checked_out(root: Path) -> list[str]:
 def is_idle_worktree(root: Path, path: str) -> bool:
     """Whether this is a linked worktree of the project that has no edits, and no commits that HEAD lacks."""
     folder = root / path
-    if str(folder) not in worktrees.of(str(root)):
+    if str(folder) not in worktrees.list_worktrees(str(root)):
         return False
     head = revisions.find_commit(folder, "HEAD")
     if not head or not revisions.find_commit(root, "HEAD"):
@@ -45,25 +46,25 @@ def has_edits(root: Path) -> bool:
     return bool(git.run(root, "status", "--porcelain", "--untracked-files=normal"))
 
 
-def compared(root: Path, old: str, now: str, since: float | None = None) -> Sides:
+def compared(root: Path, old: str, now: str, since: float | None = None) -> AlignedTrees:
     """In a clone that `old` lacks, the change is the uncommitted work and the commits that came from no remote.
 
     Commits that were made in it after the time `since` count even if they have been pushed.
     """
-    sides = revisions.aligned(root, old, now, is_working_tree=True)
+    sides = revisions.align_trees(root, old, now, is_working_tree=True)
     if sides.old == old:
         return sides
-    store = shadow.of(root)
-    brought_in = trees.differences(store, old, sides.old)
+    store = object_store.open_store(root)
+    brought_in = trees.list_differences(store, old, sides.old)
     folders = {folder for path, was, _ in brought_in if not was for folder in trees.parents(path)}
-    edits: dict[str, trees.Entry | None] = {}
+    edits: dict[str, trees.TreeEntry | None] = {}
     for path in folders:
-        if nested.is_checked_out(root / path) and not trees.find(store, old, path):
+        if nested.is_checked_out(root / path) and not trees.find_entry(store, old, path):
             edits |= _taken_back(store, path, since)
     return sides._replace(old=trees.edit(store, sides.old, edits))
 
 
-def _taken_back(store: Shadow, clone: str, since: float | None) -> trees.Edits:
+def _taken_back(store: ObjectStore, clone: str, since: float | None) -> trees.TreeEdits:
     """The edits that undo the clone's own commits."""
     head = revisions.find_commit(store.root / clone, "HEAD")
     if not head:
@@ -71,7 +72,7 @@ def _taken_back(store: Shadow, clone: str, since: float | None) -> trees.Edits:
     start = _last_foreign_commit(store.root / clone, head, since) or store.write("tree", b"")
     return {
         f"{clone}/{path}": before
-        for path, now, before in trees.differences(store, head, start)
+        for path, now, before in trees.list_differences(store, head, start)
         if not any(entry and entry.mode == trees.SUBMODULE for entry in (now, before))
     }
 
@@ -91,7 +92,7 @@ def _last_foreign_commit(folder: Path, head: str, since: float | None) -> str | 
     if not tip:
         return None
     # A clone of a tag, or a shallow fetch, leaves no remote branch to tell by.
-    shallow = folder / git.text(folder, "rev-parse", "--git-path", "shallow")
+    shallow = folder / git.run_text(folder, "rev-parse", "--git-path", "shallow")
     fetched = [entry.commit for entry in log if entry.action.startswith("clone:")]
     fetched += shallow.read_text().split() if shallow.exists() else []
     asked = (
@@ -104,7 +105,7 @@ def _last_foreign_commit(folder: Path, head: str, since: float | None) -> str | 
         "--remotes",
         "--",
     )
-    listed = git.text(
+    listed = git.run_text(
         folder, *asked, stdin="".join(f"^{commit}\n" for commit in fetched).encode()
     ).split()
     if not listed:

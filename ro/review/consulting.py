@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from ro import secrets, templates
-from ro.config.keys.providers import CONSULTANTS, PROVIDERS
 from ro.config.layers import Config
+from ro.config.settings import CONSULTANTS, PROVIDERS
 from ro.errors import RoError
+from ro.git import object_store
 from ro.providers import consultant
 from ro.providers.protocol import Call, Outcome, Reply
 from ro.review import bases, target
@@ -15,7 +16,6 @@ from ro.review.sending.bundle import Bundle
 from ro.runs import chat, fallback, provider_choice
 from ro.runs.context import Run, RunResult
 from ro.runs.requests import ConsultRequest, Omission, ReviewTarget
-from ro.workspace import shadow
 
 MAX_PROMPT_BYTES = 400_000
 
@@ -32,7 +32,7 @@ def prepare(config: Config, words: str, piped: str, paths: Sequence[str]) -> Con
     code = _code(config, paths)
     values = {"question": words, "piped": piped, "code": code.text, "whole": bool(paths)}
     text = secrets.mask(templates.render("prompts/consult.md", **values), sparing=words)
-    prompt = consultant.prompt(Call(text, config.root))
+    prompt = consultant.build_prompt(Call(text, config.root))
     if (size := len(prompt.encode())) > MAX_PROMPT_BYTES:
         raise RoError(
             f"The question, input and code come to {size:,} bytes; the limit is {MAX_PROMPT_BYTES:,}. "
@@ -78,7 +78,7 @@ def _code(config: Config, paths: Sequence[str]) -> Bundle:
                 f"--path leaves nothing that may be sent: {reasons or 'there are no files'}."
             )
         return found
-    if not shadow.is_repository(
+    if not object_store.is_repository(
         config.root
     ):  # it has no change, and a question is no reason to send all of it
         return Bundle("", [], [])

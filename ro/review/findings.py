@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ro.config.keys.review import SEVERITIES
+from ro.config.settings import SEVERITIES
 from ro.providers.protocol import Json
 
 STATUSES = ("open", "disputed", "deferred", "dismissed", "withdrawn", "fixed")

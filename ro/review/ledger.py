@@ -10,16 +10,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import files, store
+from ro import encoding, files, store
 from ro.errors import RoError
+from ro.git import object_store, revisions, trees
 from ro.providers.protocol import Json
-from ro.review import encoding, findings
+from ro.review import findings
 from ro.review.findings import Decision, Finding
 from ro.review.sending import material
 from ro.review.tracking import evidence, transfer, works
 from ro.review.tracking.works import Work
 from ro.runs import chat, recording
-from ro.workspace import revisions, shadow, trees
 
 MAX_REASON = 4000
 # Each verb's new status, and those that it applies to.
@@ -95,7 +95,7 @@ def blocked(root: Path, tree: str, fail_on: str) -> list[Work]:
     branch = revisions.current_branch(root) or ""
     own = _of_branch(root, [work for work in works.recent(root) if work.branch == branch])
     found = [work for work in own if any(map(is_grave, of(work.number)))]
-    entries = trees.entries(shadow.of(root), tree) if found else {}
+    entries = trees.list_entries(object_store.open_store(root), tree) if found else {}
     return [work for work in found if works.is_in(work, entries)]
 
 

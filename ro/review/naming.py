@@ -5,11 +5,12 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from ro import git
 from ro.errors import RoError
+from ro.git import object_store, revisions
 from ro.review import bases, clones, target
 from ro.review.subject import Subject
 from ro.runs.requests import ReviewTarget
-from ro.workspace import git, revisions, shadow
 
 MAX_NAME = 1024
 _PLAIN = re.compile(r"[^\W\d_]+")  # could as well be a word of a sentence
@@ -181,9 +182,9 @@ def _is_whole_change(root: Path, name: str) -> bool:
 
 def _known_as(root: Path, name: str) -> str:
     """As for `git switch`, a branch that only the remote has goes by its plain name."""
-    if revisions.find_commit(root, name) or not shadow.is_repository(root):
+    if revisions.find_commit(root, name) or not object_store.is_repository(root):
         return name
-    remotes = dict.fromkeys(["origin", *git.text(root, "remote").split()])
+    remotes = dict.fromkeys(["origin", *git.run_text(root, "remote").split()])
     found = (
         f"{remote}/{name}"
         for remote in remotes
@@ -215,7 +216,7 @@ def _is_path(root: Path, word: str) -> bool:
         return False
     if os.path.lexists(word):
         return True
-    if not shadow.is_repository(root) or not Path(os.path.abspath(word)).is_relative_to(root):
+    if not object_store.is_repository(root) or not Path(os.path.abspath(word)).is_relative_to(root):
         return False
 
     def is_in(commit: str | None) -> bool:

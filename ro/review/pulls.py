@@ -7,8 +7,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from ro import git
 from ro.errors import UNAVAILABLE, RoError
-from ro.workspace import git, revisions
+from ro.git import revisions
 
 GH_SECONDS = 60
 
@@ -59,7 +60,7 @@ def _view(root: Path, number: int) -> tuple[str, str, str]:
 def _remote(root: Path, url: str) -> str:
     """In a fork, the pull request is at another remote than `origin`."""
     repository = "/".join(url.lower().split("/")[3:5])
-    for name, address, *_ in map(str.split, git.text(root, "remote", "--verbose").splitlines()):
+    for name, address, *_ in map(str.split, git.run_text(root, "remote", "--verbose").splitlines()):
         if re.search(rf"[:/]{re.escape(repository)}(\.git)?/?$", address.lower()):
             return name
     return "origin"

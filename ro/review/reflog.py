@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from ro.workspace import git, shadow
+from ro import git
+from ro.git import object_store
 
 MAX_ENTRIES = 2000
 OWN = ("commit", "revert", "cherry-pick", "am:")  # the actions that make a commit
@@ -17,7 +18,7 @@ class Entry(NamedTuple):
 
 def lines(root: Path, most: int = MAX_ENTRIES) -> list[str]:
     """The latest first."""
-    if not shadow.is_repository(root):
+    if not object_store.is_repository(root):
         return []
     asked = (
         "log",
@@ -29,7 +30,7 @@ def lines(root: Path, most: int = MAX_ENTRIES) -> list[str]:
         "HEAD",
         "--",
     )
-    return git.split(git.run(root, *asked, ok=(0, 128)))
+    return git.split_nul(git.run(root, *asked, ok=(0, 128)))
 
 
 def parse(line: str) -> Entry:

@@ -1,8 +1,8 @@
 """The run of kind `review`."""
 
 from ro import store
-from ro.config.keys.review import FAIL_ON
 from ro.config.layers import Config
+from ro.config.settings import FAIL_ON
 from ro.errors import RoError
 from ro.review import naming, rounds, target
 from ro.review.planning import holding, plans

@@ -1,8 +1,10 @@
 """One round of review, from a subject to a verdict in the ledger."""
 
 from ro import files, store
-from ro.config.keys.review import FAIL_ON
 from ro.config.layers import Config
+from ro.config.settings import FAIL_ON
+from ro.git import object_store, revisions, trees
+from ro.git.trees import TreeDifference
 from ro.review import findings, ledger
 from ro.review.sending import briefing, calling, reviewers
 from ro.review.sending.briefing import Briefing
@@ -14,8 +16,7 @@ from ro.review.tracking.works import Work
 from ro.review.verdict import Coverage, Round
 from ro.runs import chat
 from ro.runs.context import Run
-from ro.workspace import revisions, shadow, snapshots, trees
-from ro.workspace.trees import Difference
+from ro.snapshots import gc
 
 
 def review(run: Run, subject: Subject) -> Round:
@@ -60,24 +61,24 @@ def preview(config: Config, subject: Subject) -> Briefing | None:
     return Briefing(config, subject, work, changed)
 
 
-def changes(config: Config, subject: Subject) -> list[Difference]:
+def changes(config: Config, subject: Subject) -> list[TreeDifference]:
     """Whatever its `paths`."""
     listed = b"".join(
-        revisions.diff(config.root, subject.old, subject.new, "--raw", "-z", "--no-renames")
+        revisions.stream_diff(config.root, subject.old, subject.new, "--raw", "-z", "--no-renames")
     )
     return trees.parse_raw(listed)
 
 
-def _kept(run: Run, changed: list[Difference]) -> tuple[str, str]:
+def _kept(run: Run, changed: list[TreeDifference]) -> tuple[str, str]:
     """The changed files before and after, for as long as the run's report may be asked for."""
-    objects = shadow.of(run.root)
+    objects = object_store.open_store(run.root)
     old = trees.edit(objects, None, {change.path: change.old for change in changed})
     new = trees.edit(objects, None, {change.path: change.new for change in changed})
-    snapshots.keep(run.root, run.id, old, new)
+    gc.pin_trees(run.root, run.id, old, new)
     return old, new
 
 
-def _is_empty(subject: Subject, changed: list[Difference], work: Work) -> bool:
+def _is_empty(subject: Subject, changed: list[TreeDifference], work: Work) -> bool:
     """Work under a key that was put back altogether still has its open findings to settle."""
     if changed or subject.unread:
         return False
@@ -110,7 +111,7 @@ def _record(run: Run, work: Work, brief: Briefing, answers: list[Answer]) -> Rou
         if any(finding.id == ruling.id for finding in errand.asked)
     ]
     latest = trees.edit(brief.store, None, {change.path: change.new for change in brief.files})
-    snapshots.keep(run.root, f"review-{work.number}", latest)
+    gc.pin_trees(run.root, f"review-{work.number}", latest)
     claims = [claim for opinion in opinions for claim in opinion.claims]
     with brief.checker() as checker, store.transaction():
         entries = ledger.rounds(work.number)

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from ro.git import object_store, trees
 from ro.review.findings import Finding
-from ro.workspace import revisions, shadow, trees
+from ro.snapshots import capture
 
 PLAN_FILE = "PLAN-UNDER-REVIEW.md"
 
@@ -43,7 +44,7 @@ class Subject(NamedTuple):
 
 def of_plan(root: Path, key: str, text: str) -> Subject:
     """A plan, as a new file among the project's own, which its reviewer may then read."""
-    store, project = shadow.of(root), revisions.working_tree(root).tree
-    document = trees.Entry(trees.FILE, store.write("blob", text.encode(errors="replace")))
+    store, project = object_store.open_store(root), capture.working_tree(root).tree
+    document = trees.TreeEntry(trees.FILE, store.write("blob", text.encode(errors="replace")))
     old, new = (trees.edit(store, project, {PLAN_FILE: entry}) for entry in (None, document))
     return Subject(old, new, key, "the plan", is_plan=True)

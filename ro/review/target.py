@@ -4,15 +4,16 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ro import templates
+from ro import git, templates
 from ro.errors import RoError
-from ro.paths import holds_home
+from ro.git import object_store, revisions, trees
+from ro.paths import contains_home
 from ro.review import bases, clones, ledger, pulls
 from ro.review.subject import Subject
 from ro.review.tracking import works
 from ro.runs.requests import ReviewTarget
-from ro.workspace import git, revisions, shadow, trees
-from ro.workspace.snapshots import Snapshot
+from ro.snapshots import capture
+from ro.snapshots.capture import Snapshot
 
 SCOPES = ("auto", "working-tree", "staged", "branch")
 COMMITTED = "the work that was committed"
@@ -38,8 +39,8 @@ def resolve(root: Path, target: ReviewTarget) -> Subject:
     if target.paths:
         skipped = set(subject.skipped)
         places = {
-            *revisions.files(root, subject.old),
-            *revisions.files(root, subject.new),
+            *revisions.list_files(root, subject.old),
+            *revisions.list_files(root, subject.new),
             *skipped,
         }
         places.update([folder for path in places for folder in trees.parents(path)])
@@ -52,7 +53,9 @@ def resolve(root: Path, target: ReviewTarget) -> Subject:
             raise RoError(
                 f"{unknown[0]}: there is no such file or folder in {where}, or git ignores it."
             )
-        return subject._replace(title=f"{subject.title} ({templates.some(target.paths, 3)})")
+        return subject._replace(
+            title=f"{subject.title} ({templates.format_names(target.paths, 3)})"
+        )
     if subject.old == subject.new and all(
         clones.is_idle_worktree(root, path) for path in subject.skipped
     ):
@@ -69,7 +72,7 @@ def with_open_findings(root: Path, subject: Subject, fail_on: str) -> Subject:
         return subject
     # The findings' own code has to be in the change if nothing else is, or if it is to be judged anew.
     old = subject.old
-    changed = {change.path for change in revisions.changes(root, old, subject.new)}
+    changed = {change.path for change in revisions.list_changes(root, old, subject.new)}
     for work in blocked:
         committed = {path: versions for path, versions in work.files.items() if path not in changed}
         old = works.undone(root, work._replace(files=committed), old)
@@ -88,7 +91,7 @@ def _require_one_meaning(root: Path, target: ReviewTarget) -> None:
         given.append("--scope")
     if len(given) > 1:
         raise RoError(f"{' and '.join(given)} name different changes. Give one of them.")
-    if given and not shadow.is_repository(root) and target.scope != "working-tree":
+    if given and not object_store.is_repository(root) and target.scope != "working-tree":
         raise RoError(
             f"{root} is not a git repository, so {given[0]} does not apply. Leave it out to review all files."
         )
@@ -101,21 +104,21 @@ def _change(root: Path, target: ReviewTarget) -> Subject:
         return _commit(root, target.commit)
     if target.base is not None and target.head is not None:
         return _range(root, target.base, target.head)
-    if not shadow.is_repository(root):
-        if not target.paths and holds_home(root):
+    if not object_store.is_repository(root):
+        if not target.paths and contains_home(root):
             raise RoError(
                 f"This would send all of {root}. Change to a project's folder, or name files with --path."
             )
-        now = revisions.working_tree(root)
+        now = capture.working_tree(root)
         return Subject(revisions.empty_tree(root), now.tree, "", "the folder", skipped=now.skipped)
-    head = revisions.commit_tree(root, revisions.find_commit(root, "HEAD"))
+    head = revisions.resolve_tree(root, revisions.find_commit(root, "HEAD"))
     base = None if target.base is None else bases.freshest(root, target.base)
     if target.scope == "branch":
         base = base or _main(root)
         return _between(
-            root, revisions.commit_tree(root, _fork(root, base)), head, "", _against(root, base)
+            root, revisions.resolve_tree(root, _fork(root, base)), head, "", _against(root, base)
         )
-    old = head if base is None else revisions.commit_tree(root, _fork(root, base))
+    old = head if base is None else revisions.resolve_tree(root, _fork(root, base))
     since = "" if base is None else f" against {base}"
     if target.scope == "staged":
         return _between(root, old, revisions.staged_tree(root), "", f"the staged changes{since}")
@@ -144,7 +147,7 @@ def _whole(root: Path, uncommitted: Subject, now: Snapshot, paths: Sequence[str]
     title = _against(root, main)
     if fork != now.head:
         more = "" if uncommitted.old == uncommitted.new else ", with the uncommitted work"
-        return _up_to_now(root, revisions.commit_tree(root, fork), now, title + more)
+        return _up_to_now(root, revisions.resolve_tree(root, fork), now, title + more)
     if _differs(root, uncommitted, paths):
         return uncommitted
     return _unfinished(root, uncommitted, main) or uncommitted._replace(title=title)
@@ -158,13 +161,13 @@ def _unfinished(root: Path, empty: Subject, main: str) -> Subject | None:
         return None
     # Where there is a remote, later commits may be other people's.
     is_local = main == name and (not work.head or revisions.find_commit(root, work.head))
-    before = revisions.commit_tree(root, work.head) if is_local else empty.new
+    before = revisions.resolve_tree(root, work.head) if is_local else empty.new
     old = clones.compared(root, works.undone(root, work, before), empty.new).old
     return empty._replace(old=old, title=COMMITTED) if old != empty.new else None
 
 
 def _between(root: Path, old: str, new: str, key: str, title: str) -> Subject:
-    sides = revisions.aligned(root, old, new, is_working_tree=False)
+    sides = revisions.align_trees(root, old, new, is_working_tree=False)
     return Subject(sides.old, sides.new, key, title, skipped=sides.skipped)
 
 
@@ -190,18 +193,18 @@ def _range(root: Path, base: str, head: str) -> Subject:
         key = f"branch:{head!a}"
     else:
         key = f"range:{fork}..{commit}"
-    old, new = (revisions.commit_tree(root, name) for name in (fork, head))
+    old, new = (revisions.resolve_tree(root, name) for name in (fork, head))
     return _between(root, old, new, key, f"{head} against {base}")
 
 
 def _pull_request(root: Path, number: int) -> Subject:
     base, head = pulls.commits(root, number)
-    old, new = (revisions.commit_tree(root, name) for name in (_fork(root, base, head), head))
+    old, new = (revisions.resolve_tree(root, name) for name in (_fork(root, base, head), head))
     return _between(root, old, new, f"pr:{number}", f"pull request {number}")
 
 
 def _commit(root: Path, name: str) -> Subject:
-    new, commit = revisions.commit_tree(root, name), revisions.find_commit(root, name) or ""
+    new, commit = revisions.resolve_tree(root, name), revisions.find_commit(root, name) or ""
     parent = revisions.find_commit(root, f"{commit}^")
     if (
         not parent
@@ -211,7 +214,7 @@ def _commit(root: Path, name: str) -> Subject:
             f"This shallow clone lacks the parent of {name}. Fetch it: git fetch --deepen=1"
         )
     key = "" if commit == revisions.find_commit(root, "HEAD") else f"commit:{commit}"
-    return _between(root, revisions.commit_tree(root, parent), new, key, f"commit {commit[:10]}")
+    return _between(root, revisions.resolve_tree(root, parent), new, key, f"commit {commit[:10]}")
 
 
 def _main(root: Path) -> str:
@@ -224,14 +227,14 @@ def _main(root: Path) -> str:
 
 def _is_the_only_branch(root: Path) -> bool:
     """Whether every branch, here and on the remotes, is where HEAD is. Then no commit is this one's own."""
-    if git.text(root, "rev-parse", "--is-shallow-repository") == "true":
+    if git.run_text(root, "rev-parse", "--is-shallow-repository") == "true":
         return False
-    fetched = git.text(
+    fetched = git.run_text(
         root, "config", "--get-regexp", r"^remote\..*\.fetch$", ok=(0, 1)
     ).splitlines()
     if not all("*" in refspec for refspec in fetched):  # a clone of one branch cannot tell
         return False
-    tips = git.text(
+    tips = git.run_text(
         root, "for-each-ref", "--format=%(objectname)", "refs/heads", "refs/remotes"
     ).split()
     return set(tips) <= {revisions.find_commit(root, "HEAD")}
@@ -248,5 +251,6 @@ def _fork(root: Path, base: str, head: str = "HEAD") -> str:
 def _differs(root: Path, subject: Subject, paths: Sequence[str]) -> bool:
     narrowed = subject._replace(paths=tuple(paths))
     return any(
-        narrowed.covers(change.path) for change in revisions.changes(root, subject.old, subject.new)
+        narrowed.covers(change.path)
+        for change in revisions.list_changes(root, subject.old, subject.new)
     )

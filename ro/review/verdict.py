@@ -102,7 +102,7 @@ class Round(NamedTuple):
 def why_incomplete(review: Json) -> str:
     """For a round, as JSON, that is not `complete`."""
     if review["not_reviewed"]:
-        gaps = templates.some(
+        gaps = templates.format_names(
             [f"{gap['file']} ({gap['reason']})" for gap in review["not_reviewed"]], 3
         )
         cause = " ".join(review["failures"][:3]) or f"it did not cover {gaps}."
@@ -114,4 +114,6 @@ def why_incomplete(review: Json) -> str:
 
 
 def unverified(ids: list[str]) -> str:
-    return f"{templates.some(ids, 6)} could not be verified, as the quoted code was not found."
+    return (
+        f"{templates.format_names(ids, 6)} could not be verified, as the quoted code was not found."
+    )

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ro.config.keys.runs import IDLE_TIMEOUT, PATIENCE
+from ro.config.settings import IDLE_TIMEOUT, PATIENCE
 from ro.process import clock
 from ro.process.child import Child
 from ro.providers import specs
@@ -12,17 +12,17 @@ from ro.providers.protocol import (
     Activity,
     Call,
     CheckSandbox,
-    Command,
     Event,
-    Finished,
+    LaunchCommand,
     Notice,
     Outcome,
-    Reader,
+    OutputReader,
     Refused,
     Reply,
     Retry,
     Started,
     Stop,
+    TurnFinished,
 )
 from ro.runs import recording
 from ro.runs.context import Run
@@ -79,7 +79,7 @@ class Attempt:
         self._stop: Stop | None = None  # stands whatever the CLI goes on to say
         self._given_up: Stop | None = None  # stands only if the CLI has not ended by itself
 
-    def follow(self, command: Command, reader: Reader) -> Reply:
+    def follow(self, command: LaunchCommand, reader: OutputReader) -> Reply:
         """Start the CLI, send it the prompt, and read its events until there is a reply."""
 
         def hear(events: Iterable[Event]) -> None:
@@ -114,7 +114,7 @@ class Attempt:
             return reply._replace(outcome=self._stop.outcome, message=self._stop.message)
         return reply
 
-    def _handle(self, event: Event, command: Command) -> None:
+    def _handle(self, event: Event, command: LaunchCommand) -> None:
         _report(self._run, self._name, self._call, event, self._number)
         match event:
             case Activity():
@@ -126,7 +126,7 @@ class Attempt:
                 self._given_up = Stop(event.outcome, event.message)
             case Stop():
                 self._stop = event
-            case Finished():
+            case TurnFinished():
                 self._finished = clock.now()
             case CheckSandbox(fresh) if command.sandbox_fault and not self._has_fresh_trial:
                 self._has_fresh_trial = fresh

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
 
 from ro import codec
-from ro.config.keys.runs import PARALLEL, TIMEOUT
 from ro.config.layers import Config
+from ro.config.settings import PARALLEL, TIMEOUT
 from ro.errors import OK, Cancelled, RoError
 from ro.process import clock
 from ro.process.cancellation import PROCESS_TOKEN, CancelToken
@@ -23,8 +23,8 @@ from ro.providers import specs
 from ro.runs import logs, ownership, recording, records, typed_secrets
 from ro.runs.caller import Caller
 from ro.runs.requests import Request
-from ro.workspace import checkpoints, snapshots
-from ro.workspace.snapshots import Snapshot
+from ro.snapshots import capture, checkpoints
+from ro.snapshots.capture import Snapshot
 
 T = TypeVar("T")
 
@@ -177,7 +177,7 @@ class Run:
         """Take the snapshot that `ro undo` goes back to. The paths are for `checkpoints.begin`."""
         if self.before is not None:
             return
-        self.before = checkpoints.begin(self.root, self.id, hidden, watched)
+        self.before = checkpoints.take_opening(self.root, self.id, hidden, watched)
         recording.update_run(
             self.number, before=codec.dumps(self.before), writing_since=time.time()
         )
@@ -214,18 +214,20 @@ class Run:
         """Return the files that differ from the opening snapshot now."""
         if self.before is None:
             return []
-        now = snapshots.take(self.root)
-        return [change.path for change in snapshots.changes(self.root, self.before.tree, now.tree)]
+        now = capture.take_snapshot(self.root)
+        return [
+            change.path for change in capture.list_changes(self.root, self.before.tree, now.tree)
+        ]
 
     def has_written(self) -> bool:
         """Whether anything has changed so far, counting edits to ignored files."""
         if self.before is None:
             return False
-        now = snapshots.take(self.root)
-        if snapshots.changes(self.root, self.before.tree, now.tree):
+        now = capture.take_snapshot(self.root)
+        if capture.list_changes(self.root, self.before.tree, now.tree):
             return True
         return bool(ownership.edited_but_uncovered(records.get(self.id), now))
 
     def _complete_snapshot(self, opening: Snapshot) -> None:
         with contextlib.suppress(RoError, OSError):  # it is tried again, and reported, at the end
-            checkpoints.complete(self.root, self.id, opening)
+            checkpoints.complete_opening(self.root, self.id, opening)

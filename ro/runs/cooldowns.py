@@ -4,8 +4,8 @@ import time
 from typing import NamedTuple
 
 from ro import store, templates
-from ro.config.keys.providers import MODEL
 from ro.config.layers import Config
+from ro.config.settings import MODEL
 from ro.providers.protocol import Outcome, Reply
 from ro.runs import recording
 
@@ -63,4 +63,4 @@ def _format_time(moment: float) -> str:
     local = time.localtime(moment)
     if local[:3] == time.localtime()[:3]:
         return time.strftime("%H:%M", local)
-    return templates.day_and_time(moment)
+    return templates.format_day_and_time(moment)

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import templates
-from ro.config.keys.providers import EFFORT, MODEL
-from ro.config.keys.runs import ACCESS
+from ro.config.settings import ACCESS, EFFORT, MODEL
 from ro.errors import UNAVAILABLE, USAGE, RoError
 from ro.process import cancellation, clock
 from ro.providers import registry, routes, specs
@@ -100,7 +99,7 @@ def call_with_fallback(
 
 def _locate_all(run: Run, providers: Sequence[str]) -> dict[str, Path]:
     """Return the program of each provider that is installed."""
-    found = {name: registry.locate(name, run.config) for name in providers}
+    found = {name: registry.find_binary(name, run.config) for name in providers}
     return {name: binary for name, binary in found.items() if binary}
 
 

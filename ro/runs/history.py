@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import search, store
+from ro import fts, store
 from ro.providers.protocol import Usage
 from ro.runs import records
 from ro.runs.records import RunRecord
@@ -82,5 +82,5 @@ def _condition(wanted: HistoryFilter) -> tuple[str, list[object]]:
         parts[_BY_PROVIDER] = wanted.provider
     if wanted.words:
         # If nothing in them can be searched for, the empty phrase matches no run.
-        parts[_BY_WORDS] = search.all_of(search.words(wanted.words)) or '""'
+        parts[_BY_WORDS] = fts.match_all(fts.split_words(wanted.words)) or '""'
     return " AND ".join(parts) or "1", list(parts.values())

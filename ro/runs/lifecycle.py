@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from ro import codec, paths, store
 from ro.codec import Json
-from ro.config.keys.providers import EFFORT, MODEL
-from ro.config.keys.runs import ACCESS
 from ro.config.layers import Config, Flags
+from ro.config.settings import ACCESS, EFFORT, MODEL
 from ro.errors import CANCELLED, FAILED, Cancelled, RoError
 from ro.process import cancellation, clock, tree
 from ro.process.cancellation import CancelToken
@@ -21,7 +20,7 @@ from ro.runs.caller import Caller
 from ro.runs.context import Run, RunResult
 from ro.runs.records import RunRecord
 from ro.runs.requests import Request
-from ro.workspace import checkpoints, folders
+from ro.snapshots import checkouts, checkpoints
 
 CANCEL_SECONDS = 10
 POLL_SECONDS = 0.02
@@ -144,7 +143,7 @@ def clean_up_after_kill(mark: str) -> None:
     reap_dead_runs()
     for record in records.select("mark = ? AND before IS NOT NULL AND after IS NULL", (mark,)):
         _record_changes(record)
-    folders.sweep("copies")
+    checkouts.sweep("copies")
 
 
 def _flags_to_keep(config: Config) -> Flags:
@@ -228,11 +227,11 @@ def _record_changes(record: RunRecord) -> None:
     assert record.before
     logs.touch(record.id)  # if no more can be written, this still tells undo when the run ended
     edited = record.edited_files()
-    closing = checkpoints.close(record.project, record.id, record.before, edited)
-    checkpoints.keep(record.project, record.id, record.before, closing)
+    closing = checkpoints.take_closing(record.project, record.id, record.before, edited)
+    checkpoints.keep_for_undo(record.project, record.id, record.before, closing)
     unseen = ownership.edited_but_uncovered(record, closing.snapshot).difference(closing.changed)
     after = closing.snapshot._replace(skipped=tuple(sorted(unseen.union(closing.snapshot.skipped))))
     theirs = ownership.edited_by_others(record) - edited
     own = [path for path in closing.changed if path not in theirs]
     recording.update_run(record.number, after=codec.dumps(after), changed=codec.dumps(own))
-    checkpoints.release(record.project, record.id)
+    checkpoints.release_opening(record.project, record.id)

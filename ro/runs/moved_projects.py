@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import files, paths, store
-from ro.workspace import identity
+from ro.snapshots import filesystem
 
 _NOTES = "projects"
 _TABLES = ("runs", "works", "findings", "plans", "skips")
@@ -56,7 +56,9 @@ def _examine(root: Path) -> FolderNote:
     with suppress(OSError), open(root / ".git/logs/HEAD", "rb") as log:
         first_line = log.readline(1000)
     origin = files.key_for(Path(first_line.hex())) if first_line else ""
-    return FolderNote(str(root), status.st_dev, status.st_ino, identity.born(root, status), origin)
+    return FolderNote(
+        str(root), status.st_dev, status.st_ino, filesystem.read_birth_time(root, status), origin
+    )
 
 
 def _examine_after_write(root: Path) -> FolderNote:
@@ -107,11 +109,12 @@ def _has_left(noted: FolderNote) -> bool:
 
 def _relocate(noted: FolderNote, new: Path) -> None:
     """Move a project's records. The note goes last, so after a kill the next command goes on."""
-    from ro.workspace import journal, shadow
+    from ro.git import object_store
+    from ro.snapshots import journal
 
     old = Path(noted.path)
-    shadow.relocate(old, new)
-    journal.relocate(old, new)
+    object_store.relocate_store(old, new)
+    journal.relocate_journals(old, new)
     with store.transaction():
         for table in _TABLES:
             store.query(

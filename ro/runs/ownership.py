@@ -3,10 +3,11 @@
 import os
 import time
 
+from ro.git import object_store, trees
 from ro.runs import records
 from ro.runs.records import RunRecord
-from ro.workspace import notes, shadow, trees
-from ro.workspace.snapshots import Snapshot
+from ro.snapshots import capture
+from ro.snapshots.capture import Snapshot
 
 
 def overlapping_runs(record: RunRecord) -> list[RunRecord]:
@@ -23,7 +24,10 @@ def edited_by_others(record: RunRecord) -> set[str]:
 
 def edited_but_uncovered(record: RunRecord, snapshot: Snapshot) -> set[str]:
     """Return what the run's edit tools wrote where no snapshot looks, such as an ignored `.env`."""
-    known = notes.read(shadow.of(record.project), snapshot.tree) or notes.Notes()
+    known = (
+        capture.read_notes(object_store.open_store(record.project), snapshot.tree)
+        or capture.SnapshotNotes()
+    )
     return {path for path in record.edited_files() if trees.is_within(path, known.uncovered)}
 
 

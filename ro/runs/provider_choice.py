@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ro.config.keys.providers import PROVIDERS
 from ro.config.layers import Config
+from ro.config.settings import PROVIDERS
 from ro.errors import RoError
 from ro.providers import registry, specs
 from ro.runs import cooldowns
@@ -50,13 +50,15 @@ def is_same_family(provider: str, other: str | None) -> bool:
 def likely_order(config: Config, providers: Sequence[str]) -> list[str]:
     """Order providers for a dry run: whoever is cooling down or not installed comes last."""
     cooling = cooldowns.active(config)
-    return sorted(providers, key=lambda name: (not registry.locate(name, config), name in cooling))
+    return sorted(
+        providers, key=lambda name: (not registry.find_binary(name, config), name in cooling)
+    )
 
 
 def require_usable_binaries(config: Config) -> None:
     """Raise RoError now if a `binary.NAME` setting of an allowed agent names no program."""
     for name in allowed_agents(config):
-        registry.locate(name, config)
+        registry.find_binary(name, config)
 
 
 def _require_any(names: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from ro import codec, search, secrets, store
+from ro import codec, fts, secrets, store
 from ro.config.layers import Flags
 from ro.providers import specs
 from ro.providers.protocol import Reply, Usage
@@ -84,7 +84,7 @@ def close_run(number: int, status: str, **columns: object) -> None:
 
 
 def make_searchable(number: int, text: str) -> None:
-    words = search.indexable(text[:MAX_SEARCHED])
+    words = fts.prepare_for_index(text[:MAX_SEARCHED])
     store.query("INSERT INTO run_words (rowid, words) VALUES (?, ?)", (number, words))
 
 

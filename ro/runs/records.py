@@ -16,7 +16,7 @@ from ro.providers.protocol import Usage
 from ro.runs import requests
 from ro.runs.caller import Caller
 from ro.runs.requests import Request
-from ro.workspace.snapshots import Snapshot
+from ro.snapshots.capture import Snapshot
 
 T = TypeVar("T")
 

@@ -3,7 +3,7 @@
 from ro import codec, store
 from ro.runs import recording, records
 from ro.runs.records import RunRecord
-from ro.workspace import journal
+from ro.snapshots import journal
 
 
 def finish_interrupted() -> list[str]:

@@ -6,7 +6,7 @@ import time
 from ro import files, paths
 from ro.errors import RoError
 from ro.runs import logs
-from ro.workspace import snapshots
+from ro.snapshots import gc
 
 DAY = 24 * 3600
 MAX_AGE = 30 * DAY
@@ -26,4 +26,4 @@ def prune_daily() -> None:
         files.prune_folder(
             paths.state_dir("logs"), MAX_AGE, MAX_LOG_BYTES, lambda log: logs.is_alive(log.stem)
         )
-        snapshots.prune(MAX_AGE, MAX_SNAPSHOT_BYTES)
+        gc.prune_snapshots(MAX_AGE, MAX_SNAPSHOT_BYTES)

@@ -7,8 +7,8 @@ values back: from words that are typed again, from the secret files, or from the
 from collections.abc import Callable, Iterable
 
 from ro import codec, secrets
-from ro.config.keys.runs import VERIFY
 from ro.config.layers import Flags
+from ro.config.settings import VERIFY
 from ro.errors import RoError
 from ro.runs.records import RunRecord
 from ro.runs.requests import (

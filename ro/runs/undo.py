@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 from ro import files, templates
 from ro.errors import FAILED, RoError
+from ro.git import object_store, trees
+from ro.git.trees import FileChange
 from ro.runs import logs, ownership, records, recovery
 from ro.runs.context import Run, RunResult
 from ro.runs.records import RunRecord
 from ro.runs.requests import UndoRequest
-from ro.workspace import checkpoints, extras, restore, reversal, shadow, snapshots, trees
-from ro.workspace.checkpoints import Closing
-from ro.workspace.extras import Move
-from ro.workspace.reversal import Reversal
-from ro.workspace.snapshots import Change
+from ro.snapshots import capture, checkpoints, extras, restore, undo_plan
+from ro.snapshots.checkpoints import ClosingCheckpoint
+from ro.snapshots.extras import IgnoredMove
+from ro.snapshots.undo_plan import UndoPlan
 
 MAY_BE_LATER = (
     "the run has no closing snapshot, and this may be a later edit; --all takes it back too"
@@ -24,9 +25,11 @@ MAY_BE_LATER = (
 class UndoPreview(NamedTuple):
     """What an undo would do."""
 
-    edited: Sequence[Change] = ()  # to files that the run's edit tools wrote
-    other: Sequence[Change] = ()  # to the rest, which the user may have saved during the run
-    moves: Sequence[Move] = ()  # those of the changes that move an ignored file or folder back
+    edited: Sequence[FileChange] = ()  # to files that the run's edit tools wrote
+    other: Sequence[FileChange] = ()  # to the rest, which the user may have saved during the run
+    moves: Sequence[
+        IgnoredMove
+    ] = ()  # those of the changes that move an ignored file or folder back
     left: Mapping[str, str] = {}  # files that it will not touch, and why
     lost: Sequence[str] = ()  # what is gone, and cannot be brought back
     head_moved: bool = False
@@ -68,7 +71,7 @@ def preview(target: RunRecord, everything: bool = False) -> UndoPreview:
         moves=planned.moves,
         left=left | planned.left,
         lost=[path for path in closing.snapshot.lost if not os.path.lexists(target.project / path)],
-        head_moved=shadow.of(target.project).head != target.before.head,
+        head_moved=object_store.open_store(target.project).head != target.before.head,
     )
 
 
@@ -83,8 +86,8 @@ def execute(run: Run, request: UndoRequest) -> RunResult:
         run.snapshot_before_edits(hidden=planned.hidden, watched=planned.edited)
         only_moved = set(planned.hidden).difference(planned.edited)
         run.record_edits(path for path in request.paths if path not in only_moved)
-        restore.apply(run.root, planned.plan, run.id, recovery.record_outcome)
-    count = templates.counted(len(planned.plan.changes) - len(planned.moves), "file")
+        restore.apply_plan(run.root, planned.plan, run.id, recovery.record_outcome)
+    count = templates.format_count(len(planned.plan.changes) - len(planned.moves), "file")
     answer = f"Undid {target.id}: {count}. `ro undo {run.id}` brings it back."
     return RunResult(answer, details=UndoResult({**request.left, **planned.left}, request.lost))
 
@@ -94,15 +97,17 @@ def _require_not_undone(target: RunRecord) -> None:
         raise RoError(f"Run {target.id} is already undone.", FAILED)
 
 
-def _closing_state(target: RunRecord) -> Closing:
+def _closing_state(target: RunRecord) -> ClosingCheckpoint:
     """Return the state at the run's end if that was recorded, and else the project's state now."""
     assert target.before
     root = target.project
     if not target.after:
-        return checkpoints.close(root, target.id, target.before, target.edited_files())
-    found = extras.load(shadow.of(root), target.id)
-    in_trees = snapshots.changes(root, target.before.tree, target.after.tree)
-    return Closing(target.after, found, found.changed([change.path for change in in_trees]))
+        return checkpoints.take_closing(root, target.id, target.before, target.edited_files())
+    found = extras.load_extras(object_store.open_store(root), target.id)
+    in_trees = capture.list_changes(root, target.before.tree, target.after.tree)
+    return ClosingCheckpoint(
+        target.after, found, found.changed([change.path for change in in_trees])
+    )
 
 
 def _written_later(target: RunRecord, changed: list[str]) -> list[str]:
@@ -119,17 +124,17 @@ def _written_later(target: RunRecord, changed: list[str]) -> list[str]:
 
     # The files of a folder that was moved in keep their old times.
     folders = {folder for path in changed for folder in trees.parents(path) if is_later(folder)}
-    with shadow.of(root).reader() as read:
-        find = trees.finder(read)
+    with object_store.open_store(root).reader() as read:
+        find = trees.make_finder(read)
         arrived = {folder for folder in folders if not find(target.before.tree, folder)}
     present = [path for path in changed if os.path.lexists(root / path)]
     return [path for path in present if is_later(path) or trees.is_within(path, arrived)]
 
 
-def _plan(target: RunRecord, closing: Closing, paths: list[str]) -> Reversal:
+def _plan(target: RunRecord, closing: ClosingCheckpoint, paths: list[str]) -> UndoPlan:
     """Plan the changes that take these paths back, or raise RoError if later edits collide."""
     assert target.before
-    planned = reversal.plan(
+    planned = undo_plan.plan_undo(
         target.project, closing.snapshot.tree, target.before.tree, closing.extras, paths
     )
     if planned.plan.conflicts:

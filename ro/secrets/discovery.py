@@ -48,7 +48,7 @@ def _walk(root: Path, earlier: dict[str, Listing], identities: Identities) -> di
     listings: dict[str, Listing] = {}
     waiting = deque([""])
     most = (
-        1 if paths.holds_home(root) else MAX_FOLDERS
+        1 if paths.contains_home(root) else MAX_FOLDERS
     )  # home is no project, and holds the CLIs' logins
     settled = time.time_ns() - SETTLED_NANOSECONDS
     top = str(root)

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import templates
-from ro.config.keys.runs import ACCESS, VERIFY
+from ro import project, templates
 from ro.config.layers import Config
-from ro.content import choosing, library
+from ro.config.settings import ACCESS, VERIFY
+from ro.content import library
 from ro.memory import recall
+from ro.plugins import selection
 from ro.providers import registry
 from ro.runs.requests import TaskRequest
-from ro.workspace import project
 
 # The roles and skills that each mode carries, by their folder and name in the library.
 MODES: dict[str, tuple[tuple[str, str], ...]] = {
@@ -38,7 +38,7 @@ class PromptPart(NamedTuple):
 class TaskPrompt(NamedTuple):
     parts: list[PromptPart]  # all but the piped input and the user's words
     project_type: str
-    plugins: choosing.Choice
+    plugins: selection.PluginSelection
     notes: list[str]
 
     @property
@@ -58,16 +58,16 @@ def always_verifies(config: Config, mode: str) -> bool:
 
 def build_prompt(config: Config, task: TaskRequest, verify: str = "") -> TaskPrompt:
     """Gather what comes before the task itself: the mode, roles, memory and skills."""
-    project_type = project.kind(config.root)
+    project_type = project.detect_type(config.root)
     subject = f"{task.words}\n{task.piped}".strip()
-    memory = recall.recall(config, subject, task.contexts, task.shares)
-    plugins = choosing.choose(config, task.words or task.piped, task.plugins)
+    memory = recall.recall_memory(config, subject, task.contexts, task.shares)
+    plugins = selection.select_plugins(config, task.words or task.piped, task.plugins)
 
     parts = [_mode_part(config, task.mode, verify)]
     for folder, name in MODES[task.mode]:
-        text = library.text(folder, name)
+        text = library.read_body(folder, name)
         parts.append(PromptPart(f"Role: {name}", text, f"part of `{task.mode}`"))
-    context = library.text("contexts", project_type)
+    context = library.read_body("contexts", project_type)
     parts.append(PromptPart(f"Project type: {project_type}", context, "from the top-level files"))
     for passage in memory.passages:
         parts.append(PromptPart(f"Memory: {passage.source}", passage.text, passage.why))
@@ -83,7 +83,7 @@ def piped_parts(task: TaskRequest) -> list[PromptPart]:
     if not task.piped:
         return []
     if task.words:
-        return [PromptPart("Piped input", templates.fenced(task.piped), "from standard input")]
+        return [PromptPart("Piped input", templates.fence_code(task.piped), "from standard input")]
     return [PromptPart("Task", task.piped, "from standard input")]
 
 
@@ -109,7 +109,7 @@ def _mode_part(config: Config, mode: str, verify: str) -> PromptPart:
     return PromptPart(f"Mode: {mode}", text, "says what the agent may do", is_background=False)
 
 
-def _skill_parts(plugins: choosing.Choice) -> list[PromptPart]:
+def _skill_parts(plugins: selection.PluginSelection) -> list[PromptPart]:
     parts = []
     for pick in plugins.loaded:
         text = templates.render("prompts/skill.md", skill=pick)

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 
-from ro.config import trust
-from ro.config.keys.memory import MODE
-from ro.config.keys.runs import VERIFY
+from ro import project, trust
 from ro.config.layers import Config
-from ro.content import shelves
+from ro.config.settings import MEMORY_MODE, VERIFY
 from ro.errors import FAILED, OK, RoError
 from ro.memory import scaffold
+from ro.plugins import storage
 from ro.providers.protocol import Call, Reply
 from ro.runs import fallback, provider_choice
 from ro.runs.context import Run, RunResult
@@ -16,13 +15,12 @@ from ro.runs.requests import TaskRequest
 from ro.tasks import conversation, prompt, verification, written_placeholders
 from ro.tasks.prompt import PromptPart
 from ro.tasks.result import TaskResult
-from ro.workspace import project
 
 
 def execute(run: Run, task: TaskRequest) -> RunResult:
     """Do the task, and give a project its first instruction and memory files after it."""
     _keep_shares(run, task)
-    wants_first_files = scaffold.is_wanted(run.config)
+    wants_first_files = scaffold.should_create_files(run.config)
     work = _TaskWork(run, task)
     try:
         result = work.call_and_verify()
@@ -43,9 +41,9 @@ def verify_command(config: Config, mode: str) -> str:
 def trusted_commands(config: Config, verify: str) -> tuple[str, ...]:
     """Return the commands that an agent may run even without a sandbox."""
     commands = [verify]
-    item = project.test_command_item(config.root)
+    item = project.make_test_trust_item(config.root)
     if item and trust.granted(config.root, item):
-        commands.append(project.test_command(config.root))
+        commands.append(project.detect_test_command(config.root))
     return tuple(filter(None, commands))
 
 
@@ -95,9 +93,9 @@ class _TaskWork:
             prompt.closing(task),
             preamble=lambda: prompt.join_parts(self._prompt_parts()),
             access=self.details.access,
-            readable=(shelves.users().folder, shelves.projects(run.root).folder),
+            readable=(storage.user_store().folder, storage.project_store(run.root).folder),
             commands=trusted_commands(run.config, self._verify),
-            own_memory=run.config[MODE] == "auto",
+            own_memory=run.config[MEMORY_MODE] == "auto",
         )
         if task.follows:
             return conversation.call_with_follow_up(
@@ -137,13 +135,13 @@ def _keep_shares(run: Run, task: TaskRequest) -> None:
     for path in task.shares:
         from ro.memory import sharing
 
-        run.say(f"Kept {sharing.keep(run.root, path).relative_to(run.root)}.")
+        run.say(f"Kept {sharing.save_shared_copy(run.root, path).relative_to(run.root)}.")
 
 
 def _create_first_files(run: Run) -> list[str]:
     """Create them as part of the run, so that undo takes them back. A failure is only reported."""
     try:
-        created = scaffold.after_first_task(run.config) if run.has_written() else []
+        created = scaffold.create_after_first_task(run.config) if run.has_written() else []
     except (OSError, RoError) as error:
         run.say(
             "Could not create the project's instruction and memory files; "

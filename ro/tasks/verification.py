@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 from ro import templates
-from ro.config.keys.runs import RETRIES
+from ro.config.settings import RETRIES
 from ro.process import child
 from ro.providers.protocol import Call, Reply, paragraphs
 from ro.runs import fallback, recording, verify_loop
 from ro.runs.context import Run
 from ro.runs.fallback import Continuation
+from ro.snapshots import capture
 from ro.tasks.result import VerifyResult
-from ro.workspace import snapshots
 
 MAX_OUTPUT = 16_000
 
@@ -31,9 +31,9 @@ def verify(run: Run, providers: list[str], call: Call, reply: Reply, command: st
         return checks[-1]
 
     def repair(number: int, failed: VerifyResult) -> bool:
-        before = snapshots.take(run.root).tree
+        before = capture.take_snapshot(run.root).tree
         replies.append(_ask_for_repair(run, providers, call, replies[-1], failed))
-        return snapshots.take(run.root).tree != before
+        return capture.take_snapshot(run.root).tree != before
 
     max_repairs = 0 if call.access == "read" else run.config[RETRIES]
     try:
@@ -87,4 +87,4 @@ def _why_given_up(end: verify_loop.LoopEnd[VerifyResult]) -> str:
         return "the time limit was reached"
     if end.is_stuck:
         return "the repair changed nothing"
-    return f"exit code {end.last_check.code} after {templates.counted(end.repairs, 'repair')}"
+    return f"exit code {end.last_check.code} after {templates.format_count(end.repairs, 'repair')}"

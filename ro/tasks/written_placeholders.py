@@ -1,20 +1,21 @@
 """Finds the placeholders for secrets that an agent wrote into files, where the values belong."""
 
-from ro import secrets, templates
+from ro import project, secrets, templates
+from ro.git import object_store
+from ro.git.object_store import ObjectStore
+from ro.git.trees import TreeDifference, TreeEntry
 from ro.runs import records
 from ro.runs.context import Run
 from ro.runs.requests import TaskRequest
-from ro.workspace import project, shadow, snapshots
-from ro.workspace.shadow import Shadow
-from ro.workspace.trees import Difference, Entry
+from ro.snapshots import capture
 
 
-def find_by_file(store: Shadow, changed: list[Difference]) -> dict[str, set[str]]:
+def find_by_file(store: ObjectStore, changed: list[TreeDifference]) -> dict[str, set[str]]:
     """Return each file's new placeholders. Prose does not count: a report may well quote one."""
     found = {}
     with store.reader() as read:
 
-        def placeholders_in(entry: Entry | None) -> set[str]:
+        def placeholders_in(entry: TreeEntry | None) -> set[str]:
             if not entry or not entry.is_file:
                 return set()
             return secrets.placeholders_in(read(entry.oid).decode(errors="replace"))
@@ -35,14 +36,16 @@ def check_task(run: Run, task: TaskRequest) -> str | None:
     shown = _masked_by_other_processes(task)
     if not run.before or not (shown or secrets.has_masked()):
         return None
-    store = shadow.of(run.root)
-    changed = snapshots.real_differences(store, run.before.tree, snapshots.take(run.root).tree)
+    store = object_store.open_store(run.root)
+    changed = capture.list_real_differences(
+        store, run.before.tree, capture.take_snapshot(run.root).tree
+    )
     written = find_by_file(store, changed)
     spoiled = [path for path, found in written.items() if found & shown or secrets.values_of(found)]
     if not spoiled:
         return None
     return (
-        f"A placeholder for a secret was written into {templates.some(spoiled, 5)}. "
+        f"A placeholder for a secret was written into {templates.format_names(spoiled, 5)}. "
         "Put the value there yourself."
     )
 

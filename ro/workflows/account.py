@@ -4,9 +4,9 @@ from ro import templates
 from ro.providers.protocol import Json, Outcome
 from ro.review.findings import LIVE
 from ro.runs.context import step_title
+from ro.testing import verdict
 from ro.workflows import budget, delivery
 from ro.workflows.job import Job
-from ro.workflows.testing import verdict
 
 
 def details(job: Job) -> Json:

@@ -9,22 +9,20 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ro import templates
-from ro.config.keys.providers import MODEL
-from ro.config.keys.runs import ACCESS
-from ro.config.keys.workflows import WORKER_TIMEOUT
+from ro.config.settings import ACCESS, MODEL, WORKER_TIMEOUT
 from ro.content import library
 from ro.errors import FAILED, UNAVAILABLE, RoError
+from ro.git.trees import TreeEntry
 from ro.process import clock
 from ro.providers.protocol import Call, Json, Outcome, Reply
 from ro.runs import fallback
+from ro.snapshots.copies import CopyHarvest, ProjectCopy
 from ro.tasks import prompt, runner
+from ro.testing import guard, verdict
 from ro.workflows import leftovers, masked_work, staff
 from ro.workflows.job import Job
 from ro.workflows.leftovers import Leftovers
 from ro.workflows.options import EDIT_TESTS
-from ro.workflows.testing import guard, verdict
-from ro.workspace.copies import Copy, Harvest
-from ro.workspace.trees import Entry
 
 T = TypeVar("T")
 
@@ -175,7 +173,7 @@ def build(job: Job, name: str, brief: Brief, tree: str) -> Work:
     return done._replace(tree=honest, restored=restored)
 
 
-def only_tests(job: Job, name: str, done: Work) -> dict[str, Entry]:
+def only_tests(job: Job, name: str, done: Work) -> dict[str, TreeEntry]:
     """The test files that an agent added to the work so far. Whatever else it did is dropped."""
     job.checkers.add(done.provider)
     files, others = guard.added_tests(job, job.tree, done.tree)
@@ -247,7 +245,7 @@ def side_by_side(job: Job, works: Mapping[str, Callable[[], T]]) -> dict[str, T]
 
 def _call(job: Job, brief: Brief, folder: Path, access: str, env: Mapping[str, str] = {}) -> Call:
     shared = {
-        "role": library.text("agents", brief.role),
+        "role": library.read_body("agents", brief.role),
         "command": job.tests.command,
         "may_edit_tests": job.options[EDIT_TESTS],
     }
@@ -284,8 +282,8 @@ def _ask(job: Job, brief: Brief, call: Call, changed: Callable[[], list[str]] = 
 
 
 def _harvest(
-    job: Job, begun: str, copy: Copy, call: Call, said: list[str]
-) -> tuple[Harvest, list[str]]:
+    job: Job, begun: str, copy: ProjectCopy, call: Call, said: list[str]
+) -> tuple[CopyHarvest, list[str]]:
     """What the agent made of `begun`, and the files that were put back since they held a placeholder."""
     commands = said
     harvest = copy.harvest(job.run.take_edits_in(copy.path), commands)
@@ -298,7 +296,7 @@ def _harvest(
     return harvest._replace(tree=tree, with_large=job.code.edit(tree, large)), withheld
 
 
-def _onto(job: Job, begun: str, copy: Copy, captured: str) -> str:
+def _onto(job: Job, begun: str, copy: ProjectCopy, captured: str) -> str:
     """The agent's changes alone, where its copy held a masked version of `begun`."""
     if copy.tree == begun:
         return captured

@@ -3,15 +3,15 @@
 import os
 from dataclasses import dataclass
 
+from ro.git.trees import TreeEntry
 from ro.providers.protocol import Json
+from ro.testing import guard, verdict
+from ro.testing.junit import Case
+from ro.testing.runner import Results
+from ro.testing.verdict import Verdict
 from ro.workflows import agents
 from ro.workflows.agents import Work
 from ro.workflows.job import Job
-from ro.workflows.testing import guard, verdict
-from ro.workflows.testing.junit import Case
-from ro.workflows.testing.runner import Results
-from ro.workflows.testing.verdict import Verdict
-from ro.workspace.trees import Entry
 
 REPEATS = 2  # after the first failure
 # A run with attacks may take this many times as long as one without, and at least this many seconds.
@@ -24,7 +24,7 @@ class Attack:
     """One test file; or all of an attacker's, where their failures cannot be told apart."""
 
     provider: str
-    files: dict[str, Entry]
+    files: dict[str, TreeEntry]
     tests: list[str]  # those that failed
     status: str  # open, fixed or withdrawn; or why it does not count: passed, flaky or invalid
     message: str = ""
@@ -78,7 +78,7 @@ def tried(job: Job, name: str, work: Work) -> list[Attack]:
 
 def admit(job: Job, number: int, found: list[Attack]) -> list[Attack]:
     """Number a round's attacks, and freeze into the work those that count."""
-    before, added = job.tests.on(job.tree, "before the attack"), dict[str, Entry]()
+    before, added = job.tests.on(job.tree, "before the attack"), dict[str, TreeEntry]()
     for attack in found:
         attack.id, attack.round = f"A{len(job.attacks) + 1}", number
         job.attacks.append(attack)
@@ -109,12 +109,12 @@ def withdraw(job: Job, attack: Attack) -> None:
     job.required -= set(attack.tests)
 
 
-def _run(job: Job, files: dict[str, Entry], label: str, repeat: int = 0) -> Results:
+def _run(job: Job, files: dict[str, TreeEntry], label: str, repeat: int = 0) -> Results:
     seconds = max(LEAST_SECONDS, SLOWDOWN * job.tests.on(job.tree, "before the attack").seconds)
     return job.tests.on(job.code.edit(job.tree, files), label, repeat, seconds)
 
 
-def _owner(job: Job, case: Case, files: dict[str, Entry]) -> str | None:
+def _owner(job: Job, case: Case, files: dict[str, TreeEntry]) -> str | None:
     """The file of a failed test. Not every runner says, so its traceback or else its name has to."""
     places = [f"/{place}/" for place in case.places.split()]
     named = [

@@ -3,7 +3,7 @@
 import threading
 
 from ro import templates
-from ro.config.keys.workflows import MAX_CALLS
+from ro.config.settings import WORKFLOW_MAX_CALLS
 from ro.errors import FAILED, RoError
 from ro.providers.protocol import Outcome
 from ro.runs import records
@@ -40,9 +40,10 @@ class Budget:
 
     def spend(self) -> None:
         with self._lock:
-            if self.spent >= (most := self._run.config[MAX_CALLS]):
+            if self.spent >= (most := self._run.config[WORKFLOW_MAX_CALLS]):
                 raise Spent(
-                    f"The limit of {templates.counted(most, 'model call')} was reached.", FAILED
+                    f"The limit of {templates.format_count(most, 'model call')} was reached.",
+                    FAILED,
                 )
             self._begun += 1
 

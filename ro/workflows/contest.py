@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+from ro.git.trees import TreeEntry
 from ro.providers.protocol import Json
 from ro.runs import json_answers
+from ro.testing import guard, verdict
+from ro.testing.runner import WHOLE
 from ro.workflows import agents, staff
 from ro.workflows.agents import Brief, Work
 from ro.workflows.crew import Worker
 from ro.workflows.job import Halt, Job
-from ro.workflows.testing import guard, verdict
-from ro.workflows.testing.runner import WHOLE
-from ro.workspace.trees import Entry
 
 MOST_CALLS_TO_JUDGE = 2
 
@@ -22,7 +22,7 @@ class Racer(NamedTuple):
     name: str
     work: Work
     code: str  # its tree without its own tests
-    files: dict[str, Entry]  # those tests
+    files: dict[str, TreeEntry]  # those tests
     failing: list[str]  # of the project's tests
     own_failing: list[str]
     own_passing: set[str]

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import takewhile
 from typing import NamedTuple
 
-from ro.config.keys.providers import HOSTS, model_name
+from ro.config.settings import HOSTS, parse_model_name
 from ro.content import library
 
 MAX_WORKERS = 12
@@ -50,7 +50,9 @@ def parse(value: object) -> tuple[Worker, ...]:
         provider, third = found[2].lower(), found[3] or "builder"
         role = _OTHER_NAMES.get(third.lower(), third.lower())
         role, model = (
-            (role, "") if role in library.names("agents") else ("builder", model_name(third))
+            (role, "")
+            if role in library.list_names("agents")
+            else ("builder", parse_model_name(third))
         )
         for _ in range(int(found[1])):
             numbers[provider] += 1

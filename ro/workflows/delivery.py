@@ -13,10 +13,10 @@ from ro.review.findings import LIVE
 from ro.runs import records, retention
 from ro.runs.context import Run, RunResult
 from ro.runs.requests import ApplyPatchRequest
+from ro.snapshots import capture, restore
+from ro.testing import verdict
 from ro.workflows import leftovers
 from ro.workflows.job import Job
-from ro.workflows.testing import verdict
-from ro.workspace import restore, snapshots
 
 RESULT = "result"
 
@@ -34,14 +34,14 @@ class Delivered(NamedTuple):
 
 def apply(run: Run, base: str, tree: str, findings: list[Json]) -> Delivered:
     """Make the change in the project, on top of any edits made meanwhile. On a conflict: nothing, and a RoError."""
-    plan = restore.plan(run.root, base, tree)
-    withheld = snapshots.uncovered(run.root, base, plan.conflicts) + plan.left_alone
+    plan = restore.plan_restore(run.root, base, tree)
+    withheld = capture.filter_uncovered(run.root, base, plan.conflicts) + plan.left_alone
     plan = plan._replace(conflicts=[path for path in plan.conflicts if path not in withheld])
     changed = [change.path for change in plan.changes]
     if not plan.conflicts:
         run.snapshot_before_edits(watched=changed)
         run.record_edits(changed)
-    restore.apply(run.root, plan, run.id)
+    restore.apply_plan(run.root, plan, run.id)
     ledger.hand_over(run.root, [finding["id"] for finding in findings if finding["status"] in LIVE])
     return Delivered(changed, withheld)
 

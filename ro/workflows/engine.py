@@ -6,15 +6,15 @@ from ro.errors import CANCELLED, FAILED, OK, UNAVAILABLE, USAGE, Cancelled, RoEr
 from ro.runs import fallback
 from ro.runs.context import Run, RunResult
 from ro.runs.requests import WorkflowRequest
+from ro.snapshots import checkouts
 from ro.workflows import account, steps
 from ro.workflows.budget import Budget, Spent
 from ro.workflows.job import Halt, Job
 from ro.workflows.options import Options
-from ro.workspace import folders
 
 
 def execute(run: Run, request: WorkflowRequest) -> RunResult:
-    folders.sweep("copies")  # those of a killed run, even if this one needs none
+    checkouts.sweep("copies")  # those of a killed run, even if this one needs none
     budget = Budget(run)
     run.before_call = budget.spend
     with ExitStack() as stack:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ro import files, paths
 from ro.config import yaml_file
-from ro.config.setting import Setting, one_of, text
+from ro.config.setting_types import Setting, one_of, parse_text
 from ro.errors import RoError
 from ro.workflows import steps
 from ro.workflows.options import OF_WHOLE_FLOW, SECOND_NAMES, Options
@@ -127,9 +127,9 @@ def load(path: Path, origin: str) -> Flow:
         name,
         path,
         origin,
-        " ".join(value("description", text).split()),
+        " ".join(value("description", parse_text).split()),
         value("argument", one_of(*ARGUMENTS), "task"),
-        value("example", text),
+        value("example", parse_text),
         value("tests", one_of("needed", "optional")) == "needed",
         reader.options(document, keys.get("options"), OF_WHOLE_FLOW),
         reader.steps(document, keys.get("steps", "steps")),

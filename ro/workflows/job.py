@@ -10,19 +10,18 @@ from contextlib import ExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from ro.config.keys.providers import HOSTS
-from ro.config.keys.runs import PARALLEL, VERIFY
+from ro.config.settings import HOSTS, PARALLEL, VERIFY
+from ro.git.trees import TreeEntry
 from ro.providers.protocol import Json
 from ro.runs import records
 from ro.runs.context import Run
 from ro.runs.requests import TaskRequest, WorkflowRequest
+from ro.snapshots import capture
 from ro.tasks import prompt
+from ro.testing.runner import Runner
 from ro.workflows.code import Code
 from ro.workflows.options import Options
 from ro.workflows.pool import Pool
-from ro.workflows.testing.runner import Runner
-from ro.workspace import snapshots
-from ro.workspace.trees import Entry
 
 if TYPE_CHECKING:
     from ro.workflows.attacks import Attack
@@ -55,13 +54,13 @@ class Job:
             str, set[str]
         ] = {}  # the files that each provider built, the first builder first
         self.checkers: set[str] = set()  # the providers that reviewed, tested or attacked
-        self.frozen: dict[str, Entry] = {}  # the test files that no builder may change
+        self.frozen: dict[str, TreeEntry] = {}  # the test files that no builder may change
         self.required: set[str] = set()  # and the tests in them
         self.restored: list[str] = []  # what the last builder changed and was not allowed to
         self.loose: dict[str, str] = {}  # the trees of work that is not in `tree` yet
         self.rivals: dict[str, str] = {}  # and the racers', which may never be
         self.left_out: dict[
-            str, Entry | None
+            str, TreeEntry | None
         ] = {}  # files of the work that only a patch of their own holds
 
         self.attacks: list[Attack] = []
@@ -120,7 +119,7 @@ class Job:
         return shaped._replace(parts=[part for part in shaped.parts if part.is_background])
 
     def _snapshot(self) -> str:
-        snapshot = snapshots.take(self.run.root)
+        snapshot = capture.take_snapshot(self.run.root)
         self.code.keep(snapshot.tree)
         if snapshot.skipped:
             self.run.say(f"Not in the copies: {', '.join(snapshot.skipped)}")

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import paths
+from ro.snapshots import artifacts, filesystem
+from ro.snapshots.copies import CopyHarvest, ProjectCopy
+from ro.testing import verdict
 from ro.workflows.job import Job
-from ro.workflows.testing import verdict
-from ro.workspace import artifacts, folders
-from ro.workspace.copies import Copy, Harvest
 
 PATCH = "left-out"
 
@@ -21,7 +21,7 @@ class Leftovers(NamedTuple):
     folder: str  # and where they are kept
 
 
-def keep(job: Job, step: str, copy: Copy, harvest: Harvest) -> Leftovers:
+def keep(job: Job, step: str, copy: ProjectCopy, harvest: CopyHarvest) -> Leftovers:
     job.code.keep(harvest.with_large)
     folder = paths.state_path() / "patches" / job.run.id / re.sub(r"\W+", "-", step)
     # Telling output from work is a guess, so nothing that could be work goes with the copy.
@@ -52,7 +52,7 @@ def announce(job: Job, step: str, tree: str, left: Leftovers) -> None:
 
 
 def _save(source: Path, target: Path) -> None:
-    folders.remove(target)
+    filesystem.remove(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     with suppress(OSError):  # the verdict says that only what could be copied is kept
         if source.is_dir() and not source.is_symlink():

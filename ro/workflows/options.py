@@ -3,20 +3,20 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from ro.config.setting import Setting, switch, text
+from ro.config.setting_types import Setting, parse_switch, parse_text
 
 T = TypeVar("T")
 
 SWAP = Setting(
-    "swap", False, switch, "Swap the builder's family with the tester's and the attacker's."
+    "swap", False, parse_switch, "Swap the builder's family with the tester's and the attacker's."
 )
 EDIT_TESTS = Setting(
-    "edit-tests", False, switch, "Let builders change existing tests and the runner's config."
+    "edit-tests", False, parse_switch, "Let builders change existing tests and the runner's config."
 )
 ALLOW_OLD_FAILURES = Setting(
-    "allow-old-failures", False, switch, "Excuse the tests that failed before the run."
+    "allow-old-failures", False, parse_switch, "Excuse the tests that failed before the run."
 )
-FOCUS = Setting("focus", "", text, "What reviewers and attackers should look at most.")
+FOCUS = Setting("focus", "", parse_text, "What reviewers and attackers should look at most.")
 OF_WHOLE_FLOW: tuple[Setting[Any], ...] = (SWAP, EDIT_TESTS, ALLOW_OLD_FAILURES)
 
 SECOND_NAMES = {"stress-rounds": "rounds"}

@@ -4,15 +4,15 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from ro import secrets
-from ro.config.keys.workflows import SETUP
+from ro import project, secrets
+from ro.config.settings import SETUP
 from ro.errors import FAILED, RoError
 from ro.process import child
 from ro.runs.context import Run
+from ro.snapshots import copies
+from ro.snapshots.copies import ProjectCopy
+from ro.testing import confinement
 from ro.workflows.code import Code
-from ro.workflows.testing import confinement
-from ro.workspace import copies, project
-from ro.workspace.copies import Copy
 
 _MANIFESTS = ("package.json", *project.MANIFESTS)
 
@@ -22,14 +22,14 @@ class Pool:
 
     def __init__(self, run: Run, code: Code, stack: ExitStack) -> None:
         self._run, self._code, self._stack = run, code, stack
-        self._idle: list[Copy] = []
+        self._idle: list[ProjectCopy] = []
 
     @contextmanager
-    def holding(self, tree: str) -> Iterator[Copy]:
+    def holding(self, tree: str) -> Iterator[ProjectCopy]:
         try:
             copy = self._idle.pop()
         except IndexError:
-            copy = self._stack.enter_context(copies.opened(self._run.root, tree))
+            copy = self._stack.enter_context(copies.open_copy(self._run.root, tree))
             self._set_up(copy)
         else:
             earlier = copy.tree
@@ -42,13 +42,13 @@ class Pool:
         self._idle.append(copy)
 
     @contextmanager
-    def blind(self, tree: str, only: Callable[[str], bool]) -> Iterator[Copy]:
+    def blind(self, tree: str, only: Callable[[str], bool]) -> Iterator[ProjectCopy]:
         """A copy that nobody has used, with only these files and no history."""
-        with copies.opened(self._run.root, tree, only) as copy:
+        with copies.open_copy(self._run.root, tree, only) as copy:
             self._set_up(copy)
             yield copy
 
-    def _set_up(self, copy: Copy) -> None:
+    def _set_up(self, copy: ProjectCopy) -> None:
         if not (command := self._run.config.command(SETUP)):
             return
         self._run.say(f"$ {command}")

@@ -1,8 +1,7 @@
 """Who takes a role."""
 
-from ro.config.keys.providers import HOSTS
-from ro.config.keys.workflows import ROLES
 from ro.config.layers import Config
+from ro.config.settings import HOSTS, ROLES
 from ro.providers.protocol import Outcome
 from ro.runs import provider_choice, records
 from ro.workflows.job import Job

@@ -18,7 +18,7 @@ def main():
     start = time.perf_counter()
     from ro.memory import recall
 
-    assert recall.recall(config, task).passages
+    assert recall.recall_memory(config, task).passages
     print(time.perf_counter() - start)
 
 

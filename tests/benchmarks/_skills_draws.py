@@ -8,14 +8,14 @@ import sys
 from pathlib import Path
 
 from ro.config.layers import Config
-from ro.content import choosing, index
+from ro.plugins import index, selection
 
 config = Config(Path.cwd())
-entries, _ = index.available(config.root)
+entries, _ = index.find_available(config.root)
 for task, installed in json.load(sys.stdin):
     drawn = {name: entries[name] for name in installed}
-    index.available = lambda root, drawn=drawn: (drawn, [])
-    selected = choosing.choose(config, task)
+    index.find_available = lambda root, drawn=drawn: (drawn, [])
+    selected = selection.select_plugins(config, task)
     loaded = [plugin.name for plugin in selected.loaded]
     offered = [plugin.name for plugin in selected.offered]
     print(json.dumps([loaded, offered]))

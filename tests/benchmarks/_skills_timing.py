@@ -15,9 +15,9 @@ def main():
     config = Config(Path.cwd())
     task = sys.stdin.read()
     start = time.perf_counter()
-    from ro.content import choosing
+    from ro.plugins import selection
 
-    choosing.choose(config, task)
+    selection.select_plugins(config, task)
     print(time.perf_counter() - start)
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from unittest import mock
 
 from ro import secrets
-from ro.config.keys.memory import BUDGET
 from ro.config.layers import Config
-from ro.memory.recall import recall
+from ro.config.settings import MEMORY_BUDGET
+from ro.memory.recall import recall_memory
 from tests.benchmarks import memory_corpus
 from tests.benchmarks.measuring import Row, side_by_side, timed
 from tests.support.world import REPO, World
@@ -38,11 +38,11 @@ def arrivals(world, count, style):
         text = memory_corpus.memory([case.decision for case in group], count, style)
         world.write("memory/decisions.md", text)
         for case in group:
-            (passage,) = recall(Config(world.project), case.task).passages
+            (passage,) = recall_memory(Config(world.project), case.task).passages
             yield (
                 case,
                 case.decision in passage.text,
-                case.decision.encode() in text.encode()[-BUDGET.default :],
+                case.decision.encode() in text.encode()[-MEMORY_BUDGET.default :],
             )
 
 

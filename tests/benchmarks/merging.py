@@ -11,8 +11,8 @@ from collections import defaultdict
 from itertools import combinations
 from pathlib import Path
 
+from ro.fts import split_words
 from ro.review.tracking import similarity
-from ro.search import words
 from tests.benchmarks.measuring import Row
 
 JACCARD = 0.15
@@ -55,7 +55,7 @@ def pairs(items):
 
 
 def by_overlap(texts, tools):
-    sets = [set(words(text)) for text in texts]
+    sets = [set(split_words(text)) for text in texts]
     return {
         (a, b)
         for a, b in pairs(texts)

@@ -14,7 +14,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from ro import search
+from ro import fts
 from tests.benchmarks.measuring import Row
 from tests.support.world import World
 
@@ -178,4 +178,4 @@ def best_three(task, skills):
         db.execute("CREATE VIRTUAL TABLE skills USING fts5(name, description, tokenize = porter)")
         db.executemany("INSERT INTO skills VALUES (?, ?)", skills.items())
         query = "SELECT name FROM skills WHERE skills MATCH ? ORDER BY rank LIMIT 3"
-        return [name for (name,) in db.execute(query, (search.match_any(search.words(task)),))]
+        return [name for (name,) in db.execute(query, (fts.match_any(fts.split_words(task)),))]

@@ -4,7 +4,7 @@ import shutil
 import time
 from unittest import mock
 
-from ro.workspace import checkpoints
+from ro.snapshots import checkpoints
 from tests.benchmarks.measuring import Row, side_by_side, timed
 from tests.support.world import World
 
@@ -30,7 +30,7 @@ def measure():
         for number in range(10):
             world.write(f"src/p{number}/m{number * 100}/f{number * 5000}.py", "edited\n")
             world.write(f"src/p{number}/new.py", "new\n")
-        take = timed(lambda: checkpoints.begin(world.project, "run"))
+        take = timed(lambda: checkpoints.take_opening(world.project, "run"))
 
         def first():
             shutil.rmtree(world.state_dir, ignore_errors=True)
@@ -42,10 +42,10 @@ def measure():
             return take()
 
         def closing():
-            opening = checkpoints.begin(world.project, "run")
-            checkpoints.complete(world.project, "run", opening)  # while the agent works
+            opening = checkpoints.take_opening(world.project, "run")
+            checkpoints.complete_opening(world.project, "run", opening)  # while the agent works
             world.write("src/p0/m0/f1.py", str(time.time()))
-            return timed(lambda: checkpoints.close(world.project, "run", opening, ()))()
+            return timed(lambda: checkpoints.take_closing(world.project, "run", opening, ()))()
 
         status = timed(lambda: world.git("--no-optional-locks", "status"))
         for kind in ("", ", text=auto"):

@@ -13,7 +13,10 @@ PLUGIN = REPO / "installers/plugin"
 
 def rendered():
     flows = [flow.load(path, "built-in") for path in sorted(flow.BUILT_IN.glob("*.yaml"))]
-    commands = [*chat_commands.fixed().values(), *map(chat_commands.command_for_flow, flows)]
+    commands = [
+        *chat_commands.load_fixed_commands().values(),
+        *map(chat_commands.command_for_flow, flows),
+    ]
     return {
         PLUGIN / path: text
         for command in commands

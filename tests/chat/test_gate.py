@@ -277,7 +277,7 @@ def test_an_edit_loads_no_heavy_module(world):
         .expect()
         .out
     )
-    assert "ro.review.gate.activity" in loaded and list((world.state_dir / "gate/chats").iterdir())
+    assert "ro.gate.activity" in loaded and list((world.state_dir / "gate/chats").iterdir())
     assert not [
         name
         for name in ("typer", "subprocess", "sqlite3", "pathlib", "typing")

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ro.config.layers import Config
-from ro.review.gate import activity, changes, starting, turns, waiver
-from ro.review.gate.project_rules import Rules
-from ro.workspace import revisions
+from ro.gate import activity, changes, starting, turns, waiver
+from ro.git import revisions
+from ro.predecessors.codex_review_json import Rules
 
 LINES = "".join(f"{number}\n" for number in range(20))
 OWN = "sed -i s/^1$/own/ shared"
@@ -60,7 +60,9 @@ def test_a_turn_answers_for_its_own_lines(world, commands, added):
     change = changes.of(turn, turn.start, Rules())
     old = changes.subject(Config(world.project), change).old
     lines = (
-        b"".join(revisions.diff(world.project, old, change.tree, "--patch")).decode().split("\n")
+        b"".join(revisions.stream_diff(world.project, old, change.tree, "--patch"))
+        .decode()
+        .split("\n")
     )
     assert [
         line[1:] for line in lines if line.startswith("+") and not line.startswith("+++")

@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from ro import files, store
-from ro.config import trust
-from ro.review.gate import switch
+from ro import files, store, trust
+from ro.gate import switch
 from tests.chat.hosts import OBJECTS, Chat, gated
 
 LAYOUTS = {
@@ -109,7 +108,7 @@ def test_the_records_of_the_first_release_carry_over(world, made_in):
 def test_a_folder_cannot_claim_to_be_a_worktree(world, claim):
     one, _ = lay_out(world)
     item, other = trust.value_item("verify", "make check"), world.base / "download"
-    trust.record(one, [item], granted=True)
+    trust.record_answer(one, [item], granted=True)
     switch.turn(str(one), True)
     other.mkdir()
     world.run("sh", "-ec", claim, cwd=other).expect()

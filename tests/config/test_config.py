@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from ro.config import keys
-from ro.config.setting import Setting
+from ro.config import settings
+from ro.config.setting_types import Setting
 from tests.support.fake import Turn
 
 
@@ -151,8 +151,8 @@ def test_a_value_that_does_not_fit_its_tag_is_bad_yaml(world):
 def test_every_declared_setting_is_in_the_table():
     declared = set()
     for name, module in list(sys.modules.items()):
-        if name.startswith(keys.__name__):
+        if name.startswith(settings.__name__):
             for constant in vars(module).values():
                 members = constant.values() if isinstance(constant, dict) else [constant]
                 declared |= {member.key for member in members if isinstance(member, Setting)}
-    assert declared == set(keys.every())
+    assert declared == set(settings.all_settings())

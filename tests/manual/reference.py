@@ -4,8 +4,8 @@ import inspect
 
 from ro.cli import main
 from ro.cli.commands.config import format_value
-from ro.config import keys
-from ro.config.setting import always
+from ro.config import settings
+from ro.config.setting_types import always
 from tests.support.world import REPO
 
 PAGE = REPO / "docs/reference.md"
@@ -79,7 +79,7 @@ def render():
         lines += describe(name, command, described)
         heading = group
     lines.append(SETTINGS)
-    for key, setting in keys.every().items():
+    for key, setting in settings.all_settings().items():
         scope = (
             "always" if setting.narrows is always else "trust" if setting.trustable else "narrows"
         )

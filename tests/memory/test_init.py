@@ -127,5 +127,5 @@ def test_a_disk_that_fills_at_any_file_leaves_none(world, monkeypatch, last):
 
     monkeypatch.setattr(files, "write", filling)
     with pytest.raises(OSError, match="No space"):
-        scaffold.create_missing(world.project)
+        scaffold.create_missing_files(world.project)
     assert os.listdir(world.project) == [".git"]

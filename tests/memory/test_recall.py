@@ -6,7 +6,7 @@ import pytest
 
 from ro.config.layers import Config
 from ro.memory import sources
-from ro.memory.recall import recall
+from ro.memory.recall import recall_memory
 from tests.benchmarks import memory_corpus
 from tests.support import messages_api, responses_api
 
@@ -16,7 +16,9 @@ TOKEN = "ghp_" + "a1B2" * 9
 
 
 def recalled(world, task=TASK):
-    return "\n".join(passage.text for passage in recall(Config(world.project), task).passages)
+    return "\n".join(
+        passage.text for passage in recall_memory(Config(world.project), task).passages
+    )
 
 
 def dry_run(world, *args, **options):
@@ -213,7 +215,7 @@ def test_memory_past_the_limit_is_named_and_the_rest_is_read(world):
     world.write("memory/b.md", "- small\n")
     world.write("memory/c.md", "- x\n" * (sources.MAX_LINES + 1))
     os.mkfifo(world.project / "memory/d.md")
-    (passage,), (size, lines) = recall(Config(world.project), TASK)
+    (passage,), (size, lines) = recall_memory(Config(world.project), TASK)
     assert passage.text == "- small" and size.startswith("memory/a.md: not read") and "8 MB" in size
     assert lines.startswith("memory/c.md: not read") and "200,000 lines" in lines
 
@@ -249,7 +251,7 @@ def test_global_memory_is_small_comes_last_and_comes_once(world):
     world.write("memory/decisions.md", "- ours\n")
     for host in (".codex", ".claude"):
         world.write(world.home / host / "global_memory.md", "- mine\n")
-    ours, mine = recall(Config(world.project), TASK).passages
+    ours, mine = recall_memory(Config(world.project), TASK).passages
     assert ours.text == "- ours" and mine.text.endswith("they win.)\n\n- mine")
     world.write(world.home / ".claude/global_memory.md", large())
     assert CENTS in recalled(world) and len(recalled(world)) < 2200

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from ro import paths
 from ro.config.layers import Config
-from ro.content import ranking
-from ro.content.choosing import choose
+from ro.plugins import ranking
+from ro.plugins.selection import select_plugins
 from tests.plugins.making import everything, skill
 
 CODE = "".join(f"x{number} = 1\n" for number in range(40))
@@ -18,7 +18,7 @@ def add(world, name, *args, **options):
 
 
 def names(world, task, *named):
-    choice = choose(Config(world.project), task, named)
+    choice = select_plugins(Config(world.project), task, named)
     return [pick.name for pick in choice.loaded], [pick.name for pick in choice.offered]
 
 
@@ -44,7 +44,7 @@ def dry_run(world, *args):
     ],
 )
 def test_the_shipped_plugins_load_for_their_subject_only(world, task, loaded):
-    for file in (paths.shipped() / "plugins").glob("*/SKILL.md"):
+    for file in (paths.shipped_dir() / "plugins").glob("*/SKILL.md"):
         world.write(f"plugins/{file.parent.name}/SKILL.md", file.read_bytes())
     assert names(world, task)[0] == loaded
 
@@ -88,7 +88,7 @@ def test_manual_skills_are_never_chosen(world):
 def test_a_long_body_is_cut_at_a_line_and_says_where_the_rest_is(world):
     long = add(world, "long", body="Ünïcode rule.\n" * 20_000)
     add(world, "short", body="All of it.")
-    cut, whole = choose(Config(world.project), "", ["long", "short"]).loaded
+    cut, whole = select_plugins(Config(world.project), "", ["long", "short"]).loaded
     assert whole.body == "All of it." and 48_000 < len(cut.body.encode()) < 50_000
     assert "rule.\n\n[" in cut.body and str(long) in cut.body
 
@@ -104,7 +104,7 @@ def test_the_projects_own_wins_and_broken_ones_are_named_and_skipped(world):
     (world.project / "plugins/linked").symlink_to(
         world.write(world.base / "out/SKILL.md", skill("linked")).parent
     )
-    choice = choose(Config(world.project), "tune zebra herds", ["broken", "hidden"])
+    choice = select_plugins(Config(world.project), "tune zebra herds", ["broken", "hidden"])
     assert [pick.body for pick in choice.loaded] == [
         "The user's.",
         "The project's.",
@@ -131,7 +131,7 @@ def test_the_index_follows_edits_heals_and_spares_the_yaml_import(world):
     imported = (
         world.ro("--dry-run", "tune llama packs", env={"PYTHONPROFILEIMPORTTIME": "1"}).expect().err
     )
-    assert "ro.content.index" in imported and "ruamel" not in imported
+    assert "ro.plugins.index" in imported and "ruamel" not in imported
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from ro.content.plugins import contents, hosts, versions
-from ro.content.plugins.codex_os import adopt_codex_os
-from ro.content.plugins.hosts import host_links
+from ro.plugins import contents, host_links, versions
+from ro.plugins.host_links import find_link_targets
+from ro.predecessors.codex_os_plugins import adopt_plugins
 from tests.plugins.making import (
     commit,
     everything,
@@ -310,7 +310,9 @@ def test_past_the_listing_budget_plugins_serve_ro_only(world):
     }
     said = install(world, folder(world, "many", files), "--all").expect().err
     assert "s19: the hosts' listing budget" in said and "1,099 characters" in said
-    assert len(host_links()) == hosts.LISTING_BUDGET // 1055 and len(listed(world)) == 20
+    assert (
+        len(find_link_targets()) == host_links.LISTING_BUDGET // 1055 and len(listed(world)) == 20
+    )
 
 
 def test_the_registry_is_ours_and_the_users(world):
@@ -338,12 +340,14 @@ def test_codex_os_plugins_and_entries_are_brought_along_once(world):
         "plugins/bad/SKILL.md": skill("bad", body="\u202e"),
     }
     system = folder(world, "system", {**files, "plugin-registry.json": json.dumps(entries)})
-    before = contents.digest(system)
-    notes = adopt_codex_os(system)
-    assert list(host_links()) == ["old"] and any("`bad` stays behind" in note for note in notes)
+    before = contents.hash_folder(system)
+    notes = adopt_plugins(system)
+    assert list(find_link_targets()) == ["old"] and any(
+        "`bad` stays behind" in note for note in notes
+    )
     assert json.loads((world.config_dir / "plugin-registry.json").read_text()) == {
         "mine": entries["mine"]
     }
     world.ro("plugin", "remove", "old").expect()
-    adopt_codex_os(system)
-    assert not listed(world) and contents.digest(system) == before
+    adopt_plugins(system)
+    assert not listed(world) and contents.hash_folder(system) == before

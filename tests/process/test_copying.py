@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from ro.workspace import supplies
+from ro.snapshots import dependencies
 
 
 def test_a_clone_that_fails_halfway_is_replaced_by_a_plain_copy(world, monkeypatch):
@@ -12,10 +12,10 @@ def test_a_clone_that_fails_halfway_is_replaced_by_a_plain_copy(world, monkeypat
         "cloning",
         'mkdir "$3"; touch "$3/half"; echo "cp: clonefile failed: Cross-device link"; exit 1',
     )
-    cloning, plain = supplies._MACOS_COPIES
-    monkeypatch.setattr(supplies, "_MACOS_COPIES", (("cloning", *cloning[1:]), plain))
-    monkeypatch.setattr(supplies, "sys", SimpleNamespace(platform="darwin"))
+    cloning, plain = dependencies._MACOS_COPIES
+    monkeypatch.setattr(dependencies, "_MACOS_COPIES", (("cloning", *cloning[1:]), plain))
+    monkeypatch.setattr(dependencies, "sys", SimpleNamespace(platform="darwin"))
     target = world.base / "copy"
-    assert supplies._copy(world.project / "packages", target).code == 0
+    assert dependencies._copy(world.project / "packages", target).code == 0
     assert sorted(path.name for path in target.iterdir()) == ["a", "link"]
     assert (target / "link").is_symlink() and (target / "a/index.js").read_text() == "a"

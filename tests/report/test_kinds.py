@@ -2,7 +2,7 @@
 
 import shutil
 
-from ro.workspace import keeping, snapshots
+from ro.snapshots import gc
 from tests.report import scenes
 from tests.report.reading import report
 from tests.review.replies import BUGGY, finding, reply
@@ -59,8 +59,8 @@ def test_a_review_shows_its_own_rounds_change_after_unkept_snapshots_are_gone(wo
     world.write("app.py", "third = 3\n")
     world.ro("review").expect()
     world.write("app.py", "")
-    monkeypatch.setattr(keeping, "GRACE_SECONDS", 0)
-    snapshots.prune(3600, 2**30)
+    monkeypatch.setattr(gc, "GRACE_SECONDS", 0)
+    gc.prune_snapshots(3600, 2**30)
     shown = report(world).text("changes")
     assert "second = 2" in shown and "third = 3" in shown and "first = 1" not in shown
 
@@ -192,7 +192,7 @@ def test_without_its_snapshots_or_its_project_a_run_keeps_the_rest(world):
     run_id = world.ro("status", "--json").json["id"]
     shutil.rmtree(world.project)
     assert "quantize" in report(world, run_id, cwd=world.home).text("changes")
-    snapshots.prune(0, 0)
+    gc.prune_snapshots(0, 0)
     page = report(world, run_id, cwd=world.home)
     assert "snapshot is gone" in page.text("changes") and "cart.py" in page.text("changes")
     assert "whole cents" in page.text("answer") and not world.project.exists()

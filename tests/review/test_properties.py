@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from ro.config.layers import Config
 from ro.errors import RoError
+from ro.git import object_store, revisions, trees
 from ro.review import ledger, rounds, subject
 from ro.review.findings import Claim
 from ro.review.sending import bundle, material
@@ -17,7 +18,7 @@ from ro.runs import lifecycle
 from ro.runs.caller import Caller
 from ro.runs.context import RunResult
 from ro.runs.requests import ReviewRequest
-from ro.workspace import revisions, shadow, trees
+from ro.snapshots import capture
 from tests.review.replies import BUGGY, finding, reply
 from tests.support.fake import Turn
 
@@ -37,11 +38,11 @@ def checker(text):
 
 @given(files=st.lists(LINES.filter(bool), min_size=1, max_size=3), room=st.integers(300, 2000))
 def test_parts_fit_and_lose_nothing(world, files, room):
-    store = shadow.of(world.project)
+    store = object_store.open_store(world.project)
     texts = ["".join(f"{line}\n" for line in lines) for lines in files]
-    entries = [trees.Entry(trees.FILE, store.write("blob", text.encode())) for text in texts]
+    entries = [trees.TreeEntry(trees.FILE, store.write("blob", text.encode())) for text in texts]
     patch = Patch(
-        store, [trees.Difference(f"f{at}", None, entry) for at, entry in enumerate(entries)]
+        store, [trees.TreeDifference(f"f{at}", None, entry) for at, entry in enumerate(entries)]
     )
     parts = list(patch.parts(room))
     sent = [part.text(store) for part in parts]
@@ -152,7 +153,7 @@ def test_a_plan_is_reviewed_whole_and_then_checked_against(world):
         subject.of_plan(root, "plan:a", plan + "3. Floats.\n"),
         Subject(
             revisions.empty_tree(root),
-            revisions.working_tree(root).tree,
+            capture.working_tree(root).tree,
             "flow",
             author="claude",
             plan=plan,

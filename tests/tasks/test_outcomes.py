@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ro.providers import failures, specs
-from ro.providers.codex_log import CodexLog, ToolResult
+from ro.providers.codex.telemetry import CodexLog, ToolResult
 from ro.providers.protocol import Call, Outcome, Retry
 from ro.runs.attempt import Watch
 from tests.support.fake import Turn

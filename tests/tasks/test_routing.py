@@ -105,7 +105,7 @@ def test_help_reaches_subcommands(world):
 
 
 def test_each_chat_command_works_in_a_terminal_and_means_the_same(world):
-    for name, command in chat_commands.fixed().items():
+    for name, command in chat_commands.load_fixed_commands().items():
         assert main.new_root_group().entries[name].stands_for in ((), tuple(command.runs))
         assert f"Example: ro {name}" in world.ro(name, "--help").expect().out
 

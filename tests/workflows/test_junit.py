@@ -3,8 +3,8 @@ from xml.sax.saxutils import quoteattr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ro.workflows.testing import guard, junit
-from ro.workspace.trees import FILE, Entry
+from ro.git.trees import FILE, TreeEntry
+from ro.testing import guard, junit
 from tests.workflows.sample import RIGHT, TASK, both, review, step
 
 CHILDREN = {"passed": "", "failed": "<failure message='no'/>", "skipped": "<skipped/>"}
@@ -41,7 +41,7 @@ def test_colour_codes_do_not_spoil_a_report(tmp_path):
 def test_a_renamed_test_file_is_still_one():
     names = ["tests/test_a.py", "a.test.js", "src/a.spec.ts", "a_test.go", "spec/a_spec.rb"]
     placed = guard.beside(
-        dict.fromkeys(names, Entry(FILE, "1")), dict.fromkeys(names, Entry(FILE, "2"))
+        dict.fromkeys(names, TreeEntry(FILE, "1")), dict.fromkeys(names, TreeEntry(FILE, "2"))
     )
     assert list(placed) == [
         "tests/test_a_2.py",

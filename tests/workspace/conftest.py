@@ -1,6 +1,6 @@
 import pytest
 
-from ro.workspace import user_index
+from ro.snapshots import user_index
 
 
 @pytest.fixture(params=["small", "large"])

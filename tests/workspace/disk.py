@@ -6,7 +6,7 @@ import stat
 
 from hypothesis import strategies as st
 
-from ro.workspace import revisions
+from ro.git import revisions
 
 NAMES = st.sampled_from(
     ["a", "b", "a.b", "sp ace", "новый", ":(top)*", "-r", "line\nbreak", "caf\udce9", '"q"\\']
@@ -57,5 +57,5 @@ def edit(root, edits):
 
 
 def read_from_tree(root, tree, path):
-    with revisions.reading(root) as read:
+    with revisions.open_reader(root) as read:
         return read(tree, path)

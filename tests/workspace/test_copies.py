@@ -7,16 +7,17 @@ import pytest
 from hypothesis import given, settings
 
 from ro.errors import Cancelled
-from ro.workspace import copies, merging, restore, revisions, scan, snapshots
+from ro.git import merge, revisions
+from ro.snapshots import capture, copies, restore, scan
 from tests.workspace import disk
 
 
 def opened(world, **options):
-    return copies.opened(world.project, snapshots.take(world.project).tree, **options)
+    return copies.open_copy(world.project, capture.take_snapshot(world.project).tree, **options)
 
 
 def changed(world, copy):
-    return revisions.changes(world.project, copy.tree, copy.capture().tree)
+    return revisions.list_changes(world.project, copy.tree, copy.capture().tree)
 
 
 def test_work_comes_back_and_keeps_the_index_and_edits_made_meanwhile(world):
@@ -38,9 +39,9 @@ def test_work_comes_back_and_keeps_the_index_and_edits_made_meanwhile(world):
         work = copy.capture().tree
     assert not copy.path.parent.exists()
     world.write("mine", "2\n")
-    plan = restore.plan(world.project, copy.tree, work)
+    plan = restore.plan_restore(world.project, copy.tree, work)
     assert plan.changes == [("a", "modified"), ("new/file", "added")]
-    restore.apply(world.project, plan)
+    restore.apply_plan(world.project, plan)
     assert [world.read(name) for name in ("a", "staged", "mine")] == ["2\n"] * 3
     assert disk.state(world.project / ".git") == of_git
 
@@ -60,7 +61,7 @@ def test_capture_and_reset_keep_the_bytes(world, start, edits):
         assert disk.state(copy.path) == disk.state(world.project)
         copy.reset(work)
         assert disk.state(copy.path) == state
-    restore.apply(world.project, restore.plan(world.project, first, work))
+    restore.apply_plan(world.project, restore.plan_restore(world.project, first, work))
     assert disk.state(world.project) == state
 
 
@@ -78,7 +79,9 @@ def test_a_new_file_does_not_overwrite_an_ignored_one_of_the_users(world):
         assert not (copy.path / ".env").exists()
         world.write(copy.path / ".gitignore", "")
         world.write(copy.path / ".env", "theirs")
-        assert restore.plan(world.project, copy.tree, copy.capture().tree).conflicts == [".env"]
+        assert restore.plan_restore(world.project, copy.tree, copy.capture().tree).conflicts == [
+            ".env"
+        ]
 
 
 def test_a_blind_copy_holds_only_what_was_chosen(world):
@@ -217,8 +220,9 @@ def test_a_copy_left_by_a_kill_is_swept_and_live_ones_are_not(world):
     world.commit({"a": "1"})
     code = """if True:
         import os, pathlib
-        from ro.workspace import copies, snapshots
-        with copies.opened(pathlib.Path.cwd(), snapshots.take(pathlib.Path.cwd()).tree):
+        from ro.snapshots import capture, copies
+        root = pathlib.Path.cwd()
+        with copies.open_copy(root, capture.take_snapshot(root).tree):
             os.kill(os.getpid(), 9)
     """
     world.run("python", "-c", code, env={"PYTHONPATH": os.getcwd()}).expect(-9)
@@ -263,7 +267,7 @@ def test_merging_trees(world):
             )
             work.append(copy.capture().tree)
             copy.reset(base)
-        merged = merging.merge(world.project, base, *work, labels=("one", "two"))
+        merged = merge.merge_trees(world.project, base, *work, labels=("one", "two"))
         assert merged.conflicts == ["clash", "gone", "kind/x"]
         copy.reset(merged.tree)
         assert {path: data.decode() for path, (_, data) in disk.state(copy.path).items()} == {

@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from ro.workspace import copies, nested, restore, revisions, snapshots
+from ro.git import nested, revisions
+from ro.snapshots import capture, copies, gc, restore
 from tests.workspace import disk
 
 LIBRARY = """git init -q ../lib; cd ../lib; echo 1 > a.py; echo 1 > b.py; echo '*.log' > .gitignore
@@ -37,9 +38,9 @@ def set_up(world, kind):
 
 def compared(root, old, new=None):
     """The changes and what was skipped, from a commit to a tree or to the working tree."""
-    old_tree, now = revisions.commit_tree(root, old), revisions.working_tree(root)
-    sides = revisions.aligned(root, old_tree, new or now.tree, is_working_tree=not new)
-    return revisions.changes(root, sides.old, sides.new), now.skipped + sides.skipped
+    old_tree, now = revisions.resolve_tree(root, old), capture.working_tree(root)
+    sides = revisions.align_trees(root, old_tree, new or now.tree, is_working_tree=not new)
+    return revisions.list_changes(root, sides.old, sides.new), now.skipped + sides.skipped
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -47,12 +48,12 @@ def test_edits_inside_are_listed_reviewed_and_undone(world, any_size, kind):
     root = set_up(world, kind)
     start, of_git = disk.state(root), disk.state(root / ".git")
     assert compared(root, "HEAD") == compared(root, "HEAD", revisions.staged_tree(root)) == ([], ())
-    before = snapshots.take(root)
+    before = capture.take_snapshot(root)
     sh(world, EDITS)
-    after = snapshots.take(root)
-    assert (snapshots.changes(root, before.tree, after.tree), after.skipped) == (CHANGES, ())
+    after = capture.take_snapshot(root)
+    assert (capture.list_changes(root, before.tree, after.tree), after.skipped) == (CHANGES, ())
     assert compared(root, "HEAD") == (CHANGES, ())
-    restore.apply(root, restore.plan(root, after.tree, before.tree))
+    restore.apply_plan(root, restore.plan_restore(root, after.tree, before.tree))
     assert disk.state(root, skip=(".git", "ignored.log")) == start
     assert disk.state(root / ".git") == of_git
 
@@ -66,7 +67,7 @@ def test_a_moved_pointer_shows_the_files_that_differ(world, kind):
     world.git("add", "deps/lib")
     assert compared(root, "HEAD", revisions.staged_tree(root)) == (CHANGES, ())
     world.git("commit", "-qm", "moved")
-    assert compared(root, "HEAD~", revisions.commit_tree(root, "HEAD")) == (CHANGES, ())
+    assert compared(root, "HEAD~", revisions.resolve_tree(root, "HEAD")) == (CHANGES, ())
 
 
 def test_a_new_submodule_brings_its_files(world):
@@ -82,7 +83,7 @@ def test_a_commit_that_is_not_at_hand_is_named(world):
         "git commit -qm lost; echo 2 > deps/lib/a.py",
     )
     assert compared(root, "HEAD") == (CHANGES[:1], ("deps/lib",))
-    assert compared(root, "HEAD~", revisions.commit_tree(root, "HEAD")) == ([], ("deps/lib",))
+    assert compared(root, "HEAD~", revisions.resolve_tree(root, "HEAD")) == ([], ("deps/lib",))
 
 
 def test_a_submodule_that_is_not_checked_out_is_no_change_until_its_pointer_moves(world):
@@ -96,10 +97,10 @@ def test_a_submodule_that_is_not_checked_out_is_no_change_until_its_pointer_move
 
 def test_a_deleted_clone_comes_back(world, any_size):
     root = set_up(world, "clone")
-    start, before = disk.state(root), snapshots.take(root).tree
-    snapshots.keep(root, "run", before)
+    start, before = disk.state(root), capture.take_snapshot(root).tree
+    gc.pin_trees(root, "run", before)
     sh(world, "rm -rf deps")
-    restore.apply(root, restore.plan(root, snapshots.take(root).tree, before))
+    restore.apply_plan(root, restore.plan_restore(root, capture.take_snapshot(root).tree, before))
     assert disk.state(root) == start
 
 
@@ -117,7 +118,7 @@ UNREADABLE = {
 def test_a_repository_that_cannot_be_read_is_named(world, kind):
     world.commit({"app.py": "1\n"})
     sh(world, f"{LIBRARY}; {UNREADABLE[kind]}")
-    assert snapshots.take(world.project).skipped == ("inner",)
+    assert capture.take_snapshot(world.project).skipped == ("inner",)
     assert compared(world.project, "HEAD") == ([], ("inner",))
     assert not (world.project / "ran").exists()
 
@@ -125,18 +126,18 @@ def test_a_repository_that_cannot_be_read_is_named(world, kind):
 def test_repositories_past_the_limit_are_named(world, monkeypatch):
     monkeypatch.setattr(nested, "MAX_REPOSITORIES", 1)
     sh(world, "git init -q a; git init -q b; touch a/x b/x")
-    taken = snapshots.take(world.project)
-    assert (revisions.files(world.project, taken.tree), taken.skipped) == (["a/x"], ("b",))
+    taken = capture.take_snapshot(world.project)
+    assert (revisions.list_files(world.project, taken.tree), taken.skipped) == (["a/x"], ("b",))
 
 
 @pytest.mark.parametrize("kind", ["submodule", "clone"])
 def test_work_on_them_in_a_copy_comes_back(world, kind):
     root = set_up(world, kind)
-    with copies.opened(root, snapshots.take(root).tree) as copy:
+    with copies.open_copy(root, capture.take_snapshot(root).tree) as copy:
         world.run(
             "sh", "-ec", f"git init -q made; echo 1 > made/m.py; {EDITS}", cwd=copy.path
         ).expect()
-        plan = restore.plan(root, copy.tree, copy.capture().tree)
+        plan = restore.plan_restore(root, copy.tree, copy.capture().tree)
     assert plan.changes == [*CHANGES, ("made/m.py", "added")]
 
 
@@ -146,8 +147,8 @@ def test_a_project_without_any_starts_no_git_for_them(world, monkeypatch):
     monkeypatch.setattr(
         subprocess, "Popen", lambda argv, **options: commands.extend(argv) or start(argv, **options)
     )
-    revisions.working_tree(world.project)
-    revisions.commit_tree(world.project, "HEAD")
+    capture.working_tree(world.project)
+    revisions.resolve_tree(world.project, "HEAD")
     revisions.staged_tree(world.project)
     assert "write-tree" in commands and not {"ls-tree", "--stage", "--show-toplevel"} & set(
         commands

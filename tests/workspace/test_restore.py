@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ro.errors import Cancelled, RoError
-from ro.workspace import journal, restore, scan, snapshots
+from ro.snapshots import capture, journal, restore, scan
 from tests.workspace import disk
 
 LINES = "".join(f"line {number}\n" for number in range(20))
@@ -18,12 +18,14 @@ LINES = "".join(f"line {number}\n" for number in range(20))
 @contextmanager
 def running(root):
     """Treat the block as a run. Afterwards, `plan` plans its undo and `undo` carries it out."""
-    run = SimpleNamespace(before=snapshots.take(root))
+    run = SimpleNamespace(before=capture.take_snapshot(root))
     yield run
-    run.after = snapshots.take(root)
-    run.changes = snapshots.changes(root, run.before.tree, run.after.tree)
-    run.plan = lambda **options: restore.plan(root, run.after.tree, run.before.tree, **options)
-    run.undo = lambda **options: restore.apply(root, run.plan(**options))
+    run.after = capture.take_snapshot(root)
+    run.changes = capture.list_changes(root, run.before.tree, run.after.tree)
+    run.plan = lambda **options: restore.plan_restore(
+        root, run.after.tree, run.before.tree, **options
+    )
+    run.undo = lambda **options: restore.apply_plan(root, run.plan(**options))
 
 
 @settings(max_examples=40)
@@ -65,7 +67,7 @@ def test_undo_and_redo_restore_the_bytes(world, any_size, committed, dirty, edit
     }
     run.undo()
     assert disk.state(root) == start
-    restore.apply(root, restore.plan(root, run.before.tree, run.after.tree))
+    restore.apply_plan(root, restore.plan_restore(root, run.before.tree, run.after.tree))
     assert disk.state(root) == end
     assert disk.state(root / ".git") == of_git
 
@@ -112,7 +114,9 @@ def test_a_file_that_only_came_into_view_is_not_deleted(world, monkeypatch):
         world.write(".gitignore", "")
         world.write("data", "short")
     assert run.changes == [(".gitignore", "modified")]
-    assert b"key" not in b"".join(snapshots.diff(world.project, run.before.tree, run.after.tree))
+    assert b"key" not in b"".join(
+        capture.stream_patch(world.project, run.before.tree, run.after.tree)
+    )
     assert run.plan().left_alone == [".env", "data", "private/notes"]
     run.undo()
     assert [world.read(name) for name in (".env", "data", "private/notes")] == [
@@ -165,7 +169,7 @@ def test_private_files_stay_private(world):
         world.write("opened", "2").chmod(0o666)
         world.write("later", "2")
     (world.project / "later").chmod(0o600)
-    snapshots.take(world.project)
+    capture.take_snapshot(world.project)
     run.undo()
     assert disk.state(world.project) == dict.fromkeys(
         ["tracked", "later", "deleted", "opened"], (0o600, b"1")
@@ -235,7 +239,7 @@ def test_an_edit_between_the_plan_and_the_answer_is_not_overwritten(world):
     plan = run.plan()
     world.write("b", "the user")
     with pytest.raises(RoError, match="b changed in the meantime"):
-        restore.apply(world.project, plan)
+        restore.apply_plan(world.project, plan)
     assert disk.state(world.project) == {"a": (0o644, b"2"), "b": (0o644, b"the user")}
 
 

@@ -14,7 +14,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ro.workspace import checkpoints, journal, restore, reversal, revisions, user_index
+from ro.git import revisions
+from ro.snapshots import checkpoints, journal, restore, undo_plan, user_index
 from tests.workspace import disk
 
 NAMES = st.sampled_from(["a", "b", "c.x", "sp ace"])
@@ -98,7 +99,7 @@ def killed_at(count, work):
 
 
 def plan(root, opening, closing):
-    planned = reversal.plan(
+    planned = undo_plan.plan_undo(
         root, closing.snapshot.tree, opening.tree, closing.extras, closing.changed
     )
     assert not planned.left
@@ -119,24 +120,24 @@ def test_undo_restores_ignored_files_moves_and_modes_through_any_kill(
     if is_in_git:
         world.run("sh", "-ec", "git init -q; git add --all", cwd=root).expect()
     start, start_folders = disk.state(root), folders(root)
-    opening = checkpoints.begin(root, run)
+    opening = checkpoints.take_opening(root, run)
     for _ in range(data.draw(st.integers(1, 4))):
         act(root, data)
     end, end_folders = disk.state(root), folders(root)
     # Undo leaves ignored files that a command wrote, so all that is written here counts as
     # the edit tools' work.
-    closing = checkpoints.close(
+    closing = checkpoints.take_closing(
         root, run, opening, {path for path in end if end[path] != start.get(path)}
     )
-    covered = set(revisions.files(root, opening.tree))
-    assert set(revisions.files(root, closing.snapshot.tree)).isdisjoint(start.keys() - covered)
+    covered = set(revisions.list_files(root, opening.tree))
+    assert set(revisions.list_files(root, closing.snapshot.tree)).isdisjoint(start.keys() - covered)
     assert not closing.snapshot.lost
 
     def undo():
-        restore.apply(root, plan(root, opening, closing).plan)
+        restore.apply_plan(root, plan(root, opening, closing).plan)
 
     planned = plan(root, opening, closing)
-    reopening = checkpoints.begin(root, f"{run}-undo", planned.hidden, planned.edited)
+    reopening = checkpoints.take_opening(root, f"{run}-undo", planned.hidden, planned.edited)
     if killed_at(data.draw(st.integers(0, 60)), undo):
         assert start.keys() & end.keys() <= disk.state(root).keys()
         killed_at(data.draw(st.integers(0, 25)), recover)
@@ -150,8 +151,11 @@ def test_undo_restores_ignored_files_moves_and_modes_through_any_kill(
     written = {change.path for change in planned.plan.changes} - (
         set(planned.hidden) - set(planned.edited)
     )
-    restore.apply(
-        root, plan(root, reopening, checkpoints.close(root, f"{run}-undo", reopening, written)).plan
+    restore.apply_plan(
+        root,
+        plan(
+            root, reopening, checkpoints.take_closing(root, f"{run}-undo", reopening, written)
+        ).plan,
     )
     assert disk.state(root) == end
 
@@ -166,13 +170,15 @@ def test_the_modes_of_files_that_git_calls_unchanged_come_back(world, monkeypatc
         (root / name).chmod(0o600)
     (root / "dir").chmod(0o700)
     world.commit()
-    start, opening = disk.state(root), checkpoints.begin(root, "run")
-    checkpoints.complete(root, "run", opening)
+    start, opening = disk.state(root), checkpoints.take_opening(root, "run")
+    checkpoints.complete_opening(root, "run", opening)
     time.sleep(1.01)  # git may compare change times by the second
     world.run(
         "sh", "-ec", "chmod 777 dir; chmod 666 dir/opened; rm dir/deleted; git status"
     ).expect()
-    restore.apply(root, plan(root, opening, checkpoints.close(root, "run", opening, ())).plan)
+    restore.apply_plan(
+        root, plan(root, opening, checkpoints.take_closing(root, "run", opening, ())).plan
+    )
     assert (disk.state(root), folders(root)) == (start, {"dir": 0o700})
 
 
@@ -192,12 +198,12 @@ def test_undo_survives_a_kill_in_a_folder_from_another_file_system(world, monkey
         raise OSError(errno.EXDEV, "Invalid cross-device link")
 
     world.commit({".gitignore": ".env\n", "disk/a": "1", "disk/.env": "1"})
-    start, opening = disk.state(root), checkpoints.begin(root, "run")
+    start, opening = disk.state(root), checkpoints.take_opening(root, "run")
     world.run("sh", "-ec", "cd disk; echo 2 > a; echo 2 > new; mv .env moved").expect()
-    end, closing = disk.state(root), checkpoints.close(root, "run", opening, ())
+    end, closing = disk.state(root), checkpoints.take_closing(root, "run", opening, ())
     monkeypatch.setattr(os, "rename", rename_within_one_folder)
     monkeypatch.setattr(os, "link", no_link)
-    killed_at(count, lambda: restore.apply(root, plan(root, opening, closing).plan))
+    killed_at(count, lambda: restore.apply_plan(root, plan(root, opening, closing).plan))
     assert (root / "disk/a").exists()
     recover()
     assert disk.state(root) in (start, end)

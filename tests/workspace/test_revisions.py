@@ -4,13 +4,14 @@ import sys
 import pytest
 
 from ro.errors import RoError
+from ro.git import revisions
 from ro.review import bases
-from ro.workspace import revisions, snapshots, views
+from ro.snapshots import capture, gc, review_views
 from tests.workspace import disk
 
 
 def against_head(root, tree):
-    return revisions.changes(root, revisions.commit_tree(root, "HEAD"), tree)
+    return revisions.list_changes(root, revisions.resolve_tree(root, "HEAD"), tree)
 
 
 def test_an_autocrlf_checkout_differs_only_where_it_was_edited(world):
@@ -21,41 +22,39 @@ def test_an_autocrlf_checkout_differs_only_where_it_was_edited(world):
     world.write("b", "1\r\n").chmod(0o755)
     world.write("new", "n\r\n")
     of_git = disk.state(world.project / ".git")
-    tree = revisions.working_tree(world.project).tree
+    tree = capture.working_tree(world.project).tree
     assert against_head(world.project, tree) == [("a", "modified"), ("new", "added")]
-    patch = revisions.diff(
-        world.project, revisions.commit_tree(world.project, "HEAD"), tree, "--patch", paths=["a"]
+    patch = revisions.stream_diff(
+        world.project, revisions.resolve_tree(world.project, "HEAD"), tree, "--patch", paths=["a"]
     )
     assert b"".join(patch).endswith(b"@@\n 1\n-2\n+3\n")
     assert disk.state(world.project / ".git") == of_git
 
 
 def test_the_working_tree_is_what_git_would_stage(world):
-    assert revisions.working_tree(world.project).tree == revisions.commit_tree(world.project, None)
+    assert capture.working_tree(world.project).tree == revisions.resolve_tree(world.project, None)
     world.commit({"file": "1", "dir/a": "1", "gone": "1", ".gitignore": "*.log\n"})
     disk.edit(
         world.project, [(path, (0o755, b"2")) for path in ("file/x", "dir", "x.log", "caf\udce9\n")]
     )
     (world.project / "gone").unlink()
-    tree = revisions.working_tree(world.project).tree
+    tree = capture.working_tree(world.project).tree
     world.git("add", "--all")
     assert tree == world.git("write-tree").strip() == revisions.staged_tree(world.project)
 
 
 def test_a_file_that_stopped_being_ignored_is_reviewed(world):
     world.commit({".gitignore": "gen\n", "gen": "1"})
-    snapshots.take(world.project)
+    capture.take_snapshot(world.project)
     world.write(".gitignore", "")
-    snapshots.take(world.project)
-    assert ("gen", "added") in against_head(
-        world.project, revisions.working_tree(world.project).tree
-    )
+    capture.take_snapshot(world.project)
+    assert ("gen", "added") in against_head(world.project, capture.working_tree(world.project).tree)
 
 
 def test_in_a_hook_the_staged_tree_is_that_of_the_commit_in_hand(world):
     world.commit({"a": "1"})
     world.write("a", "2")
-    code = "import pathlib; from ro.workspace import revisions; "
+    code = "import pathlib; from ro.git import revisions; "
     code += "print(revisions.staged_tree(pathlib.Path.cwd()))"
     script = f"#!/bin/sh\nPYTHONPATH={os.getcwd()} {sys.executable} -c '{code}' > ../seen\n"
     world.write(".git/hooks/pre-commit", script).chmod(0o755)
@@ -66,13 +65,13 @@ def test_in_a_hook_the_staged_tree_is_that_of_the_commit_in_hand(world):
 def test_a_repository_that_git_refuses_is_not_reviewed_as_a_plain_folder(world):
     world.write(".git/config", "[broken")
     world.write("a", "1")
-    assert revisions.files(world.project, snapshots.take(world.project).tree) == [
+    assert revisions.list_files(world.project, capture.take_snapshot(world.project).tree) == [
         "a"
     ]  # so undo still works
     for attempt in (
-        revisions.working_tree,
+        capture.working_tree,
         revisions.staged_tree,
-        lambda root: revisions.commit_tree(root, "HEAD"),
+        lambda root: revisions.resolve_tree(root, "HEAD"),
     ):
         with pytest.raises(RoError, match="bad config"):
             attempt(world.project)
@@ -80,13 +79,13 @@ def test_a_repository_that_git_refuses_is_not_reviewed_as_a_plain_folder(world):
 
 def test_read(world):
     world.commit({"dir/new\nline": b"\xff\r\n"})
-    tree = revisions.commit_tree(world.project, "main")
+    tree = revisions.resolve_tree(world.project, "main")
     paths = ("dir/new\nline", "dir", "missing", "dir/new\nline/x", "../x", "")
     assert [disk.read_from_tree(world.project, tree, path) for path in paths] == [
         b"\xff\r\n",
         *[None] * 5,
     ]
-    assert revisions.files(world.project, tree) == ["dir/new\nline"]
+    assert revisions.list_files(world.project, tree) == ["dir/new\nline"]
 
 
 def test_branches_and_bases(world):
@@ -106,7 +105,7 @@ def test_branches_and_bases(world):
     assert revisions.merge_base(root, "main") is None
     for name in ("nope", "--all", "", "main..other", "main^{tree}"):
         with pytest.raises(RoError, match="no commit or branch"):
-            revisions.commit_tree(root, name)
+            revisions.resolve_tree(root, name)
 
 
 def test_a_partial_clone_fetches_what_a_diff_needs(world):
@@ -115,11 +114,11 @@ def test_a_partial_clone_fetches_what_a_diff_needs(world):
     world.git("config", "uploadpack.allowFilter", "true")
     clone = world.base / "clone"
     world.git("clone", "-q", "--filter=blob:none", "--sparse", f"file://{world.project}", clone)
-    old, new = revisions.commit_tree(clone, "HEAD~"), revisions.working_tree(clone).tree
-    assert b"".join(revisions.diff(clone, old, new, "--patch")).endswith(b"-1\n+2\n")
-    with views.opened(clone, new) as view:
+    old, new = revisions.resolve_tree(clone, "HEAD~"), capture.working_tree(clone).tree
+    assert b"".join(revisions.stream_diff(clone, old, new, "--patch")).endswith(b"-1\n+2\n")
+    with review_views.open_view(clone, new) as view:
         assert list(disk.state(view)) == ["a"]
-    snapshots.keep(clone, "run", snapshots.take(clone).tree, new)
+    gc.pin_trees(clone, "run", capture.take_snapshot(clone).tree, new)
 
 
 def test_a_view_has_no_excluded_file_no_history_and_no_way_out(world):
@@ -134,8 +133,8 @@ def test_a_view_has_no_excluded_file_no_history_and_no_way_out(world):
         [(name, ("link", target)) for name, target in (links | {"chain": b"self/.."}).items()],
     )
     world.commit({"src/a": "1\r\n", "key": "secret", ".gitattributes": "* eol=lf ident\n"})
-    tree = snapshots.take(world.project).tree
-    with views.opened(world.project, tree, lambda path: path == "key") as view:
+    tree = capture.take_snapshot(world.project).tree
+    with review_views.open_view(world.project, tree, lambda path: path == "key") as view:
         assert sorted(disk.state(view)) == [".gitattributes", "inside", "self", "src/a"]
         assert (view / "inside").read_bytes() == b"1\r\n"
         assert world.run(
@@ -146,19 +145,19 @@ def test_a_view_has_no_excluded_file_no_history_and_no_way_out(world):
 
 def test_a_view_is_reused_and_mended_but_never_shared(world):
     world.commit({"same": "1", "edited": "1", "spoilt": "1", "secret": "1"})
-    first = revisions.working_tree(world.project).tree
-    with views.opened(world.project, first) as view:
+    first = capture.working_tree(world.project).tree
+    with review_views.open_view(world.project, first) as view:
         untouched = (view / "same").stat().st_ctime_ns
         world.write(view / "spoilt", "rubbish")
         world.write(view / "stray/file", "rubbish")
         world.write(view.parent / ".index.lock", "")
-        with views.opened(world.project, first) as other:
+        with review_views.open_view(world.project, first) as other:
             assert other != view
     world.write("edited", "2")
-    with views.opened(
-        world.project, revisions.working_tree(world.project).tree, "secret".__eq__
+    with review_views.open_view(
+        world.project, capture.working_tree(world.project).tree, "secret".__eq__
     ) as again:
         assert again == view and (view / "same").stat().st_ctime_ns == untouched
         assert disk.state(view) == disk.state(world.project, skip=(".git", "secret"))
-        snapshots.prune(0, 0)
+        gc.prune_snapshots(0, 0)
         assert view.exists() and not other.exists()

@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from ro import git
 from ro.errors import RoError
-from ro.workspace import git, restore, revisions, scan, snapshots
+from ro.git import revisions
+from ro.snapshots import capture, gc, restore, scan
 from tests.workspace import disk
 
 DAY = 24 * 3600
@@ -35,8 +37,8 @@ SET_UPS = {
 
 
 def contents(root, tree):
-    with revisions.reading(root) as read:
-        return {path: read(tree, path) for path in revisions.files(root, tree)}
+    with revisions.open_reader(root) as read:
+        return {path: read(tree, path) for path in revisions.list_files(root, tree)}
 
 
 def on_disk(root):
@@ -54,30 +56,30 @@ def test_any_repository_is_recorded_exactly_and_left_alone(world, any_size, set_
     world.commit({"a": "1\n", "far/b": "1\n", "near/c": "1\n"})
     world.run("sh", "-ec", SET_UPS[set_up]).expect()
     of_git = [disk.state(folder) for folder in (root / ".git", world.base / "main/.git")]
-    start, before = on_disk(root), snapshots.take(root)
+    start, before = on_disk(root), capture.take_snapshot(root)
     assert contents(root, before.tree) == start
     world.write("a", "2\n")
     world.write("new/d", "2\n")
     (root / "near/c").unlink()
-    after = snapshots.take(root)
-    snapshots.keep(root, "run", before.tree, after.tree)
-    assert snapshots.changes(root, before.tree, after.tree) == [
+    after = capture.take_snapshot(root)
+    gc.pin_trees(root, "run", before.tree, after.tree)
+    assert capture.list_changes(root, before.tree, after.tree) == [
         ("a", "modified"),
         ("near/c", "deleted"),
         ("new/d", "added"),
     ]
-    assert b"".join(snapshots.diff(root, before.tree, after.tree, ["new"])).endswith(
+    assert b"".join(capture.stream_patch(root, before.tree, after.tree, ["new"])).endswith(
         b"b/new/d\n@@ -0,0 +1 @@\n+2\n"
     )
-    assert disk.read_from_tree(root, revisions.working_tree(root).tree, "new/d") == b"2\n"
-    restore.apply(root, restore.plan(root, after.tree, before.tree))
+    assert disk.read_from_tree(root, capture.working_tree(root).tree, "new/d") == b"2\n"
+    restore.apply_plan(root, restore.plan_restore(root, after.tree, before.tree))
     assert on_disk(root) == start
     assert [disk.state(folder) for folder in (root / ".git", world.base / "main/.git")] == of_git
 
 
 def test_a_hooks_variables_do_not_lead_git_astray(world, monkeypatch):
     world.commit({"a": "1"})
-    expected = snapshots.Snapshot(*world.git("rev-parse", "HEAD^{tree}", "HEAD").split(), ())
+    expected = capture.Snapshot(*world.git("rev-parse", "HEAD^{tree}", "HEAD").split(), ())
     for name in (
         "GIT_DIR",
         "GIT_INDEX_FILE",
@@ -86,7 +88,7 @@ def test_a_hooks_variables_do_not_lead_git_astray(world, monkeypatch):
         "GIT_LITERAL_PATHSPECS",
     ):
         monkeypatch.setenv(name, "/nowhere")
-    assert snapshots.take(world.project) == expected
+    assert capture.take_snapshot(world.project) == expected
 
 
 def test_git_missing_or_failing_is_a_clear_error(world, monkeypatch):
@@ -95,7 +97,7 @@ def test_git_missing_or_failing_is_a_clear_error(world, monkeypatch):
             attempt(world.project, "cat-file", "-p", "nope")
     monkeypatch.setenv("PATH", str(world.bin))
     with pytest.raises(RoError, match="git is not installed"):
-        snapshots.take(world.project)
+        capture.take_snapshot(world.project)
 
 
 def test_an_edit_of_the_same_size_in_the_same_instant_is_seen(world, any_size):
@@ -103,7 +105,7 @@ def test_an_edit_of_the_same_size_in_the_same_instant_is_seen(world, any_size):
     for text in "123":
         for name in ("tracked", "untracked"):
             world.write(name, text)
-        assert set(contents(world.project, snapshots.take(world.project).tree).values()) == {
+        assert set(contents(world.project, capture.take_snapshot(world.project).tree).values()) == {
             text.encode()
         }
         world.git("add", "tracked")
@@ -126,8 +128,8 @@ def test_nothing_ignored_is_copied(world, in_git):
         world.write(path, "hidden")
     world.write(".gitignore", "\ufeff.env\r\n")
     world.write("sub/.gitignore", "local/\n")
-    taken = snapshots.take(world.project)
-    assert revisions.files(world.project, taken.tree) == [".gitignore", "sub/.gitignore"]
+    taken = capture.take_snapshot(world.project)
+    assert revisions.list_files(world.project, taken.tree) == [".gitignore", "sub/.gitignore"]
     assert taken.skipped == ("env", "node_modules")
     shadow = next((world.state_dir / "snapshots").iterdir())
     assert "hidden" not in world.git(
@@ -141,9 +143,9 @@ def test_what_is_not_covered_is_named(world, any_size, monkeypatch):
     world.write("nested/.git", "gitdir: nowhere")
     for path, size in {"a": 10, "big": 11, "over-the-total": 6, "small": 5, "tracked": 99}.items():
         world.write(path, "x" * size)
-    taken = snapshots.take(world.project)
+    taken = capture.take_snapshot(world.project)
     assert taken.skipped == ("big", "nested", "over-the-total")
-    assert revisions.files(world.project, taken.tree) == ["a", "small", "tracked"]
+    assert revisions.list_files(world.project, taken.tree) == ["a", "small", "tracked"]
 
 
 def test_a_huge_home_folder_is_covered_from_the_top_without_our_own_state(world, monkeypatch):
@@ -151,28 +153,32 @@ def test_a_huge_home_folder_is_covered_from_the_top_without_our_own_state(world,
     os.mkfifo(world.home / "pipe")
     for path in ("notes/today", *(f"archive/{number}" for number in range(40))):
         world.write(world.home / path, "1")
-    taken = snapshots.take(world.home)
+    taken = capture.take_snapshot(world.home)
     assert taken.skipped == (".local", "archive", "pipe")
-    assert "notes/today" in revisions.files(world.home, taken.tree)
-    assert snapshots.take(world.home) == taken
+    assert "notes/today" in revisions.list_files(world.home, taken.tree)
+    assert capture.take_snapshot(world.home) == taken
 
 
 def test_kept_trees_survive_a_rewritten_history_and_our_clean_up(world, any_size):
     world.commit({"dir/a": "first", "b": "first"})
-    kept = snapshots.take(world.project).tree
-    snapshots.keep(world.project, "run", kept)
+    kept = capture.take_snapshot(world.project).tree
+    gc.pin_trees(world.project, "run", kept)
     world.write("b", "never kept")
-    lost = snapshots.take(world.project).tree
+    lost = capture.take_snapshot(world.project).tree
     age(world, 2 * DAY)
     script = "git rm -qrf .; git commit -q --amend --allow-empty -m x"
     script += "; git reflog expire --expire=now --all"
     world.run("sh", "-ec", f"{script}; git gc -q --prune=now").expect()
-    snapshots.prune(30 * DAY, 2**30)
+    gc.prune_snapshots(30 * DAY, 2**30)
     assert contents(world.project, kept) == {"dir/a": b"first", "b": b"first"}
-    for attempt in (snapshots.changes, restore.plan, lambda *args: list(snapshots.diff(*args))):
+    for attempt in (
+        capture.list_changes,
+        restore.plan_restore,
+        lambda *args: list(capture.stream_patch(*args)),
+    ):
         with pytest.raises(RoError, match="snapshot is gone"):
             attempt(world.project, lost, kept)
-    assert contents(world.project, snapshots.take(world.project).tree) == {}
+    assert contents(world.project, capture.take_snapshot(world.project).tree) == {}
 
 
 def test_pruning_takes_the_oldest_of_all_projects_first(world):
@@ -180,8 +186,8 @@ def test_pruning_takes_the_oldest_of_all_projects_first(world):
     for number in range(4):
         root = world.base / f"project-{number % 2}"
         world.write(root / "data", random.Random(number).randbytes(100_000))
-        taken.append((root, snapshots.take(root).tree))
-        snapshots.keep(root, f"run-{number}", taken[-1][1])
+        taken.append((root, capture.take_snapshot(root).tree))
+        gc.pin_trees(root, f"run-{number}", taken[-1][1])
         age(world, 2 * DAY)
 
     def left():
@@ -193,27 +199,27 @@ def test_pruning_takes_the_oldest_of_all_projects_first(world):
                 found.append(False)
         return found
 
-    snapshots.prune(7 * DAY, 2**30)
+    gc.prune_snapshots(7 * DAY, 2**30)
     assert left() == [False, True, True, True]
-    snapshots.prune(7 * DAY, 250_000)
+    gc.prune_snapshots(7 * DAY, 250_000)
     assert left() == [False, False, True, True]
-    snapshots.prune(7 * DAY, 1)
+    gc.prune_snapshots(7 * DAY, 1)
     assert left() == [False, False, False, True]
-    snapshots.prune(0, 2**30)
+    gc.prune_snapshots(0, 2**30)
     assert os.listdir(world.state_dir / "snapshots") == []
 
 
 def test_pruning_spares_the_snapshot_of_a_run_in_progress(world):
     for number in range(3):
         world.write("a", f"old {number}")
-        snapshots.keep(world.project, f"run-{number}", snapshots.take(world.project).tree)
+        gc.pin_trees(world.project, f"run-{number}", capture.take_snapshot(world.project).tree)
     age(world, 2 * DAY)
     world.write("a", "in progress")
-    tree = snapshots.take(world.project).tree
+    tree = capture.take_snapshot(world.project).tree
     for number in range(3, 5):
         world.write("a", f"new {number}")
-        snapshots.keep(world.project, f"run-{number}", snapshots.take(world.project).tree)
-    snapshots.prune(7 * DAY, 1)
+        gc.pin_trees(world.project, f"run-{number}", capture.take_snapshot(world.project).tree)
+    gc.prune_snapshots(7 * DAY, 1)
     assert contents(world.project, tree) == {"a": b"in progress"}
 
 
@@ -221,11 +227,12 @@ def test_parallel_and_killed_snapshots_block_none(world):
     world.commit({f"dir{number % 5}/{number}": str(number) for number in range(50)})
     code = """if True:
         import itertools, pathlib
-        from ro.workspace import snapshots
+        from ro.snapshots import capture, gc
         print(flush=True)
         for number in itertools.count():
             pathlib.Path(".git/index").touch()
-            snapshots.keep(pathlib.Path.cwd(), "run", snapshots.take(pathlib.Path.cwd()).tree)
+            root = pathlib.Path.cwd()
+            gc.pin_trees(root, "run", capture.take_snapshot(root).tree)
     """
     chance = random.Random(1)
     for number in range(6):
@@ -236,19 +243,20 @@ def test_parallel_and_killed_snapshots_block_none(world):
             process.kill()
         assert process.returncode == -9
         with ThreadPoolExecutor(4) as pool:
-            (taken,) = set(pool.map(snapshots.take, [world.project] * 4))
-        snapshots.keep(world.project, "run", taken.tree)
+            (taken,) = set(pool.map(capture.take_snapshot, [world.project] * 4))
+        gc.pin_trees(world.project, "run", taken.tree)
         assert contents(world.project, taken.tree) == on_disk(world.project)
 
 
 def test_a_run_that_deletes_the_repository_can_be_undone(world, any_size):
     world.commit({"dir/a": "1"})
     world.git("update-ref", "refs/remotes/origin/main", "HEAD")
-    before = snapshots.take(world.project).tree
-    snapshots.keep(world.project, "run", before)
+    before = capture.take_snapshot(world.project).tree
+    gc.pin_trees(world.project, "run", before)
     world.run("rm", "-rf", ".git", "dir").expect()
-    restore.apply(
-        world.project, restore.plan(world.project, snapshots.take(world.project).tree, before)
+    restore.apply_plan(
+        world.project,
+        restore.plan_restore(world.project, capture.take_snapshot(world.project).tree, before),
     )
     assert on_disk(world.project) == {"dir/a": b"1"}
 
@@ -256,13 +264,16 @@ def test_a_run_that_deletes_the_repository_can_be_undone(world, any_size):
 def test_a_large_committed_file_is_covered_without_being_read(world, monkeypatch):
     monkeypatch.setattr(scan, "TRACKED", scan.SizeLimits(10, 10))
     world.commit({"large": "x" * 2**20})
-    assert snapshots.take(world.project)[::2] == (world.git("rev-parse", "HEAD^{tree}").strip(), ())
+    assert capture.take_snapshot(world.project)[::2] == (
+        world.git("rev-parse", "HEAD^{tree}").strip(),
+        (),
+    )
 
 
 def test_a_shadow_damaged_by_a_power_cut_heals(world):
     world.write("a", "1")
-    snapshots.take(world.project)
+    capture.take_snapshot(world.project)
     for pattern in ("objects/??/*", "staged*", "notes/*"):
         for path in world.state_dir.glob(f"snapshots/*/{pattern}"):
             path.write_bytes(b"")
-    assert contents(world.project, snapshots.take(world.project).tree) == {"a": b"1"}
+    assert contents(world.project, capture.take_snapshot(world.project).tree) == {"a": b"1"}

@@ -6,7 +6,8 @@ import time
 import pytest
 
 from ro.errors import RoError
-from ro.workspace import index_file, revisions, snapshots, user_index
+from ro.git import index_file, revisions
+from ro.snapshots import capture, user_index
 from tests.workspace import disk
 
 INDEX_FORMS = {
@@ -41,9 +42,9 @@ def stage(world, files):
 
 
 def assert_snapshot_is_exact(root):
-    tree = snapshots.take(root).tree
-    with revisions.reading(root) as read:
-        recorded = {path: read(tree, path) for path in revisions.files(root, tree)}
+    tree = capture.take_snapshot(root).tree
+    with revisions.open_reader(root) as read:
+        recorded = {path: read(tree, path) for path in revisions.list_files(root, tree)}
     assert recorded == {path: data for path, (_, data) in disk.state(root).items()}
 
 
@@ -117,4 +118,4 @@ def test_a_damaged_index_is_an_error(world):
             index_file.IndexFile(data[:size], "sha1")
     path.write_bytes(b"not an index" * 10)
     with pytest.raises(RoError, match="bad signature"):
-        snapshots.take(world.project)
+        capture.take_snapshot(world.project)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Context
 
-from ro import hosts
+from ro import hosts, project
 from ro.api import runs
 from ro.cli import arguments, chat_args, chat_review, launch, piped, root_group
 from ro.cli.arguments import KnownOptions
@@ -16,7 +16,6 @@ from ro.cli.run_options import Provider
 from ro.install import chat_commands
 from ro.review.planning import plan_sources
 from ro.runs.caller import Caller
-from ro.workspace import project
 
 WAIT_SECONDS = 90  # below the two minutes that Claude Code gives a command
 NOT_WAITED_FOR = {"--background", "--dry-run", "--help", "-h"}
@@ -39,7 +38,7 @@ def command(context: Context, name: Name, provider: Provider = None, json: Json 
     text = piped.read()
     shared_options = ["--json"] if json else []
 
-    fixed = chat_commands.fixed().get(name)
+    fixed = chat_commands.load_fixed_commands().get(name)
     if fixed and fixed.gives == "facts":
         if name == "status":
             shared_options.append(f"--timeout={WAIT_SECONDS}")

@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
+from ro import project
 from ro.api import settings
 from ro.cli import output
 from ro.cli.options import Json, new_app
-from ro.config import keys
 from ro.config.layers import Config
+from ro.config.settings import all_settings
 from ro.runs.caller import Caller
-from ro.workspace import project
 
 app = new_app()
 
@@ -27,7 +27,7 @@ def show(context: typer.Context, json: Json = False) -> None:
     if context.invoked_subcommand:
         return
     config = Config(project.find_root())
-    values = {key: config.lookup(setting) for key, setting in keys.every().items()}
+    values = {key: config.lookup(setting) for key, setting in all_settings().items()}
     rows = [(key, format_value(found.value), found.origin) for key, found in values.items()]
     output.result(json, {key: found._asdict() for key, found in values.items()}, output.table(rows))
     for note in config.notes:

@@ -16,7 +16,7 @@ from ro.cli.run_options import (
     Timeout,
     Wait,
 )
-from ro.config.keys.runs import TIMEOUT
+from ro.config.settings import TIMEOUT
 from ro.errors import OK, RoError
 from ro.providers import registry
 from ro.review import consulting
@@ -62,7 +62,7 @@ def command(
         )
     config = config if dry_run else run_options.ask_for_trust(config)
     seats = consulting.seats(config)
-    missing = [name for seat in seats for name in seat if not registry.locate(name, config)]
+    missing = [name for seat in seats for name in seat if not registry.find_binary(name, config)]
     question = consulting.prepare(config, typed, given, path or [])
     if dry_run:
         return _preview(question, seats, missing, json)

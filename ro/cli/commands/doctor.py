@@ -1,11 +1,11 @@
 """`ro doctor`."""
 
+from ro import project
 from ro.cli import output
 from ro.cli.options import Json
 from ro.errors import FAILED, OK
 from ro.hosts.checks import BROKEN
 from ro.install import doctor
-from ro.workspace import project
 
 GROUP = "Set-up"
 

@@ -3,15 +3,14 @@ from typing import Annotated
 
 import typer
 
-from ro import store
+from ro import project, store
 from ro.cli import output
 from ro.cli.options import Json, new_app
 from ro.cli.views import findings as view
-from ro.config.keys.review import FAIL_ON
 from ro.config.layers import Config
+from ro.config.settings import FAIL_ON
 from ro.errors import RoError
 from ro.review import ledger
-from ro.workspace import project
 
 IDS = re.compile(r"(?i)(F[0-9]+,?)+")
 JOINERS = ("and", "&", "+", ",")

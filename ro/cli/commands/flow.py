@@ -3,12 +3,12 @@ from typing import Annotated, Any, cast
 from typer import Argument
 from typer.core import TyperGroup
 
+from ro import project
 from ro.cli import output, run_options
 from ro.cli.arguments import Command
 from ro.cli.options import Json, build_command, new_app
 from ro.cli.run_options import Effort, Model, ModelOptions, Provider, RunId
 from ro.errors import OK, USAGE, RoError
-from ro.workspace import project
 
 app = new_app()
 

@@ -3,16 +3,15 @@ from typing import Annotated
 
 import typer
 
-from ro import paths, templates
+from ro import paths, project, templates, worktrees
 from ro.cli import output
 from ro.cli.options import Json, new_app
-from ro.config import worktrees
 from ro.errors import RoError
-from ro.install import hooking
+from ro.gate import switch, turns, wording
+from ro.install import hook_checks
+from ro.predecessors import codex_review_json
 from ro.review import ledger
-from ro.review.gate import project_rules, switch, turns, wording
 from ro.runs import chat, lifecycle, records
-from ro.workspace import project
 
 RECENT_SKIPS = 5
 app = new_app()
@@ -82,14 +81,14 @@ def status(everywhere: Everywhere = False, json: Json = False) -> None:
         everywhere and place != switch.EVERYWHERE
     )
     lines.append(f"The gate is {'on' if is_on else 'off'} {origin}.")
-    checks = hooking.of_hosts(root) if is_on or (everywhere and by_default) else []
+    checks = hook_checks.check_hooks(root) if is_on or (everywhere and by_default) else []
     lines += [
         f"{check.name.removesuffix(' gate')}: {check.detail} {check.fix}".rstrip()
         for check in checks
     ]
     notes, skips = _notes(root) if is_on else [], turns.skips(root, RECENT_SKIPS)
     for made in skips:
-        lines.append(f"Skipped {templates.day_and_time(made.at)} by {wording.who(made.by)}.")
+        lines.append(f"Skipped {templates.format_day_and_time(made.at)} by {wording.who(made.by)}.")
     value = {
         "enabled": is_on,
         "global": by_default,
@@ -107,10 +106,10 @@ def status(everywhere: Everywhere = False, json: Json = False) -> None:
 def _turn(is_on: bool, everywhere: bool, json: bool) -> None:
     _require_a_user()
     root = project.find_root()
-    if is_on and not everywhere and paths.holds_home(root):
+    if is_on and not everywhere and paths.contains_home(root):
         raise RoError(f"{root} is no project. Change to a project's folder, or add --global.")
     switch.turn(switch.EVERYWHERE if everywhere else str(root), is_on)
-    for folder in worktrees.of(str(root)):
+    for folder in worktrees.list_worktrees(str(root)):
         if not switch.lookup(folder)[0]:
             _waive(Path(folder), None, ledger.actor())
     status(everywhere, json)
@@ -129,11 +128,11 @@ def _waive(root: Path, only: str | None, by: str) -> list[str]:
 
 def _notes(root: Path) -> list[str]:
     try:
-        written = project_rules.text(root)
-        notes = project_rules.configure(root, written)[1]
+        written = codex_review_json.text(root)
+        notes = codex_review_json.configure(root, written)[1]
     except RoError as error:
         return [f"Nothing can be reviewed: {error}"]
-    return [f"{project_rules.NAME} applies."] * bool(written) + notes
+    return [f"{codex_review_json.NAME} applies."] * bool(written) + notes
 
 
 def _require_a_user() -> None:

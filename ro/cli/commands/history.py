@@ -5,17 +5,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ro import codec
+from ro import codec, project
 from ro.cli import output
 from ro.cli.options import Json
 from ro.cli.views import summary
 from ro.errors import RoError
+from ro.predecessors import codex_os_history
 from ro.providers import specs
-from ro.runs import codex_os_history, history, lifecycle
+from ro.runs import history, lifecycle
 from ro.runs.caller import Caller
 from ro.runs.history import HistoryFilter
 from ro.runs.records import STATUSES
-from ro.workspace import project
 
 Words = Annotated[
     list[str] | None, Argument(metavar="[WORDS]", help="Only runs with all these words.")

@@ -1,10 +1,9 @@
 """`ro init`."""
 
-from ro import hosts
+from ro import hosts, project
 from ro.cli import output
 from ro.cli.options import Json
 from ro.memory import scaffold
-from ro.workspace import project
 
 GROUP = "Set-up"
 
@@ -15,7 +14,7 @@ def command(json: Json = False) -> None:
     Example: ro init
     """
     root = project.find_root()
-    created = scaffold.create_missing(root)
+    created = scaffold.create_missing_files(root)
     done = f"Created {', '.join(created)} in {root}" if created else f"Nothing is missing in {root}"
     output.result(json, {"project_root": str(root), "created": created}, done)
     for host in hosts.HOSTS:

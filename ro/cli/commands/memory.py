@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ro import project
 from ro.cli import output
 from ro.cli.options import Json, new_app
 from ro.config.layers import Config
@@ -12,7 +13,6 @@ from ro.errors import FAILED, OK
 from ro.memory import edit, ranking, sources
 from ro.memory.check import find_problems
 from ro.memory.index import MemoryIndex
-from ro.workspace import project
 
 GROUP = "Knowledge"
 app = new_app()

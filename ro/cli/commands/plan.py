@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
+from ro import project
 from ro.cli import output, piped, run_options
 from ro.cli.launch import Launch
 from ro.cli.options import Json, new_app
@@ -18,8 +19,8 @@ from ro.cli.run_options import (
     Wait,
 )
 from ro.cli.views import plan as view
-from ro.config.keys.runs import TIMEOUT
 from ro.config.layers import Config
+from ro.config.settings import TIMEOUT
 from ro.errors import RoError
 from ro.review.planning import plan_review, plan_sources, plans
 from ro.review.planning.plan_sources import Draft
@@ -27,7 +28,6 @@ from ro.review.sending import reviewers
 from ro.runs import chat
 from ro.runs.caller import Caller
 from ro.runs.lifecycle import NewRun
-from ro.workspace import project
 
 app = new_app()
 

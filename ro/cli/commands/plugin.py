@@ -6,21 +6,20 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
+from ro import project
 from ro.cli import output
 from ro.cli.options import DryRun, Json, Yes, new_app
-from ro.content import shelves
-from ro.content.plugins import installing, registry, staging
-from ro.content.plugins.installing import LinkCallbacks
-from ro.content.plugins.staging import SkillCandidate
-from ro.content.plugins.update import (
+from ro.errors import FAILED, OK, RoError
+from ro.plugins import catalog, manage, storage, validate
+from ro.plugins.manage import LinkCallbacks
+from ro.plugins.update import (
     PendingUpdate,
     UpdateFailure,
     find_plugins_to_update,
     sync_project,
     update_plugins,
 )
-from ro.errors import FAILED, OK, RoError
-from ro.workspace import project
+from ro.plugins.validate import SkillCandidate
 
 GROUP = "Knowledge"
 app = new_app()
@@ -68,14 +67,14 @@ def install(
     """
     if every and skills:
         raise RoError("Give either --skill or --all.")
-    store = shelves.projects(project.find_root()) if in_project else shelves.users()
+    store = storage.project_store(project.find_root()) if in_project else storage.user_store()
     wanted = [name for names in skills or () for name in names.split(",")]
     if every:
-        wanted = [staging.ALL_SKILLS]
+        wanted = [validate.ALL_SKILLS]
     callbacks = LinkCallbacks(
         approve=lambda name, brings: yes or _ask_approval(name, brings), refresh=_refresh_links
     )
-    plugins, notes = installing.install_from_source(
+    plugins, notes = manage.install_from_source(
         store, source, ref=ref or "", wanted=wanted, pick=_ask_which_skills, callbacks=callbacks
     )
     lines = [f"Installed {each.name} from {_format_origin(each)}" for each in plugins]
@@ -88,7 +87,7 @@ def list_plugins(json: Json = False) -> None:
 
     Example: ro plugin list --json
     """
-    plugins, notes = registry.list_installed(project.find_root())
+    plugins, notes = catalog.list_installed(project.find_root())
     rows = []
     for plugin in plugins:
         reach = "ro and chats" if plugin.for_chats else "ro only"
@@ -104,10 +103,10 @@ def remove(names: list[str], in_project: InProject = False, json: Json = False) 
     Example: ro plugin remove sql-helper
     """
     callbacks = LinkCallbacks(approve=_ask_approval, refresh=_refresh_links)
-    removed, notes = installing.remove_plugins(project.find_root(), names, in_project, callbacks)
+    removed, notes = manage.remove_plugins(project.find_root(), names, in_project, callbacks)
     lines = []
     for store, name in removed:
-        where = f" from {shelves.PROJECT_RECORD}" if store.root else ""
+        where = f" from {storage.PROJECT_RECORD}" if store.root else ""
         lines.append(f"Removed {name}{where}")
     _print_result(json, {"removed": [plugin.name for plugin in removed]}, lines, notes)
 
@@ -118,7 +117,7 @@ def search(words: Annotated[list[str] | None, Argument()] = None, json: Json = F
 
     Example: ro plugin search postgres
     """
-    results = registry.search_plugins(project.find_root(), words or [])
+    results = catalog.search_plugins(project.find_root(), words or [])
     rows = []
     for result in results:
         status = "installed" if result.installed else ""
@@ -171,7 +170,7 @@ def sync(json: Json = False) -> None:
     """
     root = project.find_root()
     fetched, notes = sync_project(root)
-    plugins = registry.list_stored(shelves.projects(root))
+    plugins = catalog.list_stored(storage.project_store(root))
     lines = []
     for plugin in plugins:
         status = "fetched" if plugin.name in fetched else "in place"
@@ -183,11 +182,11 @@ def sync(json: Json = False) -> None:
 def _ask_which_skills(candidates: Sequence[SkillCandidate]) -> list[str]:
     if not output.can_ask():
         raise RoError(
-            f"It has {len(candidates)} skills: {staging.join_names(candidates)}.\n"
+            f"It has {len(candidates)} skills: {validate.join_names(candidates)}.\n"
             "Choose with --skill NAME, or --all."
         )
     rows = []
-    shortcuts = {"all": staging.ALL_SKILLS}
+    shortcuts = {"all": validate.ALL_SKILLS}
     for number, candidate in enumerate(candidates, 1):
         rows.append((str(number), candidate.name, candidate.description[:70]))
         shortcuts[str(number)] = f"./{candidate.path}"
@@ -206,7 +205,7 @@ def _ask_approval(name: str, brings: str) -> bool:
 def _refresh_links(new_names: Sequence[str]) -> list[str]:
     from ro.install import sync as host_files  # large, and only a change of links needs it
 
-    return host_files.refresh(new_names)
+    return host_files.refresh_plugin_links(new_names)
 
 
 def _print_update(pending: PendingUpdate, json: bool) -> None:
@@ -222,7 +221,7 @@ def _print_update(pending: PendingUpdate, json: bool) -> None:
         output.show(text)
 
 
-def _format_origin(plugin: registry.InstalledPlugin | shelves.Pin) -> str:
+def _format_origin(plugin: catalog.InstalledPlugin | storage.PluginPin) -> str:
     if plugin.commit:
         return f"{plugin.source}@{plugin.commit[:10]}"
     return plugin.source

@@ -5,14 +5,13 @@ from typing import Annotated
 
 from typer import Option
 
-from ro import files
+from ro import files, project
 from ro.cli import output
 from ro.cli.options import Json
 from ro.cli.run_options import RunId
 from ro.errors import FAILED, OK, RoError
 from ro.runs import lifecycle, records
 from ro.runs.caller import Caller
-from ro.workspace import project
 
 
 def command(

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from ro import project
 from ro.api import runs, tasks
 from ro.cli import run_ids
 from ro.cli.commands import resume, task
@@ -13,7 +14,6 @@ from ro.config.layers import Config
 from ro.errors import RoError
 from ro.runs import records
 from ro.runs.caller import Caller
-from ro.workspace import project
 
 Write = Annotated[bool, Option("--write", help="Let it change files, as `ro build` does.")]
 Resume = Annotated[

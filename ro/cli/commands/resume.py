@@ -4,14 +4,14 @@ from typing import Annotated, NamedTuple
 
 from typer import Argument, Option
 
+from ro import project
 from ro.api import resume, runs
 from ro.cli import piped, run_ids, run_options
 from ro.cli.launch import Launch
 from ro.cli.run_options import LaunchOptions, ModelOptions, WorkOptions
-from ro.config.keys import review, workflows
+from ro.config.settings import REVIEW_MAX_CALLS, WORKER_TIMEOUT, WORKFLOW_MAX_CALLS
 from ro.runs import records
 from ro.runs.caller import Caller
-from ro.workspace import project
 
 Words = Annotated[
     list[str] | None, Argument(metavar="[ID] [FOLLOW-UP]", help="By default the latest run.")
@@ -54,10 +54,10 @@ def command(
     default = records.TASKS if words else records.RESUMABLE
     parent = resume.find_parent(runs.find(root, caller, run_id, default))
 
-    max_calls = workflows.MAX_CALLS if parent.kind == "workflow" else review.MAX_CALLS
+    max_calls = WORKFLOW_MAX_CALLS if parent.kind == "workflow" else REVIEW_MAX_CALLS
     settings = work.as_settings()
     settings[max_calls] = limits.max_calls
-    settings[workflows.WORKER_TIMEOUT] = limits.worker_timeout
+    settings[WORKER_TIMEOUT] = limits.worker_timeout
     inherited = resume.inherited_flags(parent, has_new_verify=work.verify is not None)
     config = run_options.configure(models, settings, parent.project, inherited)
     config = run_options.ask_for_trust(config)

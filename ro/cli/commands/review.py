@@ -6,8 +6,7 @@ from ro.cli import piped, run_options
 from ro.cli.launch import Launch
 from ro.cli.options import DryRun, Json
 from ro.cli.run_options import Background, Effort, LaunchOptions, Model, ModelOptions, Timeout, Wait
-from ro.config.keys.review import FAIL_ON, MAX_CALLS
-from ro.config.keys.runs import TIMEOUT
+from ro.config.settings import FAIL_ON, REVIEW_MAX_CALLS, TIMEOUT
 from ro.errors import OK, RoError
 from ro.review import naming, reviewing, target
 from ro.review.sending import reviewers
@@ -98,7 +97,7 @@ def command(
     settings: run_options.GivenSettings = {
         TIMEOUT: timeout,
         FAIL_ON: fail_on,
-        MAX_CALLS: max_calls,
+        REVIEW_MAX_CALLS: max_calls,
     }
     config = run_options.configure(
         ModelOptions(reviewers.spelled_out(provider), model, effort), settings

@@ -7,19 +7,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ro import project
 from ro.api import runs
 from ro.cli import launch, output
 from ro.cli.options import Json
 from ro.cli.run_options import RunId, Wait
 from ro.cli.views import summary
-from ro.config import file
-from ro.config.keys.runs import TIMEOUT
+from ro.config import config_file
+from ro.config.settings import TIMEOUT
 from ro.errors import OK
 from ro.runs import logs, records
 from ro.runs.caller import Caller
 from ro.runs.context import step_title
 from ro.runs.records import RunRecord
-from ro.workspace import project
 
 RECENT_RUNS = 10
 LOG_LINES = 6
@@ -51,7 +51,9 @@ def status(
     caller = Caller.from_environment()
     if wait:
         record = runs.find(root, caller, run_id)
-        seconds = file.parsed(TIMEOUT, timeout, "command line").value if timeout else math.inf
+        seconds = (
+            config_file.parse_value(TIMEOUT, timeout, "command line").value if timeout else math.inf
+        )
         return launch.follow(record, json, seconds)
     if run_id is not None:
         record = runs.find(root, caller, run_id)

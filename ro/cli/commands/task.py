@@ -12,8 +12,8 @@ from ro.cli import output, piped, root_group, run_options
 from ro.cli.launch import Launch
 from ro.cli.options import DryRun
 from ro.cli.run_options import LaunchOptions, ModelOptions, WorkOptions
-from ro.config.keys.memory import MODE
 from ro.config.layers import Config
+from ro.config.settings import MEMORY_MODE
 from ro.errors import OK, RoError
 from ro.runs.caller import Caller
 from ro.runs.requests import TaskRequest
@@ -117,7 +117,7 @@ def start_task(mode: str, options: TaskOptions) -> Launch | int:
 
 
 def _configure(options: TaskOptions) -> Config:
-    settings = options.work.as_settings() | {MODE: options.new.memory_mode}
+    settings = options.work.as_settings() | {MEMORY_MODE: options.new.memory_mode}
     return run_options.configure(options.models, settings)
 
 

@@ -5,14 +5,13 @@ from typing import Annotated
 
 from typer import Option
 
+from ro import project, trust
 from ro.api import settings
 from ro.cli import output, trust_prompt
 from ro.cli.options import DryRun, Json, Yes
-from ro.config import trust
 from ro.config.layers import Config
 from ro.errors import FAILED, RoError
 from ro.runs.caller import Caller
-from ro.workspace import project
 
 Revoke = Annotated[bool, Option("--revoke", help="Take the trust back.")]
 OwnAccount = Annotated[
@@ -58,11 +57,11 @@ def command(
     output.result(json, {"project_root": str(root), "trusted": granted}, text)
 
 
-def _grant(root: Path, items: list[trust.Item], yes: bool) -> None:
+def _grant(root: Path, items: list[trust.TrustItem], yes: bool) -> None:
     if not items:
         return
     settings.require_a_person(Caller.from_environment())
     question = f"{trust_prompt.list_items(items)}\nTrust these?"
     if output.can_ask() and not output.confirm(question, yes):
         raise RoError("Nothing was trusted.", FAILED)
-    trust.record(root, items, granted=True)
+    trust.record_answer(root, items, granted=True)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from ro import project
 from ro.api import runs, undo
 from ro.cli import output
 from ro.cli.launch import Launch
@@ -12,12 +13,11 @@ from ro.cli.options import DryRun, Json, Yes
 from ro.cli.run_options import LaunchOptions, RunId
 from ro.cli.views import summary
 from ro.errors import FAILED, RoError
+from ro.git.trees import FileChange
 from ro.runs import records
 from ro.runs.caller import Caller
 from ro.runs.records import RunRecord
 from ro.runs.undo import UndoPreview
-from ro.workspace import project
-from ro.workspace.snapshots import Change
 
 ACTIONS = {"added": "bring back", "modified": "restore", "deleted": "remove"}
 
@@ -60,7 +60,7 @@ def command(
 def _describe(target: RunRecord, planned: UndoPreview) -> str:
     moved = {path for move in planned.moves for path in (move.origin, move.destination)}
 
-    def actions(changes: Sequence[Change]) -> list[str]:
+    def actions(changes: Sequence[FileChange]) -> list[str]:
         return [f"  {ACTIONS[status]:11}{path}" for path, status in changes if path not in moved]
 
     lines = [f"Undo {target.id} ({target.title[:60]}):", *actions(planned.edited)]

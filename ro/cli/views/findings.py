@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from textwrap import indent
 
 from ro.cli import output
-from ro.config.keys.review import SEVERITIES
+from ro.config.settings import SEVERITIES
 from ro.providers.protocol import Json
 from ro.review.findings import LIVE, STATUSES
 from ro.review.ledger import Entry

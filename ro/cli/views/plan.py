@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from ro import templates
 from ro.cli import output
 from ro.cli.views import findings, review
-from ro.config.keys.review import FAIL_ON
 from ro.config.layers import Config
+from ro.config.settings import FAIL_ON
 from ro.providers.protocol import Json
 from ro.review import ledger, verdict
 from ro.review.planning import plan_review, plans
@@ -54,7 +54,7 @@ def state(config: Config, plan: Plan) -> Json:
 def standing(state: Json) -> Iterator[str]:
     yield f"Plan {state['id']}: {state['title']} ({state['file'] or 'from stdin'})"
     if state["approved_at"]:
-        when = templates.day_and_time(state["approved_at"])
+        when = templates.format_day_and_time(state["approved_at"])
         yield f"Approved {when} by {state['approved_by']}. `ro review` checks the code against that text."
     else:
         yield "Not approved."

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ro.cli import output
 from ro.cli.views import findings, summary
-from ro.config.keys.review import SEVERITIES
+from ro.config.settings import SEVERITIES
 from ro.providers.protocol import Json
 from ro.review.findings import LIVE, STATUSES
 from ro.runs.records import RunRecord

@@ -5,7 +5,7 @@ import re
 from ro.cli.views import findings, review
 from ro.providers.protocol import Json
 from ro.review.findings import LIVE
-from ro.templates import fenced
+from ro.templates import fence_code
 
 
 def page(round: Json, answer: str) -> str:
@@ -24,7 +24,12 @@ def _finding(finding: Json) -> str:
         f"by {' and '.join(finding['reported_by'])}",
     ]
     code = findings.numbered(finding) if finding["found_in"] == "code" else finding["evidence"]
-    blocks = [f"### {_title(finding)}", _plain(", ".join(facts)), fenced(code), *_words(finding)]
+    blocks = [
+        f"### {_title(finding)}",
+        _plain(", ".join(facts)),
+        fence_code(code),
+        *_words(finding),
+    ]
     for other in finding["also"]:
         blocks += [f"**Also, from {other['provider']}:** {_plain(other['title'])}", *_words(other)]
     blocks += [_plain(findings.decision(made)) for made in finding["decisions"][-2:]]

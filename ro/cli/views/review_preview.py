@@ -3,7 +3,7 @@
 from ro import secrets, templates
 from ro.cli import output
 from ro.cli.views import review
-from ro.config.keys.providers import CONSULTANTS
+from ro.config.settings import CONSULTANTS
 from ro.providers import consultant
 from ro.providers.protocol import Call, Json
 from ro.review.sending.briefing import Briefing, Errand
@@ -26,7 +26,9 @@ def show(subject: Subject, briefing: Briefing | None, json: bool) -> None:
     if json:
         return output.show_json(facts | {"calls": list(calls)})
     amount = (
-        templates.counted(len(errands), "call") if errands else "nothing new to send, so no call"
+        templates.format_count(len(errands), "call")
+        if errands
+        else "nothing new to send, so no call"
     )
     output.show(f"Review of {subject.title}: {amount}.")
     for line in (
@@ -49,7 +51,7 @@ def _call(briefing: Briefing, errand: Errand) -> Json:
     prompt = secrets.mask(briefing.prompt(errand), sparing=briefing.subject.focus)
     root = briefing.config.root
     if first in CONSULTANTS:
-        prompt = consultant.prompt(Call(prompt, root, schema=errand.schema, project=root))
+        prompt = consultant.build_prompt(Call(prompt, root, schema=errand.schema, project=root))
     return {
         "provider": first,
         "provider_choice": others,

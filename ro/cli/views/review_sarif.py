@@ -4,7 +4,7 @@ import os
 from urllib.parse import quote
 
 from ro import __version__
-from ro.config.keys.review import SEVERITIES
+from ro.config.settings import SEVERITIES
 from ro.providers.protocol import Json
 
 LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note"}

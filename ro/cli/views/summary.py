@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from ro import templates
 from ro.cli import output
+from ro.predecessors.codex_os_history import ListedRun
 from ro.providers.protocol import Usage
 from ro.runs import records
-from ro.runs.codex_os_history import ListedRun
 from ro.runs.records import RunRecord
 
 MAX_NAMES = 12
@@ -59,7 +59,7 @@ def format_duration(seconds: float) -> str:
 
 def list_names(names: Sequence[str]) -> str:
     """Name the first few on one line, and count the rest."""
-    return templates.some(names, MAX_NAMES).replace("\n", "\\n")
+    return templates.format_names(names, MAX_NAMES).replace("\n", "\\n")
 
 
 def list_runs(runs: Sequence[ListedRun], with_project: bool = False) -> str:
@@ -68,7 +68,7 @@ def list_runs(runs: Sequence[ListedRun], with_project: bool = False) -> str:
     for run in runs:
         status = "undone" if run.undone else run.status
         title = f"{run.project.name}: {run.title}" if with_project else run.title
-        created = templates.day_and_time(run.created)
+        created = templates.format_day_and_time(run.created)
         rows.append((run.id, created, run.kind, status, run.provider or "-", title))
     width = shutil.get_terminal_size((200, 0)).columns
     return "\n".join(_cut(line, width) for line in output.table(rows).split("\n"))

@@ -7,10 +7,9 @@ from collections import deque
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import files, paths
+from ro import encoding, files, paths
 from ro.errors import RoError
 from ro.providers.protocol import Json
-from ro.review import encoding
 
 MAX_BYTES = 400_000  # an approved plan goes whole into each part of a review
 _PLAN_FILE = re.compile(rb'(?<!\\)"planFilePath": ?("(?:[^"\\]|\\.)*")')

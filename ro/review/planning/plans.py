@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from ro import secrets, store
 from ro.errors import RoError
+from ro.git import revisions
 from ro.review import bases, ledger
 from ro.review.planning import plan_sources
 from ro.review.planning.plan_sources import Draft
 from ro.review.subject import Subject
 from ro.runs import chat, recording
-from ro.workspace import revisions
 
 
 class Approval(NamedTuple):
@@ -170,7 +170,7 @@ def note_review(root: Path, plan: Plan, subject: Subject, passed: bool) -> None:
 
 def _start(root: Path, subject: Subject) -> str:
     """The tree on which the newest part of a change builds: its uncommitted work, or else its commits."""
-    head = revisions.commit_tree(root, revisions.find_commit(root, "HEAD"))
+    head = revisions.resolve_tree(root, revisions.find_commit(root, "HEAD"))
     return subject.old if head == subject.new else head
 
 

@@ -8,16 +8,17 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
-from ro import secrets, templates
-from ro.config.keys.providers import EFFORT, HOSTS, MODEL
-from ro.config.keys.review import EXCLUDE, FAIL_ON, MAX_CALLS
+from ro import encoding, secrets, templates
 from ro.config.layers import Config
+from ro.config.settings import EFFORT, EXCLUDE, FAIL_ON, HOSTS, MODEL, REVIEW_MAX_CALLS
 from ro.content import library
 from ro.errors import RoError
+from ro.git import object_store, revisions, trees
+from ro.git.trees import TreeDifference
 from ro.memory import recall
 from ro.providers import registry
 from ro.providers.protocol import Json
-from ro.review import encoding, ledger
+from ro.review import ledger
 from ro.review.findings import Claim, Finding
 from ro.review.sending import exclusions, material, patches, reply, reviewers
 from ro.review.sending.material import Omission
@@ -27,8 +28,6 @@ from ro.review.subject import Subject
 from ro.review.tracking import coverage, evidence, merging
 from ro.review.tracking.coverage import Seen
 from ro.review.tracking.works import Work
-from ro.workspace import revisions, shadow, trees
-from ro.workspace.trees import Difference
 
 MAX_LISTED = 60  # names or settled findings in a prompt
 RESERVED_BYTES = 8000  # for the schema that a consultant's adapter adds
@@ -72,9 +71,13 @@ def digest(*values: object) -> str:
 
 class Briefing:
     def __init__(
-        self, config: Config, subject: Subject, work: Work, changed: list[Difference]
+        self, config: Config, subject: Subject, work: Work, changed: list[TreeDifference]
     ) -> None:
-        self.config, self.subject, self.store = config, subject, shadow.of(config.root)
+        self.config, self.subject, self.store = (
+            config,
+            subject,
+            object_store.open_store(config.root),
+        )
         self.started = time.time()  # a dispute after this moment is still to be heard
         self.lens, self.rounds = lens(config, subject), ledger.rounds(work.number)
         self.known = [finding for finding in ledger.of(work.number) if subject.concerns(finding)]
@@ -127,9 +130,12 @@ class Briefing:
     @contextmanager
     def checker(self) -> Iterator[evidence.Checker]:
         """For one thread."""
-        with revisions.reading(self.config.root) as read:
+        with revisions.open_reader(self.config.root) as read:
             yield evidence.Checker(
-                self.subject, read, self.is_unquotable, partial(revisions.files, self.config.root)
+                self.subject,
+                read,
+                self.is_unquotable,
+                partial(revisions.list_files, self.config.root),
             )
 
     def checked(self, claims: list[Claim]) -> list[Claim]:
@@ -161,7 +167,7 @@ class Briefing:
         self.renames |= patch.renames
         self.sent_from.append(patch.old)
         parts = list(
-            itertools.islice(patch.parts(self._room(seat, live)), self.config[MAX_CALLS] + 1)
+            itertools.islice(patch.parts(self._room(seat, live)), self.config[REVIEW_MAX_CALLS] + 1)
         )
         self._require_room(len(parts))
         home = {
@@ -181,14 +187,14 @@ class Briefing:
         is_repeated = last.tree == self.subject.new and last.report["complete"]
         return not is_repeated or needs_a_ruling(self.known, last, self.config[FAIL_ON])
 
-    def _left_behind(self, paths: set[str]) -> list[Difference]:
+    def _left_behind(self, paths: set[str]) -> list[TreeDifference]:
         """Files with open findings that are no part of the change now: committed meanwhile, renamed or put back."""
         wanted = {finding.claim.file for finding in self.known if finding.is_live} - paths
         last = {
             path: seen[path][-1] for seen in self.seen.values() for path in wanted & seen.keys()
         }
-        now = trees.entries(self.store, self.subject.new) if last else {}
-        changed = [Difference(path, entry, now.get(path)) for path, entry in last.items()]
+        now = trees.list_entries(self.store, self.subject.new) if last else {}
+        changed = [TreeDifference(path, entry, now.get(path)) for path, entry in last.items()]
         versions = material.masked(
             self.store, material.sort(self.config, self.store, changed).files
         )
@@ -202,7 +208,7 @@ class Briefing:
         return max(LEAST_ROOM, min(patches.PART_BYTES, limit - bare - RESERVED_BYTES))
 
     def _require_room(self, calls: int) -> None:
-        if calls > (limit := self.config[MAX_CALLS]):
+        if calls > (limit := self.config[REVIEW_MAX_CALLS]):
             largest = ", ".join(
                 sorted(self._growth, key=self._growth.__getitem__, reverse=True)[:3]
             )
@@ -220,11 +226,11 @@ class Briefing:
                 for finding in self.known
                 if finding.is_live
             }
-        memory = recall.recall(
+        memory = recall.recall_memory(
             self.config, " ".join([self.subject.focus, *names[:MAX_LISTED]])
         ).passages
         return {
-            "role": library.text("agents", "reviewer"),
+            "role": library.read_body("agents", "reviewer"),
             "subject": self.subject,
             "round": len(self.rounds) + 1,
             "memory": [passage.text for passage in memory],

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from ro.config.layers import Config
 from ro.errors import RoError
+from ro.git import object_store, revisions
 from ro.review import rounds, target
 from ro.review.sending import material
 from ro.review.sending.material import Omission
 from ro.review.sending.patches import Patch
 from ro.review.subject import Subject
 from ro.runs.requests import ReviewTarget
-from ro.workspace import revisions, shadow
 
 
 class Bundle(NamedTuple):
@@ -40,7 +40,7 @@ def of_files(config: Config, paths: Sequence[str], max_bytes: int) -> Bundle:
 
 
 def _bundle(config: Config, subject: Subject, max_bytes: int) -> Bundle:
-    store = shadow.of(config.root)
+    store = object_store.open_store(config.root)
     changed = [change for change in rounds.changes(config, subject) if subject.covers(change.path)]
     found = material.sort(config, store, changed, subject.unread)
     too_large = RoError(

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ro import templates
-from ro.config.keys.providers import HOSTS
-from ro.config.keys.review import CALL_TIMEOUT
-from ro.config.keys.runs import PARALLEL
+from ro.config.settings import CALL_TIMEOUT, HOSTS, PARALLEL
 from ro.errors import UNAVAILABLE, USAGE, RoError
+from ro.git.trees import TreeEdits, TreeEntry
 from ro.process import clock
 from ro.providers.protocol import Call, Json, Outcome, Reply
 from ro.review.findings import Claim
@@ -21,8 +20,7 @@ from ro.review.sending.reply import Opinion
 from ro.review.sending.reviewers import Seat
 from ro.runs import fallback
 from ro.runs.context import Run
-from ro.workspace import views
-from ro.workspace.trees import Edits, Entry
+from ro.snapshots import review_views
 
 # After one of these, a provider is not asked for the round's other parts.
 LASTING = (
@@ -73,11 +71,13 @@ def answers(run: Run, briefing: Briefing) -> list[Answer]:
 def _opened_view(briefing: Briefing) -> AbstractContextManager[Path]:
     sent = {change.path: change.new for change in briefing.files if change.new}
 
-    def masked(entries: Mapping[str, Entry]) -> Edits:
+    def masked(entries: Mapping[str, TreeEntry]) -> TreeEdits:
         others = {path: entry for path, entry in entries.items() if path not in sent}
         return {**masked_tree.edits(briefing.store, others), **sent}
 
-    return views.opened(briefing.config.root, briefing.subject.new, briefing.is_hidden, masked)
+    return review_views.open_view(
+        briefing.config.root, briefing.subject.new, briefing.is_hidden, masked
+    )
 
 
 class _Panel:

@@ -4,13 +4,13 @@ import codecs
 import re
 from collections.abc import Callable
 
-from ro.config.keys.review import EXCLUDE
 from ro.config.layers import Config
+from ro.config.settings import EXCLUDE
 from ro.errors import RoError
 from ro.providers import closed_paths, registry
 from ro.runs import provider_choice
 from ro.secrets import file_names
-from ro.workspace import scan
+from ro.snapshots import scan
 
 SECRET, EXCLUDED, BINARY = "secret file", "excluded by review.exclude", "binary"
 CLOSED = "closed by a deny rule of Claude or Codex; review.exclude leaves it out"
@@ -70,9 +70,9 @@ def closed(config: Config) -> Callable[[str], bool]:
         name
         for name in provider_choice.pinned_providers(config)
         or provider_choice.allowed_agents(config)
-        if registry.locate(name, config)
+        if registry.find_binary(name, config)
     ]
-    is_closed = closed_paths.matcher(config.root, names)
+    is_closed = closed_paths.build_matcher(config.root, names)
     top = str(config.root)
     return lambda path: is_closed(f"{top}/{path}")
 

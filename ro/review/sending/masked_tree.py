@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import IO, cast
 
-from ro import __version__, secrets
+from ro import __version__, git, secrets
 from ro.errors import FAILED, RoError
+from ro.git import object_store, trees
+from ro.git.object_store import ObjectStore
+from ro.git.trees import TreeEntry
 from ro.review.sending import exclusions, material
-from ro.workspace import git, shadow, trees
-from ro.workspace.shadow import Shadow
-from ro.workspace.trees import Entry
 
 CACHE = "masked"
 SPARE_BLOBS = 20_000  # of other revisions
@@ -19,7 +19,7 @@ SAME, SECRET = "", "secret"  # what a blob becomes, if not another blob
 NOT_SHOWN = b"(This file is binary or too large, so it is not shown.)\n"
 
 
-def edits(store: Shadow, entries: Mapping[str, Entry]) -> dict[str, Entry | None]:
+def edits(store: ObjectStore, entries: Mapping[str, TreeEntry]) -> dict[str, TreeEntry | None]:
     """The changes that take the secrets out of these files, and remove the secret files that have other names."""
     versions = _versions(
         store, {entry.oid for entry in entries.values() if entry.mode != trees.SUBMODULE}
@@ -32,7 +32,7 @@ def edits(store: Shadow, entries: Mapping[str, Entry]) -> dict[str, Entry | None
     }
 
 
-def _versions(store: Shadow, blobs: set[str]) -> dict[str, str]:
+def _versions(store: ObjectStore, blobs: set[str]) -> dict[str, str]:
     known = {secrets.placeholder(value): value for value in secrets.known_values()}
     stamp = secrets.placeholder(__version__)  # another key makes other placeholders
     saved, searched, cached = store.load(CACHE, ("", [], {}))
@@ -58,7 +58,7 @@ def _versions(store: Shadow, blobs: set[str]) -> dict[str, str]:
     return versions
 
 
-def _version(store: Shadow, data: bytes | None) -> str:
+def _version(store: ObjectStore, data: bytes | None) -> str:
     if data is None or exclusions.is_binary(data):
         return store.write("blob", NOT_SHOWN)
     safe = material.safe_text(data)
@@ -67,9 +67,9 @@ def _version(store: Shadow, data: bytes | None) -> str:
     return SECRET if secrets.is_secret_content(data) else store.write("blob", safe)
 
 
-def _contents(store: Shadow, blobs: Collection[str]) -> Iterator[tuple[str, bytes | None]]:
+def _contents(store: ObjectStore, blobs: Collection[str]) -> Iterator[tuple[str, bytes | None]]:
     """None for a blob that is too large. All are asked for at once, which is far quicker than in turn."""
-    with git.started(store.folder, "cat-file", "--batch", "--buffer", env=store.env) as process:
+    with git.spawn(store.folder, "cat-file", "--batch", "--buffer", env=store.env) as process:
         replies = cast(IO[bytes], process.stdout)
         threading.Thread(target=_ask, args=(process.stdin, blobs), daemon=True).start()
         for oid in blobs:
@@ -84,7 +84,7 @@ def _ask(requests: IO[bytes], blobs: Collection[str]) -> None:
 def _next_blob(replies: IO[bytes]) -> bytes | None:
     header = replies.readline().split()
     if len(header) != 3:
-        raise RoError(shadow.GONE, FAILED)
+        raise RoError(object_store.SNAPSHOT_GONE, FAILED)
     size = int(header[2])
     if size > material.MAX_FILE_BYTES:
         while size >= 0 and (block := replies.read(min(size + 1, material.BLOCK_BYTES))):

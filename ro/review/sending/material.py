@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from typing import NamedTuple
 
-from ro import secrets
-from ro.config import worktrees
+from ro import git, secrets, worktrees
 from ro.config.layers import Config
+from ro.git import nested, trees
+from ro.git.object_store import ObjectStore
+from ro.git.trees import TreeDifference, TreeEntry
 from ro.review import clones
 from ro.review.sending import exclusions
 from ro.review.sending.patches import Patch
-from ro.workspace import git, nested, scan, trees
-from ro.workspace.shadow import Shadow
-from ro.workspace.trees import Difference, Entry
+from ro.snapshots import scan
 
 MAX_FILE_BYTES = 10 * 2**20
 BLOCK_BYTES = 2**18
@@ -32,14 +32,14 @@ class Omission(NamedTuple):
 
 
 class Material(NamedTuple):
-    files: list[Difference]
+    files: list[TreeDifference]
     growth: dict[str, int]  # by how many bytes each differs in size: its diff is at least that long
     left_out: list[Omission]  # by rule
     not_reviewed: list[Omission]  # by failure
 
 
 def sort(
-    config: Config, store: Shadow, changed: list[Difference], skipped: Sequence[str] = ()
+    config: Config, store: ObjectStore, changed: list[TreeDifference], skipped: Sequence[str] = ()
 ) -> Material:
     named, is_closed = exclusions.by_name(config), exclusions.closed(config)
     found = Material([], {}, [], [])
@@ -84,7 +84,7 @@ def sort(
     return found
 
 
-def secret_files(store: Shadow, changed: list[Difference]) -> set[str]:
+def secret_files(store: ObjectStore, changed: list[TreeDifference]) -> set[str]:
     """Those that have or had the name of one, or come or go with the content of one. Their values become known.
 
     An edit, or a new file of settings, must not be hidden for the sake of a password in it. Those are sent masked.
@@ -99,7 +99,7 @@ def secret_files(store: Shadow, changed: list[Difference]) -> set[str]:
     )
     with store.reader() as read:
 
-        def contents(change: Difference) -> Iterator[bytes]:
+        def contents(change: TreeDifference) -> Iterator[bytes]:
             for entry in (change.old, change.new):
                 if (
                     entry
@@ -127,18 +127,18 @@ def secret_files(store: Shadow, changed: list[Difference]) -> set[str]:
     return found
 
 
-def masked(store: Shadow, changed: list[Difference]) -> list[Difference]:
+def masked(store: ObjectStore, changed: list[TreeDifference]) -> list[TreeDifference]:
     """Each version as UTF-8 without its secrets. Masking whole files catches a key of which a hunk shows a part."""
     with store.reader() as read:
 
-        def version(entry: Entry | None) -> Entry | None:
+        def version(entry: TreeEntry | None) -> TreeEntry | None:
             if not entry or entry.mode == trees.SUBMODULE:
                 return entry
             data = read(entry.oid)
             safe = b"" if exclusions.is_binary(data) else safe_text(data)
             return entry if safe == data else entry._replace(oid=store.write("blob", safe))
 
-        return [Difference(path, version(old), version(new)) for path, old, new in changed]
+        return [TreeDifference(path, version(old), version(new)) for path, old, new in changed]
 
 
 def safe_text(data: bytes) -> bytes:
@@ -155,7 +155,7 @@ def utf8(data: bytes) -> bytes:
     return data.removeprefix(codecs.BOM_UTF8)
 
 
-def sizes(store: Shadow, entries: Iterable[Entry | None]) -> dict[str, int]:
+def sizes(store: ObjectStore, entries: Iterable[TreeEntry | None]) -> dict[str, int]:
     """Of those that are files or links, and still exist."""
     asked = "".join(
         {f"{entry.oid}\n" for entry in entries if entry and entry.mode != trees.SUBMODULE}
@@ -180,18 +180,18 @@ def _blocks(data: bytes) -> Iterator[bytes]:
         start = end
 
 
-def _head(store: Shadow, read: Callable[[str], bytes], oid: str, size: int) -> bytes:
+def _head(store: ObjectStore, read: Callable[[str], bytes], oid: str, size: int) -> bytes:
     if size <= MAX_FILE_BYTES:
         return read(oid)[: exclusions.HEAD_BYTES]
-    with git.started(store.folder, "cat-file", "blob", oid, env=store.env) as process:
+    with git.spawn(store.folder, "cat-file", "blob", oid, env=store.env) as process:
         assert process.stdout
         with closing(process.stdout) as content:
             return content.read(exclusions.HEAD_BYTES)
 
 
-def _harmless_to_skip(store: Shadow, path: str) -> str:
+def _harmless_to_skip(store: ObjectStore, path: str) -> str:
     full = store.root / path
-    if str(full) in worktrees.of(str(store.root)):
+    if str(full) in worktrees.list_worktrees(str(store.root)):
         return "another worktree"
     if full.name in scan.DEPENDENCY_FOLDERS or os.path.exists(full / "pyvenv.cfg"):
         return "generated"

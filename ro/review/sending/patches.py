@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ro.workspace import git, trees
-from ro.workspace.shadow import Shadow
-from ro.workspace.trees import Difference
+from ro import git
+from ro.git import trees
+from ro.git.object_store import ObjectStore
+from ro.git.trees import TreeDifference
 
 PART_BYTES = 200_000
 SMALL_BYTES = 60_000  # a change that stays within this goes with its surrounding code
@@ -22,19 +23,19 @@ class Part(NamedTuple):
     files: tuple[str, ...]
     blob: str
 
-    def text(self, store: Shadow) -> str:
+    def text(self, store: ObjectStore) -> str:
         return store.run("cat-file", "blob", self.blob).decode(errors="replace")
 
 
 class Patch:
-    def __init__(self, store: Shadow, changed: list[Difference]) -> None:
+    def __init__(self, store: ObjectStore, changed: list[TreeDifference]) -> None:
         self._store = store
         self.old = trees.edit(store, None, {change.path: change.old for change in changed})
         self._new = trees.edit(store, None, {change.path: change.new for change in changed})
         listed = b"".join(
-            trees.compare(store, self.old, self._new, (*_OPTIONS, "--name-status", "-z"), ())
+            trees.stream_diff(store, self.old, self._new, (*_OPTIONS, "--name-status", "-z"), ())
         )
-        fields = iter(git.split(listed))
+        fields = iter(git.split_nul(listed))
         # The paths of each section of the patch, in its order: the old one too for a rename.
         self._sections = [
             tuple(itertools.islice(fields, 2 if status[0] == "R" else 1)) for status in fields
@@ -59,7 +60,7 @@ class Patch:
             yield Part(tuple(files), self._store.write("blob", bytes(held)))
 
     def _lines(self, context: int) -> Iterator[bytes]:
-        return trees.compare(
+        return trees.stream_diff(
             self._store, self.old, self._new, (*_OPTIONS, "--patch", f"-U{context}"), ()
         )
 

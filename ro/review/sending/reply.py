@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from ro.config.keys.review import SEVERITIES
+from ro import encoding
+from ro.config.settings import SEVERITIES
 from ro.providers.protocol import Json
-from ro.review import encoding
 from ro.review.findings import Claim
 from ro.runs.json_answers import object_schema as record
 

@@ -5,13 +5,13 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from ro.config.keys.providers import HOSTS, MODEL, PROVIDERS
-from ro.config.keys.review import CODEX_MODEL
+from ro import project
 from ro.config.layers import Config
+from ro.config.settings import CODEX_MODEL, HOSTS, MODEL, PROVIDERS
 from ro.errors import RoError
+from ro.git import revisions
 from ro.providers import registry
 from ro.runs import chat, provider_choice, records
-from ro.workspace import project, revisions
 
 MAX_RUNS = 30
 
@@ -36,7 +36,7 @@ def spelled_out(typed: list[str] | None) -> list[str] | None:
         return typed
     config = Config(project.find_root())
     enabled = config.permitted(config[PROVIDERS]) or provider_choice.allowed_agents(config)
-    everyone = [name for name in enabled if registry.locate(name, config)] or enabled
+    everyone = [name for name in enabled if registry.find_binary(name, config)] or enabled
     return [*everyone, *(name for name in names if name != "all")]
 
 
@@ -63,5 +63,5 @@ def author(root: Path, files: set[str], tree: str) -> str | None:
 
 def _unchanged(root: Path, files: set[str], then: str, now: str) -> set[str]:
     with suppress(RoError):  # its snapshot is gone
-        return files - {change.path for change in revisions.changes(root, then, now)}
+        return files - {change.path for change in revisions.list_changes(root, then, now)}
     return set()

@@ -5,15 +5,15 @@ import sqlite3
 from collections.abc import Collection, Iterable, Sequence
 
 from ro import store
+from ro.git.object_store import ObjectStore
+from ro.git.trees import TreeDifference, TreeEntry
 from ro.review.sending import material
-from ro.workspace.shadow import Shadow
-from ro.workspace.trees import Difference, Entry
 
 # Each path's versions, oldest first. Every step from one to the next was reviewed.
-Seen = dict[str, list[Entry | None]]
+Seen = dict[str, list[TreeEntry | None]]
 
 
-def load(shadow: Shadow, work: int, lens: str) -> dict[str, Seen]:
+def load(shadow: ObjectStore, work: int, lens: str) -> dict[str, Seen]:
     """By provider. A file whose last version was cleared from the shadow counts as unseen."""
     found = {}
     for row in store.query("SELECT * FROM coverage WHERE work = ? AND lens = ?", (work, lens)):
@@ -29,7 +29,7 @@ def load(shadow: Shadow, work: int, lens: str) -> dict[str, Seen]:
 
 def from_json(text: str) -> Seen:
     return {
-        path: [version and Entry(*version) for version in chain]
+        path: [version and TreeEntry(*version) for version in chain]
         for path, chain in json.loads(text).items()
     }
 
@@ -61,7 +61,7 @@ def forget(work: int, paths: Collection[str]) -> None:
         save(work, row["lens"], row["provider"], seen)
 
 
-def forget_older(work: int, latest: dict[str, Entry | None]) -> None:
+def forget_older(work: int, latest: dict[str, TreeEntry | None]) -> None:
     """For files in which something was just fixed: whoever saw another version must look again if it comes back."""
     for row in _rows(work) if latest else ():
         seen = {
@@ -72,7 +72,7 @@ def forget_older(work: int, latest: dict[str, Entry | None]) -> None:
         save(work, row["lens"], row["provider"], seen)
 
 
-def history(change: Difference, views: Iterable[Seen]) -> list[Entry | None]:
+def history(change: TreeDifference, views: Iterable[Seen]) -> list[TreeEntry | None]:
     """The reviewed steps that lead on from the change's old version: all the way, if anyone has seen them."""
     chains = [chain for seen in views if change.old in (chain := seen.get(change.path, []))]
     return max(
@@ -80,7 +80,7 @@ def history(change: Difference, views: Iterable[Seen]) -> list[Entry | None]:
     )
 
 
-def unseen(changed: list[Difference], views: Sequence[Seen]) -> list[Difference]:
+def unseen(changed: list[TreeDifference], views: Sequence[Seen]) -> list[TreeDifference]:
     """Each change, from the last version that was reviewed."""
     rest = (change._replace(old=history(change, views)[-1]) for change in changed)
     return [change for change in rest if change.old != change.new]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 
-from ro.search import words
+from ro.fts import split_words
 
 # At or above this, `similar` takes two findings for one defect in other words.
 SAME_DEFECT = 0.3
@@ -60,7 +60,7 @@ def groups(texts: Sequence[str], reviewers: Sequence[str] = ()) -> list[list[int
 
 def _pieces(text: str) -> frozenset[str]:
     """Overlapping pieces of each word, so that its forms match in any language without a stemmer."""
-    padded = [f" {word} " for word in words(text)]
+    padded = [f" {word} " for word in split_words(text)]
     return frozenset(
         word[at : at + PIECE] for word in padded for at in range(max(1, len(word) - PIECE + 1))
     )

@@ -7,15 +7,15 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import store
+from ro import git, store
+from ro.git import object_store, revisions, trees
+from ro.git.trees import TreeDifference, TreeEntry
 from ro.review import bases
 from ro.review.sending import material
 from ro.review.sending.patches import Patch
 from ro.review.subject import Subject
 from ro.review.tracking import coverage, transfer
 from ro.review.tracking.transfer import Share
-from ro.workspace import git, revisions, shadow, trees
-from ro.workspace.trees import Difference, Entry
 
 MAX_CANDIDATES = 50
 OF_FLOW = "flow:"  # begins the key of a workflow's own work
@@ -28,17 +28,19 @@ class Work(NamedTuple):
     key: str
     branch: str
     head: str | None  # the commit that was checked out at its latest round
-    files: dict[str, list[Entry | None]]  # each path's first and latest version
+    files: dict[str, list[TreeEntry | None]]  # each path's first and latest version
     shares: tuple[Share, ...] = ()  # what it takes over from other works when its next round begins
 
 
-def find(root: Path, subject: Subject, changed: list[Difference]) -> Work:
+def find(root: Path, subject: Subject, changed: list[TreeDifference]) -> Work:
     """The work under the subject's key; without a key, the latest that this change carries on."""
     branch = revisions.current_branch(root) or ""
     others = recent(root)
     fork = bases.fork(root) if others and not subject.key else None
     of_branch = (
-        trees.differences(shadow.of(root), revisions.commit_tree(root, fork), subject.new)
+        trees.list_differences(
+            object_store.open_store(root), revisions.resolve_tree(root, fork), subject.new
+        )
         if fork
         else []
     )
@@ -61,14 +63,14 @@ def find(root: Path, subject: Subject, changed: list[Difference]) -> Work:
 
 
 def begin(
-    root: Path, work: Work, changed: list[Difference], tree: str, fresh: bool = False
+    root: Path, work: Work, changed: list[TreeDifference], tree: str, fresh: bool = False
 ) -> Work:
     """Note that a round on these files is under way."""
     if fresh:
         store.query("UPDATE works SET superseded = 1 WHERE number = ?", (work.number,))
         work = work._replace(number=0, files={})
     others = work.files.keys() - {change.path for change in changed}
-    now = trees.entries(shadow.of(root), tree) if others else {}
+    now = trees.list_entries(object_store.open_store(root), tree) if others else {}
     files = {path: [work.files[path][0], now.get(path)] for path in others}
     files |= {path: [work.files.get(path, [old])[0], new] for path, old, new in changed}
     values = (
@@ -104,7 +106,7 @@ def in_hand(root: Path) -> list[Work]:
 
 def undone(root: Path, work: Work, tree: str) -> str:
     """The tree with the work's files as they were before it."""
-    objects = shadow.of(root)
+    objects = object_store.open_store(root)
     before = {path: first for path, (first, _) in work.files.items()}
     kept = material.sizes(objects, before.values())
     return trees.edit(
@@ -114,7 +116,7 @@ def undone(root: Path, work: Work, tree: str) -> str:
     )
 
 
-def is_in(work: Work, files: dict[str, Entry]) -> bool:
+def is_in(work: Work, files: dict[str, TreeEntry]) -> bool:
     """Whether a tree has some of it. Work in hand may have been edited since; other work must be as it was reviewed."""
     versions = ((files.get(path), first, latest) for path, (first, latest) in work.files.items())
     return any(
@@ -123,7 +125,11 @@ def is_in(work: Work, files: dict[str, Entry]) -> bool:
 
 
 def _continued(
-    root: Path, branch: str, own: dict[str, Difference], changed: list[Difference], tree: str
+    root: Path,
+    branch: str,
+    own: dict[str, TreeDifference],
+    changed: list[TreeDifference],
+    tree: str,
 ) -> list[Work]:
     """The works in hand that this change could be the next round of, the likeliest first."""
 
@@ -148,7 +154,7 @@ def _with_shares(
     root: Path,
     work: Work,
     others: list[Work],
-    own: dict[str, Difference],
+    own: dict[str, TreeDifference],
     fork: str | None,
     carried: tuple[int, ...],
 ) -> Work:
@@ -188,7 +194,7 @@ def _with_shares(
     return work._replace(files=files, shares=tuple(shares))
 
 
-def _committed(root: Path, fork: str) -> set[tuple[str, Entry | None]]:
+def _committed(root: Path, fork: str) -> set[tuple[str, TreeEntry | None]]:
     """Each version of a file that a commit of the branch made."""
     commits = git.run(root, "rev-list", f"{fork}..HEAD", "--")
     listed = git.run(
@@ -197,16 +203,16 @@ def _committed(root: Path, fork: str) -> set[tuple[str, Entry | None]]:
     return {(change.path, change.new) for change in trees.parse_raw(listed)}
 
 
-def _went_on(root: Path, work: Work, changed: list[Difference], tree: str) -> bool:
+def _went_on(root: Path, work: Work, changed: list[TreeDifference], tree: str) -> bool:
     """With no path in common: one of its files was edited and committed since, or has a new name."""
-    objects = shadow.of(root)
-    now = trees.entries(objects, tree)
+    objects = object_store.open_store(root)
+    now = trees.list_entries(objects, tree)
     if any(now.get(path) not in versions for path, versions in work.files.items()):
         return True
     gone = {path: latest for path, (_, latest) in work.files.items() if latest and path not in now}
     kept = material.sizes(objects, gone.values())
     removed = [
-        Difference(path, latest, None) for path, latest in gone.items() if latest.oid in kept
+        TreeDifference(path, latest, None) for path, latest in gone.items() if latest.oid in kept
     ]
     return bool(
         removed
@@ -214,7 +220,7 @@ def _went_on(root: Path, work: Work, changed: list[Difference], tree: str) -> bo
     )
 
 
-def _came_along(work: Work, own: dict[str, Difference]) -> bool:
+def _came_along(work: Work, own: dict[str, TreeDifference]) -> bool:
     """As after `git switch -c`: a file starts where the work's did, or still is as the work left it."""
     shared = [
         (own[path], first, latest) for path, (first, latest) in work.files.items() if path in own

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, cast
 
-from ro.config.setting import Setting
+from ro.config.setting_types import Setting
 from ro.workflows.options import Options
 
 if TYPE_CHECKING:

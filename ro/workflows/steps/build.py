@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ro.config.setting import Setting
+from ro.config.setting_types import Setting
 from ro.workflows import agents, contest, crew, staff
 from ro.workflows.agents import Brief
 from ro.workflows.crew import Worker

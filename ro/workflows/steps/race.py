@@ -1,6 +1,7 @@
 """The same task for several builders, each in its own copy."""
 
-from ro.config.setting import Setting, switch
+from ro.config.setting_types import Setting, parse_switch
+from ro.testing import verdict
 from ro.workflows import agents, contest, crew, staff
 from ro.workflows.agents import Brief, Work
 from ro.workflows.contest import Racer
@@ -8,10 +9,9 @@ from ro.workflows.crew import Worker
 from ro.workflows.job import Job
 from ro.workflows.options import Options
 from ro.workflows.steps import Outline
-from ro.workflows.testing import verdict
 
 RACERS: Setting[tuple[Worker, ...]] = Setting("racers", crew.ONE_OF_EACH, crew.parse, "Who races.")
-MERGE = Setting("merge", False, switch, "Merge the best of the others into the winner.")
+MERGE = Setting("merge", False, parse_switch, "Merge the best of the others into the winner.")
 OPTIONS = (RACERS, MERGE)
 
 

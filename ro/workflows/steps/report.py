@@ -1,17 +1,21 @@
 """The last step of every workflow: the verdict, and bringing the work back."""
 
-from ro.config.setting import Setting, switch
+from ro.config.setting_types import Setting, parse_switch
 from ro.errors import RoError
+from ro.testing import verdict
+from ro.testing.runner import WHOLE
+from ro.testing.verdict import Verdict
 from ro.workflows import delivery
 from ro.workflows.job import Job
 from ro.workflows.options import Options
 from ro.workflows.steps import Outline
-from ro.workflows.testing import verdict
-from ro.workflows.testing.runner import WHOLE
-from ro.workflows.testing.verdict import Verdict
 
-APPLY = Setting("apply", True, switch, "Bring the work into the project; else only keep its patch.")
-APPLY_FAILED = Setting("apply-failed", True, switch, "Do that also when the workflow has failed.")
+APPLY = Setting(
+    "apply", True, parse_switch, "Bring the work into the project; else only keep its patch."
+)
+APPLY_FAILED = Setting(
+    "apply-failed", True, parse_switch, "Do that also when the workflow has failed."
+)
 OPTIONS = (APPLY, APPLY_FAILED)
 
 

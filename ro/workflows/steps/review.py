@@ -2,9 +2,8 @@
 
 from functools import partial
 
-from ro.config.keys.providers import PROVIDERS
-from ro.config.keys.review import FAIL_ON
-from ro.config.setting import Setting, count, switch
+from ro.config.setting_types import Setting, parse_switch, whole_number
+from ro.config.settings import FAIL_ON, PROVIDERS
 from ro.errors import RoError
 from ro.providers.protocol import Json
 from ro.review import ledger, rounds, target
@@ -13,20 +12,22 @@ from ro.review.tracking import works
 from ro.review.verdict import why_incomplete
 from ro.runs import provider_choice
 from ro.runs.requests import ReviewTarget
+from ro.testing import verdict
+from ro.testing.verdict import Verdict
 from ro.workflows import agents, staff
 from ro.workflows.agents import Brief
 from ro.workflows.job import Job
 from ro.workflows.options import FOCUS, Options
 from ro.workflows.steps import Outline
-from ro.workflows.testing import verdict
-from ro.workflows.testing.verdict import Verdict
 
 CYCLES = Setting(
-    "cycles", 3, count(1, 20), "The most rounds of tests and review, with a fix between two."
+    "cycles", 3, whole_number(1, 20), "The most rounds of tests and review, with a fix between two."
 )
-FIX = Setting("fix", True, switch, "Fix what blocks.")
-ADVERSARIAL = Setting("adversarial", False, switch, "Add an adversarial review to the first round.")
-BY_AUTHOR = Setting("by-author", False, switch, "Have each family review the other's files.")
+FIX = Setting("fix", True, parse_switch, "Fix what blocks.")
+ADVERSARIAL = Setting(
+    "adversarial", False, parse_switch, "Add an adversarial review to the first round."
+)
+BY_AUTHOR = Setting("by-author", False, parse_switch, "Have each family review the other's files.")
 OPTIONS = (CYCLES, FIX, ADVERSARIAL, BY_AUTHOR, FOCUS)
 
 SMALL_FIX_FILES = 2

@@ -1,12 +1,12 @@
 """A spec of behaviour, and stubs of the interface for tests to load."""
 
+from ro import project
+from ro.testing import guard
 from ro.workflows import agents, staff
 from ro.workflows.agents import Brief
 from ro.workflows.job import Halt, Job
 from ro.workflows.options import Options
 from ro.workflows.steps import Outline
-from ro.workflows.testing import guard
-from ro.workspace import project
 
 OPTIONS = ()
 

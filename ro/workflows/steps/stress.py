@@ -2,20 +2,20 @@
 
 from functools import partial
 
-from ro.config.setting import Setting, count
+from ro.config.setting_types import Setting, whole_number
 from ro.errors import RoError
+from ro.git import trees
 from ro.runs import json_answers
+from ro.testing import verdict
 from ro.workflows import agents, attacks, staff
 from ro.workflows.agents import Brief, Work
 from ro.workflows.attacks import Attack
 from ro.workflows.job import Halt, Job
 from ro.workflows.options import FOCUS, Options
 from ro.workflows.steps import Outline
-from ro.workflows.testing import verdict
-from ro.workspace import trees
 
-ROUNDS = Setting("rounds", 7, count(0, 50), "The most rounds of attack.")
-ATTACKERS = Setting("attackers", 1, count(1, 8), "How many attack, side by side.")
+ROUNDS = Setting("rounds", 7, whole_number(0, 50), "The most rounds of attack.")
+ATTACKERS = Setting("attackers", 1, whole_number(1, 8), "How many attack, side by side.")
 OPTIONS = (ROUNDS, ATTACKERS, FOCUS)
 
 CLEAN_ROUNDS = 3  # in a row, which end the step

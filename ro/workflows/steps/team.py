@@ -5,17 +5,17 @@ import threading
 from dataclasses import dataclass, field
 from functools import partial
 
-from ro.config.setting import Setting
+from ro.config.setting_types import Setting
+from ro.git import merge
 from ro.providers.protocol import Json
 from ro.runs import fallback, json_answers
+from ro.testing import verdict
 from ro.workflows import agents, crew, staff
 from ro.workflows.agents import Brief, Work
 from ro.workflows.crew import Worker
 from ro.workflows.job import Halt, Job
 from ro.workflows.options import Options
 from ro.workflows.steps import Outline
-from ro.workflows.testing import verdict
-from ro.workspace import merging
 
 WORKERS: Setting[tuple[Worker, ...]] = Setting(
     "workers", crew.ONE_OF_EACH, crew.parse, "Who is in the team."
@@ -137,7 +137,7 @@ def _test_ahead(job: Job, built: dict[str, Work]) -> None:
     """Most merges are clean and pass, so the trees that they will give can all be tested at once."""
     tree, ahead = job.tree, {}
     for name, work in built.items():
-        tree, conflicts = merging.merge(job.run.root, job.tree, tree, work.tree)
+        tree, conflicts = merge.merge_trees(job.run.root, job.tree, tree, work.tree)
         if conflicts:
             break
         ahead[name] = tree
@@ -147,7 +147,7 @@ def _test_ahead(job: Job, built: dict[str, Work]) -> None:
 def _merge(job: Job, part: Part, base: str, work: Work) -> None:
     """A part stays out, as a patch, if it cannot be merged without markers or new failures."""
     earlier = set(verdict.of(job, job.tree, f"before {part.name}").new)
-    tree, conflicts = merging.merge(
+    tree, conflicts = merge.merge_trees(
         job.run.root, base, job.tree, work.tree, ("the team's work", part.name)
     )
     part.conflicts = conflicts

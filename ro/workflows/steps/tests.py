@@ -4,18 +4,22 @@ import re
 from functools import partial
 from typing import NamedTuple
 
-from ro.config.setting import Setting, count, text
+from ro.config.setting_types import Setting, parse_text, whole_number
+from ro.git.trees import TreeEntry
+from ro.testing import guard, verdict
+from ro.testing.runner import Results
 from ro.workflows import agents, staff
 from ro.workflows.agents import Brief
 from ro.workflows.job import Halt, Job
 from ro.workflows.options import Options
 from ro.workflows.steps import Outline
-from ro.workflows.testing import guard, verdict
-from ro.workflows.testing.runner import Results
-from ro.workspace.trees import Entry
 
-TEST_WRITERS = Setting("test-writers", 1, count(1, 8), "How many write blind tests, side by side.")
-FRAMEWORK = Setting("framework", "", text, "The test framework to write for; else the project's.")
+TEST_WRITERS = Setting(
+    "test-writers", 1, whole_number(1, 8), "How many write blind tests, side by side."
+)
+FRAMEWORK = Setting(
+    "framework", "", parse_text, "The test framework to write for; else the project's."
+)
 OPTIONS = (TEST_WRITERS, FRAMEWORK)
 
 TRIES = 2
@@ -28,7 +32,7 @@ _PLANS = re.compile(r"(?i)memory/.*\.md|(.*/)?(plans/[^/]*|([^/]*[-_.])?plan([-_
 
 
 class Suite(NamedTuple):
-    files: dict[str, Entry]
+    files: dict[str, TreeEntry]
     fault: str  # why it was rejected
 
 
@@ -48,7 +52,7 @@ def run(job: Job, options: Options) -> None:
     suites = agents.side_by_side(
         job, {name: partial(_write, job, options, name, before) for name in names}
     )
-    files: dict[str, Entry] = {}
+    files: dict[str, TreeEntry] = {}
     for name, suite in suites.items():
         if suite.fault:
             job.note(f"The tests of {name} were rejected: {suite.fault}.")
@@ -94,7 +98,7 @@ def _write(job: Job, options: Options, name: str, before: Results) -> Suite:
     return suite
 
 
-def _fault(job: Job, files: dict[str, Entry], before: Results, red: Results) -> str:
+def _fault(job: Job, files: dict[str, TreeEntry], before: Results, red: Results) -> str:
     failures = [red.failed[test] for test in verdict.added_failures(before, red)]
     if not files:
         return "no new test file was written"

@@ -1,14 +1,14 @@
 """The tests, and repairs while they fail."""
 
-from ro.config.setting import Setting, count
+from ro.config.setting_types import Setting, whole_number
+from ro.testing import verdict
 from ro.workflows import agents, staff
 from ro.workflows.agents import Brief
 from ro.workflows.job import Halt, Job
 from ro.workflows.options import Options
 from ro.workflows.steps import Outline
-from ro.workflows.testing import verdict
 
-RETRIES = Setting("retries", 4, count(0, 20), "Repairs after the tests fail.")
+RETRIES = Setting("retries", 4, whole_number(0, 20), "Repairs after the tests fail.")
 OPTIONS = (RETRIES,)
 
 

@@ -1,0 +1,115 @@
+"""Selecting a task's plugins: a few loaded whole, and a few more offered for the model to open."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from ro import templates
+from ro.config import settings as keys
+from ro.config.layers import Config
+from ro.content import frontmatter, skill_file
+from ro.errors import RoError
+from ro.plugins import index, ranking
+
+
+class SelectedPlugin(NamedTuple):
+    """A plugin as the prompt shows it."""
+
+    name: str
+    description: str
+    folder: Path
+    file: Path
+    why: str  # shown by --dry-run
+    body: str = ""  # empty for one that is only offered
+
+
+class PluginSelection(NamedTuple):
+    loaded: list[SelectedPlugin]
+    offered: list[SelectedPlugin]
+    notes: list[str]  # for the user
+
+
+def select_plugins(config: Config, task: str, named: Iterable[str] = ()) -> PluginSelection:
+    """Select the plugins for a task. The `named` ones always load; its words decide the others."""
+    entries, notes = index.find_available(config.root)
+    requested = list(dict.fromkeys(_resolve_name(name, entries) for name in named))
+    loaded = [
+        _describe_plugin(name, entries[name], "named with --plugin")
+        for name in requested
+        if not entries[name].problem
+    ]
+    offered: list[SelectedPlugin] = []
+    candidates = {
+        name: ranking.SkillTerms(entry.name_terms, entry.description_terms)
+        for name, entry in entries.items()
+        if not (entry.manual or entry.problem or name in requested)
+    }
+    matches = ranking.rank_skills(task, candidates) if candidates else ()
+    for match in matches:
+        should_load = match.confident and len(loaded) < config[keys.PLUGINS_LOAD]
+        if not should_load and len(offered) == config[keys.PLUGINS_OFFER]:
+            break
+        plugin = _describe_plugin(match.name, entries[match.name], _explain_match(match))
+        if skill_file.is_manual_for_codex(plugin.folder):
+            continue
+        if should_load:
+            loaded.append(plugin)
+        else:
+            offered.append(plugin)
+    return PluginSelection(_load_bodies(loaded, config[keys.PLUGINS_BUDGET], notes), offered, notes)
+
+
+def _resolve_name(name: str, entries: Mapping[str, index.IndexedPlugin]) -> str:
+    """Return the installed plugin that `name` means, in any letter case."""
+    name = name.strip()
+    if name in entries:
+        return name
+    for known in entries:
+        if known.casefold() == name.casefold():
+            return known
+    import difflib
+
+    message = f"No plugin `{name}` is installed."
+    close_matches = difflib.get_close_matches(name, entries, 1)
+    if close_matches:
+        message += f" Did you mean `{close_matches[0]}`?"
+    raise RoError(f"{message}\nSee `ro plugin list` and `ro plugin search`.")
+
+
+def _describe_plugin(name: str, entry: index.IndexedPlugin, why: str) -> SelectedPlugin:
+    file = Path(entry.file)
+    return SelectedPlugin(name, entry.description, file.parent, file, why)
+
+
+def _explain_match(match: ranking.SkillMatch) -> str:
+    strength = "confident" if match.confident else "plausible"
+    return f"{strength} match on {', '.join(match.words[:8])}"
+
+
+def _load_bodies(
+    plugins: list[SelectedPlugin], budget: int, notes: list[str]
+) -> list[SelectedPlugin]:
+    """Read each body. Short ones go in whole, and the long ones share the rest of the budget."""
+    bodies: dict[SelectedPlugin, bytes] = {}
+    for plugin in plugins:
+        try:
+            _, body = frontmatter.split(skill_file.read_checked_text(plugin.file))
+            bodies[plugin] = (body or plugin.description).encode()
+        except (ValueError, OSError) as error:
+            notes.append(f"Plugin `{plugin.name}` is skipped: {error} ({plugin.folder}).")
+    fitted: dict[SelectedPlugin, str] = {}
+    for plugin in sorted(bodies, key=lambda plugin: len(bodies[plugin])):
+        share = budget // (len(bodies) - len(fitted))
+        fitted[plugin] = _truncate_body(bodies[plugin], share, plugin.file)
+        budget -= min(len(bodies[plugin]), share)
+    return [plugin._replace(body=fitted[plugin]) for plugin in bodies]
+
+
+def _truncate_body(body: bytes, max_bytes: int, file: Path) -> str:
+    """Cut a body that is too long at the end of a line, and say where the rest is."""
+    if len(body) <= max_bytes:
+        return body.decode()
+    start = body[:max_bytes]
+    whole_lines = start.rpartition(b"\n")[0] or start
+    text = whole_lines.decode(errors="ignore").rstrip()
+    return templates.render("prompts/skill_cut.md", start=text, file=file)

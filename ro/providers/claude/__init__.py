@@ -1,0 +1,1 @@
+"""Claude Code as a provider. `adapter` starts it, and `events` reads its output."""

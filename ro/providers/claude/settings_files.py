@@ -1,0 +1,206 @@
+"""Reading Claude Code's settings files: the administrator's, the user's and a project's."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from ro import files, paths, worktrees
+from ro.codec import Json
+from ro.providers.protocol import Outcome, Refused, get_table
+
+SHARED_FILE = ".claude/settings.json"
+LOCAL_FILE = ".claude/settings.local.json"
+FILE_RULE = re.compile(r"(Read|Edit|Write)\((.+)\)")
+
+# Lists in the settings, each given by its nested keys.
+DENY_RULES = ("permissions", "deny")
+DENY_READ = ("sandbox", "filesystem", "denyRead")
+# The lists that can only take something away, and so hold without trust.
+LIMITS = (
+    DENY_RULES,
+    ("permissions", "ask"),
+    DENY_READ,
+    ("sandbox", "filesystem", "denyWrite"),
+    ("sandbox", "network", "deniedDomains"),
+)
+
+
+class SettingsLayer(NamedTuple):
+    """One settings file."""
+
+    folder: Path  # from which a rule's path with one leading slash counts
+    settings: Json
+
+    def get_list(self, keys: tuple[str, ...]) -> list[str]:
+        """The strings in the list under these nested keys."""
+        parent = self.settings
+        for key in keys[:-1]:
+            parent = get_table(parent, key)
+        found = parent.get(keys[-1])
+        if not isinstance(found, list):
+            return []
+        return [item for item in found if isinstance(item, str)]
+
+
+def allows_only_managed_rules() -> bool:
+    """Whether the administrator's files void all other permission rules, ours included."""
+    settings: Json = {}
+    for layer in _read_managed_layers():
+        settings |= layer.settings
+    return bool(settings.get("allowManagedPermissionRulesOnly"))
+
+
+def strict_mcp_options() -> list[str]:
+    """The option that shuts out MCP servers, or none if an administrator chooses the servers."""
+    if (_managed_folder() / "managed-mcp.json").exists():
+        return []  # Claude would refuse it
+    return ["--strict-mcp-config"]
+
+
+def find_project_files(root: Path) -> list[Path]:
+    """List the project's settings files, the weakest first.
+
+    Claude reads them from the folder in which it is started, and the local one from the main
+    worktree too.
+    """
+    here = Path.cwd()
+    main = Path(worktrees.list_worktrees(str(root))[0])
+    places = [(root, root / SHARED_FILE), (main, main / LOCAL_FILE), (root, root / LOCAL_FILE)]
+    if root in here.parents:
+        places += [(root, here / SHARED_FILE), (root, here / LOCAL_FILE)]
+    found = [path for top, path in places if path.is_file() and not paths.contains_home(top)]
+    return list(dict.fromkeys(found))
+
+
+def read_project_layers(root: Path) -> list[SettingsLayer]:
+    """Read the project's settings files. One that cannot be read refuses the call."""
+    layers = []
+    for path in find_project_files(root):
+        try:
+            settings = files.read_settings(path)
+        except (OSError, ValueError) as error:
+            message = f"Cannot read the deny rules and route in {path}: {error}."
+            raise Refused(Outcome.USAGE, message) from error
+        folder = path.parent.parent
+        if not folder.is_relative_to(root):
+            folder = root
+        if isinstance(settings, dict):
+            layers.append(SettingsLayer(folder, settings))
+    return layers
+
+
+def is_variable_on(name: str, root: Path) -> bool:
+    """Whether our environment, or any settings file's `env`, turns this variable on."""
+    values = [get_table(layer.settings, "env").get(name) for layer in _read_all_layers(root)]
+    values.append(os.environ.get(name))
+    return any(str(value).lower() in ("1", "true", "yes", "on") for value in values)
+
+
+def find_closed_patterns(root: Path) -> list[str]:
+    """The paths that no tool or command may read, as absolute patterns."""
+    patterns = []
+    for layer in _read_all_layers(root):
+        for rule in layer.get_list(DENY_RULES):
+            found = FILE_RULE.fullmatch(rule)
+            if found and found[1] == "Read":
+                patterns.append(_absolute_pattern(found[2], layer, root))
+        patterns += [_absolute_sandbox_path(path, layer) for path in layer.get_list(DENY_READ)]
+    return patterns
+
+
+def add_limits(settings: Json, root: Path, folder: Path) -> None:
+    """Add the rules that Claude might not find itself, for a call in the project or a copy."""
+    layers = read_project_layers(root) if folder == root else _read_all_layers(root)
+    for keys in LIMITS:
+        restate = _restate_sandbox_path if "filesystem" in keys else _restate_rule
+        rules = []
+        for layer in layers:
+            for rule in layer.get_list(keys):
+                rules += restate(rule, layer, root, folder)
+        if not rules:
+            continue
+        parent = settings
+        for key in keys[:-1]:
+            parent = parent.setdefault(key, {})
+        parent[keys[-1]] = list(dict.fromkeys(rules))
+
+
+def _restate_sandbox_path(path: str, layer: SettingsLayer, root: Path, folder: Path) -> list[str]:
+    """Write a sandbox path so that it holds for the project and for the call's folder."""
+    absolute = _absolute_sandbox_path(path, layer)
+    return [absolute, _move_to_copy(absolute, str(root), str(folder))]
+
+
+def _restate_rule(rule: str, layer: SettingsLayer, root: Path, folder: Path) -> list[str]:
+    """Write a permission rule so that it holds for the project and for the call's folder."""
+    found = FILE_RULE.fullmatch(rule)
+    if not found:
+        return [rule]
+    tool, path = found.groups()
+    is_relative = not path.startswith(("/", "~/"))
+    if is_relative and root not in layer.folder.parents:
+        return [rule]  # it counts from the call's folder already
+    pattern = _absolute_pattern(path, layer, root)
+    in_copy = _move_to_copy(pattern, _escape_glob(root), _escape_glob(folder))
+    return [f"{tool}(/{pattern})", f"{tool}(/{in_copy})"]
+
+
+def _move_to_copy(path: str, root: str, copy: str) -> str:
+    if path.startswith(f"{root}/"):
+        return copy + path.removeprefix(root)
+    return path
+
+
+def _absolute_pattern(path: str, layer: SettingsLayer, root: Path) -> str:
+    """Turn a rule's path into an absolute pattern.
+
+    Two slashes begin an absolute path, and one counts from the layer. The rest is as in .gitignore.
+    """
+    if path.startswith("//"):
+        return path[1:]
+    if path.startswith("~/"):
+        return _escape_glob(Path.home().resolve()) + path[1:]
+    if path.startswith("/"):
+        return _escape_glob(layer.folder) + path
+    folder = _escape_glob(layer.folder if layer.folder.is_relative_to(root) else root)
+    path = path.removeprefix("./")
+    if "/" in path.removesuffix("/**").rstrip("/"):
+        return f"{folder}/{path}"
+    return f"{folder}/**/{path}"  # a single name matches at any depth
+
+
+def _absolute_sandbox_path(path: str, layer: SettingsLayer) -> str:
+    return os.path.normpath(layer.folder / os.path.expanduser(re.sub("^//", "/", path)))
+
+
+def _escape_glob(path: Path) -> str:
+    return re.sub(r"([\[\]*?\\])", r"\\\1", str(path))
+
+
+def _read_all_layers(root: Path) -> list[SettingsLayer]:
+    """Read the administrator's, the user's and the project's settings."""
+    home = paths.claude_home()
+    users = SettingsLayer(home, _read_or_skip(home / "settings.json"))
+    return [*_read_managed_layers(), users, *read_project_layers(root)]
+
+
+def _managed_folder() -> Path:
+    if sys.platform == "darwin":
+        return Path("/Library/Application Support/ClaudeCode")
+    return Path("/etc/claude-code")
+
+
+def _read_managed_layers() -> list[SettingsLayer]:
+    folder = _managed_folder()
+    found = [folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json"))]
+    return [SettingsLayer(folder, _read_or_skip(path)) for path in found]
+
+
+def _read_or_skip(path: Path) -> Json:
+    """Read a settings file. Like Claude, take one that cannot be parsed as empty."""
+    try:
+        return dict(files.read_settings(path))
+    except (OSError, ValueError, TypeError):
+        return {}

@@ -1,0 +1,1 @@
+"""Codex as a provider. `adapter` starts it, and `events` reads its output."""

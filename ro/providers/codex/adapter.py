@@ -1,0 +1,293 @@
+"""Codex as a provider: the command line of `codex exec`."""
+
+import contextlib
+import functools
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from ro import files, paths, templates, trust
+from ro.codec import Json
+from ro.providers import instructions, leftovers, probes, project_config
+from ro.providers.codex import (
+    configuration,
+    environment,
+    profiles,
+    project_files,
+    rules,
+    sandbox,
+    telemetry,
+)
+from ro.providers.codex.configuration import CodexConfig
+from ro.providers.codex.events import CodexReader
+from ro.providers.protocol import (
+    Call,
+    Health,
+    LaunchCommand,
+    Outcome,
+    OutputReader,
+    Refused,
+    paragraphs,
+)
+
+MAX_PROMPT_BYTES: int | None = None
+
+MAX_MENTIONS = 1000  # what fits in one argument
+MENTION = re.compile(r"\$([\w:-]{1,64})", re.ASCII)
+ZERO_WIDTH_SPACE = "\u200b"
+MOUNT_POINTS = (".agents", ".aws", ".codex")  # its sandbox leaves these behind when it is stopped
+EXTENSION_FEATURES = ("hooks", "plugins", "memories", "apps")
+FILE_FEATURES = ("shell_tool", "view_image")
+
+sandboxed = sandbox.build_prefix  # TRANSITIONAL: registry.borrow_sandboxes
+
+
+class Workplace(NamedTuple):
+    """Where a call runs, and what its commands may do."""
+
+    folder: Path
+    permissions: Json
+    variables: Mapping[str, str] = {}  # for its commands
+    no_files_notice: str = ""  # why it has no file tools, if it has none
+
+
+@contextlib.contextmanager
+def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
+    """Prepare a call, with the project's own settings shut out unless they are trusted."""
+    config = configuration.read_effective(binary)
+    prompt, skill_settings = _defuse_mentions(call)
+    route = project_config.trusted_route_settings(call.root, project_files.find_route)
+    with (
+        _choose_workplace(binary, config, call) as place,
+        configuration.private_overrides(route) as route_options,
+    ):
+        argv = [str(binary), "exec", "--json", "--skip-git-repo-check", "-C", str(place.folder)]
+        argv += route_options
+        settings = _build_settings(config, call, place) | skill_settings
+        if "sandbox_mode" in settings and "default_permissions" not in settings:
+            argv += ["-s", settings.pop("sandbox_mode")]
+        if call.model:
+            argv += ["-m", call.model]
+        if call.schema:
+            argv += ["--output-schema", str(_write_schema(call.schema))]
+
+        guidance = ""
+        if call.isolated:
+            argv += _disable_features(EXTENSION_FEATURES)
+            settings |= _isolation_settings(place.folder, config)
+        else:
+            project_settings, guidance = _admit_project(call)
+            settings |= project_settings
+        notices: tuple[str, ...] = ()
+        if place.no_files_notice:
+            argv += _disable_features(FILE_FEATURES)
+            guidance = templates.render("prompts/no_file_access.md").strip()
+            notices = (place.no_files_notice,)
+        if (call.isolated or call.access == "read") and _has_allow_rules(call, settings):
+            argv.append("--ignore-rules")
+        argv += configuration.override_options(settings)
+        if call.session:
+            argv += ["resume", call.session]
+        argv.append("-")
+
+        try_sandbox = None
+        if call.access != "full" and not place.no_files_notice:
+            try_sandbox = functools.partial(
+                sandbox.find_fault, binary, place.folder, place.permissions
+            )
+        with leftovers.remove_afterwards(place.folder, MOUNT_POINTS):
+            yield LaunchCommand(
+                argv,
+                place.folder,
+                lambda: paragraphs(guidance, call.preamble(), prompt, call.closing),
+                env={telemetry.FILTER_VARIABLE: telemetry.FILTER, "NO_COLOR": "1"},
+                sandbox_fault=try_sandbox,
+                notices=notices,
+            )
+
+
+def reader(call: Call) -> OutputReader:
+    return CodexReader(call)
+
+
+def health(binary: Path, root: Path) -> Health:
+    """Check the login, the managed settings and the sandbox."""
+    config = configuration.read_effective(binary)
+    logged_in = _is_logged_in(binary)
+    notes = []
+    if config.allowed_profiles is not None:
+        notes.append(
+            "Its managed settings allow only some permission profiles "
+            "(`allowed_permission_profiles`), so as a reviewer it gets the diff and no file access."
+        )
+    permissions = profiles.build_for_task(config, Call("", root, access="write"))
+    fault = sandbox.find_fault(binary, root, permissions, fresh=True)
+    return Health(logged_in, fault, tuple(notes))
+
+
+def _is_logged_in(binary: Path) -> bool:
+    # `login status` knows nothing of a key in the environment, or of the user's own provider.
+    if os.environ.get("CODEX_API_KEY"):
+        return True
+    if configuration.read_user_model_provider() != configuration.DEFAULT_MODEL_PROVIDER:
+        return True
+    return probes.run([str(binary), "login", "status"], paths.state_dir("cache")).code == 0
+
+
+def _build_settings(config: CodexConfig, call: Call, place: Workplace) -> Json:
+    """The settings that every call has."""
+    # The reviewer matters where an administrator overrules the policy: no model may approve an
+    # escalation.
+    settings: Json = {"approval_policy": "never", "approvals_reviewer": "user"}
+    settings |= place.permissions
+    settings |= environment.build_policy(config, call, place.variables)
+    if config.may_log_more:
+        settings[telemetry.LENGTH_KEY] = telemetry.MAX_OUTPUT_BYTES
+    if call.effort:
+        settings["model_reasoning_effort"] = call.effort
+    return settings
+
+
+@contextlib.contextmanager
+def _choose_workplace(binary: Path, config: CodexConfig, call: Call) -> Iterator[Workplace]:
+    """Decide where a call runs.
+
+    An isolated call is confined to its folder. If a trial shows that the sandbox does not hold it
+    there, it gets no files at all.
+    """
+    if not call.isolated or call.access == "full":
+        yield Workplace(call.cwd, profiles.build_for_task(config, call))
+        return
+    from ro.providers import consultant  # imports tempfile, which a task does not need
+
+    with consultant.empty_folder(call.project) as empty:
+        # A shell that writes needs temporary files.
+        scratch = None if call.access == "read" else empty
+        programs = sandbox.find_own_programs(binary)
+        permissions = profiles.build_confined(config, call, programs, scratch)
+        if sandbox.confines(binary, call.cwd, permissions, call.access):
+            # The folders on the user's PATH may be out of reach.
+            variables = {"PATH": os.pathsep.join([*os.get_exec_path(), os.defpath])}
+            if scratch:
+                variables |= {"TMPDIR": str(scratch), "TMPPREFIX": f"{scratch}/zsh"}
+            yield Workplace(call.cwd, permissions, variables)
+            return
+
+        cause = "Codex's sandbox does not keep it to its own folder here"
+        if config.allowed_profiles is not None:
+            cause += (
+                ", since its managed settings choose the profile (`allowed_permission_profiles`)"
+            )
+        if call.access != "read":
+            raise Refused(Outcome.USAGE, f"{cause}, so it cannot work blind.")
+        notice = f"{cause}. It gets the prompt and no file access."
+        yield Workplace(empty, permissions, no_files_notice=notice)
+
+
+def _disable_features(features: tuple[str, ...]) -> list[str]:
+    options = []
+    for feature in features:
+        options += ["--disable", feature]
+    return options
+
+
+def _project_trust(folder: Path, is_trusted: bool) -> Json:
+    """The value of Codex's `projects` setting that loads or shuts out this folder's files."""
+    return {str(folder): {"trust_level": "trusted" if is_trusted else "untrusted"}}
+
+
+def _admit_project(call: Call) -> tuple[Json, str]:
+    """Return the settings that load or shut out the project's own, and text for the prompt.
+
+    Codex reads no instructions from a project that is shut out, so the text holds them.
+    """
+    present = [name for name in instructions.AGENTS_FILES if os.path.lexists(call.cwd / name)]
+    loaded = present[:1]
+    settings: Json = {}
+    is_trusted = True
+    item = trust.files_item(call.cwd, configuration.TRUST_FILES)
+    if item:
+        is_trusted = trust.granted(call.root, item) or _has_only_deny_rules(call.cwd)
+        settings["projects"] = _project_trust(call.cwd, is_trusted)
+    if instructions.find_escaping(call.cwd, loaded):
+        settings["project_doc_max_bytes"] = 0
+    if is_trusted or call.session:
+        return settings, ""
+    return settings, instructions.render(call.cwd, loaded)
+
+
+def _has_only_deny_rules(root: Path) -> bool:
+    """Whether an untrusted project's Codex files can only narrow, so that they are safe to load.
+
+    Codex loads all of them or none, so deny rules beside anything else refuse the call.
+    """
+    decisions = rules.read_decisions(root / ".codex/rules")
+    if not decisions & {"forbidden", "prompt"}:
+        return False
+    if "allow" in decisions or os.listdir(root / ".codex") != ["rules"]:
+        raise Refused(
+            Outcome.USAGE,
+            "Codex cannot apply the deny rules in .codex/rules without the project's other "
+            "settings. Run `ro trust` to allow them all.",
+        )
+    return True
+
+
+def _has_allow_rules(call: Call, settings: Json) -> bool:
+    """Whether Codex will load a rule that lets a command leave the sandbox.
+
+    A project that is shut out does not count, or a clone could have the user's deny rules dropped.
+    """
+    folders = [paths.codex_home()]
+    if settings.get("projects") != _project_trust(call.cwd, is_trusted=False):
+        folders.append(call.cwd / ".codex")
+    return any("allow" in rules.read_decisions(folder / "rules") for folder in folders)
+
+
+def _isolation_settings(folder: Path, config: CodexConfig) -> Json:
+    return {
+        "projects": _project_trust(folder, is_trusted=False),
+        "project_doc_max_bytes": 0,
+        "skills.include_instructions": False,
+        "agents.enabled": False,
+        "web_search": "disabled",
+        "notify": [],
+        "mcp_servers": {name: {"enabled": False} for name in config.mcp_servers},
+    }
+
+
+def _defuse_mentions(call: Call) -> tuple[str, Json]:
+    """Return the prompt and the settings with which quoted text pulls in no skill.
+
+    `$name` anywhere in a prompt loads that skill, so those that the user did not name are disabled.
+    """
+    quoted = set(MENTION.findall(call.prompt))
+    quoted |= {name.rstrip(":") for name in quoted}
+    names = sorted(quoted - set(MENTION.findall(call.closing)))
+    overflow = set(names[MAX_MENTIONS:])
+
+    def break_overflow(mention: re.Match[str]) -> str:
+        if mention[1] in overflow:
+            return f"${ZERO_WIDTH_SPACE}{mention[1]}"
+        return mention[0]
+
+    # A link to a skill's file needs no name, and only so many names fit in the settings.
+    # Both get an invisible break.
+    prompt = re.sub(r"\[\$(?=[\w:-]{1,64}\]\s{0,9}\()", f"[${ZERO_WIDTH_SPACE}", call.prompt)
+    prompt = MENTION.sub(break_overflow, prompt)
+    disabled = [{"name": name, "enabled": False} for name in names[:MAX_MENTIONS] if name]
+    if not disabled:
+        return prompt, {}
+    return prompt, {"skills.config": disabled}
+
+
+def _write_schema(schema: Json) -> Path:
+    import hashlib
+
+    data = json.dumps(schema).encode()
+    path = paths.state_dir("cache") / f"schema-{hashlib.sha256(data).hexdigest()[:16]}.json"
+    files.write(path, data)
+    return path
