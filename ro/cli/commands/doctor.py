@@ -7,8 +7,6 @@ from ro.errors import FAILED, OK
 from ro.hosts.checks import BROKEN
 from ro.install import doctor
 
-GROUP = "Set-up"
-
 
 def command(json: Json = False) -> int:
     """Check the providers, the config and what the hosts load, without a model call. Exits 1 if something is broken.

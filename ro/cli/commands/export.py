@@ -4,8 +4,6 @@ from ro.cli import output
 from ro.cli.options import Json
 from ro.install import export
 
-GROUP = "Set-up"
-
 
 def command(json: Json = False) -> None:
     """Print the rules, skills and roles as one text that fits a Custom GPT's instructions.

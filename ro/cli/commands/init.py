@@ -5,8 +5,6 @@ from ro.cli import output
 from ro.cli.options import Json
 from ro.memory import scaffold
 
-GROUP = "Set-up"
-
 
 def command(json: Json = False) -> None:
     """Create what this project lacks of AGENTS.md, CLAUDE.md and the two memory files.

@@ -4,8 +4,6 @@ from ro.cli import installing
 from ro.cli.options import DryRun, Json
 from ro.install import sync
 
-GROUP = "Set-up"
-
 
 def command(host: installing.Hosts = None, dry_run: DryRun = False, json: Json = False) -> None:
     """Give Codex and Claude Code ro's rules, agents and skills, and your own. Run it again to update.

@@ -14,7 +14,6 @@ from ro.memory import edit, ranking, sources
 from ro.memory.check import find_problems
 from ro.memory.index import MemoryIndex
 
-GROUP = "Knowledge"
 app = new_app()
 
 

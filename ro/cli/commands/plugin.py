@@ -21,7 +21,6 @@ from ro.plugins.update import (
 )
 from ro.plugins.validate import SkillCandidate
 
-GROUP = "Knowledge"
 app = new_app()
 
 InProject = Annotated[

@@ -6,8 +6,6 @@ from ro.cli.options import DryRun, Json
 from ro.errors import FAILED, OK
 from ro.install import sync
 
-GROUP = "Set-up"
-
 
 def command(host: installing.Hosts = None, dry_run: DryRun = False, json: Json = False) -> int:
     """Take ro's content out of the hosts. What you wrote there stays, as do your config, plugins and history.
