@@ -8,7 +8,7 @@ import os
 import sys
 from pathlib import Path
 
-from ro import files, git
+from ro import ecosystems, files, git
 from ro.errors import FAILED, RoError
 from ro.git import index, trees
 from ro.git.object_store import ObjectStore
@@ -16,7 +16,6 @@ from ro.process import child
 from ro.snapshots import capture, filesystem, venvs
 
 INCLUDE_FILE = ".worktreeinclude"
-PACKAGE_FOLDERS = ("node_modules", "bower_components", "vendor")
 MAX_COPY_SECONDS = 900
 _PATH_VARIABLES = ("PATH", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
 # Where the file system can share blocks (APFS, btrfs, XFS), this takes no time and no space.
@@ -73,7 +72,7 @@ def build_copy_env(root: Path, work: Path) -> dict[str, str]:
 
 
 def _is_package_folder(path: Path) -> bool:
-    return path.name in PACKAGE_FOLDERS and path.is_dir()
+    return path.name in ecosystems.PACKAGE_FOLDERS and path.is_dir()
 
 
 def _list_submodules(root: Path) -> set[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import project
+from ro import ecosystems
 from ro.snapshots import filesystem, scan
 
 MAX_ENTRIES = 5000
@@ -57,7 +57,7 @@ _TOOL_FOLDER_MARKS = frozenset(
 # Postgres, MySQL, MariaDB, MongoDB, and LevelDB or RocksDB. Single files put back into one would
 # corrupt it.
 _DATABASE_MARKS = frozenset({"PG_VERSION", "ibdata1", "aria_log_control", "WiredTiger", "CURRENT"})
-_PACKAGE_MARKS = ("package.json", "CMakeLists.txt", "Makefile", *project.MANIFESTS)
+_PACKAGE_MARKS = ("CMakeLists.txt", "Makefile", *ecosystems.MANIFESTS)
 _TRANSIENT_SUFFIXES = (".pyc", ".o", ".class", ".pid", ".swp")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ro import project, trust
+from ro import ecosystems, project, trust
 from ro.config.layers import Config
 from ro.config.settings import MEMORY_MODE, VERIFY
 from ro.errors import FAILED, OK, RoError
@@ -43,7 +43,7 @@ def trusted_commands(config: Config, verify: str) -> tuple[str, ...]:
     commands = [verify]
     item = project.make_test_trust_item(config.root)
     if item and trust.granted(config.root, item):
-        commands.append(project.detect_test_command(config.root))
+        commands.append(ecosystems.detect_test_command(config.root))
     return tuple(filter(None, commands))
 
 

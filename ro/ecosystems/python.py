@@ -1,0 +1,54 @@
+"""Python, tested by pytest or unittest."""
+
+import shlex
+from pathlib import Path
+
+from ro.ecosystems.base import Ecosystem, ReportRequest, appended, has_any, read_manifest
+
+
+def _detect_test_command(root: Path) -> str:
+    if not _uses_pytest(root):
+        return ""
+    if has_any(root, ".venv/bin/pytest"):
+        return ".venv/bin/python -m pytest"
+    return "pytest"
+
+
+def _uses_pytest(root: Path) -> bool:
+    if has_any(root, "pytest.ini", "conftest.py"):
+        return True
+    if "pytest" in read_manifest(root, "pyproject.toml"):
+        return True
+    return any(root.glob("tests/test_*.py")) or any(root.glob("test_*.py"))
+
+
+def _junit_variables(request: ReportRequest) -> dict[str, str]:
+    report = shlex.quote(str(request.report))
+    options = f"--junitxml={report} --continue-on-collection-errors --maxfail=0"
+    return appended("PYTEST_ADDOPTS", options)
+
+
+ECOSYSTEM = Ecosystem(
+    name="python",
+    manifests=("pyproject.toml", "requirements.txt", "setup.py"),
+    detect_test_command=_detect_test_command,
+    runner_files=(
+        "conftest.py",
+        "pytest.ini",
+        ".pytest.ini",
+        "pytest.toml",
+        ".pytest.toml",
+        "tox.ini",
+        "noxfile.py",
+        "sitecustomize.py",
+        "usercustomize.py",
+    ),
+    runner_stand_ins=("pytest.py", "unittest.py", "pytest/*"),  # `python -m` looks here first
+    runner_sections={"pyproject.toml": (("tool", "pytest"),)},
+    junit_variables=_junit_variables,
+    load_errors=(r"(Syntax|Indentation|Import|ModuleNotFound)Error",),
+    broken_test_errors=(
+        r"(failed on setup with \W)?(Import|ModuleNotFound|Syntax|Indentation|Name)Error",
+        r"failed on setup with \Wfile ",  # pytest's words for an unknown fixture
+    ),
+)
