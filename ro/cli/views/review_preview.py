@@ -37,11 +37,9 @@ def show(subject: Subject, briefing: Briefing | None, json: bool) -> None:
     ):
         output.show(line)
     for call in calls:
-        provider_choice = (
-            f", else {', '.join(call['provider_choice'])}" if call["provider_choice"] else ""
-        )
+        fallback = f", else {', '.join(call['fallback'])}" if call["fallback"] else ""
         output.show(
-            f"\n{'-' * 20} To {call['provider']}{provider_choice}: {call['bytes']:,} bytes\n{call['prompt']}"
+            f"\n{'-' * 20} To {call['provider']}{fallback}: {call['bytes']:,} bytes\n{call['prompt']}"
         )
     return None
 
@@ -54,7 +52,7 @@ def _call(briefing: Briefing, errand: Errand) -> Json:
         prompt = consultant.build_prompt(Call(prompt, root, schema=errand.schema, project=root))
     return {
         "provider": first,
-        "provider_choice": others,
+        "fallback": others,
         "files": list(errand.part.files) if errand.part else [],
         "bytes": len(prompt.encode(errors="replace")),
         "prompt": prompt,
