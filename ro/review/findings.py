@@ -1,9 +1,9 @@
 """A finding, as a reviewer reports it and as the ledger keeps it."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ro.config.settings import SEVERITIES
-from ro.providers.protocol import Json
 
 STATUSES = ("open", "disputed", "deferred", "dismissed", "withdrawn", "fixed")
 LIVE = ("open", "disputed")
@@ -34,18 +34,28 @@ class Claim(NamedTuple):
 
     @property
     def weight(self) -> tuple[bool, int]:
+        """A sort key: a verified claim outweighs any other, and then a graver one."""
         return self.verified, -SEVERITIES.index(self.severity)
 
-    def reaches(self, severity: str) -> bool:
+    def is_at_least(self, severity: str) -> bool:
         return SEVERITIES.index(self.severity) <= SEVERITIES.index(severity)
 
-    def quoting(self, other: "Claim") -> "Claim":
-        """These words, with the quote and the place of another claim."""
-        words = ("provider", "severity", "title", "body", "confidence", "recommendation", "same_as")
-        return other._replace(**{field: getattr(self, field) for field in words})
+    def with_quote_of(self, other: "Claim") -> "Claim":
+        """Return these words, with the quote and the place of another claim."""
+        return other._replace(
+            provider=self.provider,
+            severity=self.severity,
+            title=self.title,
+            body=self.body,
+            confidence=self.confidence,
+            recommendation=self.recommendation,
+            same_as=self.same_as,
+        )
 
 
 class Decision(NamedTuple):
+    """A change of a finding's status."""
+
     status: str
     reason: str
     by: str  # "person", "chat:<host>:<session>", "agent", or the provider that reviewed
@@ -53,9 +63,11 @@ class Decision(NamedTuple):
 
 
 class Finding(NamedTuple):
+    """One defect, with all that was said of it over the rounds."""
+
     id: str
     status: str
-    claim: Claim  # the weightiest wording
+    claim: Claim  # the one of the greatest weight
     also: tuple[Claim, ...]  # every other, so that a wrong merge loses nothing
     fingerprint: str
     round: int  # in which it was first reported
@@ -65,69 +77,51 @@ class Finding(NamedTuple):
     decisions: tuple[Decision, ...] = ()
 
     @property
+    def number(self) -> int:
+        return int(self.id.removeprefix("F"))
+
+    @property
     def is_live(self) -> bool:
         return self.status in LIVE
 
     @property
-    def reported_by(self) -> list[str]:
-        return sorted({claim.provider for claim in (self.claim, *self.also)})
+    def claims(self) -> tuple[Claim, ...]:
+        return self.claim, *self.also
 
-    def blocks(self, fail_on: str) -> bool:
-        return self.is_live and self.claim.verified and self.claim.reaches(fail_on)
+    @property
+    def reported_by(self) -> list[str]:
+        return sorted({claim.provider for claim in self.claims})
 
     @property
     def unverified(self) -> list[Claim]:
-        """The words of those reviewers who have brought no quote that is in the code."""
-        claims = (self.claim, *self.also)
-        proven = {claim.provider for claim in claims if claim.verified}
-        return [claim for claim in claims if claim.provider not in proven]
+        """The claims of those reviewers who have brought no quote that is in the code."""
+        proven = {claim.provider for claim in self.claims if claim.verified}
+        return [claim for claim in self.claims if claim.provider not in proven]
+
+    def blocks(self, fail_on: str) -> bool:
+        return self.is_live and self.claim.verified and self.claim.is_at_least(fail_on)
 
     def might_block(self, fail_on: str) -> bool:
         """Whether it would block, if only its quote were found."""
-        return (
-            self.is_live
-            and not self.blocks(fail_on)
-            and any(claim.reaches(fail_on) for claim in self.unverified)
-        )
+        if not self.is_live or self.blocks(fail_on):
+            return False
+        return any(claim.is_at_least(fail_on) for claim in self.unverified)
 
-    def decided(self, decision: Decision) -> "Finding":
+    def with_decision(self, decision: Decision) -> "Finding":
         return self._replace(status=decision.status, decisions=(*self.decisions, decision))
 
-    def as_json(self, fail_on: str) -> Json:
-        return {
-            "id": self.id,
-            "status": self.status,
-            "blocking": self.blocks(fail_on),
-            "regression": self.regression,
-            "reported_by": self.reported_by,
-            **_shown(self.claim),
-            "also": [_shown(claim) for claim in self.also],
-            "decisions": [decision._asdict() for decision in self.decisions],
-            "fingerprint": self.fingerprint,
-            "first_round": self.round,
-        }
+    def as_json(self, fail_on: str) -> Any:  # TRANSITIONAL: result.view_finding
+        from ro import codec
+        from ro.review import result
+
+        return codec.encode(result.view_finding(self, fail_on))
 
 
-def from_row(row: list[Any]) -> Finding:
-    """The inverse of `json.dumps`."""
-    found = Finding(*row)
-    return found._replace(
-        claim=Claim(*found.claim),
-        paths=tuple(found.paths),
-        also=tuple(Claim(*claim) for claim in found.also),
-        decisions=tuple(Decision(*decision) for decision in found.decisions),
-    )
-
-
-def ranked(findings: list[Finding]) -> list[Finding]:
-    """What needs attention comes first."""
+def ranked(findings: Iterable[Finding]) -> list[Finding]:
+    """Sort findings so that what needs attention comes first."""
 
     def rank(finding: Finding) -> tuple[int, bool, int]:
         group = 0 if finding.is_live else STATUSES.index(finding.status)
         return group, not finding.claim.verified, SEVERITIES.index(finding.claim.severity)
 
     return sorted(findings, key=rank)
-
-
-def _shown(claim: Claim) -> Json:
-    return {field: value for field, value in claim._asdict().items() if field != "same_as"}

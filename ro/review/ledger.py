@@ -8,18 +8,18 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from ro import encoding, files, store
+from ro import codec, encoding, files, store
 from ro.errors import RoError
 from ro.git import object_store, revisions, trees
-from ro.providers.protocol import Json
 from ro.review import findings
 from ro.review.findings import Decision, Finding
+from ro.review.result import RoundRecord, Standing
 from ro.review.sending import material
 from ro.review.tracking import evidence, transfer, works
 from ro.review.tracking.works import Work
-from ro.runs import chat, recording
+from ro.runs import recording
+from ro.runs.caller import Caller
 
 MAX_REASON = 4000
 # Each verb's new status, and those that it applies to.
@@ -31,30 +31,24 @@ VERBS = {
 }
 
 
-class Entry(NamedTuple):
-    """A round as it was recorded."""
-
-    number: int
-    run: str
-    chat: str | None
-    created: float
-    tree: str
-    question: str
-    outcome: str
-    report: Json
-    standings: dict[str, list[str]]  # each finding's severity and status
+Entry = RoundRecord  # TRANSITIONAL
 
 
 def of(work: int) -> list[Finding]:
     rows = store.query("SELECT finding FROM findings WHERE work = ? ORDER BY number", (work,))
-    return findings.ranked([findings.from_row(json.loads(row["finding"])) for row in rows])
+    return findings.ranked([codec.loads(Finding, row["finding"]) for row in rows])
 
 
 def rounds(work: int) -> list[Entry]:
     rows = store.query(
         f"SELECT {', '.join(Entry._fields)} FROM rounds WHERE work = ? ORDER BY number", (work,)
     )
-    return [Entry._make((*row[:-2], *map(json.loads, row[-2:]))) for row in rows]
+    return [
+        codec.decode(
+            Entry, dict(row) | {key: json.loads(row[key]) for key in ("report", "standings")}
+        )
+        for row in rows
+    ]
 
 
 def work_of(root: Path, run: str, finding_ids: list[str]) -> int | None:
@@ -67,17 +61,21 @@ def work_of(root: Path, run: str, finding_ids: list[str]) -> int | None:
 
 
 def is_finished(work: int) -> bool:
-    return all(entry.report["complete"] for entry in rounds(work)[-1:]) and not any(
+    return all(entry.report.complete for entry in rounds(work)[-1:]) and not any(
         f.is_live for f in of(work)
     )
 
 
-def current(root: Path) -> list[Work]:
+def current(root: Path) -> list[Work]:  # TRANSITIONAL
+    return visible_threads(root, Caller.from_environment())
+
+
+def visible_threads(root: Path, caller: Caller) -> list[Work]:
     """This branch's latest work of each key, and other work whose faulty code is still there.
 
     A chat does not see what only other chats had reviewed.
     """
-    here = chat.current()
+    here = caller.chat
 
     def is_visible(work: Work) -> bool:
         chats = {entry.chat for entry in rounds(work.number)}
@@ -107,9 +105,15 @@ def hand_over(root: Path, finding_ids: list[str]) -> None:
         )
 
 
-def actor() -> str:
-    """Who runs this process."""
-    return "agent" if chat.depth() else f"chat:{chat.current()}" if chat.current() else "person"
+def actor() -> str:  # TRANSITIONAL
+    return actor_name(Caller.from_environment())
+
+
+def actor_name(caller: Caller) -> str:
+    """Return the name under which this caller's decisions are recorded."""
+    if caller.depth:
+        return "agent"
+    return f"chat:{caller.chat}" if caller.chat else "person"
 
 
 def get(root: Path, finding_id: str) -> Finding:
@@ -132,7 +136,7 @@ def decide(root: Path, finding_id: str, verb: str, reason: str, by: str | None =
         work, finding = _find(root, finding_id)
         if finding.status not in applies_to:
             raise RoError(f"{finding.id} is {finding.status}, so there is nothing to {verb}.")
-        finding = finding.decided(
+        finding = finding.with_decision(
             Decision(
                 status, recording.mask_for_store(encoding.as_text(reason.strip())), by, time.time()
             )
@@ -151,17 +155,17 @@ def new_ids(root: Path) -> Iterator[str]:
 
 def save(root: Path, work: int, changed: list[Finding]) -> None:
     for finding in changed:
-        row = (os.fsencode(root), int(finding.id[1:]), work, json.dumps(finding))
+        row = (os.fsencode(root), int(finding.id[1:]), work, codec.dumps(finding))
         store.query("INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?)", row)
 
 
 def add_round(work: int, entry: Entry) -> None:
-    row = (work, *entry[:-2], json.dumps(entry.report), json.dumps(entry.standings))
+    row = (work, *entry[:-2], codec.dumps(entry.report), codec.dumps(entry.standings))
     store.query("INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
 
-def standings(found: list[Finding]) -> dict[str, list[str]]:
-    return {finding.id: [finding.claim.severity, finding.status] for finding in found}
+def standings(found: list[Finding]) -> dict[str, Standing]:
+    return {finding.id: Standing(finding.claim.severity, finding.status) for finding in found}
 
 
 def _of_branch(root: Path, recent: list[Work]) -> list[Work]:
@@ -203,4 +207,4 @@ def _find(root: Path, finding_id: str) -> tuple[int, Finding]:
         raise RoError(
             f"This project has no finding `{finding_id[:40]}`. `ro findings --all` lists them."
         )
-    return rows[0]["work"], findings.from_row(json.loads(rows[0]["finding"]))
+    return rows[0]["work"], codec.loads(Finding, rows[0]["finding"])

@@ -7,10 +7,11 @@ from ro.errors import RoError
 from ro.review import naming, rounds, target
 from ro.review.planning import holding, plans
 from ro.review.planning.holding import Held
+from ro.review.result import Coverage
 from ro.review.sending.briefing import Briefing
 from ro.review.subject import Subject
 from ro.review.tracking import works
-from ro.review.verdict import Coverage, Round, why_incomplete
+from ro.review.verdict import Round, why_incomplete
 from ro.runs.context import Run, RunResult
 from ro.runs.requests import ReviewRequest, ReviewTarget
 

@@ -6,16 +6,17 @@ from ro.config.settings import FAIL_ON
 from ro.git import object_store, revisions, trees
 from ro.git.trees import TreeDifference
 from ro.review import findings, ledger
+from ro.review.result import Coverage
 from ro.review.sending import briefing, calling, reviewers
 from ro.review.sending.briefing import Briefing
 from ro.review.sending.calling import Answer
-from ro.review.sending.material import Omission
 from ro.review.subject import Subject
 from ro.review.tracking import coverage, merging, works
 from ro.review.tracking.works import Work
-from ro.review.verdict import Coverage, Round
+from ro.review.verdict import Round
 from ro.runs import chat
 from ro.runs.context import Run
+from ro.runs.requests import Omission
 from ro.snapshots import gc
 
 
@@ -91,14 +92,12 @@ def _repeated(config: Config, subject: Subject, work: Work) -> Round | None:
     """The answer that this very question has had, if the code has not changed since."""
     entries, question = ledger.rounds(work.number), briefing.question(config, subject)
     last = next((entry for entry in reversed(entries) if entry.question == question), None)
-    if not last or not last.report["complete"] or {last.tree, entries[-1].tree} != {subject.new}:
+    if not last or not last.report.complete or {last.tree, entries[-1].tree} != {subject.new}:
         return None
     known = [finding for finding in ledger.of(work.number) if subject.concerns(finding)]
     if briefing.needs_a_ruling(known, entries[-1], config[FAIL_ON]):
         return None
-    return Round(
-        entries[-1].number, known, Coverage.from_json(last.report), config[FAIL_ON], unchanged=True
-    )
+    return Round(entries[-1].number, known, last.report, config[FAIL_ON], unchanged=True)
 
 
 def _record(run: Run, work: Work, brief: Briefing, answers: list[Answer]) -> Round:
@@ -141,7 +140,7 @@ def _record(run: Run, work: Work, brief: Briefing, answers: list[Answer]) -> Rou
                 subject.new,
                 briefing.question(brief.config, subject),
             )
-            report, standings = covered._asdict(), ledger.standings(now)
+            report, standings = covered, ledger.standings(now)
             ledger.add_round(
                 work.number, ledger.Entry(number, *facts, result.outcome, report, standings)
             )
@@ -190,7 +189,7 @@ def _notices(brief: Briefing, answers: list[Answer]) -> tuple[str, ...]:
     """An earlier round's hold too, unless this one has sent the whole change again."""
     notices = [notice for answer in answers for notice in answer.notices]
     if brief.rounds and (not answers or any(answer.errand.is_partial for answer in answers)):
-        notices += brief.rounds[-1].report.get("notices", ())
+        notices += brief.rounds[-1].report.notices
     return tuple(dict.fromkeys(notices))
 
 

@@ -11,6 +11,7 @@ from ro.config.layers import Config
 from ro.config.settings import FAIL_ON
 from ro.errors import RoError
 from ro.review import ledger
+from ro.review.result import Standing
 
 IDS = re.compile(r"(?i)(F[0-9]+,?)+")
 JOINERS = ("and", "&", "+", ",")
@@ -87,7 +88,7 @@ def reopen(words: Words, json: Json = False) -> None:
     _decide("reopen", words, json)
 
 
-def _rounds(work: int, now: dict[str, list[str]]) -> list[ledger.Entry]:
+def _rounds(work: int, now: dict[str, Standing]) -> list[ledger.Entry]:
     """Without the findings that another work has taken over."""
     return [
         entry._replace(

@@ -9,6 +9,7 @@ from ro.config.settings import SEVERITIES
 from ro.providers.protocol import Json
 from ro.review.findings import LIVE, STATUSES
 from ro.review.ledger import Entry
+from ro.review.result import Standing
 
 FOUND_IN = {"removed": "in removed lines", "plan": "quotes the plan"}
 
@@ -40,7 +41,7 @@ def in_brief(findings: Sequence[Json]) -> str:
     return output.table(rows)
 
 
-def of_work(findings: Sequence[Json], rounds: Sequence[Entry], now: dict[str, list[str]]) -> str:
+def of_work(findings: Sequence[Json], rounds: Sequence[Entry], now: dict[str, Standing]) -> str:
     """The latest round's totals are as they stand now, and a dismissed finding is in no round's severities."""
     rows = [("Round", "Outcome", "Open by severity", "By status")]
     for entry in rounds:
@@ -56,7 +57,7 @@ def of_work(findings: Sequence[Json], rounds: Sequence[Entry], now: dict[str, li
         )
     live_ones = [in_full(finding) for finding in findings if finding["status"] in LIVE]
     closed = in_brief([finding for finding in findings if finding["status"] not in LIVE])
-    heading = f"Review of {rounds[-1].report['title']}"
+    heading = f"Review of {rounds[-1].report.title}"
     return "\n\n".join(
         filter(None, (heading, *(live_ones or ["No open findings."]), closed, output.table(rows)))
     )

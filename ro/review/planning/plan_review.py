@@ -7,15 +7,21 @@ from ro.review.ledger import Entry
 from ro.review.planning import plans
 from ro.review.planning.plan_sources import Draft
 from ro.review.verdict import Round
-from ro.runs import chat, records
+from ro.runs import records
+from ro.runs.caller import Caller
 from ro.runs.context import Run, RunResult
 from ro.runs.requests import PlanReviewRequest
 
 
 def request(root: Path, draft: Draft, focus: str = "", fresh: bool = False) -> PlanReviewRequest:
-    """Snapshot the plan."""
-    plan = plans.save(root, draft)
-    return PlanReviewRequest(plan.id, plan.text, chat.host(), focus, fresh)
+    return build_request(root, Caller.from_environment(), draft, focus, fresh)  # TRANSITIONAL
+
+
+def build_request(
+    root: Path, caller: Caller, draft: Draft, focus: str = "", fresh: bool = False
+) -> PlanReviewRequest:
+    plan = plans.save(root, draft, caller.chat or "")
+    return PlanReviewRequest(plan.id, plan.text, caller.provider, focus, fresh)
 
 
 def review(run: Run) -> Round:
@@ -29,7 +35,7 @@ def review(run: Run) -> Round:
 
 
 def was_reviewed(text: str, entries: list[Entry]) -> bool:
-    runs = (records.select("id = ?", (entry.run,)) for entry in entries if entry.report["complete"])
+    runs = (records.select("id = ?", (entry.run,)) for entry in entries if entry.report.complete)
     return any(
         isinstance(record.request, PlanReviewRequest) and record.request.text == text
         for found in runs

@@ -42,6 +42,15 @@ def of_file(path: Path) -> Draft:
     return of_text(files.read_text(path), os.path.realpath(path))
 
 
+def from_event(text: str, file: str) -> Draft:
+    """Return the plan that a host puts to the user, given as its text, its file or both."""
+    if not file:
+        return of_text(text)
+    if not text:
+        return of_file(Path(file))
+    return of_text(text, os.path.realpath(file))
+
+
 def names_a_file(word: str) -> bool:
     """As opposed to being the first word of a focus. A mistyped name must not become one."""
     in_a_folder = "/" in word and os.path.isdir(os.path.dirname(word))

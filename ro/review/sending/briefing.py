@@ -1,6 +1,5 @@
 """Working out a round's calls and their prompts. Nothing here asks a model or writes to the ledger."""
 
-import hashlib
 import itertools
 import time
 from collections.abc import Callable, Iterator
@@ -10,7 +9,7 @@ from typing import NamedTuple
 
 from ro import encoding, secrets, templates
 from ro.config.layers import Config
-from ro.config.settings import EFFORT, EXCLUDE, FAIL_ON, HOSTS, MODEL, REVIEW_MAX_CALLS
+from ro.config.settings import FAIL_ON, HOSTS, REVIEW_MAX_CALLS
 from ro.content import library
 from ro.errors import RoError
 from ro.git import object_store, revisions, trees
@@ -18,16 +17,16 @@ from ro.git.trees import TreeDifference
 from ro.memory import recall
 from ro.providers import registry
 from ro.providers.protocol import Json
-from ro.review import ledger
+from ro.review import digests, ledger
 from ro.review.findings import Claim, Finding
 from ro.review.sending import exclusions, material, patches, reply, reviewers
-from ro.review.sending.material import Omission
 from ro.review.sending.patches import Part, Patch
 from ro.review.sending.reviewers import Seat
 from ro.review.subject import Subject
 from ro.review.tracking import coverage, evidence, merging
 from ro.review.tracking.coverage import Seen
 from ro.review.tracking.works import Work
+from ro.runs.requests import Omission
 
 MAX_LISTED = 60  # names or settled findings in a prompt
 RESERVED_BYTES = 8000  # for the schema that a consultant's adapter adds
@@ -52,21 +51,9 @@ class Errand(NamedTuple):
         return reply.schema(self.wants_quotes)
 
 
-def lens(config: Config, subject: Subject) -> str:
-    """What makes another look at the same code a different review."""
-    choices = [config[setting] for setting in (*MODEL.values(), *EFFORT.values())]
-    return digest(subject.focus, subject.adversarial, subject.plan, choices)
-
-
-def question(config: Config, subject: Subject) -> str:
-    """With the new tree, all that a round's answer depends on."""
-    named = [seat for seat in reviewers.seats(config, None) if len(seat) == 1]
-    unseen = [*subject.skipped, subject.no_base] if subject.no_base else subject.skipped
-    return digest(lens(config, subject), named, subject.old, subject.paths, unseen, config[EXCLUDE])
-
-
-def digest(*values: object) -> str:
-    return hashlib.sha256(ascii(values).encode()).hexdigest()[:16]
+lens = digests.settings_hash  # TRANSITIONAL
+question = digests.question_hash  # TRANSITIONAL
+digest = digests.digest  # TRANSITIONAL
 
 
 class Briefing:
@@ -184,7 +171,7 @@ class Briefing:
 
     def _has_news(self) -> bool:
         last = self.rounds[-1]
-        is_repeated = last.tree == self.subject.new and last.report["complete"]
+        is_repeated = last.tree == self.subject.new and last.report.complete
         return not is_repeated or needs_a_ruling(self.known, last, self.config[FAIL_ON])
 
     def _left_behind(self, paths: set[str]) -> list[TreeDifference]:

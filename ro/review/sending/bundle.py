@@ -8,10 +8,9 @@ from ro.errors import RoError
 from ro.git import object_store, revisions
 from ro.review import rounds, target
 from ro.review.sending import material
-from ro.review.sending.material import Omission
 from ro.review.sending.patches import Patch
 from ro.review.subject import Subject
-from ro.runs.requests import ReviewTarget
+from ro.runs.requests import Omission, ReviewTarget
 
 
 class Bundle(NamedTuple):

@@ -15,6 +15,7 @@ from ro.git.trees import TreeDifference, TreeEntry
 from ro.review import clones
 from ro.review.sending import exclusions
 from ro.review.sending.patches import Patch
+from ro.runs.requests import Omission
 from ro.snapshots import scan
 
 MAX_FILE_BYTES = 10 * 2**20
@@ -24,11 +25,6 @@ UNREAD_REPOSITORY = (
     "a repository that is ignored, is not checked out, lacks a commit or cannot be read"
 )
 TOO_LARGE = f"over {MAX_FILE_BYTES // 2**20} MB"
-
-
-class Omission(NamedTuple):
-    file: str
-    reason: str
 
 
 class Material(NamedTuple):

@@ -21,7 +21,7 @@ def mended(claims: list[Claim], again: list[Claim]) -> list[Claim]:
         if _likeness(best, new) < similarity.SAME_DEFECT:
             result.append(new)
         elif not best.verified:
-            result[result.index(best)] = best.quoting(new)
+            result[result.index(best)] = best.with_quote_of(new)
     return result
 
 

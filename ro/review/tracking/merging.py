@@ -156,7 +156,9 @@ def _ruled(finding: Finding, rulings: list[Ruling], tree: str) -> Finding:
     ruling = min(said, key=lambda ruling: ruling.status != "open")
     if ruling.status == finding.status:
         return finding
-    return finding.decided(Decision(ruling.status, ruling.reason, ruling.provider, time.time()))
+    return finding.with_decision(
+        Decision(ruling.status, ruling.reason, ruling.provider, time.time())
+    )
 
 
 def _reported_again(finding: Finding, group: list[Claim], tree: str) -> Finding:
@@ -169,7 +171,9 @@ def _reported_again(finding: Finding, group: list[Claim], tree: str) -> Finding:
     finding = finding._replace(claim=claim, also=tuple(wordings.values()), tree=tree)
     if finding.status not in ("fixed", "disputed"):
         return finding
-    reopened = finding.decided(Decision("open", "Reported again.", group[0].provider, time.time()))
+    reopened = finding.with_decision(
+        Decision("open", "Reported again.", group[0].provider, time.time())
+    )
     return reopened._replace(regression=finding.regression or finding.status == "fixed")
 
 

@@ -1,10 +1,9 @@
 """Handing what one work knows of some files to another, as from a branch to the one that is stacked on it."""
 
-import json
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ro import store
+from ro import codec, store
 from ro.review import findings
 from ro.review.tracking import coverage
 
@@ -41,7 +40,7 @@ def has_given_findings(work: int) -> bool:
 def _move(share: Share, heir: int) -> None:
     """Findings keep their ids. One outside the giver's files may stem from any of them, and goes too."""
     rows = store.query("SELECT finding FROM findings WHERE work = ?", (share.work,))
-    known = [findings.from_row(json.loads(row["finding"])) for row in rows]
+    known = [codec.loads(findings.Finding, row["finding"]) for row in rows]
     moved = [finding for finding in known if finding.claim.file not in share.other_paths]
     for finding in moved:
         moving = "UPDATE findings SET work = ? WHERE work = ? AND number = ?"
