@@ -1,1 +1,1 @@
-"""The HTML page about a run or a project."""
+"""`ro report`: one HTML page, which works offline, about a run or a project."""

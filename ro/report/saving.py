@@ -1,7 +1,5 @@
-"""Where a page goes."""
+"""Writes a page to ro's own folder, or to a file that the user names."""
 
-import time
-from contextlib import suppress
 from pathlib import Path
 
 from ro import files, paths
@@ -12,20 +10,20 @@ SIGNATURE = b'<meta name="generator" content="ro report '
 HEAD_BYTES = 200
 
 
-def privately(name: str, html: str) -> Path:
+def save_privately(name: str, html: str) -> Path:
+    """Write a page among ro's state, where only the user can read it, and return its path."""
     folder = paths.state_dir("reports")
-    for page in folder.iterdir():
-        with suppress(FileNotFoundError):  # another ro is at it too
-            if page.stat().st_mtime < time.time() - retention.MAX_AGE:
-                page.unlink()
-    files.write(path := folder / f"{name}.html", html.encode(), 0o600)
+    files.prune_folder(folder, retention.MAX_AGE)
+    path = folder / f"{name}.html"
+    files.write(path, html.encode(), 0o600)
     return path
 
 
-def to(path: Path, html: str) -> Path:
+def save_as(path: Path, html: str) -> None:
+    """Write a page to this path. It replaces only another report or an empty file."""
     if path.is_dir():
         raise RoError(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")
-    if path.exists() and not (path.is_file() and _is_ours_or_empty(path)):
+    if path.exists() and not _is_replaceable(path):
         raise RoError(
             f"{path} exists and is not a report of ro's. Choose another name, or remove it first."
         )
@@ -35,10 +33,11 @@ def to(path: Path, html: str) -> Path:
         raise RoError(
             f"{path} could not be written: {error.strerror}. Choose another place.", FAILED
         ) from error
-    return path
 
 
-def _is_ours_or_empty(path: Path) -> bool:
+def _is_replaceable(path: Path) -> bool:
+    if not path.is_file():
+        return False
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
     return not head or (head.startswith(b"<!doctype html>") and SIGNATURE in head)

@@ -1,40 +1,42 @@
-"""What a run did, and when."""
+"""Lists what a run did, and when: its model calls, its test runs and the steps that went wrong."""
 
 import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ro.providers.protocol import Outcome, Usage
-from ro.report import text
+from ro.report import redaction
+from ro.report.headline import Badge
 from ro.runs.context import step_title
 from ro.runs.records import AttemptRecord, RunRecord, StepRecord
+from ro.testing.results import read_suite_results
 
 MAX_ROWS = 500
 MAX_MESSAGE = 600
+MIN_SECONDS = 0.001  # the page divides by the run's length
 
-_OUTCOMES = {
-    "ok": ("answered", "good"),
-    "running": ("running", "going"),
-    "cancelled": ("cancelled", "quiet"),
-    "cooling": ("skipped", "quiet"),
-    "missing": ("not installed", "quiet"),
-    "limit": ("usage limit", "warn"),
-    "quota": ("out of quota", "warn"),
-    "login": ("not logged in", "warn"),
-    "outage": ("outage", "warn"),
-    "context": ("prompt too long", "bad"),
-    "timeout": ("timed out", "bad"),
-    "usage": ("call refused", "bad"),
-    "sandbox": ("no sandbox", "bad"),
+_BADGES = {
+    "ok": Badge("answered", "good"),
+    "running": Badge("running", "going"),
+    "cancelled": Badge("cancelled", "quiet"),
+    "cooling": Badge("skipped", "quiet"),
+    "missing": Badge("not installed", "quiet"),
+    "limit": Badge("usage limit", "warn"),
+    "quota": Badge("out of quota", "warn"),
+    "login": Badge("not logged in", "warn"),
+    "outage": Badge("outage", "warn"),
+    "context": Badge("prompt too long", "bad"),
+    "timeout": Badge("timed out", "bad"),
+    "usage": Badge("call refused", "bad"),
+    "sandbox": Badge("no sandbox", "bad"),
 }
 
 
-class Row(NamedTuple):
+class TimelineRow(NamedTuple):
     step: str
     start: float  # seconds into the run
     seconds: float
-    outcome: str
-    tone: str
+    outcome: Badge
     provider: str = ""
     usage: Usage | None = None
     message: str = ""
@@ -42,70 +44,78 @@ class Row(NamedTuple):
 
 
 class Timeline(NamedTuple):
-    rows: list[Row]
+    rows: list[TimelineRow]
     seconds: float
-    unshown: int
+    unshown: int  # the rows past the limit
 
 
-def of(record: RunRecord) -> Timeline:
+def build_timeline(record: RunRecord) -> Timeline:
+    """Return a run's timeline, with its texts redacted."""
     attempts = record.attempts()
-    latest = {attempt.step: attempt for attempt in attempts}
-    steps = [
-        step for step in record.steps() if step.started >= record.created
-    ]  # the others came with a resume
-    rows = [
-        *_calls(record, attempts),
-        *filter(None, (_step(record, step, latest.get(step.name)) for step in steps)),
-    ]
+    rows = [*_call_rows(record, attempts), *_step_rows(record, attempts)]
     rows.sort(key=lambda row: row.start)
-    return Timeline(rows[:MAX_ROWS], max(record.seconds, 0.001), len(rows[MAX_ROWS:]))
+    return Timeline(rows[:MAX_ROWS], max(record.seconds, MIN_SECONDS), len(rows[MAX_ROWS:]))
 
 
-def _calls(record: RunRecord, attempts: list[AttemptRecord]) -> Iterator[Row]:
-    previous: dict[str, AttemptRecord] = {}
+def _call_rows(record: RunRecord, attempts: list[AttemptRecord]) -> Iterator[TimelineRow]:
+    latest_of_step: dict[str, AttemptRecord] = {}
     for attempt in attempts:
-        before, previous[attempt.step] = previous.get(attempt.step), attempt
-        is_repair = before and before.outcome == Outcome.OK and record.kind == "task"
-        is_fallback = (
-            before and before.outcome != Outcome.OK and before.provider != attempt.provider
+        previous = latest_of_step.get(attempt.step)
+        latest_of_step[attempt.step] = attempt
+        default_name = record.kind
+        replaces = ""
+        if previous and previous.outcome == Outcome.OK and record.kind == "task":
+            default_name = "repair"
+        if previous and previous.outcome != Outcome.OK and previous.provider != attempt.provider:
+            replaces = previous.provider
+        name = step_title(attempt.step) or default_name
+        row = _make_row(record, attempt, name, _badge_for(attempt.outcome))
+        yield row._replace(
+            provider=attempt.provider,
+            usage=attempt.usage,
+            message=_shorten(attempt.message),
+            replaces=replaces,
         )
-        yield Row(
-            _name(attempt.step) or ("repair" if is_repair else record.kind),
-            *_span(record, attempt),
-            *_OUTCOMES.get(attempt.outcome, (attempt.outcome, "bad")),
-            attempt.provider,
-            attempt.usage,
-            _brief(attempt.message),
-            before.provider if before and is_fallback else "",
-        )
 
 
-def _step(record: RunRecord, step: StepRecord, call: AttemptRecord | None) -> Row | None:
-    """None if its calls tell the story, or it is only bookkeeping."""
-    if step.status == "succeeded":
-        if not step.name.startswith("tests #"):
-            return None
-        from ro.testing.runner import Results
-
-        results = Results(*step.result)  # type: ignore[misc]  # TRANSITIONAL
-
-        verdict = (f"{len(results.failed)} failed", "bad") if results.failed else ("passed", "good")
-        return Row(_name(f"tests: {results.label}"), *_span(record, step), *verdict)
-    if call and (call.outcome != Outcome.OK or step.status == "running"):
-        return None
-    return Row(
-        _name(step.name), *_span(record, step), *_OUTCOMES.get(step.status, (step.status, "bad"))
-    )
+def _step_rows(record: RunRecord, attempts: list[AttemptRecord]) -> Iterator[TimelineRow]:
+    """Yield the test runs, and the unfinished steps whose calls do not tell the story."""
+    latest_of_step = {attempt.step: attempt for attempt in attempts}
+    for step in record.steps():
+        if step.started < record.created:  # it came with a resume
+            continue
+        if step.status == "succeeded":
+            yield from _test_rows(record, step)
+            continue
+        call = latest_of_step.get(step.name)
+        if not call or (call.outcome == Outcome.OK and step.status != "running"):
+            yield _make_row(record, step, step_title(step.name), _badge_for(step.status))
 
 
-def _span(record: RunRecord, part: AttemptRecord | StepRecord) -> tuple[float, float]:
-    return part.started - record.created, max(0, (part.ended or time.time()) - part.started)
+def _test_rows(record: RunRecord, step: StepRecord) -> Iterator[TimelineRow]:
+    """Yield a finished step's row if it is a test run. Any other is only bookkeeping."""
+    results = read_suite_results(step)
+    if not results:
+        return
+    outcome = Badge("passed", "good")
+    if results.failed:
+        outcome = Badge(f"{len(results.failed)} failed", "bad")
+    yield _make_row(record, step, step_title(f"tests: {results.label}"), outcome)
 
 
-def _name(step: str) -> str:
-    return text.private(step_title(step))
+def _make_row(
+    record: RunRecord, part: AttemptRecord | StepRecord, name: str, outcome: Badge
+) -> TimelineRow:
+    seconds = max(0, (part.ended or time.time()) - part.started)
+    return TimelineRow(redaction.redact(name), part.started - record.created, seconds, outcome)
 
 
-def _brief(message: str) -> str:
-    message = text.private(message)
-    return message if len(message) <= MAX_MESSAGE else f"{message[:MAX_MESSAGE]}…"
+def _badge_for(outcome: str) -> Badge:
+    return _BADGES.get(outcome, Badge(outcome, "bad"))
+
+
+def _shorten(message: str) -> str:
+    message = redaction.redact(message)
+    if len(message) > MAX_MESSAGE:
+        return f"{message[:MAX_MESSAGE]}…"
+    return message

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ro.report import answers, diffs, lines, text
+from ro.report import diff_lines, diffs, markup, redaction
 from tests.report import scenes
 from tests.report.reading import Page, report
 from tests.support.fake import Turn
@@ -107,7 +107,7 @@ def test_what_is_cut_is_said(world):
     after = {
         "a-huge.txt": "x\n" * diffs.MAX_FILE_BYTES,
         "a-long.txt": "x\n" * (diffs.MAX_FILE_LINES + 7),
-        "a-wide.txt": "x" * (lines.MAX_WIDTH + 5),
+        "a-wide.txt": "x" * (diff_lines.MAX_WIDTH + 5),
         **{f"b{number}.txt": f"{'<' * 999}\n" * 500 for number in range(3)},
         **{f"c{number}.txt": f"{number}\n" for number in range(diffs.MAX_FILES)},
     }
@@ -125,7 +125,7 @@ def test_what_is_cut_is_said(world):
 
 
 def test_a_long_text_is_masked_before_it_is_cut():
-    shown = text.shown(" " * (text.MAX_TEXT - 10) + TOKEN + " " * 974)
+    shown = redaction.redact_and_cut(" " * (redaction.MAX_TEXT - 10) + TOKEN + " " * 974)
     assert "ghp_" not in shown and shown.endswith("more characters are not shown.]")
 
 
@@ -133,7 +133,7 @@ def test_only_the_home_folder_becomes_a_tilde(monkeypatch):
     monkeypatch.setenv("HOME", "/root")
     others = "</root> /rooted /srv/root/a /root.txt https://example.invalid/root"
     assert (
-        text.private(f"/root '/root/a' file:///root/a \\n/root. {others}")
+        redaction.redact(f"/root '/root/a' file:///root/a \\n/root. {others}")
         == f"~ '~/a' file://~/a \\n~. {others}"
     )
 
@@ -162,7 +162,7 @@ def test_only_the_home_folder_becomes_a_tilde(monkeypatch):
     ],
 )
 def test_an_answer_is_rendered_by_its_type(answer, kind, reads):
-    found = answers.artifact(answer)
+    found = markup.render_answer(answer)
     assert (found.kind, Page(found.html).text()) == (kind, reads)
 
 
@@ -204,14 +204,14 @@ PIECES = (
 @settings(max_examples=500)
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_any_answer_gives_balanced_markup_of_our_own(answer):
-    for html in (answers.artifact(answer).html, answers.prose(answer)):
-        assert not re.search("[\u202e\udcff\0]", Page(text.visible(html)).html)
+    for html in (markup.render_answer(answer).html, markup.render_markdown(answer)):
+        assert not re.search("[\u202e\udcff\0]", Page(redaction.mark_invisible(html)).html)
 
 
 def test_a_link_within_a_link_is_closed():
-    assert Page(answers.prose("[<a@b.c>](http://a) after")).links == ["http://a"]
+    assert Page(markup.render_markdown("[<a@b.c>](http://a) after")).links == ["http://a"]
 
 
 def test_a_table_of_too_many_cells_stays_text():
     table = f"{'|a' * 200}\n{'|-' * 200}\n" + "b\n" * 200
-    assert answers.artifact(table).kind == "text" and "<td" not in answers.prose(table)
+    assert markup.render_answer(table).kind == "text" and "<td" not in markup.render_markdown(table)

@@ -1,3 +1,5 @@
+"""`ro report`."""
+
 import os
 import sys
 from pathlib import Path
@@ -6,11 +8,11 @@ from typing import Annotated
 from typer import Option
 
 from ro import files, project
+from ro.api import runs
 from ro.cli import output
 from ro.cli.options import Json
 from ro.cli.run_options import RunId
 from ro.errors import FAILED, OK, RoError
-from ro.runs import lifecycle, records
 from ro.runs.caller import Caller
 
 
@@ -29,9 +31,8 @@ def command(
 
     Example: ro report --open
     """
-    from ro.report import project as project_page
-    from ro.report import run as run_page
-    from ro.report import saving
+    # These are heavy, and the list of commands in `ro --help` loads this module.
+    from ro.report import project_page, run_page, saving
 
     if everything and run_id is not None:
         raise RoError("--all is about the whole project. Give either an id or --all.")
@@ -39,40 +40,44 @@ def command(
         raise RoError("--output is empty. Name a file, or - to print the page.")
     if target == "-" and browse:
         raise RoError("--open needs a file, and `--output -` writes none.")
-    lifecycle.reap_dead_runs()
+
     root = project.find_root()
-    record = (
-        None
-        if everything
-        else records.find(root, Caller.from_environment(), run_id, records.ANY_RUN)
-    )
-    html = run_page.html(record) if record else project_page.html(root)
-    about = {"id": record and record.id}
+    caller = Caller.from_environment()
+    if everything:
+        html = project_page.render(root, caller)
+    else:
+        record = runs.find(root, caller, run_id)
+        run_id = record.id
+        html = run_page.render(record)
+
     if target == "-":
-        if json:
-            output.show_json(about | {"path": None, "html": html})
-        else:
-            sys.stdout.buffer.write(html.encode())  # UTF-8, as the page says, in any locale
+        _print_page(run_id, html, json)
         return OK
-    name = record.id if record else f"project-{files.key_for(root)}"
-    path = (
-        saving.to(Path(os.path.expanduser(target)).absolute(), html)
-        if target
-        else saving.privately(name, html)
-    )
-    output.result(json, about | {"path": str(path)}, str(path))
-    return _open(path) if browse else OK
+    if target:
+        path = Path(os.path.expanduser(target)).absolute()
+        saving.save_as(path, html)
+    else:
+        path = saving.save_privately(run_id or f"project-{files.key_for(root)}", html)
+    output.result(json, {"id": run_id, "path": str(path)}, str(path))
+    return _open_in_browser(path) if browse else OK
 
 
-def _open(path: Path) -> int:
+def _print_page(run_id: str | None, html: str, as_json: bool) -> None:
+    if as_json:
+        output.show_json({"id": run_id, "path": None, "html": html})
+    else:
+        sys.stdout.buffer.write(html.encode())  # UTF-8, as the page says, in any locale
+
+
+def _open_in_browser(path: Path) -> int:
     import webbrowser
 
-    os.dup2(
-        sys.stderr.fileno(), sys.stdout.fileno()
-    )  # what a browser prints is no part of the result
+    # What a browser prints is no part of the result.
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     if webbrowser.open(path.as_uri()):
         return OK
     output.say(
-        "ro: The page is written, but no browser could be started. Open it yourself, or set BROWSER."
+        "ro: The page is written, but no browser could be started. "
+        "Open it yourself, or set BROWSER."
     )
     return FAILED

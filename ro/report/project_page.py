@@ -1,0 +1,51 @@
+"""The page about a whole project: its open findings, its usage and its runs."""
+
+from pathlib import Path
+
+from ro.config.layers import Config
+from ro.config.settings import FAIL_ON
+from ro.predecessors import codex_os_history
+from ro.predecessors.codex_os_history import CodexOsRun, ListedRun
+from ro.report import headline, page, redaction
+from ro.report.headline import Headline
+from ro.review import findings, ledger
+from ro.review.result import FindingView, view_finding
+from ro.runs import history, lifecycle, records
+from ro.runs.caller import Caller
+
+MAX_RUNS = 200
+
+
+def render(root: Path, caller: Caller) -> str:
+    """Return the page's HTML."""
+    lifecycle.reap_dead_runs()
+    open_findings = _list_open_findings(root, caller)
+    wanted = history.HistoryFilter(root)
+    runs, notes = codex_os_history.search_both(root, wanted, MAX_RUNS + 1)
+    usage = history.usage_by_provider(wanted)
+    return page.render(
+        "project",
+        project=redaction.redact_folder_name(root),
+        runs=[_describe(run) for run in runs[:MAX_RUNS]],
+        has_more=len(runs) > MAX_RUNS,
+        notes=[redaction.redact_and_cut(note) for note in notes],
+        calls=history.calls_by_provider(wanted),
+        usage=usage,
+        total_usage=records.total_usage(usage.values()),
+        findings=[redaction.redact_record(finding) for finding in open_findings],
+        in_chat=bool(caller.chat),
+    )
+
+
+def _list_open_findings(root: Path, caller: Caller) -> list[FindingView]:
+    fail_on = Config(root)[FAIL_ON]
+    live = []
+    for thread in ledger.visible_threads(root, caller):
+        live += [finding for finding in ledger.of(thread.number) if finding.is_live]
+    return [view_finding(finding, fail_on) for finding in findings.ranked(live)]
+
+
+def _describe(run: ListedRun) -> Headline:
+    if isinstance(run, CodexOsRun):
+        return headline.describe_old_run(run)
+    return headline.describe_run(run, headline.read_review_result(run))
