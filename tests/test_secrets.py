@@ -1,12 +1,13 @@
 import json
 import random
 import string
+import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ro.secrets import Masker, is_secret_file, known, scan
+from ro.secrets import Masker, credentials, is_secret_file, scan
 from tests.benchmarks import masking_cases
 
 MASK = "[masked]"
@@ -123,6 +124,30 @@ def test_a_value_is_masked_by_what_stands_before_it(place, secret):
 
 
 @pytest.mark.parametrize(
+    ("place", "secret"),
+    [
+        ('bot = Unheard("{}")', noise(32)),
+        ('acme.init("{}")', noise(32, "0123456789abcdef")),
+        ('open_mailbox("ann", "{}")', "Winter2020!"),
+        ('ldap.bind(user, "{}")', "tiger42"),
+        ('server.login("ann", "{}")', "hunter"),
+        ("CREATE USER shop IDENTIFIED BY '{}';", "wordpress"),
+        ('def db_password():\n    return "{}"', "kettlelamp"),
+        ("btoa('admin:{}')", "Winter2020"),
+        ('tokens = {{\n  "ann": "{}",', noise(24)),
+        ("rabbitmqctl add_user shop {}", "tiger42"),
+        ("ldapsearch -D cn=admin -w {} -b dc=shop", "kettle-lamp-tiger"),
+        ("name,password,role\nann,{},editor\n", "Winter2020"),
+        ("db_password:\n  {}\n", "Winter2020"),
+        ("Log in as admin with {} today.", "Winter2020"),
+        ("https://{}@errors.example.com/45", noise(32, "0123456789abcdef")),
+    ],
+)
+def test_a_value_is_masked_by_its_shape_and_the_words_near_it(place, secret):
+    assert mask(place.format(secret)) == place.format(MASK)
+
+
+@pytest.mark.parametrize(
     "code",
     [
         "token = read_token()",
@@ -196,6 +221,20 @@ def test_a_value_is_masked_by_what_stands_before_it(place, secret):
         'roles = ("admin", "editor")',
         "docker run -u app -p 127.0.0.1:8080:80 shop",
         'client.get("550e8400-e29b-41d4-a716-446655440000")',
+        'user = User("550e8400-e29b-41d4-a716-446655440000")',
+        f'repo.checkout("{noise(40, "0123456789abcdef")}")',
+        f'Commit("{noise(40, "0123456789abcdef")}")',
+        f'icon = base64.b64decode("{noise(60)}")',
+        f'TABLE = [\n    "{noise(60)}",\n    "{noise(61)}",\n]',
+        f'"node_modules/jsonwebtoken": {{\n  "integrity": "sha512-{noise(86)}==",',
+        f'name = "secrecy"\nversion = "0.8.0"\nchecksum = "{noise(64, "0123456789abcdef")}"',
+        f"golang.org/x/oauth2 v0.36.0/go.mod h1:{noise(43)}=",
+        f'client_id = "{noise(24)}"',
+        'connect(password=password, database="Shop2024")',
+        'ssh.connect("10.0.0.5", 22, "deploy", password)',
+        'now.strftime("%Y-%m-%dT%H:%M:%SZ")',
+        'if has("ACMEVOICE_API_KEY"):\n    return "acmevoice"',
+        "git clone https://contoso-engineering-team@dev.example.com/shop",
     ],
 )
 def test_ordinary_code_is_left_alone(code):
@@ -229,6 +268,19 @@ def test_a_secret_is_masked_in_a_long_text_as_in_a_short_one():
     filler = "x = 1\n" * 400
     for case in masking_cases.cases("tuning", 1):
         assert mask(filler + case.text + filler) == filler + mask(case.text) + filler
+
+
+@pytest.mark.parametrize(
+    "unit", ["password,token\n", "password=", 'login("Tiger42!x",', "user -p Tiger42\n", '"a1']
+)
+def test_the_time_is_linear_in_a_hostile_text(unit):
+    def seconds(repeats):
+        start = time.process_time()
+        mask(unit * repeats)
+        return time.process_time() - start
+
+    short = min(seconds(200) for _ in range(3))
+    assert min(seconds(3200) for _ in range(2)) < 4 * 16 * short
 
 
 def test_crowded_names_each_keep_their_value():
@@ -289,11 +341,13 @@ def test_lines_keep_their_numbers_and_a_token_never_survives(text):
 
 
 def test_files_of_secrets_are_known_by_name():
-    held = """.env .env.staging api/.ENV.local prod.env id_rsa keys/id_ed25519_work .npmrc .netrc server.pem tls.KEY
-        a.p12 a.pfx credentials.json cookies.txt .aws/credentials config/secrets.yml terraform.tfstate prod.tfvars
-        service-account-1.json .kube/config .docker/config.json .git-credentials .codex/auth.json"""
-    sent = """.env.example .env.sample id_rsa.pub secrets.py credentials.ts env.py src/environment.ts keys.md
-        monkey.js package.json locales/en/auth.json config.json .envoy/main.go docs/secrets.md"""
+    held = """.env .env.staging api/.ENV.local prod.env id_rsa keys/id_ed25519_work .npmrc .netrc
+        server.pem tls.KEY a.p12 a.pfx credentials.json cookies.txt .aws/credentials
+        config/secrets.yml terraform.tfstate prod.tfvars service-account-1.json .kube/config
+        .docker/config.json .git-credentials .codex/auth.json"""
+    sent = """.env.example .env.sample id_rsa.pub secrets.py credentials.ts env.py
+        src/environment.ts keys.md monkey.js package.json locales/en/auth.json config.json
+        .envoy/main.go docs/secrets.md"""
     assert [path for path in held.split() if not is_secret_file(path)] == []
     assert [path for path in sent.split() if is_secret_file(path)] == []
 
@@ -312,10 +366,11 @@ def test_every_replacement_is_made_by_the_placeholder():
 
     text = f"password = 'Winter2020'\nAPI_KEY={noise(20)}\n{TOKENS[4]} and Zebra77!x"
     masked = Counting(["Zebra77!x"]).mask(text)
-    assert (
-        masked
-        == f"password = '[masked:{10:010}]'\nAPI_KEY=[masked:{20:010}]\n[masked:{44:010}] and [masked:{9:010}]"
-    )
+    assert masked.split("\n") == [
+        f"password = '[masked:{10:010}]'",
+        f"API_KEY=[masked:{20:010}]",
+        f"[masked:{44:010}] and [masked:{9:010}]",
+    ]
     assert Counting().mask(masked) == masked
 
 
@@ -376,11 +431,11 @@ OTHER_FORMATS = {
 def test_a_secret_file_gives_its_secrets_and_no_ordinary_value(tmp_path, name, encoding, newline):
     text, values = (SECRET_FILES | OTHER_FORMATS)[name]
     (tmp_path / name).write_text(text, encoding, newline=newline)
-    assert known.in_content((tmp_path / name).read_bytes()) == values
+    assert credentials.values_in_file((tmp_path / name).read_bytes()) == values
 
 
 def test_a_binary_file_gives_nothing():
-    assert known.in_content(random.Random(0).randbytes(4000)) == set()
+    assert credentials.values_in_file(random.Random(0).randbytes(4000)) == set()
 
 
 def test_the_environment_gives_the_values_of_secret_names():
@@ -396,15 +451,15 @@ def test_the_environment_gives_the_values_of_secret_names():
         "TOKENIZERS_PARALLELISM": "false",
         "NODE_ENV": "development",
     }
-    assert known.in_environment(environment) == {PASSWORD, KEY, "Otter2024x"}
+    assert credentials.values_in_environment(environment) == {PASSWORD, KEY, "Otter2024x"}
 
 
 @pytest.mark.parametrize("name", SECRET_FILES)
 def test_a_secret_file_is_known_by_its_content(name):
     text, values = SECRET_FILES[name]
-    assert known.is_secret_content(text.encode(), values)
+    assert credentials.is_credentials_file(text.encode(), values)
     if name not in (".vault-token", ".pgpass"):  # only their values tell
-        assert known.is_secret_content(text.encode())
+        assert credentials.is_credentials_file(text.encode())
 
 
 @pytest.mark.parametrize(
@@ -422,4 +477,4 @@ def test_a_secret_file_is_known_by_its_content(name):
     ],
 )
 def test_a_sample_or_code_that_holds_a_secret_is_no_secret_file(text):
-    assert not known.is_secret_content(text.encode(), [KEY, PASSWORD])
+    assert not credentials.is_credentials_file(text.encode(), [KEY, PASSWORD])

@@ -1,7 +1,10 @@
-"""Masking secrets: what looks like one, and the values of the environment's and the watched projects' own.
+"""Masks secrets: what looks like one, and the values in the environment and in secret files.
 
-Text is masked where it crosses ro's boundary: in `runs/boundary.py` to and from a model, in `runs/recording.py` for
-the store, and where piped input, a command's output or a file is read, before it is cut.
+Text is masked where it crosses ro's boundary: on its way to and from a model, on its way to the
+store, and where piped input, a command's output or a file is read, before it is cut.
+
+`scan` lists the rules that recognise a secret, and `vault` holds the known values. Nearly every
+command imports this package, so its larger modules are imported only once they are needed.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -10,10 +13,10 @@ from pathlib import Path
 from ro.secrets import placeholders
 from ro.secrets.formats import MAX_KEY_CHARS as MAX_KEY_CHARS
 from ro.secrets.masker import Masker as Masker
-from ro.secrets.patterns import PLACEHOLDER_START, compiled
+from ro.secrets.patterns import compiled
 from ro.secrets.vault import MAX_FILE_BYTES, Vault
 
-ANY_PLACEHOLDER = placeholders.ANY
+ANY_PLACEHOLDER = placeholders.ANY_PATTERN
 UNKEYED = placeholders.UNKEYED
 MAX_SECRET_FILE_BYTES = MAX_FILE_BYTES
 
@@ -21,42 +24,46 @@ _vault = Vault()
 
 
 def watch(root: Path) -> None:
-    """Mask the values in this project's secret files too. They are read when the next text is masked."""
+    """Mask the values in this project's secret files too. They are read at the next masking."""
     _vault.watch(root)
 
 
 def look_again() -> None:
-    """The secret files may have changed."""
-    _vault.look_again()
+    """Have the secret files read again at the next masking, since they may have changed."""
+    _vault.invalidate()
 
 
 def learn_from_file(data: bytes) -> None:
-    """Take this for the content of a secret file."""
+    """Treat this as the content of a secret file."""
     _vault.learn_from_file(data)
 
 
 def learn_from_settings(data: bytes) -> None:
-    """Mask its values as those of a secret file, although it is none."""
-    from ro.secrets import known
+    """Mask the values of a settings file, without treating it as a secret file."""
+    from ro.secrets import credentials
 
-    _vault.learn(known.in_content(data))
+    _vault.learn(credentials.values_in_file(data))
 
 
 def learn_from_text(text: str) -> None:
-    """Mask the secrets of this text wherever they turn up, also without the name that gave them away."""
-    from ro.secrets import known
+    """Mask this text's secrets wherever they turn up, even without the name that revealed them."""
+    from ro.secrets import credentials
 
-    _vault.learn(known.recognised(text))
+    _vault.learn(credentials.values_in_text(text))
 
 
 def mask(text: str, sparing: str = "") -> str:
-    """With a placeholder for each secret, but for those that `sparing` holds: the user's own typed words."""
-    masked = _vault.masker().mask(text) if text else ""
-    if not sparing or not (found := placeholders_in(masked)):
+    """Replace each secret with a placeholder, except those in `sparing`, which the user typed."""
+    if not text:
+        return ""
+    masked = _vault.masker().mask(text)
+    if not sparing:
         return masked
-    return unmask(
-        masked, {key: value for key, value in values_of(found, sparing).items() if value in sparing}
-    )
+    values = values_of(placeholders_in(masked), sparing)
+    spared = {key: value for key, value in values.items() if value in sparing}
+    if not spared:
+        return masked
+    return unmask(masked, spared)
 
 
 def mask_within(value: object) -> object:
@@ -65,64 +72,71 @@ def mask_within(value: object) -> object:
 
 
 def unmask(text: str, values: Mapping[str, str]) -> str:
-    return compiled(placeholders.PATTERN).sub(lambda found: values.get(found[0], found[0]), text)
+    """Put these values back in place of their placeholders."""
+    pattern = compiled(placeholders.KEYED_PATTERN)
+    return pattern.sub(lambda found: values.get(found[0], found[0]), text)
 
 
 def unkeyed(text: str) -> str:
-    """Masked, with one placeholder for all values, so that it compares with what 0.1.0 stored."""
-    return compiled(placeholders.PATTERN).sub(UNKEYED, mask(text))
+    """Mask with one placeholder for all values, to compare with what 0.1.0 stored."""
+    return compiled(placeholders.KEYED_PATTERN).sub(UNKEYED, mask(text))
 
 
 def placeholder(secret: str) -> str:
-    return placeholders.of(secret, _vault.key)
+    """Return the placeholder of a value, under the user's key."""
+    return placeholders.make_placeholder(secret, _vault.key)
 
 
 def placeholders_in(text: str) -> set[str]:
-    return set(compiled(placeholders.PATTERN).findall(text)) if PLACEHOLDER_START in text else set()
+    if placeholders.PREFIX not in text:
+        return set()
+    return set(compiled(placeholders.KEYED_PATTERN).findall(text))
 
 
 def values_of(wanted: Collection[str], given: str = "") -> dict[str, str]:
-    """The values behind those of these placeholders that this process has masked, knows, or finds in `given`."""
+    """Return the values behind placeholders, if they were masked, are known or are in `given`."""
     if not wanted:
         return {}
     mask(given)
-    at_hand = _vault.masked.copy()
-    if not at_hand.keys() >= set(wanted):
+    values = _vault.masked.copy()
+    if not values.keys() >= set(wanted):
         # Alone or among other words, a password is no longer recognised as one.
         words = {given.strip(), *given.split(), *compiled(r"""[\s"'`=:,;]+""").split(given)}
-        at_hand |= {placeholder(value): value for value in words.union(known_values())}
-    return {key: at_hand[key] for key in wanted if key in at_hand}
+        values |= {placeholder(value): value for value in words.union(known_values())}
+    return {key: values[key] for key in wanted if key in values}
 
 
 def has_masked() -> bool:
+    """Return whether this process has masked any value."""
     return bool(_vault.masked)
 
 
 def known_values() -> tuple[str, ...]:
+    """Return the values that are masked wherever they turn up, sorted."""
     return _vault.masker().known
 
 
 def is_secret_file(path: str) -> bool:
-    """Whether a file, by its name, holds credentials and must not be sent at all. Samples of one may be."""
+    """Return whether a file's name says that it holds credentials, and so must not be sent."""
     from ro.secrets import file_names
 
     return file_names.is_secret(path)
 
 
 def is_secret_content(data: bytes) -> bool:
-    """Whether a file, by its content, is one of credentials: a copy of one that is known, or of the same make."""
-    from ro.secrets import known
+    """Return whether this is a copy of a known secret file, or looks like a credentials file."""
+    from ro.secrets import credentials
 
     if len(data) > MAX_FILE_BYTES:
         return False
-    return is_copy_of_secret_file(data) or known.is_secret_content(data, known_values())
+    return is_copy_of_secret_file(data) or credentials.is_credentials_file(data, known_values())
 
 
 def is_only_secrets(data: bytes) -> bool:
-    """Whether a file has nothing of its own to review: it is a key, or has only the lines of a known secret file."""
-    from ro.secrets import known
+    """Return whether a file has nothing to review: it is a key, or repeats a secret file."""
+    from ro.secrets import credentials
 
-    return _vault.has_lines_of(data) or known.is_only_secrets(data, known_values())
+    return _vault.has_lines_of(data) or credentials.is_only_secrets(data, known_values())
 
 
 def is_copy_of_secret_file(data: bytes) -> bool:
@@ -130,7 +144,7 @@ def is_copy_of_secret_file(data: bytes) -> bool:
 
 
 def change_strings(value: object, change: Callable[[str], str]) -> object:
-    """A JSON value with every string in it changed."""
+    """Return a copy of a JSON value with `change` applied to every string but the keys."""
     if isinstance(value, str):
         return change(value)
     if isinstance(value, dict):
@@ -141,9 +155,12 @@ def change_strings(value: object, change: Callable[[str], str]) -> object:
 
 
 def strings_in(value: object) -> Iterator[str]:
-    """Those of a JSON value, at every depth."""
+    """Yield every string in a JSON value but the keys."""
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        for item in value.values():
+            yield from strings_in(item)
+    elif isinstance(value, list | tuple):
+        for item in value:
             yield from strings_in(item)

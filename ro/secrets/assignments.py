@@ -1,188 +1,188 @@
-"""The value that a secret's name is given, in any language.
+"""Finds the value that is assigned to a secret's name, in any language.
 
-No language is parsed. Every literal near the name is a candidate, unless another name claims it. What stands directly
-before a literal says how surely it belongs to the name, and the less sure that is, the more it must look like a secret.
+No language is parsed. Only syntax that surely ties a value to the name is known here, so nearly
+any word counts as the secret. `literals` and `bare_words` cover all other syntax, and ask more of
+the value.
 """
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ro.secrets import unquoted
-from ro.secrets.names import STRING_BEFORE, Name
-from ro.secrets.patterns import PLACEHOLDER_START, Span, compiled
-from ro.secrets.values import Grade, grade, grade_unquoted, is_unlike_a_name
+from ro.secrets import placeholders, unquoted
+from ro.secrets.names import SecretName
+from ro.secrets.patterns import Span, compiled
+from ro.secrets.values import Grade, grade_text, grade_unquoted, is_passphrase, skip_user_name
 
-MAX_BRIDGE_CHARS = 160  # from a name to its value
+MAX_BRIDGE_CHARS = 160  # the bridge is the text between a name and its value
 MAX_VALUE_CHARS = 4096
 
-_NEEDED = {"password": Grade.WORDS, "unsure": Grade.ODD, "key": Grade.RANDOM}
-_ASKED_BY_PLACE = {"setting": Grade.WORDS, "code": Grade.ODD, "sentence": Grade.RANDOM}
+_MIN_GRADE_BY_KIND = {"password": Grade.WORDS, "unsure": Grade.ODD, "key": Grade.RANDOM}
+_MIN_GRADE_BY_PLACE = {"setting": Grade.WORDS, "code": Grade.ODD, "sentence": Grade.RANDOM}
 
-_OPENING = r"""(?<![^\s(=,:{\[>@|?*"-])(?:[bruNL]|br|rb)?(?P<quote>\\?["'`])(?![\s,;)]\s|\\")"""
+_OPENING = r"""(?x) (?: (?<![^\s(=,:{\[>@|?*"$-]) | (?<='') ) (?:[bfruNL]|br|rb)?
+    (?P<quote>\\?["'`]) (?![\s,;)]\s|\\")"""
 _LITERAL = _OPENING + r"(?P<value>(?:(?!(?P=quote))(?:\\.|[^\r\n\\]))++)(?P=quote)(?!\w)"
-_STATEMENT = (
-    r"(?:[^\n]*+(?:(?:(?<=[=(,|?])|(?<=[=(,|?]\r))\n|\n(?=\s*+(?:\|\||\?[?:]|\.\w))))?[^\n]*"
-)
-# From a name to its value with nothing between but a sign, and perhaps a type.
-_ASSIGNS = rf"""(?x) \\?["'`]?[\])]{{0,2}}\*{{0,2}} \s*+
+# A field's value without quotes, in a YAML block or between braces.
+_FIELD_WORD = rf"""(?x) (?: [>|]-?\r?\n[+-]?[ \t]{{1,40}}+ )?
+    ( [^\s"'`]++(?={unquoted.LINE_END}|[ ]\}}) | [^\s"'`,}}]++(?=[,}}]) )"""
+# What a string may have around the secret: more quotes, or a key to press.
+_PADDED_VALUE = r"""(["'])(\S+)\1|(\S+)\{enter\}"""
+# The rest of a line, and the next one if an operator joins the two.
+_STATEMENT = r"""(?x)
+    (?: [^\n]*+ (?: (?:(?<=[=(,|?])|(?<=[=(,|?]\r))\n | \n(?=\s*+(?:\|\||\?[?:]|\.\w)) ) )?
+    [^\n]*"""
+# A bridge of nothing but a sign, and perhaps a type.
+_ASSIGNMENT = rf"""(?x) \\?["'`]?[\])]{{0,2}}\*{{0,2}} \s*+
     (?: :[ ]?[\w&'\[\]|?<>. ]{{3,30}} | (?<=\s)(?:[Aa]s[ ])?(?i:string|text|\w*char2?\(\w+\))
       | \[\w*\] | \{{[ gets;]+\}} )?
-    \s*+ (?: {unquoted.SIGN} | [=!]==? | <- | -> | to | [({{] ) \*{{0,2}} \s*+ (?: [({{] | [&!]+\w+ )? \s*+ [@"]?"""
-# What stands directly before a value that is further off: a label for values,
+    \s*+ (?: {unquoted.SIGN} | [=!]==? | <- | -> | to | [({{] ) \*{{0,2}}
+    \s*+ (?: [({{] | [&!]+\w+ )? \s*+ (?: @ | "{1, 2} | '' )?"""
+# A bridge that ends in a label for values.
 _VALUE_LABEL = r"(?i)(?:default|fallback|\bvalue|\bwith|-body)\w*+ *+[=:(]?\s*+$"
-# or a fallback, or a call that wraps, compares or enters it.
-_LEADS_TO_VALUE = r"""(?x) (?: \|\| | \?[?:] | \bor | \)[ ](?:\{|[-=]>)
-    | (?:_or|[oO]rElse)\w*+\((?:\|_?\|)? | SecureString
-    | (?:[Ss]tr|String|Secret|Some|from|new|[Bb]ytes?|\bof|[Ee]quals?|toBe|fill|type|[Kk]eys|encode|make)\( )
+# A bridge that ends in a fallback, or in a call that wraps, compares or enters the value.
+_FALLBACK_OR_WRAPPER = r"""(?x) (?: \|\| | \?[?:] | \bor | \)[ ](?:\{|[-=]>) | SecureString
+      | (?:_or|[oO]rElse)\w*+\((?:\|_?\|)?
+      | (?: [Ss]tr | String | Secret | Some | from | new | [Bb]ytes? | \bof | encode | make
+          | [Ee]quals? | toBe | fill | type | [Kk]eys ) \( )
     \s*+ [@"]? $"""
 # What shows that the name's own field or statement is over.
-_MOVES_ON = r"""[,;(]\s*\\?["']?[\w-]++\\?["']?\s*[:=]|["'] [\w:-]++=|;|\+=|\s(?:and|AND|&&|WHERE|VALUES)\s"""
-# A record that has the name in one field and the value in a later one, with no other name between them.
-_FIELD = r"""(?xi) (?= ["'](?!\s*[:=]>?[ ]?[^\s{]) | </ | , | :?[ ]?[{\r\n] | [ ]value ) (?:["']?:?\s*+\{)?
+_NEXT_FIELD = r"""(?x) [,;(]\s*\\?["']?[\w-]++\\?["']?\s*[:=] | ["'][ ][\w:-]++= | ; | \+=
+    | \s(?:and|AND|&&|WHERE|VALUES)\s"""
+_NEXT_ARGUMENT = r"""["']?,\s*(?:[@"]|\w+\()?"""
+_START_OF_PAIR = r"""(?:\(\s*["':]#?|\{\s*["']?|set :|env:)$"""
+# A record with the name in one field and the value in a later one, and no other name between.
+_VALUE_FIELD = r"""(?xi)
+    (?= ["'](?!\s*[:=]>?[ ]?[^\s{]) | </ | , | :?[ ]?[{\r\n] | [ ]value ) (?:["']?:?\s*+\{)?
     (?: (?! (?:name|key)["']?[ ]*+[:=] | <[\w-]{0,20}(?:name|key)> | /> | \n\r?\n ) [^{};]){0,240}?
-    (?: (?<![\w.])(?:\w{1,20}:|parameter|default)?(?:value|default)["']?[ ]{0,40}+[:=][ ]?
+    (?: (?<![\w.])(?:\w{1,20}:|parameter|default)?(?:value|default|example)["']?[ ]{0,40}+[:=][ ]?
       | <(?:[\w-]{0,20}value|string)> )"""
 _TAG_END = r"""["']?(?: [\w:]{1,30}="[^"\n]{0,200}"){0,3}>"""
 _ELEMENT_TEXT = r"\s{0,80}+(?:<!\[CDATA\[(\S{6,400}?)\]\]>|([^<\s]++))\s{0,80}+</"
-_UUID = r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
-_PAGE_ELEMENT = r"(?:a|b|button|div|h\d|label|li|option|p|span|strong|t[dh])>"
+_HTML_ELEMENT = r"(?:a|b|button|div|h\d|label|li|option|p|span|strong|t[dh])>"
 
 
-class Candidate(NamedTuple):
+class ValueCandidate(NamedTuple):
     span: Span
     grade: Grade
-    at_least: Grade = Grade.WORDS  # what its place asks of it, whatever the name
+    min_grade: Grade = Grade.WORDS  # what its place asks of it, whatever the name
 
 
-def secret_of(name: Name, text: str, reach: Span) -> Span | None:
-    """Where the secret is that this name is given, if it is given one. It begins within `reach`."""
-    for candidates in (_unquoted, _in_field, _after, _before):
-        for found in candidates(name, text, reach):
-            if text.startswith(PLACEHOLDER_START, found.span[0]):
+def find_assigned_secret(name: SecretName, text: str, limit: int) -> Span | None:
+    """Return where the secret of this name is, if it has one that begins before `limit`."""
+    for find_candidates in (_unquoted_value, _value_field, _strings_in_statement):
+        for candidate in find_candidates(name, text, limit):
+            if text.startswith(placeholders.PREFIX, candidate.span[0]):
                 return None
-            if found.grade >= max(found.at_least, _NEEDED[name.kind]):
-                return found.span
+            if name.text.lower().endswith(("auth", "userpwd")):
+                login = skip_user_name(text, candidate.span)
+                if login != candidate.span and grade_text(text[slice(*login)]):
+                    return login
+            if candidate.grade >= max(candidate.min_grade, _MIN_GRADE_BY_KIND[name.kind]):
+                return candidate.span
     return None
 
 
-def _text(span: Span, text: str, at_least: Grade = Grade.WORDS) -> Candidate:
-    return Candidate(span, grade(text[slice(*span)]), at_least)
+def _text_candidate(text: str, span: Span, min_grade: Grade = Grade.WORDS) -> ValueCandidate:
+    return ValueCandidate(span, grade_text(text[slice(*span)]), min_grade)
 
 
-def _unquoted(name: Name, text: str, reach: Span) -> Iterator[Candidate]:
-    if not (value := unquoted.value_of(name, text, reach[1])):
+def _unquoted_value(name: SecretName, text: str, limit: int) -> Iterator[ValueCandidate]:
+    found = unquoted.find_value(name, text, limit)
+    if not found:
         return
-    if value.place == "text":
-        yield _text(value.span, text)
+    value = text[slice(*found.span)]
+    if found.place == "text" or is_passphrase(value):
+        yield _text_candidate(text, found.span)
     else:
-        yield Candidate(
-            value.span, grade_unquoted(text[slice(*value.span)]), _ASKED_BY_PLACE[value.place]
-        )
+        yield ValueCandidate(found.span, grade_unquoted(value), _MIN_GRADE_BY_PLACE[found.place])
 
 
-def _in_field(name: Name, text: str, reach: Span) -> Iterator[Candidate]:
-    limit = name.end + MAX_VALUE_CHARS
-    near = text[name.end : min(reach[1], name.end + 2 * MAX_BRIDGE_CHARS)].lower()
-    if not ("value" in near or "default" in near or ">" in near):
+def _value_field(name: SecretName, text: str, limit: int) -> Iterator[ValueCandidate]:
+    """Yield the text of the name's XML element, or the `value` field of its record."""
+    near = text[name.end : min(limit, name.end + 2 * MAX_BRIDGE_CHARS)].lower()
+    if not ("value" in near or "default" in near or "example" in near or ">" in near):
         return
+    value_limit = name.end + MAX_VALUE_CHARS
     field = compiled(_TAG_END).match(text, name.end)
-    if not (field and compiled(_ELEMENT_TEXT).match(text, field.end(), limit)):
-        field = compiled(_FIELD).match(text, name.end, name.end + len(near))
+    if not (field and compiled(_ELEMENT_TEXT).match(text, field.end(), value_limit)):
+        field = compiled(_VALUE_FIELD).match(text, name.end, name.end + len(near))
     if not field:
         return
     if field[0].endswith(">"):
-        if found := compiled(_ELEMENT_TEXT).match(text, field.end(), limit):
-            is_shown = compiled(_PAGE_ELEMENT).match(text, found.end())
-            yield _text(
-                found.span(found.lastindex or 0), text, Grade.ODD if is_shown else Grade.WORDS
-            )
-    elif found := compiled(_LITERAL).match(text, field.end(), limit):
-        yield _text(found.span("value"), text)
-    elif found := compiled(rf"""[^\s"'`]++(?={unquoted.LINE_END})""").match(
-        text, field.end(), limit
-    ):
-        yield Candidate(found.span(), grade_unquoted(found[0]))
+        yield from _element_text(text, field.end(), value_limit)
+    elif literal := compiled(_LITERAL).match(text, field.end(), value_limit):
+        yield _text_candidate(text, literal.span("value"))
+    elif word := compiled(_FIELD_WORD).match(text, field.end(), value_limit):
+        yield ValueCandidate(word.span(1), grade_unquoted(word[1]))
 
 
-def _literals(text: str, start: int, end: int) -> Iterator[tuple[int, Span]]:
-    """Of each string that opens in this range: where it opens, and where its value is."""
+def _element_text(text: str, start: int, limit: int) -> Iterator[ValueCandidate]:
+    found = compiled(_ELEMENT_TEXT).match(text, start, limit)
+    if found:
+        is_caption = compiled(_HTML_ELEMENT).match(text, found.end())
+        min_grade = Grade.ODD if is_caption else Grade.WORDS
+        yield _text_candidate(text, found.span(found.lastindex or 0), min_grade)
+
+
+def _strings_in_statement(name: SecretName, text: str, limit: int) -> Iterator[ValueCandidate]:
+    """Yield the strings in the rest of the name's statement that belong to the name."""
+    statement = compiled(_STATEMENT).match(text, name.end, min(limit, name.end + MAX_BRIDGE_CHARS))
+    if not statement:
+        return
+    for opening, span in _find_strings(text, name.end + 1, statement.end()):
+        bridge = text[name.end : opening]
+        value = text[slice(*span)]
+        if value.startswith(placeholders.PREFIX):
+            yield ValueCandidate(span, Grade.NONE)
+        elif " " in value and name.text.lower().endswith("passphrase") and bridge.strip() == "=":
+            yield ValueCandidate(span, Grade.WORDS)
+        elif grade := grade_text(value):
+            min_grade = _min_grade_after(bridge, name, value)
+            if min_grade:
+                yield ValueCandidate(span, grade, min_grade)
+
+
+def _find_strings(text: str, start: int, end: int) -> Iterator[tuple[int, Span]]:
+    """Yield where each string in this range opens, and the span of its value."""
     while opening := compiled(_OPENING).search(text, start, end):
-        if literal := compiled(_LITERAL).match(
-            text, opening.start(), opening.end() + MAX_VALUE_CHARS
-        ):
-            yield literal.start(), literal.span("value")
+        literal = compiled(_LITERAL).match(text, opening.start(), opening.end() + MAX_VALUE_CHARS)
+        if literal:
+            span = literal.span("value")
+            padded = compiled(_PADDED_VALUE).fullmatch(text, *span)
+            if padded:
+                span = padded.span(padded.lastindex or 0)
+            yield literal.start(), span
             start = literal.end()
         else:
             start = opening.start() + 1
 
 
-def _after(name: Name, text: str, reach: Span) -> Iterator[Candidate]:
-    """The strings in the rest of the name's statement."""
-    statement = compiled(_STATEMENT).match(
-        text, name.end, min(reach[1], name.end + MAX_BRIDGE_CHARS)
-    )
-    for opening, span in _literals(text, name.end + 1, statement.end() if statement else name.end):
-        bridge = text[name.end : opening]
-        value = text[slice(*span)]
-        if value.startswith(PLACEHOLDER_START):
-            yield Candidate(span, Grade.NONE)
-        elif " " in value and name.text.lower().endswith("passphrase") and bridge.strip() == "=":
-            yield Candidate(span, Grade.WORDS)
-        elif (found := grade(value)) and (at_least := _asked_by(bridge, name, value)):
-            yield Candidate(span, found, at_least)
-
-
-def _before(name: Name, text: str, reach: Span) -> Iterator[Candidate]:
-    """A call's first argument, as in `setValue("…", forHeader: "X-Api-Key")`, or what is compared or piped in."""
-    start = name.end - len(name.text)
-    if name.is_common_word or not compiled(STRING_BEFORE).search(name.before):
-        return
-    for opening, span in _literals(text, max(reach[0], start - len(name.before)), start):
-        if not compiled(STRING_BEFORE).match(text, span[1], start):
-            continue
-        if text.startswith("|", span[1] + 2):
-            if text.endswith(("echo ", "echo -n "), 0, opening):
-                yield _text(span, text, Grade.WORDS if name.text.startswith("--") else Grade.ODD)
-        elif text.endswith("(", 0, opening) or text.startswith("==", span[1] + 2):
-            value = text[slice(*span)]
-            if at_least := _asked_loosely(name, value):
-                yield Candidate(span, grade(value), at_least)
-
-
-def _asked_by(bridge: str, name: Name, value: str) -> Grade:
-    """What a literal must look like that is so far from the name. NONE if it is not the name's."""
+def _min_grade_after(bridge: str, name: SecretName, value: str) -> Grade | None:
+    """Return the grade that a string needs after this bridge, or None if it is not the name's."""
     if bridge.strip("\\\"'] ") in ("=", ":", "=>", ":=", ":-"):
         return Grade.WORDS
     if name.is_common_word and not name.before.endswith(("'", '"', "$")):
-        return Grade.NONE
-    if compiled(_ASSIGNS).fullmatch(bridge):
+        return None
+    if compiled(_ASSIGNMENT).fullmatch(bridge):
         return Grade.WORDS
     if compiled(_VALUE_LABEL).search(bridge) and ";" not in bridge and "\n" not in bridge:
         return Grade.WORDS
-    if compiled(_MOVES_ON).search(bridge):
-        return Grade.NONE
-    if compiled(_LEADS_TO_VALUE).search(bridge):
+    if compiled(_NEXT_FIELD).search(bridge):
+        return None
+    if compiled(_FALLBACK_OR_WRAPPER).search(bridge):
         return Grade.WORDS
     if name.kind == "unsure":
-        return Grade.RANDOM
-    if bridge.strip('" \t') == "":  # `#define NAME "value"`, but also a sentence
+        return None
+    if not bridge.strip('" \t'):  # `#define NAME "value"`, but also a sentence
         may_be_prose = name.text.isalpha() and name.text.islower() and name.before.strip(" \t{:@")
         return Grade.ODD if may_be_prose else Grade.WORDS
-    if compiled(r"""["']?,\s*(?:[@"]|\w+\()?""").fullmatch(bridge):
+    if compiled(_NEXT_ARGUMENT).fullmatch(bridge):
         return Grade.WORDS if _is_first_of_pair(name) and not value.isupper() else Grade.ODD
-    return _asked_loosely(name, value)
+    return None
 
 
-def _asked_loosely(name: Name, value: str) -> Grade:
-    if "pass" in name.text.lower() and compiled(_UUID).fullmatch(
-        value
-    ):  # the account whose password it is
-        return Grade.NONE
-    return Grade.ODD if is_unlike_a_name(value) else Grade.RANDOM
-
-
-def _is_first_of_pair(name: Name) -> bool:
-    """Whether a word after its comma is its value, rather than the next name in a list."""
+def _is_first_of_pair(name: SecretName) -> bool:
+    """Return whether a word after the name's comma is its value, and not the next of a list."""
     if name.text.startswith("--") or (name.text.isupper() and name.before.endswith(("'", '"'))):
         return True
-    return bool(compiled(r"""(?:\(\s*["':]#?|\{\s*["']?|set :|env:)$""").search(name.before[-12:]))
+    return bool(compiled(_START_OF_PAIR).search(name.before[-12:]))

@@ -1,104 +1,124 @@
-"""One pass over a text, which loads and calls only the rules whose clues it holds."""
+"""Finds the secrets in a text, by running each rule where one of its clues turns up.
 
-from collections.abc import Iterable, Iterator
+| Rule          | Finds                                               | Its clues                |
+| `formats`     | Issuers' tokens, private keys, logins in URLs       | Their prefixes           |
+| `assignments` | Any word that is assigned to a secret's name        | `pass`, `key`, ...       |
+| `logins`      | Any word where a login call takes a password        | `login`, `connect`, ...  |
+| `literals`    | An odd string near a credential word, or in a call  | An odd word in quotes    |
+| `bare_words`  | An odd word in a note or a table                    | Those, and `user`        |
+| `commands`    | An odd argument of a command about a login          | Those, and `-p`, `-u`    |
+
+A rule is imported and compiled only once it has a clue, and reads only the text near it. So the
+time is linear in the text, and next to nothing for a text without clues.
+"""
+
+from collections.abc import Iterator
 
 from ro.secrets import formats
-from ro.secrets.patterns import Span, compiled
+from ro.secrets.clues import (
+    LOGIN_CLUES,
+    NAME_CLUES,
+    Clue,
+    find_clues,
+    find_suspect_lines,
+    find_suspect_literals,
+)
+from ro.secrets.patterns import Span
 
 PIECE_CHARS = 2**20  # looked at in one go, to bound the copies
 OVERLAP_CHARS = 2**10  # so that a name on one side of a cut finds its value on the other
-LEAD_CHARS = 120  # from a call's name to a secret among its arguments
-
-_NAME_CLUES = ("pass", "pwd", "secret", "token", "key")
-_AUTH_NAMES = ("_auth", "authorization", '"auth"')  # `auth` alone is common in prose
-_STRING_CLUES = (
-    "identified ",
-    "securestring",
-    "'root',",
-    '"root",',
-    "'admin',",
-    '"admin",',
-    "localhost",
-)
-_CALL_CLUES = (
-    *("auth", "login", "signin", "credential", "connect", "new pdo", "mysqli"),
-    *("jwt", "hmac", "fernet", "stripe", "client("),
-)
-_COMMAND_CLUES = ("login ", "mysql", "mariadb", "sshpass", "redis-cli", "curl ", " -u ")
 
 
-def secret_spans(text: str) -> Iterator[Span]:
-    """Where the secrets are. The spans may overlap, and come in no order."""
-    yield from formats.private_keys(text)
-    start = 0
-    while start < len(text):
-        end = _line_end(text, start + PIECE_CHARS)
-        piece = text[start : _line_end(text, end + OVERLAP_CHARS)]
-        yield from ((start + first, start + last) for first, last in _in_piece(piece))
-        start = end
+def find_secrets(text: str) -> Iterator[Span]:
+    """Yield where the secrets are. The spans may overlap, and come in no order."""
+    yield from formats.find_private_keys(text)
+    offset = 0
+    while offset < len(text):
+        next_offset = _next_line_start(text, offset + PIECE_CHARS)
+        piece = text[offset : _next_line_start(text, next_offset + OVERLAP_CHARS)]
+        for start, end in _find_in_piece(piece):
+            yield offset + start, offset + end
+        offset = next_offset
 
 
-def _line_end(text: str, at: int) -> int:
-    return text.find("\n", at) + 1 or len(text)
+def _next_line_start(text: str, position: int) -> int:
+    newline = text.find("\n", position)
+    if newline < 0:
+        return len(text)
+    return newline + 1
 
 
-def _in_piece(text: str) -> Iterator[Span]:
-    # Outside ASCII, str.lower() can change the length.
-    lower = text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()
-    yield from formats.tokens(text)
-    yield from formats.credentials(lower)
-    for clue in _among(_NAME_CLUES, lower):
-        yield from _named(clue, text, lower)
-    if "auth" in lower and _among(_AUTH_NAMES, lower):
-        yield from _named("auth", text, lower)
-    for clue in _login_clues(lower):
-        from ro.secrets import logins
-
-        yield from logins.passwords(clue, text, lower)
+def _find_in_piece(text: str) -> list[Span]:
+    lower = _lower_case(text)
+    clues = find_clues(lower)
+    exact = list(formats.find_url_and_header_secrets(lower))
+    exact += _find_assigned(text, lower, clues)
+    exact += _find_in_logins(text, lower, clues)
+    # Those rules know which part of a string or word is the secret, so the others give way.
+    literals = _without_overlaps(find_suspect_literals(text), exact, len(text))
+    words = _without_overlaps(list(_find_in_lines(text, clues)), exact, len(text))
+    return [*formats.find_tokens(text), *exact, *_find_in_literals(text, literals, clues), *words]
 
 
-def _named(clue: str, text: str, lower: str) -> Iterator[Span]:
-    from ro.secrets import names
+def _lower_case(text: str) -> str:
+    """Return a text of the same length in lower case. Outside ASCII, `str.lower` can change it."""
+    if text.isascii():
+        return text.lower()
+    return text.encode("ascii", "replace").lower().decode()
 
-    found = list(names.around(clue, text, lower))
-    if not found:
+
+def _find_assigned(text: str, lower: str, clues: list[Clue]) -> Iterator[Span]:
+    name_clues = [clue for clue in clues if clue.word in NAME_CLUES]
+    if not name_clues:
         return
-    from ro.secrets import assignments
+    from ro.secrets.names import find_names
 
-    # A name reaches back to the last name and on to the next but one, so that crowded names do not all read one text.
-    ends = [0, *(name.end for name in found), len(text), len(text)]
+    names = list(find_names(text, lower, name_clues))
+    if not names:
+        return
+    from ro.secrets.assignments import find_assigned_secret
+
+    # A name reaches to the next but one, so that crowded names do not all read the same text.
+    limits = [name.end for name in names[2:]] + [len(text), len(text)]
     done = 0
-    for name, previous, following in zip(found, ends, ends[3:], strict=False):
-        if name.end >= done and (span := assignments.secret_of(name, text, (previous, following))):
+    for name, limit in zip(names, limits, strict=False):
+        if name.end < done:
+            continue
+        span = find_assigned_secret(name, text, limit)
+        if span:
             yield span
             done = span[1]
 
 
-def _login_clues(lower: str) -> list[str]:
-    clues = _among(["@tcp("], lower)
-    if "'" in lower or '"' in lower:
-        leads = _before_strings(lower)
-        clues += _among(_STRING_CLUES, leads)
-        if "(" in leads:
-            clues += _among(_CALL_CLUES, leads)
-    if "-" in lower and compiled("-(?<= -)(?:p|[au] |-user )").search(lower):
-        clues += _among(_COMMAND_CLUES, lower)
-    return clues
+def _find_in_logins(text: str, lower: str, clues: list[Clue]) -> Iterator[Span]:
+    login_clues = [clue for clue in clues if clue.word in LOGIN_CLUES]
+    if login_clues and ('"' in text or text.count("'") > 1):
+        from ro.secrets.logins import find_login_passwords
+
+        yield from find_login_passwords(text, lower, login_clues)
 
 
-def _before_strings(text: str) -> str:
-    """What leads up to each string that could be a secret. In a long text, that is far less to search."""
-    if len(text) < formats.LONG_TEXT_CHARS:
-        return text
-    strings = (
-        compiled(rf"""{quote}(?<![=:[]{quote})(?=[^\s{quote}]{{6,200}}+{quote}(?!:))""")
-        for quote in "'\""
-    )
-    starts = [found.start() for string in strings for found in string.finditer(text)]
-    if len(starts) * LEAD_CHARS > len(text):
-        return text
-    return "".join([text[max(0, start - LEAD_CHARS) : start] for start in starts])
+def _find_in_literals(text: str, spans: list[Span], clues: list[Clue]) -> Iterator[Span]:
+    if spans:
+        from ro.secrets.literals import find_secrets_in_literals
+
+        yield from find_secrets_in_literals(text, spans, clues)
 
 
-def _among(clues: Iterable[str], lower: str) -> list[str]:
-    return [clue for clue in clues if clue in lower]
+def _find_in_lines(text: str, clues: list[Clue]) -> Iterator[Span]:
+    lines = list(find_suspect_lines(text, clues))
+    if lines:
+        from ro.secrets.bare_words import find_secrets_near_line
+
+        for line in lines:
+            yield from find_secrets_near_line(text, line)
+
+
+def _without_overlaps(spans: list[Span], others: list[Span], length: int) -> list[Span]:
+    """Return those of the spans that overlap none of the others."""
+    if not spans or not others:
+        return spans
+    taken = bytearray(length)
+    for start, end in others:
+        taken[start:end] = b"x" * (end - start)
+    return [span for span in spans if taken.find(b"x", *span) < 0]

@@ -1,100 +1,146 @@
-"""Where a value without quotes ends, which depends on what it stands in."""
+"""Finds where a name's unquoted value ends, which depends on the syntax around it."""
 
 import re
 from typing import Literal, NamedTuple
 
-from ro.secrets.names import Name
+from ro.secrets.names import SecretName
 from ro.secrets.patterns import Span, compiled
+from ro.secrets.values import Grade, grade_unquoted
 
 SIGN = r"(?::=|[?|]{0,2}=(?![=~>])|=>|:(?!:))"
-LINE_END = r"(?:[ \t]{0,80}+(?:[\r\n]|$)|[ \t]{1,80}+#)"
+LINE_END = r"(?:[ \t]{0,80}+(?:[\r\n]|$)|[ \t]{1,80}+\#)"
 
 _QUOTES = ("'", '"', "`")
-_ASSIGNED = rf"""(?x) (?P<sign> =(?!=\w+[\s)]) | \*{{0,2}}[ \t]{{0,40}}+ {SIGN} (?:\*\*[ ])? [ \t]{{0,40}}+
-      (?:[>|]-?\r?\n[+-]?[ \t]{{1,40}}+)? | [ ]is:?[ ] | [ ]++\|[ ]++(?=\S++[ ]++\|) | [ \t]{{1,40}}+ )
+_SIGN_AND_VALUE = rf"""(?x)
+    (?: (?:\]|:STRING) (?==) )?+
+    (?P<sign> =(?!=\w+[\s)])
+      | \*{{0,2}} [ \t]{{0,40}}+ {SIGN} (?:\*\*[ ])? [ \t]{{0,40}}+
+        (?:[>|]-?\r?\n[+-]?[ \t]{{1,40}}+)?
+      | [ ]is:?[ ] | [ ]++\|[ ]++(?=\S++[ ]++\|) | [ \t]{{1,40}}+ )
     (?P<value>[^\s"'`]{{6,4096}}+)"""
-_DIRECTIVE = r"""(?P<sign>[ \t=])[ \t]{0,40}+(?P<value>[^\s"'`-][^\s"'`]{5,4096}+)"""
+_DIRECTIVE_VALUE = r"""(?P<sign>[ \t=])[ \t]{0,40}+(?P<value>[^\s"'`-][^\s"'`]{5,4096}+)"""
+# Perl, Ruby and Lua also write a string between brackets.
+_RAW_STRING = r"(?:qq?|%[qQ])[{(](\S+)[})][,;]?$|\[\[(\S+)\]\][,;]?$"
+# What may precede a name that has a line to itself: indentation, and comment and diff marks.
+_LINE_MARKS = " \t#;%+*<>/-\ufeff@:"
 
 
-class Value(NamedTuple):
+class UnquotedValue(NamedTuple):
     span: Span
-    # In a string, URL or command it is text. In a setting it is text unless it reads as an expression.
+    # In a string, URL or command it is text. In a setting it is text unless it reads as code.
     place: Literal["text", "setting", "code", "sentence"]
 
 
-def value_of(name: Name, text: str, limit: int) -> Value | None:
-    if name.is_directive and (found := compiled(_DIRECTIVE).match(text, name.end, limit)):
-        return _enclosed(name, found) or _on_line(name, found)
-    if not (found := compiled(_ASSIGNED).match(text, name.end, limit)):
+def find_value(name: SecretName, text: str, limit: int) -> UnquotedValue | None:
+    """Return the unquoted value that directly follows a name, if there is one."""
+    if name.is_directive:
+        found = compiled(_DIRECTIVE_VALUE).match(text, name.end, limit)
+        if found:
+            return _enclosed_value(name, found) or _value_on_line(name, found)
+    if name.before.endswith(".env:"):
+        default = compiled(r",([^\s}]{6,400}+)\}").match(text, name.end, limit)
+        if default:
+            return UnquotedValue(default.span(1), "text")
+    found = compiled(_SIGN_AND_VALUE).match(text, name.end, limit)
+    if not found:
         return None
-    if (
-        found["sign"].strip() == "|"
-    ):  # the next cell of a table, unless it is a union of types or a pipe
-        return Value(found.span("value"), "code") if name.before.lstrip().startswith("|") else None
+    if found["sign"] == ":" and name.before.endswith("://"):
+        return None  # a user in a URL, whose password `formats` finds
+    if found["sign"].strip() == "|":
+        is_table = name.before.lstrip().startswith("|")  # and no union of types, or a pipe
+        return UnquotedValue(found.span("value"), "code") if is_table else None
     if found["sign"].isspace():
-        if not name.before.strip() and compiled(LINE_END).match(
-            text, found.end()
-        ):  # a name and a value, alone
-            return Value(found.span("value"), "code")
-        is_one_word = compiled(r"[\w+/=.-]+").fullmatch(found["value"])
-        return Value(found.span("value"), "sentence") if is_one_word else None
+        return _value_after_space(name, found)
+    raw_string = compiled(_RAW_STRING).match(text, *found.span("value"))
+    if raw_string:
+        return UnquotedValue(raw_string.span(raw_string.lastindex or 0), "text")
     if name.before.endswith("${"):
-        return _default(found)
-    return _enclosed(name, found) or _on_line(name, found)
+        return _default_value(found)
+    return _enclosed_value(name, found) or _value_on_line(name, found)
 
 
-def _default(found: re.Match[str]) -> Value | None:
-    """In `${NAME:-value}` or `${name:value}`."""
-    if found["value"].startswith(("+", "?")):  # a shell's other operators, which take no default
-        return None
-    start, end = _up_to("}", found)
-    if found["sign"] == ":" and found["value"].startswith("-"):
-        start += 1
-    return Value((start, end), "text")
-
-
-def _enclosed(name: Name, found: re.Match[str]) -> Value | None:
-    """In a URL's query, a connection string, or a string that begins with the name."""
-    follows = found.string[found.end() : found.end() + 1]
-    if found["sign"] == "=":
-        if compiled(r"(?:[?&]|&amp;|[\w/]#)$").search(name.before[-5:]):
-            return Value(_up_to("[&)>#]", found), "text")
-        if name.before.endswith(";"):
-            return Value(_up_to(";", found), "text")
-        if name.before.endswith(","):
-            return Value(_up_to(r"[,;)}]", found), "setting")
-        if name.before.endswith(_QUOTES) and follows == " ":
-            return Value(found.span("value"), "text")
-    if follows in _QUOTES and name.before.endswith(follows):
-        return Value(_up_to(r"[;&][A-Za-z][a-z_]{2}[A-Za-z_]*=|\\$|\\n", found), "text")
+def _value_after_space(name: SecretName, found: re.Match[str]) -> UnquotedValue | None:
+    if not name.before.strip() and compiled(LINE_END).match(found.string, found.end()):
+        return UnquotedValue(found.span("value"), "code")
+    if compiled(r"[\w+/=.-]+").fullmatch(found["value"]):
+        return UnquotedValue(found.span("value"), "sentence")
     return None
 
 
-def _on_line(name: Name, found: re.Match[str]) -> Value | None:
-    """A line of its own, as in .env or YAML, or else a part of one."""
-    sign, text = found["sign"], found.string
-    if compiled(r"""["'`][^\W_]""").match(text, found.end()):  # a call or a prefix, before a string
+def _default_value(found: re.Match[str]) -> UnquotedValue | None:
+    """Return the value in `${NAME:-value}` or `${name:value}`."""
+    if found["value"].startswith(("+", "?")):  # a shell's other operators, which take no default
         return None
-    is_variable = sign == "=" and name.text.isupper() and "(" not in name.before
-    starts_line = name.before.lstrip(" \t#;%+*<>/-\ufeff") in ("", "export ")
-    if (
-        (is_variable or starts_line)
-        and "is" not in sign
-        and compiled(LINE_END).match(text, found.end())
-    ):
-        if found["value"].endswith((",", ";")) and not is_variable:
-            return Value((found.start("value"), found.end() - 1), "code")
-        return Value(_up_to(r";[A-Z][a-z]{2}\w*=", found), "setting")
-    start, end = _up_to(r"[,;)}\]<>\\]|\.$", found)
+    start, end = _cut_at("}", found)
+    if found["sign"] == ":" and found["value"].startswith("-"):
+        start += 1
+    return UnquotedValue((start, end), "text")
+
+
+def _enclosed_value(name: SecretName, found: re.Match[str]) -> UnquotedValue | None:
+    """Return a value in a URL's query, a connection string or another string."""
+    next_char = found.string[found.end() : found.end() + 1]
+    if found["sign"] == "=":
+        if compiled(r"(?:[?&]|&amp;|[\w/]#)$").search(name.before[-5:]):
+            return UnquotedValue(_cut_at("[&)>#]", found), "text")
+        if name.before.endswith(";") or (name.before.endswith("; ") and ";" in found["value"]):
+            return UnquotedValue(_cut_at(";", found), "text")
+        if name.before.endswith((",", "[")):
+            return UnquotedValue(_cut_at(r"[,;)}]", found), "setting")
+        if name.before.endswith(_QUOTES) and next_char == " ":
+            return UnquotedValue(_cut_at(";$", found), "text")
+    if next_char in _QUOTES and compiled(r"""["']s/""").search(name.before):  # a script for sed
+        return UnquotedValue(_cut_at("/g?$", found), "text")
+    if next_char in _QUOTES and name.before.endswith(next_char):
+        return UnquotedValue(_cut_at(r"[;&][A-Za-z][a-z_]{2}[A-Za-z_]*=|\\$|\\n", found), "text")
+    ends_string = next_char in _QUOTES and name.before.count(next_char) % 2 == 1
+    if ends_string and found["sign"] == "=" and _is_one_random_word(found["value"]):
+        return UnquotedValue(found.span("value"), "text")
+    return None
+
+
+def _value_on_line(name: SecretName, found: re.Match[str]) -> UnquotedValue | None:
+    """Return a value that ends its line, as in .env or YAML, or else one that is a part of it."""
+    sign = found["sign"]
+    text = found.string
+    if compiled(r"""["'`][^\W_]""").match(text, found.end()):  # a call or a prefix before a string
+        return None
+    if "is" not in sign and compiled(LINE_END).match(text, found.end()):
+        value = _value_to_line_end(name, found)
+        if value:
+            return value
+    start, end = _cut_at(r"[,;)}\]<>\\]|\.$", found)
     if compiled(r"[(\[{]").search(text, start, end):
         return None
     ends_word = text[end : end + 1] in " \r\n\"'"
-    return Value(
-        (start, end), "setting" if ends_word and (sign == "=" or sign.isspace()) else "code"
-    )
+    if (ends_word and sign.isspace()) or (sign == "=" and (ends_word or name.text.isupper())):
+        return UnquotedValue((start, end), "setting")
+    return UnquotedValue((start, end), "code")
 
 
-def _up_to(ending: str, found: re.Match[str]) -> Span:
+def _value_to_line_end(name: SecretName, found: re.Match[str]) -> UnquotedValue | None:
+    """Return the last word of a line, unless punctuation in it may belong to the code around it."""
+    value = found["value"]
+    is_variable = found["sign"] == "=" and name.text.isupper()
+    if name.before.lstrip(_LINE_MARKS) in ("", "export ") or name.before.endswith("/:"):
+        if value.endswith((",", ";")) and not is_variable:
+            return UnquotedValue((found.start("value"), found.end() - 1), "code")
+        return UnquotedValue(_cut_at(r";[A-Z][a-z]{2}\w*=", found), "setting")
+    if value.endswith(";") or compiled(r"[({][^)}]*$").search(name.before):
+        return None
+    if is_variable or (name.before.endswith((" ", ":")) and _is_one_random_word(value)):
+        return UnquotedValue(_cut_at(r"[;,](?:[A-Za-z][a-z]{2}|[A-Z]{3})\w*=", found), "setting")
+    return None
+
+
+def _is_one_random_word(value: str) -> bool:
+    return not value.endswith((",", ".")) and grade_unquoted(value) is Grade.RANDOM
+
+
+def _cut_at(ending: str, found: re.Match[str]) -> Span:
+    """Return the span of the matched value, up to the first match of `ending` in it."""
     start, end = found.span("value")
     cut = compiled(ending).search(found.string, start, end)
-    return start, cut.start() if cut else end
+    if cut:
+        end = cut.start()
+    return start, end

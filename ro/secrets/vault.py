@@ -1,4 +1,4 @@
-"""What one process knows of the user's secrets. No value is ever written down."""
+"""The user's secrets that this process knows. No value is ever written to disk."""
 
 import os
 import threading
@@ -12,29 +12,33 @@ from ro.secrets.masker import Masker
 from ro.secrets.patterns import Span
 
 MAX_FILE_BYTES = 2**20
-MAX_FILES_BYTES = 4 * 2**20  # of one project's secret files together
+MAX_PROJECT_BYTES = 4 * 2**20  # of one project's secret files together
 
 
 class KeyedMasker(Masker):
-    __slots__ = ("_placeholder",)
+    """A masker that gives each value a placeholder of its own."""
 
-    def __init__(self, known: Iterable[str], placeholder: Callable[[str], str]) -> None:
+    __slots__ = ("_make_placeholder",)
+
+    def __init__(self, known: Iterable[str], make_placeholder: Callable[[str], str]) -> None:
         super().__init__(known)
-        self._placeholder = placeholder
+        self._make_placeholder = make_placeholder
 
     def placeholder(self, secret: str) -> str:
-        return self._placeholder(secret)
+        return self._make_placeholder(secret)
 
 
 class Vault:
-    """Safe to share between threads. A value stays known although its file goes."""
+    """The values in the environment and in the watched projects' secret files.
+
+    It is safe to share between threads. A value stays known after its file is gone.
+    """
 
     def __init__(self) -> None:
         self.masked: dict[str, str] = {}  # each value that was masked, by its placeholder
         self._roots: set[Path] = set()
-        self._contents: dict[
-            bytes, bool
-        ] = {}  # of secret files, and whether a copy of each is one too
+        # The content of each secret file, and whether a copy of it is a secret file too.
+        self._contents: dict[bytes, bool] = {}
         self._values: set[str] = set()
         self._folder_names: set[str] = set()
         self._is_current = False
@@ -43,7 +47,7 @@ class Vault:
 
     @cached_property
     def key(self) -> bytes:
-        return placeholders.users_key()
+        return placeholders.load_key()
 
     def watch(self, root: Path) -> None:
         if root not in self._roots:
@@ -51,95 +55,104 @@ class Vault:
                 self._roots.add(root)
                 self._is_current = False
 
-    def look_again(self) -> None:
+    def invalidate(self) -> None:
+        """Have the environment and the secret files read again when they are next needed."""
         with self._lock:
             self._is_current = False
 
     def learn(self, values: Iterable[str]) -> None:
         with self._lock:
-            if new := set(values) - self._values:
+            new = set(values) - self._values
+            if new:
                 self._values |= new
                 self._masker = None
 
     def learn_from_file(self, data: bytes) -> None:
-        from ro.secrets import known
+        from ro.secrets import credentials
 
         if data not in self._contents:
-            self._add_file(data, known.in_content(data))
+            self._add_file(data, credentials.values_in_file(data))
 
     def has_file(self, data: bytes) -> bool:
-        self.masker()
+        """Return whether this is the content of a known secret file."""
+        self._refresh()
         return self._contents.get(data, False)
 
     def has_lines_of(self, data: bytes) -> bool:
-        """Whether one secret file has them all."""
+        """Return whether one known secret file has all of these lines."""
         lines = set(data.splitlines())
         with self._lock:
-            self.masker()
-            return any(
-                lines.issubset(held.splitlines())
-                for held, is_secret in self._contents.items()
-                if is_secret
-            )
+            self._refresh()
+            contents = [content for content, is_secret in self._contents.items() if is_secret]
+        return any(lines.issubset(content.splitlines()) for content in contents)
 
     def masker(self) -> Masker:
+        """Return a masker that knows the current values."""
         with self._lock:
-            if not self._is_current:
-                self._look()
-                self._is_current = True
+            self._refresh()
             if not self._masker:
-                self._masker = KeyedMasker(self._values - self._mere_names(), self._issue)
+                values = self._values - self._values_that_name_folders()
+                self._masker = KeyedMasker(values, self._record_placeholder)
             return self._masker
 
-    def _mere_names(self) -> set[str]:
-        """A development password is often the project's name. To mask that would spoil every path and import."""
-        from ro.secrets.values import Grade, grade
+    def _values_that_name_folders(self) -> set[str]:
+        """A development password is often the project's name. Masking it would spoil every path."""
+        from ro.secrets.values import Grade, grade_text
 
-        return {value for value in self._values & self._folder_names if grade(value) < Grade.RANDOM}
+        names = self._values & self._folder_names
+        return {name for name in names if grade_text(name) < Grade.RANDOM}
 
-    def _issue(self, secret: str) -> str:
-        placeholder = placeholders.of(secret, self.key)
+    def _record_placeholder(self, secret: str) -> str:
+        placeholder = placeholders.make_placeholder(secret, self.key)
         self.masked[placeholder] = secret
         return placeholder
 
-    def _look(self) -> None:
-        from ro.secrets import known
+    def _refresh(self) -> None:
+        with self._lock:
+            if self._is_current:
+                return
+            from ro.secrets import credentials
 
-        self.learn(known.in_environment(os.environ))
-        for root in self._roots:
-            self._look_in(root)
+            self.learn(credentials.values_in_environment(os.environ))
+            for root in self._roots:
+                self._read_project(root)
+            self._is_current = True
 
-    def _look_in(self, root: Path) -> None:
-        """Finding the values in a file takes far longer than reading it, so their places are remembered."""
-        from ro.secrets import caches, discovery, known
+    def _read_project(self, root: Path) -> None:
+        """Learn a project's secret files. Finding their values is slow, so the spans are cached."""
+        from ro.secrets import cache, credentials, discovery
 
-        earlier: dict[str, list[Span]] = caches.load(root, "places", {})
-        places = {}
-        room = MAX_FILES_BYTES
-        found = discovery.survey(root)
-        self._folder_names |= found.folder_names
-        for file in found.secret_files:
-            if room <= 0 or not (data := _read(file)):
+        cached: dict[str, list[Span]] = cache.load(root, "places", {})
+        spans = {}
+        bytes_left = MAX_PROJECT_BYTES
+        search = discovery.find_secret_files(root)
+        self._folder_names |= search.folder_names
+        for file in search.secret_files:
+            if bytes_left <= 0:
+                break
+            data = _read_file(file)
+            if not data:
                 continue
-            room -= len(data)
-            digest = placeholders.of(data.hex(), self.key)
-            places[digest] = (
-                earlier[digest] if digest in earlier else known.places(data, known.in_content(data))
-            )
-            self._add_file(data, known.at_places(data, places[digest]))
-        if places != earlier:
-            caches.save(root, "places", places)
+            bytes_left -= len(data)
+            digest = placeholders.make_placeholder(data.hex(), self.key)
+            if digest in cached:
+                spans[digest] = cached[digest]
+            else:
+                spans[digest] = credentials.locate_values(data)
+            self._add_file(data, credentials.values_at(data, spans[digest]))
+        if spans != cached:
+            cache.save(root, "places", spans)
 
     def _add_file(self, data: bytes, values: set[str]) -> None:
-        from ro.secrets import known
+        from ro.secrets import credentials
 
         self.learn(values)
-        # Or else code could be kept from its review by saving it once more as `x.pem`.
-        self._contents[data] = bool(values) or known.is_settings_file(data)
+        # Otherwise code could be kept from its review by saving a copy of it as `x.pem`.
+        self._contents[data] = bool(values) or credentials.is_settings_file(data)
 
 
-def _read(file: Path) -> bytes:
-    """Nothing of what is no regular file, or cannot be read."""
+def _read_file(file: Path) -> bytes:
+    """Return the start of a regular file, or nothing if it is none or cannot be read."""
     with suppress(OSError):
         if file.is_file():
             with file.open("rb") as opened:

@@ -1,7 +1,7 @@
-"""How many generated secrets are masked, and how much ordinary code, beside detect-secrets on the same input.
+"""Measures how many generated secrets are masked, and how much ordinary code.
 
-The library code is Python's own, npm's, and each folder in RO_BENCH_DATA/libraries, if there is one. Tests are left
-out of it, since they hold passwords.
+detect-secrets gets the same input. The library code is Python's own, npm's, and each folder in
+RO_BENCH_DATA/libraries, if there is one. Tests are left out of it, since they hold passwords.
 """
 
 import json
@@ -32,20 +32,25 @@ import json, sys
 from detect_secrets.core.scan import scan_file
 from detect_secrets.settings import default_settings
 with default_settings() as settings:
-    settings.disable_filters("detect_secrets.filters.common.is_ignored_due_to_verification_policies")
-    found = [[(secret.line_number, secret.secret_value) for secret in scan_file(path)] for path in json.load(sys.stdin)]
+    settings.disable_filters(
+        "detect_secrets.filters.common.is_ignored_due_to_verification_policies"
+    )
+    found = [
+        [(secret.line_number, secret.secret_value) for secret in scan_file(path)]
+        for path in json.load(sys.stdin)
+    ]
 json.dump(found, sys.stdout)
 """
 
 
 def rival_findings(paths):
-    """For each file, the line and value of each finding."""
+    """Return the line and value of each of detect-secrets' findings, for each file."""
     names = json.dumps(list(map(str, paths)))
     return json.loads(subprocess.check_output([RIVAL, "-c", RIVAL_SCAN], input=names, text=True))
 
 
 def found_by_rival(cases):
-    """It does not mask, so it is credited with every finding that holds the whole value, under any kind of file."""
+    """Count the cases where a finding holds the whole value, under any kind of file name."""
     missed = cases
     for suffix in RIVAL_SUFFIXES:
         with tempfile.TemporaryDirectory() as folder:

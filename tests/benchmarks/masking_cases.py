@@ -1,9 +1,10 @@
 """Made-up passwords and keys, written into the usual forms of code and configuration.
 
-Each line of a file in masking_forms/ is a context, which decides what a value may hold, and a form. In a form, `⏎` is
-a line break, «UPPER», «camel» and so on are one name in that style, and «value» is a password or key to suit the name.
-«password» and «key» are values of that kind. Tune only on tuning.txt. Once you have looked at what is missed in
-set_aside.txt, move its forms to tuning.txt and write new ones.
+Each line of a file in masking_forms/ is a context, which decides what a value may hold, and a form.
+In a form, `⏎` is a line break, «UPPER», «camel» and so on are one name in that style, and «value»
+is a password or key to suit the name. «password» and «key» are values of that kind. Tune only on
+tuning.txt. Once you have looked at what is missed in set_aside.txt, move its forms to tuning.txt
+and write new ones.
 """
 
 import base64
@@ -19,11 +20,15 @@ FORMS = Path(__file__).with_name("masking_forms")
 ALPHANUMERIC = string.ascii_letters + string.digits
 SYMBOLS = "!@#$%^&*()-_=+[]{};:,.<>/?~|"
 COMMON_SYMBOLS = "!@#$%&*?_-+"
-WORDS = """amber anchor autumn badger bamboo basket breeze bridge candle canyon castle cherry cobalt coffee comet copper
-    dolphin dragon ember falcon forest garden ginger glacier hammer harbor hunter island jungle kettle lantern lemon
-    maple meadow monkey nebula orange otter pepper pirate planet purple rabbit river rocket shadow silver spring
-    summer sunset thunder tiger tulip velvet walnut willow winter wizard yellow zebra""".split()  # noqa: SIM905
-SERVICES = "db mysql postgres redis smtp admin mail ldap stripe github sentry maps billing".split()  # noqa: SIM905
+WORDS = """amber anchor autumn badger bamboo basket breeze bridge candle canyon castle cherry cobalt
+    coffee comet copper dolphin dragon ember falcon forest garden ginger glacier hammer harbor
+    hunter island jungle kettle lantern lemon maple meadow monkey nebula orange otter pepper pirate
+    planet purple rabbit river rocket shadow silver spring summer sunset thunder tiger tulip velvet
+    walnut willow winter wizard yellow zebra""".split()  # noqa: SIM905
+SERVICES = [
+    *["db", "mysql", "postgres", "redis", "smtp", "admin", "mail"],
+    *["ldap", "stripe", "github", "sentry", "maps", "billing"],
+]
 SUFFIXES = ["prod", "production", "staging", "dev", "live", "2", "v2", "old", "backup", "eu"]
 NAMES = {
     "password": [
@@ -151,7 +156,7 @@ def case(rng, line):
 
 
 def cases(part, each, seed=0):
-    """So many cases of each form in this part, `tuning` or `set_aside`."""
+    """Return so many cases of each form in this part, `tuning` or `set_aside`."""
     rng = random.Random(seed)
     lines = (FORMS / f"{part}.txt").read_text(encoding="utf-8").splitlines()
     return [case(rng, line) for line in lines for _ in range(each)]

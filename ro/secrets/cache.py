@@ -1,4 +1,4 @@
-"""What is remembered about a project's secret files between runs. It never holds a value."""
+"""A cache of where a project's secret files and their values are. It never holds a value."""
 
 import marshal
 import os
@@ -13,23 +13,24 @@ FOLDER = ("cache", "secret-files")
 
 
 def load(root: Path, kind: str, default: Any) -> Any:
+    """Return what this version of ro saved for a project, or else the default."""
     with suppress(OSError, EOFError, ValueError, TypeError):
-        stamp, value = marshal.loads(
-            paths.state_path().joinpath(*FOLDER, _name(root, kind)).read_bytes()
-        )
+        file = paths.state_path().joinpath(*FOLDER, _file_name(root, kind))
+        stamp, value = marshal.loads(file.read_bytes())
         if stamp == _stamp(root):
             return value
     return default
 
 
 def save(root: Path, kind: str, value: Any) -> None:
+    """Save a value of built-in types only: `marshal` refuses a NamedTuple."""
     with suppress(OSError):  # in an agent's sandbox the cache is read-only
         draft = paths.state_dir(*FOLDER) / f".{os.urandom(6).hex()}.tmp"
         draft.write_bytes(marshal.dumps((_stamp(root), value)))
-        draft.replace(draft.with_name(_name(root, kind)))
+        draft.replace(draft.with_name(_file_name(root, kind)))
 
 
-def _name(root: Path, kind: str) -> str:
+def _file_name(root: Path, kind: str) -> str:
     return f"{zlib.crc32(os.fsencode(root)):08x}.{kind}"
 
 
