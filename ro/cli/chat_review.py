@@ -6,7 +6,7 @@ from ro import project
 from ro.cli import chat_args
 from ro.cli.arguments import KnownOptions
 from ro.cli.chat_args import ChatArgs
-from ro.review import naming
+from ro.review import target_words
 
 
 def parse(text: str, known: KnownOptions) -> ChatArgs:
@@ -15,7 +15,7 @@ def parse(text: str, known: KnownOptions) -> ChatArgs:
     leading: list[str] = []
 
     def stands_apart(word: str) -> bool:
-        if naming.is_a_name(root, word):
+        if target_words.is_a_name(root, word):
             leading.append(word)
         return bool(leading)
 
@@ -25,10 +25,10 @@ def parse(text: str, known: KnownOptions) -> ChatArgs:
         return given
     if leading:  # more names may be quoted, or stand on lines of their own
         listed = chat_args.split(rest)
-        if listed and all(naming.is_a_name(root, word) for word in listed):
+        if listed and all(target_words.is_a_name(root, word) for word in listed):
             return ChatArgs(given.options, [*leading, *listed])
     is_set_apart = re.search(rf"""(["'“]|(^|\s)--\s+){re.escape(rest[:200])}""", text)
     if is_set_apart:
         return ChatArgs([*given.options, f"--focus={rest}"], leading)
-    names, focus = naming.split(root, [*leading, *rest.split(" ")])
+    names, focus = target_words.split(root, [*leading, *rest.split(" ")])
     return ChatArgs([*given.options, f"--focus={' '.join(focus)}"], names)

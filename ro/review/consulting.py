@@ -10,9 +10,8 @@ from ro.errors import RoError
 from ro.git import object_store
 from ro.providers import consultant
 from ro.providers.protocol import Call, Outcome, Reply
-from ro.review import bases, target
-from ro.review.sending import bundle
-from ro.review.sending.bundle import Bundle
+from ro.review import bases, code_bundle, target
+from ro.review.code_bundle import Bundle
 from ro.runs import chat, fallback, provider_choice
 from ro.runs.context import Run, RunResult
 from ro.runs.requests import ConsultRequest, Omission, ReviewTarget
@@ -71,7 +70,7 @@ def execute(run: Run, question: ConsultRequest) -> RunResult:
 
 def _code(config: Config, paths: Sequence[str]) -> Bundle:
     if paths:
-        found = bundle.of_files(config, target.within(config.root, paths), MAX_PROMPT_BYTES)
+        found = code_bundle.of_files(config, target.within(config.root, paths), MAX_PROMPT_BYTES)
         if not found.files:
             reasons = ", ".join(f"{file} ({reason})" for file, reason in found.left_out[:5])
             raise RoError(
@@ -83,7 +82,7 @@ def _code(config: Config, paths: Sequence[str]) -> Bundle:
     ):  # it has no change, and a question is no reason to send all of it
         return Bundle("", [], [])
     scope = "auto" if bases.default(config.root) else "working-tree"
-    return bundle.of_change(config, ReviewTarget(scope), MAX_PROMPT_BYTES)
+    return code_bundle.of_change(config, ReviewTarget(scope), MAX_PROMPT_BYTES)
 
 
 def _ask(run: Run, seat: list[str], prompt: str) -> list[Reply]:

@@ -12,11 +12,11 @@ from pathlib import Path
 from ro import codec, encoding, files, store
 from ro.errors import RoError
 from ro.git import object_store, revisions, trees
-from ro.review import findings
+from ro.review import evidence, findings, transfer
 from ro.review.findings import Decision, Finding
 from ro.review.result import RoundRecord, Standing
 from ro.review.sending import material
-from ro.review.tracking import evidence, transfer, works
+from ro.review.tracking import works
 from ro.review.tracking.works import Work
 from ro.runs import recording
 from ro.runs.caller import Caller

@@ -4,9 +4,8 @@ from ro import store
 from ro.config.layers import Config
 from ro.config.settings import FAIL_ON
 from ro.errors import RoError
-from ro.review import naming, rounds, target
-from ro.review.planning import holding, plans
-from ro.review.planning.holding import Held
+from ro.review import plan_choice, plans, rounds, target, target_words
+from ro.review.plan_choice import Held
 from ro.review.result import Coverage
 from ro.review.sending.briefing import Briefing
 from ro.review.subject import Subject
@@ -18,17 +17,17 @@ from ro.runs.requests import ReviewRequest, ReviewTarget
 
 def asked_for(config: Config, request: ReviewRequest) -> Held:
     root, wanted, focus = config.root, request.target, request.focus
-    held = holding.resolve(root, wanted, request.plan)
-    if (words := request.path_words) and naming.misses_the_change(root, held.subject):
-        focus = naming.as_focus(words, focus, held.subject)
+    held = plan_choice.resolve(root, wanted, request.plan)
+    if (words := request.path_words) and target_words.misses_the_change(root, held.subject):
+        focus = target_words.as_focus(words, focus, held.subject)
         wanted = wanted._replace(paths=())
-        held = holding.resolve(root, wanted, request.plan)
+        held = plan_choice.resolve(root, wanted, request.plan)
     subject = held.subject._replace(
         focus=focus, adversarial=request.adversarial, fresh=request.fresh
     )
     if wanted._replace(paths=tuple(wanted.paths)) == ReviewTarget():
         subject = target.with_open_findings(root, subject, config[FAIL_ON])
-        naming.require_a_change(root, subject)
+        target_words.require_a_change(root, subject)
     return held._replace(subject=subject)
 
 

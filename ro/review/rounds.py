@@ -5,13 +5,13 @@ from ro.config.layers import Config
 from ro.config.settings import FAIL_ON
 from ro.git import object_store, revisions, trees
 from ro.git.trees import TreeDifference
-from ro.review import findings, ledger
+from ro.review import dedupe, findings, ledger, panel
+from ro.review.panel import Answer
 from ro.review.result import Coverage
-from ro.review.sending import briefing, calling, reviewers
+from ro.review.sending import briefing, reviewers
 from ro.review.sending.briefing import Briefing
-from ro.review.sending.calling import Answer
 from ro.review.subject import Subject
-from ro.review.tracking import coverage, merging, works
+from ro.review.tracking import coverage, works
 from ro.review.tracking.works import Work
 from ro.review.verdict import Round
 from ro.runs import chat
@@ -44,7 +44,7 @@ def review(run: Run, subject: Subject) -> Round:
             return repeated._replace(trees=_kept(run, changed))
         brief = Briefing(config, subject, work, changed)
         sides = _kept(run, changed)
-        return _record(run, work, brief, calling.answers(run, brief))._replace(trees=sides)
+        return _record(run, work, brief, panel.answers(run, brief))._replace(trees=sides)
 
 
 def preview(config: Config, subject: Subject) -> Briefing | None:
@@ -115,11 +115,11 @@ def _record(run: Run, work: Work, brief: Briefing, answers: list[Answer]) -> Rou
     with brief.checker() as checker, store.transaction():
         entries = ledger.rounds(work.number)
         known = [
-            merging.moved(finding, brief.renames, checker) for finding in ledger.of(work.number)
+            dedupe.moved(finding, brief.renames, checker) for finding in ledger.of(work.number)
         ]
         is_new_round = bool(answers) or not entries
         number = len(entries) + is_new_round
-        now = merging.updated(
+        now = dedupe.updated(
             known, claims, rulings, checker, ledger.new_ids(run.root), number, subject
         )
         shown = list(filter(subject.concerns, now))

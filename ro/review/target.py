@@ -8,7 +8,7 @@ from ro import git, templates
 from ro.errors import RoError
 from ro.git import object_store, revisions, trees
 from ro.paths import contains_home
-from ro.review import bases, clones, ledger, pulls
+from ro.review import bases, clones, ledger, pull_requests
 from ro.review.subject import Subject
 from ro.review.tracking import works
 from ro.runs.requests import ReviewTarget
@@ -198,7 +198,7 @@ def _range(root: Path, base: str, head: str) -> Subject:
 
 
 def _pull_request(root: Path, number: int) -> Subject:
-    base, head = pulls.commits(root, number)
+    base, head = pull_requests.commits(root, number)
     old, new = (revisions.resolve_tree(root, name) for name in (_fork(root, base, head), head))
     return _between(root, old, new, f"pr:{number}", f"pull request {number}")
 

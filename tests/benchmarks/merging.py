@@ -12,7 +12,7 @@ from itertools import combinations
 from pathlib import Path
 
 from ro.fts import split_words
-from ro.review.tracking import similarity
+from ro.review import similarity
 from tests.benchmarks.measuring import Row
 
 JACCARD = 0.15

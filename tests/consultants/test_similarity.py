@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ro.review.tracking.similarity import SAME_DEFECT, groups, similar
+from ro.review.similarity import SAME_DEFECT, groups, similar
 
 # One defect in two wordings, with another between them.
 FINDINGS = {

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from ro.config.layers import Config
 from ro.errors import RoError
 from ro.git import object_store, revisions, trees
-from ro.review import ledger, rounds, subject
+from ro.review import code_bundle, dedupe, ledger, rounds, subject
+from ro.review.diff_chunks import Patch
+from ro.review.evidence import Checker
 from ro.review.findings import Claim
-from ro.review.sending import bundle, material
-from ro.review.sending.patches import Patch
+from ro.review.sending import material
 from ro.review.subject import Subject
-from ro.review.tracking import merging, works
-from ro.review.tracking.evidence import Checker
+from ro.review.tracking import works
 from ro.runs import lifecycle
 from ro.runs.caller import Caller
 from ro.runs.context import RunResult
@@ -99,7 +99,7 @@ CLAIMS = st.lists(
 def test_merging_loses_no_text_and_no_severity(first, second):
     ids, findings = (f"F{number}" for number in range(1, 50)), []
     for number, claims in enumerate((first, second)):
-        findings = merging.updated(
+        findings = dedupe.updated(
             findings, claims, [], checker(BUGGY), ids, number, Subject("old", "new")
         )
     kept = {
@@ -174,8 +174,8 @@ def test_a_bundle_of_files_is_masked_and_bounded(world):
             "other.py": "other",
         }
     )
-    found = bundle.of_files(Config(world.project), ["src"], 1000)
+    found = code_bundle.of_files(Config(world.project), ["src"], 1000)
     assert found.files == ["src/app.py"] and found.left_out == [("src/.env", "secret file")]
     assert "def mean" in found.text and "hunter2" not in found.text
     with pytest.raises(RoError, match="Narrow it"):
-        bundle.of_files(Config(world.project), ["src"], 20)
+        code_bundle.of_files(Config(world.project), ["src"], 20)

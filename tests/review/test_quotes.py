@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ro.review.tracking import quotes
+from ro.review import quotes
 from tests.chat.hosts import Chat, gated, let_go
 from tests.review.replies import BUGGY, finding, reply
 from tests.support import messages_api, responses_api

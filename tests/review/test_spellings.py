@@ -2,7 +2,7 @@
 
 import pytest
 
-from ro.review.tracking import quotes
+from ro.review import quotes
 from tests.review.replies import BUGGY, finding, reply
 from tests.support.fake import Turn
 

@@ -22,7 +22,8 @@ from ro.cli.views import plan as view
 from ro.config.layers import Config
 from ro.config.settings import TIMEOUT
 from ro.errors import RoError
-from ro.review.planning import plan_review, plan_sources, plans
+from ro.review import plans
+from ro.review.planning import plan_review, plan_sources
 from ro.review.planning.plan_sources import Draft
 from ro.review.sending import reviewers
 from ro.runs import chat

@@ -8,7 +8,7 @@ from ro.cli.options import DryRun, Json
 from ro.cli.run_options import Background, Effort, LaunchOptions, Model, ModelOptions, Timeout, Wait
 from ro.config.settings import FAIL_ON, REVIEW_MAX_CALLS, TIMEOUT
 from ro.errors import OK, RoError
-from ro.review import naming, reviewing, target
+from ro.review import reviewing, target, target_words
 from ro.review.sending import reviewers
 from ro.runs import chat
 from ro.runs.caller import Caller
@@ -102,7 +102,7 @@ def command(
     config = run_options.configure(
         ModelOptions(reviewers.spelled_out(provider), model, effort), settings
     )
-    names, rest = naming.split(config.root, words or [])
+    names, rest = target_words.split(config.root, words or [])
     rest = [piped.read(always_wait=True) if word == "-" else word for word in rest]
     focus = " ".join([*(given_focus or ()), *rest]).strip()
     wanted = ReviewTarget(
@@ -112,8 +112,8 @@ def command(
         pr,
         target.within(config.root, path or ()),
     )
-    wanted = naming.applied(config.root, names, wanted)
-    path_words = [] if path else naming.paths_among(config.root, names)
+    wanted = target_words.applied(config.root, names, wanted)
+    path_words = [] if path else target_words.paths_among(config.root, names)
     request = ReviewRequest(wanted, focus, adversarial, fresh, plan, path_words, form)
     if dry_run:
         from ro.cli.views import review_preview

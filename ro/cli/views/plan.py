@@ -8,9 +8,9 @@ from ro.cli.views import findings, review
 from ro.config.layers import Config
 from ro.config.settings import FAIL_ON
 from ro.providers.protocol import Json
-from ro.review import ledger, verdict
-from ro.review.planning import plan_review, plans
-from ro.review.planning.plans import Plan
+from ro.review import ledger, plans, verdict
+from ro.review.planning import plan_review
+from ro.review.plans import Plan
 from ro.review.tracking import works
 from ro.runs.records import RunRecord
 

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from ro.review import reviewing, rounds, subject
+from ro.review import plans, reviewing, rounds, subject
 from ro.review.ledger import Entry
-from ro.review.planning import plans
 from ro.review.planning.plan_sources import Draft
 from ro.review.verdict import Round
 from ro.runs import records

@@ -17,13 +17,13 @@ from ro.git.trees import TreeDifference
 from ro.memory import recall
 from ro.providers import registry
 from ro.providers.protocol import Json
-from ro.review import digests, ledger
+from ro.review import dedupe, diff_chunks, digests, evidence, ledger, replies
+from ro.review.diff_chunks import Part, Patch
 from ro.review.findings import Claim, Finding
-from ro.review.sending import exclusions, material, patches, reply, reviewers
-from ro.review.sending.patches import Part, Patch
+from ro.review.sending import exclusions, material, reviewers
 from ro.review.sending.reviewers import Seat
 from ro.review.subject import Subject
-from ro.review.tracking import coverage, evidence, merging
+from ro.review.tracking import coverage
 from ro.review.tracking.coverage import Seen
 from ro.review.tracking.works import Work
 from ro.runs.requests import Omission
@@ -48,7 +48,7 @@ class Errand(NamedTuple):
 
     @property
     def schema(self) -> Json:
-        return reply.schema(self.wants_quotes)
+        return replies.schema(self.wants_quotes)
 
 
 lens = digests.settings_hash  # TRANSITIONAL
@@ -81,7 +81,7 @@ class Briefing:
         is_new = [
             path for path in self._growth if not any(path in seen for seen in self.seen.values())
         ]
-        self._require_room(sum(map(self._growth.__getitem__, is_new)) // patches.PART_BYTES)
+        self._require_room(sum(map(self._growth.__getitem__, is_new)) // diff_chunks.PART_BYTES)
         versions = material.masked(self.store, sorted_out.files)
         self.left_out += [
             Omission(c.path, "only the encoding changed") for c in versions if c.old == c.new
@@ -189,10 +189,10 @@ class Briefing:
 
     def _room(self, seat: Seat, live: tuple[Finding, ...]) -> int:
         if seat[0] in HOSTS:
-            return patches.PART_BYTES
+            return diff_chunks.PART_BYTES
         limit: int = vars(registry.load(seat[0]))["MAX_PROMPT_BYTES"]
         bare = len(self.prompt(Errand(seat, None, (1, 2), live, True)).encode(errors="replace"))
-        return max(LEAST_ROOM, min(patches.PART_BYTES, limit - bare - RESERVED_BYTES))
+        return max(LEAST_ROOM, min(diff_chunks.PART_BYTES, limit - bare - RESERVED_BYTES))
 
     def _require_room(self, calls: int) -> None:
         if calls > (limit := self.config[REVIEW_MAX_CALLS]):
@@ -207,7 +207,7 @@ class Briefing:
     def _shared_values(self) -> dict[str, object]:
         names = [change.path for change in self.files]
         with self.checker() as checker:
-            self.known = [merging.moved(finding, {}, checker) for finding in self.known]
+            self.known = [dedupe.moved(finding, {}, checker) for finding in self.known]
             code_now = {
                 finding.id: checker.excerpt(finding.claim)
                 for finding in self.known

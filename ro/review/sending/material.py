@@ -13,8 +13,8 @@ from ro.git import nested, trees
 from ro.git.object_store import ObjectStore
 from ro.git.trees import TreeDifference, TreeEntry
 from ro.review import clones
+from ro.review.diff_chunks import Patch
 from ro.review.sending import exclusions
-from ro.review.sending.patches import Patch
 from ro.runs.requests import Omission
 from ro.snapshots import scan
 

@@ -10,12 +10,12 @@ from typing import NamedTuple
 from ro import git, store
 from ro.git import object_store, revisions, trees
 from ro.git.trees import TreeDifference, TreeEntry
-from ro.review import bases
+from ro.review import bases, transfer
+from ro.review.diff_chunks import Patch
 from ro.review.sending import material
-from ro.review.sending.patches import Patch
 from ro.review.subject import Subject
-from ro.review.tracking import coverage, transfer
-from ro.review.tracking.transfer import Share
+from ro.review.tracking import coverage
+from ro.review.transfer import Share
 
 MAX_CANDIDATES = 50
 OF_FLOW = "flow:"  # begins the key of a workflow's own work

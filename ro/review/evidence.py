@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 
+from ro.review import quotes
 from ro.review.findings import Claim
 from ro.review.sending import material
 from ro.review.subject import PLAN_FILE, Subject
-from ro.review.tracking import quotes
 
 AROUND = 2
 MAX_NAMESAKES = 50

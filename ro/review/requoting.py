@@ -1,8 +1,8 @@
 """Asking a reviewer for new quotes, where those of its findings are not in the code."""
 
 from ro import templates
+from ro.review import similarity
 from ro.review.findings import Claim
-from ro.review.tracking import similarity
 
 
 def prompt(claims: list[Claim]) -> str:

@@ -13,10 +13,11 @@ from ro.errors import UNAVAILABLE, USAGE, RoError
 from ro.git.trees import TreeEdits, TreeEntry
 from ro.process import clock
 from ro.providers.protocol import Call, Json, Outcome, Reply
+from ro.review import replies, requoting
 from ro.review.findings import Claim
-from ro.review.sending import masked_tree, reply, requoting
+from ro.review.replies import Opinion
+from ro.review.sending import masked_tree
 from ro.review.sending.briefing import Briefing, Errand, digest
-from ro.review.sending.reply import Opinion
 from ro.review.sending.reviewers import Seat
 from ro.runs import fallback
 from ro.runs.context import Run
@@ -121,7 +122,7 @@ class _Panel:
 
     def _opinion(self, provider: str, value: Json) -> Opinion:
         """With its claims checked against the code."""
-        found = reply.opinion(provider, value)
+        found = replies.opinion(provider, value)
         claims = [
             claim._replace(file=claim.file.removeprefix(f"{self._view}/")) for claim in found.claims
         ]
@@ -131,7 +132,7 @@ class _Panel:
         """Who answered, what, and in which conversation; then the notices."""
         first = self._ask(seat, call)
         try:
-            value = reply.parse(first.answer)
+            value = replies.parse(first.answer)
         except ValueError as fault:
             value = self._repaired(call, first, str(fault))
         if not value["reviewed"]:
@@ -157,7 +158,7 @@ class _Panel:
             (first.provider,), whole, fallback.Continuation(first, call._replace(prompt=short))
         )
         try:
-            return reply.parse(second.answer)
+            return replies.parse(second.answer)
         except ValueError as error:
             said = " ".join(second.answer[:200].split())
             raise _NoVerdict(

@@ -6,11 +6,11 @@ import os
 import time
 from collections.abc import Iterator
 
+from ro.review import similarity
+from ro.review.evidence import Checker, squeezed
 from ro.review.findings import Claim, Decision, Finding
-from ro.review.sending.reply import Ruling
+from ro.review.replies import Ruling
 from ro.review.subject import Subject
-from ro.review.tracking import similarity
-from ro.review.tracking.evidence import Checker, squeezed
 
 NEAR_LINES = 3
 # Two findings that quote the same code need less likeness in their words to be one.

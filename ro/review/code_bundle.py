@@ -7,8 +7,8 @@ from ro.config.layers import Config
 from ro.errors import RoError
 from ro.git import object_store, revisions
 from ro.review import rounds, target
+from ro.review.diff_chunks import Patch
 from ro.review.sending import material
-from ro.review.sending.patches import Patch
 from ro.review.subject import Subject
 from ro.runs.requests import Omission, ReviewTarget
 

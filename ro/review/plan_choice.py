@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from ro.errors import RoError
 from ro.git import revisions
-from ro.review import target
-from ro.review.planning import plans
-from ro.review.planning.plans import Plan
+from ro.review import plans, target
+from ro.review.plans import Plan
 from ro.review.subject import Subject
 from ro.runs.requests import ReviewTarget
 
