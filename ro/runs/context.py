@@ -46,6 +46,7 @@ class RunResult(NamedTuple):
 class _ThreadState(threading.local):
     step = ""
     commands: list[str] | None = None
+    slot: str | None = None  # the provider one of whose slots it holds
 
 
 def step_title(name: str) -> str:
@@ -96,11 +97,20 @@ class Run:
         return changed
 
     @contextlib.contextmanager
-    def model_call(self, provider: str) -> Iterator[None]:
-        """Hold one of the provider's `parallel` slots for a call, and wait if all are taken."""
-        with self._slots[provider]:
-            self.before_call()
+    def provider_slot(self, provider: str) -> Iterator[None]:
+        """Hold one of the provider's `parallel` slots, and wait if all are taken.
+
+        A thread holds at most one slot, so no two can wait for each other. A nested use takes over
+        the outer one's slot, or frees it if it is another provider's.
+        """
+        if self._thread.slot != provider:
+            self._free_slot()
+            self._slots[provider].acquire()
+            self._thread.slot = provider
+        try:
             yield
+        finally:
+            self._free_slot()
 
     def say(self, text: str) -> None:
         """Log one line of progress, for whoever watches now or later."""
@@ -227,6 +237,11 @@ class Run:
         if capture.list_changes(self.root, self.before.tree, now.tree):
             return True
         return bool(ownership.edited_but_uncovered(records.get(self.id), now))
+
+    def _free_slot(self) -> None:
+        if self._thread.slot:
+            self._slots[self._thread.slot].release()
+            self._thread.slot = None
 
     def _complete_snapshot(self, opening: Snapshot) -> None:
         with contextlib.suppress(RoError, OSError):  # it is tried again, and reported, at the end

@@ -47,12 +47,13 @@ def call_with_fallback(
     changed_files: Callable[[], list[str]] = list,
     continuation: Continuation | None = None,
     seconds_each: float = math.inf,
+    seconds_in_all: float = math.inf,
 ) -> Reply:
     """Try each provider in turn, and raise NoAnswer if none answers.
 
     Whoever takes over is told the `changed_files`. With a `continuation`, `call` must still stand
     alone, for any other provider. `seconds_each` limits each try, so that one that hangs leaves
-    time for the next.
+    time for the next, and `seconds_in_all` limits their sum. Neither counts the wait for a slot.
     """
     binaries = _locate_all(run, providers)
     routes.require_choice(run.root, binaries)
@@ -67,7 +68,8 @@ def call_with_fallback(
     failures: list[Reply] = []
     last_deadline = min(run.deadline, call.deadline)
     deadline = last_deadline
-    while (ready or resting) and clock.now() < last_deadline:
+    seconds_left = seconds_in_all
+    while (ready or resting) and clock.now() < last_deadline and seconds_left > 0:
         if not ready:
             if any(failure.outcome in cooldowns.OUT for failure in failures):
                 break
@@ -79,9 +81,13 @@ def call_with_fallback(
 
         in_conversation = None if failures else _call_in_conversation(name, continuation)
         chosen = in_conversation or _with_handover(call, last_words, changed_files)
-        deadline = min(last_deadline, clock.now() + seconds_each)
-        chosen = chosen._replace(deadline=deadline)
-        reply = _call_provider(run, name, binaries[name], chosen, has_successor=bool(ready))
+        # The slot is held until the outcome is recorded, so whoever is next in line knows it.
+        with run.provider_slot(name):
+            began = clock.now()
+            deadline = min(last_deadline, began + min(seconds_each, seconds_left))
+            chosen = chosen._replace(deadline=deadline)
+            reply = _call_provider(run, name, binaries[name], chosen, has_successor=bool(ready))
+            seconds_left -= clock.now() - began
         if reply.outcome is Outcome.OK:
             return reply
 
@@ -136,12 +142,12 @@ def _call_provider(run: Run, name: str, binary: Path, call: Call, has_successor:
         is_access_chosen=run.config.is_chosen(ACCESS),
         env={**run.caller.child_environment(), **run.processes.new_child_mark(), **call.env},
     )
-    with run.model_call(name):
-        cancellation.check()
-        number = recording.start_attempt(run.number, run.current_step, name)
-        run.say(f"{name}: working")
-        masked = call_masking.mask_call(call, run.typed_text)
-        reply = attempt.run_provider(run, name, binary, masked, has_successor, number)
+    run.before_call()
+    cancellation.check()
+    number = recording.start_attempt(run.number, run.current_step, name)
+    run.say(f"{name}: working")
+    masked = call_masking.mask_call(call, run.typed_text)
+    reply = attempt.run_provider(run, name, binary, masked, has_successor, number)
     reply = call_masking.mask_reply(reply, call, run.typed_text)
     reply = reply._replace(provider=name, message=reply.message[:MAX_MESSAGE])
     recording.end_attempt(number, reply)
