@@ -7,7 +7,8 @@ from ro.errors import RoError
 from ro.runs import records, typed_secrets
 from ro.runs.lifecycle import NewRun
 from ro.runs.records import RunRecord
-from ro.runs.requests import TaskRequest, WorkflowRequest
+from ro.runs.requests import TaskRequest
+from ro.workflows.result import read_workflow_result
 
 
 def find_parent(named: RunRecord) -> RunRecord:
@@ -72,9 +73,10 @@ def _require_unfinished(record: RunRecord) -> None:
         if record.kind == "task":
             message += f' Add a follow-up: ro resume {record.id} "..."'
         raise RoError(message)
-    if isinstance(record.request, WorkflowRequest) and record.details.get("finished"):
+    workflow = read_workflow_result(record)
+    if workflow and workflow.finished:
         advice = "Start a new run for what is open."
-        if record.details["patches"] and not record.details["applied"]:
+        if workflow.patches and not workflow.applied:
             advice = f"`ro flow apply {record.id}` applies its patch."
         raise RoError(
             f"Run {record.id} took all its steps, and would end the same way again.\n{advice}"

@@ -1,1 +1,1 @@
-"""Running a project's tests on a tree, and keeping them honest."""
+"""Runs a project's tests in a sandbox, judges the results, and guards the tests from edits."""

@@ -1,156 +1,163 @@
-"""Which files are tests or steer the test runner, and putting back those that an agent may not change."""
+"""The test guard: finds an agent's edits to the tests and the runner's config that judge it."""
 
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
 
+from ro import ecosystems
+from ro.git import trees
+from ro.git.object_store import ObjectStore
 from ro.git.trees import TreeDifference, TreeEntry
-from ro.workflows.code import Code
-from ro.workflows.job import Job
-from ro.workflows.options import EDIT_TESTS
 
 _TEST_FOLDERS = {"test", "tests", "__tests__", "__snapshots__", "testdata"}
-_TEST_NAME = re.compile(
-    r"test(s|[_-].*)?\.\w+|.*[._-]test\.\w+|.*(\.spec\.\w+|_spec\.rb)|.*Tests?\.(java|kt|cs|php|swift)"
-)
-_RUNNER_FILES = (
-    *(
-        "conftest.py",
-        "pytest.ini",
-        ".pytest.ini",
-        "pytest.toml",
-        ".pytest.toml",
-        "tox.ini",
-        "noxfile.py",
-    ),
-    *(
-        "sitecustomize.py",
-        "usercustomize.py",
-        "jest.config.*",
-        "jest.setup.*",
-        "vitest.config.*",
-        "vitest.setup.*",
-    ),
-    *(".mocharc*", ".rspec", "phpunit.xml*", ".npmrc", "node.config.json"),
-)
-# Files that hold more than the runner's settings, and where in them those are.
-_SECTIONS = {
-    "pyproject.toml": (("tool", "pytest"),),
-    "package.json": (
-        *(("scripts", name) for name in ("test", "pretest", "posttest")),
-        *((name,) for name in ("jest", "mocha", "ava")),
-    ),
-}
+_TEST_NAME = rf"test(s|[_-].*)?\.\w+|.*[._-]test\.\w+|{ecosystems.TEST_NAME_PATTERN}"
+_CHECK_SCRIPT_NAME = r"\.(ba)?sh$|test|check|verify"
+_PYTEST_SECTION = rb"(?ms)^\[tool:pytest\].*?(?=\s*(?:^\[|\Z))"
+# The place in a file's name where a number leaves it a name that runners find.
+_BEFORE_TEST_SUFFIX = r"(?=([._-](test|spec))?\.)|$"
+
+
+class GuardRules(NamedTuple):
+    """What a builder may not change."""
+
+    command: str  # the test command; without one, only the frozen files are guarded
+    start_tree: str  # has the project's own tests and the runner's config
+    may_edit_tests: bool  # those of the project, but never the frozen ones
+    frozen: Mapping[str, TreeEntry]
 
 
 def is_test(path: str) -> bool:
     *folders, name = path.split("/")
-    return not _TEST_FOLDERS.isdisjoint(map(str.lower, folders)) or bool(_TEST_NAME.fullmatch(name))
+    if any(folder.lower() in _TEST_FOLDERS for folder in folders):
+        return True
+    return bool(re.fullmatch(_TEST_NAME, name))
 
 
 def steers_runner(path: str, command: str) -> bool:
-    name, words = (
-        os.path.basename(path),
-        [word.removeprefix("./") for word in re.split(r"[\s;&|'\"()]+", command)],
-    )
-    return (
-        any(fnmatchcase(name, pattern) for pattern in _RUNNER_FILES)
-        or path in ("pytest.py", "unittest.py")
-        or path.startswith("pytest/")  # `python -m` would run these instead
-        or (
-            path in words
-            and (path == words[0] or bool(re.search(r"\.(ba)?sh$|test|check|verify", name)))
-        )
-        or (name.lower(), words[0]) in (("makefile", "make"), ("justfile", "just"))
-    )
+    """Whether a file decides what the test command runs, or how it judges that."""
+    name = os.path.basename(path)
+    if any(fnmatchcase(name, pattern) for pattern in ecosystems.RUNNER_FILES):
+        return True
+    if any(fnmatchcase(path, pattern) for pattern in ecosystems.RUNNER_STAND_INS):
+        return True
+    program, *arguments = (word.removeprefix("./") for word in re.split(r"[\s;&|'\"()]+", command))
+    if path == program or ecosystems.TASK_FILES.get(program) == name.lower():
+        return True
+    return path in arguments and bool(re.search(_CHECK_SCRIPT_NAME, name))
 
 
-def honest(job: Job, before: str, tree: str) -> tuple[str, list[str]]:
-    """A builder's tree with the frozen tests, the project's tests and the runner's config as they were."""
-    edits: dict[str, TreeEntry | None] = {}
-    changed = job.code.differences(before, tree)
-    if job.tests.command and not job.options[EDIT_TESTS]:
-        mine = {found.path for found in changed}
-        for found in job.code.differences(job.start, tree):
-            if found.path in mine and (allowed := _allowed(job, found)) != found.new:
-                edits[found.path] = allowed
-    edits |= {found.path: job.frozen[found.path] for found in changed if found.path in job.frozen}
-    return job.code.edit(tree, edits), sorted(edits)
+def find_reverts(
+    store: ObjectStore, rules: GuardRules, before: str, after: str
+) -> dict[str, TreeEntry | None]:
+    """Return the edits that take back what a builder who got `before` was not allowed to do."""
+    if before == after:
+        return {}
+    changed = {difference.path for difference in trees.list_differences(store, before, after)}
+    reverts: dict[str, TreeEntry | None] = {}
+    if rules.command and not rules.may_edit_tests:
+        for difference in trees.list_differences(store, rules.start_tree, after):
+            if difference.path not in changed:
+                continue
+            allowed = _allowed_entry(store, difference, rules.command)
+            if allowed != difference.new:
+                reverts[difference.path] = allowed
+    return reverts | {path: entry for path, entry in rules.frozen.items() if path in changed}
 
 
-def added_tests(job: Job, before: str, tree: str) -> tuple[dict[str, TreeEntry], list[str]]:
-    """The new test files in a tree, and the paths of all its other changes."""
-    changed = job.code.differences(before, tree)
-    added = {
-        path: new
-        for path, old, new in changed
-        if new
-        and new.is_file
-        and not old
-        and is_test(path)
-        and not steers_runner(path, job.tests.command)
+def pick_new_tests(differences: Sequence[TreeDifference], command: str) -> dict[str, TreeEntry]:
+    """Return the test files that these differences add."""
+    added = {path: new for path, old, new in differences if new and new.is_file and not old}
+    return {
+        path: entry
+        for path, entry in added.items()
+        if is_test(path) and not steers_runner(path, command)
     }
-    return added, [found.path for found in changed if found.path not in added]
 
 
 def beside(added: Mapping[str, TreeEntry], taken: Mapping[str, TreeEntry]) -> dict[str, TreeEntry]:
-    """These files, renamed where another of the same name is there already. A runner still finds them."""
+    """Return the added test files, renamed where a different file has the name already."""
     placed: dict[str, TreeEntry] = {}
     for path, entry in added.items():
-        while {**taken, **placed}.get(path, entry) != entry:
+        occupied = {**taken, **placed}
+        while path in occupied and occupied[path] != entry:
             folder, name = os.path.split(path)
-            path = os.path.join(folder, re.sub(r"(?=([._-](test|spec))?\.)|$", "_2", name, count=1))
+            path = os.path.join(folder, re.sub(_BEFORE_TEST_SUFFIX, "_2", name, count=1))
         placed[path] = entry
     return placed
 
 
-def _allowed(job: Job, found: TreeDifference) -> TreeEntry | None:
-    name = os.path.basename(found.path)
-    if (found.old and is_test(found.path)) or steers_runner(found.path, job.tests.command):
-        return found.old
+def _allowed_entry(store: ObjectStore, change: TreeDifference, command: str) -> TreeEntry | None:
+    """Return what may stand at a path that a builder changed."""
+    if (change.old and is_test(change.path)) or steers_runner(change.path, command):
+        return change.old
+    name = os.path.basename(change.path)
     if name == "setup.cfg":
-        sides = (job.code.read(side) for side in (found.old, found.new))
-        old, new = (
-            re.findall(rb"(?ms)^\[tool:pytest\].*?(?=\s*(?:^\[|\Z))", side) for side in sides
-        )
-        return found.new if old == new else found.old
-    return _with_old_sections(job.code, found, name) if name in _SECTIONS else found.new
+        old_sections = re.findall(_PYTEST_SECTION, _read(store, change.old))
+        new_sections = re.findall(_PYTEST_SECTION, _read(store, change.new))
+        return change.new if old_sections == new_sections else change.old
+    if name not in ecosystems.RUNNER_SECTIONS:
+        return change.new
+    if not change.old and change.path != name:
+        return change.new  # a new package brings its own settings
+    return _with_old_sections(store, change, name)
 
 
-def _with_old_sections(code: Code, found: TreeDifference, name: str) -> TreeEntry | None:
-    """The builder's other changes, such as a new dependency, stay."""
+def _with_old_sections(store: ObjectStore, change: TreeDifference, name: str) -> TreeEntry | None:
+    """Put back the runner's settings in a manifest. Other changes, such as a dependency, stay."""
+    try:
+        old = _parse_manifest(name, _read(store, change.old))
+        new = _parse_manifest(name, _read(store, change.new))
+        sections = ecosystems.RUNNER_SECTIONS[name]
+        altered = [keys for keys in sections if _lookup(old, keys) != _lookup(new, keys)]
+        if not altered:
+            return change.new
+        for keys in altered:
+            _replace(new, keys, _lookup(old, keys))
+    except (ValueError, TypeError, AttributeError):
+        return change.old
+    if new == old or not change.new:
+        return change.old
+    return TreeEntry(trees.FILE, store.write("blob", _format_manifest(name, new).encode()))
+
+
+def _parse_manifest(name: str, data: bytes) -> Any:
+    text = data.decode("utf-8-sig")
+    if name.endswith(".json"):
+        return json.loads(text or "{}")
     import tomlkit
 
-    is_json = name.endswith(".json")
-    if not found.old and found.path != name:
-        return found.new  # a new package brings its own settings
-    try:
-        texts = [code.read(side).decode("utf-8-sig") for side in (found.old, found.new)]
-        old, new = (json.loads(text or "{}") if is_json else tomlkit.parse(text) for text in texts)
-        altered = [place for place in _SECTIONS[name] if _at(old, place) != _at(new, place)]
-        if not altered:
-            return found.new
-        for *outer, key in altered:
-            table = new.setdefault(outer[0], {}) if outer else new
-            if (value := _at(old, (*outer, key))) is None:
-                del table[key]
-            else:
-                table[key] = value
-    except (ValueError, TypeError, AttributeError):
-        return found.old
-    if new == old or not found.new:
-        return found.old
-    return code.written(
-        (
-            json.dumps(new, indent=2, ensure_ascii=False) + "\n" if is_json else new.as_string()
-        ).encode()
-    )
+    return tomlkit.parse(text)
 
 
-def _at(document: Any, place: tuple[str, ...]) -> Any:
-    for key in place:
-        document = document.get(key) if isinstance(document, dict) else None
+def _format_manifest(name: str, document: Any) -> str:
+    if name.endswith(".json"):
+        return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+    return str(document.as_string())
+
+
+def _lookup(document: Any, keys: Sequence[str]) -> Any:
+    for key in keys:
+        if not isinstance(document, dict):
+            return None
+        document = document.get(key)
     return document
+
+
+def _replace(document: Any, keys: Sequence[str], value: object) -> None:
+    """Set the value at these keys, or delete it for None."""
+    *outer_keys, last_key = keys
+    for key in outer_keys:
+        document = document.setdefault(key, {})
+    if value is None:
+        del document[last_key]
+    else:
+        document[last_key] = value
+
+
+def _read(store: ObjectStore, entry: TreeEntry | None) -> bytes:
+    if not (entry and entry.is_file):
+        return b""
+    return store.run("cat-file", "blob", entry.oid)

@@ -11,6 +11,8 @@ WHOLE_COMMAND = "(the test command)"
 
 
 class SuiteResults(NamedTuple):
+    """What one run of the test command gave."""
+
     code: int | None  # None after a timeout
     itemized: bool  # whether single tests could be told apart
     passed: list[str]
@@ -34,8 +36,6 @@ class SuiteResults(NamedTuple):
 
 def read_suite_results(step: StepRecord) -> SuiteResults | None:
     """Return the results that a step stored, or None if it is not a finished test run."""
-    if isinstance(step.result, list) and step.name.startswith("tests #"):  # TRANSITIONAL
-        return SuiteResults(*step.result)
     try:
         return codec.decode(SuiteResults, step.result)
     except TypeError:

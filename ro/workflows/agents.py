@@ -1,305 +1,322 @@
-"""Giving an agent one piece of work in a copy of its own, as a recorded step."""
+"""Gives an agent one piece of work, in a copy of its own and as a recorded step."""
 
 import json
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from ro import templates
+from ro import codec, templates
+from ro.codec import Json
 from ro.config.settings import ACCESS, MODEL, WORKER_TIMEOUT
 from ro.content import library
-from ro.errors import FAILED, UNAVAILABLE, RoError
+from ro.errors import UNAVAILABLE, RoError
 from ro.git.trees import TreeEntry
-from ro.process import clock
-from ro.providers.protocol import Call, Json, Outcome, Reply
-from ro.runs import fallback
+from ro.providers.protocol import Call, Reply
+from ro.runs import fallback, json_answers
 from ro.snapshots.copies import CopyHarvest, ProjectCopy
 from ro.tasks import prompt, runner
-from ro.testing import guard, verdict
-from ro.workflows import leftovers, masked_work, staff
-from ro.workflows.job import Job
-from ro.workflows.leftovers import Leftovers
+from ro.testing import guard
+from ro.testing.guard import GuardRules
+from ro.workflows import leftovers, masked_work, roles
+from ro.workflows.code_spans import quote_names
+from ro.workflows.context import WorkflowContext
+from ro.workflows.crew import Worker
 from ro.workflows.options import EDIT_TESTS
+from ro.workflows.result import CaughtEdit
+from ro.workflows.state import AgentWork
 
 T = TypeVar("T")
 
 MAX_ANSWER = 100_000
+_DISPUTE_LINE = r"(?im)^\W{0,4}dispute +`?([a-z]\d+)[`*]*:[* ]*(\S.{0,2000})"
 
 
-class Brief(NamedTuple):
+class Assignment(NamedTuple):
     """What an agent is asked, and under which conditions."""
 
     template: str  # prompts/flow_<template>.md
     role: str  # its text in agents/
-    provider: str  # the first choice
-    values: Mapping[str, object] = {}
-    model: str = ""  # for that provider only
+    providers: Sequence[str]  # the preferred ones; any other allowed agent can take over
+    values: Mapping[str, object] = {}  # for the template
+    model: str = ""  # for the first provider only
     effort: str = ""
-    blind: Callable[[str], bool] | None = (
-        None  # it gets no task, memory or history, and sees only these files
-    )
-    timed: bool = False  # one of several, and so under `worker_timeout`
+    # Makes the agent blind: it sees only these files, and gets no task, memory or history.
+    is_visible: Callable[[str], bool] | None = None
+    is_timed: bool = False  # it is one of several, and so under `worker_timeout`
 
 
-class Work(NamedTuple):
+class UnfinishedWork(NamedTuple):
+    """What an agent had made when its step was interrupted."""
+
+    step: str
     tree: str
-    provider: str
-    answer: str
-    restored: list[str]
-    left: Leftovers | None = None
-    withheld: Sequence[str] = ()  # files that were put back, as it wrote a placeholder into them
 
 
-def read(job: Job, name: str, brief: Brief) -> str:
-    """The answer of an agent that can only read."""
+def assign_to_worker(worker: Worker, template: str, values: Mapping[str, object]) -> Assignment:
+    return Assignment(template, worker.role, [worker.provider], values, worker.model)
+
+
+def ask_for_text(context: WorkflowContext, step: str, assignment: Assignment) -> str:
+    """Return the answer of an agent that can only read the work so far."""
 
     def ask() -> str:
-        with job.copies.holding(job.tree) as copy:
-            return _ask(job, brief, _call(job, brief, copy.path, "read", copy.env)).answer[
-                :MAX_ANSWER
-            ]
+        with context.copies.borrow(context.work.tree) as copy:
+            call = _build_call(context, assignment, copy.path, "read", copy.env)
+            return _call_agent(context, assignment, call).answer[:MAX_ANSWER]
 
-    return job.step(name, job.tree, ask)
+    return context.journal.record(step, context.work.tree, str, ask)
 
 
-def decide(
-    job: Job, name: str, brief: Brief, schema: Json, check: Callable[[Json], object] = bool
-) -> Json:
-    """An answer that fits the schema and passes `check`, which raises ValueError. It gets one repair."""
+def ask_for_record(
+    context: WorkflowContext,
+    step: str,
+    assignment: Assignment,
+    schema: Json,
+    record_type: type[T],
+    check: Callable[[T], object] = lambda record: None,
+) -> T:
+    """Return an answer that fits the schema, and for which `check` raises no ValueError."""
     import fastjsonschema
 
-    def ask() -> Json:
-        with masked_work.view(job.config, job.tree) as folder:
-            call = first = _call(job, brief, folder, "read")._replace(schema=schema, isolated=True)
-            for _ in range(2):
-                reply = _ask(job, brief, call)
-                try:
-                    answer: Json = fastjsonschema.validate(schema, json.loads(reply.answer))
-                    check(answer)
-                except (ValueError, RecursionError) as fault:
-                    job.run.say(f"unusable answer: {fault}")
-                    values = {
-                        "prompt": first.prompt,
-                        "answer": reply.answer[:MAX_ANSWER],
-                        "fault": str(fault),
-                    }
-                    call = first._replace(
-                        prompt=templates.render("prompts/flow_again.md", **values)
-                    )
-                else:
-                    return answer
-        raise RoError(f"`{name}` got no usable answer in two tries.", UNAVAILABLE)
+    run = context.run
 
-    return job.step(name, job.tree, ask)
+    def parse(answer: str) -> T:
+        record = codec.decode(record_type, fastjsonschema.validate(schema, json.loads(answer)))
+        check(record)
+        return record
 
+    def list_providers(first_reply: Reply | None = None) -> list[str]:
+        return roles.order_for_call(run, assignment.providers)
 
-def write(job: Job, name: str, brief: Brief, tree: str, is_builder: bool = False) -> Work:
-    """What an agent made of this tree. If it is interrupted, `ro resume` hands on what it had."""
-    unfinished = f"{name}, left unfinished"
-
-    def work() -> Work:
-        begun = job.recall(unfinished, tree) or tree
-        with (
-            job.copies.blind(begun, brief.blind)
-            if brief.blind
-            else job.copies.holding(begun) as copy
-        ):
-            if brief.blind:
-                copy.reset(masked_work.masked(job.run.root, begun))
-            call = _call(job, brief, copy.path, job.config[ACCESS], copy.env)
-            if begun != tree:
-                values = {
-                    "provider": "in an earlier run",
-                    "changed": job.code.changed(tree, begun),
-                    "said": "",
-                }
-                call = call._replace(
-                    prompt=templates.render("prompts/handover.md", prompt=call.prompt, **values)
-                )
+    def ask() -> T:
+        with masked_work.open_masked_view(run.config, context.work.tree) as folder:
+            call = _build_call(context, assignment, folder, "read")
+            call = call._replace(schema=schema, isolated=True)
             try:
-                with job.run.collect_commands() as said:
-                    reply = _ask(
-                        job,
-                        brief,
-                        call,
-                        lambda: job.code.changed(
-                            tree, _onto(job, begun, copy, copy.capture().tree)
-                        ),
-                    )
-            except BaseException:
-                if (left := _harvest(job, begun, copy, call, said)[0].tree) != tree:
-                    job.step(f"{unfinished} by {job.run.id}", tree, lambda: left)
-                    job.loose[name] = left
-                raise
-            for denial in reply.denials:
-                job.run.say(f"Denied: {denial}")
-            harvest, withheld = _harvest(job, begun, copy, call, said)
-            kept = leftovers.keep(job, name, copy, harvest) if is_builder else None
-            if not is_builder and (
-                lost := job.code.changed(harvest.tree, harvest.with_large) + harvest.stranded
-            ):
-                job.note(
-                    f"Too large or unreadable, and so not part of the work: {verdict.named(lost)}"
+                parsed = json_answers.ask_for_json(
+                    run, list_providers(), call, parse, repairers=list_providers
                 )
-            return Work(harvest.tree, reply.provider, reply.answer[:MAX_ANSWER], [], kept, withheld)
+            except json_answers.UnusableAnswer as error:
+                run.say(f"unusable answer: {error.fault}")
+                message = f"`{step}` got no usable answer in two tries."
+                raise RoError(message, UNAVAILABLE) from error
+        return parsed.value
 
-    done = Work(*job.step(name, tree, work))
-    if done.withheld:
-        job.note(
-            f"Put back in `{name}`, for holding a placeholder for a secret: {verdict.named(list(done.withheld))}."
-        )
-    job.loose[name] = done.tree
-    return done
+    return context.journal.record(step, context.work.tree, record_type, ask)
 
 
-def build(job: Job, name: str, brief: Brief, tree: str) -> Work:
-    """The same for a builder, whose changes to the tests that judge it are taken back."""
-    done = write(job, name, brief, tree, is_builder=True)
-    if done.left:
-        leftovers.announce(job, name, done.tree, Leftovers(*done.left))
-    honest, restored = guard.honest(job, tree, done.tree)
-    if restored:
-        job.code.keep(honest)
-        job.note(
-            f"Caught in `{name}`: {done.provider} changed {verdict.named(restored)}. The originals were put back."
-        )
-        job.caught.append(
-            {"step": name, "provider": done.provider, "files": restored, "tree": done.tree}
-        )
-    job.loose[name] = honest
-    return done._replace(tree=honest, restored=restored)
+def build(context: WorkflowContext, step: str, assignment: Assignment, tree: str) -> AgentWork:
+    """Return what a builder made of a tree, without its changes to the tests that judge it."""
+    built = _edit_tree(context, step, assignment, tree, is_builder=True)
+    leftovers.report_leftovers(context, step, built)
+    rules = GuardRules(
+        context.tests.command, context.start.tree, context.options[EDIT_TESTS], context.work.frozen
+    )
+    reverts = guard.find_reverts(context.trees.objects, rules, tree, built.tree)
+    if not reverts:
+        return built
+    restored = tuple(sorted(reverts))
+    guarded_tree = context.trees.edit(built.tree, reverts)
+    context.trees.pin(guarded_tree)
+    context.log.add_caught_edit(
+        CaughtEdit(step, built.provider, restored, built.tree),
+        f"{built.provider} changed {quote_names(restored)}. The originals were put back.",
+    )
+    context.side_work.set_pending(step, guarded_tree)
+    return built._replace(tree=guarded_tree, restored=restored)
 
 
-def only_tests(job: Job, name: str, done: Work) -> dict[str, TreeEntry]:
-    """The test files that an agent added to the work so far. Whatever else it did is dropped."""
-    job.checkers.add(done.provider)
-    files, others = guard.added_tests(job, job.tree, done.tree)
-    if others:
-        job.note(
-            f"Caught in `{name}`: {done.provider} may only add tests. Dropped: {verdict.named(others)}."
-        )
-        job.caught.append(
-            {"step": name, "provider": done.provider, "files": others, "tree": done.tree}
+def write_tests(
+    context: WorkflowContext, step: str, assignment: Assignment, tree: str
+) -> AgentWork:
+    """Return what a tester or an attacker made of a tree. `take_new_tests` picks what counts."""
+    written = _edit_tree(context, step, assignment, tree, is_builder=False)
+    context.log.add_checkers([written.provider])
+    return written
+
+
+def take_new_tests(context: WorkflowContext, step: str, written: AgentWork) -> dict[str, TreeEntry]:
+    """Return the test files that an agent added to the work so far. The rest is dropped."""
+    differences = context.trees.list_differences(context.work.tree, written.tree)
+    files = guard.pick_new_tests(differences, context.tests.command)
+    dropped = [difference.path for difference in differences if difference.path not in files]
+    if dropped:
+        context.log.add_caught_edit(
+            CaughtEdit(step, written.provider, dropped, written.tree),
+            f"{written.provider} may only add tests. Dropped: {quote_names(dropped)}.",
         )
     return files
 
 
-def adopt(job: Job, done: Work) -> None:
-    """Make this the work so far."""
-    if changed := job.code.changed(job.tree, done.tree):
-        job.authors.setdefault(done.provider, set()).update(changed)
-        job.has_only_stubs = False
-    if done.withheld:
-        job.problems.append(
-            f"The work on {verdict.named(list(done.withheld))} needs a secret that was hidden, and is left out."
+def adopt_work(context: WorkflowContext, built: AgentWork) -> None:
+    """Make a builder's work the work so far."""
+    context.work.advance(built)
+    context.side_work.drop_pending(built.tree)
+    if built.withheld:
+        context.log.mark_failed(
+            f"The work on {quote_names(built.withheld)} needs a secret that was hidden, "
+            "and is left out."
         )
-    job.tree, job.restored, job.last_words = done.tree, done.restored, done.answer
-    job.loose = {name: tree for name, tree in job.loose.items() if tree != done.tree}
 
 
-def disputes(done: Work, known: Collection[str]) -> dict[str, str]:
-    """What an agent says is wrong, by id, with its reason. Saying so settles nothing."""
-    found = re.findall(r"(?im)^\W{0,4}dispute +`?([a-z]\d+)[`*]*:[* ]*(\S.{0,2000})", done.answer)
-    return {name.upper(): reason for name, reason in found if name.upper() in known}
+def find_disputes(answer: str, known_ids: Collection[str]) -> dict[str, str]:
+    """Return the findings or attacks that an agent says are wrong, with its reasons, by id."""
+    disputes = {name.upper(): reason for name, reason in re.findall(_DISPUTE_LINE, answer)}
+    return {name: reason for name, reason in disputes.items() if name in known_ids}
 
 
-def side_by_side(job: Job, works: Mapping[str, Callable[[], T]]) -> dict[str, T]:
-    """The results by name, less those of agents that stalled or broke down.
-
-    If the providers or the whole run's time are out, that is raised, so that `ro resume` can do the rest.
-    """
-
-    def tolerantly(name: str) -> T | None:
-        if not (cause := job.recall(f"{name}, lost", job.tree)):
-            try:
-                return works[name]()
-            except fallback.NoAnswer as failure:
-                own = [
-                    r
-                    for r in failure.replies
-                    if r.outcome in (Outcome.TIMEOUT, Outcome.ERROR, Outcome.CONTEXT)
-                ]
-                if not own or job.run.seconds_left <= 0:
-                    raise
-                lost[name] = failure
-                cause = own[0].message
-        job.note(f"`{name}` gave no result: {cause}")
-        return None
-
-    lost: dict[str, fallback.NoAnswer] = {}
-    results = job.run.parallel([partial(tolerantly, name) for name in works])
-    if lost and len(lost) == len(works):
-        if all(failure.out_of_time for failure in lost.values()):
-            raise RoError(
-                f"No worker finished in {job.config[WORKER_TIMEOUT]:g} s; --worker-timeout raises it.",
-                FAILED,
-            )
-        raise next(failure for failure in lost.values() if not failure.out_of_time)
-    for name, failure in lost.items():
-        job.step(f"{name}, lost", job.tree, partial(str, failure.replies[0].message))
-    return {name: result for name, result in zip(works, results, strict=True) if result is not None}
+def _edit_tree(
+    context: WorkflowContext, step: str, assignment: Assignment, tree: str, is_builder: bool
+) -> AgentWork:
+    work = partial(_edit_in_copy, context, step, assignment, tree, is_builder)
+    edited = context.journal.record(step, tree, AgentWork, work)
+    if edited.withheld:
+        names = quote_names(edited.withheld)
+        context.log.note(f"Put back in `{step}`, for holding a placeholder for a secret: {names}.")
+    context.side_work.set_pending(step, edited.tree)
+    return edited
 
 
-def _call(job: Job, brief: Brief, folder: Path, access: str, env: Mapping[str, str] = {}) -> Call:
-    shared = {
-        "role": library.read_body("agents", brief.role),
-        "command": job.tests.command,
-        "may_edit_tests": job.options[EDIT_TESTS],
-    }
-    commands = runner.trusted_commands(job.config, job.tests.command)
-    call = Call("", folder, access=access, effort=brief.effort, commands=commands, env=env)
-    if brief.blind:
-        text = templates.render(f"prompts/flow_{brief.template}.md", **shared, **brief.values)
-        return call._replace(prompt=text, isolated=True)
-    shared |= {
-        "task": job.task,
-        "plan": job.plan,
-        "frozen": sorted(job.frozen),
-        "restored": job.restored,
-    }
-    text = templates.render(f"prompts/flow_{brief.template}.md", **shared, **brief.values)
-    return call._replace(
-        prompt=f"{prompt.join_parts(job.background.parts)}\n\n{text}",
-        readable=job.background.readable,
+def _edit_in_copy(
+    context: WorkflowContext, step: str, assignment: Assignment, tree: str, is_builder: bool
+) -> AgentWork:
+    """Let an agent edit a tree. If it is interrupted, the next to take this step gets its work."""
+    earlier = context.journal.list_recorded(tree, UnfinishedWork)
+    begun = next((each.tree for each in earlier if each.step == step), tree)
+    with _open_copy(context, assignment, begun) as copy:
+        call = _build_call(context, assignment, copy.path, context.run.config[ACCESS], copy.env)
+        if begun != tree:
+            call = _add_handover(call, context.trees.changed_paths(tree, begun))
+
+        def list_changed_files() -> list[str]:
+            so_far = _apply_own_changes(context, begun, copy, copy.capture().tree)
+            return context.trees.changed_paths(tree, so_far)
+
+        try:
+            with context.run.collect_commands() as commands:
+                reply = _call_agent(context, assignment, call, list_changed_files)
+        except BaseException:
+            harvest, _ = _harvest(context, begun, copy, call, commands)
+            if harvest.tree != tree:
+                _keep_unfinished(context, tree, UnfinishedWork(step, harvest.tree))
+            raise
+
+        for denial in reply.denials:
+            context.run.say(f"Denied: {denial}")
+        harvest, withheld = _harvest(context, begun, copy, call, commands)
+        edited = AgentWork(
+            harvest.tree, reply.provider, reply.answer[:MAX_ANSWER], withheld=withheld
+        )
+        if is_builder:
+            return edited._replace(leftovers=leftovers.save_leftovers(context, step, copy, harvest))
+        leftovers.note_dropped_files(context, harvest)
+        return edited
+
+
+@contextmanager
+def _open_copy(
+    context: WorkflowContext, assignment: Assignment, tree: str
+) -> Iterator[ProjectCopy]:
+    if assignment.is_visible:
+        with context.copies.open_blind(tree, assignment.is_visible) as copy:
+            copy.reset(masked_work.mask_tree(context.trees.objects, tree))
+            yield copy
+    else:
+        with context.copies.borrow(tree) as copy:
+            yield copy
+
+
+def _keep_unfinished(context: WorkflowContext, given_tree: str, work: UnfinishedWork) -> None:
+    name = f"{work.step}, left unfinished by {context.run.id}"
+    context.journal.record(name, given_tree, UnfinishedWork, lambda: work)
+    context.side_work.set_pending(work.step, work.tree)
+
+
+def _build_call(
+    context: WorkflowContext,
+    assignment: Assignment,
+    folder: Path,
+    access: str,
+    env: Mapping[str, str] = {},
+) -> Call:
+    render = partial(
+        templates.render,
+        f"prompts/flow_{assignment.template}.md",
+        role=library.read_body("agents", assignment.role),
+        command=context.tests.command,
+        may_edit_tests=context.options[EDIT_TESTS],
+        **assignment.values,
     )
-
-
-def _ask(job: Job, brief: Brief, call: Call, changed: Callable[[], list[str]] = list) -> Reply:
-    # As a setting, so that whoever takes over is not given another family's model.
-    run = (
-        job.run.with_config(job.config.with_flag(MODEL[brief.provider], brief.model))
-        if brief.model
-        else job.run
+    commands = runner.trusted_commands(context.run.config, context.tests.command)
+    call = Call("", folder, access=access, effort=assignment.effort, commands=commands, env=env)
+    if assignment.is_visible:
+        return call._replace(prompt=render(), isolated=True)
+    work = context.work
+    text = render(
+        task=context.request.task,
+        plan=work.plan,
+        frozen=sorted(work.frozen),
+        restored=work.restored,
     )
-    # A worker's time starts when its turn does.
-    with job.turns[staff.in_order(job, brief.provider)[0]] if brief.timed else nullcontext():
-        if brief.timed:
-            call = call._replace(deadline=clock.now() + job.config[WORKER_TIMEOUT])
-        return fallback.call_with_fallback(run, staff.in_order(job, brief.provider), call, changed)
+    background = context.load_background()
+    whole_prompt = f"{prompt.join_parts(background.parts)}\n\n{text}"
+    return call._replace(prompt=whole_prompt, readable=background.readable)
+
+
+def _add_handover(call: Call, changed: list[str]) -> Call:
+    text = templates.render(
+        "prompts/handover.md",
+        prompt=call.prompt,
+        provider="in an earlier run",
+        changed=changed,
+        said="",
+    )
+    return call._replace(prompt=text)
+
+
+def _call_agent(
+    context: WorkflowContext,
+    assignment: Assignment,
+    call: Call,
+    changed_files: Callable[[], list[str]] = list,
+) -> Reply:
+    run = context.run
+    if assignment.model:
+        # As a setting, so that whoever takes over is not given another family's model.
+        model_setting = MODEL[assignment.providers[0]]
+        run = run.with_config(run.config.with_flag(model_setting, assignment.model))
+    providers = roles.order_for_call(run, assignment.providers)
+    if not assignment.is_timed:
+        return fallback.call_with_fallback(run, providers, call, changed_files)
+    # Choose again after the wait: the workers ahead may have met a limit or a failed login.
+    with run.provider_slot(providers[0]):
+        providers = roles.order_for_call(run, assignment.providers)
+        return fallback.call_with_fallback(
+            run, providers, call, changed_files, seconds_in_all=run.config[WORKER_TIMEOUT]
+        )
 
 
 def _harvest(
-    job: Job, begun: str, copy: ProjectCopy, call: Call, said: list[str]
+    context: WorkflowContext, begun: str, copy: ProjectCopy, call: Call, commands: list[str]
 ) -> tuple[CopyHarvest, list[str]]:
-    """What the agent made of `begun`, and the files that were put back since they held a placeholder."""
-    commands = said
-    harvest = copy.harvest(job.run.take_edits_in(copy.path), commands)
-    made = _onto(job, begun, copy, harvest.tree)
-    tree, withheld = masked_work.without_placeholders(
-        job.run.root, begun, made, call.prompt, job.task
+    """Return what the agent made of `begun`, and the files put back for holding a placeholder."""
+    harvest = copy.harvest(context.run.take_edits_in(copy.path), commands)
+    made = _apply_own_changes(context, begun, copy, harvest.tree)
+    tree, withheld = masked_work.replace_placeholders(
+        context.trees.objects, begun, made, call.prompt, context.request.task
     )
-    job.code.keep(tree)
-    large = {path: new for path, _, new in job.code.differences(harvest.tree, harvest.with_large)}
-    return harvest._replace(tree=tree, with_large=job.code.edit(tree, large)), withheld
+    context.trees.pin(tree)
+    large_files = context.trees.edits_between(harvest.tree, harvest.with_large)
+    return harvest._replace(tree=tree, with_large=context.trees.edit(tree, large_files)), withheld
 
 
-def _onto(job: Job, begun: str, copy: ProjectCopy, captured: str) -> str:
-    """The agent's changes alone, where its copy held a masked version of `begun`."""
+def _apply_own_changes(
+    context: WorkflowContext, begun: str, copy: ProjectCopy, captured: str
+) -> str:
+    """Return `begun` with the agent's changes alone, since its copy may have been masked."""
     if copy.tree == begun:
         return captured
-    return job.code.edit(
-        begun, {path: new for path, _, new in job.code.differences(copy.tree, captured)}
-    )
+    return context.trees.edit(begun, context.trees.edits_between(copy.tree, captured))

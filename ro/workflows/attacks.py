@@ -1,130 +1,144 @@
-"""Which attacks count: those whose tests load, and fail every time."""
+"""Decides which attacks count: those whose tests load, and fail every time."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from ro.git.trees import TreeEntry
-from ro.providers.protocol import Json
-from ro.testing import guard, verdict
+from ro.testing import comparison, guard
 from ro.testing.junit import Case
-from ro.testing.runner import Results
-from ro.testing.verdict import Verdict
+from ro.testing.results import SuiteResults
 from ro.workflows import agents
-from ro.workflows.agents import Work
-from ro.workflows.job import Job
+from ro.workflows.context import WorkflowContext
+from ro.workflows.result import Attack
+from ro.workflows.state import AgentWork
 
 REPEATS = 2  # after the first failure
-# A run with attacks may take this many times as long as one without, and at least this many seconds.
-SLOWDOWN, LEAST_SECONDS = 10, 60
+# A test run with attacks may take this many times as long as one without, or the least seconds.
+MAX_SLOWDOWN = 10
+LEAST_SECONDS = 60
 NOT_RUN = "the test command found no test in it"
 
 
-@dataclass
-class Attack:
-    """One test file; or all of an attacker's, where their failures cannot be told apart."""
+class TriedAttack(NamedTuple):
+    """An attack whose tests have been run, and that is not part of the work yet."""
 
     provider: str
     files: dict[str, TreeEntry]
-    tests: list[str]  # those that failed
-    status: str  # open, fixed or withdrawn; or why it does not count: passed, flaky or invalid
+    status: str  # as in `Attack`
     message: str = ""
-    id: str = ""
-    round: int = 0
-    dispute: str = ""
-    reason: str = ""  # for the ruling on the dispute
-
-    def as_json(self) -> Json:
-        return vars(self) | {"files": sorted(self.files)}
+    tests: Sequence[str] = ()  # those that failed
 
 
-def tried(job: Job, name: str, work: Work) -> list[Attack]:
-    files = agents.only_tests(job, name, work)
+def try_attacks(context: WorkflowContext, step: str, written: AgentWork) -> list[TriedAttack]:
+    """Run an attacker's new tests, and return one attack for each file where that is possible."""
+    files = agents.take_new_tests(context, step, written)
     if not files:
         return []
-    before, first = job.tests.on(job.tree, "before the attack"), _run(job, files, name)
-    failures = [first.failed[test] for test in verdict.added_failures(before, first)]
-    if first.code is None or before.itemized != first.itemized:
-        return [Attack(work.provider, files, [], "invalid", "it stopped the whole test run")]
-    if verdict.ran_none(before, first):
-        return [Attack(work.provider, files, [], "invalid", NOT_RUN)]
-    owners = [_owner(job, case, files) for case in failures]
-    groups = [files] if None in owners else [{path: entry} for path, entry in files.items()]
-    found = []
-    for group in groups:
-        cases = [
-            case
-            for case, owner in zip(failures, owners, strict=True)
-            if owner is None or owner in group
-        ]
-        is_broken = any(case.status == "broken" or case.name in before.passed for case in cases)
-        status = "invalid" if is_broken else "open" if cases else "passed"
-        found.append(
-            Attack(
-                work.provider,
-                group,
-                [case.name for case in cases],
-                status,
-                cases[0].message if cases else "",
-            )
-        )
+    before = _test_without_attacks(context)
+    after = _test_with(context, files, step)
+    if after.code is None or before.itemized != after.itemized:
+        return [TriedAttack(written.provider, files, "invalid", "it stopped the whole test run")]
+    if comparison.ran_no_new_test(before, after):
+        return [TriedAttack(written.provider, files, "invalid", NOT_RUN)]
+
+    failures = [after.failed[test] for test in comparison.list_added_failures(before, after)]
+    owners = {case.name: _find_owner(context, case, files) for case in failures}
+    if None in owners.values():
+        tried = [_classify(written.provider, files, failures, before)]
+    else:
+        tried = []
+        for path, entry in files.items():
+            own_failures = [case for case in failures if owners[case.name] == path]
+            tried.append(_classify(written.provider, {path: entry}, own_failures, before))
     for repeat in range(1, REPEATS + 1):
-        if standing := [attack for attack in found if attack.status == "open"]:
-            kept = {path: entry for attack in standing for path, entry in attack.files.items()}
-            again = _run(job, kept, f"{name}, again", repeat)
-            for attack in standing:
-                attack.status = "open" if again.failed.keys() >= set(attack.tests) else "flaky"
-    return found
+        tried = _mark_flaky(context, tried, f"{step}, again", repeat)
+    return tried
 
 
-def admit(job: Job, number: int, found: list[Attack]) -> list[Attack]:
-    """Number a round's attacks, and freeze into the work those that count."""
-    before, added = job.tests.on(job.tree, "before the attack"), dict[str, TreeEntry]()
-    for attack in found:
-        attack.id, attack.round = f"A{len(job.attacks) + 1}", number
-        job.attacks.append(attack)
-        if attack.status == "open":
-            placed = guard.beside(attack.files, added)
-            is_renamed, attack.files = placed != attack.files, placed
-            if is_renamed:  # and its tests with it
-                attack.tests = verdict.added_failures(
-                    before, _run(job, placed, f"{attack.id}, renamed")
-                )
-            added |= placed
-            job.required.update(attack.tests)
-    job.tree, job.frozen = job.code.edit(job.tree, added), job.frozen | added
-    return [attack for attack in found if attack.status == "open"]
-
-
-def standing(confirmed: list[Attack], found: Verdict) -> list[Attack]:
-    for attack in confirmed:
-        if attack.status != "withdrawn":
-            attack.status = "fixed" if set(attack.tests).isdisjoint(found.new) else "open"
-    return [attack for attack in confirmed if attack.status == "open"]
-
-
-def withdraw(job: Job, attack: Attack) -> None:
-    attack.status = "withdrawn"
-    job.tree = job.code.edit(job.tree, dict.fromkeys(attack.files))
-    job.frozen = {path: entry for path, entry in job.frozen.items() if path not in attack.files}
-    job.required -= set(attack.tests)
-
-
-def _run(job: Job, files: dict[str, TreeEntry], label: str, repeat: int = 0) -> Results:
-    seconds = max(LEAST_SECONDS, SLOWDOWN * job.tests.on(job.tree, "before the attack").seconds)
-    return job.tests.on(job.code.edit(job.tree, files), label, repeat, seconds)
-
-
-def _owner(job: Job, case: Case, files: dict[str, TreeEntry]) -> str | None:
-    """The file of a failed test. Not every runner says, so its traceback or else its name has to."""
-    places = [f"/{place}/" for place in case.places.split()]
-    named = [
-        path
-        for path in files
-        if any(
-            place.endswith(f"/{path}/") or f"/{os.path.splitext(path)[0]}/" in place
-            for place in places
+def admit_attacks(
+    context: WorkflowContext, round_number: int, all_tried: list[TriedAttack]
+) -> list[str]:
+    """Log a round's attacks, freeze those that count into the work, and return their ids."""
+    before = _test_without_attacks(context)
+    confirmed: list[Attack] = []
+    new_files: dict[str, TreeEntry] = {}
+    for tried in all_tried:
+        attack = Attack(
+            tried.provider,
+            sorted(tried.files),
+            tried.tests,
+            tried.status,
+            tried.message,
+            id=f"A{len(context.log.attacks) + 1}",
+            round=round_number,
         )
-    ]
-    title = case.name.rpartition("::")[2].encode()
-    named = named or [path for path, entry in files.items() if title in job.code.read(entry)]
-    return named[0] if len(named) == 1 else None
+        if attack.status == "open":
+            placed = guard.beside(tried.files, new_files)
+            if placed != tried.files:  # a renamed file renames its tests
+                renamed = _test_with(context, placed, f"{attack.id}, renamed")
+                tests = comparison.list_added_failures(before, renamed)
+                attack = attack._replace(files=sorted(placed), tests=tests)
+            new_files |= placed
+            confirmed.append(attack)
+        context.log.put_attack(attack)
+    context.work.freeze_tests(new_files, [test for attack in confirmed for test in attack.tests])
+    return [attack.id for attack in confirmed]
+
+
+def _classify(
+    provider: str, files: dict[str, TreeEntry], failures: list[Case], before: SuiteResults
+) -> TriedAttack:
+    """Judge files by their first test run. They are invalid if they break a test that passed."""
+    if not failures:
+        return TriedAttack(provider, files, "passed")
+    is_broken = any(case.status == "broken" or case.name in before.passed for case in failures)
+    status = "invalid" if is_broken else "open"
+    tests = [case.name for case in failures]
+    return TriedAttack(provider, files, status, failures[0].message, tests)
+
+
+def _mark_flaky(
+    context: WorkflowContext, all_tried: list[TriedAttack], label: str, repeat: int
+) -> list[TriedAttack]:
+    """Run the open attacks once more, and mark those whose tests do not all fail again."""
+    files: dict[str, TreeEntry] = {}
+    for tried in all_tried:
+        if tried.status == "open":
+            files |= tried.files
+    if not files:
+        return all_tried
+    failed = _test_with(context, files, label, repeat).failed
+    marked = []
+    for tried in all_tried:
+        is_flaky = tried.status == "open" and not failed.keys() >= set(tried.tests)
+        marked.append(tried._replace(status="flaky") if is_flaky else tried)
+    return marked
+
+
+def _test_without_attacks(context: WorkflowContext) -> SuiteResults:
+    return context.tests.run_on(context.work.tree, "before the attack")
+
+
+def _test_with(
+    context: WorkflowContext, files: Mapping[str, TreeEntry], label: str, repeat: int = 0
+) -> SuiteResults:
+    max_seconds = max(LEAST_SECONDS, MAX_SLOWDOWN * _test_without_attacks(context).seconds)
+    tree = context.trees.edit(context.work.tree, files)
+    return context.tests.run_on(tree, label, repeat, max_seconds)
+
+
+def _find_owner(context: WorkflowContext, case: Case, files: dict[str, TreeEntry]) -> str | None:
+    """Return the file of a failed test, by its traceback or else its name. Not all runners say."""
+    owners = [path for path in files if _is_named_in(case, path)]
+    if not owners:
+        title = case.name.rpartition("::")[2].encode()
+        owners = [path for path, entry in files.items() if title in context.trees.read_file(entry)]
+    return owners[0] if len(owners) == 1 else None
+
+
+def _is_named_in(case: Case, path: str) -> bool:
+    """Whether a failure names a file, either by its path or as a module."""
+    module = os.path.splitext(path)[0]
+    places = [f"/{place}/" for place in case.places.split()]
+    return any(place.endswith(f"/{path}/") or f"/{module}/" in place for place in places)

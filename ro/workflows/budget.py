@@ -10,6 +10,7 @@ from ro.runs import records
 from ro.runs.context import Run
 from ro.runs.records import AttemptRecord
 
+# The provider refused the call, so it does not count.
 TURNED_AWAY = (
     Outcome.LIMIT,
     Outcome.QUOTA,
@@ -21,34 +22,32 @@ TURNED_AWAY = (
 NOT_ASKED = (Outcome.COOLING, Outcome.MISSING)
 
 
-class Spent(RoError):
+class CallLimitReached(RoError):
     """Only a higher limit lets the workflow go on."""
 
 
-class Budget:
-    """`spend` is the run's `admit`, so it also counts reviews, repairs and handovers."""
+class CallBudget:
+    """Counts calls. As the run's `before_call`, `spend` also sees reviews and handovers."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._lock = run, threading.Lock()
-        self._begun = sum(attempt.outcome not in NOT_ASKED for attempt in attempts(run.id))
+        self._run = run
+        self._lock = threading.Lock()
+        self._calls_begun = sum(each.outcome not in NOT_ASKED for each in list_attempts(run.id))
 
-    @property
-    def spent(self) -> int:
-        return self._begun - sum(
-            attempt.outcome in TURNED_AWAY for attempt in attempts(self._run.id)
-        )
+    def count_spent(self) -> int:
+        turned_away = sum(each.outcome in TURNED_AWAY for each in list_attempts(self._run.id))
+        return self._calls_begun - turned_away
 
     def spend(self) -> None:
+        """Count one more call, or raise CallLimitReached."""
+        limit = self._run.config[WORKFLOW_MAX_CALLS]
         with self._lock:
-            if self.spent >= (most := self._run.config[WORKFLOW_MAX_CALLS]):
-                raise Spent(
-                    f"The limit of {templates.format_count(most, 'model call')} was reached.",
-                    FAILED,
-                )
-            self._begun += 1
+            if self.count_spent() >= limit:
+                calls = templates.format_count(limit, "model call")
+                raise CallLimitReached(f"The limit of {calls} was reached.", FAILED)
+            self._calls_begun += 1
 
 
-def attempts(run_id: str) -> list[AttemptRecord]:
-    """Those of this run and of the runs that it resumes, the earliest first."""
-    record = records.get(run_id)
-    return (attempts(record.parent) if record.parent else []) + record.attempts()
+def list_attempts(run_id: str) -> list[AttemptRecord]:
+    """Return the attempts of a run and of the runs that it resumes, the earliest first."""
+    return [attempt for record in records.with_ancestors(run_id) for attempt in record.attempts()]

@@ -1,16 +1,17 @@
-"""A crew as people write it: `3:claude:executor,2:codex`."""
+"""Parses a list of workers as people write it: `3:claude:executor,2:codex`."""
 
 import re
 from collections import Counter
 from itertools import takewhile
 from typing import NamedTuple
 
-from ro.config.settings import HOSTS, parse_model_name
+from ro.config.settings import parse_model_name
 from ro.content import library
+from ro.providers import specs
 
 MAX_WORKERS = 12
 # What other tools call our roles.
-_OTHER_NAMES = {
+_ROLE_ALIASES = {
     "executor": "builder",
     "debugger": "builder",
     "designer": "builder",
@@ -25,38 +26,37 @@ class Worker(NamedTuple):
     model: str = ""
 
 
+ONE_OF_EACH = tuple(
+    Worker(f"{name}-1", name) for name in sorted(specs.DEFAULTS) if name in specs.AGENTS
+)
+
+
 def looks_like_one(word: str) -> bool:
+    """Whether a word has the form of a list of workers, even if it names no known provider."""
     return bool(re.fullmatch(r"\s*[0-9]+:[A-Za-z](, |\S)*", word))
 
 
-def taken_from(words: list[str]) -> tuple[str, list[str]]:
-    """The crew on a command line, before the task or after it, and the other words."""
-    if first := list(takewhile(looks_like_one, words)):
-        return ",".join(first), words[len(first) :]
-    if words and looks_like_one(words[-1]) and words[-1].split(":")[1].lower().startswith(HOSTS):
-        return words[-1], words[:-1]
+def split_from_words(words: list[str]) -> tuple[str, list[str]]:
+    """Return the workers that stand before or after a task's words, and the other words."""
+    leading = list(takewhile(looks_like_one, words))
+    if leading:
+        return ",".join(leading), words[len(leading) :]
+    if words and looks_like_one(words[-1]):
+        provider = words[-1].split(":")[1].lower()
+        if provider.startswith(specs.AGENTS):
+            return words[-1], words[:-1]
     return "", words
 
 
-def parse(value: object) -> tuple[Worker, ...]:
+def parse_workers(value: object) -> tuple[Worker, ...]:
+    """Parse the value of an option, or raise a ValueError that says what was expected."""
+    groups = value.split(",") if isinstance(value, str) else []
     workers: list[Worker] = []
     numbers: Counter[str] = Counter()
-    for part in filter(str.strip, value.split(",") if isinstance(value, str) else ()):
-        found = re.fullmatch(r"([0-9]{1,4}):([A-Za-z]+)(?::(\S+))?", part.strip())
-        if not found or found[2].lower() not in HOSTS or not int(found[1]):
-            raise ValueError(
-                f"expected COUNT:{'|'.join(HOSTS)}[:ROLE or MODEL], not `{part.strip()[:40]}`"
-            )
-        provider, third = found[2].lower(), found[3] or "builder"
-        role = _OTHER_NAMES.get(third.lower(), third.lower())
-        role, model = (
-            (role, "")
-            if role in library.list_names("agents")
-            else ("builder", parse_model_name(third))
-        )
-        for _ in range(int(found[1])):
-            numbers[provider] += 1
-            workers.append(Worker(f"{provider}-{numbers[provider]}", provider, role, model))
+    for group in filter(None, map(str.strip, groups)):
+        for worker in _parse_group(group):
+            numbers[worker.provider] += 1
+            workers.append(worker._replace(name=f"{worker.provider}-{numbers[worker.provider]}"))
         if len(workers) > MAX_WORKERS:
             raise ValueError(f"expected at most {MAX_WORKERS} workers")
     if not workers:
@@ -64,4 +64,16 @@ def parse(value: object) -> tuple[Worker, ...]:
     return tuple(workers)
 
 
-ONE_OF_EACH = (Worker("claude-1", "claude"), Worker("codex-1", "codex"))
+def _parse_group(group: str) -> list[Worker]:
+    """Parse `COUNT:PROVIDER[:ROLE or MODEL]` into workers that have no names yet."""
+    match = re.fullmatch(r"([0-9]{1,4}):([^:]+)(?::(\S+))?", group)
+    if not match or match[2].lower() not in specs.AGENTS or int(match[1]) == 0:
+        agents = "|".join(specs.AGENTS)
+        raise ValueError(f"expected COUNT:{agents}[:ROLE or MODEL], not `{group[:40]}`")
+    count, provider, role_or_model = match.groups(default="builder")
+    role = _ROLE_ALIASES.get(role_or_model.lower(), role_or_model.lower())
+    if role in library.list_names("agents"):
+        worker = Worker("", provider.lower(), role=role)
+    else:
+        worker = Worker("", provider.lower(), model=parse_model_name(role_or_model))
+    return [worker] * int(count)

@@ -1,70 +1,90 @@
-"""The run of kind `workflow`: its steps, one after another."""
+"""Does a run of kind `workflow`: its steps, one after another."""
 
 from contextlib import ExitStack
 
 from ro.errors import CANCELLED, FAILED, OK, UNAVAILABLE, USAGE, Cancelled, RoError
-from ro.runs import fallback
 from ro.runs.context import Run, RunResult
+from ro.runs.fallback import NoAnswer
 from ro.runs.requests import WorkflowRequest
 from ro.snapshots import checkouts
-from ro.workflows import account, steps
-from ro.workflows.budget import Budget, Spent
-from ro.workflows.job import Halt, Job
-from ro.workflows.options import Options
+from ro.workflows import summary
+from ro.workflows.budget import CallBudget, CallLimitReached
+from ro.workflows.context import HaltWorkflow, WorkflowContext, open_context
+from ro.workflows.options import FlowOptions
+from ro.workflows.state import WorkflowLog
+from ro.workflows.steps.table import LAST_STEP, STEP_KINDS
 
 
 def execute(run: Run, request: WorkflowRequest) -> RunResult:
+    """Take the steps. Even an interrupted workflow has a result, with patches of its work."""
     checkouts.sweep("copies")  # those of a killed run, even if this one needs none
-    budget = Budget(run)
+    budget = CallBudget(run)
     run.before_call = budget.spend
-    with ExitStack() as stack:
-        job = Job(run, request, stack)
+    with ExitStack() as cleanup:
+        context = open_context(run, request, cleanup)
+        is_finished = False
         try:
-            _walk(job)
-        except (Cancelled, RoError) as stop:
-            if isinstance(stop, RoError) and stop.exit_code == USAGE and not budget.spent:
+            _take_steps(context)
+        except Cancelled:
+            ending = _fail(CANCELLED, f"Cancelled. `ro resume {run.id}` continues it.")
+        except RoError as error:
+            if error.exit_code == USAGE and not budget.count_spent():
                 raise  # a refusal to start leaves nothing to report
-            exit_code, error = _interrupted(job, stop)
+            ending = _end_interrupted(context, error)
         else:
-            exit_code = FAILED if job.problems else UNAVAILABLE if job.unchecked else OK
-            error = " ".join(job.problems + job.unchecked)
-        details = account.details(job) | {"calls": budget.spent}
-    return RunResult(
-        account.report(details), next(iter(job.authors), None), exit_code, error or None, details
+            is_finished = True
+            ending = _end_finished(context.log)
+        result = summary.build_result(context, is_finished, budget.count_spent())
+    return ending._replace(
+        answer=summary.render_report(result), provider=context.work.first_author, details=result
     )
 
 
-def _walk(job: Job) -> None:
-    if job.tests.command and not job.tests.baseline.itemized:
-        job.note(
-            f"`{job.tests.command}` wrote no JUnit XML, so only its exit code counts: "
+def _take_steps(context: WorkflowContext) -> None:
+    tests = context.tests
+    if tests.command and not tests.run_baseline().itemized:
+        context.log.note(
+            f"`{tests.command}` wrote no JUnit XML, so only its exit code counts: "
             "single tests, and new failures and old ones, could not be told apart."
         )
+    steps = context.request.steps
     is_halted = False
-    for position, (kind, written) in enumerate(job.request.steps, 1):
-        if is_halted and kind != "report":
+    for position, step in enumerate(steps, 1):
+        if is_halted and step.kind != LAST_STEP:
             continue
-        job.position = position
-        job.run.say(f"Step {position} of {len(job.request.steps)}: {kind}")
+        context.journal.enter_step(position)
+        context.run.say(f"Step {position} of {len(steps)}: {step.kind}")
         try:
-            steps.load(kind).run(job, Options(written))
-        except Halt as halt:
-            job.problems += halt.args
+            STEP_KINDS[step.kind].run(context, FlowOptions(step.options))
+        except HaltWorkflow as halt:
             is_halted = True
-        job.loose.clear()
+            if halt.args:
+                context.log.mark_failed(str(halt))
+        context.side_work.clear_pending()
 
 
-def _interrupted(job: Job, stop: Cancelled | RoError) -> tuple[int, str]:
-    job.is_finished = False
-    if isinstance(stop, Cancelled):
-        return CANCELLED, f"Cancelled. `ro resume {job.run.id}` continues it."
-    if isinstance(stop, Spent):
-        return (
-            FAILED,
-            f"{stop}\n`ro resume {job.run.id} --max-calls N` continues it, with a higher limit.",
-        )
-    has_failed = (isinstance(stop, fallback.NoAnswer) and stop.out_of_time) or any(
-        finding["blocking"] for finding in job.findings
-    )
-    advice = f"\n`ro resume {job.run.id}` continues it." if len(job.recorded) > 1 else ""
-    return FAILED if has_failed else stop.exit_code, f"{stop}{advice}"
+def _end_finished(log: WorkflowLog) -> RunResult:
+    message = " ".join(log.problems + log.unchecked)
+    if log.problems:
+        return _fail(FAILED, message)
+    if log.unchecked:
+        return _fail(UNAVAILABLE, message)
+    return RunResult(exit_code=OK)
+
+
+def _end_interrupted(context: WorkflowContext, error: RoError) -> RunResult:
+    resume = f"ro resume {context.run.id}"
+    if isinstance(error, CallLimitReached):
+        advice = f"`{resume} --max-calls N` continues it, with a higher limit."
+        return _fail(FAILED, f"{error}\n{advice}")
+    message = str(error)
+    if context.journal.has_progress:
+        message += f"\n`{resume}` continues it."
+    is_out_of_time = isinstance(error, NoAnswer) and error.out_of_time
+    if is_out_of_time or context.log.blocking_findings:
+        return _fail(FAILED, message)
+    return _fail(error.exit_code, message)
+
+
+def _fail(exit_code: int, error: str) -> RunResult:
+    return RunResult(exit_code=exit_code, error=error)

@@ -1,60 +1,67 @@
-"""What a builder made that cannot travel with the rest of its work. It is kept, and the verdict names it."""
+"""Keeps and reports what a builder made that cannot travel with the rest of its work."""
 
-import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from ro import paths
 from ro.snapshots import artifacts, filesystem
 from ro.snapshots.copies import CopyHarvest, ProjectCopy
-from ro.testing import verdict
-from ro.workflows.job import Job
-
-PATCH = "left-out"
-
-
-class Leftovers(NamedTuple):
-    tree: str  # the work with the files that are too large for it, but fit a patch
-    files: list[str]  # those that no patch may hold
-    folder: str  # and where they are kept
+from ro.workflows.code_spans import quote_names
+from ro.workflows.context import WorkflowContext
+from ro.workflows.state import LEFT_OUT_PATCH, AgentWork, Leftovers, to_file_name
 
 
-def keep(job: Job, step: str, copy: ProjectCopy, harvest: CopyHarvest) -> Leftovers:
-    job.code.keep(harvest.with_large)
-    folder = paths.state_path() / "patches" / job.run.id / re.sub(r"\W+", "-", step)
+def save_leftovers(
+    context: WorkflowContext, step: str, copy: ProjectCopy, harvest: CopyHarvest
+) -> Leftovers:
+    """Save what is in a builder's copy and not in its tree, before the copy is used again."""
+    context.trees.pin(harvest.with_large)
+    folder = paths.state_path() / "patches" / context.run.id / to_file_name(step)
     # Telling output from work is a guess, so nothing that could be work goes with the copy.
     doubtful = [path for path in harvest.output if artifacts.is_plain_text(copy.path / path)]
     for path in (*harvest.stranded, *doubtful):
-        _save(copy.path / path, folder / path)
+        _copy_if_possible(copy.path / path, folder / path)
     if harvest.output:
-        where = f" Its text files are kept in {folder}." if doubtful else ""
-        job.note(
-            f"Dependencies or build output, and so not part of the work: {verdict.named(harvest.output)}.{where}"
-        )
+        names = quote_names(harvest.output)
+        note = f"Dependencies or build output, and so not part of the work: {names}."
+        if doubtful:
+            note += f" Its text files are kept in {folder}."
+        context.log.note(note)
     return Leftovers(harvest.with_large, harvest.stranded, str(folder))
 
 
-def announce(job: Job, step: str, tree: str, left: Leftovers) -> None:
-    """`tree` is the work without them."""
-    if large := job.code.differences(tree, left.tree):
-        job.left_out |= {found.path: found.new for found in large}
-        names = verdict.named([found.path for found in large])
-        job.unchecked.append(
-            f"Too large to test, review or apply, and so kept in the patch `{PATCH}`: {names}."
+def report_leftovers(context: WorkflowContext, step: str, built: AgentWork) -> None:
+    """Mark the workflow as incomplete if a builder's work lacks some of what it wrote."""
+    if not built.leftovers:
+        return
+    large = context.trees.edits_between(built.tree, built.leftovers.tree)
+    if large:
+        context.side_work.leave_out(large)
+        context.log.mark_incomplete(
+            f"Too large to test, review or apply, and so kept in the patch `{LEFT_OUT_PATCH}`: "
+            f"{quote_names(large)}."
         )
-    if left.files:
-        job.unchecked.append(
-            f"`{step}` wrote what no patch can carry (too large, or an ignored file that its copy was given): "
-            f"{verdict.named(left.files)}. It was not applied; what could be copied is in {left.folder}."
+    if built.leftovers.files:
+        context.log.mark_incomplete(
+            f"`{step}` wrote what no patch can carry (too large, or an ignored file that its copy "
+            f"was given): {quote_names(built.leftovers.files)}. It was not applied; "
+            f"what could be copied is in {built.leftovers.folder}."
         )
 
 
-def _save(source: Path, target: Path) -> None:
+def note_dropped_files(context: WorkflowContext, harvest: CopyHarvest) -> None:
+    """Name what is missing from the tree of an agent that is no builder. It is not saved."""
+    dropped = context.trees.changed_paths(harvest.tree, harvest.with_large) + harvest.stranded
+    if dropped:
+        names = quote_names(dropped)
+        context.log.note(f"Too large or unreadable, and so not part of the work: {names}")
+
+
+def _copy_if_possible(source: Path, target: Path) -> None:
     filesystem.remove(target)
     target.parent.mkdir(parents=True, exist_ok=True)
-    with suppress(OSError):  # the verdict says that only what could be copied is kept
+    with suppress(OSError):  # the report says that only what could be copied is kept
         if source.is_dir() and not source.is_symlink():
             shutil.copytree(source, target, symlinks=True)
         else:

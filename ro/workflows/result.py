@@ -112,6 +112,8 @@ class Attack(NamedTuple):
 
 
 class WorkflowResult(NamedTuple):
+    """All that a workflow did, whether it finished or was interrupted."""
+
     run: str
     flow: str
     finished: bool  # whether it took all its steps, even if it failed

@@ -28,7 +28,7 @@ def test_each_built_in_flow_is_a_command_that_fits_the_default_limit(world):
     assert {one.name for one in flows} == NINE <= set(world.ro("--help").expect().out.split())
     for one in flows:
         assert one.description and one.example.startswith(f"ro {one.name} ")
-        assert 0 < sum(step.outline.most_calls for step in one.steps) <= 30
+        assert 0 < one.most_calls <= 30
 
 
 def test_an_option_beats_a_preset_which_beats_the_file(project):
@@ -126,7 +126,7 @@ def test_any_document_is_a_flow_or_a_clear_refusal(tmp_path_factory, document):
 
 
 def test_a_third_field_is_a_role_or_a_model(world):
-    assert crew.parse("1:claude:executor, 1:Claude:writer,1:codex:oss:20b") == (
+    assert crew.parse_workers("1:claude:executor, 1:Claude:writer,1:codex:oss:20b") == (
         ("claude-1", "claude", "builder", ""),
         ("claude-2", "claude", "writer", ""),
         ("codex-1", "codex", "builder", "oss:20b"),
@@ -138,7 +138,7 @@ def test_a_third_field_is_a_role_or_a_model(world):
 )
 def test_any_crew_has_distinct_names_or_is_refused(world, written):
     try:
-        workers = crew.parse(written)
+        workers = crew.parse_workers(written)
     except ValueError as refusal:
         assert str(refusal).startswith("expected")
     else:

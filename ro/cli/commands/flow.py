@@ -1,19 +1,30 @@
+"""`ro flow` and its subcommands."""
+
+import string
 from typing import Annotated, Any, cast
 
 from typer import Argument
 from typer.core import TyperGroup
 
-from ro import project
-from ro.cli import output, run_options
+from ro import codec, project
+from ro.api import runs, workflows
+from ro.cli import flow_command, output, run_options
 from ro.cli.arguments import Command
-from ro.cli.options import Json, build_command, new_app
-from ro.cli.run_options import Effort, Model, ModelOptions, Provider, RunId
+from ro.cli.launch import Launch
+from ro.cli.options import Json, build_command, expand_option_groups, new_app
+from ro.cli.run_options import LaunchOptions, ModelOptions, Provider, RunId
+from ro.cli.views.flows import format_preview
 from ro.errors import OK, USAGE, RoError
+from ro.runs import records
+from ro.runs.caller import Caller
+from ro.runs.records import RunRecord
+from ro.runs.requests import KeptPatch
+from ro.workflows import flow as flow_files
 
 app = new_app()
 
-Name = Annotated[str, Argument(metavar="NAME", help="As in `ro flow list`.")]
-Which = Annotated[
+FlowName = Annotated[str, Argument(metavar="NAME", help="As in `ro flow list`.")]
+PatchWords = Annotated[
     list[str] | None, Argument(metavar="[ID] [NAME]", help="By default the latest run's result.")
 ]
 
@@ -27,57 +38,44 @@ def flow() -> None:
 
 
 @app.command("list")
-def list_(json: Json = False) -> int:
+def list_flows(json: Json = False) -> int:
     """List the built-in workflows, yours and the project's.
 
     Example: ro flow list
     """
-    from ro.cli import flow_starting
-    from ro.workflows import flow
-
-    found, exit_code = [], OK
-    for source in flow.sources(project.find_root()).values():
-        try:
-            found.append(flow.load(*source))
-        except RoError as error:
-            output.say(f"ro: {error}")
-            exit_code = USAGE
-    rows = [(one.name, one.origin, one.description) for one in found]
-    output.result(json, list(map(flow_starting.summary, found)), output.table(rows))
-    return exit_code
+    summaries, errors = workflows.list_flows(project.find_root())
+    for error in errors:
+        output.say(f"ro: {error}")
+    rows = [(summary.name, summary.origin, summary.description) for summary in summaries]
+    output.result(json, codec.encode(summaries), output.table(rows))
+    return USAGE if errors else OK
 
 
 @app.command()
-def show(name: Name, provider: Provider = None, json: Json = False) -> None:
+def show(name: FlowName, provider: Provider = None, json: Json = False) -> None:
     """Show a workflow's steps, who does each, and its file.
 
     Example: ro flow show race
     """
-    from ro.cli import flow_starting
-    from ro.workflows import flow
-
     config = run_options.configure(ModelOptions(provider))
-    value, text = flow_starting.described(flow.find(name, config.root), config)
-    output.result(json, value, f"{text}\nFile: {value['path']}")
+    preview, notes = workflows.preview(flow_files.find(name, config.root), config)
+    text = f"{format_preview(preview, notes)}\nFile: {preview.path}"
+    output.result(json, codec.encode(preview), text)
 
 
 class FlowGroup(TyperGroup):
     """`ro flow run`, whose subcommands are the workflows of ro, the user and the project."""
 
     def get_command(self, ctx: Any, cmd_name: str) -> Command | None:
-        from ro.cli import flow_command
-
-        if not flow_command.exists(cmd_name):
+        if cmd_name.lower() not in flow_files.sources(project.find_root()):
             return None
         if cmd_name not in self.commands:
             self.add_command(build_command(cmd_name, flow_command.for_name(cmd_name)))
         return cast(Command, self.commands[cmd_name])
 
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
-        from ro.workflows import flow
-
         if not self.get_command(ctx, args[0]):
-            flow.find(args[0], project.find_root())  # raises the error that lists the workflows
+            flow_files.find(args[0], project.find_root())  # raises the error that lists the flows
         return super().resolve_command(ctx, args)
 
 
@@ -94,41 +92,48 @@ app.add_typer(
 
 
 @app.command()
-def diff(words: Which = None, json: Json = False) -> None:
+def diff(words: PatchWords = None, json: Json = False) -> None:
     """Show a patch that a workflow kept.
 
     Example: ro flow diff codex-1
     """
-    from ro.cli import flow_patches
-
-    patch = flow_patches.find(words or [])[1]
-    text = flow_patches.text(patch)
-    output.result(json, patch | {"diff": text}, text.removesuffix("\n"))
+    _, patch = _find_patch(words or [])
+    text = workflows.read_kept_patch(patch)
+    output.result(json, codec.encode(patch) | {"diff": text}, text.removesuffix("\n"))
 
 
 @app.command()
-def apply(words: Which = None, json: Json = False) -> int:
+def apply(words: PatchWords = None, json: Json = False) -> Launch:
     """Apply a patch that a workflow kept, on top of your later edits. `ro undo` takes it back.
 
     Example: ro flow apply codex-1
     """
-    from ro.cli import flow_patches
-
-    return flow_patches.apply(*flow_patches.find(words or []), json)
+    record, patch = _find_patch(words or [])
+    new_run = workflows.prepare_apply(record, patch)
+    return Launch(new_run, Caller.from_environment(), LaunchOptions(json=json))
 
 
 @app.command()
-def merge(
-    run_id: RunId = None,
-    provider: Provider = None,
-    model: Model = None,
-    effort: Effort = None,
-    json: Json = False,
-) -> int:
+@expand_option_groups
+def merge(models: ModelOptions, run_id: RunId = None, json: Json = False) -> Launch:
     """Merge the best of a race's other racers into its winner; then test, review and apply that.
 
     Example: ro flow merge
     """
-    from ro.cli import flow_patches
+    new_run = flow_command.prepare_merge(_find_run(run_id), models)
+    return Launch(new_run, Caller.from_environment(), LaunchOptions(json=json))
 
-    return flow_patches.merge(flow_patches.run(run_id), json, ModelOptions(provider, model, effort))
+
+def _find_patch(words: list[str]) -> tuple[RunRecord, KeptPatch]:
+    """Return the run and the patch of `[ID] [NAME]`. An id is hexadecimal, and a name never is."""
+    if len(words) > 2:
+        raise RoError("Give a run's id and the name of one patch.")
+    run_id = None
+    if words and set(words[0]) <= set(string.hexdigits):
+        run_id, *words = words
+    record = _find_run(run_id)
+    return record, workflows.find_patch(record, "".join(words))
+
+
+def _find_run(run_id: str | None) -> RunRecord:
+    return runs.find(project.find_root(), Caller.from_environment(), run_id, records.WITH_PATCHES)

@@ -1,40 +1,41 @@
-"""The work itself: by one builder, or by the best of several."""
-
-from typing import Any
+"""The step `build`: the work itself, by one builder or by the best of several."""
 
 from ro.config.setting_types import Setting
-from ro.workflows import agents, contest, crew, staff
-from ro.workflows.agents import Brief
+from ro.workflows import agents, crew, races
+from ro.workflows.agents import Assignment
+from ro.workflows.context import HaltWorkflow, WorkflowContext
 from ro.workflows.crew import Worker
-from ro.workflows.job import Halt, Job
-from ro.workflows.options import Options
-from ro.workflows.steps import Outline
+from ro.workflows.options import FlowOptions
+from ro.workflows.step_kind import StepKind, StepOutline, UseOfTests
 
 BUILDERS: Setting[tuple[Worker, ...]] = Setting(
-    "builders", (), crew.parse, "Who builds, as in 2:claude,1:codex; several race."
+    "builders", (), crew.parse_workers, "Who builds, as in 2:claude,1:codex; several race."
 )
-OPTIONS: tuple[Setting[Any], ...] = (BUILDERS,)
 
 
-def outline(options: Options) -> Outline:
-    names = tuple(worker.name for worker in options[BUILDERS])
-    if len(names) > 1:
-        return Outline(
-            (*names, "judge"), len(names) + contest.MOST_CALLS_TO_JUDGE, writes=True, tests="needed"
-        )
-    return Outline(names or ("builder",), 1, writes=True, tests="used")
-
-
-def run(job: Job, options: Options) -> None:
-    workers = options[BUILDERS] or (Worker("", staff.choice(job.config, job.options, "builder")),)
+def outline(options: FlowOptions) -> StepOutline:
+    workers = options[BUILDERS]
     if len(workers) > 1:
-        done = contest.hold(job, workers)[0].work
+        return races.outline_race(workers)
+    return StepOutline(workers or ["builder"], most_calls=1, writes=True, tests=UseOfTests.USED)
+
+
+def run(context: WorkflowContext, options: FlowOptions) -> None:
+    """Build the task, and halt if the builder changed nothing."""
+    workers = options[BUILDERS]
+    values = {"has_rivals": False}
+    if len(workers) > 1:
+        built = races.run_race(context, workers)[0].work
     else:
-        brief = Brief(
-            "build", workers[0].role, workers[0].provider, {"has_rivals": False}, workers[0].model
-        )
-        done = agents.build(job, "build", brief, job.tree)
-    is_idle = done.tree == job.tree and not done.restored
-    agents.adopt(job, done)
+        if workers:
+            assignment = agents.assign_to_worker(workers[0], "build", values)
+        else:
+            assignment = Assignment("build", "builder", context.providers_for("builder"), values)
+        built = agents.build(context, "build", assignment, context.work.tree)
+    is_idle = built.tree == context.work.tree and not built.restored
+    agents.adopt_work(context, built)
     if is_idle:
-        raise Halt("The builder changed nothing.")
+        raise HaltWorkflow("The builder changed nothing.")
+
+
+STEP = StepKind(outline, run, [BUILDERS], needs_task=True)

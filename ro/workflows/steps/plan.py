@@ -1,20 +1,19 @@
-"""A plan, for the builders that follow."""
+"""The step `plan`: a plan, for the builders that follow."""
 
-from ro.workflows import agents, staff
-from ro.workflows.agents import Brief
-from ro.workflows.job import Job
-from ro.workflows.options import Options
-from ro.workflows.steps import Outline
-
-OPTIONS = ()
+from ro.workflows import agents
+from ro.workflows.agents import Assignment
+from ro.workflows.context import WorkflowContext
+from ro.workflows.options import FlowOptions
+from ro.workflows.step_kind import StepKind, StepOutline
 
 
-def outline(options: Options) -> Outline:
-    return Outline(("planner",), 1)
+def outline(options: FlowOptions) -> StepOutline:
+    return StepOutline(["planner"], most_calls=1)
 
 
-def run(job: Job, options: Options) -> None:
-    brief = Brief(
-        "plan", "planner", staff.choice(job.config, job.options, "planner"), effort="high"
-    )
-    job.plan = agents.read(job, "plan", brief)
+def run(context: WorkflowContext, options: FlowOptions) -> None:
+    assignment = Assignment("plan", "planner", context.providers_for("planner"), effort="high")
+    context.work.set_plan(agents.ask_for_text(context, "plan", assignment))
+
+
+STEP = StepKind(outline, run, needs_task=True)

@@ -1,55 +1,58 @@
-"""The same task for several builders, each in its own copy."""
+"""The step `race`: the same task for several builders, each in its own copy."""
 
 from ro.config.setting_types import Setting, parse_switch
-from ro.testing import verdict
-from ro.workflows import agents, contest, crew, staff
-from ro.workflows.agents import Brief, Work
-from ro.workflows.contest import Racer
+from ro.workflows import agents, crew, races
+from ro.workflows.agents import Assignment
+from ro.workflows.context import WorkflowContext
 from ro.workflows.crew import Worker
-from ro.workflows.job import Job
-from ro.workflows.options import Options
-from ro.workflows.steps import Outline
+from ro.workflows.options import FlowOptions
+from ro.workflows.races import Racer
+from ro.workflows.state import AgentWork
+from ro.workflows.step_kind import StepKind, StepOutline
 
-RACERS: Setting[tuple[Worker, ...]] = Setting("racers", crew.ONE_OF_EACH, crew.parse, "Who races.")
+RACERS: Setting[tuple[Worker, ...]] = Setting(
+    "racers", crew.ONE_OF_EACH, crew.parse_workers, "Who races."
+)
 MERGE = Setting("merge", False, parse_switch, "Merge the best of the others into the winner.")
-OPTIONS = (RACERS, MERGE)
 
 
-def outline(options: Options) -> Outline:
-    who = (
-        *(worker.name for worker in options[RACERS]),
-        "judge",
-        *("synthesizer",) * options[MERGE],
-    )
-    return Outline(
-        who, len(options[RACERS]) + contest.MOST_CALLS_TO_JUDGE + options[MERGE], True, "needed"
-    )
+def outline(options: FlowOptions) -> StepOutline:
+    race = races.outline_race(options[RACERS])
+    if options[MERGE]:
+        return race._replace(who=[*race.who, "synthesizer"], most_calls=race.most_calls + 1)
+    return race
 
 
-def run(job: Job, options: Options) -> None:
-    winner, *others = contest.hold(job, options[RACERS])
-    agents.adopt(job, _merged(job, winner, others) if options[MERGE] and others else winner.work)
+def run(context: WorkflowContext, options: FlowOptions) -> None:
+    winner, *others = races.run_race(context, options[RACERS])
+    if options[MERGE] and others:
+        agents.adopt_work(context, _merge_best(context, winner, others))
+    else:
+        agents.adopt_work(context, winner.work)
 
 
-def _merged(job: Job, winner: Racer, others: list[Racer]) -> Work:
+def _merge_best(context: WorkflowContext, winner: Racer, others: list[Racer]) -> AgentWork:
+    """Return the winner's work with the best of the others in it, unless that fails more tests."""
     rivals = [
-        (job.code.shown(job.tree, racer.work.tree), racer.failing + racer.own_failing)
+        (context.trees.patch_for_prompt(context.work.tree, racer.work.tree), racer.all_failing)
         for racer in others
     ]
-    brief = Brief(
-        "merge", "builder", staff.choice(job.config, job.options, "synthesizer"), {"rivals": rivals}
-    )
-    merged = agents.build(job, "merge", brief, winner.work.tree)
-    job.rivals["merge"] = merged.tree
-    if set(verdict.of(job, merged.tree, "the merge").failing) <= {
-        *winner.failing,
-        *winner.own_failing,
-    }:
-        job.note(
-            f"The result is {winner.name}'s work, with the best of the others merged in by {merged.provider}."
+    providers = context.providers_for("synthesizer")
+    assignment = Assignment("merge", "builder", providers, {"rivals": rivals})
+    merged = agents.build(context, "merge", assignment, winner.work.tree)
+    context.side_work.add_alternative("merge", merged.tree)
+    failing = context.judge_tree(merged.tree, "the merge").failing
+    if set(failing) <= set(winner.all_failing):
+        context.log.note(
+            f"The result is {winner.name}'s work, "
+            f"with the best of the others merged in by {merged.provider}."
         )
         return merged
-    job.note(
-        f"The merge fails tests that {winner.name} passes, so the result is {winner.name}'s work alone."
+    context.log.note(
+        f"The merge fails tests that {winner.name} passes, "
+        f"so the result is {winner.name}'s work alone."
     )
     return winner.work
+
+
+STEP = StepKind(outline, run, [RACERS, MERGE], needs_task=True, workers_option=RACERS)

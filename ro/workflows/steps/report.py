@@ -1,14 +1,14 @@
-"""The last step of every workflow: the verdict, and bringing the work back."""
+"""The step `report`, which ends every workflow: the verdict, and applying the work."""
 
 from ro.config.setting_types import Setting, parse_switch
 from ro.errors import RoError
-from ro.testing import verdict
-from ro.testing.runner import WHOLE
-from ro.testing.verdict import Verdict
+from ro.testing.comparison import SuiteVerdict
+from ro.testing.results import WHOLE_COMMAND
 from ro.workflows import delivery
-from ro.workflows.job import Job
-from ro.workflows.options import Options
-from ro.workflows.steps import Outline
+from ro.workflows.code_spans import quote_names
+from ro.workflows.context import WorkflowContext
+from ro.workflows.options import FlowOptions
+from ro.workflows.step_kind import StepKind, StepOutline
 
 APPLY = Setting(
     "apply", True, parse_switch, "Bring the work into the project; else only keep its patch."
@@ -16,46 +16,62 @@ APPLY = Setting(
 APPLY_FAILED = Setting(
     "apply-failed", True, parse_switch, "Do that also when the workflow has failed."
 )
-OPTIONS = (APPLY, APPLY_FAILED)
 
 
-def outline(options: Options) -> Outline:
-    return Outline()
+def outline(options: FlowOptions) -> StepOutline:
+    return StepOutline()
 
 
-def run(job: Job, options: Options) -> None:
-    if job.tests.command and not (job.has_only_stubs and job.problems):
-        _judge_tests(job)
-    if blocking := [finding["id"] for finding in job.findings if finding["blocking"]]:
-        job.problems.append(f"Blocking findings are open: {verdict.named(blocking)}.")
-    has_failed = bool(job.problems)
-    may_apply = options[APPLY] and (
-        not has_failed or (options[APPLY_FAILED] and not job.has_only_stubs)
-    )
-    if may_apply and job.tree != job.start:
+def run(context: WorkflowContext, options: FlowOptions) -> None:
+    """Mark the workflow as failed if tests fail or findings block, and apply the work."""
+    log = context.log
+    has_halted_with_stubs = context.work.has_only_stubs and log.problems
+    if context.tests.command and not has_halted_with_stubs:
+        _judge_tests(context)
+    if log.blocking_findings:
+        ids = quote_names(finding.id for finding in log.blocking_findings)
+        log.mark_failed(f"Blocking findings are open: {ids}.")
+    if _should_apply(context, options):
         try:
-            delivery.apply_result(job)
+            delivery.apply_result(context)
         except RoError as error:
-            job.problems.append(str(error))
+            log.mark_failed(str(error))
 
 
-def _judge_tests(job: Job) -> None:
-    found = verdict.of(job, job.tree, "at the end")
-    job.tested = found.results.summary
-    if found.new:
-        hint = (
-            " If the task has to change existing tests, add --edit-tests." if job.restored else ""
-        )
-        job.problems.append(f"Tests fail: {_named(found, found.new)}.{hint}")
-    if found.old:
-        hint = " If that is unrelated, add --allow-old-failures." if found.results.itemized else ""
-        since = " as they did before the work" if job.task or job.tree != job.start else ""
-        job.problems.append(f"Tests fail{since}: {_named(found, found.old)}.{hint}")
-    if found.excused:
-        job.note(
-            f"These failed before the work too, and are excused: {verdict.named(found.excused)}."
-        )
+def _should_apply(context: WorkflowContext, options: FlowOptions) -> bool:
+    if not options[APPLY] or context.work.tree == context.start.tree:
+        return False
+    if context.log.problems:
+        return options[APPLY_FAILED] and not context.work.has_only_stubs
+    return True
 
 
-def _named(found: Verdict, tests: list[str]) -> str:
-    return found.reasons[WHOLE] if tests == [WHOLE] else verdict.named(tests)
+def _judge_tests(context: WorkflowContext) -> None:
+    log = context.log
+    verdict = context.judge_tree(context.work.tree, "at the end")
+    log.set_final_tests(verdict.results.summary)
+    if verdict.new:
+        problem = f"Tests fail: {_name_failures(verdict, verdict.new)}."
+        if context.work.restored:
+            problem += " If the task has to change existing tests, add --edit-tests."
+        log.mark_failed(problem)
+    if verdict.old:
+        problem = "Tests fail"
+        if context.request.task or context.work.tree != context.start.tree:
+            problem += " as they did before the work"
+        problem += f": {_name_failures(verdict, verdict.old)}."
+        if verdict.results.itemized:
+            problem += " If that is unrelated, add --allow-old-failures."
+        log.mark_failed(problem)
+    if verdict.excused:
+        names = quote_names(verdict.excused)
+        log.note(f"These failed before the work too, and are excused: {names}.")
+
+
+def _name_failures(verdict: SuiteVerdict, tests: list[str]) -> str:
+    if tests == [WHOLE_COMMAND]:
+        return verdict.reasons[WHOLE_COMMAND]
+    return quote_names(tests)
+
+
+STEP = StepKind(outline, run, [APPLY, APPLY_FAILED])

@@ -1,24 +1,25 @@
-"""Review, fix what blocks, and review again."""
+"""The step `review`: review the work, fix what blocks, and review again."""
 
 from functools import partial
+from types import NoneType
 
 from ro.config.setting_types import Setting, parse_switch, whole_number
-from ro.config.settings import FAIL_ON, PROVIDERS
+from ro.config.settings import FAIL_ON, PROVIDERS, ROLES
 from ro.errors import RoError
-from ro.providers.protocol import Json
 from ro.review import ledger, rounds, target
+from ro.review.result import FindingView, ReviewResult
 from ro.review.subject import Subject
 from ro.review.tracking import works
-from ro.review.verdict import why_incomplete
+from ro.review.verdict import Round
 from ro.runs import provider_choice
+from ro.runs.context import Run
 from ro.runs.requests import ReviewTarget
-from ro.testing import verdict
-from ro.testing.verdict import Verdict
-from ro.workflows import agents, staff
-from ro.workflows.agents import Brief
-from ro.workflows.job import Job
-from ro.workflows.options import FOCUS, Options
-from ro.workflows.steps import Outline
+from ro.testing.comparison import SuiteVerdict
+from ro.workflows import agents
+from ro.workflows.agents import Assignment
+from ro.workflows.context import WorkflowContext
+from ro.workflows.options import FOCUS, FlowOptions
+from ro.workflows.step_kind import StepKind, StepOutline, UseOfTests
 
 CYCLES = Setting(
     "cycles", 3, whole_number(1, 20), "The most rounds of tests and review, with a fix between two."
@@ -28,160 +29,207 @@ ADVERSARIAL = Setting(
     "adversarial", False, parse_switch, "Add an adversarial review to the first round."
 )
 BY_AUTHOR = Setting("by-author", False, parse_switch, "Have each family review the other's files.")
-OPTIONS = (CYCLES, FIX, ADVERSARIAL, BY_AUTHOR, FOCUS)
 
 SMALL_FIX_FILES = 2
+# Fixing stops when this many reviews in a row find fault with lines this near to each other.
 STALL_ROUNDS = 3
 NEARBY_LINES = 3
 
 
-def outline(options: Options) -> Outline:
-    cycles = _cycles(options)
-    reviews = (cycles + options[ADVERSARIAL]) * (1 + options[BY_AUTHOR])
-    who = ("reviewer", "fixer", "builder") if cycles > 1 else ("reviewer",)
-    return Outline(who, reviews + cycles - 1, writes=cycles > 1, tests="used")
+def outline(options: FlowOptions) -> StepOutline:
+    reviews = _count_cycles(options)
+    fixes = reviews - 1
+    if options[ADVERSARIAL]:
+        reviews += 1
+    if options[BY_AUTHOR]:
+        reviews *= 2
+    who = ["reviewer", "fixer", "builder"] if fixes else ["reviewer"]
+    return StepOutline(who, reviews + fixes, writes=fixes > 0, tests=UseOfTests.USED)
 
 
-def run(job: Job, options: Options) -> None:
-    shares = {name: set(files) for name, files in job.authors.items()} if options[BY_AUTHOR] else {}
-    reviews: list[Json] = []  # those of the latest round
-    history: list[list[Json]] = []  # what blocked in each round
-    for cycle in range(1, _cycles(options) + 1):
-        tested = verdict.of(job, job.tree, f"before review {cycle}") if job.tests.command else None
-        if not (tested and tested.new):  # broken code is mended first
-            reviews = _review(job, options, cycle, shares, is_first=not history)
-            history.append([finding for finding in job.findings if finding["blocking"]])
-        blocking = history[-1] if history else []
-        if not (blocking or (tested and tested.failing)) or cycle == _cycles(options):
+def run(context: WorkflowContext, options: FlowOptions) -> None:
+    """Review and fix in cycles, until nothing blocks or the fixes get nowhere."""
+    log = context.log
+    files_by_author = {}
+    if options[BY_AUTHOR]:
+        files_by_author = {name: set(files) for name, files in context.work.authors.items()}
+    last_cycle = _count_cycles(options)
+    reviews: list[ReviewResult] = []  # those of the latest round
+    blocking: list[FindingView] = []
+    history: list[list[FindingView]] = []  # what blocked in each round
+    for cycle in range(1, last_cycle + 1):
+        verdict = None
+        if context.tests.command:
+            verdict = context.judge_tree(context.work.tree, f"before review {cycle}")
+        if not (verdict and verdict.new):  # broken code is mended before it is reviewed
+            subjects = _list_subjects(context, options, files_by_author, is_first=not history)
+            reviews = _review_all(context, cycle, subjects)
+            blocking = log.blocking_findings
+            history.append(blocking)
+        needs_fix = blocking or (verdict and verdict.failing)
+        if not needs_fix or cycle == last_cycle:
             break
-        if area := _stubborn_area(history):
-            job.note(f"Fixing stopped: {STALL_ROUNDS} reviews in a row found fault with {area}.")
+        stuck = _find_recurring(history)
+        if stuck:
+            place = f"{stuck.file}:{stuck.line_start}"
+            log.note(f"Fixing stopped: {STALL_ROUNDS} reviews in a row found fault with {place}.")
             break
-        if not _fix(job, cycle, blocking, tested):
-            job.note(f"Fix {cycle} made no progress, so no more were tried.")
+        if not _fix(context, cycle, blocking, verdict):
+            log.note(f"Fix {cycle} made no progress, so no more were tried.")
             break
+
     if not history:
-        job.unchecked.append("The work was not reviewed, as its tests fail.")
-    job.unchecked += dict.fromkeys(
-        why_incomplete(review) for review in reviews if not review["complete"]
-    )
+        log.mark_incomplete("The work was not reviewed, as its tests fail.")
+    reasons = [review.why_incomplete() for review in reviews if not review.complete]
+    for reason in dict.fromkeys(reasons):
+        log.mark_incomplete(reason)
 
 
-def _cycles(options: Options) -> int:
+def _count_cycles(options: FlowOptions) -> int:
     return options[CYCLES] if options[FIX] else 1
 
 
-def _review(
-    job: Job, options: Options, cycle: int, shares: dict[str, set[str]], is_first: bool
-) -> list[Json]:
-    """`shares` are each family's files, if the other is to review them."""
-    subjects = [whole := _subject(job)._replace(focus=options[FOCUS])]
-    if len(shares) > 1:
-        shares[whole.author or ""] |= set(job.code.changed(job.start, job.tree)).difference(
-            *shares.values()
-        )
+def _list_subjects(
+    context: WorkflowContext,
+    options: FlowOptions,
+    files_by_author: dict[str, set[str]],
+    is_first: bool,
+) -> list[Subject]:
+    """Return a round's reviews. Files that have no author yet are added to the first author's."""
+    whole = _whole_subject(context)._replace(focus=options[FOCUS])
+    subjects = [whole]
+    if len(files_by_author) > 1:
+        changed = set(context.trees.changed_paths(context.start.tree, context.work.tree))
+        files_by_author[whole.author or ""] |= changed.difference(*files_by_author.values())
         # Reviews under one key would wait for each other.
         subjects = [
             whole._replace(key=f"{whole.key}:{name}", author=name, paths=tuple(sorted(files)))
-            for name, files in shares.items()
+            for name, files in files_by_author.items()
         ]
     if is_first and options[ADVERSARIAL]:
         subjects += [subject._replace(adversarial=True) for subject in subjects]
-    reviews = job.run.parallel([partial(_one_review, job, cycle, subject) for subject in subjects])
-    job.checkers.update(name for review in reviews for name in review["reviewers"])
-    for notice in (notice for review in reviews for notice in review.get("notices", ())):
-        job.note(notice)
-    if not any(review["round"] for review in reviews):
-        job.note("There was nothing to review.")
+    return subjects
+
+
+def _whole_subject(context: WorkflowContext) -> Subject:
+    request = context.request
+    start = context.start
+    if request.task or request.paths:
+        return Subject(
+            start.tree,
+            context.work.tree,
+            key=works.OF_FLOW + start.run_id,
+            title=f"the work of `{request.flow}`",
+            author=context.work.first_author,
+            plan=context.work.spec or request.task,
+        )
+    # A workflow with no task is about what `ro review` would look at, and shares its findings.
+    resolve = partial(_resolve_work_in_hand, context.run)
+    subject = context.journal.record("target", start.tree, Subject, resolve)
+    fixes = context.trees.edits_between(start.tree, context.work.tree)
+    return subject._replace(new=context.trees.edit(subject.new, fixes), paths=())
+
+
+def _resolve_work_in_hand(run: Run) -> Subject:
+    subject = target.resolve(run.root, ReviewTarget())
+    return target.with_open_findings(run.root, subject, run.config[FAIL_ON])
+
+
+def _review_all(
+    context: WorkflowContext, cycle: int, subjects: list[Subject]
+) -> list[ReviewResult]:
+    jobs = [partial(_review_subject, context, cycle, subject) for subject in subjects]
+    reviews = context.run.parallel(jobs)
+    for review in reviews:
+        context.log.add_checkers(review.reviewers)
+        for notice in review.notices:
+            context.log.note(notice)
+    if not any(review.round for review in reviews):
+        context.log.note("There was nothing to review.")
     return reviews
 
 
-def _subject(job: Job) -> Subject:
-    if job.task or job.paths:
-        title = f"the work of `{job.request.flow}`"
-        author = next(iter(job.authors), None)
-        return Subject(
-            job.start,
-            job.tree,
-            works.OF_FLOW + job.first_run,
-            title,
-            author=author,
-            plan=job.spec or job.task,
-        )
-    # A workflow with no task is about what `ro review` would look at, and shares its findings.
-    found = Subject(*job.step("target", job.start, lambda: _whole_change(job)))
-    fixes = {path: new for path, _, new in job.code.differences(job.start, job.tree)}
-    return found._replace(
-        new=job.code.edit(found.new, fixes), paths=(), skipped=tuple(found.skipped)
-    )
+def _review_subject(context: WorkflowContext, cycle: int, subject: Subject) -> ReviewResult:
+    def log_review(review: ReviewResult) -> None:
+        context.log.add_review(review._replace(cycle=cycle, adversarial=subject.adversarial))
+
+    def do_review() -> ReviewResult:
+        finished = _review_with_chosen_first(context.run, subject)
+        review = finished.to_result()
+        if finished.coverage.failures and not finished.coverage.complete:
+            log_review(review)
+            # The step is not recorded, so `ro resume` asks again.
+            raise RoError(review.why_incomplete(), finished.exit_code)
+        return review
+
+    step = f"review {cycle}"
+    if subject.adversarial:
+        step = f"adversarial {step}"
+    if subject.paths:
+        step += f" of {subject.author}"
+    review = context.journal.record(step, context.work.tree, ReviewResult, do_review)
+    log_review(review)
+    return review
 
 
-def _whole_change(job: Job) -> Subject:
-    root = job.run.root
-    return target.with_open_findings(
-        root, target.resolve(root, ReviewTarget()), job.config[FAIL_ON]
-    )
+def _review_with_chosen_first(run: Run, subject: Subject) -> Round:
+    """Ask the reviewer that the user chose, if any. If it cannot finish, review as usual."""
+    role = ROLES["reviewer"]
+    chosen = run.config[role]
+    if run.config.is_set(role) and chosen in provider_choice.allowed_agents(run.config):
+        finished = rounds.review(run.with_config(run.config.with_flag(PROVIDERS, chosen)), subject)
+        if finished.coverage.complete:
+            return finished
+    return rounds.review(run, subject)
 
 
-def _one_review(job: Job, cycle: int, subject: Subject) -> Json:
-    def review() -> Json:
-        result = None
-        if (chosen := staff.chosen(job.config, "reviewer")) in provider_choice.allowed_agents(
-            job.config
-        ):
-            result = rounds.review(
-                job.run.with_config(job.config.with_flag(PROVIDERS, chosen)), subject
-            )
-        if not (result and result.coverage.complete):
-            result = rounds.review(job.run, subject)
-        if (
-            result.coverage.failures and not result.coverage.complete
-        ):  # not recorded, so `ro resume` asks again
-            job.reviews.append(result.as_json() | labels)
-            raise RoError(why_incomplete(result.as_json()), result.exit_code)
-        return result.as_json()
+def _fix(
+    context: WorkflowContext, cycle: int, blocking: list[FindingView], verdict: SuiteVerdict | None
+) -> bool:
+    """Have the work fixed, and return whether the next round has anything new to look at."""
+    is_small = len({finding.file for finding in blocking}) <= SMALL_FIX_FILES
+    if is_small and not (verdict and verdict.failing):
+        providers = context.providers_for("fixer")
+    else:
+        providers = context.providers_for_repair()
+    assignment = Assignment("fix", "builder", providers, {"verdict": verdict, "findings": blocking})
+    fixed = agents.build(context, f"fix {cycle}", assignment, context.work.tree)
+    has_changed = fixed.tree != context.work.tree
+    # A builder that is told of its reverted edits may do better next time.
+    has_new_reverts = bool(fixed.restored) and fixed.restored != context.work.restored
+    agents.adopt_work(context, fixed)
 
-    labels = {"cycle": cycle, "adversarial": subject.adversarial}
-    name = f"{'adversarial ' * subject.adversarial}review {cycle}{f' of {subject.author}' * bool(subject.paths)}"
-    done = job.step(name, job.tree, review) | labels
-    job.reviews.append(done)
-    return done
+    disputes = agents.find_disputes(fixed.answer, [finding.id for finding in blocking])
+    if disputes:
+        file_disputes = partial(_file_disputes, context.run, disputes)
+        context.journal.record(f"disputes {cycle}", context.work.tree, NoneType, file_disputes)
+    return has_changed or has_new_reverts or bool(disputes)
 
 
-def _fix(job: Job, cycle: int, blocking: list[Json], tested: Verdict | None) -> bool:
-    """Whether there is anything new for the next round to look at."""
-    is_small = len({finding["file"] for finding in blocking}) <= SMALL_FIX_FILES and not (
-        tested and tested.failing
-    )
-    provider = staff.choice(job.config, job.options, "fixer") if is_small else staff.builder(job)
-    brief = Brief("fix", "builder", provider, {"verdict": tested, "findings": blocking})
-    before = job.tree, job.restored
-    done = agents.build(job, f"fix {cycle}", brief, job.tree)
-    agents.adopt(job, done)
-    disputed = agents.disputes(done, [finding["id"] for finding in blocking])
-
-    def dispute() -> None:
-        for name, reason in disputed.items():
-            try:
-                ledger.decide(job.run.root, name, "dispute", reason, by="agent")
-            except RoError as error:  # the user has settled it meanwhile
-                job.run.say(str(error))
-
-    if disputed:
-        job.step(f"disputes {cycle}", job.tree, dispute)
-    return bool(disputed) or done.tree != before[0] or done.restored not in ([], before[1])
+def _file_disputes(run: Run, disputes: dict[str, str]) -> None:
+    for finding_id, reason in disputes.items():
+        try:
+            ledger.decide(run.root, finding_id, "dispute", reason, by="agent")
+        except RoError as error:  # the user has settled it meanwhile
+            run.say(str(error))
 
 
-def _stubborn_area(history: list[list[Json]]) -> str:
-    def is_near(one: Json, other: Json) -> bool:
-        gap = max(one["line_start"], other["line_start"]) - min(one["line_end"], other["line_end"])
-        return bool(
-            one["id"] == other["id"] or (one["file"] == other["file"] and gap <= NEARBY_LINES)
-        )
+def _find_recurring(history: list[list[FindingView]]) -> FindingView | None:
+    """Return a finding of the last round that has a like one in each of the rounds before."""
+    if len(history) < STALL_ROUNDS:
+        return None
+    for finding in history[-1]:
+        if all(_has_like(finding, earlier) for earlier in history[-STALL_ROUNDS:]):
+            return finding
+    return None
 
-    for finding in history[-1] if len(history) >= STALL_ROUNDS else ():
-        if all(
-            any(is_near(finding, earlier) for earlier in round) for round in history[-STALL_ROUNDS:]
-        ):
-            return f"{finding['file']}:{finding['line_start']}"
-    return ""
+
+def _has_like(finding: FindingView, others: list[FindingView]) -> bool:
+    for other in others:
+        gap = max(finding.line_start, other.line_start) - min(finding.line_end, other.line_end)
+        if other.id == finding.id or (other.file == finding.file and gap <= NEARBY_LINES):
+            return True
+    return False
+
+
+STEP = StepKind(outline, run, [CYCLES, FIX, ADVERSARIAL, BY_AUTHOR, FOCUS])

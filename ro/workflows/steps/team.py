@@ -1,175 +1,207 @@
-"""A task split into parts, which workers build side by side. The parts are merged and tested one at a time."""
+"""The step `team`: workers build parts of the task side by side, which are merged one by one."""
 
 import graphlib
 import threading
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 from ro.config.setting_types import Setting
 from ro.git import merge
-from ro.providers.protocol import Json
-from ro.runs import fallback, json_answers
-from ro.testing import verdict
-from ro.workflows import agents, crew, staff
-from ro.workflows.agents import Brief, Work
+from ro.runs import fallback, json_answers, provider_choice
+from ro.testing.comparison import SuiteVerdict
+from ro.workflows import agents, crew, parallel
+from ro.workflows.agents import Assignment
+from ro.workflows.context import HaltWorkflow, WorkflowContext
 from ro.workflows.crew import Worker
-from ro.workflows.job import Halt, Job
-from ro.workflows.options import Options
-from ro.workflows.steps import Outline
+from ro.workflows.options import FlowOptions
+from ro.workflows.result import TeamPart
+from ro.workflows.state import AgentWork, to_file_name
+from ro.workflows.step_kind import StepKind, StepOutline, UseOfTests
 
 WORKERS: Setting[tuple[Worker, ...]] = Setting(
-    "workers", crew.ONE_OF_EACH, crew.parse, "Who is in the team."
+    "workers", crew.ONE_OF_EACH, crew.parse_workers, "Who is in the team."
 )
-OPTIONS = (WORKERS,)
 
 MAX_PARTS = 8  # or one for each worker
+MOST_CALLS_TO_SPLIT = 2
+MOST_CALLS_PER_PART = 2  # to build it, and to mend its merge
+TEAM_LABEL = "the team's work"  # in conflict markers
 
 
-@dataclass
-class Part:
-    number: int
-    title: str
-    instructions: str
-    worker: str
-    after: list[int]
-    status: str = "not begun"
-    provider: str | None = None
-    tree: str | None = None
-    conflicts: list[str] = field(default_factory=list)
-
-    @property
-    def name(self) -> str:
-        return f"part {self.number}"
+class TaskSplit(NamedTuple):
+    parts: list[TeamPart]
 
 
-def outline(options: Options) -> Outline:
-    who = ("planner", *(worker.name for worker in options[WORKERS]), "synthesizer")
-    return Outline(who, 2 + 2 * max(MAX_PARTS, len(options[WORKERS])), writes=True, tests="needed")
+def outline(options: FlowOptions) -> StepOutline:
+    workers = options[WORKERS]
+    most_calls = MOST_CALLS_TO_SPLIT + MOST_CALLS_PER_PART * _count_most_parts(workers)
+    who: list[str | Worker] = ["planner", *workers, "synthesizer"]
+    return StepOutline(who, most_calls, writes=True, tests=UseOfTests.NEEDED)
 
 
-def run(job: Job, options: Options) -> None:
-    workers = {worker.name: worker for worker in options[WORKERS]}
-    parts, hands = _split(job, workers), {name: threading.Lock() for name in workers}
-    job.parts += parts
-
-    def build(part: Part) -> Work:
-        with hands[part.worker]:
-            return _build(job, part, parts, workers[part.worker])
-
-    for wave in _waves(parts):
-        merged = {part.number for part in parts if part.status == "merged"}
-        ready = [part for part in wave if merged.issuperset(part.after)]
-        base, built = (
-            job.tree,
-            agents.side_by_side(job, {part.name: partial(build, part) for part in ready}),
-        )
-        _test_ahead(job, built)
-        for part in ready:
-            if work := built.get(part.name):
-                part.status, part.provider, part.tree = "built", work.provider, work.tree
-                _merge(job, part, base, work)
-            else:
-                part.status = "gave no result"
-    if undone := [f"{part.number} ({part.status})" for part in parts if part.status != "merged"]:
-        raise Halt(f"Parts of the task are not done: {', '.join(undone)}.")
-    if job.tree == job.start:
-        raise Halt("The team changed nothing.")
+def run(context: WorkflowContext, options: FlowOptions) -> None:
+    """Split the task and build its parts. Halt unless all of them could be merged."""
+    workers = options[WORKERS]
+    parts = _split_task(context, workers)
+    team = _Team(context, workers, parts)
+    try:
+        for wave in _sort_into_waves(parts):
+            team.build_wave(wave)
+    finally:  # an interrupted workflow reports its parts too
+        context.log.add_parts(team.parts.values())
+    undone = [part for part in team.parts.values() if part.status != "merged"]
+    if undone:
+        listed = ", ".join(f"{part.number} ({part.status})" for part in undone)
+        raise HaltWorkflow(f"Parts of the task are not done: {listed}.")
+    if context.work.tree == context.start.tree:
+        raise HaltWorkflow("The team changed nothing.")
 
 
-def _split(job: Job, workers: dict[str, Worker]) -> list[Part]:
-    most, whole, text = max(MAX_PARTS, len(workers)), {"type": "integer"}, {"type": "string"}
-    part = json_answers.object_schema(
-        number=whole,
-        title=text,
-        instructions=text,
-        worker=text | {"enum": list(workers)},
-        after={"type": "array", "items": whole},
-    )
+def _count_most_parts(workers: Sequence[Worker]) -> int:
+    return max(MAX_PARTS, len(workers))
 
-    def parsed(answer: Json) -> list[Part]:
-        parts = [Part(**fields) for fields in answer["parts"]]
-        numbers = {part.number for part in parts}
-        if not 0 < len(parts) <= most or len(numbers) < len(parts):
+
+def _split_task(context: WorkflowContext, workers: Sequence[Worker]) -> list[TeamPart]:
+    most = _count_most_parts(workers)
+
+    def check(split: TaskSplit) -> None:
+        numbers = {part.number for part in split.parts}
+        if not 0 < len(split.parts) <= most or len(numbers) < len(split.parts):
             raise ValueError(f"there must be 1 to {most} parts, each with a number of its own")
-        if any(not numbers.issuperset(part.after) for part in parts):
+        if not all(numbers.issuperset(part.after) for part in split.parts):
             raise ValueError("`after` names a part that does not exist")
-        _waves(parts)  # a cycle is a ValueError too
-        return parts
+        _sort_into_waves(split.parts)  # a cycle is a ValueError too
 
-    values = {"workers": list(workers.values()), "most": most}
-    brief = Brief(
-        "split", "planner", staff.choice(job.config, job.options, "planner"), values, effort="high"
+    part_schema = json_answers.object_schema(
+        number={"type": "integer"},
+        title={"type": "string"},
+        instructions={"type": "string"},
+        worker={"type": "string", "enum": [worker.name for worker in workers]},
+        after={"type": "array", "items": {"type": "integer"}},
     )
-    schema = json_answers.object_schema(parts={"type": "array", "items": part})
-    return parsed(agents.decide(job, "split", brief, schema, parsed))
+    schema = json_answers.object_schema(parts={"type": "array", "items": part_schema})
+    providers = context.providers_for("planner")
+    values = {"workers": workers, "most": most}
+    assignment = Assignment("split", "planner", providers, values, effort="high")
+    return agents.ask_for_record(context, "split", assignment, schema, TaskSplit, check).parts
 
 
-def _waves(parts: list[Part]) -> list[list[Part]]:
-    order, waves = graphlib.TopologicalSorter({part.number: part.after for part in parts}), []
-    order.prepare()
-    while ready := order.get_ready():
+def _sort_into_waves(parts: list[TeamPart]) -> list[list[TeamPart]]:
+    """Group the parts so that each needs only those of earlier groups."""
+    sorter = graphlib.TopologicalSorter({part.number: part.after for part in parts})
+    sorter.prepare()
+    waves = []
+    while ready := sorter.get_ready():
         waves.append([part for part in parts if part.number in ready])
-        order.done(*ready)
+        sorter.done(*ready)
     return waves
 
 
-def _build(job: Job, part: Part, parts: list[Part], worker: Worker) -> Work:
-    brief = Brief(
-        "part",
-        worker.role,
-        worker.provider,
-        {"part": part, "parts": parts},
-        worker.model,
-        timed=True,
-    )
-    try:
-        return agents.build(job, part.name, brief, job.tree)
-    except fallback.NoAnswer as failure:
-        if not failure.out_of_time or job.run.seconds_left <= 0:
-            raise
-    # It stalled, which left no time for the usual handover.
-    return agents.build(
-        job, part.name, brief._replace(provider=staff.other(worker.provider), model=""), job.tree
-    )
+class _Team:
+    """Builds and merges the parts of one task, and keeps the state of each."""
+
+    def __init__(
+        self, context: WorkflowContext, workers: Sequence[Worker], parts: list[TeamPart]
+    ) -> None:
+        self.parts = {part.number: part for part in parts}
+        self._context = context
+        self._workers = {worker.name: worker for worker in workers}
+        self._busy = {worker.name: threading.Lock() for worker in workers}
+
+    def build_wave(self, wave: list[TeamPart]) -> None:
+        """Build those of these parts whose needs are met, and merge them into the work."""
+        merged = {part.number for part in self.parts.values() if part.status == "merged"}
+        ready = [part for part in wave if merged.issuperset(part.after)]
+        base = self._context.work.tree
+        jobs = {part.name: partial(self._build_part, part) for part in ready}
+        built_by_name = parallel.run_workers(self._context, jobs)
+        _test_ahead(self._context, built_by_name)
+        for part in ready:
+            built = built_by_name.get(part.name)
+            if built:
+                self._put(part._replace(status="built", provider=built.provider, tree=built.tree))
+                self._merge_part(self.parts[part.number], base, built)
+            else:
+                self._put(part._replace(status="gave no result"))
+
+    def _put(self, part: TeamPart) -> None:
+        self.parts[part.number] = part
+
+    def _build_part(self, part: TeamPart) -> AgentWork:
+        context = self._context
+        worker = self._workers[part.worker]
+        values = {"part": part, "parts": list(self.parts.values())}
+        assignment = agents.assign_to_worker(worker, "part", values)._replace(is_timed=True)
+        with self._busy[worker.name]:
+            try:
+                return agents.build(context, part.name, assignment, context.work.tree)
+            except fallback.NoAnswer as failure:
+                if not failure.out_of_time or context.run.seconds_left <= 0:
+                    raise
+            # It stalled, which left no time for the usual handover.
+            others = provider_choice.pick_checkers(context.run.config, worker.provider)
+            assignment = assignment._replace(providers=others, model="")
+            return agents.build(context, part.name, assignment, context.work.tree)
+
+    def _merge_part(self, part: TeamPart, base: str, built: AgentWork) -> None:
+        """Merge a part. It stays out, as a patch, if that leaves markers or new failures."""
+        context = self._context
+        failing = set(context.judge_tree(context.work.tree, f"before {part.name}").new)
+        tree, conflicts = merge.merge_trees(
+            context.run.root, base, context.work.tree, built.tree, (TEAM_LABEL, part.name)
+        )
+        part = part._replace(conflicts=conflicts)
+        self._put(part)
+        accepted = [built._replace(tree=tree)]
+
+        verdict = None if conflicts else context.judge_tree(tree, f"with {part.name}")
+        if not verdict or not failing.issuperset(verdict.new):
+            mended = _mend_merge(context, part, tree, verdict)
+            rejection = _find_rejection(context, part, mended.tree, failing)
+            if rejection:
+                context.side_work.add_alternative(to_file_name(part.name), built.tree)
+                self._put(part._replace(status=rejection))
+                return
+            accepted.append(mended)
+        for work in accepted:
+            agents.adopt_work(context, work)
+        self._put(part._replace(status="merged"))
 
 
-def _test_ahead(job: Job, built: dict[str, Work]) -> None:
-    """Most merges are clean and pass, so the trees that they will give can all be tested at once."""
-    tree, ahead = job.tree, {}
-    for name, work in built.items():
-        tree, conflicts = merge.merge_trees(job.run.root, job.tree, tree, work.tree)
+def _test_ahead(context: WorkflowContext, built_by_name: dict[str, AgentWork]) -> None:
+    """Test at once all the trees that the merges will give, since most are clean and pass."""
+    base = context.work.tree
+    tree = base
+    jobs = []
+    for name, built in built_by_name.items():
+        tree, conflicts = merge.merge_trees(context.run.root, base, tree, built.tree)
         if conflicts:
             break
-        ahead[name] = tree
-    job.run.parallel([partial(job.tests.on, tree, f"with {name}") for name, tree in ahead.items()])
+        jobs.append(partial(context.tests.run_on, tree, f"with {name}"))
+    context.run.parallel(jobs)
 
 
-def _merge(job: Job, part: Part, base: str, work: Work) -> None:
-    """A part stays out, as a patch, if it cannot be merged without markers or new failures."""
-    earlier = set(verdict.of(job, job.tree, f"before {part.name}").new)
-    tree, conflicts = merge.merge_trees(
-        job.run.root, base, job.tree, work.tree, ("the team's work", part.name)
-    )
-    part.conflicts = conflicts
-    found = None if conflicts else verdict.of(job, tree, f"with {part.name}")
-    mended = None
-    if not found or not earlier.issuperset(found.new):
-        values = {"part": part, "conflicts": conflicts, "verdict": found}
-        brief = Brief(
-            "conflict", "builder", staff.choice(job.config, job.options, "synthesizer"), values
-        )
-        mended = agents.build(job, f"merge {part.name}", brief, tree)
-        entries = job.code.entries(mended.tree)
-        has_markers = any(
-            b"<<<<<<< the team's work" in job.code.read(entries.get(path)) for path in conflicts
-        )
-        if has_markers or not earlier.issuperset(
-            verdict.of(job, mended.tree, f"with {part.name}, mended").new
-        ):
-            job.rivals[part.name.replace(" ", "-")] = work.tree
-            part.status = "left in conflict" if has_markers else "fails tests"
-            return
-    agents.adopt(job, work._replace(tree=tree))
-    if mended:
-        agents.adopt(job, mended)
-    part.status = "merged"
+def _mend_merge(
+    context: WorkflowContext, part: TeamPart, tree: str, verdict: SuiteVerdict | None
+) -> AgentWork:
+    values = {"part": part, "conflicts": part.conflicts, "verdict": verdict}
+    assignment = Assignment("conflict", "builder", context.providers_for("synthesizer"), values)
+    return agents.build(context, f"merge {part.name}", assignment, tree)
+
+
+def _find_rejection(
+    context: WorkflowContext, part: TeamPart, mended_tree: str, failing_before: set[str]
+) -> str:
+    """Return the status of a part whose mended merge cannot be used, or "" if it can."""
+    entries = context.trees.list_entries(mended_tree)
+    marker = f"<<<<<<< {TEAM_LABEL}".encode()
+    if any(marker in context.trees.read_file(entries.get(path)) for path in part.conflicts):
+        return "left in conflict"
+    verdict = context.judge_tree(mended_tree, f"with {part.name}, mended")
+    if not failing_before.issuperset(verdict.new):
+        return "fails tests"
+    return ""
+
+
+STEP = StepKind(outline, run, [WORKERS], needs_task=True, workers_option=WORKERS)

@@ -1,32 +1,46 @@
-"""The tests, and repairs while they fail."""
+"""The step `verify`: the tests, and repairs while they fail."""
 
 from ro.config.setting_types import Setting, whole_number
-from ro.testing import verdict
-from ro.workflows import agents, staff
-from ro.workflows.agents import Brief
-from ro.workflows.job import Halt, Job
-from ro.workflows.options import Options
-from ro.workflows.steps import Outline
+from ro.runs import verify_loop
+from ro.testing.comparison import SuiteVerdict
+from ro.workflows import agents
+from ro.workflows.agents import Assignment
+from ro.workflows.context import HaltWorkflow, WorkflowContext
+from ro.workflows.options import FlowOptions
+from ro.workflows.step_kind import StepKind, StepOutline, UseOfTests
 
 RETRIES = Setting("retries", 4, whole_number(0, 20), "Repairs after the tests fail.")
-OPTIONS = (RETRIES,)
 
 
-def outline(options: Options) -> Outline:
-    return Outline(("builder",), options[RETRIES], writes=True, tests="needed")
+def outline(options: FlowOptions) -> StepOutline:
+    return StepOutline(["builder"], options[RETRIES], writes=True, tests=UseOfTests.NEEDED)
 
 
-def run(job: Job, options: Options) -> None:
-    found, seen = verdict.of(job, job.tree, "after the build"), {(job.tree, *job.restored)}
-    for number in range(1, options[RETRIES] + 1):
-        if not found.failing:
-            break
-        brief = Brief("fix", "builder", staff.builder(job), {"verdict": found, "findings": []})
-        agents.adopt(job, agents.build(job, f"repair {number}", brief, job.tree))
-        found = verdict.of(job, job.tree, f"after repair {number}")
-        if (state := (job.tree, *job.restored)) in seen:
-            job.note(f"Repair {number} made no progress, so no more were tried.")
-            break
-        seen.add(state)
-    if found.new:
-        raise Halt  # the report names them
+def run(context: WorkflowContext, options: FlowOptions) -> None:
+    """Repair the work while tests fail, and halt if it still breaks any."""
+    work = context.work
+    states_seen = {(work.tree, *work.restored)}
+
+    def check(repairs: int) -> SuiteVerdict:
+        label = f"after repair {repairs}" if repairs else "after the build"
+        return context.judge_tree(work.tree, label)
+
+    def repair(number: int, verdict: SuiteVerdict) -> bool:
+        values = {"verdict": verdict, "findings": []}
+        assignment = Assignment("fix", "builder", context.providers_for_repair(), values)
+        agents.adopt_work(context, agents.build(context, f"repair {number}", assignment, work.tree))
+        state = (work.tree, *work.restored)
+        is_new = state not in states_seen
+        states_seen.add(state)
+        return is_new
+
+    end = verify_loop.check_and_repair(
+        check, lambda verdict: bool(verdict.failing), repair, options[RETRIES]
+    )
+    if end.is_stuck:
+        context.log.note(f"Repair {end.repairs} made no progress, so no more were tried.")
+    if end.last_check.new:
+        raise HaltWorkflow  # the report names them
+
+
+STEP = StepKind(outline, run, [RETRIES])

@@ -1,0 +1,122 @@
+"""What every step of a workflow is given."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache, partial
+from typing import NamedTuple
+
+from ro.config.settings import VERIFY
+from ro.runs.context import Run
+from ro.runs.requests import TaskRequest, WorkflowRequest
+from ro.snapshots import capture
+from ro.tasks import prompt
+from ro.tasks.prompt import TaskPrompt
+from ro.testing import comparison
+from ro.testing.comparison import SuiteVerdict
+from ro.testing.results import SuiteResults
+from ro.testing.runner import SuiteRunner
+from ro.workflows import roles
+from ro.workflows.copy_pool import CopyPool
+from ro.workflows.journal import StepJournal
+from ro.workflows.options import ALLOW_OLD_FAILURES, FlowOptions
+from ro.workflows.state import SideWork, WorkflowLog, WorkState
+from ro.workflows.tree_store import TreeStore
+
+
+class HaltWorkflow(Exception):
+    """The remaining steps have nothing to work on, so the workflow fails and goes to its report.
+
+    The argument is the problem. There is none if the report will find it in the failing tests.
+    """
+
+
+class WorkflowStart(NamedTuple):
+    """Where a workflow began. This stays the same when it is resumed."""
+
+    run_id: str
+    tree: str
+
+
+class WorkflowContext(NamedTuple):
+    """The fixed parts of a running workflow, and the three records that its steps change."""
+
+    run: Run
+    request: WorkflowRequest
+    options: FlowOptions  # those of the whole flow
+    start: WorkflowStart
+    journal: StepJournal
+    trees: TreeStore
+    copies: CopyPool  # for agents
+    tests: SuiteRunner
+    load_background: Callable[[], TaskPrompt]  # the memory and the skills that fit the task
+    work: WorkState
+    side_work: SideWork
+    log: WorkflowLog
+
+    def providers_for(self, role: str, author: str | None = None) -> list[str]:
+        """Return who should take a role. For one that checks, `author` wrote what is checked."""
+        return roles.providers_for_role(self.run.config, self.options, role, author)
+
+    def providers_for_repair(self) -> list[str]:
+        """Return who should mend the work: whoever built it."""
+        if self.work.first_author:
+            return [self.work.first_author]
+        return self.providers_for("builder")
+
+    def judge_tree(self, tree: str, label: str) -> SuiteVerdict:
+        """Run the tests on a tree, and compare the results with those before the work."""
+        baseline = self.tests.run_baseline()
+        results = self.tests.run_on(tree, label)
+        excuse_old = self.options[ALLOW_OLD_FAILURES]
+        return comparison.compare_to_baseline(baseline, results, self.work.required, excuse_old)
+
+    def test_before_new_tests(self, label: str) -> SuiteResults:
+        """Test the work so far. Halt if the failures of new tests could not be told from these."""
+        results = self.tests.run_on(self.work.tree, label)
+        if results.failed and not results.itemized:
+            raise HaltWorkflow(
+                f"`{self.tests.command}` fails already and writes no JUnit XML, "
+                "so new tests cannot be judged."
+            )
+        return results
+
+
+def open_context(run: Run, request: WorkflowRequest, cleanup: ExitStack) -> WorkflowContext:
+    """Take or recall the opening snapshot. Copies are removed when `cleanup` closes."""
+    trees = TreeStore(run.root, run.id)
+    journal = StepJournal(run)
+    start = journal.record("start", "", WorkflowStart, partial(_take_snapshot, run, trees))
+    test_command = request.test_command
+    if test_command:  # `ro resume --verify` replaces it
+        test_command = run.config.command(VERIFY) or test_command
+    # The tests have copies of their own, since an agent can change the dependencies in its copy.
+    test_copies = CopyPool(run, trees, cleanup)
+    return WorkflowContext(
+        run=run,
+        request=request,
+        options=FlowOptions(request.options),
+        start=start,
+        journal=journal,
+        trees=trees,
+        copies=CopyPool(run, trees, cleanup),
+        tests=SuiteRunner(run, test_command, start.tree, test_copies.borrow),
+        load_background=cache(partial(_build_background, run, request)),
+        work=WorkState(trees, start.tree),
+        side_work=SideWork(),
+        log=WorkflowLog(run.say),
+    )
+
+
+def _take_snapshot(run: Run, trees: TreeStore) -> WorkflowStart:
+    snapshot = capture.take_snapshot(run.root)
+    trees.pin(snapshot.tree)
+    if snapshot.skipped:
+        run.say(f"Not in the copies: {', '.join(snapshot.skipped)}")
+    return WorkflowStart(run.id, snapshot.tree)
+
+
+def _build_background(run: Run, request: WorkflowRequest) -> TaskPrompt:
+    built = prompt.build_prompt(run.config, TaskRequest(request.task or " ".join(request.paths)))
+    for note in built.notes:
+        run.say(note)
+    return built._replace(parts=[part for part in built.parts if part.is_background])

@@ -1,0 +1,223 @@
+"""Gives one task to several builders and ranks them: by tests first, and only then by opinion."""
+
+import string
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from ro.git.trees import TreeEntry
+from ro.runs import json_answers
+from ro.testing import guard
+from ro.testing.results import WHOLE_COMMAND
+from ro.workflows import agents, parallel
+from ro.workflows.agents import Assignment
+from ro.workflows.context import HaltWorkflow, WorkflowContext
+from ro.workflows.crew import Worker
+from ro.workflows.result import CrossTest, RaceResult, RacerResult
+from ro.workflows.state import AgentWork
+from ro.workflows.step_kind import StepOutline, UseOfTests
+
+MOST_CALLS_TO_JUDGE = 2
+
+
+class Racer(NamedTuple):
+    """One builder's work, and how it did in the project's tests and in its own."""
+
+    name: str
+    work: AgentWork
+    code_tree: str  # without its own tests
+    test_files: dict[str, TreeEntry]
+    failing: list[str]  # of the project's tests
+    own_failing: list[str]
+    own_passing: set[str]
+
+    @property
+    def all_failing(self) -> list[str]:
+        return self.failing + self.own_failing
+
+
+class RacerRanking(NamedTuple):
+    racers: list[Racer]  # the winner first
+    decided_by: str
+    reason: str = ""  # the judge's
+    cross_tests: Sequence[CrossTest] = ()
+
+
+class JudgeAnswer(NamedTuple):
+    reason: str
+    winner: str  # a letter
+
+
+def outline_race(workers: Sequence[Worker]) -> StepOutline:
+    most_calls = len(workers) + MOST_CALLS_TO_JUDGE
+    return StepOutline([*workers, "judge"], most_calls, writes=True, tests=UseOfTests.NEEDED)
+
+
+def run_race(context: WorkflowContext, workers: Sequence[Worker]) -> list[Racer]:
+    """Log a race, and return the racers that changed something, with the winner first."""
+    jobs = {worker.name: partial(_build_and_test, context, worker) for worker in workers}
+    finished = parallel.run_workers(context, jobs)
+    context.side_work.keep_pending()  # also what a racer that gave no result had begun
+    for racer in finished.values():
+        context.side_work.add_alternative(racer.name, racer.work.tree)
+    racers = [racer for racer in finished.values() if racer.work.tree != context.work.tree]
+    if not racers:
+        raise HaltWorkflow("No racer changed anything.")
+    ranking = _rank(context, racers)
+    context.log.add_race(_summarize(context, ranking, workers, finished.keys()))
+    return ranking.racers
+
+
+def _build_and_test(context: WorkflowContext, worker: Worker) -> Racer:
+    base = context.work.tree
+    assignment = agents.assign_to_worker(worker, "build", {"has_rivals": True})
+    built = agents.build(context, worker.name, assignment._replace(is_timed=True), base)
+    differences = context.trees.list_differences(base, built.tree)
+    test_files = guard.pick_new_tests(differences, context.tests.command)
+    code_tree = context.trees.edit(built.tree, dict.fromkeys(test_files))
+
+    whole = context.judge_tree(built.tree, worker.name)
+    project_results = context.tests.run_on(base, "before the race")
+    failing = []
+    # Another run is needed only where the racer's tests cannot be told from the project's.
+    if whole.failing or any(case.status == "broken" for case in project_results.failed.values()):
+        project = context.judge_tree(code_tree, f"{worker.name} without its own tests")
+        project_results = project.results
+        failing = project.failing
+
+    own_failing = [test for test in whole.failing if test not in failing]
+    if not test_files:
+        own_passing = set()
+    elif not whole.results.itemized and not whole.failing:
+        own_passing = {WHOLE_COMMAND}
+    else:
+        project_tests = {*project_results.passed, *project_results.failed}
+        own_passing = set(whole.results.passed) - project_tests
+    return Racer(worker.name, built, code_tree, test_files, failing, own_failing, own_passing)
+
+
+def _rank(context: WorkflowContext, racers: list[Racer]) -> RacerRanking:
+    """Use each way of deciding only on those whom the ways before it left level."""
+    ranked = sorted(racers, key=_test_score)
+    if len(ranked) == 1:
+        return RacerRanking(ranked, "being the only one")
+    tied = [racer for racer in ranked if _test_score(racer) == _test_score(ranked[0])]
+    if len(tied) == 1:
+        if len(ranked[0].failing) == len(ranked[1].failing):
+            return RacerRanking(ranked, "their own tests")
+        return RacerRanking(ranked, "the project's tests")
+
+    cross_tests = _run_cross_tests(context, tied, racers)
+    cross_score = partial(_cross_score, cross_tests)
+    ranked[: len(tied)] = sorted(tied, key=cross_score)
+    tied = [racer for racer in tied if cross_score(racer) == cross_score(ranked[0])]
+    if len(tied) == 1:
+        return RacerRanking(ranked, "each other's tests", cross_tests=cross_tests)
+
+    if len({racer.work.tree for racer in tied}) == 1:
+        decided_by = "order, as the leaders' code is identical"
+        return RacerRanking(ranked, decided_by, cross_tests=cross_tests)
+
+    winner, reason = _ask_judge(context, tied)
+    ranked.sort(key=lambda racer: racer is not winner)
+    return RacerRanking(ranked, "a judge who was not told the authors", reason, cross_tests)
+
+
+def _test_score(racer: Racer) -> tuple[int, bool]:
+    """Return a sort key: how many of the project's tests fail, and whether any of its own do."""
+    return len(racer.failing), bool(racer.own_failing)
+
+
+def _cross_score(cross_tests: list[CrossTest], racer: Racer) -> tuple[float, bool]:
+    """Return a sort key: the shares of others' tests that fail, and whether the guard caught it."""
+    with_failures = [each for each in cross_tests if each.code == racer.name and each.failed]
+    shares = [each.failed / (each.failed + each.passed) for each in with_failures]
+    return sum(shares), bool(racer.work.restored)
+
+
+def _run_cross_tests(
+    context: WorkflowContext, coders: list[Racer], testers: list[Racer]
+) -> list[CrossTest]:
+    jobs = []
+    for coder in coders:
+        for tester in testers:
+            if tester is not coder and tester.own_passing:
+                jobs.append(partial(_run_cross_test, context, coder, tester))
+    return context.run.parallel(jobs)
+
+
+def _run_cross_test(context: WorkflowContext, coder: Racer, tester: Racer) -> CrossTest:
+    tree = context.trees.edit(coder.code_tree, tester.test_files)
+    results = context.tests.run_on(tree, f"{tester.name}'s tests on {coder.name}")
+    tests = tester.own_passing
+    failed = len(tests & results.failed.keys())
+    if WHOLE_COMMAND in results.failed:
+        failed = len(tests)
+    passed_tests = set(results.passed)
+    if not results.failed:
+        passed_tests.add(WHOLE_COMMAND)
+    passed = len(tests & passed_tests)
+    not_run = max(0, len(tests) - passed - failed)
+    return CrossTest(coder.name, tester.name, passed, failed, not_run)
+
+
+def _ask_judge(context: WorkflowContext, tied: list[Racer]) -> tuple[Racer, str]:
+    """Return the judge's choice and reason. Of racers with the same code, the first stands."""
+    by_tree = {racer.work.tree: racer for racer in reversed(tied)}
+    # The order of the trees' hashes says nothing of the authors.
+    trees = dict(zip(string.ascii_uppercase, sorted(by_tree), strict=False))
+    patches = {
+        letter: context.trees.patch_for_prompt(context.work.tree, tree)
+        for letter, tree in trees.items()
+    }
+    providers = context.providers_for("judge")
+    assignment = Assignment("judge", "judge", providers, {"patches": patches}, effort="high")
+    schema = json_answers.object_schema(
+        reason={"type": "string"}, winner={"type": "string", "enum": list(trees)}
+    )
+    answer = agents.ask_for_record(context, "judge", assignment, schema, JudgeAnswer)
+    return by_tree[trees[answer.winner]], answer.reason
+
+
+def _summarize(
+    context: WorkflowContext,
+    ranking: RacerRanking,
+    workers: Sequence[Worker],
+    answered: Collection[str],
+) -> RaceResult:
+    """Return the race's result, in which the workers that are not ranked come last."""
+    results = [
+        _summarize_racer(context, racer, rank) for rank, racer in enumerate(ranking.racers, 1)
+    ]
+    ranked_names = {racer.name for racer in ranking.racers}
+    for worker in workers:
+        if worker.name not in ranked_names:
+            status = "changed nothing" if worker.name in answered else "gave no result"
+            results.append(RacerResult(worker.name, worker.provider, status))
+    own_tests = [
+        CrossTest(racer.name, racer.name, len(racer.own_passing), len(racer.own_failing))
+        for racer in ranking.racers
+        if racer.test_files
+    ]
+    return RaceResult(
+        base_tree=context.work.tree,
+        winner=ranking.racers[0].name,
+        decided_by=ranking.decided_by,
+        reason=ranking.reason,
+        racers=results,
+        matrix=[*own_tests, *ranking.cross_tests],
+    )
+
+
+def _summarize_racer(context: WorkflowContext, racer: Racer, rank: int) -> RacerResult:
+    return RacerResult(
+        name=racer.name,
+        provider=racer.work.provider,
+        status="failed" if racer.all_failing else "passed",
+        rank=rank,
+        tree=racer.work.tree,
+        files=context.trees.changed_paths(context.work.tree, racer.work.tree),
+        failing=racer.failing,
+        own_failing=racer.own_failing,
+        answer=racer.work.answer,
+    )

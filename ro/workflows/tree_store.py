@@ -1,0 +1,73 @@
+"""The git trees that a workflow makes. All of its code lives in these, never in the run record."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from ro.git import object_store, trees
+from ro.git.trees import TreeDifference, TreeEntry
+from ro.providers import closed_paths, specs
+from ro.review.sending import material
+from ro.snapshots import capture, gc
+
+MAX_PROMPT_PATCH_BYTES = 60_000
+
+
+class TreeStore:
+    """Reads, compares and edits trees in the project's object store, on behalf of one run."""
+
+    def __init__(self, root: Path, run_id: str) -> None:
+        self.objects = object_store.open_store(root)
+        self._root = root
+        self._run_id = run_id
+
+    def list_differences(self, old: str, new: str) -> list[TreeDifference]:
+        if old == new:
+            return []
+        return trees.list_differences(self.objects, old, new)
+
+    def changed_paths(self, old: str, new: str) -> list[str]:
+        return [difference.path for difference in self.list_differences(old, new)]
+
+    def edits_between(self, old: str, new: str) -> dict[str, TreeEntry | None]:
+        """Return the edits that make `new` of `old`."""
+        return {difference.path: difference.new for difference in self.list_differences(old, new)}
+
+    def list_entries(self, tree: str) -> dict[str, TreeEntry]:
+        return trees.list_entries(self.objects, tree)
+
+    def edit(self, tree: str, edits: Mapping[str, TreeEntry | None]) -> str:
+        """Return the tree with these edits, in which None deletes a file."""
+        return trees.edit(self.objects, tree, edits)
+
+    def read_file(self, entry: TreeEntry | None) -> bytes:
+        """Return a file's content, or nothing for anything else."""
+        if not (entry and entry.is_file):
+            return b""
+        return self.objects.run("cat-file", "blob", entry.oid)
+
+    def pin(self, *kept: str) -> None:
+        """Keep these trees for as long as the run is kept."""
+        gc.pin_trees(self._root, self._run_id, *kept)
+
+    def stream_patch(self, old: str, new: str) -> Iterator[bytes]:
+        return capture.stream_patch(self._root, old, new)
+
+    def patch_for_prompt(self, old: str, new: str) -> str:
+        """Return a patch without secrets and closed files, cut at the limit."""
+        changes = capture.list_real_differences(self.objects, old, new)
+        hidden = material.secret_files(self.objects, changes)
+        is_closed = closed_paths.build_matcher(self._root, specs.AGENTS)
+        hidden.update(change.path for change in changes if is_closed(self._root / change.path))
+        shown = [change for change in changes if change.path not in hidden]
+        masked = material.masked(self.objects, shown)
+        before = trees.edit(self.objects, None, {change.path: change.old for change in masked})
+        after = trees.edit(self.objects, None, {change.path: change.new for change in masked})
+
+        patch = bytearray()
+        options = ("--patch", "--find-renames")
+        for line in trees.stream_diff(self.objects, before, after, options, ()):
+            if len(patch) + len(line) > MAX_PROMPT_PATCH_BYTES:
+                patch += b"[the rest is left out]\n"
+                break
+            patch += line
+        return patch.decode(errors="replace")
