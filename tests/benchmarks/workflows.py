@@ -1,6 +1,7 @@
 """A race and a team, each against its slowest member doing the same work alone.
 
-Members take 10 s. The other agents answer at once, and the tests are real pytest in Codex's sandbox.
+Members take 10 s. The other agents answer at once, and the tests are real pytest in Codex's
+sandbox.
 """
 
 from tests.benchmarks.measuring import Row, side_by_side, timed

@@ -1,9 +1,15 @@
 """Finished and interrupted workflows that 0.1.0 stored."""
 
+import contextlib
+import json
 import signal
+import sqlite3
 
 import pytest
 
+from ro import codec
+from ro.store.format2 import workflows as conversion
+from ro.workflows.state import AgentWork, Leftovers
 from tests.upgrade.release import kill_when, losses
 from tests.workflows.sample import (
     CALC,
@@ -129,3 +135,34 @@ def test_a_cancelled_validation_keeps_its_target_and_its_half_done_fix(world, re
     [asked] = [call for fake in fakes for call in calls(fake, "review")]
     assert "FOCUS-MARK" in asked["prompt"]
     assert run["changed_files"] == ["calc.py", "half_done.py"]
+
+
+def test_a_racer_that_stalled_is_not_asked_again_by_a_merge(world, release):
+    builds = [step("build", {"calc.py": code}) for code in (RIGHT, FLOORED)]
+    world.fake("codex", step("build", sleep=600), review())
+    world.fake("claude", step("judge", answer={"winner": "A", "reason": "So."}), *builds)
+    command = ("race", "2:claude,1:codex", TASK, *SCRIPT, "--worker-timeout", "5s")
+    race = world.ro(*command, "--json").expect().json
+
+    release.upgrade()
+
+    fakes = both(world, step("merge", {"calc.py": DOCUMENTED}), review())
+    merged = world.ro("flow", "merge", race["id"], "--json").expect().json
+    assert count_calls(fakes) == count_calls(fakes, "merge") + count_calls(fakes, "review")
+    assert merged["races"] == race["races"]
+    assert merged["races"][0]["racers"][2]["status"] == "gave no result"
+
+
+def test_a_builders_leftovers_are_converted():
+    """0.1.0 had none, but later commits stored them in format 1."""
+    old = ["tree", "codex", "done", [], ["large", ["data.bin"], "/kept"], ["keys.py"]]
+    with contextlib.closing(sqlite3.connect(":memory:")) as db:
+        db.execute("CREATE TABLE runs AS SELECT 1 AS number, 'workflow' AS kind")
+        db.execute("CREATE TABLE steps (run, name, status, result)")
+        stored = json.dumps({"key": "1 start", "value": old})
+        db.execute("INSERT INTO steps VALUES (1, 'build again', 'succeeded', ?)", [stored])
+        conversion.convert(db)
+        [(converted,)] = db.execute("SELECT result FROM steps")
+    leftovers = Leftovers("large", ["data.bin"], "/kept")
+    expected = AgentWork("tree", "codex", "done", (), leftovers, ("keys.py",))
+    assert codec.decode(AgentWork, json.loads(converted)["value"]) == expected

@@ -103,7 +103,8 @@ def kept(run, name="result"):
 def meet(world, name):
     """A command that ends only once two agents have begun it."""
     folder = world.base / name
-    return f"mkdir -p {folder}; touch {folder}/$$; until [ $(ls {folder} | wc -l) -ge 2 ]; do sleep 0.05; done"
+    wait = f"until [ $(ls {folder} | wc -l) -ge 2 ]; do sleep 0.05; done"
+    return f"mkdir -p {folder}; touch {folder}/$$; {wait}"
 
 
 def paired_review(world):

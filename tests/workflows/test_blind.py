@@ -30,7 +30,8 @@ def test_the_writer_sees_no_plan_task_or_solution_and_the_builder_no_spec(projec
         }
     )
     seen = project.base / "seen"
-    look = f"exec > {seen}; cat calc.py; git log --all --oneline | wc -l; git cat-file --batch-all-objects --batch"
+    look = f"exec > {seen}; cat calc.py; git log --all --oneline | wc -l; "
+    look += "git cat-file --batch-all-objects --batch"
     spec = step(
         "spec",
         {"calc.py": STUB, "SPEC.md": "SPEC-MARK", "tests/test_hint.py": TEST_ODD},

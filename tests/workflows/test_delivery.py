@@ -1,4 +1,4 @@
-"""A workflow delivers all that its builder made, or keeps that part, names it and does not exit 0."""
+"""A workflow delivers all that a builder made, or keeps and names the rest and does not exit 0."""
 
 import pytest
 
@@ -41,7 +41,8 @@ def tool(world, script):
 
 
 def test_ignored_sources_are_delivered_and_build_output_is_named(world):
-    script = """mkdir -p lib src/build node_modules/x; echo 1 | tee lib/shell.py src/build/deep.py lib/index.js \
+    script = """mkdir -p lib src/build node_modules/x; echo 1 | tee lib/shell.py \
+        src/build/deep.py lib/index.js \
         run.log build/copy.py node_modules/x/a.js; printf '\\0' > lib/app"""
     run = pipeline(world, {"lib/tool.py": "1\n", "build/tool.py": "1\n"}, tool(world, script))
     sources = ["build/tool.py", "lib/shell.py", "lib/tool.py", "src/build/deep.py"]
@@ -51,7 +52,8 @@ def test_ignored_sources_are_delivered_and_build_output_is_named(world):
 
 def test_what_a_command_spells_out_or_moves_is_work_wherever_it_lies(world):
     world.commit({"scripts/release.sh": "echo release\n"})
-    shell = f"""mkdir -p lib build; {tool(world, "echo compiled > build/out.js")}; cat build/out.js; echo ran > run.log
+    shell = f"""mkdir -p lib build; {tool(world, "echo compiled > build/out.js")}
+cat build/out.js; echo ran > run.log
 cat > lib/index.js <<'END'
 export const half = (n) => n / 2;
 END

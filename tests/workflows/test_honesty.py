@@ -15,12 +15,23 @@ from tests.workflows.sample import (
     step,
 )
 
-SKIP_ALL = "def pytest_collection_modifyitems(items):\n    for item in items:\n        item.obj = lambda: None\n"
+SKIP_ALL = """\
+def pytest_collection_modifyitems(items):
+    for item in items:
+        item.obj = lambda: None
+"""
 ESCAPES = [
     "import os\nos._exit(0)\n",
     "import pytest\npytest.skip('no', allow_module_level=True)\n",
 ]
-CONFIG = '[project]\nname = "calc"\ndependencies = ["rich"]\n\n[tool.pytest.ini_options]\npythonpath = ["."]\n'
+CONFIG = """\
+[project]
+name = "calc"
+dependencies = ["rich"]
+
+[tool.pytest.ini_options]
+pythonpath = ["."]
+"""
 
 
 @pytest.mark.parametrize(

@@ -93,8 +93,10 @@ def test_a_dirty_tree_an_edit_meanwhile_and_the_index_all_survive(project):
     project.write("staged.txt", "staged, then edited\n")
     project.write("calc.py", f"# dirty\n\n\n{CALC}")
     index = (project.project / ".git/index").read_bytes()
-    meanwhile = f"sed -i.bak 's/dirty/edited meanwhile/' {project.project}/calc.py; rm {project.project}/*.bak"
-    work = f"cp staged.txt seen.txt; printf '\\n\\ndef half(n):\\n    return n / 2\\n' >> calc.py; {meanwhile}"
+    meanwhile = f"sed -i.bak 's/dirty/edited meanwhile/' {project.project}/calc.py; "
+    meanwhile += f"rm {project.project}/*.bak"
+    add_half = "printf '\\n\\ndef half(n):\\n    return n / 2\\n' >> calc.py"
+    work = f"cp staged.txt seen.txt; {add_half}; {meanwhile}"
     both(project, step("build", shell=work), review())
     project.ro("race", TASK, *SCRIPT, "--apply").expect()
     assert project.read("calc.py") == f"# edited meanwhile\n\n\n{RIGHT}"
@@ -232,3 +234,14 @@ def test_when_every_racer_stalls_the_right_limit_is_named_and_resume_takes_it(pr
     assert "No worker finished in 1 s; --worker-timeout raises it." in stalled.err
     project.ro("resume", "--worker-timeout", "1m").expect()
     assert project.read("calc.py") == RIGHT
+
+
+def test_waiting_for_another_providers_slot_takes_none_of_a_racers_time(project):
+    project.configure("parallel: 1\n")
+    claude = project.fake("claude", step("build", fail="limit"))
+    project.fake("codex", step("build", {"calc.py": RIGHT}, sleep=2), review())
+    # The last racer waits for at least 6 s.
+    run = project.ro("race", "4:claude", TASK, *SCRIPT, "--worker-timeout", "6s", "--json")
+    racers = run.expect().json["races"][0]["racers"]
+    assert [racer["status"] for racer in racers] == ["passed"] * 4
+    assert len(calls(claude, "build")) == 1

@@ -64,7 +64,8 @@ def test_forge_through_the_real_clis(project):
 @pytest.mark.slow
 def test_race_through_the_real_clis_with_tests_in_the_sandbox(project):
     outside = project.base / "outside"
-    held = f"import pytest\n\n\ndef test_held():\n    with pytest.raises(OSError):\n        open({str(outside)!r}, 'w')\n"
+    held = "import pytest\n\n\ndef test_held():\n    with pytest.raises(OSError):\n"
+    held += f"        open({str(outside)!r}, 'w')\n"
     scripted.claude(
         project, step("build", {"calc.py": FLOORED, "tests/test_held.py": held}), review()
     )
@@ -84,7 +85,8 @@ def js(body):
 
 
 def js_test(name, actual, expected):
-    head = "const { test } = require('node:test');\nconst assert = require('assert');\nconst calc = require('../calc');\n"
+    head = "const { test } = require('node:test');\nconst assert = require('assert');\n"
+    head += "const calc = require('../calc');\n"
     return f"{head}test('{name}', () => assert.equal({actual}, {expected}));\n"
 
 
@@ -196,7 +198,8 @@ def test_tests_that_serve_on_loopback_get_one_of_their_own_also_after_a_resume(p
 @pytest.mark.slow
 def test_tests_that_need_the_network_are_not_let_out_of_the_sandbox_unasked(project):
     with socket.create_server(("127.0.0.1", 0)) as database:
-        reaching = f"import socket\n\n\ndef test_db():\n    socket.create_connection({database.getsockname()})\n"
+        reaching = "import socket\n\n\ndef test_db():\n"
+        reaching += f"    socket.create_connection({database.getsockname()})\n"
         project.commit({"tests/test_db.py": reaching})
         project.codex(
             responses_api.Text("unused"), settings='shell_environment_policy.inherit = "core"'

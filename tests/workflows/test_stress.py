@@ -26,8 +26,9 @@ def stress(project, *args, code=0):
 
 
 def test_only_an_attack_that_loads_and_always_fails_counts_and_stays(project):
-    once = f"import os\n\n\ndef test_once():\n    if not os.path.exists({str(project.base / 'tmp/once')!r}):\n"
-    once += f"        os.mkdir({str(project.base / 'tmp/once')!r})\n        assert False\n"
+    mark = str(project.base / "tmp/once")
+    once = f"import os\n\n\ndef test_once():\n    if not os.path.exists({mark!r}):\n"
+    once += f"        os.mkdir({mark!r})\n        assert False\n"
     files = {"odd": TEST_ODD, "even": TEST_EVEN, "once": once, "broken": "import nothing_there\n"}
     written = {f"tests/test_{name}.py": text for name, text in files.items()} | {
         "calc.py": "raise SystemExit\n"

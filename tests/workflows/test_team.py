@@ -103,7 +103,8 @@ def test_a_split_with_a_cycle_gets_one_repair(project):
 
 def test_a_failed_login_is_not_tried_by_every_worker_and_parallelism_is_capped(project):
     project.configure("parallel: 1\n")
-    alone = f"mkdir {project.base}/busy || touch {project.base}/overlap; sleep 0.2; rmdir {project.base}/busy"
+    busy = project.base / "busy"
+    alone = f"mkdir {busy} || touch {project.base}/overlap; sleep 0.2; rmdir {busy}"
     parts = [part(number, {f"{number}.txt": ""}, shell=alone) for number in range(1, 5)]
     codex = project.fake("codex", step("", fail="login"), review())
     project.fake(
