@@ -10,8 +10,8 @@ from typing import NamedTuple
 from ro import files
 from ro.config.layers import Config
 from ro.config.settings import FAIL_ON, TIMEOUT
-from ro.gate import changes, switch, turns, wording
-from ro.gate.changes import Change
+from ro.gate import messages, switch, turn_diff, turns
+from ro.gate.turn_diff import Change
 from ro.gate.turns import Turn
 from ro.predecessors import codex_review_json
 from ro.predecessors.codex_review_json import Rules
@@ -37,7 +37,7 @@ class Ruling(NamedTuple):
     to_agent: str = ""  # if there is anything, the chat is held
 
 
-UNSTARTED = Ruling(wording.PREFIX + wording.NO_SNAPSHOT)
+UNSTARTED = Ruling(messages.PREFIX + messages.NO_SNAPSHOT)
 
 
 class Case(NamedTuple):
@@ -59,11 +59,11 @@ def at_stop(chat: str, root: Path, proposed: Draft | None) -> Ruling:
         ruling = _ruling(turn, proposed, with_changes=bool(turn.acts))
     finally:
         turns.save((turns.get(chat) or turn)._replace(is_open=bool(ruling.to_agent)))
-    elsewhere = changes.edited_around(turn) if changes.holds(turn, root) else root
+    elsewhere = turn_diff.edited_around(turn) if turn_diff.holds(turn, root) else root
     if elsewhere and turn.acts:
         moved = f"Changes in {elsewhere} were not reviewed: the turn began in {turn.root}."
         ruling = ruling._replace(
-            to_user=wording.notice([ruling.to_user.removeprefix(wording.PREFIX), moved])
+            to_user=messages.notice([ruling.to_user.removeprefix(messages.PREFIX), moved])
         )
     return ruling
 
@@ -75,28 +75,28 @@ def at_plan(chat: str, draft: Draft) -> Ruling:
 
 def _ruling(turn: Turn, draft: Draft | None, with_changes: bool) -> Ruling:
     if by := turn.skipped_by:
-        return Ruling(wording.notice([wording.skipped(by)]))
+        return Ruling(messages.notice([messages.skipped(by)]))
     if not turn.start:
         return UNSTARTED
     rules = codex_review_json.parse(turn.start.rules)
     if not rules.auto_review:
         return Ruling(
-            wording.notice([f"not reviewed: {codex_review_json.NAME} has `autoReview: false`."])
+            messages.notice([f"not reviewed: {codex_review_json.NAME} has `autoReview: false`."])
         )
-    change = changes.of(turn, turn.start, rules) if with_changes else None
+    change = turn_diff.of(turn, turn.start, rules) if with_changes else None
     lines = (
-        [wording.left_out(change.ruled_out, f"by {codex_review_json.NAME}")]
+        [messages.left_out(change.ruled_out, f"by {codex_review_json.NAME}")]
         if change and change.ruled_out
         else []
     )
-    lines += map(wording.left_on_branch, change.branches if change else ())
+    lines += map(messages.left_on_branch, change.branches if change else ())
     for case in _cases(turn.root, draft, change):
         config, notes = codex_review_json.configure(turn.root, turn.start.rules)
         said, to_agent = _judged(turns.get(turn.chat) or turn, config, rules, case)
         lines = [*said, *lines, *notes]
         if to_agent:
-            return Ruling(wording.notice(lines), to_agent)
-    return Ruling(wording.notice(lines))
+            return Ruling(messages.notice(lines), to_agent)
+    return Ruling(messages.notice(lines))
 
 
 def _cases(root: Path, draft: Draft | None, change: Change | None) -> Iterator[Case]:
@@ -114,7 +114,7 @@ def _cases(root: Path, draft: Draft | None, change: Change | None) -> Iterator[C
             "review",
             digest,
             ReviewRequest,
-            lambda run: rounds.review(run, changes.subject(run.config, change)),
+            lambda run: rounds.review(run, turn_diff.subject(run.config, change)),
             change,
         )
 
@@ -133,13 +133,13 @@ def _judged(turn: Turn, config: Config, rules: Rules, case: Case) -> tuple[list[
     known = [ledger.get(turn.root, finding_id) for finding_id in turn.findings]
     standing = [finding for finding in known if finding.blocks(config[FAIL_ON])]
     if case.digest in turn.judged and all(finding.status != "disputed" for finding in standing):
-        return list(wording.after_a_block(known) if case.digest in turn.blocked else ()), ""
+        return list(messages.after_a_block(known) if case.digest in turn.blocked else ()), ""
     if turn.failed.count(case.kind) >= MAX_BLOCKS:
-        return [wording.given_up(MAX_BLOCKS, case.kind), *wording.after_a_block(known)], ""
+        return [messages.given_up(MAX_BLOCKS, case.kind), *messages.after_a_block(known)], ""
 
     # It counts as failed until it passes, so that no crash can lead to a loop.
     run = lifecycle.create(
-        lifecycle.NewRun(f"gate: {wording.SUBJECTS[case.kind]}", case.request(), config),
+        lifecycle.NewRun(f"gate: {messages.SUBJECTS[case.kind]}", case.request(), config),
         Caller.from_environment(),
     )
     tried = turns.save(
@@ -151,7 +151,7 @@ def _judged(turn: Turn, config: Config, rules: Rules, case: Case) -> tuple[list[
     if record.status == "cancelled" and run.seconds_left > 0:
         turns.skip(turn, BY_CANCEL)
     if by := turn.skipped_by or (not switch.lookup(turn.project)[0] and "`ro gate off`"):
-        return [wording.skipped(by)], ""
+        return [messages.skipped(by)], ""
     if not result:
         return [
             f"not reviewed. {record.error if run.seconds_left > 0 else 'The time limit was reached.'}"
@@ -174,12 +174,14 @@ def _judged(turn: Turn, config: Config, rules: Rules, case: Case) -> tuple[list[
         and case.digest not in turn.blocked
     ):
         turns.save(tried._replace(blocks=turn.blocks + 1, blocked=[*turn.blocked, case.digest]))
-        reason = wording.block(turn.chat, case.kind, blocking, MAX_BLOCKS - turn.blocks - 1)
-        return list(wording.held(blocking, result)), reason
+        reason = messages.block(turn.chat, case.kind, blocking, MAX_BLOCKS - turn.blocks - 1)
+        return list(messages.held(blocking, result)), reason
     turns.save(
         tried if blocking or result.coverage.failures else tried._replace(failed=turn.failed)
     )
-    return list(wording.let_go(case.kind, own, _open_elsewhere(turn.root, own, result), result)), ""
+    return list(
+        messages.let_go(case.kind, own, _open_elsewhere(turn.root, own, result), result)
+    ), ""
 
 
 def _open_elsewhere(root: Path, own: Sequence[Finding], result: Round) -> list[str]:

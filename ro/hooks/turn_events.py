@@ -30,9 +30,9 @@ def reply(event: Json, chat: str, folder: str, caller: str) -> Json:
 
 def _on_message(event: Json, chat: str, folder: str) -> Json:
     if not (prompt := str(event.get("prompt") or "")).lstrip().startswith(NOT_FROM_THE_USER):
-        from ro.gate import starting
+        from ro.gate import turn_start
 
-        starting.begin(chat, _root(folder), prompt)
+        turn_start.begin(chat, _root(folder), prompt)
     return {}
 
 

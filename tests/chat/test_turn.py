@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ro.config.layers import Config
-from ro.gate import activity, changes, starting, turns, waiver
+from ro.gate import activity, turn_diff, turn_start, turns, waiver
 from ro.git import revisions
 from ro.predecessors.codex_review_json import Rules
 
@@ -53,12 +53,12 @@ def test_a_turn_answers_for_its_own_lines(world, commands, added):
     world.commit({"shared": LINES.replace("18", "theirs"), "incoming": "new\n"})
     world.git("switch", "-q", "main")
     world.write("dirty", "the user's\n")
-    starting.begin("claude:a", world.project, "Go.")
+    turn_start.begin("claude:a", world.project, "Go.")
     activity.note("claude:a", [])
     world.run("sh", "-ec", commands).expect()
     turn = turns.get("claude:a")
-    change = changes.of(turn, turn.start, Rules())
-    old = changes.subject(Config(world.project), change).old
+    change = turn_diff.of(turn, turn.start, Rules())
+    old = turn_diff.subject(Config(world.project), change).old
     lines = (
         b"".join(revisions.stream_diff(world.project, old, change.tree, "--patch"))
         .decode()
@@ -76,10 +76,10 @@ def test_a_project_without_commits_or_without_git(world, commands):
     if "rm" in commands:
         world.run("rm", "-rf", ".git")
     world.write("old", "")
-    starting.begin("claude:a", world.project, "Go.")
+    turn_start.begin("claude:a", world.project, "Go.")
     world.run("sh", "-ec", commands).expect()
     turn = turns.get("claude:a")
-    assert [change.path for change in changes.of(turn, turn.start, Rules()).files] == ["a"]
+    assert [change.path for change in turn_diff.of(turn, turn.start, Rules()).files] == ["a"]
 
 
 WAIVERS = (

@@ -7,7 +7,7 @@ from ro import paths, project, templates, worktrees
 from ro.cli import output
 from ro.cli.options import Json, new_app
 from ro.errors import RoError
-from ro.gate import switch, turns, wording
+from ro.gate import messages, switch, turns
 from ro.install import hook_checks
 from ro.predecessors import codex_review_json
 from ro.review import ledger
@@ -88,7 +88,9 @@ def status(everywhere: Everywhere = False, json: Json = False) -> None:
     ]
     notes, skips = _notes(root) if is_on else [], turns.skips(root, RECENT_SKIPS)
     for made in skips:
-        lines.append(f"Skipped {templates.format_day_and_time(made.at)} by {wording.who(made.by)}.")
+        lines.append(
+            f"Skipped {templates.format_day_and_time(made.at)} by {messages.who(made.by)}."
+        )
     value = {
         "enabled": is_on,
         "global": by_default,

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from ro import paths
-from ro.gate import incoming, turns, waiver
+from ro.gate import head_log, turns, waiver
 from ro.gate.turns import Start, Turn
 from ro.predecessors import codex_review_json
 from ro.review import clones
@@ -32,7 +32,7 @@ def begin(chat: str, root: Path, message: str) -> None:
     if waiver.is_asked_for(message):
         turns.skip(turn, BY_MESSAGE)
     if not turn.start and not paths.contains_home(root):
-        position, now = incoming.position(root), clones.working_tree(root)
+        position, now = head_log.position(root), clones.working_tree(root)
         turns.save(
             turn._replace(
                 start=Start(

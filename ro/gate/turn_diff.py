@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ro import project, worktrees
 from ro.config.layers import Config
-from ro.gate import activity, incoming
+from ro.gate import activity, head_log
 from ro.gate.activity import Act
 from ro.gate.turns import Start, Turn
 from ro.git import nested, object_store, trees
@@ -37,7 +37,7 @@ def of(turn: Turn, start: Start, rules: Rules) -> Change:
     store, now, named = object_store.open_store(root), clones.working_tree(root), _named(root, acts)
     before, after, unread = clones.compared(root, start.tree, now.tree, since=start.at)
     touched = {change.path: change for change in trees.list_differences(store, before, after)}
-    base = incoming.baseline(root, start.position, before, after) if touched else after
+    base = head_log.baseline(root, start.position, before, after) if touched else after
     edited_by_others = _named(root, activity.of_others(turn.chat, start.at))
     theirs = {
         path
@@ -52,7 +52,7 @@ def of(turn: Turn, start: Start, rules: Rules) -> Change:
         if change.path in touched
     }
     if touched and base != before:
-        not_incoming = incoming.resolved(root, start.position) | incoming.made_elsewhere(
+        not_incoming = head_log.resolved(root, start.position) | head_log.made_elsewhere(
             root, start.position, start.at
         )
         own |= {path: touched[path] for path in not_incoming if path in touched}
@@ -72,7 +72,7 @@ def of(turn: Turn, start: Start, rules: Rules) -> Change:
         plans,
         [change.path for change in code if not rules.counts(change.path)],
         theirs,
-        incoming.left_on_branches(root, start.position),
+        head_log.left_on_branches(root, start.position),
     )
 
 
