@@ -1,19 +1,22 @@
-"""Models and hosts speak UTF-8, whatever the encoding in which Python reads file names and arguments here."""
+"""Converts between UTF-8 and the encoding in which Python reads file names and arguments here.
+
+Models and hosts speak UTF-8 in any locale.
+"""
 
 import os
 
 
 def as_path(text: str) -> str:
-    """A path out of JSON, as Python spells that file."""
-    return os.fsdecode(_bytes(text))
+    """Return a path that came in JSON, as Python spells that file's name."""
+    return os.fsdecode(_to_bytes(text))
 
 
 def as_text(text: str) -> str:
-    """Text with file names or arguments in it, as it reads in UTF-8."""
-    return _bytes(text).decode(errors="replace")
+    """Return text that has file names or arguments in it, as it reads in UTF-8."""
+    return _to_bytes(text).decode(errors="replace")
 
 
-def _bytes(text: str) -> bytes:
+def _to_bytes(text: str) -> bytes:
     try:
         return text.encode(errors="surrogateescape")
     except UnicodeEncodeError:  # half of a surrogate pair

@@ -19,6 +19,7 @@ from ro.runs.requests import (
     PlanReviewRequest,
     ReviewRequest,
     TaskRequest,
+    TurnTrees,
     UndoRequest,
     WorkflowRequest,
 )
@@ -110,6 +111,11 @@ def _execute(run: Run) -> RunResult:
             from ro.tasks import runner
 
             return runner.execute(run, request)
+        case ReviewRequest(turn=TurnTrees() as turn) if not records.get(run.id).parent:
+            # The trees are stale by the time of a `ro resume`, which reviews the work as it is.
+            from ro.api import turn_review
+
+            return turn_review.execute(run, turn)
         case ReviewRequest():
             from ro.review import reviewing
 

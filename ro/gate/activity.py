@@ -1,4 +1,4 @@
-"""The tools that each chat has run: a file for each, to which parallel hooks append without a lock."""
+"""A log for each chat of the tools that it has run. Parallel hooks append to it without a lock."""
 
 import json
 import os
@@ -6,56 +6,54 @@ import time
 
 from ro.gate import switch
 
-KEEP_SECONDS = 7 * 24 * 3600
-
-# When a tool ran, and the files that it edited. A shell command names none.
-Act = tuple[float, list[str]]
+FILE_TIME_SLACK_SECONDS = 2  # file times can be coarse
+MAX_NAME = 240
 
 
-def note(chat: str, paths: list[str]) -> None:
-    os.makedirs(_folder(), 0o700, exist_ok=True)
-    with open(_file(chat), "ab", buffering=0) as log:
-        log.write(f"\n{json.dumps([time.time(), list(map(os.path.realpath, paths))])}".encode())
+class ToolUse:
+    """One call of a tool. It is no NamedTuple, since the hook cannot afford to import typing."""
+
+    def __init__(self, at: float, edited: list[str]) -> None:
+        self.at = at
+        self.edited = edited  # real paths; a shell command names none
 
 
-def of(chat: str, since: float) -> list[Act]:
-    return _read(_file(chat), since)
+def logs_folder() -> str:
+    return os.path.join(switch.gate_folder(), "chats")
 
 
-def of_others(chat: str, since: float) -> list[Act]:
-    recent = [log for log, changed in _logs() if changed >= since - 2]  # file times can be coarse
-    return [act for log in recent if log != _file(chat) for act in _read(log, since)]
+def record_tool_use(chat: str, edited: list[str]) -> None:
+    os.makedirs(logs_folder(), 0o700, exist_ok=True)
+    line = json.dumps([time.time(), [os.path.realpath(path) for path in edited]])
+    with open(_log_path(chat), "ab", buffering=0) as log:
+        log.write(f"\n{line}".encode())
 
 
-def forget_old() -> None:
-    from pathlib import Path
-
-    for log, changed in _logs():
-        if changed < time.time() - KEEP_SECONDS:
-            Path(log).unlink(missing_ok=True)
+def read_tool_uses(chat: str, since: float) -> list[ToolUse]:
+    return _read_log(_log_path(chat), since)
 
 
-def _logs() -> list[tuple[str, float]]:
-    return (
-        [(log.path, log.stat().st_mtime) for log in os.scandir(_folder())]
-        if os.path.isdir(_folder())
-        else []
-    )
-
-
-def _read(log: str, since: float) -> list[Act]:
-    if not os.path.exists(log):
+def read_other_chats(chat: str, since: float) -> list[ToolUse]:
+    """Return the tool uses of every chat but this one."""
+    if not os.path.isdir(logs_folder()):
         return []
-    with open(log, "rb") as file:
-        acts = (
-            json.loads(line) for line in file if line.rstrip().endswith(b"]]")
-        )  # a full disk can cut one
-        return [(at, paths) for at, paths in acts if at >= since]
+    own_log = _log_path(chat)
+    uses = []
+    for log in os.scandir(logs_folder()):
+        if log.path != own_log and log.stat().st_mtime >= since - FILE_TIME_SLACK_SECONDS:
+            uses += _read_log(log.path, since)
+    return uses
 
 
-def _folder() -> str:
-    return os.path.join(switch.folder(), "chats")
+def _read_log(path: str, since: float) -> list[ToolUse]:
+    if not os.path.exists(path):
+        return []
+    with open(path, "rb") as log:
+        # A full disk can cut a line short.
+        uses = [ToolUse(*json.loads(line)) for line in log if line.rstrip().endswith(b"]]")]
+    return [use for use in uses if use.at >= since]
 
 
-def _file(chat: str) -> str:
-    return os.path.join(_folder(), chat.encode(errors="replace").hex()[:240])
+def _log_path(chat: str) -> str:
+    name = chat.encode(errors="replace").hex()
+    return os.path.join(logs_folder(), name[:MAX_NAME])

@@ -1,234 +1,211 @@
-"""Deciding whether a chat may stop, or put its plan to the user."""
+"""The gate's decision: whether a chat may stop, or put its plan to the user.
 
-import os
-import signal
-import threading
-from collections.abc import Callable, Iterator, Sequence
+Only a review with blocking findings holds a chat: once for the same content, and at most
+`MAX_BLOCKS` times for one message. Whatever could not be reviewed is said, and holds nothing.
+"""
+
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import files
+from ro import secrets
 from ro.config.layers import Config
-from ro.config.settings import FAIL_ON, TIMEOUT
-from ro.gate import messages, switch, turn_diff, turns
-from ro.gate.turn_diff import Change
+from ro.config.settings import FAIL_ON
+from ro.gate import messages, reviews, switch, turn_diff, turns
+from ro.gate.reviews import EndedReview, ReviewItem
+from ro.gate.turn_diff import TurnDiff
 from ro.gate.turns import Turn
 from ro.predecessors import codex_review_json
-from ro.predecessors.codex_review_json import Rules
-from ro.review import ledger, reviewing, rounds
-from ro.review.findings import Finding
-from ro.review.planning import plan_review, plan_sources
+from ro.predecessors.codex_review_json import GateRules
+from ro.review import ledger
+from ro.review.planning import plan_sources
 from ro.review.planning.plan_sources import Draft
-from ro.review.sending import briefing
-from ro.review.verdict import Round
-from ro.runs import lifecycle
+from ro.review.result import FindingView, ReviewResult, view_finding
 from ro.runs.caller import Caller
-from ro.runs.context import Run, RunResult
-from ro.runs.records import RunRecord
-from ro.runs.requests import PlanReviewRequest, ReviewRequest
 
 MAX_BLOCKS = 3
-GRACE_SECONDS = 20  # after the time limit, for a review that is stuck outside a model call
-BY_CANCEL = "cancelling its review"
+SKIPPED_BY_CANCEL = "cancelling its review"
+SKIPPED_BY_SWITCH = "`ro gate off`"
 
 
-class Ruling(NamedTuple):
-    to_user: str = ""
+class GateDecision(NamedTuple):
+    lines: Sequence[str] = ()  # for the user
     to_agent: str = ""  # if there is anything, the chat is held
 
-
-UNSTARTED = Ruling(messages.PREFIX + messages.NO_SNAPSHOT)
-
-
-class Case(NamedTuple):
-    """One thing to review."""
-
-    kind: str  # of run
-    digest: str
-    request: Callable[[], ReviewRequest | PlanReviewRequest]
-    review: Callable[[Run], Round]
-    change: Change | None = None
+    @property
+    def to_user(self) -> str:
+        return messages.format_notice(self.lines)
 
 
-def at_stop(chat: str, root: Path, proposed: Draft | None) -> Ruling:
-    """For a turn that ran a tool or proposed a plan."""
-    if not (turn := turns.get(chat)):
-        return UNSTARTED
-    ruling = Ruling()
+def decide_stop(caller: Caller, root: Path, proposed_plan: str) -> GateDecision:
+    """Decide on the end of a turn that ran a tool or proposed a plan. `root` is where it is now."""
+    plan = plan_sources.of_text(proposed_plan) if proposed_plan else None
+    turn = turns.get(caller.chat or "")
+    if not turn:
+        return GateDecision([messages.NO_SNAPSHOT])
+    ran_tools = bool(turn.tool_uses())
+    decision = GateDecision()
     try:
-        ruling = _ruling(turn, proposed, with_changes=bool(turn.acts))
+        decision = _decide_turn(turn, caller, plan, with_changes=ran_tools)
     finally:
-        turns.save((turns.get(chat) or turn)._replace(is_open=bool(ruling.to_agent)))
-    elsewhere = turn_diff.edited_around(turn) if turn_diff.holds(turn, root) else root
-    if elsewhere and turn.acts:
-        moved = f"Changes in {elsewhere} were not reviewed: the turn began in {turn.root}."
-        ruling = ruling._replace(
-            to_user=messages.notice([ruling.to_user.removeprefix(messages.PREFIX), moved])
-        )
-    return ruling
+        turns.save(turns.reload(turn)._replace(is_open=bool(decision.to_agent)))
+    elsewhere = turn_diff.find_unreviewed_folder(turn, root) if ran_tools else None
+    if not elsewhere:
+        return decision
+    note = f"Changes in {elsewhere} were not reviewed: the turn began in {turn.root}."
+    return decision._replace(lines=[*decision.lines, note])
 
 
-def at_plan(chat: str, draft: Draft) -> Ruling:
-    turn = turns.get(chat)
-    return _ruling(turn, draft, with_changes=False) if turn else UNSTARTED
+def decide_plan(caller: Caller, text: str, file: str) -> GateDecision:
+    """Decide on a plan that the chat is about to present. The turn goes on either way."""
+    plan = plan_sources.from_event(text, file)
+    turn = turns.get(caller.chat or "")
+    if not turn:
+        return GateDecision([messages.NO_SNAPSHOT])
+    return _decide_turn(turn, caller, plan, with_changes=False)
 
 
-def _ruling(turn: Turn, draft: Draft | None, with_changes: bool) -> Ruling:
-    if by := turn.skipped_by:
-        return Ruling(messages.notice([messages.skipped(by)]))
+def _decide_turn(
+    turn: Turn, caller: Caller, plan: Draft | None, with_changes: bool
+) -> GateDecision:
+    """Decide on each of the turn's plans and then on its code, until one holds the chat."""
+    skipped_by = turn.skipped_by()
+    if skipped_by:
+        return GateDecision([messages.describe_skip(skipped_by)])
     if not turn.start:
-        return UNSTARTED
-    rules = codex_review_json.parse(turn.start.rules)
+        return GateDecision([messages.NO_SNAPSHOT])
+    rules = codex_review_json.parse_rules(turn.start.rules_text)
     if not rules.auto_review:
-        return Ruling(
-            messages.notice([f"not reviewed: {codex_review_json.NAME} has `autoReview: false`."])
-        )
-    change = turn_diff.of(turn, turn.start, rules) if with_changes else None
-    lines = (
-        [messages.left_out(change.ruled_out, f"by {codex_review_json.NAME}")]
-        if change and change.ruled_out
-        else []
-    )
-    lines += map(messages.left_on_branch, change.branches if change else ())
-    for case in _cases(turn.root, draft, change):
-        config, notes = codex_review_json.configure(turn.root, turn.start.rules)
-        said, to_agent = _judged(turns.get(turn.chat) or turn, config, rules, case)
-        lines = [*said, *lines, *notes]
-        if to_agent:
-            return Ruling(messages.notice(lines), to_agent)
-    return Ruling(messages.notice(lines))
+        return GateDecision([messages.AUTO_REVIEW_OFF])
+
+    diff = turn_diff.compute_diff(turn, turn.start, rules) if with_changes else None
+    lines = messages.describe_exclusions(diff) if diff else []
+    for item in reviews.list_items(turn.root, plan, diff):
+        config, notes = codex_review_json.build_config(turn.root, turn.start.rules_text)
+        decision = _decide_item(turns.reload(turn), caller, item, config, rules)
+        lines = [*decision.lines, *lines, *notes]
+        if decision.to_agent:
+            return GateDecision(lines, decision.to_agent)
+    return GateDecision(lines)
 
 
-def _cases(root: Path, draft: Draft | None, change: Change | None) -> Iterator[Case]:
-    written = (
-        [root / path for path in change.plans if files.is_own_file(root / path, root)]
-        if change
-        else []
-    )
-    drafts = [plan_sources.of_file(path) for path in written if files.read_text(path).strip()]
-    for plan in filter(None, [draft, *drafts]):
-        yield _of_plan(root, plan)
-    if change and (change.files or change.skipped):
-        digest = briefing.digest([(path, new) for path, _, new in change.files], change.skipped)
-        yield Case(
-            "review",
-            digest,
-            ReviewRequest,
-            lambda run: rounds.review(run, turn_diff.subject(run.config, change)),
-            change,
-        )
-
-
-def _of_plan(root: Path, draft: Draft) -> Case:
-    return Case(
-        "plan",
-        briefing.digest(draft.text.strip()),
-        lambda: plan_review.request(root, draft),
-        plan_review.review,
-    )
-
-
-def _judged(turn: Turn, config: Config, rules: Rules, case: Case) -> tuple[list[str], str]:
-    """Lines for the user, and the reason for a block."""
-    known = [ledger.get(turn.root, finding_id) for finding_id in turn.findings]
-    standing = [finding for finding in known if finding.blocks(config[FAIL_ON])]
-    if case.digest in turn.judged and all(finding.status != "disputed" for finding in standing):
-        return list(messages.after_a_block(known) if case.digest in turn.blocked else ()), ""
-    if turn.failed.count(case.kind) >= MAX_BLOCKS:
-        return [messages.given_up(MAX_BLOCKS, case.kind), *messages.after_a_block(known)], ""
-
-    # It counts as failed until it passes, so that no crash can lead to a loop.
-    run = lifecycle.create(
-        lifecycle.NewRun(f"gate: {messages.SUBJECTS[case.kind]}", case.request(), config),
-        Caller.from_environment(),
-    )
-    tried = turns.save(
-        turn._replace(
-            failed=[*turn.failed, case.kind], judged=[*turn.judged, case.digest], run=run.id
-        )
-    )
-    record, result = _reviewed(run, case)
-    if record.status == "cancelled" and run.seconds_left > 0:
-        turns.skip(turn, BY_CANCEL)
-    if by := turn.skipped_by or (not switch.lookup(turn.project)[0] and "`ro gate off`"):
-        return [messages.skipped(by)], ""
-    if not result:
-        return [
-            f"not reviewed. {record.error if run.seconds_left > 0 else 'The time limit was reached.'}"
-        ], ""
-
-    own = [
-        finding for finding in result.findings if _is_its_own(finding, result, case, turn.findings)
-    ]
-    blocking = [finding for finding in own if finding.blocks(result.fail_on)]
-    grave = [*blocking, *(finding for finding in own if finding.might_block(result.fail_on))]
-    tried = tried._replace(
-        findings=list(dict.fromkeys([*turn.findings, *(finding.id for finding in grave)]))
-    )
-    if result.coverage.failures:  # an outage leaves earlier findings open, and those must not block
-        blocking = [finding for finding in blocking if _is_new(finding, result)]
-    if (
-        blocking
-        and rules.circuit_breaker
-        and turn.blocks < MAX_BLOCKS
-        and case.digest not in turn.blocked
-    ):
-        turns.save(tried._replace(blocks=turn.blocks + 1, blocked=[*turn.blocked, case.digest]))
-        reason = messages.block(turn.chat, case.kind, blocking, MAX_BLOCKS - turn.blocks - 1)
-        return list(messages.held(blocking, result)), reason
-    turns.save(
-        tried if blocking or result.coverage.failures else tried._replace(failed=turn.failed)
-    )
-    return list(
-        messages.let_go(case.kind, own, _open_elsewhere(turn.root, own, result), result)
-    ), ""
-
-
-def _open_elsewhere(root: Path, own: Sequence[Finding], result: Round) -> list[str]:
-    """The ids of the open findings that are not this turn's to answer for."""
+def _decide_item(
+    turn: Turn, caller: Caller, item: ReviewItem, config: Config, rules: GateRules
+) -> GateDecision:
+    """Have one item reviewed, unless it has been or the turn's tries are spent."""
     known = [
-        *result.findings,
-        *(finding for work in ledger.current(root) for finding in ledger.of(work.number)),
+        view_finding(ledger.get(turn.root, finding_id), config[FAIL_ON])
+        for finding_id in turn.finding_ids
     ]
-    own_ids = {finding.id for finding in own}
-    return list(
-        dict.fromkeys(
-            finding.id for finding in known if finding.is_live and finding.id not in own_ids
+    is_disputed = any(finding.blocking and finding.status == "disputed" for finding in known)
+    if item.digest in turn.reviewed_digests and not is_disputed:
+        if item.digest in turn.blocked_digests:
+            return GateDecision(messages.describe_left_open(known))
+        return GateDecision()
+    if turn.failed_kinds.count(item.kind) >= MAX_BLOCKS:
+        given_up = messages.describe_giving_up(MAX_BLOCKS, item.kind)
+        return GateDecision([given_up, *messages.describe_left_open(known)])
+
+    # The review counts as failed until it passes, so that no crash can lead to a loop.
+    turn = turn._replace(
+        failed_kinds=[*turn.failed_kinds, item.kind],
+        reviewed_digests=[*turn.reviewed_digests, item.digest],
+    )
+    review = reviews.run_review(turn, item, config, caller)
+    skipped_by = _find_waiver(turn, review)
+    if skipped_by:
+        return GateDecision([messages.describe_skip(skipped_by)])
+    result = review.record.details_as(ReviewResult)
+    if not result:
+        cause = "The time limit was reached." if review.is_out_of_time else review.record.error
+        return GateDecision([f"not reviewed. {cause}"])
+    return _decide_result(turns.reload(turn), caller, item, result, rules)
+
+
+def _decide_result(
+    turn: Turn, caller: Caller, item: ReviewItem, result: ReviewResult, rules: GateRules
+) -> GateDecision:
+    """Hold the chat if the turn's own findings block, and may still hold it. Else let it go."""
+    own = _select_own_findings(turn, item, result)
+    blocking = [finding for finding in own if finding.blocking]
+    unverified = [finding for finding in own if finding.id in result.unverified]
+    answerable = [*turn.finding_ids, *(finding.id for finding in blocking + unverified)]
+    turn = turn._replace(finding_ids=list(dict.fromkeys(answerable)))
+    if result.failures:  # an outage leaves earlier findings open, and those must not block
+        blocking = [finding for finding in blocking if _is_new(finding, result)]
+
+    has_blocks_left = rules.circuit_breaker and turn.block_count < MAX_BLOCKS
+    if blocking and has_blocks_left and item.digest not in turn.blocked_digests:
+        turn = turn._replace(
+            block_count=turn.block_count + 1, blocked_digests=[*turn.blocked_digests, item.digest]
         )
-    )
+        turns.save(turn)
+        reason = messages.format_block(caller, item.kind, blocking, MAX_BLOCKS - turn.block_count)
+        return GateDecision(messages.describe_block(blocking, result), reason)
+
+    if not blocking and not result.failures:
+        turn = turn._replace(failed_kinds=turn.failed_kinds[:-1])  # it has passed
+    turns.save(turn)
+    others = _list_other_open_findings(turn.root, caller, own, result)
+    is_covered = _is_covered(item, result)
+    return GateDecision(messages.describe_release(item.kind, result, is_covered, own, others))
 
 
-def _reviewed(run: Run, case: Case) -> tuple[RunRecord, Round | None]:
-    results: list[Round] = []
-
-    def work(run: Run) -> RunResult:
-        results.append(case.review(run))
-        return reviewing.result_of(results[0], getattr(run.request, "plan", None))
-
-    alarm = threading.Timer(
-        run.config[TIMEOUT] + GRACE_SECONDS, os.kill, (os.getpid(), signal.SIGINT)
-    )
-    alarm.daemon = True
-    alarm.start()
-    try:
-        record = lifecycle.execute(run, work)
-    finally:
-        alarm.cancel()
-    return record, results[0] if results else None
+def _find_waiver(turn: Turn, review: EndedReview) -> str | None:
+    """Return who waived the review while it ran, if anyone did. Cancelling it is a waiver."""
+    if review.record.status == "cancelled" and not review.is_out_of_time:
+        turns.record_skip(turn, SKIPPED_BY_CANCEL)
+    skipped_by = turn.skipped_by()
+    if not skipped_by and not switch.is_on(str(turn.root)):
+        return SKIPPED_BY_SWITCH
+    return skipped_by
 
 
-def _is_its_own(finding: Finding, result: Round, case: Case, earlier: Sequence[str]) -> bool:
-    """The ledger also holds what earlier turns and other chats left open."""
-    if finding.claim.found_in == "plan":  # one turn need not finish the plan
-        return False
-    if (
-        not case.change
-        or finding.id in earlier
-        or any(finding.claim.file == path for path, _, _ in case.change.files)
-    ):
+def _select_own_findings(turn: Turn, item: ReviewItem, result: ReviewResult) -> list[FindingView]:
+    """Leave out what earlier turns and other chats left open, which the result has too."""
+    # One turn need not finish the approved plan.
+    findings = [finding for finding in result.findings if finding.found_in != "plan"]
+    diff = item.content
+    if not findings or not isinstance(diff, TurnDiff):
+        return findings
+    changed = _mask_paths(change.path for change in diff.files)
+    foreign = _mask_paths(diff.foreign)
+
+    def is_own(finding: FindingView) -> bool:
+        if finding.id in turn.finding_ids or finding.file in changed:
+            return True
+        return _is_new(finding, result) and finding.file not in foreign
+
+    return list(filter(is_own, findings))
+
+
+def _is_new(finding: FindingView, result: ReviewResult) -> bool:
+    return finding.first_round == result.round and not result.unchanged
+
+
+def _is_covered(item: ReviewItem, result: ReviewResult) -> bool:
+    """Whether the review missed nothing. It is incomplete too if a finding is unverified."""
+    if result.complete:
         return True
-    return _is_new(finding, result) and finding.claim.file not in case.change.theirs
+    if result.not_reviewed or not result.unverified:
+        return False
+    if not result.left_out or not isinstance(item.content, TurnDiff):
+        return True
+    changed = _mask_paths(change.path for change in item.content.files)
+    return bool(changed.difference(omission.file for omission in result.left_out))
 
 
-def _is_new(finding: Finding, result: Round) -> bool:
-    return finding.round == result.number and not result.unchanged
+def _list_other_open_findings(
+    root: Path, caller: Caller, own: list[FindingView], result: ReviewResult
+) -> list[str]:
+    """Return the ids of the open findings that are not this turn's to answer for."""
+    open_ids = [finding.id for finding in result.live_findings]
+    for thread in ledger.visible_threads(root, caller):
+        open_ids += [finding.id for finding in ledger.of(thread.number) if finding.is_live]
+    own_ids = {finding.id for finding in own}
+    return [finding_id for finding_id in dict.fromkeys(open_ids) if finding_id not in own_ids]
+
+
+def _mask_paths(paths: Iterable[str]) -> set[str]:
+    """Return paths as a stored result has them, so that they can be compared with its own."""
+    return {secrets.mask(path) for path in paths}

@@ -1,11 +1,12 @@
 """What the gate tells the user and the agent."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from ro import encoding, templates
-from ro.review import verdict
-from ro.review.findings import Finding
-from ro.review.verdict import Round
+from ro import encoding, escaping, hosts, templates
+from ro.gate.turn_diff import TurnDiff
+from ro.predecessors.codex_review_json import FILE_NAME as RULES_FILE
+from ro.review.result import FindingView, ReviewResult, describe_unverified
+from ro.runs.caller import Caller
 
 PREFIX = "ro gate: "
 SUBJECTS = {"review": "this turn's changes", "plan": "the plan"}
@@ -14,131 +15,184 @@ HOW_TO_SKIP = 'To go on without a review, run `ro gate skip`, or interrupt and s
 NO_SNAPSHOT = (
     "not reviewed: there is no snapshot from the start of this turn. `ro review` reviews the work."
 )
-MAX_LISTED = 6  # with the cuts in the template, this keeps a block within the 10,000 characters that a host takes
+AUTO_REVIEW_OFF = f"not reviewed: {RULES_FILE} has `autoReview: false`."
+# With the cuts in the template, this keeps a block within the 10,000 characters that a host takes.
+MAX_LISTED = 6
 MAX_LINE = 500
 
 
-def notice(lines: Sequence[str]) -> str:
-    text = "\n".join(
-        line[:MAX_LINE] for line in dict.fromkeys("\n".join(lines).split("\n")) if line.strip()
-    )
-    return text and PREFIX + _printable(text)
+def format_notice(lines: Sequence[str]) -> str:
+    """Join the lines for the user, each once and cut short. Return "" if there are none."""
+    unique = dict.fromkeys("\n".join(lines).split("\n"))
+    text = "\n".join(line[:MAX_LINE] for line in unique if line.strip())
+    return PREFIX + _make_printable(text) if text else ""
 
 
-def block(chat: str, kind: str, findings: Sequence[Finding], blocks_left: int) -> str:
-    values = {
-        "subject": SUBJECTS[kind],
-        "is_plan": kind == "plan",
-        "in_codex": chat.startswith("codex:"),
-    }
+def format_block(
+    caller: Caller, kind: str, findings: Sequence[FindingView], blocks_left: int
+) -> str:
+    """Return what the agent is told when it is held."""
+    host = hosts.find_host(caller.host)
     text = templates.render(
-        "prompts/gate.md", findings=findings, most=MAX_LISTED, blocks_left=blocks_left, **values
+        "prompts/gate.md",
+        findings=findings,
+        most=MAX_LISTED,
+        blocks_left=blocks_left,
+        subject=SUBJECTS[kind],
+        is_plan=kind == "plan",
+        needs_outside_sandbox=host is not None and host.sandbox_closes_store,
     )
-    return _printable(text.strip())
+    return _make_printable(text.strip())
 
 
-def held(blocking: Sequence[Finding], result: Round) -> Iterator[str]:
-    yield f"sent back with {templates.format_count(len(blocking), 'blocking finding')}."
-    yield from _listed(blocking)
-    yield from _caveats(result)
-    yield HOW_TO_SKIP
+def describe_block(blocking: Sequence[FindingView], result: ReviewResult) -> list[str]:
+    """Return what the user is told when the chat is held."""
+    count = templates.format_count(len(blocking), "blocking finding")
+    return [
+        f"sent back with {count}.",
+        *_list_findings(blocking),
+        *_list_caveats(result),
+        HOW_TO_SKIP,
+    ]
 
 
-def let_go(
-    kind: str, own: Sequence[Finding], others: Sequence[str], result: Round
-) -> Iterator[str]:
-    """`others` are the ids of open findings that the turn does not answer for."""
-    covered, live = result.coverage, [finding for finding in own if finding.is_live]
-    blocking = [finding for finding in live if finding.blocks(result.fail_on)]
-    unverified = [finding.id for finding in live if finding.might_block(result.fail_on)]
-    if not covered.complete:
-        causes = covered.failures[:2] or [
-            "Some files could not be." if covered.not_reviewed else "All was left out."
-        ]
-        yield f"not reviewed{' in full' * bool(covered.reviewers)}. {' '.join(causes)}"
+def describe_release(
+    kind: str,
+    result: ReviewResult,
+    is_covered: bool,
+    own: Sequence[FindingView],
+    other_ids: Sequence[str],
+) -> list[str]:
+    """Return what the user is told when a review lets the chat go.
+
+    `other_ids` are those of the open findings that the turn does not answer for.
+    """
+    live = [finding for finding in own if finding.is_live]
+    unverified = [finding.id for finding in live if finding.id in result.unverified]
+    lines = []
+    if not is_covered:
+        lines.append(_describe_gap(result))
     elif unverified:
-        yield f"the review is incomplete: {verdict.unverified(unverified)}"
-    elif result.number:
-        if live:
-            found = f"{templates.format_count(len(live), 'open finding')}, {len(blocking)} blocking"
-        else:
-            found = "nothing new" if others else "no findings"
-        yield f"{' and '.join(covered.reviewers)} reviewed {SUBJECTS[kind]}: {found}."
-    if others:
-        yield f"Still open, apart from this turn: {templates.format_names(others, MAX_LISTED)}; see `ro findings`."
-    yield from _listed(live)
-    yield from _closed_from_a_chat(own)
-    yield from _caveats(result)
+        lines.append(f"the review is incomplete: {describe_unverified(unverified)}")
+    elif result.round:
+        reviewers = " and ".join(result.reviewers)
+        lines.append(f"{reviewers} reviewed {SUBJECTS[kind]}: {_count_findings(live, other_ids)}.")
+    if other_ids:
+        names = templates.format_names(other_ids, MAX_LISTED)
+        lines.append(f"Still open, apart from this turn: {names}; see `ro findings`.")
+    return [*lines, *_list_findings(live), *_list_closed_from_chat(own), *_list_caveats(result)]
 
 
-def after_a_block(known: Sequence[Finding]) -> Iterator[str]:
-    if live := [finding for finding in known if finding.is_live]:
-        yield f"let go with {templates.format_count(len(live), 'finding')} still open; see `ro findings`."
-    yield from _listed(live)
-    yield from _closed_from_a_chat(known)
+def describe_left_open(known: Sequence[FindingView]) -> list[str]:
+    """Return what the user is told when a chat that was held stops without a new review."""
+    live = [finding for finding in known if finding.is_live]
+    lines = []
+    if live:
+        count = templates.format_count(len(live), "finding")
+        lines.append(f"let go with {count} still open; see `ro findings`.")
+    return [*lines, *_list_findings(live), *_list_closed_from_chat(known)]
 
 
-def given_up(tries: int, kind: str) -> str:
-    return f"not reviewed: {tries} reviews for this message did not pass. `{COMMANDS[kind]}` runs the next."
+def describe_exclusions(diff: TurnDiff) -> list[str]:
+    """Name the turn's work that no reviewer is given."""
+    lines = []
+    if diff.ruled_out:
+        lines.append(_describe_left_out(diff.ruled_out, f"by {RULES_FILE}"))
+    for branch in diff.branches:
+        lines.append(
+            f"not reviewed: this turn's commits on {branch}, which is not checked out. "
+            "Run `ro review` on that branch."
+        )
+    return lines
 
 
-def skipped(by: str) -> str:
-    return f"not reviewed: skipped by {who(by)}."
-
-
-def who(by: str) -> str:
+def describe_giving_up(tries: int, kind: str) -> str:
     return (
-        f"a command in the shell of {by}"
-        if by.startswith("chat:")
-        else "a person"
-        if by == "person"
-        else by
+        f"not reviewed: {tries} reviews for this message did not pass. "
+        f"`{COMMANDS[kind]}` runs the next."
     )
 
 
-def left_out(paths: Sequence[str], reason: str) -> str:
+def describe_skip(by: str) -> str:
+    return f"not reviewed: skipped by {describe_actor(by)}."
+
+
+def describe_actor(by: str) -> str:
+    """Put into words who skipped a review or closed a finding."""
+    if by.startswith("chat:"):
+        return f"a command in the shell of {by}"
+    if by == "person":
+        return "a person"
+    return by
+
+
+def _describe_gap(result: ReviewResult) -> str:
+    if result.failures:
+        cause = " ".join(result.failures[:2])
+    elif result.not_reviewed:
+        cause = "Some files could not be."
+    else:
+        cause = "All was left out."
+    if result.reviewers:
+        return f"not reviewed in full. {cause}"
+    return f"not reviewed. {cause}"
+
+
+def _count_findings(live: Sequence[FindingView], other_ids: Sequence[str]) -> str:
+    if not live:
+        return "nothing new" if other_ids else "no findings"
+    blocking = [finding for finding in live if finding.blocking]
+    return f"{templates.format_count(len(live), 'open finding')}, {len(blocking)} blocking"
+
+
+def _describe_left_out(paths: Sequence[str], reason: str) -> str:
     return f"Left out ({reason}): {templates.format_names(paths, MAX_LISTED)}."
 
 
-def left_on_branch(name: str) -> str:
-    return f"not reviewed: this turn's commits on {name}, which is not checked out. Run `ro review` on that branch."
-
-
-def _caveats(result: Round) -> Iterator[str]:
-    covered = result.coverage
-    omitted = [
-        *covered.left_out,
-        *(item for item in covered.not_reviewed if item.reason not in covered.failures),
-    ]
-    for reason in dict.fromkeys(item.reason for item in omitted):
-        yield left_out([item.file for item in omitted if item.reason == reason], reason)
-    yield from covered.notices
+def _list_caveats(result: ReviewResult) -> list[str]:
+    omissions = list(result.left_out)
+    omissions += [gap for gap in result.not_reviewed if gap.reason not in result.failures]
+    files_by_reason: dict[str, list[str]] = {}
+    for omission in omissions:
+        files_by_reason.setdefault(omission.reason, []).append(omission.file)
+    lines = [_describe_left_out(paths, reason) for reason, paths in files_by_reason.items()]
+    lines += result.notices
     if result.cross_model is False:
-        yield "The reviewer is of the family that wrote it: not cross-model."
+        lines.append("The reviewer is of the family that wrote it: not cross-model.")
+    return lines
 
 
-def _closed_from_a_chat(known: Sequence[Finding]) -> Iterator[str]:
+def _list_closed_from_chat(known: Sequence[FindingView]) -> list[str]:
+    """Name the findings that were closed from a chat's shell, since its agent may have done it."""
+    lines = []
     for finding in known:
-        if finding.status in ("dismissed", "deferred") and (
-            made := finding.decisions[-1]
-        ).by.startswith("chat:"):
-            yield f"{finding.id} was {finding.status} by {who(made.by)}: {' '.join(made.reason.split())}"
+        if finding.status not in ("dismissed", "deferred"):
+            continue
+        decision = finding.decisions[-1]
+        if decision.by.startswith("chat:"):
+            actor = describe_actor(decision.by)
+            reason = _one_line(decision.reason)
+            lines.append(f"{finding.id} was {finding.status} by {actor}: {reason}")
+    return lines
 
 
-def _listed(findings: Sequence[Finding]) -> Iterator[str]:
+def _list_findings(findings: Sequence[FindingView]) -> list[str]:
+    lines = []
     for finding in findings[:MAX_LISTED]:
-        claim = finding.claim
-        grade = claim.severity if claim.verified else f"{claim.severity}, unverified"
-        yield " ".join(
-            f"{finding.id} [{grade}] {claim.title} ({claim.file}:{claim.line_start})".split()
-        )
+        grade = finding.severity
+        if not finding.verified:
+            grade += ", unverified"
+        place = f"{finding.file}:{finding.line_start}"
+        lines.append(_one_line(f"{finding.id} [{grade}] {finding.title} ({place})"))
     if len(findings) > MAX_LISTED:
-        yield "`ro findings` lists the rest."
+        lines.append("`ro findings` lists the rest.")
+    return lines
 
 
-def _printable(text: str) -> str:
-    """The hosts put it on a terminal."""
-    return "".join(
-        char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1]
-        for char in encoding.as_text(text)
-    )
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _make_printable(text: str) -> str:
+    """Escape what could act on a terminal, which is where the hosts put the text."""
+    return escaping.escape_controls(encoding.as_text(text), invisible_too=True)

@@ -1,4 +1,7 @@
-"""Where the gate is on. It is a plain file, which the hooks' shell script reads before it starts Python."""
+"""Where the gate is on or off.
+
+The switches are in a plain file, which the hooks' shell script reads before it starts Python.
+"""
 
 import json
 import os
@@ -6,55 +9,76 @@ import os
 EVERYWHERE = "/"
 
 
-def folder() -> str:
-    if not (state := os.environ.get("RO_STATE_DIR")):
+def gate_folder() -> str:
+    """Return the folder of the gate's files. The hooks' script names ro's state, to save time."""
+    state = os.environ.get("RO_STATE_DIR")
+    if not state:
         from ro import paths
 
         state = str(paths.state_dir())
     return os.path.join(state, "gate")
 
 
-def lookup(place: str) -> tuple[bool, str | None]:
-    """Whether it is on, and the folder whose switch says so: the nearest, or that of its repository."""
-    known, place = switches(), os.path.realpath(place)
-    while place not in known and place != EVERYWHERE:
-        place = _of_repository(place, known) or os.path.dirname(place)
-    return known.get(place, False), place if place in known else None
+def is_on(folder: str) -> bool:
+    state, _ = lookup(folder)
+    return state
 
 
-def switches() -> dict[str, bool]:
+def lookup(folder: str) -> tuple[bool, str | None]:
+    """Return whether the gate is on in a folder, and the folder whose switch says so, if any.
+
+    That is the nearest one at or above it, or else the one of its repository.
+    """
+    switches = _read_switches()
+    folder = os.path.realpath(folder)
+    while folder not in switches:
+        if folder == EVERYWHERE:
+            return False, None
+        folder = _find_repository_switch(folder, switches) or os.path.dirname(folder)
+    return switches[folder], folder
+
+
+def set_switch(folder: str, state: bool) -> None:
+    """Turn the gate on or off for a folder, and for every worktree of the repository there."""
+    from pathlib import Path
+
+    from ro import files, worktrees
+
+    main, *linked = worktrees.list_worktrees(folder)
+    with files.locked("gate"):
+        switches = _read_switches()
+        for worktree in (main, *linked):
+            switches.pop(worktree, None)
+        switches[main] = state
+        files.write(Path(_switches_path()), json.dumps(switches, indent=1).encode(), 0o600)
+
+
+def _read_switches() -> dict[str, bool]:
     try:
-        with open(_file(), "rb") as file:
+        with open(_switches_path(), "rb") as file:
             return dict(json.load(file))
     except FileNotFoundError:
         return {}
     except (ValueError, TypeError) as error:
         from ro.errors import RoError
 
-        raise RoError(f"{_file()} is damaged. Delete it, then run `ro gate on` again.") from error
+        raise RoError(
+            f"{_switches_path()} is damaged. Delete it, then run `ro gate on` again."
+        ) from error
 
 
-def turn(place: str, on: bool) -> None:
-    """For every worktree of the repository there."""
-    from pathlib import Path
-
-    from ro import files, worktrees
-
-    folders = worktrees.list_worktrees(place)
-    with files.locked("gate"):
-        others = {folder: state for folder, state in switches().items() if folder not in folders}
-        files.write(Path(_file()), json.dumps(others | {folders[0]: on}, indent=1).encode(), 0o600)
-
-
-def _of_repository(place: str, known: dict[str, bool]) -> str | None:
-    """The folder with the switch of this worktree's repository. Version 0.1.0 kept one for each worktree."""
-    if not os.path.lexists(os.path.join(place, ".git")):
+def _find_repository_switch(folder: str, switches: dict[str, bool]) -> str | None:
+    """If this is a worktree, return the folder that has its repository's switch."""
+    if not os.path.lexists(os.path.join(folder, ".git")):
         return None
     from ro import worktrees
 
-    main, *linked = worktrees.list_worktrees(place)
-    return main if main in known else next((folder for folder in linked if known.get(folder)), None)
+    main, *linked = worktrees.list_worktrees(folder)
+    if main in switches:
+        return main
+    # Version 0.1.0 kept a switch for each worktree.
+    return next((worktree for worktree in linked if switches.get(worktree)), None)
 
 
-def _file() -> str:
-    return os.path.join(folder(), "switches.json")
+def _switches_path() -> str:
+    return os.path.join(gate_folder(), "switches.json")

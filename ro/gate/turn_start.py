@@ -1,44 +1,47 @@
-"""A user's message begins a turn."""
+"""Begins a turn, with its snapshot, when the user sends a message."""
 
 import time
 from pathlib import Path
 
 from ro import paths
-from ro.gate import head_log, turns, waiver
-from ro.gate.turns import Start, Turn
+from ro.gate import head_log, skip_phrases, turns
+from ro.gate.turns import Turn, TurnStart
 from ro.predecessors import codex_review_json
 from ro.review import clones
 
-BY_MESSAGE = "the user's message"
+SKIPPED_BY_MESSAGE = "the user's message"
 MAX_CARRIED_SECONDS = 20 * 3600  # a snapshot that nobody keeps lasts a day
 
 
-def begin(chat: str, root: Path, message: str) -> None:
-    """A turn that was interrupted, or that this message came in the middle of, is carried on."""
-    earlier, turn = turns.get(chat), Turn(chat, str(root), time.time(), None)
-    if (
-        earlier
-        and earlier.start
-        and earlier.is_open
-        and earlier.root == root
-        and not earlier.skipped_by
-    ):
-        is_recent = turn.asked - earlier.start.at < MAX_CARRIED_SECONDS
-        if is_recent and earlier.acts:
-            turn = turn._replace(
-                start=earlier.start, blocked=earlier.blocked, findings=earlier.findings
-            )
-    turns.save(turn)
-    if waiver.is_asked_for(message):
-        turns.skip(turn, BY_MESSAGE)
-    if not turn.start and not paths.contains_home(root):
-        position, now = head_log.position(root), clones.working_tree(root)
-        turns.save(
-            turn._replace(
-                start=Start(
-                    turn.asked, now.tree, now.skipped, position, codex_review_json.text(root)
-                )
-            )
+def begin_turn(chat: str, root: Path, message: str) -> None:
+    """Record the new turn. One that this message interrupted is carried into it."""
+    earlier = turns.get(chat)
+    turn = Turn(chat, root, time.time(), start=None)
+    if earlier and _is_carried_on(earlier, turn):
+        turn = turn._replace(
+            start=earlier.start,
+            blocked_digests=earlier.blocked_digests,
+            finding_ids=earlier.finding_ids,
         )
+    turns.save(turn)  # before the snapshot, which can fail
+    if skip_phrases.asks_to_skip(message):
+        turns.record_skip(turn, SKIPPED_BY_MESSAGE)
+    if not turn.start and not paths.contains_home(root):
+        turns.save(turn._replace(start=_capture_start(root, turn.asked_at)))
     if not earlier:
-        turns.forget_old()
+        turns.prune()
+
+
+def _is_carried_on(earlier: Turn, turn: Turn) -> bool:
+    """Whether the earlier turn may have left work that the new one must answer for."""
+    if not earlier.start or not earlier.is_open or earlier.root != turn.root:
+        return False
+    is_recent = turn.asked_at - earlier.start.at < MAX_CARRIED_SECONDS
+    return is_recent and not earlier.skipped_by() and bool(earlier.tool_uses())
+
+
+def _capture_start(root: Path, at: float) -> TurnStart:
+    position = head_log.current_position(root)
+    snapshot = clones.working_tree(root)
+    rules_text = codex_review_json.read_text(root)
+    return TurnStart(at, snapshot.tree, snapshot.skipped, position, rules_text)

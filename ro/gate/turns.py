@@ -1,119 +1,116 @@
-"""A chat's turn: where it began, and what the gate has done about it so far."""
+"""Stores each chat's latest turn: where it began, and what the gate has done about it so far."""
 
-import json
 import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import store
+from ro import codec, files, store
 from ro.gate import activity
+from ro.gate.activity import ToolUse
+
+KEEP_SECONDS = 7 * 24 * 3600
 
 
-class Start(NamedTuple):
+class TurnStart(NamedTuple):
+    """The project as it was when a turn began."""
+
     at: float
     tree: str
-    skipped: Sequence[str]
-    position: Sequence[str]  # in git's log of HEAD
-    rules: str  # the project's file as it was then, so that a turn cannot change its own rules
+    skipped: Sequence[str]  # what the snapshot could not take
+    head_position: Sequence[str]  # in git's log of HEAD
+    rules_text: str  # the project's file of rules, so that a turn cannot change its own
 
 
 class Turn(NamedTuple):
+    """All that a chat does from a user's message until it stops."""
+
     chat: str
-    project: str
-    asked: float  # when the user's message came
-    start: Start | None  # None if no snapshot could be taken
+    root: Path
+    asked_at: float  # when the user's message came
+    start: TurnStart | None  # None if no snapshot could be taken
     is_open: bool = True
-    blocks: int = 0
-    failed: Sequence[str] = ()  # the kind of each review that did not pass
-    blocked: Sequence[str] = ()  # digests of what was blocked
-    judged: Sequence[str] = ()  # and of what was put to a reviewer
-    findings: Sequence[str] = ()  # the ids of those that it has to answer for
-    run: str = ""
+    block_count: int = 0
+    failed_kinds: Sequence[str] = ()  # the kind of each review that did not pass
+    blocked_digests: Sequence[str] = ()  # of what was blocked
+    reviewed_digests: Sequence[str] = ()  # of what was put to a reviewer
+    finding_ids: Sequence[str] = ()  # those that it has to answer for
+    run_id: str = ""  # of its latest review
 
-    @property
-    def root(self) -> Path:
-        return Path(self.project)
+    def tool_uses(self) -> list[ToolUse]:
+        since = self.start.at if self.start else self.asked_at
+        return activity.read_tool_uses(self.chat, since)
 
-    @property
-    def acts(self) -> list[activity.Act]:
-        return activity.of(self.chat, self.start.at if self.start else self.asked)
-
-    @property
     def skipped_by(self) -> str | None:
-        rows = store.query(
-            "SELECT by FROM skips WHERE chat = ? AND asked = ?", (self.chat, self.asked)
-        )
+        """Return who waived its review, if anyone did."""
+        sql = "SELECT by FROM skips WHERE chat = ? AND asked = ?"
+        rows = store.query(sql, (self.chat, self.asked_at))
         return rows[0]["by"] if rows else None
 
 
-class Skip(NamedTuple):
+class SkippedTurn(NamedTuple):
     chat: str
     by: str
     at: float
 
 
 def get(chat: str) -> Turn | None:
-    return next(
-        (
-            _turn(row["turn"])
-            for row in store.query("SELECT turn FROM turns WHERE chat = ?", (chat,))
-        ),
-        None,
-    )
+    rows = store.query("SELECT turn FROM turns WHERE chat = ?", (chat,))
+    return codec.loads(Turn, rows[0]["turn"]) if rows else None
 
 
-def under_way() -> list[Turn]:
-    found = (_turn(row["turn"]) for row in store.query("SELECT turn FROM turns"))
-    return [turn for turn in found if turn.is_open]
+def reload(turn: Turn) -> Turn:
+    """Return the turn as it is stored now."""
+    return get(turn.chat) or turn
 
 
-def save(turn: Turn) -> Turn:
-    store.query(
-        "INSERT OR REPLACE INTO turns VALUES (?, ?, ?)", (turn.chat, turn.asked, json.dumps(turn))
-    )
-    return turn
+def list_open() -> list[Turn]:
+    stored = [codec.loads(Turn, row["turn"]) for row in store.query("SELECT turn FROM turns")]
+    return [turn for turn in stored if turn.is_open]
+
+
+def save(turn: Turn) -> None:
+    row = (turn.chat, turn.asked_at, codec.dumps(turn))
+    store.query("INSERT OR REPLACE INTO turns VALUES (?, ?, ?)", row)
 
 
 def close_if_idle(chat: str) -> bool:
-    """End a turn that ran no tool. Most stops are such, and need none of the reviewer's code."""
+    """End a turn that ran no tool, and return whether it was one.
+
+    Most stops are such, and need none of the reviewer's code.
+    """
     turn = get(chat)
-    if turn.acts if turn else activity.of(chat, 0):
+    if not turn:
+        return not activity.read_tool_uses(chat, since=0)
+    if turn.tool_uses():
         return False
-    if turn:
-        save(turn._replace(is_open=False))
+    save(turn._replace(is_open=False))
     return True
 
 
-def forget_old() -> None:
-    activity.forget_old()
-    store.query("DELETE FROM turns WHERE asked < ?", (time.time() - activity.KEEP_SECONDS,))
+def prune() -> None:
+    """Forget the chats that have been quiet for long."""
+    files.prune_folder(Path(activity.logs_folder()), KEEP_SECONDS)
+    store.query("DELETE FROM turns WHERE asked < ?", (time.time() - KEEP_SECONDS,))
     store.query("DELETE FROM hook_events WHERE chat NOT IN (SELECT chat FROM turns)")
 
 
-def skip(turn: Turn, by: str) -> None:
-    row = (turn.chat, turn.asked, os.fsencode(turn.project), by, time.time())
+def record_skip(turn: Turn, by: str) -> None:
+    row = (turn.chat, turn.asked_at, os.fsencode(turn.root), by, time.time())
     store.query("INSERT OR IGNORE INTO skips VALUES (?, ?, ?, ?, ?)", row)
 
 
-def skips(root: Path, most: int) -> list[Skip]:
-    """The latest first."""
-    latest = "SELECT chat, by, at FROM skips WHERE project = ? ORDER BY at DESC LIMIT ?"
-    return list(map(Skip._make, store.query(latest, (os.fsencode(root), most))))
+def list_skips(root: Path, limit: int) -> list[SkippedTurn]:
+    """Return the project's skipped turns, the latest first."""
+    sql = "SELECT chat, by, at FROM skips WHERE project = ? ORDER BY at DESC LIMIT ?"
+    return [SkippedTurn(**row) for row in store.query(sql, (os.fsencode(root), limit))]
 
 
-def is_echo(chat: str, digest: str, caller: str) -> bool:
-    """Whether another copy of the plugin has just delivered this event."""
-    if store.query(
-        "SELECT 1 FROM hook_events WHERE chat = ? AND digest = ? AND caller != ?",
-        (chat, digest, caller),
-    ):
-        return True
-    store.query("INSERT OR REPLACE INTO hook_events VALUES (?, ?, ?)", (chat, digest, caller))
-    return False
-
-
-def _turn(text: str) -> Turn:
-    turn = Turn(*json.loads(text))
-    return turn._replace(start=turn.start and Start(*turn.start))
+def claim_event(chat: str, digest: str, plugin_copy: str) -> bool:
+    """Record an event. Return False if another copy of the plugin has just delivered it."""
+    row = (chat, digest, plugin_copy)
+    if store.query("SELECT 1 FROM hook_events WHERE chat = ? AND digest = ? AND caller != ?", row):
+        return False
+    store.query("INSERT OR REPLACE INTO hook_events VALUES (?, ?, ?)", row)
+    return True

@@ -1,73 +1,64 @@
-"""The events that begin and end a turn, and the gate's rulings in the form that the hosts read.
+"""Handles the events that begin and end a turn, and the one that presents a plan.
 
-The user waits for these, so each event imports only what it needs.
+The user waits for these, so each imports only what it needs.
 """
 
-import os
 import zlib
 from pathlib import Path
-from typing import Any
 
 from ro import files
 from ro.gate import turns
+from ro.hosts.base import EventKind, HookEvent, Host
 from ro.process import signals
-
-Json = dict[str, Any]
-
-# Claude Code wakes a chat with a prompt of its own when a background command ends.
-NOT_FROM_THE_USER = "<task-notification"
+from ro.runs.caller import Caller
 
 
-def reply(event: Json, chat: str, folder: str, caller: str) -> Json:
-    handlers = {"UserPromptSubmit": _on_message, "PreToolUse": _on_plan, "Stop": _on_stop}
-    if not (handle := handlers.get(event["hook_event_name"])) or event.get("agent_id"):
-        return {}
+def handle_event(host: Host, event: HookEvent, folder: str, plugin_copy: str) -> dict[str, object]:
+    """Handle a chat's events one at a time, and each once. Return the reply to the host."""
     signals.install()
-    os.environ["RO_CHAT"] = chat
-    with files.locked(f"gate-{_checksum(chat)}"):
-        return {} if turns.is_echo(chat, _checksum(event), caller) else handle(event, chat, folder)
+    caller = Caller(host.name, host.event_session(event))
+    assert caller.chat
+    kind = host.event_kind(event)
+    with files.locked(f"gate-{_checksum(caller.chat)}"):
+        if not turns.claim_event(caller.chat, _checksum(event), plugin_copy):
+            return {}
+        if kind == EventKind.PLAN:
+            return _on_plan(host, event, caller)
+        if kind == EventKind.STOP:
+            return _on_stop(host, event, caller, folder)
+        _on_message(host, event, caller.chat, folder)
+        return {}
 
 
-def _on_message(event: Json, chat: str, folder: str) -> Json:
-    if not (prompt := str(event.get("prompt") or "")).lstrip().startswith(NOT_FROM_THE_USER):
-        from ro.gate import turn_start
+def _on_message(host: Host, event: HookEvent, chat: str, folder: str) -> None:
+    message = host.user_message(event)
+    if message is None:
+        return
+    from ro.gate import turn_start
 
-        turn_start.begin(chat, _root(folder), prompt)
-    return {}
+    turn_start.begin_turn(chat, _find_root(folder), message)
 
 
-def _on_stop(event: Json, chat: str, folder: str) -> Json:
-    proposed = None
-    if chat.startswith("codex:"):
-        from ro.review.planning import plan_sources
-
-        proposed = plan_sources.proposed(event)
-    if not proposed and turns.close_if_idle(chat):
+def _on_stop(host: Host, event: HookEvent, caller: Caller, folder: str) -> dict[str, object]:
+    assert caller.chat
+    proposed_plan = host.proposed_plan(event)
+    if not proposed_plan and turns.close_if_idle(caller.chat):
         return {}
     from ro.gate import decide
 
-    ruling = decide.at_stop(chat, _root(folder), proposed)
-    return _answer(*ruling, block={"decision": "block", "reason": ruling.to_agent})
+    decision = decide.decide_stop(caller, _find_root(folder), proposed_plan)
+    return host.format_reply(EventKind.STOP, decision.to_user, decision.to_agent)
 
 
-def _on_plan(event: Json, chat: str, folder: str) -> Json:
+def _on_plan(host: Host, event: HookEvent, caller: Caller) -> dict[str, object]:
     from ro.gate import decide
-    from ro.review.planning import plan_sources
 
-    ruling = decide.at_plan(chat, plan_sources.presented(event["tool_input"], chat))
-    denial = {
-        "hookEventName": "PreToolUse",
-        "permissionDecision": "deny",
-        "permissionDecisionReason": ruling.to_agent,
-    }
-    return _answer(*ruling, block={"hookSpecificOutput": denial})
+    text = host.presented_plan(event)
+    decision = decide.decide_plan(caller, text, host.presented_plan_file(event))
+    return host.format_reply(EventKind.PLAN, decision.to_user, decision.to_agent)
 
 
-def _answer(to_user: str, to_agent: str, block: Json) -> Json:
-    return (block if to_agent else {}) | ({"systemMessage": to_user} if to_user else {})
-
-
-def _root(folder: str) -> Path:
+def _find_root(folder: str) -> Path:
     from ro import project
 
     return project.find_root(Path(folder))

@@ -1,4 +1,7 @@
-"""A project's `.codex-review.json`. What narrows the review applies at once; what spends more needs trust."""
+"""Reads a project's `.codex-review.json`, whose rules the gate follows.
+
+What narrows the review applies at once. What spends more needs trust.
+"""
 
 import json
 import posixpath
@@ -7,34 +10,28 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ro import files, trust
-from ro.config.layers import Config
-from ro.config.setting_types import list_of, parse_switch
-from ro.config.setting_types import parse_text as plain_text
-from ro.config.settings import (
-    CODEX_MODEL,
-    EFFORT,
-    EFFORTS,
-    GATE_TIMEOUT,
-    MODEL,
-    TIMEOUT,
-    parse_effort,
-    parse_gate_timeout,
-    parse_model_name,
-)
+from ro.config import settings
+from ro.config.layers import Config, Flags
+from ro.config.setting_types import list_of, parse_switch, parse_text
+from ro.config.settings import CODEX_MODEL, EFFORT, EFFORTS, GATE_TIMEOUT, MODEL, TIMEOUT
 from ro.errors import RoError
 
-NAME = ".codex-review.json"
+FILE_NAME = ".codex-review.json"
 MAX_BYTES = 2**20
 SPECIAL_FILES = ("Dockerfile", "Makefile", "Procfile", "render.yaml", "docker-compose.yml")
-PROSE = (".md", ".txt")
+PROSE_SUFFIXES = (".md", ".txt")
+PLAN_PATHS = (".claude/plans/",)  # the default in a project that has the file
+ASSUMED_EFFORT = "high"  # where the user has set none
 
 
-class Rules(NamedTuple):
+class GateRules(NamedTuple):
+    """The file's keys. The defaults are for a project without it."""
+
     auto_review: bool = True
     circuit_breaker: bool = True  # whether a finding may block
     plan_paths: Sequence[str] = ()
     ignore_paths: Sequence[str] = ()
-    code_extensions: Sequence[str] | None = None  # None: every file counts
+    code_extensions: Sequence[str] | None = None  # None: every file is reviewed
     special_files: Sequence[str] = SPECIAL_FILES
     prompt_paths: Sequence[str] = ("/prompts/",)
     timeout: float = 0
@@ -42,35 +39,49 @@ class Rules(NamedTuple):
     reasoning_effort: str = ""
 
     def is_plan(self, path: str) -> bool:
-        return path.lower().endswith(PROSE) and _is_below(path, self.plan_paths)
+        return path.lower().endswith(PROSE_SUFFIXES) and _is_below(path, self.plan_paths)
 
-    def counts(self, path: str) -> bool:
-        name = posixpath.basename(path).lower()
+    def is_reviewed(self, path: str) -> bool:
+        """Whether the rules count a change to this file as one to review."""
         if _is_below(path, self.ignore_paths):
             return False
+        name = posixpath.basename(path).lower()
         if self.code_extensions is None or name in map(str.lower, self.special_files):
             return True
-        is_prompt = name.startswith("prompt") or any(
-            place in f"/{path}" for place in self.prompt_paths
-        )
-        endings = tuple(f".{extension.lstrip('*.').lower()}" for extension in self.code_extensions)
-        return name.endswith(endings) or (is_prompt and name.endswith(PROSE))
+        suffixes = [f".{extension.lstrip('*.').lower()}" for extension in self.code_extensions]
+        if name.endswith(tuple(suffixes)):
+            return True
+        is_among_prompts = any(place in f"/{path}" for place in self.prompt_paths)
+        return name.endswith(PROSE_SUFFIXES) and (name.startswith("prompt") or is_among_prompts)
 
 
-_words = list_of(plain_text)
+class _Override(NamedTuple):
+    """A key of the file that stands for one of ro's settings."""
+
+    name: str
+    setting_key: str
+    value: object
+    spends_more: bool
+
+
+_parse_words = list_of(parse_text)
 _PARSERS: dict[str, Callable[[object], Any]] = {
-    **dict.fromkeys(("auto_review", "circuit_breaker"), parse_switch),
-    **dict.fromkeys(
-        ("plan_paths", "ignore_paths", "code_extensions", "special_files", "prompt_paths"), _words
-    ),
-    "timeout": parse_gate_timeout,
-    "model": parse_model_name,
-    "reasoning_effort": parse_effort,
+    "auto_review": parse_switch,
+    "circuit_breaker": parse_switch,
+    "plan_paths": _parse_words,
+    "ignore_paths": _parse_words,
+    "code_extensions": _parse_words,
+    "special_files": _parse_words,
+    "prompt_paths": _parse_words,
+    "timeout": settings.parse_gate_timeout,
+    "model": settings.parse_model_name,
+    "reasoning_effort": settings.parse_effort,
 }
 
 
-def text(root: Path) -> str:
-    path = root / NAME
+def read_text(root: Path) -> str:
+    """Return the text of the project's file, or "" if it has none."""
+    path = root / FILE_NAME
     if not files.is_own_file(path, root):
         return ""
     if path.stat().st_size > MAX_BYTES:
@@ -78,47 +89,66 @@ def text(root: Path) -> str:
     return files.read_text(path)
 
 
-def parse(written: str) -> Rules:
-    """Keys that belong to other tools are passed over."""
-    if not written.strip():
-        return Rules()
-    fields, key = {field.replace("_", ""): field for field in _PARSERS}, ""
-    values: dict[str, Any] = {"plan_paths": (".claude/plans/",)}
+def parse_rules(text: str) -> GateRules:
+    """Parse the file's text. Keys that belong to other tools are passed over."""
+    if not text.strip():
+        return GateRules()
+    fields = {_normalize_key(field): field for field in _PARSERS}
+    values: dict[str, Any] = {"plan_paths": PLAN_PATHS}
+    for key, value in _parse_object(text).items():
+        field = fields.get(_normalize_key(key))
+        if not field or value is None:
+            continue
+        try:
+            values[field] = _PARSERS[field](value)
+        except ValueError as error:
+            raise RoError(f"{FILE_NAME}: `{key}`: {error}. Mend it.") from error
+    return GateRules(**values)
+
+
+def build_config(root: Path, text: str) -> tuple[Config, list[str]]:
+    """Return the settings for a review by the gate, and notes on what waits for trust."""
+    config = Config(root)
+    rules = parse_rules(text)
+    usual_timeout = min(config[GATE_TIMEOUT], config[TIMEOUT])
+    is_trusted = text == read_text(root) and trust.files_trusted(root, trust.GATE_FILES)
+    flags: dict[str, object] = {TIMEOUT.key: usual_timeout}
+    notes = []
+    for override in _list_overrides(config, rules, usual_timeout):
+        if override.spends_more and not is_trusted:
+            notes.append(f"{FILE_NAME}: `{override.name}` applies only after `ro trust`.")
+        else:
+            flags[override.setting_key] = override.value
+    return Config(root, Flags(flags)), notes
+
+
+def _list_overrides(config: Config, rules: GateRules, usual_timeout: float) -> list[_Override]:
+    """Return those that the file gives. Its model and effort are Codex's."""
+    usual_model = config[CODEX_MODEL] or config[MODEL["codex"]]
+    usual_effort = config[EFFORT["codex"]] or ASSUMED_EFFORT
+    thinks_more = rules.reasoning_effort not in EFFORTS[: EFFORTS.index(usual_effort) + 1]
+    overrides = [
+        _Override("timeout", TIMEOUT.key, rules.timeout, rules.timeout > usual_timeout),
+        _Override("model", CODEX_MODEL.key, rules.model, rules.model != usual_model),
+        _Override("reasoningEffort", EFFORT["codex"].key, rules.reasoning_effort, thinks_more),
+    ]
+    return [override for override in overrides if override.value]
+
+
+def _parse_object(text: str) -> dict[str, object]:
     try:
-        if not isinstance(document := json.loads(written), dict):
-            raise ValueError("expected a JSON object")
-        for key, value in document.items():
-            if value is not None and (field := fields.get(key.lower().replace("_", ""))):
-                values[field] = _PARSERS[field](value)
+        document = json.loads(text)
     except ValueError as error:
-        raise RoError(f"{NAME}: {f'`{key}`: ' if key else ''}{error}. Mend it.") from error
-    return Rules(**values)
+        raise RoError(f"{FILE_NAME}: {error}. Mend it.") from error
+    if not isinstance(document, dict):
+        raise RoError(f"{FILE_NAME}: expected a JSON object. Mend it.")
+    return document
 
 
-def configure(root: Path, written: str) -> tuple[Config, list[str]]:
-    """The settings for a review by the gate, and notes on what waits for trust."""
-    config, rules = Config(root), parse(written)
-    usual_time, usual_effort = (
-        min(config[GATE_TIMEOUT], config[TIMEOUT]),
-        config[EFFORT["codex"]] or "high",
-    )
-    thinks_less = rules.reasoning_effort in EFFORTS[: EFFORTS.index(usual_effort) + 1]
-    wishes = (
-        ("timeout", TIMEOUT.key, rules.timeout, rules.timeout <= usual_time),
-        (
-            "model",
-            CODEX_MODEL.key,
-            rules.model,
-            rules.model == (config[CODEX_MODEL] or config[MODEL["codex"]]),
-        ),
-        ("reasoningEffort", EFFORT["codex"].key, rules.reasoning_effort, thinks_less),
-    )
-    is_trusted = written == text(root) and trust.files_trusted(root, "gate")
-    flags = {key: value for _, key, value, narrows in wishes if value and (narrows or is_trusted)}
-    held = [name for name, key, value, _ in wishes if value and key not in flags]
-    notes = [f"{NAME}: `{name}` applies only after `ro trust`." for name in held]
-    return Config(root, {TIMEOUT.key: usual_time, **flags}), notes
+def _normalize_key(key: str) -> str:
+    """Make `autoReview` and `auto_review` the same."""
+    return key.lower().replace("_", "")
 
 
 def _is_below(path: str, places: Sequence[str]) -> bool:
-    return any(place and path.startswith(place.removeprefix("./").lstrip("/")) for place in places)
+    return any(path.startswith(place.removeprefix("./").lstrip("/")) for place in places if place)

@@ -30,6 +30,14 @@ class ReviewTarget(NamedTuple):
     head: str | None = None  # with `base`: the end of a range of commits
 
 
+class TurnTrees(NamedTuple):
+    """What a chat's turn changed, as the change from one tree of the project to another."""
+
+    old: str
+    new: str
+    skipped: Sequence[str]  # the paths that the turn may have changed, and that no tree holds
+
+
 class ReviewRequest(NamedTuple):
     target: ReviewTarget = ReviewTarget()
     focus: str = ""
@@ -39,6 +47,7 @@ class ReviewRequest(NamedTuple):
     # The typed words that were taken for paths. They become the focus if they miss the change.
     path_words: Sequence[str] = ()
     format: str = "text"  # `ro result` prints the review in the same format again
+    turn: TurnTrees | None = None  # the gate gives this in place of a target
 
 
 class PlanReviewRequest(NamedTuple):

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from ro.review.planning import plan_sources
+from ro.hosts.claude import ClaudeHost
 from tests.review.replies import BUGGY, MENDED, finding, reply
 from tests.support import messages_api as claude
 from tests.support import responses_api as codex
@@ -269,9 +269,7 @@ def test_a_plan_of_claude_is_reviewed_before_the_user_gets_it(world):
             host.requests[-1].body
         )
         inside = {"CLAUDE_CODE_SESSION_ID": session}
-        assert (
-            "None is 0"
-            in wait_for(lambda: plan_sources.file_of_chat(f"claude:{session}")).read_text()
-        )
+        plan_file = wait_for(lambda: ClaudeHost().session_plan_file(session))
+        assert "None is 0" in world.read(plan_file)
         state = world.ro("plan", "approve", "--json", env=inside).expect().json
         assert state["reviewed"] and state["rounds"] == ["findings", "clean"]

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ro.config.layers import Config
-from ro.gate import activity, turn_diff, turn_start, turns, waiver
+from ro.gate import activity, skip_phrases, turn_diff, turn_start, turns
 from ro.git import revisions
-from ro.predecessors.codex_review_json import Rules
+from ro.predecessors.codex_review_json import GateRules
 
 LINES = "".join(f"{number}\n" for number in range(20))
 OWN = "sed -i s/^1$/own/ shared"
@@ -53,12 +53,12 @@ def test_a_turn_answers_for_its_own_lines(world, commands, added):
     world.commit({"shared": LINES.replace("18", "theirs"), "incoming": "new\n"})
     world.git("switch", "-q", "main")
     world.write("dirty", "the user's\n")
-    turn_start.begin("claude:a", world.project, "Go.")
-    activity.note("claude:a", [])
+    turn_start.begin_turn("claude:a", world.project, "Go.")
+    activity.record_tool_use("claude:a", [])
     world.run("sh", "-ec", commands).expect()
     turn = turns.get("claude:a")
-    change = turn_diff.of(turn, turn.start, Rules())
-    old = turn_diff.subject(Config(world.project), change).old
+    change = turn_diff.compute_diff(turn, turn.start, GateRules())
+    old = turn_diff.build_old_tree(Config(world.project), change)
     lines = (
         b"".join(revisions.stream_diff(world.project, old, change.tree, "--patch"))
         .decode()
@@ -76,10 +76,12 @@ def test_a_project_without_commits_or_without_git(world, commands):
     if "rm" in commands:
         world.run("rm", "-rf", ".git")
     world.write("old", "")
-    turn_start.begin("claude:a", world.project, "Go.")
+    turn_start.begin_turn("claude:a", world.project, "Go.")
     world.run("sh", "-ec", commands).expect()
     turn = turns.get("claude:a")
-    assert [change.path for change in turn_diff.of(turn, turn.start, Rules()).files] == ["a"]
+    assert [
+        change.path for change in turn_diff.compute_diff(turn, turn.start, GateRules()).files
+    ] == ["a"]
 
 
 WAIVERS = (
@@ -136,7 +138,7 @@ OTHERS = (
 
 @pytest.mark.parametrize("message", WAIVERS + OTHERS)
 def test_waivers(message):
-    assert waiver.is_asked_for(message) == (message in WAIVERS)
+    assert skip_phrases.asks_to_skip(message) == (message in WAIVERS)
 
 
 @given(
@@ -145,4 +147,4 @@ def test_waivers(message):
     st.text(max_size=20),
 )
 def test_a_negated_phrase_never_waives(before, negation, after):
-    assert not waiver.is_asked_for(f"{before} {negation} skip review{after}")
+    assert not skip_phrases.asks_to_skip(f"{before} {negation} skip review{after}")

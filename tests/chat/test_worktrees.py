@@ -109,13 +109,11 @@ def test_a_folder_cannot_claim_to_be_a_worktree(world, claim):
     one, _ = lay_out(world)
     item, other = trust.value_item("verify", "make check"), world.base / "download"
     trust.record_answer(one, [item], granted=True)
-    switch.turn(str(one), True)
+    switch.set_switch(str(one), True)
     other.mkdir()
     world.run("sh", "-ec", claim, cwd=other).expect()
     assert (
-        trust.granted(one, item)
-        and not trust.granted(other, item)
-        and not switch.lookup(str(other))[0]
+        trust.granted(one, item) and not trust.granted(other, item) and not switch.is_on(str(other))
     )
 
 

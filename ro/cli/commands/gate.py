@@ -1,19 +1,20 @@
+"""`ro gate` and its subcommands."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ro import paths, project, templates, worktrees
+from ro import codec, paths, project, templates
 from ro.cli import output
 from ro.cli.options import Json, new_app
-from ro.errors import RoError
-from ro.gate import messages, switch, turns
+from ro.gate import control, messages, switch
+from ro.gate.control import GateStatus
 from ro.install import hook_checks
-from ro.predecessors import codex_review_json
-from ro.review import ledger
-from ro.runs import chat, lifecycle, records
+from ro.runs.caller import Caller
 
-RECENT_SKIPS = 5
+NO_TURN = 'No turn is under way here. To waive the next one, say "skip review" in its message.'
+
 app = new_app()
 
 Everywhere = Annotated[
@@ -37,7 +38,9 @@ def on(everywhere: Everywhere = False, json: Json = False) -> None:
 
     Example: ro gate on --global
     """
-    _turn(True, everywhere, json)
+    caller = Caller.from_environment()
+    control.set_enabled(project.find_root(), caller, is_on=True, everywhere=everywhere)
+    status(everywhere, json)
 
 
 @app.command()
@@ -46,20 +49,21 @@ def off(everywhere: Everywhere = False, json: Json = False) -> None:
 
     Example: ro gate off
     """
-    _turn(False, everywhere, json)
+    caller = Caller.from_environment()
+    control.set_enabled(project.find_root(), caller, is_on=False, everywhere=everywhere)
+    status(everywhere, json)
 
 
 @app.command()
 def skip(json: Json = False) -> None:
-    """Waive the review of the turn that is under way: this chat's, or from a terminal each in the project.
+    """Waive the review of the turn that is under way: this chat's, or from a terminal each in the
+    project.
 
     Example: ro gate skip
     """
-    _require_a_user()
-    waived = _waive(project.find_root(), chat.current(), ledger.actor())
-    text = 'No turn is under way here. To waive the next one, say "skip review" in its message.'
-    text = "\n".join(f"The turn of {name} will not be reviewed." for name in waived) or text
-    output.result(json, {"skipped": waived}, text)
+    chats = control.skip_turns(project.find_root(), Caller.from_environment())
+    text = "\n".join(f"The turn of {chat} will not be reviewed." for chat in chats)
+    output.result(json, {"skipped": chats}, text or NO_TURN)
 
 
 @app.command()
@@ -69,75 +73,40 @@ def status(everywhere: Everywhere = False, json: Json = False) -> None:
     Example: ro gate status
     """
     root = project.find_root()
-    (is_on, place), by_default = switch.lookup(str(root)), switch.lookup(switch.EVERYWHERE)[0]
-    origin = (
-        "by default"
-        if not place
-        else "globally"
-        if place == switch.EVERYWHERE
-        else f"for {paths.short(Path(place))}"
-    )
-    lines = [f"The gate is {'on' if by_default else 'off'} globally."] * (
-        everywhere and place != switch.EVERYWHERE
-    )
-    lines.append(f"The gate is {'on' if is_on else 'off'} {origin}.")
-    checks = hook_checks.check_hooks(root) if is_on or (everywhere and by_default) else []
-    lines += [
-        f"{check.name.removesuffix(' gate')}: {check.detail} {check.fix}".rstrip()
-        for check in checks
-    ]
-    notes, skips = _notes(root) if is_on else [], turns.skips(root, RECENT_SKIPS)
-    for made in skips:
-        lines.append(
-            f"Skipped {templates.format_day_and_time(made.at)} by {messages.who(made.by)}."
-        )
+    found = control.read_status(root)
+    checks = []
+    if found.is_on or (everywhere and found.is_on_globally):
+        checks = hook_checks.check_hooks(root)
+
+    lines = _describe_switches(found, everywhere)
+    for check in checks:
+        lines.append(f"{check.name.removesuffix(' gate')}: {check.detail} {check.fix}".rstrip())
+    for skipped in found.skips:
+        when = templates.format_day_and_time(skipped.at)
+        lines.append(f"Skipped {when} by {messages.describe_actor(skipped.by)}.")
+    lines += found.notes
     value = {
-        "enabled": is_on,
-        "global": by_default,
-        "project_root": str(root),
-        "set_for": place,
-        "notes": notes,
+        "enabled": found.is_on,
+        "global": found.is_on_globally,
+        "project_root": root,
+        "set_for": found.set_for,
+        "notes": found.notes,
+        "hosts": checks,
+        "skips": found.skips,
     }
-    listed = {
-        "hosts": [check._asdict() for check in checks],
-        "skips": [made._asdict() for made in skips],
-    }
-    output.result(json, value | listed, "\n".join([*lines, *notes]))
+    output.result(json, codec.encode(value), "\n".join(lines))
 
 
-def _turn(is_on: bool, everywhere: bool, json: bool) -> None:
-    _require_a_user()
-    root = project.find_root()
-    if is_on and not everywhere and paths.contains_home(root):
-        raise RoError(f"{root} is no project. Change to a project's folder, or add --global.")
-    switch.turn(switch.EVERYWHERE if everywhere else str(root), is_on)
-    for folder in worktrees.list_worktrees(str(root)):
-        if not switch.lookup(folder)[0]:
-            _waive(Path(folder), None, ledger.actor())
-    status(everywhere, json)
+def _describe_switches(found: GateStatus, everywhere: bool) -> list[str]:
+    if found.set_for == switch.EVERYWHERE:
+        return [_describe_switch(found.is_on, "globally")]
+    lines = []
+    if everywhere:
+        lines.append(_describe_switch(found.is_on_globally, "globally"))
+    scope = f"for {paths.short(Path(found.set_for))}" if found.set_for else "by default"
+    return [*lines, _describe_switch(found.is_on, scope)]
 
 
-def _waive(root: Path, only: str | None, by: str) -> list[str]:
-    found = [
-        turn for turn in turns.under_way() if (turn.chat == only if only else turn.root == root)
-    ]
-    for turn in found:
-        turns.skip(turn, by)
-        for review in records.select("id = ? AND ended IS NULL", (turn.run,)):
-            lifecycle.cancel(review)
-    return [turn.chat for turn in found]
-
-
-def _notes(root: Path) -> list[str]:
-    try:
-        written = codex_review_json.text(root)
-        notes = codex_review_json.configure(root, written)[1]
-    except RoError as error:
-        return [f"Nothing can be reviewed: {error}"]
-    return [f"{codex_review_json.NAME} applies."] * bool(written) + notes
-
-
-def _require_a_user() -> None:
-    if chat.depth():
-        raise RoError("An agent that ro started cannot change or skip the gate.")
-    chat.require_room_to_run()  # Codex's sandbox closes the store too
+def _describe_switch(is_on: bool, scope: str) -> str:
+    state = "on" if is_on else "off"
+    return f"The gate is {state} {scope}."
