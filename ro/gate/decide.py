@@ -49,7 +49,9 @@ def decide_stop(caller: Caller, root: Path, proposed_plan: str) -> GateDecision:
         decision = _decide_turn(turn, caller, plan, with_changes=ran_tools)
     finally:
         turns.save(turns.reload(turn)._replace(is_open=bool(decision.to_agent)))
-    elsewhere = turn_diff.find_unreviewed_folder(turn, root) if ran_tools else None
+    if not ran_tools:
+        return decision
+    elsewhere = turn_diff.find_unreviewed_folder(turn, root)
     if not elsewhere:
         return decision
     note = f"Changes in {elsewhere} were not reviewed: the turn began in {turn.root}."
@@ -78,8 +80,11 @@ def _decide_turn(
     if not rules.auto_review:
         return GateDecision([messages.AUTO_REVIEW_OFF])
 
-    diff = turn_diff.compute_diff(turn, turn.start, rules) if with_changes else None
-    lines = messages.describe_exclusions(diff) if diff else []
+    diff = None
+    lines = []
+    if with_changes:
+        diff = turn_diff.compute_diff(turn, turn.start, rules)
+        lines = messages.describe_exclusions(diff)
     for item in reviews.list_items(turn.root, plan, diff):
         config, notes = codex_review_json.build_config(turn.root, turn.start.rules_text)
         decision = _decide_item(turns.reload(turn), caller, item, config, rules)
@@ -117,8 +122,7 @@ def _decide_item(
         return GateDecision([messages.describe_skip(skipped_by)])
     result = review.record.details_as(ReviewResult)
     if not result:
-        cause = "The time limit was reached." if review.is_out_of_time else review.record.error
-        return GateDecision([f"not reviewed. {cause}"])
+        return GateDecision([f"not reviewed. {review.error}"])
     return _decide_result(turns.reload(turn), caller, item, result, rules)
 
 

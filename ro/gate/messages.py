@@ -25,7 +25,9 @@ def format_notice(lines: Sequence[str]) -> str:
     """Join the lines for the user, each once and cut short. Return "" if there are none."""
     unique = dict.fromkeys("\n".join(lines).split("\n"))
     text = "\n".join(line[:MAX_LINE] for line in unique if line.strip())
-    return PREFIX + _make_printable(text) if text else ""
+    if not text:
+        return ""
+    return PREFIX + _make_printable(text)
 
 
 def format_block(

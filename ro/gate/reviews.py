@@ -39,6 +39,12 @@ class EndedReview(NamedTuple):
     record: RunRecord
     is_out_of_time: bool
 
+    @property
+    def error(self) -> str | None:
+        if self.is_out_of_time:  # the record would only say that it was cancelled
+            return "The time limit was reached."
+        return self.record.error
+
 
 class _DigestedVersion(NamedTuple):
     """A file's version as 0.1.0 spelled it in a digest, so that its stored turns still match."""

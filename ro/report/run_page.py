@@ -47,8 +47,11 @@ class RunContent(NamedTuple):
 
     @property
     def findings(self) -> Sequence[FindingView]:
-        result = self.workflow or self.review
-        return result.findings if result else ()
+        if self.workflow:
+            return self.workflow.findings
+        if self.review:
+            return self.review.findings
+        return ()
 
     @property
     def reviews(self) -> list[ReviewResult]:

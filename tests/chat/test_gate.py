@@ -268,10 +268,30 @@ def test_an_empty_plan_file_does_not_keep_the_code_from_its_review(world):
     assert "decision" in Chat(world).say().edit(".claude/plans/next.md", "\n").edit().stop()
 
 
+def test_resuming_the_gates_review_reviews_the_work_as_it_is_now(world):
+    codex = gated(world, OBJECTS, Turn(reply(F1="fixed")))
+    assert "decision" in Chat(world).say().edit().stop()
+    world.write("app.py", MENDED)
+    resumed = world.ro("resume", "--json").expect().json
+    assert resumed["title"] == "gate: this turn's changes" and resumed["outcome"] == "clean"
+    assert "max(1, len(items))" in codex.calls[1]["prompt"]
+
+
+def test_an_unverified_finding_does_not_hide_that_all_was_left_out(world):
+    gated(world, Turn(reply(finding(evidence="not in the code"))))
+    chat = Chat(world)
+    assert "could not be verified" in let_go(chat.say().edit().stop())
+    told = let_go(chat.say().edit("uv.lock", "version = 1\n").stop())
+    assert "not reviewed" in told and "All was left out." in told
+
+
 def test_an_edit_loads_no_heavy_module(world):
     gated(world)
     event = Chat(world).payload("PostToolUse", tool_input={"file_path": "a.py"})
-    code = "import sys; old = {*sys.modules}; from ro.__main__ import main; main(['hook']); print({*sys.modules} - old)"
+    code = (
+        "import sys; old = {*sys.modules}; from ro.__main__ import main; main(['hook']); "
+        "print({*sys.modules} - old)"
+    )
     loaded = (
         world.run("python", "-Pc", code, input=event, env={"RO_STATE_DIR": world.state_dir})
         .expect()

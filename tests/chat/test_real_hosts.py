@@ -153,7 +153,10 @@ def test_review_as_a_command_of_claude(world, ways):
     started = next(
         event for event in map(json.loads, done.out.splitlines()) if event.get("subtype") == "init"
     )
-    names = "review adversarial-review plan impl summary consult rescue status result cancel doctor forge race team"
+    names = (
+        "review adversarial-review plan impl summary consult rescue status result cancel doctor "
+        "forge race team"
+    )
     assert all(started["slash_commands"].count(f"ro:{name}") == 1 for name in names.split())
     assert "ro:rescue" in started["agents"]
     assert "F1 [high] Division by zero" in json.dumps(host.requests[1].body)

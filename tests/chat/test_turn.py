@@ -12,7 +12,10 @@ from ro.predecessors.codex_review_json import GateRules
 LINES = "".join(f"{number}\n" for number in range(20))
 OWN = "sed -i s/^1$/own/ shared"
 COMMIT = f"{OWN}; git commit -qm own shared"
-RESOLVE = "sed -i s/^18$/own/ shared; git commit -qm own shared; git merge theirs || sed -i '/^[<=>]/d' shared"
+RESOLVE = (
+    "sed -i s/^18$/own/ shared; git commit -qm own shared; "
+    "git merge theirs || sed -i '/^[<=>]/d' shared"
+)
 REBASE = (
     "sed -i s/^18$/own/ shared; git commit -qm own shared; "
     "git rebase --autostash theirs || { git show theirs:shared | sed s/theirs/both/ > shared; }"
@@ -37,7 +40,8 @@ REBASE = (
         (f"{COMMIT}; git pull -q --no-rebase --no-edit . theirs", ["own"]),
         (f"git switch -qc mine; {COMMIT}; git switch -q main; git merge -q mine", ["own"]),
         (
-            f"git switch -qc mine; {COMMIT}; git switch -q main; git commit -q --allow-empty -m x; git merge mine",
+            f"git switch -qc mine; {COMMIT}; git switch -q main; "
+            "git commit -q --allow-empty -m x; git merge mine",
             ["own"],
         ),
         ("git merge -q --no-commit --no-ff theirs", []),

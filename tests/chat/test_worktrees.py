@@ -10,9 +10,12 @@ from tests.chat.hosts import OBJECTS, Chat, gated
 
 LAYOUTS = {
     "beside": "git worktree add -q ../two; ln -s project ../one",
-    "inside": "git worktree add -q .claude/worktrees/x; ln -s project ../one; ln -s project/.claude/worktrees/x ../two",
-    "bare": "git clone -q --bare . ../r.git; cd ../r.git; git worktree add -q ../one; git worktree add -q ../two",
-    "submodule": """git init -q ../outer; cd ../outer; git -c protocol.file.allow=always submodule -q add ../project in
+    "inside": """git worktree add -q .claude/worktrees/x
+        ln -s project ../one; ln -s project/.claude/worktrees/x ../two""",
+    "bare": """git clone -q --bare . ../r.git; cd ../r.git
+        git worktree add -q ../one; git worktree add -q ../two""",
+    "submodule": """git init -q ../outer; cd ../outer
+        git -c protocol.file.allow=always submodule -q add ../project in
         ln -s outer/in ../one; git -C in worktree add -q ../../two""",
 }
 SETTINGS = {".ro/config.yaml": "verify: make check\n", ".claude/settings.json": "{}"}
@@ -100,7 +103,10 @@ def test_the_records_of_the_first_release_carry_over(world, made_in):
     [
         "echo 'gitdir: ../project/.git/worktrees/two' > .git",
         "ln -s ../project/.git .git",
-        "git init -q; mkdir -p .git/worktrees/x; echo ../../../../project/.git > .git/worktrees/x/gitdir",
+        (
+            "git init -q; mkdir -p .git/worktrees/x; "
+            "echo ../../../../project/.git > .git/worktrees/x/gitdir"
+        ),
         "git init -q; mkdir .git/worktrees; git config core.worktree ../../project",
         "printf 'gitdir: \\0' > .git",
     ],

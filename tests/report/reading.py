@@ -5,16 +5,21 @@ from html.parser import HTMLParser
 
 VOID = {"meta", "br", "hr"}
 TAGS = re.compile(
-    "html|head|title|style|body|header|nav|main|section|footer|article|div|p|span|a|b|i|s|em|strong|small|mark|code|"
-    "pre|h[1-6]|d[ltd]|[uo]l|li|blockquote|figure|figcaption|details|summary|table|thead|tbody|t[rhd]|svg|rect"
+    "html|head|title|style|body|header|nav|main|section|footer|article|div|p|"
+    "span|a|b|i|s|em|strong|small|mark|code|pre|h[1-6]|d[ltd]|[uo]l|li|blockquote|"
+    "figure|figcaption|details|summary|table|thead|tbody|t[rhd]|svg|rect"
 )
 ATTRIBUTES = re.compile(
-    "lang|charset|name|content|http-equiv|class|id|dir|href|rel|open|tabindex|scope|start|aria-.*|x|width|height|rx"
+    "lang|charset|name|content|http-equiv|class|id|dir|href|rel|open|tabindex|scope|start|"
+    "aria-.*|x|width|height|rx"
 )
 
 
 class Page(HTMLParser):
-    """Fails on markup that is not ours, or is not balanced. `text` has the words of the whole, and of each id."""
+    """Fails on markup that is not ours, or is not balanced.
+
+    `text` has the words of the whole, and of each id.
+    """
 
     def __init__(self, html):
         super().__init__()

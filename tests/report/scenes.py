@@ -1,4 +1,4 @@
-"""Real runs of each kind, by scripted providers. Each scene returns the arguments of `ro report`."""
+"""Real runs of each kind, by scripted providers. Each returns the arguments of `ro report`."""
 
 from tests.review.replies import finding, reply
 from tests.support.fake import Turn
@@ -47,7 +47,10 @@ EMPTY = finding(
     "return total(items) / len(items)",
     file="cart.py",
     severity="medium",
-    body="`average([])` raises `ZeroDivisionError`, and the cart page calls it before anything is added.",
+    body=(
+        "`average([])` raises `ZeroDivisionError`, "
+        "and the cart page calls it before anything is added."
+    ),
     recommendation="Return zero when there are no items.",
 )
 INJECTION = finding(
@@ -55,7 +58,10 @@ INJECTION = finding(
     'name = \'" + name + "\'")',
     file="cart.py",
     severity="critical",
-    body="`name` comes from the search box. A quote in it ends the string, and the rest runs as SQL.",
+    body=(
+        "`name` comes from the search box. "
+        "A quote in it ends the string, and the rest runs as SQL."
+    ),
     recommendation="Pass it as a parameter: `db.run(query, name)`.",
 )
 NEGATIVE = finding(
@@ -157,11 +163,19 @@ def project(world):
 
 
 def hostile(world, server):
-    """Markup in all that a user, a repository or a model can write. Yields the arguments for several pages."""
-    markup = f"</pre></title>\"'><script>fetch('{server}/script')</script><img src={server}/img onerror=alert(1)>"
+    """Markup in all that a user, a repository or a model can write.
+
+    Yields the arguments for several pages.
+    """
+    markup = (
+        f"</pre></title>\"'><script>fetch('{server}/script')</script>"
+        f"<img src={server}/img onerror=alert(1)>"
+    )
     answer = (
-        f"# {markup}\n\n![image]({server}/image) [link]({server}/link) [run](javascript:alert(1))\n\n"
-        f'<link rel=stylesheet href={server}/css><meta http-equiv=refresh content="0;{server}/refresh">\n\n'
+        f"# {markup}\n\n![image]({server}/image) [link]({server}/link) "
+        "[run](javascript:alert(1))\n\n"
+        f'<link rel=stylesheet href={server}/css>'
+        f'<meta http-equiv=refresh content="0;{server}/refresh">\n\n'
         f"```{markup}\n{markup}\n```\n\n| {markup} |\n|-|\n| {'wide' * 200} |\n\n{'long' * 200}"
     )
     name = f"<img src=x onerror=alert(1)>{'name' * 40}.py"

@@ -17,7 +17,8 @@ pytestmark = pytest.mark.slow
 UNFOLD = "document.querySelectorAll('details').forEach(part => part.open = true)"
 # What sticks out of the window, other than within a box that scrolls.
 TOO_WIDE = """[...document.body.querySelectorAll('*')]
-    .filter(part => part.getBoundingClientRect().right > innerWidth && !part.parentElement.closest('[tabindex]'))
+    .filter(part => part.getBoundingClientRect().right > innerWidth)
+    .filter(part => !part.parentElement.closest('[tabindex]'))
     .map(part => part.outerHTML.slice(0, 80))"""
 LEAST_CONTRAST = """{
     const light = colour => colour.match(/[\\d.]+/g).slice(0, 3)
@@ -63,8 +64,10 @@ def test_nothing_is_fetched_and_no_script_runs(world):
         requests = [event["request"]["url"] for event in tab.heard("Network.requestWillBeSent")]
         assert requests == [page.as_uri() for page in pages] and tab.heard("Log.entryAdded") == []
 
-        # Were markup ever to get through, the policy would stop it. Without the policy, this server does hear of it.
-        markup = f"<img src={server}/image><script>document.title = 'ran'; fetch('{server}/script')</script>"
+        # Were markup ever to get through, the policy would stop it. Without the policy,
+        # this server does hear of it.
+        script = f"document.title = 'ran'; fetch('{server}/script')"
+        markup = f"<img src={server}/image><script>{script}</script>"
         broken = pages[0].read_text().replace("<main>", f"<main>{markup}")
         tab.visit(world.write(world.base / "guarded.html", broken).as_uri())
         assert tab.value("document.title") != "ran" and asked == []
