@@ -1,15 +1,16 @@
-"""What a round's opinions make of the findings that a work already has."""
+"""Merges a round's claims and rulings into the findings that a thread already has."""
 
 import hashlib
 import itertools
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from ro.review import similarity
-from ro.review.evidence import Checker, squeezed
+from ro.review.evidence import EvidenceChecker
 from ro.review.findings import Claim, Decision, Finding
-from ro.review.replies import Ruling
+from ro.review.replies import FindingRuling
 from ro.review.subject import Subject
 
 NEAR_LINES = 3
@@ -18,168 +19,191 @@ SAME_QUOTE = similarity.SAME_DEFECT / 3
 STATED = 2.0  # above any likeness: the reviewer named the finding
 
 
-def moved(finding: Finding, renames: dict[str, str], checker: Checker) -> Finding:
-    """With the file and the lines that its code has now."""
+class _Match(NamedTuple):
+    """A reported defect that may be an earlier finding."""
+
+    score: float
+    defect: int  # its index
+    finding_id: str
+
+
+def relocate(finding: Finding, renames: Mapping[str, str], checker: EvidenceChecker) -> Finding:
+    """Return the finding with the file and the lines that its code has now."""
     claim = finding.claim._replace(file=renames.get(finding.claim.file, finding.claim.file))
-    return finding._replace(claim=(claim.found_in == "code" and checker.in_code(claim)) or claim)
+    if claim.found_in == "code":
+        claim = checker.find_in_code(claim) or claim
+    return finding._replace(claim=claim)
 
 
-def defects(claims: list[Claim]) -> list[list[Claim]]:
-    """The claims, grouped by defect. A reviewer who says the very same twice, as in two parts, counts once."""
+def update_findings(
+    known: list[Finding],
+    claims: list[Claim],
+    rulings: list[FindingRuling],
+    checker: EvidenceChecker,
+    new_ids: Iterator[str],
+    round_number: int,
+    subject: Subject,
+) -> list[Finding]:
+    """Return every finding of the thread after this round. One that nobody mentions stays as is."""
+    defects = _group_by_defect(claims)
+    matches = _match_to_findings(known, defects, rulings, checker)
+    repeated: dict[str, list[Claim]] = {}
+    for index, finding_id in matches.items():
+        repeated.setdefault(finding_id, []).extend(defects[index])
+
+    updated = []
+    for finding in known:
+        own_rulings = [ruling for ruling in rulings if ruling.id == finding.id]
+        quoted = _apply_new_quotes(finding, own_rulings, checker)
+        if finding.id in repeated:
+            updated.append(_add_repeated_claims(quoted, repeated[finding.id], subject.new))
+        else:
+            updated.append(_apply_rulings(quoted, own_rulings, subject.new))
+
+    fingerprints = {finding.fingerprint for finding in known}
+    for index, (claim, *also) in enumerate(defects):
+        if index in matches:
+            continue
+        finding = Finding(
+            id=next(new_ids),
+            status="open",
+            claim=claim,
+            also=tuple(also),
+            fingerprint=_new_fingerprint(claim, fingerprints),
+            round=round_number,
+            tree=subject.new,
+            paths=tuple(subject.paths),
+        )
+        fingerprints.add(finding.fingerprint)
+        updated.append(finding)
+    return updated
+
+
+def _group_by_defect(claims: list[Claim]) -> list[list[Claim]]:
+    """Group the claims. A reviewer who says the very same twice, as in two calls, counts once."""
     by_file: dict[str, list[Claim]] = {}
     for claim in dict.fromkeys(claims):
         by_file.setdefault(claim.file, []).append(claim)
-    grouped = []
-    for found in by_file.values():
-        providers = [claim.provider for claim in found]
+    defects = []
+    for in_file in by_file.values():
+        providers = [claim.provider for claim in in_file]
         if len(set(providers)) == 1:
-            grouped += [[claim] for claim in found]
-        else:
-            groups = similarity.groups([claim.text for claim in found], providers)
-            grouped += [[found[index] for index in group] for group in groups]
-    return [sorted(group, key=lambda claim: claim.weight, reverse=True) for group in grouped]
+            defects += [[claim] for claim in in_file]
+            continue
+        for group in similarity.group_by_defect([claim.text for claim in in_file], providers):
+            defects.append(_by_weight(in_file[index] for index in group))
+    return defects
 
 
-def updated(
+def _by_weight(claims: Iterable[Claim]) -> list[Claim]:
+    return sorted(claims, key=lambda claim: claim.weight, reverse=True)
+
+
+def _match_to_findings(
     known: list[Finding],
-    claims: list[Claim],
-    rulings: list[Ruling],
-    checker: Checker,
-    ids: Iterator[str],
-    round: int,
-    subject: Subject,
-) -> list[Finding]:
-    """Every finding of the work after this round. One that nobody mentions stays as it is."""
-    tree, reported = subject.new, defects(claims)
-    matches = _matches(known, reported, rulings, checker)
-    again: dict[str, list[Claim]] = {}
-    for index, finding_id in matches.items():
-        again.setdefault(finding_id, []).extend(reported[index])
-    findings = [_requoted(finding, rulings, checker) for finding in known]
-    findings = [
-        _ruled(finding, rulings, tree) if finding.id not in again else finding
-        for finding in findings
-    ]
-    findings = [_reported_again(f, again[f.id], tree) if f.id in again else f for f in findings]
-    taken = {finding.fingerprint for finding in known}
-    for index, (claim, *also) in enumerate(reported):
-        if index not in matches:
-            fingerprint = next(name for name in _fingerprints(claim) if name not in taken)
-            taken.add(fingerprint)
-            findings.append(
-                Finding(
-                    next(ids),
-                    "open",
-                    claim,
-                    tuple(also),
-                    fingerprint,
-                    round,
-                    tree,
-                    tuple(subject.paths),
-                )
-            )
-    return findings
-
-
-def _matches(
-    known: list[Finding], reported: list[list[Claim]], rulings: list[Ruling], checker: Checker
+    defects: list[list[Claim]],
+    rulings: list[FindingRuling],
+    checker: EvidenceChecker,
 ) -> dict[int, str]:
-    """The earlier finding that each reported defect is, best likeness first.
+    """Return the id of the earlier finding that each defect is, by the defect's index.
 
-    Two defects that one reviewer tells apart are not both taken for the same finding, unless it says so.
+    Two defects that one reviewer tells apart are not both taken for one finding, unless it says so.
     """
     called_fixed = {ruling.id for ruling in rulings if ruling.status == "fixed"}
-    scores = []
+    candidates = []
     for finding in known:
-        stands = finding.claim.found_in == "code" and checker.in_code(finding.claim) is not None
-        for index, group in enumerate(reported):
-            if any(claim.same_as == finding.id for claim in group):
-                scores.append((STATED, index, finding.id))
-            elif finding.id not in called_fixed and (score := _likeness(finding, group[0], stands)):
-                scores.append((score, index, finding.id))
+        is_in_code = finding.claim.found_in == "code" and bool(checker.find_in_code(finding.claim))
+        for index, claims in enumerate(defects):
+            if any(claim.same_as == finding.id for claim in claims):
+                candidates.append(_Match(STATED, index, finding.id))
+            elif finding.id not in called_fixed:
+                score = _likeness(finding, claims[0], is_in_code)
+                if score:
+                    candidates.append(_Match(score, index, finding.id))
+
     matches: dict[int, str] = {}
-    spoken_for: set[tuple[str, str]] = set()
-    for score, index, finding_id in sorted(scores, key=lambda row: -row[0]):
-        voices = {(finding_id, claim.provider) for claim in reported[index]}
-        if index not in matches and (score == STATED or spoken_for.isdisjoint(voices)):
+    matched_by: dict[str, set[str]] = {finding.id: set() for finding in known}
+    for score, index, finding_id in sorted(candidates, key=lambda match: -match.score):
+        providers = {claim.provider for claim in defects[index]}
+        if index not in matches and (
+            score == STATED or providers.isdisjoint(matched_by[finding_id])
+        ):
             matches[index] = finding_id
-            spoken_for |= voices
+            matched_by[finding_id] |= providers
     return matches
 
 
-def _likeness(finding: Finding, claim: Claim, stands: bool) -> float:
-    """0 unless it is the same defect. While the old quote `stands`, the same mistake elsewhere is another one."""
+def _likeness(finding: Finding, claim: Claim, is_in_code: bool) -> float:
+    """Return how alike a finding and a claim are, or 0 if they are not the same defect."""
     old = finding.claim
-    shorter, longer = sorted((squeezed(old.evidence), squeezed(claim.evidence)), key=len)
-    same_quote, same_file = bool(shorter) and shorter in longer, old.file == claim.file
-    is_near = (
-        same_file
-        and max(old.line_start, claim.line_start) - min(old.line_end, claim.line_end) <= NEAR_LINES
-    )
-    if not (same_file or same_quote) or (stands and claim.verified and not is_near):
+    shorter, longer = sorted((_strip_spaces(old.evidence), _strip_spaces(claim.evidence)), key=len)
+    is_same_quote = bool(shorter) and shorter in longer
+    is_same_file = old.file == claim.file
+    if not (is_same_file or is_same_quote):
         return 0
-    score = max(similarity.similar(earlier.text, claim.text) for earlier in (old, *finding.also))
-    return score if score >= (SAME_QUOTE if same_quote else similarity.SAME_DEFECT) else 0
+    gap = max(old.line_start, claim.line_start) - min(old.line_end, claim.line_end)
+    is_near = is_same_file and gap <= NEAR_LINES
+    # While the old quote is in the code, the same mistake elsewhere is another defect.
+    if is_in_code and claim.verified and not is_near:
+        return 0
+    score = max(similarity.likeness(earlier.text, claim.text) for earlier in finding.claims)
+    threshold = SAME_QUOTE if is_same_quote else similarity.SAME_DEFECT
+    return score if score >= threshold else 0
 
 
-def _requoted(finding: Finding, rulings: list[Ruling], checker: Checker) -> Finding:
-    """With the quote that a ruling brings for words that had none."""
+def _apply_new_quotes(
+    finding: Finding, rulings: list[FindingRuling], checker: EvidenceChecker
+) -> Finding:
+    """Give the finding's unverified claims the quotes that its rulings bring."""
     for ruling in rulings:
-        if (
-            ruling.id == finding.id
-            and ruling.status == "open"
-            and ruling.evidence
-            and finding.unverified
-        ):
-            lacking = max(finding.unverified, key=lambda claim: claim.weight)
-            quoted = checker.check(
-                lacking._replace(file=ruling.file or lacking.file, evidence=ruling.evidence)
-            )
-            if quoted.verified:
-                others = [claim for claim in (finding.claim, *finding.also) if claim != lacking]
-                claim, *also = sorted(
-                    [quoted, *others], key=lambda claim: claim.weight, reverse=True
-                )
-                finding = finding._replace(claim=claim, also=tuple(also))
+        if not (ruling.status == "open" and ruling.evidence and finding.unverified):
+            continue
+        lacking = max(finding.unverified, key=lambda claim: claim.weight)
+        file = ruling.file or lacking.file
+        quoted = checker.check(lacking._replace(file=file, evidence=ruling.evidence))
+        if quoted.verified:
+            others = [claim for claim in finding.claims if claim != lacking]
+            claim, *also = _by_weight([quoted, *others])
+            finding = finding._replace(claim=claim, also=tuple(also))
     return finding
 
 
-def _ruled(finding: Finding, rulings: list[Ruling], tree: str) -> Finding:
-    """On a panel, one reviewer who still sees it keeps it open. Nothing is fixed where nothing changed."""
-    said = [
-        ruling
-        for ruling in rulings
-        if ruling.id == finding.id and (ruling.status != "fixed" or tree != finding.tree)
-    ]
-    if not said or not finding.is_live:
+def _apply_rulings(finding: Finding, rulings: list[FindingRuling], tree: str) -> Finding:
+    """Give the finding the status that its rulings say."""
+    if tree == finding.tree:  # nothing is fixed where nothing has changed
+        rulings = [ruling for ruling in rulings if ruling.status != "fixed"]
+    if not rulings or not finding.is_live:
         return finding
-    ruling = min(said, key=lambda ruling: ruling.status != "open")
+    # On a panel, one reviewer who still sees it keeps it open.
+    ruling = next((ruling for ruling in rulings if ruling.status == "open"), rulings[0])
     if ruling.status == finding.status:
         return finding
-    return finding.with_decision(
-        Decision(ruling.status, ruling.reason, ruling.provider, time.time())
-    )
+    decision = Decision(ruling.status, ruling.reason, ruling.provider, time.time())
+    return finding.with_decision(decision)
 
 
-def _reported_again(finding: Finding, group: list[Claim], tree: str) -> Finding:
-    candidates = [*group, finding.claim] if finding.is_live else group
-    claim = max(candidates, key=lambda claim: claim.weight)
-    wordings = {
-        (other.provider, other.text): other for other in (*finding.also, finding.claim, *group)
-    }
-    del wordings[claim.provider, claim.text]
-    finding = finding._replace(claim=claim, also=tuple(wordings.values()), tree=tree)
-    if finding.status not in ("fixed", "disputed"):
+def _add_repeated_claims(finding: Finding, claims: list[Claim], tree: str) -> Finding:
+    """Add the claims that report a finding again, and reopen it if it was fixed or disputed."""
+    candidates = [*claims, finding.claim] if finding.is_live else claims
+    main = max(candidates, key=lambda claim: claim.weight)
+    others = {(each.provider, each.text): each for each in (*finding.also, finding.claim, *claims)}
+    del others[main.provider, main.text]
+    finding = finding._replace(claim=main, also=tuple(others.values()), tree=tree)
+    if finding.status == "fixed":
+        finding = finding._replace(regression=True)
+    elif finding.status != "disputed":
         return finding
-    reopened = finding.with_decision(
-        Decision("open", "Reported again.", group[0].provider, time.time())
-    )
-    return reopened._replace(regression=finding.regression or finding.status == "fixed")
+    decision = Decision("open", "Reported again.", claims[0].provider, time.time())
+    return finding.with_decision(decision)
 
 
-def _fingerprints(claim: Claim) -> Iterator[str]:
-    """From the code alone, so that a machine without this ledger gives the same."""
-    digest = hashlib.sha256(os.fsencode(ascii((claim.file, squeezed(claim.evidence))))).hexdigest()[
-        :32
-    ]
-    return (f"{digest}:{ordinal}" for ordinal in itertools.count(1))
+def _new_fingerprint(claim: Claim, taken: set[str]) -> str:
+    """Make a fingerprint from the code alone, so that a machine with no ledger gives the same."""
+    code = ascii((claim.file, _strip_spaces(claim.evidence)))
+    digest = hashlib.sha256(os.fsencode(code)).hexdigest()[:32]
+    numbered = (f"{digest}:{ordinal}" for ordinal in itertools.count(1))
+    return next(fingerprint for fingerprint in numbered if fingerprint not in taken)
+
+
+def _strip_spaces(quote: str) -> str:
+    return "".join(quote.split())

@@ -24,7 +24,7 @@ def settings_hash(config: Config, subject: Subject) -> str:
 
 def question_hash(config: Config, subject: Subject) -> str:
     """Return a digest of all that a round's answer depends on, apart from the new tree."""
-    pinned = [chain for chain in reviewers.seats(config, None) if len(chain) == 1]
+    pinned = [chain for chain in reviewers.pick_panel(config, None) if len(chain) == 1]
     unseen = [*subject.skipped, subject.no_base] if subject.no_base else subject.skipped
     settings = settings_hash(config, subject)
     return digest(settings, pinned, subject.old, subject.paths, unseen, config[EXCLUDE])

@@ -1,4 +1,4 @@
-"""Checking a finding's file, lines and quote against the code."""
+"""Checks a finding's file, lines and quote against the code."""
 
 import posixpath
 import re
@@ -10,7 +10,7 @@ from ro.review.findings import Claim
 from ro.review.sending import material
 from ro.review.subject import PLAN_FILE, Subject
 
-AROUND = 2
+CONTEXT_LINES = 2
 MAX_NAMESAKES = 50
 MAX_CODE_LINES = 14
 MAX_CODE_WIDTH = 240
@@ -19,114 +19,140 @@ _LINE_NUMBERS = (
 )
 
 
-class Checker:
-    """`read` gives a file of a tree, and `files` its paths.
+class EvidenceChecker:
+    """Looks for quotes in a subject's trees.
 
-    Files that `is_hidden` are never opened, so none of their text can show.
+    `read_file` takes a tree and a path, and `list_files` a tree. A file that `is_hidden` is never
+    opened, so none of its text can show.
     """
 
     def __init__(
         self,
         subject: Subject,
-        read: Callable[[str, str], bytes | None],
+        read_file: Callable[[str, str], bytes | None],
         is_hidden: Callable[[str], bool],
-        files: Callable[[str], list[str]] = lambda tree: [],
+        list_files: Callable[[str], list[str]] = lambda tree: [],
     ) -> None:
-        self._subject, self._read, self._is_hidden = subject, read, is_hidden
-        self._text, self._files = lru_cache(2)(self._load), cache(files)
+        self._subject = subject
+        self._read_file = read_file
+        self._is_hidden = is_hidden
+        self._list_files = cache(list_files)
+        self._masked_text = lru_cache(2)(self._read_masked)
 
     def check(
-        self, claim: Claim, former: Mapping[str, str] = {}, earlier: Sequence[str] = ()
+        self, claim: Claim, former_names: Mapping[str, str] = {}, earlier_trees: Sequence[str] = ()
     ) -> Claim:
-        """With its place corrected from its quote, or unverified.
+        """Return the claim with its place corrected from its quote, or else as unverified.
 
-        Removed lines may be from `earlier` trees too, and from under a file's `former` name.
+        Removed lines may be from the `earlier_trees` too, and from under a file's former name.
         """
 
-        def found_in(file: str) -> Claim | None:
+        def find_in(file: str) -> Claim | None:
             there = claim._replace(file=file)
-            if found := self.in_code(there):
-                return found
-            for tree in (self._subject.old, *earlier):
-                if found := _placed(there, self._text(tree, former.get(file, file)), "-"):
-                    return found._replace(found_in="removed")
-            return None
-
-        for file in _spellings(claim.file) + [PLAN_FILE] * self._subject.is_plan:
-            if found := found_in(file):
-                return found
-        namesakes = self._namesakes(claim.file)
-        holders = (
-            [found for file in namesakes if (found := found_in(file))]
-            if len(namesakes) <= MAX_NAMESAKES
-            else []
-        )
-        if len(holders) == 1:
-            return holders[0]
-        # What was planned and is missing has no code to quote.
-        if in_plan := _placed(
-            claim, material.safe_text(self._subject.plan.encode(errors="replace")), "+"
-        ):
-            return in_plan._replace(
-                found_in="plan", line_start=claim.line_start, line_end=claim.line_end
+            return self.find_in_code(there) or self._find_removed(
+                there, former_names.get(file, file), earlier_trees
             )
+
+        candidates = _spellings(claim.file)
+        if self._subject.is_plan:
+            candidates.append(PLAN_FILE)
+        for file in candidates:
+            found = find_in(file)
+            if found:
+                return found
+
+        namesakes = self._find_namesakes(claim.file)
+        if len(namesakes) <= MAX_NAMESAKES:
+            matches = list(filter(None, map(find_in, namesakes)))
+            if len(matches) == 1:
+                return matches[0]
+
+        # What was planned and is missing has no code to quote.
+        plan = material.safe_text(self._subject.plan.encode(errors="replace"))
+        found = _locate(claim, plan, "+", "plan")
+        if found:
+            return found._replace(line_start=claim.line_start, line_end=claim.line_end)
         file = namesakes[0] if len(namesakes) == 1 else claim.file
         return claim._replace(file=file, verified=False, found_in="", code="", code_start=0)
 
-    def in_code(self, claim: Claim) -> Claim | None:
-        """Where its quote stands now, if it still does."""
-        found = _placed(claim, self._text(self._subject.new, claim.file), "+")
-        return found and found._replace(found_in="code")
+    def find_in_code(self, claim: Claim) -> Claim | None:
+        """Return the claim at the place where its quote stands now, if it still does."""
+        return _locate(claim, self._masked_text(self._subject.new, claim.file), "+", "code")
 
-    def excerpt(self, claim: Claim) -> str:
-        """What is at its place now."""
-        claim = self.in_code(claim) or claim
-        return _code(self._text(self._subject.new, claim.file), claim.line_start, claim.line_end)[0]
+    def code_at(self, claim: Claim) -> str:
+        """Return the lines that are at the claim's place now."""
+        claim = self.find_in_code(claim) or claim
+        text = self._masked_text(self._subject.new, claim.file)
+        return _excerpt(text, claim.line_start, claim.line_end)
 
-    def _namesakes(self, file: str) -> list[str]:
-        """The files whose path ends in this one; else the longest path in which this one ends."""
-        endings = tuple(f"/{spelling}" for spelling in _spellings(file))
-        paths = {*self._files(self._subject.new), *self._files(self._subject.old)}
-        if found := [path for path in paths if f"/{path}".endswith(endings)]:
-            return found
-        inner = [path for path in paths if any(ending.endswith(f"/{path}") for ending in endings)]
-        return sorted(inner, key=len)[-1:]
-
-    def _load(self, tree: str, path: str) -> bytes:
-        data = None if self._is_hidden(path) else self._read(tree, path)
-        return material.safe_text(data or b"")
-
-
-def is_in(claim: Claim, text: bytes) -> bool:
-    return _placed(claim, text, "+") is not None
-
-
-def squeezed(quote: str) -> str:
-    return "".join(quote.split())
-
-
-def _placed(claim: Claim, text: bytes, side: str) -> Claim | None:
-    if not (places := text and quotes.places(text, claim.evidence, side)):
+    def _find_removed(
+        self, claim: Claim, old_name: str, earlier_trees: Sequence[str]
+    ) -> Claim | None:
+        for tree in (self._subject.old, *earlier_trees):
+            found = _locate(claim, self._masked_text(tree, old_name), "-", "removed")
+            if found:
+                return found
         return None
-    place = min(places, key=lambda lines: abs(lines[0] - claim.line_start))
-    is_right = claim.line_start <= place[0] and place[1] <= claim.line_end <= text.count(b"\n") + 1
-    start, end = (claim.line_start, claim.line_end) if is_right else place
-    code, code_start = _code(text, *place)
+
+    def _find_namesakes(self, file: str) -> list[str]:
+        """Return the files whose path ends in this one, or else the longest that this ends in."""
+        endings = tuple(f"/{spelling}" for spelling in _spellings(file))
+        paths = {*self._list_files(self._subject.new), *self._list_files(self._subject.old)}
+        longer = [path for path in paths if f"/{path}".endswith(endings)]
+        if longer:
+            return longer
+        shorter = [path for path in paths if any(ending.endswith(f"/{path}") for ending in endings)]
+        return sorted(shorter, key=len)[-1:]
+
+    def _read_masked(self, tree: str, path: str) -> bytes:
+        if self._is_hidden(path):
+            return b""
+        return material.safe_text(self._read_file(tree, path) or b"")
+
+
+def is_quoted_from(claim: Claim, text: bytes) -> bool:
+    return bool(text and quotes.find_quote(text, claim.evidence, "+"))
+
+
+def _locate(claim: Claim, text: bytes, side: str, found_in: str) -> Claim | None:
+    """Return the claim, verified, at the nearest place where this text has its quote."""
+    if not text:
+        return None
+    places = quotes.find_quote(text, claim.evidence, side)
+    if not places:
+        return None
+    first, last = min(places, key=lambda place: abs(place.first - claim.line_start))
+    line_count = text.count(b"\n") + 1
+    if not (claim.line_start <= first and last <= claim.line_end <= line_count):
+        claim = claim._replace(line_start=first, line_end=last)
+    code = _excerpt(text, first, last)
     return claim._replace(
-        verified=True, line_start=start, line_end=end, code=code, code_start=code_start
+        verified=True, found_in=found_in, code=code, code_start=_excerpt_start(first)
     )
 
 
 def _spellings(file: str) -> list[str]:
-    """Models write `./a.py`, `b/a.py` as in the diff, `a.py:12`, `a.py#L12`, `a.py (line 12)` or `.../a.py`."""
-    plain = re.sub(rf"{_LINE_NUMBERS}|^\.\.\./", "", file.strip().strip("`").replace("\\", "/"))
-    plain = posixpath.normpath(plain)
+    """Return the paths that a model may mean.
+
+    Models write `./a.py`, `b/a.py` as in the diff, `a.py:12`, `a.py#L12`, `a.py (line 12)` or
+    `.../a.py`.
+    """
+    plain = file.strip().strip("`").replace("\\", "/")
+    plain = posixpath.normpath(re.sub(rf"{_LINE_NUMBERS}|^\.\.\./", "", plain))
     return list(dict.fromkeys([file, plain, re.sub("^[ab]/", "", plain)]))
 
 
-def _code(text: bytes, start: int, end: int) -> tuple[str, int]:
-    first = max(1, start - AROUND)
-    count = min(end + AROUND - first + 1, MAX_CODE_LINES)
-    skipped = re.match(rb"(?:[^\n]*+\n){%d}+((?:[^\n]*+\n?){%d}+)" % (first - 1, count), text)
-    lines = skipped[1].decode().removesuffix("\n").split("\n") if skipped else []
-    return "\n".join(line.rstrip("\r")[:MAX_CODE_WIDTH] for line in lines), first
+def _excerpt_start(line: int) -> int:
+    return max(1, line - CONTEXT_LINES)
+
+
+def _excerpt(text: bytes, first: int, last: int) -> str:
+    """Return these lines with a few around them, cut to a size that is fit to show."""
+    start = _excerpt_start(first)
+    count = min(last + CONTEXT_LINES - start + 1, MAX_CODE_LINES)
+    # A pattern, since splitting a large file into lines takes much memory.
+    found = re.match(rb"(?:[^\n]*+\n){%d}+((?:[^\n]*+\n?){%d}+)" % (start - 1, count), text)
+    if not found:
+        return ""
+    lines = found[1].decode().removesuffix("\n").split("\n")
+    return "\n".join(line.rstrip("\r")[:MAX_CODE_WIDTH] for line in lines)

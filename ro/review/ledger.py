@@ -1,112 +1,132 @@
-"""The findings and the rounds of each work."""
+"""Reads and writes the findings and the rounds of each review thread."""
 
 import itertools
 import json
 import os
 import re
+import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from ro import codec, encoding, files, store
 from ro.errors import RoError
-from ro.git import object_store, revisions, trees
-from ro.review import evidence, findings, transfer
-from ro.review.findings import Decision, Finding
+from ro.git import trees
+from ro.review import evidence, findings, git_cache, transfer
+from ro.review.findings import LIVE, Decision, Finding
 from ro.review.result import RoundRecord, Standing
 from ro.review.sending import material
 from ro.review.tracking import works
-from ro.review.tracking.works import Work
+from ro.review.tracking.works import ReviewThread
 from ro.runs import recording
 from ro.runs.caller import Caller
 
 MAX_REASON = 4000
-# Each verb's new status, and those that it applies to.
-VERBS = {
-    "dismiss": ("dismissed", ("open", "disputed", "deferred", "dismissed")),
-    "defer": ("deferred", ("open", "disputed", "deferred", "dismissed")),
-    "dispute": ("disputed", ("open", "disputed")),
-    "reopen": ("open", ("disputed", "deferred", "dismissed", "withdrawn", "fixed")),
+
+
+class _Transition(NamedTuple):
+    new_status: str
+    allowed_from: tuple[str, ...]
+
+
+_TRANSITIONS = {
+    "dismiss": _Transition("dismissed", (*LIVE, "deferred", "dismissed")),
+    "defer": _Transition("deferred", (*LIVE, "deferred", "dismissed")),
+    "dispute": _Transition("disputed", LIVE),
+    "reopen": _Transition("open", ("disputed", "deferred", "dismissed", "withdrawn", "fixed")),
 }
+
+
+class _StoredFinding(NamedTuple):
+    thread: int
+    finding: Finding
 
 
 Entry = RoundRecord  # TRANSITIONAL
 
 
-def of(work: int) -> list[Finding]:
-    rows = store.query("SELECT finding FROM findings WHERE work = ? ORDER BY number", (work,))
-    return findings.ranked([codec.loads(Finding, row["finding"]) for row in rows])
-
-
-def rounds(work: int) -> list[Entry]:
-    rows = store.query(
-        f"SELECT {', '.join(Entry._fields)} FROM rounds WHERE work = ? ORDER BY number", (work,)
-    )
-    return [
-        codec.decode(
-            Entry, dict(row) | {key: json.loads(row[key]) for key in ("report", "standings")}
-        )
-        for row in rows
-    ]
-
-
-def work_of(root: Path, run: str, finding_ids: list[str]) -> int | None:
-    """The work that a run reviewed. A review of unchanged code adds no round, so only its findings lead there."""
-    if rows := store.query("SELECT work FROM rounds WHERE run = ? ORDER BY work", (run,)):
-        return int(rows[0]["work"])
-    with suppress(RoError):
-        return _find(root, finding_ids[0])[0] if finding_ids else None
-    return None
-
-
-def is_finished(work: int) -> bool:
-    return all(entry.report.complete for entry in rounds(work)[-1:]) and not any(
-        f.is_live for f in of(work)
-    )
-
-
-def current(root: Path) -> list[Work]:  # TRANSITIONAL
+def current(root: Path) -> list[ReviewThread]:  # TRANSITIONAL
     return visible_threads(root, Caller.from_environment())
-
-
-def visible_threads(root: Path, caller: Caller) -> list[Work]:
-    """This branch's latest work of each key, and other work whose faulty code is still there.
-
-    A chat does not see what only other chats had reviewed.
-    """
-    here = caller.chat
-
-    def is_visible(work: Work) -> bool:
-        chats = {entry.chat for entry in rounds(work.number)}
-        return bool(chats and (not here or chats & {here, None}))
-
-    return _of_branch(root, list(filter(is_visible, works.recent(root))))
-
-
-def blocked(root: Path, tree: str, fail_on: str) -> list[Work]:
-    """This branch's works that have a grave open finding, unless the tree has nothing of them."""
-
-    def is_grave(finding: Finding) -> bool:
-        return finding.blocks(fail_on) or finding.might_block(fail_on)
-
-    branch = revisions.current_branch(root) or ""
-    own = _of_branch(root, [work for work in works.recent(root) if work.branch == branch])
-    found = [work for work in own if any(map(is_grave, of(work.number)))]
-    entries = trees.list_entries(object_store.open_store(root), tree) if found else {}
-    return [work for work in found if works.is_in(work, entries)]
-
-
-def hand_over(root: Path, finding_ids: list[str]) -> None:
-    """A workflow's work is in the project now, so a plain review goes on with these findings."""
-    for work in {_find(root, finding_id)[0] for finding_id in finding_ids}:
-        store.query(
-            "UPDATE works SET key = ? WHERE number = ? AND key != ''", (works.APPLIED, work)
-        )
 
 
 def actor() -> str:  # TRANSITIONAL
     return actor_name(Caller.from_environment())
+
+
+def of(thread: int) -> list[Finding]:
+    """Return a thread's findings, with those that need attention first."""
+    rows = store.query("SELECT finding FROM findings WHERE work = ? ORDER BY number", (thread,))
+    return findings.ranked(codec.loads(Finding, row["finding"]) for row in rows)
+
+
+def get(root: Path, finding_id: str) -> Finding:
+    return _look_up(root, finding_id).finding
+
+
+def rounds(thread: int) -> list[RoundRecord]:
+    """Return a thread's rounds, the first one first."""
+    rows = store.query("SELECT * FROM rounds WHERE work = ? ORDER BY number", (thread,))
+    return [_round_from_row(row) for row in rows]
+
+
+def work_of(root: Path, run_id: str, finding_ids: list[str]) -> int | None:
+    """Return the thread that a run reviewed.
+
+    A review of unchanged code adds no round, so then only its findings lead to the thread.
+    """
+    rows = store.query("SELECT work FROM rounds WHERE run = ? ORDER BY work", (run_id,))
+    if rows:
+        return int(rows[0]["work"])
+    if not finding_ids:
+        return None
+    try:
+        return _look_up(root, finding_ids[0]).thread
+    except RoError:
+        return None
+
+
+def is_finished(thread: int) -> bool:
+    """Whether a thread's last round was complete, and none of its findings is open."""
+    history = rounds(thread)
+    if history and not history[-1].report.complete:
+        return False
+    return not any(finding.is_live for finding in of(thread))
+
+
+def visible_threads(root: Path, caller: Caller) -> list[ReviewThread]:
+    """Return this branch's threads, less those that only other chats than the caller's reviewed."""
+
+    def is_visible(thread: ReviewThread) -> bool:
+        chats = {entry.chat for entry in rounds(thread.number)}
+        if caller.chat:
+            return caller.chat in chats or None in chats
+        return bool(chats)
+
+    return _current_threads(root, list(filter(is_visible, works.recent(root))))
+
+
+def blocked_threads(root: Path, tree: str, fail_on: str) -> list[ReviewThread]:
+    """Return this branch's threads that have a grave open finding, and work in this tree."""
+
+    def is_blocked(thread: ReviewThread) -> bool:
+        known = of(thread.number)
+        return any(finding.blocks(fail_on) or finding.might_block(fail_on) for finding in known)
+
+    branch = git_cache.current_branch(root) or ""
+    own = [thread for thread in works.recent(root) if thread.branch == branch]
+    blocked = list(filter(is_blocked, _current_threads(root, own)))
+    if not blocked:
+        return []
+    entries = trees.list_entries(git_cache.open_store(root), tree)
+    return [thread for thread in blocked if works.is_in_tree(thread, entries)]
+
+
+def hand_over(root: Path, finding_ids: list[str]) -> None:
+    """Note that a workflow's work is in the project, so a plain review takes on these findings."""
+    for thread in {_look_up(root, finding_id).thread for finding_id in finding_ids}:
+        sql = "UPDATE works SET key = ? WHERE number = ? AND key != ''"
+        store.query(sql, (works.APPLIED_KEY, thread))
 
 
 def actor_name(caller: Caller) -> str:
@@ -116,95 +136,102 @@ def actor_name(caller: Caller) -> str:
     return f"chat:{caller.chat}" if caller.chat else "person"
 
 
-def get(root: Path, finding_id: str) -> Finding:
-    return _find(root, finding_id)[1]
-
-
-def decide(root: Path, finding_id: str, verb: str, reason: str, by: str | None = None) -> Finding:
-    """Dismiss, defer, dispute or reopen. By default `by` is whoever runs this process."""
-    status, applies_to = VERBS[verb]
-    by = by or actor()
+def decide(root: Path, finding_id: str, verb: str, reason: str, by: str) -> Finding:
+    """Dismiss, defer, dispute or reopen a finding. `by` is an `actor_name`."""
+    transition = _TRANSITIONS[verb]
     if by == "agent" and verb in ("dismiss", "defer"):
         raise RoError(
-            f'Only a person can {verb} a finding. An agent can: ro findings dispute {finding_id} "reason"'
+            f"Only a person can {verb} a finding. "
+            f'An agent can: ro findings dispute {finding_id} "reason"'
         )
     if verb != "reopen" and not reason.strip():
         raise RoError(f'Say why, for the next reviewer: ro findings {verb} {finding_id} "reason"')
     if len(reason) > MAX_REASON:
         raise RoError(f"The reason has {len(reason):,} characters; the limit is {MAX_REASON:,}.")
     with store.transaction():
-        work, finding = _find(root, finding_id)
-        if finding.status not in applies_to:
+        thread, finding = _look_up(root, finding_id)
+        if finding.status not in transition.allowed_from:
             raise RoError(f"{finding.id} is {finding.status}, so there is nothing to {verb}.")
-        finding = finding.with_decision(
-            Decision(
-                status, recording.mask_for_store(encoding.as_text(reason.strip())), by, time.time()
-            )
-        )
-        save(root, work, [finding])
+        masked = recording.mask_for_store(encoding.as_text(reason.strip()))
+        finding = finding.with_decision(Decision(transition.new_status, masked, by, time.time()))
+        save_findings(root, thread, [finding])
     return finding
 
 
-def new_ids(root: Path) -> Iterator[str]:
-    """For use within one transaction."""
-    last = store.query("SELECT max(number) FROM findings WHERE project = ?", (os.fsencode(root),))[
-        0
-    ][0]
-    return (f"F{number}" for number in itertools.count((last or 0) + 1))
+def new_finding_ids(root: Path) -> Iterator[str]:
+    """Return the project's unused ids in order. They stay unused only within one transaction."""
+    rows = store.query("SELECT max(number) FROM findings WHERE project = ?", (os.fsencode(root),))
+    last = rows[0][0] or 0
+    return (f"F{number}" for number in itertools.count(last + 1))
 
 
-def save(root: Path, work: int, changed: list[Finding]) -> None:
+def save_findings(root: Path, thread: int, changed: Iterable[Finding]) -> None:
     for finding in changed:
-        row = (os.fsencode(root), int(finding.id[1:]), work, codec.dumps(finding))
+        row = (os.fsencode(root), finding.number, thread, codec.dumps(finding))
         store.query("INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?)", row)
 
 
-def add_round(work: int, entry: Entry) -> None:
-    row = (work, *entry[:-2], codec.dumps(entry.report), codec.dumps(entry.standings))
-    store.query("INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+def add_round(thread: int, record: RoundRecord) -> None:
+    row = record._asdict()
+    row.update(work=thread, report=codec.dumps(record.report))
+    row.update(standings=codec.dumps(record.standings))
+    marks = ", ".join("?" * len(row))
+    store.query(f"INSERT INTO rounds ({', '.join(row)}) VALUES ({marks})", list(row.values()))
 
 
-def standings(found: list[Finding]) -> dict[str, Standing]:
-    return {finding.id: Standing(finding.claim.severity, finding.status) for finding in found}
+def standings_of(known: Iterable[Finding]) -> dict[str, Standing]:
+    return {finding.id: Standing(finding.claim.severity, finding.status) for finding in known}
 
 
-def _of_branch(root: Path, recent: list[Work]) -> list[Work]:
-    branch = revisions.current_branch(root) or ""
-    givers = [
-        work
-        for work in recent
-        if work.branch == branch and transfer.has_given_findings(work.number)
-    ]
-    given = {path for work in givers for path in work.files}
-    found: list[Work] = []
+def _current_threads(root: Path, recent: list[ReviewThread]) -> list[ReviewThread]:
+    """Pick this branch's latest thread of each key, and others whose faulty code is still there."""
+    branch = git_cache.current_branch(root) or ""
+    # A branch that is stacked on this one takes its findings along.
+    given_away: set[str] = set()
+    for thread in recent:
+        if thread.branch == branch and transfer.has_given_findings(thread.number):
+            given_away.update(thread.files)
+
+    found = []
     keys: set[str] = set()
-    for work in recent:
-        if work.branch == branch:
+    for thread in recent:
+        if thread.branch == branch:
             # A workflow's work may never have been applied, or be undone.
-            is_latest = not work.key.startswith(works.OF_FLOW) and work.key not in keys
-            keys.add(work.key)
-            if is_latest or any(_stands(root, finding) for finding in of(work.number)):
-                found.append(work)
-        # A branch that is stacked on this one takes its findings along.
-        elif any(
-            finding.claim.file in given and _stands(root, finding) for finding in of(work.number)
-        ):
-            found.append(work)
+            is_latest = thread.key not in keys and not thread.key.startswith(works.OF_FLOW)
+            keys.add(thread.key)
+            if is_latest:
+                found.append(thread)
+                continue
+            known = of(thread.number)
+        else:
+            known = [finding for finding in of(thread.number) if finding.claim.file in given_away]
+        if any(_is_still_in_code(root, finding) for finding in known):
+            found.append(thread)
     return found
 
 
-def _stands(root: Path, finding: Finding) -> bool:
+def _is_still_in_code(root: Path, finding: Finding) -> bool:
+    """Whether a finding is open, and the working tree still has its quote."""
     path = root / finding.claim.file
     if not (finding.is_live and finding.claim.verified and files.is_own_file(path, root)):
         return False
-    return evidence.is_in(finding.claim, material.safe_text(path.read_bytes()))
+    return evidence.is_quoted_from(finding.claim, material.safe_text(path.read_bytes()))
 
 
-def _find(root: Path, finding_id: str) -> tuple[int, Finding]:
+def _look_up(root: Path, finding_id: str) -> _StoredFinding:
     written = re.fullmatch(r"[Ff]?([0-9]{1,12})", finding_id.strip())
-    wanted = (os.fsencode(root), int(written[1]) if written else 0)
-    if not (rows := store.query("SELECT * FROM findings WHERE project = ? AND number = ?", wanted)):
+    number = int(written[1]) if written else 0
+    sql = "SELECT * FROM findings WHERE project = ? AND number = ?"
+    rows = store.query(sql, (os.fsencode(root), number))
+    if not rows:
         raise RoError(
             f"This project has no finding `{finding_id[:40]}`. `ro findings --all` lists them."
         )
-    return rows[0]["work"], codec.loads(Finding, rows[0]["finding"])
+    return _StoredFinding(rows[0]["work"], codec.loads(Finding, rows[0]["finding"]))
+
+
+def _round_from_row(row: sqlite3.Row) -> RoundRecord:
+    fields = {name: row[name] for name in RoundRecord._fields}
+    for name in ("report", "standings"):
+        fields[name] = json.loads(row[name])
+    return codec.decode(RoundRecord, fields)

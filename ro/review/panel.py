@@ -1,202 +1,218 @@
-"""Putting a round's errands to the reviewers."""
+"""Makes a round's calls to the reviewers, and checks what they claim against the code."""
 
 from collections import deque
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ro import templates
-from ro.config.settings import CALL_TIMEOUT, HOSTS, PARALLEL
+from ro import secrets, templates
+from ro.codec import Json
+from ro.config.settings import CALL_TIMEOUT, PARALLEL
 from ro.errors import UNAVAILABLE, USAGE, RoError
 from ro.git.trees import TreeEdits, TreeEntry
-from ro.process import clock
-from ro.providers.protocol import Call, Json, Outcome, Reply
-from ro.review import replies, requoting
+from ro.providers.protocol import Call, Outcome, Reply
+from ro.review import call_plan, digests, replies
+from ro.review.call_plan import CallPlan
+from ro.review.evidence import EvidenceChecker
 from ro.review.findings import Claim
-from ro.review.replies import Opinion
+from ro.review.replies import ReviewOpinion
+from ro.review.review_prompt import ReviewCall
 from ro.review.sending import masked_tree
-from ro.review.sending.briefing import Briefing, Errand, digest
-from ro.review.sending.reviewers import Seat
-from ro.runs import fallback
+from ro.review.sending.reviewers import ReviewerChain
+from ro.runs import json_answers
 from ro.runs.context import Run
+from ro.runs.fallback import NoAnswer
+from ro.runs.json_answers import UnusableAnswer
 from ro.snapshots import review_views
 
-# After one of these, a provider is not asked for the round's other parts.
-LASTING = (
+REPAIR_REMINDER = "If you did not review the material, set `reviewed` to false."
+# After one of these, a provider is not asked for the round's other chunks.
+_LASTING_FAILURES = (
     Outcome.LIMIT,
     Outcome.QUOTA,
     Outcome.LOGIN,
     Outcome.USAGE,
     Outcome.MISSING,
     Outcome.SANDBOX,
+    Outcome.COOLING,
 )
 
 
-class Answer(NamedTuple):
-    errand: Errand
-    opinion: Opinion | None
-    failure: str = ""  # why the errand's files got no review
+class CallAnswer(NamedTuple):
+    """What came of one call."""
+
+    call: ReviewCall
+    opinion: ReviewOpinion | None
+    failure: str = ""  # why the call's files got no review
     is_misuse: bool = False
-    notices: tuple[str, ...] = ()  # what its reviewer had to do without
+    notices: Sequence[str] = ()  # what its reviewer had to do without
+
+
+class _StoredReply(NamedTuple):
+    """The result of the step for one call."""
+
+    provider: str
+    reply: Json  # as the model wrote it
+    session: str = ""
+    notices: Sequence[str] = ()
 
 
 class _NoVerdict(RoError):
-    def __init__(self, message: str, opinion: Opinion | None = None) -> None:
-        super().__init__(message, UNAVAILABLE)
+    """A call brought no review. A reviewer who says so itself may still have made claims."""
+
+    def __init__(
+        self, message: str, exit_code: int = UNAVAILABLE, opinion: ReviewOpinion | None = None
+    ) -> None:
+        super().__init__(message, exit_code)
         self.opinion = opinion
 
 
-def answers(run: Run, briefing: Briefing) -> list[Answer]:
-    run = run.with_config(briefing.config)  # with the models for reviewing
-    needs_view = any(errand.seat[0] in HOSTS for errand in briefing.errands)
-    with _opened_view(briefing) if needs_view else nullcontext(run.root) as view:
-        panel = _Panel(run, briefing, view)
-        # An errand's clock starts, and its prompt is in memory, only once a worker is free for it.
-        queues = [
-            deque(errand for errand in briefing.errands if errand.seat == seat)
-            for seat in briefing.seats
-        ]
-        workers = [
-            partial(panel.drain, queue)
-            for queue in queues
-            for _ in range(min(len(queue), run.config[PARALLEL]))
-        ]
-        found = [answer for answered in run.parallel(workers) for answer in answered]
-    return sorted(
-        found, key=lambda answer: (briefing.seats.index(answer.errand.seat), answer.errand.place)
-    )
+def ask_reviewers(run: Run, plan: CallPlan) -> list[CallAnswer]:
+    """Make the plan's calls in parallel, and return an answer for each, in the plan's order."""
+    run = run.with_config(plan.config)  # with the models for reviewing
+    with _open_working_folder(plan) as folder:
+        panel = _Panel(run, plan, folder)
+        # A call's clock starts, and its prompt is in memory, only once a worker is free for it.
+        workers = []
+        for chain in plan.panel:
+            queue = deque(call for call in plan.calls if call.chain == chain)
+            for _ in range(min(len(queue), run.config[PARALLEL])):
+                workers.append(partial(panel.work_through, queue))
+        answers = [answer for answered in run.parallel(workers) for answer in answered]
+    return sorted(answers, key=lambda each: (plan.panel.index(each.call.chain), each.call.number))
 
 
-def _opened_view(briefing: Briefing) -> AbstractContextManager[Path]:
-    sent = {change.path: change.new for change in briefing.files if change.new}
+def _open_working_folder(plan: CallPlan) -> AbstractContextManager[Path]:
+    """Open a masked copy of the project, if any reviewer can read files."""
+    root = plan.config.root
+    if not any(call.can_read_files for call in plan.calls):
+        return nullcontext(root)
+    masked = {change.path: change.new for change in plan.files.sent if change.new}
 
-    def masked(entries: Mapping[str, TreeEntry]) -> TreeEdits:
-        others = {path: entry for path, entry in entries.items() if path not in sent}
-        return {**masked_tree.edits(briefing.store, others), **sent}
+    def mask_entries(entries: Mapping[str, TreeEntry]) -> TreeEdits:
+        others = {path: entry for path, entry in entries.items() if path not in masked}
+        return {**masked_tree.edits(plan.store, others), **masked}
 
-    return review_views.open_view(
-        briefing.config.root, briefing.subject.new, briefing.is_hidden, masked
-    )
+    return review_views.open_view(root, plan.subject.new, plan.files.is_hidden, mask_entries)
 
 
 class _Panel:
-    def __init__(self, run: Run, briefing: Briefing, view: Path) -> None:
-        self._run, self._briefing, self._view = run, briefing, view
-        self._given_up: dict[Seat, RoError] = {}
+    """The reviewers of one round. Its worker threads share it."""
 
-    def drain(self, queue: deque[Errand]) -> list[Answer]:
-        found: list[Answer] = []
+    def __init__(self, run: Run, plan: CallPlan, folder: Path) -> None:
+        self._run = run
+        self._plan = plan
+        self._folder = folder
+        self._given_up: dict[ReviewerChain, _NoVerdict] = {}
+
+    def work_through(self, queue: deque[ReviewCall]) -> list[CallAnswer]:
+        """Make calls from a queue that other workers take from too, until it is empty."""
+        answers: list[CallAnswer] = []
         while True:
             try:
-                errand = queue.popleft()
+                planned = queue.popleft()
             except IndexError:
-                return found
-            found.append(self._answer(errand))
+                return answers
+            answers.append(self._answer(planned))
 
-    def _answer(self, errand: Errand) -> Answer:
-        prompt = self._briefing.prompt(errand)
-        who = f" by {errand.seat[0]}" if len(self._briefing.seats) > 1 else ""
-        name = "review {}/{}{} #{}".format(
-            *errand.place, who, digest(prompt, errand.seat, self._briefing.lens)[:8]
-        )
-        call = Call(prompt, self._view, isolated=True, schema=errand.schema, effort="high")
+    def _answer(self, planned: ReviewCall) -> CallAnswer:
+        prompt = self._plan.prompt(planned)
+        step = self._step_name(planned, prompt)
+        call = Call(prompt, self._folder, isolated=True, schema=planned.schema, effort="high")
         try:
-            provider, value, session, *notices = self._run.untyped_step(
-                name, partial(self._verdict, errand.seat, call)
-            )
+            first = self._run.step(step, _StoredReply, partial(self._ask, planned.chain, call))
         except _NoVerdict as failure:
-            return Answer(errand, failure.opinion, str(failure), failure.exit_code == USAGE)
-        opinion = self._opinion(provider, value)
+            return CallAnswer(planned, failure.opinion, str(failure), failure.exit_code == USAGE)
+
+        opinion = self._read_and_check(first.provider, first.reply)
         if not all(claim.verified for claim in opinion.claims):
-            first = Reply(Outcome.OK, session=session, provider=provider)
-            with suppress(_NoVerdict):  # the findings stay, unverified
-                again = self._run.untyped_step(
-                    f"quotes for {name}", partial(self._requoted, call, first, opinion.claims)
-                )
-                opinion = opinion._replace(
-                    claims=requoting.mended(opinion.claims, self._opinion(provider, again).claims)
-                )
-        return Answer(errand, opinion, notices=tuple(f"{provider}: {notice}" for notice in notices))
+            with suppress(_NoVerdict):  # the claims then stay unverified
+                ask_again = partial(self._ask_for_quotes, call, first, opinion.claims)
+                second = self._run.step(f"quotes for {step}", Json, ask_again)
+                requoted = self._read_and_check(first.provider, second).claims
+                opinion = opinion._replace(claims=replies.add_new_quotes(opinion.claims, requoted))
+        notices = [f"{first.provider}: {notice}" for notice in first.notices]
+        return CallAnswer(planned, opinion, notices=notices)
 
-    def _opinion(self, provider: str, value: Json) -> Opinion:
-        """With its claims checked against the code."""
-        found = replies.opinion(provider, value)
-        claims = [
-            claim._replace(file=claim.file.removeprefix(f"{self._view}/")) for claim in found.claims
-        ]
-        return found._replace(claims=self._briefing.checked(claims))
+    def _step_name(self, planned: ReviewCall, prompt: str) -> str:
+        """Return the name under which `ro resume` finds the answer to this very prompt."""
+        who = f" by {planned.chain[0]}" if len(self._plan.panel) > 1 else ""
+        digest = digests.digest(prompt, planned.chain, self._plan.settings_hash)
+        return f"review {planned.number}/{planned.total}{who} #{digest[:8]}"
 
-    def _verdict(self, seat: Seat, call: Call) -> list[Any]:
-        """Who answered, what, and in which conversation; then the notices."""
-        first = self._ask(seat, call)
-        try:
-            value = replies.parse(first.answer)
-        except ValueError as fault:
-            value = self._repaired(call, first, str(fault))
-        if not value["reviewed"]:
-            opinion = self._opinion(first.provider, value)._replace(rulings=[])
-            raise _NoVerdict(
-                f"{first.provider} could not review it: {opinion.summary[:300]}", opinion
+    def _ask(self, chain: ReviewerChain, call: Call) -> _StoredReply:
+        with self._failures_as_no_verdict(chain):
+            reply, value = json_answers.ask_for_json(
+                self._run,
+                chain,
+                call,
+                replies.parse_answer,
+                reminder=REPAIR_REMINDER,
+                seconds_each=self._run.config[CALL_TIMEOUT],
             )
-        return [first.provider, value, first.session, *first.notices]
+        if not replies.read_opinion(reply.provider, value).has_reviewed:
+            opinion = self._read_and_check(reply.provider, value)._replace(rulings=[])
+            message = f"{reply.provider} could not review it: {opinion.summary[:300]}"
+            raise _NoVerdict(message, opinion=opinion)
+        return _StoredReply(reply.provider, value, reply.session, reply.notices)
 
-    def _repaired(self, call: Call, first: Reply, fault: str) -> Json:
-        self._run.say(f"{first.provider}: its reply is not valid ({fault}); asking once more")
-        return self._followed_up(
-            call, first, templates.render("prompts/review_repair.md", fault=fault)
-        )
-
-    def _requoted(self, call: Call, first: Reply, claims: list[Claim]) -> Json:
+    def _ask_for_quotes(self, call: Call, first: _StoredReply, claims: list[Claim]) -> Json:
         self._run.say(f"{first.provider}: not all that it quotes is in the code; asking once more")
-        return self._followed_up(call, first, requoting.prompt(claims))
+        unverified = [claim for claim in claims if not claim.verified]
+        with self._failures_as_no_verdict((first.provider,)):
+            second = json_answers.follow_up(
+                self._run,
+                [first.provider],
+                call,
+                Reply(Outcome.OK, session=first.session, provider=first.provider),
+                templates.render("prompts/review_requote.md", claims=unverified),
+                replies.parse_answer,
+                seconds_each=self._run.config[CALL_TIMEOUT],
+            )
+        return second.value
 
-    def _followed_up(self, call: Call, first: Reply, short: str) -> Json:
-        whole = call._replace(prompt=f"{call.prompt}\n\n{short}")
-        second = self._ask(
-            (first.provider,), whole, fallback.Continuation(first, call._replace(prompt=short))
-        )
+    @contextmanager
+    def _failures_as_no_verdict(self, chain: ReviewerChain) -> Iterator[None]:
+        """Turn a chain's failure into _NoVerdict, and give the chain up if that will last."""
+        if chain in self._given_up:
+            raise self._given_up[chain]
         try:
-            return replies.parse(second.answer)
-        except ValueError as error:
-            said = " ".join(second.answer[:200].split())
-            raise _NoVerdict(
-                f"{first.provider} gave no verdict: {error}. It said: {said}"
-            ) from error
+            yield
+        except UnusableAnswer as error:
+            said = " ".join(error.reply.answer[:200].split())
+            message = f"{error.reply.provider} gave no verdict: {error.fault}. It said: {said}"
+            raise _NoVerdict(message) from error
+        except NoAnswer as error:
+            reasons = list(error.reasons)
+            if error.out_of_time:
+                setting = "--timeout" if self._run.seconds_left <= 0 else CALL_TIMEOUT.key
+                reasons.append(f"The time limit was reached; {setting} raises it.")
+            failure = _NoVerdict(" ".join(reasons), error.exit_code)
+            # A repair is asked of one provider only, so its failure says nothing of the others.
+            have_all_failed = {reply.provider for reply in error.replies} == set(chain)
+            if have_all_failed and all(each.outcome in _LASTING_FAILURES for each in error.replies):
+                self._given_up[chain] = failure
+            raise failure from error
 
-    def _ask(
-        self, seat: Seat, call: Call, continuing: fallback.Continuation | None = None
-    ) -> Reply:
-        """Each provider gets the whole time for a call, so that one who hangs leaves time for the next."""
-        if seat in self._given_up:
-            raise self._given_up[seat]
-        limit, waiting, failures = self._run.config[CALL_TIMEOUT], list(seat), list[Reply]()
-        while True:
-            deadline = clock.now() + limit
-            follow_up = continuing
-            try:
-                return fallback.call_with_fallback(
-                    self._run, waiting, call._replace(deadline=deadline), continuation=follow_up
-                )
-            except fallback.NoAnswer as error:
-                failures += error.replies
-                waiting = [
-                    name
-                    for name in waiting
-                    if all(failure.provider != name for failure in failures)
-                ]
-                if not (error.out_of_time and waiting and self._run.seconds_left > 0):
-                    raise self._failure(seat, failures, error.out_of_time) from error
+    def _read_and_check(self, provider: str, reply: Json) -> ReviewOpinion:
+        """Return a reply's opinion, with its claims checked against the code."""
+        opinion = replies.read_opinion(provider, reply)
+        plan = self._plan
+        with call_plan.open_checker(plan.store, plan.subject, plan.files) as checker:
+            return opinion._replace(
+                claims=[self._check(claim, checker) for claim in opinion.claims]
+            )
 
-    def _failure(self, seat: Seat, failures: list[Reply], out_of_time: bool) -> _NoVerdict:
-        explained = fallback.NoAnswer(failures, out_of_time)
-        reasons = [line.strip() for line in str(explained).split("\n")[1:]]
-        if out_of_time:
-            setting = "--timeout" if self._run.seconds_left <= 0 else CALL_TIMEOUT.key
-            reasons.append(f"The time limit was reached; {setting} raises it.")
-        failure = _NoVerdict(" ".join(reasons))
-        failure.exit_code = explained.exit_code
-        if failures and all(found.outcome in (*LASTING, Outcome.COOLING) for found in failures):
-            self._given_up[seat] = failure
-        return failure
+    def _check(self, claim: Claim, checker: EvidenceChecker) -> Claim:
+        claim = claim._replace(file=claim.file.removeprefix(f"{self._folder}/"))
+        former_names = {new: old for old, new in self._plan.renames.items()}
+        # A file's name is masked like any text, if a secret is part of it.
+        values = secrets.values_of(secrets.placeholders_in(claim.file))
+        if values:
+            unmasked = claim._replace(file=secrets.unmask(claim.file, values))
+            checked = checker.check(unmasked, former_names, self._plan.old_trees)
+            if checked.found_in in ("code", "removed"):
+                return checked
+        return checker.check(claim, former_names, self._plan.old_trees)

@@ -1,64 +1,75 @@
-"""Holding a review of code to an approved plan."""
+"""Chooses the approved plan that a review of code is held to."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 from ro.errors import RoError
-from ro.git import revisions
-from ro.review import plans, target
+from ro.review import git_cache, plans, target
 from ro.review.plans import Plan
 from ro.review.subject import Subject
+from ro.runs.caller import Caller
 from ro.runs.requests import ReviewTarget
 
-CURRENT, NONE = "current", "none"
+# What `--plan` takes besides an id.
+CURRENT = "current"
+NONE = "none"
 
 
-class Held(NamedTuple):
+class PlannedChange(NamedTuple):
+    """A change, and the plan that it is held to, if any."""
+
     subject: Subject
-    plan: Plan | None
-    note: str = ""
+    plan: Plan | None = None
+    note: str = ""  # for the user
 
 
-def resolve(root: Path, wanted: ReviewTarget, choice: str | None) -> Held:
-    """`choice` is a plan's id, CURRENT or NONE. Without one, an approved plan holds if this is its work."""
+def resolve_with_plan(
+    root: Path, caller: Caller, wanted: ReviewTarget, choice: str | None
+) -> PlannedChange:
+    """Resolve a target under `--plan`. Without it, an approved plan holds if this is its work."""
     if choice is not None and choice.lower() != NONE:
-        plan = _chosen(root, choice)
-        return Held(_against(target.resolve(root, _since_approval(root, wanted, plan)), plan), plan)
+        plan = _find_chosen(root, caller, choice)
+        return _hold_to(plan, target.resolve(root, _since_approval(root, wanted, plan)))
     subject = target.resolve(root, wanted)
-    found = [] if choice or subject.key or wanted.paths else plans.approved(root, subject)
-    if len(found) == 1:
-        return Held(_against(subject, found[0]), found[0])
-    return Held(subject, None, f"Not checked against a plan. {_several(found)}" if found else "")
+    if choice or subject.key or wanted.paths:
+        return PlannedChange(subject)
+    approved = plans.find_approved(root, caller, subject)
+    if not approved:
+        return PlannedChange(subject)
+    if len(approved) > 1:
+        return PlannedChange(subject, note=f"Not checked against a plan. {_ambiguity(approved)}")
+    return _hold_to(approved[0], subject)
 
 
-def _chosen(root: Path, choice: str) -> Plan:
-    found = plans.approved(root, None) if choice.lower() == CURRENT else [plans.find(root, choice)]
+def _find_chosen(root: Path, caller: Caller, choice: str) -> Plan:
+    if choice.lower() == CURRENT:
+        found = plans.find_approved(root, caller)
+    else:
+        found = [plans.get_plan(root, choice)]
     if len(found) > 1:
-        raise RoError(_several(found))
+        raise RoError(_ambiguity(found))
     if found and found[0].approval:
         return found[0]
-    others = [plan.id for plan in plans.every(root) if plan.approval][:3]
+    others = [plan.id for plan in plans.list_plans(root) if plan.approval][:3]
     advice = f", or name another's with --plan: {', '.join(others)}" if others else ""
     raise RoError(f"There is no approved plan for this work. Run `ro plan approve`{advice}.")
 
 
-def _several(found: list[Plan]) -> str:
-    return f"Several chats have an approved one: name it with --plan ({', '.join(plan.id for plan in found)})."
+def _ambiguity(approved: list[Plan]) -> str:
+    ids = ", ".join(plan.id for plan in approved)
+    return f"Several chats have an approved one: name it with --plan ({ids})."
 
 
 def _since_approval(root: Path, wanted: ReviewTarget, plan: Plan) -> ReviewTarget:
-    """All the work on the plan, with what has been committed, unless the user named a change."""
-    head = plan.approval and plan.approval.head
-    is_open = wanted._replace(paths=()) == ReviewTarget()
-    return (
-        wanted._replace(base=head[:12])
-        if is_open and head and revisions.find_commit(root, head)
-        else wanted
-    )
-
-
-def _against(subject: Subject, plan: Plan) -> Subject:
+    """Take all the work on the plan, committed or not, unless the user named a change."""
     assert plan.approval
-    return subject._replace(
-        plan=plan.approval.text, title=f"{subject.title}, held to plan {plan.id}"
-    )
+    head = plan.approval.head
+    if target.names_no_change(wanted) and head and git_cache.find_commit(root, head):
+        return wanted._replace(base=head[:12])
+    return wanted
+
+
+def _hold_to(plan: Plan, subject: Subject) -> PlannedChange:
+    assert plan.approval
+    title = f"{subject.title}, held to plan {plan.id}"
+    return PlannedChange(subject._replace(plan=plan.approval.text, title=title), plan)

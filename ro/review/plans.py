@@ -1,37 +1,40 @@
-"""The plans of each chat, their approval, and which one a review is held to."""
+"""Stores the plans of each chat, and their approvals."""
 
-import json
 import os
+import sqlite3
 import time
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import secrets, store
+from ro import codec, secrets, store
 from ro.errors import RoError
-from ro.git import revisions
-from ro.review import bases, ledger
+from ro.review import bases, git_cache, ledger
 from ro.review.planning import plan_sources
 from ro.review.planning.plan_sources import Draft
 from ro.review.subject import Subject
-from ro.runs import chat, recording
+from ro.runs import recording
+from ro.runs.caller import Caller
+
+MAX_TITLE = 80
 
 
 class Approval(NamedTuple):
+    """A plan's text as it was approved, and how far the work on it has come."""
+
     text: str
     by: str
     at: float
     branch: str
     head: str | None
     is_begun: bool = False  # code was reviewed against it, on that branch
-    met_from: str | None = (
-        None  # where the newest work began at the latest such review, if it was clean
-    )
+    # Where the newest work began at the latest such review, if that review was clean.
+    met_from: str | None = None
 
 
 class Plan(NamedTuple):
     number: int
-    chat: str
-    source: str
+    chat: str  # "" for the terminal
+    source: str  # its file; "" if it was piped
     text: str
     touched: float
     approval: Approval | None
@@ -42,147 +45,157 @@ class Plan(NamedTuple):
 
     @property
     def key(self) -> str:
+        """The key of the thread in which it is reviewed."""
         return f"plan:{self.number}"
 
 
-def every(root: Path) -> list[Plan]:
-    """The latest first."""
-    rows = store.query(
-        "SELECT * FROM plans WHERE project = ? ORDER BY touched DESC", (os.fsencode(root),)
-    )
-    return [
-        Plan(
-            number,
-            owner,
-            os.fsdecode(source),
-            text,
-            touched,
-            approval and Approval(*json.loads(approval)),
-        )
-        for number, _, owner, source, text, touched, approval in rows
-    ]
+def title_of(text: str) -> str:
+    return text.strip().partition("\n")[0].lstrip("# ")[:MAX_TITLE]
 
 
-def find(root: Path, plan_id: str) -> Plan:
-    for plan in every(root):
+def list_plans(root: Path) -> list[Plan]:
+    """Return all of the project's plans, the latest first."""
+    sql = "SELECT * FROM plans WHERE project = ? ORDER BY touched DESC"
+    return [_plan_from_row(row) for row in store.query(sql, (os.fsencode(root),))]
+
+
+def get_plan(root: Path, plan_id: str) -> Plan:
+    for plan in list_plans(root):
         if plan_id.strip().upper() in (plan.id, str(plan.number)):
             return plan
     raise RoError(f"This project has no plan `{plan_id[:40]}`. `ro plan show` lists them.")
 
 
-def within_reach(root: Path) -> list[Plan]:
-    """A chat has its own and those of the terminal, never another chat's. The terminal has all. One's own first."""
-    here = chat.current() or ""
-    found = [plan for plan in every(root) if not here or plan.chat in (here, "")]
-    return sorted(found, key=lambda plan: plan.chat != here)
+def visible_plans(root: Path, caller: Caller) -> list[Plan]:
+    """Return the caller's own plans, and then the others that it sees.
+
+    A chat sees those of the terminal, and never another chat's. The terminal sees all.
+    """
+    own = caller.chat or ""
+    visible = [plan for plan in list_plans(root) if not own or plan.chat in (own, "")]
+    return sorted(visible, key=lambda plan: plan.chat != own)
 
 
-def own_draft(root: Path) -> Draft | None:
-    """The plan that this chat, or the terminal, last worked on, as it is now."""
-    here = chat.current() or ""
-    last, file = (
-        next((plan for plan in every(root) if plan.chat == here), None),
-        plan_sources.file_of_chat(here),
-    )
+def find_own_draft(root: Path, caller: Caller) -> Draft | None:
+    """Return the plan that this chat, or the terminal, last worked on, as it is now."""
+    own = caller.chat or ""
+    last = next((plan for plan in list_plans(root) if plan.chat == own), None)
+    file = plan_sources.find_chat_plan_file(caller)
     if file and (not last or file.stat().st_mtime > last.touched):
         return plan_sources.of_file(file)
-    return as_it_is(last) if last else None
+    return current_draft(last) if last else None
 
 
-def as_it_is(plan: Plan) -> Draft:
-    return (
-        plan_sources.of_file(Path(plan.source))
-        if os.path.isfile(plan.source)
-        else Draft(plan.text, plan.source)
-    )
+def current_draft(plan: Plan) -> Draft:
+    """Return the plan as its file has it now or, if there is no file, as it was stored."""
+    if os.path.isfile(plan.source):
+        return plan_sources.of_file(Path(plan.source))
+    return Draft(plan.text, plan.source)
 
 
-def has_changed(plan: Plan, text: str) -> bool:
-    """The stored `text` is masked again, since more of it may count as secret by now."""
+def has_changed(plan: Plan, stored_text: str) -> bool:
+    """Whether the plan now differs from a text of it that was stored."""
     try:
-        now = recording.mask_for_store(as_it_is(plan).text)
+        now = recording.mask_for_store(current_draft(plan).text)
     except RoError:  # emptied, or no longer text
         return True
-    masked = secrets.unkeyed if secrets.UNKEYED in text else secrets.mask
-    return masked(now) != masked(text)
+    # The stored text is masked again, since more of it may count as secret by now.
+    if secrets.UNKEYED in stored_text:
+        return secrets.unkeyed(now) != secrets.unkeyed(stored_text)
+    return secrets.mask(now) != secrets.mask(stored_text)
 
 
-def save(root: Path, draft: Draft, owner: str | None = None) -> Plan:
-    """A chat's plan from the same source is the same plan, and its approval stays."""
-    owner = (chat.current() or "") if owner is None else owner
+def save_plan(root: Path, chat: str, draft: Draft) -> Plan:
+    """Store a draft. A chat's plan from the same source is the same plan, and stays approved."""
+    text = recording.mask_for_store(draft.text)
     store.query(
-        "INSERT INTO plans (project, chat, source, text, touched) VALUES (?, ?, ?, ?, ?) ON CONFLICT "
-        "(project, chat, source) DO UPDATE SET text = excluded.text, touched = excluded.touched",
-        (
-            os.fsencode(root),
-            owner,
-            os.fsencode(draft.source),
-            recording.mask_for_store(draft.text),
-            time.time(),
-        ),
+        "INSERT INTO plans (project, chat, source, text, touched) VALUES (?, ?, ?, ?, ?) "
+        "ON CONFLICT (project, chat, source) "
+        "DO UPDATE SET text = excluded.text, touched = excluded.touched",
+        (os.fsencode(root), chat, os.fsencode(draft.source), text, time.time()),
     )
-    return next(plan for plan in every(root) if (plan.chat, plan.source) == (owner, draft.source))
+    of_chat = (plan for plan in list_plans(root) if plan.chat == chat)
+    return next(plan for plan in of_chat if plan.source == draft.source)
 
 
-def approve(root: Path, draft: Draft, owner: str | None = None) -> Plan:
-    by, plan = _user(), save(root, draft, owner)
-    branch, head = revisions.current_branch(root) or "", revisions.find_commit(root, "HEAD")
-    return _with(plan, Approval(plan.text, by, time.time(), branch, head))
+def approve_plan(root: Path, caller: Caller, chat: str, draft: Draft) -> Plan:
+    """Store a draft as this chat's plan, with the caller's approval."""
+    _refuse_agent(caller)
+    plan = save_plan(root, chat, draft)
+    approval = Approval(
+        text=plan.text,
+        by=ledger.actor_name(caller),
+        at=time.time(),
+        branch=git_cache.current_branch(root) or "",
+        head=git_cache.find_commit(root, "HEAD"),
+    )
+    return _set_approval(plan, approval)
 
 
-def revoke(plan: Plan) -> Plan:
-    _user()
-    return _with(plan, None)
+def revoke_approval(caller: Caller, plan: Plan) -> Plan:
+    _refuse_agent(caller)
+    return _set_approval(plan, None)
 
 
-def approved(root: Path, subject: Subject | None) -> list[Plan]:
-    """The approved plans for the work on this branch: one, unless that is ambiguous.
+def find_approved(root: Path, caller: Caller, subject: Subject | None = None) -> list[Plan]:
+    """Return the approved plans for the work on this branch: one, unless that is ambiguous.
 
     Given a `subject`, a plan that has been met does not hold for the work that comes after it.
     """
-    branch, here = revisions.current_branch(root) or "", chat.current() or ""
-    main = bases.main_name(root)
-    latest: dict[str, tuple[Plan, Approval]] = {}
-    for plan in sorted(
-        within_reach(root), key=lambda plan: plan.approval.at if plan.approval else 0
-    ):
-        if (made := plan.approval) and (
-            made.branch == branch or (made.branch in (main, "") and not made.is_begun)
-        ):
-            latest[plan.chat] = plan, made
-    live = [
-        plan
-        for plan, made in latest.values()
-        if not subject or made.met_from in (None, _start(root, subject))
-    ]
-    return [plan for plan in live if plan.chat == here] or live
+    approved = [(plan, plan.approval) for plan in visible_plans(root, caller) if plan.approval]
+    latest_by_chat = {}
+    for plan, approval in sorted(approved, key=lambda pair: pair[1].at):
+        if _holds_on_this_branch(root, approval):
+            latest_by_chat[plan.chat] = plan, approval
+    found = []
+    for plan, approval in latest_by_chat.values():
+        if not subject or approval.met_from in (None, _start_of_newest_work(root, subject)):
+            found.append(plan)
+    own = [plan for plan in found if plan.chat == (caller.chat or "")]
+    return own or found
 
 
-def note_review(root: Path, plan: Plan, subject: Subject, passed: bool) -> None:
-    branch = revisions.current_branch(root) or ""
+def record_code_review(root: Path, plan: Plan, subject: Subject, passed: bool) -> None:
+    """Note that code was reviewed against a plan, which ties the plan to this branch."""
+    branch = git_cache.current_branch(root) or ""
     with store.transaction():
-        if (
-            made := find(root, plan.id).approval
-        ) and made == plan.approval:  # unless it was approved anew meanwhile
-            met_from = _start(root, subject) if passed else None
-            _with(plan, made._replace(branch=branch, is_begun=True, met_from=met_from))
+        approval = get_plan(root, plan.id).approval
+        if not approval or approval != plan.approval:  # revoked, or approved anew, meanwhile
+            return
+        met_from = _start_of_newest_work(root, subject) if passed else None
+        _set_approval(plan, approval._replace(branch=branch, is_begun=True, met_from=met_from))
 
 
-def _start(root: Path, subject: Subject) -> str:
-    """The tree on which the newest part of a change builds: its uncommitted work, or else its commits."""
-    head = revisions.resolve_tree(root, revisions.find_commit(root, "HEAD"))
+def _holds_on_this_branch(root: Path, approval: Approval) -> bool:
+    """Whether it was approved here, or on the main branch with no work on it yet."""
+    if approval.branch == (git_cache.current_branch(root) or ""):
+        return True
+    return not approval.is_begun and approval.branch in ("", bases.main_name(root))
+
+
+def _start_of_newest_work(root: Path, subject: Subject) -> str:
+    """Return the tree on which the change's uncommitted work builds, or else its commits."""
+    head = git_cache.resolve_tree(root, git_cache.find_commit(root, "HEAD"))
     return subject.old if head == subject.new else head
 
 
-def _user() -> str:
-    if chat.depth():
+def _refuse_agent(caller: Caller) -> None:
+    if caller.depth:
         raise RoError("An agent that ro started cannot decide on a plan. Run the command yourself.")
-    return ledger.actor()
 
 
-def _with(plan: Plan, approval: Approval | None) -> Plan:
-    store.query(
-        "UPDATE plans SET approval = ? WHERE number = ?",
-        (approval and json.dumps(approval), plan.number),
-    )
+def _set_approval(plan: Plan, approval: Approval | None) -> Plan:
+    stored = codec.dumps(approval) if approval else None
+    store.query("UPDATE plans SET approval = ? WHERE number = ?", (stored, plan.number))
     return plan._replace(approval=approval)
+
+
+def _plan_from_row(row: sqlite3.Row) -> Plan:
+    return Plan(
+        number=row["number"],
+        chat=row["chat"],
+        source=os.fsdecode(row["source"]),
+        text=row["text"],
+        touched=row["touched"],
+        approval=codec.loads(Approval, row["approval"]) if row["approval"] else None,
+    )

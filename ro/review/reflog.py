@@ -1,4 +1,4 @@
-"""Git's log of where HEAD has been."""
+"""Reads git's log of where HEAD has been."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -7,32 +7,27 @@ from ro import git
 from ro.git import object_store
 
 MAX_ENTRIES = 2000
-OWN = ("commit", "revert", "cherry-pick", "am:")  # the actions that make a commit
+# How the actions that make a commit begin.
+OWN = ("commit", "revert", "cherry-pick", "am:")
 
 
 class Entry(NamedTuple):
+    """One move of HEAD."""
+
     commit: str
     at: int
     action: str
 
 
-def lines(root: Path, most: int = MAX_ENTRIES) -> list[str]:
-    """The latest first."""
+def lines(root: Path, limit: int = MAX_ENTRIES) -> list[str]:
+    """Return the log's lines for `parse_line`, the latest first."""
     if not object_store.is_repository(root):
         return []
-    asked = (
-        "log",
-        "--walk-reflogs",
-        "-z",
-        "--date=unix",
-        "--format=%H %gd %gs",
-        f"--max-count={most}",
-        "HEAD",
-        "--",
-    )
-    return git.split_nul(git.run(root, *asked, ok=(0, 128)))
+    options = ("--walk-reflogs", "-z", "--date=unix", "--format=%H %gd %gs", f"--max-count={limit}")
+    return git.split_nul(git.run(root, "log", *options, "HEAD", "--", ok=(0, 128)))
 
 
 def parse(line: str) -> Entry:
     commit, selector, action = line.split(" ", 2)
-    return Entry(commit, int(selector.rpartition("{")[2].removesuffix("}")), action)
+    seconds = selector.rpartition("{")[2].removesuffix("}")  # of HEAD@{1700000000}
+    return Entry(commit, int(seconds), action)

@@ -1,67 +1,61 @@
-"""The run of kind `review`."""
+"""Runs `ro review`."""
 
-from ro import store
 from ro.config.layers import Config
 from ro.config.settings import FAIL_ON
 from ro.errors import RoError
-from ro.review import plan_choice, plans, rounds, target, target_words
-from ro.review.plan_choice import Held
+from ro.review import git_cache, plan_choice, plans, rounds, target, target_words
+from ro.review.plan_choice import PlannedChange
 from ro.review.result import Coverage
-from ro.review.sending.briefing import Briefing
-from ro.review.subject import Subject
-from ro.review.tracking import works
-from ro.review.verdict import Round, why_incomplete
+from ro.review.verdict import Round
+from ro.runs.caller import Caller
 from ro.runs.context import Run, RunResult
-from ro.runs.requests import ReviewRequest, ReviewTarget
+from ro.runs.requests import ReviewRequest
 
 
-def asked_for(config: Config, request: ReviewRequest) -> Held:
-    root, wanted, focus = config.root, request.target, request.focus
-    held = plan_choice.resolve(root, wanted, request.plan)
-    if (words := request.path_words) and target_words.misses_the_change(root, held.subject):
-        focus = target_words.as_focus(words, focus, held.subject)
+@git_cache.scope()
+def resolve_request(config: Config, caller: Caller, request: ReviewRequest) -> PlannedChange:
+    """Return the change that a request means, with the plan that it is held to."""
+    root = config.root
+    wanted = request.target
+    focus = request.focus
+    change = plan_choice.resolve_with_plan(root, caller, wanted, request.plan)
+    if request.path_words and target_words.paths_miss_the_change(root, change.subject):
+        focus = target_words.paths_as_focus(request.path_words, focus, change.subject)
         wanted = wanted._replace(paths=())
-        held = plan_choice.resolve(root, wanted, request.plan)
-    subject = held.subject._replace(
+        change = plan_choice.resolve_with_plan(root, caller, wanted, request.plan)
+    subject = change.subject._replace(
         focus=focus, adversarial=request.adversarial, fresh=request.fresh
     )
-    if wanted._replace(paths=tuple(wanted.paths)) == ReviewTarget():
+    if target.names_no_change(wanted) and not wanted.paths:
         subject = target.with_open_findings(root, subject, config[FAIL_ON])
-        target_words.require_a_change(root, subject)
-    return held._replace(subject=subject)
-
-
-def preview(config: Config, subject: Subject) -> Briefing | None:
-    """What a round would send once it has taken over from other works. The ledger stays as it is."""
-    changed = rounds.changes(config, subject)
-    work = works.find(config.root, subject, changed)
-    if not work.shares:
-        return rounds.preview(config, subject)
-    with store.transaction():
-        works.begin(config.root, work, changed, subject.new)
-        brief = rounds.preview(config, subject)
-        store.query("ROLLBACK")
-    return brief
+        target_words.refuse_focus_on_nothing(root, subject)
+    return change._replace(subject=subject)
 
 
 def execute(run: Run, request: ReviewRequest) -> RunResult:
     try:
-        subject, plan, note = asked_for(run.config, request)
-        if note:
-            run.say(note)
-        round = rounds.review(run, subject)
+        with git_cache.scope():
+            subject, plan, note = resolve_request(run.config, run.caller, request)
+            if note:
+                run.say(note)
+            verdict = rounds.review(run, subject)
     except RoError as error:
         refused = Round(0, [], Coverage("", complete=False), run.config[FAIL_ON])
-        return RunResult(None, None, error.exit_code, str(error), refused.as_json())
-    if plan and round.number and not subject.paths:
-        plans.note_review(run.root, plan, subject, passed=round.outcome == "clean")
-    return result_of(round, plan and plan.id)
+        return RunResult(exit_code=error.exit_code, error=str(error), details=refused.to_result())
+    if not plan:
+        return result_of(verdict)
+    if verdict.number and not subject.paths:
+        plans.record_code_review(run.root, plan, subject, passed=verdict.outcome == "clean")
+    return result_of(verdict, plan.id)
 
 
-def result_of(round: Round, plan: str | None = None) -> RunResult:
-    """A round as a run's result, which the review view can show."""
-    coverage, details = round.coverage, round.as_json() | {"plan": plan, "trees": round.trees}
-    error = None if round.complete else why_incomplete(details)
+def result_of(verdict: Round, plan: str | None = None) -> RunResult:
+    """Return a round as a run's result. `plan` is the id of the plan that it is about."""
+    details = verdict.to_result()._replace(plan=plan)
     return RunResult(
-        coverage.summary, ",".join(coverage.reviewers) or None, round.exit_code, error, details
+        answer=verdict.coverage.summary,
+        provider=",".join(details.reviewers) or None,
+        exit_code=verdict.exit_code,
+        error=None if details.complete else details.why_incomplete(),
+        details=details,
     )

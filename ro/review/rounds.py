@@ -1,223 +1,257 @@
-"""One round of review, from a subject to a verdict in the ledger."""
+"""Runs one round of review, from a subject to a verdict in the ledger."""
+
+from pathlib import Path
 
 from ro import files, store
 from ro.config.layers import Config
 from ro.config.settings import FAIL_ON
-from ro.git import object_store, revisions, trees
+from ro.git import trees
 from ro.git.trees import TreeDifference
-from ro.review import dedupe, findings, ledger, panel
-from ro.review.panel import Answer
-from ro.review.result import Coverage
-from ro.review.sending import briefing, reviewers
-from ro.review.sending.briefing import Briefing
-from ro.review.subject import Subject
+from ro.review import call_plan, dedupe, digests, findings, git_cache, ledger, panel
+from ro.review.call_plan import CallPlan
+from ro.review.findings import Claim
+from ro.review.panel import CallAnswer
+from ro.review.replies import FindingRuling
+from ro.review.result import Coverage, RoundRecord
+from ro.review.sending import reviewers
+from ro.review.subject import Subject, list_all_changes
 from ro.review.tracking import coverage, works
-from ro.review.tracking.works import Work
 from ro.review.verdict import Round
-from ro.runs import chat
+from ro.runs.caller import Caller
 from ro.runs.context import Run
 from ro.runs.requests import Omission
 from ro.snapshots import gc
 
 
+@git_cache.scope()
 def review(run: Run, subject: Subject) -> Round:
-    """Review it, within any run. An outage gives an incomplete round; a change past the limit is a RoError."""
+    """Review a subject, within a run of any kind.
+
+    An outage gives an incomplete round. A change that needs too many calls is a RoError.
+    """
     config = reviewers.with_review_model(run.config)
-    whole = changes(config, subject)  # `--path` narrows a round, not the work
-    changed = [change for change in whole if subject.covers(change.path)]
-    place = files.key_for(run.root)
+    all_changes = list_all_changes(run.root, subject)  # `--path` narrows a round, not the thread
+    changed = [change for change in all_changes if subject.covers(change.path)]
     # Whoever asks the same at the same moment waits, and then finds the answer in the ledger.
-    same = briefing.digest(subject.key, briefing.lens(config, subject))
-    with files.locked(f"review-{place}-{same}", run.deadline, "another review of this project"):
-        with files.locked(f"works-{place}"):
-            work = works.find(run.root, subject, whole)
-            if _is_empty(subject, changed, work):
-                return Round(0, [], Coverage(subject.title), config[FAIL_ON], unchanged=True)
-            if subject.fresh:  # once only, also after `ro resume`
-                name = f"start over {subject.key}".strip()
-                run.untyped_step(
-                    name, lambda: works.begin(run.root, work, whole, subject.new, fresh=True).number
-                )
-                work = works.find(run.root, subject, whole)
-            work = works.begin(run.root, work, whole, subject.new)
-        if repeated := _repeated(config, subject, work):
-            return repeated._replace(trees=_kept(run, changed))
-        brief = Briefing(config, subject, work, changed)
-        sides = _kept(run, changed)
-        return _record(run, work, brief, panel.answers(run, brief))._replace(trees=sides)
+    question = digests.digest(subject.key, digests.settings_hash(config, subject))
+    lock = f"review-{files.key_for(run.root)}-{question}"
+    with files.locked(lock, run.deadline, "another review of this project"):
+        thread = _begin_round(run, subject, all_changes, changed)
+        if thread is None:
+            return Round(0, [], Coverage(subject.title), config[FAIL_ON], unchanged=True)
+        repeated = _find_earlier_answer(config, subject, thread)
+        if repeated:
+            return repeated._replace(trees=_pin_changes(run, changed))
+        plan = call_plan.plan_calls(config, run.caller, subject, thread, changed)
+        pinned = _pin_changes(run, changed)
+        answers = panel.ask_reviewers(run, plan)
+        return _record_round(run, thread, plan, answers)._replace(trees=pinned)
 
 
-def preview(config: Config, subject: Subject) -> Briefing | None:
-    """What `review` would send, or None if it has no cause to look."""
+@git_cache.scope()
+def preview(config: Config, caller: Caller, subject: Subject) -> CallPlan | None:
+    """Return what a round would send, or None if it has no cause to. The ledger stays as it is."""
     config = reviewers.with_review_model(config)
-    whole = changes(config, subject)
-    changed = [change for change in whole if subject.covers(change.path)]
-    work = (
-        Work(0, subject.key, "", None, {})
-        if subject.fresh
-        else works.find(config.root, subject, whole)
-    )
-    if _is_empty(subject, changed, work) or _repeated(config, subject, work):
+    all_changes = list_all_changes(config.root, subject)
+    changed = [change for change in all_changes if subject.covers(change.path)]
+
+    def plan_round(thread: int) -> CallPlan | None:
+        if _is_empty(subject, changed, thread) or _find_earlier_answer(config, subject, thread):
+            return None
+        return call_plan.plan_calls(config, caller, subject, thread, changed)
+
+    if subject.fresh:
+        return plan_round(0)
+    found = works.find_thread(config.root, subject, all_changes)
+    if not found.shares:
+        return plan_round(found.number)
+    # What it sends depends on what it takes over from other threads.
+    with store.transaction(rollback=True):
+        return plan_round(works.begin_round(config.root, found, all_changes, subject.new).number)
+
+
+def _begin_round(
+    run: Run, subject: Subject, all_changes: list[TreeDifference], changed: list[TreeDifference]
+) -> int | None:
+    """Find or make the subject's thread and return its number, or None for nothing to review."""
+    with files.locked(f"works-{files.key_for(run.root)}"):
+        thread = works.find_thread(run.root, subject, all_changes)
+        if _is_empty(subject, changed, thread.number):
+            return None
+        if subject.fresh:
+            # As a step, it is not done again after `ro resume`.
+            name = f"start over {subject.key}".strip()
+            run.step(
+                name, int, lambda: works.start_over(run.root, thread, all_changes, subject.new)
+            )
+            thread = works.find_thread(run.root, subject, all_changes)
+        return works.begin_round(run.root, thread, all_changes, subject.new).number
+
+
+def _is_empty(subject: Subject, changed: list[TreeDifference], thread: int) -> bool:
+    """Whether there is nothing to review."""
+    if changed or subject.unread:
+        return False
+    if not subject.key:
+        return True
+    # Even if all its changes were taken back, a thread with a key has its open findings to settle.
+    return not any(finding.is_live and subject.concerns(finding) for finding in ledger.of(thread))
+
+
+def _find_earlier_answer(config: Config, subject: Subject, thread: int) -> Round | None:
+    """Return the answer that this very question has had, if the code has not changed since."""
+    history = ledger.rounds(thread)
+    question = digests.question_hash(config, subject)
+    same = next((entry for entry in reversed(history) if entry.question == question), None)
+    if not same or not same.report.complete:
         return None
-    return Briefing(config, subject, work, changed)
+    latest = history[-1]
+    if same.tree != subject.new or latest.tree != subject.new:
+        return None
+    known = [finding for finding in ledger.of(thread) if subject.concerns(finding)]
+    if call_plan.needs_a_ruling(known, latest, config[FAIL_ON]):
+        return None
+    return Round(latest.number, known, same.report, config[FAIL_ON], unchanged=True)
 
 
-def changes(config: Config, subject: Subject) -> list[TreeDifference]:
-    """Whatever its `paths`."""
-    listed = b"".join(
-        revisions.stream_diff(config.root, subject.old, subject.new, "--raw", "-z", "--no-renames")
-    )
-    return trees.parse_raw(listed)
-
-
-def _kept(run: Run, changed: list[TreeDifference]) -> tuple[str, str]:
-    """The changed files before and after, for as long as the run's report may be asked for."""
-    objects = object_store.open_store(run.root)
+def _pin_changes(run: Run, changed: list[TreeDifference]) -> tuple[str, ...]:
+    """Keep the changed files for the run's report, and return their trees before and after."""
+    objects = git_cache.open_store(run.root)
     old = trees.edit(objects, None, {change.path: change.old for change in changed})
     new = trees.edit(objects, None, {change.path: change.new for change in changed})
     gc.pin_trees(run.root, run.id, old, new)
     return old, new
 
 
-def _is_empty(subject: Subject, changed: list[TreeDifference], work: Work) -> bool:
-    """Work under a key that was put back altogether still has its open findings to settle."""
-    if changed or subject.unread:
-        return False
-    return not (
-        subject.key and any(f.is_live and subject.concerns(f) for f in ledger.of(work.number))
-    )
-
-
-def _repeated(config: Config, subject: Subject, work: Work) -> Round | None:
-    """The answer that this very question has had, if the code has not changed since."""
-    entries, question = ledger.rounds(work.number), briefing.question(config, subject)
-    last = next((entry for entry in reversed(entries) if entry.question == question), None)
-    if not last or not last.report.complete or {last.tree, entries[-1].tree} != {subject.new}:
-        return None
-    known = [finding for finding in ledger.of(work.number) if subject.concerns(finding)]
-    if briefing.needs_a_ruling(known, entries[-1], config[FAIL_ON]):
-        return None
-    return Round(entries[-1].number, known, last.report, config[FAIL_ON], unchanged=True)
-
-
-def _record(run: Run, work: Work, brief: Briefing, answers: list[Answer]) -> Round:
-    subject, covered = brief.subject, _coverage(brief, answers)
-    opinions = [answer.opinion for answer in answers if answer.opinion]
-    rulings = [
-        ruling
-        for errand, opinion, *_ in answers
-        for ruling in (opinion.rulings if opinion else ())
-        if any(finding.id == ruling.id for finding in errand.asked)
-    ]
-    latest = trees.edit(brief.store, None, {change.path: change.new for change in brief.files})
-    gc.pin_trees(run.root, f"review-{work.number}", latest)
-    claims = [claim for opinion in opinions for claim in opinion.claims]
-    with brief.checker() as checker, store.transaction():
-        entries = ledger.rounds(work.number)
-        known = [
-            dedupe.moved(finding, brief.renames, checker) for finding in ledger.of(work.number)
-        ]
-        is_new_round = bool(answers) or not entries
-        number = len(entries) + is_new_round
-        now = dedupe.updated(
-            known, claims, rulings, checker, ledger.new_ids(run.root), number, subject
-        )
-        shown = list(filter(subject.concerns, now))
-        result = Round(
-            number, findings.ranked(shown), covered, brief.config[FAIL_ON], unchanged=not answers
-        )
+def _record_round(run: Run, thread: int, plan: CallPlan, answers: list[CallAnswer]) -> Round:
+    """Merge the answers into the thread's findings, and store the round if it is a new one."""
+    subject = plan.subject
+    report = _describe_coverage(plan, answers)
+    claims, rulings = _collect_opinions(answers)
+    _pin_sent_files(run.root, thread, plan)
+    with call_plan.open_checker(plan.store, subject, plan.files) as checker, store.transaction():
+        number = len(ledger.rounds(thread))
+        is_new_round = bool(answers) or not number
         if is_new_round:
-            ledger.save(run.root, work.number, now)
-            _note_seen(work, brief, answers)
-            mended = {f.claim.file for f in now if f.status == "fixed" and f not in known}
-            coverage.forget_older(
-                work.number, {c.path: c.new for c in brief.files if c.path in mended}
-            )
-            facts = (
-                run.id,
-                chat.current(),
-                brief.started,
-                subject.new,
-                briefing.question(brief.config, subject),
-            )
-            report, standings = covered, ledger.standings(now)
-            ledger.add_round(
-                work.number, ledger.Entry(number, *facts, result.outcome, report, standings)
-            )
-    return result
+            number += 1
+        before = [dedupe.relocate(each, plan.renames, checker) for each in ledger.of(thread)]
+        new_ids = ledger.new_finding_ids(run.root)
+        after = dedupe.update_findings(before, claims, rulings, checker, new_ids, number, subject)
+        shown = findings.ranked(filter(subject.concerns, after))
+        verdict = Round(number, shown, report, plan.config[FAIL_ON], unchanged=not answers)
+        if not is_new_round:
+            return verdict
+
+        ledger.save_findings(run.root, thread, after)
+        _save_seen_versions(thread, plan, answers)
+        fixed = {each.claim.file for each in after if each.status == "fixed" and each not in before}
+        fixed_versions = {path: new for path, _, new in plan.files.sent if path in fixed}
+        coverage.forget_other_versions(thread, fixed_versions)
+        record = RoundRecord(
+            number=number,
+            run=run.id,
+            chat=run.caller.chat,
+            created=plan.started,
+            tree=subject.new,
+            question=digests.question_hash(plan.config, subject),
+            outcome=verdict.outcome,
+            report=report,
+            standings=ledger.standings_of(after),
+        )
+        ledger.add_round(thread, record)
+    return verdict
 
 
-def _missed(brief: Briefing, answers: list[Answer]) -> dict[str, str]:
-    """The files that no seat reviewed whole, each with a reason."""
-    by_seat: dict[tuple[str, ...], dict[str, str]] = {seat: {} for seat in brief.seats}
-    for errand, _, failure, *_ in answers:
-        if failure:
-            paths = (
-                errand.part.files
-                if errand.part
-                else [finding.claim.file for finding in errand.asked]
-            )
-            by_seat[errand.seat] |= dict.fromkeys(paths, failure)
-    first, *others = by_seat.values()
-    return {
-        path: reason for path, reason in first.items() if all(path in missed for missed in others)
-    }
+def _collect_opinions(answers: list[CallAnswer]) -> tuple[list[Claim], list[FindingRuling]]:
+    """Return all claims, and the rulings on the findings that their call asked about."""
+    claims = []
+    rulings = []
+    for answer in answers:
+        if answer.opinion:
+            asked = {finding.id for finding in answer.call.findings}
+            claims += answer.opinion.claims
+            rulings += [ruling for ruling in answer.opinion.rulings if ruling.id in asked]
+    return claims, rulings
 
 
-def _coverage(brief: Briefing, answers: list[Answer]) -> Coverage:
-    not_reviewed = (*brief.not_reviewed, *map(Omission._make, _missed(brief, answers).items()))
-    valid = [answer.opinion for answer in answers if answer.opinion and not answer.failure]
-    names = [opinion.provider for opinion in valid]
-    idle = [seat for seat in brief.seats if all(answer.errand.seat != seat for answer in answers)]
-    names += [name for seat in idle for name in seat if name in brief.seen]
+def _pin_sent_files(root: Path, thread: int, plan: CallPlan) -> None:
+    """Keep the versions that were sent, from which the next round's diff starts."""
+    latest = trees.edit(plan.store, None, {change.path: change.new for change in plan.files.sent})
+    gc.pin_trees(root, f"review-{thread}", latest)
+
+
+def _describe_coverage(plan: CallPlan, answers: list[CallAnswer]) -> Coverage:
     failed = [answer for answer in answers if answer.failure]
+    opinions = [answer.opinion for answer in answers if answer.opinion and not answer.failure]
+    names = [opinion.provider for opinion in opinions]
+    called = {answer.call.chain for answer in answers}
+    for chain in plan.panel:
+        if chain not in called:  # it had seen all of this before
+            names += [name for name in chain if name in plan.seen]
+    summaries = [opinion.summary for opinion in opinions if opinion.summary]
+    not_reviewed = (*plan.files.not_reviewed, *_missed_files(plan, failed))
+    is_all_left_out = bool(plan.files.left_out) and not plan.files.sent
     return Coverage(
-        brief.subject.title,
-        not not_reviewed and bool(brief.files or not brief.left_out),
-        tuple(dict.fromkeys(names)),
-        brief.author,
-        "\n\n".join(dict.fromkeys(opinion.summary for opinion in valid if opinion.summary)),
-        tuple(brief.left_out),
-        not_reviewed,
-        tuple(dict.fromkeys(answer.failure for answer in failed)),
-        bool(failed) and all(answer.is_misuse for answer in failed),
-        _notices(brief, answers),
+        title=plan.subject.title,
+        complete=not (not_reviewed or is_all_left_out),
+        reviewers=tuple(dict.fromkeys(names)),
+        author=plan.author,
+        summary="\n\n".join(dict.fromkeys(summaries)),
+        left_out=tuple(plan.files.left_out),
+        not_reviewed=not_reviewed,
+        failures=tuple(dict.fromkeys(answer.failure for answer in failed)),
+        is_misuse=bool(failed) and all(answer.is_misuse for answer in failed),
+        notices=_collect_notices(plan, answers),
     )
 
 
-def _notices(brief: Briefing, answers: list[Answer]) -> tuple[str, ...]:
-    """An earlier round's hold too, unless this one has sent the whole change again."""
+def _missed_files(plan: CallPlan, failed: list[CallAnswer]) -> list[Omission]:
+    """Return the files that no member of the panel reviewed whole."""
+    reasons: dict[tuple[str, ...], dict[str, str]] = {chain: {} for chain in plan.panel}
+    for answer in failed:
+        call = answer.call
+        paths = call.files or [finding.claim.file for finding in call.findings]
+        reasons[call.chain] |= dict.fromkeys(paths, answer.failure)
+    first, *others = reasons.values()
+    missed_by_all = set(first).intersection(*others)
+    return [Omission(path, reason) for path, reason in first.items() if path in missed_by_all]
+
+
+def _collect_notices(plan: CallPlan, answers: list[CallAnswer]) -> tuple[str, ...]:
+    """Return the round's notices, and the last round's unless the whole change was sent again."""
     notices = [notice for answer in answers for notice in answer.notices]
-    if brief.rounds and (not answers or any(answer.errand.is_partial for answer in answers)):
-        notices += brief.rounds[-1].report.notices
+    is_partial = not answers or any(answer.call.is_partial for answer in answers)
+    if plan.earlier_rounds and is_partial:
+        notices += plan.earlier_rounds[-1].report.notices
     return tuple(dict.fromkeys(notices))
 
 
-def _note_seen(work: Work, brief: Briefing, answers: list[Answer]) -> None:
-    for seat in brief.seats:
-        own = [answer for answer in answers if answer.errand.seat == seat]
-        missed = {
-            path
-            for errand, _, failure, *_ in own
-            if failure and errand.part
-            for path in errand.part.files
-        }
-        readers = {
-            path: opinion.provider
-            for errand, opinion, *_ in own
-            if opinion and errand.part
-            for path in errand.part.files
-            if path not in missed
-        }
-        for change in brief.files:
-            if provider := readers.get(change.path):
-                chain = coverage.history(change, brief.views(seat))
-                brief.seen.setdefault(provider, {})[change.path] = [*chain, change.new]
-        for provider in set(readers.values()):
-            coverage.save(work.number, brief.lens, provider, brief.seen[provider])
-            if (
-                brief.subject.plan and not work.key
-            ):  # so that the branch is not sent again once the plan is met
-                plain = briefing.lens(brief.config, brief.subject._replace(plan=""))
-                earlier = coverage.load(brief.store, work.number, plain).get(provider, {})
-                coverage.save(work.number, plain, provider, earlier | brief.seen[provider])
+def _save_seen_versions(thread: int, plan: CallPlan, answers: list[CallAnswer]) -> None:
+    """Note for each provider the versions that it has now reviewed."""
+    for chain in plan.panel:
+        readers = _readers_by_path([answer for answer in answers if answer.call.chain == chain])
+        seen_before = call_plan.seen_by(chain, plan.seen)
+        seen = {name: dict(plan.seen.get(name, {})) for name in set(readers.values())}
+        for change in plan.files.sent:
+            if change.path in readers:
+                versions = coverage.reviewed_versions(change, seen_before)
+                seen[readers[change.path]][change.path] = [*versions, change.new]
+        for provider, seen_files in seen.items():
+            coverage.save(thread, plan.settings_hash, provider, seen_files)
+            # Without this, the branch would be sent again once its plan is met.
+            if plan.subject.plan and not plan.subject.key:
+                no_plan = digests.settings_hash(plan.config, plan.subject._replace(plan=""))
+                earlier = coverage.load(plan.store, thread, no_plan).get(provider, {})
+                coverage.save(thread, no_plan, provider, earlier | seen_files)
+
+
+def _readers_by_path(answers: list[CallAnswer]) -> dict[str, str]:
+    """Return the provider that read each file, for the files of which no call failed."""
+    readers = {}
+    missed: set[str] = set()
+    for answer in answers:
+        if answer.failure:
+            missed.update(answer.call.files)
+        elif answer.opinion:
+            readers.update(dict.fromkeys(answer.call.files, answer.opinion.provider))
+    return {path: provider for path, provider in readers.items() if path not in missed}

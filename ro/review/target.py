@@ -1,4 +1,4 @@
-"""From the options of `ro review` to the change that they mean."""
+"""Turns the options of `ro review` into the change that they mean."""
 
 import os
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from ro import git, templates
 from ro.errors import RoError
 from ro.git import object_store, revisions, trees
 from ro.paths import contains_home
-from ro.review import bases, clones, ledger, pull_requests
+from ro.review import bases, clones, git_cache, ledger, pull_requests
 from ro.review.subject import Subject
 from ro.review.tracking import works
 from ro.runs.requests import ReviewTarget
@@ -16,11 +16,11 @@ from ro.snapshots import capture
 from ro.snapshots.capture import Snapshot
 
 SCOPES = ("auto", "working-tree", "staged", "branch")
-COMMITTED = "the work that was committed"
+COMMITTED_TITLE = "the work that was committed"
 
 
 def within(root: Path, typed: Sequence[str]) -> list[str]:
-    """Paths as the user typed them, from the project's root. The root itself narrows nothing."""
+    """Make typed paths relative to the project's root. The root itself narrows nothing."""
     if "" in typed:  # an unset shell variable must not mean the whole project
         raise RoError("--path is empty. Name a file or folder; `.` is this one.")
     found = []
@@ -33,224 +33,254 @@ def within(root: Path, typed: Sequence[str]) -> list[str]:
     return [] if "." in found else found
 
 
+def names_no_change(target: ReviewTarget) -> bool:
+    """Whether the user left the choice of the change to ro, apart from any paths."""
+    return target._replace(paths=()) == ReviewTarget()
+
+
+@git_cache.scope()
 def resolve(root: Path, target: ReviewTarget) -> Subject:
+    """Return the change that the options name."""
     _require_one_meaning(root, target)
-    subject = _change(root, target)._replace(paths=tuple(target.paths))
+    subject = _find_change(root, target)._replace(paths=tuple(target.paths))
     if target.paths:
-        skipped = set(subject.skipped)
-        places = {
-            *revisions.list_files(root, subject.old),
-            *revisions.list_files(root, subject.new),
-            *skipped,
-        }
-        places.update([folder for path in places for folder in trees.parents(path)])
-        if unknown := [
-            path
-            for path in target.paths
-            if path not in places and not trees.is_within(path, skipped)
-        ]:
-            where = "the project" if target._replace(paths=()) == ReviewTarget() else subject.title
-            raise RoError(
-                f"{unknown[0]}: there is no such file or folder in {where}, or git ignores it."
-            )
+        _require_known_paths(root, target, subject)
         return subject._replace(
             title=f"{subject.title} ({templates.format_names(target.paths, 3)})"
         )
-    if subject.old == subject.new and all(
-        clones.is_idle_worktree(root, path) for path in subject.skipped
-    ):
+    is_unchanged = subject.old == subject.new
+    if is_unchanged and all(clones.is_idle_worktree(root, path) for path in subject.skipped):
         return subject._replace(skipped=())
     return subject
 
 
+@git_cache.scope()
 def with_open_findings(root: Path, subject: Subject, fail_on: str) -> Subject:
-    """The default change, made to answer for every finding that blocks this branch, in committed work too."""
-    blocked = ledger.blocked(root, subject.new, fail_on)
-    subject = subject._replace(carried=tuple(work.number for work in blocked))
+    """Make the default change answer for all that blocks this branch, in committed work too."""
+    blocked = ledger.blocked_threads(root, subject.new, fail_on)
+    subject = subject._replace(carried=tuple(thread.number for thread in blocked))
     is_unchanged = subject.old == subject.new
     if not blocked or not (is_unchanged or subject.fresh):
         return subject
-    # The findings' own code has to be in the change if nothing else is, or if it is to be judged anew.
+
+    # The findings' own code must be in the change if nothing else is, or to be judged anew.
+    changed = _changed_paths(root, subject)
     old = subject.old
-    changed = {change.path for change in revisions.list_changes(root, old, subject.new)}
-    for work in blocked:
-        committed = {path: versions for path, versions in work.files.items() if path not in changed}
-        old = works.undone(root, work._replace(files=committed), old)
-    return subject._replace(old=old, title=COMMITTED if is_unchanged else subject.title)
+    for thread in blocked:
+        committed = {path: thread.files[path] for path in thread.files.keys() - changed}
+        old = works.revert_files(root, committed, old)
+    return subject._replace(old=old, title=COMMITTED_TITLE if is_unchanged else subject.title)
 
 
 def is_empty(root: Path, subject: Subject) -> bool:
-    return not subject.unread and not _differs(root, subject, subject.paths)
+    return not subject.unread and not _has_changes(root, subject, subject.paths)
 
 
 def _require_one_meaning(root: Path, target: ReviewTarget) -> None:
     if target.scope not in SCOPES:
         raise RoError(f"--scope: expected one of {', '.join(SCOPES)}.")
-    given = [f"--{name}" for name in ("commit", "pr", "base") if getattr(target, name) is not None]
+    options = {"--commit": target.commit, "--pr": target.pr, "--base": target.base}
+    given = [option for option, value in options.items() if value is not None]
     if target.scope != "auto" and given != ["--base"]:
         given.append("--scope")
     if len(given) > 1:
         raise RoError(f"{' and '.join(given)} name different changes. Give one of them.")
     if given and not object_store.is_repository(root) and target.scope != "working-tree":
         raise RoError(
-            f"{root} is not a git repository, so {given[0]} does not apply. Leave it out to review all files."
+            f"{root} is not a git repository, so {given[0]} does not apply. "
+            "Leave it out to review all files."
         )
 
 
-def _change(root: Path, target: ReviewTarget) -> Subject:
+def _require_known_paths(root: Path, target: ReviewTarget, subject: Subject) -> None:
+    store = git_cache.open_store(root)
+    skipped = set(subject.skipped)
+    known = skipped.union(*(trees.list_entries(store, tree) for tree in (subject.old, subject.new)))
+    known |= trees.all_parents(known)
+    for path in target.paths:
+        if path not in known and not trees.is_within(path, skipped):
+            where = "the project" if names_no_change(target) else subject.title
+            raise RoError(f"{path}: there is no such file or folder in {where}, or git ignores it.")
+
+
+def _find_change(root: Path, target: ReviewTarget) -> Subject:
     if target.pr is not None:
-        return _pull_request(root, target.pr)
+        return _pull_request_change(root, target.pr)
     if target.commit is not None:
-        return _commit(root, target.commit)
+        return _commit_change(root, target.commit)
     if target.base is not None and target.head is not None:
-        return _range(root, target.base, target.head)
+        return _range_change(root, target.base, target.head)
     if not object_store.is_repository(root):
-        if not target.paths and contains_home(root):
-            raise RoError(
-                f"This would send all of {root}. Change to a project's folder, or name files with --path."
-            )
-        now = capture.working_tree(root)
-        return Subject(revisions.empty_tree(root), now.tree, "", "the folder", skipped=now.skipped)
-    head = revisions.resolve_tree(root, revisions.find_commit(root, "HEAD"))
-    base = None if target.base is None else bases.freshest(root, target.base)
+        return _folder_change(root, target.paths)
+
+    head = git_cache.find_commit(root, "HEAD")
+    base = None
+    if target.base is not None:
+        base = bases.prefer_upstream(root, target.base)
     if target.scope == "branch":
-        base = base or _main(root)
-        return _between(
-            root, revisions.resolve_tree(root, _fork(root, base)), head, "", _against(root, base)
-        )
-    old = head if base is None else revisions.resolve_tree(root, _fork(root, base))
-    since = "" if base is None else f" against {base}"
+        base = base or _require_default_base(root)
+        fork = _require_fork_point(root, base)
+        return _between_commits(root, fork, head, "", _branch_title(root, base))
+
+    start = head
+    against = ""
+    if base is not None:
+        start = _require_fork_point(root, base)
+        against = f" against {base}"
+    old = git_cache.resolve_tree(root, start)
     if target.scope == "staged":
-        return _between(root, old, revisions.staged_tree(root), "", f"the staged changes{since}")
+        staged = revisions.staged_tree(root)
+        return _between_trees(root, old, staged, "", f"the staged changes{against}")
     now = clones.working_tree(root)
-    subject = _up_to_now(root, old, now, f"the working tree{since}")
-    if (
-        target.scope == "working-tree"
-        or target.base is not None
-        or not revisions.find_commit(root, "HEAD")
-    ):
+    subject = _up_to_working_tree(root, old, now, f"the working tree{against}")
+    if target.scope == "working-tree" or base is not None or not head:
         return subject
-    return _whole(root, subject, now, target.paths)
+    return _add_branch_commits(root, subject, now, target.paths)
 
 
-def _whole(root: Path, uncommitted: Subject, now: Snapshot, paths: Sequence[str]) -> Subject:
-    """The branch's commits and the uncommitted work, as one change."""
-    try:
-        main = _main(root)
-        fork = _fork(root, main)
-    except RoError as error:
-        if not _differs(root, uncommitted, paths):
-            raise
-        return (
-            uncommitted if _is_the_only_branch(root) else uncommitted._replace(no_base=str(error))
+def _folder_change(root: Path, paths: Sequence[str]) -> Subject:
+    """Return all the files of a folder that is no repository, as if they were new."""
+    if not paths and contains_home(root):
+        raise RoError(
+            f"This would send all of {root}. "
+            "Change to a project's folder, or name files with --path."
         )
-    title = _against(root, main)
+    now = capture.working_tree(root)
+    return Subject(revisions.empty_tree(root), now.tree, "", "the folder", skipped=now.skipped)
+
+
+def _add_branch_commits(
+    root: Path, uncommitted: Subject, now: Snapshot, paths: Sequence[str]
+) -> Subject:
+    """Return the branch's commits and the uncommitted work as one change."""
+    try:
+        base = _require_default_base(root)
+        fork = _require_fork_point(root, base)
+    except RoError as error:
+        if not _has_changes(root, uncommitted, paths):
+            raise
+        if _is_the_only_branch(root):
+            return uncommitted
+        return uncommitted._replace(no_base=str(error))
+    title = _branch_title(root, base)
     if fork != now.head:
-        more = "" if uncommitted.old == uncommitted.new else ", with the uncommitted work"
-        return _up_to_now(root, revisions.resolve_tree(root, fork), now, title + more)
-    if _differs(root, uncommitted, paths):
+        if uncommitted.old != uncommitted.new:
+            title += ", with the uncommitted work"
+        return _up_to_working_tree(root, git_cache.resolve_tree(root, fork), now, title)
+    if _has_changes(root, uncommitted, paths):
         return uncommitted
-    return _unfinished(root, uncommitted, main) or uncommitted._replace(title=title)
+    return _find_unfinished_work(root, uncommitted, base) or uncommitted._replace(title=title)
 
 
-def _unfinished(root: Path, empty: Subject, main: str) -> Subject | None:
-    """Reviewed work that still has open findings, and went straight into the main branch."""
-    name = revisions.current_branch(root) or ""
-    work = next((work for work in works.in_hand(root) if work.branch == name), None)
-    if not work or ledger.is_finished(work.number):
+def _find_unfinished_work(root: Path, empty: Subject, base: str) -> Subject | None:
+    """Return reviewed work that still has open findings, and went straight into the main branch."""
+    branch = git_cache.current_branch(root) or ""
+    candidates = works.continuable(root, works.recent(root))
+    thread = next((thread for thread in candidates if thread.branch == branch), None)
+    if not thread or ledger.is_finished(thread.number):
         return None
+    before = empty.new
     # Where there is a remote, later commits may be other people's.
-    is_local = main == name and (not work.head or revisions.find_commit(root, work.head))
-    before = revisions.resolve_tree(root, work.head) if is_local else empty.new
-    old = clones.compared(root, works.undone(root, work, before), empty.new).old
-    return empty._replace(old=old, title=COMMITTED) if old != empty.new else None
+    if base == branch and (not thread.head or git_cache.find_commit(root, thread.head)):
+        before = git_cache.resolve_tree(root, thread.head)
+    old = clones.compared(root, works.revert_files(root, thread.files, before), empty.new).old
+    if old == empty.new:
+        return None
+    return empty._replace(old=old, title=COMMITTED_TITLE)
 
 
-def _between(root: Path, old: str, new: str, key: str, title: str) -> Subject:
+def _range_change(root: Path, base: str, head: str) -> Subject:
+    """Return the commits of `head` that `base` lacks, as one change."""
+    fork = _require_fork_point(root, base, head)
+    commit = git_cache.find_commit(root, head)
+    if commit == git_cache.find_commit(root, "HEAD"):
+        key = ""
+    elif any(git_cache.find_commit(root, f"refs/{kind}/{head}") for kind in ("heads", "remotes")):
+        key = f"branch:{head!a}"
+    else:
+        key = f"range:{fork}..{commit}"
+    return _between_commits(root, fork, head, key, f"{head} against {base}")
+
+
+def _pull_request_change(root: Path, number: int) -> Subject:
+    pull = pull_requests.fetch(root, number)
+    fork = _require_fork_point(root, pull.base, pull.head)
+    return _between_commits(root, fork, pull.head, f"pr:{number}", f"pull request {number}")
+
+
+def _commit_change(root: Path, name: str) -> Subject:
+    new = git_cache.resolve_tree(root, name)  # first, since it refuses an unknown name
+    commit = git_cache.find_commit(root, name) or ""
+    parent = git_cache.find_commit(root, f"{commit}^")
+    if not parent:
+        header = git.run(root, "cat-file", "commit", commit).partition(b"\n\n")[0]
+        if b"\nparent " in header:
+            raise RoError(
+                f"This shallow clone lacks the parent of {name}. Fetch it: git fetch --deepen=1"
+            )
+    key = "" if commit == git_cache.find_commit(root, "HEAD") else f"commit:{commit}"
+    old = git_cache.resolve_tree(root, parent)
+    return _between_trees(root, old, new, key, f"commit {commit[:10]}")
+
+
+def _between_commits(root: Path, first: str, last: str | None, key: str, title: str) -> Subject:
+    old = git_cache.resolve_tree(root, first)
+    new = git_cache.resolve_tree(root, last)
+    return _between_trees(root, old, new, key, title)
+
+
+def _between_trees(root: Path, old: str, new: str, key: str, title: str) -> Subject:
     sides = revisions.align_trees(root, old, new, is_working_tree=False)
     return Subject(sides.old, sides.new, key, title, skipped=sides.skipped)
 
 
-def _up_to_now(root: Path, old: str, now: Snapshot, title: str) -> Subject:
+def _up_to_working_tree(root: Path, old: str, now: Snapshot, title: str) -> Subject:
     sides = clones.compared(root, old, now.tree)
-    return Subject(
-        sides.old, sides.new, "", title, skipped=tuple(sorted({*now.skipped, *sides.skipped}))
-    )
+    skipped = tuple(sorted({*now.skipped, *sides.skipped}))
+    return Subject(sides.old, sides.new, "", title, skipped=skipped)
 
 
-def _against(root: Path, base: str) -> str:
-    return f"{revisions.current_branch(root) or 'HEAD'} against {base}"
+def _branch_title(root: Path, base: str) -> str:
+    return f"{git_cache.current_branch(root) or 'HEAD'} against {base}"
 
 
-def _range(root: Path, base: str, head: str) -> Subject:
-    """The commits of `head` that `base` lacks, as one change."""
-    fork, commit = _fork(root, base, head), revisions.find_commit(root, head)
-    if commit == revisions.find_commit(root, "HEAD"):
-        key = ""
-    elif revisions.find_commit(root, f"refs/heads/{head}") or revisions.find_commit(
-        root, f"refs/remotes/{head}"
-    ):
-        key = f"branch:{head!a}"
-    else:
-        key = f"range:{fork}..{commit}"
-    old, new = (revisions.resolve_tree(root, name) for name in (fork, head))
-    return _between(root, old, new, key, f"{head} against {base}")
-
-
-def _pull_request(root: Path, number: int) -> Subject:
-    base, head = pull_requests.commits(root, number)
-    old, new = (revisions.resolve_tree(root, name) for name in (_fork(root, base, head), head))
-    return _between(root, old, new, f"pr:{number}", f"pull request {number}")
-
-
-def _commit(root: Path, name: str) -> Subject:
-    new, commit = revisions.resolve_tree(root, name), revisions.find_commit(root, name) or ""
-    parent = revisions.find_commit(root, f"{commit}^")
-    if (
-        not parent
-        and b"\nparent " in git.run(root, "cat-file", "commit", commit).partition(b"\n\n")[0]
-    ):
-        raise RoError(
-            f"This shallow clone lacks the parent of {name}. Fetch it: git fetch --deepen=1"
-        )
-    key = "" if commit == revisions.find_commit(root, "HEAD") else f"commit:{commit}"
-    return _between(root, revisions.resolve_tree(root, parent), new, key, f"commit {commit[:10]}")
-
-
-def _main(root: Path) -> str:
-    if not (name := bases.default(root)):
+def _require_default_base(root: Path) -> str:
+    name = bases.default(root)
+    if not name:
         raise RoError(
             "There is no main, master or trunk to compare this branch with. Name one with --base."
         )
     return name
 
 
-def _is_the_only_branch(root: Path) -> bool:
-    """Whether every branch, here and on the remotes, is where HEAD is. Then no commit is this one's own."""
-    if git.run_text(root, "rev-parse", "--is-shallow-repository") == "true":
-        return False
-    fetched = git.run_text(
-        root, "config", "--get-regexp", r"^remote\..*\.fetch$", ok=(0, 1)
-    ).splitlines()
-    if not all("*" in refspec for refspec in fetched):  # a clone of one branch cannot tell
-        return False
-    tips = git.run_text(
-        root, "for-each-ref", "--format=%(objectname)", "refs/heads", "refs/remotes"
-    ).split()
-    return set(tips) <= {revisions.find_commit(root, "HEAD")}
-
-
-def _fork(root: Path, base: str, head: str = "HEAD") -> str:
-    if not (found := revisions.merge_base(root, base, head)):
+def _require_fork_point(root: Path, base: str, head: str = "HEAD") -> str:
+    found = git_cache.merge_base(root, base, head)
+    if not found:
         raise RoError(
-            f"{base} and {head} share no history here. In a shallow clone, run: git fetch --unshallow"
+            f"{base} and {head} share no history here. "
+            "In a shallow clone, run: git fetch --unshallow"
         )
     return found
 
 
-def _differs(root: Path, subject: Subject, paths: Sequence[str]) -> bool:
-    narrowed = subject._replace(paths=tuple(paths))
-    return any(
-        narrowed.covers(change.path)
-        for change in revisions.list_changes(root, subject.old, subject.new)
+def _is_the_only_branch(root: Path) -> bool:
+    """Whether every branch, here and on the remotes, is at HEAD. Then it has no own commits."""
+    if git.run_text(root, "rev-parse", "--is-shallow-repository") == "true":
+        return False
+    refspecs = git.run_text(root, "config", "--get-regexp", r"^remote\..*\.fetch$", ok=(0, 1))
+    if not all("*" in refspec for refspec in refspecs.splitlines()):
+        return False  # a clone of one branch cannot tell
+    tips = git.run_text(
+        root, "for-each-ref", "--format=%(objectname)", "refs/heads", "refs/remotes"
     )
+    return set(tips.split()) <= {git_cache.find_commit(root, "HEAD")}
+
+
+def _has_changes(root: Path, subject: Subject, paths: Sequence[str]) -> bool:
+    narrowed = subject._replace(paths=tuple(paths))
+    return any(narrowed.covers(path) for path in _changed_paths(root, subject))
+
+
+def _changed_paths(root: Path, subject: Subject) -> set[str]:
+    differences = trees.list_differences(git_cache.open_store(root), subject.old, subject.new)
+    return {change.path for change in differences}

@@ -41,15 +41,21 @@ def insert(sql: str, values: Sequence[object]) -> int:
 
 
 @contextmanager
-def transaction() -> Iterator[None]:
-    """Make the queries inside one step that no other writer can come between."""
+def transaction(rollback: bool = False) -> Iterator[None]:
+    """Make the queries inside one step that no other writer can come between.
+
+    With `rollback`, all that they write is taken back at the end. That cannot be done inside
+    another transaction.
+    """
     with _connection() as db:
-        if db.in_transaction:
+        if db.in_transaction and not rollback:
             yield
             return
         db.execute("BEGIN IMMEDIATE")
         with db:
             yield
+            if rollback:
+                db.rollback()
 
 
 @contextmanager

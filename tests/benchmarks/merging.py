@@ -64,7 +64,11 @@ def by_overlap(texts, tools):
 
 
 def by_groups(texts, tools):
-    return {pair for group in similarity.groups(texts, tools) for pair in combinations(group, 2)}
+    return {
+        pair
+        for group in similarity.group_by_defect(texts, tools)
+        for pair in combinations(group, 2)
+    }
 
 
 def by_text_alone(texts, tools):
@@ -75,7 +79,7 @@ def by_pairs(texts, tools):
     return {
         (a, b)
         for a, b in pairs(texts)
-        if similarity.similar(texts[a], texts[b], texts) >= similarity.SAME_DEFECT
+        if similarity.likeness(texts[a], texts[b]) >= similarity.SAME_DEFECT
     }
 
 

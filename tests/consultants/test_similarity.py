@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ro.review.similarity import SAME_DEFECT, groups, similar
+from ro.review.similarity import SAME_DEFECT, group_by_defect, likeness
 
 # One defect in two wordings, with another between them.
 FINDINGS = {
@@ -25,13 +25,18 @@ FINDINGS = {
 }
 
 
+def groups_of(*texts):
+    """Group texts that are each by another reviewer."""
+    return group_by_defect(texts, [str(index) for index in range(len(texts))])
+
+
 @pytest.mark.parametrize("language", FINDINGS)
 def test_a_rewording_is_recognised_among_very_few(language):
     first, other, again = FINDINGS[language]
-    assert groups([first, other, again]) == [[0, 2], [1]]
-    assert groups([first, again]) == [[0, 1]]
-    assert groups([first, other]) == [[0], [1]]
-    assert similar(first, again) >= SAME_DEFECT > similar(first, other)
+    assert groups_of(first, other, again) == [[0, 2], [1]]
+    assert groups_of(first, again) == [[0, 1]]
+    assert groups_of(first, other) == [[0], [1]]
+    assert likeness(first, again) >= SAME_DEFECT > likeness(first, other)
 
 
 def test_one_mistake_in_two_places_stays_two_defects():
@@ -40,11 +45,11 @@ def test_one_mistake_in_two_places_stays_two_defects():
         for fault in ("never closes its file", "leaves its file open")
         for name in ("load", "save")
     ]
-    assert groups(texts, ["codex", "codex", "claude", "claude"]) == [[0, 2], [1, 3]]
+    assert group_by_defect(texts, ["codex", "codex", "claude", "claude"]) == [[0, 2], [1, 3]]
 
 
 def test_findings_without_words_are_never_merged():
-    assert groups(["", "", "?!"]) == [[0], [1], [2]]
+    assert groups_of("", "", "?!") == [[0], [1], [2]]
 
 
 texts = st.text("ab c語", max_size=20) | st.text(max_size=20)
@@ -52,11 +57,11 @@ texts = st.text("ab c語", max_size=20) | st.text(max_size=20)
 
 @given(st.lists(st.tuples(texts, st.sampled_from("xyz")), max_size=12))
 def test_each_finding_is_in_one_group_apart_from_its_reviewers_others(findings):
-    found = groups([text for text, _ in findings], [reviewer for _, reviewer in findings])
+    found = group_by_defect([text for text, _ in findings], [reviewer for _, reviewer in findings])
     assert sorted(index for group in found for index in group) == list(range(len(findings)))
     assert all(len({findings[index][1] for index in group}) == len(group) for group in found)
 
 
-@given(texts, texts, st.lists(texts, max_size=4))
-def test_likeness_is_a_symmetric_share(a, b, among):
-    assert 0 <= similar(a, b, among) == similar(b, a, among) <= 1
+@given(texts, texts)
+def test_likeness_is_a_symmetric_share(a, b):
+    assert 0 <= likeness(a, b) == likeness(b, a) <= 1

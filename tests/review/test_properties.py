@@ -8,8 +8,8 @@ from ro.config.layers import Config
 from ro.errors import RoError
 from ro.git import object_store, revisions, trees
 from ro.review import code_bundle, dedupe, ledger, rounds, subject
-from ro.review.diff_chunks import Patch
-from ro.review.evidence import Checker
+from ro.review.diff_chunks import ChunkedDiff
+from ro.review.evidence import EvidenceChecker
 from ro.review.findings import Claim
 from ro.review.sending import material
 from ro.review.subject import Subject
@@ -29,7 +29,7 @@ LINES = st.lists(
 
 
 def checker(text):
-    return Checker(
+    return EvidenceChecker(
         Subject("old", "new"),
         lambda tree, path: text.encode() if tree == "new" else None,
         lambda _: False,
@@ -41,11 +41,11 @@ def test_parts_fit_and_lose_nothing(world, files, room):
     store = object_store.open_store(world.project)
     texts = ["".join(f"{line}\n" for line in lines) for lines in files]
     entries = [trees.TreeEntry(trees.FILE, store.write("blob", text.encode())) for text in texts]
-    patch = Patch(
+    patch = ChunkedDiff(
         store, [trees.TreeDifference(f"f{at}", None, entry) for at, entry in enumerate(entries)]
     )
-    parts = list(patch.parts(room))
-    sent = [part.text(store) for part in parts]
+    parts = list(patch.chunks(room))
+    sent = [part.read_text(store) for part in parts]
     assert all(len(text.encode()) <= room for text in sent)
     assert {path for part in parts for path in part.files} == {f"f{at}" for at in range(len(files))}
     whole = "".join(text.split("(continued)\n", 1)[-1] for text in sent)
@@ -99,7 +99,7 @@ CLAIMS = st.lists(
 def test_merging_loses_no_text_and_no_severity(first, second):
     ids, findings = (f"F{number}" for number in range(1, 50)), []
     for number, claims in enumerate((first, second)):
-        findings = dedupe.updated(
+        findings = dedupe.update_findings(
             findings, claims, [], checker(BUGGY), ids, number, Subject("old", "new")
         )
     kept = {
@@ -149,8 +149,8 @@ def test_a_plan_is_reviewed_whole_and_then_checked_against(world):
     root = world.project
     first, second, code = reviewed(
         world,
-        subject.of_plan(root, "plan:a", plan),
-        subject.of_plan(root, "plan:a", plan + "3. Floats.\n"),
+        subject.plan_as_subject(root, "plan:a", plan),
+        subject.plan_as_subject(root, "plan:a", plan + "3. Floats.\n"),
         Subject(
             revisions.empty_tree(root),
             capture.working_tree(root).tree,
@@ -174,8 +174,8 @@ def test_a_bundle_of_files_is_masked_and_bounded(world):
             "other.py": "other",
         }
     )
-    found = code_bundle.of_files(Config(world.project), ["src"], 1000)
+    found = code_bundle.bundle_files(Config(world.project), ["src"], 1000)
     assert found.files == ["src/app.py"] and found.left_out == [("src/.env", "secret file")]
     assert "def mean" in found.text and "hunter2" not in found.text
     with pytest.raises(RoError, match="Narrow it"):
-        code_bundle.of_files(Config(world.project), ["src"], 20)
+        code_bundle.bundle_files(Config(world.project), ["src"], 20)

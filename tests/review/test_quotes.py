@@ -60,7 +60,7 @@ ASKED_AGAIN = "are not in the files that they name"
 )
 def test_a_quote_is_found_in_any_layout_and_other_code_is_not(quote, lines):
     for text in (CODE, CODE.replace("\n", "\r\n")):
-        assert quotes.places(text.encode(), quote, "+") == ([lines] if lines else [])
+        assert quotes.find_quote(text.encode(), quote, "+") == ([lines] if lines else [])
 
 
 @given(
@@ -79,12 +79,12 @@ def test_no_layout_hides_a_quote(tokens, random):
         return "".join(parts)
 
     text = laid_out()
-    assert quotes.places(f"\n{text}".encode(), laid_out(), "+") == [(2, 2 + text.count("\n"))]
+    assert quotes.find_quote(f"\n{text}".encode(), laid_out(), "+") == [(2, 2 + text.count("\n"))]
 
 
 @given(st.text(), st.text("a.…,\\'[]\n\ud800"))
 def test_any_quote_can_be_looked_for(text, quote):
-    assert all(first <= last for first, last in quotes.places(text.encode(), quote, "+"))
+    assert all(first <= last for first, last in quotes.find_quote(text.encode(), quote, "+"))
 
 
 def review(world, code, *args, **options):

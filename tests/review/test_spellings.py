@@ -34,5 +34,5 @@ def test_a_file_may_come_with_its_line(world):
 def test_a_wrapped_comment_is_found(mark):
     text = f"x = 1\r\n  {mark} the lock is held \r\n  {mark} by the caller\r\n".encode()
     for quote in ("lock is held by the caller", f"{mark} the lock\n{mark} is held by the caller"):
-        assert quotes.places(text, quote, "+") == [(2, 3)]
-    assert not quotes.places(text, "the lock by the caller", "+")
+        assert quotes.find_quote(text, quote, "+") == [(2, 3)]
+    assert not quotes.find_quote(text, "the lock by the caller", "+")

@@ -1,17 +1,18 @@
+"""`ro findings` and its subcommands."""
+
 import re
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
-from ro import project, store
+from ro import codec, project
+from ro.api import findings
 from ro.cli import output
 from ro.cli.options import Json, new_app
 from ro.cli.views import findings as view
 from ro.config.layers import Config
-from ro.config.settings import FAIL_ON
 from ro.errors import RoError
-from ro.review import ledger
-from ro.review.result import Standing
+from ro.runs.caller import Caller
 
 IDS = re.compile(r"(?i)(F[0-9]+,?)+")
 JOINERS = ("and", "&", "+", ",")
@@ -21,6 +22,11 @@ Words = Annotated[
     list[str],
     typer.Argument(metavar="ID... REASON", help="Such as F3. The next reviewer reads why."),
 ]
+
+
+class _DecisionWords(NamedTuple):
+    ids: list[str]
+    reason: str
 
 
 @app.callback(invoke_without_command=True)
@@ -36,20 +42,11 @@ def show(
     if context.invoked_subcommand:
         return
     config = Config(project.find_root())
-    listed, sections = [], []
-    for work in ledger.current(config.root):
-        found = ledger.of(work.number)
-        shown = [
-            finding.as_json(config[FAIL_ON]) for finding in found if everything or finding.is_live
-        ]
-        listed += shown
-        now = ledger.standings(found)
-        sections.append(view.of_work(shown, _rounds(work.number, now), now))
-    output.result(
-        json,
-        listed,
-        "\n\n".join(sections) or "Nothing on this branch has been reviewed. Run: ro review",
-    )
+    threads = findings.list_threads(config, Caller.from_environment(), with_closed=everything)
+    listed = [finding for thread in threads for finding in thread.findings]
+    text = "\n\n".join(view.format_thread(thread) for thread in threads)
+    nothing = "Nothing on this branch has been reviewed. Run: ro review"
+    output.result(json, codec.encode(listed), text or nothing)
 
 
 @app.command()
@@ -88,53 +85,44 @@ def reopen(words: Words, json: Json = False) -> None:
     _decide("reopen", words, json)
 
 
-def _rounds(work: int, now: dict[str, Standing]) -> list[ledger.Entry]:
-    """Without the findings that another work has taken over."""
-    return [
-        entry._replace(
-            standings={name: standing for name, standing in entry.standings.items() if name in now}
-        )
-        for entry in ledger.rounds(work)
-    ]
-
-
-def _decide(verb: str, words: list[str], json: bool) -> None:
-    """For all the findings, or for none."""
+def _decide(verb: str, words: list[str], as_json: bool) -> None:
     config = Config(project.find_root())
-    ids, reason = _ids_and_reason(words)
-    with store.transaction():
-        unique = dict.fromkeys(ledger.get(config.root, finding_id).id for finding_id in ids)
-        decided = [ledger.decide(config.root, finding_id, verb, reason) for finding_id in unique]
+    ids, reason = _parse_words(words)
+    decided = findings.decide(config, Caller.from_environment(), verb, ids, reason)
     advice = " The next `ro review` withdraws or upholds it." if verb == "dispute" else ""
-    listed = [finding.as_json(config[FAIL_ON]) for finding in decided]
     text = "\n".join(f"{finding.id} is {finding.status}.{advice}" for finding in decided)
-    output.result(json, listed if len(ids) > 1 else listed[0], text)
+    output.result(as_json, codec.encode(decided if len(ids) > 1 else decided[0]), text)
 
 
-def _ids_and_reason(words: list[str]) -> tuple[list[str], str]:
-    """A bare number is an id only among bare numbers, and not where it may begin an unquoted reason."""
+def _parse_words(words: list[str]) -> _DecisionWords:
+    """Split the words into the ids that come first, and the reason."""
     first, *rest = words
-    are_numbers = first.isdecimal() and all(
-        word.isdecimal() or word in JOINERS for word in rest[:-1]
-    )
+    # A bare number is an id only among bare numbers, and not where it may begin an unquoted reason.
+    between = [word for word in rest[:-1] if word not in JOINERS]
+    are_numbers_ids = all(word.isdecimal() for word in (first, *between))
     count = 0
-    for at, word in enumerate(rest):
-        if IDS.fullmatch(word) or (are_numbers and word.isdecimal()):
-            count = at + 1
+    for index, word in enumerate(rest):
+        if IDS.fullmatch(word) or (are_numbers_ids and word.isdecimal()):
+            count = index + 1
         elif word not in JOINERS:
             break
+    reason = rest[count:]
+    _refuse_stray_id(reason)
     listed = [first, *(word for word in rest[:count] if word not in JOINERS)]
-    _refuse_stray_id(rest[count:])
-    return [part for word in listed for part in word.removesuffix(",").split(",")], " ".join(
-        rest[count:]
-    )
+    ids = ",".join(word.removesuffix(",") for word in listed).split(",")
+    return _DecisionWords(ids, " ".join(reason))
 
 
 def _refuse_stray_id(reason: list[str]) -> None:
-    """In an unquoted sentence, such as `same as F3`, an id is just a word. Beside a whole reason it is not."""
+    """Refuse an id that stands beside a quoted reason, or near the start of an unquoted one.
+
+    Later in an unquoted sentence, such as `same as F3`, an id is just a word.
+    """
     is_quoted = any(" " in word for word in reason)
-    for word in reason if is_quoted else reason[:2]:
+    suspects = reason if is_quoted else reason[:2]
+    for word in suspects:
         if IDS.fullmatch(word) or (is_quoted and word.isdecimal()):
             raise RoError(
-                f"`{word}` could be a finding or part of the reason. Put the ids first, and quote the reason."
+                f"`{word}` could be a finding or part of the reason. "
+                "Put the ids first, and quote the reason."
             )

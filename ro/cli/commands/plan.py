@@ -1,34 +1,33 @@
+"""`ro plan` and its subcommands."""
+
 import os
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Context, Option
 
-from ro import project
+from ro import codec, project
+from ro.api import plans
 from ro.cli import output, piped, run_options
 from ro.cli.launch import Launch
-from ro.cli.options import Json, new_app
-from ro.cli.run_options import (
-    Background,
-    Effort,
-    LaunchOptions,
-    Model,
-    ModelOptions,
-    Provider,
-    Timeout,
-    Wait,
-)
+from ro.cli.options import Json, expand_option_groups, new_app
+from ro.cli.run_options import LaunchOptions, ModelOptions, Timeout
 from ro.cli.views import plan as view
 from ro.config.layers import Config
 from ro.config.settings import TIMEOUT
-from ro.errors import RoError
-from ro.review import plans
-from ro.review.planning import plan_review, plan_sources
+from ro.review.planning import plan_sources
 from ro.review.planning.plan_sources import Draft
 from ro.review.sending import reviewers
-from ro.runs import chat
 from ro.runs.caller import Caller
-from ro.runs.lifecycle import NewRun
+
+Words = Annotated[list[str] | None, Argument(metavar="[FILE] [FOCUS]", help="`-` reads the plan.")]
+Fresh = Annotated[bool, Option("--fresh", help="Start over, without the earlier findings.")]
+FileOrId = Annotated[str | None, Argument(metavar="[FILE|ID]", help="By default this chat's plan.")]
+Revoke = Annotated[bool, Option("--revoke", help="Stop holding the code to it.")]
+PlanId = Annotated[str | None, Argument(metavar="[ID]", help="By default this chat's latest.")]
+TextOnly = Annotated[
+    bool, Option("--text", help="Print the plan: the approved text, if there is one.")
+]
 
 app = new_app()
 
@@ -44,113 +43,76 @@ def plan(context: Context, json: Json = False) -> None:
 
 
 @app.command()
+@expand_option_groups
 def review(
-    words: Annotated[
-        list[str] | None, Argument(metavar="[FILE] [FOCUS]", help="`-` reads the plan.")
-    ] = None,
-    fresh: Annotated[
-        bool, Option("--fresh", help="Start over, without the earlier findings.")
-    ] = False,
-    provider: Provider = None,
-    model: Model = None,
-    effort: Effort = None,
+    words: Words = None,
+    *,
+    fresh: Fresh = False,
+    models: ModelOptions,
     timeout: Timeout = None,
-    background: Background = False,
-    wait: Wait = False,
-    json: Json = False,
-) -> Launch | int:
+    launch: LaunchOptions,
+) -> Launch:
     """Have the other model review a plan. Run it again for the next round.
 
     With no file it takes piped text, or else this chat's own plan.
 
     Example: ro plan review docs/plan.md "the migration"
     """
-    chat.require_room_to_run()
-    config = run_options.configure(
-        ModelOptions(reviewers.spelled_out(provider), model, effort), {TIMEOUT: timeout}
-    )
-    words = words or []
-    file = words.pop(0) if words and _is_a_source(words[0]) else None
-    if not (draft := _given(file) or plans.own_draft(config.root)):
-        raise RoError("There is no plan here. Name its file, or pipe its text to: ro plan review -")
+    caller = Caller.from_environment()
+    caller.require_room_to_run()
+    models = models._replace(provider=reviewers.expand_all(models.provider))
+    config = run_options.configure(models, {TIMEOUT: timeout})
+    focus = list(words or ())
+    source = focus.pop(0) if focus and _is_source(focus[0]) else None
+    draft = plans.require_draft(config.root, caller, _read_draft(source))
     config = run_options.ask_for_trust(config)
-    request = plan_review.request(config.root, draft, " ".join(words).strip(), fresh)
-    title = f"plan {request.plan}: {view.title(draft.text)}"
-    return Launch(
-        NewRun(title, request, config),
-        Caller.from_environment(),
-        LaunchOptions(background, wait, json),
-    )
+    new_run = plans.prepare(config, caller, draft, " ".join(focus).strip(), fresh)
+    return Launch(new_run, caller, launch)
 
 
 @app.command()
-def approve(
-    which: Annotated[
-        str | None, Argument(metavar="[FILE|ID]", help="By default this chat's plan.")
-    ] = None,
-    revoke: Annotated[bool, Option("--revoke", help="Stop holding the code to it.")] = False,
-    json: Json = False,
-) -> None:
+def approve(which: FileOrId = None, revoke: Revoke = False, json: Json = False) -> None:
     """Freeze a plan as it is now. From then on, `ro review` checks the code against that text.
 
     Example: ro plan approve
     """
     config = Config(project.find_root())
-    named = None if which is None or _is_a_source(which) else plans.find(config.root, which)
+    caller = Caller.from_environment()
+    plan_id = None if which is None or _is_source(which) else which
     if revoke:
-        found = plans.revoke(named or _only(plans.approved(config.root, None), "approve --revoke"))
-    elif not named and (draft := _given(which) or plans.own_draft(config.root)):
-        found = plans.approve(config.root, draft)
+        state = plans.revoke(config, caller, plan_id)
+    elif plan_id is not None:
+        state = plans.approve_stored(config, caller, plan_id)
     else:
-        named = named or _only(plans.within_reach(config.root), "approve")
-        found = plans.approve(config.root, plans.as_it_is(named), named.chat)
-    state = view.state(config, found)
-    output.result(json, state, "\n".join(view.standing(state)))
+        state = plans.approve_draft(config, caller, _read_draft(which))
+    output.result(json, codec.encode(state), view.format_summary(state))
 
 
 @app.command()
-def show(
-    plan_id: Annotated[
-        str | None, Argument(metavar="[ID]", help="By default this chat's latest.")
-    ] = None,
-    text: Annotated[
-        bool, Option("--text", help="Print the plan: the approved text, if there is one.")
-    ] = False,
-    json: Json = False,
-) -> None:
+def show(plan_id: PlanId = None, text: TextOnly = False, json: Json = False) -> None:
     """Show a plan's state, its findings and the decisions on them.
 
     Example: ro plan show --text
     """
     config = Config(project.find_root())
-    known = plans.within_reach(config.root)
-    if not (found := plans.find(config.root, plan_id) if plan_id else next(iter(known), None)):
-        return output.result(json, None, "No plan has been reviewed here. Run: ro plan review")
-    state = view.state(config, found)
-    others = [other for other in known if other.number != found.number]
-    return output.result(
-        json, state, state["text"].rstrip() if text else view.in_full(state, others)
-    )
+    caller = Caller.from_environment()
+    state = plans.find_state(config, caller, plan_id)
+    if not state:
+        shown = "No plan has been reviewed here. Run: ro plan review"
+    elif text:
+        shown = state.text.rstrip()
+    else:
+        shown = view.format_details(state, plans.list_others(config.root, caller, state.id))
+    output.result(json, codec.encode(state), shown)
 
 
-def _is_a_source(word: str) -> bool:
+def _is_source(word: str) -> bool:
     return word == "-" or plan_sources.names_a_file(word)
 
 
-def _given(file: str | None) -> Draft | None:
-    if file and file != "-":
-        return plan_sources.of_file(Path(os.path.expanduser(file)))
-    text = piped.read(always_wait=file == "-")
-    return plan_sources.of_text(text) if text or file else None
-
-
-def _only(found: list[plans.Plan], verb: str) -> plans.Plan:
-    if not found:
-        raise RoError(
-            "There is no such plan here. `ro plan show` lists them; `ro plan review FILE` adds one."
-        )
-    if len({plan.chat for plan in found}) > 1:
-        raise RoError(
-            f"Several chats have a plan here. Name one, as in: ro plan {verb} {found[0].id}"
-        )
-    return found[0]
+def _read_draft(source: str | None) -> Draft | None:
+    """Read the plan from this file or from stdin. With no source, stdin may have none."""
+    if source and source != "-":
+        return plan_sources.of_file(Path(os.path.expanduser(source)))
+    text = piped.read(always_wait=source == "-")
+    return plan_sources.of_text(text) if text or source else None

@@ -1,84 +1,100 @@
-from typing import Annotated
+"""`ro review`."""
+
+from typing import Annotated, NamedTuple
 
 from typer import Argument, Option
 
+from ro.api import reviews
 from ro.cli import piped, run_options
 from ro.cli.launch import Launch
-from ro.cli.options import DryRun, Json
-from ro.cli.run_options import Background, Effort, LaunchOptions, Model, ModelOptions, Timeout, Wait
+from ro.cli.options import DryRun
+from ro.cli.run_options import Effort, LaunchOptions, Model, ModelOptions, Timeout
+from ro.cli.views import review_preview
 from ro.config.settings import FAIL_ON, REVIEW_MAX_CALLS, TIMEOUT
 from ro.errors import OK, RoError
-from ro.review import reviewing, target, target_words
 from ro.review.sending import reviewers
-from ro.runs import chat
 from ro.runs.caller import Caller
-from ro.runs.lifecycle import NewRun
 from ro.runs.requests import ReviewRequest, ReviewTarget
 
 FORMATS = ("text", "markdown", "sarif")
 
+Words = Annotated[
+    list[str] | None,
+    Argument(
+        metavar="[CHANGE] [FOCUS]", help="A revision, range or paths; then what to look hardest at."
+    ),
+]
+Focus = Annotated[
+    list[str] | None, Option("--focus", metavar="TEXT", help="A focus that begins like a name.")
+]
+Scope = Annotated[str, Option("--scope", metavar="SCOPE", help="working-tree, staged or branch.")]
+Staged = Annotated[bool, Option("--staged", help="The same as --scope staged.")]
+Uncommitted = Annotated[bool, Option("--uncommitted", help="The same as --scope working-tree.")]
+Base = Annotated[
+    str | None, Option("--base", metavar="REF", help="All since the merge base with this.")
+]
+Commit = Annotated[str | None, Option("--commit", metavar="REF", help="One commit.")]
+PullNumber = Annotated[
+    int | None, Option("--pr", metavar="N", min=1, help="A GitHub pull request, through gh.")
+]
+Paths = Annotated[
+    list[str] | None, Option("--path", metavar="PATH", help="Only this file or folder.")
+]
+Adversarial = Annotated[
+    bool, Option("--adversarial", help="Challenge the design and its assumptions.")
+]
+Fresh = Annotated[bool, Option("--fresh", help="Start over, without the earlier findings.")]
+PlanId = Annotated[
+    str | None,
+    Option(
+        "--plan", metavar="ID", help="Check all the work on this approved plan; `current`, `none`."
+    ),
+]
+FailOn = Annotated[
+    str | None, Option("--fail-on", metavar="SEVERITY", help="What blocks (default high).")
+]
+MaxCalls = Annotated[
+    str | None, Option("--max-calls", metavar="N", help="For each reviewer (default 40).")
+]
+Format = Annotated[str, Option("--format", metavar="FORMAT", help="text, markdown or sarif.")]
+Panel = Annotated[list[str] | None, Option("--provider", metavar="A,B", help="A panel, or `all`.")]
+
+
+class ChangeOptions(NamedTuple):
+    """Which change is reviewed."""
+
+    scope: Scope = "auto"
+    staged: Staged = False
+    uncommitted: Uncommitted = False
+    base: Base = None
+    commit: Commit = None
+    pr: PullNumber = None
+    path: Paths = None
+
+
+class ReviewOptions(NamedTuple):
+    """How it is reviewed, and by whom."""
+
+    adversarial: Adversarial = False
+    fresh: Fresh = False
+    plan: PlanId = None
+    fail_on: FailOn = None
+    max_calls: MaxCalls = None
+    format: Format = "text"
+    provider: Panel = None
+    model: Model = None
+    effort: Effort = None
+    timeout: Timeout = None
+    dry_run: DryRun = False
+
 
 def command(
-    words: Annotated[
-        list[str] | None,
-        Argument(
-            metavar="[CHANGE] [FOCUS]",
-            help="A revision, range or paths; then what to look hardest at.",
-        ),
-    ] = None,
-    given_focus: Annotated[
-        list[str] | None, Option("--focus", metavar="TEXT", help="A focus that begins like a name.")
-    ] = None,
-    scope: Annotated[
-        str, Option("--scope", metavar="SCOPE", help="working-tree, staged or branch.")
-    ] = "auto",
-    staged: Annotated[bool, Option("--staged", help="The same as --scope staged.")] = False,
-    uncommitted: Annotated[
-        bool, Option("--uncommitted", help="The same as --scope working-tree.")
-    ] = False,
-    base: Annotated[
-        str | None, Option("--base", metavar="REF", help="All since the merge base with this.")
-    ] = None,
-    commit: Annotated[str | None, Option("--commit", metavar="REF", help="One commit.")] = None,
-    pr: Annotated[
-        int | None, Option("--pr", metavar="N", min=1, help="A GitHub pull request, through gh.")
-    ] = None,
-    path: Annotated[
-        list[str] | None, Option("--path", metavar="PATH", help="Only this file or folder.")
-    ] = None,
-    adversarial: Annotated[
-        bool, Option("--adversarial", help="Challenge the design and its assumptions.")
-    ] = False,
-    fresh: Annotated[
-        bool, Option("--fresh", help="Start over, without the earlier findings.")
-    ] = False,
-    plan: Annotated[
-        str | None,
-        Option(
-            "--plan",
-            metavar="ID",
-            help="Check all the work on this approved plan; `current`, `none`.",
-        ),
-    ] = None,
-    fail_on: Annotated[
-        str | None, Option("--fail-on", metavar="SEVERITY", help="What blocks (default high).")
-    ] = None,
-    max_calls: Annotated[
-        str | None, Option("--max-calls", metavar="N", help="For each reviewer (default 40).")
-    ] = None,
-    form: Annotated[
-        str, Option("--format", metavar="FORMAT", help="text, markdown or sarif.")
-    ] = "text",
-    provider: Annotated[
-        list[str] | None, Option("--provider", metavar="A,B", help="A panel, or `all`.")
-    ] = None,
-    model: Model = None,
-    effort: Effort = None,
-    timeout: Timeout = None,
-    background: Background = False,
-    wait: Wait = False,
-    dry_run: DryRun = False,
-    json: Json = False,
+    words: Words = None,
+    focus: Focus = None,
+    *,
+    change: ChangeOptions,
+    options: ReviewOptions,
+    launch: LaunchOptions,
 ) -> Launch | int:
     """Have the other model review your change. Run it again for the next round.
 
@@ -88,58 +104,56 @@ def command(
 
     Example: ro review --adversarial "the retry logic"
     """
-    if (form := form.lower()) not in FORMATS:
-        raise RoError(f"--format: expected one of {', '.join(FORMATS)}.")
-    if json and form != "text":
-        raise RoError(f"--json and --format {form} ask for different output. Give one of them.")
-    if not dry_run:
-        chat.require_room_to_run()  # first, since a sandbox also closes the store
-    settings: run_options.GivenSettings = {
-        TIMEOUT: timeout,
-        FAIL_ON: fail_on,
-        REVIEW_MAX_CALLS: max_calls,
-    }
+    output_format = _parse_format(options.format, launch.json)
+    caller = Caller.from_environment()
+    if not options.dry_run:
+        caller.require_room_to_run()  # first, since a sandbox also closes the store
     config = run_options.configure(
-        ModelOptions(reviewers.spelled_out(provider), model, effort), settings
+        ModelOptions(reviewers.expand_all(options.provider), options.model, options.effort),
+        {TIMEOUT: options.timeout, FAIL_ON: options.fail_on, REVIEW_MAX_CALLS: options.max_calls},
     )
-    names, rest = target_words.split(config.root, words or [])
-    rest = [piped.read(always_wait=True) if word == "-" else word for word in rest]
-    focus = " ".join([*(given_focus or ()), *rest]).strip()
     wanted = ReviewTarget(
-        _scope(scope.lower(), staged, uncommitted),
-        base,
-        commit,
-        pr,
-        target.within(config.root, path or ()),
+        _parse_scope(change), change.base, change.commit, change.pr, change.path or ()
     )
-    wanted = target_words.applied(config.root, names, wanted)
-    path_words = [] if path else target_words.paths_among(config.root, names)
-    request = ReviewRequest(wanted, focus, adversarial, fresh, plan, path_words, form)
-    if dry_run:
-        from ro.cli.views import review_preview
-
-        subject = reviewing.asked_for(config, request).subject
-        review_preview.show(subject, reviewing.preview(config, subject), json)
+    request = ReviewRequest(
+        target=wanted,
+        focus=" ".join(focus or ()),
+        adversarial=options.adversarial,
+        fresh=options.fresh,
+        plan=options.plan,
+        format=output_format,
+    )
+    review = reviews.add_words(
+        config.root, request, words or [], lambda: piped.read(always_wait=True)
+    )
+    if options.dry_run:
+        review_preview.show(reviews.preview(config, caller, review.request), launch.json)
         return OK
     config = run_options.ask_for_trust(config)
-    if background:  # a worker's errors come too late
-        reviewing.asked_for(config, request)
-    title = " ".join(
-        filter(None, ("adversarial review" if adversarial else "review", *names, focus))
-    )
-    return Launch(
-        NewRun(title, request, config),
-        Caller.from_environment(),
-        LaunchOptions(background, wait, json),
-    )
+    new_run = reviews.prepare(config, caller, review, background=launch.background)
+    return Launch(new_run, caller, launch)
 
 
-def _scope(scope: str, staged: bool, uncommitted: bool) -> str:
-    asked = {scope: f"--scope {scope}"} if scope != "auto" else {}
-    if staged:
-        asked["staged"] = "--staged"
-    if uncommitted:
-        asked["working-tree"] = "--uncommitted"
-    if len(asked) > 1:
-        raise RoError(f"{' and '.join(asked.values())} name different changes. Give one of them.")
-    return next(iter(asked), "auto")
+def _parse_format(typed: str, as_json: bool) -> str:
+    name = typed.lower()
+    if name not in FORMATS:
+        raise RoError(f"--format: expected one of {', '.join(FORMATS)}.")
+    if as_json and name != "text":
+        raise RoError(f"--json and --format {name} ask for different output. Give one of them.")
+    return name
+
+
+def _parse_scope(change: ChangeOptions) -> str:
+    """Return the one scope that --scope and its two short forms ask for."""
+    option_by_scope = {}
+    scope = change.scope.lower()
+    if scope != "auto":
+        option_by_scope[scope] = f"--scope {scope}"
+    if change.staged:
+        option_by_scope["staged"] = "--staged"
+    if change.uncommitted:
+        option_by_scope["working-tree"] = "--uncommitted"
+    if len(option_by_scope) > 1:
+        given = " and ".join(option_by_scope.values())
+        raise RoError(f"{given} name different changes. Give one of them.")
+    return next(iter(option_by_scope), "auto")

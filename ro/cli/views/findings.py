@@ -1,114 +1,124 @@
-"""Findings in a terminal, from their JSON."""
+"""Formats findings for a terminal."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from textwrap import indent
 
+from ro.api.findings import ThreadFindings
 from ro.cli import output
 from ro.config.settings import SEVERITIES
-from ro.providers.protocol import Json
-from ro.review.findings import LIVE, STATUSES
-from ro.review.ledger import Entry
-from ro.review.result import Standing
+from ro.providers.protocol import paragraphs
+from ro.review.findings import LIVE, STATUSES, Decision
+from ro.review.result import ClaimView, FindingView, Standing
 
-FOUND_IN = {"removed": "in removed lines", "plan": "quotes the plan"}
-
-
-def in_full(finding: Json) -> str:
-    lines = [*_words(finding)]
-    for other in finding["also"]:
-        lines += [
-            "",
-            f"Also, from {other['provider']} ({other['severity']}, {place(other)}): {other['title']}",
-        ]
-        lines += filter(
-            None, (other["body"], other["recommendation"] and f"Fix: {other['recommendation']}")
-        )
-    lines += [decision(made) for made in finding["decisions"][-2:]]
-    facts = " | ".join(
-        [place(finding), *labels(finding), f"by {' and '.join(finding['reported_by'])}"]
-    )
-    return f"{finding['id']} [{finding['severity']}] {finding['title']}\n" + indent(
-        "\n".join([facts, *lines]), "  "
-    )
+SHOWN_DECISIONS = 2
+_FOUND_IN_LABELS = {"removed": "in removed lines", "plan": "quotes the plan"}
 
 
-def in_brief(findings: Sequence[Json]) -> str:
-    rows = [
-        (f["id"], f["severity"], f["status"], place(f), f["title"] + _why_closed(f))
-        for f in findings
-    ]
+def format_finding(finding: FindingView) -> str:
+    """Return a finding in full, with its code, other wordings and latest decisions."""
+    if finding.found_in == "code":
+        code = format_code(finding)
+    else:
+        code = indent(finding.evidence, "  | ")
+    lines = [" | ".join(list_facts(finding)), "", code, "", finding.body]
+    if finding.recommendation:
+        lines.append(f"Fix: {finding.recommendation}")
+    for other in finding.also:
+        source = f"{other.provider} ({other.severity}, {format_place(other)})"
+        lines += ["", f"Also, from {source}: {other.title}"]
+        if other.body:
+            lines.append(other.body)
+        if other.recommendation:
+            lines.append(f"Fix: {other.recommendation}")
+    lines += map(format_decision, finding.decisions[-SHOWN_DECISIONS:])
+    body = indent("\n".join(lines), "  ")
+    return f"{finding.id} [{finding.severity}] {finding.title}\n{body}"
+
+
+def format_closed(closed: Sequence[FindingView]) -> str:
+    """Return a table with one line for each closed finding."""
+    rows = []
+    for finding in closed:
+        title = finding.title
+        if finding.status != "fixed":
+            decision = finding.decisions[-1]
+            title += f" ({decision.by}: {' '.join(decision.reason.split())})"
+        rows.append((finding.id, finding.severity, finding.status, format_place(finding), title))
     return output.table(rows)
 
 
-def of_work(findings: Sequence[Json], rounds: Sequence[Entry], now: dict[str, Standing]) -> str:
-    """The latest round's totals are as they stand now, and a dismissed finding is in no round's severities."""
-    rows = [("Round", "Outcome", "Open by severity", "By status")]
-    for entry in rounds:
-        standings = now if entry is rounds[-1] else entry.standings
-        live = [
-            grade
-            for name, (grade, status) in standings.items()
-            if status in LIVE and now[name][1] != "dismissed"
-        ]
-        statuses = counted((status for _, status in standings.values()), STATUSES)
-        rows.append(
-            (str(entry.number), entry.outcome, counted(live, SEVERITIES) or "-", statuses or "-")
-        )
-    live_ones = [in_full(finding) for finding in findings if finding["status"] in LIVE]
-    closed = in_brief([finding for finding in findings if finding["status"] not in LIVE])
-    heading = f"Review of {rounds[-1].report.title}"
-    return "\n\n".join(
-        filter(None, (heading, *(live_ones or ["No open findings."]), closed, output.table(rows)))
+def format_thread(thread: ThreadFindings) -> str:
+    """Return a thread's findings, and a table of its rounds."""
+    latest = thread.rounds[-1]
+    rows: list[Sequence[str]] = [("Round", "Outcome", "Open by severity", "By status")]
+    for entry in thread.rounds:
+        # The latest round's totals are as they stand now.
+        standings = thread.standings if entry is latest else entry.standings
+        rows.append((str(entry.number), entry.outcome, *_totals(standings, thread.standings)))
+    live = [format_finding(finding) for finding in thread.findings if finding.is_live]
+    closed = [finding for finding in thread.findings if not finding.is_live]
+    return paragraphs(
+        f"Review of {latest.report.title}",
+        paragraphs(*live) or "No open findings.",
+        format_closed(closed),
+        output.table(rows),
     )
 
 
-def counted(values: Iterable[str], order: Sequence[str]) -> str:
+def format_counts(values: Iterable[str], order: Sequence[str]) -> str:
+    """Return how often each value occurs, as in `2 high, 1 low`."""
     counts = Counter(values)
     return ", ".join(f"{counts[value]} {value}" for value in order if counts[value])
 
 
-def place(claim: Json) -> str:
-    end = f"-{claim['line_end']}" if claim["line_end"] > claim["line_start"] else ""
-    return f"{claim['file']}:{claim['line_start']}{end}".replace("\n", "\\n")
+def format_place(claim: FindingView | ClaimView) -> str:
+    place = f"{claim.file}:{claim.line_start}"
+    if claim.line_end > claim.line_start:
+        place += f"-{claim.line_end}"
+    return place.replace("\n", "\\n")
 
 
-def labels(finding: Json) -> list[str]:
-    found = (
-        finding["blocking"] and "blocking",
-        finding["status"] != "open" and finding["status"],
-        finding["regression"] and "regression",
-        not finding["verified"] and "unverified: its quote is not in the code",
-        FOUND_IN.get(finding["found_in"]),
-    )
-    return [label for label in found if label]
+def list_facts(finding: FindingView) -> list[str]:
+    """Return the finding's place, what is special about it, and who reported it."""
+    facts = [format_place(finding)]
+    if finding.blocking:
+        facts.append("blocking")
+    if finding.status != "open":
+        facts.append(finding.status)
+    if finding.regression:
+        facts.append("regression")
+    if not finding.verified:
+        facts.append("unverified: its quote is not in the code")
+    if finding.found_in in _FOUND_IN_LABELS:
+        facts.append(_FOUND_IN_LABELS[finding.found_in])
+    facts.append(f"by {' and '.join(finding.reported_by)}")
+    return facts
 
 
-def decision(made: Json) -> str:
-    verb = "Reopened or upheld" if made["status"] == "open" else made["status"].capitalize()
-    return f"{verb} by {made['by']}: {made['reason']}".removesuffix(": ")
+def format_decision(decision: Decision) -> str:
+    verb = "Reopened or upheld" if decision.status == "open" else decision.status.capitalize()
+    return f"{verb} by {decision.by}: {decision.reason}".removesuffix(": ")
 
 
-def numbered(finding: Json) -> str:
-    return "\n".join(
-        f"{'>' if finding['line_start'] <= number <= finding['line_end'] else ' '} {number:>4} | {line}".rstrip()
-        for number, line in enumerate(finding["code"].split("\n"), finding["code_start"])
-    )
+def format_code(finding: FindingView) -> str:
+    """Return the finding's code with line numbers, and a mark on the lines in question."""
+    lines = []
+    for number, line in enumerate(finding.code.split("\n"), finding.code_start):
+        mark = ">" if finding.line_start <= number <= finding.line_end else " "
+        lines.append(f"{mark} {number:>4} | {line}".rstrip())
+    return "\n".join(lines)
 
 
-def _words(finding: Json) -> Iterator[str]:
-    yield ""
-    yield (
-        numbered(finding) if finding["found_in"] == "code" else indent(finding["evidence"], "  | ")
-    )
-    yield ""
-    yield finding["body"]
-    if finding["recommendation"]:
-        yield f"Fix: {finding['recommendation']}"
-
-
-def _why_closed(finding: Json) -> str:
-    if finding["status"] == "fixed":
-        return ""
-    made = finding["decisions"][-1]
-    return f" ({made['by']}: {' '.join(made['reason'].split())})"
+def _totals(then: Mapping[str, Standing], now: Mapping[str, Standing]) -> list[str]:
+    """Return a round's counts by severity and by status."""
+    severities = []
+    statuses = []
+    for finding_id, standing in then.items():
+        if finding_id not in now:  # another thread has taken it over
+            continue
+        statuses.append(standing.status)
+        # A dismissed finding is in no round's severities.
+        if standing.status in LIVE and now[finding_id].status != "dismissed":
+            severities.append(standing.severity)
+    return [format_counts(severities, SEVERITIES) or "-", format_counts(statuses, STATUSES) or "-"]

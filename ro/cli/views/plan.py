@@ -1,17 +1,13 @@
-"""A plan, and a round of its review, in a terminal."""
-
-from collections.abc import Iterator
+"""Prints a review of a plan, and formats how a plan stands."""
 
 from ro import templates
+from ro.api.plans import PlanState
 from ro.cli import output
 from ro.cli.views import findings, review
-from ro.config.layers import Config
-from ro.config.settings import FAIL_ON
-from ro.providers.protocol import Json
-from ro.review import ledger, plans, verdict
-from ro.review.planning import plan_review
+from ro.providers.protocol import paragraphs
+from ro.review import plans
 from ro.review.plans import Plan
-from ro.review.tracking import works
+from ro.review.result import describe_unverified
 from ro.runs.records import RunRecord
 
 MAX_OTHERS = 10
@@ -23,64 +19,39 @@ def show(record: RunRecord) -> None:
         output.say("Once the user agrees to it, `ro plan approve` freezes it.")
 
 
-def title(text: str) -> str:
-    return text.strip().partition("\n")[0].lstrip("# ")[:80]
-
-
-def state(config: Config, plan: Plan) -> Json:
-    work, made = (
-        next((work.number for work in works.recent(config.root, plan.key)), 0),
-        plan.approval,
-    )
-    text, rounds = made.text if made else plan.text, ledger.rounds(work)
-    found = ledger.of(work)
-    return {
-        "id": plan.id,
-        "status": "approved" if made else "draft",
-        "title": title(text),
-        "chat": plan.chat or None,
-        "file": plan.source or None,
-        "text": text,
-        "approved_by": made and made.by,
-        "approved_at": made and made.at,
-        "changed_since": plans.has_changed(plan, text),
-        "reviewed": plan_review.was_reviewed(text, rounds),
-        "rounds": [entry.outcome for entry in rounds],
-        "findings": [finding.as_json(config[FAIL_ON]) for finding in found],
-        "unverified": [finding.id for finding in found if finding.might_block(config[FAIL_ON])],
-    }
-
-
-def standing(state: Json) -> Iterator[str]:
-    yield f"Plan {state['id']}: {state['title']} ({state['file'] or 'from stdin'})"
-    if state["approved_at"]:
-        when = templates.format_day_and_time(state["approved_at"])
-        yield f"Approved {when} by {state['approved_by']}. `ro review` checks the code against that text."
-    else:
-        yield "Not approved."
-    if state["changed_since"]:
-        yield f"It has changed since; `ro plan {'approve' if state['approved_at'] else 'review'}` takes the new text."
-    if not state["reviewed"]:
-        yield "This text has had no complete review."
-    if blocking := [finding["id"] for finding in state["findings"] if finding["blocking"]]:
-        yield f"Blocking findings are open: {', '.join(blocking)}."
-    if state["unverified"]:
-        yield verdict.unverified(state["unverified"])
-
-
-def in_full(state: Json, others: list[Plan]) -> str:
-    rounds = " ".join(
-        f"Round {number}: {outcome}." for number, outcome in enumerate(state["rounds"], 1)
-    )
-    rows = [
-        (
-            other.id,
-            "approved" if other.approval else "draft",
-            other.chat or "terminal",
-            title(other.text),
+def format_summary(state: PlanState) -> str:
+    """Say whether the plan is approved, and what speaks against it."""
+    lines = [f"Plan {state.id}: {state.title} ({state.file or 'from stdin'})"]
+    if state.approved_at:
+        when = templates.format_day_and_time(state.approved_at)
+        lines.append(
+            f"Approved {when} by {state.approved_by}. "
+            "`ro review` checks the code against that text."
         )
-        for other in others[:MAX_OTHERS]
-    ]
-    heading = "\n".join([*standing(state), rounds]).rstrip()
-    listed = [f"Other plans:\n{output.table(rows)}"] if rows else []
-    return "\n\n".join([heading, *map(findings.in_full, state["findings"]), *listed])
+    else:
+        lines.append("Not approved.")
+    if state.changed_since:
+        command = "approve" if state.approved_at else "review"
+        lines.append(f"It has changed since; `ro plan {command}` takes the new text.")
+    if not state.reviewed:
+        lines.append("This text has had no complete review.")
+    blocking = [finding.id for finding in state.findings if finding.blocking]
+    if blocking:
+        lines.append(f"Blocking findings are open: {', '.join(blocking)}.")
+    if state.unverified:
+        lines.append(describe_unverified(state.unverified))
+    return "\n".join(lines)
+
+
+def format_details(state: PlanState, others: list[Plan]) -> str:
+    """Return the summary, the rounds, the findings and a table of the other plans."""
+    rounds = [f"Round {number}: {outcome}." for number, outcome in enumerate(state.rounds, 1)]
+    blocks = [f"{format_summary(state)}\n{' '.join(rounds)}".rstrip()]
+    blocks += map(findings.format_finding, state.findings)
+    rows = []
+    for other in others[:MAX_OTHERS]:
+        status = "approved" if other.approval else "draft"
+        rows.append((other.id, status, other.chat or "terminal", plans.title_of(other.text)))
+    if rows:
+        blocks.append(f"Other plans:\n{output.table(rows)}")
+    return paragraphs(*blocks)

@@ -1,53 +1,53 @@
-"""A round as Markdown, for a pull request. A model's words stay text: no link, image, HTML or mention works."""
+"""Formats a round of review as Markdown, for a pull request.
+
+A model's words stay text: no link, image, HTML or mention in them works.
+"""
 
 import re
 
-from ro.cli.views import findings, review
-from ro.providers.protocol import Json
-from ro.review.findings import LIVE
+from ro.cli.views import findings, review_text
+from ro.providers.protocol import paragraphs
+from ro.review.result import ClaimView, FindingView, ReviewResult
 from ro.templates import fence_code
 
 
-def page(round: Json, answer: str) -> str:
-    blocks = [f"## {_plain(review.verdict(round))}", _plain(answer)]
-    blocks.append("\n".join(f"- {_plain(line)}" for line in review.caveats(round)))
-    blocks += [_finding(finding) for finding in round["findings"] if finding["status"] in LIVE]
-    if closed := [finding for finding in round["findings"] if finding["status"] not in LIVE]:
-        blocks += ["### Closed", "\n".join(f"- {_title(f)}: {f['status']}" for f in closed)]
-    return "\n\n".join(filter(None, blocks))
+def format_round(result: ReviewResult, answer: str) -> str:
+    blocks = [f"## {_escape(review_text.format_verdict(result))}", _escape(answer)]
+    blocks.append("\n".join(f"- {_escape(line)}" for line in review_text.list_caveats(result)))
+    blocks += map(_format_finding, result.live_findings)
+    closed = [f"- {_title(finding)}: {finding.status}" for finding in result.closed_findings]
+    if closed:
+        blocks += ["### Closed", "\n".join(closed)]
+    return paragraphs(*blocks)
 
 
-def _finding(finding: Json) -> str:
-    facts = [
-        findings.place(finding),
-        *findings.labels(finding),
-        f"by {' and '.join(finding['reported_by'])}",
-    ]
-    code = findings.numbered(finding) if finding["found_in"] == "code" else finding["evidence"]
+def _format_finding(finding: FindingView) -> str:
+    code = findings.format_code(finding) if finding.found_in == "code" else finding.evidence
     blocks = [
         f"### {_title(finding)}",
-        _plain(", ".join(facts)),
+        _escape(", ".join(findings.list_facts(finding))),
         fence_code(code),
-        *_words(finding),
+        _format_body(finding),
     ]
-    for other in finding["also"]:
-        blocks += [f"**Also, from {other['provider']}:** {_plain(other['title'])}", *_words(other)]
-    blocks += [_plain(findings.decision(made)) for made in finding["decisions"][-2:]]
-    return "\n\n".join(filter(None, blocks))
+    for other in finding.also:
+        blocks += [f"**Also, from {other.provider}:** {_escape(other.title)}", _format_body(other)]
+    for decision in finding.decisions[-findings.SHOWN_DECISIONS :]:
+        blocks.append(_escape(findings.format_decision(decision)))
+    return paragraphs(*blocks)
 
 
-def _title(finding: Json) -> str:
-    return f"{finding['id']} ({finding['severity']}) {_plain(finding['title'])}"
+def _title(finding: FindingView) -> str:
+    return f"{finding.id} ({finding.severity}) {_escape(finding.title)}"
 
 
-def _words(claim: Json) -> list[str]:
-    return [
-        _plain(claim["body"]),
-        claim["recommendation"] and f"**Fix:** {_plain(claim['recommendation'])}",
-    ]
+def _format_body(claim: FindingView | ClaimView) -> str:
+    if not claim.recommendation:
+        return _escape(claim.body)
+    return paragraphs(_escape(claim.body), f"**Fix:** {_escape(claim.recommendation)}")
 
 
-def _plain(text: str) -> str:
-    """As one paragraph. An invisible break after `@` and in an address keeps GitHub from linking them."""
+def _escape(text: str) -> str:
+    """Return the text as one paragraph with no markup."""
     escaped = re.sub(r"[\\`*_\[\]<>&#|~$]|^[-+]", r"\\\g<0>", " ".join(text.split()))
+    # An invisible break after `@` and in an address keeps GitHub from linking them.
     return re.sub(r"(?i)@|:(?=//)|\bwww(?=\.)", "\\g<0>\u200b", escaped)

@@ -1,40 +1,36 @@
-"""A round as SARIF 2.1.0."""
+"""Formats a round of review as SARIF 2.1.0."""
 
 import os
 from urllib.parse import quote
 
 from ro import __version__
+from ro.codec import Json
 from ro.config.settings import SEVERITIES
-from ro.providers.protocol import Json
+from ro.providers.protocol import paragraphs
+from ro.review.result import FindingView, ReviewResult
 
-LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note"}
+_LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note"}
+# SARIF reads braces as placeholders, and brackets as links.
+_ESCAPES = {ord("{"): "{{", ord("}"): "}}", ord("["): "\\[", ord("]"): "\\]"}
 
 
-def log(review: Json) -> Json:
-    """A result that is no longer listed counts as resolved, so fixed and withdrawn findings are left out."""
-    rules = [
-        {
-            "id": f"ro/{severity}",
-            "shortDescription": {"text": f"A review finding of {severity} severity"},
-            "defaultConfiguration": {"level": LEVELS[severity]},
-        }
-        for severity in SEVERITIES
-    ]
-    notes = [_note("error", "Not reviewed", omission) for omission in review["not_reviewed"]]
-    notes += [_note("note", "Left out", omission) for omission in review["left_out"]]
-    notes += [
-        {"level": "warning", "message": _message(notice)} for notice in review.get("notices", ())
-    ]
+def build_log(result: ReviewResult) -> Json:
+    rules = [_rule(severity) for severity in SEVERITIES]
+    invocation = {
+        "executionSuccessful": result.complete,
+        "toolExecutionNotifications": _notifications(result),
+    }
+    # In SARIF, a result that is no longer listed counts as resolved.
+    listed = [each for each in result.findings if each.status not in ("fixed", "withdrawn")]
     run = {
         "tool": {"driver": {"name": "ro", "version": __version__, "rules": rules}},
-        "invocations": [
-            {"executionSuccessful": review["complete"], "toolExecutionNotifications": notes}
-        ],
-        "results": [
-            _result(f) for f in review["findings"] if f["status"] not in ("fixed", "withdrawn")
-        ],
+        "invocations": [invocation],
+        "results": [_result(finding) for finding in listed],
         "properties": {
-            key: review[key] for key in ("round", "outcome", "reviewers", "cross_model")
+            "round": result.round,
+            "outcome": result.outcome,
+            "reviewers": result.reviewers,
+            "cross_model": result.cross_model,
         },
     }
     return {
@@ -44,48 +40,54 @@ def log(review: Json) -> Json:
     }
 
 
-def _result(finding: Json) -> Json:
-    words = [
-        claim[key]
-        for claim in (finding, *finding["also"])
-        for key in ("title", "body", "recommendation")
-    ]
-    words += [] if finding["verified"] else ["Unverified: its quote is not in the code."]
+def _rule(severity: str) -> Json:
+    return {
+        "id": f"ro/{severity}",
+        "shortDescription": {"text": f"A review finding of {severity} severity"},
+        "defaultConfiguration": {"level": _LEVELS[severity]},
+    }
+
+
+def _notifications(result: ReviewResult) -> list[Json]:
+    notes = [("error", f"Not reviewed: {file} ({reason})") for file, reason in result.not_reviewed]
+    notes += [("note", f"Left out: {file} ({reason})") for file, reason in result.left_out]
+    notes += [("warning", notice) for notice in result.notices]
+    return [{"level": level, "message": _message(text)} for level, text in notes]
+
+
+def _result(finding: FindingView) -> Json:
+    texts = [finding.title, finding.body, finding.recommendation]
+    for other in finding.also:
+        texts += [other.title, other.body, other.recommendation]
+    level = _LEVELS[finding.severity]
+    if not finding.verified:
+        texts.append("Unverified: its quote is not in the code.")
+        level = "note"
+    uri = quote(os.fsencode(finding.file.lstrip("/") or "."))
     place = {
-        "artifactLocation": {
-            "uri": quote(os.fsencode(finding["file"].lstrip("/") or ".")),
-            "uriBaseId": "%SRCROOT%",
-        },
-        "region": {"startLine": finding["line_start"], "endLine": finding["line_end"]},
+        "artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"},
+        "region": {"startLine": finding.line_start, "endLine": finding.line_end},
     }
-    result = {
-        "ruleId": f"ro/{finding['severity']}",
-        "level": LEVELS[finding["severity"]] if finding["verified"] else "note",
-        "message": _message("\n\n".join(filter(None, words))),
+    result: Json = {
+        "ruleId": f"ro/{finding.severity}",
+        "level": level,
+        "message": _message(paragraphs(*texts)),
         "locations": [{"physicalLocation": place}],
-        "partialFingerprints": {"ro/v1": finding["fingerprint"]},
+        "partialFingerprints": {"ro/v1": finding.fingerprint},
         "properties": {
-            key: finding[key] for key in ("id", "status", "verified", "blocking", "reported_by")
+            "id": finding.id,
+            "status": finding.status,
+            "verified": finding.verified,
+            "blocking": finding.blocking,
+            "reported_by": finding.reported_by,
         },
     }
-    if finding["status"] in ("dismissed", "deferred"):
-        reason = finding["decisions"][-1]["reason"]
-        result["suppressions"] = [
-            {"kind": "external", "status": "accepted", "justification": reason}
-        ]
+    if finding.status in ("dismissed", "deferred"):
+        reason = finding.decisions[-1].reason
+        suppression = {"kind": "external", "status": "accepted", "justification": reason}
+        result["suppressions"] = [suppression]
     return result
 
 
-def _note(level: str, heading: str, omission: Json) -> Json:
-    return {
-        "level": level,
-        "message": _message(f"{heading}: {omission['file']} ({omission['reason']})"),
-    }
-
-
 def _message(text: str) -> Json:
-    """SARIF reads braces as placeholders and brackets as links."""
-    return {
-        "text": text.translate({ord("{"): "{{", ord("}"): "}}", ord("["): "\\[", ord("]"): "\\]"})
-        or "-"
-    }
+    return {"text": text.translate(_ESCAPES) or "-"}

@@ -1,10 +1,12 @@
-"""The run of kind `plan`."""
+"""Runs `ro plan review`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from ro.review import plans, reviewing, rounds, subject
-from ro.review.ledger import Entry
+from ro.review import git_cache, plans, reviewing, rounds
 from ro.review.planning.plan_sources import Draft
+from ro.review.result import RoundRecord
+from ro.review.subject import plan_as_subject
 from ro.review.verdict import Round
 from ro.runs import records
 from ro.runs.caller import Caller
@@ -12,35 +14,40 @@ from ro.runs.context import Run, RunResult
 from ro.runs.requests import PlanReviewRequest
 
 
-def request(root: Path, draft: Draft, focus: str = "", fresh: bool = False) -> PlanReviewRequest:
-    return build_request(root, Caller.from_environment(), draft, focus, fresh)  # TRANSITIONAL
+def request(root: Path, draft: Draft) -> PlanReviewRequest:  # TRANSITIONAL
+    return build_request(root, Caller.from_environment(), draft)
 
 
 def build_request(
     root: Path, caller: Caller, draft: Draft, focus: str = "", fresh: bool = False
 ) -> PlanReviewRequest:
-    plan = plans.save(root, draft, caller.chat or "")
+    """Store the draft as the caller's plan, and return a request to review this very text."""
+    plan = plans.save_plan(root, caller.chat or "", draft)
     return PlanReviewRequest(plan.id, plan.text, caller.provider, focus, fresh)
-
-
-def review(run: Run) -> Round:
-    asked = run.request
-    assert isinstance(asked, PlanReviewRequest)
-    plan = plans.find(run.root, asked.plan)
-    found = subject.of_plan(run.root, plan.key, asked.text)._replace(title=f"plan {plan.id}")
-    return rounds.review(
-        run, found._replace(author=asked.author, focus=asked.focus, fresh=asked.fresh)
-    )
-
-
-def was_reviewed(text: str, entries: list[Entry]) -> bool:
-    runs = (records.select("id = ?", (entry.run,)) for entry in entries if entry.report.complete)
-    return any(
-        isinstance(record.request, PlanReviewRequest) and record.request.text == text
-        for found in runs
-        for record in found
-    )
 
 
 def execute(run: Run, request: PlanReviewRequest) -> RunResult:
     return reviewing.result_of(review(run), request.plan)
+
+
+@git_cache.scope()
+def review(run: Run) -> Round:
+    """Review the plan of a run whose request is a `PlanReviewRequest`."""
+    asked = run.request
+    assert isinstance(asked, PlanReviewRequest)
+    plan = plans.get_plan(run.root, asked.plan)
+    subject = plan_as_subject(run.root, plan.key, asked.text)._replace(
+        title=f"plan {plan.id}", author=asked.author, focus=asked.focus, fresh=asked.fresh
+    )
+    return rounds.review(run, subject)
+
+
+def was_reviewed(text: str, history: Sequence[RoundRecord]) -> bool:
+    """Whether one of these rounds was a complete review of exactly this text."""
+    for entry in history:
+        if not entry.report.complete:
+            continue
+        for record in records.select("id = ?", (entry.run,)):
+            if isinstance(record.request, PlanReviewRequest) and record.request.text == text:
+                return True
+    return False

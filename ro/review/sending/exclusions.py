@@ -1,8 +1,9 @@
-"""The files that are listed and not sent."""
+"""The rules for the files that a reviewer is told of, and does not get."""
 
 import codecs
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from ro.config.layers import Config
 from ro.config.settings import EXCLUDE
@@ -12,96 +13,137 @@ from ro.runs import provider_choice
 from ro.secrets import file_names
 from ro.snapshots import scan
 
-SECRET, EXCLUDED, BINARY = "secret file", "excluded by review.exclude", "binary"
+# The reasons, as the user reads them.
+SECRET = "secret file"
+EXCLUDED = "excluded by review.exclude"
+BINARY = "binary"
+LOCK_FILE = "lock file"
+GENERATED = "generated"
 CLOSED = "closed by a deny rule of Claude or Codex; review.exclude leaves it out"
+
 HEAD_BYTES = 8000
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
-# Beyond what `is_secret_file` names: databases, and samples of `.env`, which often hold real values.
-_PRIVATE = re.compile(r"\.env.*|.*\.(db|sqlite3?)(-wal|-shm|-journal)?")
-_LOCKS = (
-    "package-lock.json",
-    "npm-shrinkwrap.json",
-    "pnpm-lock.yaml",
-    "go.sum",
-    "go.work.sum",
-    "package.resolved",
+
+class _NameRule(NamedTuple):
+    """Files that tools write, in lower case."""
+
+    reason: str
+    names: tuple[str, ...] = ()
+    suffixes: tuple[str, ...] = ()
+    folders: frozenset[str] = frozenset()
+
+
+_NAME_RULES = (
+    _NameRule(
+        LOCK_FILE,
+        names=(
+            "package-lock.json",
+            "npm-shrinkwrap.json",
+            "pnpm-lock.yaml",
+            "go.sum",
+            "go.work.sum",
+            "package.resolved",
+        ),
+        suffixes=(".lock", ".lockb", ".lockfile", ".lock.json", ".lock.hcl"),
+    ),
+    _NameRule(
+        GENERATED,
+        suffixes=(
+            ".min.js",
+            ".min.css",
+            ".js.map",
+            ".css.map",
+            "_pb2.py",
+            "_pb2_grpc.py",
+            ".pb.go",
+        ),
+        folders=frozenset({*scan.DEPENDENCY_FOLDERS, *scan.LITTER, "dist"}),
+    ),
 )
-_LOCK_SUFFIXES = (".lock", ".lockb", ".lockfile", ".lock.json", ".lock.hcl")
-_GENERATED_SUFFIXES = (
-    ".min.js",
-    ".min.css",
-    ".js.map",
-    ".css.map",
-    "_pb2.py",
-    "_pb2_grpc.py",
-    ".pb.go",
-)
-_GENERATED_FOLDERS = scan.DEPENDENCY_FOLDERS | scan.LITTER | {"dist"}
+# Beyond `file_names.is_secret`: databases, and samples of `.env`, which often hold real values.
+_PRIVATE_NAME = re.compile(r"\.env.*|.*\.(db|sqlite3?)(-wal|-shm|-journal)?")
 _GENERATED_MARK = re.compile(
     rb"(?im)^\W{1,9}(@generated\b|.{0,80}\bgenerated\b.{0,160}\bdo not (edit|modify))"
 )
 
 
-def by_name(config: Config) -> Callable[[str], str]:
-    """A function from a path to the reason for leaving it out, or ""."""
-    is_excluded = _matcher(config[EXCLUDE])
+class ExclusionRules(NamedTuple):
+    """Tests of a path from the project's root. Loading them reads the providers' settings."""
 
-    def reason(path: str) -> str:
-        *folders, name = path.lower().split("/")
+    reason_by_name: Callable[[str], str]  # "" for a file that may be sent
+    is_closed: Callable[[str], bool]  # by the user's deny rules for a provider that may be asked
+    is_hidden: Callable[[str], bool]  # kept out of a reviewer's copy of the project too
+
+
+def load_rules(config: Config) -> ExclusionRules:
+    is_excluded = _compile_patterns(config[EXCLUDE])
+    is_closed = _closed_path_test(config)
+
+    def is_hidden(path: str) -> bool:
+        return is_named_secret(path) or is_excluded(path) or is_closed(path)
+
+    return ExclusionRules(by_name(config), is_closed, is_hidden)
+
+
+def hidden(config: Config) -> Callable[[str], bool]:
+    """Return a test for the paths that are kept out of a reviewer's copy of the project."""
+    return load_rules(config).is_hidden
+
+
+def by_name(config: Config) -> Callable[[str], str]:
+    """Return a function from a path to the reason for leaving it out, or ""."""
+    is_excluded = _compile_patterns(config[EXCLUDE])
+
+    def find_reason(path: str) -> str:
         if is_named_secret(path):
             return SECRET
         if is_excluded(path):
             return EXCLUDED
-        if name in _LOCKS or name.endswith(_LOCK_SUFFIXES):
-            return "lock file"
-        return (
-            "generated"
-            if name.endswith(_GENERATED_SUFFIXES) or _GENERATED_FOLDERS.intersection(folders)
-            else ""
-        )
+        *folders, name = path.lower().split("/")
+        for rule in _NAME_RULES:
+            if name in rule.names or name.endswith(rule.suffixes):
+                return rule.reason
+            if not rule.folders.isdisjoint(folders):
+                return rule.reason
+        return ""
 
-    return reason
-
-
-def closed(config: Config) -> Callable[[str], bool]:
-    """A test for the paths that the user's own deny rules keep from a provider that may be asked."""
-    names = [
-        name
-        for name in provider_choice.pinned_providers(config)
-        or provider_choice.allowed_agents(config)
-        if registry.find_binary(name, config)
-    ]
-    is_closed = closed_paths.build_matcher(config.root, names)
-    top = str(config.root)
-    return lambda path: is_closed(f"{top}/{path}")
+    return find_reason
 
 
-def hidden(config: Config) -> Callable[[str], bool]:
-    """A test for the paths that are kept out of a reviewer's copy too."""
-    is_excluded, is_closed = _matcher(config[EXCLUDE]), closed(config)
-    return lambda path: is_named_secret(path) or is_excluded(path) or is_closed(path)
+def reason_by_content(heads: list[bytes]) -> str:
+    """Return the reason for leaving a file out, or "", from how its versions begin."""
+    if is_binary(heads[-1]):
+        return BINARY
+    # A mark that the change itself adds or removes hides nothing.
+    if all(_has_generated_mark(head) for head in heads):
+        return GENERATED
+    return ""
 
 
 def is_named_secret(path: str) -> bool:
-    return file_names.is_secret(path) or bool(_PRIVATE.fullmatch(path.rpartition("/")[2].lower()))
-
-
-def by_content(heads: list[bytes]) -> str:
-    """The same from how a file's versions begin. A mark that the change itself adds or removes hides nothing."""
-    if is_binary(heads[-1]):
-        return BINARY
-    is_generated = all(
-        _GENERATED_MARK.search(b"\n".join(head.split(b"\n", 5)[:5])) for head in heads
-    )
-    return "generated" if is_generated else ""
+    name = path.rpartition("/")[2].lower()
+    return file_names.is_secret(path) or bool(_PRIVATE_NAME.fullmatch(name))
 
 
 def is_binary(data: bytes) -> bool:
     return b"\0" in data[:HEAD_BYTES] and not data.startswith(UTF16_MARKS)
 
 
-def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+def _has_generated_mark(head: bytes) -> bool:
+    first_lines = head.split(b"\n", 5)[:5]
+    return bool(_GENERATED_MARK.search(b"\n".join(first_lines)))
+
+
+def _closed_path_test(config: Config) -> Callable[[str], bool]:
+    allowed = provider_choice.pinned_providers(config) or provider_choice.allowed_agents(config)
+    installed = [name for name in allowed if registry.find_binary(name, config)]
+    is_closed = closed_paths.build_matcher(config.root, installed)
+    root = str(config.root)
+    return lambda path: is_closed(f"{root}/{path}")
+
+
+def _compile_patterns(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     if not patterns:
         return lambda path: False
     import pathspec

@@ -1,4 +1,7 @@
-"""A whole tree as a reviewer may read it. What each blob becomes is cached, so a later review masks only the new."""
+"""Masks a whole tree, for a reviewer to read.
+
+What each blob becomes is cached, so that a later review masks only what is new.
+"""
 
 import threading
 from collections.abc import Collection, Iterator, Mapping
@@ -12,82 +15,96 @@ from ro.git.object_store import ObjectStore
 from ro.git.trees import TreeEntry
 from ro.review.sending import exclusions, material
 
-CACHE = "masked"
-SPARE_BLOBS = 20_000  # of other revisions
+CACHE_NAME = "masked"
+SPARE_BLOBS = 20_000  # of other revisions, which the cache may keep
 FEW_BLOBS = 100  # masking these again is quicker than writing a large cache
-SAME, SECRET = "", "secret"  # what a blob becomes, if not another blob
 NOT_SHOWN = b"(This file is binary or too large, so it is not shown.)\n"
+# What a blob becomes, if not another blob.
+_UNCHANGED = ""
+_REMOVED = "secret"
 
 
 def edits(store: ObjectStore, entries: Mapping[str, TreeEntry]) -> dict[str, TreeEntry | None]:
-    """The changes that take the secrets out of these files, and remove the secret files that have other names."""
-    versions = _versions(
-        store, {entry.oid for entry in entries.values() if entry.mode != trees.SUBMODULE}
-    )
-    altered = {oid: version for oid, version in versions.items() if version != SAME}
-    return {
-        path: None if altered[entry.oid] == SECRET else entry._replace(oid=altered[entry.oid])
-        for path, entry in entries.items()
-        if entry.oid in altered
-    }
+    """Return the edits that mask these files, and remove secret files under harmless names."""
+    blobs = {entry.oid for entry in entries.values() if entry.mode != trees.SUBMODULE}
+    versions = _masked_versions(store, blobs)
+    found: dict[str, TreeEntry | None] = {}
+    for path, entry in entries.items():
+        version = versions.get(entry.oid, _UNCHANGED)
+        if version == _REMOVED:
+            found[path] = None
+        elif version != _UNCHANGED:
+            found[path] = entry._replace(oid=version)
+    return found
 
 
-def _versions(store: ObjectStore, blobs: set[str]) -> dict[str, str]:
+def _masked_versions(store: ObjectStore, blobs: set[str]) -> dict[str, str]:
+    """Return what each blob becomes, from the cache as far as it is up to date."""
     known = {secrets.placeholder(value): value for value in secrets.known_values()}
     stamp = secrets.placeholder(__version__)  # another key makes other placeholders
-    saved, searched, cached = store.load(CACHE, ("", [], {}))
-    versions: dict[str, str] = cached if saved == stamp else {}
-    # A clean-up of the shadow may have taken a masked blob.
-    cleared = {
-        oid
-        for oid, version in versions.items()
-        if version not in (SAME, SECRET) and not store.holds(version)
-    }
-    new = blobs.difference(versions) | (cleared & blobs)
-    unsearched = [value for placeholder, value in known.items() if placeholder not in searched]
-    if not (new or unsearched):
+    saved_stamp, searched, saved_versions = store.load(CACHE_NAME, ("", [], {}))
+    versions: dict[str, str] = saved_versions if saved_stamp == stamp else {}
+    new = blobs.difference(versions)
+    # A clean-up of the object store may have taken a masked blob.
+    for oid, version in versions.items():
+        if version not in (_UNCHANGED, _REMOVED) and oid in blobs and not store.holds(version):
+            new.add(oid)
+    new_secrets = [value for placeholder, value in known.items() if placeholder not in searched]
+    if not (new or new_secrets):
         return versions
-    if unsearched or len(versions) > len(blobs) + SPARE_BLOBS:
+
+    if new_secrets or len(versions) > len(blobs) + SPARE_BLOBS:
         versions = {oid: versions[oid] for oid in blobs - new}
-    wanted = secrets.Masker(unsearched)
-    for oid, data in _contents(store, blobs if unsearched else new):
-        if oid in new or (data and wanted.known_in(material.utf8(data).decode(errors="replace"))):
-            versions[oid] = _version(store, data)
-    if unsearched or len(new) > FEW_BLOBS or len(versions) < SPARE_BLOBS:
-        store.save(CACHE, (stamp, list(known), versions))
+    masker = secrets.Masker(new_secrets)
+    for oid, data in _read_blobs(store, blobs if new_secrets else new):
+        if oid in new or (
+            data and masker.known_in(material.to_utf8(data).decode(errors="replace"))
+        ):
+            versions[oid] = _mask_blob(store, data)
+    if new_secrets or len(new) > FEW_BLOBS or len(versions) < SPARE_BLOBS:
+        store.save(CACHE_NAME, (stamp, list(known), versions))
     return versions
 
 
-def _version(store: ObjectStore, data: bytes | None) -> str:
+def _mask_blob(store: ObjectStore, data: bytes | None) -> str:
     if data is None or exclusions.is_binary(data):
         return store.write("blob", NOT_SHOWN)
     safe = material.safe_text(data)
     if safe == data:
-        return SECRET if secrets.is_copy_of_secret_file(data) else SAME
-    return SECRET if secrets.is_secret_content(data) else store.write("blob", safe)
+        return _REMOVED if secrets.is_copy_of_secret_file(data) else _UNCHANGED
+    if secrets.is_secret_content(data):
+        return _REMOVED
+    return store.write("blob", safe)
 
 
-def _contents(store: ObjectStore, blobs: Collection[str]) -> Iterator[tuple[str, bytes | None]]:
-    """None for a blob that is too large. All are asked for at once, which is far quicker than in turn."""
+def _read_blobs(store: ObjectStore, blobs: Collection[str]) -> Iterator[tuple[str, bytes | None]]:
+    """Yield each blob's id and its content, or None if it is too large.
+
+    All are asked for at once, which is far quicker than in turn.
+    """
     with git.spawn(store.folder, "cat-file", "--batch", "--buffer", env=store.env) as process:
         replies = cast(IO[bytes], process.stdout)
-        threading.Thread(target=_ask, args=(process.stdin, blobs), daemon=True).start()
+        threading.Thread(target=_write_requests, args=(process.stdin, blobs), daemon=True).start()
         for oid in blobs:
-            yield oid, _next_blob(replies)
+            yield oid, _read_next_blob(replies)
 
 
-def _ask(requests: IO[bytes], blobs: Collection[str]) -> None:
+def _write_requests(requests: IO[bytes], blobs: Collection[str]) -> None:
     with suppress(OSError, ValueError), requests:  # the reader may have stopped early
         requests.write("".join(f"{oid}\n" for oid in blobs).encode())
 
 
-def _next_blob(replies: IO[bytes]) -> bytes | None:
+def _read_next_blob(replies: IO[bytes]) -> bytes | None:
     header = replies.readline().split()
     if len(header) != 3:
         raise RoError(object_store.SNAPSHOT_GONE, FAILED)
     size = int(header[2])
-    if size > material.MAX_FILE_BYTES:
-        while size >= 0 and (block := replies.read(min(size + 1, material.BLOCK_BYTES))):
-            size -= len(block)
-        return None
-    return replies.read(size + 1)[:-1]
+    left = size + 1  # a newline follows
+    if size <= material.MAX_FILE_BYTES:
+        return replies.read(left)[:-1]
+    while left:
+        block = replies.read(min(left, material.BLOCK_BYTES))
+        if not block:
+            break
+        left -= len(block)
+    return None

@@ -1,238 +1,272 @@
-"""Telling which earlier review a subject continues."""
+"""Review threads, and which of them a new review continues.
 
-import json
+A thread is one piece of work, or one plan, through all its rounds of review. The store's table for
+threads is `works`.
+"""
+
 import os
 import sqlite3
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import git, store
-from ro.git import object_store, revisions, trees
+from ro import codec, git, store
+from ro.git import trees
 from ro.git.trees import TreeDifference, TreeEntry
-from ro.review import bases, transfer
-from ro.review.diff_chunks import Patch
+from ro.review import bases, git_cache, transfer
+from ro.review.diff_chunks import ChunkedDiff
 from ro.review.sending import material
 from ro.review.subject import Subject
-from ro.review.tracking import coverage
-from ro.review.transfer import Share
+from ro.review.transfer import ThreadShare
 
 MAX_CANDIDATES = 50
-OF_FLOW = "flow:"  # begins the key of a workflow's own work
-APPLIED = f"{OF_FLOW}applied"  # its key once it is in the project, until a plain review takes it on
-IN_HAND = ("", APPLIED)
+# Begins the key of a workflow's own thread.
+OF_FLOW = "flow:"
+# Its key once its work is in the project, until a plain review takes it on.
+APPLIED_KEY = f"{OF_FLOW}applied"
+# The keys of the threads that a plain review can continue.
+_CONTINUABLE_KEYS = ("", APPLIED_KEY)
 
 
-class Work(NamedTuple):
+class FileVersions(NamedTuple):
+    """A file before the thread's work, and at its latest round. None is no file."""
+
+    first: TreeEntry | None
+    latest: TreeEntry | None
+
+
+class ReviewThread(NamedTuple):
     number: int  # 0 until its first round begins
     key: str
     branch: str
     head: str | None  # the commit that was checked out at its latest round
-    files: dict[str, list[TreeEntry | None]]  # each path's first and latest version
-    shares: tuple[Share, ...] = ()  # what it takes over from other works when its next round begins
+    files: dict[str, FileVersions]
+    shares: tuple[ThreadShare, ...] = ()  # what it takes over from others at its next round
 
 
-def find(root: Path, subject: Subject, changed: list[TreeDifference]) -> Work:
-    """The work under the subject's key; without a key, the latest that this change carries on."""
-    branch = revisions.current_branch(root) or ""
-    others = recent(root)
-    fork = bases.fork(root) if others and not subject.key else None
-    of_branch = (
-        trees.list_differences(
-            object_store.open_store(root), revisions.resolve_tree(root, fork), subject.new
-        )
-        if fork
-        else []
-    )
-    own = {change.path: change for change in (*changed, *of_branch)}
-    candidates = (
-        recent(root, subject.key)
-        if subject.key
-        else _continued(root, branch, own, changed, subject.new)
-    )
-    candidates += [
-        work for work in others if work.number in subject.carried and work.key in IN_HAND
-    ]
-    work = candidates[0] if candidates else Work(0, subject.key, branch, None, {})
-    work = work._replace(key=subject.key, branch=branch)
-    if subject.fresh or subject.is_plan or subject.key.startswith(OF_FLOW):
-        return work
-    if subject.plan:  # whether it is met depends on all of the change, not on each file
-        others = [other for other in others if other.number in subject.carried]
-    return _with_shares(root, work, others, own, fork, subject.carried)
-
-
-def begin(
-    root: Path, work: Work, changed: list[TreeDifference], tree: str, fresh: bool = False
-) -> Work:
-    """Note that a round on these files is under way."""
-    if fresh:
-        store.query("UPDATE works SET superseded = 1 WHERE number = ?", (work.number,))
-        work = work._replace(number=0, files={})
-    others = work.files.keys() - {change.path for change in changed}
-    now = trees.list_entries(object_store.open_store(root), tree) if others else {}
-    files = {path: [work.files[path][0], now.get(path)] for path in others}
-    files |= {path: [work.files.get(path, [old])[0], new] for path, old, new in changed}
-    values = (
-        os.fsencode(work.branch),
-        revisions.find_commit(root, "HEAD"),
-        json.dumps(files),
-        time.time(),
-    )
-    if work.number:
-        updating = "UPDATE works SET branch = ?, head = ?, files = ?, touched = ?, key = ? WHERE number = ?"
-        store.query(updating, (*values, work.key, work.number))
-    else:
-        adding = "INSERT INTO works (branch, head, files, touched, project, key) VALUES (?, ?, ?, ?, ?, ?)"
-        work = work._replace(number=store.insert(adding, (*values, os.fsencode(root), work.key)))
-    transfer.hand_over(work.shares, work.number)
-    return work._replace(files=files, shares=())
-
-
-def recent(root: Path, key: str | None = None) -> list[Work]:
-    """The latest first."""
+def recent(root: Path, key: str | None = None) -> list[ReviewThread]:
+    """Return the project's threads, or those of one key. The latest is first."""
     rows = store.query(
         "SELECT * FROM works WHERE project = ? AND key = coalesce(?, key) AND NOT superseded "
         "ORDER BY touched DESC LIMIT ?",
         (os.fsencode(root), key, MAX_CANDIDATES),
     )
-    return [_work(row) for row in rows]
+    return [_thread_from_row(row) for row in rows]
 
 
-def in_hand(root: Path) -> list[Work]:
-    """Those that a plain review can carry on, the latest first."""
-    return [work for work in recent(root) if work.key in IN_HAND] or recent(root, "")
+def continuable(root: Path, latest: list[ReviewThread]) -> list[ReviewThread]:
+    """Pick the threads that a plain review can continue. If there is none, look further back."""
+    return [thread for thread in latest if thread.key in _CONTINUABLE_KEYS] or recent(root, "")
 
 
-def undone(root: Path, work: Work, tree: str) -> str:
-    """The tree with the work's files as they were before it."""
-    objects = object_store.open_store(root)
-    before = {path: first for path, (first, _) in work.files.items()}
+def find_thread(root: Path, subject: Subject, changed: list[TreeDifference]) -> ReviewThread:
+    """Return the thread of the subject's key or, without a key, the one that the change continues.
+
+    If there is none, it is a new thread, which is not stored yet.
+    """
+    branch = git_cache.current_branch(root) or ""
+    others = recent(root)
+    fork = bases.find_fork_point(root) if others and not subject.key else None
+    own = {change.path: change for change in changed}
+    if fork:
+        own |= {change.path: change for change in _changes_since(root, fork, subject, changed)}
+
+    if subject.key:
+        candidates = recent(root, subject.key)
+    else:
+        candidates = _find_continued(root, continuable(root, others), own, changed, subject.new)
+    carried = [other for other in others if other.number in subject.carried]
+    candidates += [other for other in carried if other.key in _CONTINUABLE_KEYS]
+    thread = ReviewThread(0, subject.key, branch, None, {})
+    if candidates:
+        thread = candidates[0]._replace(key=subject.key, branch=branch)
+
+    if subject.fresh or subject.is_plan or subject.key.startswith(OF_FLOW):
+        return thread
+    if subject.plan:  # whether it is met depends on all of the change, not on each file
+        others = carried
+    return _add_shares(root, thread, others, own, fork, subject.carried)
+
+
+def begin_round(
+    root: Path, thread: ReviewThread, changed: list[TreeDifference], tree: str
+) -> ReviewThread:
+    """Store the thread with these files, and let it take over its shares of other threads."""
+    files = {}
+    unchanged = thread.files.keys() - {change.path for change in changed}
+    if unchanged:
+        now = trees.list_entries(git_cache.open_store(root), tree)
+        files = {path: FileVersions(thread.files[path].first, now.get(path)) for path in unchanged}
+    for path, old, new in changed:
+        first = thread.files[path].first if path in thread.files else old
+        files[path] = FileVersions(first, new)
+
+    head = git_cache.find_commit(root, "HEAD")
+    values = (os.fsencode(thread.branch), head, codec.dumps(files), time.time(), thread.key)
+    number = thread.number
+    if number:
+        store.query(
+            "UPDATE works SET branch = ?, head = ?, files = ?, touched = ?, key = ? "
+            "WHERE number = ?",
+            (*values, number),
+        )
+    else:
+        number = store.insert(
+            "INSERT INTO works (branch, head, files, touched, key, project) "
+            "VALUES (?, ?, ?, ?, ?, ?)",
+            (*values, os.fsencode(root)),
+        )
+    transfer.take_over(thread.shares, number)
+    return thread._replace(number=number, files=files, shares=())
+
+
+def start_over(root: Path, thread: ReviewThread, changed: list[TreeDifference], tree: str) -> int:
+    """Put a new thread in this one's place, and return its number."""
+    store.query("UPDATE works SET superseded = 1 WHERE number = ?", (thread.number,))
+    return begin_round(root, thread._replace(number=0, files={}), changed, tree).number
+
+
+def revert_files(root: Path, files: Mapping[str, FileVersions], tree: str) -> str:
+    """Return the tree with these files in their first versions, as far as those still exist."""
+    objects = git_cache.open_store(root)
+    before = {path: versions.first for path, versions in files.items()}
     kept = material.sizes(objects, before.values())
-    return trees.edit(
-        objects,
-        tree,
-        {path: first for path, first in before.items() if not first or first.oid in kept},
-    )
+    edits = {path: entry for path, entry in before.items() if not entry or entry.oid in kept}
+    return trees.edit(objects, tree, edits)
 
 
-def is_in(work: Work, files: dict[str, TreeEntry]) -> bool:
-    """Whether a tree has some of it. Work in hand may have been edited since; other work must be as it was reviewed."""
-    versions = ((files.get(path), first, latest) for path, (first, latest) in work.files.items())
-    return any(
-        now != first and (work.key in IN_HAND or now == latest) for now, first, latest in versions
-    )
+def is_in_tree(thread: ReviewThread, entries: Mapping[str, TreeEntry]) -> bool:
+    """Whether a tree has some of the thread's work.
+
+    What a plain review can continue may have been edited since. Other work must be as reviewed.
+    """
+    for path, versions in thread.files.items():
+        now = entries.get(path)
+        if now != versions.first and (thread.key in _CONTINUABLE_KEYS or now == versions.latest):
+            return True
+    return False
 
 
-def _continued(
+def _changes_since(
+    root: Path, commit: str, subject: Subject, changed: list[TreeDifference]
+) -> list[TreeDifference]:
+    """Return how the subject's new tree differs from a commit. `changed` is its own change."""
+    tree = git_cache.resolve_tree(root, commit)
+    if tree == subject.old:
+        return changed
+    return trees.list_differences(git_cache.open_store(root), tree, subject.new)
+
+
+def _find_continued(
     root: Path,
-    branch: str,
+    candidates: list[ReviewThread],
     own: dict[str, TreeDifference],
     changed: list[TreeDifference],
     tree: str,
-) -> list[Work]:
-    """The works in hand that this change could be the next round of, the likeliest first."""
-
-    def is_left_behind(work: Work) -> bool:
-        is_main = work.branch in ("", bases.main_name(root))
-        return is_main or not revisions.find_commit(root, f"refs/heads/{work.branch}")
-
-    candidates = in_hand(root)
-    here = [work for work in candidates if work.branch == branch]
-    return (
-        [work for work in here if not own.keys().isdisjoint(work.files)]
-        or [work for work in here[:1] if _went_on(root, work, changed, tree)]
-        or [
-            work
-            for work in candidates
-            if work not in here and _came_along(work, own) and is_left_behind(work)
-        ]
-    )
+) -> list[ReviewThread]:
+    """Return the threads of which this change could be the next round, the likeliest first."""
+    branch = git_cache.current_branch(root) or ""
+    here = [thread for thread in candidates if thread.branch == branch]
+    overlapping = [thread for thread in here if not own.keys().isdisjoint(thread.files)]
+    if overlapping:
+        return overlapping
+    if here and _has_moved_on(root, here[0], changed, tree):
+        return here[:1]
+    elsewhere = [thread for thread in candidates if thread.branch != branch]
+    return [each for each in elsewhere if _came_along(each, own) and _is_left_behind(root, each)]
 
 
-def _with_shares(
+def _has_moved_on(
+    root: Path, thread: ReviewThread, changed: list[TreeDifference], tree: str
+) -> bool:
+    """Whether a file of the thread, of which `changed` has none, was edited or renamed since."""
+    objects = git_cache.open_store(root)
+    now = trees.list_entries(objects, tree)
+    if any(now.get(path) not in versions for path, versions in thread.files.items()):
+        return True
+    gone = {path: versions.latest for path, versions in thread.files.items() if path not in now}
+    kept = material.sizes(objects, gone.values())
+    removed = [
+        TreeDifference(path, entry, None)
+        for path, entry in gone.items()
+        if entry and entry.oid in kept
+    ]
+    if not removed:
+        return False
+    added = [change for change in changed if not change.old]
+    return bool(ChunkedDiff(objects, removed + added).renames)
+
+
+def _came_along(thread: ReviewThread, own: dict[str, TreeDifference]) -> bool:
+    """Whether a file starts or ends as it does in the thread, as after `git switch -c`."""
+    for path in own.keys() & thread.files.keys():
+        versions = thread.files[path]
+        if own[path].old == versions.first or own[path].new == versions.latest:
+            return True
+    return False
+
+
+def _is_left_behind(root: Path, thread: ReviewThread) -> bool:
+    """Whether the thread was on the main branch, on none, or on one that is gone."""
+    if thread.branch in ("", bases.main_name(root)):
+        return True
+    return not git_cache.find_commit(root, f"refs/heads/{thread.branch}")
+
+
+def _add_shares(
     root: Path,
-    work: Work,
-    others: list[Work],
+    thread: ReviewThread,
+    others: list[ReviewThread],
     own: dict[str, TreeDifference],
     fork: str | None,
     carried: tuple[int, ...],
-) -> Work:
-    """It takes over the carried works, and each file that it has, or builds on, as another work last had it."""
+) -> ReviewThread:
+    """Say what the thread takes over from others.
+
+    That is the carried threads whole, and each file that it has, or builds on, as another thread
+    last had it.
+    """
     versions = {(path, change.new) for path, change in own.items()}
-    if fork and any(
-        other.number != work.number and not own.keys().isdisjoint(other.files) for other in others
-    ):
+    rivals = [other for other in others if other.number != thread.number]
+    if fork and any(not own.keys().isdisjoint(other.files) for other in rivals):
         # Where a file was reviewed as it is now, what was found in another version is out of date.
-        reviewed = {
-            path
-            for other in others
-            for path, (_, last) in other.files.items()
-            if (path, last) in versions
-        }
-        versions |= {
-            (path, version) for path, version in _committed(root, fork) if path not in reviewed
-        }
-    files, is_older = dict(work.files), False
-    shares: list[Share] = []
+        reviewed = set[str]().union(*(_paths_ending_in(other, versions) for other in others))
+        committed = _committed_versions(root, fork)
+        versions |= {(path, entry) for path, entry in committed if path not in reviewed}
+
+    files = dict(thread.files)
+    shares = []
+    available = set(own)
     for other in others:
-        if other.number == work.number:
-            is_older = True
+        if other.number == thread.number:
+            available -= thread.files.keys()  # those that follow are older, and know less of these
             continue
-        paths = {
-            path
-            for path, (first, last) in other.files.items()
-            if last != first and (path, last) in versions
-        }
-        paths &= own.keys() - work.files.keys() if is_older else own.keys()
+        paths = _paths_ending_in(other, versions) & available
+        paths = {path for path in paths if other.files[path].latest != other.files[path].first}
+        is_unapplied = other.key.startswith(OF_FLOW) and other.key != APPLIED_KEY
         if other.number in carried:
             paths = set(other.files)
-        elif not paths or (other.key.startswith(OF_FLOW) and other.key != APPLIED):
+        elif not paths or is_unapplied:
             continue
         files = {path: other.files[path] for path in paths} | files
-        shares.append(Share(other.number, paths, other.files.keys() - paths))
-    return work._replace(files=files, shares=tuple(shares))
+        shares.append(ThreadShare(other.number, paths, other.files.keys() - paths))
+    return thread._replace(files=files, shares=tuple(shares))
 
 
-def _committed(root: Path, fork: str) -> set[tuple[str, TreeEntry | None]]:
-    """Each version of a file that a commit of the branch made."""
+def _paths_ending_in(thread: ReviewThread, wanted: set[tuple[str, TreeEntry | None]]) -> set[str]:
+    """Return the thread's files whose latest version is among these."""
+    return {path for path, versions in thread.files.items() if (path, versions.latest) in wanted}
+
+
+def _committed_versions(root: Path, fork: str) -> set[tuple[str, TreeEntry | None]]:
+    """Return each version of a file that a commit of the branch made."""
     commits = git.run(root, "rev-list", f"{fork}..HEAD", "--")
-    listed = git.run(
-        root, "diff-tree", "--stdin", "--no-commit-id", "-r", "-z", "--no-renames", stdin=commits
-    )
+    options = ("--stdin", "--no-commit-id", "-r", "-z", "--no-renames")
+    listed = git.run(root, "diff-tree", *options, stdin=commits)
     return {(change.path, change.new) for change in trees.parse_raw(listed)}
 
 
-def _went_on(root: Path, work: Work, changed: list[TreeDifference], tree: str) -> bool:
-    """With no path in common: one of its files was edited and committed since, or has a new name."""
-    objects = object_store.open_store(root)
-    now = trees.list_entries(objects, tree)
-    if any(now.get(path) not in versions for path, versions in work.files.items()):
-        return True
-    gone = {path: latest for path, (_, latest) in work.files.items() if latest and path not in now}
-    kept = material.sizes(objects, gone.values())
-    removed = [
-        TreeDifference(path, latest, None) for path, latest in gone.items() if latest.oid in kept
-    ]
-    return bool(
-        removed
-        and Patch(objects, [*removed, *(change for change in changed if not change.old)]).renames
-    )
-
-
-def _came_along(work: Work, own: dict[str, TreeDifference]) -> bool:
-    """As after `git switch -c`: a file starts where the work's did, or still is as the work left it."""
-    shared = [
-        (own[path], first, latest) for path, (first, latest) in work.files.items() if path in own
-    ]
-    return any(change.old == first or change.new == latest for change, first, latest in shared)
-
-
-def _work(row: sqlite3.Row) -> Work:
-    return Work(
-        row["number"],
-        row["key"],
-        os.fsdecode(row["branch"]),
-        row["head"],
-        coverage.from_json(row["files"]),
-    )
+def _thread_from_row(row: sqlite3.Row) -> ReviewThread:
+    files = codec.loads(dict[str, FileVersions], row["files"])
+    return ReviewThread(row["number"], row["key"], os.fsdecode(row["branch"]), row["head"], files)

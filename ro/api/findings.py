@@ -1,0 +1,43 @@
+"""Lists findings, and records decisions on them."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ro import store
+from ro.config.layers import Config
+from ro.config.settings import FAIL_ON
+from ro.review import ledger
+from ro.review.result import FindingView, RoundRecord, Standing, view_finding
+from ro.runs.caller import Caller
+
+
+class ThreadFindings(NamedTuple):
+    """One review thread as it stands now."""
+
+    findings: Sequence[FindingView]
+    rounds: Sequence[RoundRecord]
+    standings: Mapping[str, Standing]  # of all its findings, closed ones too
+
+
+def list_threads(config: Config, caller: Caller, with_closed: bool) -> list[ThreadFindings]:
+    """Return the review threads of this branch that the caller sees."""
+    listed = []
+    for thread in ledger.visible_threads(config.root, caller):
+        known = ledger.of(thread.number)
+        shown = [finding for finding in known if with_closed or finding.is_live]
+        views = [view_finding(finding, config[FAIL_ON]) for finding in shown]
+        history = ledger.rounds(thread.number)
+        listed.append(ThreadFindings(views, history, ledger.standings_of(known)))
+    return listed
+
+
+def decide(
+    config: Config, caller: Caller, verb: str, finding_ids: Sequence[str], reason: str
+) -> list[FindingView]:
+    """Dismiss, defer, dispute or reopen all of these findings, or none if one is refused."""
+    root = config.root
+    by = ledger.actor_name(caller)
+    with store.transaction():
+        distinct = dict.fromkeys(ledger.get(root, typed).id for typed in finding_ids)
+        decided = [ledger.decide(root, finding_id, verb, reason, by) for finding_id in distinct]
+    return [view_finding(finding, config[FAIL_ON]) for finding in decided]

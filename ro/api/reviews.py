@@ -1,0 +1,98 @@
+"""Prepares and previews reviews of code."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ro import secrets
+from ro.config.layers import Config
+from ro.providers import consultant, specs
+from ro.providers.protocol import Call
+from ro.review import git_cache, reviewing, rounds, target, target_words
+from ro.review.call_plan import CallPlan
+from ro.review.review_prompt import ReviewCall
+from ro.runs import provider_choice
+from ro.runs.caller import Caller
+from ro.runs.lifecycle import NewRun
+from ro.runs.requests import Omission, ReviewRequest
+
+
+class TypedReview(NamedTuple):
+    """A request, and the words with which the user named its change."""
+
+    request: ReviewRequest
+    names: Sequence[str] = ()
+
+
+class CallPreview(NamedTuple):
+    provider: str
+    fallback: Sequence[str]
+    files: Sequence[str]
+    bytes: int
+    prompt: str
+
+
+class ReviewPreview(NamedTuple):
+    """What a review would send, and to whom. `--dry-run --json` prints these fields."""
+
+    target: str
+    round: int | None = None  # None if there is nothing new to review
+    author: str | None = None
+    left_out: Sequence[Omission] = ()
+    not_reviewed: Sequence[Omission] = ()
+    calls: Sequence[CallPreview] = ()
+
+
+@git_cache.scope()
+def add_words(
+    root: Path, options: ReviewRequest, words: Sequence[str], read_piped: Callable[[], str]
+) -> TypedReview:
+    """Add the words of `ro review` to what its options ask for, whose paths are as typed.
+
+    The first words may name a change. The rest is a focus, in which `-` stands for piped text.
+    """
+    names, rest = target_words.split_words(root, words)
+    rest = [read_piped() if word == "-" else word for word in rest]
+    wanted = options.target._replace(paths=target.within(root, options.target.paths))
+    request = options._replace(
+        target=target_words.add_names(root, wanted, names),
+        focus=" ".join([options.focus, *rest]).strip(),
+        path_words=[] if options.target.paths else target_words.paths_among(root, names),
+    )
+    return TypedReview(request, names)
+
+
+def prepare(
+    config: Config, caller: Caller, review: TypedReview, *, background: bool = False
+) -> NewRun:
+    request = review.request
+    if background:  # a worker's errors would come too late
+        reviewing.resolve_request(config, caller, request)
+    kind = "adversarial review" if request.adversarial else "review"
+    title = " ".join(filter(None, (kind, *review.names, request.focus)))
+    return NewRun(title, request, config)
+
+
+@git_cache.scope()
+def preview(config: Config, caller: Caller, request: ReviewRequest) -> ReviewPreview:
+    subject = reviewing.resolve_request(config, caller, request).subject
+    plan = rounds.preview(config, caller, subject)
+    if not plan:
+        return ReviewPreview(subject.title)
+    return ReviewPreview(
+        target=subject.title,
+        round=plan.context.round,
+        author=plan.author,
+        left_out=plan.files.left_out,
+        not_reviewed=plan.files.not_reviewed,
+        calls=[_preview_call(plan, call) for call in plan.calls],
+    )
+
+
+def _preview_call(plan: CallPlan, call: ReviewCall) -> CallPreview:
+    first, *others = provider_choice.likely_order(plan.config, call.chain)
+    prompt = secrets.mask(plan.prompt(call), sparing=plan.subject.focus)
+    if not specs.BY_NAME[first].can_read_files:
+        root = plan.config.root
+        prompt = consultant.build_prompt(Call(prompt, root, schema=call.schema, project=root))
+    return CallPreview(first, others, call.files, len(prompt.encode(errors="replace")), prompt)
