@@ -59,8 +59,7 @@ INJECTION = finding(
     file="cart.py",
     severity="critical",
     body=(
-        "`name` comes from the search box. "
-        "A quote in it ends the string, and the rest runs as SQL."
+        "`name` comes from the search box. A quote in it ends the string, and the rest runs as SQL."
     ),
     recommendation="Pass it as a parameter: `db.run(query, name)`.",
 )
@@ -174,7 +173,7 @@ def hostile(world, server):
     answer = (
         f"# {markup}\n\n![image]({server}/image) [link]({server}/link) "
         "[run](javascript:alert(1))\n\n"
-        f'<link rel=stylesheet href={server}/css>'
+        f"<link rel=stylesheet href={server}/css>"
         f'<meta http-equiv=refresh content="0;{server}/refresh">\n\n'
         f"```{markup}\n{markup}\n```\n\n| {markup} |\n|-|\n| {'wide' * 200} |\n\n{'long' * 200}"
     )
