@@ -33,7 +33,7 @@ _STATEMENT = r"""(?x)
     [^\n]*"""
 # A bridge of nothing but a sign, and perhaps a type.
 _ASSIGNMENT = rf"""(?x) \\?["'`]?[\])]{{0,2}}\*{{0,2}} \s*+
-    (?: :[ ]?[\w&'\[\]|?<>. ]{{3,30}} | (?<=\s)(?:[Aa]s[ ])?(?i:string|text|\w*char2?\(\w+\))
+    (?: :[ ]?[\w&'"\[\]|?<>. ]{{3,30}} | (?<=\s)(?:[Aa]s[ ])?(?i:string|text|\w*char2?\(\w+\))
       | \[\w*\] | \{{[ gets;]+\}} )?
     \s*+ (?: {unquoted.SIGN} | [=!]==? | <- | -> | to | [({{] ) \*{{0,2}}
     \s*+ (?: [({{] | [&!]+\w+ )? \s*+ (?: @ | "{1, 2} | '' )?"""

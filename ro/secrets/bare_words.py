@@ -15,7 +15,8 @@ from ro.secrets.values import is_expression, skip_user_name
 MAX_ROW_CHARS = 1000
 
 # A word that is more than letters and punctuation.
-_ODD_WORD = r"""(?<![^\s(])(?![A-Za-z_.,:;-]++(?!\S))([^\s"'`(<>]{6,}?)(?=\)?[,;.]?(?:\s|$))"""
+_ODD_WORD = r"""(?x) (?<!\S) \(? (?! [A-Za-z_.,:;-]++(?!\S) )
+    ([^\s"'`(<>]{6,}?) (?= \)?[,;.]?(?:\s|$) )"""
 _WORD_AND_NUMBER = r"(?:[a-z]++|[A-Z][a-z]++[_-])(?!(?:16|32|64|128|256|512)$)\d{2,}"
 # The end of a line that announces a value on the next one.
 _HEADING = r"(?:[:=|>]|<<\S+|- --[\w-]+)\s*$"

@@ -44,13 +44,13 @@ LOGIN_CLUES = frozenset(
 _QUOTED = r"""(?x) QUOTE (?<![^\s()=,:{\[<>@|?*\#$bfruNL+\\-]QUOTE)
     (?! (?: [a-z]{0,8}+ | [a-z]*+[_.][a-z_]*+ ) QUOTE | \[masked )
     (?= (?: [A-Z][a-z]{2,11}+[ ](?=[^\sQUOTE]{20}) )?+
-        ([^\sQUOTE\\]{6,200}+) (?:\\[rn])*+ \\?QUOTE (?:sv?)?+ (?![\w:]|[ ]=>) )"""
+        ([^\sQUOTE\\]{6,200}+) (?:\\[rn])*+ \\?QUOTE (?:sv?|u8)?+ (?![\w:]|[ ]=>) )"""
 # The pattern of each kind of literal, by a mark that it has. The group is the value.
 _LITERALS = {
     **{quote: _QUOTED.replace("QUOTE", quote) for quote in "\"'`"},
     'R"(': r'R"\((\S{6,200}?)\)"',
     "</": r">([^\s<>]{6,200}+)</",
-    ":-": r":-(?<=\w:-)([^\s}]{6,200}+)\}",
+    "${": r"\$\{\w{1,80}+:?-([^\s}]{6,200}+)\}",
 }
 # Long words, or a digit, a symbol or mixed case in what is no name, path, pattern or template.
 _SUSPECT_LITERAL = r"""(?x)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from ro.secrets.hints import LOGINS, Hint, admits, find_hints
 from ro.secrets.patterns import Span, compiled
 from ro.secrets.shapes import Shape, classify_shape
-from ro.secrets.values import grade_text, is_expression, skip_user_name
+from ro.secrets.values import Grade, grade_text, is_expression, skip_user_name
 
 _COMMAND = r"[\s$>+-]*+(?:\w++: )?[\w./{][\w./:${}-]*+(?<!:)[ \t]|.*? --?[A-Za-z]"
 # In a command, quotes only group a word. Some options are written without a space.
-_ARGUMENT = r"""(?x) (?<![^\s"'`>]) (?: -p(?=["']|\S{6}) | --(?:user|auth)= )?+
+_ARGUMENT = r"""(?x) (?<![^\s"'`>]) (?: -p(?=["']|\S{6}) | --(?:user|auth|value)= )?+
     (?: "([^\s"]{6,}+)" | '([^\s']{6,}+)' | ([^\s"'`;|&()<>]{6,}+) ) (?![^\s"'`;|&)])"""
 OPTION_OR_SETTING = r"--?[a-z][a-z-]*(?:=|$)|-D[a-z]|[a-zA-Z][a-z_.-]{2,}\w*=[^=]|[A-Z_]{3,}=[^=]"
 
@@ -68,6 +68,9 @@ def _password_by_option(text: str, argument: CommandArgument) -> Span | None:
         user = compiled(_USER_AND_SEPARATOR).match(text, start, end)
         if not user or not compiled(_TAKES_LOGIN).search(argument.before):
             return None
+        if text.find(":", start, end) == end - 1:  # a key in place of the user, and no password
+            is_key = grade_text(text[start : end - 1]) is Grade.RANDOM
+            return (start, end - 1) if is_key else None
         start = user.end()
     return (start, end) if grade_text(text[start:end]) else None
 

@@ -146,7 +146,8 @@ def _read_context(text: str, span: Span) -> LiteralContext:
 
 def _is_secret_value(shape: Shape, hints: set[Hint], context: LiteralContext) -> bool:
     """Judge a literal that is no argument of a call."""
-    if context.label in ("admin", "root"):  # a table of users and their passwords
+    # A table of users and their passwords.
+    if context.label in ("admin", "root") or compiled(_AFTER_USER).search(context.before):
         return admits({Hint.PASSWORD}, shape) and shape is not Shape.HASH
     if context.label and not hints and shape not in (Shape.WORDS, Shape.NUMBERED):
         return admits(_hints_beyond_label(context) & NAMES, shape)
@@ -170,12 +171,12 @@ def _is_secret_argument(shape: Shape, hints: set[Hint], call: re.Match[str]) -> 
     """Judge an argument. Calls take few odd strings, so some are secrets without any hint."""
     callee = call["callee"]
     is_first = not compiled(_AFTER_COMMA).search(call["arguments"])
-    takes_password = callee.endswith(".auth") or (not is_first and _takes_login(call))
+    takes_password = callee.endswith((".auth", "->auth")) or (not is_first and _takes_login(call))
     if shape is Shape.WORDS and takes_password:
         return True
     callee_hints = find_hints(callee)
-    if Hint.SERVICE in callee_hints and Hint.PUBLIC not in callee_hints:
-        hints = hints - {Hint.PUBLIC}  # an id among a client's arguments goes with its key
+    if callee_hints and Hint.PUBLIC not in callee_hints:
+        hints = hints - {Hint.PUBLIC}  # an id among the arguments of a login goes with its key
     if shape is Shape.HASH:
         if "pass" in callee.lower():  # the account whose password it is
             return False

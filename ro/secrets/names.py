@@ -18,7 +18,7 @@ _NAME_CHARS = string.ascii_letters + string.digits + "_.-"
 _AFTER_AUTH = r"""orization|(?<=_auth)|(?<=masterauth)|["']:| ?[:=] ?["']?\w++[:/]"""
 # The rest of a name, if a value may follow. Most names in code, and nearly all in prose, end here.
 _REST_OF_NAME = r"""(?x) [\w-]{0,40}+ (?:\.[a-z\d]{1,12}+(?![\w(.]))?+
-    (?= [ \t]{0,40}+[*?:=>"'`\\] | </ | ,[^\s}]++\} | \]=
+    (?= [ \t]{0,40}+[*?:=>"'`\\] | </ | ,[^\s}]++\} | \][ ]?=
       | \r?\n[ \t+-]{1,40}+(?:\w{1,20}+[ ]?[:=]|\#)
       | (?P<before_word> [ \t]{1,40}+\S{6} | [ ]++\|[ ] | [ ]is:?[ ] )
       | [^\n"'`]{0,100}+["'`] )"""

@@ -12,7 +12,7 @@ LINE_END = r"(?:[ \t]{0,80}+(?:[\r\n]|$)|[ \t]{1,80}+\#)"
 
 _QUOTES = ("'", '"', "`")
 _SIGN_AND_VALUE = rf"""(?x)
-    (?: (?:\]|:STRING) (?==) )?+
+    (?: (?:\]|:STRING) (?=[ ]?=) )?+
     (?P<sign> =(?!=\w+[\s)])
       | \*{{0,2}} [ \t]{{0,40}}+ {SIGN} (?:\*\*[ ])? [ \t]{{0,40}}+
         (?:[>|]-?\r?\n[+-]?[ \t]{{1,40}}+)?
@@ -62,7 +62,7 @@ def find_value(name: SecretName, text: str, limit: int) -> UnquotedValue | None:
 def _value_after_space(name: SecretName, found: re.Match[str]) -> UnquotedValue | None:
     if not name.before.strip() and compiled(LINE_END).match(found.string, found.end()):
         return UnquotedValue(found.span("value"), "code")
-    if compiled(r"[\w+/=.-]+").fullmatch(found["value"]):
+    if compiled(r"(?!--)[\w+/=.-]+").fullmatch(found["value"]):
         return UnquotedValue(found.span("value"), "sentence")
     return None
 
@@ -94,7 +94,7 @@ def _enclosed_value(name: SecretName, found: re.Match[str]) -> UnquotedValue | N
     if next_char in _QUOTES and name.before.endswith(next_char):
         return UnquotedValue(_cut_at(r"[;&][A-Za-z][a-z_]{2}[A-Za-z_]*=|\\$|\\n", found), "text")
     ends_string = next_char in _QUOTES and name.before.count(next_char) % 2 == 1
-    if ends_string and found["sign"] == "=" and _is_one_random_word(found["value"]):
+    if ends_string and _is_one_random_word(found["value"]):
         return UnquotedValue(found.span("value"), "text")
     return None
 
@@ -105,7 +105,8 @@ def _value_on_line(name: SecretName, found: re.Match[str]) -> UnquotedValue | No
     text = found.string
     if compiled(r"""["'`][^\W_]""").match(text, found.end()):  # a call or a prefix before a string
         return None
-    if "is" not in sign and compiled(LINE_END).match(text, found.end()):
+    is_sentence = "is" in sign and not _is_one_random_word(found["value"])
+    if not is_sentence and compiled(LINE_END).match(text, found.end()):
         value = _value_to_line_end(name, found)
         if value:
             return value
@@ -134,7 +135,7 @@ def _value_to_line_end(name: SecretName, found: re.Match[str]) -> UnquotedValue 
 
 
 def _is_one_random_word(value: str) -> bool:
-    return not value.endswith((",", ".")) and grade_unquoted(value) is Grade.RANDOM
+    return not value.endswith((",", ".", ">")) and grade_unquoted(value) is Grade.RANDOM
 
 
 def _cut_at(ending: str, found: re.Match[str]) -> Span:

@@ -58,7 +58,8 @@ _USER_PREFIX = (
 )
 
 _CALL = r"[$@&*!(\[:]*(?:[a-z_]{3,}|[A-Z][a-z]{2,})(?:[A-Z][a-z]+)*(?:[(\[<]|->|::|[&?]\.)"
-_TYPE = r"\w*[A-Za-z_](?:16|32|64|128|256|512|25519)[A-Za-z_]*|[A-Za-z]+[?!]"
+_TYPE_OR_MEMBER = r"""(?x) \w*[A-Za-z_](?:16|32|64|128|256|512|25519)[A-Za-z_]*
+    | [$@&*!]*[A-Za-z_.?]+\d?!?"""
 _EXPRESSION = r"[(){}\[\]<>,;]|^[$@&*!]*[a-z_$]\w*[?!]?\.[A-Za-z_]|^[A-Za-z_.]+\.[A-Za-z_]+$"
 _VARIABLE = r"[$@&*!:]*[A-Za-z]*(?:_[A-Za-z]*)+\d?|[$@&*!:][A-Za-z]+|[a-z]+(?:[A-Z][a-z]+)+"
 
@@ -91,7 +92,7 @@ def grade_unquoted(value: str) -> Grade:
     value = value[:JUDGED_CHARS]
     if compiled(_CALL).match(value):
         return Grade.NONE
-    if compiled(_TYPE).fullmatch(value) and has_jargon(value):
+    if compiled(_TYPE_OR_MEMBER).fullmatch(value) and has_jargon(value):
         return Grade.NONE
     if compiled(_EXPRESSION).search(value) and not is_jumbled(value, 2):
         return Grade.NONE
