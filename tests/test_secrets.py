@@ -234,6 +234,7 @@ def test_a_value_is_masked_by_its_shape_and_the_words_near_it(place, secret):
         'ssh.connect("10.0.0.5", 22, "deploy", password)',
         'now.strftime("%Y-%m-%dT%H:%M:%SZ")',
         "jwtSecret = argv.jwtSecret ?? fallback",
+        "case methodPassword:\n\tfallthrough\n",
         'if has("ACMEVOICE_API_KEY"):\n    return "acmevoice"',
         "git clone https://contoso-engineering-team@dev.example.com/shop",
     ],

@@ -20,6 +20,8 @@ _ODD_WORD = r"""(?x) (?<!\S) \(? (?! [A-Za-z_.,:;-]++(?!\S) )
 _WORD_AND_NUMBER = r"(?:[a-z]++|[A-Z][a-z]++[_-])(?!(?:16|32|64|128|256|512)$)\d{2,}"
 # The end of a line that announces a value on the next one.
 _HEADING = r"(?:[:=|>]|<<\S+|- --[\w-]+)\s*$"
+# A line of code that ends in a colon, and that a statement follows.
+_BRANCH = r"[\s+-]*+(?:case|if|elif|else|while|for|except|def|class)\b"
 _VALUE_ABOVE = r"""- (?:value|default): ([^\s"'`]{6,400}+)\r?\n$"""
 _TABLE_HEADER = r"\|?[\w -]++(?P<separator>[,|\t;])[\w -]++(?:(?P=separator)[\w -]++)*+\|?\r?"
 
@@ -56,7 +58,7 @@ def _secret_on_adjacent_line(text: str, line: Span) -> Iterator[Span]:
     found = compiled(LONE_WORD).match(text, end)
     if content.lstrip().startswith(("name:", "key:")):
         found = compiled(_VALUE_ABOVE).search(text, max(0, start - MAX_ROW_CHARS), start)
-    elif found and not compiled(_HEADING).search(content):
+    elif found and (compiled(_BRANCH).match(content) or not compiled(_HEADING).search(content)):
         return
     if not found:
         return

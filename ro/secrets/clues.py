@@ -149,6 +149,8 @@ def _has_call(line: str) -> bool:
 
 
 def _has_odd_word(line: str, may_be_command: bool) -> bool:
+    if len(line.split(maxsplit=1)) < 2:  # the clue and the secret are two words
+        return False
     if compiled(_ODD_CHARACTER).search(line):
         return True
     return may_be_command and bool(compiled(_LONG_WORD).search(line))
@@ -157,4 +159,4 @@ def _has_odd_word(line: str, may_be_command: bool) -> bool:
 def _may_be_heading(text: str, line: str, end: int) -> bool:
     if line.rstrip().endswith((":", "=", "|", ">")) and compiled(LONE_WORD).match(text, end):
         return True
-    return bool(compiled(_HEADER).match(line))
+    return "/" not in line and bool(compiled(_HEADER).match(line))

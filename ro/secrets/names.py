@@ -1,6 +1,5 @@
 """Finds the names that call their value a secret: `DB_PASSWORD`, `apiKeyProd`, `--auth-token`."""
 
-import string
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -13,7 +12,7 @@ NameKind = Literal["password", "unsure", "key"]
 
 MAX_LINE_CHARS = 100  # looked at on each side of a name
 
-_NAME_CHARS = string.ascii_letters + string.digits + "_.-"
+_NAME_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 # `auth` is common, and a name only in these places.
 _AFTER_AUTH = r"""orization|(?<=_auth)|(?<=masterauth)|["']:| ?[:=] ?["']?\w++[:/]"""
 # The rest of a name, if a value may follow. Most names in code, and nearly all in prose, end here.
