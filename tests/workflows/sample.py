@@ -5,6 +5,17 @@ from pathlib import Path
 from tests.review import replies
 from tests.support.fake import Turn
 
+BUILT_IN_FLOWS = [
+    "pipeline",
+    "auto-plan",
+    "auto-ralph",
+    "auto-validate",
+    "team",
+    "race",
+    "blind-test",
+    "stress",
+    "forge",
+]
 CALC = "def add(a, b):\n    return a + b\n"
 STUB = CALC + "\n\ndef half(n):\n    raise NotImplementedError\n"
 RIGHT = CALC + "\n\ndef half(n):\n    return n / 2\n"

@@ -8,24 +8,23 @@ from hypothesis import strategies as st
 
 from ro.errors import RoError
 from ro.workflows import crew, flow
-from tests.workflows.sample import PYTEST, RIGHT, SCRIPT, TASK, both, calls, review, step
-
-NINE = {
-    "pipeline",
-    "auto-plan",
-    "auto-ralph",
-    "auto-validate",
-    "team",
-    "race",
-    "blind-test",
-    "stress",
-    "forge",
-}
+from tests.workflows.sample import (
+    BUILT_IN_FLOWS,
+    PYTEST,
+    RIGHT,
+    SCRIPT,
+    TASK,
+    both,
+    calls,
+    review,
+    step,
+)
 
 
 def test_each_built_in_flow_is_a_command_that_fits_the_default_limit(world):
     flows = [flow.load(*source) for source in flow.sources().values()]
-    assert {one.name for one in flows} == NINE <= set(world.ro("--help").expect().out.split())
+    assert {one.name for one in flows} == set(BUILT_IN_FLOWS)
+    assert set(BUILT_IN_FLOWS) <= set(world.ro("--help").expect().out.split())
     for one in flows:
         assert one.description and one.example.startswith(f"ro {one.name} ")
         assert 0 < one.most_calls <= 30

@@ -7,6 +7,7 @@ import pytest
 from tests.support.fake import Turn
 from tests.support.world import wait_for
 from tests.workflows.sample import (
+    BUILT_IN_FLOWS,
     CALC,
     FLOORED,
     PYTEST,
@@ -20,21 +21,10 @@ from tests.workflows.sample import (
     step,
 )  # fmt: skip
 
-NINE = [
-    "pipeline",
-    "auto-plan",
-    "auto-ralph",
-    "auto-validate",
-    "team",
-    "race",
-    "blind-test",
-    "stress",
-    "forge",
-]
 SIX_STEPS_AND_TWO_REVIEWS = 8
 
 
-@pytest.mark.parametrize("name", NINE)
+@pytest.mark.parametrize("name", BUILT_IN_FLOWS)
 @pytest.mark.parametrize("left", ["codex", pytest.param("claude", marks=pytest.mark.slow)])
 def test_each_workflow_finishes_with_one_provider_and_says_so(project, name, left):
     parts = (
