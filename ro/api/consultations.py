@@ -36,6 +36,7 @@ def prepare(config: Config, caller: Caller, question: ConsultQuestion) -> NewRun
 
 
 def preview(config: Config, caller: Caller, question: ConsultQuestion) -> ConsultPreview:
+    """Return what the consultation would send, and to whom."""
     advisers = consulting.pick_advisers(config, caller)
     missing = _find_missing(config, advisers)
     request = consulting.build_request(config, question.words, question.piped, question.paths)

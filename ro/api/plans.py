@@ -79,7 +79,9 @@ def find_state(config: Config, caller: Caller, plan_id: str | None) -> PlanState
     if plan_id:
         return _describe(config, plans.get_plan(config.root, plan_id))
     visible = plans.visible_plans(config.root, caller)
-    return _describe(config, visible[0]) if visible else None
+    if visible:
+        return _describe(config, visible[0])
+    return None
 
 
 def list_others(root: Path, caller: Caller, plan_id: str) -> list[Plan]:

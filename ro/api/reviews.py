@@ -65,6 +65,7 @@ def add_words(
 def prepare(
     config: Config, caller: Caller, review: TypedReview, *, background: bool = False
 ) -> NewRun:
+    """Return the run that does this review."""
     request = review.request
     if background:  # a worker's errors would come too late
         reviewing.resolve_request(config, caller, request)
@@ -75,6 +76,7 @@ def prepare(
 
 @git_cache.scope()
 def preview(config: Config, caller: Caller, request: ReviewRequest) -> ReviewPreview:
+    """Return what the next round would send, and to whom."""
     subject = reviewing.resolve_request(config, caller, request).subject
     plan = rounds.preview(config, caller, subject)
     if not plan:

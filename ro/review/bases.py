@@ -92,7 +92,9 @@ def _find_upstream(root: Path, branch: str) -> str | None:
     """Return the branch's upstream, if it has one that still exists."""
     ref = f"refs/heads/{branch}"
     name = _read_refs(root, "%(upstream:short)", [ref]).get(ref)
-    return name if name and git_cache.find_commit(root, name) else None
+    if name and git_cache.find_commit(root, name):
+        return name
+    return None
 
 
 def _read_refs(root: Path, field: str, patterns: list[str]) -> dict[str, str]:

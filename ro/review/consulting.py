@@ -57,6 +57,7 @@ def build_request(config: Config, words: str, piped: str, paths: Sequence[str]) 
 
 
 def execute(run: Run, request: ConsultRequest) -> RunResult:
+    """Ask all advisers at once. The run fails only if none of them answers."""
     advisers = pick_advisers(run.config, run.caller)
     outcomes = run.parallel([partial(_ask, run, chain, request.prompt) for chain in advisers])
     replies = [reply for outcome in outcomes for reply in outcome]

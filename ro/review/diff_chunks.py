@@ -52,6 +52,7 @@ class ChunkedDiff:
         self.renames = {paths[0]: paths[1] for paths in self._sections if len(paths) == 2}
 
     def chunks(self, max_bytes: int) -> Iterator[DiffChunk]:
+        """Yield the diff in chunks of at most this size. Small files share one."""
         files: list[str] = []
         text = bytearray()
         for piece in self._cut(self._patch_lines(max_bytes), max_bytes):

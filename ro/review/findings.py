@@ -1,7 +1,7 @@
 """A finding, as a reviewer reports it and as the ledger keeps it."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ro.config.settings import SEVERITIES
 
@@ -109,12 +109,6 @@ class Finding(NamedTuple):
 
     def with_decision(self, decision: Decision) -> "Finding":
         return self._replace(status=decision.status, decisions=(*self.decisions, decision))
-
-    def as_json(self, fail_on: str) -> Any:  # TRANSITIONAL: result.view_finding
-        from ro import codec
-        from ro.review import result
-
-        return codec.encode(result.view_finding(self, fail_on))
 
 
 def ranked(findings: Iterable[Finding]) -> list[Finding]:

@@ -43,17 +43,6 @@ class _StoredFinding(NamedTuple):
     finding: Finding
 
 
-Entry = RoundRecord  # TRANSITIONAL
-
-
-def current(root: Path) -> list[ReviewThread]:  # TRANSITIONAL
-    return visible_threads(root, Caller.from_environment())
-
-
-def actor() -> str:  # TRANSITIONAL
-    return actor_name(Caller.from_environment())
-
-
 def of(thread: int) -> list[Finding]:
     """Return a thread's findings, with those that need attention first."""
     rows = store.query("SELECT finding FROM findings WHERE work = ? ORDER BY number", (thread,))
@@ -133,7 +122,9 @@ def actor_name(caller: Caller) -> str:
     """Return the name under which this caller's decisions are recorded."""
     if caller.depth:
         return "agent"
-    return f"chat:{caller.chat}" if caller.chat else "person"
+    if caller.chat:
+        return f"chat:{caller.chat}"
+    return "person"
 
 
 def decide(root: Path, finding_id: str, verb: str, reason: str, by: str) -> Finding:
@@ -172,9 +163,11 @@ def save_findings(root: Path, thread: int, changed: Iterable[Finding]) -> None:
 
 
 def add_round(thread: int, record: RoundRecord) -> None:
-    row = record._asdict()
-    row.update(work=thread, report=codec.dumps(record.report))
-    row.update(standings=codec.dumps(record.standings))
+    row = record._asdict() | {
+        "work": thread,
+        "report": codec.dumps(record.report),
+        "standings": codec.dumps(record.standings),
+    }
     marks = ", ".join("?" * len(row))
     store.query(f"INSERT INTO rounds ({', '.join(row)}) VALUES ({marks})", list(row.values()))
 

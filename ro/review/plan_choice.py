@@ -51,7 +51,9 @@ def _find_chosen(root: Path, caller: Caller, choice: str) -> Plan:
     if found and found[0].approval:
         return found[0]
     others = [plan.id for plan in plans.list_plans(root) if plan.approval][:3]
-    advice = f", or name another's with --plan: {', '.join(others)}" if others else ""
+    advice = ""
+    if others:
+        advice = f", or name another's with --plan: {', '.join(others)}"
     raise RoError(f"There is no approved plan for this work. Run `ro plan approve`{advice}.")
 
 

@@ -32,6 +32,8 @@ class Approval(NamedTuple):
 
 
 class Plan(NamedTuple):
+    """A stored plan, with the text that it last had."""
+
     number: int
     chat: str  # "" for the terminal
     source: str  # its file; "" if it was piped
@@ -83,7 +85,9 @@ def find_own_draft(root: Path, caller: Caller) -> Draft | None:
     file = plan_sources.find_chat_plan_file(caller)
     if file and (not last or file.stat().st_mtime > last.touched):
         return plan_sources.of_file(file)
-    return current_draft(last) if last else None
+    if last:
+        return current_draft(last)
+    return None
 
 
 def current_draft(plan: Plan) -> Draft:
@@ -176,7 +180,9 @@ def _holds_on_this_branch(root: Path, approval: Approval) -> bool:
 def _start_of_newest_work(root: Path, subject: Subject) -> str:
     """Return the tree on which the change's uncommitted work builds, or else its commits."""
     head = git_cache.resolve_tree(root, git_cache.find_commit(root, "HEAD"))
-    return subject.old if head == subject.new else head
+    if head == subject.new:
+        return subject.old
+    return head
 
 
 def _refuse_agent(caller: Caller) -> None:

@@ -100,7 +100,9 @@ def add_new_quotes(claims: list[Claim], second_reply: list[Claim]) -> list[Claim
 
 
 def _likeness(old: Claim, new: Claim) -> float:
-    return 1.0 if old.title == new.title else similarity.likeness(old.text, new.text)
+    if old.title == new.title:
+        return 1.0
+    return similarity.likeness(old.text, new.text)
 
 
 def _reply_schema(ruling: Json) -> Json:

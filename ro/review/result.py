@@ -160,6 +160,7 @@ class ConsultResult(NamedTuple):
 
 
 def view_finding(finding: Finding, fail_on: str) -> FindingView:
+    """Return a finding as it is shown. `fail_on` is the least severity that blocks."""
     return FindingView(
         id=finding.id,
         status=finding.status,

@@ -21,6 +21,8 @@ MAX_LISTED = 60  # names, or settled findings, in one prompt
 
 
 class ReviewCall(NamedTuple):
+    """One planned call: who is asked, and about what."""
+
     chain: ReviewerChain
     chunk: DiffChunk | None  # None when there are only findings to ask about
     findings: tuple[Finding, ...]  # the open ones that it asks about

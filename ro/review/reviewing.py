@@ -33,6 +33,7 @@ def resolve_request(config: Config, caller: Caller, request: ReviewRequest) -> P
 
 
 def execute(run: Run, request: ReviewRequest) -> RunResult:
+    """Review the change. Even a refused review has a `ReviewResult`, so `--json` has its keys."""
     try:
         with git_cache.scope():
             subject, plan, note = resolve_request(run.config, run.caller, request)

@@ -30,7 +30,9 @@ def within(root: Path, typed: Sequence[str]) -> list[str]:
         if not full.is_relative_to(root):
             raise RoError(f"--path {path} is outside the project, {root}. Run ro from that folder.")
         found.append(str(full.relative_to(root)))
-    return [] if "." in found else found
+    if "." in found:
+        return []
+    return found
 
 
 def names_no_change(target: ReviewTarget) -> bool:
@@ -69,7 +71,9 @@ def with_open_findings(root: Path, subject: Subject, fail_on: str) -> Subject:
     for thread in blocked:
         committed = {path: thread.files[path] for path in thread.files.keys() - changed}
         old = works.revert_files(root, committed, old)
-    return subject._replace(old=old, title=COMMITTED_TITLE if is_unchanged else subject.title)
+    if is_unchanged:
+        subject = subject._replace(title=COMMITTED_TITLE)
+    return subject._replace(old=old)
 
 
 def is_empty(root: Path, subject: Subject) -> bool:

@@ -221,7 +221,9 @@ def _add_remote(root: Path, name: str) -> str:
 def _range_ends(word: str) -> list[str]:
     """Return the two ends of a range such as `a..b`, or nothing for another word."""
     found = _RANGE.fullmatch(word)
-    return [end or "HEAD" for end in found.groups()] if found else []
+    if found:
+        return [end or "HEAD" for end in found.groups()]
+    return []
 
 
 def _is_revision(root: Path, word: str) -> bool:

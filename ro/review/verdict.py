@@ -2,11 +2,9 @@
 
 from typing import NamedTuple
 
-from ro import codec
-from ro.codec import Json
 from ro.errors import FAILED, OK, UNAVAILABLE, USAGE
 from ro.review.findings import Finding
-from ro.review.result import Coverage, ReviewResult, describe_unverified, view_finding
+from ro.review.result import Coverage, ReviewResult, view_finding
 from ro.runs import provider_choice
 
 
@@ -37,7 +35,9 @@ class Round(NamedTuple):
     def outcome(self) -> str:
         if any(finding.is_live for finding in self.findings):
             return "findings"
-        return "clean" if self.coverage.complete else "incomplete"
+        if self.coverage.complete:
+            return "clean"
+        return "incomplete"
 
     @property
     def cross_model(self) -> bool | None:
@@ -59,6 +59,7 @@ class Round(NamedTuple):
         return UNAVAILABLE
 
     def to_result(self) -> ReviewResult:
+        """Return the round as it is stored and shown."""
         return ReviewResult(
             round=self.number,
             outcome=self.outcome,
@@ -77,13 +78,3 @@ class Round(NamedTuple):
             notices=self.coverage.notices,
             trees=self.trees,
         )
-
-    def as_json(self) -> Json:  # TRANSITIONAL
-        return dict(codec.encode(self.to_result()))
-
-
-def why_incomplete(review: Json) -> str:  # TRANSITIONAL
-    return codec.decode(ReviewResult, review).why_incomplete()
-
-
-unverified = describe_unverified  # TRANSITIONAL

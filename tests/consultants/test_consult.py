@@ -138,7 +138,10 @@ def test_a_real_host_gets_nothing_else_of_the_project(world, name, api):
 
 
 def test_hermes_is_stopped_if_its_empty_toolset_gains_a_tool(world):
-    entry = "10:28:11 - root - DEBUG [20270102_102804_624d7f] - API Request - Model: m, Messages: 1, Tools: 2"
+    entry = (
+        "10:28:11 - root - DEBUG [20270102_102804_624d7f] - "
+        "API Request - Model: m, Messages: 1, Tools: 2"
+    )
     world.program("hermes", f'echo "{entry}" >&2; sleep 300')
     assert (
         "offered tools"

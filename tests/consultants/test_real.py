@@ -106,7 +106,8 @@ def test_a_failure_is_named_without_waiting_for_the_deadline(world, name, case):
     run = consult(world, name).expect(3).json
     assert (run["answer"], run["attempts"][0]["outcome"]) == (None, outcome), run["error"]
     if name == "opencode" and case in ("broken stream", "endless tool calls"):
-        # It asks again with no pause, so how many requests leave before it dies depends on the machine's load.
+        # It asks again with no pause, so how many requests leave before it dies depends on the
+        # machine's load.
         assert run["attempts"][0]["message"] == "No finished answer after 3 requests."
     else:
         assert 1 <= len(api.asked) <= 12

@@ -65,7 +65,10 @@ def test_planted_secrets_are_never_sent_stored_or_reported(world):
     world.env["DEPLOY_TOKEN"] = IN_VARIABLE
     world.write(".env", f"DB_PASSWORD={IN_DOTENV}\n")
     world.write("services/mail/.env.local", f"SMTP_PASSWORD='{IN_SUBFOLDER}'\n")
-    loud = f"def test_it():\n    print({everything!r})\n    assert __import__('app').DONE, {everything!r}\n"
+    loud = (
+        f"def test_it():\n    print({everything!r})\n"
+        f"    assert __import__('app').DONE, {everything!r}\n"
+    )
     files = {
         ".gitignore": ".env*\n",
         "AGENTS.md": "",
@@ -447,7 +450,8 @@ def test_a_blind_writer_sees_no_secret_and_leaves_no_placeholder(world):
     seen = world.base / "seen"
     writing = (
         f"cat app.py id_rsa > {seen}; "
-        "{ cat app.py | head -1; echo 'def test_key(): assert __import__(\"app\").key() == KEY'; } > test_key.py"
+        "{ cat app.py | head -1; "
+        "echo 'def test_key(): assert __import__(\"app\").key() == KEY'; } > test_key.py"
     )
     stub, built = (
         f'KEY = "{TOKEN}"\ndef key(): {body}\n'

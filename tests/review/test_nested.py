@@ -6,7 +6,10 @@ from tests.chat.hosts import CONTENT, Chat, gated, let_go
 from tests.review.replies import BUGGY, finding, reply
 from tests.support.fake import Turn
 
-LIBRARY = "git init -q ../lib; echo published > ../lib/app.py; echo untouched > ../lib/b.py; cd ../lib; git add ."
+LIBRARY = (
+    "git init -q ../lib; echo published > ../lib/app.py; echo untouched > ../lib/b.py; "
+    "cd ../lib; git add ."
+)
 SUBMODULE = "git -c protocol.file.allow=always submodule -q"
 KINDS = {
     "submodule": f"{SUBMODULE} add ../lib lib; git commit -qm lib",

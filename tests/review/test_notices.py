@@ -8,7 +8,10 @@ from tests.review.replies import BUGGY, reply
 from tests.support import responses_api
 from tests.support.managed import managed
 
-POLICY = 'default_permissions = ":workspace"\nallowed_permission_profiles = {":read-only" = true, ":workspace" = true}'
+POLICY = (
+    'default_permissions = ":workspace"\n'
+    'allowed_permission_profiles = {":read-only" = true, ":workspace" = true}'
+)
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""Splitting, quote checking and merging, on generated input; and the entry points for other commands."""
+"""Splitting, quote checking and merging on generated input, and what other commands call."""
 
 import pytest
 from hypothesis import given

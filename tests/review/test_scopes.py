@@ -182,7 +182,8 @@ def test_the_base_is_the_nearest_that_any_remote_has(world):
 
     world.commit({"base.py": ""})
     sh(
-        "git clone -q --bare . ../fork; git init -q ../other; git -C ../other commit -q --allow-empty -m other"
+        "git clone -q --bare . ../fork; git init -q ../other; "
+        "git -C ../other commit -q --allow-empty -m other"
     )
     world.commit({"theirs.py": "on_main\n"})
     sh("git clone -q --bare . ../source; git remote add other ../other; git fetch -q other")
@@ -190,16 +191,19 @@ def test_the_base_is_the_nearest_that_any_remote_has(world):
     world.commit({"first.py": "in_first\n"})
     assert preview(world)[0] == {"in_first"}  # `other` holds another project
     sh(
-        "git remote add upstream ../source; git fetch -q upstream; git switch -q main; git merge -q topic"
+        "git remote add upstream ../source; git fetch -q upstream; "
+        "git switch -q main; git merge -q topic"
     )
     assert preview(world)[0] == {"in_first"}
     sh(
-        "git remote add origin ../fork; git fetch -q origin; git reset -q --hard origin/main; git switch -q topic"
+        "git remote add origin ../fork; git fetch -q origin; "
+        "git reset -q --hard origin/main; git switch -q topic"
     )
     assert preview(world)[0] == {"in_first"}
     assert "theirs.py" not in world.ro("consult", "why so", "--dry-run").expect().out
     sh(
-        "git init -q --bare ../deploy; git remote add deploy ../deploy; git push -q deploy topic:main"
+        "git init -q --bare ../deploy; git remote add deploy ../deploy; "
+        "git push -q deploy topic:main"
     )
     assert preview(world)[0] == {"in_first"}
     sh("git branch -qu upstream/main main")
@@ -316,3 +320,13 @@ def test_a_met_plan_lets_go_of_the_branch_and_its_work_is_not_sent_again(world):
     world.write("next.py", "later\n")
     assert world.ro("review", "--json").expect().json["plan"] is None
     assert "+later" in codex.calls[1]["prompt"] and "+def mean" not in codex.calls[1]["prompt"]
+
+
+def test_a_review_looks_up_its_base_once(world, branch):
+    world.fake("codex", Turn(reply()))
+    world.ro("review").expect()
+    world.write("later.py", "x = 1\n")
+    trace = world.base / "trace"
+    world.ro("review", env={"GIT_TRACE": str(trace)}).expect()
+    for command in ("merge-base", "symbolic-ref"):
+        assert trace.read_text().count(f"built-in: git {command} ") == 1

@@ -293,3 +293,12 @@ def test_sarif_fingerprints_survive_a_move_a_rewording_and_another_ledger(world)
     assert second["locations"][0]["physicalLocation"]["region"] == {"startLine": 4, "endLine": 4}
     world.ro("findings", "dismiss", "F2", "never empty").expect()
     assert result(0)["suppressions"][0]["justification"] == "never empty"
+
+
+def test_the_order_of_providers_does_not_choose_the_reviewer(world):
+    world.fake("codex", Turn(reply()))
+    world.fake("claude", Turn(reply()))
+    world.configure("providers: [claude, codex]")
+    [call] = world.ro("review", "--dry-run", "--json").expect().json["calls"]
+    assert call.keys() == {"provider", "fallback", "files", "bytes", "prompt"}
+    assert (call["provider"], call["fallback"]) == ("codex", ["claude"])

@@ -129,3 +129,21 @@ def test_turns_under_way_end_as_they_would_have(world, release):
     assert "1 finding still open" in let_go(held.stop())  # the same code is held only once
     assert "codex reviewed" in let_go(held.edit(content=MENDED).stop())
     assert statuses(world) == {"F1": "fixed"}
+
+
+def test_an_opinion_that_was_paid_for_is_kept_when_a_consultation_is_resumed(world, release):
+    codex = world.fake("codex", Turn("From before the upgrade."))
+    claude = world.fake("claude", Turn(sleep=600), Turn("From after it."))
+
+    def only_codex_has_answered():
+        return claude.calls and "succeeded" in world.ro("result", "--json").out
+
+    killed = kill_when(
+        world, only_codex_has_answered, "consult", "--provider", "codex,claude", "Why?"
+    )
+
+    release.upgrade()
+
+    opinions = world.ro("resume", killed, "--json").expect().json["opinions"]
+    assert [each["answer"] for each in opinions] == ["From before the upgrade.", "From after it."]
+    assert len(codex.calls) == 1

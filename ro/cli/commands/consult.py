@@ -60,7 +60,9 @@ def command(
 
 def _format_preview(preview: ConsultPreview) -> str:
     def label(name: str) -> str:
-        return f"{name} (not installed)" if name in preview.not_installed else name
+        if name in preview.not_installed:
+            return f"{name} (not installed)"
+        return name
 
     asked = "; ".join(map(label, preview.providers))
     facts = [("To", ", else ".join([asked, *map(label, preview.fallback)]))]

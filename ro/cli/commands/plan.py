@@ -115,4 +115,6 @@ def _read_draft(source: str | None) -> Draft | None:
     if source and source != "-":
         return plan_sources.of_file(Path(os.path.expanduser(source)))
     text = piped.read(always_wait=source == "-")
-    return plan_sources.of_text(text) if text or source else None
+    if text or source:
+        return plan_sources.of_text(text)
+    return None

@@ -7,6 +7,7 @@ from ro.runs.records import RunRecord
 
 
 def show(record: RunRecord) -> None:
+    """Print the answers, and then who gave none and what was not sent."""
     if record.answer:
         output.show_markdown(record.answer)
     result = record.details_as(ConsultResult)

@@ -8,10 +8,13 @@ from ro.runs.requests import ReviewRequest
 
 
 def show(record: RunRecord) -> None:
+    """Print the round of a run that reviewed code or a plan."""
     result = record.details_as(ReviewResult)
     if not result or not result.target:  # cancelled or refused
         return
-    output_format = record.request.format if isinstance(record.request, ReviewRequest) else "text"
+    output_format = "text"
+    if isinstance(record.request, ReviewRequest):
+        output_format = record.request.format
     if output_format == "sarif":
         output.show_json(review_sarif.build_log(result))
     elif output_format == "markdown":

@@ -7,6 +7,7 @@ from ro.cli.views import review_text
 
 
 def show(preview: ReviewPreview, as_json: bool) -> None:
+    """Print the files that are not sent, and then each prompt."""
     if as_json:
         output.show_json(codec.encode(preview))
         return

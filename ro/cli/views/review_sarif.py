@@ -15,6 +15,7 @@ _ESCAPES = {ord("{"): "{{", ord("}"): "}}", ord("["): "\\[", ord("]"): "\\]"}
 
 
 def build_log(result: ReviewResult) -> Json:
+    """Return a log with one run, and a rule for each severity."""
     rules = [_rule(severity) for severity in SEVERITIES]
     invocation = {
         "executionSuccessful": result.complete,

@@ -20,6 +20,7 @@ def format_round(result: ReviewResult, answer: str) -> str:
 
 
 def format_verdict(result: ReviewResult) -> str:
+    """Return the one line that sums up a round."""
     if not result.round:
         return f"Nothing to review: {result.target} has no changes."
     parts = []

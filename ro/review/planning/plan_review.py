@@ -14,10 +14,6 @@ from ro.runs.context import Run, RunResult
 from ro.runs.requests import PlanReviewRequest
 
 
-def request(root: Path, draft: Draft) -> PlanReviewRequest:  # TRANSITIONAL
-    return build_request(root, Caller.from_environment(), draft)
-
-
 def build_request(
     root: Path, caller: Caller, draft: Draft, focus: str = "", fresh: bool = False
 ) -> PlanReviewRequest:

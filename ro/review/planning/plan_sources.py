@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import files, hosts
-from ro.codec import Json
 from ro.errors import RoError
 from ro.runs.caller import Caller
 
@@ -71,19 +70,3 @@ def find_chat_plan_file(caller: Caller) -> Path | None:
 
 def _too_long(name: str) -> RoError:
     return RoError(f"{name} is over {MAX_BYTES // 1000} KB, the limit for a plan. Split it.")
-
-
-def file_of_chat(chat: str) -> Path | None:  # TRANSITIONAL
-    return find_chat_plan_file(Caller(*chat.split(":", 1)))  # type: ignore[arg-type]
-
-
-def presented(given: Json, chat: str) -> Draft:  # TRANSITIONAL
-    from ro import encoding
-
-    file = encoding.as_path(given.get("planFilePath") or "") or file_of_chat(chat)
-    return from_event(given.get("plan") or "", str(file or ""))
-
-
-def proposed(stop: Json) -> Draft | None:  # TRANSITIONAL
-    text = hosts.host_of_event(stop).proposed_plan(stop)
-    return of_text(text) if text else None

@@ -71,7 +71,9 @@ def _mask_blob(store: ObjectStore, data: bytes | None) -> str:
         return store.write("blob", NOT_SHOWN)
     safe = material.safe_text(data)
     if safe == data:
-        return _REMOVED if secrets.is_copy_of_secret_file(data) else _UNCHANGED
+        if secrets.is_copy_of_secret_file(data):
+            return _REMOVED
+        return _UNCHANGED
     if secrets.is_secret_content(data):
         return _REMOVED
     return store.write("blob", safe)

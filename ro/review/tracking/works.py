@@ -67,7 +67,9 @@ def find_thread(root: Path, subject: Subject, changed: list[TreeDifference]) -> 
     """
     branch = git_cache.current_branch(root) or ""
     others = recent(root)
-    fork = bases.find_fork_point(root) if others and not subject.key else None
+    fork = None
+    if others and not subject.key:
+        fork = bases.find_fork_point(root)
     own = {change.path: change for change in changed}
     if fork:
         own |= {change.path: change for change in _changes_since(root, fork, subject, changed)}

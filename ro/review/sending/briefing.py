@@ -1,6 +1,0 @@
-"""TRANSITIONAL: use ro.review.digests."""
-
-from ro.review import digests
-
-digest = digests.digest
-lens = digests.settings_hash
