@@ -212,7 +212,8 @@ def as_released(world):
         db.execute("UPDATE findings SET finding = unkeyed(finding)")
         db.execute("UPDATE plans SET text = unkeyed(text)")
         db.execute("UPDATE plans SET approval = unkeyed(approval) WHERE approval IS NOT NULL")
-        db.execute("UPDATE runs SET request = unkeyed(json_remove(request, '$.typed_secrets'))")
+        db.execute("UPDATE runs SET request = unkeyed(request), flags = unkeyed(flags)")
+        db.execute("UPDATE runs SET typed_secrets = NULL")
         db.execute("UPDATE rounds SET report = json_remove(report, '$.notices')")
     db.close()
 
