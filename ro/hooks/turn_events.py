@@ -3,7 +3,6 @@
 The user waits for these, so each imports only what it needs.
 """
 
-import os
 import zlib
 from pathlib import Path
 
@@ -19,7 +18,6 @@ def handle_event(host: Host, event: HookEvent, folder: str, plugin_copy: str) ->
     signals.install()
     caller = Caller(host.name, host.event_session(event))
     assert caller.chat
-    os.environ["RO_CHAT"] = caller.chat  # TRANSITIONAL
     kind = host.event_kind(event)
     with files.locked(f"gate-{_checksum(caller.chat)}"):
         if not turns.claim_event(caller.chat, _checksum(event), plugin_copy):

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from ro import git
 from ro.git.object_store import ObjectStore
 from ro.report import redaction
+from ro.review import diff_chunks
 
 MAX_WIDTH = 2000
 
-_HUNK = re.compile(rb"@@ -(\d+)(?:,\d+)? \+(\d+)")
 _WORD = re.compile(r"\w+|\W")
 # Two blobs need `git diff`, which obeys the user's settings, so each of those is overruled.
 _DIFF_OPTIONS = (
@@ -57,7 +57,7 @@ def read_lines(store: ObjectStore, old_blob: str, new_blob: str) -> Iterator[Dif
     new_lines = _LineCursor(new_text)
     old = new = -1  # until the first hunk
     for line in git.stream(store.folder, "diff", *_DIFF_OPTIONS, old_blob, new_blob, env=store.env):
-        hunk = _HUNK.match(line)
+        hunk = diff_chunks._HUNK.match(line)
         if hunk:
             old, new = map(int, hunk.groups())
             if max(old, new) > 1:

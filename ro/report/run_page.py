@@ -20,7 +20,6 @@ from ro.runs.requests import (
     UndoRequest,
     WorkflowRequest,
 )
-from ro.runs.undo import UndoResult
 from ro.tasks.result import TaskResult
 from ro.workflows.result import WorkflowResult, read_workflow_result
 
@@ -107,6 +106,8 @@ def _read_content(record: RunRecord) -> RunContent:
         case ConsultRequest():
             consult = record.details_as(ConsultResult)
         case UndoRequest():
+            from ro.runs.undo import UndoResult  # it brings all the code that restores files
+
             undo = record.details_as(UndoResult)
     words = _users_words(record.request).strip()
     return RunContent(

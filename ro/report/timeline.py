@@ -9,7 +9,6 @@ from ro.report import redaction
 from ro.report.headline import Badge
 from ro.runs.context import step_title
 from ro.runs.records import AttemptRecord, RunRecord, StepRecord
-from ro.testing.results import read_suite_results
 
 MAX_ROWS = 500
 MAX_MESSAGE = 600
@@ -94,6 +93,10 @@ def _step_rows(record: RunRecord, attempts: list[AttemptRecord]) -> Iterator[Tim
 
 def _test_rows(record: RunRecord, step: StepRecord) -> Iterator[TimelineRow]:
     """Yield a finished step's row if it is a test run. Any other is only bookkeeping."""
+    if record.kind != "workflow":  # only those have any, and need the XML parser that this loads
+        return
+    from ro.testing.results import read_suite_results
+
     results = read_suite_results(step)
     if not results:
         return

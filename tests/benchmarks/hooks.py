@@ -22,10 +22,8 @@ def measure():
         gated(world)
         chat = Chat(world).say()
         [group] = json.loads(world.read(world.home / ".codex/hooks.json"))["hooks"]["PostToolUse"]
-        hook, python = (
-            ("/bin/sh", "-c", group["hooks"][0]["command"]),
-            contender(world, (sys.executable, "-c", "pass")),
-        )
+        hook = ("/bin/sh", "-c", group["hooks"][0]["command"])
+        python = contender(world, (sys.executable, "-c", "pass"))
         written = {"file_path": str(world.project / "app.py"), "content": "x = 1\n" * 2000}
         edit = contender(
             world, hook, chat.payload("PostToolUse", tool_name="Write", tool_input=written)
@@ -36,9 +34,7 @@ def measure():
         prompt = contender(world, hook, chat.payload("UserPromptSubmit", prompt="Go."))
         chat.stop()
         yield Row("The hook on a message, with its snapshot", *side_by_side(prompt, python))
-        yield Row(
-            "The hook on a stop with no edit",
-            *side_by_side(contender(world, hook, chat.payload("Stop")), python),
-        )
+        stop = contender(world, hook, chat.payload("Stop"))
+        yield Row("The hook on a stop with no edit", *side_by_side(stop, python))
         world.ro("gate", "off").expect()
         yield Row("Any hook, with the gate off", *side_by_side(edit, python, rounds=51))

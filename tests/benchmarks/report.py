@@ -26,6 +26,10 @@ def rewritten(world, files, lines, line):
     world.ro("auto", "task").expect()
 
 
+def peak_memory(world, subject):
+    return Row(f"Peak memory, {subject}", peak_megabytes(world, "report"), None, 100, "MB")
+
+
 def measure():
     with World() as world:
         rewritten(world, 10, 20, "b = 1")
@@ -37,21 +41,9 @@ def measure():
     for label, shape in DIFFS.items():
         with World() as world:
             rewritten(world, *shape)
-            yield Row(
-                f"Peak memory, a 50 MB diff {label}",
-                peak_megabytes(world, "report"),
-                None,
-                100,
-                "MB",
-            )
+            yield peak_memory(world, f"a 50 MB diff {label}")
     for label, piece in ANSWERS.items():
         with World() as world:
             world.fake("codex", Turn(piece * (2**20 // len(piece))))
             world.ro("auto", "task").expect()
-            yield Row(
-                f"Peak memory, a 1 MB answer {label}",
-                peak_megabytes(world, "report"),
-                None,
-                100,
-                "MB",
-            )
+            yield peak_memory(world, f"a 1 MB answer {label}")
