@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ro import files, paths
+from ro.codec import Json
 from ro.config.layers import Config
 from ro.hosts.base import HOOK_SCRIPT
 from ro.hosts.checks import ASK_ADMINISTRATOR, BROKEN, RUN_INSTALL, WARNING, Check, HookFault
 from ro.providers import probes, registry
 from ro.providers.claude import settings_files
-from ro.providers.protocol import Json, get_table
+from ro.providers.protocol import get_table
 
 # Claude reads either of these in place of AGENTS.md.
 PROJECT_FILES = ("CLAUDE.md", ".claude/CLAUDE.md")

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ro import files
+from ro.codec import Json
 from ro.config.layers import Config
 from ro.content import skill_file
 from ro.hosts.base import HOOK_SCRIPT
 from ro.hosts.checks import ASK_ADMINISTRATOR, BROKEN, FINE, RUN_INSTALL, WARNING, Check, HookFault
 from ro.providers import registry
 from ro.providers.codex import configuration
-from ro.providers.protocol import Json, get_table
+from ro.providers.protocol import get_table
 
 PROJECT_BYTES = 32 * 2**10
 SKILL_LIST_CHARACTERS = 20_000

@@ -40,19 +40,6 @@ def create_after_first_task(config: Config) -> list[str]:
     return _create_files(config.root, INSTRUCTION_FILES)
 
 
-def find_file_hiding_agents_md(root: Path) -> str | None:
-    """Return the project's own CLAUDE.md, if it keeps Claude from reading AGENTS.md."""
-    present = [name for name in CLAUDE_FILES if files.is_own_file(root / name, root)]
-    if not present:
-        return None
-    agents_file = os.path.realpath(root / AGENTS_FILE)
-    for name in present:
-        path = root / name
-        if os.path.realpath(path) == agents_file or AGENTS_FILE in files.read_text(path):
-            return None
-    return present[0]
-
-
 def read_template(name: str) -> bytes:
     """Return the first content of an instruction or memory file."""
     shipped_name = Path(name).name

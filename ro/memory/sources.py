@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ro import files, paths, secrets
+from ro import files, hosts, paths, secrets
 from ro.config.layers import Config
 from ro.config.settings import MEMORY_SOURCES, is_outside_project
 from ro.errors import RoError
@@ -99,9 +99,9 @@ class MemoryFiles:
             self._add_configured(root, source, prefix)
 
     def add_global(self) -> None:
-        """Add the user's own memory, from either host's folder."""
-        for folder in (paths.codex_home(), paths.claude_home()):
-            path = folder / "global_memory.md"
+        """Add the user's own memory, from each host's folder."""
+        for host in hosts.HOSTS:
+            path = host.home() / "global_memory.md"
             self.add_file(paths.short(path), path)
 
     def read_texts(self) -> list[MemoryText]:

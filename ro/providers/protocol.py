@@ -157,7 +157,7 @@ class Reply(NamedTuple):
     advice: tuple[str, ...] = ()  # on the denials
     provider: str = ""
     is_model_only: bool = False  # the failure says nothing of the provider's other models
-    notices: tuple[str, ...] = ()  # copied from the `Command`
+    notices: tuple[str, ...] = ()  # copied from the `LaunchCommand`
 
 
 class OutputReader(Protocol):

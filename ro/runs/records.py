@@ -1,5 +1,6 @@
 """Reads runs, with their steps and attempts, from the store."""
 
+import functools
 import json
 import os
 import sqlite3
@@ -233,14 +234,10 @@ def find(root: Path, caller: Caller, prefix: str | None, default: RunSelector) -
 
 def total_usage(usages: Iterable[Usage]) -> Usage:
     """Add up tokens and costs. The cost is None if no provider stated one."""
-    usages = list(usages)
-    costs = [usage.cost_usd for usage in usages if usage.cost_usd is not None]
-    return Usage(
-        input_tokens=sum(usage.input_tokens for usage in usages),
-        cached_tokens=sum(usage.cached_tokens for usage in usages),
-        output_tokens=sum(usage.output_tokens for usage in usages),
-        cost_usd=round(sum(costs), 6) if costs else None,
-    )
+    total = functools.reduce(Usage.plus, usages, Usage())
+    if total.cost_usd is None:
+        return total
+    return total._replace(cost_usd=round(total.cost_usd, 6))
 
 
 def usage_from_row(row: sqlite3.Row) -> Usage:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import git, paths
+from ro import git, hosts, paths
 from ro.git import trees
 from ro.git.object_store import ObjectStore
 from ro.git.trees import TreeEntry
@@ -70,12 +70,8 @@ class FolderScan:
         self._bytes_stored = {TRACKED: 0, UNTRACKED: 0}
         self._home = os.path.realpath(Path.home())
         # These change during every run and hold logins, so they are never the run's work.
-        state_paths = (
-            paths.state_dir(),
-            paths.codex_home(),
-            paths.claude_home(),
-            Path.home() / ".claude.json",
-        )
+        state_paths = [path for host in hosts.HOSTS for path in host.private_paths()]
+        state_paths.append(paths.state_dir())
         self._state_paths = {os.path.relpath(os.path.realpath(path), root) for path in state_paths}
 
     @property

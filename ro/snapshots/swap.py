@@ -12,7 +12,7 @@ from ro.errors import FAILED, RoError
 from ro.git import trees
 from ro.git.object_store import ObjectStore, ReadObject
 from ro.git.trees import TreeEntry
-from ro.process import signals
+from ro.process import cancellation
 from ro.snapshots import filesystem, journal, scan
 from ro.snapshots.journal import Journal, OutcomeListener
 
@@ -184,7 +184,7 @@ def _make_folders(log: Journal, folders: list[str]) -> None:
 
 
 def _require_unchanged(root: Path, swap: FileSwap) -> None:
-    signals.check()
+    cancellation.check()
     if _fingerprint(filesystem.stat_file(root, swap.path)) != _fingerprint(swap.seen):
         raise _changed_error(swap.path)
 

@@ -59,6 +59,7 @@ def describe(name, command, described):
     if not getattr(command, "commands", True):  # its subcommands are found when it is called
         arguments.append(command.subcommand_metavar)
     text, _, example = inspect.cleandoc(command.help).partition("Example: ")
+    text = "\n\n".join(" ".join(paragraph.split()) for paragraph in text.split("\n\n"))
     yield f"\n### {' '.join(['ro', name, *arguments])}\n\n{text.strip()}\n\n```sh\n{example.strip()}\n```"
     rows = [
         (" ".join(filter(None, (option.opts[0], option.metavar))), option.help or "")

@@ -22,9 +22,8 @@ Resume = Annotated[
 
 
 def command(options: TaskOptions, write: Write = False, continues: Resume = False) -> Launch | int:
-    """Hand over a task. It only reads, unless --write is given.
-
-    Inside a chat, it goes to the other family.
+    """Hand over a task. It only reads, unless --write is given. Inside a chat, it goes to the other
+    family.
 
     Example: ro rescue "why does the import hang?"
     """
