@@ -29,7 +29,9 @@ def own_secrets(monkeypatch, tmp_path_factory):
 
 @pytest.fixture
 def world(monkeypatch, own_secrets):
-    """A scratch world. The test's own process moves into it too, for tests that call our code directly."""
+    """A scratch world. The test's own process moves into it too, for tests that call our code
+    directly.
+    """
     with World() as world:
         for name in list(os.environ):
             if not name.startswith("PYTEST_"):

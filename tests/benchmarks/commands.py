@@ -1,6 +1,7 @@
 """Every everyday command, in a project of the usual size and in one ten times as large.
 
-Providers are fakes that answer at once, so the times are ro's own. Ten times the input may cost ten times the time.
+Providers are fakes that answer at once, so the times are ro's own. Ten times the input may cost ten
+times the time.
 """
 
 import contextlib

@@ -1,4 +1,6 @@
-"""From the start until the other provider is asked, beside the time the bare CLI takes to give up."""
+"""From the start until the other provider is asked, beside the time the bare CLI takes to
+give up.
+"""
 
 import subprocess
 import time

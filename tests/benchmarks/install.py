@@ -1,4 +1,6 @@
-"""Installing 5 rules, 5 agents and 20 skills for both hosts, beside ruler and skills (which does skills only)."""
+"""Installing 5 rules, 5 agents and 20 skills for both hosts, beside ruler and skills (which does
+skills only).
+"""
 
 import shutil
 

@@ -42,7 +42,10 @@ def timed(action):
 
 
 def side_by_side(*contenders, rounds=11, warm_up=1):
-    """The median, in ms, of the seconds that each contender returns. They take turns, to share the noise."""
+    """The median, in ms, of the seconds that each contender returns.
+
+    They take turns, to share the noise.
+    """
     samples = [[contender() for contender in contenders] for _ in range(warm_up + rounds)]
     return [1000 * statistics.median(column) for column in zip(*samples[warm_up:], strict=True)]
 
@@ -51,7 +54,8 @@ def side_by_side(*contenders, rounds=11, warm_up=1):
 _REPORT_PEAK = """
 import atexit, re, sys
 from ro.__main__ import main
-atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr))
+peak = lambda: re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
+atexit.register(lambda: print(peak(), file=sys.stderr))
 sys.exit(main())
 """
 

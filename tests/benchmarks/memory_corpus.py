@@ -5,11 +5,14 @@ import random
 from pathlib import Path
 from typing import NamedTuple
 
-SUBJECTS = """invoice preview,order history,customer portal,search page,signup form,admin console,billing report
-product feed,payment page,shipping label,user profile,team page,comment thread,review queue,event stream,file browser
-mobile client,partner API,email digest,import wizard,export job,audit viewer,pricing table,help widget,status page
-booking flow,stock report,ticket inbox,settings screen,image gallery,video player,chat panel,map view,login page
-release tool,metrics agent,backup script,docs site,data warehouse,recommendation model,fraud check,address book"""
+SUBJECTS = """invoice preview,order history,customer portal,search page,signup form
+admin console,billing report,product feed,payment page,shipping label
+user profile,team page,comment thread,review queue,event stream,file browser
+mobile client,partner API,email digest,import wizard,export job,audit viewer
+pricing table,help widget,status page,booking flow,stock report,ticket inbox
+settings screen,image gallery,video player,chat panel,map view,login page
+release tool,metrics agent,backup script,docs site,data warehouse
+recommendation model,fraud check,address book"""
 RULES = """The {} is owned by the {team} team, who review every change to it.
 The {} keeps its settings in one typed object, read once at start.
 Tests of the {} build their data with factories rather than shared fixtures.
@@ -37,13 +40,16 @@ The {} has a contract test against the previous version of its schema.
 New fields in the {} are optional until every client sends them."""
 TEAMS = ("platform", "growth", "payments", "core", "data")
 BACKGROUND = (
-    "This came up in the {team} team's planning in {year}, after two approaches had grown side by side.",
-    "A customer reported a problem, and the review afterwards found that nobody had written the rule down.",
+    "This came up in the {team} team's planning in {year}, "
+    "after two approaches had grown side by side.",
+    "A customer reported a problem, and the review afterwards "
+    "found that nobody had written the rule down.",
     "We compared {n} options for cost, risk and the work needed to move the existing code.",
     "New people kept asking about this, and the answers differed from one service to the next.",
 )
 EFFECTS = (
-    "Existing code is brought into line when it is next touched, and reviewers point to this record.",
+    "Existing code is brought into line when it is next "
+    "touched, and reviewers point to this record.",
     "It takes a little more work up front, and the {team} team will look at it again next year.",
     "Exceptions need a new record that says why, and links back to this one.",
 )
@@ -94,7 +100,8 @@ def memory(wanted, count, style):
         return "# Decisions\n\n" + "".join(f"- {decision}\n" for decision in decisions)
     return "# Decisions\n" + "".join(
         f"\n## ADR-{number:04}: {' '.join(decision.split()[:5])}\n\nStatus: accepted\n\n"
-        f"### Context\n\n{filled(' '.join(chance.sample(BACKGROUND, 2)))}\n\n### Decision\n\n{decision}\n\n"
+        f"### Context\n\n{filled(' '.join(chance.sample(BACKGROUND, 2)))}\n"
+        f"\n### Decision\n\n{decision}\n\n"
         f"### Consequences\n\n{filled(chance.choice(EFFECTS))}\n"
         for number, decision in enumerate(decisions, 1)
     )

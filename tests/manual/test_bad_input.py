@@ -1,4 +1,6 @@
-"""Whatever is typed or piped, and however large, ends in a message and not a traceback or a question."""
+"""Whatever is typed or piped, and however large, ends in a message and not a traceback or a
+question.
+"""
 
 import os
 

@@ -147,9 +147,12 @@ def test_check_does_not_take_other_words_for_files(world):
     world.write("src/app/db.py", "")
     world.write(
         DECISIONS,
-        "- `db.py`, app/db.py, `src/app/`, [it](../src/app/db.py#L3) and `src/app/db.py::connect` exist.\n"
-        "- Node.js and/or Vue.js, e.g. v1.2, `os.path`, `origin/main`, `text/html`, `/api/users.json`, `*.sql`,\n"
-        "  `src/<name>.py`, ~/notes.md, `response.json()`, https://example.invalid/a.html, example.com/b.md\n",
+        "- `db.py`, app/db.py, `src/app/`, [it](../src/app/db.py#L3) "
+        "and `src/app/db.py::connect` exist.\n"
+        "- Node.js and/or Vue.js, e.g. "
+        "v1.2, `os.path`, `origin/main`, `text/html`, `/api/users.json`, `*.sql`,\n"
+        "  `src/<name>.py`, ~/notes.md, `response.json()`, "
+        "https://example.invalid/a.html, example.com/b.md\n",
     )
     assert world.ro("memory", "check").expect().out == "No problems in the memory.\n"
 
@@ -205,7 +208,8 @@ def test_adding_only_inserts_lines(world, lines, line_end, section):
 def test_a_decision_that_is_only_a_heading_reaches_the_prompt(world):
     world.write(
         DECISIONS,
-        "# D\n## Never use MySQL\n\n---\n## Open questions\n\nMoney is in cents\n---\nDates are UTC\n---\n",
+        "# D\n## Never use MySQL\n\n---\n## Open questions\n\n"
+        "Money is in cents\n---\nDates are UTC\n---\n",
     )
     prompt = world.ro("--dry-run", "--json", "a task").expect().json["prompt"]
     assert "# D\n\n## Never use MySQL\n\n## Money is in cents\n\n## Dates are UTC\n" in prompt

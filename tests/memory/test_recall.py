@@ -56,7 +56,8 @@ def test_small_memory_goes_in_whole_less_placeholders(world):
     )
     world.write(
         "memory/context.md",
-        "# C\n## State\n- detected project type: general\n- project bootstrapped automatically by `ro`",
+        "# C\n## State\n- detected project type: general\n"
+        "- project bootstrapped automatically by `ro`",
     )
     assert recalled(world) == kept
 
@@ -118,7 +119,10 @@ def test_tables_plain_lines_and_nested_lists_are_cut_under_their_head(world, fil
 
 
 def test_a_folder_of_adrs_is_a_source_and_each_goes_in_whole(world):
-    adr = "---\nstatus: accepted\n---\n\n# {}\n\nSome background.\n\n## Options\n\n- this\n- that\n\n## Outcome\n\n{}"
+    adr = (
+        "---\nstatus: accepted\n---\n\n# {}\n\nSome background.\n\n"
+        "## Options\n\n- this\n- that\n\n## Outcome\n\n{}"
+    )
     for number in range(300):
         world.write(
             f"docs/adr/{number:04}-x.md",

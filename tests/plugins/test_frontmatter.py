@@ -67,7 +67,10 @@ def test_what_counts_as_front_matter(text, parts):
 
 
 def test_prose_that_trips_yaml_is_read_as_prose():
-    header = "description: Use when: it\n  rains\nargument-hint: [file] [line]\nnote: `a` b\nmeta:\n  a: 1\n"
+    header = (
+        "description: Use when: it\n  rains\nargument-hint: [file] [line]\n"
+        "note: `a` b\nmeta:\n  a: 1\n"
+    )
     expected = {
         "description": "Use when: it rains",
         "argument-hint": "[file] [line]",

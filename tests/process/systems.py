@@ -4,7 +4,8 @@ import contextlib
 
 import psutil
 
-# A process that has made itself non-dumpable, as ssh-agent does, hides its environment from all but root.
+# A process that has made itself non-dumpable, as ssh-agent does, hides its environment from all but
+# root.
 LINUX_USER = """
 import psutil
 def environ(self):
@@ -12,14 +13,15 @@ def environ(self):
 psutil.Process.environ = environ
 """
 
-# Apple's programs show an empty environment, psutil fails oddly on some processes, and no limit can serve as a mark.
+# Apple's programs show an empty environment, psutil fails oddly on some processes, and no limit can
+# serve as a mark.
 MACOS = """
 import psutil, resource
 resource.setrlimit(10, (1000, 1000))
 real = psutil.Process.environ
 def environ(self):
     if self.pid == 1:
-        raise SystemError("<built-in function proc_environ> returned a result with an exception set")
+        raise SystemError("proc_environ returned a result with an exception set")
     return {} if self.exe().startswith(("/usr/bin/", "/bin/")) else real(self)
 psutil.Process.environ = environ
 """

@@ -9,7 +9,10 @@ def test_a_provider_and_a_check_in_a_worktrees_hook_use_git_elsewhere_unharmed(w
     side = world.base / "side"
     world.git("worktree", "add", "--quiet", side)
     codex = world.fake("codex", Turn(shell=f"git init -q {world.base}/cache"))
-    check = f"git init -q {world.base}/other && touch {world.base}/other/f && git -C {world.base}/other add f"
+    check = (
+        f"git init -q {world.base}/other && touch {world.base}/other/f "
+        f"&& git -C {world.base}/other add f"
+    )
     world.write(".git/hooks/pre-commit", f"#!/bin/sh\nro auto task --verify '{check}'\n").chmod(
         0o755
     )

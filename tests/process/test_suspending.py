@@ -35,7 +35,10 @@ def suspend(world, shell):
 
 
 def awake(world):
-    """All but the terminal's shell and ro's guard. A parent in vfork waits for its stopped child."""
+    """All but the terminal's shell and ro's guard.
+
+    A parent in vfork waits for its stopped child.
+    """
     states = [state for _, state in systems.states(world)]
     busy = [
         state["cmdline"] for state in states if state["status"] not in ("stopped", "disk-sleep")

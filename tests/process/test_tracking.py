@@ -1,4 +1,6 @@
-"""What a run started is ended even where its environment cannot be read, and nothing else ever is."""
+"""What a run started is ended even where its environment cannot be read, and nothing else
+ever is.
+"""
 
 import json
 import os
@@ -80,7 +82,8 @@ def test_ending_one_child_spares_what_another_started(world, system):
 import os, psutil, time
 def left():
     found = psutil.process_iter(["cwd", "cmdline"])
-    return sorted(p.info["cmdline"][1] for p in found if p.info["cwd"] == os.getcwd() and p.name() == "sleep")
+    ours = [p for p in found if p.info["cwd"] == os.getcwd() and p.name() == "sleep"]
+    return sorted(p.info["cmdline"][1] for p in ours)
 with child.Child(["sh", "-c", {ORPHANS!r}], Path.cwd()) as first:
     list(first.chunks())
     child.run(["sh", "-c", {ORPHANS.replace("60", "70")!r}], Path.cwd(), 30)

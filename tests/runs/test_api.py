@@ -1,4 +1,6 @@
-"""Runs started through `ro.api`, with no command line, each with its own caller and cancellation."""
+"""Runs started through `ro.api`, with no command line, each with its own caller and
+cancellation.
+"""
 
 import json
 

@@ -152,7 +152,10 @@ def test_a_diff_without_a_closing_snapshot_is_not_called_empty(world):
 
 
 def test_a_run_in_the_home_folder_leaves_other_programs_files_out(world):
-    shell = "mkdir -p .codex .ssh; echo x | tee .codex/auth.json .ssh/known_hosts .claude.json .bashrc notes.txt"
+    shell = (
+        "mkdir -p .codex .ssh; echo x | tee .codex/auth.json "
+        ".ssh/known_hosts .claude.json .bashrc notes.txt"
+    )
     world.fake("codex", Turn(shell=shell))
     done = world.ro("auto", "task", "--json", cwd=world.home).expect().json
     assert (

@@ -1,4 +1,6 @@
-"""What undo covers beyond tracked text: ignored files, modes, a moved project, a full disk and a kill."""
+"""What undo covers beyond tracked text: ignored files, modes, a moved project, a full disk and a
+kill.
+"""
 
 import json
 import os
@@ -274,7 +276,10 @@ def test_without_a_closing_snapshot_the_opening_one_is_offered(world):
     notes = f"{world.state_dir}/snapshots/*/notes"
     done = run(
         world,
-        shell=f"echo agent | tee a.txt backend/app.py; rm .env; n=$(echo {notes}); mv $n $n-; touch $n",
+        shell=(
+            f"echo agent | tee a.txt backend/app.py; rm .env; "
+            f"n=$(echo {notes}); mv $n $n-; touch $n"
+        ),
     )
     world.run("sh", "-ec", f"n=$(echo {notes}); rm $n; mv $n- $n").expect()
     assert sql(world, "SELECT after FROM runs") == [(None,)]
@@ -314,7 +319,8 @@ def killed(world, event, name, *args):
     code = f"""if True:
         import os, sys
         from ro.__main__ import main
-        is_it = lambda event, args: event == {event!r} and any(str(arg).endswith({name!r}) for arg in args)
+        has_name = lambda args: any(str(arg).endswith({name!r}) for arg in args)
+        is_it = lambda event, args: event == {event!r} and has_name(args)
         sys.addaudithook(lambda *call: is_it(*call) and os.kill(os.getpid(), 9))
         main({list(args)!r})
     """

@@ -33,7 +33,10 @@ def hermes(world, *script, **settings):
 
 
 def agy(world, *lines, exit=0, version="1.5.18", then=""):
-    """A fake Agy that prints these lines or events. Returns a function that gives what its last call saw."""
+    """A fake Agy that prints these lines or events.
+
+    Returns a function that gives what its last call saw.
+    """
     seen = world.base / "agy-call.json"
     script = world.write(world.base / "agy.py", _AGY)
     printed = "".join(f"{line if isinstance(line, str) else json.dumps(line)}\n" for line in lines)
@@ -53,6 +56,7 @@ def agy_result(response="an opinion", **fields):
 _AGY = """
 import json, os, pathlib, sys
 files = {str(path): path.read_text() for path in pathlib.Path().rglob("*") if path.is_file()}
-call = {"argv": sys.argv[2:], "stdin": sys.stdin.read(), "cwd": os.getcwd(), "env": dict(os.environ), "files": files}
+call = {"argv": sys.argv[2:], "stdin": sys.stdin.read(), "cwd": os.getcwd()}
+call |= {"env": dict(os.environ), "files": files}
 pathlib.Path(sys.argv[1]).write_text(json.dumps(call))
 """

@@ -36,5 +36,7 @@ class Fake:
 
     @property
     def calls(self):
-        """Each call so far: `argv`, `prompt`, `cwd`, `files` (in cwd), `env`, `session` and `at`."""
+        """Each call so far: `argv`, `prompt`, `cwd`, `files` (in cwd), `env`, `session`
+        and `at`.
+        """
         return [json.loads(line) for line in self._log.read_text().split("\n")[:-1]]

@@ -31,7 +31,8 @@ FAILURES = {
     ),
 }
 
-# The options that the pinned releases take, of those that ro has a use for, and whether a value follows.
+# The options that the pinned releases take, of those that ro has a use for, and whether a value
+# follows.
 OPTIONS = {
     "codex": dict.fromkeys(
         ("--json", "--skip-git-repo-check", "--ignore-rules", "--ephemeral"), False

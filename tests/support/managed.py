@@ -1,4 +1,7 @@
-"""An administrator's settings, which the CLIs read from /etc. Only the commands under test see them."""
+"""An administrator's settings, which the CLIs read from /etc.
+
+Only the commands under test see them.
+"""
 
 import json
 

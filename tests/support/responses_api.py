@@ -7,8 +7,9 @@ Each POST to ``/v1/responses`` takes the next reply of the script; the last repl
         subprocess.run(["codex", "exec", "--json", "-"], input=b"go", env={**env, **api.env})
         assert len(api.requests) == 2
 
-Like Codex's current models, `Shell` and `Patch` act through JavaScript, in the `exec` tool. A reply that calls
-a tool which the request did not offer fails the test. Standard library only; listens on loopback only.
+Like Codex's current models, `Shell` and `Patch` act through JavaScript, in the `exec` tool. A reply
+that calls a tool which the request did not offer fails the test. Standard library only; listens on
+loopback only.
 """
 
 from __future__ import annotations
@@ -23,7 +24,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Literal
 
 Json = dict[str, Any]
-# How a tool is called: from a script that prints its result, from one that prints nothing, or directly.
+# How a tool is called: from a script that prints its result, from one that prints nothing, or
+# directly.
 Form = Literal["script", "silent", "direct"]
 DIRECT_MODEL = "gpt-5.5"  # the only one that is offered the tools directly
 

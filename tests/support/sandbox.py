@@ -2,7 +2,7 @@
 
 tests/sandbox                   a shell, with the real CLIs on stand-ins that answer "done"
 tests/sandbox -c 'COMMANDS'     the same, for these commands
-tests/sandbox SCRIPT.py         a Python script, with a fresh `world` (see world.py) among its globals
+tests/sandbox SCRIPT.py         a Python script, with a fresh `world` (world.py) as a global
 tests/sandbox --offline CMD...  only cut the network; CMD makes its own worlds, as pytest does
 """
 

@@ -5,7 +5,10 @@ import pexpect
 
 class Terminal(pexpect.spawn):
     def finish(self):
-        """Wait for the end and return the exit code. `before` then holds the rest of the screen's text."""
+        """Wait for the end and return the exit code.
+
+        `before` then holds the rest of the screen's text.
+        """
         self.expect(pexpect.EOF)
         return self.wait()
 

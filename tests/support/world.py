@@ -32,7 +32,9 @@ NEVER_FROM_THE_MACHINE = {*PINNED, *OWN, "agy", "gh", "uv", "pipx", "python", "p
 
 @cache
 def system_programs():
-    """A folder of links to the machine's ordinary programs, so that PATH can leave its providers out."""
+    """A folder of links to the machine's ordinary programs, so that PATH can leave its providers
+    out.
+    """
     folders = [Path("/bin"), Path("/usr/bin")]
     programs = {p.name: p for folder in folders for p in folder.iterdir()}
     programs |= {name: Path(shutil.which(name)) for name in ("git", "node", "npm")}
@@ -60,7 +62,10 @@ class Done:
 
 
 def wait_for(condition, seconds=30):
-    """Return the condition's first true value. The deadline only keeps a broken test from hanging."""
+    """Return the condition's first true value.
+
+    The deadline only keeps a broken test from hanging.
+    """
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
@@ -103,7 +108,8 @@ class World(contextlib.ExitStack):
             self.link(name, Path(sys.executable).with_name(name))
         for name in ("python", "python3"):
             self.program(name, f'exec "{sys.executable}" "$@"')
-        # Codex runs commands in a login shell, where /etc/profile would bring back the machine's PATH.
+        # Codex runs commands in a login shell, where /etc/profile would bring back the machine's
+        # PATH.
         self.write(self.home / ".profile", f'export PATH="{self.env["PATH"]}"\n')
         self.write(self.home / ".gitconfig", "[user]\nname = test\nemail = test@example.invalid\n")
         self.git("init", "--quiet", "--initial-branch=main")

@@ -171,7 +171,8 @@ def test_a_task_keeps_the_users_own_codex_hook(world):
     real = (world.bin / "codex").resolve()  # stands in for the user's yes in `/hooks`
     world.program(
         "codex",
-        f'[ $1 = exec ] && shift && set -- exec --dangerously-bypass-hook-trust "$@"; exec {real} "$@"',
+        f'[ $1 = exec ] && shift && set -- exec --dangerously-bypass-hook-trust "$@"; '
+        f'exec {real} "$@"',
     )
     world.ro("auto", "task").expect()
     assert (world.base / "hooked").exists()

@@ -13,8 +13,14 @@ pytestmark = pytest.mark.slow
 
 CLAUDE = "claude-code/managed-settings.json"
 CODEX = "codex/requirements.toml"
-BUILT_IN = 'default_permissions = ":workspace"\nallowed_permission_profiles = {":read-only" = true, ":workspace" = true}'
-CUSTOM = 'default_permissions = "corp"\nallowed_permission_profiles.corp = true\npermissions.corp.extends = ":workspace"'
+BUILT_IN = (
+    'default_permissions = ":workspace"\n'
+    'allowed_permission_profiles = {":read-only" = true, ":workspace" = true}'
+)
+CUSTOM = (
+    'default_permissions = "corp"\nallowed_permission_profiles.corp = true\n'
+    'permissions.corp.extends = ":workspace"'
+)
 
 
 def change(world):

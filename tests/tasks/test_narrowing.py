@@ -1,4 +1,7 @@
-"""A restriction or route that the user's own CLI would obey holds under ro too. With the real CLIs."""
+"""A restriction or route that the user's own CLI would obey holds under ro too.
+
+With the real CLIs.
+"""
 
 import json
 import os
@@ -115,7 +118,10 @@ def test_a_codex_that_is_set_to_read_writes_only_with_a_chosen_access(world, who
 
 def test_a_profile_that_opens_part_of_the_project_opens_no_more(world):
     world.commit({"docs/a": "", "AGENTS.md": ""})
-    profile = 'default_permissions = "m"\npermissions.m.filesystem = {":root" = "read", ":workspace_roots".docs = "write"}'
+    profile = (
+        'default_permissions = "m"\npermissions.m.filesystem = {":root" '
+        '= "read", ":workspace_roots".docs = "write"}'
+    )
     world.codex(codex.Shell("touch b docs/b $TMPDIR/b"), codex.Text("done"), settings=profile)
     assert world.ro("a task", "--json").expect().json["changed_files"] == ["docs/b"]
     assert not (world.base / "tmp/b").exists()
@@ -231,7 +237,10 @@ def test_a_blind_writer_behind_a_shim_reads_and_writes_only_its_folder(world):
         for path in ("code.py", world.home / ".netrc", world.base / "tmp/other")
     ]
     copy = world.write(world.home / "copy/spec", "the spec").parent
-    command = f"/bin/cat spec {' '.join(map(str, private))}; echo x > test_a.py; echo x > $TMPDIR/t && echo has tmp"
+    command = (
+        f"/bin/cat spec {' '.join(map(str, private))}; "
+        f"echo x > test_a.py; echo x > $TMPDIR/t && echo has tmp"
+    )
     api = world.codex(codex.Shell(command), codex.Text("done"))
     world.program("codex", f'exec {PINNED["codex"]} "$@"')
     os.environ.update(api.env)  # the `world` fixture restores it
@@ -262,7 +271,10 @@ def answer_as_claude(request):
 
 
 def routed(world, name):
-    """A project that routes this provider to a gateway. Returns the personal account, the gateway and its address."""
+    """A project that routes this provider to a gateway.
+
+    Returns the personal account, the gateway and its address.
+    """
     world.commit({"app.py": "", ".gitignore": ".claude/\n.codex/\n"})
     world.write("app.py", BUGGY)
     if name == "claude":

@@ -238,7 +238,10 @@ def test_missing_cloud_credentials_are_a_login_failure(world, name):
     world.env |= {"AWS_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true"}
     if name == "codex":
         world.link("codex")
-        settings = 'model_provider = "amazon-bedrock"\nanalytics.enabled = false\nfeatures.plugins = false\n'
+        settings = (
+            'model_provider = "amazon-bedrock"\n'
+            "analytics.enabled = false\nfeatures.plugins = false\n"
+        )
         world.write(world.home / ".codex/config.toml", settings)
     else:
         url = world.claude(claude.Text("unused")).env()["ANTHROPIC_BASE_URL"]
@@ -374,7 +377,8 @@ def test_the_cli_waits_for_its_prompt_while_a_slow_snapshot_is_taken(world, name
     once = world.base / "slowed"
     world.program(
         "git",
-        f'case "$*" in *diff-files*) mkdir {once} 2>&- && sleep 5;; esac; exec {shutil.which("git")} "$@"',
+        f'case "$*" in *diff-files*) mkdir {once} 2>&- && sleep 5;; '
+        f'esac; exec {shutil.which("git")} "$@"',
     )
     world.commit({"a": "a"})
     assert outcomes(world.ro("the task", "--json").expect()) == [(name, "ok")]

@@ -150,7 +150,8 @@ def two_tasks(world):
     for run_id in ("6e2e0000", "ffff0000"):
         sql(
             world,
-            f"UPDATE runs SET id = '{run_id}' WHERE id = '{world.ro('a task', '--json').json['id']}'",
+            f"UPDATE runs SET id = '{run_id}' WHERE id = "
+            f"'{world.ro('a task', '--json').json['id']}'",
         )
 
 

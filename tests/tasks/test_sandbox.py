@@ -162,7 +162,10 @@ def test_talk_of_a_sandbox_is_no_denial_and_no_fault(world, command, exports_its
     talk = "bwrap: the sandbox failed\n" * 300
     world.commit(
         {
-            "log": f"{talk}curl: (6) Could not resolve host: a\ntouch: cannot touch 'a': Read-only file system\n"
+            "log": (
+                f"{talk}curl: (6) Could not resolve host: a\n"
+                f"touch: cannot touch 'a': Read-only file system\n"
+            )
         }
     )
     world.codex(codex.Shell(command), codex.Text("It is about sandboxes."), settings=settings)

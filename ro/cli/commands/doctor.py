@@ -9,7 +9,8 @@ from ro.install import doctor
 
 
 def command(json: Json = False) -> int:
-    """Check the providers, the config and what the hosts load, without a model call. Exits 1 if something is broken.
+    """Check the providers, the config and what the hosts load, without a model call. Exits 1 if
+    something is broken.
 
     Example: ro doctor --json
     """

@@ -6,7 +6,8 @@ from ro.install import sync
 
 
 def command(host: installing.Hosts = None, dry_run: DryRun = False, json: Json = False) -> None:
-    """Give Codex and Claude Code ro's rules, agents and skills, and your own. Run it again to update.
+    """Give Codex and Claude Code ro's rules, agents and skills, and your own. Run it again to
+    update.
 
     Your instruction files stay in force; ours join them as a marked block.
 

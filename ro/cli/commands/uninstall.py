@@ -8,7 +8,8 @@ from ro.install import sync
 
 
 def command(host: installing.Hosts = None, dry_run: DryRun = False, json: Json = False) -> int:
-    """Take ro's content out of the hosts. What you wrote there stays, as do your config, plugins and history.
+    """Take ro's content out of the hosts. What you wrote there stays, as do your config, plugins
+    and history.
 
     Exits 1 if ro's block or hooks have to stay in a file of yours.
 
