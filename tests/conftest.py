@@ -3,8 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from ro import secrets, templates
-from ro.secrets.vault import Vault
+from ro import masking, templates
+from ro.masking.vault import Vault
 from tests.support.world import World
 
 settings.register_profile(
@@ -24,7 +24,7 @@ def own_secrets(monkeypatch, tmp_path_factory):
     monkeypatch.setenv(
         "RO_STATE_DIR", str(tmp_path_factory.getbasetemp() / "state")
     )  # `world` has its own
-    monkeypatch.setattr(secrets, "_vault", Vault())
+    monkeypatch.setattr(masking, "_vault", Vault())
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ro.secrets import Masker, credentials, is_secret_file, scan
+from ro.masking import Masker, credentials, is_secret_file, scan
 from tests.benchmarks import masking_cases
 
 MASK = "[masked]"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ro.config.layers import Config
 from ro.providers import registry
-from ro.review import consulting
+from ro.review import consultation
 from ro.runs.caller import Caller
 from ro.runs.lifecycle import NewRun
 from ro.runs.requests import Omission
@@ -30,16 +30,16 @@ class ConsultPreview(NamedTuple):
 
 def prepare(config: Config, caller: Caller, question: ConsultQuestion) -> NewRun:
     # This refuses a `binary.NAME` setting that names no program before there is a run.
-    _find_missing(config, consulting.pick_advisers(config, caller))
-    request = consulting.build_request(config, question.words, question.piped, question.paths)
+    _find_missing(config, consultation.pick_advisers(config, caller))
+    request = consultation.build_request(config, question.words, question.piped, question.paths)
     return NewRun(request.question, request, config)
 
 
 def preview(config: Config, caller: Caller, question: ConsultQuestion) -> ConsultPreview:
     """Return what the consultation would send, and to whom."""
-    advisers = consulting.pick_advisers(config, caller)
+    advisers = consultation.pick_advisers(config, caller)
     missing = _find_missing(config, advisers)
-    request = consulting.build_request(config, question.words, question.piped, question.paths)
+    request = consultation.build_request(config, question.words, question.piped, question.paths)
     return ConsultPreview(
         providers=[chain[0] for chain in advisers],
         fallback=[name for chain in advisers for name in chain[1:]],

@@ -23,10 +23,10 @@ def list_threads(config: Config, caller: Caller, with_closed: bool) -> list[Thre
     """Return the review threads of this branch that the caller sees."""
     listed = []
     for thread in ledger.visible_threads(config.root, caller):
-        known = ledger.of(thread.number)
+        known = ledger.list_findings(thread.number)
         shown = [finding for finding in known if with_closed or finding.is_live]
         views = [view_finding(finding, config[FAIL_ON]) for finding in shown]
-        history = ledger.rounds(thread.number)
+        history = ledger.list_rounds(thread.number)
         listed.append(ThreadFindings(views, history, ledger.standings_of(known)))
     return listed
 
@@ -38,6 +38,6 @@ def decide(
     root = config.root
     by = ledger.actor_name(caller)
     with store.transaction():
-        distinct = dict.fromkeys(ledger.get(root, typed).id for typed in finding_ids)
+        distinct = dict.fromkeys(ledger.get_finding(root, typed).id for typed in finding_ids)
         decided = [ledger.decide(root, finding_id, verb, reason, by) for finding_id in distinct]
     return [view_finding(finding, config[FAIL_ON]) for finding in decided]

@@ -7,12 +7,10 @@ from typing import NamedTuple
 from ro.config.layers import Config
 from ro.config.settings import FAIL_ON
 from ro.errors import RoError
-from ro.review import ledger, plans
-from ro.review.planning import plan_review
-from ro.review.planning.plan_sources import Draft
+from ro.review import ledger, plan_review, plans, threads
+from ro.review.plan_sources import Draft
 from ro.review.plans import Plan
 from ro.review.result import FindingView, view_finding
-from ro.review.tracking import works
 from ro.runs.caller import Caller
 from ro.runs.lifecycle import NewRun
 
@@ -104,9 +102,9 @@ def _require_one_chat(candidates: list[Plan], command: str) -> Plan:
 
 
 def _describe(config: Config, plan: Plan) -> PlanState:
-    thread = next((thread.number for thread in works.recent(config.root, plan.key)), 0)
-    history = ledger.rounds(thread)
-    known = ledger.of(thread)
+    thread = next((thread.number for thread in threads.list_recent(config.root, plan.key)), 0)
+    history = ledger.list_rounds(thread)
+    known = ledger.list_findings(thread)
     approval = plan.approval
     text = approval.text if approval else plan.text
     state = PlanState(

@@ -1,6 +1,6 @@
 """Prepares the run that continues another."""
 
-from ro import secrets, templates
+from ro import masking, templates
 from ro.api import tasks
 from ro.config.layers import Config, Flags
 from ro.errors import RoError
@@ -23,7 +23,7 @@ def find_parent(named: RunRecord) -> RunRecord:
 
 def inherited_flags(parent: RunRecord, has_new_verify: bool = False) -> Flags:
     """Return the flags that the parent had, which the new command line adds to."""
-    secrets.watch(parent.project)
+    masking.watch_project(parent.project)
     return parent.flags if has_new_verify else typed_secrets.restore_flags(parent)
 
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import secrets
+from ro import masking
 from ro.config.layers import Config
 from ro.providers import consultant, specs
 from ro.providers.protocol import Call
-from ro.review import git_cache, reviewing, rounds, target, target_words
+from ro.review import code_review, git_cache, rounds, target, target_words
 from ro.review.call_plan import CallPlan
 from ro.review.review_prompt import ReviewCall
 from ro.runs import provider_choice
@@ -53,7 +53,7 @@ def add_words(
     """
     names, rest = target_words.split_words(root, words)
     rest = [read_piped() if word == "-" else word for word in rest]
-    wanted = options.target._replace(paths=target.within(root, options.target.paths))
+    wanted = options.target._replace(paths=target.relative_paths(root, options.target.paths))
     request = options._replace(
         target=target_words.add_names(root, wanted, names),
         focus=" ".join([options.focus, *rest]).strip(),
@@ -68,7 +68,7 @@ def prepare(
     """Return the run that does this review."""
     request = review.request
     if background:  # a worker's errors would come too late
-        reviewing.resolve_request(config, caller, request)
+        code_review.resolve_request(config, caller, request)
     kind = "adversarial review" if request.adversarial else "review"
     title = " ".join(filter(None, (kind, *review.names, request.focus)))
     return NewRun(title, request, config)
@@ -77,7 +77,7 @@ def prepare(
 @git_cache.scope()
 def preview(config: Config, caller: Caller, request: ReviewRequest) -> ReviewPreview:
     """Return what the next round would send, and to whom."""
-    subject = reviewing.resolve_request(config, caller, request).subject
+    subject = code_review.resolve_request(config, caller, request).subject
     plan = rounds.preview(config, caller, subject)
     if not plan:
         return ReviewPreview(subject.title)
@@ -93,7 +93,7 @@ def preview(config: Config, caller: Caller, request: ReviewRequest) -> ReviewPre
 
 def _preview_call(plan: CallPlan, call: ReviewCall) -> CallPreview:
     first, *others = provider_choice.likely_order(plan.config, call.chain)
-    prompt = secrets.mask(plan.prompt(call), sparing=plan.subject.focus)
+    prompt = masking.mask(plan.prompt(call), sparing=plan.subject.focus)
     if not specs.BY_NAME[first].can_read_files:
         root = plan.config.root
         prompt = consultant.build_prompt(Call(prompt, root, schema=call.schema, project=root))

@@ -117,17 +117,17 @@ def _execute(run: Run) -> RunResult:
 
             return turn_review.execute(run, turn)
         case ReviewRequest():
-            from ro.review import reviewing
+            from ro.review import code_review
 
-            return reviewing.execute(run, request)
+            return code_review.execute(run, request)
         case PlanReviewRequest():
-            from ro.review.planning import plan_review
+            from ro.review import plan_review
 
             return plan_review.execute(run, request)
         case ConsultRequest():
-            from ro.review import consulting
+            from ro.review import consultation
 
-            return consulting.execute(run, request)
+            return consultation.execute(run, request)
         case WorkflowRequest():
             from ro.workflows import engine
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ro import secrets
+from ro import masking
 from ro.config.layers import Config
 from ro.errors import RoError
 from ro.providers.protocol import paragraphs
@@ -54,7 +54,7 @@ def preview(config: Config, task: TaskRequest) -> tuple[TaskPreview, list[str]]:
     providers = provider_choice.likely_order(config, provider_choice.allowed_agents(config))
     built = prompt.build_prompt(config, task, runner.verify_command(config, task.mode))
     parts = built.parts + prompt.piped_parts(task)
-    masked = secrets.mask(prompt.join_parts(parts), sparing=task.words)
+    masked = masking.mask(prompt.join_parts(parts), sparing=task.words)
     found = TaskPreview(
         project_root=str(config.root),
         mode=task.mode,

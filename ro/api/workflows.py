@@ -15,14 +15,13 @@ from ro.runs import provider_choice, typed_secrets
 from ro.runs.lifecycle import NewRun
 from ro.runs.records import RunRecord
 from ro.runs.requests import ApplyPatchRequest, FlowStep, KeptPatch, WorkflowRequest
-from ro.workflows import crew, roles
-from ro.workflows import flow as flow_files
-from ro.workflows.crew import Worker
-from ro.workflows.flow import Flow
+from ro.workflows import flow_files, roles, worker_lists
+from ro.workflows.flow_files import Flow
 from ro.workflows.options import FOCUS, FlowOptions, WrittenOptions
 from ro.workflows.result import read_workflow_result
 from ro.workflows.step_kind import UseOfTests
 from ro.workflows.steps import table
+from ro.workflows.worker_lists import Worker
 
 # What `ro flow merge` changes in a race's request, by the kind of step.
 MERGE_OPTIONS = {"race": {"merge": True}, "report": {"apply": True}}
@@ -88,9 +87,9 @@ def list_flows(root: Path) -> tuple[list[FlowSummary], list[RoError]]:
     """Return the workflows that a project can use, and the error of each file that is bad."""
     summaries = []
     errors = []
-    for source in flow_files.sources(root).values():
+    for source in flow_files.find_sources(root).values():
         try:
-            summaries.append(_summarize(flow_files.load(source.path, source.origin)))
+            summaries.append(_summarize(flow_files.load_flow(source.path, source.origin)))
         except RoError as error:
             errors.append(error)
     return summaries, errors
@@ -108,9 +107,9 @@ def bind_arguments(
     `read_task` joins words with any piped input, and is called only for a flow that takes a task.
     """
     given = dict(given)
-    workers, other_words = crew.split_from_words(words)
-    if flow.crew_option and workers:
-        given[flow.crew_option] = workers
+    workers, other_words = worker_lists.split_from_words(words)
+    if flow.workers_option_key and workers:
+        given[flow.workers_option_key] = workers
         words = other_words
     if flow.argument == "focus" and words:
         given[FOCUS.key] = " ".join(words)
@@ -240,7 +239,12 @@ def _preview_role(
     if isinstance(who, Worker):
         return RolePreview(who.name, roles.pick_available(config, [who.provider]))
     # With several workers, the reviewer depends on whose work is taken.
-    if who == "reviewer" and flow.crew_option and is_cross_model and not config.is_set(ROLES[who]):
+    if (
+        who == "reviewer"
+        and flow.workers_option_key
+        and is_cross_model
+        and not config.is_set(ROLES[who])
+    ):
         return RolePreview(who, "the other family")
     preferred = roles.providers_for_role(config, FlowOptions(flow.options), who)
     return RolePreview(who, roles.pick_available(config, preferred))
@@ -264,7 +268,7 @@ def _resolve_paths(flow: Flow, root: Path, words: list[str]) -> Sequence[str]:
     for word in words:
         if not os.path.exists(word) or not files.is_inside(Path(word), root):
             raise RoError(f"There is no file or folder `{word[:200]}` in the project.")
-    return target.within(root, words) or ["."]
+    return target.relative_paths(root, words) or ["."]
 
 
 def _require_allowed(flow: Flow, config: Config) -> None:

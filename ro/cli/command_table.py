@@ -173,6 +173,6 @@ def _find(name: str) -> Typer | Callable[..., object]:
 
             return worker.command
         case _:
-            from ro.cli import flow_command
+            from ro.cli.commands import flow_run
 
-            return flow_command.for_name(name)
+            return flow_run.build_flow_function(name)

@@ -74,8 +74,8 @@ def _log_traceback() -> str:
     """Write the current exception to a private file, and return the sentence that points to it."""
     import traceback
 
-    from ro import files, secrets
+    from ro import files, masking
 
     log = paths.state_dir() / "last-error.log"
-    files.write(log, secrets.mask(traceback.format_exc()).encode(errors="replace"), 0o600)
+    files.write(log, masking.mask(traceback.format_exc()).encode(errors="replace"), 0o600)
     return f"This is a fault in ro; the details are in {log}."

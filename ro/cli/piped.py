@@ -5,7 +5,7 @@ import select
 import sys
 from typing import NamedTuple
 
-from ro import secrets
+from ro import masking
 from ro.cli import output
 from ro.errors import RoError
 
@@ -46,7 +46,7 @@ def read(always_wait: bool = False) -> str:
         chunk = os.read(descriptor, 2**16)
         if not chunk:
             text = data.decode("utf-8-sig", errors="replace")
-            return secrets.mask(text) if text.strip() else ""
+            return masking.mask(text) if text.strip() else ""
         data += chunk
     raise RoError(
         "The piped input is over 1 MB. "

@@ -5,7 +5,7 @@ import re
 from prompt_toolkit import PromptSession
 from prompt_toolkit.history import FileHistory
 
-from ro import paths, secrets
+from ro import masking, paths
 from ro.api import tasks
 from ro.cli import arguments, chat_args, launch, output, typos
 from ro.cli.root_group import Invocation, RootGroup
@@ -68,7 +68,7 @@ def _run_task(
         task = template._replace(words=line)
     # It is read again, so that `config set` and `trust` apply from the next line on.
     config = Config(config.root, config.command_line)
-    secrets.look_again()
+    masking.reread_secret_files()
     new_run = tasks.prepare(config, task, parent=previous)._replace(title=line)
     record = launch.run_here(new_run, Caller.from_environment())
     launch.present(record, as_json=False)

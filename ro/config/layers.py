@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
-from ro import secrets, trust
+from ro import masking, trust
 from ro.config import config_file, settings
 from ro.config.config_file import SettingValue
 from ro.config.setting_types import Setting
@@ -51,7 +51,7 @@ class Config:
         self._user: dict[str, SettingValue] = {}
         self._project: dict[str, SettingValue] = {}
         self._project_providers: SettingValue | None = None
-        secrets.watch(root)  # all work on a project starts here
+        masking.watch_project(root)  # all work on a project starts here
         if use_files:
             self._read_files()
         for key in flags.values:  # refuse a bad flag now, not when it is first needed

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import secrets
+from ro import masking
 from ro.config.layers import Config
 from ro.config.settings import FAIL_ON
 from ro.gate import messages, reviews, switch, turn_diff, turns
@@ -17,9 +17,8 @@ from ro.gate.turn_diff import TurnDiff
 from ro.gate.turns import Turn
 from ro.predecessors import codex_review_json
 from ro.predecessors.codex_review_json import GateRules
-from ro.review import ledger
-from ro.review.planning import plan_sources
-from ro.review.planning.plan_sources import Draft
+from ro.review import ledger, plan_sources
+from ro.review.plan_sources import Draft
 from ro.review.result import FindingView, ReviewResult, view_finding
 from ro.runs.caller import Caller
 
@@ -39,7 +38,7 @@ class GateDecision(NamedTuple):
 
 def decide_stop(caller: Caller, root: Path, proposed_plan: str) -> GateDecision:
     """Decide on the end of a turn that ran a tool or proposed a plan. `root` is where it is now."""
-    plan = plan_sources.of_text(proposed_plan) if proposed_plan else None
+    plan = plan_sources.from_text(proposed_plan) if proposed_plan else None
     turn = turns.get(caller.chat or "")
     if not turn:
         return GateDecision([messages.NO_SNAPSHOT])
@@ -99,7 +98,7 @@ def _decide_item(
 ) -> GateDecision:
     """Have one item reviewed, unless it has been or the turn's tries are spent."""
     known = [
-        view_finding(ledger.get(turn.root, finding_id), config[FAIL_ON])
+        view_finding(ledger.get_finding(turn.root, finding_id), config[FAIL_ON])
         for finding_id in turn.finding_ids
     ]
     is_disputed = any(finding.blocking and finding.status == "disputed" for finding in known)
@@ -205,11 +204,13 @@ def _list_other_open_findings(
     """Return the ids of the open findings that are not this turn's to answer for."""
     open_ids = [finding.id for finding in result.live_findings]
     for thread in ledger.visible_threads(root, caller):
-        open_ids += [finding.id for finding in ledger.of(thread.number) if finding.is_live]
+        open_ids += [
+            finding.id for finding in ledger.list_findings(thread.number) if finding.is_live
+        ]
     own_ids = {finding.id for finding in own}
     return [finding_id for finding_id in dict.fromkeys(open_ids) if finding_id not in own_ids]
 
 
 def _mask_paths(paths: Iterable[str]) -> set[str]:
     """Return paths as a stored result has them, so that they can be compared with its own."""
-    return {secrets.mask(path) for path in paths}
+    return {masking.mask(path) for path in paths}

@@ -23,7 +23,7 @@ class _HeadMove(NamedTuple):
 
 def current_position(root: Path) -> list[str]:
     """Return the place in the log that a `HeadLog` can later start from."""
-    return reflog.lines(root, POSITION_LINES)
+    return reflog.read_lines(root, POSITION_LINES)
 
 
 class HeadLog:
@@ -132,14 +132,14 @@ class HeadLog:
         return {change.path for change in trees.list_differences(self._store, old_tree, new_tree)}
 
 
-def _read_entries_since(root: Path, position: Sequence[str]) -> list[reflog.Entry]:
+def _read_entries_since(root: Path, position: Sequence[str]) -> list[reflog.ReflogEntry]:
     """Return the log's entries after a position, the oldest first, if it is still in the log."""
-    lines = reflog.lines(root)
+    lines = reflog.read_lines(root)
     for count in range(len(lines) + 1):
         if lines[count : count + POSITION_LINES] == list(position):
-            return [reflog.parse(line) for line in reversed(lines[:count])]
+            return [reflog.parse_line(line) for line in reversed(lines[:count])]
     return []
 
 
-def _is_own_commit(entry: reflog.Entry) -> bool:
-    return entry.action.startswith(reflog.OWN)
+def _is_own_commit(entry: reflog.ReflogEntry) -> bool:
+    return entry.action.startswith(reflog.COMMIT_ACTIONS)

@@ -8,16 +8,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import files, secrets
+from ro import files, masking
 from ro.api import runs
 from ro.config.layers import Config
 from ro.config.settings import TIMEOUT
 from ro.gate import messages, turn_diff, turns
 from ro.gate.turn_diff import TurnDiff
 from ro.gate.turns import Turn
-from ro.review import digests
-from ro.review.planning import plan_review, plan_sources
-from ro.review.planning.plan_sources import Draft
+from ro.review import digests, plan_review, plan_sources
+from ro.review.plan_sources import Draft
 from ro.runs.caller import Caller
 from ro.runs.context import Run
 from ro.runs.lifecycle import NewRun
@@ -88,7 +87,7 @@ def _read_plan_files(root: Path, diff: TurnDiff) -> Iterator[Draft]:
     for path in diff.plans:
         file = root / path
         if files.is_own_file(file, root) and files.read_text(file).strip():
-            yield plan_sources.of_file(file)
+            yield plan_sources.from_file(file)
 
 
 def _digest_code(diff: TurnDiff) -> str:
@@ -104,7 +103,7 @@ def _build_request(item: ReviewItem, config: Config, caller: Caller) -> Request:
     if isinstance(content, Draft):
         return plan_review.build_request(config.root, caller, content)
     # A secret in a request would count as typed by the user, and so go to the model unmasked.
-    skipped = [secrets.mask(path) for path in content.skipped]
+    skipped = [masking.mask(path) for path in content.skipped]
     old_tree = turn_diff.build_old_tree(config, content)
     return ReviewRequest(turn=TurnTrees(old_tree, content.tree, skipped))
 

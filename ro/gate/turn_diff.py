@@ -15,10 +15,8 @@ from ro.gate.turns import Turn, TurnStart
 from ro.git import nested, object_store, trees
 from ro.git.trees import TreeDifference
 from ro.predecessors.codex_review_json import GateRules
-from ro.review import clones, digests
-from ro.review.sending import reviewers
+from ro.review import clones, digests, reviewers, seen_versions, threads
 from ro.review.subject import Subject
-from ro.review.tracking import coverage, works
 from ro.snapshots import capture
 
 
@@ -37,8 +35,8 @@ def compute_diff(turn: Turn, start: TurnStart, rules: GateRules) -> TurnDiff:
     root = turn.root
     tool_uses = turn.tool_uses()
     edited = set(_latest_edits(root, tool_uses))
-    now = clones.working_tree(root)
-    sides = clones.compared(root, start.tree, now.tree, since=start.at)
+    now = clones.snapshot_working_tree(root)
+    sides = clones.align_with_working_tree(root, start.tree, now.tree, since=start.at)
     head_log = HeadLog(root, start.head_position)
 
     own = _find_own_changes(root, sides.old, sides.new, edited, head_log, start.at)
@@ -70,8 +68,8 @@ def build_old_tree(config: Config, diff: TurnDiff) -> str:
     store = object_store.open_store(config.root)
     old = {change.path: change.old for change in diff.files}
     settings = digests.settings_hash(reviewers.with_review_model(config), Subject("", diff.tree))
-    for work in works.recent(config.root, "")[:1]:
-        for seen in coverage.load(store, work.number, settings).values():
+    for work in threads.list_recent(config.root, "")[:1]:
+        for seen in seen_versions.load(store, work.number, settings).values():
             for change in diff.files:
                 versions = seen.get(change.path)
                 if not versions or old[change.path] in versions:

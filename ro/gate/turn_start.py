@@ -42,6 +42,6 @@ def _is_carried_on(earlier: Turn, turn: Turn) -> bool:
 
 def _capture_start(root: Path, at: float) -> TurnStart:
     position = head_log.current_position(root)
-    snapshot = clones.working_tree(root)
+    snapshot = clones.snapshot_working_tree(root)
     rules_text = codex_review_json.read_text(root)
     return TurnStart(at, snapshot.tree, snapshot.skipped, position, rules_text)

@@ -10,7 +10,7 @@ from ro.hosts.base import quote_string
 from ro.install import render
 
 if TYPE_CHECKING:  # `ro chat` needs the workflows' code only to run one
-    from ro.workflows.flow import Flow
+    from ro.workflows.flow_files import Flow
 
 
 class ChatCommand(NamedTuple):

@@ -98,16 +98,16 @@ def _render_users_flows(notes: list[str]) -> dict[Path, str]:
         return {}
     # Imported late: they are heavy, and most users have no workflows of their own.
     from ro.install import chat_commands
-    from ro.workflows import flow
+    from ro.workflows import flow_files
 
     reserved = chat_commands.load_fixed_commands()
     skills: dict[Path, str] = {}
-    for name, (path, origin) in flow.sources().items():
+    for name, (path, origin) in flow_files.find_sources().items():
         try:
             if name in reserved:
                 raise RoError(f"{paths.short(path)} has the name of one of ro's own chat commands.")
             if origin == "user":
-                command = chat_commands.command_for_flow(flow.load(path, origin))
+                command = chat_commands.command_for_flow(flow_files.load_flow(path, origin))
                 skills |= chat_commands.render_skill(command)
         except RoError as error:
             notes.append(f"{error} That workflow gets no chat command.")

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import files, secrets
+from ro import files, masking
 from ro.errors import RoError
 from ro.memory import entries, scaffold, sources
 from ro.memory.entries import MemoryEntry
@@ -42,7 +42,7 @@ def add_entry(root: Path, name: str, text: str, section: str = "") -> AddedEntry
     text = _clean_entry(text)
     section = " ".join(section.strip("# ").split())
     addition = f"{section}\n{text}"
-    if secrets.mask(addition) != addition:
+    if masking.mask(addition) != addition:
         raise RoError(
             "That seems to hold a secret, and memory is committed and sent to models. "
             "Say where it is kept."

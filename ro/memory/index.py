@@ -9,7 +9,7 @@ import zlib
 from pathlib import Path
 from typing import Any, Literal
 
-from ro import __version__, fts, paths, secrets
+from ro import __version__, fts, masking, paths
 from ro.memory import entries, sources
 from ro.memory.entries import MAX_ENTRY_BYTES, MemoryEntry
 from ro.memory.sources import MemoryFile, MemoryFiles, MemoryProblem
@@ -133,7 +133,7 @@ def _find_known_secrets(found: MemoryFiles) -> list[str]:
 
     They are part of the stamp, since a value can become a secret while its file stays the same.
     """
-    values = secrets.known_values()
+    values = masking.known_values()
     if not values:
         return []
     held = set()
@@ -141,7 +141,7 @@ def _find_known_secrets(found: MemoryFiles) -> list[str]:
         with contextlib.suppress(OSError), open(file.path, "rb") as opened:
             data = opened.read()
             held |= {value for value in values if value.encode(errors="replace") in data}
-    return sorted(map(secrets.placeholder, held))
+    return sorted(map(masking.make_placeholder, held))
 
 
 def _build_database(found: MemoryFiles, max_entry_bytes: int, stamp: str) -> sqlite3.Connection:

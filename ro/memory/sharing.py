@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import files, secrets
+from ro import files, masking
 from ro.config import config_file
 from ro.config.settings import MEMORY_SOURCES, is_outside_project
 from ro.errors import RoError
@@ -35,7 +35,7 @@ def find_other_project(root: Path, argument: str | Path) -> OtherProject:
     argument = str(argument)
     if _URL.match(argument.strip()):
         raise RoError(
-            f"{secrets.mask(argument)} is a URL. "
+            f"{masking.mask(argument)} is a URL. "
             "Only local projects can be read: clone it and give its path."
         )
     if not argument.strip():
@@ -43,7 +43,7 @@ def find_other_project(root: Path, argument: str | Path) -> OtherProject:
     other = _locate(root, os.path.expanduser(argument))
     if other is None:
         raise RoError(f"There is no project or file at {argument}. Check the path.")
-    if other.path.is_file() and secrets.is_secret_file(str(other.path)):
+    if other.path.is_file() and masking.is_secret_file(str(other.path)):
         raise RoError(
             f"{argument} looks like a file of secrets, so it is not sent. "
             "Name a project or a file of notes."

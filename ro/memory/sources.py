@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ro import files, hosts, paths, secrets
+from ro import files, hosts, masking, paths
 from ro.config.layers import Config
 from ro.config.settings import MEMORY_SOURCES, is_outside_project
 from ro.errors import RoError
@@ -195,7 +195,7 @@ def _read_masked(file: MemoryFile, problems: list[MemoryProblem]) -> str:
         head, skipped, tail = partition_block(text, *file.skip_between)
         # Blank lines in its place keep the line numbers true.
         text = head + "\n" * skipped.count("\n") + tail
-    masked = secrets.mask(text)
+    masked = masking.mask(text)
     if masked != text:
         problems.append(_describe_secrets(file.name, text, masked))
     return masked
@@ -281,7 +281,7 @@ def _is_file_or_text_link(path: Path) -> bool:
 
 def _is_text(path: str) -> bool:
     name = path.lower()
-    return name.endswith(".md") or (name.endswith(SUFFIXES) and not secrets.is_secret_file(name))
+    return name.endswith(".md") or (name.endswith(SUFFIXES) and not masking.is_secret_file(name))
 
 
 def _list_visible(folder: Path) -> list[str]:

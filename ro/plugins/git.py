@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ro import git, secrets
+from ro import git, masking
 from ro.errors import FAILED, RoError
 from ro.plugins import contents, sources
 from ro.process import clock
@@ -137,7 +137,7 @@ def _stream(cwd: Path, *args: str, about: str = "") -> Iterator[str]:
                 yield line.decode(errors="replace")
     if child.code:
         message = f"git could not get {about}: {_find_cause(child)}\n{_ADVICE}"
-        raise GitFailed(secrets.mask(sources.strip_credentials(message)), FAILED)
+        raise GitFailed(masking.mask(sources.strip_credentials(message)), FAILED)
 
 
 def _find_cause(child: Child) -> str:

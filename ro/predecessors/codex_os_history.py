@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import codec, files, fts, secrets
+from ro import codec, files, fts, masking
 from ro.codec import Json
 from ro.providers.protocol import Usage
 from ro.runs import history
@@ -92,8 +92,8 @@ def _parse_entry(number: int, entry: Json, root: Path) -> CodexOsRun:
     return CodexOsRun(
         id=f"old-{number}",
         status="succeeded" if entry.get("status") == "success" else "failed",
-        title=secrets.mask(first_line[:MAX_TITLE]),
-        error=secrets.mask(str(entry.get("last_error") or "")) or None,
+        title=masking.mask(first_line[:MAX_TITLE]),
+        error=masking.mask(str(entry.get("last_error") or "")) or None,
         created=datetime.fromisoformat(entry["timestamp"]).timestamp(),
         project=root,
     )

@@ -6,7 +6,7 @@ from collections import deque
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import secrets
+from ro import masking
 from ro.providers import project_config
 from ro.providers.project_config import PatternFinder
 from ro.providers.protocol import Call
@@ -148,4 +148,4 @@ def _find_line(pattern: str, output: str) -> str:
         return ""
     start = output.rfind("\n", 0, found.start()) + 1
     # Mask first, since a secret that was cut would not be recognised.
-    return secrets.mask(output[start : found.end()])[-MAX_LINE:]
+    return masking.mask(output[start : found.end()])[-MAX_LINE:]

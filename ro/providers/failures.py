@@ -3,7 +3,7 @@
 import re
 import time
 
-from ro import secrets
+from ro import masking
 from ro.providers.protocol import Outcome
 
 # The first match wins. Status codes come before wordings, which change more often.
@@ -80,7 +80,7 @@ def describe_exit(stderr: str, code: int | None) -> str:
         if line.lower().startswith("error"):
             cause = lines[number : number + 2]
     if cause:
-        return secrets.mask(" ".join(cause))[:500]
+        return masking.mask(" ".join(cause))[:500]
     if code and code < 0:
         return f"It was ended by signal {-code} and gave no answer."
     return f"It exited with code {code} and gave no answer."

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ro import files, secrets, templates
+from ro import files, masking, templates
 
 AGENTS_FILES = ("AGENTS.override.md", "AGENTS.md")  # the names that many CLIs share
 MAX_BYTES = 128 * 2**10
@@ -37,7 +37,7 @@ def render(root: Path, names: Iterable[str]) -> str:
 
     # Providers add this text after the call's own was masked.
     masked = {
-        path.relative_to(root.resolve()): secrets.mask(text)
+        path.relative_to(root.resolve()): masking.mask(text)
         for path, text in texts.items()
         if path.stat().st_size
     }

@@ -57,7 +57,7 @@ def read_lines(store: ObjectStore, old_blob: str, new_blob: str) -> Iterator[Dif
     new_lines = _LineCursor(new_text)
     old = new = -1  # until the first hunk
     for line in git.stream(store.folder, "diff", *_DIFF_OPTIONS, old_blob, new_blob, env=store.env):
-        hunk = diff_chunks._HUNK.match(line)
+        hunk = diff_chunks.HUNK_HEADER.match(line)
         if hunk:
             old, new = map(int, hunk.groups())
             if max(old, new) > 1:

@@ -6,7 +6,7 @@ from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import git, secrets
+from ro import git, masking
 from ro.config.layers import Config
 from ro.errors import RoError
 from ro.git import object_store, trees
@@ -14,7 +14,7 @@ from ro.git.object_store import ObjectStore
 from ro.git.trees import TreeDifference, TreeEntry
 from ro.report import diff_lines, redaction
 from ro.report.diff_lines import DiffLine
-from ro.review.sending import exclusions, material
+from ro.review import exclusions, file_filter
 
 MAX_FILES = 300
 MAX_FILE_BYTES = 1_000_000
@@ -84,7 +84,7 @@ class DiffReader:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._room = MAX_PAGE_CHARS
-        secrets.watch(root)
+        masking.watch_project(root)
 
     def read(self, old: str, new: str, paths: Collection[str] | None = None) -> ShownDiff:
         """Return the diff of two trees, or of only these paths. A failure is in its `missing`."""
@@ -106,7 +106,7 @@ class DiffReader:
 
     @cached_property
     def _exclusion_reason(self) -> Callable[[str], str]:
-        return exclusions.by_name(Config(self._root))
+        return exclusions.build_name_filter(Config(self._root))
 
     @cached_property
     def _empty_blob(self) -> str:
@@ -115,8 +115,10 @@ class DiffReader:
     def _read_changes(self, changes: list[TreeDifference]) -> ShownDiff:
         stats = list(self._count_lines(changes))
         listed = stats[:MAX_FILES]
-        sizes = material.sizes(self._store, (entry for stat in listed for entry in stat.versions))
-        secret_files = material.secret_files(self._store, changes)
+        sizes = file_filter.read_blob_sizes(
+            self._store, (entry for stat in listed for entry in stat.versions)
+        )
+        secret_files = file_filter.find_secret_files(self._store, changes)
         return ShownDiff(
             files=tuple(self._read_file(stat, sizes, secret_files) for stat in listed),
             total=len(stats),

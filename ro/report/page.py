@@ -5,7 +5,7 @@ import hashlib
 import time
 
 import ro
-from ro import files, paths, secrets, templates
+from ro import files, masking, paths, templates
 from ro.report import markup, redaction
 
 MAX_FINDINGS = 300
@@ -24,7 +24,7 @@ def render(template: str, **values: object) -> str:
         contents=[],  # each section adds itself
         render_answer=markup.render_answer,
         render_markdown=markup.render_markdown,
-        is_secret_file=secrets.is_secret_file,
+        is_secret_file=masking.is_secret_file,
         format_count=templates.format_count,
         format_time=_format_time,
         MAX_FINDINGS=MAX_FINDINGS,

@@ -41,8 +41,8 @@ def _list_open_findings(root: Path, caller: Caller) -> list[FindingView]:
     fail_on = Config(root)[FAIL_ON]
     live = []
     for thread in ledger.visible_threads(root, caller):
-        live += [finding for finding in ledger.of(thread.number) if finding.is_live]
-    return [view_finding(finding, fail_on) for finding in findings.ranked(live)]
+        live += [finding for finding in ledger.list_findings(thread.number) if finding.is_live]
+    return [view_finding(finding, fail_on) for finding in findings.sort_by_urgency(live)]
 
 
 def _describe(run: ListedRun) -> Headline:

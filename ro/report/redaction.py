@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-from ro import codec, escaping, secrets
+from ro import codec, escaping, masking
 
 T = TypeVar("T")
 
@@ -16,13 +16,13 @@ _MARK = "<mark>U+{:04X}</mark>"
 
 def redact(text: str) -> str:
     """Mask secrets, and put `~` for the home folder. Lines keep their numbers."""
-    return _home_pattern(Path.home()).sub("~", secrets.mask(text))
+    return _home_pattern(Path.home()).sub("~", masking.mask(text))
 
 
 def redact_and_cut(text: str) -> str:
     """Redact a text, and cut it to the limit for one text on a page."""
     # It is masked before it is cut, since half a secret is no longer recognised.
-    redacted = redact(text[: MAX_TEXT + secrets.MAX_KEY_CHARS])
+    redacted = redact(text[: MAX_TEXT + masking.MAX_KEY_CHARS])
     excess = len(text) - MAX_TEXT
     if excess > 0:
         note = f"[Cut here: {excess:,} more characters are not shown.]"
@@ -32,7 +32,7 @@ def redact_and_cut(text: str) -> str:
 
 def redact_record(record: T) -> T:
     """Return a record with each of its strings, at any depth, redacted and cut."""
-    return codec.decode(type(record), secrets.change_strings(codec.encode(record), redact_and_cut))
+    return codec.decode(type(record), masking.map_strings(codec.encode(record), redact_and_cut))
 
 
 def redact_folder_name(folder: Path) -> str:

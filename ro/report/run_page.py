@@ -161,14 +161,18 @@ def _list_earlier_runs(record: RunRecord) -> list[RunRecord]:
 
 
 def _read_history(record: RunRecord, findings: Sequence[FindingView]) -> FindingHistory:
-    thread = ledger.work_of(record.project, record.id, [finding.id for finding in findings])
+    thread = ledger.find_thread_of_run(
+        record.project, record.id, [finding.id for finding in findings]
+    )
     if not thread:
         return FindingHistory()
     until = record.ended or time.time()
-    rounds = [entry for entry in ledger.rounds(thread) if entry.created <= until]
+    rounds = [entry for entry in ledger.list_rounds(thread) if entry.created <= until]
     if not rounds:
         return FindingHistory()
-    return FindingHistory(rounds, {finding.id: finding.status for finding in ledger.of(thread)})
+    return FindingHistory(
+        rounds, {finding.id: finding.status for finding in ledger.list_findings(thread)}
+    )
 
 
 def _read_diff(reader: DiffReader, record: RunRecord, content: RunContent) -> ShownDiff | None:

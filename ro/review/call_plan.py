@@ -14,18 +14,26 @@ from ro.git import revisions, trees
 from ro.git.object_store import ObjectStore
 from ro.git.trees import TreeDifference
 from ro.providers import specs
-from ro.review import dedupe, digests, git_cache, ledger, review_prompt
+from ro.review import (
+    dedupe,
+    digests,
+    exclusions,
+    file_filter,
+    git_cache,
+    ledger,
+    review_prompt,
+    reviewers,
+    seen_versions,
+)
 from ro.review.diff_chunks import MAX_CHUNK_BYTES, ChunkedDiff, DiffChunk
 from ro.review.evidence import EvidenceChecker
+from ro.review.exclusions import ExclusionRules
 from ro.review.findings import Finding
 from ro.review.result import RoundRecord
 from ro.review.review_prompt import PromptContext, ReviewCall
-from ro.review.sending import exclusions, material, reviewers
-from ro.review.sending.exclusions import ExclusionRules
-from ro.review.sending.reviewers import ReviewerChain
+from ro.review.reviewers import ReviewerChain
+from ro.review.seen_versions import SeenFiles
 from ro.review.subject import Subject
-from ro.review.tracking import coverage
-from ro.review.tracking.coverage import SeenFiles
 from ro.runs.caller import Caller
 from ro.runs.requests import Omission
 
@@ -73,13 +81,13 @@ def plan_calls(
     store = git_cache.open_store(config.root)
     started = time.time()
     settings_hash = digests.settings_hash(config, subject)
-    earlier_rounds = ledger.rounds(thread)
-    known = [finding for finding in ledger.of(thread) if subject.concerns(finding)]
-    seen = coverage.load(store, thread, settings_hash)
+    earlier_rounds = ledger.list_rounds(thread)
+    known = [finding for finding in ledger.list_findings(thread) if subject.concerns(finding)]
+    seen = seen_versions.load(store, thread, settings_hash)
     files = _gather_files(config, subject, changed, known, seen)
 
     # Most of a branch may be one family's, and what is new in it another's.
-    new_changes = coverage.unseen_changes(files.sent, list(seen.values())) or changed
+    new_changes = seen_versions.unseen_changes(files.sent, list(seen.values())) or changed
     new_paths = {change.path for change in new_changes}
     author = subject.author or reviewers.find_author(config.root, caller, new_paths, subject.new)
 
@@ -150,17 +158,17 @@ def _gather_files(
 ) -> RoundFiles:
     store = git_cache.open_store(config.root)
     rules = exclusions.load_rules(config)
-    to_send, growth, left_out, not_reviewed = material.classify_files(
+    to_send, growth, left_out, not_reviewed = file_filter.classify_files(
         rules, store, changed, subject.unread
     )
     if subject.no_base:
-        not_reviewed.append(Omission(material.BRANCH_COMMITS, subject.no_base))
+        not_reviewed.append(Omission(file_filter.BRANCH_COMMITS, subject.no_base))
     # A change that is sure to be too large is refused before it is masked, which takes long.
     unseen_bytes = sum(growth[path] for path in set(growth).difference(*seen.values()))
     _require_call_limit(config, unseen_bytes // MAX_CHUNK_BYTES, growth)
 
     sent = []
-    for change in material.masked(store, to_send):
+    for change in file_filter.mask_changes(store, to_send):
         if change.old == change.new:
             left_out.append(Omission(change.path, "only the encoding changed"))
         else:
@@ -175,7 +183,7 @@ def _gather_files(
         return reasons.get(path) == exclusions.SECRET or rules.is_hidden(path)
 
     def is_unquotable(path: str) -> bool:
-        return is_hidden(path) or reasons.get(path) in (exclusions.BINARY, material.TOO_LARGE)
+        return is_hidden(path) or reasons.get(path) in (exclusions.BINARY, file_filter.TOO_LARGE)
 
     return RoundFiles(sent, growth, left_out, not_reviewed, is_hidden, is_unquotable)
 
@@ -199,13 +207,15 @@ def _changes_since_seen(
         return []
     now = trees.list_entries(store, tree)
     changed = [TreeDifference(path, entry, now.get(path)) for path, entry in last_seen.items()]
-    to_send = material.classify_files(rules, store, changed).to_send
-    return [change for change in material.masked(store, to_send) if change.old != change.new]
+    to_send = file_filter.classify_files(rules, store, changed).to_send
+    return [
+        change for change in file_filter.mask_changes(store, to_send) if change.old != change.new
+    ]
 
 
 def _add_calls(plan: CallPlan, chain: ReviewerChain, live: tuple[Finding, ...]) -> CallPlan:
     """Add the calls that one chain needs, for what it has not seen and for the open findings."""
-    unseen = coverage.unseen_changes(plan.files.sent, seen_by(chain, plan.seen))
+    unseen = seen_versions.unseen_changes(plan.files.sent, seen_by(chain, plan.seen))
     if not unseen:
         if not (live and _has_news(plan, live)):
             return plan

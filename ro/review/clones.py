@@ -11,7 +11,7 @@ from ro.snapshots import capture
 from ro.snapshots.capture import Snapshot
 
 
-def working_tree(root: Path) -> Snapshot:
+def snapshot_working_tree(root: Path) -> Snapshot:
     """Take a snapshot of the working tree for a review.
 
     Git does not look at the files in a submodule that is not checked out, so it counts as skipped.
@@ -48,7 +48,9 @@ def has_edits(root: Path) -> bool:
     return bool(git.run(root, "status", "--porcelain", "--untracked-files=normal"))
 
 
-def compared(root: Path, old: str, now: str, since: float | None = None) -> AlignedTrees:
+def align_with_working_tree(
+    root: Path, old: str, now: str, since: float | None = None
+) -> AlignedTrees:
     """Make a tree and the working tree fit to compare.
 
     In a clone that `old` lacks, the change is the uncommitted work and the commits that came from
@@ -82,7 +84,7 @@ def _revert_own_commits(store: ObjectStore, clone: str, since: float | None) -> 
 
 def _last_foreign_commit(folder: Path, head: str, since: float | None) -> str | None:
     """Return the commit on which the clone's own commits build, or None if all are its own."""
-    log = [reflog.parse(line) for line in reversed(reflog.lines(folder))]
+    log = [reflog.parse_line(line) for line in reversed(reflog.read_lines(folder))]
     first = _first_commit_since(folder, log, since)
     tip = revisions.find_commit(folder, f"{first}^") if first else head
     if not tip:
@@ -101,7 +103,9 @@ def _last_foreign_commit(folder: Path, head: str, since: float | None) -> str | 
     return next((line.removeprefix("-") for line in listed if line.startswith("-")), None)
 
 
-def _first_commit_since(folder: Path, log: list[reflog.Entry], since: float | None) -> str | None:
+def _first_commit_since(
+    folder: Path, log: list[reflog.ReflogEntry], since: float | None
+) -> str | None:
     """Return the earliest commit that was made here after this time, and that HEAD still has."""
     if since is None:
         return None
@@ -112,6 +116,6 @@ def _first_commit_since(folder: Path, log: list[reflog.Entry], since: float | No
     return None
 
 
-def _made_a_commit(entry: reflog.Entry) -> bool:
+def _made_a_commit(entry: reflog.ReflogEntry) -> bool:
     is_rebase_step = entry.action.partition(":")[0].endswith(("(pick)", "(continue)"))
-    return is_rebase_step or entry.action.startswith(reflog.OWN)
+    return is_rebase_step or entry.action.startswith(reflog.COMMIT_ACTIONS)

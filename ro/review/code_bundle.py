@@ -6,9 +6,8 @@ from typing import NamedTuple
 from ro.config.layers import Config
 from ro.errors import RoError
 from ro.git import revisions
-from ro.review import git_cache, target
+from ro.review import exclusions, file_filter, git_cache, target
 from ro.review.diff_chunks import ChunkedDiff
-from ro.review.sending import exclusions, material
 from ro.review.subject import Subject, list_all_changes
 from ro.runs.requests import Omission, ReviewTarget
 
@@ -28,7 +27,7 @@ def bundle_change(config: Config, wanted: ReviewTarget, max_bytes: int) -> CodeB
         found = _bundle(config, uncommitted, max_bytes)
         if not found.files:
             raise
-        commits = Omission(material.BRANCH_COMMITS, str(error))
+        commits = Omission(file_filter.BRANCH_COMMITS, str(error))
         return found._replace(left_out=[*found.left_out, commits])
 
 
@@ -42,11 +41,13 @@ def _bundle(config: Config, subject: Subject, max_bytes: int) -> CodeBundle:
     store = git_cache.open_store(config.root)
     changed = list_all_changes(config.root, subject)
     changed = [change for change in changed if subject.covers(change.path)]
-    files = material.classify_files(exclusions.load_rules(config), store, changed, subject.unread)
+    files = file_filter.classify_files(
+        exclusions.load_rules(config), store, changed, subject.unread
+    )
     too_large = f"There is more than {max_bytes:,} bytes of code to send. Narrow it with --path."
     if sum(files.growth.values()) > max_bytes:
         raise RoError(too_large)
-    chunks = ChunkedDiff(store, material.masked(store, files.to_send)).chunks(max_bytes)
+    chunks = ChunkedDiff(store, file_filter.mask_changes(store, files.to_send)).chunks(max_bytes)
     first = next(chunks, None)
     if next(chunks, None):
         raise RoError(too_large)

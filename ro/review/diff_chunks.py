@@ -16,7 +16,7 @@ SMALL_BYTES = 60_000  # a change that stays within this goes with its surroundin
 WIDE_CONTEXT = 30
 NARROW_CONTEXT = 3
 
-_HUNK = re.compile(rb"@@ -(\d+)(?:,\d+)? \+(\d+)")
+HUNK_HEADER = re.compile(rb"@@ -(\d+)(?:,\d+)? \+(\d+)")
 
 
 class DiffChunk(NamedTuple):
@@ -99,7 +99,7 @@ class ChunkedDiff:
                     text.clear()
                 if line.startswith(b"index "):
                     continue
-                hunk = _HUNK.match(line)
+                hunk = HUNK_HEADER.match(line)
                 if hunk:
                     old_line, new_line = map(int, hunk.groups())
             for fragment in _split_line(line, max_bytes // 8):

@@ -8,7 +8,7 @@ import hashlib
 
 from ro.config.layers import Config
 from ro.config.settings import EFFORT, EXCLUDE, MODEL
-from ro.review.sending import reviewers
+from ro.review import reviewers
 from ro.review.subject import Subject
 
 

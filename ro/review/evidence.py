@@ -5,9 +5,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 
-from ro.review import quotes
+from ro.review import file_filter, quotes
 from ro.review.findings import Claim
-from ro.review.sending import material
 from ro.review.subject import PLAN_FILE, Subject
 
 CONTEXT_LINES = 2
@@ -68,7 +67,7 @@ class EvidenceChecker:
                 return matches[0]
 
         # What was planned and is missing has no code to quote.
-        plan = material.safe_text(self._subject.plan.encode(errors="replace"))
+        plan = file_filter.mask_content(self._subject.plan.encode(errors="replace"))
         found = _locate(claim, plan, "+", "plan")
         if found:
             return found._replace(line_start=claim.line_start, line_end=claim.line_end)
@@ -107,7 +106,7 @@ class EvidenceChecker:
     def _read_masked(self, tree: str, path: str) -> bytes:
         if self._is_hidden(path):
             return b""
-        return material.safe_text(self._read_file(tree, path) or b"")
+        return file_filter.mask_content(self._read_file(tree, path) or b"")
 
 
 def is_quoted_from(claim: Claim, text: bytes) -> bool:

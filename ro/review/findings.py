@@ -111,7 +111,7 @@ class Finding(NamedTuple):
         return self._replace(status=decision.status, decisions=(*self.decisions, decision))
 
 
-def ranked(findings: Iterable[Finding]) -> list[Finding]:
+def sort_by_urgency(findings: Iterable[Finding]) -> list[Finding]:
     """Sort findings so that what needs attention comes first."""
 
     def rank(finding: Finding) -> tuple[int, bool, int]:

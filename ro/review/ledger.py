@@ -13,12 +13,10 @@ from typing import NamedTuple
 from ro import codec, encoding, files, store
 from ro.errors import RoError
 from ro.git import trees
-from ro.review import evidence, findings, git_cache, transfer
+from ro.review import evidence, file_filter, findings, git_cache, threads, transfer
 from ro.review.findings import LIVE, Decision, Finding
 from ro.review.result import RoundRecord, Standing
-from ro.review.sending import material
-from ro.review.tracking import works
-from ro.review.tracking.works import ReviewThread
+from ro.review.threads import ReviewThread
 from ro.runs import recording
 from ro.runs.caller import Caller
 
@@ -43,23 +41,23 @@ class _StoredFinding(NamedTuple):
     finding: Finding
 
 
-def of(thread: int) -> list[Finding]:
+def list_findings(thread: int) -> list[Finding]:
     """Return a thread's findings, with those that need attention first."""
     rows = store.query("SELECT finding FROM findings WHERE work = ? ORDER BY number", (thread,))
-    return findings.ranked(codec.loads(Finding, row["finding"]) for row in rows)
+    return findings.sort_by_urgency(codec.loads(Finding, row["finding"]) for row in rows)
 
 
-def get(root: Path, finding_id: str) -> Finding:
+def get_finding(root: Path, finding_id: str) -> Finding:
     return _look_up(root, finding_id).finding
 
 
-def rounds(thread: int) -> list[RoundRecord]:
+def list_rounds(thread: int) -> list[RoundRecord]:
     """Return a thread's rounds, the first one first."""
     rows = store.query("SELECT * FROM rounds WHERE work = ? ORDER BY number", (thread,))
     return [_round_from_row(row) for row in rows]
 
 
-def work_of(root: Path, run_id: str, finding_ids: list[str]) -> int | None:
+def find_thread_of_run(root: Path, run_id: str, finding_ids: list[str]) -> int | None:
     """Return the thread that a run reviewed.
 
     A review of unchanged code adds no round, so then only its findings lead to the thread.
@@ -77,45 +75,45 @@ def work_of(root: Path, run_id: str, finding_ids: list[str]) -> int | None:
 
 def is_finished(thread: int) -> bool:
     """Whether a thread's last round was complete, and none of its findings is open."""
-    history = rounds(thread)
+    history = list_rounds(thread)
     if history and not history[-1].report.complete:
         return False
-    return not any(finding.is_live for finding in of(thread))
+    return not any(finding.is_live for finding in list_findings(thread))
 
 
 def visible_threads(root: Path, caller: Caller) -> list[ReviewThread]:
     """Return this branch's threads, less those that only other chats than the caller's reviewed."""
 
     def is_visible(thread: ReviewThread) -> bool:
-        chats = {entry.chat for entry in rounds(thread.number)}
+        chats = {entry.chat for entry in list_rounds(thread.number)}
         if caller.chat:
             return caller.chat in chats or None in chats
         return bool(chats)
 
-    return _current_threads(root, list(filter(is_visible, works.recent(root))))
+    return _current_threads(root, list(filter(is_visible, threads.list_recent(root))))
 
 
 def blocked_threads(root: Path, tree: str, fail_on: str) -> list[ReviewThread]:
     """Return this branch's threads that have a grave open finding, and work in this tree."""
 
     def is_blocked(thread: ReviewThread) -> bool:
-        known = of(thread.number)
+        known = list_findings(thread.number)
         return any(finding.blocks(fail_on) or finding.might_block(fail_on) for finding in known)
 
     branch = git_cache.current_branch(root) or ""
-    own = [thread for thread in works.recent(root) if thread.branch == branch]
+    own = [thread for thread in threads.list_recent(root) if thread.branch == branch]
     blocked = list(filter(is_blocked, _current_threads(root, own)))
     if not blocked:
         return []
     entries = trees.list_entries(git_cache.open_store(root), tree)
-    return [thread for thread in blocked if works.is_in_tree(thread, entries)]
+    return [thread for thread in blocked if threads.is_in_tree(thread, entries)]
 
 
-def hand_over(root: Path, finding_ids: list[str]) -> None:
+def mark_applied(root: Path, finding_ids: list[str]) -> None:
     """Note that a workflow's work is in the project, so a plain review takes on these findings."""
     for thread in {_look_up(root, finding_id).thread for finding_id in finding_ids}:
         sql = "UPDATE works SET key = ? WHERE number = ? AND key != ''"
-        store.query(sql, (works.APPLIED_KEY, thread))
+        store.query(sql, (threads.APPLIED_KEY, thread))
 
 
 def actor_name(caller: Caller) -> str:
@@ -190,14 +188,20 @@ def _current_threads(root: Path, recent: list[ReviewThread]) -> list[ReviewThrea
     for thread in recent:
         if thread.branch == branch:
             # A workflow's work may never have been applied, or be undone.
-            is_latest = thread.key not in keys and not thread.key.startswith(works.OF_FLOW)
+            is_latest = thread.key not in keys and not thread.key.startswith(
+                threads.WORKFLOW_KEY_PREFIX
+            )
             keys.add(thread.key)
             if is_latest:
                 found.append(thread)
                 continue
-            known = of(thread.number)
+            known = list_findings(thread.number)
         else:
-            known = [finding for finding in of(thread.number) if finding.claim.file in given_away]
+            known = [
+                finding
+                for finding in list_findings(thread.number)
+                if finding.claim.file in given_away
+            ]
         if any(_is_still_in_code(root, finding) for finding in known):
             found.append(thread)
     return found
@@ -208,7 +212,7 @@ def _is_still_in_code(root: Path, finding: Finding) -> bool:
     path = root / finding.claim.file
     if not (finding.is_live and finding.claim.verified and files.is_own_file(path, root)):
         return False
-    return evidence.is_quoted_from(finding.claim, material.safe_text(path.read_bytes()))
+    return evidence.is_quoted_from(finding.claim, file_filter.mask_content(path.read_bytes()))
 
 
 def _look_up(root: Path, finding_id: str) -> _StoredFinding:

@@ -7,20 +7,19 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import secrets, templates
+from ro import masking, templates
 from ro.codec import Json
 from ro.config.settings import CALL_TIMEOUT, PARALLEL
 from ro.errors import UNAVAILABLE, USAGE, RoError
 from ro.git.trees import TreeEdits, TreeEntry
 from ro.providers.protocol import Call, Outcome, Reply
-from ro.review import call_plan, digests, replies
+from ro.review import call_plan, digests, masked_tree, replies
 from ro.review.call_plan import CallPlan
 from ro.review.evidence import EvidenceChecker
 from ro.review.findings import Claim
 from ro.review.replies import ReviewOpinion
 from ro.review.review_prompt import ReviewCall
-from ro.review.sending import masked_tree
-from ro.review.sending.reviewers import ReviewerChain
+from ro.review.reviewers import ReviewerChain
 from ro.runs import json_answers
 from ro.runs.context import Run
 from ro.runs.fallback import NoAnswer
@@ -93,7 +92,7 @@ def _open_working_folder(plan: CallPlan) -> AbstractContextManager[Path]:
 
     def mask_entries(entries: Mapping[str, TreeEntry]) -> TreeEdits:
         others = {path: entry for path, entry in entries.items() if path not in masked}
-        return {**masked_tree.edits(plan.store, others), **masked}
+        return {**masked_tree.build_masking_edits(plan.store, others), **masked}
 
     return review_views.open_view(root, plan.subject.new, plan.files.is_hidden, mask_entries)
 
@@ -209,9 +208,9 @@ class _Panel:
         claim = claim._replace(file=claim.file.removeprefix(f"{self._folder}/"))
         former_names = {new: old for old, new in self._plan.renames.items()}
         # A file's name is masked like any text, if a secret is part of it.
-        values = secrets.values_of(secrets.placeholders_in(claim.file))
+        values = masking.resolve_placeholders(masking.placeholders_in(claim.file))
         if values:
-            unmasked = claim._replace(file=secrets.unmask(claim.file, values))
+            unmasked = claim._replace(file=masking.unmask(claim.file, values))
             checked = checker.check(unmasked, former_names, self._plan.old_trees)
             if checked.found_in in ("code", "removed"):
                 return checked

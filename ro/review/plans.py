@@ -6,11 +6,10 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import codec, secrets, store
+from ro import codec, masking, store
 from ro.errors import RoError
-from ro.review import bases, git_cache, ledger
-from ro.review.planning import plan_sources
-from ro.review.planning.plan_sources import Draft
+from ro.review import base_branch, git_cache, ledger, plan_sources
+from ro.review.plan_sources import Draft
 from ro.review.subject import Subject
 from ro.runs import recording
 from ro.runs.caller import Caller
@@ -84,7 +83,7 @@ def find_own_draft(root: Path, caller: Caller) -> Draft | None:
     last = next((plan for plan in list_plans(root) if plan.chat == own), None)
     file = plan_sources.find_chat_plan_file(caller)
     if file and (not last or file.stat().st_mtime > last.touched):
-        return plan_sources.of_file(file)
+        return plan_sources.from_file(file)
     if last:
         return current_draft(last)
     return None
@@ -93,7 +92,7 @@ def find_own_draft(root: Path, caller: Caller) -> Draft | None:
 def current_draft(plan: Plan) -> Draft:
     """Return the plan as its file has it now or, if there is no file, as it was stored."""
     if os.path.isfile(plan.source):
-        return plan_sources.of_file(Path(plan.source))
+        return plan_sources.from_file(Path(plan.source))
     return Draft(plan.text, plan.source)
 
 
@@ -104,9 +103,9 @@ def has_changed(plan: Plan, stored_text: str) -> bool:
     except RoError:  # emptied, or no longer text
         return True
     # The stored text is masked again, since more of it may count as secret by now.
-    if secrets.UNKEYED in stored_text:
-        return secrets.unkeyed(now) != secrets.unkeyed(stored_text)
-    return secrets.mask(now) != secrets.mask(stored_text)
+    if masking.UNKEYED in stored_text:
+        return masking.mask_unkeyed(now) != masking.mask_unkeyed(stored_text)
+    return masking.mask(now) != masking.mask(stored_text)
 
 
 def save_plan(root: Path, chat: str, draft: Draft) -> Plan:
@@ -174,7 +173,7 @@ def _holds_on_this_branch(root: Path, approval: Approval) -> bool:
     """Whether it was approved here, or on the main branch with no work on it yet."""
     if approval.branch == (git_cache.current_branch(root) or ""):
         return True
-    return not approval.is_begun and approval.branch in ("", bases.main_name(root))
+    return not approval.is_begun and approval.branch in ("", base_branch.main_branch_name(root))
 
 
 def _start_of_newest_work(root: Path, subject: Subject) -> str:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ro import secrets
+from ro import masking
 
 MIN_CHARACTERS = 3
 
-_MASK = secrets.ANY_PLACEHOLDER
+_MASK = masking.ANY_PLACEHOLDER
 _WORD = "[A-Za-z0-9_]+"
 _QUOTE_MARKS = "'\"`‘’“”"
 _CLOSERS = ")]}>"

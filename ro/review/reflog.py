@@ -8,10 +8,10 @@ from ro.git import object_store
 
 MAX_ENTRIES = 2000
 # How the actions that make a commit begin.
-OWN = ("commit", "revert", "cherry-pick", "am:")
+COMMIT_ACTIONS = ("commit", "revert", "cherry-pick", "am:")
 
 
-class Entry(NamedTuple):
+class ReflogEntry(NamedTuple):
     """One move of HEAD."""
 
     commit: str
@@ -19,7 +19,7 @@ class Entry(NamedTuple):
     action: str
 
 
-def lines(root: Path, limit: int = MAX_ENTRIES) -> list[str]:
+def read_lines(root: Path, limit: int = MAX_ENTRIES) -> list[str]:
     """Return the log's lines for `parse_line`, the latest first."""
     if not object_store.is_repository(root):
         return []
@@ -27,7 +27,7 @@ def lines(root: Path, limit: int = MAX_ENTRIES) -> list[str]:
     return git.split_nul(git.run(root, "log", *options, "HEAD", "--", ok=(0, 128)))
 
 
-def parse(line: str) -> Entry:
+def parse_line(line: str) -> ReflogEntry:
     commit, selector, action = line.split(" ", 2)
     seconds = selector.rpartition("{")[2].removesuffix("}")  # of HEAD@{1700000000}
-    return Entry(commit, int(seconds), action)
+    return ReflogEntry(commit, int(seconds), action)

@@ -13,7 +13,7 @@ from ro.providers import specs
 from ro.review import replies
 from ro.review.diff_chunks import DiffChunk
 from ro.review.findings import Finding
-from ro.review.sending.reviewers import ReviewerChain
+from ro.review.reviewers import ReviewerChain
 from ro.review.subject import Subject
 from ro.runs.requests import Omission
 

@@ -7,15 +7,24 @@ from ro.config.layers import Config
 from ro.config.settings import FAIL_ON
 from ro.git import trees
 from ro.git.trees import TreeDifference
-from ro.review import call_plan, dedupe, digests, findings, git_cache, ledger, panel
+from ro.review import (
+    call_plan,
+    dedupe,
+    digests,
+    findings,
+    git_cache,
+    ledger,
+    panel,
+    reviewers,
+    seen_versions,
+    threads,
+)
 from ro.review.call_plan import CallPlan
 from ro.review.findings import Claim
 from ro.review.panel import CallAnswer
 from ro.review.replies import FindingRuling
 from ro.review.result import Coverage, RoundRecord
-from ro.review.sending import reviewers
 from ro.review.subject import Subject, list_all_changes
-from ro.review.tracking import coverage, works
 from ro.review.verdict import Round
 from ro.runs.caller import Caller
 from ro.runs.context import Run
@@ -62,12 +71,12 @@ def preview(config: Config, caller: Caller, subject: Subject) -> CallPlan | None
 
     if subject.fresh:
         return plan_round(0)
-    found = works.find_thread(config.root, subject, all_changes)
+    found = threads.find_thread(config.root, subject, all_changes)
     if not found.shares:
         return plan_round(found.number)
     # What it sends depends on what it takes over from other threads.
     with store.transaction(rollback=True):
-        return plan_round(works.begin_round(config.root, found, all_changes, subject.new).number)
+        return plan_round(threads.begin_round(config.root, found, all_changes, subject.new).number)
 
 
 def _begin_round(
@@ -75,17 +84,17 @@ def _begin_round(
 ) -> int | None:
     """Find or make the subject's thread and return its number, or None for nothing to review."""
     with files.locked(f"works-{files.key_for(run.root)}"):
-        thread = works.find_thread(run.root, subject, all_changes)
+        thread = threads.find_thread(run.root, subject, all_changes)
         if _is_empty(subject, changed, thread.number):
             return None
         if subject.fresh:
             # As a step, it is not done again after `ro resume`.
             name = f"start over {subject.key}".strip()
             run.step(
-                name, int, lambda: works.start_over(run.root, thread, all_changes, subject.new)
+                name, int, lambda: threads.start_over(run.root, thread, all_changes, subject.new)
             )
-            thread = works.find_thread(run.root, subject, all_changes)
-        return works.begin_round(run.root, thread, all_changes, subject.new).number
+            thread = threads.find_thread(run.root, subject, all_changes)
+        return threads.begin_round(run.root, thread, all_changes, subject.new).number
 
 
 def _is_empty(subject: Subject, changed: list[TreeDifference], thread: int) -> bool:
@@ -95,12 +104,14 @@ def _is_empty(subject: Subject, changed: list[TreeDifference], thread: int) -> b
     if not subject.key:
         return True
     # Even if all its changes were taken back, a thread with a key has its open findings to settle.
-    return not any(finding.is_live and subject.concerns(finding) for finding in ledger.of(thread))
+    return not any(
+        finding.is_live and subject.concerns(finding) for finding in ledger.list_findings(thread)
+    )
 
 
 def _find_earlier_answer(config: Config, subject: Subject, thread: int) -> Round | None:
     """Return the answer that this very question has had, if the code has not changed since."""
-    history = ledger.rounds(thread)
+    history = ledger.list_rounds(thread)
     question = digests.question_hash(config, subject)
     same = next((entry for entry in reversed(history) if entry.question == question), None)
     if not same or not same.report.complete:
@@ -108,7 +119,7 @@ def _find_earlier_answer(config: Config, subject: Subject, thread: int) -> Round
     latest = history[-1]
     if same.tree != subject.new or latest.tree != subject.new:
         return None
-    known = [finding for finding in ledger.of(thread) if subject.concerns(finding)]
+    known = [finding for finding in ledger.list_findings(thread) if subject.concerns(finding)]
     if call_plan.needs_a_ruling(known, latest, config[FAIL_ON]):
         return None
     return Round(latest.number, known, same.report, config[FAIL_ON], unchanged=True)
@@ -130,14 +141,16 @@ def _record_round(run: Run, thread: int, plan: CallPlan, answers: list[CallAnswe
     claims, rulings = _collect_opinions(answers)
     _pin_sent_files(run.root, thread, plan)
     with call_plan.open_checker(plan.store, subject, plan.files) as checker, store.transaction():
-        number = len(ledger.rounds(thread))
+        number = len(ledger.list_rounds(thread))
         is_new_round = bool(answers) or not number
         if is_new_round:
             number += 1
-        before = [dedupe.relocate(each, plan.renames, checker) for each in ledger.of(thread)]
+        before = [
+            dedupe.relocate(each, plan.renames, checker) for each in ledger.list_findings(thread)
+        ]
         new_ids = ledger.new_finding_ids(run.root)
         after = dedupe.update_findings(before, claims, rulings, checker, new_ids, number, subject)
-        shown = findings.ranked(filter(subject.concerns, after))
+        shown = findings.sort_by_urgency(filter(subject.concerns, after))
         verdict = Round(number, shown, report, plan.config[FAIL_ON], unchanged=not answers)
         if not is_new_round:
             return verdict
@@ -146,7 +159,7 @@ def _record_round(run: Run, thread: int, plan: CallPlan, answers: list[CallAnswe
         _save_seen_versions(thread, plan, answers)
         fixed = {each.claim.file for each in after if each.status == "fixed" and each not in before}
         fixed_versions = {path: new for path, _, new in plan.files.sent if path in fixed}
-        coverage.forget_other_versions(thread, fixed_versions)
+        seen_versions.forget_other_versions(thread, fixed_versions)
         record = RoundRecord(
             number=number,
             run=run.id,
@@ -234,15 +247,15 @@ def _save_seen_versions(thread: int, plan: CallPlan, answers: list[CallAnswer]) 
         seen = {name: dict(plan.seen.get(name, {})) for name in set(readers.values())}
         for change in plan.files.sent:
             if change.path in readers:
-                versions = coverage.reviewed_versions(change, seen_before)
+                versions = seen_versions.reviewed_versions(change, seen_before)
                 seen[readers[change.path]][change.path] = [*versions, change.new]
         for provider, seen_files in seen.items():
-            coverage.save(thread, plan.settings_hash, provider, seen_files)
+            seen_versions.save(thread, plan.settings_hash, provider, seen_files)
             # Without this, the branch would be sent again once its plan is met.
             if plan.subject.plan and not plan.subject.key:
                 no_plan = digests.settings_hash(plan.config, plan.subject._replace(plan=""))
-                earlier = coverage.load(plan.store, thread, no_plan).get(provider, {})
-                coverage.save(thread, no_plan, provider, earlier | seen_files)
+                earlier = seen_versions.load(plan.store, thread, no_plan).get(provider, {})
+                seen_versions.save(thread, no_plan, provider, earlier | seen_files)
 
 
 def _readers_by_path(answers: list[CallAnswer]) -> dict[str, str]:

@@ -8,9 +8,8 @@ from ro import git, templates
 from ro.errors import RoError
 from ro.git import object_store, revisions, trees
 from ro.paths import contains_home
-from ro.review import bases, clones, git_cache, ledger, pull_requests
+from ro.review import base_branch, clones, git_cache, ledger, pull_requests, threads
 from ro.review.subject import Subject
-from ro.review.tracking import works
 from ro.runs.requests import ReviewTarget
 from ro.snapshots import capture
 from ro.snapshots.capture import Snapshot
@@ -19,7 +18,7 @@ SCOPES = ("auto", "working-tree", "staged", "branch")
 COMMITTED_TITLE = "the work that was committed"
 
 
-def within(root: Path, typed: Sequence[str]) -> list[str]:
+def relative_paths(root: Path, typed: Sequence[str]) -> list[str]:
     """Make typed paths relative to the project's root. The root itself narrows nothing."""
     if "" in typed:  # an unset shell variable must not mean the whole project
         raise RoError("--path is empty. Name a file or folder; `.` is this one.")
@@ -70,7 +69,7 @@ def with_open_findings(root: Path, subject: Subject, fail_on: str) -> Subject:
     old = subject.old
     for thread in blocked:
         committed = {path: thread.files[path] for path in thread.files.keys() - changed}
-        old = works.revert_files(root, committed, old)
+        old = threads.revert_files(root, committed, old)
     if is_unchanged:
         subject = subject._replace(title=COMMITTED_TITLE)
     return subject._replace(old=old)
@@ -120,7 +119,7 @@ def _find_change(root: Path, target: ReviewTarget) -> Subject:
     head = git_cache.find_commit(root, "HEAD")
     base = None
     if target.base is not None:
-        base = bases.prefer_upstream(root, target.base)
+        base = base_branch.prefer_upstream(root, target.base)
     if target.scope == "branch":
         base = base or _require_default_base(root)
         fork = _require_fork_point(root, base)
@@ -135,7 +134,7 @@ def _find_change(root: Path, target: ReviewTarget) -> Subject:
     if target.scope == "staged":
         staged = revisions.staged_tree(root)
         return _between_trees(root, old, staged, "", f"the staged changes{against}")
-    now = clones.working_tree(root)
+    now = clones.snapshot_working_tree(root)
     subject = _up_to_working_tree(root, old, now, f"the working tree{against}")
     if target.scope == "working-tree" or base is not None or not head:
         return subject
@@ -179,7 +178,7 @@ def _add_branch_commits(
 def _find_unfinished_work(root: Path, empty: Subject, base: str) -> Subject | None:
     """Return reviewed work that still has open findings, and went straight into the main branch."""
     branch = git_cache.current_branch(root) or ""
-    candidates = works.continuable(root, works.recent(root))
+    candidates = threads.pick_continuable(root, threads.list_recent(root))
     thread = next((thread for thread in candidates if thread.branch == branch), None)
     if not thread or ledger.is_finished(thread.number):
         return None
@@ -187,7 +186,9 @@ def _find_unfinished_work(root: Path, empty: Subject, base: str) -> Subject | No
     # Where there is a remote, later commits may be other people's.
     if base == branch and (not thread.head or git_cache.find_commit(root, thread.head)):
         before = git_cache.resolve_tree(root, thread.head)
-    old = clones.compared(root, works.revert_files(root, thread.files, before), empty.new).old
+    old = clones.align_with_working_tree(
+        root, threads.revert_files(root, thread.files, before), empty.new
+    ).old
     if old == empty.new:
         return None
     return empty._replace(old=old, title=COMMITTED_TITLE)
@@ -239,7 +240,7 @@ def _between_trees(root: Path, old: str, new: str, key: str, title: str) -> Subj
 
 
 def _up_to_working_tree(root: Path, old: str, now: Snapshot, title: str) -> Subject:
-    sides = clones.compared(root, old, now.tree)
+    sides = clones.align_with_working_tree(root, old, now.tree)
     skipped = tuple(sorted({*now.skipped, *sides.skipped}))
     return Subject(sides.old, sides.new, "", title, skipped=skipped)
 
@@ -249,7 +250,7 @@ def _branch_title(root: Path, base: str) -> str:
 
 
 def _require_default_base(root: Path) -> str:
-    name = bases.default(root)
+    name = base_branch.find_default_base(root)
     if not name:
         raise RoError(
             "There is no main, master or trunk to compare this branch with. Name one with --base."

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ro import git
 from ro.errors import RoError
 from ro.git import object_store
-from ro.review import bases, clones, git_cache, target
+from ro.review import base_branch, clones, git_cache, target
 from ro.review.subject import Subject
 from ro.runs.requests import ReviewTarget
 
@@ -28,7 +28,7 @@ _LONE_REVISION = re.compile(
     r"|[\w/-]+\.\.\.?[\w/-]+|(?=\D*\d)[0-9a-f]{7,64}"
 )
 _PULL_REQUEST = re.compile(r"#?(\d{1,6})|https?://\S+/pull/(\d+)\S*")
-_LONG_LIVED_BRANCHES = (*bases.MAIN_NAMES, "develop", "development", "dev")
+_LONG_LIVED_BRANCHES = (*base_branch.MAIN_NAMES, "develop", "development", "dev")
 _FOCUS_ADVICE = "If it is the focus, use --focus."
 
 
@@ -89,7 +89,7 @@ def add_names(root: Path, wanted: ReviewTarget, names: Sequence[str]) -> ReviewT
             )
     if len(revisions) > 1:
         raise RoError(f"Give one revision, or a range such as {revisions[0]}..{revisions[1]}.")
-    paths = target.within(root, paths_among(root, names))
+    paths = target.relative_paths(root, paths_among(root, names))
     wanted = wanted._replace(paths=[*wanted.paths, *paths])
     if not revisions:
         return wanted
@@ -180,7 +180,7 @@ def _parse_revision(root: Path, word: str) -> ReviewTarget:
 def _is_branch_to_review(root: Path, name: str) -> bool:
     """Whether a branch with commits that HEAD lacks is what to review, and not HEAD's base."""
     current = git_cache.current_branch(root)
-    main = bases.main_name(root)
+    main = base_branch.main_branch_name(root)
     short_name = name.rpartition("/")[2]
     if short_name == main:
         return False
@@ -190,9 +190,9 @@ def _is_branch_to_review(root: Path, name: str) -> bool:
         return False
     if current in _LONG_LIVED_BRANCHES:
         return True
-    candidates = (main, bases.default(root))
+    candidates = (main, base_branch.find_default_base(root))
     mains = [base for base in candidates if base and git_cache.find_commit(root, base)]
-    if bases.count_commits_beyond(root, name, *mains):
+    if base_branch.count_commits_beyond(root, name, *mains):
         return False
     if clones.has_edits(root):
         raise RoError(
@@ -204,7 +204,7 @@ def _is_branch_to_review(root: Path, name: str) -> bool:
 
 def _names_the_default_change(root: Path, name: str) -> bool:
     """Whether naming this revision takes what would be reviewed anyway."""
-    return name in (git_cache.current_branch(root), bases.main_name(root))
+    return name in (git_cache.current_branch(root), base_branch.main_branch_name(root))
 
 
 @git_cache.cached
@@ -248,7 +248,7 @@ def _is_path(root: Path, word: str) -> bool:
         return True
     if not object_store.is_repository(root) or not Path(os.path.abspath(word)).is_relative_to(root):
         return False
-    return _is_in_commit("HEAD", word) or _is_in_commit(bases.find_fork_point(root), word)
+    return _is_in_commit("HEAD", word) or _is_in_commit(base_branch.find_fork_point(root), word)
 
 
 def _is_in_commit(commit: str | None, path: str) -> bool:

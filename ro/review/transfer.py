@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ro import codec, store
+from ro.review import seen_versions
 from ro.review.findings import Finding
-from ro.review.tracking import coverage
 
 
 class ThreadShare(NamedTuple):
@@ -53,9 +53,9 @@ def _move_share(share: ThreadShare, heir: int) -> None:
     for finding in moved:
         sql = "UPDATE findings SET work = ? WHERE work = ? AND number = ?"
         store.query(sql, (heir, share.giver, finding.number))
-    coverage.copy(share.giver, heir, share.paths)
+    seen_versions.copy(share.giver, heir, share.paths)
     # Without its open findings, the giver must not take these files for reviewed, nor repeat its
     # last answer.
     if any(finding.is_live for finding in moved):
-        coverage.forget(share.giver, share.paths)
+        seen_versions.forget(share.giver, share.paths)
         store.query("UPDATE rounds SET question = '' WHERE work = ?", (share.giver,))

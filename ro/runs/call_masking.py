@@ -3,17 +3,17 @@
 import json
 from contextlib import suppress
 
-from ro import secrets, templates
+from ro import masking, templates
 from ro.providers.protocol import Call, Reply, paragraphs
 
 
 def mask_call(call: Call, typed_text: str) -> Call:
     """Mask a call's prompt and preamble. What the user typed stays, wherever it stands."""
-    prompt = secrets.mask(call.prompt, sparing=typed_text)
+    prompt = masking.mask(call.prompt, sparing=typed_text)
 
     def preamble() -> str:
-        text = secrets.mask(call.preamble(), sparing=typed_text)
-        has_placeholders = secrets.placeholders_in(text) or secrets.placeholders_in(prompt)
+        text = masking.mask(call.preamble(), sparing=typed_text)
+        has_placeholders = masking.placeholders_in(text) or masking.placeholders_in(prompt)
         if call.access != "read" and has_placeholders:
             return paragraphs(text, templates.render("prompts/masked.md").strip())
         return text
@@ -24,14 +24,14 @@ def mask_call(call: Call, typed_text: str) -> Call:
 def mask_reply(reply: Reply, call: Call, typed_text: str) -> Reply:
     """Mask a reply. An answer in words may repeat what the user typed; the store masks that."""
     if call.access != "read":
-        secrets.look_again()  # the agent may have made a secret file
-    secrets.learn_from_text(typed_text)
+        masking.reread_secret_files()  # the agent may have made a secret file
+    masking.learn_from_text(typed_text)
     if call.schema:
         answer = _mask_json(reply.answer)
     else:
-        answer = secrets.mask(reply.answer, sparing=typed_text)
-    denials = tuple(map(secrets.mask, reply.denials))
-    return reply._replace(answer=answer, message=secrets.mask(reply.message), denials=denials)
+        answer = masking.mask(reply.answer, sparing=typed_text)
+    denials = tuple(map(masking.mask, reply.denials))
+    return reply._replace(answer=answer, message=masking.mask(reply.message), denials=denials)
 
 
 def _mask_json(answer: str) -> str:
@@ -41,8 +41,8 @@ def _mask_json(answer: str) -> str:
     with suppress(ValueError, RecursionError):
         body = answer[start:end]
         value = json.loads(body)
-        masked = secrets.mask_within(value)
+        masked = masking.mask_json(value)
         if masked != value:
             body = json.dumps(masked)
-        return secrets.mask(answer[:start]) + body + secrets.mask(answer[end:])
-    return secrets.mask(answer)
+        return masking.mask(answer[:start]) + body + masking.mask(answer[end:])
+    return masking.mask(answer)

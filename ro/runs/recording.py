@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from ro import codec, fts, secrets, store
+from ro import codec, fts, masking, store
 from ro.config.layers import Flags
 from ro.providers import specs
 from ro.providers.protocol import Reply, Usage
@@ -21,11 +21,11 @@ MAX_SEARCHED = 20_000
 
 def mask_for_store(text: str) -> str:
     """Mask a text, and replace what SQLite could not hold as UTF-8."""
-    return secrets.mask(text).encode(errors="replace").decode()
+    return masking.mask(text).encode(errors="replace").decode()
 
 
 def masked_json(value: object) -> str:
-    return json.dumps(secrets.mask_within(codec.encode(value)))
+    return json.dumps(masking.mask_json(codec.encode(value)))
 
 
 def create_run(
@@ -39,7 +39,7 @@ def create_run(
 ) -> int:
     """Record a queued run, and return its number."""
     # The title is masked before it is cut, since half a secret is not recognised.
-    title = mask_for_store(title[: MAX_TITLE * 10 + secrets.MAX_KEY_CHARS])
+    title = mask_for_store(title[: MAX_TITLE * 10 + masking.MAX_KEY_CHARS])
     title = " ".join(title.split())[:MAX_TITLE]
     masked, placeholders = typed_secrets.mask_request(request)
     columns = {

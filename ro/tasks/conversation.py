@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from ro import secrets, templates
+from ro import masking, templates
 from ro.errors import RoError
 from ro.providers.protocol import Call, Outcome, Reply, paragraphs
 from ro.runs import fallback, records, typed_secrets
@@ -106,15 +106,15 @@ def _words_as_typed(turns: list[RunRecord], follow_up: str) -> dict[str, str]:
     typed = {}
     for turn in turns:
         words = task_of(turn).words
-        if turn.typed_secrets is None and secrets.UNKEYED in words:
+        if turn.typed_secrets is None and masking.UNKEYED in words:
             # 0.1.0's placeholder cannot be checked, so any secret in the follow-up is taken for it.
-            if secrets.mask(follow_up) != follow_up:
+            if masking.mask(follow_up) != follow_up:
                 typed[turn.id] = words
             continue
-        wanted = secrets.placeholders_in(words).intersection(turn.typed_secrets or ())
+        wanted = masking.placeholders_in(words).intersection(turn.typed_secrets or ())
         values = typed_secrets.recover_values(wanted, follow_up)
         if values is not None:
-            typed[turn.id] = secrets.unmask(words, values)
+            typed[turn.id] = masking.unmask(words, values)
     return typed
 
 

@@ -1,6 +1,6 @@
 """Finds the placeholders for secrets that an agent wrote into files, where the values belong."""
 
-from ro import project, secrets, templates
+from ro import masking, project, templates
 from ro.git import object_store
 from ro.git.object_store import ObjectStore
 from ro.git.trees import TreeDifference, TreeEntry
@@ -18,7 +18,7 @@ def find_by_file(store: ObjectStore, changed: list[TreeDifference]) -> dict[str,
         def placeholders_in(entry: TreeEntry | None) -> set[str]:
             if not entry or not entry.is_file:
                 return set()
-            return secrets.placeholders_in(read(entry.oid).decode(errors="replace"))
+            return masking.placeholders_in(read(entry.oid).decode(errors="replace"))
 
         for path, old, new in changed:
             if path.lower().endswith(project.PROSE_SUFFIXES):
@@ -34,14 +34,18 @@ def find_by_file(store: ObjectStore, changed: list[TreeDifference]) -> dict[str,
 def check_task(run: Run, task: TaskRequest) -> str | None:
     """Return the run's error, if its agent wrote a placeholder that it was shown into a file."""
     shown = _masked_by_other_processes(task)
-    if not run.before or not (shown or secrets.has_masked()):
+    if not run.before or not (shown or masking.has_masked()):
         return None
     store = object_store.open_store(run.root)
     changed = capture.list_real_differences(
         store, run.before.tree, capture.take_snapshot(run.root).tree
     )
     written = find_by_file(store, changed)
-    spoiled = [path for path, found in written.items() if found & shown or secrets.values_of(found)]
+    spoiled = [
+        path
+        for path, found in written.items()
+        if found & shown or masking.resolve_placeholders(found)
+    ]
     if not spoiled:
         return None
     return (
@@ -59,4 +63,4 @@ def _masked_by_other_processes(task: TaskRequest) -> set[str]:
     for turn in records.with_ancestors(task.follows) if task.follows else ():
         assert isinstance(turn.request, TaskRequest)
         shown += [turn.request.piped, turn.typed_secrets, turn.details]
-    return secrets.placeholders_in("\n".join(secrets.strings_in(shown)))
+    return masking.placeholders_in("\n".join(masking.strings_in(shown)))

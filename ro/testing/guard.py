@@ -29,7 +29,7 @@ class GuardRules(NamedTuple):
     frozen: Mapping[str, TreeEntry]
 
 
-def is_test(path: str) -> bool:
+def is_test_file(path: str) -> bool:
     *folders, name = path.split("/")
     if any(folder.lower() in _TEST_FOLDERS for folder in folders):
         return True
@@ -73,11 +73,13 @@ def pick_new_tests(differences: Sequence[TreeDifference], command: str) -> dict[
     return {
         path: entry
         for path, entry in added.items()
-        if is_test(path) and not steers_runner(path, command)
+        if is_test_file(path) and not steers_runner(path, command)
     }
 
 
-def beside(added: Mapping[str, TreeEntry], taken: Mapping[str, TreeEntry]) -> dict[str, TreeEntry]:
+def rename_collisions(
+    added: Mapping[str, TreeEntry], taken: Mapping[str, TreeEntry]
+) -> dict[str, TreeEntry]:
     """Return the added test files, renamed where a different file has the name already."""
     placed: dict[str, TreeEntry] = {}
     for path, entry in added.items():
@@ -91,7 +93,7 @@ def beside(added: Mapping[str, TreeEntry], taken: Mapping[str, TreeEntry]) -> di
 
 def _allowed_entry(store: ObjectStore, change: TreeDifference, command: str) -> TreeEntry | None:
     """Return what may stand at a path that a builder changed."""
-    if (change.old and is_test(change.path)) or steers_runner(change.path, command):
+    if (change.old and is_test_file(change.path)) or steers_runner(change.path, command):
         return change.old
     name = os.path.basename(change.path)
     if name == "setup.cfg":

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from ro import ecosystems, files, secrets
+from ro import ecosystems, files, masking
 
 MAX_REPORT_BYTES = 64 * 2**20
 MAX_MESSAGE = 300
@@ -18,7 +18,7 @@ MAX_PLACES = 40
 _CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\r"))
 
 
-class Case(NamedTuple):
+class CaseResult(NamedTuple):
     """One test's outcome."""
 
     name: str
@@ -37,7 +37,7 @@ def usual_reports(folder: Path) -> dict[Path, int]:
     return {path: path.stat().st_mtime_ns for path in found if files.is_own_file(path, folder)}
 
 
-def read(reports: list[Path], folder: Path) -> list[Case] | None:
+def read(reports: list[Path], folder: Path) -> list[CaseResult] | None:
     """Return the tests in these reports, or None unless there is one and all can be read."""
     reports = [path for path in reports if files.is_own_file(path, folder)]
     if not reports or sum(path.stat().st_size for path in reports) > MAX_REPORT_BYTES:
@@ -48,7 +48,7 @@ def read(reports: list[Path], folder: Path) -> list[Case] | None:
         return None
 
 
-def _read_report(path: Path, prefix: str) -> Iterator[Case]:
+def _read_report(path: Path, prefix: str) -> Iterator[CaseResult]:
     """Stream one report. `prefix` is the project's folder, which is cut from every text."""
     parser: Any = ElementTree.XMLPullParser(("start", "end"))
     suites: list[str] = []
@@ -66,18 +66,18 @@ def _read_report(path: Path, prefix: str) -> Iterator[Case]:
     parser.close()
 
 
-def _parse_case(element: Element, suites: list[str], prefix: str) -> Case:
+def _parse_case(element: Element, suites: list[str], prefix: str) -> CaseResult:
     own_name = element.get("name", "")
     class_name = element.get("classname", "")
     # Node gives every test the class `test`, and reports a file if it has no tests to report.
     groups = suites if class_name == "test" else [class_name]
     is_file = own_name.startswith(prefix)
-    name = secrets.mask("::".join(filter(None, (*groups, own_name))).replace(prefix, ""))
+    name = masking.mask("::".join(filter(None, (*groups, own_name))).replace(prefix, ""))
     fault = next((child for child in element if child.tag in ("failure", "error")), None)
     if element.find("skipped") is not None:
-        return Case(name, "skipped")
+        return CaseResult(name, "skipped")
     if fault is None:
-        return Case(name, "skipped" if is_file else "passed")
+        return CaseResult(name, "skipped" if is_file else "passed")
 
     text = (fault.text or "").replace(prefix, "")
     message = fault.get("message", "").replace(prefix, "")
@@ -90,7 +90,9 @@ def _parse_case(element: Element, suites: list[str], prefix: str) -> Case:
         *named_files[:MAX_PLACES],
     ]
     summary = _summarize_failure(message, text, is_broken)
-    return Case(name, "broken" if is_broken else "failed", summary, " ".join(dict.fromkeys(places)))
+    return CaseResult(
+        name, "broken" if is_broken else "failed", summary, " ".join(dict.fromkeys(places))
+    )
 
 
 def _summarize_failure(message: str, text: str, is_broken: bool) -> str:
@@ -102,4 +104,4 @@ def _summarize_failure(message: str, text: str, is_broken: bool) -> str:
     elif node_cause:  # Node's message lacks the error's type
         message = f"{node_cause[1]}: {message}"
     first_line = (message or text).strip().partition("\n")[0]
-    return secrets.mask(first_line)[:MAX_MESSAGE]
+    return masking.mask(first_line)[:MAX_MESSAGE]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ro import codec
 from ro.runs.records import StepRecord
-from ro.testing.junit import Case
+from ro.testing.junit import CaseResult
 
 # The name of a failure that the exit code shows and no single test explains.
 WHOLE_COMMAND = "(the test command)"
@@ -17,7 +17,7 @@ class SuiteResults(NamedTuple):
     itemized: bool  # whether single tests could be told apart
     passed: list[str]
     skipped: list[str]
-    failed: dict[str, Case]
+    failed: dict[str, CaseResult]
     output: str
     seconds: float = 0
     sandbox: str = ""

@@ -20,7 +20,7 @@ from ro.runs import recording
 from ro.runs.context import Run
 from ro.snapshots.copies import ProjectCopy
 from ro.testing import junit, sandbox
-from ro.testing.junit import Case
+from ro.testing.junit import CaseResult
 from ro.testing.results import WHOLE_COMMAND, SuiteResults
 
 MAX_OUTPUT = 12_000
@@ -190,7 +190,7 @@ def _last_line(results: SuiteResults) -> str:
 
 
 def _collect_results(
-    code: int | None, output: str, cases: list[Case] | None, limit: float
+    code: int | None, output: str, cases: list[CaseResult] | None, limit: float
 ) -> SuiteResults:
     """Combine the exit code with the reported cases, which are None without a report."""
     itemized = cases is not None
@@ -200,13 +200,13 @@ def _collect_results(
     passed = [case.name for case in cases if case.status == "passed" and case.name not in failed]
     skipped = [case.name for case in cases if case.status == "skipped"]
     if code is None:
-        failed[WHOLE_COMMAND] = Case(WHOLE_COMMAND, "failed", f"stopped after {limit:g} s")
+        failed[WHOLE_COMMAND] = CaseResult(WHOLE_COMMAND, "failed", f"stopped after {limit:g} s")
     elif itemized and not (passed or failed):
-        failed[WHOLE_COMMAND] = Case(WHOLE_COMMAND, "failed", "no test ran")
+        failed[WHOLE_COMMAND] = CaseResult(WHOLE_COMMAND, "failed", "no test ran")
     elif code and not failed:
         load_error = re.search(ecosystems.LOAD_ERROR_PATTERN, output)
         if load_error and not itemized:
-            failed[WHOLE_COMMAND] = Case(WHOLE_COMMAND, "broken", load_error[0])
+            failed[WHOLE_COMMAND] = CaseResult(WHOLE_COMMAND, "broken", load_error[0])
         else:
-            failed[WHOLE_COMMAND] = Case(WHOLE_COMMAND, "failed", f"exit code {code}")
+            failed[WHOLE_COMMAND] = CaseResult(WHOLE_COMMAND, "failed", f"exit code {code}")
     return SuiteResults(code, itemized, passed, skipped, failed, output)

@@ -23,10 +23,10 @@ from ro.testing.guard import GuardRules
 from ro.workflows import leftovers, masked_work, roles
 from ro.workflows.code_spans import quote_names
 from ro.workflows.context import WorkflowContext
-from ro.workflows.crew import Worker
 from ro.workflows.options import EDIT_TESTS
 from ro.workflows.result import CaughtEdit
 from ro.workflows.state import AgentWork
+from ro.workflows.worker_lists import Worker
 
 T = TypeVar("T")
 

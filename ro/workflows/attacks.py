@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ro.git.trees import TreeEntry
 from ro.testing import comparison, guard
-from ro.testing.junit import Case
+from ro.testing.junit import CaseResult
 from ro.testing.results import SuiteResults
 from ro.workflows import agents
 from ro.workflows.context import WorkflowContext
@@ -74,7 +74,7 @@ def admit_attacks(
             round=round_number,
         )
         if attack.status == "open":
-            placed = guard.beside(tried.files, new_files)
+            placed = guard.rename_collisions(tried.files, new_files)
             if placed != tried.files:  # a renamed file renames its tests
                 renamed = _test_with(context, placed, f"{attack.id}, renamed")
                 tests = comparison.list_added_failures(before, renamed)
@@ -87,7 +87,7 @@ def admit_attacks(
 
 
 def _classify(
-    provider: str, files: dict[str, TreeEntry], failures: list[Case], before: SuiteResults
+    provider: str, files: dict[str, TreeEntry], failures: list[CaseResult], before: SuiteResults
 ) -> TriedAttack:
     """Judge files by their first test run. They are invalid if they break a test that passed."""
     if not failures:
@@ -128,7 +128,9 @@ def _test_with(
     return context.tests.run_on(tree, label, repeat, max_seconds)
 
 
-def _find_owner(context: WorkflowContext, case: Case, files: dict[str, TreeEntry]) -> str | None:
+def _find_owner(
+    context: WorkflowContext, case: CaseResult, files: dict[str, TreeEntry]
+) -> str | None:
     """Return the file of a failed test, by its traceback or else its name. Not all runners say."""
     owners = [path for path in files if _is_named_in(case, path)]
     if not owners:
@@ -137,7 +139,7 @@ def _find_owner(context: WorkflowContext, case: Case, files: dict[str, TreeEntry
     return owners[0] if len(owners) == 1 else None
 
 
-def _is_named_in(case: Case, path: str) -> bool:
+def _is_named_in(case: CaseResult, path: str) -> bool:
     """Whether a failure names a file, either by its path or as a module."""
     module = os.path.splitext(path)[0]
     places = [f"/{place}/" for place in case.places.split()]

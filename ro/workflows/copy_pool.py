@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from ro import ecosystems, secrets
+from ro import ecosystems, masking
 from ro.config.settings import SETUP
 from ro.errors import FAILED, RoError
 from ro.process import child
@@ -60,7 +60,7 @@ class CopyPool:
         env = {**sandbox.keyless_environment(self._run.caller), **copy.env}
         finished = child.run(["/bin/sh", "-c", command], copy.path, self._run.seconds_left, env)
         if finished.code != 0:
-            last_line = secrets.mask(finished.output).strip().rpartition("\n")[2][:300]
+            last_line = masking.mask(finished.output).strip().rpartition("\n")[2][:300]
             raise RoError(
                 f"The `setup` command failed in a copy of the project: {last_line or command}",
                 FAILED,

@@ -95,5 +95,5 @@ def _apply_change(run: Run, base: str, tree: str, findings: Sequence[FindingView
         run.snapshot_before_edits(watched=changed)
         run.record_edits(changed)
     restore.apply_plan(run.root, plan, run.id)
-    ledger.hand_over(run.root, [finding.id for finding in findings if finding.is_live])
+    ledger.mark_applied(run.root, [finding.id for finding in findings if finding.is_live])
     return AppliedChange(changed, withheld)

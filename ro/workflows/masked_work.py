@@ -4,29 +4,31 @@ from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
-from ro import secrets
+from ro import masking
 from ro.config.layers import Config
 from ro.git import object_store, trees
 from ro.git.object_store import ObjectStore
 from ro.git.trees import TreeEntry
-from ro.review.sending import exclusions, masked_tree, material
+from ro.review import exclusions, file_filter, masked_tree
 from ro.snapshots import review_views
 from ro.tasks import written_placeholders
 
 
 def open_masked_view(config: Config, tree: str) -> AbstractContextManager[Path]:
     """Open the folder that a reviewer would get, for an agent that only reads."""
-    mask_entries = partial(masked_tree.edits, object_store.open_store(config.root))
-    return review_views.open_view(config.root, tree, exclusions.hidden(config), mask_entries)
+    mask_entries = partial(masked_tree.build_masking_edits, object_store.open_store(config.root))
+    return review_views.open_view(
+        config.root, tree, exclusions.build_hidden_matcher(config), mask_entries
+    )
 
 
 def mask_tree(store: ObjectStore, tree: str) -> str:
     """Return the tree without its secret files and secrets. Binary files stay, for the tests."""
     entries = trees.list_entries(store, tree)
-    removals = dict.fromkeys(filter(secrets.is_secret_file, entries))
+    removals = dict.fromkeys(filter(masking.is_secret_file, entries))
     others = {path: entry for path, entry in entries.items() if path not in removals}
     not_shown = store.hash_object("blob", masked_tree.NOT_SHOWN)
-    edits = masked_tree.edits(store, others)
+    edits = masked_tree.build_masking_edits(store, others)
     masked = {path: new for path, new in edits.items() if not new or new.oid != not_shown}
     return trees.edit(store, tree, removals | masked)
 
@@ -44,10 +46,10 @@ def replace_placeholders(
     if not written:
         return after, []
     usable = _find_secrets_in_code(store, before)
-    known = secrets.values_of(set[str]().union(*written.values()), typed)
+    known = masking.resolve_placeholders(set[str]().union(*written.values()), typed)
     usable |= {placeholder: value for placeholder, value in known.items() if value in typed}
     # Any other placeholder only looks like one of ours.
-    ours = secrets.placeholders_in(prompt).union(known)
+    ours = masking.placeholders_in(prompt).union(known)
 
     edits: dict[str, TreeEntry | None] = {}
     withheld = []
@@ -59,7 +61,7 @@ def replace_placeholders(
             withheld.append(path)
         else:
             text = store.run("cat-file", "blob", new.oid).decode(errors="surrogateescape")
-            data = secrets.unmask(text, usable).encode(errors="surrogateescape")
+            data = masking.unmask(text, usable).encode(errors="surrogateescape")
             edits[path] = new._replace(oid=store.write("blob", data))
     return trees.edit(store, after, edits), withheld
 
@@ -70,5 +72,7 @@ def _find_secrets_in_code(store: ObjectStore, tree: str) -> dict[str, str]:
     with store.reader() as read:
         for path, old, new in trees.list_differences(store, tree, mask_tree(store, tree)):
             if old and new and not exclusions.is_named_secret(path):
-                placeholders |= secrets.placeholders_in(material.safe_text(read(old.oid)).decode())
-    return secrets.values_of(placeholders)
+                placeholders |= masking.placeholders_in(
+                    file_filter.mask_content(read(old.oid)).decode()
+                )
+    return masking.resolve_placeholders(placeholders)

@@ -12,10 +12,10 @@ from ro.testing.results import WHOLE_COMMAND
 from ro.workflows import agents, parallel
 from ro.workflows.agents import Assignment
 from ro.workflows.context import HaltWorkflow, WorkflowContext
-from ro.workflows.crew import Worker
 from ro.workflows.result import CrossTest, RaceResult, RacerResult
 from ro.workflows.state import AgentWork
 from ro.workflows.step_kind import StepOutline, UseOfTests
+from ro.workflows.worker_lists import Worker
 
 MOST_CALLS_TO_JUDGE = 2
 

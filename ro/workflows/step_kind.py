@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from ro.config.setting_types import Setting
 from ro.workflows.context import WorkflowContext
-from ro.workflows.crew import Worker
 from ro.workflows.options import FlowOptions
+from ro.workflows.worker_lists import Worker
 
 
 class UseOfTests(IntEnum):

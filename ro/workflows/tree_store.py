@@ -6,7 +6,7 @@ from pathlib import Path
 from ro.git import object_store, trees
 from ro.git.trees import TreeDifference, TreeEntry
 from ro.providers import closed_paths, specs
-from ro.review.sending import material
+from ro.review import file_filter
 from ro.snapshots import capture, gc
 
 MAX_PROMPT_PATCH_BYTES = 60_000
@@ -55,11 +55,11 @@ class TreeStore:
     def patch_for_prompt(self, old: str, new: str) -> str:
         """Return a patch without secrets and closed files, cut at the limit."""
         changes = capture.list_real_differences(self.objects, old, new)
-        hidden = material.secret_files(self.objects, changes)
+        hidden = file_filter.find_secret_files(self.objects, changes)
         is_closed = closed_paths.build_matcher(self._root, specs.AGENTS)
         hidden.update(change.path for change in changes if is_closed(self._root / change.path))
         shown = [change for change in changes if change.path not in hidden]
-        masked = material.masked(self.objects, shown)
+        masked = file_filter.mask_changes(self.objects, shown)
         before = trees.edit(self.objects, None, {change.path: change.old for change in masked})
         after = trees.edit(self.objects, None, {change.path: change.new for change in masked})
 

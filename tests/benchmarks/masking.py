@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from ro import secrets
+from ro import masking
 from tests.benchmarks import masking_cases
 from tests.benchmarks.measuring import Row
 from tests.support.world import REPO
@@ -67,7 +67,7 @@ def found_by_rival(cases):
 def generated(part, compared=False):
     cases = masking_cases.cases(part, CASES_OF_A_FORM)
     ours = sum(
-        secrets.Masker().mask(case.text) == case.before + "[masked]" + case.after for case in cases
+        masking.Masker().mask(case.text) == case.before + "[masked]" + case.after for case in cases
     )
     theirs = 100 * found_by_rival(cases) / len(cases) if compared else None
     name = f"Secrets masked whole, {part.replace('_', ' ')} forms"
@@ -90,7 +90,7 @@ def ordinary(name, folder):
     paths = code_in(folder)
     texts = [path.read_text(encoding="utf-8", errors="replace") for path in paths]
     start = time.perf_counter()
-    masked = list(map(secrets.Masker().mask, texts))
+    masked = list(map(masking.Masker().mask, texts))
     middle = time.perf_counter()
     findings = rival_findings(paths)
     end = time.perf_counter()

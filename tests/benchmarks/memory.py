@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from unittest import mock
 
-from ro import secrets
+from ro import masking
 from ro.config.layers import Config
 from ro.config.settings import MEMORY_BUDGET
 from ro.memory.recall import recall_memory
@@ -95,8 +95,8 @@ def speed_rows(world):
         "The same just after an edit", *side_by_side(recalling(TASK, edit="now"), bare, rounds=3)
     )
     large = log * 50
-    masking, splitting = timed(lambda: secrets.mask(large)), timed(large.split)
+    masking_it, splitting = timed(lambda: masking.mask(large)), timed(large.split)
     yield Row(
         "Masking 50 MB of code, beside splitting it",
-        *side_by_side(masking, splitting, rounds=1, warm_up=0),
+        *side_by_side(masking_it, splitting, rounds=1, warm_up=0),
     )

@@ -5,14 +5,17 @@ import shutil
 import tempfile
 
 from ro.install import chat_commands
-from ro.workflows import flow
+from ro.workflows import flow_files
 from tests.support.world import REPO
 
 PLUGIN = REPO / "installers/plugin"
 
 
 def rendered():
-    flows = [flow.load(path, "built-in") for path in sorted(flow.BUILT_IN.glob("*.yaml"))]
+    flows = [
+        flow_files.load_flow(path, "built-in")
+        for path in sorted(flow_files.BUILT_IN_FOLDER.glob("*.yaml"))
+    ]
     commands = [
         *chat_commands.load_fixed_commands().values(),
         *map(chat_commands.command_for_flow, flows),

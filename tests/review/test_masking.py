@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ro import secrets
+from ro import masking
 from tests.review.replies import BUGGY, finding, reply
 from tests.support import messages_api, responses_api
 from tests.support.fake import Turn
@@ -319,7 +319,7 @@ def test_known_values_are_found_however_many_there_are(count):
         "two short words",
         "beginning with a long word",
     ]
-    masker = secrets.Masker([*planted, *(f"{IN_DOTENV}#{number}" for number in range(count))])
+    masker = masking.Masker([*planted, *(f"{IN_DOTENV}#{number}" for number in range(count))])
     assert sorted(masker.known_in("x" + "x\n(".join(planted))) == sorted(planted)
 
 
@@ -543,9 +543,12 @@ def test_values_are_found_again_from_the_cache_and_after_an_edit(world):
     )
 )
 def test_masking_can_be_undone_and_so_hides_no_difference(pieces):
-    secrets.learn_from_file(f"PASSWORD={IN_DOTENV}".encode())
+    masking.learn_from_file(f"PASSWORD={IN_DOTENV}".encode())
     text = "".join(pieces)
-    masked = secrets.mask(text)
-    assert IN_DOTENV not in masked and secrets.mask(masked) == masked
-    assert secrets.unmask(masked, secrets.values_of(secrets.placeholders_in(masked))) == text
-    assert secrets.mask(text, sparing=text) == text
+    masked = masking.mask(text)
+    assert IN_DOTENV not in masked and masking.mask(masked) == masked
+    assert (
+        masking.unmask(masked, masking.resolve_placeholders(masking.placeholders_in(masked)))
+        == text
+    )
+    assert masking.mask(text, sparing=text) == text

@@ -7,13 +7,11 @@ from hypothesis import strategies as st
 from ro.config.layers import Config
 from ro.errors import RoError
 from ro.git import object_store, revisions, trees
-from ro.review import code_bundle, dedupe, ledger, rounds, subject
+from ro.review import code_bundle, dedupe, file_filter, ledger, rounds, subject, threads
 from ro.review.diff_chunks import ChunkedDiff
 from ro.review.evidence import EvidenceChecker
 from ro.review.findings import Claim
-from ro.review.sending import material
 from ro.review.subject import Subject
-from ro.review.tracking import works
 from ro.runs import lifecycle
 from ro.runs.caller import Caller
 from ro.runs.context import RunResult
@@ -119,8 +117,8 @@ def test_a_key_is_masked_wherever_it_lies_in_a_large_file(offset):
         + f"{'MIIEvQIBADANBgkq' * 4}\n" * 50
         + "-----END PRIVATE KEY-----\n"
     )
-    text = "\n" * (material.BLOCK_BYTES - offset) + key + "é = 1"
-    safe = material.safe_text(text.encode()).decode()
+    text = "\n" * (file_filter.BLOCK_BYTES - offset) + key + "é = 1"
+    safe = file_filter.mask_content(text.encode()).decode()
     assert "MIIE" not in safe and safe.count("\n") == text.count("\n") and safe.endswith("é = 1")
 
 
@@ -162,7 +160,8 @@ def test_a_plan_is_reviewed_whole_and_then_checked_against(world):
     assert first.blocking and (second.number, second.outcome) == (2, "clean")
     assert "+1. Add mean()." in codex.calls[1]["prompt"] and "app.py" in codex.calls[1]["files"]
     assert (
-        code.cross_model and code.blocking == ledger.of(works.recent(root, "flow")[0].number) != []
+        code.cross_model
+        and code.blocking == ledger.list_findings(threads.list_recent(root, "flow")[0].number) != []
     )
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ro.errors import RoError
-from ro.workflows import crew, flow
+from ro.workflows import flow_files, worker_lists
 from tests.workflows.sample import (
     BUILT_IN_FLOWS,
     PYTEST,
@@ -22,7 +22,7 @@ from tests.workflows.sample import (
 
 
 def test_each_built_in_flow_is_a_command_that_fits_the_default_limit(world):
-    flows = [flow.load(*source) for source in flow.sources().values()]
+    flows = [flow_files.load_flow(*source) for source in flow_files.find_sources().values()]
     assert {one.name for one in flows} == set(BUILT_IN_FLOWS)
     assert set(BUILT_IN_FLOWS) <= set(world.ro("--help").expect().out.split())
     for one in flows:
@@ -84,7 +84,7 @@ def test_a_dry_run_names_who_does_each_step_and_asks_nobody(project):
 def test_a_bad_file_is_refused_with_its_line(world, text, complaint):
     world.write(world.config_dir / "flows/mine.yaml", text)
     with pytest.raises(RoError, match=r"mine\.yaml") as refusal:
-        flow.find("mine")
+        flow_files.find_flow("mine")
     assert complaint in str(refusal.value)
 
 
@@ -93,7 +93,7 @@ def test_a_file_as_people_save_it_means_the_same(world):
         world.config_dir / "flows/Mine.YML",
         "\ufeff# Mine\r\n\r\nSteps:\r\n  - Stress:\r\n      Stress_Rounds: 2\r\n",
     )
-    assert flow.find("mine").steps == [("stress", {"rounds": 2}), ("report", {})]
+    assert flow_files.find_flow("mine").steps == [("stress", {"rounds": 2}), ("report", {})]
 
 
 _VALUES = st.recursive(
@@ -119,13 +119,13 @@ def test_any_document_is_a_flow_or_a_clear_refusal(tmp_path_factory, document):
     path = tmp_path_factory.getbasetemp() / "any.yaml"
     path.write_text(json.dumps({"steps": ["plan"]} | document))
     try:
-        assert flow.load(path, "user").steps[-1].kind == "report"
+        assert flow_files.load_flow(path, "user").steps[-1].kind == "report"
     except RoError as refusal:
         assert str(refusal).startswith(f"{path}:")
 
 
 def test_a_third_field_is_a_role_or_a_model(world):
-    assert crew.parse_workers("1:claude:executor, 1:Claude:writer,1:codex:oss:20b") == (
+    assert worker_lists.parse_workers("1:claude:executor, 1:Claude:writer,1:codex:oss:20b") == (
         ("claude-1", "claude", "builder", ""),
         ("claude-2", "claude", "writer", ""),
         ("codex-1", "codex", "builder", "oss:20b"),
@@ -137,11 +137,13 @@ def test_a_third_field_is_a_role_or_a_model(world):
 )
 def test_any_crew_has_distinct_names_or_is_refused(world, written):
     try:
-        workers = crew.parse_workers(written)
+        workers = worker_lists.parse_workers(written)
     except ValueError as refusal:
         assert str(refusal).startswith("expected")
     else:
-        assert 0 < len(workers) == len({worker.name for worker in workers}) <= crew.MAX_WORKERS
+        assert (
+            0 < len(workers) == len({worker.name for worker in workers}) <= worker_lists.MAX_WORKERS
+        )
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def test_colour_codes_do_not_spoil_a_report(tmp_path):
 
 def test_a_renamed_test_file_is_still_one():
     names = ["tests/test_a.py", "a.test.js", "src/a.spec.ts", "a_test.go", "spec/a_spec.rb"]
-    placed = guard.beside(
+    placed = guard.rename_collisions(
         dict.fromkeys(names, TreeEntry(FILE, "1")), dict.fromkeys(names, TreeEntry(FILE, "2"))
     )
     assert list(placed) == [
@@ -50,8 +50,8 @@ def test_a_renamed_test_file_is_still_one():
         "a_2_test.go",
         "spec/a_2_spec.rb",
     ]
-    assert all(map(guard.is_test, placed)) and not any(
-        map(guard.is_test, ("testament.py", "contest.js", "latest.go"))
+    assert all(map(guard.is_test_file, placed)) and not any(
+        map(guard.is_test_file, ("testament.py", "contest.js", "latest.go"))
     )
 
 

@@ -5,7 +5,7 @@ import pytest
 from ro.api import workflows
 from ro.config.layers import Config
 from ro.providers import specs
-from ro.workflows import crew, flow, roles
+from ro.workflows import flow_files, roles, worker_lists
 from ro.workflows.options import FlowOptions
 
 
@@ -31,7 +31,7 @@ def add_third_agent(world, monkeypatch, family, installed, settings=""):
 )
 def test_any_two_families_check_each_other(world, monkeypatch, installed, builder, reviewer):
     config = add_third_agent(world, monkeypatch, "third", installed)
-    preview, notes = workflows.preview(flow.find("auto-plan"), config)
+    preview, notes = workflows.preview(flow_files.find_flow("auto-plan"), config)
     providers = {who.role: who.provider for step in preview.steps for who in step.who}
     assert (providers["builder"], providers["reviewer"]) == (builder, reviewer)
     assert preview.cross_model and notes == []
@@ -39,7 +39,7 @@ def test_any_two_families_check_each_other(world, monkeypatch, installed, builde
 
 def test_two_agents_of_one_family_are_not_cross_model(world, monkeypatch):
     config = add_third_agent(world, monkeypatch, "anthropic", ["claude", "opencode"])
-    preview, notes = workflows.preview(flow.find("auto-plan"), config)
+    preview, notes = workflows.preview(flow_files.find_flow("auto-plan"), config)
     assert not preview.cross_model
     assert notes == ["Not cross-model: only claude's family is available."]
 
@@ -53,5 +53,5 @@ def test_the_third_stands_in_for_a_checker_before_the_author_does(world, monkeyp
 
 def test_the_third_can_be_a_worker(world, monkeypatch):
     add_third_agent(world, monkeypatch, "third", [])
-    workers = crew.parse_workers("2:opencode")
+    workers = worker_lists.parse_workers("2:opencode")
     assert [worker.name for worker in workers] == ["opencode-1", "opencode-2"]

@@ -5,7 +5,7 @@ import pytest
 
 from ro.errors import RoError
 from ro.git import revisions
-from ro.review import bases
+from ro.review import base_branch
 from ro.snapshots import capture, gc, review_views
 from tests.workspace import disk
 
@@ -90,16 +90,22 @@ def test_read(world):
 
 def test_branches_and_bases(world):
     root = world.project
-    assert (bases.default(root), revisions.find_commit(root, "HEAD")) == (None, None)
+    assert (base_branch.find_default_base(root), revisions.find_commit(root, "HEAD")) == (
+        None,
+        None,
+    )
     world.commit(message="first")
     first = revisions.find_commit(root, ":/first")
     world.git("switch", "-qc", "feature/x")
     world.commit()
-    assert (bases.default(root), revisions.current_branch(root)) == ("main", "feature/x")
+    assert (base_branch.find_default_base(root), revisions.current_branch(root)) == (
+        "main",
+        "feature/x",
+    )
     assert revisions.merge_base(root, "main") == first
     world.git("update-ref", "refs/remotes/origin/develop", first)
     world.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/develop")
-    assert bases.default(root) == "origin/develop"
+    assert base_branch.find_default_base(root) == "origin/develop"
     world.git("switch", "-q", "--orphan", "other")
     world.commit()
     assert revisions.merge_base(root, "main") is None

@@ -14,7 +14,7 @@ from ro.cli.options import Json
 from ro.cli.root_group import RootGroup
 from ro.cli.run_options import Provider
 from ro.install import chat_commands
-from ro.review.planning import plan_sources
+from ro.review import plan_sources
 from ro.runs.caller import Caller
 
 WAIT_SECONDS = 90  # below the two minutes that Claude Code gives a command
@@ -74,14 +74,14 @@ def _parse_text(root: RootGroup, path: list[str], text: str) -> ChatArgs:
 
 
 def _parse_for_flow(root: RootGroup, path: list[str], text: str) -> ChatArgs:
-    from ro.workflows import crew, flow
+    from ro.workflows import flow_files, worker_lists
 
-    found = flow.find(path[-1], project.find_root())
+    found = flow_files.find_flow(path[-1], project.find_root())
     known = _options_of(root, path)
     if found.argument == "path":
         return chat_args.parse_names(text, known)
-    if found.crew_option:
-        return chat_args.parse(text, known, crew.looks_like_one)
+    if found.workers_option_key:
+        return chat_args.parse(text, known, worker_lists.is_worker_list)
     return chat_args.parse(text, known)
 
 

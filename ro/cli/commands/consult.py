@@ -13,7 +13,7 @@ from ro.cli.options import DryRun
 from ro.cli.run_options import LaunchOptions, ModelOptions, Timeout
 from ro.config.settings import TIMEOUT
 from ro.errors import OK, RoError
-from ro.review.sending import reviewers
+from ro.review import reviewers
 from ro.runs.caller import Caller
 
 Words = Annotated[list[str] | None, Argument(metavar="QUESTION", help="`-` waits for piped input.")]

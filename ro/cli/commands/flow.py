@@ -8,8 +8,9 @@ from typer.core import TyperGroup
 
 from ro import codec, project
 from ro.api import runs, workflows
-from ro.cli import flow_command, output, run_options
+from ro.cli import output, run_options
 from ro.cli.arguments import Command
+from ro.cli.commands import flow_run
 from ro.cli.launch import Launch
 from ro.cli.options import Json, build_command, expand_option_groups, new_app
 from ro.cli.run_options import LaunchOptions, ModelOptions, Provider, RunId
@@ -19,7 +20,7 @@ from ro.runs import records
 from ro.runs.caller import Caller
 from ro.runs.records import RunRecord
 from ro.runs.requests import KeptPatch
-from ro.workflows import flow as flow_files
+from ro.workflows import flow_files
 
 app = new_app()
 
@@ -58,7 +59,7 @@ def show(name: FlowName, provider: Provider = None, json: Json = False) -> None:
     Example: ro flow show race
     """
     config = run_options.configure(ModelOptions(provider))
-    preview, notes = workflows.preview(flow_files.find(name, config.root), config)
+    preview, notes = workflows.preview(flow_files.find_flow(name, config.root), config)
     text = f"{format_preview(preview, notes)}\nFile: {preview.path}"
     output.result(json, codec.encode(preview), text)
 
@@ -67,15 +68,17 @@ class FlowGroup(TyperGroup):
     """`ro flow run`, whose subcommands are the workflows of ro, the user and the project."""
 
     def get_command(self, ctx: Any, cmd_name: str) -> Command | None:
-        if cmd_name.lower() not in flow_files.sources(project.find_root()):
+        if cmd_name.lower() not in flow_files.find_sources(project.find_root()):
             return None
         if cmd_name not in self.commands:
-            self.add_command(build_command(cmd_name, flow_command.for_name(cmd_name)))
+            self.add_command(build_command(cmd_name, flow_run.build_flow_function(cmd_name)))
         return cast(Command, self.commands[cmd_name])
 
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
         if not self.get_command(ctx, args[0]):
-            flow_files.find(args[0], project.find_root())  # raises the error that lists the flows
+            flow_files.find_flow(
+                args[0], project.find_root()
+            )  # raises the error that lists the flows
         return super().resolve_command(ctx, args)
 
 
@@ -120,7 +123,7 @@ def merge(models: ModelOptions, run_id: RunId = None, json: Json = False) -> Lau
 
     Example: ro flow merge
     """
-    new_run = flow_command.prepare_merge(_find_run(run_id), models)
+    new_run = flow_run.prepare_merge(_find_run(run_id), models)
     return Launch(new_run, Caller.from_environment(), LaunchOptions(json=json))
 
 

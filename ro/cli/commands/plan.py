@@ -15,9 +15,8 @@ from ro.cli.run_options import LaunchOptions, ModelOptions, Timeout
 from ro.cli.views import plan as view
 from ro.config.layers import Config
 from ro.config.settings import TIMEOUT
-from ro.review.planning import plan_sources
-from ro.review.planning.plan_sources import Draft
-from ro.review.sending import reviewers
+from ro.review import plan_sources, reviewers
+from ro.review.plan_sources import Draft
 from ro.runs.caller import Caller
 
 Words = Annotated[list[str] | None, Argument(metavar="[FILE] [FOCUS]", help="`-` reads the plan.")]
@@ -113,8 +112,8 @@ def _is_source(word: str) -> bool:
 def _read_draft(source: str | None) -> Draft | None:
     """Read the plan from this file or from stdin. With no source, stdin may have none."""
     if source and source != "-":
-        return plan_sources.of_file(Path(os.path.expanduser(source)))
+        return plan_sources.from_file(Path(os.path.expanduser(source)))
     text = piped.read(always_wait=source == "-")
     if text or source:
-        return plan_sources.of_text(text)
+        return plan_sources.from_text(text)
     return None

@@ -12,7 +12,7 @@ from ro.cli.run_options import Effort, LaunchOptions, Model, ModelOptions, Timeo
 from ro.cli.views import review_preview
 from ro.config.settings import FAIL_ON, REVIEW_MAX_CALLS, TIMEOUT
 from ro.errors import OK, RoError
-from ro.review.sending import reviewers
+from ro.review import reviewers
 from ro.runs.caller import Caller
 from ro.runs.requests import ReviewRequest, ReviewTarget
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ro import secrets
+from ro import masking
 from ro.codec import Json
 from ro.providers import denials, failures
 from ro.providers.codex import profiles
@@ -240,7 +240,7 @@ class CodexReader(OutputReader):
         if reason:
             advice = RULE if "policy" in reason[0] else denials.UNKNOWN
             return Denial(f"$ {result.command}: {reason[0]}", advice)
-        first_line = secrets.mask(result.output.partition("\n")[0])[:200]
+        first_line = masking.mask(result.output.partition("\n")[0])[:200]
         if re.search("sandbox|approval", first_line):
             return Denial(first_line, denials.UNKNOWN)
         return None

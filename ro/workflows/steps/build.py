@@ -1,15 +1,15 @@
 """The step `build`: the work itself, by one builder or by the best of several."""
 
 from ro.config.setting_types import Setting
-from ro.workflows import agents, crew, races
+from ro.workflows import agents, races, worker_lists
 from ro.workflows.agents import Assignment
 from ro.workflows.context import HaltWorkflow, WorkflowContext
-from ro.workflows.crew import Worker
 from ro.workflows.options import FlowOptions
 from ro.workflows.step_kind import StepKind, StepOutline, UseOfTests
+from ro.workflows.worker_lists import Worker
 
 BUILDERS: Setting[tuple[Worker, ...]] = Setting(
-    "builders", (), crew.parse_workers, "Who builds, as in 2:claude,1:codex; several race."
+    "builders", (), worker_lists.parse_workers, "Who builds, as in 2:claude,1:codex; several race."
 )
 
 

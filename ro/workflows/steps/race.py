@@ -1,17 +1,17 @@
 """The step `race`: the same task for several builders, each in its own copy."""
 
 from ro.config.setting_types import Setting, parse_switch
-from ro.workflows import agents, crew, races
+from ro.workflows import agents, races, worker_lists
 from ro.workflows.agents import Assignment
 from ro.workflows.context import WorkflowContext
-from ro.workflows.crew import Worker
 from ro.workflows.options import FlowOptions
 from ro.workflows.races import Racer
 from ro.workflows.state import AgentWork
 from ro.workflows.step_kind import StepKind, StepOutline
+from ro.workflows.worker_lists import Worker
 
 RACERS: Setting[tuple[Worker, ...]] = Setting(
-    "racers", crew.ONE_OF_EACH, crew.parse_workers, "Who races."
+    "racers", worker_lists.ONE_OF_EACH, worker_lists.parse_workers, "Who races."
 )
 MERGE = Setting("merge", False, parse_switch, "Merge the best of the others into the winner.")
 

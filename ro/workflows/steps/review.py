@@ -6,10 +6,9 @@ from types import NoneType
 from ro.config.setting_types import Setting, parse_switch, whole_number
 from ro.config.settings import FAIL_ON, PROVIDERS, ROLES
 from ro.errors import RoError
-from ro.review import ledger, rounds, target
+from ro.review import ledger, rounds, target, threads
 from ro.review.result import FindingView, ReviewResult
 from ro.review.subject import Subject
-from ro.review.tracking import works
 from ro.review.verdict import Round
 from ro.runs import provider_choice
 from ro.runs.context import Run
@@ -118,7 +117,7 @@ def _whole_subject(context: WorkflowContext) -> Subject:
         return Subject(
             start.tree,
             context.work.tree,
-            key=works.OF_FLOW + start.run_id,
+            key=threads.WORKFLOW_KEY_PREFIX + start.run_id,
             title=f"the work of `{request.flow}`",
             author=context.work.first_author,
             plan=context.work.spec or request.task,

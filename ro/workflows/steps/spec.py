@@ -23,7 +23,7 @@ def run(context: WorkflowContext, options: FlowOptions) -> None:
     reverts = {
         path: old
         for path, old, _ in context.trees.list_differences(context.work.tree, built.tree)
-        if guard.is_test(path) or path.lower().endswith(project.PROSE_SUFFIXES)
+        if guard.is_test_file(path) or path.lower().endswith(project.PROSE_SUFFIXES)
     }
     context.work.set_spec(built.answer, context.trees.edit(built.tree, reverts))
 

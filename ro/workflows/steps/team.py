@@ -10,17 +10,17 @@ from ro.config.setting_types import Setting
 from ro.git import merge
 from ro.runs import fallback, json_answers, provider_choice
 from ro.testing.comparison import SuiteVerdict
-from ro.workflows import agents, crew, parallel
+from ro.workflows import agents, parallel, worker_lists
 from ro.workflows.agents import Assignment
 from ro.workflows.context import HaltWorkflow, WorkflowContext
-from ro.workflows.crew import Worker
 from ro.workflows.options import FlowOptions
 from ro.workflows.result import TeamPart
 from ro.workflows.state import AgentWork, to_file_name
 from ro.workflows.step_kind import StepKind, StepOutline, UseOfTests
+from ro.workflows.worker_lists import Worker
 
 WORKERS: Setting[tuple[Worker, ...]] = Setting(
-    "workers", crew.ONE_OF_EACH, crew.parse_workers, "Who is in the team."
+    "workers", worker_lists.ONE_OF_EACH, worker_lists.parse_workers, "Who is in the team."
 )
 
 MAX_PARTS = 8  # or one for each worker

@@ -55,7 +55,7 @@ def run(context: WorkflowContext, options: FlowOptions) -> None:
         if tests.fault:
             context.log.note(f"The tests of {name} were rejected: {tests.fault}.")
         else:
-            files |= guard.beside(tests.files, files)
+            files |= guard.rename_collisions(tests.files, files)
 
     tree = context.trees.edit(context.work.tree, files)
     after = context.tests.run_on(tree, "the blind tests, together")

@@ -1,1 +1,0 @@
-"""Plans: their text, their review and approval, and holding code to them."""

@@ -1,1 +1,0 @@
-"""What goes to a reviewer, who that is, and reading the reply."""

@@ -1,1 +1,0 @@
-"""Following work and findings from one round to the next."""
