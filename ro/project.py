@@ -9,8 +9,6 @@ from ro import ecosystems, hosts, trust
 from ro.ecosystems.base import has_any, read_manifest
 from ro.errors import RoError
 
-MANIFESTS = ecosystems.BACKEND_MANIFESTS  # TRANSITIONAL
-detect_test_command = ecosystems.detect_test_command  # TRANSITIONAL
 ROOT_MARKERS = (
     ".ro",
     "memory/context.md",

@@ -44,13 +44,8 @@ def value_item(key: str, value: object) -> TrustItem:
     return TrustItem(f"setting {key}", f"{key}: {shown}", repr(value))
 
 
-def files_item(root: Path, file_set: FileSet | str) -> TrustItem | None:
+def files_item(root: Path, file_set: FileSet) -> TrustItem | None:
     """The item for a set of files as they are now, or None if the project has none of them."""
-    if isinstance(file_set, str):  # TRANSITIONAL: pass the FileSet
-        from ro.providers.specs import BY_NAME
-
-        own = {each.name: each for each in OWN_FILE_SETS}
-        file_set = own.get(file_set) or BY_NAME[file_set].trust_files or FileSet("", ())
     folders = [root]
     if file_set.includes_parents:
         folders += _foreign_parents(root)
@@ -117,7 +112,7 @@ def _glob_through_links(root: Path, pattern: str) -> Iterator[Path]:
             queue += sorted(folder.glob("*"))
 
 
-def files_trusted(root: Path, file_set: FileSet | str) -> bool:
+def files_trusted(root: Path, file_set: FileSet) -> bool:
     """Whether the project's files of this set, if it has any, may be used."""
     item = files_item(root, file_set)
     return item is None or granted(root, item)

@@ -149,7 +149,8 @@ def test_it_wins_a_race_of_three(world, acme):
     sample.both(world, sample.step("build", {"calc.py": sample.BROKEN}), sample.review())
     assert "Not cross-model" not in world.ro("auto-plan", sample.TASK, "--dry-run").expect().out
 
-    run = world.ro("race", sample.TASK, *sample.PYTEST, "--apply", "--json").expect().json
+    racers = "1:acme,1:claude,1:codex"
+    run = world.ro("race", racers, sample.TASK, *sample.PYTEST, "--apply", "--json").expect().json
     [race] = run["races"]
     assert sorted(racer["name"] for racer in race["racers"]) == ["acme-1", "claude-1", "codex-1"]
     assert race["winner"] == "acme-1" and run["cross_model"]

@@ -14,14 +14,12 @@ from ro.errors import RoError
 
 T = TypeVar("T")
 
-TYPED = "typed"  # TRANSITIONAL: use Flags.typed
-
 
 class Flags(NamedTuple):
     """The settings on a command line.
 
     A run adds the configured access, models and efforts to its flags, so that it resumes with the
-    same ones. `typed` tells those that the user gave from those.
+    same ones. `typed` lists the ones that the user really gave.
     """
 
     values: Mapping[str, object] = {}  # unparsed, by key
@@ -37,12 +35,7 @@ class Config:
     Without `use_files`, both config files are ignored, for work that must go on if one is broken.
     """
 
-    def __init__(
-        self, root: Path, flags: Flags | Mapping[str, object] = NO_FLAGS, *, use_files: bool = True
-    ) -> None:
-        if not isinstance(flags, Flags):  # TRANSITIONAL: pass Flags
-            typed = tuple(cast(Sequence[str], flags.get(TYPED, ())))
-            flags = Flags({key: raw for key, raw in flags.items() if key != TYPED}, typed)
+    def __init__(self, root: Path, flags: Flags = NO_FLAGS, *, use_files: bool = True) -> None:
         self.root = root
         self.command_line = flags
         self.held: dict[str, SettingValue] = {}  # the project's values that wait for `ro trust`

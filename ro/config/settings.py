@@ -58,10 +58,6 @@ def all_settings() -> dict[str, Setting[Any]]:
     return {setting.key: setting for setting in table}
 
 
-HOSTS = specs.AGENTS  # TRANSITIONAL
-CONSULTANTS = specs.CONSULTANTS  # TRANSITIONAL
-NAMES = specs.NAMES  # TRANSITIONAL
-
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
 
 

@@ -108,10 +108,10 @@ def _save_pins(store: PluginStore, pins: dict[str, PluginPin]) -> None:
 
     The user's own change needs no second yes, but it does not vouch for a stranger's pins.
     """
-    if store.root is None or not trust.files_trusted(store.root, "plugins"):
+    if store.root is None or not trust.files_trusted(store.root, trust.PLUGIN_FILES):
         store.write_pins(pins)
         return
     store.write_pins(pins)
-    item = trust.files_item(store.root, "plugins")
+    item = trust.files_item(store.root, trust.PLUGIN_FILES)
     if item:
         trust.record_answer(store.root, [item], granted=True)

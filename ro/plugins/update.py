@@ -148,7 +148,7 @@ def _apply_update(pending: PendingUpdate) -> list[str]:
 
 
 def _require_trust(store: PluginStore) -> None:
-    if store.root and not trust.files_trusted(store.root, "plugins"):
+    if store.root and not trust.files_trusted(store.root, trust.PLUGIN_FILES):
         raise RoError(
             f"The pins in {store.record} are not trusted.\nRead them, then run `ro trust`."
         )

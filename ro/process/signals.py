@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
 from ro.errors import Cancelled
-from ro.process import cancellation
 from ro.process.cancellation import PROCESS_TOKEN
 
 RETRY_SECONDS = 0.01
@@ -16,8 +15,6 @@ children_lock = threading.Lock()  # held to start, find or pause them
 _pause_children: Callable[[], AbstractContextManager[None]] = nullcontext
 _was_continued = False
 _is_terminating = False
-
-check = cancellation.check  # TRANSITIONAL
 
 
 def install() -> None:

@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from ro.codec import Json as Json  # TRANSITIONAL: import it from ro.codec
+from ro.codec import Json
 
 
 class Outcome(StrEnum):

@@ -26,16 +26,6 @@ class BinarySettings(Protocol):
         """The value of `binary.NAME`, and where it was set."""
 
 
-class load:  # TRANSITIONAL: use specs.BY_NAME[name] and its load()
-    def __init__(self, name: str) -> None:
-        spec = self._spec = specs.BY_NAME[name]
-        self.INSTALL, self.LOGIN = spec.install_hint, spec.login_hint
-        self.TESTED, self.KEY_VARIABLES = spec.tested_versions, spec.billing_variables
-        self.CUMULATIVE, self.MAX_PROMPT_BYTES = spec.cumulative_usage, spec.max_prompt_bytes
-        provider = spec.load()
-        self.launch, self.reader, self.health = provider.launch, provider.reader, provider.health
-
-
 def find_binary(name: str, config: BinarySettings) -> Path | None:
     """Find a provider's program: the configured one, else on PATH, else in the usual places."""
     configured, origin = config.lookup_binary(name)

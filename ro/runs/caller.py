@@ -25,12 +25,11 @@ class Caller(NamedTuple):
 
     @classmethod
     def from_environment(cls) -> "Caller":
+        """Read the caller from the variables that a host, or an outer ro, has set."""
         depth = os.environ.get(DEPTH_VARIABLE, "")
         caller = cls(
             depth=int(depth) if depth.isdecimal() else 0, is_sandboxed=hosts.is_sandboxed()
         )
-        if chat := os.environ.get("RO_CHAT"):  # TRANSITIONAL
-            return caller._replace(host=chat.partition(":")[0], session=chat.partition(":")[2])
         found = hosts.current_session()
         if not found:
             return caller
@@ -56,7 +55,6 @@ class Caller(NamedTuple):
         """Return the variables that put a child one level deeper, and outside our chat."""
         environment: dict[str, str | None] = dict.fromkeys(hosts.session_variables())
         environment[DEPTH_VARIABLE] = str(self.depth + 1)
-        environment["RO_CHAT"] = None  # TRANSITIONAL
         return environment
 
     def require_room_to_run(self) -> None:

@@ -3,14 +3,13 @@
 import contextlib
 import contextvars
 import copy
-import json
 import os
 import re
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar
 
 from ro import codec
 from ro.config.layers import Config
@@ -157,9 +156,6 @@ class Run:
             self._thread.step = outer_step
         recording.end_step(self.number, name, "succeeded", result)
         return codec.decode(result_type, result)  # so the types are the same as after a resume
-
-    def untyped_step(self, name: str, work: Callable[[], T]) -> T:  # TRANSITIONAL
-        return cast(T, self.step(name, object, lambda: json.loads(json.dumps(work()))))
 
     def parallel(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
         """Do the jobs in threads and wait for all. Then raise the first exception, if any."""

@@ -27,10 +27,6 @@ class CaseResult(NamedTuple):
     places: str = ""  # the files that a failure names
 
 
-def asking_for(report: Path, command: str, folder: Path) -> dict[str, str]:  # TRANSITIONAL
-    return ecosystems.junit_variables(command, folder, report)
-
-
 def usual_reports(folder: Path) -> dict[Path, int]:
     """Return the reports in the runners' usual places, with times that tell new ones from old."""
     found = (path for place in ecosystems.JUNIT_REPORTS for path in folder.glob(place))

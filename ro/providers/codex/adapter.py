@@ -42,8 +42,6 @@ MOUNT_POINTS = (".agents", ".aws", ".codex")  # its sandbox leaves these behind 
 EXTENSION_FEATURES = ("hooks", "plugins", "memories", "apps")
 FILE_FEATURES = ("shell_tool", "view_image")
 
-sandboxed = sandbox.build_prefix  # TRANSITIONAL: registry.borrow_sandboxes
-
 
 class Workplace(NamedTuple):
     """Where a call runs, and what its commands may do."""
