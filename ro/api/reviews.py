@@ -1,4 +1,4 @@
-"""Prepares and previews reviews of code."""
+"""Prepares and previews reviews of code, and does the gate's review of a turn."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,10 +11,12 @@ from ro.providers.protocol import Call
 from ro.review import code_review, git_cache, rounds, target, target_words
 from ro.review.call_plan import CallPlan
 from ro.review.review_prompt import ReviewCall
+from ro.review.subject import Subject
 from ro.runs import provider_choice
 from ro.runs.caller import Caller
+from ro.runs.context import Run, RunResult
 from ro.runs.lifecycle import NewRun
-from ro.runs.requests import Omission, ReviewRequest
+from ro.runs.requests import Omission, ReviewRequest, TurnTrees
 
 
 class TypedReview(NamedTuple):
@@ -98,3 +100,12 @@ def _preview_call(plan: CallPlan, call: ReviewCall) -> CallPreview:
         root = plan.config.root
         prompt = consultant.build_prompt(Call(prompt, root, schema=call.schema, project=root))
     return CallPreview(first, others, call.files, len(prompt.encode(errors="replace")), prompt)
+
+
+TITLE = "this turn's changes"
+
+
+def execute_turn_review(run: Run, turn: TurnTrees) -> RunResult:
+    """Review them as part of the work in hand, so that `ro review` shares the findings."""
+    subject = Subject(turn.old, turn.new, title=TITLE, skipped=tuple(turn.skipped))
+    return code_review.to_run_result(rounds.review(run, subject))

@@ -113,9 +113,9 @@ def _execute(run: Run) -> RunResult:
             return runner.execute(run, request)
         case ReviewRequest(turn=TurnTrees() as turn) if not records.get(run.id).parent:
             # The trees are stale by the time of a `ro resume`, which reviews the work as it is.
-            from ro.api import turn_review
+            from ro.api import reviews
 
-            return turn_review.execute(run, turn)
+            return reviews.execute_turn_review(run, turn)
         case ReviewRequest():
             from ro.review import code_review
 

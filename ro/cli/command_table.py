@@ -117,17 +117,17 @@ def _find(name: str) -> Typer | Callable[..., object]:
 
             return init.command
         case "install":
-            from ro.cli.commands import install
+            from ro.cli.commands import installation
 
-            return install.command
+            return installation.install
         case "trust":
             from ro.cli.commands import trust
 
             return trust.command
         case "uninstall":
-            from ro.cli.commands import uninstall
+            from ro.cli.commands import installation
 
-            return uninstall.command
+            return installation.uninstall
         case "chat":
             from ro.cli.commands import chat
 

@@ -3,14 +3,14 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Protocol
 
 from ro import paths, trust
 from ro.errors import RoError
 from ro.process import child
-from ro.providers import instructions, specs
+from ro.providers import instructions, project_config, specs
 from ro.providers.project_config import ProjectConfig
 from ro.providers.protocol import CommandSandbox
 
@@ -123,3 +123,9 @@ def find_key_variables() -> list[str]:
     prefixes = "|".join(prefix for spec in specs.SPECS for prefix in spec.variable_prefixes)
     key_name = re.compile(rf".*_API_KEY|({prefixes})_.*(KEY|TOKEN|HEADERS).*")
     return [name for name in os.environ if key_name.fullmatch(name)]
+
+
+def match_closed_paths(root: Path, providers: Iterable[str]) -> Callable[[Path | str], bool]:
+    """Return a test of an absolute path against these providers' deny rules here."""
+    finders = [reader.find_closed_patterns for reader in load_project_configs(providers)]
+    return project_config.match_patterns(root, finders)

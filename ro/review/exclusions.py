@@ -9,7 +9,7 @@ from ro.config.layers import Config
 from ro.config.settings import EXCLUDE
 from ro.errors import RoError
 from ro.masking import file_names
-from ro.providers import closed_paths, registry
+from ro.providers import registry
 from ro.runs import provider_choice
 from ro.snapshots import scan
 
@@ -138,7 +138,7 @@ def _has_generated_mark(head: bytes) -> bool:
 def _closed_path_test(config: Config) -> Callable[[str], bool]:
     allowed = provider_choice.pinned_providers(config) or provider_choice.allowed_agents(config)
     installed = [name for name in allowed if registry.find_binary(name, config)]
-    is_closed = closed_paths.build_matcher(config.root, installed)
+    is_closed = registry.match_closed_paths(config.root, installed)
     root = str(config.root)
     return lambda path: is_closed(f"{root}/{path}")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ro.git import object_store, trees
 from ro.git.trees import TreeDifference, TreeEntry
-from ro.providers import closed_paths, specs
+from ro.providers import registry, specs
 from ro.review import file_filter
 from ro.snapshots import capture, gc
 
@@ -56,7 +56,7 @@ class TreeStore:
         """Return a patch without secrets and closed files, cut at the limit."""
         changes = capture.list_real_differences(self.objects, old, new)
         hidden = file_filter.find_secret_files(self.objects, changes)
-        is_closed = closed_paths.build_matcher(self._root, specs.AGENTS)
+        is_closed = registry.match_closed_paths(self._root, specs.AGENTS)
         hidden.update(change.path for change in changes if is_closed(self._root / change.path))
         shown = [change for change in changes if change.path not in hidden]
         masked = file_filter.mask_changes(self.objects, shown)

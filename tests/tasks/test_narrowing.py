@@ -8,7 +8,7 @@ import os
 
 import pytest
 
-from ro.providers import closed_paths
+from ro.providers import registry
 from ro.providers.codex import adapter as codex_provider
 from ro.providers.protocol import Call, Refused
 from tests.review.replies import BUGGY, reply
@@ -182,7 +182,7 @@ def test_which_paths_a_rule_closes(world, provider, rule, closed):
     else:
         profile = f'default_permissions = "m"\npermissions.m.filesystem.{rule} = "deny"'
         world.write(world.home / ".codex/config.toml", profile)
-    is_closed = closed_paths.build_matcher(world.project, [provider])
+    is_closed = registry.match_closed_paths(world.project, [provider])
     paths = ["vault/a", "src/vault/a", "b.pem", "src/b.pem", "open"]
     assert [path for path in paths if is_closed(world.project / path)] == closed
 

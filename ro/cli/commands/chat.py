@@ -1,12 +1,13 @@
 """`ro chat`, which the /ro: commands of a chat call."""
 
+import re
 from typing import Annotated
 
 from typer import Argument, Context
 
 from ro import hosts, project
 from ro.api import runs
-from ro.cli import arguments, chat_args, chat_review, launch, piped, root_group
+from ro.cli import arguments, chat_args, launch, piped, root_group
 from ro.cli.arguments import KnownOptions
 from ro.cli.chat_args import ChatArgs
 from ro.cli.launch import Launch
@@ -14,7 +15,7 @@ from ro.cli.options import Json
 from ro.cli.root_group import RootGroup
 from ro.cli.run_options import Provider
 from ro.install import chat_commands
-from ro.review import plan_sources
+from ro.review import git_cache, plan_sources, target_words
 from ro.runs.caller import Caller
 
 WAIT_SECONDS = 90  # below the two minutes that Claude Code gives a command
@@ -67,7 +68,7 @@ def _parse_text(root: RootGroup, path: list[str], text: str) -> ChatArgs:
         return _parse_for_flow(root, path, text)
     known = _options_of(root, path)
     if path[0] == "review":
-        return chat_review.parse(text, known)
+        return _parse_for_review(text, known)
     if path[0] == "plan":
         return chat_args.parse(text, known, plan_sources.names_a_file)
     return chat_args.parse(text, known)
@@ -93,3 +94,29 @@ def _start_and_follow(wanted: Launch) -> int:
     record = runs.start_in_background(wanted.new_run, wanted.caller)
     advice = f"In a chat, wait in steps: ro status {record.id} --wait --timeout {WAIT_SECONDS}s"
     return launch.follow(record, wanted.options.json, WAIT_SECONDS, advice)
+
+
+@git_cache.scope()
+def _parse_for_review(text: str, known: KnownOptions) -> ChatArgs:
+    """Split off the names of the change. The rest becomes --focus, so that it stays a focus."""
+    root = project.find_root()
+    leading: list[str] = []
+
+    def stands_apart(word: str) -> bool:
+        if target_words.is_name(root, word):
+            leading.append(word)
+        return bool(leading)
+
+    given = chat_args.parse(text, known, stands_apart)
+    rest = "".join(given.words[len(leading) :])
+    if not rest:
+        return given
+    if leading:  # more names may be quoted, or stand on lines of their own
+        listed = chat_args.split(rest)
+        if listed and all(target_words.is_name(root, word) for word in listed):
+            return ChatArgs(given.options, [*leading, *listed])
+    is_set_apart = re.search(rf"""(["'“]|(^|\s)--\s+){re.escape(rest[:200])}""", text)
+    if is_set_apart:
+        return ChatArgs([*given.options, f"--focus={rest}"], leading)
+    names, focus = target_words.split_words(root, [*leading, *rest.split(" ")])
+    return ChatArgs([*given.options, f"--focus={' '.join(focus)}"], names)

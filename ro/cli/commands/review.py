@@ -9,7 +9,7 @@ from ro.cli import piped, run_options
 from ro.cli.launch import Launch
 from ro.cli.options import DryRun
 from ro.cli.run_options import Effort, LaunchOptions, Model, ModelOptions, Timeout
-from ro.cli.views import review_preview
+from ro.cli.views.review import show_preview
 from ro.config.settings import FAIL_ON, REVIEW_MAX_CALLS, TIMEOUT
 from ro.errors import OK, RoError
 from ro.review import reviewers
@@ -127,7 +127,7 @@ def command(
         config.root, request, words or [], lambda: piped.read(always_wait=True)
     )
     if options.dry_run:
-        review_preview.show(reviews.preview(config, caller, review.request), launch.json)
+        show_preview(reviews.preview(config, caller, review.request), launch.json)
         return OK
     config = run_options.ask_for_trust(config)
     new_run = reviews.prepare(config, caller, review, background=launch.background)

@@ -1,5 +1,7 @@
-"""Prints a round of review in the format that was asked for."""
+"""Prints a round of review in the format that was asked for, or its dry run."""
 
+from ro import codec, templates
+from ro.api.reviews import ReviewPreview
 from ro.cli import output
 from ro.cli.views import review_markdown, review_sarif, review_text
 from ro.review.result import ReviewResult
@@ -21,3 +23,21 @@ def show(record: RunRecord) -> None:
         output.show(review_markdown.format_round(result, record.answer or ""))
     else:
         output.show(review_text.format_round(result, record.answer or ""))
+
+
+def show_preview(preview: ReviewPreview, as_json: bool) -> None:
+    """Print the files that are not sent, and then each prompt."""
+    if as_json:
+        output.show_json(codec.encode(preview))
+        return
+    amount = "nothing new to send, so no call"
+    if preview.calls:
+        amount = templates.format_count(len(preview.calls), "call")
+    output.show(f"Review of {preview.target}: {amount}.")
+    for line in review_text.list_omissions(preview.left_out, preview.not_reviewed):
+        output.show(line)
+    for call in preview.calls:
+        receivers = call.provider
+        if call.fallback:
+            receivers += f", else {', '.join(call.fallback)}"
+        output.show(f"\n{'-' * 20} To {receivers}: {call.bytes:,} bytes\n{call.prompt}")

@@ -60,7 +60,7 @@ SUBJECT_KEYS = (
 SUBAGENT_TOOLS = ("Agent", "Task")
 
 
-class _ToolUse(NamedTuple):
+class _PendingTool(NamedTuple):
     id: str
     name: str
     subject: str
@@ -82,7 +82,7 @@ class ClaudeReader(OutputReader):
         self._command_worked = False
         self._denials = DenialLog()
         # These three are by the id of a tool call.
-        self._running: dict[str, _ToolUse] = {}
+        self._running: dict[str, _PendingTool] = {}
         self._refusal_kinds: dict[str, str] = {}
         self._tool_errors: dict[str, str] = {}
 
@@ -185,7 +185,7 @@ class ClaudeReader(OutputReader):
             case {"type": "tool_use", "id": str(use_id), "name": str(name), "input": dict(args)}:
                 if is_main_agent and self._last_text:  # a remark on the way, not the answer
                     yield Activity(self._last_text)
-                self._running[use_id] = _ToolUse(use_id, name, _get_subject(args))
+                self._running[use_id] = _PendingTool(use_id, name, _get_subject(args))
                 yield Activity(_describe_tool_use(self._running[use_id]))
             case {"type": "tool_result", "tool_use_id": str(use_id), **result}:
                 if use_id in self._running:
@@ -193,7 +193,7 @@ class ClaudeReader(OutputReader):
                     failed = bool(result.get("is_error"))
                     yield from self._end_tool_use(self._running.pop(use_id), output, failed)
 
-    def _end_tool_use(self, use: _ToolUse, output: str, failed: bool) -> Iterator[Event]:
+    def _end_tool_use(self, use: _PendingTool, output: str, failed: bool) -> Iterator[Event]:
         if use.name in EDIT_TOOLS and not failed:
             yield Activity(files=(use.subject,))
         else:
@@ -226,9 +226,9 @@ class ClaudeReader(OutputReader):
             match denial:
                 case {"tool_name": str(name), "tool_input": dict(args)}:
                     use_id = str(denial.get("tool_use_id"))
-                    self._note_refusal(_ToolUse(use_id, name, _get_subject(args)))
+                    self._note_refusal(_PendingTool(use_id, name, _get_subject(args)))
 
-    def _note_refusal(self, use: _ToolUse) -> None:
+    def _note_refusal(self, use: _PendingTool) -> None:
         kind = self._refusal_kinds.get(use.id, "")
         refusal = ToolRefusal(use.name, kind, self._tool_errors.get(use.id, ""))
         advice = explain_refusal(refusal, self._call.access, self._is_sandboxed)
@@ -256,7 +256,7 @@ def _classify_api_error(category: str, status: object) -> Outcome | None:
     return OUTCOME_BY_STATUS.get(status)
 
 
-def _describe_tool_use(use: _ToolUse) -> str:
+def _describe_tool_use(use: _PendingTool) -> str:
     """The progress line for a tool call. An edit is shown once it has worked."""
     if use.name in (*EDIT_TOOLS, "StructuredOutput"):
         return ""

@@ -1,4 +1,4 @@
-"""What `ro install` and `ro uninstall` share: the --host option, and printing what changed."""
+"""`ro install` and `ro uninstall`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,10 @@ import typer
 
 from ro import hosts, paths
 from ro.cli import output
+from ro.cli.options import DryRun, Json
 from ro.disk import MISSING, PathChange
+from ro.errors import FAILED, OK
+from ro.install import sync
 from ro.install.sync import InstallOutcome
 
 _HOST_NAMES = "|".join(host.name for host in hosts.HOSTS)
@@ -70,3 +73,50 @@ def _action(change: PathChange) -> str:
     if change.before == MISSING:
         return "create"
     return "update"
+
+
+def install(host: Hosts = None, dry_run: DryRun = False, json: Json = False) -> None:
+    """Give Codex and Claude Code ro's rules, agents and skills, and your own. Run it again to
+    update.
+
+    Your instruction files stay in force; ours join them as a marked block.
+
+    Example: ro install --dry-run
+    """
+    outcome = sync.install(parse_host_names(host), dry_run)
+    notes = outcome.remarks + sync.find_obstacles(outcome.record.homes)
+    print_outcome(outcome, _summarize_install(outcome), notes, dry_run, json)
+
+
+def _summarize_install(outcome: sync.InstallOutcome) -> str:
+    titles = " and ".join(dict.fromkeys(home.host.title for home in outcome.record.homes))
+    if outcome.conflicts:
+        titles += ", except as noted"
+    if outcome.plan.changes:
+        return f"Installed for {titles}. New chats will load it."
+    return f"Up to date: {titles}."
+
+
+def uninstall(host: Hosts = None, dry_run: DryRun = False, json: Json = False) -> int:
+    """Take ro's content out of the hosts. What you wrote there stays, as do your config, plugins
+    and history.
+
+    Exits 1 if ro's block or hooks have to stay in a file of yours.
+
+    Example: ro uninstall
+    """
+    outcome = sync.uninstall(parse_host_names(host), dry_run)
+    kept = (
+        f"Kept: your config and own rules in {paths.short(paths.config_dir())}, "
+        f"plugins and backups in {paths.short(paths.data_dir())}, "
+        f"history in {paths.short(paths.state_path())}."
+    )
+    print_outcome(outcome, _summarize_uninstall(outcome), [*outcome.remarks, kept], dry_run, json)
+    return FAILED if outcome.stuck else OK
+
+
+def _summarize_uninstall(outcome: sync.InstallOutcome) -> str:
+    if outcome.stuck:
+        stuck = ", ".join(map(paths.short, outcome.stuck))
+        return f"Not fully uninstalled: ro's part is still in {stuck}."
+    return "Uninstalled." if outcome.plan.changes else "Nothing to remove."
