@@ -1,5 +1,6 @@
 """Questions about all providers, and finding their programs. The table is in `specs`."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -12,7 +13,7 @@ from ro.errors import RoError
 from ro.process import child
 from ro.providers import instructions, project_config, specs
 from ro.providers.project_config import ProjectConfig
-from ro.providers.protocol import CommandSandbox
+from ro.providers.protocol import CommandSandbox, Refused
 
 HOME_FOLDERS = (".local/bin", ".npm-global/bin")
 SYSTEM_PATH = "/usr/local/bin:/opt/homebrew/bin"
@@ -116,6 +117,16 @@ def borrow_sandboxes(
         if binary:
             sandboxes += spec.lend_sandboxes(binary, root, command, has_network)
     return sandboxes
+
+
+def find_lenders_closed_patterns(root: Path) -> list[str]:
+    """Return the patterns of the paths that the lent sandboxes keep a test from reading."""
+    lenders = [spec.name for spec in specs.SPECS if spec.lend_sandboxes]
+    patterns = []
+    for reader in load_project_configs(lenders):
+        with contextlib.suppress(Refused):  # the provider refuses its own calls, and says why
+            patterns += reader.find_closed_patterns(root)
+    return patterns
 
 
 def find_key_variables() -> list[str]:

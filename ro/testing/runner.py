@@ -119,12 +119,14 @@ class SuiteRunner:
 
     def _recover_sandbox(self, copy: ProjectCopy) -> CommandSandbox:
         """After `ro resume`, return the baseline's sandbox, or else the tightest that works."""
-        candidates = sandbox.list_sandboxes(self._run.config, self.command)
         earlier = self.run_baseline().sandbox
-        for candidate in sorted(candidates, key=lambda each: each.described != earlier):
+        working = []
+        for candidate in sandbox.list_sandboxes(self._run.config, self.command):
             if sandbox.can_start(candidate, copy.path):
-                return candidate
-        return sandbox.NO_SANDBOX
+                if candidate.described == earlier:
+                    return candidate
+                working.append(candidate)
+        return working[0] if working else sandbox.NO_SANDBOX
 
     def _execute(
         self, copy: ProjectCopy, confined_by: CommandSandbox, limit: float

@@ -1,9 +1,7 @@
 """Confines a test run: no provider's keys, a cap on memory and, where there is one, a sandbox."""
 
-import shlex
 import shutil
-import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ro.config.layers import Config
@@ -12,6 +10,7 @@ from ro.process import child
 from ro.providers import registry
 from ro.providers.protocol import CommandSandbox
 from ro.runs.caller import Caller
+from ro.testing import bubblewrap
 
 PROBE_SECONDS = 20
 NO_SANDBOX = CommandSandbox([], "no sandbox")
@@ -33,16 +32,15 @@ def build_command_line(
     return [*sandbox.prefix, "/usr/bin/env", *variables, "/bin/sh", "-c", capped, command]
 
 
-def list_sandboxes(config: Config, command: str) -> list[CommandSandbox]:
-    """Return the sandboxes that may work here, the tightest first."""
+def list_sandboxes(config: Config, command: str) -> Iterator[CommandSandbox]:
+    """Yield the sandboxes that may work here, the tightest first."""
     if config[ACCESS] == "full" or not config[TEST_SANDBOX]:
-        return []
+        return
     has_network = config[ACCESS] == "network"
-    sandboxes = registry.borrow_sandboxes(config, config.root, command, has_network)
-    bubblewrap = shutil.which("bwrap")
-    if bubblewrap:
-        sandboxes.append(_build_bubblewrap(bubblewrap, has_network))
-    return sandboxes
+    yield from registry.borrow_sandboxes(config, config.root, command, has_network)
+    program = shutil.which("bwrap")
+    if program:
+        yield bubblewrap.build_sandbox(program, config.root, has_network)
 
 
 def can_start(sandbox: CommandSandbox, folder: Path) -> bool:
@@ -50,17 +48,3 @@ def can_start(sandbox: CommandSandbox, folder: Path) -> bool:
     argv = [*sandbox.prefix, "/bin/sh", "-c", "exit 42"]
     without_keys = dict.fromkeys(registry.find_key_variables())
     return child.run(argv, folder, PROBE_SECONDS, without_keys).code == 42
-
-
-def _build_bubblewrap(program: str, has_network: bool) -> CommandSandbox:
-    """Build the sandbox for when no provider lends one. Each run has its own loopback."""
-    options = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-    options += ["--unshare-pid", "--die-with-parent", "--cap-drop", "ALL"]
-    described = "bubblewrap and the network"
-    if not has_network:
-        options += ["--unshare-net", "--tmpfs", "/run"]
-        described = "bubblewrap and no outside network"
-    for folder in sorted({"/tmp", tempfile.gettempdir()}):
-        options += ["--bind-try", folder, folder]
-    in_own_folder = f'exec {shlex.join([program, *options])} --bind "$PWD" "$PWD" -- "$@"'
-    return CommandSandbox(["/bin/sh", "-c", in_own_folder, "sh"], described, has_network)

@@ -1,6 +1,7 @@
 """Through the real CLIs and Codex's sandbox, and on projects whose tests need ignored files."""
 
 import json
+import shlex
 import socket
 import subprocess
 import sys
@@ -193,6 +194,32 @@ def test_tests_that_serve_on_loopback_get_one_of_their_own_also_after_a_resume(p
     assert [(one["summary"], one["sandbox"]) for one in run["test_runs"]] == [
         ("2 passed", BUBBLEWRAP)
     ] * 2
+
+
+@ON_LINUX
+@pytest.mark.slow
+@pytest.mark.parametrize("closes_parent", [False, True])
+def test_bubblewrap_hides_what_codexs_deny_rules_close(project, closes_parent):
+    private = project.write(project.base / "my [private]/key.txt", "MARK-1")
+    single = project.write(project.base / "single.txt", "MARK-2")
+    project.commit({"vault/a.txt": "MARK-3", "b.data": "MARK-4", "open.txt": "OPEN-MARK"})
+    closed = [private.parent, single, project.project / "vault"]
+    if closes_parent:
+        closed = [project.base, closed[-1]]
+    rules = [f'permissions.m.filesystem."{path}" = "deny"' for path in closed]
+    rules.append('permissions.m.filesystem.":workspace_roots"."*.data" = "deny"')
+    settings = ['default_permissions = "m"', 'permissions.m.extends = ":workspace"', *rules]
+    project.write(project.home / ".codex/config.toml", "\n".join(settings))
+    own = ["vault/a.txt", "b.data", "open.txt"]
+    files = [private, single, *own, *(project.project / name for name in own)]
+    reads = f"/bin/cat {shlex.join(map(str, files))}; exit 1"
+    claude = project.fake("claude", step("build", {"try.txt": ""}), step("fix"), review())
+
+    check = f"if [ -e try.txt ]; then {reads}; fi"
+    run = project.ro("auto-ralph", TASK, "--verify", check, "--json").expect(1).json
+    assert {one["sandbox"] for one in run["test_runs"]} == {BUBBLEWRAP}
+    told = claude.calls[-1]["prompt"]
+    assert told.count("OPEN-MARK") == 2 and "MARK-" not in told
 
 
 @pytest.mark.slow
