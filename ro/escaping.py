@@ -14,10 +14,12 @@ _INVISIBLE = (
 )
 
 
-def escape_controls(text: str, *, invisible_too: bool = False, template: str = "") -> str:
+def escape_controls(
+    text: str, *, one_line: bool = False, invisible_too: bool = False, template: str = ""
+) -> str:
     """Replace each control character with its Python escape, such as `\\x1b`.
 
-    A `template` such as `U+{:04X}` spells the character's code instead.
+    `one_line` escapes newlines too. A `template` such as `U+{:04X}` spells the code instead.
     """
 
     def spell(found: re.Match[str]) -> str:
@@ -25,5 +27,9 @@ def escape_controls(text: str, *, invisible_too: bool = False, template: str = "
             return template.format(ord(found[0]))
         return ascii(found[0])[1:-1]
 
-    characters = _CONTROLS + _INVISIBLE if invisible_too else _CONTROLS
+    characters = _CONTROLS
+    if one_line:
+        characters += "\n"
+    if invisible_too:
+        characters += _INVISIBLE
     return re.sub(f"[{characters}]", spell, text.replace("\r\n", "\n"))

@@ -1,6 +1,7 @@
 """Safe reads, atomic writes, locks and pruning of old files."""
 
 import fcntl
+import json
 import math
 import os
 import stat
@@ -37,8 +38,6 @@ def read_settings(path: Path) -> Any:
         import tomllib
 
         return tomllib.loads(text)
-    import json
-
     return json.loads(text.rstrip())
 
 

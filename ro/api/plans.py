@@ -48,7 +48,7 @@ def prepare(config: Config, caller: Caller, draft: Draft, focus: str, fresh: boo
 
 
 def approve_draft(config: Config, caller: Caller, given: Draft | None) -> PlanState:
-    """Approve the given draft, or else the caller's own plan, or else the one that it sees."""
+    """Approve the given draft, or else the caller's own plan, or else one visible to it."""
     draft = given or plans.find_own_draft(config.root, caller)
     if draft:
         return _describe(config, plans.approve_plan(config.root, caller, caller.chat or "", draft))

@@ -1,24 +1,36 @@
 """Prepares the run that continues another."""
 
+from pathlib import Path
+
 from ro import masking, templates
-from ro.api import tasks
+from ro.api import runs, tasks
 from ro.config.layers import Config, Flags
+from ro.config.setting_types import Setting
+from ro.config.settings import REVIEW_MAX_CALLS, WORKFLOW_MAX_CALLS
 from ro.errors import RoError
 from ro.runs import records, typed_secrets
+from ro.runs.caller import Caller
 from ro.runs.lifecycle import NewRun
 from ro.runs.records import RunRecord
 from ro.runs.requests import TaskRequest
 from ro.workflows.result import read_workflow_result
 
 
-def find_parent(named: RunRecord) -> RunRecord:
-    """Return the run to continue from, or raise RoError if this one cannot be continued now."""
+def find_parent(root: Path, caller: Caller, run_id: str | None, has_follow_up: bool) -> RunRecord:
+    """Return the run to continue from, or raise RoError if it cannot be continued now."""
+    default = records.TASKS if has_follow_up else records.RESUMABLE
+    named = runs.find(root, caller, run_id, default)
     parent = named if named.kind in ("task", "undo") else _last_resumption(named)
     if parent.ended is None:
         raise RoError(f"Run {parent.id} is still going. Wait for it: ro status {parent.id} --wait")
     if not parent.project.is_dir():
         raise RoError(f"Run {parent.id} belongs to {parent.project}, which no longer exists.")
     return parent
+
+
+def call_limit_setting(parent: RunRecord) -> Setting[int]:
+    """Return the setting that --max-calls stands for in this kind of run."""
+    return WORKFLOW_MAX_CALLS if parent.kind == "workflow" else REVIEW_MAX_CALLS
 
 
 def inherited_flags(parent: RunRecord, has_new_verify: bool = False) -> Flags:

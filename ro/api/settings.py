@@ -48,6 +48,17 @@ def unasked_trust_items(config: Config) -> list[trust.TrustItem]:
     return [item for item in items if trust.lookup_answer(config.root, item) is None]
 
 
+def record_trust(root: Path, caller: Caller, items: list[trust.TrustItem], granted: bool) -> None:
+    """Record a person's answer on whether these items may apply."""
+    require_a_person(caller)
+    trust.record_answer(root, items, granted)
+
+
+def revoke_trust(root: Path) -> None:
+    """Take back all trust in a project. This only narrows, so an agent may do it too."""
+    trust.revoke(root)
+
+
 def use_own_account(root: Path, caller: Caller) -> None:
     """Send the project's code to the user's own account, and not by the route that it names."""
     named = routes.find_routes(root)
@@ -79,7 +90,7 @@ def _admit_project_value(root: Path, caller: Caller, setting: Setting[Any], valu
         if caller.is_person:  # they typed it, so it needs no second yes
             trust.record_answer(root, [trust.value_item(setting.key, parsed)], granted=True)
         return caller.is_person
-    if not setting.narrows(parsed, Config(root).users(setting).value):
+    if not setting.narrows(parsed, Config(root).user_value(setting).value):
         raise RoError(
             f"A project cannot widen `{setting.key}`. Leave out --project to set it for yourself."
         )

@@ -204,7 +204,7 @@ def prepare_apply(record: RunRecord, patch: KeptPatch) -> NewRun:
 
 
 def prepare_merge(record: RunRecord, configure: Callable[[Flags], Config]) -> NewRun:
-    """Return a race again with `--merge --apply`, in which every finished step still stands.
+    """Prepare a rerun of a race with `--merge --apply`, which reuses its finished steps.
 
     `configure` adds the new command line to the flags that the race had.
     """

@@ -7,13 +7,14 @@ from typing import Annotated, Any, NamedTuple
 from typer import Argument, Option
 
 from ro import project
-from ro.cli import output
+from ro.cli import output, trust_prompt
 from ro.cli.options import Json
 from ro.config.layers import Config, Flags
 from ro.config.setting_types import Setting
 from ro.config.settings import ACCESS, EFFORT, MODEL, PROVIDERS, RETRIES, TIMEOUT, VERIFY
 from ro.errors import RoError
 from ro.providers import specs
+from ro.runs.caller import Caller
 
 Provider = Annotated[
     list[str] | None, Option("--provider", metavar="A,B", help="Who may be used; one name pins.")
@@ -104,11 +105,9 @@ def configure(
 
 def ask_for_trust(config: Config) -> Config:
     """Before a real run, ask about the project's new settings, and say which do not apply."""
-    if output.can_ask():
-        from ro.cli import trust_prompt
-
-        if trust_prompt.ask_once(config):
-            config = Config(config.root, config.command_line)
+    caller = Caller.from_environment()
+    if trust_prompt.can_ask(caller) and trust_prompt.ask_once(config, caller):
+        config = Config(config.root, config.command_line)
     for note in config.notes:
         output.say(note)
     return config

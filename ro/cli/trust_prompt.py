@@ -4,14 +4,21 @@ from ro import trust
 from ro.api import settings
 from ro.cli import output
 from ro.config.layers import Config
+from ro.escaping import escape_controls
 from ro.providers import routes
+from ro.runs.caller import Caller
 
 
 def list_items(items: list[trust.TrustItem]) -> str:
-    return "\n".join(f"  {item.shown}".replace("\n", "\\n") for item in items)
+    return "\n".join(escape_controls(f"  {item.shown}", one_line=True) for item in items)
 
 
-def ask_once(config: Config) -> bool:
+def can_ask(caller: Caller) -> bool:
+    """Whether a person is there to ask. An agent's shell may have a terminal too."""
+    return caller.is_person and output.can_ask()
+
+
+def ask_once(config: Config, caller: Caller) -> bool:
     """Ask about what the user has not been asked about. Return whether they agreed."""
     items = settings.unasked_trust_items(config)
     if not items:
@@ -21,7 +28,7 @@ def ask_once(config: Config) -> bool:
         + list_items(items)
     )
     agreed = output.confirm("Trust them? (`ro trust` changes the answer later)")
-    trust.record_answer(config.root, items, agreed)
+    settings.record_trust(config.root, caller, items, agreed)
     undecided = routes.find_undecided(config.root)
     if undecided and output.confirm("Send its code to your own account instead?"):
         routes.pass_over(config.root, undecided)

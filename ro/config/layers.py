@@ -55,7 +55,7 @@ class Config:
 
     def with_flag(self, setting: Setting[Any], raw: object) -> "Config":
         """A config with one more flag. A model or effort that the user typed still wins."""
-        if self.is_typed(setting):
+        if self.is_from_command_line(setting):
             return self
         values = {**self.command_line.values, setting.key: raw}
         return Config(self.root, self.command_line._replace(values=values))
@@ -63,14 +63,14 @@ class Config:
     def has_flag(self, setting: Setting[Any]) -> bool:
         return setting.key in self.command_line.values
 
-    def is_typed(self, setting: Setting[Any]) -> bool:
+    def is_from_command_line(self, setting: Setting[Any]) -> bool:
         """Whether --model, --effort or --access gave this, to this run or one that it resumes."""
         return setting.key in self.command_line.typed
 
     def is_chosen(self, setting: Setting[Any]) -> bool:
         """Whether the user gave this setting: typed, in the environment or in their own file."""
         in_environment = any(os.environ.get(name) for name in setting.env)
-        return self.is_typed(setting) or in_environment or setting.key in self._user
+        return self.is_from_command_line(setting) or in_environment or setting.key in self._user
 
     def is_set(self, setting: Setting[Any]) -> bool:
         """Whether any layer gives this setting a value, the project included."""
@@ -86,9 +86,9 @@ class Config:
             raw = os.environ.get(name)
             if raw:
                 return config_file.parse_value(setting, raw, name)
-        return self._project.get(setting.key) or self.users(setting)
+        return self._project.get(setting.key) or self.user_value(setting)
 
-    def users(self, setting: Setting[Any]) -> SettingValue:
+    def user_value(self, setting: Setting[Any]) -> SettingValue:
         """The value in the user's own file, or else the default."""
         return self._user.get(setting.key) or SettingValue(
             setting.default, config_file.DEFAULT_ORIGIN
@@ -133,7 +133,7 @@ class Config:
 
     def _admit_project_value(self, setting: Setting[Any], asked: SettingValue) -> None:
         """Apply one of the project's values, hold it for trust, or ignore it."""
-        users_value = self.users(setting).value
+        users_value = self.user_value(setting).value
         if setting is PROVIDERS:
             # A team's list may name providers that this user has not enabled. The rest still binds.
             enabled = tuple(name for name in asked.value if name in users_value)

@@ -96,7 +96,7 @@ def _remove_entries(
 
 
 def _drop_originals(plan: InstallPlan, preview: DiskPreview, originals: set[Path]) -> None:
-    """Remove the edited files of ours whose text now stands where the link to them was."""
+    """Remove our files that the user edited, once their text has replaced the link to them."""
     for path in originals:
         preview[path] = MISSING
         plan.conflicts.pop(path, None)

@@ -1,4 +1,4 @@
-"""Grades a value that a name calls secret. It is one, unless it reads as something else."""
+"""Grades a value given to a name such as `PASSWORD`: a secret, unless it reads otherwise."""
 
 from enum import IntEnum
 

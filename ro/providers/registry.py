@@ -75,14 +75,6 @@ def read_version(binary: Path) -> str | None:
     return found[0]
 
 
-def other_family_agents(author: str | None) -> list[str]:
-    """The agents that are not of the author's family, in the table's order."""
-    if author not in specs.BY_NAME:
-        return list(specs.AGENTS)
-    family = specs.BY_NAME[author].family
-    return [name for name in specs.AGENTS if specs.BY_NAME[name].family != family]
-
-
 def load_project_configs(names: Iterable[str] = specs.NAMES) -> list[ProjectConfig]:
     """The readers of a project's files, for those of these providers that have one."""
     loaders = [specs.BY_NAME[name].load_project_config for name in names]

@@ -30,7 +30,7 @@ class _ConsultAnswer(NamedTuple):
 
 
 def pick_advisers(config: Config, caller: Caller) -> list[list[str]]:
-    """Return a list for each opinion to get. In one, each provider stands in for the one before."""
+    """Return one chain of providers for each opinion. Later ones are its fallback."""
     consultants = [
         name for name in config.permitted(config[PROVIDERS]) if name in specs.CONSULTANTS
     ]

@@ -35,7 +35,7 @@ def append(descriptor: int, line: str) -> None:
 
 
 def touch(run_id: str) -> None:
-    """Note a sign of life, which takes no room on the disk."""
+    """Update the log's time as a heartbeat, which works on a full disk too."""
     with suppress(FileNotFoundError):
         os.utime(path(run_id))
 

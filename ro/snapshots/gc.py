@@ -163,6 +163,7 @@ def _select_complete(store: ObjectStore, trees: list[str]) -> list[str]:
 
 
 def _lock_store(store: ObjectStore) -> AbstractContextManager[None]:
+    # The name is that of 0.1.0, which may still be running.
     return files.locked(f"shadow-{store.folder.name}")
 
 

@@ -48,7 +48,7 @@ def trusted_commands(config: Config, verify: str) -> tuple[str, ...]:
 
 
 class _TaskWork:
-    """The calls and checks of one task. `details` grows as they go, and stands if they fail."""
+    """The calls and checks of one task. `details` is filled as they go, and kept on failure."""
 
     def __init__(self, run: Run, task: TaskRequest) -> None:
         self._run = run

@@ -92,7 +92,7 @@ def rename_collisions(
 
 
 def _allowed_entry(store: ObjectStore, change: TreeDifference, command: str) -> TreeEntry | None:
-    """Return what may stand at a path that a builder changed."""
+    """Return the entry that is allowed at a path that a builder changed."""
     if (change.old and is_test_file(change.path)) or steers_runner(change.path, command):
         return change.old
     name = os.path.basename(change.path)

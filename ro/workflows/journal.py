@@ -44,7 +44,7 @@ class StepJournal:
         self._position = position
 
     def record(self, name: str, tree: str, result_type: type[T], work: Callable[[], T]) -> T:
-        """Do `work` once. Its result stands in only at this place in the flow, for this tree."""
+        """Do `work` once. The result is reused only for the same step of the flow and tree."""
         key = self._key(tree)
         while name in self._results and self._results[name].key != key:
             name += " again"

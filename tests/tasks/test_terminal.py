@@ -1,5 +1,7 @@
 """What happens on a real terminal: the prompt loop, questions and rendering."""
 
+import pytest
+
 from tests.support.fake import Turn
 from tests.support.terminal import terminal
 from tests.support.world import wait_for
@@ -94,6 +96,20 @@ def test_trust_is_asked_once_and_again_after_a_change(world):
                 shown.sendline("y")
             assert shown.finish() == 0
     assert (world.project / "two").exists()
+
+
+@pytest.mark.parametrize("agent", [{"CLAUDE_CODE_SESSION_ID": "one"}, {"RO_DEPTH": "1"}])
+def test_an_agent_with_a_terminal_is_never_asked_for_trust(world, agent):
+    codex = world.fake("codex")
+    world.commit({".ro/config.yaml": "verify: touch checked", "Makefile": "test:\n\ttouch made\n"})
+    for line in (["build", "it"], ["auto-ralph", "build it"]):
+        with terminal(world, "ro", *line, env=agent) as shown:
+            shown.sendline("y")
+            assert shown.finish() == 2
+        assert "[y/N]" not in shown.before and "ro trust" in shown.before
+        world.write(".ro/config.yaml", "")
+    assert not any(world.ro("trust", "--dry-run", "--json").json["trusted"].values())
+    assert not codex.calls
 
 
 def test_a_setting_changed_in_the_loop_applies_to_the_next_line(world):

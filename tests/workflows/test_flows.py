@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ro.cli import arguments, options
+from ro.cli.commands import flow_run
 from ro.errors import RoError
 from ro.workflows import flow_files, worker_lists
 from tests.workflows.sample import (
@@ -200,3 +202,11 @@ def test_a_projects_flow_cannot_write_to_the_terminal_through_help(world):
     )
     shown = world.ro("race", "--help").expect().out
     assert "\x1b" not in shown and "\\x1b[2J" in shown
+
+
+def test_the_names_that_no_preset_may_have_are_the_options_of_every_flow():
+    def command(common: flow_run.CommonFlowOptions):
+        pass
+
+    known = arguments.options_of(options.build_command("flow", command))
+    assert {name[2:] for name in known if name.startswith("--")} == set(flow_files.COMMON_FLAGS)

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from ro import codec, project
 from ro.api import workflows
 from ro.api.workflows import UserDialog
-from ro.cli import launch, output, piped, run_options
+from ro.cli import launch, output, piped, run_options, trust_prompt
 from ro.cli.launch import Launch
 from ro.cli.options import DryRun, Yes, expand_option_groups
 from ro.cli.run_options import Access, LaunchOptions, ModelOptions, Timeout, Verify
@@ -105,13 +105,13 @@ def _start(
         return OK
 
     config = run_options.ask_for_trust(config)
+    caller = Caller.from_environment()
     dialog = UserDialog(
         say=output.say,
         confirm_spending=partial(output.confirm, yes=common.yes),
-        confirm_trust=output.confirm if output.can_ask() else None,
+        confirm_trust=output.confirm if trust_prompt.can_ask(caller) else None,
     )
     new_run = workflows.prepare(invocation, config, dialog)
-    caller = Caller.from_environment()
     if common.launch.background or common.launch.json or not output.can_ask():
         return Launch(new_run, caller, common.launch)
     record = launch.run_here(new_run, caller)

@@ -5,12 +5,11 @@ from typing import Annotated, NamedTuple
 from typer import Argument, Option
 
 from ro import project
-from ro.api import resume, runs
+from ro.api import resume
 from ro.cli import piped, run_ids, run_options
 from ro.cli.launch import Launch
 from ro.cli.run_options import LaunchOptions, ModelOptions, WorkOptions
-from ro.config.settings import REVIEW_MAX_CALLS, WORKER_TIMEOUT, WORKFLOW_MAX_CALLS
-from ro.runs import records
+from ro.config.settings import WORKER_TIMEOUT
 from ro.runs.caller import Caller
 
 Words = Annotated[
@@ -51,12 +50,10 @@ def command(
     caller = Caller.from_environment()
     words = list(words or ())
     run_id = words.pop(0) if run_ids.begins_with_id(root, words) else None
-    default = records.TASKS if words else records.RESUMABLE
-    parent = resume.find_parent(runs.find(root, caller, run_id, default))
+    parent = resume.find_parent(root, caller, run_id, has_follow_up=bool(words))
 
-    max_calls = WORKFLOW_MAX_CALLS if parent.kind == "workflow" else REVIEW_MAX_CALLS
     settings = work.as_settings()
-    settings[max_calls] = limits.max_calls
+    settings[resume.call_limit_setting(parent)] = limits.max_calls
     settings[WORKER_TIMEOUT] = limits.worker_timeout
     inherited = resume.inherited_flags(parent, has_new_verify=work.verify is not None)
     config = run_options.configure(models, settings, parent.project, inherited)

@@ -11,6 +11,7 @@ from ro.cli import output, trust_prompt
 from ro.cli.options import DryRun, Json, Yes
 from ro.config.layers import Config
 from ro.errors import FAILED, RoError
+from ro.escaping import escape_controls
 from ro.runs.caller import Caller
 
 Revoke = Annotated[bool, Option("--revoke", help="Take the trust back.")]
@@ -39,7 +40,7 @@ def command(
     if dry_run:
         pass
     elif revoke:
-        trust.revoke(root)
+        settings.revoke_trust(root)
     elif own_account:
         settings.use_own_account(root, Caller.from_environment())
         output.say(
@@ -50,7 +51,7 @@ def command(
         _grant(root, [item for item in items if not trust.granted(root, item)], yes)
     granted = {item.shown: trust.granted(root, item) for item in items}
     rows = [
-        ("trusted" if is_granted else "not trusted", shown.replace("\n", "\\n"))
+        ("trusted" if is_granted else "not trusted", escape_controls(shown, one_line=True))
         for shown, is_granted in granted.items()
     ]
     text = output.table(rows) or "This project has nothing that needs trust."
@@ -60,8 +61,9 @@ def command(
 def _grant(root: Path, items: list[trust.TrustItem], yes: bool) -> None:
     if not items:
         return
-    settings.require_a_person(Caller.from_environment())
+    caller = Caller.from_environment()
+    settings.require_a_person(caller)
     question = f"{trust_prompt.list_items(items)}\nTrust these?"
     if output.can_ask() and not output.confirm(question, yes):
         raise RoError("Nothing was trusted.", FAILED)
-    trust.record_answer(root, items, granted=True)
+    settings.record_trust(root, caller, items, granted=True)

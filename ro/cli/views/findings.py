@@ -7,6 +7,7 @@ from textwrap import indent
 from ro.api.findings import ThreadFindings
 from ro.cli import output
 from ro.config.settings import SEVERITIES
+from ro.escaping import escape_controls
 from ro.providers.protocol import paragraphs
 from ro.review.findings import LIVE, STATUSES, Decision
 from ro.review.result import ClaimView, FindingView, Standing
@@ -76,7 +77,7 @@ def format_place(claim: FindingView | ClaimView) -> str:
     place = f"{claim.file}:{claim.line_start}"
     if claim.line_end > claim.line_start:
         place += f"-{claim.line_end}"
-    return place.replace("\n", "\\n")
+    return escape_controls(place, one_line=True)
 
 
 def list_facts(finding: FindingView) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ro import templates
 from ro.cli import output
+from ro.escaping import escape_controls
 from ro.predecessors.codex_os_history import ListedRun
 from ro.providers.protocol import Usage
 from ro.runs import records
@@ -59,7 +60,7 @@ def format_duration(seconds: float) -> str:
 
 def list_names(names: Sequence[str]) -> str:
     """Name the first few on one line, and count the rest."""
-    return templates.format_names(names, MAX_NAMES).replace("\n", "\\n")
+    return escape_controls(templates.format_names(names, MAX_NAMES), one_line=True)
 
 
 def list_runs(runs: Sequence[ListedRun], with_project: bool = False) -> str:
