@@ -162,7 +162,7 @@ def prune_folder(
             path.unlink(missing_ok=True)
 
 
-def key_for(path: Path) -> str:
+def hash_path(path: Path) -> str:
     """A short name that stands for `path` in our own folders."""
     import hashlib
 

@@ -132,7 +132,7 @@ def lookup_answer(root: Path, item: TrustItem) -> bool | None:
     for folder, name in rows:
         found = store.query(
             "SELECT granted FROM trust WHERE project = ? AND item = ? AND digest = ?",
-            (files.key_for(folder), name, item.digest),
+            (files.hash_path(folder), name, item.digest),
         )
         if found:
             return bool(found[0]["granted"])
@@ -148,7 +148,7 @@ def lookup_answer(root: Path, item: TrustItem) -> bool | None:
 
 def record_answer(root: Path, items: Iterable[TrustItem], granted: bool) -> None:
     """Store the user's answer for these items."""
-    repository = files.key_for(_worktree_paths(root)[0])
+    repository = files.hash_path(_worktree_paths(root)[0])
     with store.transaction():
         for item in items:
             row = (repository, _row_name(item), item.digest, granted)
@@ -159,7 +159,9 @@ def revoke(root: Path) -> None:
     """Withdraw all trust in the project."""
     with store.transaction():
         for folder in _worktree_paths(root):
-            store.query("UPDATE trust SET granted = 0 WHERE project = ?", (files.key_for(folder),))
+            store.query(
+                "UPDATE trust SET granted = 0 WHERE project = ?", (files.hash_path(folder),)
+            )
 
 
 def _worktree_paths(root: Path) -> list[Path]:

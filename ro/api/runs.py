@@ -31,7 +31,7 @@ Observer = Callable[[Run], AbstractContextManager[object]]
 
 def start(new_run: NewRun, caller: Caller, observer: Observer = nullcontext) -> RunRecord:
     """Do a run in this thread, and return its record, however it ended."""
-    caller.require_room_to_run()
+    caller.refuse_if_nested_or_sandboxed()
     run = lifecycle.create(new_run, caller)
     with observer(run):
         return lifecycle.execute(run, _execute)
@@ -39,7 +39,7 @@ def start(new_run: NewRun, caller: Caller, observer: Observer = nullcontext) -> 
 
 def start_in_background(new_run: NewRun, caller: Caller) -> RunRecord:
     """Hand a run to a worker, and return its record at once."""
-    caller.require_room_to_run()
+    caller.refuse_if_nested_or_sandboxed()
     return lifecycle.detach(lifecycle.create(new_run, caller))
 
 

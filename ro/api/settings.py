@@ -67,7 +67,7 @@ def use_own_account(root: Path, caller: Caller) -> None:
             "This project names no route of its own, so your own account is used already."
         )
     require_a_person(caller)
-    routes.pass_over(root, named)
+    routes.decline_routes(root, named)
 
 
 def require_a_person(caller: Caller) -> None:

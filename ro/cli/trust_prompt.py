@@ -31,5 +31,5 @@ def ask_once(config: Config, caller: Caller) -> bool:
     settings.record_trust(config.root, caller, items, agreed)
     undecided = routes.find_undecided(config.root)
     if undecided and output.confirm("Send its code to your own account instead?"):
-        routes.pass_over(config.root, undecided)
+        routes.decline_routes(config.root, undecided)
     return agreed

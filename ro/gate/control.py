@@ -84,4 +84,4 @@ def _describe_rules(root: Path) -> list[str]:
 def _require_user(caller: Caller) -> None:
     if caller.depth:
         raise RoError("An agent that ro started cannot change or skip the gate.")
-    caller.require_room_to_run()  # a host's sandbox can close the store too
+    caller.refuse_if_nested_or_sandboxed()  # a host's sandbox can close the store too

@@ -80,7 +80,7 @@ class ObjectStore(NamedTuple):
         digest.update(data)
         return digest.hexdigest()
 
-    def holds(self, oid: str) -> bool:
+    def touch_if_present(self, oid: str) -> bool:
         """Whether we have this object loose. Asking renews it, so that a clean-up leaves it."""
         path = f"{self.folder}/objects/{oid[:2]}/{oid[2:]}"
         try:
@@ -95,7 +95,7 @@ class ObjectStore(NamedTuple):
         Git would skip one that the user has too, and their `git gc` could then take it.
         """
         oid = self.hash_object(kind, data)
-        if not self.holds(oid):
+        if not self.touch_if_present(oid):
             packer = zlib.compressobj(1)
             header = packer.compress(_object_header(kind, data))
             packed = header + packer.compress(data) + packer.flush()
@@ -169,7 +169,7 @@ def open_store(root: Path) -> ObjectStore:
 
     A repository that git refuses counts as a plain folder.
     """
-    folder = paths.state_dir("snapshots") / files.key_for(root)
+    folder = paths.state_dir("snapshots") / files.hash_path(root)
     store = inspect_repository(root, folder) or ObjectStore(root, folder)
     if store.algorithm != "sha1":
         store = store._replace(folder=folder.with_suffix(f".{store.algorithm}"))
@@ -223,8 +223,8 @@ def init_git_dir(folder: Path, algorithm: str) -> None:
 
 def relocate_store(old: Path, new: Path) -> None:
     """Give a project's snapshots to its new path, beside any that were taken there already."""
-    for source in list(paths.state_dir("snapshots").glob(f"{files.key_for(old)}*")):
-        target = source.with_stem(files.key_for(new))
+    for source in list(paths.state_dir("snapshots").glob(f"{files.hash_path(old)}*")):
+        target = source.with_stem(files.hash_path(new))
         if not target.exists():
             source.rename(target)
             continue

@@ -46,7 +46,7 @@ class DesiredState:
 
     def folder_for(self, home: HostHome) -> Path:
         """Return the part of the system folder that is for this home alone."""
-        return self.system / PER_HOME / f"{home.host.name}-{files.key_for(home.folder)[:8]}"
+        return self.system / PER_HOME / f"{home.host.name}-{files.hash_path(home.folder)[:8]}"
 
 
 def add_content(state: DesiredState, homes: list[HostHome], content: LoadedContent) -> None:

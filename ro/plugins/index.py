@@ -86,7 +86,7 @@ def _scan_pinned(root: Path) -> tuple[dict[str, IndexedPlugin], list[str]]:
 def _read_through_cache(
     parent: Path, folders: dict[str, str], inside: Path | None = None
 ) -> dict[str, IndexedPlugin]:
-    cache_file = paths.state_dir("cache") / f"plugins-{files.key_for(parent)}.json"
+    cache_file = paths.state_dir("cache") / f"plugins-{files.hash_path(parent)}.json"
     cached = _load_cache(cache_file)
     entries = {}
     for name, folder in folders.items():

@@ -66,7 +66,7 @@ def user_store() -> PluginStore:
 
 def project_store(root: Path) -> PluginStore:
     """Return the store of the plugins that this project pins. Their files are kept outside it."""
-    folder = paths.data_dir() / "project-plugins" / files.key_for(root)
+    folder = paths.data_dir() / "project-plugins" / files.hash_path(root)
     return PluginStore(folder, root / PROJECT_RECORD, root)
 
 

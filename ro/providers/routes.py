@@ -31,7 +31,7 @@ def find_undecided(root: Path, providers: Iterable[str] = specs.NAMES) -> list[P
     ]
 
 
-def pass_over(root: Path, routes: Iterable[ProjectRoute]) -> None:
+def decline_routes(root: Path, routes: Iterable[ProjectRoute]) -> None:
     """Note that the user wants their own account, until they trust the route."""
     for route in routes:
         trust.record_answer(root, [route.item], granted=False)

@@ -73,7 +73,7 @@ def _lend_codex_sandboxes(
 ) -> list[CommandSandbox]:
     from ro.providers.codex import sandbox
 
-    return sandbox.lend_for_tests(binary, root, command, has_network)
+    return sandbox.list_test_sandboxes(binary, root, command, has_network)
 
 
 def _load_claude() -> Provider:

@@ -49,7 +49,11 @@ def _masked_versions(store: ObjectStore, blobs: set[str]) -> dict[str, str]:
     new = blobs.difference(versions)
     # A clean-up of the object store may have taken a masked blob.
     for oid, version in versions.items():
-        if version not in (_UNCHANGED, _REMOVED) and oid in blobs and not store.holds(version):
+        if (
+            version not in (_UNCHANGED, _REMOVED)
+            and oid in blobs
+            and not store.touch_if_present(version)
+        ):
             new.add(oid)
     new_secrets = [value for placeholder, value in known.items() if placeholder not in searched]
     if not (new or new_secrets):

@@ -43,7 +43,7 @@ def review(run: Run, subject: Subject) -> Round:
     changed = [change for change in all_changes if subject.covers(change.path)]
     # Whoever asks the same at the same moment waits, and then finds the answer in the ledger.
     question = digests.digest(subject.key, digests.settings_hash(config, subject))
-    lock = f"review-{files.key_for(run.root)}-{question}"
+    lock = f"review-{files.hash_path(run.root)}-{question}"
     with files.locked(lock, run.deadline, "another review of this project"):
         thread = _begin_round(run, subject, all_changes, changed)
         if thread is None:
@@ -83,7 +83,7 @@ def _begin_round(
     run: Run, subject: Subject, all_changes: list[TreeDifference], changed: list[TreeDifference]
 ) -> int | None:
     """Find or make the subject's thread and return its number, or None for nothing to review."""
-    with files.locked(f"works-{files.key_for(run.root)}"):
+    with files.locked(f"works-{files.hash_path(run.root)}"):
         thread = threads.find_thread(run.root, subject, all_changes)
         if _is_empty(subject, changed, thread.number):
             return None

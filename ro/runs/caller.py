@@ -57,7 +57,7 @@ class Caller(NamedTuple):
         environment[DEPTH_VARIABLE] = str(self.depth + 1)
         return environment
 
-    def require_room_to_run(self) -> None:
+    def refuse_if_nested_or_sandboxed(self) -> None:
         """Refuse to start a run from too deep inside other runs, or from a chat's sandbox."""
         if self.depth >= MAX_DEPTH:
             raise RoError(

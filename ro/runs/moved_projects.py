@@ -55,7 +55,7 @@ def _examine(root: Path) -> FolderNote:
     first_line = b""
     with suppress(OSError), open(root / ".git/logs/HEAD", "rb") as log:
         first_line = log.readline(1000)
-    origin = files.key_for(Path(first_line.hex())) if first_line else ""
+    origin = files.hash_path(Path(first_line.hex())) if first_line else ""
     return FolderNote(
         str(root), status.st_dev, status.st_ino, filesystem.read_birth_time(root, status), origin
     )
@@ -126,11 +126,11 @@ def _relocate(noted: FolderNote, new: Path) -> None:
 
 
 def _has_snapshots(root: Path) -> bool:
-    return (paths.state_path() / "snapshots" / files.key_for(root)).is_dir()
+    return (paths.state_path() / "snapshots" / files.hash_path(root)).is_dir()
 
 
 def _note_path(root: Path) -> Path:
-    return paths.state_path() / _NOTES / files.key_for(root)
+    return paths.state_path() / _NOTES / files.hash_path(root)
 
 
 def _read_note(note: Path) -> FolderNote | None:

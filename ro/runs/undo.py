@@ -79,7 +79,7 @@ def execute(run: Run, request: UndoRequest) -> RunResult:
     """Do a run of the kind `undo`."""
     # A second undo that failed would still count as a writer of these files, and so keep the first
     # from being undone.
-    with files.locked(f"undo-{files.key_for(run.root)}"):
+    with files.locked(f"undo-{files.hash_path(run.root)}"):
         target = records.get(request.target)
         _require_not_undone(target)
         planned = _plan(target, _closing_state(target), list(request.paths))

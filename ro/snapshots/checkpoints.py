@@ -16,7 +16,7 @@ from ro.git.object_store import ObjectStore
 from ro.git.trees import TreeDifference
 from ro.snapshots import capture, extras, gc, inventory, private_store, scan
 from ro.snapshots.capture import Snapshot
-from ro.snapshots.extras import Extras
+from ro.snapshots.extras import ChangesOutsideTrees
 from ro.snapshots.extras_finder import ExtrasFinder
 from ro.snapshots.inventory import Inventory
 from ro.snapshots.scan import FolderScan
@@ -29,7 +29,7 @@ class ClosingCheckpoint(NamedTuple):
     """The project at the end of a run, and the paths that the run changed."""
 
     snapshot: Snapshot
-    extras: Extras
+    extras: ChangesOutsideTrees
     changed: list[str]
 
 

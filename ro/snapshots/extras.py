@@ -33,7 +33,7 @@ class ModeChange(NamedTuple):
     new: int  # 0 if it is gone; the same as `old` if only the content changed
 
 
-class Extras(NamedTuple):
+class ChangesOutsideTrees(NamedTuple):
     """All of one run's changes outside its trees."""
 
     edits: dict[str, IgnoredEdit]  # those that undo takes back
@@ -59,8 +59,8 @@ class Extras(NamedTuple):
         return sorted(changed | (removed_folders - implied))
 
 
-def make_empty() -> Extras:
-    return Extras(edits={}, moves=[], modes={}, new_folders=[], lost=[], left={})
+def make_empty() -> ChangesOutsideTrees:
+    return ChangesOutsideTrees(edits={}, moves=[], modes={}, new_folders=[], lost=[], left={})
 
 
 def list_moved_paths(moves: list[IgnoredMove]) -> list[str]:
@@ -68,20 +68,20 @@ def list_moved_paths(moves: list[IgnoredMove]) -> list[str]:
     return [path for move in moves for path in (move.origin, move.destination)]
 
 
-def save_extras(store: ObjectStore, run: str, extras: Extras) -> None:
+def save_extras(store: ObjectStore, run: str, extras: ChangesOutsideTrees) -> None:
     edits = {path: [_encode_item(side) for side in edit] for path, edit in extras.edits.items()}
     moves = [tuple(move) for move in extras.moves]
     modes = {path: tuple(change) for path, change in extras.modes.items()}
     private_store.save_value(store, f"{run}.extras", (edits, moves, modes, *extras[3:]))
 
 
-def load_extras(store: ObjectStore, run: str) -> Extras:
+def load_extras(store: ObjectStore, run: str) -> ChangesOutsideTrees:
     """Return a run's extras, which are empty if none were saved."""
     saved = private_store.load_value(store, f"{run}.extras")
     if not saved:
         return make_empty()
     edits, moves, modes, *other_fields = saved
-    return Extras(
+    return ChangesOutsideTrees(
         {path: IgnoredEdit(*map(_decode_item, sides)) for path, sides in edits.items()},
         [IgnoredMove(*row) for row in moves],
         {path: ModeChange(*row) for path, row in modes.items()},

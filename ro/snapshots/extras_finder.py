@@ -11,7 +11,7 @@ from ro.git import trees
 from ro.git.object_store import ObjectStore
 from ro.git.trees import TreeDifference
 from ro.snapshots import extras, filesystem, ignored, inventory, private_store, scan
-from ro.snapshots.extras import Extras, IgnoredEdit, IgnoredMove, ModeChange
+from ro.snapshots.extras import ChangesOutsideTrees, IgnoredEdit, IgnoredMove, ModeChange
 from ro.snapshots.inventory import Inventory, InventoryItem
 from ro.snapshots.scan import FolderScan
 
@@ -49,7 +49,7 @@ class ExtrasFinder:
 
     def find(
         self, old_tree: str, new_tree: str, list_suspects: Callable[[], Iterable[str]]
-    ) -> Extras:
+    ) -> ChangesOutsideTrees:
         """Return the extras. Modes are read again only for the suspects and for what changed."""
         self._find_moves()
         self._find_edits()

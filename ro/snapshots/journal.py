@@ -107,7 +107,7 @@ def recover(listener: OutcomeListener) -> Iterator[str]:
     for file, header in _list_pending():
         try:
             with files.locked(_lock_name(header), deadline=clock.now()):
-                if file.exists() and _is_project_at_hand(file, header):
+                if file.exists() and _can_recover(file, header):
                     is_done = _conclude(file, listener)
                     outcome = "finished" if is_done else "taken back"
                     yield (
@@ -147,7 +147,7 @@ def _list_pending() -> Iterator[tuple[Path, JournalHeader]]:
                 file.unlink()  # its process was killed before it wrote anything
 
 
-def _is_project_at_hand(file: Path, header: JournalHeader) -> bool:
+def _can_recover(file: Path, header: JournalHeader) -> bool:
     """Whether the journal can be acted on.
 
     A project that was moved, or whose disk is away, is waited for until the journal is too old.
@@ -284,7 +284,7 @@ def _fingerprint(path: Path) -> tuple[int, ...]:
 
 
 def _lock_name(header: JournalHeader) -> str:
-    return f"restore-{files.key_for(Path(header.root))}"
+    return f"restore-{files.hash_path(Path(header.root))}"
 
 
 def _encode(record: JournalHeader | JournalAction) -> bytes:

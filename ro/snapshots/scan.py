@@ -198,7 +198,9 @@ class FolderScan:
                 return None
             version = filesystem.file_version(status)
             earlier_version, oid = self._earlier_hashes.get(full_path, ((), ""))
-            is_known = earlier_version == version and (oid == staged_oid or self._store.holds(oid))
+            is_known = earlier_version == version and (
+                oid == staged_oid or self._store.touch_if_present(oid)
+            )
             if not is_known:
                 data = filesystem.read_content(full_path, mode)
         except (FileNotFoundError, NotADirectoryError):

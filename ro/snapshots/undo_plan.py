@@ -10,7 +10,13 @@ from ro.git import object_store, trees
 from ro.git.object_store import ObjectStore
 from ro.git.trees import FileChange, TreeEntry
 from ro.snapshots import filesystem, ignored, inventory, private_store, restore, swap
-from ro.snapshots.extras import Extras, IgnoredEdit, IgnoredMove, ModeChange, list_moved_paths
+from ro.snapshots.extras import (
+    ChangesOutsideTrees,
+    IgnoredEdit,
+    IgnoredMove,
+    ModeChange,
+    list_moved_paths,
+)
 from ro.snapshots.inventory import InventoryItem
 from ro.snapshots.restore import RestorePlan
 from ro.snapshots.swap import FileContent, FileSwap, FolderMove
@@ -34,7 +40,11 @@ class UndoPlan(NamedTuple):
 
 
 def plan_undo(
-    root: Path, after_tree: str, before_tree: str, extras: Extras, paths: Collection[str]
+    root: Path,
+    after_tree: str,
+    before_tree: str,
+    extras: ChangesOutsideTrees,
+    paths: Collection[str],
 ) -> UndoPlan:
     """Plan the undo of these of the paths that a run changed."""
     store = object_store.open_store(root)
@@ -185,7 +195,11 @@ class _IgnoredFilePlanner:
 
 
 def _add_modes(
-    root: Path, whole: RestorePlan, extras: Extras, chosen: set[str], moves: list[IgnoredMove]
+    root: Path,
+    whole: RestorePlan,
+    extras: ChangesOutsideTrees,
+    chosen: set[str],
+    moves: list[IgnoredMove],
 ) -> RestorePlan:
     """Extend a plan to modes and to folders. A mode goes back unless the user has changed it."""
     batch = whole.batch

@@ -41,7 +41,7 @@ def read_version(store: ObjectStore) -> FileVersion:
 def read_staged(store: ObjectStore, version: FileVersion) -> StagedFiles:
     """Return what the index holds. This is worked out once for each version of it."""
     # Nested repositories share the project's store.
-    cache_name = f"staged-{files.key_for(store.root)}"
+    cache_name = f"staged-{files.hash_path(store.root)}"
     cached_version, tree, rows = store.load(cache_name, (None, None, {}))
     if cached_version == version:
         return StagedFiles(tree, {path: TreeEntry(*row) for path, row in rows.items()})
@@ -126,7 +126,7 @@ def _find_resized(store: ObjectStore, parsed: IndexFile) -> list[int]:
 
     Looking up every blob is slow, so the answers are cached for each block of the index.
     """
-    cache_name = f"staged-sizes-{files.key_for(store.root)}"
+    cache_name = f"staged-sizes-{files.hash_path(store.root)}"
     # By a block's digest, where its resized entries lie, counted from its first entry.
     cached: dict[bytes, list[int]] = store.load(cache_name, {})
     blocks = list(parsed.split_into_blocks())

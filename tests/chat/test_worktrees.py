@@ -87,7 +87,7 @@ def test_the_records_of_the_first_release_carry_over(world, made_in):
     world.write(world.state_dir / "gate/switches.json", json.dumps({str(old): True}, indent=1))
     settings = "5501bb52c05e5a382b1d1e010fa2d176e3610ea76ac8b13d9c04c471c3a1d896"
     for name, digest in (("setting verify", "'make check'"), ("claude", settings)):
-        store.query("INSERT INTO trust VALUES (?, ?, ?, 1)", (files.key_for(old), name, digest))
+        store.query("INSERT INTO trust VALUES (?, ?, ?, 1)", (files.hash_path(old), name, digest))
     assert [(is_gated(world, folder), trusted(world, folder)) for folder in folders] == [
         (True, {True})
     ] * 2

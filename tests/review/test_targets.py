@@ -124,7 +124,7 @@ def test_a_folder_outside_git(world, codex):
     assert codex.calls[0]["files"] == ["app.py"] and not (world.project / ".git").exists()
 
 
-def test_secrets_reach_neither_the_prompt_nor_the_copy(world):
+def test_masking_reach_neither_the_prompt_nor_the_copy(world):
     body = [f"{'MIIEvQIBADANBgkq' * 3}{line:04}" for line in range(100)]
     key = "\n".join(["-----BEGIN PRIVATE KEY-----", *body, "-----END PRIVATE KEY-----\n"])
     world.commit(

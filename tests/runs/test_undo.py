@@ -1,4 +1,4 @@
-"""`ro undo` and `ro result --diff`. tests/workspace/ has the cases about bytes and git states."""
+"""`ro undo` and `ro result --diff`. tests/snapshots/ has the cases about bytes and git states."""
 
 from tests.support.fake import Turn
 from tests.support.state import sql

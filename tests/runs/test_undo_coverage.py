@@ -10,10 +10,10 @@ import stat
 import pytest
 
 from tests.review.replies import BUGGY, finding, reply
+from tests.snapshots import disk
 from tests.support.fake import Turn
 from tests.support.state import sql
 from tests.workflows import sample
-from tests.workspace import disk
 
 SECRET = "KEY=only-copy-of-this\n"
 

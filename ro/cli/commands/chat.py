@@ -35,7 +35,7 @@ def command(context: Context, name: Name, provider: Provider = None, json: Json 
     caller = Caller.from_environment()
     host = hosts.find_host(caller.host)
     if host and host.sandbox_closes_store:
-        caller.require_room_to_run()
+        caller.refuse_if_nested_or_sandboxed()
     text = piped.read()
     shared_options = ["--json"] if json else []
 

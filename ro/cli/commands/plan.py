@@ -58,7 +58,7 @@ def review(
     Example: ro plan review docs/plan.md "the migration"
     """
     caller = Caller.from_environment()
-    caller.require_room_to_run()
+    caller.refuse_if_nested_or_sandboxed()
     models = models._replace(provider=reviewers.expand_all(models.provider))
     config = run_options.configure(models, {TIMEOUT: timeout})
     focus = list(words or ())

@@ -57,7 +57,7 @@ def command(
         path = Path(os.path.expanduser(target)).absolute()
         saving.save_as(path, html)
     else:
-        path = saving.save_privately(run_id or f"project-{files.key_for(root)}", html)
+        path = saving.save_privately(run_id or f"project-{files.hash_path(root)}", html)
     output.result(json, {"id": run_id, "path": str(path)}, str(path))
     return _open_in_browser(path) if browse else OK
 

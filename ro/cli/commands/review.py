@@ -107,7 +107,7 @@ def command(
     output_format = _parse_format(options.format, launch.json)
     caller = Caller.from_environment()
     if not options.dry_run:
-        caller.require_room_to_run()  # first, since a sandbox also closes the store
+        caller.refuse_if_nested_or_sandboxed()  # first, since a sandbox also closes the store
     config = run_options.configure(
         ModelOptions(reviewers.expand_all(options.provider), options.model, options.effort),
         {TIMEOUT: options.timeout, FAIL_ON: options.fail_on, REVIEW_MAX_CALLS: options.max_calls},

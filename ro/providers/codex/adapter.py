@@ -77,7 +77,7 @@ def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
             argv += _disable_features(EXTENSION_FEATURES)
             settings |= _isolation_settings(place.folder, config)
         else:
-            project_settings, guidance = _admit_project(call)
+            project_settings, guidance = _project_trust_settings(call)
             settings |= project_settings
         notices: tuple[str, ...] = ()
         if place.no_files_notice:
@@ -197,7 +197,7 @@ def _project_trust(folder: Path, is_trusted: bool) -> Json:
     return {str(folder): {"trust_level": "trusted" if is_trusted else "untrusted"}}
 
 
-def _admit_project(call: Call) -> tuple[Json, str]:
+def _project_trust_settings(call: Call) -> tuple[Json, str]:
     """Return the settings that load or shut out the project's own, and text for the prompt.
 
     Codex reads no instructions from a project that is shut out, so the text holds them.

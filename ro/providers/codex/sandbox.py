@@ -86,7 +86,7 @@ def _find_real_program(binary: Path) -> Path:
     return Path(found).resolve()
 
 
-def lend_for_tests(
+def list_test_sandboxes(
     binary: Path, root: Path, test_command: str, has_network: bool
 ) -> list[CommandSandbox]:
     """The forms of Codex's sandbox that may work for this test command, the tightest first."""

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from ro.git import revisions
 from ro.snapshots import checkpoints, journal, restore, undo_plan, user_index
-from tests.workspace import disk
+from tests.snapshots import disk
 
 NAMES = st.sampled_from(["a", "b", "c.x", "sp ace"])
 PATHS = st.lists(NAMES, min_size=1, max_size=3).map("/".join)

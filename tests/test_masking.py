@@ -253,7 +253,7 @@ def test_a_private_key_that_is_cut_short_is_masked():
     assert mask("\n".join(pem()[:3])).split("\n")[1:] == [MASK, MASK]
 
 
-def test_secrets_are_found_on_both_sides_of_a_piece():
+def test_masking_are_found_on_both_sides_of_a_piece():
     text = f"{TOKENS[0]}\n" * (2 * scan.PIECE_CHARS // len(TOKENS[0]))
     assert set(mask(text).split()) == {MASK}
 

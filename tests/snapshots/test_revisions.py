@@ -7,7 +7,7 @@ from ro.errors import RoError
 from ro.git import revisions
 from ro.review import base_branch
 from ro.snapshots import capture, gc, review_views
-from tests.workspace import disk
+from tests.snapshots import disk
 
 
 def against_head(root, tree):

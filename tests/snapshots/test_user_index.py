@@ -8,7 +8,7 @@ import pytest
 from ro.errors import RoError
 from ro.git import index_file, revisions
 from ro.snapshots import capture, user_index
-from tests.workspace import disk
+from tests.snapshots import disk
 
 INDEX_FORMS = {
     "plain": "true",

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from ro.errors import Cancelled
 from ro.git import merge, revisions
 from ro.snapshots import capture, copies, restore, scan
-from tests.workspace import disk
+from tests.snapshots import disk
 
 
 def opened(world, **options):

@@ -6,7 +6,7 @@ import pytest
 
 from ro.git import nested, revisions
 from ro.snapshots import capture, copies, gc, restore
-from tests.workspace import disk
+from tests.snapshots import disk
 
 LIBRARY = """git init -q ../lib; cd ../lib; echo 1 > a.py; echo 1 > b.py; echo '*.log' > .gitignore
 git add .; git commit -qm one; cd ../project"""

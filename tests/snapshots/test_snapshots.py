@@ -9,7 +9,7 @@ from ro import git
 from ro.errors import RoError
 from ro.git import revisions
 from ro.snapshots import capture, gc, restore, scan
-from tests.workspace import disk
+from tests.snapshots import disk
 
 DAY = 24 * 3600
 SET_UPS = {

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from ro.errors import Cancelled, RoError
 from ro.snapshots import capture, journal, restore, scan
-from tests.workspace import disk
+from tests.snapshots import disk
 
 LINES = "".join(f"line {number}\n" for number in range(20))
 
