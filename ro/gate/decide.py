@@ -97,10 +97,7 @@ def _decide_item(
     turn: Turn, caller: Caller, item: ReviewItem, config: Config, rules: GateRules
 ) -> GateDecision:
     """Have one item reviewed, unless it has been or the turn's tries are spent."""
-    known = [
-        view_finding(ledger.get_finding(turn.root, finding_id), config[FAIL_ON])
-        for finding_id in turn.finding_ids
-    ]
+    known = _view_findings(turn.root, turn.finding_ids, config[FAIL_ON])
     is_disputed = any(finding.blocking and finding.status == "disputed" for finding in known)
     if item.digest in turn.reviewed_digests and not is_disputed:
         if item.digest in turn.blocked_digests:
@@ -122,6 +119,9 @@ def _decide_item(
     result = review.record.details_as(ReviewResult)
     if not result:
         return GateDecision([f"not reviewed. {review.error}"])
+    # The stored result is masked, even in the names of files, which the agent must be able to open.
+    finding_ids = [finding.id for finding in result.findings]
+    result = result._replace(findings=_view_findings(turn.root, finding_ids, config[FAIL_ON]))
     return _decide_result(turns.reload(turn), caller, item, result, rules)
 
 
@@ -171,13 +171,12 @@ def _select_own_findings(turn: Turn, item: ReviewItem, result: ReviewResult) -> 
     diff = item.content
     if not findings or not isinstance(diff, TurnDiff):
         return findings
-    changed = _mask_paths(change.path for change in diff.files)
-    foreign = _mask_paths(diff.foreign)
+    changed = {change.path for change in diff.files}
 
     def is_own(finding: FindingView) -> bool:
         if finding.id in turn.finding_ids or finding.file in changed:
             return True
-        return _is_new(finding, result) and finding.file not in foreign
+        return _is_new(finding, result) and finding.file not in diff.foreign
 
     return list(filter(is_own, findings))
 
@@ -194,7 +193,7 @@ def _is_covered(item: ReviewItem, result: ReviewResult) -> bool:
         return False
     if not result.left_out or not isinstance(item.content, TurnDiff):
         return True
-    changed = _mask_paths(change.path for change in item.content.files)
+    changed = {masking.mask(change.path) for change in item.content.files}  # as in `left_out`
     return bool(changed.difference(omission.file for omission in result.left_out))
 
 
@@ -211,6 +210,5 @@ def _list_other_open_findings(
     return [finding_id for finding_id in dict.fromkeys(open_ids) if finding_id not in own_ids]
 
 
-def _mask_paths(paths: Iterable[str]) -> set[str]:
-    """Return paths as a stored result has them, so that they can be compared with its own."""
-    return {masking.mask(path) for path in paths}
+def _view_findings(root: Path, finding_ids: Iterable[str], fail_on: str) -> list[FindingView]:
+    return [view_finding(ledger.get_finding(root, each), fail_on) for each in finding_ids]

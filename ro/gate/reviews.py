@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import files, masking
+from ro import files
 from ro.api import runs
 from ro.config.layers import Config
 from ro.config.settings import TIMEOUT
@@ -102,10 +102,8 @@ def _build_request(item: ReviewItem, config: Config, caller: Caller) -> Request:
     content = item.content
     if isinstance(content, Draft):
         return plan_review.build_request(config.root, caller, content)
-    # A secret in a request would count as typed by the user, and so go to the model unmasked.
-    skipped = [masking.mask(path) for path in content.skipped]
     old_tree = turn_diff.build_old_tree(config, content)
-    return ReviewRequest(turn=TurnTrees(old_tree, content.tree, skipped))
+    return ReviewRequest(turn=TurnTrees(old_tree, content.tree, content.skipped))
 
 
 @contextlib.contextmanager

@@ -98,9 +98,12 @@ def _users_words(request: Request) -> str:
 
 
 def _text_of(request: Request) -> str:
+    """Return the strings of a request that the user may have typed."""
     if isinstance(request, WorkflowRequest):
         # This may come from the settings. If it was typed, the flags have it too.
         request = request._replace(test_command="")
+    elif isinstance(request, ReviewRequest):
+        request = request._replace(turn=None)  # the gate found these paths; nobody typed them
     return "\n".join(masking.strings_in(codec.encode(request)))
 
 

@@ -380,3 +380,16 @@ def test_a_block_is_short_and_harmless(world):
     held = Chat(world).say().edit().stop()
     assert len(held["reason"]) < 9800 and "ro gate skip" in held["reason"]
     assert "\x1b" not in held["reason"] + held["systemMessage"]
+
+
+def test_a_path_with_a_secret_in_its_name_is_still_found_and_is_never_sent(world):
+    world.write(".git/info/exclude", ".env\n")
+    world.write(".env", "DB_PASSWORD=shop_dev2024\n")
+    codex = gated(world, CONTENT, Turn(reply(finding(file="shop_dev2024.py"))))
+    chat = Chat(world).say().edit(content="x = 1\n")
+    told = let_go(chat.shell("git worktree add -q shop_dev2024-fix -b fix").stop())
+    assert "no findings" in told and "another worktree" in told
+    assert "shop_dev2024" not in world.ro("result", "--json").expect().out
+
+    assert "shop_dev2024.py:2" in chat.say().edit("shop_dev2024.py").stop()["reason"]
+    assert not any("shop_dev2024" in call["prompt"] for call in codex.calls)
