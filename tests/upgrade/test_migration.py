@@ -52,12 +52,18 @@ def test_the_store_waits_for_a_run_of_the_old_version(world, release):
     assert world.ro("result", "--json").expect().json["answer"] == "Slow work."
 
 
-def test_a_new_store_has_no_copy_and_refuses_a_run_in_the_old_format(world):
-    world.ro("history").expect()
+OLD_WRITES = (
+    "INSERT INTO runs (id, kind, status, project, title, created, request) "
+    "VALUES ('a', 'task', 'queued', '', '', 0, '{}')",
+    "UPDATE plans SET approval = '[]'",
+    "INSERT OR REPLACE INTO turns VALUES ('chat', 0, '[]')",
+    "INSERT OR REPLACE INTO findings VALUES ('', 1, 1, '[]')",
+)
+
+
+def test_a_new_store_has_no_copy_and_refuses_what_the_old_version_would_write(world):
+    world.ro("plan", "approve", world.write("plan.md", "# Plan\n\nDo it.\n")).expect()
     assert not list(world.state_dir.glob("store.db.format*"))
-    old_insert = (
-        "INSERT INTO runs (id, kind, status, project, title, created, request) "
-        "VALUES ('a', 'task', 'queued', '', '', 0, '{}')"
-    )
-    with pytest.raises(sqlite3.IntegrityError, match="upgraded meanwhile"):
-        sql(world, old_insert)
+    for statement in OLD_WRITES:
+        with pytest.raises(sqlite3.IntegrityError, match="upgraded meanwhile"):
+            sql(world, statement)

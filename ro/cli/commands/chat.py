@@ -7,7 +7,7 @@ from typer import Argument, Context
 
 from ro import hosts, project
 from ro.api import runs
-from ro.cli import arguments, chat_args, launch, piped, root_group
+from ro.cli import arguments, chat_args, launch, output, piped, root_group
 from ro.cli.arguments import KnownOptions
 from ro.cli.chat_args import ChatArgs
 from ro.cli.launch import Launch
@@ -92,6 +92,7 @@ def _options_of(root: RootGroup, path: list[str]) -> KnownOptions:
 
 def _start_and_follow(wanted: Launch) -> int:
     record = runs.start_in_background(wanted.new_run, wanted.caller)
+    output.say(f"Follow it with: ro status {record.id} --wait")  # the host may cut the wait short
     advice = f"In a chat, wait in steps: ro status {record.id} --wait --timeout {WAIT_SECONDS}s"
     return launch.follow(record, wanted.options.json, WAIT_SECONDS, advice)
 

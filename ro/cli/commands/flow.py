@@ -74,6 +74,11 @@ class FlowGroup(TyperGroup):
             self.add_command(build_command(cmd_name, flow_run.build_flow_function(cmd_name)))
         return cast(Command, self.commands[cmd_name])
 
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if not args:
+            ctx.fail("Missing argument 'NAME'.")
+        return super().parse_args(ctx, args)
+
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
         if not self.get_command(ctx, args[0]):
             flow_files.find_flow(
