@@ -72,7 +72,10 @@ def plan_undo(
     whole = restore.plan_restore(root, after_tree, before_tree, chosen, swaps, folder_moves)
     left = extras.left | planner.left | dict.fromkeys(whole.left_alone, "no snapshot covers it")
     whole = _add_modes(root, whole, extras, chosen - left.keys(), planner.moves)
-    return UndoPlan(whole, planner.moves, planner.edited, left)
+    # A file that was moved over another leaves, and the other comes back. That is an edit too.
+    vacated = {move.destination for move in planner.moves if not move.is_folder}
+    refilled = [path for path, status in whole.changes if path in vacated and status != "deleted"]
+    return UndoPlan(whole, planner.moves, list(dict.fromkeys(planner.edited + refilled)), left)
 
 
 class _IgnoredFilePlanner:

@@ -390,3 +390,17 @@ def test_a_run_stored_in_the_first_format_can_be_undone(world):
     world.project = world.project.rename(world.base / "renamed")
     undo(world)
     assert world.read("a.txt") == "uncommitted\n" and not (world.project / "new").exists()
+
+
+@pytest.mark.parametrize("move", ["mv -f private/a.txt src/a.txt", "rm -r src; mv private src"])
+def test_an_ignored_file_that_was_moved_over_a_tracked_one_is_undone_and_redone(world, move):
+    world.commit({".gitignore": "private\n", "src/a.txt": "tracked", "AGENTS.md": ""})
+    world.write("private/a.txt", "ignored")
+    world.fake("codex", Turn(shell=move))
+    world.ro("move it").expect()
+    undone = world.ro("undo", "--yes", "--json").expect().json["id"]
+    assert (world.read("src/a.txt"), world.read("private/a.txt")) == ("tracked", "ignored")
+    redone = world.ro("undo", undone, "--yes", "--json").expect().json["id"]
+    assert world.read("src/a.txt") == "ignored" and not (world.project / "private/a.txt").exists()
+    world.ro("undo", redone, "--yes").expect()
+    assert (world.read("src/a.txt"), world.read("private/a.txt")) == ("tracked", "ignored")
