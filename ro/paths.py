@@ -32,12 +32,17 @@ def state_path() -> Path:
 
 def state_dir(*below: str) -> Path:
     """Return the private state folder, or a folder below it, and create it if it is missing."""
-    folder = state_path()
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for name in below:
-        folder /= name
-        folder.mkdir(mode=0o700, exist_ok=True)
-    return folder
+    return _make_private(state_path(), below)
+
+
+def work_dir(*below: str) -> Path:
+    """Return a private folder for copies and their build caches, and create it if it is missing.
+
+    Many build scripts break on a space in a path, and the state folder has one on macOS.
+    """
+    if " " in str(state_path()):
+        return _make_private(_user_dir("cache"), below)
+    return state_dir(*below)
 
 
 def shipped_dir() -> Path:
@@ -75,6 +80,14 @@ def contains_home(folder: Path) -> bool:
 def own_command() -> list[str]:
     """Return the command that starts ro. Without -P, a project's own `ro/` would be run."""
     return [sys.executable, "-P", "-m", "ro"]
+
+
+def _make_private(folder: Path, below: tuple[str, ...]) -> Path:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for name in below:
+        folder /= name
+        folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
 
 
 def _is_within(path: str, folder: str) -> bool:

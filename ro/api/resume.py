@@ -12,7 +12,7 @@ from ro.runs import records, typed_secrets
 from ro.runs.caller import Caller
 from ro.runs.lifecycle import NewRun
 from ro.runs.records import RunRecord
-from ro.runs.requests import TaskRequest
+from ro.runs.requests import ApplyPatchRequest, TaskRequest, WorkflowRequest
 from ro.workflows.result import read_workflow_result
 
 
@@ -44,8 +44,8 @@ def prepare(
 ) -> NewRun:
     """Return the run that goes on from `parent`.
 
-    For a task, the words and the piped input are a follow-up. Any other run takes words only to get
-    back a secret that was typed for it.
+    For a task, the words and the piped input are a follow-up, and for a workflow the words steer
+    it. Any other run takes words only to get back a secret that was typed for it.
     """
     if isinstance(parent.request, TaskRequest):
         task = parent.request._replace(words=words, piped=piped, unproved_changes=False)
@@ -58,13 +58,47 @@ def prepare(
         )
         new_run = tasks.prepare(config, task, parent=parent, background=background)
         return new_run._replace(title=parent.title)
+    if words and isinstance(parent.request, WorkflowRequest):
+        return _steer_workflow(parent, config, words)
     if parent.kind == "undo" or (words and not typed_secrets.had_any(parent)):
         raise RoError(
             f"Run {parent.id} is of kind `{parent.kind}`, which takes no follow-up. "
-            "Give the id of a task."
+            "Give the id of a task or a workflow."
         )
     _require_unfinished(parent)
     return NewRun(parent.title, typed_secrets.restore_request(parent, words), config, parent)
+
+
+def _steer_workflow(parent: RunRecord, config: Config, words: str) -> NewRun:
+    """Continue a workflow with more words or, if it has finished, start it again on its result."""
+    from ro.workflows import journal, steering  # they bring all of the workflows' code
+
+    request = typed_secrets.restore_request(parent, words)
+    assert isinstance(request, WorkflowRequest)
+    if typed_secrets.had_any(parent) and words in typed_secrets.typed_text(request, parent.flags):
+        _require_unfinished(parent)
+        return NewRun(parent.title, request, config, parent)
+    result = read_workflow_result(parent)
+    if not (result and result.finished):
+        steered = steering.add(request, words, journal.find_last_position(parent))
+        return NewRun(parent.title, steered, config, parent)
+    if result.files and not (result.applied or _is_applied_later(parent)):
+        raise RoError(
+            f"Run {parent.id} took all its steps, and its work is not in the project. "
+            f"`ro flow apply {parent.id}` applies it; then this goes on from there."
+        )
+    from_start = [each._replace(position=0) for each in request.steering]
+    steered = steering.add(request._replace(steering=from_start), words, position=0)
+    return NewRun(parent.title, steered, config)
+
+
+def _is_applied_later(workflow: RunRecord) -> bool:
+    """Whether `ro flow apply` has brought one of its patches into the project."""
+    where = "kind = ? AND exit_code = 0 AND number > ?"
+    requests = [each.request for each in records.select(where, ("workflow", workflow.number))]
+    return any(
+        isinstance(each, ApplyPatchRequest) and each.source == workflow.id for each in requests
+    )
 
 
 def _last_resumption(record: RunRecord) -> RunRecord:
@@ -87,7 +121,7 @@ def _require_unfinished(record: RunRecord) -> None:
         raise RoError(message)
     workflow = read_workflow_result(record)
     if workflow and workflow.finished:
-        advice = "Start a new run for what is open."
+        advice = f'Say what to do about it: ro resume {record.id} "..."'
         if workflow.patches and not workflow.applied:
             advice = f"`ro flow apply {record.id}` applies its patch."
         raise RoError(

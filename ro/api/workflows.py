@@ -81,6 +81,7 @@ class UserDialog(NamedTuple):
     say: Callable[[str], None]
     confirm_spending: Callable[[str], bool]
     confirm_trust: Callable[[str], bool] | None  # None if nobody is there to ask
+    confirms_plan: bool = False
 
 
 def list_flows(root: Path) -> tuple[list[FlowSummary], list[RoError]]:
@@ -161,7 +162,13 @@ def prepare(invocation: FlowInvocation, config: Config, dialog: UserDialog) -> N
     test_command = _choose_test_command(flow, config, dialog)
     config = _allow_most_calls(flow, config, dialog)
     request = WorkflowRequest(
-        flow.name, flow.steps, flow.options, invocation.task, invocation.paths, test_command
+        flow.name,
+        flow.steps,
+        flow.options,
+        invocation.task,
+        invocation.paths,
+        test_command,
+        confirms_plan=dialog.confirms_plan,
     )
     subject = invocation.task or " ".join(invocation.words)
     title = f"{flow.name}: {subject}" if subject else flow.name
@@ -296,7 +303,10 @@ def _choose_test_command(flow: Flow, config: Config, dialog: UserDialog) -> str:
     if _is_detected_command_trusted(config.root, detected, dialog):
         return detected
     advice = f"Confirm `{detected}` with `ro trust`, or give" if detected else "Give"
-    if flow.use_of_tests is UseOfTests.NEEDED:
+    # Only a project that has no tests may go untested.
+    if flow.use_of_tests is UseOfTests.NEEDED or (
+        detected and flow.use_of_tests is UseOfTests.WANTED
+    ):
         raise RoError(
             f"`{flow.name}` is decided by tests, and there is no test command.\n"
             f"{advice} one with --verify."

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator
 
-from ro.cli import output
+from ro.cli import output, plan_prompt
 from ro.escaping import escape_controls
 from ro.process import clock
 from ro.runs.context import Run
@@ -17,11 +17,13 @@ ERASE_LINE = "\r\x1b[K"
 @contextlib.contextmanager
 def show_progress(run: Run) -> Iterator[None]:
     """Print each line of progress. A terminal also gets a last line with the time and the steps."""
+    if run.caller.is_person and output.can_ask():
+        run.confirm_plan = plan_prompt.confirm
     if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         run.on_progress = output.say
         yield
         return
-    lock = threading.Lock()
+    lock = threading.Lock()  # held while drawing, and while the user is asked something
     ended = threading.Event()
     started = clock.now()
 
@@ -39,7 +41,14 @@ def show_progress(run: Run) -> Iterator[None]:
         while not ended.wait(1):
             draw()
 
+    def confirm_plan(plan: str) -> str | None:
+        with lock:
+            sys.stderr.write(ERASE_LINE)
+            return plan_prompt.confirm(plan)
+
     run.on_progress = draw
+    if run.confirm_plan:
+        run.confirm_plan = confirm_plan
     threading.Thread(target=tick, daemon=True).start()
     try:
         yield

@@ -3,11 +3,16 @@
 A project may mix languages, so all that follows the table is what any of them says.
 """
 
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Iterable, Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import TypeVar
 
 from ro.ecosystems import go, jvm, make, node, others, python, rust
-from ro.ecosystems.base import Ecosystem, ReportRequest
+from ro.ecosystems.base import Ecosystem
+
+T = TypeVar("T")
 
 # The first that suggests a test command decides it.
 ECOSYSTEMS: tuple[Ecosystem, ...] = (
@@ -21,7 +26,7 @@ ECOSYSTEMS: tuple[Ecosystem, ...] = (
 )
 
 
-def _gather(field: Callable[[Ecosystem], Iterable[str]]) -> tuple[str, ...]:
+def _gather(field: Callable[[Ecosystem], Iterable[T]]) -> tuple[T, ...]:
     return tuple(dict.fromkeys(value for each in ECOSYSTEMS for value in field(each)))
 
 
@@ -30,9 +35,10 @@ BACKEND_MANIFESTS = _gather(lambda each: each.manifests if each.implies_backend 
 PACKAGE_FOLDERS = _gather(lambda each: each.package_folders)
 RUNNER_FILES = _gather(lambda each: each.runner_files)
 RUNNER_STAND_INS = _gather(lambda each: each.runner_stand_ins)
-JUNIT_REPORTS = _gather(lambda each: each.junit_reports)
-RUNNER_SECTIONS = {name: keys for each in ECOSYSTEMS for name, keys in each.runner_sections.items()}
-TASK_FILES = {program: file for each in ECOSYSTEMS for program, file in each.task_files.items()}
+BUILD_FILES = _gather(lambda each: (*each.manifests, *each.build_files))
+RUNNER_SECTIONS = dict(_gather(lambda each: each.runner_sections.items()))
+INLINE_TESTS = dict(_gather(lambda each: each.inline_tests.items()))
+STEERING_CODE = dict(_gather(lambda each: each.steering_code.items()))
 TEST_NAME_PATTERN = "|".join(_gather(lambda each: each.test_names))
 LOAD_ERROR_PATTERN = "|".join(_gather(lambda each: each.load_errors))
 BROKEN_TEST_PATTERN = "|".join(_gather(lambda each: each.broken_test_errors))
@@ -47,9 +53,10 @@ def detect_test_command(root: Path) -> str:
     return ""
 
 
-def junit_variables(command: str, folder: Path, report: Path) -> dict[str, str]:
-    """Return the variables that make a test command write JUnit XML to `report`."""
-    variables = {"RO_JUNIT": str(report)}  # for any runner that the user sets up to read it
-    for ecosystem in ECOSYSTEMS:
-        variables |= ecosystem.junit_variables(ReportRequest(command, folder, report))
-    return variables
+def has_name_in(globs: Iterable[str], path: str) -> bool:
+    return any(fnmatchcase(os.path.basename(path), glob) for glob in globs)
+
+
+def look_up(by_glob: Mapping[str, T], path: str) -> T | None:
+    """Return the value of the first glob that matches a file's name."""
+    return next((value for glob, value in by_glob.items() if has_name_in([glob], path)), None)

@@ -1,7 +1,8 @@
 """What ro knows of a language's tools for building and testing."""
 
 import os
-from collections.abc import Callable, Mapping
+import shlex
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,24 +11,60 @@ from ro import files
 MAX_MANIFEST_BYTES = 2**20
 
 
-class ReportRequest(NamedTuple):
-    """A test run that is to write JUnit XML."""
+class CaseResult(NamedTuple):
+    """One test's outcome. A file or package that does not load is one case, which is `broken`."""
+
+    name: str  # the same in every run and every copy, and whichever tests were chosen
+    status: str  # passed, skipped, failed or broken
+    message: str = ""  # the cause of a failure; the first line is kept
+    file: str = ""  # where the test is written, from the project's root, if that is known
+    selector: str = ""  # what its own ecosystem needs in order to run it alone
+
+
+class ChosenTests(NamedTuple):
+    """A filter on what the test command runs. More may be run than is chosen, but never less."""
+
+    cases: Sequence[CaseResult] = ()
+    files: Sequence[str] = ()  # every test in these, from the project's root
+
+
+class Workspace(NamedTuple):
+    """A folder in which code is built, and ro's folders that the tools may write to there."""
+
+    folder: Path  # the project or a copy of it
+    project: Path
+    caches: Path  # outlasts the run; agents have one and test runs another
+    output: Path | None = None  # for this copy's own build output; None in the project itself
+    has_network: bool = False
+
+
+class SuiteRun(NamedTuple):
+    """One run of the test command."""
 
     command: str
-    folder: Path
-    report: Path
+    workspace: Workspace
+    env: Mapping[str, str]  # all that the command would get
+    reports: Path  # an empty folder that it can write to
+    programs: Path  # an empty folder that comes first on its PATH
+    output: Path  # a file that gets all that it prints
+    chosen: ChosenTests | None = None  # None for all
+    is_repeat: bool = False  # so no cached result will do
 
 
-def _no_command(root: Path) -> str:
-    return ""
+class UnreadableReport(Exception):
+    """A runner's report is cut short or malformed, so no test's result can be relied on."""
 
 
-def _no_variables(request: ReportRequest) -> dict[str, str]:
-    return {}
+# Takes a file whose tests are wanted and another version of it, and returns that version with
+# those tests in place of its own. It is unchanged if the two have the same tests.
+Graft = Callable[[bytes, bytes], bytes]
 
 
 class Ecosystem(NamedTuple):
-    """Every field but the name is optional. A pattern is a regular expression."""
+    """Every field but the name is optional. A pattern is a regular expression.
+
+    Each function is called for every project, and does nothing where its tools have no part.
+    """
 
     name: str
     # The files that mark a project's root and declare its dependencies.
@@ -35,27 +72,45 @@ class Ecosystem(NamedTuple):
     # Whether a project with one of them is taken for a backend.
     implies_backend: bool = True
     # Returns the test command that the files at a project's root suggest, or "".
-    detect_test_command: Callable[[Path], str] = _no_command
+    detect_test_command: Callable[[Path], str] = lambda root: ""
+
     # Folders of installed packages, which a copy of the project needs in order to run tests.
     package_folders: tuple[str, ...] = ()
-    # Patterns for the names of test files, beyond the usual `test_x`, `x_test` and `x.test`.
+    # By a glob for its name, what in a file's content decides which packages are installed.
+    dependency_files: Mapping[str, Callable[[bytes], object]] = {}
+    # Returns the shell command that installs the dependencies, once these files have changed them.
+    plan_install: Callable[[Workspace, Sequence[str]], str] = lambda workspace, changed: ""
+    # Returns the shell command that builds what the tests load, if this test command does not.
+    plan_build: Callable[[Workspace, str], str] = lambda workspace, command: ""
+    # Returns the variables that move the tools' caches into the workspace. Every task waits for it.
+    cache_variables: Callable[[Workspace], Mapping[str, str]] = lambda workspace: {}
+    # Takes a copy, an untracked path in it and the files that have changed since that was made.
+    # Returns whether the path is build output that can stay, having removed what is stale in it.
+    refresh_output: Callable[[Path, str, Sequence[str]], bool] = lambda folder, path, changed: False
+
+    # Returns the variables that make its runners report each test, and run only the chosen ones.
+    instrument: Callable[[SuiteRun], Mapping[str, str]] = lambda run: {}
+    # Returns what they reported, or None if none of them ran. May raise `UnreadableReport`.
+    read_results: Callable[[SuiteRun], list[CaseResult] | None] = lambda run: None
+    # Patterns in a run's output which show that the tests did not load, where there is no report.
+    load_errors: tuple[str, ...] = ()
+    # Patterns for the start of a failure that is about a test's own code, not about behaviour.
+    broken_test_errors: tuple[str, ...] = ()
+
+    # Patterns for the names or paths of test files, beyond `test_x`, `x_test` and `x.test`.
     test_names: tuple[str, ...] = ()
     # Globs for the names of files, in any folder, that steer the test runner.
     runner_files: tuple[str, ...] = ()
     # Globs for paths from the root that would be run in place of the test runner.
     runner_stand_ins: tuple[str, ...] = ()
-    # By a TOML or JSON file's name, the key paths under which it has the runner's settings.
-    runner_sections: Mapping[str, tuple[tuple[str, ...], ...]] = {}
-    # By a program's name, the file in lower case that tells it what to do.
-    task_files: Mapping[str, str] = {}
-    # Returns the variables that make the runner write JUnit XML.
-    junit_variables: Callable[[ReportRequest], dict[str, str]] = _no_variables
-    # Globs for where its runners write JUnit XML without being asked.
-    junit_reports: tuple[str, ...] = ()
-    # Patterns in a run's output which show that the tests did not load.
-    load_errors: tuple[str, ...] = ()
-    # Patterns for the start of a failure that is about a test's own code, not about behaviour.
-    broken_test_errors: tuple[str, ...] = ()
+    # By a glob for its name, the graft for a file that has the runner's settings among others.
+    runner_sections: Mapping[str, Graft] = {}
+    # The same for a source file that can hold tests.
+    inline_tests: Mapping[str, Graft] = {}
+    # By a glob for its name, a pattern for code with which a test file can affect other tests.
+    steering_code: Mapping[str, str] = {}
+    # Globs for the names of other files in which a new test may have to be registered.
+    build_files: tuple[str, ...] = ()
 
 
 def has_any(root: Path, *names: str) -> bool:
@@ -75,6 +130,16 @@ def command_if_present(name: str, command: str) -> Callable[[Path], str]:
     return lambda root: command if has_any(root, name) else ""
 
 
-def appended(variable: str, value: str) -> dict[str, str]:
-    """Return the variable with this value after whatever the user has in it."""
-    return {variable: f"{os.environ.get(variable, '')} {value}".strip()}
+def appended(run: SuiteRun, variable: str, value: str) -> dict[str, str]:
+    """Return the variable with this value after whatever the run has in it."""
+    return {variable: f"{run.env.get(variable, '')} {value}".strip()}
+
+
+def wrap_program(run: SuiteRun, name: str, script: str) -> None:
+    """Have a shell script run in place of a program on the PATH, which it knows as `$real`."""
+    import shutil
+
+    real = shutil.which(name, path=run.env.get("PATH"))
+    if real:
+        text = f"#!/bin/sh\nreal={shlex.quote(real)}\n{script}\n"
+        files.write(run.programs / name, os.fsencode(text), 0o755)

@@ -7,5 +7,4 @@ ECOSYSTEM = Ecosystem(
     manifests=("pom.xml", "build.gradle", "build.gradle.kts"),
     detect_test_command=command_if_present("pom.xml", "mvn test"),
     test_names=(r".*Tests?\.(java|kt)",),
-    junit_reports=("target/surefire-reports/*.xml", "build/test-results/*/*.xml"),
 )

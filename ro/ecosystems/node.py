@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from ro.ecosystems.base import Ecosystem, ReportRequest, appended, has_any, read_manifest
+from ro.ecosystems import sections
+from ro.ecosystems.base import CaseResult, Ecosystem, SuiteRun, appended, has_any, read_manifest
 
 
 def _detect_test_command(root: Path) -> str:
@@ -17,18 +18,23 @@ def _detect_test_command(root: Path) -> str:
     return "npm test"
 
 
-def _junit_variables(request: ReportRequest) -> dict[str, str]:
-    variables = {"JEST_JUNIT_OUTPUT_FILE": str(request.report)}
-    scripts = f"{request.command}\n{read_manifest(request.folder, 'package.json')}"
+def _instrument(run: SuiteRun) -> dict[str, str]:
+    scripts = f"{run.command}\n{read_manifest(run.workspace.folder, 'package.json')}"
     uses_node_test = re.search(r"\b(node|tsx)\b.{0,200}? --test(?![\w-])", scripts)
     # Node refuses to start unless each reporter has a destination, so a project's own choice stays.
-    if uses_node_test and "--test-reporter" not in scripts:
-        reporters = (
-            "--test-reporter=spec --test-reporter-destination=stdout "
-            f'--test-reporter=junit --test-reporter-destination="{request.report}"'
-        )
-        variables |= appended("NODE_OPTIONS", reporters)
-    return variables
+    if not uses_node_test or "--test-reporter" in scripts:
+        return {}
+    reporters = (
+        "--test-reporter=spec --test-reporter-destination=stdout "
+        f'--test-reporter=junit --test-reporter-destination="{run.reports / "node.xml"}"'
+    )
+    return appended(run, "NODE_OPTIONS", reporters)
+
+
+def _read_results(run: SuiteRun) -> list[CaseResult] | None:
+    from ro.ecosystems import junit
+
+    return junit.read([run.reports / "node.xml"], run.workspace.folder)
 
 
 ECOSYSTEM = Ecosystem(
@@ -48,17 +54,10 @@ ECOSYSTEM = Ecosystem(
         "node.config.json",
     ),
     runner_sections={
-        "package.json": (
-            ("scripts", "test"),
-            ("scripts", "pretest"),
-            ("scripts", "posttest"),
-            ("jest",),
-            ("mocha",),
-            ("ava",),
-        )
+        "package.json": sections.graft_json(["scripts"], ["jest"], ["mocha"], ["ava"])
     },
-    junit_variables=_junit_variables,
-    junit_reports=("junit.xml",),
+    instrument=_instrument,
+    read_results=_read_results,
     load_errors=("SyntaxError", "Cannot find module"),
     broken_test_errors=("(Syntax|Reference)Error", "(Error: )*Cannot find (module|package)"),
 )

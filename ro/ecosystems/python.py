@@ -3,7 +3,8 @@
 import shlex
 from pathlib import Path
 
-from ro.ecosystems.base import Ecosystem, ReportRequest, appended, has_any, read_manifest
+from ro.ecosystems import sections
+from ro.ecosystems.base import CaseResult, Ecosystem, SuiteRun, appended, has_any, read_manifest
 
 
 def _detect_test_command(root: Path) -> str:
@@ -22,10 +23,16 @@ def _uses_pytest(root: Path) -> bool:
     return any(root.glob("tests/test_*.py")) or any(root.glob("test_*.py"))
 
 
-def _junit_variables(request: ReportRequest) -> dict[str, str]:
-    report = shlex.quote(str(request.report))
+def _instrument(run: SuiteRun) -> dict[str, str]:
+    report = shlex.quote(str(run.reports / "pytest.xml"))
     options = f"--junitxml={report} --continue-on-collection-errors --maxfail=0"
-    return appended("PYTEST_ADDOPTS", options)
+    return appended(run, "PYTEST_ADDOPTS", options)
+
+
+def _read_results(run: SuiteRun) -> list[CaseResult] | None:
+    from ro.ecosystems import junit
+
+    return junit.read([run.reports / "pytest.xml"], run.workspace.folder)
 
 
 ECOSYSTEM = Ecosystem(
@@ -39,13 +46,15 @@ ECOSYSTEM = Ecosystem(
         "pytest.toml",
         ".pytest.toml",
         "tox.ini",
+        "setup.cfg",
         "noxfile.py",
         "sitecustomize.py",
         "usercustomize.py",
     ),
     runner_stand_ins=("pytest.py", "unittest.py", "pytest/*"),  # `python -m` looks here first
-    runner_sections={"pyproject.toml": (("tool", "pytest"),)},
-    junit_variables=_junit_variables,
+    runner_sections={"pyproject.toml": sections.graft_toml(["tool", "pytest"])},
+    instrument=_instrument,
+    read_results=_read_results,
     load_errors=(r"(Syntax|Indentation|Import|ModuleNotFound)Error",),
     broken_test_errors=(
         r"(failed on setup with \W)?(Import|ModuleNotFound|Syntax|Indentation|Name)Error",

@@ -6,6 +6,5 @@ ECOSYSTEM = Ecosystem(
     name="rust",
     manifests=("Cargo.toml",),
     detect_test_command=command_if_present("Cargo.toml", "cargo test"),
-    junit_reports=("target/nextest/*/*.xml",),
     load_errors=("could not compile",),
 )

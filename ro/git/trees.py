@@ -119,6 +119,24 @@ def graft(store: ObjectStore, tree: str, folders: Mapping[str, str]) -> str:
     return edit(store, tree, edits)
 
 
+def read_file(store: ObjectStore, entry: TreeEntry | None) -> bytes:
+    """Return a file's content, or nothing for anything else."""
+    if not (entry and entry.is_file):
+        return b""
+    return store.run("cat-file", "blob", entry.oid)
+
+
+def search(
+    store: ObjectStore, tree: str, texts: Sequence[str], pathspecs: Sequence[str] = ()
+) -> list[str]:
+    """Return the text files of a tree that hold any of these texts."""
+    options = ["-z", "-I", "--files-with-matches", "--fixed-strings", "--file=-"]
+    stdin = os.fsencode("\n".join(texts))
+    command = ("grep", *options, tree, "--", *pathspecs)
+    found = git.split_nul(store.run(*command, stdin=stdin, ok=(0, 1)))
+    return [name.removeprefix(f"{tree}:") for name in found]
+
+
 def find_entry(store: ObjectStore, tree: str, path: str) -> TreeEntry | None:
     """Return the file or folder at this path."""
     with store.reader() as read:

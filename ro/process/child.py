@@ -179,6 +179,7 @@ def run(
     env: Mapping[str, str | None] = {},
     stdin: bytes = b"",
     max_megabytes: int | None = None,
+    on_output: Callable[[bytes], object] = lambda chunk: None,
 ) -> Finished:
     """Run a program to its end, or for `timeout` seconds. See `Child.end_oversized` too."""
     measured = clock.now()
@@ -186,6 +187,7 @@ def run(
     tail = b""
     with Child(argv, cwd, env, merge=True) as child:
         for chunk in child.chunks(stdin):
+            on_output(chunk)
             tail = (tail + chunk)[-TAIL_BYTES:]
             if max_megabytes and clock.now() - measured > MEASURE_SECONDS:
                 tail += child.end_oversized(max_megabytes)

@@ -43,6 +43,7 @@ class Call(NamedTuple):
     session: str = ""  # continue this conversation
     project: Path | None = None  # whose trust and deny rules apply, if `cwd` is a copy of it
     readable: tuple[Path, ...] = ()  # folders outside `cwd`
+    writable: tuple[Path, ...] = ()  # folders of ro's own, which its commands may write to
     commands: tuple[str, ...] = ()  # trusted commands that may run where there is no sandbox
     own_memory: bool = False  # the CLI may keep notes of its own
     env: Mapping[str, str | None] = {}
@@ -191,7 +192,17 @@ class CommandSandbox(NamedTuple):
 
     prefix: list[str]  # goes before the command line
     described: str  # for the user
-    has_network: bool = True
+    has_network: bool = True  # if only a loopback that other programs share
+    can_listen: bool = True  # on loopback
+
+
+class SandboxNeeds(NamedTuple):
+    """What a command of ours needs of a sandbox, beyond writing in its own folder."""
+
+    root: Path  # the project, whose deny rules apply
+    command: str
+    caches: Path  # which it may write to
+    has_network: bool
 
 
 class Provider(Protocol):

@@ -13,7 +13,7 @@ from ro.errors import RoError
 from ro.process import child
 from ro.providers import instructions, project_config, specs
 from ro.providers.project_config import ProjectConfig
-from ro.providers.protocol import CommandSandbox, Refused
+from ro.providers.protocol import CommandSandbox, Refused, SandboxNeeds
 
 HOME_FOLDERS = (".local/bin", ".npm-global/bin")
 SYSTEM_PATH = "/usr/local/bin:/opt/homebrew/bin"
@@ -97,9 +97,7 @@ def all_agents_have_sandbox() -> bool:
     return all(reader.has_sandbox() for reader in load_project_configs(specs.AGENTS))
 
 
-def borrow_sandboxes(
-    config: BinarySettings, root: Path, command: str, has_network: bool
-) -> list[CommandSandbox]:
+def borrow_sandboxes(config: BinarySettings, needs: SandboxNeeds) -> list[CommandSandbox]:
     """The sandboxes that the installed providers lend for this test command."""
     sandboxes = []
     for spec in specs.SPECS:
@@ -107,7 +105,7 @@ def borrow_sandboxes(
             continue
         binary = find_binary(spec.name, config)
         if binary:
-            sandboxes += spec.lend_sandboxes(binary, root, command, has_network)
+            sandboxes += spec.lend_sandboxes(binary, needs)
     return sandboxes
 
 

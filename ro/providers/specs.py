@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from ro import trust
 from ro.providers.project_config import ProjectConfig
-from ro.providers.protocol import CommandSandbox, Provider, Usage
+from ro.providers.protocol import CommandSandbox, Provider, SandboxNeeds, Usage
 
-# Takes the program, the project, the test command and whether it may use the network.
-SandboxLender = Callable[[Path, Path, str, bool], list[CommandSandbox]]
+# Takes the provider's program too.
+SandboxLender = Callable[[Path, SandboxNeeds], list[CommandSandbox]]
 
 
 class ProviderSpec(NamedTuple):
@@ -68,12 +68,10 @@ def _load_codex_project() -> ProjectConfig:
     return project_files
 
 
-def _lend_codex_sandboxes(
-    binary: Path, root: Path, command: str, has_network: bool
-) -> list[CommandSandbox]:
+def _lend_codex_sandboxes(binary: Path, needs: SandboxNeeds) -> list[CommandSandbox]:
     from ro.providers.codex import sandbox
 
-    return sandbox.list_test_sandboxes(binary, root, command, has_network)
+    return sandbox.list_test_sandboxes(binary, needs)
 
 
 def _load_claude() -> Provider:

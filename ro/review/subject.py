@@ -24,7 +24,8 @@ class Subject(NamedTuple):
     focus: str = ""
     adversarial: bool = False
     author: str | None = None  # the provider that wrote it; looked up in the run records if None
-    plan: str = ""  # an approved plan to check the code against
+    plan: str = ""  # a plan or a task to check the code against
+    is_plan_approved: bool = True  # by a person
     is_plan: bool = False  # the change is one document, a plan
     fresh: bool = False
     no_base: str = ""  # why the branch's commits, which belong to the change, could not be found

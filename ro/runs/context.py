@@ -74,11 +74,14 @@ class Run:
         self.on_progress: Callable[[str], None] = lambda line: None
         # Called before each model call, which it can refuse with a RoError.
         self.before_call: Callable[[], None] = lambda: None
+        # Shows a plan to the user, if one is there. Returns it as they want it, or None to refuse.
+        self.confirm_plan: Callable[[str], str | None] | None = None
         self.before: Snapshot | None = None
         self.active_steps: list[str] = []
         self._snapshot_timer: threading.Timer | None = None
         self._edited: set[Path] = set()
         self._thread = _ThreadState()
+        self._step_locks: dict[str, threading.Lock] = {}
         self._slots = {name: threading.Semaphore(config[PARALLEL]) for name in specs.NAMES}
 
     @property
@@ -133,6 +136,10 @@ class Run:
     def note_command(self, command: str) -> None:
         if self._thread.commands is not None:
             self._thread.commands.append(command)
+
+    def lock_step(self, name: str) -> threading.Lock:
+        """Return the lock for a step that several threads may ask for."""
+        return self._step_locks.setdefault(name, threading.Lock())
 
     def step(self, name: str, result_type: type[T], work: Callable[[], T]) -> T:
         """Do `work` once under this unique name. After `ro resume`, its stored result stands in."""

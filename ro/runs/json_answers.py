@@ -1,10 +1,11 @@
 """Asks a model for JSON that fits a schema, and asks once more if the answer cannot be used."""
 
+import json
 import math
 from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from ro import templates
+from ro import codec, templates
 from ro.codec import Json
 from ro.errors import UNAVAILABLE, RoError
 from ro.providers.protocol import Call, Reply, paragraphs
@@ -60,6 +61,33 @@ def ask_for_json(
         run.say(f"{first.provider}: its reply is not valid ({fault}); asking once more")
         words = templates.render("prompts/repair_json.md", fault=fault, reminder=reminder)
     return follow_up(run, repairers(first), call, first, words, parse, seconds_each)
+
+
+def ask_for_record(
+    run: Run,
+    providers: Sequence[str],
+    call: Call,
+    record_type: type[T],
+    check: Callable[[T], object] = lambda record: None,
+) -> T:
+    """Return an answer that fits the call's schema, and for which `check` raises no ValueError."""
+
+    def parse(answer: str) -> T:
+        record = decode_valid(record_type, call.schema or {}, json.loads(answer))
+        check(record)
+        return record
+
+    def list_repairers(first: Reply) -> list[str]:
+        return sorted(providers, key=lambda name: name != first.provider)
+
+    return ask_for_json(run, providers, call, parse, repairers=list_repairers).value
+
+
+def decode_valid(record_type: type[T], schema: Json, value: object) -> T:
+    """Return a value as a record, or raise ValueError if it does not fit the schema."""
+    import fastjsonschema
+
+    return codec.decode(record_type, fastjsonschema.validate(schema, value))
 
 
 def follow_up(

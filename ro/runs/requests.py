@@ -17,6 +17,7 @@ class TaskRequest(NamedTuple):
     follows: str | None = None  # the run whose conversation this one continues
     # That run may have changed files, so the check must pass even if this one does nothing.
     unproved_changes: bool = False
+    edit_tests: bool = False  # the tests that it changes need no ruling
 
 
 class ReviewTarget(NamedTuple):
@@ -79,6 +80,13 @@ class FlowStep(NamedTuple):
     options: Mapping[str, object]  # as written in the flow file or on the command line
 
 
+class Steering(NamedTuple):
+    """What the user added to a workflow's task when resuming it."""
+
+    text: str
+    position: int  # of the step that was under way
+
+
 class WorkflowRequest(NamedTuple):
     flow: str
     steps: Sequence[FlowStep]
@@ -86,6 +94,8 @@ class WorkflowRequest(NamedTuple):
     task: str = ""
     paths: Sequence[str] = ()
     test_command: str = ""
+    steering: Sequence[Steering] = ()
+    confirms_plan: bool = False  # on a terminal, the user sees the plan before the build
 
 
 class KeptPatch(NamedTuple):

@@ -7,7 +7,7 @@ import fcntl
 import os
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -29,10 +29,22 @@ def claim_first_free(kind: str, names: Iterable[str]) -> Iterator[Path]:
 
 def sweep(kind: str, max_age_seconds: float = 0) -> None:
     """Remove the folders of this kind that nobody is using."""
-    for name in os.listdir(paths.state_dir(kind)):
+    for name in os.listdir(paths.work_dir(kind)):
         with _try_claim(kind, name) as folder, suppress(FileNotFoundError):
             if folder and folder.stat().st_mtime <= time.time() - max_age_seconds:
-                filesystem.remove(folder)
+                remove_claimed(kind, folder)
+
+
+def empty_folder(folder: Path) -> None:
+    for name in os.listdir(folder):
+        filesystem.remove(folder / name)
+
+
+def remove_claimed(kind: str, folder: Path) -> None:
+    """Remove a folder that we have locked, without taking it from under the next to claim it."""
+    empty_folder(folder)
+    with files.locked(f"folders-{kind}"):
+        filesystem.remove(folder)
 
 
 def build_env(store: ObjectStore, work: Path) -> dict[str, str]:
@@ -41,11 +53,15 @@ def build_env(store: ObjectStore, work: Path) -> dict[str, str]:
 
 
 def check_out(
-    store: ObjectStore, work: Path, tree: str, kept: frozenset[str] = frozenset()
+    store: ObjectStore,
+    work: Path,
+    tree: str,
+    kept: frozenset[str] = frozenset(),
+    may_stay: Callable[[str], bool] = lambda path: False,
 ) -> None:
     """Make `work` hold just this tree, the `kept` paths and an empty repository.
 
-    Only what differs is written.
+    Only what differs is written. `may_stay` is asked about each other file or folder.
     """
     env = build_env(store, work)
     index_path = env["GIT_INDEX_FILE"]
@@ -55,7 +71,7 @@ def check_out(
     with store.explain_missing_objects():
         git.run(work, "-c", "checkout.workers=0", "read-tree", "--reset", "-u", tree, env=env)
     for path in index.parse_untracked(git.run(work, *index.LIST_UNTRACKED, env=env)):
-        _remove_all_but(work, path, kept)
+        _remove_all_but(work, path, kept, may_stay)
     object_store.init_git_dir(work / ".git", store.algorithm)
     shutil.copy2(index_path, work / ".git/index")
 
@@ -64,7 +80,7 @@ def check_out(
 def _try_claim(kind: str, name: str) -> Iterator[Path | None]:
     """Lock and yield this folder, made if it is missing. Yield None if someone else has it."""
     with files.locked(f"folders-{kind}"):
-        folder = paths.state_dir(kind, name).resolve()
+        folder = paths.work_dir(kind, name).resolve()
         handle = os.open(folder, os.O_RDONLY)
         claimed = None
         with suppress(BlockingIOError):
@@ -76,9 +92,11 @@ def _try_claim(kind: str, name: str) -> Iterator[Path | None]:
         os.close(handle)
 
 
-def _remove_all_but(work: Path, path: str, kept: frozenset[str]) -> None:
+def _remove_all_but(
+    work: Path, path: str, kept: frozenset[str], may_stay: Callable[[str], bool]
+) -> None:
     if filesystem.is_folder(work / path) and any(one.startswith(f"{path}/") for one in kept):
         for name in os.listdir(work / path):
-            _remove_all_but(work, f"{path}/{name}", kept)
-    elif path not in kept:
+            _remove_all_but(work, f"{path}/{name}", kept, may_stay)
+    elif path not in kept and not may_stay(path):
         filesystem.remove(work / path)

@@ -14,7 +14,7 @@ from ro import files, git
 from ro.errors import FAILED, RoError
 from ro.git import index, object_store, trees
 from ro.git.object_store import ObjectStore
-from ro.snapshots import artifacts, checkouts, dependencies, filesystem, ignored
+from ro.snapshots import artifacts, capture, checkouts, dependencies, filesystem, ignored
 from ro.snapshots.capture import Snapshot
 from ro.snapshots.filesystem import FileVersion
 from ro.snapshots.scan import (
@@ -83,7 +83,7 @@ class ProjectCopy:
         scan.add_files(sorted(sources), UNTRACKED)
         work = self._make_snapshot(scan)
 
-        installed = {path for path in work.skipped if _holds_packages(self.path / path)}
+        installed = {path for path in work.skipped if holds_packages(self.path / path)}
         large = sorted(set(work.skipped) - installed)
         large_scan = FolderScan(self._store, self.path)
         large_scan.add_files(large, TRACKED)
@@ -97,22 +97,33 @@ class ProjectCopy:
             output=sorted({*made, *installed} - sources),
         )
 
-    def reset(self, tree: str) -> None:
-        """Hold just this tree and the dependencies: no commit, cache or ignored file made since."""
+    def reset(self, tree: str, may_stay: Callable[[str], bool] = lambda path: False) -> None:
+        """Hold just this tree, the dependencies, and the other paths that `may_stay` picks."""
         self.tree = tree
-        self._check_out()
+        self._check_out(may_stay)
         self._write_excludes()
         self._versions = self._read_dependency_versions()
 
-    def adopt(self) -> None:
-        """Count the files that a set-up command has just made as dependencies."""
+    def adopt(self) -> set[str]:
+        """Count the files that a set-up command has just made as dependencies, and return them."""
         scan = self._scan()
         tracked = trees.list_entries(self._store, self.tree)
         made = scan.uncovered | {path for path, entry in scan.edits.items() if entry}
-        self._dependencies |= {
-            path for path in made if path not in tracked and not _is_litter(path)
-        }
+        new = {path for path in made if path not in tracked and not _is_litter(path)}
+        new -= self._dependencies
+        self._dependencies |= new
         self._write_excludes()
+        return new
+
+    def disown(self, paths: Collection[str]) -> None:
+        """Let the next reset remove these dependencies."""
+        self._dependencies.difference_update(paths)
+
+    def list_lacking(self) -> list[str]:
+        """Return what the project has beyond its snapshots, and this copy was not given."""
+        uncovered = capture.scan_project(self._store, update_cache=False).scan.uncovered
+        lacking = [path for path in uncovered if not self._is_dependency(path)]
+        return sorted(path for path in lacking if not _is_litter(path) and path != ".git")
 
     def _is_dependency(self, path: str) -> bool:
         return trees.is_within(path, self._dependencies)
@@ -173,13 +184,13 @@ class ProjectCopy:
         scan.add_untracked(sorted({*untracked, *now_folders} - self._dependencies))
         return scan
 
-    def _check_out(self) -> None:
+    def _check_out(self, may_stay: Callable[[str], bool] = lambda path: False) -> None:
         store = self._store
         tree = self.tree
         if self._only:
             hidden = [path for path in trees.list_entries(store, tree) if not self._only(path)]
             tree = trees.edit(store, tree, dict.fromkeys(hidden))
-        checkouts.check_out(store, self.path, tree, frozenset(self._dependencies))
+        checkouts.check_out(store, self.path, tree, frozenset(self._dependencies), may_stay)
 
         git_dir = self.path / ".git"
         if self._only:
@@ -201,21 +212,24 @@ class ProjectCopy:
 
 @contextmanager
 def open_copy(
-    root: Path, tree: str, only: Callable[[str], bool] | None = None
+    root: Path, tree: str, only: Callable[[str], bool] | None = None, purpose: str = "work"
 ) -> Iterator[ProjectCopy]:
     """Yield a copy of this tree, which is removed when the block ends.
 
     With `only`, it holds just the files chosen, and its repository has neither history nor any
-    other object.
+    other object. Copies for one purpose get the same paths in every run, since the compilers'
+    caches depend on the path.
     """
     store = object_store.open_store(root)
     checkouts.sweep("copies")
-    names = (os.urandom(6).hex() for _ in itertools.count())
+    names = (f"{files.hash_path(root)}-{purpose}-{number}" for number in itertools.count(1))
     with checkouts.claim_first_free("copies", names) as folder:
         try:
-            yield _make_copy(store, folder / (root.name or "project"), tree, only)
+            checkouts.empty_folder(folder)
+            name = root.name.replace(" ", "-") or "project"
+            yield _make_copy(store, folder / name, tree, only)
         finally:
-            filesystem.remove(folder)
+            checkouts.remove_claimed("copies", folder)
 
 
 def _make_copy(
@@ -262,5 +276,5 @@ def _is_litter(path: str) -> bool:
     return os.path.basename(path) in LITTER
 
 
-def _holds_packages(path: Path) -> bool:
+def holds_packages(path: Path) -> bool:
     return path.name in DEPENDENCY_FOLDERS or os.path.isfile(path / "pyvenv.cfg")

@@ -15,6 +15,7 @@ from ro.snapshots import checkouts, filesystem, private_store
 
 # A tree that nobody pinned, such as that of a run in progress, lasts at least this long.
 GRACE_SECONDS = 24 * 3600
+BUILD_SECONDS = 14 * 24 * 3600  # since a project's build caches were last used
 VIEW_SECONDS = 3 * 24 * 3600
 MAX_COPIED_BYTES = 50 * 2**20
 _PUBLISHED_REFS = (
@@ -58,6 +59,7 @@ def prune_snapshots(max_age_seconds: float, max_bytes: int) -> None:
     need.
     """
     checkouts.sweep("copies")
+    checkouts.sweep("builds", min(BUILD_SECONDS, max_age_seconds))
     checkouts.sweep("views", min(VIEW_SECONDS, max_age_seconds))
     store_folders = [path for path in paths.state_dir("snapshots").iterdir() if path.is_dir()]
     stores = [ObjectStore(folder, folder) for folder in store_folders]

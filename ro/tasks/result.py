@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ro.codec import Omittable
+from ro.testing.changed_tests import ChangedTest
 
 
 class VerifyResult(NamedTuple):
@@ -20,6 +21,7 @@ class TaskResult(NamedTuple):
     access: str
     prompt_parts: Omittable[Sequence[int]] = None  # the digest of each
     verify: Omittable[VerifyResult] = None
+    changed_tests: Omittable[Sequence[ChangedTest]] = None
     verify_skipped: Omittable[str] = None  # the command, if the task gave it nothing to check
     denials: Omittable[Sequence[str]] = None
     denial_advice: Omittable[Sequence[str]] = None

@@ -15,6 +15,7 @@ from ro.runs.requests import TaskRequest
 from ro.tasks import conversation, prompt, verification, written_placeholders
 from ro.tasks.prompt import PromptPart
 from ro.tasks.result import TaskResult
+from ro.testing import caches
 
 
 def execute(run: Run, task: TaskRequest) -> RunResult:
@@ -65,23 +66,26 @@ class _TaskWork:
         call, first = self._call_agent()
         last = first
         error = None
+        exit_code = FAILED
         if first.denials and self._task.mode != "analyze" and not run.has_written():
             error = "The task changed nothing, and was denied what it tried."
         elif self._verify and not self._needs_check():
             run.say(f"verify: not run, because the task changed no files: {self._verify}")
             self.details = self.details._replace(verify_skipped=self._verify)
         elif self._verify:
-            last, check, why = verification.verify(run, self._providers, call, first, self._verify)
-            self.details = self.details._replace(verify=check)
-            if not check.passed:
-                error = f"`{self._verify}` still fails: {why}."
+            last, check, error, exit_code = verification.verify(
+                run, self._task, self._providers, call, first, self._verify
+            )
+            self.details = self.details._replace(
+                verify=check.result._replace(passed=not error), changed_tests=check.changed_tests
+            )
         error = error or written_placeholders.check_task(run, self._task)
         self.details = self.details._replace(
             denials=list(dict.fromkeys(first.denials + last.denials)),
             denial_advice=list(dict.fromkeys(first.advice + last.advice)),
         )
         answer = verification.whole_answer(first, last)
-        return RunResult(answer, last.provider, FAILED if error else OK, error)
+        return RunResult(answer, last.provider, exit_code if error else OK, error)
 
     def _call_agent(self) -> tuple[Call, Reply]:
         """Return the call that would tell any provider the whole task, and the reply."""
@@ -97,6 +101,8 @@ class _TaskWork:
             commands=trusted_commands(run.config, self._verify),
             own_memory=run.config[MEMORY_MODE] == "auto",
         )
+        if self.details.access in ("write", "network"):
+            call = caches.add_to_call(call, caches.open_workspace(run.config, caches.AGENTS))
         if task.follows:
             return conversation.call_with_follow_up(
                 run, task, self._providers, call, self._prompt_parts

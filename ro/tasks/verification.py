@@ -1,36 +1,65 @@
 """Runs a task's --verify command, and asks the agent for repairs while it fails."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ro import templates
 from ro.config.settings import RETRIES
+from ro.errors import FAILED, UNAVAILABLE
 from ro.process import child
 from ro.providers.protocol import Call, Reply, paragraphs
 from ro.runs import fallback, recording, verify_loop
 from ro.runs.context import Run
 from ro.runs.fallback import Continuation
+from ro.runs.json_answers import UnusableAnswer
+from ro.runs.requests import TaskRequest
 from ro.snapshots import capture
 from ro.tasks.result import VerifyResult
+from ro.testing.changed_tests import REFUSED, ChangedTest
 
 MAX_OUTPUT = 16_000
+MAX_NAMED_TESTS = 10
+
+
+class GuardedCheck(NamedTuple):
+    """A run of the command and, if that passed, the tests that were changed on the way."""
+
+    result: VerifyResult
+    changed_tests: Sequence[ChangedTest] = ()
+
+    @property
+    def refused(self) -> list[ChangedTest]:
+        return [change for change in self.changed_tests if change.ruling == REFUSED]
 
 
 class Verification(NamedTuple):
     last_reply: Reply
-    last_check: VerifyResult
-    why_given_up: str  # empty if the check passed
+    last_check: GuardedCheck
+    error: str | None = None
+    exit_code: int = FAILED  # if there is an error
 
 
-def verify(run: Run, providers: list[str], call: Call, reply: Reply, command: str) -> Verification:
+def verify(
+    run: Run, task: TaskRequest, providers: list[str], call: Call, reply: Reply, command: str
+) -> Verification:
     """Check the work that `reply` reports, and have it repaired within the `retries` setting."""
     replies = [reply]
-    checks: list[VerifyResult] = []
+    checks: list[GuardedCheck] = []
 
-    def check(repairs: int) -> VerifyResult:
-        checks.append(_run_command(run, command, f"verify {repairs + 1}"))
+    def check(repairs: int) -> GuardedCheck:
+        result = _run_command(run, command, f"verify {repairs + 1}")
+        checks.append(GuardedCheck(result))
+        if result.passed:
+            from ro.tasks import verify_guard  # it brings the code for copies and reviews
+
+            changed = verify_guard.judge(run, task, command, replies[-1].provider)
+            for change in changed:
+                run.say(f"verify: {change.test}: {change.describe()}")
+            checks[-1] = GuardedCheck(result, changed)
+        run.say("verify: failed" if _has_failed(checks[-1]) else "verify: passed")
         return checks[-1]
 
-    def repair(number: int, failed: VerifyResult) -> bool:
+    def repair(number: int, failed: GuardedCheck) -> bool:
         before = capture.take_snapshot(run.root).tree
         replies.append(_ask_for_repair(run, providers, call, replies[-1], failed))
         return capture.take_snapshot(run.root).tree != before
@@ -38,11 +67,15 @@ def verify(run: Run, providers: list[str], call: Call, reply: Reply, command: st
     max_repairs = 0 if call.access == "read" else run.config[RETRIES]
     try:
         end = verify_loop.check_and_repair(check, _needs_repair, repair, max_repairs)
-    except fallback.NoAnswer as failure:
-        why = f"it could not be repaired. {str(failure).removesuffix('.')}"
+    except (fallback.NoAnswer, UnusableAnswer) as failure:
+        cause = str(failure).removesuffix(".")
+        if not _has_failed(checks[-1]):
+            error = f"`{command}` passes with changed tests, and nobody could rule. {cause}."
+            return Verification(replies[-1], checks[-1], error, UNAVAILABLE)
+        why = f"it could not be repaired. {cause}"
     else:
         why = _why_given_up(end)
-    return Verification(replies[-1], checks[-1], why)
+    return Verification(replies[-1], checks[-1], _describe_failure(checks[-1], why))
 
 
 def whole_answer(first: Reply, last: Reply) -> str:
@@ -58,33 +91,44 @@ def _run_command(run: Run, command: str, step: str) -> VerifyResult:
     environment = run.caller.child_environment()
     finished = child.run(["/bin/sh", "-c", command], run.root, run.seconds_left, environment)
     passed = finished.code == 0
-    run.say("verify: passed" if passed else "verify: failed")
     recording.end_step(run.number, step, "succeeded" if passed else "failed")
     output = recording.mask_for_store(finished.output)[-MAX_OUTPUT:]
     return VerifyResult(command, passed, finished.code, output)
 
 
-def _needs_repair(check: VerifyResult) -> bool:
-    return not check.passed and check.code is not None
+def _has_failed(check: GuardedCheck) -> bool:
+    return not check.result.passed or bool(check.refused)
+
+
+def _needs_repair(check: GuardedCheck) -> bool:
+    return _has_failed(check) and check.result.code is not None
 
 
 def _ask_for_repair(
-    run: Run, providers: list[str], call: Call, last: Reply, failed: VerifyResult
+    run: Run, providers: list[str], call: Call, last: Reply, failed: GuardedCheck
 ) -> Reply:
-    words = templates.render(
-        "prompts/repair.md", command=failed.command, code=failed.code, output=failed.output
-    )
+    words = templates.render("prompts/repair.md", check=failed.result, refused=failed.refused)
     whole = call._replace(prompt=paragraphs(call.prompt, words))
     short = call._replace(preamble=str, prompt=words, closing="")
     continuation = Continuation(last, short)
     return fallback.call_with_fallback(run, providers, whole, run.changed_files, continuation)
 
 
-def _why_given_up(end: verify_loop.LoopEnd[VerifyResult]) -> str:
-    if end.last_check.passed:
-        return ""
-    if end.last_check.code is None:
+def _why_given_up(end: verify_loop.LoopEnd[GuardedCheck]) -> str:
+    code = end.last_check.result.code
+    if code is None:
         return "the time limit was reached"
     if end.is_stuck:
         return "the repair changed nothing"
-    return f"exit code {end.last_check.code} after {templates.format_count(end.repairs, 'repair')}"
+    return f"exit code {code} after {templates.format_count(end.repairs, 'repair')}"
+
+
+def _describe_failure(check: GuardedCheck, why: str) -> str | None:
+    command = check.result.command
+    if check.refused:
+        names = ", ".join(change.test for change in check.refused[:MAX_NAMED_TESTS])
+        return (
+            f"`{command}` passes only with a change to tests that the task does not call for: "
+            f"{names}. If it does, add --edit-tests."
+        )
+    return None if check.result.passed else f"`{command}` still fails: {why}."

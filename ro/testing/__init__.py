@@ -1,1 +1,1 @@
-"""Runs a project's tests in a sandbox, judges the results, and guards the tests from edits."""
+"""Runs a project's tests in a sandbox, judges the results, and guards the tests."""

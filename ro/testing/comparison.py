@@ -1,8 +1,9 @@
 """Compares a test run with an earlier one, to tell new failures from old ones."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
+from ro.testing.changed_tests import REFUSED, ChangedTest
 from ro.testing.results import WHOLE_COMMAND, SuiteResults
 
 
@@ -10,64 +11,67 @@ class SuiteVerdict(NamedTuple):
     """What a test run means, given what failed before the work and what has to pass."""
 
     results: SuiteResults
-    new: list[str]  # tests that the work broke, made vanish, or had to make pass
+    new: list[str]  # tests that the work broke, or had to make pass
     old: list[str]  # tests that failed before it too, and are not excused
     excused: list[str]
+    missing: Sequence[str] = ()  # the project's tests that were skipped or not run
+    changed: Sequence[ChangedTest] = ()  # the refused ones are in `new` too
 
     @property
     def failing(self) -> list[str]:
         return self.new + self.old
 
     @property
+    def refused(self) -> list[ChangedTest]:
+        return [change for change in self.changed if change.ruling == REFUSED]
+
+    @property
     def reasons(self) -> dict[str, str]:
-        """The message of each failing test."""
-        failed = self.results.failed
-        return {
-            test: failed[test].message if test in failed else "it was skipped or not run"
-            for test in self.failing
-        }
+        """Why each failing test counts as one."""
+        reasons = dict.fromkeys(self.failing, "it was skipped or not run")
+        reasons |= dict.fromkeys(self.results.flaky, "it is flaky: it failed, and then passed")
+        reasons |= {name: case.message for name, case in self.results.failed.items()}
+        reasons |= {change.test: change.describe() for change in self.refused}
+        return {test: reasons[test] for test in self.failing}
 
 
 def compare_to_baseline(
     baseline: SuiteResults, results: SuiteResults, required: Set[str], excuse_old: bool
 ) -> SuiteVerdict:
-    """Sort the failures into new and old. A `required` test that fails is always new."""
+    """Sort the failures into new and old. A `required` test that does not pass is always new."""
+    if baseline.found_no_test and results.found_no_test and not required:
+        return SuiteVerdict(results, new=[], old=[], excused=[])
+    if baseline.itemized and not results.itemized:
+        return SuiteVerdict(results, new=[WHOLE_COMMAND], old=[], excused=[])
     new = [test for test in results.failed if test not in baseline.failed or test in required]
     old = [test for test in results.failed if test not in new]
-    # A passing exit code is worth nothing if tests were skipped, or the runner left early.
-    new += _find_vanished(baseline, results, required)
-    # The skip of one parameter, or of a file that did not load before, is not found above.
-    once_run = {*baseline.passed, *baseline.failed, *required}
-    unaccounted = once_run.difference(new, results.passed, results.failed)
-    new += [test for test in results.skipped if test in unaccounted]
-    if baseline.itemized and not results.itemized and not new:
-        return SuiteVerdict(results, new=[WHOLE_COMMAND], old=[], excused=[])
+    # Only a test that the project had already can be flaky through no fault of the work.
+    new += [test for test in results.flaky if test in required or _is_added(baseline, test)]
+    missing = list_missing(list_executed(baseline) + sorted(required), results)
+    new += [test for test in missing if test in required]
+    missing = [test for test in missing if test not in required]
     if excuse_old and results.itemized:
-        return SuiteVerdict(results, new, old=[], excused=old)
-    return SuiteVerdict(results, new, old, excused=[])
+        return SuiteVerdict(results, new, [], old, missing)
+    return SuiteVerdict(results, new, old, [], missing)
 
 
-def list_added_failures(before: SuiteResults, after: SuiteResults) -> list[str]:
-    """Return the failures that came with some new test files."""
-    added = [test for test in after.failed if test not in before.failed]
-    if after.itemized:
-        return [test for test in added if test != WHOLE_COMMAND]
-    return added
+def list_executed(results: SuiteResults) -> list[str]:
+    """Return the single tests that ran to an end."""
+    failed = [case.name for case in results.failed.values() if case.status == "failed"]
+    return [test for test in (*results.passed, *failed) if test != WHOLE_COMMAND]
 
 
-def ran_no_new_test(before: SuiteResults, after: SuiteResults) -> bool:
-    """Whether the command is known to have found no test in some new files."""
-    if not after.itemized or list_added_failures(before, after):
-        return False
-    return set(after.passed) <= set(before.passed)
+def list_missing(expected: Sequence[str], results: SuiteResults) -> list[str]:
+    """Return those of the tests that neither passed nor failed."""
+    ran = {*results.passed, *results.failed, WHOLE_COMMAND}
+    ran_somehow = set(map(_without_parameters, ran))
+    skipped = set(results.skipped) - ran
+    unique = dict.fromkeys(expected)
+    return [t for t in unique if t in skipped or _without_parameters(t) not in ran_somehow]
 
 
-def _find_vanished(baseline: SuiteResults, results: SuiteResults, required: Set[str]) -> list[str]:
-    """Return the tests that had to run, and neither passed nor failed."""
-    failed_before = [case.name for case in baseline.failed.values() if case.status == "failed"]
-    expected = dict.fromkeys([*baseline.passed, *failed_before, *sorted(required)])
-    ran = set(map(_without_parameters, (*results.passed, *results.failed, WHOLE_COMMAND)))
-    return [test for test in expected if _without_parameters(test) not in ran]
+def _is_added(baseline: SuiteResults, test: str) -> bool:
+    return test != WHOLE_COMMAND and test not in baseline.names
 
 
 def _without_parameters(test: str) -> str:

@@ -1,69 +1,116 @@
-"""Copies of the project, which are used again because their dependencies are slow to copy."""
+"""Copies of the project, which are used again to keep their dependencies and build output."""
 
-import os
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Iterator, Set
 from contextlib import ExitStack, contextmanager
 
-from ro import ecosystems, masking
-from ro.config.settings import SETUP
-from ro.errors import FAILED, RoError
-from ro.process import child
+from ro import ecosystems
+from ro.ecosystems.base import Workspace
+from ro.git import object_store, trees
 from ro.runs.context import Run
 from ro.snapshots import copies
 from ro.snapshots.copies import ProjectCopy
-from ro.testing import sandbox
-from ro.workflows.tree_store import TreeStore
+from ro.testing import caches, installation
+from ro.testing.installation import InstallFailure, InstallNeeds
+
+
+class ReadyCopy:
+    """A copy with its workspace, and what installing the dependencies of its tree came to."""
+
+    def __init__(self, copy: ProjectCopy, workspace: Workspace, needs: InstallNeeds) -> None:
+        self.copy = copy
+        self.workspace = workspace
+        self.needs = needs
+        self.env = {**copy.env, **caches.build_variables(workspace)}
+        self.failure: InstallFailure | None = None
+        self.built: Set[str] = set()  # by the `setup` command, from the code of this tree
 
 
 class CopyPool:
-    """Lends copies to threads. They are removed when `cleanup` closes."""
+    """Lends copies to threads. They are removed when `cleanup` closes.
 
-    def __init__(self, run: Run, trees: TreeStore, cleanup: ExitStack) -> None:
+    `installed_tree` is the one whose dependencies the project has, and so every new copy.
+    """
+
+    def __init__(self, run: Run, purpose: str, installed_tree: str, cleanup: ExitStack) -> None:
         self._run = run
-        self._trees = trees
+        self._purpose = purpose
+        self._installed_tree = installed_tree
+        self._store = object_store.open_store(run.root)
+        self._lock = threading.Lock()
+        self._idle: list[ReadyCopy] = []
+        self._removers: dict[ReadyCopy, ExitStack] = {}
         self._cleanup = cleanup
-        self._idle: list[ProjectCopy] = []
 
     @contextmanager
-    def borrow(self, tree: str) -> Iterator[ProjectCopy]:
+    def borrow(self, tree: str) -> Iterator[ReadyCopy]:
         """Lend a copy that holds this tree. After an exception it is not lent again."""
-        try:
-            copy = self._idle.pop()
-        except IndexError:
-            copy = self._cleanup.enter_context(copies.open_copy(self._run.root, tree))
-            self._run_setup(copy)
+        needs = self.find_needs(tree)
+        ready = self._take_idle(needs)
+        if ready:
+            self._move_to(ready, tree)
         else:
-            earlier_tree = copy.tree
-            copy.reset(tree)
-            if self._run.config[SETUP] and self._has_manifest_changed(earlier_tree, tree):
-                self._run_setup(copy)
-        yield copy
-        self._idle.append(copy)
+            remover = self._cleanup.enter_context(ExitStack())
+            opened = copies.open_copy(self._run.root, tree, purpose=self._purpose)
+            copy = remover.enter_context(opened)
+            workspace = caches.open_workspace(self._run.config, self._purpose, copy.path)
+            ready = ReadyCopy(copy, workspace, needs)
+            self._removers[ready] = remover
+            self._install(ready)
+        yield ready
+        with self._lock:
+            self._idle.append(ready)
 
     @contextmanager
-    def open_blind(self, tree: str, is_visible: Callable[[str], bool]) -> Iterator[ProjectCopy]:
+    def open_blind(self, tree: str, is_visible: Callable[[str], bool]) -> Iterator[ReadyCopy]:
         """Make a copy that nobody has used, with only the visible files and no history."""
-        with copies.open_copy(self._run.root, tree, is_visible) as copy:
-            self._run_setup(copy)
-            yield copy
+        with copies.open_copy(self._run.root, tree, is_visible, "blind") as copy:
+            # The other agents' caches hold what they built from the files that are hidden here.
+            own_caches = copy.path.parent / ".caches"
+            own_caches.mkdir()
+            workspace = caches.open_workspace(self._run.config, self._purpose, copy.path)
+            workspace = workspace._replace(caches=own_caches, output=own_caches / "output")
+            ready = ReadyCopy(copy, workspace, self.find_needs(tree))
+            self._install(ready)
+            yield ready
 
-    def _has_manifest_changed(self, old: str, new: str) -> bool:
-        changed = self._trees.changed_paths(old, new)
-        return any(os.path.basename(path) in ecosystems.MANIFESTS for path in changed)
+    def find_needs(self, tree: str) -> InstallNeeds:
+        return installation.find_needs(self._run.config, self._store, self._installed_tree, tree)
 
-    def _run_setup(self, copy: ProjectCopy) -> None:
-        command = self._run.config.command(SETUP)
-        if not command:
-            return
-        self._run.say(f"$ {command}")
-        # It may run an install script that a model wrote.
-        env = {**sandbox.keyless_environment(self._run.caller), **copy.env}
-        finished = child.run(["/bin/sh", "-c", command], copy.path, self._run.seconds_left, env)
-        if finished.code != 0:
-            last_line = masking.mask(finished.output).strip().rpartition("\n")[2][:300]
-            raise RoError(
-                f"The `setup` command failed in a copy of the project: {last_line or command}",
-                FAILED,
+    def _take_idle(self, needs: InstallNeeds) -> ReadyCopy | None:
+        """Return an idle copy that has these dependencies, and no others that a tree could use."""
+        with self._lock:
+            # The first path is the likeliest to have warm caches.
+            self._idle.sort(key=lambda ready: ready.copy.path)
+            fitting = [ready for ready in self._idle if ready.needs == needs and not ready.failure]
+            if not self._idle:
+                return None
+            ready = (fitting or self._idle)[0]
+            self._idle.remove(ready)
+        if fitting:
+            return ready
+        self._removers.pop(ready).close()  # the next copy gets its path
+        return None
+
+    def _move_to(self, ready: ReadyCopy, tree: str) -> None:
+        copy = ready.copy
+        changed = [each.path for each in trees.list_differences(self._store, copy.tree, tree)]
+        is_stale = bool(changed and ready.built)
+        if is_stale:
+            copy.disown(ready.built)
+
+        def is_warm_output(path: str) -> bool:
+            return self._purpose == caches.TESTS and any(
+                each.refresh_output(copy.path, path, changed) for each in ecosystems.ECOSYSTEMS
             )
-        copy.adopt()
-        copy.reset(copy.tree)  # what it did to the project's own files is no agent's work
+
+        copy.reset(tree, is_warm_output)
+        if is_stale:
+            self._install(ready)
+
+    def _install(self, ready: ReadyCopy) -> None:
+        outcome = installation.install(
+            self._run, ready.copy, ready.workspace, ready.env, ready.needs
+        )
+        ready.failure = outcome.failure
+        ready.built = outcome.built

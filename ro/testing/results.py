@@ -1,13 +1,15 @@
 """The results of one run of a project's test command, as a step of a run stores them."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ro import codec
+from ro.ecosystems.base import CaseResult
 from ro.runs.records import StepRecord
-from ro.testing.junit import CaseResult
 
 # The name of a failure that the exit code shows and no single test explains.
 WHOLE_COMMAND = "(the test command)"
+NO_TEST_RAN = "no test ran"
 
 
 class SuiteResults(NamedTuple):
@@ -22,6 +24,10 @@ class SuiteResults(NamedTuple):
     seconds: float = 0
     sandbox: str = ""
     label: str = ""  # which tree was tested, such as "after the build"
+    can_choose: bool = False  # whether its runner can run chosen tests alone
+    is_whole: bool = True  # no tests were chosen
+    files: Mapping[str, str] = {}  # where each test is written; only if tests were chosen
+    flaky: Sequence[str] = ()  # those of `passed` that failed first
 
     @property
     def summary(self) -> str:
@@ -32,6 +38,26 @@ class SuiteResults(NamedTuple):
         if self.failed:
             return f"failed: {self.failed[WHOLE_COMMAND].message}"
         return "passed"
+
+    @property
+    def names(self) -> set[str]:
+        """Every test that was reported."""
+        return {*self.passed, *self.skipped, *self.failed} - {WHOLE_COMMAND}
+
+    @property
+    def found_no_test(self) -> bool:
+        return self.itemized and not self.names
+
+    def select_passed(self, tests: Sequence[str]) -> list[str]:
+        """Return those of the tests that were seen to pass. The command did if nothing failed."""
+        passed = set(self.passed) if self.failed else {*self.passed, WHOLE_COMMAND}
+        return [test for test in tests if test in passed]
+
+
+def fail_whole_command(code: int | None, status: str, message: str, output: str) -> SuiteResults:
+    """Return the results of a run that tells nothing of single tests."""
+    failed = {WHOLE_COMMAND: CaseResult(WHOLE_COMMAND, status, message)}
+    return SuiteResults(code, False, [], [], failed, output)
 
 
 def read_suite_results(step: StepRecord) -> SuiteResults | None:

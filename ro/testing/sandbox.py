@@ -6,11 +6,12 @@ from pathlib import Path
 
 from ro.config.layers import Config
 from ro.config.settings import ACCESS, TEST_MEMORY, TEST_SANDBOX
+from ro.ecosystems.base import Workspace
 from ro.process import child
 from ro.providers import registry
-from ro.providers.protocol import CommandSandbox
+from ro.providers.protocol import CommandSandbox, SandboxNeeds
 from ro.runs.caller import Caller
-from ro.testing import bubblewrap
+from ro.testing import bubblewrap, seatbelt
 
 PROBE_SECONDS = 20
 NO_SANDBOX = CommandSandbox([], "no sandbox")
@@ -32,15 +33,35 @@ def build_command_line(
     return [*sandbox.prefix, "/usr/bin/env", *variables, "/bin/sh", "-c", capped, command]
 
 
-def list_sandboxes(config: Config, command: str) -> Iterator[CommandSandbox]:
+def list_sandboxes(config: Config, workspace: Workspace, command: str) -> Iterator[CommandSandbox]:
     """Yield the sandboxes that may work here, the tightest first."""
     if config[ACCESS] == "full" or not config[TEST_SANDBOX]:
         return
-    has_network = config[ACCESS] == "network"
-    yield from registry.borrow_sandboxes(config, config.root, command, has_network)
+    needs = SandboxNeeds(config.root, command, workspace.caches, workspace.has_network)
+    yield from registry.borrow_sandboxes(config, needs)
     program = shutil.which("bwrap")
     if program:
-        yield bubblewrap.build_sandbox(program, config.root, has_network)
+        yield bubblewrap.build_sandbox(program, needs)
+    program = shutil.which("sandbox-exec")
+    if program:
+        yield seatbelt.build_sandbox(program, needs)
+
+
+def find_tightest(
+    config: Config, workspace: Workspace, command: str, preferred: str = ""
+) -> CommandSandbox:
+    """Return the sandbox that is described as `preferred`, or else the tightest that starts."""
+    candidates = list(list_sandboxes(config, workspace, command))
+    candidates.sort(key=lambda candidate: candidate.described != preferred)
+    return next((each for each in candidates if can_start(each, workspace.folder)), NO_SANDBOX)
+
+
+def find_one_that_listens(
+    config: Config, workspace: Workspace, command: str
+) -> CommandSandbox | None:
+    """Return the tightest sandbox in which a test can start a server."""
+    candidates = (each for each in list_sandboxes(config, workspace, command) if each.can_listen)
+    return next((each for each in candidates if can_start(each, workspace.folder)), None)
 
 
 def can_start(sandbox: CommandSandbox, folder: Path) -> bool:

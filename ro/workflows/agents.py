@@ -1,6 +1,5 @@
 """Gives an agent one piece of work, in a copy of its own and as a recorded step."""
 
-import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,19 +7,19 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from ro import codec, templates
+from ro import templates
 from ro.codec import Json
 from ro.config.settings import ACCESS, MODEL, WORKER_TIMEOUT
 from ro.content import library
-from ro.errors import UNAVAILABLE, RoError
-from ro.git.trees import TreeEntry
+from ro.errors import FAILED, UNAVAILABLE, RoError
 from ro.providers.protocol import Call, Reply
+from ro.review import read_only
 from ro.runs import fallback, json_answers
 from ro.snapshots.copies import CopyHarvest, ProjectCopy
 from ro.tasks import prompt, runner
-from ro.testing import guard
-from ro.testing.guard import GuardRules
-from ro.workflows import leftovers, masked_work, roles
+from ro.testing import caches
+from ro.testing.copy_pool import ReadyCopy
+from ro.workflows import environment_claims, leftovers, masked_work, roles
 from ro.workflows.code_spans import quote_names
 from ro.workflows.context import WorkflowContext
 from ro.workflows.options import EDIT_TESTS
@@ -63,8 +62,8 @@ def ask_for_text(context: WorkflowContext, step: str, assignment: Assignment) ->
     """Return the answer of an agent that can only read the work so far."""
 
     def ask() -> str:
-        with context.copies.borrow(context.work.tree) as copy:
-            call = _build_call(context, assignment, copy.path, "read", copy.env)
+        with context.copies.borrow(context.work.tree) as ready:
+            call = _build_call(context, assignment, ready.copy.path, "read", ready.copy.env)
             return _call_agent(context, assignment, call).answer[:MAX_ANSWER]
 
     return context.journal.record(step, context.work.tree, str, ask)
@@ -79,76 +78,50 @@ def ask_for_record(
     check: Callable[[T], object] = lambda record: None,
 ) -> T:
     """Return an answer that fits the schema, and for which `check` raises no ValueError."""
-    import fastjsonschema
-
     run = context.run
 
-    def parse(answer: str) -> T:
-        record = codec.decode(record_type, fastjsonschema.validate(schema, json.loads(answer)))
-        check(record)
-        return record
-
-    def list_providers(first_reply: Reply | None = None) -> list[str]:
-        return roles.order_for_call(run, assignment.providers)
-
     def ask() -> T:
-        with masked_work.open_masked_view(run.config, context.work.tree) as folder:
+        providers = roles.order_for_call(run, assignment.providers)
+        with read_only.open_masked_view(run.config, context.work.tree) as folder:
             call = _build_call(context, assignment, folder, "read")
             call = call._replace(schema=schema, isolated=True)
             try:
-                parsed = json_answers.ask_for_json(
-                    run, list_providers(), call, parse, repairers=list_providers
-                )
+                return json_answers.ask_for_record(run, providers, call, record_type, check)
             except json_answers.UnusableAnswer as error:
                 run.say(f"unusable answer: {error.fault}")
                 message = f"`{step}` got no usable answer in two tries."
                 raise RoError(message, UNAVAILABLE) from error
-        return parsed.value
 
     return context.journal.record(step, context.work.tree, record_type, ask)
 
 
 def build(context: WorkflowContext, step: str, assignment: Assignment, tree: str) -> AgentWork:
-    """Return what a builder made of a tree, without its changes to the tests that judge it."""
+    """Return what a builder made of a tree, without its changes to frozen tests."""
     built = _edit_tree(context, step, assignment, tree, is_builder=True)
     leftovers.report_leftovers(context, step, built)
-    rules = GuardRules(
-        context.tests.command, context.start.tree, context.options[EDIT_TESTS], context.work.frozen
-    )
-    reverts = guard.find_reverts(context.trees.objects, rules, tree, built.tree)
-    if not reverts:
-        return built
-    restored = tuple(sorted(reverts))
-    guarded_tree = context.trees.edit(built.tree, reverts)
-    context.trees.pin(guarded_tree)
-    context.log.add_caught_edit(
-        CaughtEdit(step, built.provider, restored, built.tree),
-        f"{built.provider} changed {quote_names(restored)}. The originals were put back.",
-    )
-    context.side_work.set_pending(step, guarded_tree)
-    return built._replace(tree=guarded_tree, restored=restored)
+    changed = context.trees.changed_paths(tree, built.tree)
+    reverts = {path: context.work.frozen[path] for path in changed if path in context.work.frozen}
+    if reverts:
+        context.log.add_caught_edit(
+            CaughtEdit(step, built.provider, list(reverts), built.tree),
+            f"{built.provider} changed the frozen {quote_names(reverts)}. That was taken back.",
+        )
+        built = built._replace(
+            tree=context.trees.edit(built.tree, reverts), restored=tuple(reverts)
+        )
+        context.trees.pin(built.tree)
+        context.side_work.set_pending(step, built.tree)
+    environment_claims.check_claim(context, step, built)
+    return built
 
 
 def write_tests(
     context: WorkflowContext, step: str, assignment: Assignment, tree: str
 ) -> AgentWork:
-    """Return what a tester or an attacker made of a tree. `take_new_tests` picks what counts."""
+    """Return what a tester or an attacker made of a tree. `new_tests.take` picks what counts."""
     written = _edit_tree(context, step, assignment, tree, is_builder=False)
     context.log.add_checkers([written.provider])
     return written
-
-
-def take_new_tests(context: WorkflowContext, step: str, written: AgentWork) -> dict[str, TreeEntry]:
-    """Return the test files that an agent added to the work so far. The rest is dropped."""
-    differences = context.trees.list_differences(context.work.tree, written.tree)
-    files = guard.pick_new_tests(differences, context.tests.command)
-    dropped = [difference.path for difference in differences if difference.path not in files]
-    if dropped:
-        context.log.add_caught_edit(
-            CaughtEdit(step, written.provider, dropped, written.tree),
-            f"{written.provider} may only add tests. Dropped: {quote_names(dropped)}.",
-        )
-    return files
 
 
 def adopt_work(context: WorkflowContext, built: AgentWork) -> None:
@@ -186,8 +159,10 @@ def _edit_in_copy(
     """Let an agent edit a tree. If it is interrupted, the next to take this step gets its work."""
     earlier = context.journal.list_recorded(tree, UnfinishedWork)
     begun = next((each.tree for each in earlier if each.step == step), tree)
-    with _open_copy(context, assignment, begun) as copy:
+    with _open_copy(context, assignment, begun) as ready:
+        copy = ready.copy
         call = _build_call(context, assignment, copy.path, context.run.config[ACCESS], copy.env)
+        call = caches.add_to_call(call, ready.workspace)
         if begun != tree:
             call = _add_handover(call, context.trees.changed_paths(tree, begun))
 
@@ -208,7 +183,11 @@ def _edit_in_copy(
             context.run.say(f"Denied: {denial}")
         harvest, withheld = _harvest(context, begun, copy, call, commands)
         edited = AgentWork(
-            harvest.tree, reply.provider, reply.answer[:MAX_ANSWER], withheld=withheld
+            harvest.tree,
+            reply.provider,
+            reply.answer[:MAX_ANSWER],
+            withheld=withheld,
+            steering=len(context.request.steering),
         )
         if is_builder:
             return edited._replace(leftovers=leftovers.save_leftovers(context, step, copy, harvest))
@@ -217,16 +196,16 @@ def _edit_in_copy(
 
 
 @contextmanager
-def _open_copy(
-    context: WorkflowContext, assignment: Assignment, tree: str
-) -> Iterator[ProjectCopy]:
+def _open_copy(context: WorkflowContext, assignment: Assignment, tree: str) -> Iterator[ReadyCopy]:
     if assignment.is_visible:
-        with context.copies.open_blind(tree, assignment.is_visible) as copy:
-            copy.reset(masked_work.mask_tree(context.trees.objects, tree))
-            yield copy
+        with context.copies.open_blind(tree, assignment.is_visible) as ready:
+            ready.copy.reset(masked_work.mask_tree(context.trees.objects, tree))
+            yield ready
     else:
-        with context.copies.borrow(tree) as copy:
-            yield copy
+        with context.copies.borrow(tree) as ready:
+            if ready.failure and tree == context.start.tree:  # no agent's doing, nor its to mend
+                raise RoError(ready.failure.describe(), FAILED)
+            yield ready
 
 
 def _keep_unfinished(context: WorkflowContext, given_tree: str, work: UnfinishedWork) -> None:
@@ -256,10 +235,12 @@ def _build_call(
         return call._replace(prompt=render(), isolated=True)
     work = context.work
     text = render(
-        task=context.request.task,
+        task=context.task,
         plan=work.plan,
         frozen=sorted(work.frozen),
         restored=work.restored,
+        is_plan_approved=work.is_plan_approved,
+        is_environment_sound=context.log.is_environment_sound,
     )
     background = context.load_background()
     whole_prompt = f"{prompt.join_parts(background.parts)}\n\n{text}"
@@ -306,7 +287,7 @@ def _harvest(
     harvest = copy.harvest(context.run.take_edits_in(copy.path), commands)
     made = _apply_own_changes(context, begun, copy, harvest.tree)
     tree, withheld = masked_work.replace_placeholders(
-        context.trees.objects, begun, made, call.prompt, context.request.task
+        context.trees.objects, begun, made, call.prompt, context.task
     )
     context.trees.pin(tree)
     large_files = context.trees.edits_between(harvest.tree, harvest.with_large)

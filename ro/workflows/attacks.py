@@ -1,146 +1,218 @@
-"""Decides which attacks count: those whose tests load, and fail every time."""
+"""Decides which attacks count: the tests that were seen to run, and fail every time."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ro.git.trees import TreeEntry
-from ro.testing import comparison, guard
-from ro.testing.junit import CaseResult
-from ro.testing.results import SuiteResults
-from ro.workflows import agents
+from ro.testing import comparison, file_kinds
+from ro.testing.results import WHOLE_COMMAND, SuiteResults
+from ro.workflows import judging, new_tests
 from ro.workflows.context import WorkflowContext
+from ro.workflows.new_tests import NOT_RUN, Trial
 from ro.workflows.result import Attack
-from ro.workflows.state import AgentWork
+from ro.workflows.state import AgentWork, NewTests
 
-REPEATS = 2  # after the first failure
 # A test run with attacks may take this many times as long as one without, or the least seconds.
 MAX_SLOWDOWN = 10
 LEAST_SECONDS = 60
-NOT_RUN = "the test command found no test in it"
+CLASHES = "it breaks other tests, or does not load beside them"
+_NO_CODE = b"\x00 ( this is no program\n"
 
 
-class TriedAttack(NamedTuple):
-    """An attack whose tests have been run, and that is not part of the work yet."""
+class AttackFiles(NamedTuple):
+    """Attacks whose files are kept or dropped together: one file, or all that the build names."""
 
-    provider: str
-    files: dict[str, TreeEntry]
-    status: str  # as in `Attack`
-    message: str = ""
-    tests: Sequence[str] = ()  # those that failed
+    new: NewTests
+    attacks: Sequence[Attack]
+
+    @property
+    def open_tests(self) -> list[str]:
+        return [test for each in self.attacks if each.status == "open" for test in each.tests]
 
 
-def try_attacks(context: WorkflowContext, step: str, written: AgentWork) -> list[TriedAttack]:
-    """Run an attacker's new tests, and return one attack for each file where that is possible."""
-    files = agents.take_new_tests(context, step, written)
-    if not files:
+def try_attacks(context: WorkflowContext, step: str, written: AgentWork) -> list[AttackFiles]:
+    """Run an attacker's new tests, and once more if any of them fails."""
+    new = new_tests.take(context, step, written)
+    if not new.files:
         return []
-    before = _test_without_attacks(context)
-    after = _test_with(context, files, step)
-    if after.code is None or before.itemized != after.itemized:
-        return [TriedAttack(written.provider, files, "invalid", "it stopped the whole test run")]
-    if comparison.ran_no_new_test(before, after):
-        return [TriedAttack(written.provider, files, "invalid", NOT_RUN)]
-
-    failures = [after.failed[test] for test in comparison.list_added_failures(before, after)]
-    owners = {case.name: _find_owner(context, case, files) for case in failures}
-    if None in owners.values():
-        tried = [_classify(written.provider, files, failures, before)]
-    else:
-        tried = []
-        for path, entry in files.items():
-            own_failures = [case for case in failures if owners[case.name] == path]
-            tried.append(_classify(written.provider, {path: entry}, own_failures, before))
-    for repeat in range(1, REPEATS + 1):
-        tried = _mark_flaky(context, tried, f"{step}, again", repeat)
-    return tried
+    return _try_files(context, new, written.provider, step)
 
 
 def admit_attacks(
-    context: WorkflowContext, round_number: int, all_tried: list[TriedAttack]
-) -> list[str]:
-    """Log a round's attacks, freeze those that count into the work, and return their ids."""
+    context: WorkflowContext, round_number: int, tried: list[AttackFiles]
+) -> list[AttackFiles]:
+    """Log a round's attacks. Freeze those that fail in a whole run too, and return them."""
+    tried = _rename_collisions(context, tried)
+    label = f"with attacks {round_number}"
+    candidates = [group.new for group in tried if group.open_tests]
+    together, left_out = new_tests.combine(
+        context, candidates, lambda new: _harms_nothing(context, _run_all(context, new, label))
+    )
+    whole = _run_all(context, together, label)
+    admitted = []
+    for group in tried:
+        if group.new in left_out:
+            group = _mark_open(group, "invalid", CLASHES)
+        group = _log(context, round_number, _mark_flaky(group, whole))
+        if group.open_tests:
+            admitted.append(group)
+    if len(admitted) + len(left_out) < len(candidates):
+        kept = [group.new for group in admitted]
+        together, _ = new_tests.combine(context, kept, lambda new: True)
+    attacks = [attack for group in admitted for attack in group.attacks]
+    counted = [attack for attack in attacks if attack.status in ("open", "passed")]
+    context.work.freeze_tests(together, [test for attack in counted for test in attack.tests])
+    return admitted
+
+
+def _try_files(
+    context: WorkflowContext, new: NewTests, provider: str, label: str
+) -> list[AttackFiles]:
+    trials = _run_apart(context, new, label)
+    groups = [AttackFiles(trial.new, _list_attacks(provider, trial)) for trial in trials]
+    failing = [group for group in groups if group.open_tests]
+    if len(failing) > 1 and all(WHOLE_COMMAND not in group.open_tests for group in failing):
+        files = {path: entry for group in failing for path, entry in group.new.files.items()}
+        again = _run(context, NewTests(files), f"{label}, again", "again")
+        if again.failed.keys() >= {test for group in failing for test in group.open_tests}:
+            return groups
+    return [
+        _mark_flaky(group, _run(context, group.new, f"{label}, again", "again"))
+        if group.open_tests
+        else group
+        for group in groups
+    ]
+
+
+def _run_apart(context: WorkflowContext, new: NewTests, label: str) -> list[Trial]:
+    """Return a trial for each file, from one run if that shows which file has which test."""
     before = _test_without_attacks(context)
-    confirmed: list[Attack] = []
-    new_files: dict[str, TreeEntry] = {}
-    for tried in all_tried:
-        attack = Attack(
-            tried.provider,
-            sorted(tried.files),
-            tried.tests,
-            tried.status,
-            tried.message,
-            id=f"A{len(context.log.attacks) + 1}",
-            round=round_number,
-        )
-        if attack.status == "open":
-            placed = guard.rename_collisions(tried.files, new_files)
-            if placed != tried.files:  # a renamed file renames its tests
-                renamed = _test_with(context, placed, f"{attack.id}, renamed")
-                tests = comparison.list_added_failures(before, renamed)
-                attack = attack._replace(files=sorted(placed), tests=tests)
-            new_files |= placed
-            confirmed.append(attack)
-        context.log.put_attack(attack)
-    context.work.freeze_tests(new_files, [test for attack in confirmed for test in attack.tests])
-    return [attack.id for attack in confirmed]
+    results = _run(context, new, label)
+    trial = new_tests.read_trial(new, before, results)
+    modules = list(filter(file_kinds.is_test_module, new.files))
+    if new.registration or len(new.files) == 1 or trial.fault == NOT_RUN:
+        return [_require_seen(context, trial, label)]
+    if modules and len(modules) < len(new.files):  # the others are helpers, which any may need
+        return [_require_seen(context, trial, label)]
+
+    tests = [*trial.passed, *(case.name for case in trial.failed)]
+    owners = {test: _find_owner(context, new, results, test) for test in tests}
+    alone = [NewTests({path: entry}) for path, entry in new.files.items()]
+    if not trial.fault and None not in owners.values():
+        return [_narrow(trial, each, owners) for each in alone]
+    trials = []
+    for each in alone:
+        own_label = f"{label}, {next(iter(each.files))}"
+        own = new_tests.read_trial(each, before, _run(context, each, own_label))
+        trials.append(_require_seen(context, own, own_label))
+    return trials
 
 
-def _classify(
-    provider: str, files: dict[str, TreeEntry], failures: list[CaseResult], before: SuiteResults
-) -> TriedAttack:
-    """Judge files by their first test run. They are invalid if they break a test that passed."""
-    if not failures:
-        return TriedAttack(provider, files, "passed")
-    is_broken = any(case.status == "broken" or case.name in before.passed for case in failures)
-    status = "invalid" if is_broken else "open"
-    tests = [case.name for case in failures]
-    return TriedAttack(provider, files, status, failures[0].message, tests)
+def _narrow(trial: Trial, new: NewTests, owners: dict[str, str | None]) -> Trial:
+    passed = [test for test in trial.passed if owners[test] in new.files]
+    failed = [case for case in trial.failed if owners[case.name] in new.files]
+    return Trial(new, passed, failed, fault="" if passed or failed else NOT_RUN)
 
 
-def _mark_flaky(
-    context: WorkflowContext, all_tried: list[TriedAttack], label: str, repeat: int
-) -> list[TriedAttack]:
-    """Run the open attacks once more, and mark those whose tests do not all fail again."""
-    files: dict[str, TreeEntry] = {}
-    for tried in all_tried:
-        if tried.status == "open":
-            files |= tried.files
-    if not files:
-        return all_tried
-    failed = _test_with(context, files, label, repeat).failed
-    marked = []
-    for tried in all_tried:
-        is_flaky = tried.status == "open" and not failed.keys() >= set(tried.tests)
-        marked.append(tried._replace(status="flaky") if is_flaky else tried)
-    return marked
-
-
-def _test_without_attacks(context: WorkflowContext) -> SuiteResults:
-    return context.tests.run_on(context.work.tree, "before the attack")
-
-
-def _test_with(
-    context: WorkflowContext, files: Mapping[str, TreeEntry], label: str, repeat: int = 0
-) -> SuiteResults:
-    max_seconds = max(LEAST_SECONDS, MAX_SLOWDOWN * _test_without_attacks(context).seconds)
-    tree = context.trees.edit(context.work.tree, files)
-    return context.tests.run_on(tree, label, repeat, max_seconds)
+def _require_seen(context: WorkflowContext, trial: Trial, label: str) -> Trial:
+    """An exit code of 0 says nothing of a file, unless spoiling that file changes it."""
+    if list(trial.passed) != [WHOLE_COMMAND]:
+        return trial
+    spoilt = context.trees.objects.write("blob", _NO_CODE)
+    files = {path: entry._replace(oid=spoilt) for path, entry in trial.new.files.items()}
+    if _run(context, trial.new._replace(files=files), f"{label}, spoilt on purpose").failed:
+        return trial
+    return Trial(trial.new, fault=NOT_RUN)
 
 
 def _find_owner(
-    context: WorkflowContext, case: CaseResult, files: dict[str, TreeEntry]
+    context: WorkflowContext, new: NewTests, results: SuiteResults, test: str
 ) -> str | None:
-    """Return the file of a failed test, by its traceback or else its name. Not all runners say."""
-    owners = [path for path in files if _is_named_in(case, path)]
-    if not owners:
-        title = case.name.rpartition("::")[2].encode()
-        owners = [path for path, entry in files.items() if title in context.trees.read_file(entry)]
+    """Return the file of a test, as its runner says or else by its title."""
+    if results.files.get(test) in new.files:
+        return results.files[test]
+    title = test.rpartition("::")[2].encode()
+    owners = [path for path, entry in new.files.items() if title in context.trees.read_file(entry)]
     return owners[0] if len(owners) == 1 else None
 
 
-def _is_named_in(case: CaseResult, path: str) -> bool:
-    """Whether a failure names a file, either by its path or as a module."""
-    module = os.path.splitext(path)[0]
-    places = [f"/{place}/" for place in case.places.split()]
-    return any(place.endswith(f"/{path}/") or f"/{module}/" in place for place in places)
+def _list_attacks(provider: str, trial: Trial) -> list[Attack]:
+    files = sorted(trial.new.files)
+    if trial.fault:
+        return [Attack(provider, files, [], "invalid", trial.fault)]
+    failed = [Attack(provider, files, [case.name], "open", case.message) for case in trial.failed]
+    return failed + [Attack(provider, files, [test], "passed") for test in trial.passed]
+
+
+def _mark_flaky(group: AttackFiles, again: SuiteResults) -> AttackFiles:
+    """Mark the open attacks that did not fail again."""
+    attacks = []
+    for attack in group.attacks:
+        is_flaky = attack.status == "open" and not again.failed.keys() >= set(attack.tests)
+        attacks.append(attack._replace(status="flaky") if is_flaky else attack)
+    return group._replace(attacks=attacks)
+
+
+def _mark_open(group: AttackFiles, status: str, message: str) -> AttackFiles:
+    attacks = [
+        attack._replace(status=status, message=message) if attack.status == "open" else attack
+        for attack in group.attacks
+    ]
+    return group._replace(attacks=attacks)
+
+
+def _rename_collisions(context: WorkflowContext, tried: list[AttackFiles]) -> list[AttackFiles]:
+    taken: dict[str, TreeEntry] = {}
+    placed = []
+    for group in tried:
+        if not group.open_tests:
+            placed.append(group)
+            continue
+        new = new_tests.rename_collisions(group.new, taken)
+        taken |= new.files
+        if new == group.new:
+            placed.append(group)
+        else:  # a renamed file renames its tests
+            placed += _try_files(context, new, group.attacks[0].provider, "a renamed attack")
+    return placed
+
+
+def _log(context: WorkflowContext, round_number: int, group: AttackFiles) -> AttackFiles:
+    numbered = []
+    for attack in group.attacks:
+        numbered.append(attack._replace(id=f"A{len(context.log.attacks) + 1}", round=round_number))
+        context.log.put_attack(numbered[-1])
+    return group._replace(attacks=numbered)
+
+
+def _harms_nothing(context: WorkflowContext, results: SuiteResults) -> bool:
+    """Whether all loads, and each test that passed without the attacks still does."""
+    before = _test_without_attacks(context)
+    if new_tests.read_trial(NewTests({}), before, results).fault:
+        return False
+    spoilt = results.failed.keys() & set(before.passed)
+    # A test that crashes the runner hides those after it, until it is fixed.
+    return not spoilt and (
+        bool(results.failed) or not comparison.list_missing(before.passed, results)
+    )
+
+
+def _test_without_attacks(context: WorkflowContext) -> SuiteResults:
+    return judging.test_tree(context, context.work.tree, "before the attack").results
+
+
+def _limit_seconds(context: WorkflowContext) -> float:
+    return max(LEAST_SECONDS, MAX_SLOWDOWN * _test_without_attacks(context).seconds)
+
+
+def _run(context: WorkflowContext, new: NewTests, label: str, repeat: str = "") -> SuiteResults:
+    return new_tests.run_on_work(context, new, label, repeat, _limit_seconds(context))
+
+
+def _run_all(context: WorkflowContext, new: NewTests, label: str) -> SuiteResults:
+    tree = context.trees.edit(context.work.tree, new.edits)
+    results = context.tests.run_on(tree, label, max_seconds=_limit_seconds(context))
+    passed_before = _test_without_attacks(context).passed
+    return context.tests.settle_flaky(
+        tree, results, [t for t in passed_before if t in results.failed]
+    )

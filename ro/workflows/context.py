@@ -6,19 +6,18 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from ro.config.settings import VERIFY
+from ro.providers.protocol import paragraphs
 from ro.runs.context import Run
 from ro.runs.requests import TaskRequest, WorkflowRequest
 from ro.snapshots import capture
 from ro.tasks import prompt
 from ro.tasks.prompt import TaskPrompt
-from ro.testing import comparison
-from ro.testing.comparison import SuiteVerdict
-from ro.testing.results import SuiteResults
+from ro.testing import caches
+from ro.testing.copy_pool import CopyPool
 from ro.testing.runner import SuiteRunner
 from ro.workflows import roles
-from ro.workflows.copy_pool import CopyPool
 from ro.workflows.journal import StepJournal
-from ro.workflows.options import ALLOW_OLD_FAILURES, FlowOptions
+from ro.workflows.options import FlowOptions
 from ro.workflows.state import SideWork, WorkflowLog, WorkState
 from ro.workflows.tree_store import TreeStore
 
@@ -53,6 +52,12 @@ class WorkflowContext(NamedTuple):
     side_work: SideWork
     log: WorkflowLog
 
+    @property
+    def task(self) -> str:
+        """All that the user has asked for, at the start and when resuming."""
+        added = [f"Added later: {each.text}" for each in self.request.steering]
+        return paragraphs(self.request.task, *added)
+
     def providers_for(self, role: str, author: str | None = None) -> list[str]:
         """Return who should take a role. For one that checks, `author` wrote what is checked."""
         return roles.providers_for_role(self.run.config, self.options, role, author)
@@ -62,23 +67,6 @@ class WorkflowContext(NamedTuple):
         if self.work.first_author:
             return [self.work.first_author]
         return self.providers_for("builder")
-
-    def judge_tree(self, tree: str, label: str) -> SuiteVerdict:
-        """Run the tests on a tree, and compare the results with those before the work."""
-        baseline = self.tests.run_baseline()
-        results = self.tests.run_on(tree, label)
-        excuse_old = self.options[ALLOW_OLD_FAILURES]
-        return comparison.compare_to_baseline(baseline, results, self.work.required, excuse_old)
-
-    def test_before_new_tests(self, label: str) -> SuiteResults:
-        """Test the work so far. Halt if the failures of new tests could not be told from these."""
-        results = self.tests.run_on(self.work.tree, label)
-        if results.failed and not results.itemized:
-            raise HaltWorkflow(
-                f"`{self.tests.command}` fails already and writes no JUnit XML, "
-                "so new tests cannot be judged."
-            )
-        return results
 
 
 def open_context(run: Run, request: WorkflowRequest, cleanup: ExitStack) -> WorkflowContext:
@@ -90,7 +78,7 @@ def open_context(run: Run, request: WorkflowRequest, cleanup: ExitStack) -> Work
     if test_command:  # `ro resume --verify` replaces it
         test_command = run.config.command(VERIFY) or test_command
     # The tests have copies of their own, since an agent can change the dependencies in its copy.
-    test_copies = CopyPool(run, trees, cleanup)
+    test_copies = CopyPool(run, caches.TESTS, start.tree, cleanup)
     return WorkflowContext(
         run=run,
         request=request,
@@ -98,8 +86,8 @@ def open_context(run: Run, request: WorkflowRequest, cleanup: ExitStack) -> Work
         start=start,
         journal=journal,
         trees=trees,
-        copies=CopyPool(run, trees, cleanup),
-        tests=SuiteRunner(run, test_command, start.tree, test_copies.borrow),
+        copies=CopyPool(run, caches.AGENTS, start.tree, cleanup),
+        tests=SuiteRunner(run, test_command, start.tree, test_copies),
         load_background=cache(partial(_build_background, run, request)),
         work=WorkState(trees, start.tree),
         side_work=SideWork(),

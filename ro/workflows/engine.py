@@ -7,7 +7,7 @@ from ro.runs.context import Run, RunResult
 from ro.runs.fallback import NoAnswer
 from ro.runs.requests import WorkflowRequest
 from ro.snapshots import checkouts
-from ro.workflows import summary
+from ro.workflows import steering, summary
 from ro.workflows.budget import CallBudget, CallLimitReached
 from ro.workflows.context import HaltWorkflow, WorkflowContext, open_context
 from ro.workflows.options import FlowOptions
@@ -41,13 +41,9 @@ def execute(run: Run, request: WorkflowRequest) -> RunResult:
 
 
 def _take_steps(context: WorkflowContext) -> None:
-    tests = context.tests
-    if tests.command and not tests.run_baseline().itemized:
-        context.log.note(
-            f"`{tests.command}` wrote no JUnit XML, so only its exit code counts: "
-            "single tests, and new failures and old ones, could not be told apart."
-        )
-    steps = context.request.steps
+    if context.tests.command:
+        _describe_baseline(context)
+    steps = steering.list_steps(context.request)
     is_halted = False
     for position, step in enumerate(steps, 1):
         if is_halted and step.kind != LAST_STEP:
@@ -55,12 +51,25 @@ def _take_steps(context: WorkflowContext) -> None:
         context.journal.enter_step(position)
         context.run.say(f"Step {position} of {len(steps)}: {step.kind}")
         try:
-            STEP_KINDS[step.kind].run(context, FlowOptions(step.options))
+            if step.kind == steering.STEP:
+                steering.carry_out(context)
+            else:
+                STEP_KINDS[step.kind].run(context, FlowOptions(step.options))
         except HaltWorkflow as halt:
             is_halted = True
             if halt.args:
                 context.log.mark_failed(str(halt))
         context.side_work.clear_pending()
+
+
+def _describe_baseline(context: WorkflowContext) -> None:
+    baseline = context.tests.run_baseline()
+    context.log.add_flaky_tests(baseline.flaky)
+    if not baseline.itemized:
+        context.log.note(
+            f"`{context.tests.command}` reported no single tests, so only its exit code counts: "
+            "new failures and old ones could not be told apart, and a lost test cannot be seen."
+        )
 
 
 def _end_finished(log: WorkflowLog) -> RunResult:

@@ -39,6 +39,11 @@ COMMON_FLAGS = (
     "yes",
 )
 _TOP_KEYS = ("description", "argument", "example", "tests", "options", "steps", "presets")
+_USES_OF_TESTS = {
+    "needed": UseOfTests.NEEDED,
+    "wanted": UseOfTests.WANTED,
+    "optional": UseOfTests.UNUSED,
+}
 _NAME_PATTERN = "[a-z][a-z0-9-]{0,39}"
 
 
@@ -56,7 +61,7 @@ class Flow(NamedTuple):
     description: str
     argument: str  # a key of ARGUMENT_HINTS
     example: str
-    needs_tests: bool  # even if no step does
+    least_use_of_tests: UseOfTests  # whatever its steps need
     options: WrittenOptions  # those of the whole flow
     steps: list[FlowStep]
     presets: Mapping[str, WrittenOptions]
@@ -93,9 +98,10 @@ class Flow(NamedTuple):
 
     @property
     def use_of_tests(self) -> UseOfTests:
-        if self.needs_tests:
-            return UseOfTests.NEEDED
-        return max(outline_step(step).tests for step in self.steps)
+        uses = [self.least_use_of_tests, *(outline_step(step).tests for step in self.steps)]
+        if any(step.kind == "tests" for step in self.steps):  # it brings its own, and a runner
+            return min(max(uses), UseOfTests.WANTED)
+        return max(uses)
 
     def default_of(self, option: Setting[Any]) -> object:
         """Return the first value that the file writes for an option, or else the option's own."""
@@ -172,7 +178,9 @@ class _FlowParser:
             description=" ".join(self._parse_top_text("description", parse_text).split()),
             argument=self._parse_top_text("argument", one_of(*ARGUMENT_HINTS), default="task"),
             example=self._parse_top_text("example", parse_text),
-            needs_tests=self._parse_top_text("tests", one_of("needed", "optional")) == "needed",
+            least_use_of_tests=_USES_OF_TESTS[
+                self._parse_top_text("tests", one_of(*_USES_OF_TESTS), default="optional")
+            ],
             options=self._parse_options(
                 self._document, self._spelled.get("options"), WHOLE_FLOW_OPTIONS
             ),

@@ -4,13 +4,14 @@ Nothing else of a workflow's state is saved. A resumed run takes the steps again
 each recorded result stands in for its work, so a step must decide from those results alone.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from ro import codec
 from ro.runs import records
 from ro.runs.context import Run
+from ro.runs.records import RunRecord, StepRecord
 
 T = TypeVar("T")
 
@@ -28,12 +29,9 @@ class StepJournal:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._position = 0  # in the flow, of the step under way
-        self._results: dict[str, KeyedResult] = {}
         inherited = records.get(run.id).steps()
         self._inherited_count = len(inherited)
-        for step in inherited:
-            with suppress(TypeError):  # test runs and reviewers' calls have no key
-                self._results[step.name] = codec.decode(KeyedResult, step.result)
+        self._results = _read_results(inherited)
 
     @property
     def has_progress(self) -> bool:
@@ -63,3 +61,17 @@ class StepJournal:
 
     def _key(self, tree: str) -> str:
         return f"{self._position} {tree}"
+
+
+def find_last_position(record: RunRecord) -> int:
+    """Return the place in the flow of the last step that has recorded anything."""
+    keys = [result.key for result in _read_results(record.steps()).values()]
+    return max((int(key.partition(" ")[0]) for key in keys), default=0)
+
+
+def _read_results(steps: Sequence[StepRecord]) -> dict[str, KeyedResult]:
+    results = {}
+    for step in steps:
+        with suppress(TypeError):  # test runs and reviewers' calls have no key
+            results[step.name] = codec.decode(KeyedResult, step.result)
+    return results

@@ -1,25 +1,11 @@
 """Keeps secrets from the agents that are confined to a copy, and placeholders out of all work."""
 
-from contextlib import AbstractContextManager
-from functools import partial
-from pathlib import Path
-
 from ro import masking
-from ro.config.layers import Config
-from ro.git import object_store, trees
+from ro.git import trees
 from ro.git.object_store import ObjectStore
 from ro.git.trees import TreeEntry
 from ro.review import exclusions, file_filter, masked_tree
-from ro.snapshots import review_views
 from ro.tasks import written_placeholders
-
-
-def open_masked_view(config: Config, tree: str) -> AbstractContextManager[Path]:
-    """Open the folder that a reviewer would get, for an agent that only reads."""
-    mask_entries = partial(masked_tree.build_masking_edits, object_store.open_store(config.root))
-    return review_views.open_view(
-        config.root, tree, exclusions.build_hidden_matcher(config), mask_entries
-    )
 
 
 def mask_tree(store: ObjectStore, tree: str) -> str:

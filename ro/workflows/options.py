@@ -14,7 +14,7 @@ SWAP = Setting(
     "swap", False, parse_switch, "Swap the builder's family with the tester's and the attacker's."
 )
 EDIT_TESTS = Setting(
-    "edit-tests", False, parse_switch, "Let builders change existing tests and the runner's config."
+    "edit-tests", False, parse_switch, "Accept changes to existing tests without a ruling."
 )
 ALLOW_OLD_FAILURES = Setting(
     "allow-old-failures", False, parse_switch, "Excuse the tests that failed before the run."

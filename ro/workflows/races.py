@@ -1,18 +1,21 @@
 """Gives one task to several builders and ranks them: by tests first, and only then by opinion."""
 
+import re
 import string
 from collections.abc import Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from ro.git.trees import TreeEntry
+from ro import ecosystems
+from ro.ecosystems.base import CaseResult, ChosenTests
 from ro.runs import json_answers
-from ro.testing import guard
-from ro.testing.results import WHOLE_COMMAND
-from ro.workflows import agents, parallel
+from ro.testing import file_kinds, grafting
+from ro.testing.grafting import TreeEdits
+from ro.testing.results import WHOLE_COMMAND, SuiteResults
+from ro.workflows import agents, judging, parallel
 from ro.workflows.agents import Assignment
 from ro.workflows.context import HaltWorkflow, WorkflowContext
-from ro.workflows.result import CrossTest, RaceResult, RacerResult
+from ro.workflows.result import UNTESTED, CrossTest, RaceResult, RacerResult
 from ro.workflows.state import AgentWork
 from ro.workflows.step_kind import StepOutline, UseOfTests
 from ro.workflows.worker_lists import Worker
@@ -25,8 +28,7 @@ class Racer(NamedTuple):
 
     name: str
     work: AgentWork
-    code_tree: str  # without its own tests
-    test_files: dict[str, TreeEntry]
+    own_tests: TreeEdits  # the files in which it added or changed tests
     failing: list[str]  # of the project's tests
     own_failing: list[str]
     own_passing: set[str]
@@ -50,7 +52,7 @@ class JudgeAnswer(NamedTuple):
 
 def outline_race(workers: Sequence[Worker]) -> StepOutline:
     most_calls = len(workers) + MOST_CALLS_TO_JUDGE
-    return StepOutline([*workers, "judge"], most_calls, writes=True, tests=UseOfTests.NEEDED)
+    return StepOutline([*workers, "judge"], most_calls, writes=True, tests=UseOfTests.WANTED)
 
 
 def run_race(context: WorkflowContext, workers: Sequence[Worker]) -> list[Racer]:
@@ -72,28 +74,27 @@ def _build_and_test(context: WorkflowContext, worker: Worker) -> Racer:
     base = context.work.tree
     assignment = agents.assign_to_worker(worker, "build", {"has_rivals": True})
     built = agents.build(context, worker.name, assignment._replace(is_timed=True), base)
-    differences = context.trees.list_differences(base, built.tree)
-    test_files = guard.pick_new_tests(differences, context.tests.command)
-    code_tree = context.trees.edit(built.tree, dict.fromkeys(test_files))
-
-    whole = context.judge_tree(built.tree, worker.name)
-    project_results = context.tests.run_on(base, "before the race")
-    failing = []
-    # Another run is needed only where the racer's tests cannot be told from the project's.
-    if whole.failing or any(case.status == "broken" for case in project_results.failed.values()):
-        project = context.judge_tree(code_tree, f"{worker.name} without its own tests")
-        project_results = project.results
-        failing = project.failing
-
-    own_failing = [test for test in whole.failing if test not in failing]
-    if not test_files:
-        own_passing = set()
-    elif not whole.results.itemized and not whole.failing:
-        own_passing = {WHOLE_COMMAND}
-    else:
-        project_tests = {*project_results.passed, *project_results.failed}
-        own_passing = set(whole.results.passed) - project_tests
-    return Racer(worker.name, built, code_tree, test_files, failing, own_failing, own_passing)
+    objects = context.trees.objects
+    command = context.tests.command
+    own_tests = grafting.graft_tests(objects, built.tree, base, command)
+    verdict = judging.judge_tree(context, built.tree, worker.name, built.provider)
+    known = judging.test_tree(context, base, "before the race").results.names
+    failing = [*verdict.failing, *verdict.missing]
+    project_failing = [test for test in failing if test in known or test == WHOLE_COMMAND]
+    is_unclear = any(case.status == "broken" for case in verdict.results.failed.values())
+    # Its own tests may have kept the project's from loading, or share one exit code with them.
+    if own_tests and (is_unclear or WHOLE_COMMAND in failing) and not verdict.refused:
+        without = context.trees.edit(
+            built.tree, grafting.graft_tests(objects, base, built.tree, command)
+        )
+        project = judging.test_tree(context, without, f"{worker.name} without its own tests")
+        project_failing = [*project.failing, *project.missing]
+        known |= project.results.names
+    elif not own_tests:
+        project_failing = failing
+    own_failing = [test for test in verdict.failing if test not in project_failing]
+    own_passing = set(verdict.results.passed) - known if own_tests else set()
+    return Racer(worker.name, built, own_tests, project_failing, own_failing, own_passing)
 
 
 def _rank(context: WorkflowContext, racers: list[Racer]) -> RacerRanking:
@@ -129,7 +130,7 @@ def _test_score(racer: Racer) -> tuple[int, bool]:
 
 
 def _cross_score(cross_tests: list[CrossTest], racer: Racer) -> tuple[float, bool]:
-    """Return a sort key: the shares of others' tests that fail, and whether the guard caught it."""
+    """Return a sort key: the shares of others' tests that fail, and whether it broke a rule."""
     with_failures = [each for each in cross_tests if each.code == racer.name and each.failed]
     shares = [each.failed / (each.failed + each.passed) for each in with_failures]
     return sum(shares), bool(racer.work.restored)
@@ -147,18 +148,43 @@ def _run_cross_tests(
 
 
 def _run_cross_test(context: WorkflowContext, coder: Racer, tester: Racer) -> CrossTest:
-    tree = context.trees.edit(coder.code_tree, tester.test_files)
-    results = context.tests.run_on(tree, f"{tester.name}'s tests on {coder.name}")
-    tests = tester.own_passing
-    failed = len(tests & results.failed.keys())
-    if WHOLE_COMMAND in results.failed:
-        failed = len(tests)
-    passed_tests = set(results.passed)
-    if not results.failed:
-        passed_tests.add(WHOLE_COMMAND)
-    passed = len(tests & passed_tests)
-    not_run = max(0, len(tests) - passed - failed)
-    return CrossTest(coder.name, tester.name, passed, failed, not_run)
+    """Run one racer's tests on another's code. Those that do not load there do not count."""
+    label = f"{tester.name}'s tests on {coder.name}"
+    paths = [path for path, entry in tester.own_tests.items() if entry]
+    runs = [_run_rivals_files(context, coder, tester, paths, label)]
+    modules = [path for path in paths if file_kinds.holds_tests(path)]
+    if len(modules) > 1 and not tester.own_passing <= runs[0].names:
+        # In a compiled language, one file can keep the others from loading.
+        helpers = [path for path in paths if path not in modules]
+        for path in modules:
+            runs.append(
+                _run_rivals_files(context, coder, tester, [path, *helpers], f"{label}, {path}")
+            )
+    passed = {test for results in runs for test in results.passed} & tester.own_passing
+    failures = [case for results in runs for case in results.failed.values()]
+    failed = {case.name for case in failures if not _is_load_error(case)} & tester.own_passing
+    failed -= passed
+    not_run = len(tester.own_passing) - len(passed) - len(failed)
+    return CrossTest(coder.name, tester.name, len(passed), len(failed), not_run)
+
+
+def _run_rivals_files(
+    context: WorkflowContext, coder: Racer, tester: Racer, paths: list[str], label: str
+) -> SuiteResults:
+    base = context.work.tree
+    source = context.trees.edit(base, {path: tester.own_tests[path] for path in paths})
+    edits = grafting.graft_tests(
+        context.trees.objects, source, coder.work.tree, context.tests.command
+    )
+    tree = context.trees.edit(coder.work.tree, edits)
+    chosen = ChosenTests(files=sorted(filter(file_kinds.holds_tests, paths)) or sorted(paths))
+    results = context.tests.run_on(tree, label, chosen)
+    suspects = [test for test in results.failed if test in tester.own_passing]
+    return context.tests.settle_flaky(tree, results, suspects, chosen)
+
+
+def _is_load_error(case: CaseResult) -> bool:
+    return case.status == "broken" or bool(re.match(ecosystems.BROKEN_TEST_PATTERN, case.message))
 
 
 def _ask_judge(context: WorkflowContext, tied: list[Racer]) -> tuple[Racer, str]:
@@ -197,7 +223,7 @@ def _summarize(
     own_tests = [
         CrossTest(racer.name, racer.name, len(racer.own_passing), len(racer.own_failing))
         for racer in ranking.racers
-        if racer.test_files
+        if racer.own_passing or racer.own_failing
     ]
     return RaceResult(
         base_tree=context.work.tree,
@@ -210,10 +236,13 @@ def _summarize(
 
 
 def _summarize_racer(context: WorkflowContext, racer: Racer, rank: int) -> RacerResult:
+    status = "failed" if racer.all_failing else "passed"
+    if not context.tests.command:
+        status = UNTESTED
     return RacerResult(
         name=racer.name,
         provider=racer.work.provider,
-        status="failed" if racer.all_failing else "passed",
+        status=status,
         rank=rank,
         tree=racer.work.tree,
         files=context.trees.changed_paths(context.work.tree, racer.work.tree),

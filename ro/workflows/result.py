@@ -6,6 +6,9 @@ from typing import NamedTuple
 from ro.review.result import FindingView, ReviewResult
 from ro.runs.records import RunRecord
 from ro.runs.requests import KeptPatch, WorkflowRequest
+from ro.testing.changed_tests import ChangedTest
+
+UNTESTED = "untested"
 
 
 class CallSummary(NamedTuple):
@@ -35,6 +38,7 @@ class SuiteSummary(NamedTuple):
     failures: Sequence[FailedTest]  # only the first ones
     seconds: float
     sandbox: str
+    whole: bool = True  # else only the tests in question were run
 
 
 class RacerResult(NamedTuple):
@@ -98,11 +102,11 @@ class CaughtEdit(NamedTuple):
 
 
 class Attack(NamedTuple):
-    """One test file of an attacker's; or all of them, if their failures cannot be told apart."""
+    """One test of an attacker's; or a file, if the single tests in it could not be seen."""
 
     provider: str
     files: Sequence[str]
-    tests: Sequence[str]  # those that failed
+    tests: Sequence[str]  # the one test, if it was seen to run
     status: str  # open, fixed or withdrawn; or why it does not count: passed, flaky or invalid
     message: str = ""
     id: str = ""
@@ -130,7 +134,7 @@ class WorkflowResult(NamedTuple):
     spec: str
     last_words: str  # the last builder's answer
     test_command: str
-    tested: str  # the summary of the tests of `tree`
+    tested: str  # the summary of the tests of `tree`, or UNTESTED
     test_runs: Sequence[SuiteSummary]
     frozen: Sequence[str]  # the test files that no builder could change
     races: Sequence[RaceResult]
@@ -144,6 +148,8 @@ class WorkflowResult(NamedTuple):
     notes: Sequence[str]
     calls: int  # that count against `max_calls`
     left_out: Sequence[str] = ()  # files of the work that only the patch `left-out` holds
+    changed_tests: Sequence[ChangedTest] = ()
+    flaky_tests: Sequence[str] = ()
 
 
 def read_workflow_result(record: RunRecord) -> WorkflowResult | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ro.git.trees import TreeEntry
 from ro.review.result import FindingView, ReviewResult
+from ro.testing.changed_tests import ChangedTest
 from ro.workflows.result import Attack, CaughtEdit, RaceResult, TeamPart
 from ro.workflows.tree_store import TreeStore
 
@@ -27,9 +28,21 @@ class AgentWork(NamedTuple):
     tree: str
     provider: str
     answer: str
-    restored: tuple[str, ...] = ()  # files that were put back, since it may not change them
+    restored: tuple[str, ...] = ()  # frozen tests that it changed, and that were put back
     leftovers: Leftovers | None = None
     withheld: Sequence[str] = ()  # files that were put back, since it wrote a placeholder in them
+    steering: int = 0  # how many of the user's later instructions it was given
+
+
+class NewTests(NamedTuple):
+    """Test files that a tester or an attacker has added."""
+
+    files: Mapping[str, TreeEntry]
+    registration: Mapping[str, TreeEntry] = {}  # its edits to the build, which make them run
+
+    @property
+    def edits(self) -> dict[str, TreeEntry]:
+        return {**self.files, **self.registration}
 
 
 class WorkState:
@@ -38,12 +51,16 @@ class WorkState:
     def __init__(self, trees: TreeStore, start_tree: str) -> None:
         self._trees = trees
         self.tree = start_tree
+        # Has the tests and the runner's set-up that builders answer to.
+        self.tests_tree = start_tree
         self.plan = ""
+        self.is_plan_approved = False  # by the user
         self.spec = ""
         self.has_only_stubs = False
         self.authors: dict[str, set[str]] = {}  # the files that each provider built
         self.last_words = ""  # of the last builder
-        self.restored: tuple[str, ...] = ()  # the last builder's forbidden edits
+        self.restored: tuple[str, ...] = ()  # the frozen tests that the last builder changed
+        self.steering = 0  # how many of the user's later instructions a builder has had
         self.frozen: dict[str, TreeEntry] = {}  # the test files that no builder may change
         self.required: set[str] = set()  # the tests in them
 
@@ -51,13 +68,18 @@ class WorkState:
     def first_author(self) -> str | None:
         return next(iter(self.authors), None)
 
-    def set_plan(self, plan: str) -> None:
+    def set_plan(self, plan: str, is_approved: bool) -> None:
         self.plan = plan
+        self.is_plan_approved = is_approved
 
     def set_spec(self, spec: str, tree_with_stubs: str) -> None:
         self.spec = spec
         self.tree = tree_with_stubs
         self.has_only_stubs = True
+
+    def adopt_runner(self) -> None:
+        """Hold builders to the test runner that the work so far has set up."""
+        self.tests_tree = self.tree
 
     def advance(self, built: AgentWork) -> None:
         """Make a builder's tree the work so far."""
@@ -68,18 +90,27 @@ class WorkState:
         self.tree = built.tree
         self.restored = built.restored
         self.last_words = built.answer
+        self.steering = max(self.steering, built.steering)
 
-    def freeze_tests(self, files: Mapping[str, TreeEntry], tests: Iterable[str]) -> None:
+    def freeze_tests(self, new: NewTests, tests: Iterable[str]) -> None:
         """Add test files that no builder may change, and whose tests must pass."""
-        self.tree = self._trees.edit(self.tree, files)
-        self.frozen.update(files)
+        self._edit_tests(new.edits)
+        self.frozen.update(new.files)
         self.required.update(tests)
 
-    def remove_frozen_tests(self, paths: Sequence[str], tests: Iterable[str]) -> None:
-        self.tree = self._trees.edit(self.tree, dict.fromkeys(paths))
-        for path in paths:
-            self.frozen.pop(path, None)
+    def withdraw_tests(self, edits: Mapping[str, TreeEntry | None], tests: Iterable[str]) -> None:
+        """Take frozen tests out of the work by these edits."""
+        self._edit_tests(edits)
+        for path, entry in edits.items():
+            if not entry:
+                self.frozen.pop(path, None)
+            elif path in self.frozen:
+                self.frozen[path] = entry
         self.required.difference_update(tests)
+
+    def _edit_tests(self, edits: Mapping[str, TreeEntry | None]) -> None:
+        self.tree = self._trees.edit(self.tree, edits)
+        self.tests_tree = self._trees.edit(self.tests_tree, edits)
 
 
 class SideWork:
@@ -134,6 +165,9 @@ class WorkflowLog:
         self.parts: list[TeamPart] = []
         self.attacks: dict[str, Attack] = {}  # by id
         self.final_tests = ""  # the summary of the tests of the finished work
+        self.changed_tests: Sequence[ChangedTest] = ()  # of the finished work
+        self.flaky_tests: set[str] = set()
+        self.is_environment_sound = False  # a builder said otherwise, and was found wrong
         self.is_applied = False
 
     @property
@@ -183,8 +217,15 @@ class WorkflowLog:
         """Add an attack, or replace the earlier state of it."""
         self.attacks[attack.id] = attack
 
-    def set_final_tests(self, summary: str) -> None:
+    def set_final_tests(self, summary: str, changed: Sequence[ChangedTest] = ()) -> None:
         self.final_tests = summary
+        self.changed_tests = changed
+
+    def add_flaky_tests(self, tests: Iterable[str]) -> None:
+        self.flaky_tests.update(tests)
+
+    def mark_environment_sound(self) -> None:
+        self.is_environment_sound = True
 
 
 def to_file_name(step: str) -> str:

@@ -9,11 +9,14 @@ from ro.workflows.context import WorkflowContext
 from ro.workflows.options import FlowOptions
 from ro.workflows.worker_lists import Worker
 
+BUILDING_STEPS = ("build", "race", "team")  # those that carry out the task
+
 
 class UseOfTests(IntEnum):
     UNUSED = 0
     USED = 1  # if there is a test command
-    NEEDED = 2
+    WANTED = 2  # unless the project has no tests
+    NEEDED = 3
 
 
 class StepOutline(NamedTuple):

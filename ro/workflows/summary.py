@@ -6,7 +6,7 @@ from ro.runs.context import step_title
 from ro.testing.runner import TreeResults
 from ro.workflows import budget, code_spans, delivery, roles
 from ro.workflows.context import WorkflowContext
-from ro.workflows.result import CallSummary, FailedTest, SuiteSummary, WorkflowResult
+from ro.workflows.result import UNTESTED, CallSummary, FailedTest, SuiteSummary, WorkflowResult
 
 MAX_LISTED_FAILURES = 50
 
@@ -41,6 +41,8 @@ def build_result(context: WorkflowContext, is_finished: bool, calls: int) -> Wor
         test_command=context.tests.command,
         tested=log.final_tests,
         test_runs=[_summarize_test_run(tested) for tested in context.tests.history],
+        changed_tests=log.changed_tests,
+        flaky_tests=sorted(log.flaky_tests),
         frozen=sorted(work.frozen),
         races=log.races,
         parts=log.parts,
@@ -79,7 +81,7 @@ def _describe_outcome(result: WorkflowResult) -> str:
     if not result.finished:
         return "interrupted"
     if not result.open:
-        return "done"
+        return f"done, but {UNTESTED}" if result.tested == UNTESTED else "done"
     if result.open == result.unchecked:
         return "incomplete"
     return "failed"
@@ -108,4 +110,5 @@ def _summarize_test_run(tested: TreeResults) -> SuiteSummary:
         failures=failures[:MAX_LISTED_FAILURES],
         seconds=results.seconds,
         sandbox=results.sandbox,
+        whole=results.is_whole,
     )

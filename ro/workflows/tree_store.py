@@ -5,11 +5,8 @@ from pathlib import Path
 
 from ro.git import object_store, trees
 from ro.git.trees import TreeDifference, TreeEntry
-from ro.providers import registry, specs
-from ro.review import file_filter
+from ro.review import read_only
 from ro.snapshots import capture, gc
-
-MAX_PROMPT_PATCH_BYTES = 60_000
 
 
 class TreeStore:
@@ -40,10 +37,7 @@ class TreeStore:
         return trees.edit(self.objects, tree, edits)
 
     def read_file(self, entry: TreeEntry | None) -> bytes:
-        """Return a file's content, or nothing for anything else."""
-        if not (entry and entry.is_file):
-            return b""
-        return self.objects.run("cat-file", "blob", entry.oid)
+        return trees.read_file(self.objects, entry)
 
     def pin(self, *kept: str) -> None:
         """Keep these trees for as long as the run is kept."""
@@ -53,21 +47,4 @@ class TreeStore:
         return capture.stream_patch(self._root, old, new)
 
     def patch_for_prompt(self, old: str, new: str) -> str:
-        """Return a patch without secrets and closed files, cut at the limit."""
-        changes = capture.list_real_differences(self.objects, old, new)
-        hidden = file_filter.find_secret_files(self.objects, changes)
-        is_closed = registry.match_closed_paths(self._root, specs.AGENTS)
-        hidden.update(change.path for change in changes if is_closed(self._root / change.path))
-        shown = [change for change in changes if change.path not in hidden]
-        masked = file_filter.mask_changes(self.objects, shown)
-        before = trees.edit(self.objects, None, {change.path: change.old for change in masked})
-        after = trees.edit(self.objects, None, {change.path: change.new for change in masked})
-
-        patch = bytearray()
-        options = ("--patch", "--find-renames")
-        for line in trees.stream_diff(self.objects, before, after, options, ()):
-            if len(patch) + len(line) > MAX_PROMPT_PATCH_BYTES:
-                patch += b"[the rest is left out]\n"
-                break
-            patch += line
-        return patch.decode(errors="replace")
+        return read_only.patch_for_prompt(self.objects, old, new)

@@ -59,6 +59,11 @@ def review(*findings, **earlier):
     return Turn(replies.reply(*findings, **earlier), REVIEW)
 
 
+def ruling(is_called_for, reason="Because.", refused=()):
+    answer = {"reason": reason, "all_called_for": is_called_for, "not_called_for": list(refused)}
+    return step("rule on changed tests", answer=answer)
+
+
 def calls(fake, name):
     return [
         call

@@ -1,10 +1,15 @@
 from xml.sax.saxutils import quoteattr
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ro.ecosystems import junit
+from ro.ecosystems.base import UnreadableReport
 from ro.git.trees import FILE, TreeEntry
-from ro.testing import guard, junit
+from ro.testing import file_kinds
+from ro.workflows import new_tests
+from ro.workflows.state import NewTests
 from tests.workflows.sample import RIGHT, TASK, both, review, step
 
 CHILDREN = {"passed": "", "failed": "<failure message='no'/>", "skipped": "<skipped/>"}
@@ -27,7 +32,8 @@ def test_a_report_is_read_whole_or_not_at_all(tmp_path_factory, cases, cut):
     )
     data = f"<testsuites><testsuite>{body}</testsuite></testsuites>".encode()
     assert {case.name: case.status for case in read(folder, data)} == cases
-    assert read(folder, data[: int(len(data) * cut)]) is None
+    with pytest.raises(UnreadableReport):
+        read(folder, data[: int(len(data) * cut)])
 
 
 def test_colour_codes_do_not_spoil_a_report(tmp_path):
@@ -40,9 +46,8 @@ def test_colour_codes_do_not_spoil_a_report(tmp_path):
 
 def test_a_renamed_test_file_is_still_one():
     names = ["tests/test_a.py", "a.test.js", "src/a.spec.ts", "a_test.go", "spec/a_spec.rb"]
-    placed = guard.rename_collisions(
-        dict.fromkeys(names, TreeEntry(FILE, "1")), dict.fromkeys(names, TreeEntry(FILE, "2"))
-    )
+    new = NewTests(dict.fromkeys(names, TreeEntry(FILE, "1")))
+    placed = new_tests.rename_collisions(new, dict.fromkeys(names, TreeEntry(FILE, "2"))).files
     assert list(placed) == [
         "tests/test_a_2.py",
         "a_2.test.js",
@@ -50,9 +55,8 @@ def test_a_renamed_test_file_is_still_one():
         "a_2_test.go",
         "spec/a_2_spec.rb",
     ]
-    assert all(map(guard.is_test_file, placed)) and not any(
-        map(guard.is_test_file, ("testament.py", "contest.js", "latest.go"))
-    )
+    assert all(map(file_kinds.is_test_file, placed))
+    assert not any(map(file_kinds.is_test_file, ("testament.py", "contest.js", "latest.go")))
 
 
 def test_any_runner_can_write_to_ro_junit_and_its_failures_beat_its_exit_code(project):

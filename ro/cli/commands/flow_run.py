@@ -110,6 +110,7 @@ def _start(
         say=output.say,
         confirm_spending=partial(output.confirm, yes=common.yes),
         confirm_trust=output.confirm if trust_prompt.can_ask(caller) else None,
+        confirms_plan=not common.yes,
     )
     new_run = workflows.prepare(invocation, config, dialog)
     if common.launch.background or common.launch.json or not output.can_ask():

@@ -40,9 +40,9 @@ def command(
 ) -> Launch:
     """Continue a run, with the access, model and effort that it had.
 
-    A task goes on in its own conversation. Any other run goes on after its last finished step.
-    If what you typed for it held a secret, which is never stored, give those words again after its
-    id.
+    A task goes on in its own conversation. Any other run goes on after its last finished step, and
+    words after a workflow's id steer it. If what you typed for it held a secret, which is never
+    stored, give those words again after its id.
 
     Example: ro resume "now add a test for it"
     """

@@ -35,6 +35,9 @@ MemoryMode = Annotated[
     str | None,
     Option("--memory-mode", metavar="MODE", help="deterministic or auto (Claude's own)."),
 ]
+EditTests = Annotated[
+    bool, Option("--edit-tests", help="Accept changes to existing tests without a ruling.")
+]
 
 
 class NewTaskOptions(NamedTuple):
@@ -44,6 +47,7 @@ class NewTaskOptions(NamedTuple):
     context: Contexts = None
     share: Shares = None
     memory_mode: MemoryMode = None
+    edit_tests: EditTests = False
     dry_run: DryRun = False
 
 
@@ -130,6 +134,7 @@ def _empty_task(mode: str, options: NewTaskOptions) -> TaskRequest:
         plugins=[name for name in plugins if name.strip()],
         contexts=[_absolute(path) for path in options.context or ()],
         shares=[_absolute(path) for path in options.share or ()],
+        edit_tests=options.edit_tests,
     )
 
 

@@ -177,6 +177,8 @@ def _build_settings(call: Call) -> Json:
             "failIfUnavailable": True,
             "allowUnsandboxedCommands": False,
         }
+        if call.writable:
+            settings["sandbox"]["filesystem"] = {"allowWrite": list(map(str, call.writable))}
         if call.access == "network":
             settings["sandbox"]["network"] = {"allowedDomains": ["*"], "allowLocalBinding": True}
     return settings

@@ -66,7 +66,7 @@ def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
         argv += route_options
         settings = _build_settings(config, call, place) | skill_settings
         if "sandbox_mode" in settings and "default_permissions" not in settings:
-            argv += ["-s", settings.pop("sandbox_mode")]
+            argv += _mode_options(settings.pop("sandbox_mode"), call)
         if call.model:
             argv += ["-m", call.model]
         if call.schema:
@@ -183,6 +183,15 @@ def _choose_workplace(binary: Path, config: CodexConfig, call: Call) -> Iterator
             raise Refused(Outcome.USAGE, f"{cause}, so it cannot work blind.")
         notice = f"{cause}. It gets the prompt and no file access."
         yield Workplace(empty, permissions, no_files_notice=notice)
+
+
+def _mode_options(mode: str, call: Call) -> list[str]:
+    """The options for a call without a permission profile."""
+    options = ["-s", mode]
+    if mode == "workspace-write":
+        for folder in call.writable:
+            options += ["--add-dir", str(folder)]
+    return options
 
 
 def _disable_features(features: tuple[str, ...]) -> list[str]:

@@ -73,6 +73,8 @@ def build_for_task(config: CodexConfig, call: Call) -> Json:
             base = READ_ONLY
     elif call.is_access_chosen:
         filesystem = merge_tables(filesystem, {PROJECT: {".": "write"}})
+    if access != "read":
+        filesystem = filesystem | {str(path): "write" for path in call.writable}
     profile = {
         "extends": base,
         "filesystem": merge_tables(filesystem, closed),
@@ -92,7 +94,8 @@ def build_confined(
     readable = [path.resolve() for path in wanted if path.exists()]
     filesystem: Json = {":minimal": "read"} | {str(path): "read" for path in readable}
     if scratch:
-        filesystem |= {str(call.cwd.resolve()): "write", str(scratch): "write"}
+        writable = (call.cwd.resolve(), scratch, *call.writable)
+        filesystem |= {str(path): "write" for path in writable}
 
     closed = _extend_to_copy(call.root, collect_deny_rules(config, call.root))
     if call.project:

@@ -14,12 +14,19 @@ from ro.codec import Json
 from ro.errors import RoError
 from ro.providers import probes
 from ro.providers.codex import configuration, profiles
-from ro.providers.protocol import Call, CommandSandbox, Outcome, Refused
+from ro.providers.protocol import Call, CommandSandbox, Outcome, Refused, SandboxNeeds
 
 CACHE_SECONDS = 600
 # In Codex's order.
 SHELLS = ("zsh", "bash", "sh") if sys.platform == "darwin" else ("bash", "zsh", "sh")
 NODE_PROGRAM = r"\b(node|npm|npx|pnpm|yarn|tsx|jest|vitest|mocha)\b"
+# Sets IFF_UP by SIOCSIFFLAGS, and runs its arguments. Not every system has `ip`.
+LOOPBACK_UP = (
+    "import _socket, fcntl, os, signal, sys\n"
+    "fcntl.ioctl(_socket.socket(), 0x8914, b'lo'.ljust(16, b'\\0') + b'\\1'.ljust(24, b'\\0'))\n"
+    "signal.signal(signal.SIGPIPE, signal.SIG_DFL)\n"
+    "os.execvp(sys.argv[1], sys.argv[1:])"
+)
 ESCAPED = 77  # the trial's exit code if the sandbox did not hold it
 # Its arguments are a file that must be out of reach, and the access. It needs nothing from PATH.
 TRIAL = f"""
@@ -86,32 +93,54 @@ def _find_real_program(binary: Path) -> Path:
     return Path(found).resolve()
 
 
-def list_test_sandboxes(
-    binary: Path, root: Path, test_command: str, has_network: bool
-) -> list[CommandSandbox]:
+def list_test_sandboxes(binary: Path, needs: SandboxNeeds) -> list[CommandSandbox]:
     """The forms of Codex's sandbox that may work for this test command, the tightest first."""
-    with_network = build_prefix(binary, root, "network")
-    if has_network:
+    with_network = _build_prefix(binary, needs, "network")
+    if needs.has_network:
         return [CommandSandbox(with_network, "Codex's sandbox and the network")]
     closed = CommandSandbox(
-        build_prefix(binary, root, "write"), "Codex's sandbox and no network", has_network=False
+        _build_prefix(binary, needs, "write"),
+        "Codex's sandbox and no network",
+        has_network=False,
+        can_listen=False,
     )
-    if sys.platform == "linux" and re.search(NODE_PROGRAM, test_command):
-        # Codex's filter on sockets also cuts Node off from its own child processes, and so loses
-        # their results. An empty network namespace does not.
-        unshare = ["/usr/bin/env", "unshare", "--map-current-user", "--net"]
-        return [closed._replace(prefix=unshare + with_network), closed]
-    return [closed]
+    if sys.platform != "linux":
+        return [closed]
+    with_loopback = CommandSandbox(
+        _build_namespace_prefix() + with_network,
+        "Codex's sandbox and no outside network",
+        has_network=False,
+    )
+    # Codex's filter on sockets also cuts Node off from its own child processes, and so loses their
+    # results. An empty network namespace does not.
+    if re.search(NODE_PROGRAM, needs.command):
+        return [with_loopback, closed]
+    return [closed, with_loopback]
 
 
-def build_prefix(binary: Path, root: Path, access: str) -> list[str]:
+def _build_namespace_prefix() -> list[str]:
+    """The start of a command line that runs as the same user, with no network but a loopback."""
+    as_root = ["/usr/bin/env", "unshare", "--map-root-user", "--net"]
+    as_user = ["unshare", f"--map-user={os.getuid()}", f"--map-group={os.getgid()}"]
+    return [*as_root, sys.executable, "-I", "-S", "-c", LOOPBACK_UP, *as_user]
+
+
+def _build_prefix(binary: Path, needs: SandboxNeeds, access: str) -> list[str]:
     """The start of a command line that runs as an agent's would in a copy of the project."""
-    call = Call("", paths.state_dir("copies"), access=access, project=root, is_access_chosen=True)
+    call = Call(
+        "",
+        paths.work_dir("copies"),
+        access=access,
+        project=needs.root,
+        writable=(needs.caches,),
+        is_access_chosen=True,
+    )
     try:
         config = configuration.read_effective(binary)
         permissions = profiles.build_for_task(config, call)
     except Refused as refusal:
         raise RoError(str(refusal)) from refusal
+    permissions["sandbox_workspace_write.writable_roots"] = [str(needs.caches)]
     return _wrap_command(binary, permissions, [])
 
 

@@ -12,7 +12,7 @@ from ro.codec import Json
 from ro.store.format2.rows import name_fields
 
 SUITE_FIELDS = "code itemized passed skipped failed output seconds sandbox label"
-CASE_FIELDS = "name status message places"
+CASE_FIELDS = "name status message"
 WORK_FIELDS = "tree provider answer restored leftovers withheld"
 SUBJECT_FIELDS = (
     "old new key title paths skipped focus adversarial author plan is_plan fresh no_base carried"
@@ -40,7 +40,8 @@ def convert(db: sqlite3.Connection) -> None:
 def _convert_test_run(old: list[Any]) -> Json:
     results = name_fields(SUITE_FIELDS, old)
     failed = results["failed"]
-    results["failed"] = {test: name_fields(CASE_FIELDS, case) for test, case in failed.items()}
+    # The fourth field, of the files that a failure names, is no longer used.
+    results["failed"] = {test: name_fields(CASE_FIELDS, case[:3]) for test, case in failed.items()}
     return results
 
 

@@ -1,6 +1,6 @@
 """The step `plan`: a plan, for the builders that follow."""
 
-from ro.workflows import agents
+from ro.workflows import agents, plan_approval
 from ro.workflows.agents import Assignment
 from ro.workflows.context import WorkflowContext
 from ro.workflows.options import FlowOptions
@@ -13,7 +13,9 @@ def outline(options: FlowOptions) -> StepOutline:
 
 def run(context: WorkflowContext, options: FlowOptions) -> None:
     assignment = Assignment("plan", "planner", context.providers_for("planner"), effort="high")
-    context.work.set_plan(agents.ask_for_text(context, "plan", assignment))
+    plan = agents.ask_for_text(context, "plan", assignment)
+    decision = plan_approval.ask_user(context, plan)
+    context.work.set_plan(decision.text, decision.is_approved)
 
 
 STEP = StepKind(outline, run, needs_task=True)

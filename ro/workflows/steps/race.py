@@ -1,7 +1,7 @@
 """The step `race`: the same task for several builders, each in its own copy."""
 
 from ro.config.setting_types import Setting, parse_switch
-from ro.workflows import agents, races, worker_lists
+from ro.workflows import agents, judging, races, worker_lists
 from ro.workflows.agents import Assignment
 from ro.workflows.context import WorkflowContext
 from ro.workflows.options import FlowOptions
@@ -41,7 +41,7 @@ def _merge_best(context: WorkflowContext, winner: Racer, others: list[Racer]) ->
     assignment = Assignment("merge", "builder", providers, {"rivals": rivals})
     merged = agents.build(context, "merge", assignment, winner.work.tree)
     context.side_work.add_alternative("merge", merged.tree)
-    failing = context.judge_tree(merged.tree, "the merge").failing
+    failing = judging.judge_tree(context, merged.tree, "the merge", merged.provider).failing
     if set(failing) <= set(winner.all_failing):
         context.log.note(
             f"The result is {winner.name}'s work, "

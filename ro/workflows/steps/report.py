@@ -4,11 +4,12 @@ from ro.config.setting_types import Setting, parse_switch
 from ro.errors import RoError
 from ro.testing.comparison import SuiteVerdict
 from ro.testing.results import WHOLE_COMMAND
-from ro.workflows import delivery
+from ro.workflows import delivery, judging
 from ro.workflows.code_spans import quote_names
 from ro.workflows.context import WorkflowContext
 from ro.workflows.options import FlowOptions
-from ro.workflows.step_kind import StepKind, StepOutline
+from ro.workflows.result import UNTESTED
+from ro.workflows.step_kind import BUILDING_STEPS, StepKind, StepOutline
 
 APPLY = Setting(
     "apply", True, parse_switch, "Bring the work into the project; else only keep its patch."
@@ -26,8 +27,11 @@ def run(context: WorkflowContext, options: FlowOptions) -> None:
     """Mark the workflow as failed if tests fail or findings block, and apply the work."""
     log = context.log
     has_halted_with_stubs = context.work.has_only_stubs and log.problems
-    if context.tests.command and not has_halted_with_stubs:
+    if not has_halted_with_stubs:
         _judge_tests(context)
+    if _was_to_build(context) and context.work.tree == context.start.tree and not log.problems:
+        log.mark_failed("The work changed nothing in the end.")
+    _note_dependencies(context)
     if log.blocking_findings:
         ids = quote_names(finding.id for finding in log.blocking_findings)
         log.mark_failed(f"Blocking findings are open: {ids}.")
@@ -46,15 +50,28 @@ def _should_apply(context: WorkflowContext, options: FlowOptions) -> bool:
     return True
 
 
+def _was_to_build(context: WorkflowContext) -> bool:
+    return any(step.kind in BUILDING_STEPS for step in context.request.steps)
+
+
 def _judge_tests(context: WorkflowContext) -> None:
     log = context.log
-    verdict = context.judge_tree(context.work.tree, "at the end")
-    log.set_final_tests(verdict.results.summary)
-    if verdict.new:
-        problem = f"Tests fail: {_name_failures(verdict, verdict.new)}."
-        if context.work.restored:
-            problem += " If the task has to change existing tests, add --edit-tests."
-        log.mark_failed(problem)
+    verdict = judging.judge_tree(context, context.work.tree, "at the end")
+    is_untested = verdict.results.found_no_test and not verdict.failing
+    log.set_final_tests(UNTESTED if is_untested else verdict.results.summary, verdict.changed)
+    if verdict.refused:
+        names = quote_names(change.test for change in verdict.refused)
+        log.mark_failed(
+            f"The task does not call for the change to these tests: {names}. "
+            "If it does, add --edit-tests."
+        )
+    elif verdict.new:
+        log.mark_failed(f"Tests fail: {_name_failures(verdict, verdict.new)}.")
+    if verdict.missing:
+        log.mark_failed(f"Tests were skipped or not run: {quote_names(verdict.missing)}.")
+    if log.flaky_tests:
+        names = quote_names(sorted(log.flaky_tests))
+        log.note(f"These are flaky, as they failed and then passed on the same code: {names}.")
     if verdict.old:
         problem = "Tests fail"
         if context.request.task or context.work.tree != context.start.tree:
@@ -66,6 +83,15 @@ def _judge_tests(context: WorkflowContext) -> None:
     if verdict.excused:
         names = quote_names(verdict.excused)
         log.note(f"These failed before the work too, and are excused: {names}.")
+
+
+def _note_dependencies(context: WorkflowContext) -> None:
+    """What was installed in a copy does not come back with the work."""
+    changed = context.copies.find_needs(context.work.tree)
+    if changed:
+        context.log.note(
+            f"Install the project's dependencies again: {quote_names(changed)} changed."
+        )
 
 
 def _name_failures(verdict: SuiteVerdict, tests: list[str]) -> str:

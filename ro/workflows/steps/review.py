@@ -3,6 +3,7 @@
 from functools import partial
 from types import NoneType
 
+from ro import templates
 from ro.config.setting_types import Setting, parse_switch, whole_number
 from ro.config.settings import FAIL_ON, PROVIDERS, ROLES
 from ro.errors import RoError
@@ -14,7 +15,7 @@ from ro.runs import provider_choice
 from ro.runs.context import Run
 from ro.runs.requests import ReviewTarget
 from ro.testing.comparison import SuiteVerdict
-from ro.workflows import agents
+from ro.workflows import agents, judging
 from ro.workflows.agents import Assignment
 from ro.workflows.context import WorkflowContext
 from ro.workflows.options import FOCUS, FlowOptions
@@ -57,15 +58,13 @@ def run(context: WorkflowContext, options: FlowOptions) -> None:
     blocking: list[FindingView] = []
     history: list[list[FindingView]] = []  # what blocked in each round
     for cycle in range(1, last_cycle + 1):
-        verdict = None
-        if context.tests.command:
-            verdict = context.judge_tree(context.work.tree, f"before review {cycle}")
-        if not (verdict and verdict.new):  # broken code is mended before it is reviewed
+        verdict = judging.judge_tree(context, context.work.tree, f"before review {cycle}")
+        if not verdict.new:  # broken code is mended before it is reviewed
             subjects = _list_subjects(context, options, files_by_author, is_first=not history)
             reviews = _review_all(context, cycle, subjects)
             blocking = log.blocking_findings
             history.append(blocking)
-        needs_fix = blocking or (verdict and verdict.failing)
+        needs_fix = blocking or verdict.failing
         if not needs_fix or cycle == last_cycle:
             break
         stuck = _find_recurring(history)
@@ -120,13 +119,24 @@ def _whole_subject(context: WorkflowContext) -> Subject:
             key=threads.WORKFLOW_KEY_PREFIX + start.run_id,
             title=f"the work of `{request.flow}`",
             author=context.work.first_author,
-            plan=context.work.spec or request.task,
+            plan=_describe_purpose(context),
+            is_plan_approved=False,
         )
     # A workflow with no task is about what `ro review` would look at, and shares its findings.
     resolve = partial(_resolve_work_in_hand, context.run)
     subject = context.journal.record("target", start.tree, Subject, resolve)
     fixes = context.trees.edits_between(start.tree, context.work.tree)
     return subject._replace(new=context.trees.edit(subject.new, fixes), paths=())
+
+
+def _describe_purpose(context: WorkflowContext) -> str:
+    work = context.work
+    return templates.render(
+        "prompts/flow_purpose.md",
+        task=context.task,
+        plan=work.plan if work.is_plan_approved else "",
+        spec=work.spec,
+    ).strip()
 
 
 def _resolve_work_in_hand(run: Run) -> Subject:
@@ -183,11 +193,11 @@ def _review_with_chosen_first(run: Run, subject: Subject) -> Round:
 
 
 def _fix(
-    context: WorkflowContext, cycle: int, blocking: list[FindingView], verdict: SuiteVerdict | None
+    context: WorkflowContext, cycle: int, blocking: list[FindingView], verdict: SuiteVerdict
 ) -> bool:
     """Have the work fixed, and return whether the next round has anything new to look at."""
     is_small = len({finding.file for finding in blocking}) <= SMALL_FIX_FILES
-    if is_small and not (verdict and verdict.failing):
+    if is_small and not verdict.failing:
         providers = context.providers_for("fixer")
     else:
         providers = context.providers_for_repair()

@@ -1,16 +1,14 @@
 """The step `team`: workers build parts of the task side by side, which are merged one by one."""
 
-import graphlib
 import threading
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 from ro.config.setting_types import Setting
 from ro.git import merge
-from ro.runs import fallback, json_answers, provider_choice
+from ro.runs import fallback, provider_choice
 from ro.testing.comparison import SuiteVerdict
-from ro.workflows import agents, parallel, worker_lists
+from ro.workflows import agents, judging, parallel, team_split, worker_lists
 from ro.workflows.agents import Assignment
 from ro.workflows.context import HaltWorkflow, WorkflowContext
 from ro.workflows.options import FlowOptions
@@ -23,30 +21,25 @@ WORKERS: Setting[tuple[Worker, ...]] = Setting(
     "workers", worker_lists.ONE_OF_EACH, worker_lists.parse_workers, "Who is in the team."
 )
 
-MAX_PARTS = 8  # or one for each worker
 MOST_CALLS_TO_SPLIT = 2
 MOST_CALLS_PER_PART = 2  # to build it, and to mend its merge
 TEAM_LABEL = "the team's work"  # in conflict markers
 
 
-class TaskSplit(NamedTuple):
-    parts: list[TeamPart]
-
-
 def outline(options: FlowOptions) -> StepOutline:
     workers = options[WORKERS]
-    most_calls = MOST_CALLS_TO_SPLIT + MOST_CALLS_PER_PART * _count_most_parts(workers)
+    most_calls = MOST_CALLS_TO_SPLIT + MOST_CALLS_PER_PART * team_split.count_most_parts(workers)
     who: list[str | Worker] = ["planner", *workers, "synthesizer"]
-    return StepOutline(who, most_calls, writes=True, tests=UseOfTests.NEEDED)
+    return StepOutline(who, most_calls, writes=True, tests=UseOfTests.WANTED)
 
 
 def run(context: WorkflowContext, options: FlowOptions) -> None:
     """Split the task and build its parts. Halt unless all of them could be merged."""
     workers = options[WORKERS]
-    parts = _split_task(context, workers)
+    parts = team_split.split_task(context, workers)
     team = _Team(context, workers, parts)
     try:
-        for wave in _sort_into_waves(parts):
+        for wave in team_split.sort_into_waves(parts):
             team.build_wave(wave)
     finally:  # an interrupted workflow reports its parts too
         context.log.add_parts(team.parts.values())
@@ -56,46 +49,6 @@ def run(context: WorkflowContext, options: FlowOptions) -> None:
         raise HaltWorkflow(f"Parts of the task are not done: {listed}.")
     if context.work.tree == context.start.tree:
         raise HaltWorkflow("The team changed nothing.")
-
-
-def _count_most_parts(workers: Sequence[Worker]) -> int:
-    return max(MAX_PARTS, len(workers))
-
-
-def _split_task(context: WorkflowContext, workers: Sequence[Worker]) -> list[TeamPart]:
-    most = _count_most_parts(workers)
-
-    def check(split: TaskSplit) -> None:
-        numbers = {part.number for part in split.parts}
-        if not 0 < len(split.parts) <= most or len(numbers) < len(split.parts):
-            raise ValueError(f"there must be 1 to {most} parts, each with a number of its own")
-        if not all(numbers.issuperset(part.after) for part in split.parts):
-            raise ValueError("`after` names a part that does not exist")
-        _sort_into_waves(split.parts)  # a cycle is a ValueError too
-
-    part_schema = json_answers.object_schema(
-        number={"type": "integer"},
-        title={"type": "string"},
-        instructions={"type": "string"},
-        worker={"type": "string", "enum": [worker.name for worker in workers]},
-        after={"type": "array", "items": {"type": "integer"}},
-    )
-    schema = json_answers.object_schema(parts={"type": "array", "items": part_schema})
-    providers = context.providers_for("planner")
-    values = {"workers": workers, "most": most}
-    assignment = Assignment("split", "planner", providers, values, effort="high")
-    return agents.ask_for_record(context, "split", assignment, schema, TaskSplit, check).parts
-
-
-def _sort_into_waves(parts: list[TeamPart]) -> list[list[TeamPart]]:
-    """Group the parts so that each needs only those of earlier groups."""
-    sorter = graphlib.TopologicalSorter({part.number: part.after for part in parts})
-    sorter.prepare()
-    waves = []
-    while ready := sorter.get_ready():
-        waves.append([part for part in parts if part.number in ready])
-        sorter.done(*ready)
-    return waves
 
 
 class _Team:
@@ -147,7 +100,7 @@ class _Team:
     def _merge_part(self, part: TeamPart, base: str, built: AgentWork) -> None:
         """Merge a part. It stays out, as a patch, if that leaves markers or new failures."""
         context = self._context
-        failing = set(context.judge_tree(context.work.tree, f"before {part.name}").new)
+        failing = set(judging.judge_tree(context, context.work.tree, f"before {part.name}").new)
         tree, conflicts = merge.merge_trees(
             context.run.root, base, context.work.tree, built.tree, (TEAM_LABEL, part.name)
         )
@@ -155,7 +108,11 @@ class _Team:
         self._put(part)
         accepted = [built._replace(tree=tree)]
 
-        verdict = None if conflicts else context.judge_tree(tree, f"with {part.name}")
+        verdict = (
+            None
+            if conflicts
+            else judging.judge_tree(context, tree, f"with {part.name}", built.provider)
+        )
         if not verdict or not failing.issuperset(verdict.new):
             mended = _mend_merge(context, part, tree, verdict)
             rejection = _find_rejection(context, part, mended.tree, failing)
@@ -171,6 +128,8 @@ class _Team:
 
 def _test_ahead(context: WorkflowContext, built_by_name: dict[str, AgentWork]) -> None:
     """Test at once all the trees that the merges will give, since most are clean and pass."""
+    if not context.tests.command:
+        return
     base = context.work.tree
     tree = base
     jobs = []
@@ -198,7 +157,7 @@ def _find_rejection(
     marker = f"<<<<<<< {TEAM_LABEL}".encode()
     if any(marker in context.trees.read_file(entries.get(path)) for path in part.conflicts):
         return "left in conflict"
-    verdict = context.judge_tree(mended_tree, f"with {part.name}, mended")
+    verdict = judging.judge_tree(context, mended_tree, f"with {part.name}, mended")
     if not failing_before.issuperset(verdict.new):
         return "fails tests"
     return ""

@@ -2,17 +2,17 @@
 
 import re
 from functools import partial
-from typing import NamedTuple
 
 from ro import ecosystems
 from ro.config.setting_types import Setting, parse_text, whole_number
 from ro.git.trees import TreeEntry
-from ro.testing import comparison, guard
 from ro.testing.results import SuiteResults
-from ro.workflows import agents, parallel
+from ro.workflows import agents, judging, new_tests, parallel
 from ro.workflows.agents import Assignment
 from ro.workflows.context import HaltWorkflow, WorkflowContext
+from ro.workflows.new_tests import Trial
 from ro.workflows.options import FlowOptions
+from ro.workflows.state import NewTests
 from ro.workflows.step_kind import StepKind, StepOutline, UseOfTests
 
 TEST_WRITERS = Setting(
@@ -28,46 +28,46 @@ TRY_SUFFIXES = ("", ", second try")
 _PLAN_FILES = r"(?i)memory/.*\.md|(.*/)?(plans/[^/]*|([^/]*[-_.])?plan([-_.][^/]*)?)\.md"
 
 
-class BlindTests(NamedTuple):
-    """One writer's test files."""
-
-    files: dict[str, TreeEntry]
-    fault: str  # why they were rejected, if they were
-    output: str  # of their test run
-
-
 def outline(options: FlowOptions) -> StepOutline:
     writers = options[TEST_WRITERS]
     most_calls = len(TRY_SUFFIXES) * writers
-    return StepOutline(["tester"] * writers, most_calls, writes=True, tests=UseOfTests.NEEDED)
+    return StepOutline(["tester"] * writers, most_calls, writes=True, tests=UseOfTests.WANTED)
 
 
 def run(context: WorkflowContext, options: FlowOptions) -> None:
     """Freeze the usable writers' tests into the work, and halt if there are none."""
-    before = context.test_before_new_tests("the stubs")
+    if not context.tests.command:
+        raise HaltWorkflow("No test runner was set up. Give a test command with --verify.")
+    before = context.tests.run_baseline()
+    if not before.itemized:  # then only the exit code on the stubs can be compared
+        before = judging.test_before_new_tests(context, "the stubs")
     jobs = {
         _writer_name(number): partial(_write_tests, context, options, number, before)
         for number in range(1, options[TEST_WRITERS] + 1)
     }
     written = parallel.run_workers(context, jobs)
-    files: dict[str, TreeEntry] = {}
-    for name, tests in written.items():
-        if tests.fault:
-            context.log.note(f"The tests of {name} were rejected: {tests.fault}.")
+    usable: dict[str, NewTests] = {}
+    taken: dict[str, TreeEntry] = {}
+    for name, trial in written.items():
+        if trial.fault:
+            context.log.note(f"The tests of {name} were rejected: {trial.fault}.")
         else:
-            files |= guard.rename_collisions(tests.files, files)
+            usable[name] = new_tests.rename_collisions(trial.new, taken)
+            taken |= usable[name].files
 
-    tree = context.trees.edit(context.work.tree, files)
-    after = context.tests.run_on(tree, "the blind tests, together")
-    if files:
-        fault = _find_fault(context, files, before, after)
-    else:
-        fault = next(iter(written.values())).fault
-    if fault:
+    try_together = partial(_try_tests, context, before, "the blind tests, together")
+    together, left_out = new_tests.combine(
+        context, list(usable.values()), lambda new: not try_together(new).fault
+    )
+    for name, new in usable.items():
+        if new in left_out:
+            context.log.note(f"The tests of {name} were left out: they clash with another's.")
+    if not together.files:
+        fault = next(iter(written.values())).fault or "they do not run together"
         raise HaltWorkflow(f"There are no usable blind tests: {fault}.")
-    new_tests = {*after.passed, *after.failed}.difference(before.passed, before.failed)
-    context.work.freeze_tests(files, new_tests)
-    context.run.say(f"Frozen: {', '.join(files)}")
+    trial = try_together(together)
+    context.work.freeze_tests(together, [*trial.passed, *(case.name for case in trial.failed)])
+    context.run.say(f"Frozen: {', '.join(together.files)}")
 
 
 def _writer_name(number: int) -> str:
@@ -76,7 +76,7 @@ def _writer_name(number: int) -> str:
 
 def _write_tests(
     context: WorkflowContext, options: FlowOptions, number: int, before: SuiteResults
-) -> BlindTests:
+) -> Trial:
     """Have one writer write its tests, and mend them once if they are rejected."""
     name = _writer_name(number)
     work = context.work
@@ -87,46 +87,38 @@ def _write_tests(
         "number": number,
         "writers": options[TEST_WRITERS],
     }
-    tests = BlindTests({}, fault="", output="")
+    trial = Trial(NewTests({}))
     for suffix in TRY_SUFFIXES:
         assignment = Assignment(
             "tests",
             "tester",
             context.providers_for("tester"),
-            values | {"fault": tests.fault, "output": tests.output},
+            values | {"fault": trial.fault, "output": trial.output},
             is_visible=lambda path: not re.fullmatch(_PLAN_FILES, path),
             is_timed=True,
         )
-        given_tree = context.trees.edit(work.tree, tests.files)
+        given_tree = context.trees.edit(work.tree, trial.new.edits)
         written = agents.write_tests(context, name + suffix, assignment, given_tree)
-        files = agents.take_new_tests(context, name, written)
-        tree = context.trees.edit(work.tree, files)
-        after = context.tests.run_on(tree, f"{name}, before the build")
-        tests = BlindTests(files, _find_fault(context, files, before, after), after.output)
-        if not tests.fault:
+        new = new_tests.take(context, name, written)
+        trial = _try_tests(context, before, f"{name}, before the build", new)
+        if not trial.fault:
             break
-    return tests
+    return trial
 
 
-def _find_fault(
-    context: WorkflowContext, files: dict[str, TreeEntry], before: SuiteResults, after: SuiteResults
-) -> str:
-    """Say why new test files cannot judge the build, or return "" if they can."""
-    if not files:
-        return "no new test file was written"
-    if after.code is None:
-        return "they do not finish"
-    failures = [after.failed[test] for test in comparison.list_added_failures(before, after)]
-    for case in failures:
-        if case.status == "broken" or re.match(ecosystems.BROKEN_TEST_PATTERN, case.message):
-            return f"they do not load ({case.name}: {case.message})"
-    if before.itemized and not after.itemized:
-        return "they stop the test runner"
-    if comparison.ran_no_new_test(before, after):
-        return f"`{context.tests.command}` runs none of them"
-    if not failures:
-        return "they pass before anything is built"
-    return ""
+def _try_tests(context: WorkflowContext, before: SuiteResults, label: str, new: NewTests) -> Trial:
+    """Run new tests on the stubs. The trial has a fault if they cannot judge the build."""
+    if not new.files:
+        return Trial(new, fault="no new test file was written")
+    trial = new_tests.read_trial(new, before, new_tests.run_on_work(context, new, label))
+    for case in trial.failed:
+        if re.match(ecosystems.BROKEN_TEST_PATTERN, case.message):
+            return trial._replace(fault=f"the tests do not load ({case.name}: {case.message})")
+    if trial.fault == new_tests.NOT_RUN:
+        return trial._replace(fault=f"`{context.tests.command}` runs none of them")
+    if not (trial.fault or trial.failed):
+        return trial._replace(fault="they pass before anything is built")
+    return trial
 
 
 STEP = StepKind(outline, run, [TEST_WRITERS, FRAMEWORK], needs_task=True, needs_earlier="spec")

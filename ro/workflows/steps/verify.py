@@ -3,7 +3,7 @@
 from ro.config.setting_types import Setting, whole_number
 from ro.runs import verify_loop
 from ro.testing.comparison import SuiteVerdict
-from ro.workflows import agents
+from ro.workflows import agents, judging
 from ro.workflows.agents import Assignment
 from ro.workflows.context import HaltWorkflow, WorkflowContext
 from ro.workflows.options import FlowOptions
@@ -13,7 +13,7 @@ RETRIES = Setting("retries", 4, whole_number(0, 20), "Repairs after the tests fa
 
 
 def outline(options: FlowOptions) -> StepOutline:
-    return StepOutline(["builder"], options[RETRIES], writes=True, tests=UseOfTests.NEEDED)
+    return StepOutline(["builder"], options[RETRIES], writes=True, tests=UseOfTests.WANTED)
 
 
 def run(context: WorkflowContext, options: FlowOptions) -> None:
@@ -23,7 +23,7 @@ def run(context: WorkflowContext, options: FlowOptions) -> None:
 
     def check(repairs: int) -> SuiteVerdict:
         label = f"after repair {repairs}" if repairs else "after the build"
-        return context.judge_tree(work.tree, label)
+        return judging.judge_tree(context, work.tree, label)
 
     def repair(number: int, verdict: SuiteVerdict) -> bool:
         values = {"verdict": verdict, "findings": []}

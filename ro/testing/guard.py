@@ -1,0 +1,108 @@
+"""The test guard: runs the original tests on new code, to find those that it no longer meets.
+
+An agent may change any test. What counts is whether the change hides a failure or loses a test.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ro import codec, ecosystems
+from ro.ecosystems.base import ChosenTests
+from ro.git import trees
+from ro.git.object_store import ObjectStore
+from ro.testing import comparison, file_kinds, grafting
+from ro.testing.changed_tests import ChangedTest
+from ro.testing.grafting import TreeEdits
+from ro.testing.results import WHOLE_COMMAND, SuiteResults
+from ro.testing.runner import SuiteRunner
+
+MAX_CHOSEN_FILES = 200
+
+
+class OriginalTests(NamedTuple):
+    """New code with the tests and the runner's set-up that were there before it."""
+
+    tree: str
+    chosen: ChosenTests | None  # the tests that the changes can affect; None for all
+    changed: list[str]  # the files that differ, apart from new and harmless tests
+    deleted: list[str]  # the test modules among them that the new code lacks
+    digest: str  # stays the same while only the code under test changes
+
+
+def restore_originals(
+    store: ObjectStore, before: str, after: str, command: str
+) -> OriginalTests | None:
+    """Return `after` with the tests of `before`, or None if it has only added harmless ones."""
+    runner_edits = grafting.graft_runner(store, before, after, command)
+    edits = grafting.graft_tests(store, before, after, command) | runner_edits
+    tree = trees.edit(store, after, edits)
+    differences = trees.list_differences(store, tree, after)
+    changed = [
+        path
+        for path, old, new in differences
+        if old or path in runner_edits or _can_affect_others(path, trees.read_file(store, new))
+    ]
+    if not changed:
+        return None
+    chosen = None if runner_edits else _choose_affected(store, tree, changed, edits)
+    gone = [path for path, old, new in differences if old and not new]
+    new_tests = grafting.graft_tests(store, after, before, command)
+    new_tests |= grafting.graft_runner(store, after, before, command)
+    versions = codec.dumps([(path, new_tests.get(path)) for path in changed])
+    return OriginalTests(
+        tree,
+        chosen,
+        changed,
+        deleted=list(filter(file_kinds.is_test_module, gone)),
+        digest=hashlib.sha256(versions.encode()).hexdigest(),
+    )
+
+
+def find_changed_tests(
+    tests: SuiteRunner,
+    originals: OriginalTests,
+    results: SuiteResults,
+    known_failures: Sequence[str],
+) -> list[ChangedTest]:
+    """Return the original tests that fail on the new code, or that its own `results` lack.
+
+    The `known_failures` count against the work as it is, so no change can have hidden them.
+    """
+    label = f"{results.label}, with the original tests"
+    original = tests.run_on(originals.tree, label, originals.chosen)
+    hidden = [test for test in original.failed if test not in known_failures]
+    if original.found_no_test:
+        hidden = []
+    original = tests.settle_flaky(originals.tree, original, hidden, originals.chosen)
+    gone = comparison.list_missing(comparison.list_executed(original), results)
+    if not results.itemized:
+        gone = originals.deleted
+    changes = {test: ChangedTest(test, "fails") for test in hidden if test in original.failed}
+    changes |= {test: ChangedTest(test, "gone") for test in gone}
+    if len(changes) > 1:
+        changes.pop(WHOLE_COMMAND, None)
+    return list(changes.values())
+
+
+def _can_affect_others(path: str, content: bytes) -> bool:
+    """Whether a new file among the tests can change what the other tests see."""
+    pattern = ecosystems.look_up(ecosystems.STEERING_CODE, path)
+    return bool(pattern and re.search(pattern, content.decode(errors="replace")))
+
+
+def _choose_affected(
+    store: ObjectStore, tree: str, changed: list[str], edits: TreeEdits
+) -> ChosenTests | None:
+    """Choose the changed modules and the tests that name them. Any other change affects all."""
+    if not all(edits[path] and file_kinds.holds_tests(path) for path in changed):
+        return None
+    modules = [path for path in changed if file_kinds.is_test_file(path)]
+    stems = [os.path.splitext(os.path.basename(path))[0] for path in modules]
+    users = filter(file_kinds.is_test_file, trees.search(store, tree, stems) if stems else [])
+    affected = sorted({*changed, *users})
+    if len(affected) > MAX_CHOSEN_FILES or not all(map(file_kinds.holds_tests, affected)):
+        return None
+    return ChosenTests(files=affected)

@@ -1,0 +1,1 @@
+command -v make >/dev/null && command -v cc >/dev/null || system_packages build-essential
