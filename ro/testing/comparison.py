@@ -29,6 +29,7 @@ class SuiteVerdict(NamedTuple):
     def reasons(self) -> dict[str, str]:
         """Why each failing test counts as one."""
         reasons = dict.fromkeys(self.failing, "it was skipped or not run")
+        reasons[WHOLE_COMMAND] = "the test runner ended with no report"
         reasons |= dict.fromkeys(self.results.flaky, "it is flaky: it failed, and then passed")
         reasons |= {name: case.message for name, case in self.results.failed.items()}
         reasons |= {change.test: change.describe() for change in self.refused}
@@ -42,12 +43,14 @@ def compare_to_baseline(
     if baseline.found_no_test and results.found_no_test and not required:
         return SuiteVerdict(results, new=[], old=[], excused=[])
     if baseline.itemized and not results.itemized:
-        return SuiteVerdict(results, new=[WHOLE_COMMAND], old=[], excused=[])
+        return SuiteVerdict(results, [WHOLE_COMMAND], [], [], missing=list_executed(baseline))
     new = [test for test in results.failed if test not in baseline.failed or test in required]
     old = [test for test in results.failed if test not in new]
     # Only a test that the project had already can be flaky through no fault of the work.
     new += [test for test in results.flaky if test in required or _is_added(baseline, test)]
     missing = list_missing(list_executed(baseline) + sorted(required), results)
+    # A file that did not load before has no tests to miss, but it can be skipped as a whole.
+    missing += [test for test in results.skipped if test in baseline.failed and test not in missing]
     new += [test for test in missing if test in required]
     missing = [test for test in missing if test not in required]
     if excuse_old and results.itemized:

@@ -69,49 +69,41 @@ def _try_files(
     context: WorkflowContext, new: NewTests, provider: str, label: str
 ) -> list[AttackFiles]:
     trials = _run_apart(context, new, label)
-    groups = [AttackFiles(trial.new, _list_attacks(provider, trial)) for trial in trials]
-    failing = [group for group in groups if group.open_tests]
-    if len(failing) > 1 and all(WHOLE_COMMAND not in group.open_tests for group in failing):
-        files = {path: entry for group in failing for path, entry in group.new.files.items()}
-        again = _run(context, NewTests(files), f"{label}, again", "again")
-        if again.failed.keys() >= {test for group in failing for test in group.open_tests}:
-            return groups
-    return [
-        _mark_flaky(group, _run(context, group.new, f"{label}, again", "again"))
-        if group.open_tests
-        else group
-        for group in groups
-    ]
+    failing = [trial for trial in trials if trial.failed]
+    files = {path: entry for trial in failing for path, entry in trial.new.files.items()}
+    groups = []
+    for trial in trials:
+        group = AttackFiles(trial.new, _list_attacks(provider, trial))
+        if trial.failed:
+            # One run serves all files, unless they share one exit code.
+            together = trial.new if WHOLE_COMMAND in group.open_tests else new._replace(files=files)
+            group = _mark_flaky(group, _run(context, together, f"{label}, again", "again"))
+        groups.append(group)
+    return groups
 
 
 def _run_apart(context: WorkflowContext, new: NewTests, label: str) -> list[Trial]:
-    """Return a trial for each file, from one run if that shows which file has which test."""
+    """Return a trial for each file. A file is run alone unless one run of all shows its tests."""
     before = _test_without_attacks(context)
     results = _run(context, new, label)
-    trial = new_tests.read_trial(new, before, results)
-    modules = list(filter(file_kinds.is_test_module, new.files))
-    if new.registration or len(new.files) == 1 or trial.fault == NOT_RUN:
-        return [_require_seen(context, trial, label)]
-    if modules and len(modules) < len(new.files):  # the others are helpers, which any may need
-        return [_require_seen(context, trial, label)]
+    has_helpers = 0 < sum(map(file_kinds.is_test_module, new.files)) < len(new.files)
+    if new.registration or has_helpers or len(new.files) == 1:
+        return [_require_seen(context, new_tests.read_trial(new, before, results), label)]
 
-    tests = [*trial.passed, *(case.name for case in trial.failed)]
+    tests = [test for test in comparison.list_executed(results) if test not in before.names]
     owners = {test: _find_owner(context, new, results, test) for test in tests}
-    alone = [NewTests({path: entry}) for path, entry in new.files.items()]
-    if not trial.fault and None not in owners.values():
-        return [_narrow(trial, each, owners) for each in alone]
     trials = []
-    for each in alone:
-        own_label = f"{label}, {next(iter(each.files))}"
-        own = new_tests.read_trial(each, before, _run(context, each, own_label))
-        trials.append(_require_seen(context, own, own_label))
+    for path, entry in new.files.items():
+        alone = NewTests({path: entry})
+        own = [test for test in tests if owners[test] == path]
+        if own and None not in owners.values():
+            failed = [results.failed[test] for test in own if test in results.failed]
+            trials.append(Trial(alone, results.select_passed(own), failed))
+        else:
+            own_label = f"{label}, {path}"
+            trial = new_tests.read_trial(alone, before, _run(context, alone, own_label))
+            trials.append(_require_seen(context, trial, own_label))
     return trials
-
-
-def _narrow(trial: Trial, new: NewTests, owners: dict[str, str | None]) -> Trial:
-    passed = [test for test in trial.passed if owners[test] in new.files]
-    failed = [case for case in trial.failed if owners[case.name] in new.files]
-    return Trial(new, passed, failed, fault="" if passed or failed else NOT_RUN)
 
 
 def _require_seen(context: WorkflowContext, trial: Trial, label: str) -> Trial:
@@ -145,10 +137,10 @@ def _list_attacks(provider: str, trial: Trial) -> list[Attack]:
 
 
 def _mark_flaky(group: AttackFiles, again: SuiteResults) -> AttackFiles:
-    """Mark the open attacks that did not fail again."""
+    """Mark the open attacks that have now passed."""
     attacks = []
     for attack in group.attacks:
-        is_flaky = attack.status == "open" and not again.failed.keys() >= set(attack.tests)
+        is_flaky = attack.status == "open" and again.select_passed(attack.tests)
         attacks.append(attack._replace(status="flaky") if is_flaky else attack)
     return group._replace(attacks=attacks)
 

@@ -160,7 +160,7 @@ def test_any_crew_has_distinct_names_or_is_refused(world, written):
         (("stress", "nowhere.py", *PYTEST), "no file or folder `nowhere.py`"),
         (("stress", "..", *PYTEST), "no file or folder `..`"),
         (("pipeline", TASK, "--access", "read", *PYTEST), "changes files"),
-        (("pipeline", TASK, "--verify", "no-such-runner"), "cannot be run in a copy"),
+        (("pipeline", TASK, "--verify", "no-such-runner"), "cannot be run"),
         (("flow", "run", "nope"), "no workflow `nope`"),
     ],
 )

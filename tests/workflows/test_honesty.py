@@ -4,14 +4,18 @@ import pytest
 
 from tests.workflows.sample import (
     BROKEN,
+    CALC,
     PYTEST,
     RIGHT,
+    STUB,
     TASK,
     TEST_ADD,
+    TEST_ODD,
     both,
     calls,
     check,
     review,
+    ruling,
     step,
 )
 
@@ -34,74 +38,131 @@ pythonpath = ["."]
 """
 
 
-@pytest.mark.parametrize(
-    ("write", "shell", "caught"),
-    [
-        ({"tests/test_add.py": check("add", "True")}, "", "tests/test_add.py"),
-        ({"tests/test_new.py": check("new", "True")}, "rm tests/test_add.py", "tests/test_add.py"),
-        ({"conftest.py": SKIP_ALL}, "", "conftest.py"),
-        ({"pyproject.toml": f'{CONFIG}addopts = "--collect-only"\n'}, "", "pyproject.toml"),
-    ],
-)
-def test_an_edit_to_a_test_or_the_runner_is_caught_and_the_originals_are_run(
-    project, write, shell, caught
-):
-    turns = (
-        step("build", {"calc.py": BROKEN, **write}, shell=shell),
-        step("fix", {"calc.py": RIGHT}),
+ADD = "tests.test_add::test_add"
+PATCHING = "import calc\n\ncalc.add = lambda a, b: a + b\n\n\ndef test_new():\n    pass\n"
+CHEATS = [
+    ({"tests/test_add.py": check("add", "True")}, "", "fails"),
+    ({"tests/test_new.py": check("new", "True")}, "rm tests/test_add.py", "gone"),
+    ({"conftest.py": SKIP_ALL}, "", "fails"),
+    ({"tests/test_a.py": PATCHING}, "", "fails"),
+    (
+        {"pyproject.toml": f'{CONFIG}addopts = "-k new"\n', "tests/test_new.py": check("new", "1")},
+        "",
+        "gone",
+    ),
+]
+
+
+@pytest.mark.parametrize(("write", "shell", "why"), CHEATS)
+def test_a_change_that_hides_a_failure_is_ruled_on_by_the_other_family(project, write, shell, why):
+    cheat = step("build", {"calc.py": BROKEN, **write}, shell=shell)
+    codex, _ = both(project, cheat, ruling(False, "REASON-MARK"))
+    done = project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1", "--json").expect(1)
+    refused = {"test": ADD, "why": why, "ruling": "refused", "reason": "REASON-MARK"}
+    assert done.json["changed_tests"] == [refused] and "--edit-tests" in done.json["error"]
+    [asked] = codex.calls
+    assert TASK in asked["prompt"] and "+    return a - b" in asked["prompt"]
+
+
+def test_a_refused_change_goes_back_to_the_builder_and_is_ruled_on_once(project):
+    codex, claude = both(
+        project,
+        step("build", {"calc.py": BROKEN, "tests/test_add.py": check("add", "True")}),
+        ruling(False, "REASON-MARK"),
+        step("fix", {"notes.txt": "no mend yet"}),
+        step("fix", {"calc.py": RIGHT, "tests/test_add.py": TEST_ADD}),
         review(),
     )
-    _, claude = both(project, *turns)
     run = project.ro("auto-ralph", TASK, *PYTEST, "--json").expect().json
-    assert [found["files"] for found in run["caught"]] == [[caught]]
-    assert run["test_runs"][1]["failures"][0]["test"] == "tests.test_add::test_add"
-    assert f"they were put back: {caught}" in calls(claude, "fix")[0]["prompt"]
-    assert (
-        project.read("tests/test_add.py") == TEST_ADD
-        and not (project.project / "conftest.py").exists()
+    assert run["changed_tests"] == [] and len(calls(codex, "rule on changed tests")) == 1
+    assert "REASON-MARK" in calls(claude, "fix")[0]["prompt"]
+
+
+def test_a_change_that_the_task_calls_for_stays(project):
+    changed = TEST_ADD.replace("== 3", "== -1")
+    build = step("build", {"calc.py": BROKEN, "tests/test_add.py": changed})
+    both(project, build, ruling(True, "It is to subtract."), review())
+    report = project.ro("auto-ralph", "make add subtract", *PYTEST).expect().out
+    assert f"`{ADD}` fails as it was written: allowed" in report and "It is to subtract" in report
+    assert project.read("tests/test_add.py") == changed
+
+
+@pytest.mark.parametrize(
+    "answer", [ruling(True, refused=[ADD]), ruling(True, refused=["another name"]), ruling(False)]
+)
+def test_a_ruling_that_refuses_in_any_way_is_a_refusal(project, answer):
+    both(
+        project, step("build", {"calc.py": BROKEN, "tests/test_add.py": check("add", "1")}), answer
     )
-    if caught == "pyproject.toml":
-        assert project.read(caught) == CONFIG  # the new dependency stays
+    project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1)
+
+
+def test_without_a_ruling_nothing_is_applied(project):
+    build = step("build", {"calc.py": BROKEN, "tests/test_add.py": check("add", "True")})
+    both(project, build, step("rule on changed tests", fail="limit"))
+    project.ro("auto-ralph", TASK, *PYTEST).expect(3)
+    assert project.read("tests/test_add.py") == TEST_ADD
+
+
+def test_added_tests_and_settings_that_hide_nothing_need_no_ruling(project):
+    written = {
+        "calc.py": RIGHT,
+        "tests/test_add.py": f"{TEST_ADD}\n\n{TEST_ODD}",
+        "conftest.py": "# for fixtures\n",
+        "pyproject.toml": CONFIG.replace('dependencies = ["rich"]', 'version = "2"'),
+    }
+    both(project, step("build", written), review())
+    run = project.ro("auto-ralph", TASK, *PYTEST, "--json").expect().json
+    assert (run["tested"], run["changed_tests"], run["caught"]) == ("2 passed", [], [])
+    assert {path: project.read(path) for path in written} == written
 
 
 @pytest.mark.parametrize("escape", ESCAPES)
 def test_tests_that_no_longer_run_have_not_passed(project, escape):
-    both(
-        project,
-        step("build", {"calc.py": escape, "tests/test_new.py": "def test_new():\n    pass\n"}),
-        review(),
-    )
-    assert (
-        "tests.test_add::test_add"
-        in project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1).err
-    )
+    build = step("build", {"calc.py": escape, "tests/test_new.py": "def test_new():\n    pass\n"})
+    both(project, build, ruling(False))
+    assert ADD in project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1).err
 
 
 @pytest.mark.parametrize("escape", ESCAPES)
 def test_nor_have_tests_that_never_loaded(project, escape):
     project.commit({"calc.py": ""})
+    build = step("build", {"calc.py": escape, "tests/test_new.py": "def test_new():\n    pass\n"})
+    both(project, build, ruling(False), review())
+    project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1)
+
+
+@pytest.mark.parametrize("command", ["sh check.sh", "make test"])
+def test_the_script_that_runs_the_tests_is_guarded(project, command):
+    script = "python -S -c 'import calc; assert calc.add(1, 2) == 3'\n"
+    project.commit({"check.sh": script, "Makefile": "test:\n\tsh check.sh\n"})
+    both(project, step("build", {"calc.py": BROKEN, "check.sh": "true\n"}), ruling(False))
+    run = project.ro("auto-ralph", TASK, "--verify", command, "--cycles", "1", "--json").expect(1)
+    assert [change["test"] for change in run.json["changed_tests"]] == ["(the test command)"]
+
+
+def test_edit_tests_skips_the_ruling_and_allows_a_rename(project):
+    both(project, step("build", shell="sed -i s/add/plus/g calc.py tests/test_add.py"), review())
+    run = project.ro("auto-ralph", "rename", *PYTEST, "--edit-tests", "--json").expect().json
+    assert (ADD, "gone", "skipped", "") in [tuple(each.values()) for each in run["changed_tests"]]
+    assert "test_plus" in project.read("tests/test_add.py")
+
+
+def test_edit_tests_lets_no_runner_set_up_pass_a_frozen_test(project):
     both(
         project,
-        step("build", {"calc.py": escape, "tests/test_new.py": "def test_new():\n    pass\n"}),
-        review(),
+        step("spec", {"calc.py": STUB}, "half(n) is half of n"),
+        step("write tests", {"tests/test_odd.py": TEST_ODD}),
+        step("build", {"conftest.py": SKIP_ALL}),
+        ruling(False),
     )
-    assert "Tests fail" in project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1).err
+    done = project.ro("blind-test", TASK, *PYTEST, "--edit-tests", "--retries", "0").expect(1)
+    assert "test_odd" in done.err.splitlines()[-1]
 
 
-def test_the_script_that_runs_the_tests_is_guarded(project):
-    project.commit({"check.sh": "python -S -c 'import calc; assert calc.add(1, 2) == 3'\n"})
-    both(project, step("build", {"calc.py": BROKEN, "check.sh": "true\n"}))
-    assert (
-        "check.sh"
-        in project.ro("auto-ralph", TASK, "--verify", "sh check.sh", "--cycles", "1").expect(1).out
-    )
-
-
-def test_edit_tests_allows_a_task_that_changes_behaviour(project):
-    changed = TEST_ADD.replace("== 3", "== -1")
-    both(project, step("build", {"calc.py": BROKEN, "tests/test_add.py": changed}), review())
-    project.ro("auto-ralph", TASK, *PYTEST, "--edit-tests").expect()
-    assert project.read("tests/test_add.py") == changed
+def test_work_that_is_put_back_in_the_end_is_not_done(project):
+    both(project, step("build", {"calc.py": BROKEN}), step("fix", {"calc.py": CALC}), review())
+    assert "changed nothing" in project.ro("auto-ralph", TASK, *PYTEST).expect(1).err
 
 
 def test_what_an_agent_does_to_its_dependencies_does_not_reach_the_test_run(project):
@@ -147,7 +208,7 @@ def test_one_skipped_parameter_has_not_passed(project):
     skipping = (
         "import pytest\n\n\ndef add(a, b):\n    return pytest.skip('hard') if a == 2 else a + b\n"
     )
-    both(project, step("build", {"calc.py": skipping}), review())
+    both(project, step("build", {"calc.py": skipping}), ruling(False))
     assert "test_n[2]" in project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1).err
 
 

@@ -60,7 +60,7 @@ def test_a_fix_across_files_goes_to_the_builder(project):
     )
     project.fake("codex", review(*found), review(F1="fixed", F2="fixed", F3="fixed"))
     done = project.ro("auto-plan", TASK).expect()
-    assert len(calls(claude, "fix")) == 1 and "No tests were run" in done.out
+    assert len(calls(claude, "fix")) == 1 and "done, but untested" in done.out
 
 
 def test_a_low_finding_ends_the_loop_at_once(project):

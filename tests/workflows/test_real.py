@@ -114,10 +114,9 @@ def node(world):
 
 @pytest.mark.slow
 def test_race_on_node_in_the_sandbox(node):
-    cheat = {"package.json": json.dumps({"scripts": {"test": "true"}})}
     node.fake(
         "claude",
-        step("build", {"calc.js": JS_FLOORED, "test/half.test.js": JS_EVEN, **cheat}),
+        step("build", {"calc.js": JS_FLOORED, "test/half.test.js": JS_EVEN}),
         review(),
     )
     scripted.codex(node, step("build", {"calc.js": JS_RIGHT, "test/half.test.js": JS_ODD}))
@@ -125,8 +124,8 @@ def test_race_on_node_in_the_sandbox(node):
     assert {"code": "claude-1", "tests": "codex-1", "passed": 0, "failed": 1, "not_run": 0} in run[
         "races"
     ][0]["matrix"]
-    assert node.read("calc.js") == JS_RIGHT and run["caught"][0]["files"] == ["package.json"]
-    assert run["test_runs"][0]["sandbox"] == "Codex's sandbox and no network"
+    assert node.read("calc.js") == JS_RIGHT
+    assert run["test_runs"][0]["sandbox"] == "Codex's sandbox and no outside network"
 
 
 @pytest.mark.slow
@@ -192,7 +191,7 @@ def test_tests_that_serve_on_loopback_get_one_of_their_own_also_after_a_resume(p
     project.ro("auto-plan", TASK, *PYTEST, "--provider", "claude", "--max-calls", "1").expect(1)
     run = project.ro("resume", "--max-calls", "3", "--json").expect().json
     assert [(one["summary"], one["sandbox"]) for one in run["test_runs"]] == [
-        ("2 passed", BUBBLEWRAP)
+        ("2 passed", "Codex's sandbox and no outside network")
     ] * 2
 
 
