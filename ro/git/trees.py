@@ -130,7 +130,7 @@ def search(
     store: ObjectStore, tree: str, texts: Sequence[str], pathspecs: Sequence[str] = ()
 ) -> list[str]:
     """Return the text files of a tree that hold any of these texts."""
-    options = ["-z", "-I", "--files-with-matches", "--fixed-strings", "--file=-"]
+    options = ["-z", "-I", "--files-with-matches", "--fixed-strings", "-f", "-"]
     stdin = os.fsencode("\n".join(texts))
     command = ("grep", *options, tree, "--", *pathspecs)
     found = git.split_nul(store.run(*command, stdin=stdin, ok=(0, 1)))

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 from ro import templates
 from ro.config.settings import RETRIES
-from ro.errors import FAILED, UNAVAILABLE
+from ro.errors import FAILED, UNAVAILABLE, RoError
 from ro.process import child
 from ro.providers.protocol import Call, Reply, paragraphs
 from ro.runs import fallback, recording, verify_loop
 from ro.runs.context import Run
 from ro.runs.fallback import Continuation
-from ro.runs.json_answers import UnusableAnswer
 from ro.runs.requests import TaskRequest
 from ro.snapshots import capture
 from ro.tasks.result import VerifyResult
@@ -47,16 +46,18 @@ def verify(
     checks: list[GuardedCheck] = []
 
     def check(repairs: int) -> GuardedCheck:
-        result = _run_command(run, command, f"verify {repairs + 1}")
-        checks.append(GuardedCheck(result))
-        if result.passed:
-            from ro.tasks import verify_guard  # it brings the code for copies and reviews
-
-            changed = verify_guard.judge(run, task, command, replies[-1].provider)
-            for change in changed:
-                run.say(f"verify: {change.test}: {change.describe()}")
-            checks[-1] = GuardedCheck(result, changed)
-        run.say("verify: failed" if _has_failed(checks[-1]) else "verify: passed")
+        step = f"verify {repairs + 1}"
+        recording.start_step(run.number, step)
+        has_passed = False
+        try:
+            checks.append(GuardedCheck(_run_command(run, command)))
+            if checks[-1].result.passed:
+                changed = _judge_changed_tests(run, task, command, replies[-1].provider)
+                checks[-1] = checks[-1]._replace(changed_tests=changed)
+            has_passed = not _has_failed(checks[-1])
+        finally:
+            recording.end_step(run.number, step, "succeeded" if has_passed else "failed")
+        run.say("verify: passed" if has_passed else "verify: failed")
         return checks[-1]
 
     def repair(number: int, failed: GuardedCheck) -> bool:
@@ -67,7 +68,9 @@ def verify(
     max_repairs = 0 if call.access == "read" else run.config[RETRIES]
     try:
         end = verify_loop.check_and_repair(check, _needs_repair, repair, max_repairs)
-    except (fallback.NoAnswer, UnusableAnswer) as failure:
+    except RoError as failure:
+        if not checks:
+            raise
         cause = str(failure).removesuffix(".")
         if not _has_failed(checks[-1]):
             error = f"`{command}` passes with changed tests, and nobody could rule. {cause}."
@@ -85,15 +88,23 @@ def whole_answer(first: Reply, last: Reply) -> str:
     return paragraphs(first.answer, "**After the check failed:**", last.answer)
 
 
-def _run_command(run: Run, command: str, step: str) -> VerifyResult:
-    recording.start_step(run.number, step)
+def _run_command(run: Run, command: str) -> VerifyResult:
     run.say(f"verify: $ {command}")
     environment = run.caller.child_environment()
     finished = child.run(["/bin/sh", "-c", command], run.root, run.seconds_left, environment)
-    passed = finished.code == 0
-    recording.end_step(run.number, step, "succeeded" if passed else "failed")
     output = recording.mask_for_store(finished.output)[-MAX_OUTPUT:]
-    return VerifyResult(command, passed, finished.code, output)
+    return VerifyResult(command, finished.code == 0, finished.code, output)
+
+
+def _judge_changed_tests(
+    run: Run, task: TaskRequest, command: str, author: str
+) -> list[ChangedTest]:
+    from ro.tasks import verify_guard  # it brings the code for copies and reviews
+
+    changed = verify_guard.judge(run, task, command, author)
+    for change in changed[:MAX_NAMED_TESTS]:
+        run.say(f"verify: {change.test}: {change.describe()}")
+    return changed
 
 
 def _has_failed(check: GuardedCheck) -> bool:

@@ -16,7 +16,8 @@ POINTS = {"passed": "ok {} - {}", "failed": "not ok {} {}", "skipped": "ok {} - 
 
 
 def makefile(*tests):
-    return f"TESTS = {' '.join(tests)}\ntest:\n\ts=0; for t in $(TESTS); do sh $$t || s=1; done; exit $$s\n"
+    recipe = "s=0; for t in $(TESTS); do sh $$t || s=1; done; exit $$s"
+    return f"TESTS = {' '.join(tests)}\ntest:\n\t{recipe}\n"
 
 
 def shell_test(call, expected, name=""):

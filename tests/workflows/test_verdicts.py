@@ -47,9 +47,8 @@ def test_a_flaky_test_that_the_builder_wrote_is_its_to_mend(project):
 
 def test_a_test_that_fails_only_among_the_others_is_not_flaky(project):
     project.commit({"tests/test_z.py": check("z", "calc.add(2, 2) == 4")})
-    wears_out = (
-        "calls = []\n\n\ndef add(a, b):\n    calls.append(1)\n    return a + b + len(calls) - 1\n"
-    )
+    wears_out = "import itertools\n\nuses = itertools.count()\n"
+    wears_out += CALC.replace("a + b", "a + b + next(uses)")
     both(project, step("build", {"calc.py": wears_out}), review())
     run = project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1", "--json").expect(1).json
     assert run["flaky_tests"] == [] and "test_z" in run["error"]
