@@ -34,6 +34,13 @@ def format_count(number: int, noun: str) -> str:
     return f"{number:,} {noun}s"
 
 
+def format_dollars(amount: float) -> str:
+    """Format money with its cents, and with what a small amount has beyond them: "$0.015"."""
+    if amount < 1 and round(amount, 2) != amount:
+        return f"${amount:.6f}".rstrip("0")
+    return f"${amount:,.2f}"
+
+
 def format_names(names: Sequence[str], most: int) -> str:
     """Join the first `most` names, and count the rest: "a, b and 3 more"."""
     listed = ", ".join(names[:most])

@@ -11,7 +11,7 @@ from ro.cli import output, trust_prompt
 from ro.cli.options import Json
 from ro.config.layers import Config, Flags
 from ro.config.setting_types import Setting
-from ro.config.settings import ACCESS, EFFORT, MODEL, PROVIDERS, RETRIES, TIMEOUT, VERIFY
+from ro.config.settings import ACCESS, EFFORT, MAX_COST, MODEL, PROVIDERS, RETRIES, TIMEOUT, VERIFY
 from ro.errors import RoError
 from ro.providers import specs
 from ro.runs.caller import Caller
@@ -39,6 +39,10 @@ Retries = Annotated[
 Timeout = Annotated[
     str | None, Option("--timeout", metavar="TIME", help="For the whole run, such as 90s or 20m.")
 ]
+MaxCost = Annotated[
+    str | None,
+    Option("--max-cost", metavar="USD", help="Stop at this cost, where a provider reports one."),
+]
 Background = Annotated[bool, Option("--background", help="Detach, and print the run's id.")]
 Wait = Annotated[bool, Option("--wait", help="Follow the run until it ends.")]
 RunId = Annotated[
@@ -64,6 +68,7 @@ class WorkOptions(NamedTuple):
     verify: Verify = None
     retries: Retries = None
     timeout: Timeout = None
+    max_cost: MaxCost = None
 
     def as_settings(self) -> dict[Setting[Any], object]:
         return {
@@ -71,6 +76,7 @@ class WorkOptions(NamedTuple):
             VERIFY: self.verify,
             RETRIES: self.retries,
             TIMEOUT: self.timeout,
+            MAX_COST: self.max_cost,
         }
 
 

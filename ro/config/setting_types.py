@@ -88,6 +88,20 @@ def parse_seconds(value: object) -> float:
     return float(found[1]) * UNIT_SECONDS[found[2]]
 
 
+class Dollars(float):
+    """An amount of money, as opposed to the other fractional settings, which are times."""
+
+
+def parse_dollars(value: object) -> Dollars | None:
+    """Parse an amount above zero, such as `5`, `0.50` or `$2`, or the word `none`."""
+    written = _as_word(value, str, int, float).removeprefix("$")
+    if written == "none":
+        return None
+    if not re.fullmatch(r"[0-9]{0,9}\.?[0-9]{1,6}", written) or not float(written):
+        raise ValueError("expected US dollars above zero, such as 5 or 0.50, or none")
+    return Dollars(written)
+
+
 def one_of(*choices: str) -> Callable[[object], str]:
     """Make a parser for one of these words."""
 

@@ -1,15 +1,18 @@
 """Every setting that ro has. `all_settings` is the table, in the order that `ro config` shows."""
 
+import math
 import os
 from functools import cache
 from typing import Any
 
 from ro.config.setting_types import (
+    Dollars,
     Setting,
     always,
     at_most,
     list_of,
     one_of,
+    parse_dollars,
     parse_seconds,
     parse_switch,
     parse_text,
@@ -43,6 +46,7 @@ def all_settings() -> dict[str, Setting[Any]]:
         VERIFY,
         RETRIES,
         TIMEOUT,
+        MAX_COST,
         IDLE_TIMEOUT,
         PATIENCE,
         PARALLEL,
@@ -128,6 +132,15 @@ RETRIES = Setting(
 )
 TIMEOUT = Setting(
     "timeout", 3600.0, parse_seconds, "Time for a whole run.", env=("RO_TIMEOUT",), narrows=at_most
+)
+MAX_COST: Setting[Dollars | None] = Setting(
+    "max_cost",
+    None,
+    parse_dollars,
+    "US dollars for a task or a whole workflow, as far as providers report their cost. "
+    "A project can only lower it.",
+    narrows=lambda project, user: (project or math.inf) <= (user or math.inf),
+    trustable=False,
 )
 IDLE_TIMEOUT = Setting(
     "idle_timeout",

@@ -24,6 +24,7 @@ class Outcome(StrEnum):
     MISSING = "missing"
     SANDBOX = "sandbox"  # no command could start, so the answer rests on nothing
     ERROR = "error"  # any other ending without an answer
+    COST = "cost"  # it stopped at the call's `max_cost`
     COOLING = "cooling"  # not asked, because it is known to be out
     CANCELLED = "cancelled"
 
@@ -49,6 +50,7 @@ class Call(NamedTuple):
     env: Mapping[str, str | None] = {}
     deadline: float = float("inf")  # on `clock.now()`, if sooner than the run's own
     is_access_chosen: bool = False  # by the user, so it overrules the CLI's own narrower setting
+    max_cost: float | None = None  # US dollars, for a CLI that can stop itself there
 
     @property
     def root(self) -> Path:

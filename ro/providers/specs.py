@@ -32,6 +32,7 @@ class ProviderSpec(NamedTuple):
     home_locations: tuple[str, ...] = ()  # where else its program may be, as globs below home
     billing_variables: tuple[str, ...] = ()  # which move a subscription to metered billing
     variable_prefixes: tuple[str, ...] = ()  # of the variables that may hold its keys
+    reports_cost: bool = False  # and stops at a call's `max_cost`
     cumulative_usage: tuple[str, ...] = ()  # `Usage` fields that count a session's earlier calls
     load_project_config: Callable[[], ProjectConfig] | None = None  # if it reads a project's files
     lend_sandboxes: SandboxLender | None = None  # for test runs, the tightest first
@@ -141,6 +142,7 @@ SPECS = (
         ),
         billing_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         variable_prefixes=("ANTHROPIC", "CLAUDE", "AWS_BEARER"),
+        reports_cost=True,
         cumulative_usage=Usage._fields,
         load_project_config=_load_claude_project,
     ),

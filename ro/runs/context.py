@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 
 from ro import codec
 from ro.config.layers import Config
-from ro.config.settings import PARALLEL, TIMEOUT
+from ro.config.settings import MAX_COST, PARALLEL, TIMEOUT
 from ro.errors import OK, Cancelled, RoError
 from ro.process import clock
 from ro.process.cancellation import PROCESS_TOKEN, CancelToken
@@ -21,7 +21,7 @@ from ro.process.tree import ProcessTree
 from ro.providers import specs
 from ro.runs import logs, ownership, recording, records, typed_secrets
 from ro.runs.caller import Caller
-from ro.runs.requests import Request
+from ro.runs.requests import Request, TaskRequest, WorkflowRequest
 from ro.snapshots import capture, checkpoints
 from ro.snapshots.capture import Snapshot
 
@@ -69,6 +69,8 @@ class Run:
         self.cancel_token = CancelToken(PROCESS_TOKEN)
         self.processes = ProcessTree()
         self.deadline = clock.now() + config[TIMEOUT]
+        is_bounded = isinstance(request, TaskRequest | WorkflowRequest)
+        self.max_cost = config[MAX_COST] if is_bounded else None
         # The user's own words, which go to a model unmasked.
         self.typed_text = typed_secrets.typed_text(request, config.command_line)
         self.on_progress: Callable[[str], None] = lambda line: None
@@ -82,7 +84,7 @@ class Run:
         self._edited: set[Path] = set()
         self._thread = _ThreadState()
         self._step_locks: dict[str, threading.Lock] = {}
-        self._slots = {name: threading.Semaphore(config[PARALLEL]) for name in specs.NAMES}
+        self._slots = {name: threading.Semaphore(self._count_slots(name)) for name in specs.NAMES}
 
     @property
     def seconds_left(self) -> float:
@@ -240,6 +242,12 @@ class Run:
         if capture.list_changes(self.root, self.before.tree, now.tree):
             return True
         return bool(ownership.edited_but_uncovered(records.get(self.id), now))
+
+    def _count_slots(self, provider: str) -> int:
+        # A cost is known only when its call ends, so calls side by side could each spend it all.
+        if self.max_cost and specs.BY_NAME[provider].reports_cost:
+            return 1
+        return self.config[PARALLEL]
 
     def _free_slot(self) -> None:
         if self._thread.slot:

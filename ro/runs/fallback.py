@@ -11,7 +11,7 @@ from ro.errors import UNAVAILABLE, USAGE, RoError
 from ro.process import cancellation, clock
 from ro.providers import registry, routes, specs
 from ro.providers.protocol import Call, Outcome, Reply
-from ro.runs import attempt, call_masking, cooldowns, recording
+from ro.runs import attempt, call_masking, cooldowns, cost_limit, recording
 from ro.runs.context import Run
 from ro.runs.cooldowns import Cooldown
 
@@ -92,6 +92,8 @@ def call_with_fallback(
             return reply
 
         run.say(f"{name}: {reply.outcome}: {reply.message}")
+        if reply.outcome is Outcome.COST:
+            raise cost_limit.CostLimitReached(run)
         failures.append(reply)
         if in_conversation and reply.outcome in (Outcome.ERROR, Outcome.CONTEXT):
             ready.insert(0, name)  # the conversation is gone or full, so it gets the whole call
@@ -140,6 +142,7 @@ def _call_provider(run: Run, name: str, binary: Path, call: Call, has_successor:
         effort=run.config[EFFORT[name]] or call.effort,
         project=run.root,
         is_access_chosen=run.config.is_chosen(ACCESS),
+        max_cost=cost_limit.find_allowance(run),
         env={**run.caller.child_environment(), **run.processes.new_child_mark(), **call.env},
     )
     run.before_call()

@@ -182,7 +182,13 @@ def _close_dead_run(run_id: str) -> None:
 
 def _do_work(run: Run, work: Callable[[Run], RunResult]) -> RunResult:
     try:
-        recording.update_run(run.number, status="running", pid=os.getpid(), mark=run.processes.mark)
+        recording.update_run(
+            run.number,
+            status="running",
+            pid=os.getpid(),
+            mark=run.processes.mark,
+            max_cost=run.max_cost,
+        )
         if records.get(run.id).cancel_requested:
             raise Cancelled
         return work(run)

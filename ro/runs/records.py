@@ -13,7 +13,7 @@ from ro import codec, store
 from ro.codec import Json
 from ro.config.layers import Flags
 from ro.errors import RoError
-from ro.providers.protocol import Usage
+from ro.providers.protocol import Outcome, Usage
 from ro.runs import requests
 from ro.runs.caller import Caller
 from ro.runs.requests import Request
@@ -24,6 +24,7 @@ T = TypeVar("T")
 STATUSES = ("queued", "running", "succeeded", "failed", "cancelled")
 MIN_FOREIGN_PREFIX = 4  # a shorter one could reach another project's run by accident
 MAX_PREFIX_MATCHES = 5
+_MAY_HAVE_WORKED = (Outcome.OK, Outcome.TIMEOUT, Outcome.ERROR, Outcome.SANDBOX, Outcome.CANCELLED)
 
 
 class RunSelector(NamedTuple):
@@ -59,6 +60,19 @@ class AttemptRecord(NamedTuple):
     usage: Usage
     session: str
     said: str  # the end of its last message, for a handover
+
+    @property
+    def has_unknown_cost(self) -> bool:
+        may_have_worked = self.outcome in _MAY_HAVE_WORKED or self.usage.input_tokens or self.said
+        return bool(may_have_worked) and self.usage.cost_usd is None
+
+
+class CostLimit(NamedTuple):
+    """How a run stands against its `max_cost`."""
+
+    limit_usd: float
+    spent_usd: float
+    not_covered: Sequence[str]  # the providers that worked and reported no cost for it
 
 
 class StepRecord(NamedTuple):
@@ -99,6 +113,7 @@ class RunRecord(NamedTuple):
     typed_secrets: list[str] | None
     details: Json  # read it through `details_as`
     answer: str | None
+    max_cost: float | None = None
 
     @property
     def seconds(self) -> float:
@@ -135,6 +150,16 @@ class RunRecord(NamedTuple):
         rows = store.query("SELECT path FROM named_files WHERE run = ?", (self.number,))
         return {os.fsdecode(row["path"]) for row in rows}
 
+    def cost_limit(self) -> CostLimit | None:
+        """Add up the cost, if it has a limit. A workflow's counts across its resumes."""
+        if self.max_cost is None:
+            return None
+        counted = with_ancestors(self.id) if self.kind == "workflow" else [self]
+        attempts = [attempt for record in counted for attempt in record.attempts()]
+        spent = total_usage(attempt.usage for attempt in attempts).cost_usd or 0.0
+        unknown = {attempt.provider for attempt in attempts if attempt.has_unknown_cost}
+        return CostLimit(self.max_cost, spent, sorted(unknown))
+
     def as_json(self) -> Json:
         """Return what `--json` prints for this run."""
         attempts = self.attempts()
@@ -159,6 +184,7 @@ class RunRecord(NamedTuple):
             "not_covered_by_undo": self.not_covered,
             "lost_files": self.lost,
             "usage": codec.encode(total_usage(attempt.usage for attempt in attempts)),
+            "max_cost": codec.encode(self.cost_limit()),
             **self.details,
         }
 

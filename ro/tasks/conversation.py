@@ -98,7 +98,8 @@ def _find_conversation(turns: list[RunRecord]) -> _Conversation:
 
 
 def _did_some_work(attempt: AttemptRecord) -> bool:
-    return bool(attempt.said) or attempt.outcome in (Outcome.CANCELLED, Outcome.ERROR)
+    was_cut_short = attempt.outcome in (Outcome.CANCELLED, Outcome.ERROR, Outcome.COST)
+    return bool(attempt.said) or was_cut_short
 
 
 def _words_as_typed(turns: list[RunRecord], follow_up: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ from ro.errors import FAILED, OK, RoError
 from ro.memory import scaffold
 from ro.plugins import storage
 from ro.providers.protocol import Call, Reply
-from ro.runs import fallback, provider_choice
+from ro.runs import cost_limit, fallback, provider_choice
 from ro.runs.context import Run, RunResult
 from ro.runs.requests import TaskRequest
 from ro.tasks import conversation, prompt, verification, written_placeholders
@@ -28,6 +28,8 @@ def execute(run: Run, task: TaskRequest) -> RunResult:
     except fallback.NoAnswer as failure:
         exit_code = FAILED if failure.out_of_time else failure.exit_code
         result = RunResult(exit_code=exit_code, error=str(failure))
+    except cost_limit.CostLimitReached as reached:
+        result = RunResult(exit_code=FAILED, error=str(reached))
     created = _create_first_files(run) if wants_first_files else []
     return result._replace(details=work.details._replace(first_files=created or None))
 

@@ -30,6 +30,7 @@ COMMON_FLAGS = (
     "help",
     "json",
     "max-calls",
+    "max-cost",
     "model",
     "provider",
     "timeout",

@@ -43,6 +43,7 @@ OPTIONS = {
         ("--input-format", "--output-format", "--permission-mode", "--tools", "--disallowedTools"),
         True,
     )
+    | {"--max-budget-usd": True}
     | dict.fromkeys(
         ("--setting-sources", "--settings", "--model", "--effort", "--json-schema", "--resume"),
         True,

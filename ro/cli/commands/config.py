@@ -9,6 +9,7 @@ from ro.api import settings
 from ro.cli import output
 from ro.cli.options import Json, new_app
 from ro.config.layers import Config
+from ro.config.setting_types import Dollars
 from ro.config.settings import all_settings
 from ro.runs.caller import Caller
 
@@ -56,6 +57,10 @@ def format_value(value: object) -> str:
     """Return a value as one would write it in the file."""
     if isinstance(value, tuple):
         return ",".join(map(str, value)) or "-"
+    if value is None:
+        return "none"
+    if isinstance(value, Dollars):
+        return f"{value:g}"
     if isinstance(value, float):
         return f"{value / 60:g}m" if value % 60 == 0 else f"{value:g}s"
     if isinstance(value, bool):

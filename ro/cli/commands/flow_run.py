@@ -12,10 +12,18 @@ from ro.api.workflows import UserDialog
 from ro.cli import launch, output, piped, run_options, trust_prompt
 from ro.cli.launch import Launch
 from ro.cli.options import DryRun, Yes, expand_option_groups
-from ro.cli.run_options import Access, LaunchOptions, ModelOptions, Timeout, Verify
+from ro.cli.run_options import Access, LaunchOptions, MaxCost, ModelOptions, Timeout, Verify
 from ro.cli.views.flows import format_options, format_preview
 from ro.config.setting_types import Setting
-from ro.config.settings import ACCESS, FAIL_ON, TIMEOUT, VERIFY, WORKER_TIMEOUT, WORKFLOW_MAX_CALLS
+from ro.config.settings import (
+    ACCESS,
+    FAIL_ON,
+    MAX_COST,
+    TIMEOUT,
+    VERIFY,
+    WORKER_TIMEOUT,
+    WORKFLOW_MAX_CALLS,
+)
 from ro.errors import OK, RoError
 from ro.escaping import escape_controls
 from ro.runs.caller import Caller
@@ -43,6 +51,7 @@ class FlowSettingOptions(NamedTuple):
 
     verify: Verify = None
     max_calls: MaxCalls = None
+    max_cost: MaxCost = None
     timeout: Timeout = None
     worker_timeout: WorkerTimeout = None
     fail_on: FailOn = None
@@ -52,6 +61,7 @@ class FlowSettingOptions(NamedTuple):
         return {
             VERIFY: self.verify,
             WORKFLOW_MAX_CALLS: self.max_calls,
+            MAX_COST: self.max_cost,
             TIMEOUT: self.timeout,
             WORKER_TIMEOUT: self.worker_timeout,
             FAIL_ON: self.fail_on,

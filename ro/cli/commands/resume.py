@@ -10,6 +10,7 @@ from ro.cli import piped, run_ids, run_options
 from ro.cli.launch import Launch
 from ro.cli.run_options import LaunchOptions, ModelOptions, WorkOptions
 from ro.config.settings import WORKER_TIMEOUT
+from ro.errors import RoError
 from ro.runs.caller import Caller
 
 Words = Annotated[
@@ -52,6 +53,8 @@ def command(
     run_id = words.pop(0) if run_ids.begins_with_id(root, words) else None
     parent = resume.find_parent(root, caller, run_id, has_follow_up=bool(words))
 
+    if work.max_cost is not None and parent.kind not in ("task", "workflow"):
+        raise RoError(f"--max-cost bounds a task or a workflow, and {parent.id} is neither.")
     settings = work.as_settings()
     settings[resume.call_limit_setting(parent)] = limits.max_calls
     settings[WORKER_TIMEOUT] = limits.worker_timeout

@@ -28,6 +28,11 @@ def closing_lines(record: RunRecord) -> Iterator[str]:
     skipped = sorted(set(record.not_covered).difference(record.lost))
     if skipped:
         yield f"Undo will not cover: {list_names(skipped)}"
+    cost = record.cost_limit()
+    if cost and cost.not_covered:
+        limit = templates.format_dollars(cost.limit_usd)
+        names = " and ".join(cost.not_covered)
+        yield f"The cost limit of {limit} did not cover calls to {names}, which reported no cost."
     yield headline(record)
 
 

@@ -148,6 +148,8 @@ def _model_options(call: Call) -> list[str]:
         options += ["--effort", NEAREST_EFFORT.get(call.effort, call.effort)]
     if call.schema:
         options += ["--json-schema", json.dumps(call.schema)]
+    if call.max_cost:  # it counts from this start, also in a conversation that goes on
+        options += ["--max-budget-usd", f"{call.max_cost:.6f}"]
     if call.session:
         options += ["--resume", call.session]
     return options

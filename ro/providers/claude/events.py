@@ -154,6 +154,8 @@ class ClaudeReader(OutputReader):
                 message = f"{message} {text}".strip()
             return Reply(Outcome.ERROR, message)
         message = _get_text(result.get("errors")) or text or str(reason or result.get("subtype"))
+        if reason == "budget_exhausted":
+            return Reply(Outcome.COST, message)
         if reason in ("prompt_too_long", "blocking_limit"):
             return Reply(Outcome.CONTEXT, message)
         outcome = _classify_api_error(self._error_category, result.get("api_error_status"))
