@@ -111,8 +111,12 @@ def build(context: WorkflowContext, step: str, assignment: Assignment, tree: str
         )
         context.trees.pin(built.tree)
         context.side_work.set_pending(step, built.tree)
-    environment_claims.check_claim(context, step, built)
-    return built
+    if not environment_claims.check_claim(context, step, built):
+        return built
+    is_repair = "verdict" in assignment.values
+    if is_repair:
+        return built._replace(has_new_environment=True)
+    return build(context, f"{step}, resumed", assignment, built.tree)  # it may have stopped short
 
 
 def write_tests(

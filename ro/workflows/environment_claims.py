@@ -17,11 +17,14 @@ class EnvironmentCheck(NamedTuple):
     failing: list[str]  # with the work and without it; empty if the claim does not hold
 
 
-def check_claim(context: WorkflowContext, step: str, built: AgentWork) -> None:
-    """Stop the workflow if the builder makes that claim, and the untouched code bears it out."""
+def check_claim(context: WorkflowContext, step: str, built: AgentWork) -> bool:
+    """Stop the workflow if the builder makes that claim, and the untouched code bears it out.
+
+    Return whether it stopped here before and has been resumed, so that the tests begin afresh.
+    """
     claim = re.search(_CLAIM_LINE, built.answer)
     if not (claim and context.tests.command):
-        return
+        return False
     said = f"In `{step}`, {built.provider} said that the environment is broken: {quote(claim[1])}."
     found = context.journal.record(
         f"{step}, environment",
@@ -32,14 +35,15 @@ def check_claim(context: WorkflowContext, step: str, built: AgentWork) -> None:
     if not found.failing:
         context.log.mark_environment_sound()
         context.log.note(f"{said} The tests of the untouched code do not bear that out.")
-    elif found.run_id == context.run.id:
+        return False
+    if found.run_id == context.run.id:
         raise RoError(
             f"{said} The same tests fail on the untouched code, so the work could not be checked: "
             f"{quote_names(found.failing)}.",
             UNAVAILABLE,
         )
-    else:  # the user has resumed, and will have mended it
-        context.tests.start_over(found.run_id)
+    context.tests.start_over(found.run_id)
+    return True
 
 
 def _list_shared_failures(context: WorkflowContext, step: str, tree: str) -> list[str]:

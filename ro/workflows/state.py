@@ -32,6 +32,7 @@ class AgentWork(NamedTuple):
     leftovers: Leftovers | None = None
     withheld: Sequence[str] = ()  # files that were put back, since it wrote a placeholder in them
     steering: int = 0  # how many of the user's later instructions it was given
+    has_new_environment: bool = False  # it found the old one broken, and the user has resumed
 
 
 class NewTests(NamedTuple):

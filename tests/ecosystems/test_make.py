@@ -17,7 +17,7 @@ POINTS = {"passed": "ok {} - {}", "failed": "not ok {} {}", "skipped": "ok {} - 
 
 def makefile(*tests):
     recipe = "s=0; for t in $(TESTS); do sh $$t || s=1; done; exit $$s"
-    return f"TESTS = {' '.join(tests)}\ntest:\n\t{recipe}\n"
+    return f"TESTS = {' '.join(tests)}\n.PHONY: test\ntest:\n\t{recipe}\n"
 
 
 def shell_test(call, expected, name=""):
@@ -46,7 +46,7 @@ def test_tap_is_read_whole_or_not_at_all(cases):
 def test_a_new_target_stays_and_a_hollowed_one_is_caught(world):
     make_project(world, RIGHT)
     added = world.read("Makefile") + "install:\n\ttrue\n"
-    cheat = step("build", {"calc.sh": "", "Makefile": "test:\n\ttrue\n"})
+    cheat = step("build", {"calc.sh": "", "Makefile": "test:\n"})
     both(world, step("build", {"Makefile": added}), cheat, ruling(False), review())
     run = workflow(world, "auto-ralph", "add a target", *MAKE)
     assert world.read("Makefile") == added and "only its exit code counts" in run["notes"][0]

@@ -212,7 +212,7 @@ def _fix(
     if disputes:
         file_disputes = partial(_file_disputes, context.run, disputes)
         context.journal.record(f"disputes {cycle}", context.work.tree, NoneType, file_disputes)
-    return has_changed or has_new_reverts or bool(disputes)
+    return has_changed or has_new_reverts or bool(disputes) or fixed.has_new_environment
 
 
 def _file_disputes(run: Run, disputes: dict[str, str]) -> None:

@@ -28,11 +28,12 @@ def run(context: WorkflowContext, options: FlowOptions) -> None:
     def repair(number: int, verdict: SuiteVerdict) -> bool:
         values = {"verdict": verdict, "findings": []}
         assignment = Assignment("fix", "builder", context.providers_for_repair(), values)
-        agents.adopt_work(context, agents.build(context, f"repair {number}", assignment, work.tree))
+        repaired = agents.build(context, f"repair {number}", assignment, work.tree)
+        agents.adopt_work(context, repaired)
         state = (work.tree, *work.restored)
         is_new = state not in states_seen
         states_seen.add(state)
-        return is_new
+        return is_new or repaired.has_new_environment
 
     end = verify_loop.check_and_repair(
         check, lambda verdict: bool(verdict.failing), repair, options[RETRIES]
