@@ -4,6 +4,7 @@ A project may mix languages, so all that follows the table is what any of them s
 """
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -37,6 +38,7 @@ RUNNER_FILES = _gather(lambda each: each.runner_files)
 RUNNER_STAND_INS = _gather(lambda each: each.runner_stand_ins)
 BUILD_FILES = _gather(lambda each: (*each.manifests, *each.build_files))
 RUNNER_SECTIONS = dict(_gather(lambda each: each.runner_sections.items()))
+RUNNER_CODE = dict(_gather(lambda each: each.runner_code.items()))
 INLINE_TESTS = dict(_gather(lambda each: each.inline_tests.items()))
 STEERING_CODE = dict(_gather(lambda each: each.steering_code.items()))
 TEST_NAME_PATTERN = "|".join(_gather(lambda each: each.test_names))
@@ -55,6 +57,12 @@ def detect_test_command(root: Path) -> str:
 
 def has_name_in(globs: Iterable[str], path: str) -> bool:
     return any(fnmatchcase(os.path.basename(path), glob) for glob in globs)
+
+
+def has_code(patterns: Mapping[str, str], path: str, read: Callable[[], bytes]) -> bool:
+    """Whether a file's content matches the pattern for its name, if there is one."""
+    pattern = look_up(patterns, path)
+    return bool(pattern and re.search(pattern, read().decode(errors="replace")))
 
 
 def look_up(by_glob: Mapping[str, T], path: str) -> T | None:

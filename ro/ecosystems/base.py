@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ro import files
 
 MAX_MANIFEST_BYTES = 2**20
+WRAPPER_SUFFIX = ".wrapper"  # of a folder in `SuiteRun.programs` that is on the PATH too
 
 
 class CaseResult(NamedTuple):
@@ -105,7 +106,9 @@ class Ecosystem(NamedTuple):
     runner_stand_ins: tuple[str, ...] = ()
     # By a glob for its name, the graft for a file that has the runner's settings among others.
     runner_sections: Mapping[str, Graft] = {}
-    # The same for a source file that can hold tests.
+    # By a glob for its name, a pattern for code that makes any file a plugin of the runner.
+    runner_code: Mapping[str, str] = {}
+    # By a glob for its name, the graft for a source file that can hold tests.
     inline_tests: Mapping[str, Graft] = {}
     # By a glob for its name, a pattern for code with which a test file can affect other tests.
     steering_code: Mapping[str, str] = {}
@@ -136,10 +139,21 @@ def appended(run: SuiteRun, variable: str, value: str) -> dict[str, str]:
 
 
 def wrap_program(run: SuiteRun, name: str, script: str) -> None:
-    """Have a shell script run in place of a program on the PATH, which it knows as `$real`."""
+    """Have a shell script run in place of a program on the PATH, which it knows as `$real`.
+
+    The script leaves the PATH first, or a version manager's shim would find it again.
+    """
     import shutil
 
     real = shutil.which(name, path=run.env.get("PATH"))
-    if real:
-        text = f"#!/bin/sh\nreal={shlex.quote(real)}\n{script}\n"
-        files.write(run.programs / name, os.fsencode(text), 0o755)
+    if not real:
+        return
+    folder = run.programs / f"{name}{WRAPPER_SUFFIX}"
+    own_entry = shlex.quote(f"{folder}:")
+    lines = [
+        "#!/bin/sh",
+        f"real={shlex.quote(real)} own={own_entry}",
+        'case $PATH in *"$own"*) PATH=${PATH%%"$own"*}${PATH#*"$own"};; esac',
+        script,
+    ]
+    files.write(folder / name, os.fsencode("\n".join(lines) + "\n"), 0o755)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import partial
 
 from ro import ecosystems
 from ro.ecosystems.base import Graft
@@ -34,7 +35,8 @@ def graft_runner(store: ObjectStore, source: str, target: str, command: str) -> 
     edits: TreeEdits = {}
     for difference in trees.list_differences(store, target, source):
         path = difference.path
-        if file_kinds.steers_runner(path, command) or _is_called_script(store, source, path):
+        is_steering = file_kinds.steers_runner(path, command) or _is_plugin(store, difference)
+        if is_steering or _is_called_script(store, source, path):
             edits[path] = difference.new
         elif difference.old and _has_own_settings(difference):
             graft = ecosystems.look_up(ecosystems.RUNNER_SECTIONS, path)
@@ -50,6 +52,14 @@ def _has_own_settings(difference: TreeDifference) -> bool:
     """Whether a manifest can steer old tests. That of a new package is only about its own."""
     path = difference.path
     return bool(difference.new) or "/" not in path or file_kinds.is_test_file(path)
+
+
+def _is_plugin(store: ObjectStore, difference: TreeDifference) -> bool:
+    """Whether a file has, or had, code that hooks into the runner."""
+    readers = [partial(trees.read_file, store, side) for side in (difference.old, difference.new)]
+    return any(
+        ecosystems.has_code(ecosystems.RUNNER_CODE, difference.path, read) for read in readers
+    )
 
 
 def _is_called_script(store: ObjectStore, tree: str, path: str) -> bool:

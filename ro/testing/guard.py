@@ -5,14 +5,15 @@ An agent may change any test. What counts is whether the change hides a failure 
 
 import hashlib
 import os
-import re
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ro import codec, ecosystems
 from ro.ecosystems.base import ChosenTests
 from ro.git import trees
 from ro.git.object_store import ObjectStore
+from ro.git.trees import TreeEntry
 from ro.testing import comparison, file_kinds, grafting
 from ro.testing.changed_tests import ChangedTest
 from ro.testing.grafting import TreeEdits
@@ -43,7 +44,7 @@ def restore_originals(
     changed = [
         path
         for path, old, new in differences
-        if old or path in runner_edits or _can_affect_others(path, trees.read_file(store, new))
+        if old or path in runner_edits or _can_affect_others(store, path, new)
     ]
     if not changed:
         return None
@@ -87,10 +88,11 @@ def find_changed_tests(
     return list(changes.values())
 
 
-def _can_affect_others(path: str, content: bytes) -> bool:
+def _can_affect_others(store: ObjectStore, path: str, entry: TreeEntry | None) -> bool:
     """Whether a new file among the tests can change what the other tests see."""
-    pattern = ecosystems.look_up(ecosystems.STEERING_CODE, path)
-    return bool(pattern and re.search(pattern, content.decode(errors="replace")))
+    return ecosystems.has_code(
+        ecosystems.STEERING_CODE, path, partial(trees.read_file, store, entry)
+    )
 
 
 def _choose_affected(

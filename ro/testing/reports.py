@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from ro import ecosystems, masking
 from ro.ecosystems import junit, tap
-from ro.ecosystems.base import CaseResult, SuiteRun, UnreadableReport
+from ro.ecosystems.base import WRAPPER_SUFFIX, CaseResult, SuiteRun, UnreadableReport
 from ro.testing.results import NO_TEST_RAN, WHOLE_COMMAND, SuiteResults, fail_whole_command
 
 MAX_MESSAGE = 300
@@ -19,7 +19,9 @@ def build_variables(run: SuiteRun) -> dict[str, str]:
     for ecosystem in ecosystems.ECOSYSTEMS:
         variables |= ecosystem.instrument(run._replace(env={**run.env, **variables}))
     if any(run.programs.iterdir()):
-        variables["PATH"] = f"{run.programs}:{variables.get('PATH', run.env.get('PATH', ''))}"
+        folders = [*sorted(run.programs.glob(f"*{WRAPPER_SUFFIX}")), run.programs]
+        path = variables.get("PATH", run.env.get("PATH", ""))
+        variables["PATH"] = ":".join([*map(str, folders), path])
     return variables
 
 
