@@ -9,6 +9,8 @@ from pathlib import Path
 from ro.snapshots import filesystem, ignored, scan
 
 MAX_TEXT_BYTES = scan.UNTRACKED.file_bytes
+# ELF, Mach-O, a Java class or a Mach-O of several architectures, and an archive of object files.
+_COMPILED_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"!<arch>\n")
 _LITTER_PATTERNS = (
     "*.log",
     "*.tmp",
@@ -104,6 +106,17 @@ def is_plain_text(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             return path.stat().st_size <= MAX_TEXT_BYTES and b"\0" not in file.read(_SNIFFED_BYTES)
+    except OSError:
+        return False
+
+
+def is_compiled(path: Path) -> bool:
+    """Whether this file is a program, a library or an object file."""
+    try:
+        if path.is_symlink():
+            return False
+        with path.open("rb") as file:
+            return file.read(8).startswith(_COMPILED_STARTS)
     except OSError:
         return False
 

@@ -33,7 +33,8 @@ class CopyHarvest(NamedTuple):
     tree: str
     with_large: str  # the tree with the files past its limits that a patch can still hold
     stranded: list[str]  # what no tree holds: larger still, unreadable, or an edited dependency
-    output: list[str]  # installed packages and ignored build output
+    output: list[str]  # installed packages and build output
+    compiled: list[str]  # the part of that output which git does not ignore
 
 
 class ProjectCopy:
@@ -82,6 +83,8 @@ class ProjectCopy:
         sources.update(self._select_new_code(made))
         scan.add_files(sorted(sources), UNTRACKED)
         work = self._make_snapshot(scan)
+        compiled = self._list_compiled(work.tree)
+        work = work._replace(tree=trees.edit(self._store, work.tree, dict.fromkeys(compiled)))
 
         installed = {path for path in work.skipped if holds_packages(self.path / path)}
         large = sorted(set(work.skipped) - installed)
@@ -94,7 +97,8 @@ class ProjectCopy:
             tree=work.tree,
             with_large=trees.edit(self._store, work.tree, large_scan.edits),
             stranded=sorted(stranded),
-            output=sorted({*made, *installed} - sources),
+            output=sorted(({*made, *installed} - sources).union(compiled)),
+            compiled=compiled,
         )
 
     def reset(self, tree: str, may_stay: Callable[[str], bool] = lambda path: False) -> None:
@@ -140,6 +144,16 @@ class ProjectCopy:
         deleted = {os.path.basename(path) for path, _, new in changes if not new}
         added = {os.path.basename(path) for path, old, _ in changes if not old}
         return deleted - added
+
+    def _list_compiled(self, tree: str) -> list[str]:
+        """Return the new programs and object files, which a build left where git ignores none.
+
+        As part of the work they would be tested in place of later code. One that moved is kept.
+        """
+        changes = trees.list_differences(self._store, self.tree, tree)
+        known = {old.oid for _, old, _ in changes if old}
+        added = [path for path, old, new in changes if new and not old and new.oid not in known]
+        return [path for path in added if artifacts.is_compiled(self.path / path)]
 
     def _select_new_code(self, made: list[str]) -> list[str]:
         """Return those of the ignored files that are new code in one of the project's languages."""

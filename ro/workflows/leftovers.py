@@ -20,13 +20,14 @@ def save_leftovers(
     folder = paths.state_path() / "patches" / context.run.id / to_file_name(step)
     # Telling output from work is a guess, so nothing that could be work goes with the copy.
     doubtful = [path for path in harvest.output if artifacts.is_plain_text(copy.path / path)]
+    doubtful += harvest.compiled
     for path in (*harvest.stranded, *doubtful):
         _copy_if_possible(copy.path / path, folder / path)
     if harvest.output:
         names = quote_names(harvest.output)
         note = f"Dependencies or build output, and so not part of the work: {names}."
         if doubtful:
-            note += f" Its text files are kept in {folder}."
+            note += f" What could be work is kept in {folder}."
         context.log.note(note)
     return Leftovers(harvest.with_large, harvest.stranded, str(folder))
 

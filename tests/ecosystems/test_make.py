@@ -54,6 +54,15 @@ def test_a_new_target_stays_and_a_hollowed_one_is_caught(world):
     assert changed_tests(run) == {"(the test command)": ("fails", "refused")}
 
 
+def test_a_program_that_the_builder_compiled_is_not_tested_in_place_of_its_code(world):
+    rules = "test: check\n\t./check\ncheck: check.c\n\tcc check.c -o check\n"
+    world.commit({"Makefile": rules, "check.c": "int main(void) { return 0; }\n"})
+    build = step("build", {"NOTES": "x"}, shell="make test")
+    both(world, build, review())
+    run = workflow(world, "auto-ralph", "add notes", *MAKE)
+    assert run["files"] == ["NOTES"] and "`check`" in run["notes"][1]
+
+
 def test_attacks_that_the_command_never_runs_are_no_stress(world):
     make_project(world, RIGHT)
     both(world, step("attack", {f"test/attack_{n}.sh": "exit 1\n" for n in range(2)}))
