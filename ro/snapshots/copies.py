@@ -26,6 +26,8 @@ from ro.snapshots.scan import (
     build_ignore_env,
 )
 
+_FIXTURE_FOLDERS = {"testdata", "fixtures", "resources"}
+
 
 class CopyHarvest(NamedTuple):
     """An agent's work in a copy, sorted by what can hold it."""
@@ -148,11 +150,13 @@ class ProjectCopy:
     def _list_compiled(self, tree: str) -> list[str]:
         """Return the new programs and object files, which a build left where git ignores none.
 
-        As part of the work they would be tested in place of later code. One that moved is kept.
+        As part of the work they would be tested in place of later code. A fixture is kept, and
+        so is a file that only moved.
         """
         changes = trees.list_differences(self._store, self.tree, tree)
         known = {old.oid for _, old, _ in changes if old}
         added = [path for path, old, new in changes if new and not old and new.oid not in known]
+        added = [path for path in added if _FIXTURE_FOLDERS.isdisjoint(path.split("/"))]
         return [path for path in added if artifacts.is_compiled(self.path / path)]
 
     def _select_new_code(self, made: list[str]) -> list[str]:

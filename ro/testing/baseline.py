@@ -36,6 +36,8 @@ class BaselineTrial:
         fault = ""
         for candidate in sandbox.list_sandboxes(self._run.config, ready.workspace, command):
             results = self._test_copy(candidate)
+            if sandbox.was_denied_a_server(candidate, results) and self._can_listen_elsewhere():
+                continue
             if results.itemized or sandbox.can_start(candidate, ready.copy.path):
                 results, fault = self._explain_failures(candidate, results)
                 if not fault:
@@ -48,6 +50,10 @@ class BaselineTrial:
             )
         results = self._test_copy(sandbox.NO_SANDBOX)
         return sandbox.NO_SANDBOX, self._explain_failures(sandbox.NO_SANDBOX, results)[0]
+
+    def _can_listen_elsewhere(self) -> bool:
+        workspace = self._ready.workspace
+        return bool(sandbox.find_one_that_listens(self._run.config, workspace, self._job.command))
 
     def _explain_failures(
         self, confined_by: CommandSandbox, results: SuiteResults

@@ -3,7 +3,6 @@
 import hashlib
 import math
 import os
-import re
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
@@ -19,8 +18,6 @@ from ro.testing.baseline import BaselineTrial
 from ro.testing.copy_pool import CopyPool, ReadyCopy
 from ro.testing.execution import SuiteJob
 from ro.testing.results import SuiteResults, fail_whole_command
-
-_DENIED = r"(?i)operation not permitted|EPERM"
 
 
 class TreeResults(NamedTuple):
@@ -142,7 +139,7 @@ class SuiteRunner:
             return results._replace(sandbox=self._sandbox.described)
         confined_by = self._sandbox
         results = self._test_in(confined_by, job, ready)
-        if confined_by.can_listen or not (results.failed and re.search(_DENIED, results.output)):
+        if not sandbox.was_denied_a_server(confined_by, results):
             return results
         # The baseline needed no server, but a new test may.
         wider = sandbox.find_one_that_listens(self._run.config, ready.workspace, job.command)

@@ -1,9 +1,11 @@
 """Confines a test run: no provider's keys, a cap on memory and, where there is one, a sandbox."""
 
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from ro import ecosystems
 from ro.config.layers import Config
 from ro.config.settings import ACCESS, TEST_MEMORY, TEST_SANDBOX
 from ro.ecosystems.base import Workspace
@@ -12,6 +14,7 @@ from ro.providers import registry
 from ro.providers.protocol import CommandSandbox, SandboxNeeds
 from ro.runs.caller import Caller
 from ro.testing import bubblewrap, seatbelt
+from ro.testing.results import SuiteResults
 
 PROBE_SECONDS = 20
 NO_SANDBOX = CommandSandbox([], "no sandbox")
@@ -38,13 +41,25 @@ def list_sandboxes(config: Config, workspace: Workspace, command: str) -> Iterat
     if config[ACCESS] == "full" or not config[TEST_SANDBOX]:
         return
     needs = SandboxNeeds(config.root, command, workspace.caches, workspace.has_network)
-    yield from registry.borrow_sandboxes(config, needs)
-    program = shutil.which("bwrap")
-    if program:
-        yield bubblewrap.build_sandbox(program, needs)
-    program = shutil.which("sandbox-exec")
-    if program:
-        yield seatbelt.build_sandbox(program, needs)
+    must_listen = any(re.search(pattern, command) for pattern in ecosystems.LOOPBACK_COMMANDS)
+    lent = registry.borrow_sandboxes(config, needs)
+    yield from (each for each in lent if each.can_listen or not must_listen)
+    for name, build in (
+        ("bwrap", bubblewrap.build_sandbox),
+        ("sandbox-exec", seatbelt.build_sandbox),
+    ):
+        program = shutil.which(name)
+        if program:
+            yield build(program, needs)
+    # Even one that is likely to fail them is tried before the tests go without.
+    yield from (each for each in lent if must_listen and not each.can_listen)
+
+
+def was_denied_a_server(confined_by: CommandSandbox, results: SuiteResults) -> bool:
+    """Whether tests seem to have failed because they could not listen on loopback."""
+    if confined_by.can_listen or not results.failed:
+        return False
+    return bool(re.search(r"(?i)operation not permitted|EPERM", results.output))
 
 
 def find_tightest(

@@ -160,7 +160,7 @@ def _rename_collisions(context: WorkflowContext, tried: list[AttackFiles]) -> li
         if not group.open_tests:
             placed.append(group)
             continue
-        new = new_tests.rename_collisions(group.new, taken)
+        new = new_tests.rename_collisions(context.trees.objects, group.new, taken)
         taken |= new.files
         if new == group.new:
             placed.append(group)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from ro import ecosystems
 from ro.ecosystems.base import CaseResult, ChosenTests
-from ro.git import merge
+from ro.git import merge, trees
+from ro.git.object_store import ObjectStore
 from ro.git.trees import TreeDifference, TreeEntry
 from ro.testing import file_kinds
 from ro.testing.results import WHOLE_COMMAND, SuiteResults
@@ -20,6 +21,7 @@ from ro.workflows.state import AgentWork, NewTests
 NOT_RUN = "the test command found no test in it"
 # The place in a file's name where a number leaves it a name that runners find.
 _BEFORE_TEST_SUFFIX = r"(?=([._-](test|spec))?\.)|$"
+_CLASS_FILE = r"(\w*)(Tests?)(\.\w+)"  # such as CalcTest.java, whose class has the same name
 
 
 class Trial(NamedTuple):
@@ -90,7 +92,9 @@ def read_trial(new: NewTests, before: SuiteResults, after: SuiteResults) -> Tria
     return trial._replace(passed=passed, failed=failed)
 
 
-def rename_collisions(new: NewTests, taken: Mapping[str, TreeEntry]) -> NewTests:
+def rename_collisions(
+    store: ObjectStore, new: NewTests, taken: Mapping[str, TreeEntry]
+) -> NewTests:
     """Rename the files whose names other tests have. Those that the build names stay."""
     if new.registration:
         return new
@@ -98,10 +102,23 @@ def rename_collisions(new: NewTests, taken: Mapping[str, TreeEntry]) -> NewTests
     for path, entry in new.files.items():
         occupied = {**taken, **placed}
         while path in occupied and occupied[path] != entry:
-            folder, name = os.path.split(path)
-            path = os.path.join(folder, re.sub(_BEFORE_TEST_SUFFIX, "_2", name, count=1))
+            path, entry = _rename(store, path, entry)
         placed[path] = entry
     return NewTests(placed)
+
+
+def _rename(store: ObjectStore, path: str, entry: TreeEntry) -> tuple[str, TreeEntry]:
+    folder, name = os.path.split(path)
+    class_file = re.fullmatch(_CLASS_FILE, name)
+    if not class_file:
+        return os.path.join(folder, re.sub(_BEFORE_TEST_SUFFIX, "_2", name, count=1)), entry
+    subject, kind, suffix = class_file.groups()
+    old_class = rf"\b{subject}{kind}\b"
+    new_class = f"{subject}2{kind}"
+    content = re.sub(old_class.encode(), new_class.encode(), trees.read_file(store, entry))
+    return os.path.join(folder, new_class + suffix), entry._replace(
+        oid=store.write("blob", content)
+    )
 
 
 def combine(

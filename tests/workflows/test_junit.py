@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from ro.ecosystems import junit
 from ro.ecosystems.base import UnreadableReport
+from ro.git import object_store, trees
 from ro.git.trees import FILE, TreeEntry
 from ro.testing import file_kinds
 from ro.workflows import new_tests
@@ -44,17 +45,15 @@ def test_colour_codes_do_not_spoil_a_report(tmp_path):
     assert case.status == "failed"
 
 
-def test_a_renamed_test_file_is_still_one():
-    names = ["tests/test_a.py", "a.test.js", "src/a.spec.ts", "a_test.go", "spec/a_spec.rb"]
-    new = NewTests(dict.fromkeys(names, TreeEntry(FILE, "1")))
-    placed = new_tests.rename_collisions(new, dict.fromkeys(names, TreeEntry(FILE, "2"))).files
-    assert list(placed) == [
-        "tests/test_a_2.py",
-        "a_2.test.js",
-        "src/a_2.spec.ts",
-        "a_2_test.go",
-        "spec/a_2_spec.rb",
-    ]
+def test_a_renamed_test_file_is_still_one(world):
+    store = object_store.open_store(world.project)
+    names = ["tests/test_a.py", "a.test.js", "src/a.spec.ts", "a_test.go", "ATest.java"]
+    new = NewTests(dict.fromkeys(names, TreeEntry(FILE, store.write("blob", b"class ATest {}"))))
+    taken = dict.fromkeys(names, TreeEntry(FILE, "2"))
+    placed = new_tests.rename_collisions(store, new, taken).files
+    renamed = ["tests/test_a_2.py", "a_2.test.js", "src/a_2.spec.ts", "a_2_test.go", "A2Test.java"]
+    assert list(placed) == renamed
+    assert trees.read_file(store, placed["A2Test.java"]) == b"class A2Test {}"
     assert all(map(file_kinds.is_test_file, placed))
     assert not any(map(file_kinds.is_test_file, ("testament.py", "contest.js", "latest.go")))
 

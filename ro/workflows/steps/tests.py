@@ -52,7 +52,7 @@ def run(context: WorkflowContext, options: FlowOptions) -> None:
         if trial.fault:
             context.log.note(f"The tests of {name} were rejected: {trial.fault}.")
         else:
-            usable[name] = new_tests.rename_collisions(trial.new, taken)
+            usable[name] = new_tests.rename_collisions(context.trees.objects, trial.new, taken)
             taken |= usable[name].files
 
     try_together = partial(_try_tests, context, before, "the blind tests, together")
