@@ -40,7 +40,8 @@ def compare_to_baseline(
     baseline: SuiteResults, results: SuiteResults, required: Set[str], excuse_old: bool
 ) -> SuiteVerdict:
     """Sort the failures into new and old. A `required` test that does not pass is always new."""
-    if baseline.found_no_test and results.found_no_test and not required:
+    has_no_tests = baseline.found_no_test and results.found_no_test
+    if has_no_tests and results.code in (0, baseline.code) and not required:
         return SuiteVerdict(results, new=[], old=[], excused=[])
     if baseline.itemized and not results.itemized:
         return SuiteVerdict(results, [WHOLE_COMMAND], [], [], missing=list_executed(baseline))

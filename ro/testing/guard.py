@@ -75,8 +75,9 @@ def find_changed_tests(
     label = f"{results.label}, with the original tests"
     original = tests.run_on(originals.tree, label, originals.chosen)
     hidden = [test for test in original.failed if test not in known_failures]
-    if original.found_no_test:
-        hidden = []
+    # A part of the tests can fail the command by itself, as by a threshold for coverage.
+    if original.found_no_test or not original.is_whole:
+        hidden = [test for test in hidden if test != WHOLE_COMMAND]
     original = tests.settle_flaky(originals.tree, original, hidden, originals.chosen)
     gone = comparison.list_missing(comparison.list_executed(original), results)
     if not results.itemized:

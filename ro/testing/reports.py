@@ -40,7 +40,7 @@ def read_results(run: SuiteRun, code: int, output: str) -> SuiteResults:
     # Tests can share a name. One failure then counts for all.
     passed = [case.name for case in cases if case.status == "passed" and case.name not in failed]
     skipped = [case.name for case in cases if case.status == "skipped"]
-    if not (passed or failed):
+    if not (passed or failed) and _is_about_no_tests(run, code, output):
         failed[WHOLE_COMMAND] = CaseResult(WHOLE_COMMAND, "failed", NO_TEST_RAN)
     elif code and not failed:
         failed[WHOLE_COMMAND] = CaseResult(WHOLE_COMMAND, "failed", f"exit code {code}")
@@ -50,6 +50,11 @@ def read_results(run: SuiteRun, code: int, output: str) -> SuiteResults:
     if run.chosen is None:
         return results
     return results._replace(is_whole=known is None, files={case.name: case.file for case in cases})
+
+
+def _is_about_no_tests(run: SuiteRun, code: int, output: str) -> bool:
+    """Whether a run without tests has no other failure, as of a script that follows the runner."""
+    return bool(code == 0 or run.chosen or re.search(r"(?i)\bno tests?\b", output))
 
 
 def _join(sources: Iterable[list[CaseResult] | None]) -> list[CaseResult] | None:

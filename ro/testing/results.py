@@ -46,7 +46,8 @@ class SuiteResults(NamedTuple):
 
     @property
     def found_no_test(self) -> bool:
-        return self.itemized and not self.names
+        messages = {case.message for case in self.failed.values()}
+        return self.itemized and not self.names and messages <= {NO_TEST_RAN}
 
     def select_passed(self, tests: Sequence[str]) -> list[str]:
         """Return those of the tests that were seen to pass. The command did if nothing failed."""

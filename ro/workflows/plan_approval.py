@@ -18,9 +18,11 @@ def ask_user(
 ) -> PlanDecision:
     """Return the plan to follow, or halt. `check` raises ValueError for an unusable edit."""
     run = context.run
+    if not context.request.confirms_plan:
+        return PlanDecision(plan)
 
     def decide() -> PlanDecision:
-        if not (context.request.confirms_plan and run.confirm_plan):
+        if not run.confirm_plan:  # it has been resumed with no terminal
             return PlanDecision(plan)
         began = clock.now()
         text = run.confirm_plan(plan)
@@ -32,7 +34,7 @@ def ask_user(
             return PlanDecision(plan, is_refused=True)
         return PlanDecision(text, is_approved=True)
 
-    decision = context.journal.record("plan approval", context.work.tree, PlanDecision, decide)
+    decision = context.journal.record("plan decision", context.work.tree, PlanDecision, decide)
     if decision.is_refused:
         raise HaltWorkflow("You refused the plan, so nothing was built.")
     return decision

@@ -132,6 +132,13 @@ def test_a_command_that_finds_no_test_is_untested_too(world):
     assert world.ro("auto-ralph", TASK, *PYTEST, "--json").expect().json["tested"] == "untested"
 
 
+def test_a_runner_with_no_tests_does_not_excuse_the_rest_of_the_command(world):
+    world.commit({"calc.py": CALC})
+    both(world, step("build", {"calc.py": BROKEN}), review())
+    command = "pytest -q; grep -q 'a + b' calc.py"
+    world.ro("auto-ralph", TASK, "--verify", command, "--cycles", "1").expect(1)
+
+
 def test_forge_sets_a_runner_up_in_an_empty_repository(world):
     runner = {"calc.py": STUB, "pytest.ini": "[pytest]\npythonpath = .\n"}
     spec = step("spec", runner, "half(n) is half of n\n\n**TEST COMMAND:** `pytest -q`")
