@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 from ro import files
+from ro.ecosystems.python import startup_hook
 
 # A first line cannot name a program with a space in its path, as ours has on macOS. To the shell
 # this starts the program, and to Python it is a string.
@@ -15,19 +16,11 @@ _SHELL_LAUNCHER = b"#!/bin/sh\n'''exec' %s%s \"$0\" \"$@\"\n' '''\n"
 
 def locate_import_hook(work: Path) -> Path:
     """Return the module that redirects imports. On PYTHONPATH, it serves any Python."""
-    return work.parent / ".python/sitecustomize.py"
+    return startup_hook.locate_for_copy(work) / "sitecustomize.py"
 
 
 def write_import_hook(root: Path, work: Path) -> None:
-    """Write the source of `redirect.py` beside the copy, followed by the calls for this copy."""
-    hook = locate_import_hook(work)
-    source = Path(__file__).with_name("redirect.py").read_bytes()
-    calls = (
-        f"redirect({str(root.resolve())!a}, {str(work.resolve())!a})\n"
-        "if __name__ == 'sitecustomize':\n"
-        f"    run_hidden_sitecustomize({str(hook.parent)!a})\n"
-    )
-    files.write(hook, source + calls.encode())
+    startup_hook.write(startup_hook.locate_for_copy(work), root, work)
 
 
 def create_overlay(original: Path, overlay: Path, work: Path) -> None:
@@ -44,10 +37,9 @@ def create_overlay(original: Path, overlay: Path, work: Path) -> None:
             _copy_script(script, original, overlay)
     if (original / "lib64").is_symlink():
         (overlay / "lib64").symlink_to("lib")
-    read_hook = f"__import__('pathlib').Path({str(locate_import_hook(work))!a}).read_bytes()"
-    run_hook = f"exec({read_hook}, {{'__name__': 'ro'}})"
+    (overlay / "ro-original").symlink_to(original)
     for packages in original.glob("lib/*/site-packages"):
-        line = f"import site; site.addsitedir({str(packages)!a}); {run_hook}\n"
+        line = startup_hook.format_overlay_line(work, [str(packages)])
         files.write(overlay / packages.relative_to(original) / "zz-ro.pth", line.encode())
 
 

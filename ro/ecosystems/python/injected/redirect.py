@@ -1,8 +1,4 @@
-"""Makes an editable install import from a copy of the project.
-
-This file is never imported by ro. Its source runs at start-up in the project's own Python, whatever
-its version, so it imports nothing of ro's.
-"""
+"""Makes an editable install import from a copy of the project."""
 
 import os
 import sys
@@ -41,12 +37,13 @@ def redirect(project: str, copy: str) -> None:
                 table[name] = [move_into_copy(path) for path in place]
 
 
-def run_hidden_sitecustomize(own_folder: str) -> None:
-    """Run the `sitecustomize` that ours hides by coming first on the path."""
-    from importlib.machinery import PathFinder
-
-    spec = PathFinder.find_spec("sitecustomize", [path for path in sys.path if path != own_folder])
-    if spec and spec.loader:
-        from importlib.util import module_from_spec
-
-        spec.loader.exec_module(module_from_spec(spec))
+def add_overlay_packages(copy: str) -> None:
+    """Let the user's own Python see what was installed for the copy, in an overlay of it."""
+    overlay = os.path.join(copy, ".venv")
+    original = os.path.join(overlay, "ro-original")
+    if os.path.islink(original) and os.path.realpath(original) == os.path.realpath(sys.prefix):
+        version = f"python{sys.version_info[0]}.{sys.version_info[1]}"
+        packages = os.path.join(overlay, "lib", version, "site-packages")
+        others = [index for index, path in enumerate(sys.path) if path.endswith("-packages")]
+        if packages not in sys.path:
+            sys.path.insert(min(others, default=len(sys.path)), packages)
