@@ -19,10 +19,11 @@ from ro.snapshots.copies import CopyHarvest, ProjectCopy
 from ro.tasks import prompt, runner
 from ro.testing import caches
 from ro.testing.copy_pool import ReadyCopy
+from ro.testing.results import WHOLE_COMMAND
 from ro.workflows import environment_claims, leftovers, masked_work, roles
 from ro.workflows.code_spans import quote_names
 from ro.workflows.context import WorkflowContext
-from ro.workflows.options import EDIT_TESTS
+from ro.workflows.options import ALLOW_OLD_FAILURES, EDIT_TESTS
 from ro.workflows.result import CaughtEdit
 from ro.workflows.state import AgentWork
 from ro.workflows.worker_lists import Worker
@@ -243,12 +244,20 @@ def _build_call(
         plan=work.plan,
         frozen=sorted(work.frozen),
         restored=work.restored,
+        old_failures=_list_old_failures(context),
+        excuses_old=context.options[ALLOW_OLD_FAILURES],
         is_plan_approved=work.is_plan_approved,
         is_environment_sound=context.log.is_environment_sound,
     )
     background = context.load_background()
     whole_prompt = f"{prompt.join_parts(background.parts)}\n\n{text}"
     return call._replace(prompt=whole_prompt, readable=background.readable)
+
+
+def _list_old_failures(context: WorkflowContext) -> list[str]:
+    if not context.tests.command:
+        return []
+    return [test for test in context.tests.run_baseline().failed if test != WHOLE_COMMAND]
 
 
 def _add_handover(call: Call, changed: list[str]) -> Call:

@@ -34,7 +34,7 @@ def check_claim(context: WorkflowContext, step: str, built: AgentWork) -> bool:
     )
     if not found.failing:
         context.log.mark_environment_sound()
-        context.log.note(f"{said} The tests of the untouched code do not bear that out.")
+        context.log.note(f"{said} ro's own test runs do not bear that out.")
         return False
     if found.run_id == context.run.id:
         raise RoError(
