@@ -54,6 +54,26 @@ def format_day_and_time(moment: float) -> str:
     return time.strftime("%b %d %H:%M", time.localtime(moment))
 
 
+def format_time(moment: float) -> str:
+    """Format a Unix time in the local zone, with the date unless it is today."""
+    local = time.localtime(moment)
+    if local[:3] == time.localtime()[:3]:
+        return time.strftime("%H:%M", local)
+    return format_day_and_time(moment)
+
+
+def format_span(seconds: float) -> str:
+    """Format a length of time roughly: "40 s", "12 min", "2 h 5 min", "3 days"."""
+    minutes = int(seconds // 60)
+    if minutes < 1:
+        return f"{max(0, seconds):.0f} s"
+    if minutes < 60:
+        return f"{minutes} min"
+    if minutes < 48 * 60:
+        return f"{minutes // 60} h {minutes % 60} min".removesuffix(" 0 min")
+    return f"{minutes // (24 * 60)} days"
+
+
 @cache
 def _environment() -> "Environment":
     import jinja2

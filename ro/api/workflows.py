@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import ecosystems, files, project, trust
-from ro.api import resume
+from ro.api import resume, usage
 from ro.config.layers import Config, Flags
 from ro.config.settings import ACCESS, ROLES, SETUP, VERIFY, WORKFLOW_MAX_CALLS
 from ro.errors import RoError
@@ -161,6 +161,8 @@ def prepare(invocation: FlowInvocation, config: Config, dialog: UserDialog) -> N
     _require_allowed(flow, config)
     test_command = _choose_test_command(flow, config, dialog)
     config = _allow_most_calls(flow, config, dialog)
+    for warning in usage.warn_if_nearly_spent(config, roles.list_available(config)):
+        dialog.say(warning)
     request = WorkflowRequest(
         flow.name,
         flow.steps,

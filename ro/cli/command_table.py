@@ -13,6 +13,7 @@ from ro.cli.root_group import SET_UP, CommandEntry
 SECTIONS = {
     "Task": ("analyze", "auto", "build", "rescue", "write"),
     "Any run": ("cancel", "history", "report", "result", "resume", "status", "undo"),
+    "Limits": ("usage",),
     SET_UP: ("completion", "config", "doctor", "export", "init", "install", "trust", "uninstall"),
     "Knowledge": ("memory", "plugin"),
     "Review": ("chat", "consult", "findings", "gate", "plan", "review"),
@@ -100,6 +101,10 @@ def _find(name: str) -> Typer | Callable[..., object]:
             from ro.cli.commands import undo
 
             return undo.command
+        case "usage":
+            from ro.cli.commands import usage
+
+            return usage.command
         case "completion":
             from ro.cli.commands import completion
 

@@ -11,7 +11,17 @@ from ro.cli import output, trust_prompt
 from ro.cli.options import Json
 from ro.config.layers import Config, Flags
 from ro.config.setting_types import Setting
-from ro.config.settings import ACCESS, EFFORT, MAX_COST, MODEL, PROVIDERS, RETRIES, TIMEOUT, VERIFY
+from ro.config.settings import (
+    ACCESS,
+    EFFORT,
+    MAX_COST,
+    MODEL,
+    PROVIDERS,
+    RETRIES,
+    TIMEOUT,
+    VERIFY,
+    WAIT_FOR_RESET,
+)
 from ro.errors import RoError
 from ro.providers import specs
 from ro.runs.caller import Caller
@@ -43,6 +53,10 @@ MaxCost = Annotated[
     str | None,
     Option("--max-cost", metavar="USD", help="Stop at this cost, where a provider reports one."),
 ]
+WaitForReset = Annotated[
+    bool | None,
+    Option("--wait-for-reset", help="With all providers out, wait up to `usage.max_wait` (6h)."),
+]
 Background = Annotated[bool, Option("--background", help="Detach, and print the run's id.")]
 Wait = Annotated[bool, Option("--wait", help="Follow the run until it ends.")]
 RunId = Annotated[
@@ -69,6 +83,7 @@ class WorkOptions(NamedTuple):
     retries: Retries = None
     timeout: Timeout = None
     max_cost: MaxCost = None
+    wait_for_reset: WaitForReset = None
 
     def as_settings(self) -> dict[Setting[Any], object]:
         return {
@@ -77,6 +92,7 @@ class WorkOptions(NamedTuple):
             RETRIES: self.retries,
             TIMEOUT: self.timeout,
             MAX_COST: self.max_cost,
+            WAIT_FOR_RESET: self.wait_for_reset,
         }
 
 

@@ -47,6 +47,9 @@ def all_settings() -> dict[str, Setting[Any]]:
         RETRIES,
         TIMEOUT,
         MAX_COST,
+        RESERVE,
+        WAIT_FOR_RESET,
+        MAX_WAIT,
         IDLE_TIMEOUT,
         PATIENCE,
         PARALLEL,
@@ -76,6 +79,10 @@ def parse_effort(value: object) -> str:
     if value == "":
         return ""
     return one_of(*EFFORTS)(value)
+
+
+def parse_percent(value: object) -> int:
+    return whole_number(0, 100)(str(value).strip().removesuffix("%"))
 
 
 def parse_model_name(value: object) -> str:
@@ -141,6 +148,26 @@ MAX_COST: Setting[Dollars | None] = Setting(
     "A project can only lower it.",
     narrows=lambda project, user: (project or math.inf) <= (user or math.inf),
     trustable=False,
+)
+RESERVE = Setting(
+    "usage.reserve",
+    5,
+    parse_percent,
+    "A provider with fewer percent of its quota left gets tasks and builds last.",
+)
+WAIT_FOR_RESET = Setting(
+    "usage.wait_for_reset",
+    False,
+    parse_switch,
+    "Whether a task or workflow waits for the earliest reset when every provider is out.",
+    narrows=at_most,
+)
+MAX_WAIT = Setting(
+    "usage.max_wait",
+    6 * 3600.0,
+    parse_seconds,
+    "The longest that a run waits for resets, in all.",
+    narrows=at_most,
 )
 IDLE_TIMEOUT = Setting(
     "idle_timeout",

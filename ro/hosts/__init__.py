@@ -27,6 +27,11 @@ def find_host(name: str | None) -> Host | None:
     return next((host for host in HOSTS if host.name == name), None)
 
 
+def host_of_provider(provider: str) -> Host | None:
+    """Return the host that runs the same program as this provider, if there is one."""
+    return next((host for host in HOSTS if host.provider == provider), None)
+
+
 def host_of_event(event: HookEvent) -> Host:
     """Return the host that sent this hook event."""
     return next((host for host in HOSTS if host.owns_event(event)), DEFAULT_HOST)

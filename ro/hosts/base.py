@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from ro.hosts.checks import Check, HookFault
+    from ro.hosts.transcripts import TranscriptReader
 
 HookEvent = dict[str, object]
 HOOK_SCRIPT = "ro-gate.sh"
@@ -167,6 +168,12 @@ class Host:
     def proposed_plan(self, event: HookEvent) -> str:
         """Return the text of the plan with which a STOP event ends the turn."""
         return ""
+
+    # Its chats.
+
+    def load_transcripts(self) -> "TranscriptReader | None":
+        """Return the reader of its chats. Without one, a handover has only its last words."""
+        return None
 
     # `ro doctor` and `ro init`.
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from ro.hosts.checks import Check, HookFault
+    from ro.hosts.transcripts import TranscriptReader
 
 # It wakes a chat with a prompt of its own when a background command ends.
 _NOTIFICATION = "<task-notification"
@@ -67,6 +68,11 @@ class ClaudeHost(Host):
             if "-agent-" not in os.path.basename(file) and os.path.isfile(file):
                 return file
         return ""
+
+    def load_transcripts(self) -> "TranscriptReader":
+        from ro.hosts import claude_transcripts
+
+        return claude_transcripts
 
     def find_hook_fault(self, root: "Path") -> "HookFault | None":
         from ro.hosts import claude_doctor

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from ro.hosts.checks import Check, HookFault
+    from ro.hosts.transcripts import TranscriptReader
 
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 _TRANSCRIPT_TAIL_BYTES = 1_600_000  # four times the longest plan that ro reviews
@@ -85,6 +86,11 @@ class CodexHost(Host):
         message = str(event.get("last_assistant_message") or "")
         transcript = encoding.as_path(str(event.get("transcript_path") or ""))
         return _plan_in(message) or _plan_in(_last_answer(transcript))
+
+    def load_transcripts(self) -> "TranscriptReader":
+        from ro.hosts import codex_transcripts
+
+        return codex_transcripts
 
     def find_hook_fault(self, root: "Path") -> "HookFault | None":
         from ro.hosts import codex_doctor

@@ -53,18 +53,19 @@ def classify_exit(message: str, code: int | None) -> Outcome:
     return classify(message, Outcome.USAGE if code == 2 else Outcome.ERROR)
 
 
-def parse_reset_time(message: str) -> float | None:
+def parse_reset_time(message: str, said_at: float | None = None) -> float | None:
     """When a limit ends, from "try again in 20s", "at 11:17 AM" or "at Jan 5th, 2027 9:17 AM"."""
+    said_at = said_at or time.time()
     wait = re.search(r"try again in (\d{1,6}(?:\.\d+)?) ?(ms|[smhd])", message)
     if wait:
-        return time.time() + float(wait[1]) * _UNIT_SECONDS[wait[2]]
+        return said_at + float(wait[1]) * _UNIT_SECONDS[wait[2]]
     moment = re.search(
         r"try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)", message, re.I
     )
     if not moment:
         return None
     day, year, clock_time = moment.groups()
-    date = f"{day} {year}" if day else time.strftime("%b %d %Y")
+    date = f"{day} {year}" if day else time.strftime("%b %d %Y", time.localtime(said_at))
     try:
         minute = time.mktime(time.strptime(f"{date} {clock_time}", "%b %d %Y %I:%M %p"))
     except (ValueError, OverflowError):

@@ -100,6 +100,16 @@ class Usage(NamedTuple):
         )
 
 
+class QuotaWindow(NamedTuple):
+    """How much of one of a subscription's limits was used, as its CLI reported it."""
+
+    name: str
+    used_percent: float
+    resets_at: float | None
+    read_at: float
+    is_model_only: bool = False
+
+
 class Started(NamedTuple):
     """The CLI began a turn in this conversation."""
 
@@ -161,6 +171,8 @@ class Reply(NamedTuple):
     provider: str = ""
     is_model_only: bool = False  # the failure says nothing of the provider's other models
     notices: tuple[str, ...] = ()  # copied from the `LaunchCommand`
+    windows: tuple[QuotaWindow, ...] = ()
+    is_reset_guessed: bool = False  # `resets_at` is only the end of our own cool-down
 
 
 class OutputReader(Protocol):

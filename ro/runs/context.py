@@ -22,6 +22,7 @@ from ro.providers import specs
 from ro.runs import logs, ownership, recording, records, typed_secrets
 from ro.runs.caller import Caller
 from ro.runs.requests import Request, TaskRequest, WorkflowRequest
+from ro.runs.time_limit import TimeLimit
 from ro.snapshots import capture, checkpoints
 from ro.snapshots.capture import Snapshot
 
@@ -68,9 +69,10 @@ class Run:
         self.log = log  # a descriptor
         self.cancel_token = CancelToken(PROCESS_TOKEN)
         self.processes = ProcessTree()
-        self.deadline = clock.now() + config[TIMEOUT]
-        is_bounded = isinstance(request, TaskRequest | WorkflowRequest)
-        self.max_cost = config[MAX_COST] if is_bounded else None
+        self.time_limit = TimeLimit(config[TIMEOUT])
+        # As opposed to a review or a consultation, which somebody is waiting for.
+        self.is_work = isinstance(request, TaskRequest | WorkflowRequest)
+        self.max_cost = config[MAX_COST] if self.is_work else None
         # The user's own words, which go to a model unmasked.
         self.typed_text = typed_secrets.typed_text(request, config.command_line)
         self.on_progress: Callable[[str], None] = lambda line: None
@@ -85,6 +87,14 @@ class Run:
         self._thread = _ThreadState()
         self._step_locks: dict[str, threading.Lock] = {}
         self._slots = {name: threading.Semaphore(self._count_slots(name)) for name in specs.NAMES}
+
+    @property
+    def deadline(self) -> float:
+        return self.time_limit.deadline
+
+    @deadline.setter
+    def deadline(self, moment: float) -> None:
+        self.time_limit.deadline = moment
 
     @property
     def seconds_left(self) -> float:

@@ -20,7 +20,7 @@ class Cooldown(NamedTuple):
     message: str
 
     def __str__(self) -> str:
-        return f"{self.message} (out until {_format_time(self.until)})"
+        return f"{self.message} (out until {templates.format_time(self.until)})"
 
 
 def active(config: Config) -> dict[str, Cooldown]:
@@ -56,11 +56,3 @@ def update(reply: Reply, model: str) -> float | None:
 def _model_key(provider: str, model: str) -> str:
     """Return the key of one model's cool-down. An empty model is the CLI's own choice."""
     return f"{provider}/{model}"
-
-
-def _format_time(moment: float) -> str:
-    """Return the local time, with the date unless it is today."""
-    local = time.localtime(moment)
-    if local[:3] == time.localtime()[:3]:
-        return time.strftime("%H:%M", local)
-    return templates.format_day_and_time(moment)

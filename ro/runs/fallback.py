@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import templates
-from ro.config.settings import ACCESS, EFFORT, MODEL
+from ro.config.settings import ACCESS, EFFORT, MODEL, WAIT_FOR_RESET
 from ro.errors import UNAVAILABLE, USAGE, RoError
 from ro.process import cancellation, clock
 from ro.providers import registry, routes, specs
 from ro.providers.protocol import Call, Outcome, Reply
-from ro.runs import attempt, call_masking, cooldowns, cost_limit, recording
+from ro.runs import attempt, call_masking, cooldowns, cost_limit, quota, recording
 from ro.runs.context import Run
 from ro.runs.cooldowns import Cooldown
+from ro.runs.reset_wait import ResetWait
 
 MAX_MESSAGE = 600
 
@@ -23,6 +24,11 @@ class Continuation(NamedTuple):
 
     reply: Reply
     call: Call
+
+
+class _TimeAllowed(NamedTuple):
+    each: float
+    in_all: float
 
 
 class NoAnswer(RoError):
@@ -55,36 +61,59 @@ def call_with_fallback(
     alone, for any other provider. `seconds_each` limits each try, so that one that hangs leaves
     time for the next, and `seconds_in_all` limits their sum. Neither counts the wait for a slot.
     """
+    call = call._replace(project=run.root)
+    earlier = [continuation.reply] if continuation else []
+    allowed = _TimeAllowed(seconds_each, seconds_in_all)
+    wait = ResetWait(run)
+    while True:
+        try:
+            return _try_each(run, providers, call, changed_files, continuation, earlier, allowed)
+        except NoAnswer as failure:
+            if failure.out_of_time or not _waits_for_reset(run) or not wait.wait(failure.replies):
+                raise
+            continuation = _find_unfinished(call, failure.replies) or continuation
+
+
+def _try_each(
+    run: Run,
+    providers: Sequence[str],
+    call: Call,
+    changed_files: Callable[[], list[str]],
+    continuation: Continuation | None,
+    earlier: list[Reply],
+    allowed: _TimeAllowed,
+) -> Reply:
+    """Go through the providers once. Each failure is added to `earlier`, for the handovers."""
     binaries = _locate_all(run, providers)
     routes.require_choice(run.root, binaries)
     cooling = cooldowns.active(run.config) if len(binaries) > 1 else {}
     ready = [name for name in binaries if name not in cooling]
     resting = sorted(binaries.keys() & cooling.keys(), key=lambda name: cooling[name].until)
-    last_words = None
     if continuation:
-        last_words = continuation.reply
         ready.sort(key=lambda name: name != continuation.reply.provider)
 
     failures: list[Reply] = []
     last_deadline = min(run.deadline, call.deadline)
     deadline = last_deadline
-    seconds_left = seconds_in_all
+    seconds_left = allowed.in_all
     while (ready or resting) and clock.now() < last_deadline and seconds_left > 0:
         if not ready:
-            if any(failure.outcome in cooldowns.OUT for failure in failures):
+            is_out = any(failure.outcome in cooldowns.OUT for failure in failures)
+            if is_out or _waits_for_reset(run):
                 break
             ready.append(resting.pop(0))  # nobody else can: try the one who is back soonest
-        name = ready.pop(0)
+        name = _pick_next(run, ready, call)
+        ready.remove(name)
         if not failures:
             for skipped in resting:
                 run.say(f"{skipped}: skipped: {cooling[skipped]}")
 
         in_conversation = None if failures else _call_in_conversation(name, continuation)
-        chosen = in_conversation or _with_handover(call, last_words, changed_files)
+        chosen = in_conversation or _with_handover(call, earlier, name, changed_files)
         # The slot is held until the outcome is recorded, so whoever is next in line knows it.
         with run.provider_slot(name):
             began = clock.now()
-            deadline = min(last_deadline, began + min(seconds_each, seconds_left))
+            deadline = min(last_deadline, began + min(allowed.each, seconds_left))
             chosen = chosen._replace(deadline=deadline)
             reply = _call_provider(run, name, binaries[name], chosen, has_successor=bool(ready))
             seconds_left -= clock.now() - began
@@ -95,14 +124,36 @@ def call_with_fallback(
         if reply.outcome is Outcome.COST:
             raise cost_limit.CostLimitReached(run)
         failures.append(reply)
+        earlier.append(reply)
         if in_conversation and reply.outcome in (Outcome.ERROR, Outcome.CONTEXT):
             ready.insert(0, name)  # the conversation is gone or full, so it gets the whole call
-        if reply.answer or not last_words:
-            last_words = reply
 
     missing = [name for name in providers if name not in binaries]
     unasked = _record_unasked(run, {name: cooling[name] for name in resting}, missing)
     raise NoAnswer(failures + unasked, out_of_time=clock.now() >= deadline)
+
+
+def _waits_for_reset(run: Run) -> bool:
+    return run.is_work and run.config[WAIT_FOR_RESET]
+
+
+def _pick_next(run: Run, ready: list[str], call: Call) -> str:
+    """Return the first that is not down to its reserve. A call that checks work may use that."""
+    if call.isolated or not run.is_work:
+        return ready[0]
+    passed_over = quota.find_passed_over(run.config, ready)
+    for name, window in passed_over.items():
+        run.say(f"{name}: passed over: {quota.describe(window)} (`usage.reserve`).")
+    return ready[len(passed_over)]
+
+
+def _find_unfinished(call: Call, failures: list[Reply]) -> Continuation | None:
+    """Return the way back into the last conversation in which some work was done."""
+    worked = [reply for reply in failures if reply.answer or reply.usage.output_tokens]
+    if not worked or call.schema:
+        return None
+    words = templates.render("prompts/carry_on.md")
+    return Continuation(worked[-1], call._replace(preamble=str, prompt=words, closing=""))
 
 
 def _locate_all(run: Run, providers: Sequence[str]) -> dict[str, Path]:
@@ -118,21 +169,14 @@ def _call_in_conversation(name: str, continuation: Continuation | None) -> Call 
     return None
 
 
-def _with_handover(call: Call, last: Reply | None, changed_files: Callable[[], list[str]]) -> Call:
-    """Add to the prompt what the provider before did and said, if anything."""
-    if not last or call.schema:
+def _with_handover(
+    call: Call, earlier: list[Reply], name: str, changed_files: Callable[[], list[str]]
+) -> Call:
+    if not earlier or call.schema:
         return call
-    changed = changed_files()
-    if not (changed or last.answer):
-        return call
-    prompt = templates.render(
-        "prompts/handover.md",
-        prompt=call.prompt,
-        provider=last.provider,
-        changed=changed,
-        said=last.answer,
-    )
-    return call._replace(prompt=prompt.strip())
+    from ro.runs import handover
+
+    return handover.add_to_call(call, earlier, name, changed_files)
 
 
 def _call_provider(run: Run, name: str, binary: Path, call: Call, has_successor: bool) -> Reply:
@@ -154,8 +198,10 @@ def _call_provider(run: Run, name: str, binary: Path, call: Call, has_successor:
     reply = call_masking.mask_reply(reply, call, run.typed_text)
     reply = reply._replace(provider=name, message=reply.message[:MAX_MESSAGE])
     recording.end_attempt(number, reply)
+    quota.note_reply(reply)
     if clock.now() < call.deadline:  # our own limit says nothing about the provider
-        reply = reply._replace(resets_at=cooldowns.update(reply, call.model))
+        until = cooldowns.update(reply, call.model)
+        reply = reply._replace(resets_at=until, is_reset_guessed=until != reply.resets_at)
     return reply
 
 

@@ -6,7 +6,7 @@ from ro.config.layers import Config
 from ro.config.settings import PROVIDERS
 from ro.errors import RoError
 from ro.providers import registry, specs
-from ro.runs import cooldowns
+from ro.runs import cooldowns, quota
 
 
 def pinned_providers(config: Config) -> list[str]:
@@ -48,11 +48,11 @@ def is_same_family(provider: str, other: str | None) -> bool:
 
 
 def likely_order(config: Config, providers: Sequence[str]) -> list[str]:
-    """Order providers for a dry run: whoever is cooling down or not installed comes last."""
+    """Order providers for a dry run: whoever is nearly spent, out or not installed comes last."""
     cooling = cooldowns.active(config)
-    return sorted(
-        providers, key=lambda name: (not registry.find_binary(name, config), name in cooling)
-    )
+    installed = [name for name in providers if registry.find_binary(name, config)]
+    low = quota.find_passed_over(config, [name for name in installed if name not in cooling])
+    return sorted(providers, key=lambda name: (name not in installed, name in cooling, name in low))
 
 
 def require_usable_binaries(config: Config) -> None:

@@ -36,6 +36,7 @@ COMMON_FLAGS = (
     "timeout",
     "verify",
     "wait",
+    "wait-for-reset",
     "worker-timeout",
     "yes",
 )

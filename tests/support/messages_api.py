@@ -130,6 +130,16 @@ def usage_limit(resets_in: int = 3600, window: str = "five_hour") -> HttpError:
     return HttpError(429, "rate_limit_error", message, headers)
 
 
+def quota(five_hour: float, seven_day: float, resets_in: int = 3600) -> dict[str, str]:
+    """The headers that tell a subscriber how many percent of each window are used."""
+    reset = int(time.time()) + resets_in
+    fields = {"status": "allowed", "reset": reset, "representative-claim": "five_hour"}
+    for name, used, at in (("5h", five_hour, reset), ("7d", seven_day, reset + 86400)):
+        fields |= {f"{name}-utilization": used / 100, f"{name}-reset": at}
+        fields[f"{name}-status"] = "allowed"
+    return {f"anthropic-ratelimit-unified-{key}": str(value) for key, value in fields.items()}
+
+
 def _message(model: str, content: list[Json], stop_reason: str | None) -> Json:
     return {
         "id": f"msg_{uuid.uuid4().hex[:24]}",
@@ -187,6 +197,7 @@ class MessagesApi(ThreadingHTTPServer):
         self.requests: list[Request] = []
         self.other_paths: list[str] = []
         self.unoffered: list[str] = []
+        self.quota_headers: Mapping[str, str] = {}  # sent with every stream; see `quota`
         self.closing = threading.Event()
         self._script = list(script)
         self._lock = threading.Lock()
@@ -289,6 +300,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.send_header("transfer-encoding", "chunked")
+        for name, value in self.server.quota_headers.items():
+            self.send_header(name, value)
         self.end_headers()
         for event in events:
             chunk = f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode()

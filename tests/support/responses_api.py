@@ -119,6 +119,15 @@ def usage_limit(resets_at: int) -> HttpError:
     return _error(429, "usage_limit_reached", None, message, plan_type="plus", resets_at=resets_at)
 
 
+def quota(five_hour: float, seven_day: float, resets_in: int = 3600) -> dict[str, str]:
+    """The headers that tell a subscriber how many percent of each window are used."""
+    reset = int(time.time()) + resets_in
+    fields = {"primary-used-percent": five_hour, "secondary-used-percent": seven_day}
+    fields |= {"primary-window-minutes": 300, "secondary-window-minutes": 10080}
+    fields |= {"primary-reset-at": reset, "secondary-reset-at": reset + 86400}
+    return {f"x-codex-{key}": str(value) for key, value in fields.items()}
+
+
 _BAD = "invalid_request_error"
 RATE_LIMIT = _error(
     429, "tokens", "rate_limit_exceeded", "Rate limit reached. Please try again in 1s."
@@ -284,6 +293,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _stream(self, reply: Reply) -> None:
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
+        for name, value in self.server.quota_headers.items():
+            self.send_header(name, value)
         self.end_headers()
         response: Json = {"id": _id("resp")}
         self._event("response.created", response=response)
@@ -320,6 +331,7 @@ class MockResponses(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.requests: list[Request] = []
         self.unoffered: list[str] = []
+        self.quota_headers: Mapping[str, str] = {}  # sent with every stream; see `quota`
         self.stopping = threading.Event()
         self._script = list(script)
         self._lock = threading.Lock()

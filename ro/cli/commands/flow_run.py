@@ -12,7 +12,15 @@ from ro.api.workflows import UserDialog
 from ro.cli import launch, output, piped, run_options, trust_prompt
 from ro.cli.launch import Launch
 from ro.cli.options import DryRun, Yes, expand_option_groups
-from ro.cli.run_options import Access, LaunchOptions, MaxCost, ModelOptions, Timeout, Verify
+from ro.cli.run_options import (
+    Access,
+    LaunchOptions,
+    MaxCost,
+    ModelOptions,
+    Timeout,
+    Verify,
+    WaitForReset,
+)
 from ro.cli.views.flows import format_options, format_preview
 from ro.config.setting_types import Setting
 from ro.config.settings import (
@@ -21,6 +29,7 @@ from ro.config.settings import (
     MAX_COST,
     TIMEOUT,
     VERIFY,
+    WAIT_FOR_RESET,
     WORKER_TIMEOUT,
     WORKFLOW_MAX_CALLS,
 )
@@ -52,6 +61,7 @@ class FlowSettingOptions(NamedTuple):
     verify: Verify = None
     max_calls: MaxCalls = None
     max_cost: MaxCost = None
+    wait_for_reset: WaitForReset = None
     timeout: Timeout = None
     worker_timeout: WorkerTimeout = None
     fail_on: FailOn = None
@@ -62,6 +72,7 @@ class FlowSettingOptions(NamedTuple):
             VERIFY: self.verify,
             WORKFLOW_MAX_CALLS: self.max_calls,
             MAX_COST: self.max_cost,
+            WAIT_FOR_RESET: self.wait_for_reset,
             TIMEOUT: self.timeout,
             WORKER_TIMEOUT: self.worker_timeout,
             FAIL_ON: self.fail_on,

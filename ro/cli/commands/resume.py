@@ -53,8 +53,11 @@ def command(
     run_id = words.pop(0) if run_ids.begins_with_id(root, words) else None
     parent = resume.find_parent(root, caller, run_id, has_follow_up=bool(words))
 
-    if work.max_cost is not None and parent.kind not in ("task", "workflow"):
-        raise RoError(f"--max-cost bounds a task or a workflow, and {parent.id} is neither.")
+    has_work_options = work.max_cost is not None or work.wait_for_reset
+    if has_work_options and parent.kind not in ("task", "workflow"):
+        raise RoError(
+            f"--max-cost and --wait-for-reset are for a task or a workflow. {parent.id} is neither."
+        )
     settings = work.as_settings()
     settings[resume.call_limit_setting(parent)] = limits.max_calls
     settings[WORKER_TIMEOUT] = limits.worker_timeout

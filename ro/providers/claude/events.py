@@ -1,6 +1,7 @@
 """Reading the events of `claude -p --output-format stream-json`."""
 
 import json
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from ro.providers.protocol import (
     Notice,
     Outcome,
     OutputReader,
+    QuotaWindow,
     Reply,
     Retry,
     Started,
@@ -78,6 +80,7 @@ class ClaudeReader(OutputReader):
         self._error_category = ""
         self._limit_window = ""
         self._resets_at: float | None = None
+        self._windows: dict[str, QuotaWindow] = {}
         self._sandbox_fault = ""
         self._command_worked = False
         self._denials = DenialLog()
@@ -135,6 +138,7 @@ class ClaudeReader(OutputReader):
             usage=_parse_usage(result),
             denials=self._denials.actions,
             advice=self._denials.advice,
+            windows=tuple(self._windows.values()),
         )
 
     def _judge(self, code: int | None, stderr: str) -> Reply:
@@ -146,14 +150,14 @@ class ClaudeReader(OutputReader):
         if code == 0 and result.get("is_error") is False and reason == "completed":
             return self._judge_completed(result)
 
-        text = _get_text(result.get("result"))
+        text = get_text(result.get("result"))
         if not result.get("is_error"):
             # The text is an answer, or a hook's, so it is not classified.
             message = f"It ended early ({reason or 'no model turn'}, exit code {code})."
             if reason is None and not self._last_text:
                 message = f"{message} {text}".strip()
             return Reply(Outcome.ERROR, message)
-        message = _get_text(result.get("errors")) or text or str(reason or result.get("subtype"))
+        message = get_text(result.get("errors")) or text or str(reason or result.get("subtype"))
         if reason == "budget_exhausted":
             return Reply(Outcome.COST, message)
         if reason in ("prompt_too_long", "blocking_limit"):
@@ -164,7 +168,7 @@ class ClaudeReader(OutputReader):
     def _judge_completed(self, result: Json) -> Reply:
         if self._sandbox_fault and not self._command_worked:
             return Reply(Outcome.SANDBOX, self._sandbox_fault)
-        answer = _get_text(result.get("result")) or self._last_text
+        answer = get_text(result.get("result")) or self._last_text
         if result.get("structured_output") is not None:
             answer = json.dumps(result["structured_output"])
         if not answer.strip():
@@ -172,6 +176,7 @@ class ClaudeReader(OutputReader):
         return Reply(Outcome.OK, answer=answer)
 
     def _note_limit(self, info: Json) -> None:
+        self._windows |= {window.name: window for window in parse_windows(info, time.time())}
         match info:
             case {"status": "rejected", "resetsAt": int(resets_at)}:
                 self._resets_at = resets_at
@@ -187,11 +192,11 @@ class ClaudeReader(OutputReader):
             case {"type": "tool_use", "id": str(use_id), "name": str(name), "input": dict(args)}:
                 if is_main_agent and self._last_text:  # a remark on the way, not the answer
                     yield Activity(self._last_text)
-                self._running[use_id] = _PendingTool(use_id, name, _get_subject(args))
+                self._running[use_id] = _PendingTool(use_id, name, get_subject(args))
                 yield Activity(_describe_tool_use(self._running[use_id]))
             case {"type": "tool_result", "tool_use_id": str(use_id), **result}:
                 if use_id in self._running:
-                    output = _get_text(result.get("content"))
+                    output = get_text(result.get("content"))
                     failed = bool(result.get("is_error"))
                     yield from self._end_tool_use(self._running.pop(use_id), output, failed)
 
@@ -228,13 +233,29 @@ class ClaudeReader(OutputReader):
             match denial:
                 case {"tool_name": str(name), "tool_input": dict(args)}:
                     use_id = str(denial.get("tool_use_id"))
-                    self._note_refusal(_PendingTool(use_id, name, _get_subject(args)))
+                    self._note_refusal(_PendingTool(use_id, name, get_subject(args)))
 
     def _note_refusal(self, use: _PendingTool) -> None:
         kind = self._refusal_kinds.get(use.id, "")
         refusal = ToolRefusal(use.name, kind, self._tool_errors.get(use.id, ""))
         advice = explain_refusal(refusal, self._call.access, self._is_sandboxed)
         self._denials.add(Denial(f"{use.name} {use.subject}".strip(), advice))
+
+
+def parse_windows(info: Json, read_at: float) -> list[QuotaWindow]:
+    """Return the windows in Claude's report on its limits. One that refused a request is full."""
+    figures = get_table(info, "unifiedWindows")
+    if info.get("status") == "rejected":
+        name = str(info.get("rateLimitType") or ACCOUNT_WINDOWS[0])
+        figures[name] = {"utilization": 1, "resetsAt": info.get("resetsAt")}
+    windows = []
+    for name, window in figures.items():
+        match window:
+            case {"utilization": int(used) | float(used)}:
+                resets_at = get_count(window, "resetsAt") or None
+                is_model_only = name not in ACCOUNT_WINDOWS
+                windows.append(QuotaWindow(name, 100 * used, resets_at, read_at, is_model_only))
+    return windows
 
 
 def _parse_retry(event: Json) -> Retry:
@@ -267,14 +288,14 @@ def _describe_tool_use(use: _PendingTool) -> str:
     return f"{use.name} {use.subject}"
 
 
-def _get_subject(arguments: Json) -> str:
+def get_subject(arguments: Json) -> str:
     for key in SUBJECT_KEYS:
         if key in arguments:
             return str(arguments[key])
     return ""
 
 
-def _get_text(content: object) -> str:
+def get_text(content: object) -> str:
     """The text of a field that may be a string, a list of strings or a list of text blocks."""
     if isinstance(content, str):
         return content
@@ -284,7 +305,7 @@ def _get_text(content: object) -> str:
     for part in content:
         if isinstance(part, dict):
             part = part.get("text")
-        texts.append(_get_text(part))
+        texts.append(get_text(part))
     return "\n".join(texts)
 
 

@@ -1,0 +1,122 @@
+"""What ro reads from the files in which a host keeps its chats, and how it reads them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from ro import masking
+from ro.codec import Json
+from ro.providers.protocol import QuotaWindow, parse_event
+
+TAIL_BYTES = 2**18
+MAX_OUTPUT = 2000  # characters from the end of a command's output
+IMAGE = "[an image, which was not passed on]"
+
+
+class EntryKind(StrEnum):
+    REQUEST = "request"  # the user's words
+    SAID = "said"
+    THOUGHT = "thought"
+    COMMAND = "command"
+    EDIT = "edit"  # its text is the file's path
+    TOOL = "tool"  # any other call
+    SUBAGENT = "subagent"  # what one was asked, or reported
+    PLAN = "plan"
+    SUMMARY = "summary"  # of all before it, made when the chat was compacted
+
+
+class ChatEntry(NamedTuple):
+    """One thing that was said or done in a chat. It is not masked."""
+
+    kind: EntryKind
+    text: str
+    position: int  # of its line, in bytes
+    output: str = ""
+    failed: bool = False
+
+
+class Transcript(NamedTuple):
+    entries: list[ChatEntry]
+    end: int  # the position after the last whole line
+
+
+class ChatFile(NamedTuple):
+    host: str
+    session: str
+    path: Path
+    folder: Path  # where it began
+    modified: float
+
+    @property
+    def id(self) -> str:
+        """The id under which the store knows this chat, as in `Caller`."""
+        return f"{self.host}:{self.session}"
+
+
+class TranscriptReader(Protocol):
+    """A module that reads one host's chats. It passes over whatever it does not know."""
+
+    def list_chats(self, root: Path) -> Iterator[ChatFile]:
+        """Yield the chats that began in or below this folder, the latest first. No subagent's."""
+
+    def find_chat(self, session: str) -> ChatFile | None:
+        """Return the chat with this id, in any folder."""
+
+    def read_transcript(self, path: Path) -> Transcript:
+        """Return what was said and done, without the host's own notices and abandoned turns."""
+
+    def read_limit(self, path: Path) -> QuotaWindow | None:
+        """Return the limit at which the chat's last turn ended, if it did."""
+
+    def read_quota(self, session: str = "") -> list[QuotaWindow]:
+        """Return the windows that this chat reports or, without one, the latest chats."""
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    """Yield each line with its position. One that the host is still writing is left for later."""
+    position = 0
+    with path.open("rb", buffering=2**20) as file:
+        for line in file:
+            if not line.endswith(b"\n"):
+                return
+            yield position, line
+            position += len(line)
+
+
+def read_last_rows(path: Path, *marks: bytes) -> Iterator[Json]:
+    """Yield the rows near the end that hold one of these marks, the last first."""
+    try:
+        with path.open("rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - TAIL_BYTES))
+            lines = file.read().split(b"\n")
+    except OSError:
+        return
+    for line in reversed(lines):
+        if any(mark in line for mark in marks):
+            yield parse_event(line)
+
+
+def newest_first(found: Iterable[Path]) -> list[Path]:
+    """Sort files or folders by when they changed. Those that have just gone are left out."""
+    times = {}
+    for path in found:
+        with suppress(OSError):
+            times[path] = path.stat().st_mtime
+    return sorted(times, key=times.__getitem__, reverse=True)
+
+
+def read_time(row: Json) -> float:
+    """Return when a row was written, or 0 if it does not say."""
+    try:
+        return datetime.fromisoformat(str(row.get("timestamp"))).timestamp()
+    except (ValueError, OverflowError):
+        return 0
+
+
+def keep_end(output: str) -> str:
+    """Keep the end of an output, and enough before it to recognise a secret that reaches in."""
+    return output[-MAX_OUTPUT - masking.MAX_KEY_CHARS :]
