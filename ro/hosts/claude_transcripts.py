@@ -9,7 +9,7 @@ from pathlib import Path
 from ro import encoding, paths
 from ro.codec import Json
 from ro.hosts import transcripts
-from ro.hosts.transcripts import ChatEntry, ChatFile, EntryKind, Transcript
+from ro.hosts.transcripts import ChatEntry, ChatFile, StoryKind, Transcript
 from ro.providers.claude import events
 from ro.providers.claude.refusals import EDIT_TOOLS
 from ro.providers.protocol import QuotaWindow, get_table, parse_event
@@ -141,15 +141,15 @@ def _read_block(row: Json, block: Json, position: int) -> ChatEntry | None:
         case {"type": "tool_use", "name": str(name), "input": dict(arguments)}:
             return _read_call(name, arguments, position)
         case {"type": "thinking", "thinking": str(text)}:
-            return ChatEntry(EntryKind.THOUGHT, text, position)
+            return ChatEntry(StoryKind.THOUGHT, text, position)
         case {"type": "text", "text": str(text)} if row.get("type") == "assistant":
-            return ChatEntry(EntryKind.SAID, text, position)
+            return ChatEntry(StoryKind.SAID, text, position)
         case {"type": "text", "text": str(text)} if row.get("isCompactSummary"):
-            return ChatEntry(EntryKind.SUMMARY, text, position)
+            return ChatEntry(StoryKind.SUMMARY, text, position)
         case {"type": "text", "text": str(text)}:
             return _read_prompt(text, position)
         case {"type": "image"}:
-            return ChatEntry(EntryKind.REQUEST, transcripts.IMAGE, position)
+            return ChatEntry(StoryKind.REQUEST, transcripts.IMAGE, position)
     return None
 
 
@@ -157,14 +157,14 @@ def _read_prompt(text: str, position: int) -> ChatEntry | None:
     """Tell the user's words from what Claude Code sends in their name."""
     if text.startswith("<task-notification"):
         report = _find_tag(text, "result") or _find_tag(text, "summary")
-        return ChatEntry(EntryKind.SUBAGENT, report, position)
+        return ChatEntry(StoryKind.SUBAGENT, report, position)
     if text.startswith(("<command-name>", "<command-message>")):
         text = f"{_find_tag(text, 'command-name')} {_find_tag(text, 'command-args')}".strip()
     elif text.startswith("<bash-input>"):
-        return ChatEntry(EntryKind.COMMAND, _find_tag(text, "bash-input"), position)
+        return ChatEntry(StoryKind.COMMAND, _find_tag(text, "bash-input"), position)
     elif text.startswith(_NOT_TYPED):
         return None
-    return ChatEntry(EntryKind.REQUEST, text, position)
+    return ChatEntry(StoryKind.REQUEST, text, position)
 
 
 def _find_tag(text: str, name: str) -> str:
@@ -174,21 +174,21 @@ def _find_tag(text: str, name: str) -> str:
 def _read_call(name: str, arguments: Json, position: int) -> ChatEntry:
     subject = events.get_subject(arguments)
     if name == "Bash":
-        return ChatEntry(EntryKind.COMMAND, subject, position)
+        return ChatEntry(StoryKind.COMMAND, subject, position)
     if name in EDIT_TOOLS:
-        return ChatEntry(EntryKind.EDIT, subject, position)
+        return ChatEntry(StoryKind.EDIT, subject, position)
     if name in events.SUBAGENT_TOOLS:
-        return ChatEntry(EntryKind.SUBAGENT, subject, position)
+        return ChatEntry(StoryKind.SUBAGENT, subject, position)
     if name == "ExitPlanMode":  # it counts as refused until its result says otherwise
-        return ChatEntry(EntryKind.PLAN, str(arguments.get("plan", "")), position, failed=True)
+        return ChatEntry(StoryKind.PLAN, str(arguments.get("plan", "")), position, failed=True)
     if name == "TodoWrite":
         subject = str(arguments.get("todos"))
-    return ChatEntry(EntryKind.TOOL, f"{name} {subject}", position)
+    return ChatEntry(StoryKind.TOOL, f"{name} {subject}", position)
 
 
 def _add_result(call: ChatEntry, result: Json) -> ChatEntry:
     call = call._replace(failed=bool(result.get("is_error")))
-    if call.kind not in (EntryKind.COMMAND, EntryKind.SUBAGENT):
+    if call.kind not in (StoryKind.COMMAND, StoryKind.SUBAGENT):
         return call
     output = events.get_text(result.get("content"))
     if output.startswith("Async agent launched"):  # its report comes later, as a prompt

@@ -9,7 +9,7 @@ from pathlib import Path
 from ro import encoding, paths
 from ro.codec import Json
 from ro.hosts import transcripts
-from ro.hosts.transcripts import ChatEntry, ChatFile, EntryKind, Transcript
+from ro.hosts.transcripts import ChatEntry, ChatFile, StoryKind, Transcript
 from ro.providers import failures
 from ro.providers.protocol import QuotaWindow, get_count, get_table, parse_event
 
@@ -118,9 +118,9 @@ def _read_up_to(path: Path, size: int, forks_left: int) -> Transcript:
             case {"payload": {"type": "item_completed", "item": dict(item)}}:
                 entries += _read_item(item, position)
             case {"type": "compacted", "payload": {"message": str(summary)}}:
-                entries.append(ChatEntry(EntryKind.SUMMARY, summary, position))
+                entries.append(ChatEntry(StoryKind.SUMMARY, summary, position))
             case {"payload": {"type": "thread_rolled_back", "num_turns": int(turns)}} if turns > 0:
-                asked = [at for at, entry in enumerate(entries) if entry.kind is EntryKind.REQUEST]
+                asked = [at for at, entry in enumerate(entries) if entry.kind is StoryKind.REQUEST]
                 del entries[min(asked[-turns:], default=len(entries)) :]
             case {"payload": {"history_base": dict(base)}} if forks_left and not position:
                 entries += _read_inherited(base, forks_left - 1)
@@ -140,28 +140,28 @@ def _read_item(item: Json, position: int) -> Iterator[ChatEntry]:
     failed = item.get("status") in ("failed", "declined")
     match item:
         case {"type": "UserMessage", "content": list(parts)}:
-            yield ChatEntry(EntryKind.REQUEST, _join_parts(parts), position)
+            yield ChatEntry(StoryKind.REQUEST, _join_parts(parts), position)
         case {"type": "AgentMessage", "content": list(parts)}:
-            yield ChatEntry(EntryKind.SAID, _join_parts(parts), position)
+            yield ChatEntry(StoryKind.SAID, _join_parts(parts), position)
         case {"type": "Reasoning", "summary_text": list(texts)}:
-            yield ChatEntry(EntryKind.THOUGHT, "\n".join(map(str, texts)), position)
+            yield ChatEntry(StoryKind.THOUGHT, "\n".join(map(str, texts)), position)
         case {"type": "Plan", "text": str(text)}:
-            yield ChatEntry(EntryKind.PLAN, text, position)
+            yield ChatEntry(StoryKind.PLAN, text, position)
         case {"type": "CommandExecution", "command": list(argv)}:
             is_shell = len(argv) == 3 and argv[1] in ("-c", "-lc")
             command = " ".join(map(str, argv[2:] if is_shell else argv))
             output = transcripts.keep_end(str(item.get("aggregated_output") or ""))
-            yield ChatEntry(EntryKind.COMMAND, command, position, output, failed)
+            yield ChatEntry(StoryKind.COMMAND, command, position, output, failed)
         case {"type": "FileChange", "changes": dict(changes)}:
             for path in changes:
-                yield ChatEntry(EntryKind.EDIT, path, position, failed=failed)
+                yield ChatEntry(StoryKind.EDIT, path, position, failed=failed)
         case {"type": "McpToolCall", "server": server, "tool": tool}:
-            yield ChatEntry(EntryKind.TOOL, f"{server}: {tool}", position, failed=failed)
+            yield ChatEntry(StoryKind.TOOL, f"{server}: {tool}", position, failed=failed)
         case {"type": "CollabAgentToolCall"}:
             states = get_table(item, "agents_states")
             reports = [str(get_table(states, agent).get("completed", "")) for agent in states]
             text = "\n".join([str(item.get("prompt") or ""), *reports])
-            yield ChatEntry(EntryKind.SUBAGENT, text, position)
+            yield ChatEntry(StoryKind.SUBAGENT, text, position)
 
 
 def _join_parts(parts: list[object]) -> str:

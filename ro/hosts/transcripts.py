@@ -17,7 +17,7 @@ MAX_OUTPUT = 2000  # characters from the end of a command's output
 IMAGE = "[an image, which was not passed on]"
 
 
-class EntryKind(StrEnum):
+class StoryKind(StrEnum):
     REQUEST = "request"  # the user's words
     SAID = "said"
     THOUGHT = "thought"
@@ -32,7 +32,7 @@ class EntryKind(StrEnum):
 class ChatEntry(NamedTuple):
     """One thing that was said or done in a chat. It is not masked."""
 
-    kind: EntryKind
+    kind: StoryKind
     text: str
     position: int  # of its line, in bytes
     output: str = ""

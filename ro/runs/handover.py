@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from ro import hosts, templates
-from ro.hosts.transcripts import ChatEntry, EntryKind
+from ro.hosts.transcripts import ChatEntry, StoryKind
 from ro.providers.protocol import Call, Reply
 from ro.runs import story
 
@@ -41,5 +41,5 @@ def _read_work(reply: Reply) -> list[ChatEntry]:
         return []
     with suppress(OSError):
         entries = reader.read_transcript(chat.path).entries
-        return [entry for entry in entries if entry.kind is not EntryKind.REQUEST]
+        return [entry for entry in entries if entry.kind is not StoryKind.REQUEST]
     return []

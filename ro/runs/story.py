@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import masking, templates
-from ro.hosts.transcripts import MAX_OUTPUT, ChatEntry, EntryKind
+from ro.hosts.transcripts import MAX_OUTPUT, ChatEntry, StoryKind
 from ro.providers import registry
 
 # In bytes. With all that goes with it, this fits one argument of a command line.
@@ -55,17 +55,17 @@ def _choose(entries: Sequence[ChatEntry], budget: int) -> list[ChatEntry]:
         spent += size
         return True
 
-    def list_newest(kind: EntryKind) -> list[int]:
+    def list_newest(kind: StoryKind) -> list[int]:
         return [at for at in reversed(range(len(entries))) if entries[at].kind is kind]
 
-    requests = list_newest(EntryKind.REQUEST)
+    requests = list_newest(StoryKind.REQUEST)
     # The first one often states the goal, so it comes right after the last.
     for index in requests[:1] + requests[-1:] + requests:
         take(index, budget * REQUESTS_SHARE)
-    for index in list_newest(EntryKind.PLAN)[:1] + list_newest(EntryKind.SUMMARY)[:1]:
+    for index in list_newest(StoryKind.PLAN)[:1] + list_newest(StoryKind.SUMMARY)[:1]:
         take(index, budget)
     for index in reversed(range(len(entries))):
-        if not take(index, budget) and entries[index].kind is not EntryKind.REQUEST:
+        if not take(index, budget) and entries[index].kind is not StoryKind.REQUEST:
             break
     return [entries[index] for index in sorted(chosen)]
 
@@ -73,8 +73,8 @@ def _choose(entries: Sequence[ChatEntry], budget: int) -> list[ChatEntry]:
 def _shorten(entry: ChatEntry, budget: int) -> str:
     """Return an entry's text, without its middle if it is too long."""
     text = entry.text
-    most = MAX_OVERVIEW if entry.kind in (EntryKind.PLAN, EntryKind.SUMMARY) else MAX_TEXT
-    if entry.kind is EntryKind.REQUEST:
+    most = MAX_OVERVIEW if entry.kind in (StoryKind.PLAN, StoryKind.SUMMARY) else MAX_TEXT
+    if entry.kind is StoryKind.REQUEST:
         bytes_each = len(text.encode(errors="replace")) / max(1, len(text))
         most = int(budget * REQUESTS_SHARE / bytes_each) - 200
     if len(text) <= most:
@@ -93,6 +93,6 @@ def _make_safe(
     words = re.findall(r"[^\s\"'`;|&<>()=\0]+", entry.text[:MAX_TEXT]) if output else []
     if any(is_closed(root / word) for word in words):
         output = CLOSED_OUTPUT
-    text = entry.text.removeprefix(f"{root}/") if entry.kind is EntryKind.EDIT else entry.text
+    text = entry.text.removeprefix(f"{root}/") if entry.kind is StoryKind.EDIT else entry.text
     masked = entry._replace(text=masking.mask(text))
     return masked._replace(text=_shorten(masked, budget), output=output)
