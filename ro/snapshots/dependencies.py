@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from ro import ecosystems, files, git
+from ro.ecosystems.python import startup_hook
 from ro.errors import FAILED, RoError
 from ro.git import index, trees
 from ro.git.object_store import ObjectStore
@@ -34,7 +35,7 @@ def copy_dependencies(store: ObjectStore, work: Path, with_submodules: bool) -> 
     if with_submodules:
         wanted |= uncovered & _list_submodules(root)
 
-    venvs.write_import_hook(root, work)
+    startup_hook.write(startup_hook.locate_for_copy(work), root, work)
     copied: set[str] = set()
     for path in sorted(wanted):
         target = work / path
@@ -50,7 +51,7 @@ def copy_dependencies(store: ObjectStore, work: Path, with_submodules: bool) -> 
         else:
             _copy_and_detach(root, work, path, root / path)
         copied.add(path)
-    return copied
+    return copied | venvs.overlay_poetry_environments(root, work)
 
 
 def build_copy_env(root: Path, work: Path) -> dict[str, str]:
@@ -65,7 +66,7 @@ def build_copy_env(root: Path, work: Path) -> dict[str, str]:
 
     before = {name: os.environ[name] for name in _PATH_VARIABLES if os.environ.get(name)}
     entries = {name: list(map(move_into_copy, value.split(":"))) for name, value in before.items()}
-    hook_folder = venvs.locate_import_hook(work).parent
+    hook_folder = startup_hook.locate_for_copy(work)
     entries.setdefault("PYTHONPATH", []).insert(0, str(hook_folder))
     after = {name: ":".join(values) for name, values in entries.items()}
     return {name: value for name, value in after.items() if value != before.get(name)}

@@ -7,20 +7,11 @@ import shutil
 from pathlib import Path
 
 from ro import files
-from ro.ecosystems.python import startup_hook
+from ro.ecosystems.python import environments, startup_hook
 
 # A first line cannot name a program with a space in its path, as ours has on macOS. To the shell
 # this starts the program, and to Python it is a string.
 _SHELL_LAUNCHER = b"#!/bin/sh\n'''exec' %s%s \"$0\" \"$@\"\n' '''\n"
-
-
-def locate_import_hook(work: Path) -> Path:
-    """Return the module that redirects imports. On PYTHONPATH, it serves any Python."""
-    return startup_hook.locate_for_copy(work) / "sitecustomize.py"
-
-
-def write_import_hook(root: Path, work: Path) -> None:
-    startup_hook.write(startup_hook.locate_for_copy(work), root, work)
 
 
 def create_overlay(original: Path, overlay: Path, work: Path) -> None:
@@ -37,10 +28,24 @@ def create_overlay(original: Path, overlay: Path, work: Path) -> None:
             _copy_script(script, original, overlay)
     if (original / "lib64").is_symlink():
         (overlay / "lib64").symlink_to("lib")
-    (overlay / "ro-original").symlink_to(original)
+    files.write(overlay / environments.OVERLAY_MARK, os.fsencode(original.resolve()))
     for packages in original.glob("lib/*/site-packages"):
-        line = startup_hook.format_overlay_line(work, [str(packages)])
+        line = startup_hook.format_overlay_line(work, packages)
         files.write(overlay / packages.relative_to(original) / "zz-ro.pth", line.encode())
+
+
+def overlay_poetry_environments(root: Path, work: Path) -> set[str]:
+    """Give each Poetry project a `.venv`, since its own is kept by its path. Return their paths."""
+    made = set()
+    for folder in environments.list_poetry_projects(work):
+        from ro.ecosystems.python import poetry_venvs
+
+        original = poetry_venvs.find(root / folder.relative_to(work))
+        overlay = folder / ".venv"
+        if original and not os.path.lexists(overlay):
+            create_overlay(original, overlay, work)
+            made.add(str(overlay.relative_to(work)))
+    return made
 
 
 def _copy_script(script: Path, original: Path, overlay: Path) -> None:

@@ -1,15 +1,52 @@
 """Python, tested by pytest, unittest or Django, and installed by pip, uv or Poetry."""
 
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-from ro.ecosystems.base import CaseResult, Ecosystem, SuiteRun
+from ro.ecosystems.base import CaseResult, Ecosystem, SuiteRun, Workspace
 from ro.ecosystems.python import bytecode, steering
+
+_DEPENDENCY_FILES = (
+    "pyproject.toml",
+    "uv.lock",
+    "poetry.lock",
+    "setup.cfg",
+    "setup.py",
+    "*requirements*.txt",
+    # These count in a folder called `requirements`.
+    *(f"{name}.txt" for name in ("base", "common", "dev", "local", "test", "tests", "testing")),
+)
 
 
 def _detect_test_command(root: Path) -> str:
     from ro.ecosystems.python import detection
 
     return detection.detect_test_command(root)
+
+
+def _read_requirements(glob: str, content: bytes) -> object:
+    from ro.ecosystems.python import requirements
+
+    return requirements.parse(glob, content)
+
+
+def _plan_install(workspace: Workspace, changed: Sequence[str]) -> str:
+    from ro.ecosystems.python import installs
+
+    return installs.plan(workspace, changed)
+
+
+def _plan_build(workspace: Workspace, command: str) -> str:
+    from ro.ecosystems.python import installs
+
+    return installs.plan_uv_cache(workspace)
+
+
+def _build_cache_variables(workspace: Workspace) -> dict[str, str]:
+    from ro.ecosystems.python import environments
+
+    return environments.build_cache_variables(workspace)
 
 
 def _instrument(run: SuiteRun) -> dict[str, str]:
@@ -28,6 +65,10 @@ ECOSYSTEM = Ecosystem(
     name="python",
     manifests=("pyproject.toml", "requirements.txt", "setup.py"),
     detect_test_command=_detect_test_command,
+    dependency_files={glob: partial(_read_requirements, glob) for glob in _DEPENDENCY_FILES},
+    plan_install=_plan_install,
+    plan_build=_plan_build,
+    cache_variables=_build_cache_variables,
     refresh_output=bytecode.refresh,
     instrument=_instrument,
     read_results=_read_results,

@@ -15,16 +15,17 @@ _TEST_FILE = r"(test_.*|.*_test|tests?)\.py"
 _SKIPPED_FOLDERS = r"\..*|node_modules|build|dist|vendor|third_party|site-packages|examples?|docs?"
 _NAMING_FILES = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "Pipfile")
 _REQUIREMENTS = ("*requirements*.txt", "requirements/*.txt")
-_OTHER_MANIFESTS = ("Cargo.toml", "go.mod", "pom.xml", "build.gradle", "build.gradle.kts")
+_PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+_PROJECT_FILES = (*_NAMING_FILES, *_PYTEST_FILES, "requirements.txt", "manage.py", "conftest.py")
 
 
 def detect_test_command(root: Path) -> str:
     tests = list(itertools.islice(_find_tests(root), MAX_TESTS_READ))
-    if not tests or (has_any(root, *_OTHER_MANIFESTS) and not _is_python_project(root, tests)):
+    settings = _read_settings(root)
+    if not (tests or re.search("python_files|--doctest", settings)):
         return ""
     python = _choose_python(root)
     is_django = "django" in read_manifest(root, "manage.py").lower()
-    settings = _read_settings(root)
     if is_django and not re.search(r"pytest[-_]django|DJANGO_SETTINGS_MODULE", settings):
         return f"{python} manage.py test"
     names_pytest = "pytest" in settings or has_any(root, "conftest.py", "tests/conftest.py")
@@ -32,18 +33,19 @@ def detect_test_command(root: Path) -> str:
         discovery = _find_discovery(root, tests)
         if discovery is not None:
             return f"{python} -m unittest{discovery}"
-    if python.endswith(" python"):
-        return f"{python} -m pytest"
-    if has_any(root, str(Path(python).with_name("pytest"))) and "/" in python:
+    if " run " in python or has_any(root, python.replace("bin/python", "bin/pytest")):
         return f"{python} -m pytest"
     return "pytest"
 
 
 def _find_tests(root: Path) -> Iterator[str]:
     """Yield the files that hold tests, and not just the name of one."""
+    is_python_project = has_any(root, *_PROJECT_FILES)
     for folder, subfolders, names in itertools.islice(os.walk(root), MAX_FOLDERS):
         is_foreign = "pyvenv.cfg" in names or "conda-meta" in subfolders
         kept = [name for name in subfolders if not re.fullmatch(_SKIPPED_FOLDERS, name)]
+        if folder == str(root) and not is_python_project:
+            kept = [name for name in kept if _is_python_folder(root / name)]
         kept.sort(key=lambda name: (not name.startswith("test"), name))
         subfolders[:] = [] if is_foreign else kept
         for name in sorted(names):
@@ -52,13 +54,12 @@ def _find_tests(root: Path) -> Iterator[str]:
                 yield path
 
 
+def _is_python_folder(folder: Path) -> bool:
+    return folder.name in ("test", "tests") or has_any(folder, "__init__.py")
+
+
 def _has_test(text: str) -> bool:
     return bool(re.search(r"\bdef test|(?m:^class )", text))
-
-
-def _is_python_project(root: Path, tests: list[str]) -> bool:
-    """Whether these are the project's tests, and not those of a script in another language's."""
-    return has_any(root, *_NAMING_FILES) or any(path.startswith("test") for path in tests)
 
 
 def _choose_python(root: Path) -> str:
@@ -74,7 +75,7 @@ def _choose_python(root: Path) -> str:
 def _read_settings(root: Path) -> str:
     """Return the text of the files that would name pytest, and the names of its own."""
     lists = [str(path.relative_to(root)) for glob in _REQUIREMENTS for path in root.glob(glob)]
-    own = [name for name in ("pytest.ini", ".pytest.ini", "pytest.toml") if has_any(root, name)]
+    own = [name for name in _PYTEST_FILES if has_any(root, name)]
     texts = [read_manifest(root, name) for name in (*_NAMING_FILES, *lists, *own)]
     return "\n".join([*own, *texts])
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from ro import files
 from ro.ecosystems.base import ChosenTests, SuiteRun, appended, wrap_program
 from ro.ecosystems.python import startup_hook
+from ro.ecosystems.python.environments import OVERLAY_MARK
 
 FALLBACK_REPORT = "pytest.xml"
 _LAUNCHERS = ("python", "python3", "pytest", "coverage", "django-admin", "poetry", "uv")
@@ -20,8 +21,8 @@ exec "$real" "$@"
 """
 # A copy has the user's packages already, and its sandbox could not download them.
 _SKIP_INSTALL = {
-    "uv": '[ "$1" = sync ] && [ -L .venv/ro-original ] && exit',
-    "poetry": 'case "$1" in install|sync) [ -L .venv/ro-original ] && exit ;; esac',
+    "uv": f'[ "$1" = sync ] && [ -f .venv/{OVERLAY_MARK} ] && exit',
+    "poetry": f'case "$1" in install|sync) [ -f .venv/{OVERLAY_MARK} ] && exit ;; esac',
 }
 
 

@@ -39,12 +39,12 @@ def write(folder: Path, project: Path, copy: Path) -> None:
     (folder / PACKAGE).symlink_to(Path(__file__).resolve().with_name("injected"))
 
 
-def format_overlay_line(copy: Path, packages: list[str]) -> str:
+def format_overlay_line(copy: Path, packages: Path) -> str:
     """Return the `.pth` line that adds these packages and runs the hook, with any PYTHONPATH."""
     folder = str(locate_for_copy(copy))
     statements = [
         "import site, sys",
-        f"list(map(site.addsitedir, {packages!a}))",
+        f"site.addsitedir({str(packages)!a})",
         f"sys.path.append({folder!a})",
         f"file = open({f'{folder}/sitecustomize.py'!a})",
         "exec(file.read(), {'__name__': 'ro'})",

@@ -40,10 +40,13 @@ def redirect(project: str, copy: str) -> None:
 def add_overlay_packages(copy: str) -> None:
     """Let the user's own Python see what was installed for the copy, in an overlay of it."""
     overlay = os.path.join(copy, ".venv")
-    original = os.path.join(overlay, "ro-original")
-    if os.path.islink(original) and os.path.realpath(original) == os.path.realpath(sys.prefix):
-        version = f"python{sys.version_info[0]}.{sys.version_info[1]}"
-        packages = os.path.join(overlay, "lib", version, "site-packages")
+    try:
+        with open(os.path.join(overlay, "ro-original"), "rb") as mark:
+            original = os.fsdecode(mark.read())
+    except OSError:
+        return
+    version = f"python{sys.version_info[0]}.{sys.version_info[1]}"
+    packages = os.path.join(overlay, "lib", version, "site-packages")
+    if original == os.path.realpath(sys.prefix) and packages not in sys.path:
         others = [index for index, path in enumerate(sys.path) if path.endswith("-packages")]
-        if packages not in sys.path:
-            sys.path.insert(min(others, default=len(sys.path)), packages)
+        sys.path.insert(min(others, default=len(sys.path)), packages)

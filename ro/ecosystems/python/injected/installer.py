@@ -1,0 +1,145 @@
+"""Installs packages into a copy's overlay environment, and nowhere else.
+
+installer pip FOLDER LINE...        these lines of a requirements file in FOLDER
+installer uv|poetry FOLDER OPTION...  what the project in FOLDER lacks, with these extras and groups
+installer cache                     only let uv read what the user's cache has
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from . import installed
+
+OVERLAY_MARK = "ro-original"
+# What tells an installer which package this is, and where it came from.
+_DESCRIPTION_FILES = ("METADATA", "WHEEL", "INSTALLER", "direct_url.json")
+
+
+def main(tool: str, folder: str = "", *arguments: str) -> int:
+    if tool == "cache":
+        _link_users_uv_cache()
+        return 0
+    if not Path(sys.prefix, OVERLAY_MARK).exists():
+        python = _create_overlay(Path(".venv").absolute())
+        return subprocess.call([python, "-m", f"{__package__}.installer", *sys.argv[1:]])
+    os.chdir(folder)
+    os.environ.update(VIRTUAL_ENV=sys.prefix, UV_PROJECT_ENVIRONMENT=sys.prefix, PIP_USER="0")
+    for name in ("PIP_TARGET", "PIP_PREFIX", "UV_SYSTEM_PYTHON", "UV_PYTHON"):
+        os.environ.pop(name, None)
+    install = {"pip": _install_lines, "uv": _sync_with_uv, "poetry": _install_with_poetry}[tool]
+    with _show_users_packages():
+        return install(list(arguments))
+
+
+def _create_overlay(overlay: Path) -> str:
+    """Make an environment that reads this Python's packages, and return its Python."""
+    python = overlay / "bin/python"
+    if not (overlay / OVERLAY_MARK).exists():
+        if os.path.lexists(overlay):
+            sys.exit("Cannot install: the project has a .venv that is not its environment.")
+        subprocess.check_call([sys.executable, "-m", "venv", "--without-pip", str(overlay)])
+        (overlay / OVERLAY_MARK).write_bytes(os.fsencode(os.path.realpath(sys.prefix)))
+        folders = [path for path in sys.path if path.endswith("-packages")]
+        line = f"import site; list(map(site.addsitedir, {folders!a}))\n"
+        next(overlay.glob("lib/*/site-packages")).joinpath("zz-ro.pth").write_text(line)
+    return str(python)
+
+
+@contextmanager
+def _show_users_packages() -> Iterator[None]:
+    """List the user's packages in the overlay, where alone uv looks, as if they had no files.
+
+    What is there is then not fetched again, and an upgrade has nothing of the user's to remove.
+    """
+    packages = next(Path(sys.prefix).glob("lib/*/site-packages"))
+    names = set()
+    marks = []
+    for info in map(Path, installed.list_installed()):
+        name = info.name.partition("-")[0].lower()
+        if name not in names and info.parent != packages:
+            marks.append(_describe(info, packages / info.name))
+        names.add(name)
+    try:
+        yield
+    finally:
+        for mark in filter(Path.exists, marks):
+            shutil.rmtree(mark.parent)
+
+
+def _describe(info: Path, description: Path) -> Path:
+    """Return a file that exists until an installer replaces the description."""
+    description.mkdir()
+    for name in _DESCRIPTION_FILES:
+        with suppress(FileNotFoundError):
+            shutil.copyfile(info / name, description / name)
+    mark = description / OVERLAY_MARK
+    mark.touch()
+    names = [*os.listdir(description), "RECORD"]
+    (description / "RECORD").write_text("".join(f"{info.name}/{name},,\n" for name in names))
+    return mark
+
+
+def _install_lines(lines: list[str]) -> int:
+    # It lies beside the project's file, from which the paths in it start.
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=".", suffix=".txt") as file:
+        file.write("\n".join(lines) + "\n")
+        file.flush()
+        if os.path.basename(os.getcwd()) == "requirements":
+            os.chdir("..")
+        if not find_spec("pip"):
+            if shutil.which("uv"):
+                return _run_uv("pip", "install", "-r", file.name)
+            subprocess.call([sys.executable, "-m", "ensurepip"])
+        options = ["--no-cache-dir", "--disable-pip-version-check", "--no-input", "--retries=1"]
+        return subprocess.call([sys.executable, "-m", "pip", "install", *options, "-r", file.name])
+
+
+def _sync_with_uv(options: list[str]) -> int:
+    return _run_uv("sync", "--inexact", "--all-packages", *options)
+
+
+def _run_uv(*arguments: str) -> int:
+    _link_users_uv_cache()
+    argv = ["uv", *arguments, "--python", sys.executable]
+    if subprocess.call([*argv, "--offline"], stderr=subprocess.DEVNULL) == 0:
+        return 0
+    return subprocess.call(argv)
+
+
+def _install_with_poetry(options: list[str]) -> int:
+    spelt = [
+        each.replace("--extra=", "--extras=").replace("--group=", "--with=") for each in options
+    ]
+    install = ["poetry", "install", "--no-interaction", "--no-root", *spelt]
+    if subprocess.call(install, stderr=subprocess.DEVNULL) == 0:
+        return 0
+    return subprocess.call(["poetry", "lock", "--no-interaction"]) or subprocess.call(install)
+
+
+def _link_users_uv_cache() -> None:
+    """uv cannot use a cache that it cannot write. Ours gets its indexes, and links to the rest."""
+    users = Path(os.environ.get("RO_USERS_UV_CACHE", os.devnull))
+    if not users.is_dir():
+        return
+    ours = Path(os.environ["UV_CACHE_DIR"])
+    ours.mkdir(parents=True, exist_ok=True)
+    indexes = [str(path) for glob in ("wheels-v*", "simple-v*") for path in users.glob(glob)]
+    subprocess.call(["cp", "-RPn", *indexes, str(ours)], stderr=subprocess.DEVNULL)
+    for archive in users.glob("archive-v*/*"):
+        link = ours / archive.relative_to(users)
+        link.parent.mkdir(exist_ok=True)
+        with suppress(FileExistsError):
+            link.symlink_to(archive)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
