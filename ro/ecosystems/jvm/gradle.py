@@ -1,0 +1,56 @@
+"""Steers a run of Gradle through init.gradle, and reads the notes which that leaves."""
+
+import re
+from pathlib import Path
+
+from ro import files
+from ro.ecosystems.base import SuiteRun, read_manifest
+from ro.ecosystems.jvm import homes
+from ro.ecosystems.jvm.choice import ChosenClasses
+from ro.ecosystems.jvm.layout import JvmFiles
+
+NOTES = "gradle"
+
+
+def instrument(run: SuiteRun, found: JvmFiles, chosen: ChosenClasses | None) -> dict[str, str]:
+    workspace = run.workspace
+    if not found.has_gradle:
+        return {}
+    if workspace.output is None:  # the user's own home stays, and gets no script
+        options = f"{homes.NO_DAEMONS} -Dorg.gradle.continue=true"
+        return homes.add_options(run.env, options, "GRADLE_OPTS")
+    has_own_choice = "org.gradle.caching" in read_manifest(workspace.folder, "gradle.properties")
+    switches = {
+        "RO_GRADLE_OFFLINE": not workspace.has_network,
+        "RO_GRADLE_REPEAT": run.is_repeat,
+        "RO_GRADLE_CACHE": not has_own_choice,
+    }
+    return {
+        **homes.open_gradle_home(workspace, run.env),
+        **{name: "1" if is_on else "" for name, is_on in switches.items()},
+        "RO_GRADLE_ROOT": str(workspace.folder),
+        "RO_GRADLE_NOTES": str(run.reports / NOTES),
+        "RO_GRADLE_CHOSEN": _build_pattern(chosen) if chosen else "",
+    }
+
+
+def _build_pattern(chosen: ChosenClasses) -> str:
+    """Return a pattern for the paths of the class files, which any locale can pass on."""
+    names = sorted(re.sub(r"[^A-Za-z0-9_]+", ".+", name) for name in chosen.names)
+    return rf"(.*/)?({'|'.join(names)})(\$.*)?\.class"
+
+
+def has_run(run: SuiteRun) -> bool:
+    return (run.reports / NOTES).is_dir()
+
+
+def find_reports(run: SuiteRun) -> dict[Path, str]:
+    """Return the reports of the test tasks that ran or were up to date, each with its module."""
+    root = run.workspace.folder
+    reports: dict[Path, str] = {}
+    for note in sorted((run.reports / NOTES).glob("*")):
+        text = read_manifest(run.reports, f"{NOTES}/{note.name}")
+        module, _, folder = text.partition("\n")
+        if folder and files.is_inside(Path(folder), root):
+            reports |= dict.fromkeys(sorted(Path(folder).glob("TEST-*.xml")), module)
+    return reports

@@ -1,0 +1,49 @@
+"""Steers a run of Maven through its variables."""
+
+import re
+import shlex
+from pathlib import Path
+
+from ro import files
+from ro.ecosystems.base import SuiteRun, read_manifest, wrap_program
+from ro.ecosystems.jvm import homes
+from ro.ecosystems.jvm.choice import ChosenClasses
+from ro.ecosystems.jvm.layout import JvmFiles
+
+
+def instrument(run: SuiteRun, found: JvmFiles, chosen: ChosenClasses | None) -> dict[str, str]:
+    if not found.poms:
+        return {}
+    paths = [*found.poms, ".mvn/maven.config"]
+    settings = "\n".join(read_manifest(run.workspace.folder, path) for path in paths)
+    properties = []
+    # Else Maven skips the modules that depend on one with a failure. Only reports then show it.
+    if len(found.poms) > 1 and not re.search("disableXmlReport|<disable>", settings):
+        properties.append("-Dmaven.test.failure.ignore=true")
+    if chosen and _can_filter(chosen, f"{settings} {run.command}"):
+        properties += _exclude_others(run, found, chosen)
+    arguments = ["--fail-at-end", *properties]
+    wrap_program(run, "mvn", f'exec "$real" {shlex.join(arguments)} "$@"')  # before Maven 3.9
+    variables = homes.add_options(run.env, " ".join(arguments), "MAVEN_ARGS")
+    return variables | homes.add_options(run.env, " ".join(properties), "MAVEN_OPTS")
+
+
+def _can_filter(chosen: ChosenClasses, settings: str) -> bool:
+    """Any exclusion replaces Surefire's default one, for nested classes, and a user's file."""
+    has_conflict = re.search(r"excludesFile|failIfNoTests|-D(it\.)?test=", settings)
+    return not (chosen.has_nested_tests or has_conflict)
+
+
+def _exclude_others(run: SuiteRun, found: JvmFiles, chosen: ChosenClasses) -> list[str]:
+    """`-Dtest` would not do: it also runs classes that the project leaves out."""
+    path = run.reports / "maven-excludes.txt"
+    if re.search(r"\s", str(path)):
+        return []
+    others = {Path(source).stem for source in found.sources} - chosen.names
+    names = ["*$*", *(f"{name}.class" for name in sorted(others) if name.isidentifier())]
+    files.write(path, "".join(f"**/{name}\n" for name in names).encode())
+    return [
+        f"-Dsurefire.excludesFile={path}",
+        f"-Dfailsafe.excludesFile={path}",
+        "-Djacoco.haltOnFailure=false",
+    ]
