@@ -63,6 +63,8 @@ def parent_pom(surefire="", dependencies=""):
   <properties>
     <maven.compiler.source>8</maven.compiler.source>
     <maven.compiler.target>8</maven.compiler.target>
+    <!-- Debian's Surefire idles for ten seconds after each fork. -->
+    <forkCount>0</forkCount>
   </properties>
   <dependencies>{dependency("junit", "junit", "4.13.2")}{dependencies}</dependencies>
   <build><plugins>
@@ -109,7 +111,7 @@ def make_maven_project(world):
     shutil.copytree(
         DEBIANS_REPOSITORY,
         world.home / ".m2/repository",
-        copy_function=lambda source, target: os.symlink(source, target),
+        copy_function=os.symlink,
     )
     world.write(world.home / ".m2/settings.xml", "<settings><offline>true</offline></settings>")
     world.commit(SOURCES | POMS)
@@ -123,6 +125,4 @@ def make_gradle_project(world):
 def _set_up_java(world):
     # Java takes its home from the user database, not from HOME.
     options = f"-Duser.home={world.home} -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
-    # Surefire looks up the machine's name, and would wait for a name server.
-    hosts = world.write(world.home / "hosts", f"127.0.0.1 localhost {os.uname().nodename}\n")
-    world.env["JAVA_TOOL_OPTIONS"] = f"{options} -Djdk.net.hosts.file={hosts}"
+    world.env["JAVA_TOOL_OPTIONS"] = options

@@ -83,12 +83,19 @@ def _graft_script(source: bytes, target: bytes) -> bytes:
     return gradle_script.graft(source, target)
 
 
+def _graft_properties(source: bytes, target: bytes) -> bytes:
+    from ro.ecosystems.jvm import gradle_script
+
+    return gradle_script.graft_properties(source, target)
+
+
 ECOSYSTEM = Ecosystem(
     name="jvm",
     manifests=(layout.POM, "build.gradle", "build.gradle.kts"),
     detect_test_command=_detect_test_command,
     cache_variables=_cache_variables,
     refresh_output=_refresh_output,
+    loopback_commands=(r"\bgradlew?\b",),
     instrument=_instrument,
     read_results=_read_results,
     load_errors=(r"\.java:\d+: error: ",),
@@ -110,7 +117,9 @@ ECOSYSTEM = Ecosystem(
     ),
     runner_sections={
         layout.POM: _graft_pom,
-        **dict.fromkeys(("*.gradle", "*.gradle.kts", "gradle.properties"), _graft_script),
+        "*.gradle": _graft_script,
+        "*.gradle.kts": _graft_script,
+        "gradle.properties": _graft_properties,
     },
     steering_code={
         **{f"*{suffix}": _STEERING_CODE for suffix in layout.SOURCE_SUFFIXES},

@@ -12,15 +12,15 @@ CRASH = "the JVM that ran the tests ended before they did"
 NO_NETWORK = "(`--access network` lets it download)"
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MAY_MATTER = re.compile(
-    r"\[ERROR\]|\[INFO\] (BUILD|No tests)|/|> |e: |[\w.$]+$"
+    r"\[ERROR\]|\[INFO\] (BUILD|No tests)|[/:]|> |e: |[\w.$]+$"
     r"|Execution failed|BUILD |FAILURE:|Crashed tests:|The forked|There was|org\.apache\.maven"
 )
 _COMPILER_ERROR = re.compile(
     r"(?:\[ERROR\] |e: )(?:file://)?(/.+?\.(?:java|kt|scala)): ?[\[(]?\d+[,:] ?\d+[\])]?:? (.*)"
-    r"|(/.+?\.java):\d+: error: (.*)"
+    r"|(?::[\w:-]+)?(/.+?\.java):\d+: error: (.*)"  # an old Gradle starts with the task
 )
 _FAILED_GOAL = re.compile(
-    r"\[ERROR\] Failed to execute goal (?:\S+:(\S+) \(\S+\) )?on project (\S+): (.*)"
+    r"\[ERROR\] Failed to execute goal (?:[^:\s]+:([^:\s]+):\S+ \(\S+\) )?on project (\S+): (.*)"
 )
 _FAILED_TASK = re.compile(r"Execution failed for task '(.+?)'")
 _CRASHED = re.compile(
@@ -32,7 +32,7 @@ _UNRESOLVED = re.compile(r"Could not (resolve|transfer)|could not be resolved|No
 
 
 class BuildLog(NamedTuple):
-    broken: list[CaseResult]  # files that do not compile, and steps that need a download
+    broken: list[CaseResult]  # files that do not compile, and other steps that failed
     crashed_classes: list[str]
     has_crash: bool
     has_failed_tests: bool
@@ -45,11 +45,12 @@ def read(output: Iterable[str], root: str, has_network: bool) -> BuildLog:
     lines = list(filter(_MAY_MATTER.match, plain))
     failed_steps = _list_failed_steps(lines)
     broken = _list_uncompiled(lines, root) if failed_steps else []
+    is_explained = bool(broken)
     for step, cause in failed_steps.items():
         if _UNRESOLVED.search(cause):
             hint = "" if has_network else f"{NO_NETWORK} "
             broken.append(CaseResult(step, "broken", hint + cause))
-        elif "compile" in step.lower() and not any(case.file for case in broken):
+        elif not (_is_about_tests(step, cause) or (is_explained and "compile" in step.lower())):
             broken.append(CaseResult(step, "broken", cause))
     return BuildLog(
         broken,
@@ -59,6 +60,12 @@ def read(output: Iterable[str], root: str, has_network: bool) -> BuildLog:
         has_errors=any(line.startswith(("[ERROR]", "BUILD FAILED", "FAILURE:")) for line in lines),
         has_no_tests="[INFO] No tests to run." in lines,
     )
+
+
+def _is_about_tests(step: str, cause: str) -> bool:
+    """Whether a step failed for what its tests did, which their reports tell."""
+    is_maven_test = re.search(r"\(maven-(surefire|failsafe)-plugin\)", step)
+    return bool(is_maven_test or _TESTS_FAILED.match(f"> {cause}") or _CRASHED.match(f"> {cause}"))
 
 
 def _list_failed_steps(lines: list[str]) -> dict[str, str]:

@@ -35,6 +35,14 @@ def graft(source: bytes, target: bytes) -> bytes:
     return "".join(f"{each}\n" for each in grafted).encode(errors="surrogateescape")
 
 
+def graft_properties(source: bytes, target: bytes) -> bytes:
+    """Graft gradle.properties, in which each line is a statement."""
+    wanted, own = (each.decode("latin-1").split("\n") for each in (source, target))
+    if list(filter(_STEERING.search, wanted)) == list(filter(_STEERING.search, own)):
+        return target
+    return "\n".join(_graft_block(wanted, own, _STEERING)).encode("latin-1")
+
+
 def _split(text: str) -> list[str]:
     """Return the outermost statements, without comments."""
     statements: list[list[str]] = [[]]

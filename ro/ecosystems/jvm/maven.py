@@ -10,6 +10,8 @@ from ro.ecosystems.jvm import homes
 from ro.ecosystems.jvm.choice import ChosenClasses
 from ro.ecosystems.jvm.layout import JvmFiles
 
+_DIVERTED = r"(?im)\bmvnw?[)}]? .*(>(?!&)|(?<!\|)\|(?!\|)| -l |--log-file)"
+
 
 def instrument(run: SuiteRun, found: JvmFiles, chosen: ChosenClasses | None) -> dict[str, str]:
     if not found.poms:
@@ -17,8 +19,8 @@ def instrument(run: SuiteRun, found: JvmFiles, chosen: ChosenClasses | None) -> 
     paths = [*found.poms, ".mvn/maven.config"]
     settings = "\n".join(read_manifest(run.workspace.folder, path) for path in paths)
     properties = []
-    # Else Maven skips the modules that depend on one with a failure. Only reports then show it.
-    if len(found.poms) > 1 and not re.search("disableXmlReport|<disable>", settings):
+    # Else Maven skips the modules that depend on one with a failure.
+    if len(found.poms) > 1 and _shows_failures(run, settings):
         properties.append("-Dmaven.test.failure.ignore=true")
     if chosen and _can_filter(chosen, f"{settings} {run.command}"):
         properties += _exclude_others(run, found, chosen)
@@ -26,6 +28,14 @@ def instrument(run: SuiteRun, found: JvmFiles, chosen: ChosenClasses | None) -> 
     wrap_program(run, "mvn", f'exec "$real" {shlex.join(arguments)} "$@"')  # before Maven 3.9
     variables = homes.add_options(run.env, " ".join(arguments), "MAVEN_ARGS")
     return variables | homes.add_options(run.env, " ".join(properties), "MAVEN_OPTS")
+
+
+def _shows_failures(run: SuiteRun, settings: str) -> bool:
+    """Whether the reports and the output will show a failure or a crash without the exit code."""
+    scripts = {"Makefile", "package.json", *re.findall(r"[\w./-]{1,200}", run.command)}
+    texts = [run.command, *(read_manifest(run.workspace.folder, name) for name in scripts)]
+    is_diverted = any(re.search(_DIVERTED, text) for text in texts)
+    return not (is_diverted or re.search("disableXmlReport|<disable>|--log-file", settings))
 
 
 def _can_filter(chosen: ChosenClasses, settings: str) -> bool:
