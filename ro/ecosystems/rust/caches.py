@@ -1,0 +1,125 @@
+"""Where Cargo builds and keeps its packages, when it may not write to the user's folders.
+
+Cargo works from a home that it cannot write to, as long as it has nothing to fetch. So the user's
+serves until there is a network, or a dependency that it lacks.
+"""
+
+import os
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ro import files
+from ro.ecosystems.base import SuiteRun, Workspace, has_any
+
+OWN_HOME_MARKER = ".ro-cargo-home"  # an install leaves it in a copy that needs ro's home
+_CONFIG_NAMES = ("config.toml", "config")
+# Unlike `cargo fetch`, it needs no package that only another system uses.
+_FETCH = "cargo tree --workspace >/dev/null"
+
+
+def build_variables(workspace: Workspace) -> dict[str, str]:
+    variables: dict[str, str] = {}
+    if workspace.output or _builds_outside(workspace.project):
+        target = str(_find_target(workspace))
+        variables |= {"CARGO_TARGET_DIR": target, "CARGO_BUILD_BUILD_DIR": target}
+    if workspace.has_network:
+        variables["CARGO_HOME"] = _open_own_home(workspace)
+    elif workspace.output:
+        variables["CARGO_NET_OFFLINE"] = "true"
+    wrapper = os.environ.get("RUSTC_WRAPPER") or _read_users_config()
+    if "sccache" in wrapper:  # its server and its cache are outside the sandbox
+        variables["RUSTC_WRAPPER"] = ""
+    return variables
+
+
+def prepare_test_run(run: SuiteRun) -> dict[str, str]:
+    """Make a copy look as Cargo and the tests expect, and return the variables for its run."""
+    workspace = run.workspace
+    variables = build_variables(workspace)  # also for a crate that lies deep
+    if not workspace.output:
+        return variables
+    _hide_from_cargo(run.reports)
+    usual = workspace.folder / "target"
+    if has_any(workspace.folder, "Cargo.toml") and not os.path.lexists(usual):
+        # Scripts and tests often name `target/debug`.
+        usual.mkdir()
+        _hide_from_cargo(usual)
+        for profile in ("debug", "release"):
+            (usual / profile).symlink_to(_find_target(workspace) / profile)
+    if has_any(workspace.folder, OWN_HOME_MARKER):
+        variables["CARGO_HOME"] = _open_own_home(workspace)
+    return variables
+
+
+def plan_install(workspace: Workspace, changed: Sequence[str]) -> str:
+    folders = {os.path.dirname(path) for path in changed}
+    present = sorted(each for each in folders if has_any(workspace.folder / each, "Cargo.toml"))
+    fetch = " && ".join(f"(cd {shlex.quote(f'./{each}')} && {_FETCH})" for each in present)
+    if not fetch:
+        return ""
+    seed = _build_seed_command(workspace)
+    if workspace.has_network:
+        return f"{seed}; {fetch}"
+    own_home = f"export CARGO_HOME={shlex.quote(_open_own_home(workspace))}"
+    # Offline, Cargo refuses even a git repository on this machine.
+    online = "export CARGO_NET_OFFLINE=false CARGO_NET_RETRY=0"
+    attempt = f"({fetch}) 2>/dev/null && exit"
+    return f"{attempt}; {seed}; {own_home}; : >{OWN_HOME_MARKER}; {attempt}; {online}; {fetch}"
+
+
+def plan_seeding(workspace: Workspace) -> str:
+    """Return the command that gives ro's home the user's packages, if it is in use and empty."""
+    if not workspace.has_network:
+        return ""
+    return f'[ -d "$CARGO_HOME/registry" ] || {_build_seed_command(workspace)}'
+
+
+def _build_seed_command(workspace: Workspace) -> str:
+    script = Path(__file__).with_name("seed_home.sh")
+    return shlex.join(["sh", str(script), str(_find_users_home()), _open_own_home(workspace)])
+
+
+def _hide_from_cargo(folder: Path) -> None:
+    """Cargo runs a build script again when any file that git does not ignore is newer."""
+    files.write(folder / ".gitignore", b"*\n")
+
+
+def _find_target(workspace: Workspace) -> Path:
+    return (workspace.output or workspace.caches) / "cargo-target"
+
+
+def _find_users_home() -> Path:
+    return Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo").absolute()
+
+
+def _read_users_config() -> str:
+    paths = [_find_users_home() / name for name in _CONFIG_NAMES]
+    return "".join(files.read_text(path) for path in paths if os.path.isfile(path))
+
+
+def _builds_outside(project: Path) -> bool:
+    folder = os.environ.get("CARGO_TARGET_DIR") or os.environ.get("CARGO_BUILD_TARGET_DIR")
+    if folder:
+        return not files.is_inside(project / folder, project)
+    config = _read_users_config()
+    return "target-dir" in config or "build-dir" in config
+
+
+def _open_own_home(workspace: Workspace) -> str:
+    """Return ro's home for Cargo, which has the user's settings but no credentials."""
+    home = workspace.caches / "cargo-home"
+    users = _find_users_home()
+    # Cargo reads the `.cargo` of each parent folder by itself.
+    is_found = users.name == ".cargo" and workspace.folder.is_relative_to(users.parent)
+    names = [name for name in _CONFIG_NAMES if has_any(users, name) and not is_found]
+    for name in names:
+        with suppress(OSError):  # it is there already, or a test has put a link in the way
+            home.mkdir(exist_ok=True)
+            handle = os.open(home, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            try:
+                os.symlink(users / name, name, dir_fd=handle)
+            finally:
+                os.close(handle)
+    return str(home)

@@ -1,0 +1,1 @@
+command -v go >/dev/null || system_packages golang-go
