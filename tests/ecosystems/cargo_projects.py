@@ -1,8 +1,6 @@
 """A small Rust crate, for the tests and the benchmark."""
 
-import subprocess
-from functools import cache
-from pathlib import Path
+from tests.support.world import TOOLS
 
 CALC = """\
 /// ```
@@ -36,15 +34,9 @@ def library(code=CALC, tests=ADDS):
     return f"{code}\n#[cfg(test)]\nmod tests {{\n{tests}}}\n"
 
 
-@cache
-def find_sysroot():
-    return Path(subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip())
-
-
 def add_toolchain(world):
-    """rustup's launchers need the real home, so the world gets the programs behind them."""
     for name in ("cargo", "rustc", "rustdoc"):
-        world.link(name, find_sysroot() / "bin" / name)
+        world.link(name, TOOLS / "cargo/bin" / name)
 
 
 def make_project(world, files=None):

@@ -18,9 +18,10 @@ class ProgramOutput:
 
     def __init__(self) -> None:
         self._statuses: dict[str, str] = {}  # "" until a result is seen
+        self._endings: dict[str, str] = {}  # results that came only after other output
         self._causes: dict[str, str] = {}
         self._explaining = ""  # the test whose cause the next line belongs to
-        self._is_past_results = False
+        self._section = ""  # after the results, `failures:` or `successes:`
         self._open_runs = 0
         self._has_harness = False
         self._counted = 0
@@ -29,7 +30,7 @@ class ProgramOutput:
 
     def add(self, line: str) -> None:
         summary = re.search(_SUMMARY, line)
-        if re.match(r"running \d+ tests?$", line) and not self._is_past_results:
+        if re.match(r"running \d+ tests?$", line) and not self._section:
             self._open_runs += 1
             self._has_harness = True
         elif summary:
@@ -37,15 +38,15 @@ class ProgramOutput:
         elif re.match(r"error: (doc)?test failed|  process didn't exit successfully", line):
             self._exit_error = "".join(re.findall(r"\((?:signal|exit).*\)$", line)) or "(it failed)"
         elif line in ("failures:", "successes:"):
-            self._is_past_results = True
-        elif self._is_past_results:
+            self._section = line
+        elif self._section:
             self._add_explanation(line)
         elif self._open_runs:
             self._add_result(line)
 
     def _end_run(self, passed: int, failed: int) -> None:
         self._open_runs = max(self._open_runs - 1, 0)
-        self._is_past_results = False
+        self._section = ""
         self._explaining = ""
         if not self._open_runs:  # or else a test has started its own program
             self._counted = max(self._counted, passed + failed)
@@ -55,24 +56,25 @@ class ProgramOutput:
         result = re.search(_RESULT, line)
         if result and self._statuses.get(result[1]) != "failed":
             self._statuses[result[1]] = _STATUSES.get(result[2], "")
-        elif line in ("ok", "FAILED") and self._statuses:
-            last = next(reversed(self._statuses))
-            self._statuses[last] = self._statuses[last] or _STATUSES[line]
+        ending = re.search(r"(ok|FAILED)$", line)
+        if ending and self._statuses:
+            self._endings[next(reversed(self._statuses))] = _STATUSES[ending[1]]
         self._add_cause(line)
 
     def _add_explanation(self, line: str) -> None:
         heading = re.fullmatch(r"---- (.*) stdout ----", line)
         if heading:
             self._explaining = heading[1]
-        elif line.startswith("    ") and self._statuses.get(line[4:]) == "":
-            self._statuses[line[4:]] = "listed"
+        elif line.startswith("    ") and line[4:] in self._statuses:
+            if self._section == "failures:":
+                self._statuses[line[4:]] = "failed"
         else:
             self._add_cause(line)
 
     def _add_cause(self, line: str) -> None:
         """Keep a panic's place and message, or else the first line that a test printed."""
         panic = re.search(_PANIC, line)
-        if panic and not self._is_past_results:
+        if panic and not self._section:
             self._explaining = panic[1]
         test = self._explaining
         cause = self._causes.get(test, "")
@@ -99,11 +101,10 @@ class ProgramOutput:
         return cases
 
     def _settle_unknown(self) -> None:
-        """Decide the tests whose results were lost in other output, by the list of failures."""
-        listed = "failed" if self._counted_failures else "passed"
-        unlisted = "" if self._open_runs else "passed"
+        """Decide the tests whose results were lost in other output and that no list names."""
         for test, status in self._statuses.items():
-            self._statuses[test] = {"listed": listed, "": unlisted}.get(status, status)
+            if not status:
+                self._statuses[test] = self._endings.get(test, "") if self._open_runs else "passed"
 
     def _make_case(self, test: str, status: str) -> CaseResult:
         if not status:

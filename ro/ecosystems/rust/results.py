@@ -12,8 +12,8 @@ from ro.ecosystems.rust import nextest
 from ro.ecosystems.rust.choice import ANY_TARGET, make_selector
 from ro.ecosystems.rust.libtest import ProgramOutput
 
-_RUNNING = r" +Running (?:.* \((.*)\)|`(.*)`)$"
-_DOC_TESTS = r" +Doc-tests (\S+)$"
+_RUNNING = r"  Running (?:.* \((.*)\)|`(.*)`)$"
+_DOC_TESTS = r"  Doc-tests (\S+)$"
 _DOC_TEST_NAME = r"(.*?) - (.*?) ?\(line (\d+)\)"
 
 
@@ -69,8 +69,12 @@ class CargoLog:
             self._libraries[message["target"]["name"].replace("-", "_")] = target
 
     def add_line(self, line: str) -> None:
+        """Cargo's own lines can follow the unfinished one of a test that ended its program."""
         target = self._find_started_target(line)
-        doc_tests = re.match(_DOC_TESTS, line)
+        doc_tests = re.search(_DOC_TESTS, line)
+        heading = re.search(r"  (Running|Doc-tests) ", line)
+        if self._current and heading and (target or doc_tests):
+            self._current.add(line[: heading.start()])
         if target:
             self._current = self._tests.setdefault(target, ProgramOutput())
         elif doc_tests:
@@ -82,7 +86,7 @@ class CargoLog:
             self._first_error = line
 
     def _find_started_target(self, line: str) -> str:
-        running = re.match(_RUNNING, line)
+        running = re.search(_RUNNING, line)
         if not running:
             return ""
         names = map(os.path.basename, (running[1] or running[2]).split())
