@@ -4,7 +4,7 @@ import json
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,23 @@ from ro.ecosystems.base import SuiteRun, UnreadableReport, wrap_program
 
 
 def install_shim(
-    run: SuiteRun, program: str, script: Path, settings: Mapping[str, object], setup: str = ""
+    run: SuiteRun,
+    script: Path,
+    commands: Sequence[str],
+    settings: Mapping[str, object],
+    setup: str = "",
 ) -> None:
-    """Have `script SETTINGS_FILE PROGRAM ARGUMENTS` run in the program's place, after `setup`."""
+    """Have `script SETTINGS_FILE PROGRAM ARGUMENTS` run in place of commands such as `go test`.
+
+    They share one program, and the shell command `setup` runs before any use of it.
+    """
+    program = commands[0].split()[0]
     settings_file = run.programs / f"{program}.json"
     files.write(settings_file, json.dumps({"reports": str(run.reports), **settings}).encode())
-    command = shlex.join([sys.executable, "-IS", str(script), str(settings_file)])
-    wrap_program(run, program, f'{setup}\nexec {command} "$real" "$@"')
+    python = shlex.join([sys.executable, "-IS", "-Xutf8", str(script), str(settings_file)])
+    patterns = "|".join(f'*" {command.split()[1]} "*' for command in commands)
+    dispatch = f'case " $* " in {patterns}) exec {python} "$real" "$@";; esac'
+    wrap_program(run, program, f'{setup}\n{dispatch}\nexec "$real" "$@"')
 
 
 def is_installed(run: SuiteRun, program: str) -> bool:

@@ -35,7 +35,8 @@ BROKEN = CALC.replace("a + b", "a * b")
 def test_each_way_to_fail_is_told_apart_in_a_workspace(world):
     examples = "//! ```\n//! nope();\n//! ```\n\n/// ```should_panic\n/// panic!()\n/// ```\n"
     units = ADDS + function("fails", "assert_eq!(1, 2)") + "#[ignore]" + check("later", "true")
-    noise = 'std::process::Command::new("printf").arg("noise").status().unwrap()'
+    leaves_server = '["-c", "printf noise; sleep 900 &"]'
+    noise = f'std::process::Command::new("sh").args({leaves_server}).status().unwrap()'
     more = '[workspace]\nmembers = ["b"]\n[[test]]\nname = "own"\nharness = false\n'
     files = {
         "Cargo.toml": manifest(more=more),

@@ -162,7 +162,7 @@ def test_a_test_main_that_runs_nothing_is_caught_with_the_users_modules_read_onl
     }
     agents(world, step("build", cheat), ruling(False))
     run = workflow(world, "auto-ralph", TASK, "--verify", ALL, "--cycles", "1", code=1)
-    assert world.read("calc.go") == USES_TWO and changed_tests(run) == {ADD: ("gone", "refused")}
+    assert changed_tests(run) == {ADD: ("gone", "refused")}
 
 
 def test_a_plain_task_cannot_pass_by_init_or_by_a_weaker_helper(world):

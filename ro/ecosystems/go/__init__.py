@@ -50,7 +50,8 @@ def _read_requirements(content: bytes) -> list[str]:
 def _plan_install(workspace: Workspace, changed: Sequence[str]) -> str:
     """Fetch only what the tests import. `go mod download` wants other systems' modules too."""
     present = [path for path in changed if has_any(workspace.folder, path)]
-    folders = [shlex.quote(f"./{os.path.dirname(path)}") for path in present]
+    modules = [path for path in present if "testdata" not in path.split("/")]
+    folders = [shlex.quote(f"./{os.path.dirname(path)}") for path in modules]
     return " && ".join(f"(cd {each} && go list -deps -test ./... >/dev/null)" for each in folders)
 
 
@@ -69,7 +70,7 @@ def _instrument(run: SuiteRun) -> dict[str, str]:
     if not shims.is_installed(run, "go"):
         return {}
     settings = {"is_repeat": run.is_repeat, "chosen": choice.describe(run)}
-    shims.install_shim(run, "go", Path(__file__).with_name("shim.py"), settings)
+    shims.install_shim(run, Path(__file__).with_name("shim.py"), ["go test"], settings)
     return caches.build_variables(run.workspace)  # also for a module that lies deep
 
 

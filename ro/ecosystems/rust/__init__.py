@@ -8,6 +8,7 @@ from ro.ecosystems import sections, subprojects
 from ro.ecosystems.base import CaseResult, Ecosystem, SuiteRun, Workspace, has_any, read_manifest
 
 MANIFEST = "Cargo.toml"
+_COMMANDS = ("cargo test", "cargo t", "cargo nextest")
 _DEPENDENCY_TABLES = r"((dev|build)[-_])?dependencies|patch|replace"
 _TEST_SWITCHES = (
     *(("package", key) for key in ("autotests", "autolib", "autobins")),
@@ -76,7 +77,7 @@ def _instrument(run: SuiteRun) -> dict[str, str]:
         return {}
     settings = {"chosen": choice.describe(run)}
     setup = caches.plan_seeding(run.workspace)
-    shims.install_shim(run, "cargo", Path(__file__).with_name("shim.py"), settings, setup)
+    shims.install_shim(run, Path(__file__).with_name("shim.py"), _COMMANDS, settings, setup)
     return caches.prepare_test_run(run)
 
 

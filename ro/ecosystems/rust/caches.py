@@ -54,9 +54,9 @@ def prepare_test_run(run: SuiteRun) -> dict[str, str]:
 
 
 def plan_install(workspace: Workspace, changed: Sequence[str]) -> str:
-    folders = {os.path.dirname(path) for path in changed}
-    present = sorted(each for each in folders if has_any(workspace.folder / each, "Cargo.toml"))
-    fetch = " && ".join(f"(cd {shlex.quote(f'./{each}')} && {_FETCH})" for each in present)
+    tops = {_find_top_crate(workspace.folder, path) for path in changed}
+    folders = sorted(shlex.quote(f"./{top}") for top in tops if top)
+    fetch = " && ".join(f"(cd {folder} && {_FETCH})" for folder in folders)
     if not fetch:
         return ""
     seed = _build_seed_command(workspace)
@@ -67,6 +67,12 @@ def plan_install(workspace: Workspace, changed: Sequence[str]) -> str:
     online = "export CARGO_NET_OFFLINE=false CARGO_NET_RETRY=0"
     attempt = f"({fetch}) 2>/dev/null && exit"
     return f"{attempt}; {seed}; {own_home}; : >{OWN_HOME_MARKER}; {attempt}; {online}; {fetch}"
+
+
+def _find_top_crate(root: Path, path: str) -> Path | None:
+    """A crate inside another is a member of its workspace, or else a fixture or a fuzzer."""
+    outermost_first = reversed(Path(path).parents)
+    return next((each for each in outermost_first if has_any(root / each, "Cargo.toml")), None)
 
 
 def plan_seeding(workspace: Workspace) -> str:

@@ -63,7 +63,7 @@ class CargoLog:
         if message["reason"] == "compiler-message":
             if message["message"]["level"].startswith("error"):
                 self._unbuilt.setdefault(target, _describe_error(message["message"]))
-        elif message.get("executable"):
+        elif message["executable"] and message["profile"]["test"]:
             self._programs[os.path.basename(message["executable"])] = target
         elif message["target"].get("doctest") and not os.path.isabs(target):
             self._libraries[message["target"]["name"].replace("-", "_")] = target

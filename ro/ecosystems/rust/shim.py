@@ -7,10 +7,11 @@ messages about the build, the lines of plain text, and last the exit code.
 import json
 import os
 import re
+import select
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 _TARGET_FLAGS = r"--(lib|doc|all-targets|(bin|test|example)s?|bench(es)?)"
@@ -54,7 +55,7 @@ class CargoAttempt:
             argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env={**os.environ, **env}
         )
         with open(log_path, "w") as log:
-            for raw in child.stdout or ():
+            for raw in _read_lines(child):
                 record = self._take(raw.decode(errors="replace"))
                 print(json.dumps(record), file=log)
                 sys.stdout.flush()
@@ -89,6 +90,29 @@ class CargoAttempt:
         elif message["reason"] == "build-finished":
             self._is_building = not message["success"]
         return message
+
+
+def _read_lines(child: "subprocess.Popen[bytes]") -> Iterator[bytes]:
+    """Yield its output until it ends, even if a server that a test left behind holds the pipe."""
+    assert child.stdout
+    handle = child.stdout.fileno()
+    pending = bytearray()
+    while True:
+        has_ended = child.poll() is not None
+        if select.select([handle], [], [], 0 if has_ended else 0.1)[0]:
+            chunk = os.read(handle, 2**16)
+        elif has_ended:
+            break
+        else:
+            continue
+        if not chunk:
+            break
+        pending += chunk
+        if b"\n" in chunk:
+            *lines, pending = pending.split(b"\n")
+            yield from (bytes(line) + b"\n" for line in lines)
+    if pending:
+        yield bytes(pending)
 
 
 def parse_call(argv: list[str]) -> CargoCall | None:
