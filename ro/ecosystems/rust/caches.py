@@ -13,10 +13,8 @@ from pathlib import Path
 from ro import files
 from ro.ecosystems.base import SuiteRun, Workspace, has_any
 
-OWN_HOME_MARKER = ".ro-cargo-home"  # an install leaves it in a copy that needs ro's home
+OWN_HOME_MARKER = ".ro-cargo-home"  # fetch.sh leaves it in a copy that needs ro's home
 _CONFIG_NAMES = ("config.toml", "config")
-# Unlike `cargo fetch`, it needs no package that only another system uses.
-_FETCH = "cargo tree --workspace >/dev/null"
 
 
 def build_variables(workspace: Workspace) -> dict[str, str]:
@@ -55,18 +53,10 @@ def prepare_test_run(run: SuiteRun) -> dict[str, str]:
 
 def plan_install(workspace: Workspace, changed: Sequence[str]) -> str:
     tops = {_find_top_crate(workspace.folder, path) for path in changed}
-    folders = sorted(shlex.quote(f"./{top}") for top in tops if top)
-    fetch = " && ".join(f"(cd {folder} && {_FETCH})" for folder in folders)
-    if not fetch:
+    folders = sorted(f"./{top}" for top in tops if top)
+    if not folders:
         return ""
-    seed = _build_seed_command(workspace)
-    if workspace.has_network:
-        return f"{seed}; {fetch}"
-    own_home = f"export CARGO_HOME={shlex.quote(_open_own_home(workspace))}"
-    # Offline, Cargo refuses even a git repository on this machine.
-    online = "export CARGO_NET_OFFLINE=false CARGO_NET_RETRY=0"
-    attempt = f"({fetch}) 2>/dev/null && exit"
-    return f"{attempt}; {seed}; {own_home}; : >{OWN_HOME_MARKER}; {attempt}; {online}; {fetch}"
+    return _build_command("fetch.sh", workspace, *folders)
 
 
 def _find_top_crate(root: Path, path: str) -> Path | None:
@@ -79,12 +69,13 @@ def plan_seeding(workspace: Workspace) -> str:
     """Return the command that gives ro's home the user's packages, if it is in use and empty."""
     if not workspace.has_network:
         return ""
-    return f'[ -d "$CARGO_HOME/registry" ] || {_build_seed_command(workspace)}'
+    seed = _build_command("seed_home.sh", workspace)
+    return f'[ -d "$CARGO_HOME/registry" ] || {seed}'
 
 
-def _build_seed_command(workspace: Workspace) -> str:
-    script = Path(__file__).with_name("seed_home.sh")
-    return shlex.join(["sh", str(script), str(_find_users_home()), _open_own_home(workspace)])
+def _build_command(script: str, workspace: Workspace, *arguments: str) -> str:
+    homes = str(_find_users_home()), _open_own_home(workspace)
+    return shlex.join(["sh", str(Path(__file__).with_name(script)), *homes, *arguments])
 
 
 def _hide_from_cargo(folder: Path) -> None:
