@@ -96,13 +96,17 @@ def test_a_choice_only_narrows_the_command(world):
     assert "stopped before it ended" in run_suite(world, cut_short).summary
 
 
-def test_a_test_that_builds_a_program_is_never_answered_from_the_cache(world):
+def test_what_the_cache_cannot_see_is_run_again(world):
     runs = check("Tool", 'exec.Command("go", "run", "../tool").Run() == nil')
-    tool = {"tool/main.go": "package main\n\nfunc main() {}\n"}
-    make_project(world, package("outer", runs, imports=["os/exec"]) | tool)
-    assert not run_suite(world, "go test ./outer").failed
+    reads = function("Data", 'if _, e := os.Stat("../data"); e != nil { t.Fail() }')
+    files = {"tool/main.go": "package main\n\nfunc main() {}\n", "data": ""}
+    files |= package("outer", runs, imports=["os/exec"]) | package("lib", reads, imports=["os"])
+    make_project(world, {**files, "lib/go.mod": "module lib\n"})
+    command = "go test ./outer; cd lib && go test ."
+    assert not run_suite(world, command).failed
     world.write("tool/main.go", "package main\n\nfunc main() { panic(1) }\n")
-    assert list(run_suite(world, "go test ./outer").failed) == [f"{ROOT}/outer::TestTool"]
+    (world.project / "data").unlink()
+    assert list(run_suite(world, command).failed) == [f"{ROOT}/outer::TestTool", "lib::TestData"]
 
 
 def test_nested_modules_and_workspaces_are_tested_whole(world):

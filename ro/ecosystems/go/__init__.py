@@ -69,7 +69,8 @@ def _instrument(run: SuiteRun) -> dict[str, str]:
 
     if not shims.is_installed(run, "go"):
         return {}
-    settings = {"is_repeat": run.is_repeat, "chosen": choice.describe(run)}
+    folder = str(run.workspace.folder)
+    settings = {"folder": folder, "is_repeat": run.is_repeat, "chosen": choice.describe(run)}
     shims.install_shim(run, Path(__file__).with_name("shim.py"), ["go test"], settings)
     return caches.build_variables(run.workspace)  # also for a module that lies deep
 

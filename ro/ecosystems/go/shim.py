@@ -20,7 +20,13 @@ _VALUE_FLAGS = (
     "|trace|outputdir|covermode|coverpkg|buildmode|compiler|installsuffix|pkgdir|pgo|toolexec"
     r"|\w+(flags|profile|profilerate|profilefraction|time)"
 )
-_LISTING = '{{.ImportPath}}\t{{.Dir}}\t{{join .TestGoFiles "\\t"}}\t{{join .XTestGoFiles "\\t"}}'
+_LISTING = (
+    "{{.ImportPath}}\t{{.Dir}}\t{{.Root}}"
+    "{{range .TestGoFiles}}\t{{.}}{{end}}{{range .XTestGoFiles}}\t{{.}}{{end}}"
+)
+# Go's cache knows neither what a test's child process reads, nor files outside the module.
+_STARTS_PROGRAMS = r'"os/exec"|/(gexec|icmd)"'
+_LEAVES_FOLDER = r'"\.\.[/"]'
 MAX_RESTARTS = 100
 
 
@@ -60,7 +66,7 @@ class GoTestCall(NamedTuple):
 class GoPackage(NamedTuple):
     folder: str
     tests: dict[str, str]  # the file of each
-    starts_programs: bool
+    can_be_stale: bool  # in the cache of test results
 
 
 class PackageProgress:
@@ -128,7 +134,7 @@ class GoTestSession:
     def __init__(self, call: GoTestCall, settings: dict[str, Any]) -> None:
         self._call = call.without("failfast")
         self._settings = settings
-        self._packages = _list_packages(call)
+        self._packages = _list_packages(call, settings["folder"])
 
     def run(self) -> int:
         call, tests = self._apply_choice()
@@ -138,9 +144,8 @@ class GoTestSession:
             return 0
         code, progress = self._test(call, tests, self._settings["is_repeat"])
         known = {name: self._packages[name] for name in progress if name in self._packages}
-        # Go's cache does not know what a test's child process reads, such as code that it builds.
         doubtful = [name for name in known if progress[name].is_cached]
-        doubtful = [name for name in doubtful if known[name].starts_programs]
+        doubtful = [name for name in doubtful if known[name].can_be_stale]
         if doubtful:
             again, fresh = self._test(self._narrow(doubtful), tests, is_fresh=True)
             code = code or again
@@ -253,7 +258,7 @@ def _take_flags(words: list[str]) -> tuple[list[GoFlag], list[str]]:
     return flags, words
 
 
-def _list_packages(call: GoTestCall) -> dict[str, GoPackage]:
+def _list_packages(call: GoTestCall, project: str) -> dict[str, GoPackage]:
     """Return the packages that a call names, or none if it names files or Go cannot tell."""
     if any(pattern.endswith(".go") for pattern in call.patterns):
         return {}
@@ -263,20 +268,24 @@ def _list_packages(call: GoTestCall) -> dict[str, GoPackage]:
     rows = [line.split("\t") for line in listing.splitlines()]
     if not all(len(row) > 2 and row[1] for row in rows):
         return {}
-    return {name: _read_package(folder, names) for name, folder, *names in rows}
+    return {
+        name: _read_package(folder, names, is_nested=module != project)
+        for name, folder, module, *names in rows
+    }
 
 
-def _read_package(folder: str, names: list[str]) -> GoPackage:
+def _read_package(folder: str, names: list[str], is_nested: bool) -> GoPackage:
     tests: dict[str, str] = {}
-    starts_programs = False
-    for name in filter(None, names):
+    signs = f"{_STARTS_PROGRAMS}|{_LEAVES_FOLDER}" if is_nested else _STARTS_PROGRAMS
+    can_be_stale = False
+    for name in names:
         path = os.path.join(folder, name)
         with open(path, encoding="utf-8", errors="replace") as file:
             text = file.read()
         found = re.findall(r"(?m)^func\s+((?:Test|Fuzz|Example)\w*)\s*\(", text)
         tests |= {test: path for test in found if test != "TestMain"}
-        starts_programs |= bool(re.search(r'"os/exec"|/(gexec|icmd)"', text))
-    return GoPackage(folder, tests, starts_programs)
+        can_be_stale |= bool(re.search(signs, text))
+    return GoPackage(folder, tests, can_be_stale)
 
 
 def _capture(argv: list[str]) -> str:
