@@ -47,6 +47,12 @@ LOAD_ERROR_PATTERN = "|".join(_gather(lambda each: each.load_errors))
 BROKEN_TEST_PATTERN = "|".join(_gather(lambda each: each.broken_test_errors))
 
 
+def is_missing_name(message: str) -> bool:
+    """Whether a test failed for using something that is not there, and so showed nothing."""
+    patterns = _gather(lambda each: each.missing_name_errors)
+    return any(re.match(pattern, message) for pattern in patterns)
+
+
 def detect_test_command(root: Path) -> str:
     """Return the test command that the project's own files suggest, or "". It needs trust."""
     for ecosystem in ECOSYSTEMS:

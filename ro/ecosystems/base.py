@@ -99,6 +99,9 @@ class Ecosystem(NamedTuple):
     load_errors: tuple[str, ...] = ()
     # Patterns for the start of a failure that is about a test's own code, not about behaviour.
     broken_test_errors: tuple[str, ...] = ()
+    # The same for a test that uses a module, name or fixture which is not there. No fault in the
+    # code under test should match, since such a failure of an attack or a rival does not count.
+    missing_name_errors: tuple[str, ...] = ()
 
     # Patterns for the names or paths of test files, beyond `test_x`, `x_test` and `x.test`.
     test_names: tuple[str, ...] = ()

@@ -35,7 +35,7 @@ class InstallFailure(NamedTuple):
         return f"In a copy of the project, {self.message}. {last_line}".strip()
 
 
-class InstallOutcome(NamedTuple):
+class SetupOutcome(NamedTuple):
     failure: InstallFailure | None = None
     built: Set[str] = frozenset()  # what `setup` made that goes stale when the code changes
 
@@ -62,12 +62,12 @@ def list_install_commands(workspace: Workspace, needs: InstallNeeds) -> list[str
 
 def install(
     run: Run, copy: ProjectCopy, workspace: Workspace, env: Mapping[str, str], needs: InstallNeeds
-) -> InstallOutcome:
+) -> SetupOutcome:
     """Make a copy ready for its tests. What that adds to it outlasts its resets."""
     setup = run.config.command(SETUP)
     commands = [setup] if setup else list_install_commands(workspace, needs)
     if not commands:
-        return InstallOutcome()
+        return SetupOutcome()
     for command in commands:
         run.say(f"$ {command}")
         # Only the user's own command runs without a sandbox.
@@ -81,12 +81,12 @@ def install(
         if finished.code != 0:
             copy.reset(copy.tree)
             has_network = workspace.has_network or confined_by is sandbox.NO_SANDBOX
-            return InstallOutcome(_describe_failure(command, finished, has_network))
+            return SetupOutcome(_describe_failure(command, finished, has_network))
     made = copy.adopt()
     copy.reset(copy.tree)  # what it did to the project's own files is no agent's work
     if not setup:
-        return InstallOutcome()
-    return InstallOutcome(built={path for path in made if _can_go_stale(copy, path)})
+        return SetupOutcome()
+    return SetupOutcome(built={path for path in made if _can_go_stale(copy, path)})
 
 
 def _declares_dependencies(ecosystem: Ecosystem, path: str) -> bool:

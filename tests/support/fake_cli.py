@@ -37,7 +37,9 @@ OPTIONS = {
     "codex": dict.fromkeys(
         ("--json", "--skip-git-repo-check", "--ignore-rules", "--ephemeral"), False
     )
-    | dict.fromkeys(("-C", "-c", "-m", "-p", "-s", "--disable", "--output-schema"), True),
+    | dict.fromkeys(
+        ("-C", "-c", "-m", "-p", "-s", "--add-dir", "--disable", "--output-schema"), True
+    ),
     "claude": dict.fromkeys(("-p", "--verbose", "--safe-mode", "--strict-mcp-config"), False)
     | dict.fromkeys(
         ("--input-format", "--output-format", "--permission-mode", "--tools", "--disallowedTools"),
