@@ -220,7 +220,8 @@ def test_the_users_caches_are_linked_and_no_planted_link_is_followed(world, work
     world.program("mvn", "exec java classworlds $MAVEN_ARGS")
     distribution = "wrapper/dists/gradle-9-bin/abc"
     names = ["gradle.properties", "init.d/own.gradle", f"{distribution}/gradle-9/lib/a.jar"]
-    for name in [*names, f"{distribution}/gradle-9-bin.zip.lck", "caches/modules-2/a"]:
+    names.append(f"{distribution}/zip.ok")
+    for name in [*names, f"{distribution}/zip.lck", "caches/modules-2/a"]:
         world.write(world.home / ".gradle" / name, name)
     world.write(world.home / "my jars/a.jar", "jar")
     repository = "<localRepository>${user.home}/my jars</localRepository>"
@@ -234,7 +235,7 @@ def test_the_users_caches_are_linked_and_no_planted_link_is_followed(world, work
     home = Path(variables["GRADLE_USER_HOME"])
     assert [(home / name).read_text() for name in names] == names
     assert sorted(os.listdir(home / "init.d")) == ["own.gradle", "ro-tests.gradle"]
-    assert os.listdir(home / distribution) == ["gradle-9"]
+    assert sorted(os.listdir(home / distribution)) == ["gradle-9", "zip.ok"]
     assert variables["GRADLE_RO_DEP_CACHE"] == str(world.home / ".gradle/caches")
     own, users = (Path(option.partition("=")[2]) for option in variables["MAVEN_OPTS"].split())
     assert own.is_relative_to(workspace.output) and (users / "a.jar").read_text() == "jar"

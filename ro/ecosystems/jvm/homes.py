@@ -96,7 +96,9 @@ def _find_users_repository(build: Path) -> Path:
 def _link_distributions(workspace: Workspace, users: Path, home: Path) -> None:
     """Let a wrapper find what it has downloaded, in folders where it can take its locks."""
     for folder in users.glob("wrapper/dists/*/*/"):
-        _link_downloads(workspace, folder, home / folder.relative_to(users))
+        is_unfinished = any(folder.glob("*.lck")) and not any(folder.glob("*.ok"))
+        if not is_unfinished:
+            _link_downloads(workspace, folder, home / folder.relative_to(users))
 
 
 def _link_downloads(workspace: Workspace, source: Path, folder: Path) -> None:
