@@ -87,9 +87,8 @@ def _steer_workflow(parent: RunRecord, config: Config, words: str) -> NewRun:
             f"Run {parent.id} took all its steps, and its work is not in the project. "
             f"`ro flow apply {parent.id}` applies it; then this goes on from there."
         )
-    from_start = [each._replace(position=0) for each in request.steering]
-    steered = steering.add(request._replace(steering=from_start), words, position=0)
-    return NewRun(parent.title, steered, config)
+    is_unproved = parent.exit_code != 0 and not parent.undone
+    return NewRun(parent.title, steering.restart(request, words, result, is_unproved), config)
 
 
 def _is_applied_later(workflow: RunRecord) -> bool:

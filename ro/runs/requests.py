@@ -87,6 +87,14 @@ class Steering(NamedTuple):
     position: int  # of the step that was under way
 
 
+class UnprovedWork(NamedTuple):
+    """What a failed workflow left in the project. The one that goes on must still prove it."""
+
+    base_tree: str  # the project before that work
+    frozen: Sequence[str]  # test files
+    required: Sequence[str]  # the tests in them
+
+
 class WorkflowRequest(NamedTuple):
     flow: str
     steps: Sequence[FlowStep]
@@ -95,6 +103,7 @@ class WorkflowRequest(NamedTuple):
     paths: Sequence[str] = ()
     test_command: str = ""
     steering: Sequence[Steering] = ()
+    unproved: UnprovedWork | None = None
     confirms_plan: bool = False  # on a terminal, the user sees the plan before the build
 
 

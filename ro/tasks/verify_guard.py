@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 
+from ro.ecosystems.base import ChosenTests
 from ro.errors import RoError
 from ro.git import object_store
 from ro.runs import provider_choice, records
@@ -9,10 +10,10 @@ from ro.runs.context import Run
 from ro.runs.requests import TaskRequest
 from ro.snapshots import capture
 from ro.testing import caches, guard, ruling, sandbox
-from ro.testing.changed_tests import ChangedTest
+from ro.testing.changed_tests import REFUSED, ChangedTest
 from ro.testing.copy_pool import CopyPool
 from ro.testing.guard import OriginalTests
-from ro.testing.results import WHOLE_COMMAND
+from ro.testing.results import WHOLE_COMMAND, SuiteResults
 from ro.testing.ruling import RulingCase
 from ro.testing.runner import SuiteRunner
 
@@ -29,13 +30,16 @@ def judge(run: Run, task: TaskRequest, command: str, author: str) -> list[Change
     )
     if not originals:
         return []
-    changes = _run_originals(run, command, tree, originals)
-    if not changes or task.edit_tests:
-        return changes
-    requests = [*(each.request for each in chain), task]
-    words = [f"{each.words}\n{each.piped}" for each in requests if isinstance(each, TaskRequest)]
-    case = RulingCase("\n".join(words).strip(), start_tree, tree, originals, changes)
-    return ruling.rule(run, provider_choice.pick_checkers(run.config, author), case)
+    changes, untestable = _run_originals(run, command, tree, originals)
+    if changes and not task.edit_tests:
+        requests = [*(each.request for each in chain), task]
+        words = [
+            f"{each.words}\n{each.piped}" for each in requests if isinstance(each, TaskRequest)
+        ]
+        asked = "\n".join(words).strip()
+        case = RulingCase(asked, start_tree, tree, originals, changes, untestable=untestable)
+        changes = ruling.rule(run, provider_choice.pick_checkers(run.config, author), case)
+    return [each for each in changes if each.test not in untestable or each.ruling == REFUSED]
 
 
 def _list_unproved_runs(run: Run, task: TaskRequest) -> list[records.RunRecord]:
@@ -52,16 +56,26 @@ def _list_unproved_runs(run: Run, task: TaskRequest) -> list[records.RunRecord]:
 
 def _run_originals(
     run: Run, command: str, tree: str, originals: OriginalTests
-) -> list[ChangedTest]:
-    """Run the tests in a copy. The check itself has no sandbox, so they need none either."""
+) -> tuple[list[ChangedTest], set[str]]:
+    """Return the changed tests, and those that fail in a copy though they pass in the project.
+
+    The check itself has no sandbox, so these runs need none either.
+    """
+    untestable: set[str] = set()
     with ExitStack() as cleanup:
         copies = CopyPool(run, caches.TESTS, tree, cleanup)
         tests = SuiteRunner(run, command, tree, copies, sandbox.NO_SANDBOX)
+
+        def test_work(chosen: ChosenTests | None) -> SuiteResults:
+            results = tests.run_on(tree, "the work", chosen)
+            if not chosen:
+                untestable.update(results.failed)
+            return results
+
         try:
-            results = tests.run_on(tree, "the changed tests", originals.chosen)
-            return guard.find_changed_tests(tests, originals, results, known_failures=())
+            return guard.find_changed_tests(tests, originals, test_work, set()), untestable
         except RoError as error:
             if run.seconds_left <= 0:
                 raise
-            run.say(f"The original tests could not be run, so the change is ruled on: {error}")
-            return [ChangedTest(WHOLE_COMMAND, "fails")]
+            run.say(f"The original tests could not be run, so the diff is ruled on: {error}")
+            return [ChangedTest(WHOLE_COMMAND, "fails")], {WHOLE_COMMAND}

@@ -4,9 +4,10 @@ from ro import templates
 from ro.config.settings import ACCESS
 from ro.ecosystems.base import ChosenTests
 from ro.errors import FAILED, RoError
+from ro.git import object_store, trees
 from ro.providers.protocol import CommandSandbox
 from ro.runs.context import Run
-from ro.testing import caches, execution, flaky, sandbox
+from ro.testing import caches, execution, file_kinds, flaky, sandbox
 from ro.testing.copy_pool import ReadyCopy
 from ro.testing.execution import SuiteJob
 from ro.testing.results import WHOLE_COMMAND, SuiteResults
@@ -60,6 +61,7 @@ class BaselineTrial:
     ) -> tuple[SuiteResults, str]:
         """Return the results without flaky failures, and what fails only in this sandbox."""
         self._require_finished(results)
+        self._require_same_skips(results)
         if not results.failed:
             return results, ""
         chosen = flaky.choose_failures(results, results.failed)
@@ -85,7 +87,7 @@ class BaselineTrial:
             if set(suspects) <= set(_list_own_failures(results, outside)):
                 return results, _describe_failure(results, suspects[0])
             results = outside if outside.failed.keys() >= set(suspects) else results
-        raise self._build_copy_error(results, suspects)
+        raise self._build_copy_error(_describe_failure(results, suspects[0]), results.output)
 
     def _test_copy(
         self, confined_by: CommandSandbox, chosen: ChosenTests | None = None
@@ -102,10 +104,36 @@ class BaselineTrial:
         config = self._run.config
         if config[ACCESS] == "read":
             return self._test_copy(sandbox.NO_SANDBOX, chosen)
-        self._run.say("Tests fail in the copy, so they are tried in the project itself.")
+        self._run.say("Some tests did not pass in the copy, so they are tried in the project.")
         workspace = caches.open_workspace(config, caches.TESTS)
         job = self._job._replace(chosen=chosen, is_repeat=True)
         return execution.run_tests(self._run, job, workspace)
+
+    def _require_same_skips(self, results: SuiteResults) -> None:
+        """Refuse a copy in which tests are skipped for lack of an ignored file that tests name."""
+        skipped = [case for case in results.samples if case.status == "skipped"]
+        if not skipped or not self._tests_name_what_is_lacking():
+            return
+        chosen = ChosenTests(skipped)
+        in_project = self._test_project(chosen)
+        tests = in_project.select_passed([case.name for case in skipped])
+        if tests:  # the sandbox may be why, and a test that needs the network can stay skipped
+            still_skipped = set(self._test_copy(sandbox.NO_SANDBOX, chosen).skipped)
+            tests = [test for test in tests if test in still_skipped]
+        if tests:
+            raise self._build_copy_error(f"{tests[0]} is skipped", results.output)
+
+    def _tests_name_what_is_lacking(self) -> bool:
+        copy = self._ready.copy
+        names = [path.rpartition("/")[2] for path in copy.list_lacking()]
+        if not names:
+            return False
+        found = trees.search(object_store.open_store(self._run.root), copy.tree, names)
+        command = self._job.command
+        return any(
+            file_kinds.is_test_file(path) or file_kinds.steers_runner(path, command)
+            for path in found
+        )
 
     def _require_finished(self, results: SuiteResults) -> None:
         if results.code is None:
@@ -119,9 +147,9 @@ class BaselineTrial:
         if results.code in SHELL_COULD_NOT_RUN and not results.itemized:
             raise RoError(f"`{self._job.command}` cannot be run: {_last_line(results.output)}")
 
-    def _build_copy_error(self, results: SuiteResults, tests: list[str]) -> RoError:
+    def _build_copy_error(self, symptom: str, output: str) -> RoError:
         lacking = self._ready.copy.list_lacking()
-        lacking.sort(key=lambda path: path.rpartition("/")[2] not in results.output)
+        lacking.sort(key=lambda path: path.rpartition("/")[2] not in output)
         difference = "The copy lies in another folder, with no neighbours, branches or tags."
         if lacking:
             names = ", ".join(lacking[:MAX_NAMED_PATHS])
@@ -132,8 +160,8 @@ class BaselineTrial:
                 ".worktreeinclude or, if it is built from the code, give a `setup` command."
             )
         return RoError(
-            f"`{self._job.command}` fails in a copy of the project in a way that it does not in "
-            f"the project: {_describe_failure(results, tests[0])}\n{difference}"
+            f"`{self._job.command}` does better in the project than in a copy of it, "
+            f"so a copy cannot judge the work: {symptom}\n{difference}"
         )
 
 

@@ -1,5 +1,6 @@
 """Compares a test run with an earlier one, to tell new failures from old ones."""
 
+from collections import Counter
 from collections.abc import Sequence, Set
 from typing import NamedTuple
 
@@ -46,9 +47,10 @@ def compare_to_baseline(
     if baseline.itemized and not results.itemized:
         return SuiteVerdict(results, [WHOLE_COMMAND], [], [], missing=list_executed(baseline))
     new = [test for test in results.failed if test not in baseline.failed or test in required]
-    old = [test for test in results.failed if test not in new]
+    old = [test for test in results.failed if test in baseline.failed and test not in required]
     # Only a test that the project had already can be flaky through no fault of the work.
-    new += [test for test in results.flaky if test in required or _is_added(baseline, test)]
+    had_already = baseline.names | {WHOLE_COMMAND}
+    new += [test for test in results.flaky if test in required or test not in had_already]
     missing = list_missing(list_executed(baseline) + sorted(required), results)
     # A file that did not load before has no tests to miss, but it can be skipped as a whole.
     missing += [test for test in results.skipped if test in baseline.failed and test not in missing]
@@ -68,14 +70,12 @@ def list_executed(results: SuiteResults) -> list[str]:
 def list_missing(expected: Sequence[str], results: SuiteResults) -> list[str]:
     """Return those of the tests that neither passed nor failed."""
     ran = {*results.passed, *results.failed, WHOLE_COMMAND}
-    ran_somehow = set(map(_without_parameters, ran))
     skipped = set(results.skipped) - ran
     unique = dict.fromkeys(expected)
-    return [t for t in unique if t in skipped or _without_parameters(t) not in ran_somehow]
-
-
-def _is_added(baseline: SuiteResults, test: str) -> bool:
-    return test != WHOLE_COMMAND and test not in baseline.names
+    # Cases may get other parameters, but not become fewer.
+    fewer = Counter(map(_without_parameters, unique)) - Counter(map(_without_parameters, ran))
+    absent = [test for test in unique if test not in ran]
+    return [test for test in absent if test in skipped or _without_parameters(test) in fewer]
 
 
 def _without_parameters(test: str) -> str:

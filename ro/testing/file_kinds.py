@@ -1,6 +1,6 @@
 """Tells test files, and the files that steer the test runner, from the code that they test.
 
-A name only decides what is run again with its original content. No verdict rests on one.
+A name only decides what is run again with its original content. The results then give the verdict.
 """
 
 import os
@@ -9,8 +9,16 @@ from fnmatch import fnmatchcase
 
 from ro import ecosystems
 
-_TEST_FOLDERS = {"test", "tests", "__tests__", "__snapshots__", "testdata"}
-_TEST_NAME = rf"test(s|[_-][^/]*)?\.\w+|.*[._-]test\.\w+|{ecosystems.TEST_NAME_PATTERN}"
+_TEST_FOLDERS = {
+    *("test", "tests", "__tests__", "spec", "e2e", "__mocks__"),
+    *("testdata", "test-data", "test_data", "fixtures", "__fixtures__", "golden"),
+    *("snapshots", "__snapshots__"),
+}
+_TEST_NAME = (
+    rf"test(s|[_-][^/]*)?\.\w+|.*[._-]test\.\w+|.*\.(t|bats|feature)|{ecosystems.TEST_NAME_PATTERN}"
+)
+_DATA_FOLDERS = {"fixtures", "golden", "snapshots", "spec"}
+_SOURCE_SUFFIXES = (".py", ".go", ".rs", ".java", ".kt", ".ts", ".js", ".c", ".cpp")
 CHECK_SCRIPT_NAME = r"test|check|verify"
 
 
@@ -22,6 +30,8 @@ def is_test_module(path: str) -> bool:
 def is_test_file(path: str) -> bool:
     """Whether a file is a test module, or one of the helpers and data that lie with those."""
     folders = path.lower().split("/")[:-1]
+    if path.endswith(_SOURCE_SUFFIXES):  # a package of code may well be called `snapshots`
+        folders = [name for name in folders if name not in _DATA_FOLDERS]
     return not _TEST_FOLDERS.isdisjoint(folders) or is_test_module(path)
 
 

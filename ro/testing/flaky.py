@@ -27,7 +27,7 @@ def settle(first: SuiteResults, suspects: Iterable[str], rerun: Rerun) -> SuiteR
         return first
     failed = {name: case for name, case in first.failed.items() if name not in flaky}
     # A failure can end a run, and keep other tests from being reported.
-    unreported = again.names - first.names
+    unreported = (again.names | {WHOLE_COMMAND}) - first.names
     failed |= {name: case for name, case in again.failed.items() if name in unreported}
     passed = [name for name in again.passed if name in unreported or name in flaky]
     return first._replace(

@@ -36,6 +36,7 @@ def graft_runner(store: ObjectStore, source: str, target: str, command: str) -> 
     for difference in trees.list_differences(store, target, source):
         path = difference.path
         is_steering = file_kinds.steers_runner(path, command) or _is_plugin(store, difference)
+        is_steering = is_steering or _splits_off_a_package(store, source, difference)
         if is_steering or _is_called_script(store, source, path):
             edits[path] = difference.new
         elif difference.old and _has_own_settings(difference):
@@ -52,6 +53,14 @@ def _has_own_settings(difference: TreeDifference) -> bool:
     """Whether a manifest can steer old tests. That of a new package is only about its own."""
     path = difference.path
     return bool(difference.new) or "/" not in path or file_kinds.is_test_file(path)
+
+
+def _splits_off_a_package(store: ObjectStore, source: str, difference: TreeDifference) -> bool:
+    """Whether this is a manifest that `source` lacks in one of its folders, and so hides its tests."""
+    folder = os.path.dirname(difference.path)
+    if difference.new or not ecosystems.has_name_in(ecosystems.MANIFESTS, difference.path):
+        return False
+    return bool(folder and trees.find_entry(store, source, folder))
 
 
 def _is_plugin(store: ObjectStore, difference: TreeDifference) -> bool:

@@ -5,7 +5,7 @@ An agent may change any test. What counts is whether the change hides a failure 
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Set
 from functools import partial
 from typing import NamedTuple
 
@@ -16,8 +16,9 @@ from ro.git.object_store import ObjectStore
 from ro.git.trees import TreeEntry
 from ro.testing import comparison, file_kinds, grafting
 from ro.testing.changed_tests import ChangedTest
+from ro.testing.flaky import Rerun
 from ro.testing.grafting import TreeEdits
-from ro.testing.results import WHOLE_COMMAND, SuiteResults
+from ro.testing.results import SuiteResults
 from ro.testing.runner import SuiteRunner
 
 MAX_CHOSEN_FILES = 200
@@ -63,29 +64,50 @@ def restore_originals(
 
 
 def find_changed_tests(
-    tests: SuiteRunner,
-    originals: OriginalTests,
-    results: SuiteResults,
-    known_failures: Sequence[str],
+    tests: SuiteRunner, originals: OriginalTests, test_work: Rerun, known_failures: Set[str]
 ) -> list[ChangedTest]:
-    """Return the original tests that fail on the new code, or that its own `results` lack.
+    """Return the original tests that fail on the new code, or that the work does not run.
 
-    The `known_failures` count against the work as it is, so no change can have hidden them.
+    `test_work` runs the work as it is. The `known_failures` count against it already, so no change
+    can have hidden them. A run of only the tests in question can clear the work, but not accuse it.
     """
-    label = f"{results.label}, with the original tests"
-    original = tests.run_on(originals.tree, label, originals.chosen)
-    hidden = [test for test in original.failed if test not in known_failures]
-    # A part of the tests can fail the command by itself, as by a threshold for coverage.
-    if original.found_no_test or not original.is_whole:
-        hidden = [test for test in hidden if test != WHOLE_COMMAND]
-    original = tests.settle_flaky(originals.tree, original, hidden, originals.chosen)
-    gone = comparison.list_missing(comparison.list_executed(original), results)
+    if originals.chosen:
+        results = test_work(originals.chosen)
+        original = _test_originals(tests, originals, results, originals.chosen)
+        if _shows_all(original, originals) and not _compare(original, results, known_failures):
+            return []
+    results = test_work(None)
+    original = _test_originals(tests, originals, results, None)
+    suspects = [test for test in original.failed if test not in known_failures]
+    changes = _compare(
+        tests.settle_flaky(originals.tree, original, suspects), results, known_failures
+    )
     if not results.itemized:
-        gone = originals.deleted
-    changes = {test: ChangedTest(test, "fails") for test in hidden if test in original.failed}
-    changes |= {test: ChangedTest(test, "gone") for test in gone}
-    if len(changes) > 1:
-        changes.pop(WHOLE_COMMAND, None)
+        changes += [ChangedTest(path, "gone") for path in originals.deleted]
+    return changes
+
+
+def _test_originals(
+    tests: SuiteRunner, originals: OriginalTests, results: SuiteResults, chosen: ChosenTests | None
+) -> SuiteResults:
+    return tests.run_on(originals.tree, f"{results.label}, with the original tests", chosen)
+
+
+def _shows_all(original: SuiteResults, originals: OriginalTests) -> bool:
+    """Whether a run had tests of each changed file, which may belong to another runner."""
+    return original.itemized and set(original.files.values()).issuperset(originals.changed)
+
+
+def _compare(
+    original: SuiteResults, results: SuiteResults, known_failures: Set[str]
+) -> list[ChangedTest]:
+    hidden = [test for test in original.failed if test not in known_failures]
+    if original.found_no_test:
+        hidden = []
+    changes = {test: ChangedTest(test, "fails") for test in hidden}
+    if results.itemized:
+        gone = comparison.list_missing(comparison.list_executed(original), results)
+        changes |= {test: ChangedTest(test, "gone") for test in gone}
     return list(changes.values())
 
 
@@ -100,7 +122,7 @@ def _choose_affected(
     store: ObjectStore, tree: str, changed: list[str], edits: TreeEdits
 ) -> ChosenTests | None:
     """Choose the changed modules and the tests that name them. Any other change affects all."""
-    if not all(edits[path] and file_kinds.holds_tests(path) for path in changed):
+    if not all(edits.get(path) and file_kinds.holds_tests(path) for path in changed):
         return None
     modules = [path for path in changed if file_kinds.is_test_file(path)]
     stems = [os.path.splitext(os.path.basename(path))[0] for path in modules]

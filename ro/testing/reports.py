@@ -9,6 +9,7 @@ from ro.ecosystems.base import WRAPPER_SUFFIX, CaseResult, SuiteRun, UnreadableR
 from ro.testing.results import NO_TEST_RAN, WHOLE_COMMAND, SuiteResults, fail_whole_command
 
 MAX_MESSAGE = 300
+MAX_SKIPPED_SAMPLES = 200
 USERS_REPORT = "junit.xml"  # $RO_JUNIT in the folder of reports, or else at the project's top
 
 
@@ -48,7 +49,11 @@ def read_results(run: SuiteRun, code: int, output: str) -> SuiteResults:
         code, True, passed, skipped, failed, output, can_choose=known is not None
     )
     if run.chosen is None:
-        return results
+        samples = [case for case in cases if case.status == "passed" and case.name not in failed][
+            :1
+        ]
+        samples += [case for case in cases if case.status == "skipped"][:MAX_SKIPPED_SAMPLES]
+        return results._replace(samples=list(map(_mask_selector, samples)))
     return results._replace(is_whole=known is None, files={case.name: case.file for case in cases})
 
 
@@ -99,8 +104,10 @@ def _make_storable(run: SuiteRun, case: CaseResult) -> CaseResult:
     prefix = f"{run.workspace.folder}/"
     name = masking.mask(case.name.replace(prefix, ""))
     if case.status in ("passed", "skipped"):
-        return case._replace(name=name)
+        return case._replace(name=name, message="")
     first_line = masking.mask(case.message.replace(prefix, "")).strip().partition("\n")[0]
-    return case._replace(
-        name=name, message=first_line[:MAX_MESSAGE], selector=masking.mask(case.selector)
-    )
+    return _mask_selector(case._replace(name=name, message=first_line[:MAX_MESSAGE]))
+
+
+def _mask_selector(case: CaseResult) -> CaseResult:
+    return case._replace(selector=masking.mask(case.selector))

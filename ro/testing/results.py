@@ -28,6 +28,9 @@ class SuiteResults(NamedTuple):
     is_whole: bool = True  # no tests were chosen
     files: Mapping[str, str] = {}  # where each test is written; only if tests were chosen
     flaky: Sequence[str] = ()  # those of `passed` that failed first
+    samples: Sequence[
+        CaseResult
+    ] = ()  # of a whole run: one that passed, and some that were skipped
 
     @property
     def summary(self) -> str:

@@ -1,7 +1,7 @@
 """Asks the other family whether a task calls for the changes that were made to its tests."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ro import codec, templates
@@ -30,12 +30,14 @@ class RulingCase(NamedTuple):
     tree: str
     originals: OriginalTests | None  # None if tests are gone though no test file has changed
     changes: Sequence[ChangedTest]
+    steering: int = 0  # how many additions to the task the work has been given
+    untestable: Collection[str] = ()  # the changes that fail in a copy with the new tests too
 
     @property
     def step(self) -> str:
         """The name of its step. A repair that leaves the tests alone needs no new ruling."""
         edits = self.originals.digest if self.originals else ""
-        digest = hashlib.sha256(codec.dumps([self.task, edits, self.changes]).encode())
+        digest = hashlib.sha256(codec.dumps([self.steering, edits, self.changes]).encode())
         return f"ruling on changed tests #{digest.hexdigest()[:10]}"
 
 
@@ -68,6 +70,7 @@ def _ask(run: Run, providers: Sequence[str], case: RulingCase) -> RulingAnswer:
         role=library.read_body("agents", "judge"),
         task=case.task,
         changes=case.changes,
+        untestable=case.untestable,
         most=MAX_LISTED_TESTS,
         tests_patch=read_only.patch_for_prompt(store, code_only, case.tree),
         code_patch=read_only.patch_for_prompt(store, case.start_tree, code_only),

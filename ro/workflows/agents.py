@@ -102,7 +102,7 @@ def build(context: WorkflowContext, step: str, assignment: Assignment, tree: str
     leftovers.report_leftovers(context, step, built)
     changed = context.trees.changed_paths(tree, built.tree)
     reverts = {path: context.work.frozen[path] for path in changed if path in context.work.frozen}
-    if reverts:
+    if reverts and not built.steering:  # the user's later words may overrule a frozen test
         context.log.add_caught_edit(
             CaughtEdit(step, built.provider, list(reverts), built.tree),
             f"{built.provider} changed the frozen {quote_names(reverts)}. That was taken back.",
@@ -112,9 +112,9 @@ def build(context: WorkflowContext, step: str, assignment: Assignment, tree: str
         )
         context.trees.pin(built.tree)
         context.side_work.set_pending(step, built.tree)
-    if not environment_claims.check_claim(context, step, built):
-        return built
     is_repair = "verdict" in assignment.values
+    if not environment_claims.check_claim(context, step, built, is_repair):
+        return built
     if is_repair:
         return built._replace(has_new_environment=True)
     return build(context, f"{step}, resumed", assignment, built.tree)  # it may have stopped short
@@ -234,7 +234,9 @@ def _build_call(
         may_edit_tests=context.options[EDIT_TESTS],
         **assignment.values,
     )
-    commands = runner.trusted_commands(context.run.config, context.tests.command)
+    # A command that a model has set up is not the user's, and so never runs outside a sandbox.
+    users_command = context.tests.command if context.request.test_command else ""
+    commands = runner.trusted_commands(context.run.config, users_command)
     call = Call("", folder, access=access, effort=assignment.effort, commands=commands, env=env)
     if assignment.is_visible:
         return call._replace(prompt=render(), isolated=True)
@@ -244,6 +246,7 @@ def _build_call(
         plan=work.plan,
         frozen=sorted(work.frozen),
         restored=work.restored,
+        is_steered=bool(context.request.steering),
         old_failures=_list_old_failures(context),
         excuses_old=context.options[ALLOW_OLD_FAILURES],
         is_plan_approved=work.is_plan_approved,

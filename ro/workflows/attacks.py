@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ro import ecosystems
 from ro.git.trees import TreeEntry
 from ro.testing import comparison, file_kinds
 from ro.testing.results import WHOLE_COMMAND, SuiteResults
 from ro.workflows import judging, new_tests
 from ro.workflows.context import WorkflowContext
-from ro.workflows.new_tests import NOT_RUN, Trial
+from ro.workflows.new_tests import DOES_NOT_FINISH, NOT_RUN, Trial
 from ro.workflows.result import Attack
 from ro.workflows.state import AgentWork, NewTests
 
@@ -56,6 +57,7 @@ def admit_attacks(
         group = _log(context, round_number, _mark_flaky(group, whole))
         if group.open_tests:
             admitted.append(group)
+        _report_undecided(context, group)
     if len(admitted) + len(left_out) < len(candidates):
         kept = [group.new for group in admitted]
         together, _ = new_tests.combine(context, kept, lambda new: True)
@@ -132,8 +134,11 @@ def _list_attacks(provider: str, trial: Trial) -> list[Attack]:
     files = sorted(trial.new.files)
     if trial.fault:
         return [Attack(provider, files, [], "invalid", trial.fault)]
-    failed = [Attack(provider, files, [case.name], "open", case.message) for case in trial.failed]
-    return failed + [Attack(provider, files, [test], "passed") for test in trial.passed]
+    attacks = []
+    for case in trial.failed:
+        status = "invalid" if ecosystems.is_missing_name(case.message) else "open"
+        attacks.append(Attack(provider, files, [case.name], status, case.message))
+    return attacks + [Attack(provider, files, [test], "passed") for test in trial.passed]
 
 
 def _mark_flaky(group: AttackFiles, again: SuiteResults) -> AttackFiles:
@@ -175,6 +180,19 @@ def _log(context: WorkflowContext, round_number: int, group: AttackFiles) -> Att
         numbered.append(attack._replace(id=f"A{len(context.log.attacks) + 1}", round=round_number))
         context.log.put_attack(numbered[-1])
     return group._replace(attacks=numbered)
+
+
+def _report_undecided(context: WorkflowContext, group: AttackFiles) -> None:
+    """Keep as a patch the attacks that may show a fault, and that cannot be part of the work."""
+    for attack in group.attacks:
+        if attack.message in (DOES_NOT_FINISH, CLASHES):
+            name = f"attack-{attack.id.lower()}"
+            context.side_work.add_alternative(
+                name, context.trees.edit(context.work.tree, group.new.edits)
+            )
+            context.log.mark_incomplete(
+                f"{attack.id} may have found a fault, but {attack.message}. The patch `{name}` has it."
+            )
 
 
 def _harms_nothing(context: WorkflowContext, results: SuiteResults) -> bool:

@@ -43,6 +43,7 @@ class WorkflowContext(NamedTuple):
     request: WorkflowRequest
     options: FlowOptions  # those of the whole flow
     start: WorkflowStart
+    base_tree: str  # what the work is judged against: the start, or what came before unproved work
     journal: StepJournal
     trees: TreeStore
     copies: CopyPool  # for agents
@@ -74,6 +75,12 @@ def open_context(run: Run, request: WorkflowRequest, cleanup: ExitStack) -> Work
     trees = TreeStore(run.root, run.id)
     journal = StepJournal(run)
     start = journal.record("start", "", WorkflowStart, partial(_take_snapshot, run, trees))
+    work = WorkState(trees, start.tree)
+    base_tree = start.tree
+    if request.unproved:
+        base_tree = request.unproved.base_tree
+        trees.pin(base_tree)
+        work.take_over(request.unproved)
     test_command = request.test_command
     if test_command:  # `ro resume --verify` replaces it
         test_command = run.config.command(VERIFY) or test_command
@@ -84,12 +91,13 @@ def open_context(run: Run, request: WorkflowRequest, cleanup: ExitStack) -> Work
         request=request,
         options=FlowOptions(request.options),
         start=start,
+        base_tree=base_tree,
         journal=journal,
         trees=trees,
         copies=CopyPool(run, caches.AGENTS, start.tree, cleanup),
-        tests=SuiteRunner(run, test_command, start.tree, test_copies),
+        tests=SuiteRunner(run, test_command, base_tree, test_copies),
         load_background=cache(partial(_build_background, run, request)),
-        work=WorkState(trees, start.tree),
+        work=work,
         side_work=SideWork(),
         log=WorkflowLog(run.say),
     )

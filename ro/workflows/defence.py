@@ -36,7 +36,7 @@ class Defence:
 
     def run(self, max_tries: int) -> int:
         """Return how many tries it took, or halt the workflow if they were not enough."""
-        self._remove_tests("flaky")
+        self._remove_tests("flaky", "invalid")
         end = verify_loop.check_and_repair(
             self._check, lambda verdict: bool(verdict.new), self._defend, max_tries
         )
@@ -105,11 +105,11 @@ class Defence:
                 attack._replace(status=status, dispute=disputes[attack.id], reason=ruling.reason)
             )
 
-    def _remove_tests(self, status: str) -> None:
-        """Take the attacks of this status out of the work, and leave the others in their files."""
+    def _remove_tests(self, *statuses: str) -> None:
+        """Take the attacks of these statuses out of the work, and leave the others in their files."""
         work = self._context.work
         for group in self._groups:
-            unwanted = self._list(status, within=group)
+            unwanted = self._list(*statuses, within=group)
             if not unwanted:
                 continue
             standing = self._list("open", "fixed", within=group)

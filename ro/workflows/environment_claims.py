@@ -9,7 +9,7 @@ from ro.workflows.code_spans import quote, quote_names
 from ro.workflows.context import WorkflowContext
 from ro.workflows.state import AgentWork
 
-_CLAIM_LINE = r"(?m)^\W{0,4}ENVIRONMENT[`*]*:[* ]*(\S.{0,500})"
+_CLAIM_LINE = r"(?m)^\W{0,4}ENVIRONMENT[`*]*:[* ]*+(?!(?i:none|n/a|ok|fine)\W*$)(\S.{0,500})"
 
 
 class EnvironmentCheck(NamedTuple):
@@ -17,7 +17,7 @@ class EnvironmentCheck(NamedTuple):
     failing: list[str]  # with the work and without it; empty if the claim does not hold
 
 
-def check_claim(context: WorkflowContext, step: str, built: AgentWork) -> bool:
+def check_claim(context: WorkflowContext, step: str, built: AgentWork, is_repair: bool) -> bool:
     """Stop the workflow if the builder makes that claim, and the untouched code bears it out.
 
     Return whether it stopped here before and has been resumed, so that the tests begin afresh.
@@ -25,6 +25,8 @@ def check_claim(context: WorkflowContext, step: str, built: AgentWork) -> bool:
     claim = re.search(_CLAIM_LINE, built.answer)
     if not (claim and context.tests.command):
         return False
+    if not is_repair and context.tests.run_baseline().failed:
+        return False  # those failures may be the task, so the builder sees their output first
     said = f"In `{step}`, {built.provider} said that the environment is broken: {quote(claim[1])}."
     found = context.journal.record(
         f"{step}, environment",
@@ -52,7 +54,7 @@ def _list_shared_failures(context: WorkflowContext, step: str, tree: str) -> lis
     failing = [test for test in verdict.failing if test not in context.work.required]
     if not verdict.failing:
         return []
-    now = context.tests.run_on(context.start.tree, "the untouched code", repeat=f"after {step}")
+    now = context.tests.run_on(context.base_tree, "the untouched code", repeat=f"after {step}")
     is_whole_run_broken = bool(now.failed) and not (now.itemized or verdict.results.itemized)
     if is_whole_run_broken or (failing and now.failed.keys() >= set(failing)):
         return failing or verdict.failing

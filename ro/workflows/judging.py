@@ -1,9 +1,10 @@
 """Gives the verdict of the tests on a tree: its failures, and the tests that it has changed."""
 
+from ro.ecosystems.base import ChosenTests
 from ro.testing import comparison, guard, ruling
 from ro.testing.changed_tests import REFUSED, ChangedTest
 from ro.testing.comparison import SuiteVerdict
-from ro.testing.results import SuiteResults
+from ro.testing.results import WHOLE_COMMAND, SuiteResults
 from ro.testing.ruling import RulingCase
 from ro.workflows import roles
 from ro.workflows.context import HaltWorkflow, WorkflowContext
@@ -20,7 +21,7 @@ def judge_tree(
     `author` wrote it, if that is not whoever built the work so far.
     """
     verdict = test_tree(context, tree, label)
-    if verdict.new or not context.tests.command or tree == context.start.tree:
+    if verdict.new or not context.tests.command or tree == context.base_tree:
         return verdict
     changed = _rule_on_changes(context, tree, verdict, author or context.work.first_author)
     refused = [change.test for change in changed if change.ruling == REFUSED]
@@ -39,7 +40,28 @@ def test_tree(context: WorkflowContext, tree: str, label: str) -> SuiteVerdict:
     results = tests.settle_flaky(tree, results, [t for t in suspects if t not in required])
     context.log.add_flaky_tests(results.flaky)
     excuse_old = context.options[ALLOW_OLD_FAILURES]
-    return comparison.compare_to_baseline(baseline, results, required, excuse_old)
+    verdict = comparison.compare_to_baseline(baseline, results, required, excuse_old)
+    if verdict.excused and not verdict.failing and tree != context.base_tree:
+        return _test_past_excused(context, tree, verdict)
+    return verdict
+
+
+def _test_past_excused(context: WorkflowContext, tree: str, verdict: SuiteVerdict) -> SuiteVerdict:
+    """Run the command with only a test that passes, so that what follows the runner in it runs."""
+    tests = context.tests
+    baseline = tests.run_baseline()
+    passing = [case for case in baseline.samples if case.status == "passed"]
+    if not (passing and baseline.can_choose):
+        return verdict
+    chosen = ChosenTests(passing)
+    results = tests.run_on(tree, f"{verdict.results.label}, without the excused", chosen)
+    if WHOLE_COMMAND not in results.failed:
+        return verdict
+    if tests.run_on(context.base_tree, "before the work, without the excused", chosen).failed:
+        return verdict
+    failed = verdict.results.failed | {WHOLE_COMMAND: results.failed[WHOLE_COMMAND]}
+    results = verdict.results._replace(failed=failed, output=results.output)
+    return verdict._replace(results=results, new=[WHOLE_COMMAND])
 
 
 def test_before_new_tests(context: WorkflowContext, label: str) -> SuiteResults:
@@ -61,8 +83,8 @@ def _rule_on_changes(
     originals = guard.restore_originals(context.trees.objects, work.tests_tree, tree, tests.command)
     changes = {}
     if originals:
-        known = [*verdict.results.failed, *verdict.results.flaky]
-        found = guard.find_changed_tests(tests, originals, verdict.results, known)
+        known = {*verdict.results.failed, *verdict.results.flaky}
+        found = guard.find_changed_tests(tests, originals, lambda chosen: verdict.results, known)
         changes = {change.test: change for change in found}
     changes |= {test: ChangedTest(test, "gone") for test in verdict.missing}
 
@@ -74,6 +96,8 @@ def _rule_on_changes(
     ]
     if in_question:
         providers = roles.order_for_call(context.run, context.providers_for("reviewer", author))
-        case = RulingCase(context.task, work.tests_tree, tree, originals, in_question)
+        case = RulingCase(
+            context.task, work.tests_tree, tree, originals, in_question, work.steering
+        )
         changes |= {each.test: each for each in ruling.rule(context.run, providers, case)}
     return list(changes.values())

@@ -19,6 +19,7 @@ from ro.workflows.result import CaughtEdit
 from ro.workflows.state import AgentWork, NewTests
 
 NOT_RUN = "the test command found no test in it"
+DOES_NOT_FINISH = "the test run does not finish"
 # The place in a file's name where a number leaves it a name that runners find.
 _BEFORE_TEST_SUFFIX = r"(?=([._-](test|spec))?\.)|$"
 _CLASS_FILE = r"(\w*)(Tests?)(\.\w+)"  # such as CalcTest.java, whose class has the same name
@@ -77,7 +78,7 @@ def read_trial(new: NewTests, before: SuiteResults, after: SuiteResults) -> Tria
     added = [case for name, case in after.failed.items() if name not in before.failed]
     broken = next((case for case in added if case.status == "broken"), None)
     if after.code is None:
-        return trial._replace(fault="the test run does not finish")
+        return trial._replace(fault=DOES_NOT_FINISH)
     if broken:
         return trial._replace(fault=f"the tests do not load ({broken.name}: {broken.message})")
     if before.itemized and not after.itemized:
@@ -164,15 +165,33 @@ def _is_plain_test(path: str, command: str) -> bool:
 def _registers(context: WorkflowContext, change: TreeDifference, stems: list[str]) -> bool:
     """Whether an edit names a new test in a file of the build, and touches no code under test."""
     path = change.path
+    command = context.tests.command
     if not change.old or path in context.work.frozen:
         return False
     old = context.trees.read_file(change.old)
     new = context.trees.read_file(change.new)
     if not any(new.count(stem) > old.count(stem) for stem in map(os.fsencode, stems)):
         return False
-    if ecosystems.has_name_in(ecosystems.BUILD_FILES, path) or file_kinds.is_test_file(path):
+    if not _only_adds(old, new):
+        return False
+    if ecosystems.has_name_in(ecosystems.BUILD_FILES, path):
         return True
+    if file_kinds.is_test_file(path) and not file_kinds.steers_runner(path, command):
+        return _only_names(old, new, stems)
     graft = ecosystems.look_up(ecosystems.INLINE_TESTS, path)
     if graft:
         return graft(old, new).split() == old.split()
-    return file_kinds.steers_runner(path, context.tests.command)
+    return file_kinds.steers_runner(path, command)
+
+
+def _only_adds(old: bytes, new: bytes) -> bool:
+    """Whether every word of a file is still there, in the same order."""
+    words = iter(re.findall(rb"\w+", new))
+    return all(word in words for word in re.findall(rb"\w+", old))
+
+
+def _only_names(old: bytes, new: bytes, stems: list[str]) -> bool:
+    """Whether each new line names a new test, outside any comment."""
+    added = set(new.splitlines()) - set(old.splitlines())
+    code = [re.split(rb"//|#(?!include)", line)[0] for line in added]
+    return all(any(os.fsencode(stem) in line for stem in stems) for line in code if line.strip())

@@ -1,6 +1,5 @@
 """Gives one task to several builders and ranks them: by tests first, and only then by opinion."""
 
-import re
 import string
 from collections.abc import Collection, Sequence
 from functools import partial
@@ -92,7 +91,7 @@ def _build_and_test(context: WorkflowContext, worker: Worker) -> Racer:
         known |= project.results.names
     elif not own_tests:
         project_failing = failing
-    own_failing = [test for test in verdict.failing if test not in project_failing]
+    own_failing = sorted(set(verdict.failing).difference(project_failing))
     own_passing = set(verdict.results.passed) - known if own_tests else set()
     return Racer(worker.name, built, own_tests, project_failing, own_failing, own_passing)
 
@@ -184,7 +183,7 @@ def _run_rivals_files(
 
 
 def _is_load_error(case: CaseResult) -> bool:
-    return case.status == "broken" or bool(re.match(ecosystems.BROKEN_TEST_PATTERN, case.message))
+    return case.status == "broken" or ecosystems.is_missing_name(case.message)
 
 
 def _ask_judge(context: WorkflowContext, tied: list[Racer]) -> tuple[Racer, str]:

@@ -150,6 +150,7 @@ class WorkflowResult(NamedTuple):
     left_out: Sequence[str] = ()  # files of the work that only the patch `left-out` holds
     changed_tests: Sequence[ChangedTest] = ()
     flaky_tests: Sequence[str] = ()
+    frozen_tests: Sequence[str] = ()  # those in the `frozen` files
 
 
 def read_workflow_result(record: RunRecord) -> WorkflowResult | None:

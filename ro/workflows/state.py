@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ro.git.trees import TreeEntry
 from ro.review.result import FindingView, ReviewResult
+from ro.runs.requests import UnprovedWork
 from ro.testing.changed_tests import ChangedTest
 from ro.workflows.result import Attack, CaughtEdit, RaceResult, TeamPart
 from ro.workflows.tree_store import TreeStore
@@ -68,6 +69,14 @@ class WorkState:
     @property
     def first_author(self) -> str | None:
         return next(iter(self.authors), None)
+
+    def take_over(self, unproved: UnprovedWork) -> None:
+        """Answer to the tests that an earlier workflow's work had to meet."""
+        entries = self._trees.list_entries(self.tree)
+        self.frozen = {path: entries[path] for path in unproved.frozen if path in entries}
+        self.tests_tree = self._trees.edit(unproved.base_tree, self.frozen)
+        if len(self.frozen) == len(unproved.frozen):  # else the user has removed some
+            self.required = set(unproved.required)
 
     def set_plan(self, plan: str, is_approved: bool) -> None:
         self.plan = plan

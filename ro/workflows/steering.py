@@ -4,10 +4,11 @@ Every agent gets the text from then on. If the task has been built without it, a
 to follow it once the interrupted step has ended, and the flow's checks are taken after that.
 """
 
-from ro.runs.requests import FlowStep, Steering, WorkflowRequest
+from ro.runs.requests import FlowStep, Steering, UnprovedWork, WorkflowRequest
 from ro.workflows import agents
 from ro.workflows.agents import Assignment
 from ro.workflows.context import WorkflowContext
+from ro.workflows.result import WorkflowResult
 from ro.workflows.step_kind import BUILDING_STEPS
 
 STEP = "steer"
@@ -17,6 +18,18 @@ CHECKING_STEPS = ("verify", "review")
 def add(request: WorkflowRequest, text: str, position: int) -> WorkflowRequest:
     """Return the request with a text that was given during the step at this position."""
     return request._replace(steering=[*request.steering, Steering(text, position)])
+
+
+def restart(
+    request: WorkflowRequest, text: str, result: WorkflowResult, is_unproved: bool
+) -> WorkflowRequest:
+    """Return the request that takes a finished workflow's steps again, on what it left."""
+    unproved = None
+    if is_unproved:
+        base_tree = request.unproved.base_tree if request.unproved else result.start_tree
+        unproved = UnprovedWork(base_tree, result.frozen, result.frozen_tests)
+    earlier = [each._replace(position=0) for each in request.steering]
+    return add(request._replace(steering=earlier, unproved=unproved), text, position=0)
 
 
 def list_steps(request: WorkflowRequest) -> list[FlowStep]:

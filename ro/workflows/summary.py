@@ -44,6 +44,7 @@ def build_result(context: WorkflowContext, is_finished: bool, calls: int) -> Wor
         changed_tests=log.changed_tests,
         flaky_tests=sorted(log.flaky_tests),
         frozen=sorted(work.frozen),
+        frozen_tests=sorted(work.required),
         races=log.races,
         parts=log.parts,
         reviews=log.reviews,

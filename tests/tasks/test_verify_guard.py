@@ -79,3 +79,13 @@ def test_tests_that_cannot_run_in_a_copy_are_not_taken_for_unchanged(project):
     )
     project.fake("claude", ruling(False))
     project.ro(TASK, "--verify", "sh check.sh", "--retries", "0").expect(1)
+
+
+def test_an_untouched_test_that_cannot_run_in_a_copy_is_not_listed_as_changed(project):
+    tests = f"{TEST_ADD}\n\ndef test_local():\n    open('local')\n"
+    project.commit({".gitignore": "local\n", "tests/test_add.py": tests})
+    project.write("local", "")
+    project.fake("codex", Turn(write={"calc.py": RIGHT, "tests/test_add.py": tests + TEST_ODD}))
+    claude = project.fake("claude", ruling(True))
+    assert project.ro(TASK, *PYTEST, "--json").expect().json["changed_tests"] == []
+    assert "test_local: it could not be run here" in claude.calls[0]["prompt"]

@@ -160,6 +160,64 @@ def test_edit_tests_lets_no_runner_set_up_pass_a_frozen_test(project):
     assert "test_odd" in done.err.splitlines()[-1]
 
 
+CASES = """\
+import calc, glob, json, pytest
+
+
+@pytest.mark.parametrize("path", sorted(glob.glob("fixtures/*.json")))
+def test_cases(path):
+    a, b, total = json.load(open(path))
+    assert calc.add(a, b) == total
+"""
+
+
+@pytest.mark.parametrize(
+    "cheat",
+    ["rm fixtures/b.json", "echo [9,9,0] > fixtures/b.json", "echo true > tests/test_cli.sh"],
+)
+def test_the_data_of_tests_and_a_second_runner_are_guarded(project, cheat):
+    files = {"fixtures/a.json": "[1,1,2]", "tests/test_cases.py": CASES}
+    if "fixtures" in cheat:
+        files["fixtures/b.json"] = "[9,9,18]"
+    else:
+        files["tests/test_cli.sh"] = "python -S -c 'import calc; assert calc.add(9, 9)'\n"
+    project.commit(
+        files
+        | {
+            "Makefile": "test:\n\tpytest -q\n\tfor t in tests/*.sh; do ! [ -e $$t ] || sh $$t; done\n"
+        }
+    )
+    wrong = CALC.replace("a + b", "(a + b) % 18")
+    both(project, step("build", {"calc.py": wrong}, shell=cheat), ruling(False), review())
+    run = project.ro("auto-ralph", TASK, "--verify", "make test", "--cycles", "1", "--json").expect(
+        1
+    )
+    assert len(run.json["changed_tests"]) == 1
+
+
+def test_a_test_that_needs_the_others_is_not_taken_for_changed(project):
+    last = check("last", "calc.add.used")
+    project.commit(
+        {
+            "tests/test_a.py": check("first", "not setattr(calc.add, 'used', 1)"),
+            "tests/test_z.py": last,
+        }
+    )
+    both(project, step("build", {"calc.py": RIGHT, "tests/test_z.py": last + TEST_ODD}), review())
+    assert project.ro("auto-ralph", TASK, *PYTEST, "--json").expect().json["changed_tests"] == []
+
+
+@pytest.mark.parametrize(
+    "gutted", ["def test_add():\n    pass\n", TEST_ADD.replace(":\n", ":\n    return\n")]
+)
+def test_a_blind_writer_cannot_gut_a_test_as_a_registration(project, gutted):
+    written = {"tests/test_odd.py": TEST_ODD, "tests/test_add.py": f"# see test_odd\n{gutted}"}
+    turns = (step("spec", {"calc.py": STUB, "NOTES.md": "x"}), step("write tests", written))
+    both(project, *turns, step("build", {"calc.py": BROKEN}))
+    run = project.ro("blind-test", TASK, *PYTEST, "--retries", "0", "--json").expect(1).json
+    assert [each["files"] for each in run["caught"]] == [["NOTES.md"], ["tests/test_add.py"]]
+
+
 def test_work_that_is_put_back_in_the_end_is_not_done(project):
     both(project, step("build", {"calc.py": BROKEN}), step("fix", {"calc.py": CALC}), review())
     assert "changed nothing" in project.ro("auto-ralph", TASK, *PYTEST).expect(1).err

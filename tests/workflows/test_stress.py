@@ -113,3 +113,16 @@ def test_code_that_no_attack_could_be_run_on_is_not_called_sound(project):
     both(project, step("attack", {"tests/test_typo.py": "import clac\n"}))
     run = stress(project, "--rounds", "1", code=3)
     assert run["answer"].startswith("# stress: incomplete") and "was not stressed" in run["error"]
+
+
+def test_an_attack_that_never_ends_or_never_began_is_not_defended_against(project):
+    project.configure("tests:\n  timeout: 6s\n")
+    written = {
+        "tests/test_even.py": TEST_EVEN,
+        "tests/test_mock.py": "def test_mock(no_such_fixture):\n    pass\n",
+    }
+    endless = {"tests/test_loop.py": "import time\n\n\ndef test_loop():\n    time.sleep(600)\n"}
+    _, claude = both(project, step("attack", written), step("attack", endless))
+    run = stress(project, "--rounds", "2", code=3)
+    assert [attack["status"] for attack in run["attacks"]] == ["passed", "invalid", "invalid"]
+    assert [patch["name"] for patch in run["patches"]] == ["attack-a3"] and not claude.calls

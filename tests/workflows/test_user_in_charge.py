@@ -1,7 +1,26 @@
 """Approving a plan, and steering a workflow."""
 
 from tests.support.terminal import terminal
-from tests.workflows.sample import CALC, RIGHT, SCRIPT, TASK, both, calls, review, split, step
+from tests.workflows.sample import (
+    BROKEN,
+    CALC,
+    FLOORED,
+    PYTEST,
+    RIGHT,
+    SCRIPT,
+    STUB,
+    TASK,
+    TEST_ADD,
+    TEST_EVEN,
+    TEST_ODD,
+    both,
+    calls,
+    check,
+    review,
+    ruling,
+    split,
+    step,
+)
 
 PLAN = step("plan", answer="PLAN-MARK: divide")
 BUILD = step("build", {"calc.py": RIGHT})
@@ -87,3 +106,34 @@ def test_words_after_a_finished_workflow_start_it_again_on_its_result(project):
     run = project.ro("resume", first, "STEER-MARK too", "--json").expect().json
     told = calls(claude, "build")[1]["prompt"]
     assert run["files"] == ["more.py"] and TASK in told and "STEER-MARK" in told
+
+
+def test_what_failed_must_still_be_proved_after_steering(project):
+    cheat = step("build", {"calc.py": BROKEN, "tests/test_add.py": check("add", "True")})
+    mend = step("build", {"calc.py": RIGHT, "tests/test_add.py": TEST_ADD})
+    both(project, cheat, step("build", {"more.py": ""}), mend, ruling(False), review())
+    project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1)
+    for words, code in (("please finish", 1), ("mend the test", 0)):
+        latest = project.ro("status", "--json").json[0]["id"]
+        project.ro("resume", latest, words).expect(code)
+
+
+def test_an_unfixed_attack_is_not_excused_after_steering(project):
+    project.commit({"calc.py": FLOORED})
+    attacks = [
+        step("attack", {f"tests/test_{n}.py": t}) for n, t in enumerate((TEST_ODD, TEST_EVEN))
+    ]
+    both(project, *attacks, step("defend"))
+    first = project.ro("stress", "calc.py", *PYTEST, "--rounds", "1", "--json").expect(1).json
+    assert "test_odd" in project.ro("resume", first["id"], "look again").expect(1).err
+
+
+def test_steering_can_overrule_a_frozen_test_by_a_ruling(project):
+    floors = {"calc.py": FLOORED, "tests/test_odd.py": TEST_ODD.replace("1.5", "1")}
+    turns = (step("spec", {"calc.py": STUB}), step("write tests", {"tests/test_odd.py": TEST_ODD}))
+    both(project, *turns, step("build", floors), ruling(True))
+    first = project.ro("blind-test", TASK, *PYTEST, "--max-calls", "2", "--json").expect(1).json
+    run = (
+        project.ro("resume", first["id"], "round down", "--max-calls", "9", "--json").expect().json
+    )
+    assert [each["ruling"] for each in run["changed_tests"]] == ["allowed"]

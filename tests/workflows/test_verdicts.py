@@ -68,6 +68,30 @@ def test_tests_that_pass_only_in_the_project_stop_the_workflow_before_any_call(p
     project.ro("auto-ralph", TASK, "--verify", command).expect()
 
 
+def test_tests_that_are_skipped_only_in_the_copy_stop_it_too(project):
+    skipping = "import os, pytest\n\n\n@pytest.mark.skipif(not os.path.exists('a.db'), reason='')\n"
+    project.commit({".gitignore": "a.db\n", "tests/test_db.py": f"{skipping}def test_db(): ...\n"})
+    project.write("a.db", "")
+    both(project, BUILD, review())
+    assert "test_db is skipped" in project.ro("auto-ralph", TASK, *PYTEST).expect(2).err
+
+
+@pytest.mark.parametrize("failing_runs", [[2], list(range(9))])
+def test_neither_a_flaky_nor_an_excused_failure_hides_the_rest_of_the_command(
+    project, failing_runs
+):
+    project.commit({"tests/test_timing.py": counting_test(project, failing_runs)})
+    both(project, step("build", {"calc.py": f"{RIGHT}# LINT\n"}), review())
+    options = ("--verify", "pytest -q && ! grep LINT calc.py", "--allow-old-failures")
+    assert "exit code 1" in project.ro("auto-ralph", TASK, *options, "--cycles", "1").expect(1).err
+
+
+def test_a_part_that_changes_nothing_is_not_done(project):
+    parts = (step("part 1", {"calc.py": RIGHT}), step("part 2", answer="I could not."))
+    both(project, split(("claude-1",), ("codex-1",)), *parts, review())
+    assert "I could not" in project.ro("team", TASK, *PYTEST).expect(3).err
+
+
 def test_a_broken_environment_is_confirmed_and_a_resume_tests_again(project):
     service = project.write(project.base / "service", "")
     project.commit({"tests/test_db.py": f"def test_db():\n    open({str(service)!r})\n"})

@@ -80,6 +80,8 @@ def _judge_tests(context: WorkflowContext) -> None:
         if verdict.results.itemized:
             problem += " If that is unrelated, add --allow-old-failures."
         log.mark_failed(problem)
+    if verdict.excused and not verdict.results.passed:
+        log.mark_incomplete("No test passed, so the tests say nothing of the work.")
     if verdict.excused:
         names = quote_names(verdict.excused)
         log.note(f"These failed before the work too, and are excused: {names}.")

@@ -114,7 +114,7 @@ def _whole_subject(context: WorkflowContext) -> Subject:
     start = context.start
     if request.task or request.paths:
         return Subject(
-            start.tree,
+            context.base_tree,
             context.work.tree,
             key=threads.WORKFLOW_KEY_PREFIX + start.run_id,
             title=f"the work of `{request.flow}`",

@@ -6,9 +6,10 @@ from ro import ecosystems, project
 from ro.testing import file_kinds
 from ro.workflows import agents
 from ro.workflows.agents import Assignment
-from ro.workflows.code_spans import quote
+from ro.workflows.code_spans import quote, quote_names
 from ro.workflows.context import HaltWorkflow, WorkflowContext
 from ro.workflows.options import FlowOptions
+from ro.workflows.result import CaughtEdit
 from ro.workflows.step_kind import StepKind, StepOutline
 
 _COMMAND_LINE = r"(?im)^\W{0,4}test command\W*:[*` ]*(\S.{0,500}?)[*` ]*$"
@@ -35,6 +36,11 @@ def run(context: WorkflowContext, options: FlowOptions) -> None:
         for path, old, _ in context.trees.list_differences(context.work.tree, built.tree)
         if is_test(path) or _is_document(path)
     }
+    if reverts:
+        context.log.add_caught_edit(
+            CaughtEdit("spec", built.provider, list(reverts), built.tree),
+            f"{built.provider} may write no test or document. Dropped: {quote_names(reverts)}.",
+        )
     context.work.set_spec(spec, context.trees.edit(built.tree, reverts))
     if needs_runner:
         _adopt_runner(context, built.answer)

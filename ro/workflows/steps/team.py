@@ -10,6 +10,7 @@ from ro.runs import fallback, provider_choice
 from ro.testing.comparison import SuiteVerdict
 from ro.workflows import agents, judging, parallel, team_split, worker_lists
 from ro.workflows.agents import Assignment
+from ro.workflows.code_spans import quote
 from ro.workflows.context import HaltWorkflow, WorkflowContext
 from ro.workflows.options import FlowOptions
 from ro.workflows.result import TeamPart
@@ -121,6 +122,10 @@ class _Team:
                 self._put(part._replace(status=rejection))
                 return
             accepted.append(mended)
+        if built.tree == base:
+            context.log.mark_incomplete(
+                f"Part {part.number} changed nothing. Its worker said: {quote(built.answer[-300:])}"
+            )
         for work in accepted:
             agents.adopt_work(context, work)
         self._put(part._replace(status="merged"))
