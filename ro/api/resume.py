@@ -20,6 +20,8 @@ def find_parent(root: Path, caller: Caller, run_id: str | None, has_follow_up: b
     """Return the run to continue from, or raise RoError if it cannot be continued now."""
     default = records.TASKS if has_follow_up else records.RESUMABLE
     named = runs.find(root, caller, run_id, default)
+    if named.kind == "chat":
+        raise RoError(f"Run {named.id} records what a chat changed, so go on in that chat.")
     parent = named if named.kind in ("task", "undo") else _last_resumption(named)
     if parent.ended is None:
         raise RoError(f"Run {parent.id} is still going. Wait for it: ro status {parent.id} --wait")

@@ -15,6 +15,7 @@ from ro.runs.lifecycle import NewRun
 from ro.runs.records import RunRecord, RunSelector
 from ro.runs.requests import (
     ApplyPatchRequest,
+    ChatRequest,
     ConsultRequest,
     PlanReviewRequest,
     ReviewRequest,
@@ -140,5 +141,7 @@ def _execute(run: Run) -> RunResult:
             from ro.runs import undo
 
             return undo.execute(run, request)
+        case ChatRequest():
+            raise RoError("What a chat changed is recorded, and cannot be run again.")
         case _:
             assert_never(request)

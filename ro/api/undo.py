@@ -1,12 +1,25 @@
 """Previews and prepares the run that takes another back."""
 
+from contextlib import suppress
+from pathlib import Path
+
+from ro.api import runs
 from ro.config.layers import Config
 from ro.errors import FAILED, RoError
+from ro.runs import chat_runs, records
+from ro.runs.caller import Caller
 from ro.runs.lifecycle import NewRun
 from ro.runs.records import RunRecord
 from ro.runs.requests import UndoRequest
 from ro.runs.undo import UndoPreview
 from ro.runs.undo import preview as preview
+
+
+def find_target(root: Path, caller: Caller, run_id: str | None) -> RunRecord:
+    """Return the run to take back. What an open chat has changed so far becomes a run first."""
+    with suppress(RoError):  # earlier runs must stay undoable
+        chat_runs.record_so_far(root)
+    return runs.find(root, caller, run_id, records.UNDOABLE)
 
 
 def prepare(target: RunRecord, planned: UndoPreview) -> NewRun:

@@ -13,7 +13,7 @@ from ro.cli.root_group import SET_UP, CommandEntry
 SECTIONS = {
     "Task": ("analyze", "auto", "build", "rescue", "write"),
     "Any run": ("cancel", "history", "report", "result", "resume", "status", "undo"),
-    "Limits": ("usage",),
+    "Limits": ("open", "switch", "usage"),
     SET_UP: ("completion", "config", "doctor", "export", "init", "install", "trust", "uninstall"),
     "Knowledge": ("memory", "plugin"),
     "Review": ("chat", "consult", "findings", "gate", "plan", "review"),
@@ -101,6 +101,14 @@ def _find(name: str) -> Typer | Callable[..., object]:
             from ro.cli.commands import undo
 
             return undo.command
+        case "switch":
+            from ro.cli.commands import switch
+
+            return switch.command
+        case "open":
+            from ro.cli.commands import open_chat
+
+            return open_chat.command
         case "usage":
             from ro.cli.commands import usage
 

@@ -6,17 +6,13 @@ The switches are in a plain file, which the hooks' shell script reads before it 
 import json
 import os
 
+from ro import quick_paths
+
 EVERYWHERE = "/"
 
 
 def gate_folder() -> str:
-    """Return the folder of the gate's files. The hooks' script names ro's state, to save time."""
-    state = os.environ.get("RO_STATE_DIR")
-    if not state:
-        from ro import paths
-
-        state = str(paths.state_dir())
-    return os.path.join(state, "gate")
+    return quick_paths.state_folder("gate")
 
 
 def is_on(folder: str) -> bool:

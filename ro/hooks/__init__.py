@@ -11,6 +11,7 @@ import sys
 from ro import escaping, hosts
 from ro.gate import activity, switch
 from ro.hosts.base import EventKind, HookEvent, Host
+from ro.switching import fences
 
 MAX_ERROR = 600
 
@@ -36,7 +37,24 @@ def main(args: list[str]) -> int:
 
 
 def _handle_event(host: Host, event: HookEvent, plugin_copy: str) -> dict[str, object]:
-    """Note a tool's use here, or pass the event on. Return the reply to the host."""
+    """Hold a chat that was left, or pass the event to the gate. Return the reply to the host."""
+    fence = fences.read(host.event_session(event))
+    reply: dict[str, object] = {}
+    if fence and fences.holds_here(fence):
+        from ro.hooks import switch_events
+
+        reply, is_held = switch_events.rule_on_fence(host, event, fence, plugin_copy)
+        if is_held:
+            return reply
+    if host.event_kind(event) == EventKind.MESSAGE and host.event_transcript(event):
+        from ro.hooks import switch_events
+
+        reply |= host.format_reply(EventKind.MESSAGE, switch_events.hint_at_limit(host, event))
+    return reply | _pass_to_gate(host, event, plugin_copy)
+
+
+def _pass_to_gate(host: Host, event: HookEvent, plugin_copy: str) -> dict[str, object]:
+    """Note a tool's use here, or pass the event on."""
     folder = next(filter(switch.is_on, host.event_folders(event)), None)
     session = host.event_session(event)
     if not folder or not session:

@@ -6,7 +6,8 @@ The user waits for these, so each imports only what it needs.
 import zlib
 from pathlib import Path
 
-from ro import files
+from ro import escaping, files
+from ro.errors import RoError
 from ro.gate import turns
 from ro.hosts.base import EventKind, HookEvent, Host
 from ro.process import signals
@@ -26,28 +27,44 @@ def handle_event(host: Host, event: HookEvent, folder: str, plugin_copy: str) ->
             return _on_plan(host, event, caller)
         if kind == EventKind.STOP:
             return _on_stop(host, event, caller, folder)
-        _on_message(host, event, caller.chat, folder)
-        return {}
+        return _on_message(host, event, caller, folder)
 
 
-def _on_message(host: Host, event: HookEvent, chat: str, folder: str) -> None:
+def _on_message(host: Host, event: HookEvent, caller: Caller, folder: str) -> dict[str, object]:
+    assert caller.chat
+    from ro.gate import turn_start, turn_undo
+
+    root = _find_root(folder)
     message = host.user_message(event)
-    if message is None:
-        return
-    from ro.gate import turn_start
-
-    turn_start.begin_turn(chat, _find_root(folder), message)
+    if message is not None:
+        turn_start.begin_turn(caller.chat, root, message)
+    try:
+        turn_undo.begin(caller, root, f"a turn in {host.title}", host.event_transcript(event))
+    except RoError as error:
+        return host.format_reply(EventKind.MESSAGE, _describe_undo_fault(error))
+    return {}
 
 
 def _on_stop(host: Host, event: HookEvent, caller: Caller, folder: str) -> dict[str, object]:
     assert caller.chat
     proposed_plan = host.proposed_plan(event)
+    turn = turns.get(caller.chat)
+    from ro.gate import turn_undo
+
     if not proposed_plan and turns.close_if_idle(caller.chat):
+        if turn:
+            turn_undo.end(caller, turn.root)
         return {}
     from ro.gate import decide
 
     decision = decide.decide_stop(caller, _find_root(folder), proposed_plan)
-    return host.format_reply(EventKind.STOP, decision.to_user, decision.to_agent)
+    to_user = decision.to_user
+    if turn and not decision.to_agent:
+        try:
+            turn_undo.end(caller, turn.root)
+        except RoError as error:
+            to_user = f"{to_user}\n{_describe_undo_fault(error)}".strip()
+    return host.format_reply(EventKind.STOP, to_user, decision.to_agent)
 
 
 def _on_plan(host: Host, event: HookEvent, caller: Caller) -> dict[str, object]:
@@ -56,6 +73,11 @@ def _on_plan(host: Host, event: HookEvent, caller: Caller) -> dict[str, object]:
     text = host.presented_plan(event)
     decision = decide.decide_plan(caller, text, host.presented_plan_file(event))
     return host.format_reply(EventKind.PLAN, decision.to_user, decision.to_agent)
+
+
+def _describe_undo_fault(error: RoError) -> str:
+    cause = escaping.escape_controls(str(error), invisible_too=True)
+    return f"ro: `ro undo` will not cover this turn. {cause}"
 
 
 def _find_root(folder: str) -> Path:

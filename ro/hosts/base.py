@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from ro.hosts.checks import Check, HookFault
+    from ro.hosts.interfaces import ChatInterface
     from ro.hosts.transcripts import TranscriptReader
 
 HookEvent = dict[str, object]
@@ -129,6 +130,14 @@ class Host:
         """Return the text of a MESSAGE event, or None if the user did not write it."""
         return str(event.get("prompt") or "")
 
+    def is_automatic(self, event: HookEvent) -> bool:
+        """Whether the host sent a MESSAGE event by itself, to go on with its work."""
+        return self.user_message(event) is None
+
+    def event_transcript(self, event: HookEvent) -> str:
+        """Return the file of the event's chat, or ""."""
+        return encoding.as_path(str(event.get("transcript_path") or ""))
+
     def edited_files(self, event: HookEvent) -> list[str]:
         """Return the files of an EDIT event. They may be relative to the chat's folder."""
         path = tool_argument(event, "file_path") or tool_argument(event, "notebook_path")
@@ -149,6 +158,19 @@ class Host:
         if to_user:
             reply["systemMessage"] = to_user
         return reply
+
+    def format_halt(self, kind: str, reason: str) -> dict[str, object]:
+        """Return the reply that keeps an event from leading to any more work."""
+        if kind == EventKind.MESSAGE:
+            return {"decision": "block", "reason": reason}
+        if kind in (EventKind.COMMAND, EventKind.PLAN):
+            return self.format_reply(EventKind.PLAN, "", reason)
+        return {"continue": False, "stopReason": reason}
+
+    def format_context(self, text: str) -> dict[str, object]:
+        """Return the reply to a MESSAGE event that gives the agent this text with the message."""
+        output = {"hookEventName": "UserPromptSubmit", "additionalContext": text}
+        return {"hookSpecificOutput": output}
 
     # Plans. Each of these returns "" where there is none.
 
@@ -173,6 +195,10 @@ class Host:
 
     def load_transcripts(self) -> "TranscriptReader | None":
         """Return the reader of its chats. Without one, a handover has only its last words."""
+        return None
+
+    def load_interface(self) -> "ChatInterface | None":
+        """Return what opens its interface. `ro switch` and `ro open` need this and the reader."""
         return None
 
     # `ro doctor` and `ro init`.

@@ -13,10 +13,14 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from ro.hosts.checks import Check, HookFault
+    from ro.hosts.interfaces import ChatInterface
     from ro.hosts.transcripts import TranscriptReader
 
 # It wakes a chat with a prompt of its own when a background command ends.
 _NOTIFICATION = "<task-notification"
+# No field of the event marks the prompt with which it goes on after a limit.
+_AFTER_RESET = "Continue the task you were working on when the"
+_SCHEDULERS = (b'"name":"CronCreate"', b'"name":"ScheduleWakeup"')
 _PLAN_FILE = rb'(?<!\\)"planFilePath": ?("(?:[^"\\]|\\.)*")'
 
 
@@ -57,6 +61,12 @@ class ClaudeHost(Host):
             return None
         return text
 
+    def is_automatic(self, event: HookEvent) -> bool:
+        text = self.user_message(event)
+        if text is None or _AFTER_RESET in text:
+            return True
+        return _is_scheduled(text, self.event_transcript(event))
+
     def session_plan_file(self, session: str) -> str:
         """Return the plan file that this chat's transcript names last, apart from subagents'."""
         if not re.fullmatch(r"[\w-]+", session):
@@ -74,6 +84,11 @@ class ClaudeHost(Host):
 
         return claude_transcripts
 
+    def load_interface(self) -> "ChatInterface":
+        from ro.hosts import claude_interface
+
+        return claude_interface
+
     def find_hook_fault(self, root: "Path") -> "HookFault | None":
         from ro.hosts import claude_doctor
 
@@ -88,6 +103,15 @@ class ClaudeHost(Host):
         from ro.hosts import claude_doctor
 
         return claude_doctor.advice_after_init(root)
+
+
+def _is_scheduled(prompt: str, transcript: str) -> bool:
+    """Whether the agent has asked to be woken with this very prompt."""
+    if not os.path.isfile(transcript):
+        return False
+    argument = f'"prompt":{json.dumps(prompt, ensure_ascii=False)}'.encode(errors="replace")
+    with open(transcript, "rb") as lines:
+        return any(argument in line and any(map(line.__contains__, _SCHEDULERS)) for line in lines)
 
 
 def _plan_files_in(transcript: "Path") -> list[str]:

@@ -1,5 +1,6 @@
 """Reads Claude Code's chats: `projects/FOLDER/ID.jsonl`, whose rows are chained by their ids."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -45,13 +46,13 @@ def find_chat(session: str) -> ChatFile | None:
     return _describe(found[0]) if found else None
 
 
-def read_transcript(path: Path) -> Transcript:
+def read_transcript(path: Path, size: float = math.inf) -> Transcript:
     parents: dict[str, str] = {}
     entries: list[ChatEntry] = []
     row_ids: list[str] = []  # of each entry
     calls: dict[str, int] = {}  # where each tool call is in `entries`
     end = 0
-    for position, line in transcripts.read_lines(path):
+    for position, line in transcripts.read_lines(path, size):
         end = position + len(line)
         row = parse_event(line) if b'"parentUuid"' in line else {}
         row_id = row.get("uuid")

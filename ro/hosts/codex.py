@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from ro.hosts.checks import Check, HookFault
+    from ro.hosts.interfaces import ChatInterface
     from ro.hosts.transcripts import TranscriptReader
 
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
@@ -84,13 +85,17 @@ class CodexHost(Host):
     def proposed_plan(self, event: HookEvent) -> str:
         """In plan mode the event's message lacks the plan, and only the transcript has it."""
         message = str(event.get("last_assistant_message") or "")
-        transcript = encoding.as_path(str(event.get("transcript_path") or ""))
-        return _plan_in(message) or _plan_in(_last_answer(transcript))
+        return _plan_in(message) or _plan_in(_last_answer(self.event_transcript(event)))
 
     def load_transcripts(self) -> "TranscriptReader":
         from ro.hosts import codex_transcripts
 
         return codex_transcripts
+
+    def load_interface(self) -> "ChatInterface":
+        from ro.hosts import codex_interface
+
+        return codex_interface
 
     def find_hook_fault(self, root: "Path") -> "HookFault | None":
         from ro.hosts import codex_doctor

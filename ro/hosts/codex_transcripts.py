@@ -1,5 +1,10 @@
-"""Reads Codex's chats: `sessions/YYYY/MM/DD/rollout-TIME-ID.jsonl`."""
+"""Reads Codex's chats: `sessions/YYYY/MM/DD/rollout-TIME-ID.jsonl`.
 
+A fork, or a thread that was rewound, goes on in a new file, which names the part of an earlier one
+that it begins with. So an entry's position is its time, in microseconds.
+"""
+
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,13 +24,15 @@ MAX_FORKS = 50
 KIND_BYTES = 300  # a row names its kind this early
 WINDOW_NAMES = {300: "five_hour", 10080: "seven_day"}
 LIMIT_WINDOW = "limit"  # its notice of a limit does not say which window is full
-_STORY_MARKS = (b'"item_completed"', b'"compacted"', b'"thread_rolled_back"', b'"session_meta"')
+_STORY_MARKS = (b'"item_completed"', b'"compacted"', b'"session_meta"')
 
 
 def list_chats(root: Path) -> Iterator[ChatFile]:
+    seen = set()
     for path in transcripts.newest_first(_list_rollouts()):
         chat = _describe(path)
-        if chat and chat.folder.is_relative_to(root):
+        if chat and chat.session not in seen and chat.folder.is_relative_to(root):
+            seen.add(chat.session)
             yield chat
 
 
@@ -34,8 +41,9 @@ def find_chat(session: str) -> ChatFile | None:
     return _describe(path) if path else None
 
 
-def read_transcript(path: Path) -> Transcript:
-    return _read_up_to(path, path.stat().st_size, MAX_FORKS)
+def read_transcript(path: Path, size: float = math.inf) -> Transcript:
+    entries = _read_entries(path, size, MAX_FORKS)
+    return Transcript(entries, 1 + max((entry.position for entry in entries), default=0))
 
 
 def read_limit(path: Path) -> QuotaWindow | None:
@@ -71,7 +79,12 @@ def _list_rollouts(days: int | None = None) -> Iterator[Path]:
 
 
 def _find_rollout(session: str) -> Path | None:
-    return next((path for path in _list_rollouts() if path.stem.endswith(f"-{session}")), None)
+    """Return a thread's latest file, which after a rewind has a second id in its name."""
+    first = next((path for path in _list_rollouts() if f"-{session}" in path.name), None)
+    if not first:
+        return None
+    of_that_day = [path for path in first.parent.iterdir() if f"-{session}" in path.name]
+    return next(iter(transcripts.newest_first(of_that_day)), None)
 
 
 def _describe(path: Path) -> ChatFile | None:
@@ -104,36 +117,30 @@ def _read_windows(path: Path) -> list[QuotaWindow]:
     return []
 
 
-def _read_up_to(path: Path, size: int, forks_left: int) -> Transcript:
+def _read_entries(path: Path, size: float, forks_left: int) -> list[ChatEntry]:
     entries: list[ChatEntry] = []
-    end = 0
-    for position, line in transcripts.read_lines(path):
-        if position >= size:
-            break
-        end = position + len(line)
+    for _, line in transcripts.read_lines(path, size):
         start = line[:KIND_BYTES]
         if not any(mark in start for mark in _STORY_MARKS):
             continue
-        match parse_event(line):
+        row = parse_event(line)
+        position = int(transcripts.read_time(row) * 1e6)
+        match row:
             case {"payload": {"type": "item_completed", "item": dict(item)}}:
                 entries += _read_item(item, position)
             case {"type": "compacted", "payload": {"message": str(summary)}}:
                 entries.append(ChatEntry(StoryKind.SUMMARY, summary, position))
-            case {"payload": {"type": "thread_rolled_back", "num_turns": int(turns)}} if turns > 0:
-                asked = [at for at, entry in enumerate(entries) if entry.kind is StoryKind.REQUEST]
-                del entries[min(asked[-turns:], default=len(entries)) :]
-            case {"payload": {"history_base": dict(base)}} if forks_left and not position:
+            case {"payload": {"history_base": dict(base)}} if forks_left and not entries:
                 entries += _read_inherited(base, forks_left - 1)
-    return Transcript(entries, end)
+    return entries
 
 
 def _read_inherited(base: Json, forks_left: int) -> list[ChatEntry]:
-    """Return what a fork began with, which only its parent's file holds."""
-    parent = _find_rollout(str(base.get("thread_id")))
-    if not parent:
+    ending = f"{base.get('thread_id')}.jsonl"
+    earlier = next((path for path in _list_rollouts() if path.name.endswith(ending)), None)
+    if not earlier:
         return []
-    inherited = _read_up_to(parent, get_count(base, "end_byte_offset"), forks_left)
-    return [entry._replace(position=0) for entry in inherited.entries]
+    return _read_entries(earlier, get_count(base, "end_byte_offset"), forks_left)
 
 
 def _read_item(item: Json, position: int) -> Iterator[ChatEntry]:

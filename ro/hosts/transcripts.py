@@ -1,5 +1,6 @@
 """What ro reads from the files in which a host keeps its chats, and how it reads them."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -34,14 +35,14 @@ class ChatEntry(NamedTuple):
 
     kind: StoryKind
     text: str
-    position: int  # of its line, in bytes
+    position: int  # grows along the chat, in a unit of its host's
     output: str = ""
     failed: bool = False
 
 
 class Transcript(NamedTuple):
     entries: list[ChatEntry]
-    end: int  # the position after the last whole line
+    end: int  # the position of whatever is added next
 
 
 class ChatFile(NamedTuple):
@@ -66,8 +67,8 @@ class TranscriptReader(Protocol):
     def find_chat(self, session: str) -> ChatFile | None:
         """Return the chat with this id, in any folder."""
 
-    def read_transcript(self, path: Path) -> Transcript:
-        """Return what was said and done, without the host's own notices and abandoned turns."""
+    def read_transcript(self, path: Path, size: float = math.inf) -> Transcript:
+        """Return what the first `size` bytes hold, less the host's notices and abandoned turns."""
 
     def read_limit(self, path: Path) -> QuotaWindow | None:
         """Return the limit at which the chat's last turn ended, if it did."""
@@ -76,12 +77,12 @@ class TranscriptReader(Protocol):
         """Return the windows that this chat reports or, without one, the latest chats."""
 
 
-def read_lines(path: Path) -> Iterator[tuple[int, bytes]]:
+def read_lines(path: Path, size: float = math.inf) -> Iterator[tuple[int, bytes]]:
     """Yield each line with its position. One that the host is still writing is left for later."""
     position = 0
     with path.open("rb", buffering=2**20) as file:
         for line in file:
-            if not line.endswith(b"\n"):
+            if position >= size or not line.endswith(b"\n"):
                 return
             yield position, line
             position += len(line)

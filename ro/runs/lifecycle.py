@@ -15,7 +15,16 @@ from ro.config.settings import ACCESS, EFFORT, MODEL
 from ro.errors import CANCELLED, FAILED, Cancelled, RoError
 from ro.process import cancellation, clock, tree
 from ro.process.cancellation import CancelToken
-from ro.runs import logs, moved_projects, ownership, recording, records, requests, retention
+from ro.runs import (
+    chat_runs,
+    logs,
+    moved_projects,
+    ownership,
+    recording,
+    records,
+    requests,
+    retention,
+)
 from ro.runs.caller import Caller
 from ro.runs.context import Run, RunResult
 from ro.runs.records import RunRecord
@@ -51,6 +60,9 @@ def create(new_run: NewRun, caller: Caller) -> Run:
     """Record a queued run."""
     title, request, config, parent = new_run
     moved_projects.follow(config.root, is_in_use=True)
+    if requests.kind_of(request) in ("task", "workflow"):
+        with contextlib.suppress(RoError):  # a snapshot that fails here fails the run's own too
+            chat_runs.record_so_far(config.root)
     run_id = os.urandom(4).hex()
     log = logs.claim(run_id)
     parent_id = parent.id if parent else None

@@ -11,8 +11,11 @@ from ro.snapshots.capture import Snapshot
 
 
 def overlapping_runs(record: RunRecord) -> list[RunRecord]:
-    """Return the other runs that could write in the folder while this one could."""
-    writing = "project = ? AND writing_since < ? AND number != ?"
+    """Return the other runs that could write in the folder while this one could.
+
+    A chat's run leaves out what the runs within it changed, so to those it is no rival.
+    """
+    writing = "project = ? AND writing_since < ? AND number != ? AND kind != 'chat'"
     values = (os.fsencode(record.project), record.ended or time.time(), record.number)
     ended = records.select(f"{writing} AND ended > ?", (*values, record.writing_since))
     return ended + records.select(f"{writing} AND ended IS NULL", values)

@@ -34,10 +34,10 @@ class RunSelector(NamedTuple):
     noun: str  # for the message that there is none
 
 
-ANY_RUN = RunSelector("1", "run")
+ANY_RUN = RunSelector("kind != 'chat'", "run")  # a chat's turn has no result to show
 UNFINISHED = RunSelector("ended IS NULL", "run going")
 TASKS = RunSelector("kind = 'task'", "task")
-RESUMABLE = RunSelector("kind != 'undo'", "run")
+RESUMABLE = RunSelector("kind NOT IN ('undo', 'chat')", "run")
 # Repeating `ro undo` steps further back, so an undo is undone only by its id.
 UNDOABLE = RunSelector(
     "NOT undone AND kind != 'undo' AND (changed != '[]' OR before IS NOT NULL AND after IS NULL)",

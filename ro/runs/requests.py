@@ -18,6 +18,7 @@ class TaskRequest(NamedTuple):
     # That run may have changed files, so the check must pass even if this one does nothing.
     unproved_changes: bool = False
     edit_tests: bool = False  # the tests that it changes need no ruling
+    session: str = ""  # a chat of its one provider's, in which it goes on
 
 
 class ReviewTarget(NamedTuple):
@@ -122,6 +123,12 @@ class ApplyPatchRequest(NamedTuple):
     patch: KeptPatch
 
 
+class ChatRequest(NamedTuple):
+    """What a chat changed. Nobody asks for this run: it is recorded afterwards, for undo."""
+
+    host: str
+
+
 class UndoRequest(NamedTuple):
     target: str  # the run to take back
     paths: Sequence[str]
@@ -137,6 +144,7 @@ Request = (
     | WorkflowRequest
     | ApplyPatchRequest
     | UndoRequest
+    | ChatRequest
 )
 
 # The names are stored, so they never change.
@@ -148,6 +156,7 @@ _TYPES: dict[str, type[Request]] = {
     "workflow": WorkflowRequest,
     "apply_patch": ApplyPatchRequest,
     "undo": UndoRequest,
+    "chat": ChatRequest,
 }
 _NAMES = {request_type: name for name, request_type in _TYPES.items()}
 

@@ -8,7 +8,7 @@ from ro import files, templates
 from ro.errors import FAILED, RoError
 from ro.git import object_store, trees
 from ro.git.trees import FileChange
-from ro.runs import logs, ownership, records, recovery
+from ro.runs import chat_spans, logs, ownership, records, recovery
 from ro.runs.context import Run, RunResult
 from ro.runs.records import RunRecord
 from ro.runs.requests import UndoRequest
@@ -20,6 +20,7 @@ from ro.snapshots.undo_plan import UndoPlan
 MAY_BE_LATER = (
     "the run has no closing snapshot, and this may be a later edit; --all takes it back too"
 )
+NOT_THE_CHATS = "another run or chat changed it, or it was written after this chat's last activity"
 
 
 class UndoPreview(NamedTuple):
@@ -61,6 +62,10 @@ def preview(target: RunRecord, everything: bool = False) -> UndoPreview:
         )
     closing = _closing_state(target)
     left = ownership.doubtful_changes(target, closing.changed)
+    if target.kind == "chat":
+        left = (
+            dict.fromkeys(sorted(set(closing.changed) - set(target.changed)), NOT_THE_CHATS) | left
+        )
     if not (target.after or everything):
         left |= dict.fromkeys(_written_later(target, closing.changed), MAY_BE_LATER)
     planned = _plan(target, closing, [path for path in closing.changed if path not in left])
@@ -87,6 +92,7 @@ def execute(run: Run, request: UndoRequest) -> RunResult:
         only_moved = set(planned.hidden).difference(planned.edited)
         run.record_edits(path for path in request.paths if path not in only_moved)
         restore.apply_plan(run.root, planned.plan, run.id, recovery.record_outcome)
+    chat_spans.restart_all(run.root)
     count = templates.format_count(len(planned.plan.changes) - len(planned.moves), "file")
     answer = f"Undid {target.id}: {count}. `ro undo {run.id}` brings it back."
     return RunResult(answer, details=UndoResult({**request.left, **planned.left}, request.lost))

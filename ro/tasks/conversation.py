@@ -74,6 +74,11 @@ def call_with_follow_up(
     return whole, fallback.call_with_fallback(run, providers, whole, changed_files, continuation)
 
 
+def find_last_reply(task: RunRecord) -> Reply:
+    """Return the provider and the session in which a task would go on. Both may be empty."""
+    return _find_conversation(records.with_ancestors(task.id)).last_reply
+
+
 def task_of(turn: RunRecord) -> TaskRequest:
     assert isinstance(turn.request, TaskRequest)
     return turn.request
@@ -81,7 +86,9 @@ def task_of(turn: RunRecord) -> TaskRequest:
 
 def _find_conversation(turns: list[RunRecord]) -> _Conversation:
     """Find the latest conversation in which some work was done, or else the latest of all."""
-    begun = [(turn, attempt) for turn in turns for attempt in turn.attempts() if attempt.session]
+    attempts = [(turn, attempt) for turn in turns for attempt in turn.attempts()]
+    # A call in a step is not the agent's own: it rules on changed tests, elsewhere.
+    begun = [(turn, attempt) for turn, attempt in attempts if attempt.session and not attempt.step]
     worked = [(turn, attempt) for turn, attempt in begun if _did_some_work(attempt)] or begun
     if not worked:
         return _Conversation(Reply(Outcome.OK), set(), [])

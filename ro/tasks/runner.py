@@ -8,7 +8,7 @@ from ro.config.settings import MEMORY_MODE, VERIFY
 from ro.errors import FAILED, OK, RoError
 from ro.memory import scaffold
 from ro.plugins import storage
-from ro.providers.protocol import Call, Reply
+from ro.providers.protocol import Call, Outcome, Reply
 from ro.runs import cost_limit, fallback, provider_choice
 from ro.runs.context import Run, RunResult
 from ro.runs.requests import TaskRequest
@@ -109,7 +109,12 @@ class _TaskWork:
             return conversation.call_with_follow_up(
                 run, task, self._providers, call, self._prompt_parts
             )
-        return call, fallback.call_with_fallback(run, self._providers, call, run.changed_files)
+        in_chat = None
+        if task.session:
+            chat = Reply(Outcome.OK, session=task.session, provider=self._providers[0])
+            in_chat = fallback.Continuation(chat, call)
+        reply = fallback.call_with_fallback(run, self._providers, call, run.changed_files, in_chat)
+        return call, reply
 
     def _prompt_parts(self) -> list[PromptPart]:
         """Return the prompt's parts. The first call comes while the CLI starts and waits for them.

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from ro import project
-from ro.api import runs, undo
+from ro.api import undo
 from ro.cli import output
 from ro.cli.launch import Launch
 from ro.cli.options import DryRun, Json, Yes
@@ -14,7 +14,6 @@ from ro.cli.run_options import LaunchOptions, RunId
 from ro.cli.views import summary
 from ro.errors import FAILED, RoError
 from ro.git.trees import FileChange
-from ro.runs import records
 from ro.runs.caller import Caller
 from ro.runs.records import RunRecord
 from ro.runs.undo import UndoPreview
@@ -38,7 +37,7 @@ def command(
     Example: ro undo
     """
     caller = Caller.from_environment()
-    target = runs.find(project.find_root(), caller, run_id, records.UNDOABLE)
+    target = undo.find_target(project.find_root(), caller, run_id)
     planned = undo.preview(target, everything)
     text = _describe(target, planned)
     if dry_run:

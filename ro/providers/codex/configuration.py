@@ -110,8 +110,12 @@ def read_project_settings(root: Path) -> Json:
     return list(read_project_layers(root).values())[-1]
 
 
+def read_user_setting(key: str, default: object = None) -> object:
+    return _read_or_skip(_user_file()).get(key, default)
+
+
 def read_user_model_provider() -> object:
-    return _read_or_skip(_user_file()).get("model_provider", DEFAULT_MODEL_PROVIDER)
+    return read_user_setting("model_provider", DEFAULT_MODEL_PROVIDER)
 
 
 def ask_app_server(
