@@ -14,7 +14,6 @@ from ro.process import foreground
 from ro.providers import registry, specs
 from ro.runs import chat_runs, chat_spans
 from ro.runs.caller import Caller
-from ro.snapshots import checkpoints
 from ro.switching import chats, fences, links
 
 
@@ -88,10 +87,9 @@ def attend(opening: ChatOpening) -> ChatEnding:
 
 
 def _keep_spans(root: Path, chat_id: str) -> None:
-    """Do the slow part of the opening snapshot, now that the user is not waiting for it."""
     with suppress(RoError, OSError):  # closing the span reports it
         for span in chat_spans.list_open(root, chat_id):
-            checkpoints.complete_opening(root, span.start.run_id, span.start.before)
+            chat_runs.keep_start(span)
 
 
 def _find_new_chat(root: Path, host: Host, since: float) -> ChatFile | None:

@@ -176,7 +176,7 @@ def _take_start(root: Path, source: ChatFile, say: Say) -> SpanStart | None:
         if paths.contains_home(root):
             raise RoError(f"{root} is no project.")
         chat_runs.close_chat(root, source.id)
-        return chat_spans.take_start(root)
+        return chat_runs.take_start(root)
     except RoError as error:
         say(f"`ro undo` will not cover what happens next. {error}")
         return None

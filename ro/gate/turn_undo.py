@@ -12,9 +12,11 @@ from ro.runs.chat_spans import ChatSpan
 
 def begin(caller: Caller, root: Path, title: str, transcript: str) -> None:
     """Open the turn's span. One that was interrupted, or ended at a limit, is closed first."""
+    from ro.runs import chat_runs
+
     end(caller, root)
     if not paths.contains_home(root):
-        chat_spans.save(ChatSpan(chat_spans.take_start(root), caller, title, transcript))
+        chat_spans.save(ChatSpan(chat_runs.take_start(root), caller, title, transcript))
 
 
 def end(caller: Caller, root: Path) -> None:
@@ -22,9 +24,9 @@ def end(caller: Caller, root: Path) -> None:
     for span in chat_spans.list_open(root, caller.chat):
         own = activity.read_tool_uses(caller.chat, span.start.at)
         if not own:
-            chat_spans.drop(span)
+            chat_spans.mark_idle(span)
             continue
-        from ro.runs import chat_runs  # most turns change nothing
+        from ro.runs import chat_runs  # most stops need no snapshot code
 
         others = activity.read_other_chats(caller.chat, span.start.at)
         chat_runs.close(span, _list_edited(root, own), _list_edited(root, others))

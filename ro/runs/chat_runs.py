@@ -1,4 +1,4 @@
-"""Closes a chat's span, and records what changed in it as a run that can be undone."""
+"""Takes the snapshots around a chat's span, and records what changed as a run that can be undone."""
 
 import os
 import time
@@ -8,15 +8,30 @@ from pathlib import Path
 
 from ro import codec, store
 from ro.config.layers import NO_FLAGS
-from ro.errors import OK
+from ro.errors import OK, RoError
 from ro.runs import chat_spans, moved_projects, recording, records
-from ro.runs.chat_spans import ChatSpan
+from ro.runs.chat_spans import ChatSpan, SpanStart
 from ro.runs.requests import ChatRequest
 from ro.snapshots import checkpoints
+from ro.snapshots.capture import Snapshot
 from ro.snapshots.checkpoints import ClosingCheckpoint
 
 SLACK_SECONDS = 2  # between a chat's edit and the row that tells of it
 IDLE_SECONDS = 20 * 3600  # a snapshot that nobody keeps lasts a day
+
+
+def take_start(root: Path) -> SpanStart:
+    for idle in chat_spans.list_idle(root):
+        _drop(idle)
+    run_id = os.urandom(4).hex()
+    at = time.time()
+    return SpanStart(run_id, root, at, codec.dumps(checkpoints.take_opening(root, run_id)))
+
+
+def keep_start(span: ChatSpan) -> None:
+    """Do the slow part of the opening snapshot, for a span that may last."""
+    start = span.start
+    checkpoints.complete_opening(start.root, start.run_id, codec.loads(Snapshot, start.before))
 
 
 def close(span: ChatSpan, edited: Collection[str] = (), foreign: Collection[str] = ()) -> bool:
@@ -27,11 +42,12 @@ def close(span: ChatSpan, edited: Collection[str] = (), foreign: Collection[str]
     start = span.start
     if not chat_spans.claim(span):
         return False
-    closing = checkpoints.take_closing(start.root, start.run_id, start.before, edited)
+    before = codec.loads(Snapshot, start.before)
+    closing = checkpoints.take_closing(start.root, start.run_id, before, edited)
     theirs = _list_changed_by_runs(span).union(foreign, _list_later_edits(span, closing.changed))
     own = [path for path in closing.changed if path in edited or path not in theirs]
     if own:
-        checkpoints.keep_for_undo(start.root, start.run_id, start.before, closing)
+        checkpoints.keep_for_undo(start.root, start.run_id, before, closing)
         _record(span, closing, own, edited)
     checkpoints.release_opening(start.root, start.run_id)
     return True
@@ -47,9 +63,26 @@ def record_so_far(root: Path) -> None:
     for span in chat_spans.list_open(root):
         if span.last_active() > span.start.at:
             if close(span):
-                chat_spans.save(span._replace(start=chat_spans.take_start(root)))
+                chat_spans.save(span._replace(start=take_start(root)))
         elif time.time() - span.last_active() > IDLE_SECONDS:
-            chat_spans.drop(span)
+            _drop(span)
+
+
+def restart_spans(root: Path) -> None:
+    """Begin the open spans anew, so that an undo is not taken for their chats' work."""
+    for span in reversed(chat_spans.list_open(root)):
+        with suppress(RoError):  # the undo itself has worked
+            restarted = span._replace(start=take_start(root))
+            if _drop(span):
+                chat_spans.save(restarted)
+
+
+def _drop(span: ChatSpan) -> bool:
+    """Forget a span. Return False if it was closed meanwhile."""
+    if not chat_spans.claim(span):
+        return False
+    checkpoints.release_opening(span.start.root, span.start.run_id)
+    return True
 
 
 def _list_changed_by_runs(span: ChatSpan) -> set[str]:
@@ -88,7 +121,7 @@ def _record(
             provider=span.caller.provider,
             created=start.at,
             writing_since=start.at,
-            before=codec.dumps(start.before),
+            before=start.before,
             after=codec.dumps(closing.snapshot),
             changed=codec.dumps(own),
         )

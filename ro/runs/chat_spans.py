@@ -1,6 +1,7 @@
-"""Opens the stretches of a chat's work that `ro undo` can take back. `chat_runs` closes them.
+"""Stores the open stretches of a chat's work. `chat_runs` begins them, and records them as runs.
 
-A span is a turn if the gate is on, and else all that a chat does after `ro switch`.
+A span is a turn if the gate is on, and else all that a chat does after `ro switch`. The hook on a
+stop imports this module, so it loads no snapshot code.
 """
 
 import os
@@ -10,17 +11,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import codec, store
-from ro.errors import RoError
 from ro.runs.caller import Caller
-from ro.snapshots import checkpoints
-from ro.snapshots.capture import Snapshot
 
 
 class SpanStart(NamedTuple):
     run_id: str
     root: Path
     at: float
-    before: Snapshot
+    before: str  # the opening snapshot, as JSON
 
 
 class ChatSpan(NamedTuple):
@@ -36,21 +34,22 @@ class ChatSpan(NamedTuple):
         return time.time()
 
 
-def take_start(root: Path) -> SpanStart:
-    run_id = os.urandom(4).hex()
-    return SpanStart(run_id, root, time.time(), checkpoints.take_opening(root, run_id))
-
-
 def save(span: ChatSpan) -> None:
     row = (span.start.run_id, os.fsencode(span.start.root), codec.dumps(span))
-    store.query("INSERT INTO chat_spans VALUES (?, ?, ?)", row)
+    store.query("INSERT INTO chat_spans VALUES (?, ?, ?, 0)", row)
 
 
 def list_open(root: Path, chat: str | None = None) -> list[ChatSpan]:
     """Return the project's open spans, or one chat's. The latest is first."""
-    sql = "SELECT span FROM chat_spans WHERE project = ? ORDER BY rowid DESC"
-    spans = [codec.loads(ChatSpan, row["span"]) for row in store.query(sql, (os.fsencode(root),))]
-    return [span for span in spans if chat in (None, span.caller.chat)]
+    return [span for span in _select(root, is_idle=False) if chat in (None, span.caller.chat)]
+
+
+def list_idle(root: Path) -> list[ChatSpan]:
+    return _select(root, is_idle=True)
+
+
+def mark_idle(span: ChatSpan) -> None:
+    store.query("UPDATE chat_spans SET is_idle = 1 WHERE run = ?", (span.start.run_id,))
 
 
 def claim(span: ChatSpan) -> bool:
@@ -61,18 +60,7 @@ def claim(span: ChatSpan) -> bool:
     return bool(found)
 
 
-def drop(span: ChatSpan) -> bool:
-    """Forget a span in which nothing happened. Return False if it was closed meanwhile."""
-    if not claim(span):
-        return False
-    checkpoints.release_opening(span.start.root, span.start.run_id)
-    return True
-
-
-def restart_all(root: Path) -> None:
-    """Begin the open spans anew, so that an undo is not taken for their chats' work."""
-    for span in reversed(list_open(root)):
-        with suppress(RoError):  # the undo itself has worked
-            restarted = span._replace(start=take_start(root))
-            if drop(span):
-                save(restarted)
+def _select(root: Path, is_idle: bool) -> list[ChatSpan]:
+    sql = "SELECT span FROM chat_spans WHERE project = ? AND is_idle = ? ORDER BY rowid DESC"
+    rows = store.query(sql, (os.fsencode(root), is_idle))
+    return [codec.loads(ChatSpan, row["span"]) for row in rows]

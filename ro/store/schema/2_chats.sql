@@ -14,5 +14,6 @@ CREATE TABLE opened_chats (chat TEXT PRIMARY KEY);
 CREATE TABLE chat_spans (
     run TEXT PRIMARY KEY,  -- the id that it will have as a run
     project BLOB NOT NULL,
-    span TEXT NOT NULL  -- JSON
+    span TEXT NOT NULL,  -- JSON
+    is_idle INTEGER NOT NULL DEFAULT 0  -- it ended with no tool used, and awaits clearing
 );
