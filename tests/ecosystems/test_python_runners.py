@@ -73,19 +73,20 @@ def test_pytest_has_the_names_of_its_own_report_and_leaves_nothing(world):
     assert world.git("status", "--short", "--ignored") == ""
 
 
-@pytest.mark.parametrize("options", ["-p no:junitxml -p no:cacheprovider", "-p xdist -n 2 -x"])
+@pytest.mark.parametrize(
+    "options", ["-p no:junitxml -p no:cacheprovider", "-p xdist -n 2 --dist loadgroup -x"]
+)
 def test_pytest_runs_only_the_chosen_tests(world, options):
-    wrong = check("a", "0") + check("b", "0")
+    group = "import pytest\npytestmark = pytest.mark.xdist_group('g')\n"
+    wrong = group + check("a", "0") + check("b", "0")
     hidden = {"tests/test_wrong.py": wrong, "tests/test_bad.py": "(", "other/test_x.py": wrong}
     python_project(world, hidden)
     command = f"pytest tests {options}"
     first = run_suite(world, command)
     assert len(first.failed) == 3
-    files = ["tests/test_add.py", "other/test_x.py"]
-    results = run_suite(
-        world, command, ChosenTests([first.failed["tests.test_wrong::test_b"]], files)
-    )
-    assert statuses(results) == {ADD: "passed", "tests.test_wrong::test_b": "failed"}
+    [failure] = [case for name, case in first.failed.items() if "::test_b" in name]
+    chosen = ChosenTests([failure], ["tests/test_add.py", "other/test_x.py"])
+    assert statuses(run_suite(world, command, chosen)) == {ADD: "passed", failure.name: "failed"}
 
 
 def test_two_packages_have_distinct_names_and_a_choice_reaches_the_second(world):
@@ -159,7 +160,7 @@ def test_unittest_and_django_report_each_outcome(world, command):
     broken = results.failed["tests.test_bad"]
     assert broken[2:4] == ("ModuleNotFoundError: No module named 'gone'", "tests/test_bad.py")
     no_set_up = results.failed["tests.test_all.NoSetUp::test_one"]
-    assert no_set_up.message == "OSError: no disk"
+    assert no_set_up.message.endswith("OSError: no disk")
     assert "self.assertNotEqual(number, 2)" in results.output
 
     again = run_suite(world, command, ChosenTests([no_set_up], ["tests/test_add.py"]))

@@ -40,7 +40,7 @@ def _plan_install(workspace: Workspace, changed: Sequence[str]) -> str:
 def _plan_build(workspace: Workspace, command: str) -> str:
     from ro.ecosystems.python import installs
 
-    return installs.plan_uv_cache(workspace)
+    return installs.plan_uv_environment(workspace, command)
 
 
 def _build_cache_variables(workspace: Workspace) -> dict[str, str]:

@@ -108,4 +108,4 @@ def _list_cases(session: RunnerSession, folder: Path, is_prefixed: bool) -> Iter
         if file.startswith("../") or not os.path.isfile(folder / file):
             file = ""
         name = prefix + (format_name(address) or "(collection)")
-        yield CaseResult(name, status, message, file, selector=address.partition("[")[0])
+        yield CaseResult(name, status, message, file, selector=address)

@@ -1,6 +1,7 @@
 """Plans the install of what a builder added. `injected/installer.py` carries it out."""
 
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Sequence
@@ -32,14 +33,14 @@ def plan(workspace: Workspace, changed: Sequence[str]) -> str:
     return " && ".join(_format_command(workspace, *key, words) for key, words in commands.items())
 
 
-def plan_uv_cache(workspace: Workspace) -> str:
-    """Where the user has no environment, `uv run` makes one, from the user's cache if it can."""
+def plan_uv_environment(workspace: Workspace, command: str) -> str:
+    """Where the user has no environment, `uv run` makes one. Try that from their cache first."""
     copy = workspace.folder
-    if not (has_any(copy, "uv.lock") and shutil.which("uv") and shutil.which("python3")):
+    if not (re.search(r"\buv\b", command) and has_any(copy, "uv.lock")):
         return ""
-    if environments.has_uv_environment(copy):
+    if has_any(copy, ".venv") or environments.has_uv_environment(copy):
         return ""
-    return f"{shlex.join(['python3', *_INSTALLER, 'cache'])} || true"
+    return f"{shlex.join(['python3', *_INSTALLER, 'from-cache'])} || true"
 
 
 def _can_concern_tests(path: str) -> bool:
@@ -77,15 +78,16 @@ def _format_command(workspace: Workspace, tool: str, folder: Path, arguments: li
         lock = _read_bytes(workspace.project, f"{relative}/uv.lock").decode(errors="replace")
         local = requirements.list_local_packages(lock)
         arguments = arguments + [f"--no-install-package={name}" for name in local]
-    python = _choose_python(copy, tool, folder)
+    python = _choose_python(workspace, tool, folder)
     return shlex.join([python, *_INSTALLER, tool, relative, *dict.fromkeys(arguments)])
 
 
-def _choose_python(copy: Path, tool: str, folder: Path) -> str:
+def _choose_python(workspace: Workspace, tool: str, folder: Path) -> str:
     """Return the nearest overlay's Python, or else the user's, of which one will be made."""
-    outside = os.environ.get("UV_PROJECT_ENVIRONMENT", "") if tool == "uv" else ""
-    if os.path.isabs(outside) and not has_any(copy, f".venv/{environments.OVERLAY_MARK}"):
-        return os.path.join(outside, "bin/python")
+    copy = workspace.folder
+    named = workspace.project / os.environ.get("UV_PROJECT_ENVIRONMENT", "")
+    if tool == "uv" and not named.is_relative_to(workspace.project):
+        return str(named / "bin/python")
     for parent in (folder, *folder.parents):
         marks = sorted(parent.glob(f"*/{environments.OVERLAY_MARK}"))
         if marks:

@@ -20,10 +20,18 @@ def _without_traceback(method: Any) -> Any:
     def add(*args: Any) -> Any:
         *others, err = args
         if err:
-            kind = err[0] if err[0].__module__ == "builtins" else Exception
-            error = kind.__new__(kind)
-            error.args = (f"{err[1]}\n{''.join(traceback.format_exception(*err))}",)
-            err = (kind, error, None)
+            error = _flatten(err)
+            err = (type(error), error, None)
         return method(*others, err)
 
     return add
+
+
+def _flatten(err: Any) -> Exception:
+    """Return an error that can be pickled, with the traceback in its text."""
+    kind, error, _ = err
+    details = "".join(traceback.format_exception(*err))
+    for plain_kind in (AssertionError, ImportError, NameError):
+        if issubclass(kind, plain_kind):
+            return plain_kind(f"{error}\n{details}")
+    return Exception(f"{kind.__name__}: {error}\n{details}")

@@ -1,8 +1,8 @@
 """Installs packages into a copy's overlay environment, and nowhere else.
 
-installer pip FOLDER LINE...        these lines of a requirements file in FOLDER
-installer uv|poetry FOLDER OPTION...  what the project in FOLDER lacks, with these extras and groups
-installer cache                     only let uv read what the user's cache has
+installer pip FOLDER LINE...          these lines of a requirements file in FOLDER
+installer uv|poetry FOLDER OPTION...  what the project there lacks, with these extras and groups
+installer from-cache                  a new environment, from what the user's uv has cached
 """
 
 from __future__ import annotations
@@ -25,9 +25,9 @@ _DESCRIPTION_FILES = ("METADATA", "WHEEL", "INSTALLER", "direct_url.json")
 
 
 def main(tool: str, folder: str = "", *arguments: str) -> int:
-    if tool == "cache":
+    if tool == "from-cache":
         _link_users_uv_cache()
-        return 0
+        return subprocess.call(["uv", "sync", "--offline", "--quiet"])
     if not Path(sys.prefix, OVERLAY_MARK).exists():
         python = _create_overlay(Path(".venv").absolute())
         return subprocess.call([python, "-m", f"{__package__}.installer", *sys.argv[1:]])

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import time
 from json import dumps  # tests may patch the module
 
@@ -24,7 +25,7 @@ class RunPlan:
         self.pytest_options: str = plan["pytest_options"]
         self.has_choice: bool = plan["has_choice"]
         self.files = {os.path.realpath(path) for path in plan["files"]}  # chosen whole
-        self.addresses = set(plan["addresses"])
+        self._addresses = set(map(_without_variants, plan["addresses"]))
         self._files_of_cases = {os.path.realpath(path) for path in plan["files_of_cases"]}
 
     def may_have_chosen(self, file: str) -> bool:
@@ -32,7 +33,7 @@ class RunPlan:
         return not self.has_choice or path in self.files or path in self._files_of_cases
 
     def is_chosen(self, file: str, address: str) -> bool:
-        if not self.has_choice or address.partition("[")[0] in self.addresses:
+        if not self.has_choice or _without_variants(address) in self._addresses:
             return True
         return os.path.realpath(file) in self.files
 
@@ -68,3 +69,8 @@ class EventWriter:
     def close(self) -> None:
         self.write("end")
         self._file.close()
+
+
+def _without_variants(address: str) -> str:
+    """Drop the parameters, which can be random, and the group that xdist adds later."""
+    return re.split(r"[\[@]", address)[0]

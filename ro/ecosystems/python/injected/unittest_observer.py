@@ -149,7 +149,7 @@ def _find_address(test: Any, folder: str) -> str:
         return file if file != "." else f"::{test._testMethodName}"
     class_name = type(test).__qualname__
     prefix = f"{type(test).__module__}.{class_name}."
-    if file.startswith(("./", "../")) or file == "." or not test.id().startswith(prefix):
+    if file.startswith("../") or file == "." or not test.id().startswith(prefix):
         return f"::{test.id()}"  # such as a doctest
     return f"{file}::{class_name}::{test.id()[len(prefix) :]}"
 
