@@ -1,7 +1,10 @@
 """uv, Poetry and pip in the sandboxed copy: the copy's code, with the user's packages."""
 
 import sys
+import threading
 import zipfile
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -82,6 +85,27 @@ def test_uv_runs_offline_and_installs_an_added_dependency(world):
     edits = {"pyproject.toml": pyproject("pytest", "halves", rest=rest)}
     run = build_with_halves(world, edits, [world.project / ".venv", world.home / ".cache/uv"])
     assert run["test_command"] == "uv run python -m pytest"
+
+
+def test_uv_takes_from_the_users_cache_what_no_index_can_give(world):
+    world.link("uv", Path(sys.executable).with_name("uv"))
+    wheels = offer_halves(world).parent
+    for name in ("halves", "numbers2"):
+        links = [f'<a href="../{path.name}">a</a>' for path in wheels.glob(f"{name}-*")]
+        world.write(wheels / name / "index.html", "".join(links))
+    handler = partial(SimpleHTTPRequestHandler, directory=wheels)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        rest = f'[tool.uv]\nindex-url = "http://127.0.0.1:{server.server_port}"\n'
+        for dependencies in (["halves"], []):
+            world.write("pyproject.toml", pyproject(*dependencies, rest=rest))
+            world.run("uv", "sync", "-p", sys.executable).expect()
+        server.shutdown()
+    world.commit(SOURCES)
+    install(world, world.project / ".venv", "pytest")
+    edits = {"pyproject.toml": pyproject("halves", rest=rest)}
+    command = "uv sync && PYTHONPATH=src uv run pytest"
+    build_with_halves(world, edits, [world.home / ".cache/uv"], "--verify", command)
 
 
 def test_poetry_finds_its_environment_from_the_copy(world):

@@ -25,7 +25,6 @@ def build_cache_variables(workspace: Workspace) -> dict[str, str]:
         variables["PYTHONPYCACHEPREFIX"] = ""
     if shutil.which("uv") and find_folders_with(folder, "pyproject.toml", "requirements.txt"):
         variables |= uv_cache
-        variables["UV_LINK_MODE"] = "copy"  # a hard link could lead into the user's cache
         variables["RO_USERS_UV_CACHE"] = _locate_uv_cache()
         if has_uv_environment(folder):
             variables["UV_NO_SYNC"] = "1"

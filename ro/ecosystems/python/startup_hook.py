@@ -17,6 +17,10 @@ if sys.version_info >= (3, 7):
     startup.start({project!a}, {copy!a}, {names!a})
     if __name__ == "sitecustomize":
         startup.run_hidden_sitecustomize({folder!a})
+elif sys.version_info >= (3, 6):
+    from {package} import redirect
+
+    redirect.redirect({project!a}, {copy!a})
 """
 
 

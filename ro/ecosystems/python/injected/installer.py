@@ -17,7 +17,7 @@ from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from . import installed
+from . import installed, uv_cache
 
 OVERLAY_MARK = "ro-original"
 # What tells an installer which package this is, and where it came from.
@@ -26,8 +26,7 @@ _DESCRIPTION_FILES = ("METADATA", "WHEEL", "INSTALLER", "direct_url.json")
 
 def main(tool: str, folder: str = "", *arguments: str) -> int:
     if tool == "from-cache":
-        _link_users_uv_cache()
-        return subprocess.call(["uv", "sync", "--offline", "--quiet"])
+        return _run_uv_offline(["sync"])
     if not Path(sys.prefix, OVERLAY_MARK).exists():
         python = _create_overlay(Path(".venv").absolute())
         return subprocess.call([python, "-m", f"{__package__}.installer", *sys.argv[1:]])
@@ -97,22 +96,30 @@ def _install_lines(lines: list[str]) -> int:
             os.chdir("..")
         if not find_spec("pip"):
             if shutil.which("uv"):
-                return _run_uv("pip", "install", "-r", file.name)
+                return _run_uv(["pip", "install", "-r", file.name], " ".join(lines))
             subprocess.call([sys.executable, "-m", "ensurepip"])
         options = ["--no-cache-dir", "--disable-pip-version-check", "--no-input", "--retries=1"]
         return subprocess.call([sys.executable, "-m", "pip", "install", *options, "-r", file.name])
 
 
 def _sync_with_uv(options: list[str]) -> int:
-    return _run_uv("sync", "--inexact", "--all-packages", *options)
+    return _run_uv(["sync", "--inexact", "--all-packages", *options])
 
 
-def _run_uv(*arguments: str) -> int:
-    _link_users_uv_cache()
-    argv = ["uv", *arguments, "--python", sys.executable]
-    if subprocess.call([*argv, "--offline"], stderr=subprocess.DEVNULL) == 0:
-        return 0
-    return subprocess.call(argv)
+def _run_uv(arguments: list[str], lines: str = "") -> int:
+    argv = [*arguments, "--python", sys.executable]
+    return _run_uv_offline(argv, lines) and subprocess.call(["uv", *argv])
+
+
+def _run_uv_offline(arguments: list[str], lines: str = "") -> int:
+    """Run uv on what the user's cache has for this project, and for these requirements."""
+    manifests = filter(Path.is_file, (Path("uv.lock"), *Path().glob("**/pyproject.toml")))
+    text = " ".join([lines, *(path.read_text("utf-8", "replace") for path in manifests)])
+    with tempfile.TemporaryDirectory() as cache:
+        if "RO_USERS_UV_CACHE" in os.environ:
+            uv_cache.link_packages(Path(os.environ["RO_USERS_UV_CACHE"]), Path(cache), text)
+        options = ["--offline", "--cache-dir", cache, "--link-mode=copy"]
+        return subprocess.call(["uv", *arguments, *options], stderr=subprocess.DEVNULL)
 
 
 def _install_with_poetry(options: list[str]) -> int:
@@ -123,22 +130,6 @@ def _install_with_poetry(options: list[str]) -> int:
     if subprocess.call(install, stderr=subprocess.DEVNULL) == 0:
         return 0
     return subprocess.call(["poetry", "lock", "--no-interaction"]) or subprocess.call(install)
-
-
-def _link_users_uv_cache() -> None:
-    """uv cannot use a cache that it cannot write. Ours gets its indexes, and links to the rest."""
-    users = Path(os.environ.get("RO_USERS_UV_CACHE", os.devnull))
-    if not users.is_dir():
-        return
-    ours = Path(os.environ["UV_CACHE_DIR"])
-    ours.mkdir(parents=True, exist_ok=True)
-    indexes = [str(path) for glob in ("wheels-v*", "simple-v*") for path in users.glob(glob)]
-    subprocess.call(["cp", "-RPn", *indexes, str(ours)], stderr=subprocess.DEVNULL)
-    for archive in users.glob("archive-v*/*"):
-        link = ours / archive.relative_to(users)
-        link.parent.mkdir(exist_ok=True)
-        with suppress(FileExistsError):
-            link.symlink_to(archive)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,6 @@ def observe(suite_module: Any) -> None:
     call = suite_module.BaseTestSuite.__call__
 
     def call_and_report(suite: Any, result: Any, *args: Any, **options: Any) -> Any:
-        __unittest = True
         if "RO_PYTHON_OUTERMOST" not in os.environ:
             return call(suite, result, *args, **options)
         run = OutermostRun()
