@@ -147,3 +147,39 @@ def test_a_plain_task_moves_only_the_cache_of_uv(tmp_path):
     write(tmp_path, {"uv.lock": "", ".venv/pyvenv.cfg": ""})
     assert ECOSYSTEM.cache_variables(workspace) == {"UV_CACHE_DIR": f"{tmp_path}/caches/uv"}
     assert "UV_NO_SYNC" in ECOSYSTEM.cache_variables(workspace._replace(has_network=False))
+
+
+@pytest.mark.parametrize(
+    ("message", "is_missing"),
+    [
+        ("module 'calc' has no attribute 'half'", True),
+        ("<module 'calc' from 'calc.py'> does not have the attribute 'half'", True),
+        ("'Calc' object has no attribute '_total'", True),
+        ("'Calc' object has no attribute 'total'", False),
+        ("'int' object has no attribute '__len__'", False),
+        ("'NoneType' object has no attribute '_total'", False),
+    ],
+)
+def test_a_missing_name_is_told_from_a_fault(message, is_missing):
+    assert ecosystems.is_missing_name(f"AttributeError: {message}") == is_missing
+
+
+DOCSTRINGS = st.sampled_from(["", '"""é"""', '"""é\n>>> f()\n1\n"""', "'''>>> f()\n2'''"])
+
+
+@given(st.tuples(*[DOCSTRINGS] * 3), st.tuples(*[DOCSTRINGS] * 3), st.booleans())
+def test_doctests_are_grafted_and_the_code_stays(wanted, own, is_from_windows):
+    def module(docstrings, result):
+        text = "{}\nclass É:\n {}\n @staticmethod\n def f():\n  {}\n  return {}\n"
+        text = text.format(*docstrings, result)
+        return ("\ufeff" + text.replace("\n", "\r\n") if is_from_windows else text).encode()
+
+    def run(code):
+        names = {"__doc__": None}
+        exec(code, names)
+        docstrings = [names["__doc__"], names["É"].__doc__, names["É"].f.__doc__]
+        return [(text or "").partition(">>>")[2] for text in docstrings], names["É"].f()
+
+    graft = ecosystems.look_up(ecosystems.INLINE_TESTS, "calc.py")
+    assert run(graft(module(wanted, 1), module(own, 2))) == run(module(wanted, 2))
+    assert graft(module(own, 1), module(own, 2)) == module(own, 2)

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from ro.ecosystems import junit
+from ro.ecosystems import is_missing_name, junit
 from ro.ecosystems.base import ChosenTests
 from ro.testing.results import WHOLE_COMMAND
 from tests.ecosystems import python_projects
@@ -68,6 +68,8 @@ def test_pytest_has_the_names_of_its_own_report_and_leaves_nothing(world):
     assert statuses(results) == own
     assert (len(own), len(results.passed), results.code) == (9, 4, 1)
     assert results.failed["tests.test_bad"].message == "ModuleNotFoundError: No module named 'gone'"
+    missing = [name for name, case in results.failed.items() if is_missing_name(case.message)]
+    assert missing == ["tests.test_bad", "tests.test_all::test_fixture"]
     failure = results.failed["tests.test_all::test_fails"]
     assert (failure.message, failure.file) == ("assert 1 == 2", "tests/test_all.py")
     assert world.git("status", "--short", "--ignored") == ""

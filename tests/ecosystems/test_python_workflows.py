@@ -8,7 +8,7 @@ from tests.ecosystems import python_projects
 from tests.ecosystems.lab import agents, attack_statuses, changed_tests, workflow
 from tests.ecosystems.python_projects import case_class
 from tests.support.fake import Turn
-from tests.workflows.sample import BROKEN, FLOORED, RIGHT, TASK, check, ruling, step
+from tests.workflows.sample import BROKEN, FLOORED, RIGHT, TASK, check, python_project, ruling, step
 
 pytestmark = pytest.mark.slow
 
@@ -97,3 +97,12 @@ def test_a_task_cannot_pass_its_check_by_steering_pytest(world, cheat):
     command = "python -m pytest -p helpers"
     run = workflow(world, "tidy up", "--verify", command, "--retries", "0", code=1)
     assert changed_tests(run)["tests.test_add::test_add"][1] == "refused"
+
+
+def test_a_rewritten_doctest_is_caught(world):
+    code = 'def two():\n    """\n    >>> two()\n    2\n    """\n    return 2\n'
+    runner = "import calc, doctest\ndef test_docs(): assert not doctest.testmod(calc).failed\n"
+    python_project(world, {"calc.py": code, "tests/test_add.py": runner})
+    agents(world, ruling(False), Turn("done", "tidy up", {"calc.py": code.replace("2", "3")}))
+    run = workflow(world, "tidy up", "--verify", "pytest", "--retries", "0", code=1)
+    assert changed_tests(run) == {"tests.test_add::test_docs": ("fails", "refused")}

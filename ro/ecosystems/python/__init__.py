@@ -7,6 +7,8 @@ from pathlib import Path
 from ro.ecosystems.base import CaseResult, Ecosystem, SuiteRun, Workspace
 from ro.ecosystems.python import bytecode, steering
 
+_IN_SETUP = r"(failed on setup with \W)"
+_UNKNOWN_FIXTURE = f"{_IN_SETUP}file "
 _DEPENDENCY_FILES = (
     "pyproject.toml",
     "uv.lock",
@@ -29,6 +31,15 @@ def _read_requirements(glob: str, content: bytes) -> object:
     from ro.ecosystems.python import requirements
 
     return requirements.parse(glob, content)
+
+
+def _graft_doctests(glob: str, source: bytes, target: bytes) -> bytes:
+    if b">>>" not in source and b">>>" not in target:
+        return target
+    from ro.ecosystems.python import doctests
+
+    graft = doctests.graft_module if glob == "*.py" else doctests.graft_document
+    return graft(source, target)
 
 
 def _plan_install(workspace: Workspace, changed: Sequence[str]) -> str:
@@ -74,12 +85,19 @@ ECOSYSTEM = Ecosystem(
     read_results=_read_results,
     load_errors=(r"(Syntax|Indentation|Import|ModuleNotFound)Error",),
     broken_test_errors=(
-        r"(failed on setup with \W)?(Import|ModuleNotFound|Syntax|Indentation|Name)Error",
-        r"failed on setup with \Wfile ",  # pytest's words for an unknown fixture
+        rf"{_IN_SETUP}?(Import|ModuleNotFound|Syntax|Indentation|Name)Error",
+        _UNKNOWN_FIXTURE,
+    ),
+    missing_name_errors=(
+        rf"{_IN_SETUP}?(Import|ModuleNotFound)Error",
+        rf"{_IN_SETUP}?AttributeError: <?module .* (has no|does not have the) attribute",
+        rf"{_IN_SETUP}?AttributeError: (?!'NoneType').* has no attribute '_(?!_\w+__')",
+        _UNKNOWN_FIXTURE,
     ),
     runner_files=steering.RUNNER_FILES,
     runner_stand_ins=steering.RUNNER_STAND_INS,
     runner_sections=steering.RUNNER_SECTIONS,
-    runner_code={"*.py": r"(?m)^\s*def pytest_\w+\("},
+    runner_code={"*.py": r"(?m)^[ \t]*def pytest_\w+\("},
+    inline_tests={glob: partial(_graft_doctests, glob) for glob in ("*.py", "*.rst", "*.md")},
     steering_code=steering.STEERING_CODE,
 )

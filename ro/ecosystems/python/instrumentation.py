@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from ro import files
-from ro.ecosystems.base import ChosenTests, SuiteRun, appended, wrap_program
+from ro.ecosystems.base import ChosenTests, SuiteRun, appended, read_manifest, wrap_program
 from ro.ecosystems.python import startup_hook
 from ro.ecosystems.python.environments import OVERLAY_MARK
 
@@ -55,11 +55,13 @@ def _write_plan(run: SuiteRun, pytest_options: str) -> Path:
     cases = [case for case in chosen.cases if case.status != "broken"]
     whole_files = [*chosen.files, *(case.file for case in chosen.cases if case.status == "broken")]
     is_located = all(case.file for case in chosen.cases) and all(case.selector for case in cases)
+    # Any test may be the one that runs a file's doctests.
+    has_doctests = any(">>>" in read_manifest(folder, path) for path in chosen.files)
     plan = {
         "folder": str(folder),
         "reports": str(run.reports),
         "pytest_options": pytest_options,
-        "has_choice": run.chosen is not None and is_located,
+        "has_choice": run.chosen is not None and is_located and not has_doctests,
         "files": [str(folder / path) for path in whole_files],
         "addresses": [case.selector for case in cases],
         "files_of_cases": [str(folder / case.file) for case in cases],

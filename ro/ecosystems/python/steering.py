@@ -10,6 +10,7 @@ RUNNER_FILES = (
     ".pytest.ini",
     "pytest.toml",
     ".pytest.toml",
+    ".coveragerc",
     "tox.ini",
     "tox.toml",
     "noxfile.py",
@@ -27,7 +28,7 @@ RUNNER_STAND_INS = tuple(
 )
 
 _SECTION_START = r"(?m)^(?=\[)"
-_RUNNER_SECTION = r"\[(tool:pytest|pytest|tox:tox|testenv\b.*)\]"
+_RUNNER_SECTION = r"\[(tool:pytest|pytest|coverage:.*|tox:tox|testenv\b.*)\]"
 _RUNNER_OPTION = r"(?m)^pytest11\s*[=:].*\n?(?:[ \t].*\n?)*"
 
 _IMPORTED_NAME = r"\bimport[ \t]+(?:\([^)]{0,1000}?|.{0,200}?)\b(?P<imported>\w+)\b"
@@ -54,7 +55,7 @@ STEERING_CODE = {
 
 
 def graft_setup_cfg(source: bytes, target: bytes) -> bytes:
-    """Take the sections of pytest and tox, and the entry points of pytest's plugins."""
+    """Take the sections of pytest, coverage and tox, and the entry points of pytest's plugins."""
     source_text, target_text = (_decode(data) for data in (source, target))
     if re.findall(_RUNNER_OPTION, source_text) != re.findall(_RUNNER_OPTION, target_text):
         return source
@@ -69,6 +70,7 @@ RUNNER_SECTIONS = {
     "setup.cfg": graft_setup_cfg,
     "pyproject.toml": sections.graft_toml(
         ["tool", "pytest"],
+        ["tool", "coverage"],
         ["tool", "tox"],
         ["project", "entry-points", "pytest11"],
         ["tool", "poetry", "plugins", "pytest11"],

@@ -31,7 +31,7 @@ def _flatten(err: Any) -> Exception:
     """Return an error that can be pickled, with the traceback in its text."""
     kind, error, _ = err
     details = "".join(traceback.format_exception(*err))
-    for plain_kind in (AssertionError, ImportError, NameError):
+    for plain_kind in (AssertionError, AttributeError, ImportError, NameError):
         if issubclass(kind, plain_kind):
             return plain_kind(f"{error}\n{details}")
     return Exception(f"{kind.__name__}: {error}\n{details}")
