@@ -1,0 +1,74 @@
+// Loaded into every Node process of a test run. It recognises a test runner, and adds a reporter.
+"use strict";
+const fs = require("fs");
+const Module = require("module");
+const path = require("path");
+const run = require("./run.cjs");
+
+const VITEST = /\/vitest\/(vitest\.mjs|dist\/cli\.js)$/;
+const OTHER_RUNNER = /\/node_modules\/(mocha|ava|tap|tape|jasmine|uvu|(@playwright\/test|playwright))\//;
+const YARN = /\/yarn[^/]*$/;
+
+function findProgram() {
+  try {
+    return fs.realpathSync(process.argv[1]);
+  } catch {
+    return process.argv[1] || "";
+  }
+}
+
+// pnpm's launchers name the user's project, where a copy's tests must not find packages.
+function moveSearchPathIntoCopy() {
+  const { project, folder } = run.settings;
+  if (project === folder || !process.env.NODE_PATH) return;
+  const move = (entry) =>
+    entry.startsWith(`${project}/`) && !entry.startsWith(`${folder}/`)
+      ? folder + entry.slice(project.length)
+      : entry;
+  process.env.NODE_PATH = process.env.NODE_PATH.split(":").map(move).join(":");
+  Module._initPaths();
+}
+
+// Yarn puts a `node` of its own first on the PATH, which would hide the one that loads this file.
+function keepWrapperFirst() {
+  const { prototype } = require("child_process").ChildProcess;
+  const spawn = prototype.spawn;
+  prototype.spawn = function (options) {
+    const prepend = (pair) => pair.replace(/^PATH=/, () => `PATH=${path.dirname(__dirname)}:`);
+    return spawn.call(this, { ...options, envPairs: options.envPairs.map(prepend) });
+  };
+}
+
+// Jest has many launchers, such as react-scripts, but all of them load this module.
+function awaitJest() {
+  const load = Module.prototype.require;
+  let isPatched = false;
+  Module.prototype.require = function (name) {
+    const exported = load.apply(this, arguments);
+    if (name === "jest-config" && !isPatched && exported.readConfigs) {
+      isPatched = true;
+      require("./jest.cjs").instrument(exported);
+    }
+    return exported;
+  };
+}
+
+function main() {
+  const { env } = process;
+  if (run.isInsideRunner()) {
+    const isTestFile = env.NODE_TEST_CONTEXT && env[run.RUNNER_PID] === String(process.ppid);
+    if (isTestFile && !run.isChosen(findProgram())) process.exit(0);
+    run.leaveChildrenAlone();
+    return;
+  }
+  if (env.PYTEST_CURRENT_TEST || env.NODE_TEST_CONTEXT) return;
+  const program = findProgram();
+  moveSearchPathIntoCopy();
+  if (process.execArgv.includes("--test")) require("./node_test.cjs").instrument();
+  else if (VITEST.test(program)) require("./vitest.cjs").instrument(program);
+  else if (OTHER_RUNNER.test(program)) run.leaveChildrenAlone();
+  else if (YARN.test(program) && run.settings.wrapsNode) keepWrapperFirst();
+  else awaitJest();
+}
+
+if (require("worker_threads").isMainThread) main();
