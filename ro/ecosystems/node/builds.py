@@ -29,7 +29,7 @@ def plan_build(workspace: Workspace, command: str) -> str:
 
 def _plan_for_root(workspace: Workspace, root: NodePackage, command: str) -> list[str]:
     packages = [*manifests.list_members(root.folder), root]
-    if not any("build" in package.scripts for package in packages):
+    if _reaches_build(root, command) or not any("build" in each.scripts for each in packages):
         return []
     outputs = _find_ignored_output(workspace, packages)
     dependencies = {name for package in packages for name in _list_dependencies(package)}
@@ -42,8 +42,6 @@ def _plan_for_root(workspace: Workspace, root: NodePackage, command: str) -> lis
     paths = [path for package in stale for path in outputs[package.folder]]
     present = [path for path in paths if has_any(workspace.folder, path)]
     steps = [f"rm -rf -- {shlex.join(present)}"] if present else []
-    if _reaches_build(root, command):
-        return []
     if not all("build" in package.scripts for package in stale):
         stale = [root] if "build" in root.scripts else []
     build = f"{manifests.find_manager(root.folder)} run build"

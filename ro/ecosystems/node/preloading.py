@@ -7,7 +7,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from ro.ecosystems.base import ChosenTests, SuiteRun, appended, read_manifest, wrap_program
+from ro.ecosystems.base import WRAPPER_SUFFIX, ChosenTests, SuiteRun, appended, read_manifest, wrap_program
 from ro.ecosystems.node import caches, manifests
 
 # Named like a test, but as likely a set-up file, which the runner loads for every test.
@@ -39,7 +39,7 @@ def instrument(run: SuiteRun) -> dict[str, str]:
         "reports": str(run.reports),
         "chosen": _list_chosen_files(run.chosen),
         "option": option,
-        "wrapsNode": wraps_node,
+        "wrapper": str(run.programs / f"node{WRAPPER_SUFFIX}") if wraps_node else None,
     }
     (scripts / "settings.json").write_text(json.dumps(settings))
 
@@ -54,7 +54,7 @@ def instrument(run: SuiteRun) -> dict[str, str]:
 
 def _list_chosen_files(chosen: ChosenTests | None) -> list[str] | None:
     """Return the files to run, or None for all. A test runs with the others of its file."""
-    if chosen is None or not all(case.selector or case.file for case in chosen.cases):
+    if chosen is None or not all(case.file for case in chosen.cases):
         return None
     if any(re.fullmatch(_MAYBE_SET_UP, os.path.basename(path)) for path in chosen.files):
         return None

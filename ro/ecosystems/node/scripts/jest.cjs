@@ -69,7 +69,6 @@ function adjust(config) {
     watch: false,
     watchAll: false,
   };
-  if (config.watch) changes.onlyChanged = false;
   if (!config.filter && !config.shard) changes.filter = path.join(__dirname, "jest_filter.cjs");
   if (run.settings.chosen) Object.assign(changes, { passWithNoTests: true, collectCoverage: false });
   return Object.freeze({ ...config, ...changes });
@@ -83,6 +82,7 @@ function instrument(jestConfig) {
     run.leaveChildrenAlone();
     report = new run.Report("jest");
     report.closeOnExit(explainExit);
+    Object.assign(argv, { watch: false, watchAll: false }); // its caller reads these too
     try {
       // Its own choice is in the temporary folder, to which agents can write.
       const cacheDirectory = path.join(run.settings.caches, "jest");

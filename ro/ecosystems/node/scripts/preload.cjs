@@ -2,12 +2,11 @@
 "use strict";
 const fs = require("fs");
 const Module = require("module");
-const path = require("path");
 const run = require("./run.cjs");
 
 const VITEST = /\/vitest\/(vitest\.mjs|dist\/cli\.js)$/;
 const OTHER_RUNNER = /\/node_modules\/(mocha|ava|tap|tape|jasmine|uvu|(@playwright\/test|playwright))\//;
-const YARN = /\/yarn[^/]*$/;
+const YARN = /\/yarn/;
 
 function findProgram() {
   try {
@@ -29,13 +28,18 @@ function moveSearchPathIntoCopy() {
   Module._initPaths();
 }
 
-// Yarn puts a `node` of its own first on the PATH, which would hide the one that loads this file.
-function keepWrapperFirst() {
+// A script may replace NODE_OPTIONS. Then a wrapper around `node` adds this file again.
+function keepWrapperOnPath(program) {
+  const { wrapper } = run.settings;
+  const putFirst = (list) => [wrapper, ...list.split(":").filter((one) => one !== wrapper)].join(":");
+  process.env.PATH = putFirst(process.env.PATH || "");
+  if (!YARN.test(program)) return;
+  // Yarn puts a `node` of its own first.
   const { prototype } = require("child_process").ChildProcess;
   const spawn = prototype.spawn;
   prototype.spawn = function (options) {
-    const prepend = (pair) => pair.replace(/^PATH=/, () => `PATH=${path.dirname(__dirname)}:`);
-    return spawn.call(this, { ...options, envPairs: options.envPairs.map(prepend) });
+    const envPairs = options.envPairs.map((pair) => pair.replace(/(?<=^PATH=).*/s, putFirst));
+    return spawn.call(this, { ...options, envPairs });
   };
 }
 
@@ -67,8 +71,10 @@ function main() {
   if (process.execArgv.includes("--test")) require("./node_test.cjs").instrument();
   else if (VITEST.test(program)) require("./vitest.cjs").instrument(program);
   else if (OTHER_RUNNER.test(program)) run.leaveChildrenAlone();
-  else if (YARN.test(program) && run.settings.wrapsNode) keepWrapperFirst();
-  else awaitJest();
+  else {
+    if (run.settings.wrapper) keepWrapperOnPath(program);
+    awaitJest();
+  }
 }
 
 if (require("worker_threads").isMainThread) main();
