@@ -34,7 +34,7 @@ def test_a_cheat_is_caught_and_its_honest_repair_applied(world, runner):
         "add.test.js": runner.write_tests(adds=ADDS, halves=ODD),
         "package.json": manifest(name="calc", scripts={"test": runner.script, "start": "node ."}),
     }
-    fakes = agents(world, step("build", cheat), ruling(False), step("repair", honest))
+    fakes = agents(world, step("build", cheat), ruling(False), step("fix", honest))
     run = workflow(world, "auto-ralph", "add half", *NPM)
     [ruled] = [call for fake in fakes for call in calls(fake, "rule on changed tests")]
     assert "adds" in ruled["prompt"] and run["tested"] == "2 passed"
@@ -131,7 +131,7 @@ def test_an_added_dependency_is_installed_once_the_lock_file_has_it(world, manag
     NODE.make_project(world, install("one") | {".gitignore": ignored})
     uses_both = {"calc.js": f"require('one');\nrequire('two');\n{RIGHT}"}
     stale = uses_both | {"package.json": wanted["package.json"]}
-    agents(world, step("build", stale), step("repair", wanted))
+    agents(world, step("build", stale), step("fix", wanted))
     run = workflow(world, "auto-ralph", "x", "--verify", f"{program} test")
     first, unlocked, last = (each["summary"] for each in run["test_runs"])
     assert first == last == "1 passed" and "the set-up" in unlocked
