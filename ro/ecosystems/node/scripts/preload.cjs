@@ -69,7 +69,7 @@ function main() {
   const program = findProgram();
   moveSearchPathIntoCopy();
   if (process.execArgv.includes("--test")) require("./node_test.cjs").instrument();
-  else if (VITEST.test(program)) require("./vitest.cjs").instrument(program);
+  else if (VITEST.test(program)) require("./vitest.cjs").instrument();
   else if (OTHER_RUNNER.test(program)) run.leaveChildrenAlone();
   else {
     if (run.settings.wrapper) keepWrapperOnPath(program);

@@ -1,34 +1,29 @@
-// Adds a reporter to Vitest's command line. The reporter also filters the files.
+// Adds a reporter to Vitest. The reporter also filters the files.
 "use strict";
-const fs = require("fs");
 const path = require("path");
-const { pathToFileURL } = require("url");
 const run = require("./run.cjs");
 
+const OUR_REPORTER = path.join(__dirname, "vitest_reporter.mjs");
 const RUNS_NO_TEST = /^(bench|init|list|-h|--help|-v|--version|--clearCache)$/;
 let report;
 let isExpectingTests = true; // false while it has started well and found none
-let vitestFolder;
-let hidesConfiguredReporters;
 
-// Vitest ignores the reporters of its configuration once the command line names any.
-async function restoreReporters(vitest) {
-  const configured = [].concat((vitest.vite || vitest.server).config.test?.reporters ?? []);
-  if (!configured.length) return;
-  const reporters = await Promise.all(configured.map((each) => createReporter(vitest, each)));
-  vitest.reporters.splice(0, 1, ...reporters);
-  await Promise.all(reporters.map((each) => each.onInit?.(vitest)));
-}
-
-async function createReporter(vitest, reference) {
-  const [name, options = {}] = [].concat(reference);
-  if (typeof name !== "string") return name;
-  const tables = ["reporters.js", "node.js"].map((file) => path.join(vitestFolder, "dist", file));
-  const { ReportersMap } = await import(pathToFileURL(tables.find(fs.existsSync)));
-  if (name in ReportersMap) return new ReportersMap[name](options);
-  const id = name === "html" ? "@vitest/ui/reporter" : name;
-  const loaded = await (vitest.import ? vitest.import(id) : vitest.runner.executeId(id));
-  return new loaded.default(options);
+// A reporter on the command line would hide those of the configuration, and no option adds to them.
+// Vitest asks its settings for `reporter` just after it has read those, so ours joins them then.
+function joinConfiguredReporters() {
+  Object.defineProperty(Object.prototype, "reporter", {
+    configurable: true,
+    get() {
+      const { reporters } = this;
+      const isSettings = Array.isArray(reporters) && "snapshotOptions" in this;
+      if (!isSettings || reporters.some((each) => each[0] === OUR_REPORTER)) return;
+      this.reporters = [...(reporters.length ? reporters : [["default", {}]]), [OUR_REPORTER, {}]];
+    },
+    set(value) {
+      const ordinary = { value, writable: true, enumerable: true, configurable: true };
+      Object.defineProperty(this, "reporter", ordinary);
+    },
+  });
 }
 
 function filterFiles(project) {
@@ -64,7 +59,8 @@ function hasRun(task) {
 }
 
 class Reporter {
-  async onInit(vitest) {
+  onInit(vitest) {
+    delete Object.prototype.reporter;
     this.vitest = vitest;
     for (const { config } of [vitest, ...vitest.projects]) {
       config.bail = 0;
@@ -78,7 +74,6 @@ class Reporter {
         if (coverage) delete coverage.thresholds;
       }
     }
-    if (hidesConfiguredReporters) await restoreReporters(vitest);
     isExpectingTests = false;
   }
 
@@ -109,18 +104,17 @@ class Reporter {
   }
 }
 
-function instrument(program) {
+function instrument() {
   const { argv } = process;
   const end = argv.includes("--") ? argv.indexOf("--") : argv.length;
   const given = argv.slice(2, end);
   if (RUNS_NO_TEST.test(given[0]) || given.includes("--help")) return;
   run.leaveChildrenAlone();
-  vitestFolder = program.slice(0, program.lastIndexOf("/vitest/") + "/vitest".length);
-  hidesConfiguredReporters = !given.some((word) => /^--reporter(=|$)/.test(word));
   globalThis[Symbol.for("ro.vitestReporter")] = Reporter;
 
-  const added = [`--reporter=${path.join(__dirname, "vitest_reporter.mjs")}`];
-  if (hidesConfiguredReporters) added.unshift("--reporter=default");
+  const added = [];
+  if (given.some((word) => /^--reporter(=|$)/.test(word))) added.push(`--reporter=${OUR_REPORTER}`);
+  else joinConfiguredReporters();
   if (!given.includes("--run")) added.push("--run");
   argv.splice(end, 0, ...added);
 
