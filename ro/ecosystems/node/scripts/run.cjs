@@ -47,7 +47,8 @@ class Report {
   constructor(runner) {
     const name = `node-${Date.now()}-${process.pid}-${Math.random().toString(36).slice(2)}.results`;
     this.runner = runner;
-    this.handle = fs.openSync(path.join(settings.reports, name), "wx");
+    this.path = path.join(settings.reports, name);
+    this.handle = fs.openSync(this.path, "wx");
     this.isClosed = false;
   }
 
@@ -62,6 +63,10 @@ class Report {
     this.add(path.resolve("package.json"), [], "broken", message, false);
   }
 
+  discard() {
+    fs.unlinkSync(this.path);
+  }
+
   close() {
     if (!this.isClosed) fs.writeSync(this.handle, "end\n");
     this.isClosed = true;
@@ -71,7 +76,7 @@ class Report {
   closeOnExit(explain) {
     process.on("exit", (code) => {
       if (this.isClosed) return;
-      explain(`${this.runner} exited with code ${code} before it had finished`);
+      explain(`${this.runner} exited with code ${code} before it had finished`, code);
       this.close();
     });
   }

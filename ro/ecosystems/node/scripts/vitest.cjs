@@ -6,22 +6,23 @@ const run = require("./run.cjs");
 const OUR_REPORTER = path.join(__dirname, "vitest_reporter.mjs");
 const RUNS_NO_TEST = /^(bench|init|list|-h|--help|-v|--version|--clearCache)$/;
 let report;
-let isExpectingTests = true; // false while it has started well and found none
+let hasStarted = false;
+let hasFoundTests = false;
 
 // A reporter on the command line would hide those of the configuration, and no option adds to them.
-// Vitest asks its settings for `reporter` just after it has read those, so ours joins them then.
+// Vitest asks its settings for `changed` just after it has listed those, so ours joins them then.
 function joinConfiguredReporters() {
-  Object.defineProperty(Object.prototype, "reporter", {
+  Object.defineProperty(Object.prototype, "changed", {
     configurable: true,
     get() {
       const { reporters } = this;
-      const isSettings = Array.isArray(reporters) && "snapshotOptions" in this;
+      const isSettings = Array.isArray(reporters) && reporters.length && "snapshotOptions" in this;
       if (!isSettings || reporters.some((each) => each[0] === OUR_REPORTER)) return;
-      this.reporters = [...(reporters.length ? reporters : [["default", {}]]), [OUR_REPORTER, {}]];
+      this.reporters = [...reporters, [OUR_REPORTER, {}]];
     },
     set(value) {
       const ordinary = { value, writable: true, enumerable: true, configurable: true };
-      Object.defineProperty(this, "reporter", ordinary);
+      Object.defineProperty(this, "changed", ordinary);
     },
   });
 }
@@ -60,7 +61,7 @@ function hasRun(task) {
 
 class Reporter {
   onInit(vitest) {
-    delete Object.prototype.reporter;
+    delete Object.prototype.changed;
     this.vitest = vitest;
     for (const { config } of [vitest, ...vitest.projects]) {
       config.bail = 0;
@@ -74,11 +75,11 @@ class Reporter {
         if (coverage) delete coverage.thresholds;
       }
     }
-    isExpectingTests = false;
+    hasStarted = true;
   }
 
   onPathsCollected(paths = []) {
-    isExpectingTests ||= paths.length > 0;
+    hasFoundTests ||= paths.length > 0;
   }
 
   onTestRunStart(specifications) {
@@ -104,6 +105,11 @@ class Reporter {
   }
 }
 
+function explainExit(message, code) {
+  if (!hasStarted && !code) report.discard(); // our reporter was never used
+  else if (!hasStarted || hasFoundTests) report.addBrokenPackage(message);
+}
+
 function instrument() {
   const { argv } = process;
   const end = argv.includes("--") ? argv.indexOf("--") : argv.length;
@@ -113,13 +119,15 @@ function instrument() {
   globalThis[Symbol.for("ro.vitestReporter")] = Reporter;
 
   const added = [];
-  if (given.some((word) => /^--reporter(=|$)/.test(word))) added.push(`--reporter=${OUR_REPORTER}`);
+  const has = (option) => given.some((word) => word.split("=")[0] === option);
+  if (has("--changed") && !has("--reporter")) added.push("--reporter=default");
+  if (has("--changed") || has("--reporter")) added.push(`--reporter=${OUR_REPORTER}`);
   else joinConfiguredReporters();
-  if (!given.includes("--run")) added.push("--run");
+  if (!has("--run")) added.push("--run");
   argv.splice(end, 0, ...added);
 
   report = new run.Report("vitest");
-  report.closeOnExit((message) => isExpectingTests && report.addBrokenPackage(message));
+  report.closeOnExit(explainExit);
 }
 
 module.exports = { instrument };
