@@ -59,4 +59,7 @@ def use_manager(world, manager):
         return manager
     world.link(*MANAGERS[manager])
     world.env["YARN_ENABLE_TELEMETRY"] = "0"
+    # For root, Yarn 1 would otherwise write outside the home folder.
+    world.env["FAKEROOTKEY"] = "1"
+    world.env["XDG_CACHE_HOME"] = str(world.home / ".cache")
     return MANAGERS[manager][0]

@@ -141,6 +141,16 @@ def test_each_package_is_reported_though_it_replaces_node_options(world, manager
     assert done.code or manager == "yarn"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["pnpm test", "pnpm --recursive test"])
+def test_pnpm_keeps_the_exit_code_of_a_nested_script(world, command):
+    use_manager(world, "pnpm")
+    scripts = {"test": "node --test && pnpm run lint", "lint": "false"}
+    NODE.make_project(world, {"package.json": manifest(scripts=scripts)})
+    done, cases = run_suite(world, command)
+    assert (done.code, list_statuses(cases)) == (1, {"adds": "passed"})
+
+
 @given(st.lists(st.text()), st.text(), st.data())
 def test_a_report_is_read_whole_or_not_at_all(titles, message, data):
     row = ["a.test.js", titles, "failed", message, True, False]

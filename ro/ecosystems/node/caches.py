@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,7 +25,8 @@ def build_variables(workspace: Workspace) -> dict[str, str]:
         "COREPACK_ENABLE_DOWNLOAD_PROMPT": "0",
     }
     # Corepack only reads its folder, once that has the project's package manager.
-    if not _locate("COREPACK_HOME", _locate_user_caches() / "node/corepack").exists():
+    user_caches = _locate("XDG_CACHE_HOME", Path.home() / ".cache")
+    if not _locate("COREPACK_HOME", user_caches / "node/corepack").exists():
         variables["COREPACK_HOME"] = str(caches / "corepack")
     if any(has_any(root, "yarn.lock") and not manifests.is_yarn_berry(root) for root in roots):
         variables["YARN_CACHE_FOLDER"] = str(caches / "yarn")
@@ -36,7 +38,7 @@ def build_variables(workspace: Workspace) -> dict[str, str]:
     for root in pnpm_roots:
         _record_pnpm_store(root, caches / "pnpm")
     if pnpm_roots:
-        variables |= build_pnpm_variables(
+        variables |= _build_pnpm_variables(
             store_dir=str(caches / "pnpm"),
             cache_dir=str(caches / "pnpm-cache"),
             state_dir=str(caches / "pnpm-state"),
@@ -45,7 +47,7 @@ def build_variables(workspace: Workspace) -> dict[str, str]:
     return variables
 
 
-def build_pnpm_variables(**settings: str) -> dict[str, str]:
+def _build_pnpm_variables(**settings: str) -> dict[str, str]:
     """Return the settings under the names that pnpm reads before and since release 11."""
     prefixes = ("npm_config_", "pnpm_config_")
     return {prefix + name: value for prefix in prefixes for name, value in settings.items()}
@@ -61,8 +63,7 @@ def borrow_downloads(workspace: Workspace, root: Path) -> None:
         source = _locate("YARN_GLOBAL_FOLDER", Path.home() / ".yarn/berry")
         _copy_missing(workspace, source, "berry", _list_berry_downloads(root, source))
     elif manager == "yarn":
-        usual = Path.home() / "Library/Caches/Yarn"
-        source = _locate("YARN_CACHE_FOLDER", usual if usual.exists() else _locate_yarn_cache())
+        source = _locate("YARN_CACHE_FOLDER", _locate_yarn_cache())
         _copy_missing(workspace, source, "yarn", _list_yarn_downloads(root, source))
 
 
@@ -79,12 +80,11 @@ def _locate(variable: str, default: Path) -> Path:
     return Path(os.environ.get(variable) or os.environ.get(variable.upper()) or default)
 
 
-def _locate_user_caches() -> Path:
-    return _locate("XDG_CACHE_HOME", Path.home() / ".cache")
-
-
 def _locate_yarn_cache() -> Path:
-    return _locate_user_caches() / "yarn"
+    if sys.platform == "darwin":
+        return Path.home() / "Library/Caches/Yarn"
+    home = Path("/usr/local/share") if os.getuid() == 0 else Path.home()
+    return _locate("XDG_CACHE_HOME", home / ".cache") / "yarn"
 
 
 def _record_pnpm_store(root: Path, store: Path) -> None:

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 from ro.ecosystems.base import WRAPPER_SUFFIX, ChosenTests, SuiteRun, appended, read_manifest, wrap_program
-from ro.ecosystems.node import caches, manifests
+from ro.ecosystems.node import manifests
 
 # Named like a test, but as likely a set-up file, which the runner loads for every test.
 _MAYBE_SET_UP = r"tests?([_-][^.]*)?\.[cm]?[jt]sx?"
@@ -47,8 +47,6 @@ def instrument(run: SuiteRun) -> dict[str, str]:
     variables["RO_NODE_RUNNER"] = ""  # ro may itself have been started by a test
     # A task that is replayed from a cache reports no test.
     variables |= {"TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true"}
-    if any(manifests.find_manager(root) == "pnpm" for root in roots):
-        variables |= caches.build_pnpm_variables(bail="false")
     return variables
 
 

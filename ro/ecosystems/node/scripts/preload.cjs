@@ -6,6 +6,7 @@ const run = require("./run.cjs");
 
 const VITEST = /\/vitest\/(vitest\.mjs|dist\/cli\.js)$/;
 const OTHER_RUNNER = /\/node_modules\/(mocha|ava|tap|tape|jasmine|uvu|(@playwright\/test|playwright))\//;
+const PNPM = /\/pnpm(\.[cm]?js)?$/;
 const YARN = /\/yarn/;
 
 function findProgram() {
@@ -43,6 +44,15 @@ function keepWrapperOnPath(program) {
   };
 }
 
+// Only a recursive run may go on after a failure: any other would then exit with 0.
+function keepPnpmGoing() {
+  delete process.env.npm_config_bail; // what a recursive run hands down to its scripts
+  const words = process.argv.slice(2);
+  const script = words.findIndex((word) => /^test(:|$)/.test(word));
+  const isRecursive = words.slice(0, script).some((word) => /^(-r|--recursive)$/.test(word));
+  if (script >= 0 && isRecursive) process.argv.splice(2, 0, "--no-bail");
+}
+
 // Jest has many launchers, such as react-scripts, but all of them load this module.
 function awaitJest() {
   const load = Module.prototype.require;
@@ -73,6 +83,7 @@ function main() {
   else if (OTHER_RUNNER.test(program)) run.leaveChildrenAlone();
   else {
     if (run.settings.wrapper) keepWrapperOnPath(program);
+    if (PNPM.test(program)) keepPnpmGoing();
     awaitJest();
   }
 }
