@@ -43,10 +43,16 @@ class JsRunner(NamedTuple):
 
 _REQUIRES = "const assert = require('assert');\nconst calc = require('./calc.js');\n"
 _IMPORTS = "import assert from 'assert';\nimport calc from './calc.js';\n"
-NODE = JsRunner("node", "node --test", f"const {{test, describe}} = require('node:test');\n{_REQUIRES}")
+NODE = JsRunner(
+    "node", "node --test", f"const {{test, describe}} = require('node:test');\n{_REQUIRES}"
+)
 JEST = JsRunner("jest", "jest", _REQUIRES)
 VITEST = JsRunner("vitest", "vitest", f"import {{test, describe}} from 'vitest';\n{_IMPORTS}")
 RUNNERS = [NODE, JEST, VITEST]
+
+
+def make_project(world, runner=VITEST):
+    runner.make_project(world)
 
 
 def manifest(**fields):

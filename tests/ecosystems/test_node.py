@@ -12,6 +12,7 @@ from tests.ecosystems.node_projects import (
     manifest,
     use_manager,
 )
+from tests.support.fake import Turn
 from tests.workflows.sample import calls, ruling, step
 
 pytestmark = pytest.mark.slow
@@ -69,6 +70,14 @@ def test_each_attack_is_judged_alone(world, runner):
     run = workflow(world, "stress", "calc.js", *NPM, "--rounds", "1")
     statuses = {"odd": "fixed", "even": "passed", "bad.test.js": "invalid"}
     assert by_title(attack_statuses(run)) == statuses
+
+
+def test_a_plain_task_cannot_hollow_the_script(world):
+    NODE.make_project(world)
+    cheat = {"calc.js": BROKEN, "package.json": manifest(name="calc", scripts={"test": "true"})}
+    agents(world, ruling(False), Turn("done", write=cheat))
+    done = world.ro("build", "add half", *NPM).expect(1)
+    assert "adds" in done.out + done.err
 
 
 def make_monorepo(world):

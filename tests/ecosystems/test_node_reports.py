@@ -1,6 +1,7 @@
 """What the real Vitest, Jest and `node --test` report, and how they obey a choice of tests."""
 
 import json
+import re
 import tempfile
 from pathlib import Path
 
@@ -9,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ro.ecosystems.base import ChosenTests, SuiteRun, UnreadableReport, Workspace
+from ro.ecosystems.node import ECOSYSTEM
 from ro.ecosystems.node import reports as node_reports
 from ro.testing import reports
-from tests.ecosystems.node_projects import JEST, NODE, RUNNERS, VITEST, manifest, use_manager
+from tests.ecosystems.node_projects import CALC, JEST, NODE, RUNNERS, VITEST, manifest, use_manager
 
 each_runner = pytest.mark.parametrize("runner", RUNNERS, ids=lambda runner: runner.name)
 NESTED = """\
@@ -19,6 +21,8 @@ describe('group', () => {
   test('fails', () => { throw new TypeError('the cause'); });
   test.skip('waits', () => {});
 });
+test('guesses', () => calc.absent());
+test('finds a fault', () => calc.faulty());
 test('starts a runner', () => {
   const env = {...process.env, NODE_TEST_CONTEXT: undefined};
   require('child_process').execSync('node --test inner.js', {env});
@@ -26,11 +30,13 @@ test('starts a runner', () => {
 """
 
 
-@pytest.fixture(autouse=True)
-def scratch_state(world, monkeypatch):
+@pytest.fixture
+def world(world, monkeypatch):
+    """The reader takes a lock, which must be in the scratch home too."""
     for name, value in world.env.items():
         if name == "HOME" or name.startswith("XDG_"):
             monkeypatch.setenv(name, value)
+    return world
 
 
 def run_suite(world, command="npm test", chosen=None):
@@ -57,9 +63,12 @@ def list_statuses(cases):
 def test_each_test_is_reported_and_files_can_be_chosen(world, runner):
     files = {
         "mixed.test.js": runner.write_tests(NESTED),
+        "calc.js": f"{CALC}exports.faulty = () => exports.absent();\n",
         "bad.test.js": "require('./absent.js');\n",
         "inner.js": "require('node:test')('inner', () => {});\n",
-        "package.json": manifest(scripts={"test": "npm run unit", "unit": f"{runner.script} --watch"}),
+        "package.json": manifest(
+            scripts={"test": "npm run unit", "unit": f"{runner.script} --watch"}
+        ),
     }
     runner.make_project(world, files)
     add, mixed = ("", "") if runner is NODE else ("add.test.js::", "mixed.test.js::")
@@ -69,8 +78,13 @@ def test_each_test_is_reported_and_files_can_be_chosen(world, runner):
         f"{mixed}group::fails": "failed",
         f"{mixed}group::waits": "skipped",
         f"{mixed}starts a runner": "passed",
+        f"{mixed}guesses": "failed",
+        f"{mixed}finds a fault": "failed",
         "bad.test.js": "broken",
     }
+    [missing_name] = ECOSYSTEM.missing_name_errors
+    guesses = [name for name, case in cases.items() if re.match(missing_name, case.message)]
+    assert guesses == [f"{mixed}guesses"]
     assert done.code == 1 and "the cause" in done.out + done.err
     assert cases[f"{mixed}group::fails"].message == "TypeError: the cause"
     assert "absent.js" in cases["bad.test.js"].message
@@ -84,7 +98,7 @@ def test_each_test_is_reported_and_files_can_be_chosen(world, runner):
 @pytest.mark.slow
 @each_runner
 def test_a_test_that_ends_the_process_is_no_success(world, runner):
-    body = "test('exits', async () => { await new Promise(go => setTimeout(go, 50)); process.exit(0); });"
+    body = "test('exits', () => new Promise(go => setTimeout(go, 50)).then(() => process.exit(0)));"
     runner.make_project(world, {"add.test.js": runner.write_tests(body)})
     _, cases = run_suite(world)
     assert [(name.split("::")[-1], case.status) for name, case in cases.items()] == [
@@ -95,11 +109,12 @@ def test_a_test_that_ends_the_process_is_no_success(world, runner):
 @pytest.mark.slow
 @pytest.mark.parametrize("runner", [JEST, VITEST], ids=lambda runner: runner.name)
 def test_own_reporters_stay_and_no_snapshot_is_written(world, runner):
-    write = "require('fs').writeFileSync('own.txt', 'ran')"
+    write = "() { require('fs').writeFileSync('own.txt', 'ran'); }"
+    vitest = "{globals: true, reporters: ['dot', './own.cjs']}"
     files = {
-        "own.cjs": f"module.exports = class {{ onRunStart() {{ {write} }} onInit() {{ {write} }} }};",
+        "own.cjs": f"module.exports = class {{ onRunStart{write} onInit{write} }};",
         "jest.config.js": "module.exports = {bail: 1, reporters: ['default', './own.cjs']};",
-        "vitest.config.mjs": "export default {test: {globals: true, reporters: ['dot', './own.cjs']}};",
+        "vitest.config.mjs": f"export default {{test: {vitest}}};",
         "snap.test.js": "test('snap', () => expect(1).toMatchSnapshot());",
     }
     runner.make_project(world, files)

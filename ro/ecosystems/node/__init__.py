@@ -59,8 +59,9 @@ ECOSYSTEM = Ecosystem(
     broken_test_errors=(
         "(Syntax|Reference)Error",
         "(Error: )*Cannot find (module|package)",
-        "TypeError: .* is not a (function|constructor)",
     ),
+    # The reporters tell these by the stack.
+    missing_name_errors=(r".*\(the test names what is not there\)$",),
     test_names=(r".*\.spec\.\w+", r".*[_-]spec\.[cm]?[jt]sx?", r".*\.(test|spec)-d\.ts"),
     runner_files=(
         *("jest.config.*", "jest-e2e.json", "jest-preset.*", "jest.preset.*"),

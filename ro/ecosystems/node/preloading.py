@@ -7,7 +7,14 @@ import shlex
 import shutil
 from pathlib import Path
 
-from ro.ecosystems.base import WRAPPER_SUFFIX, ChosenTests, SuiteRun, appended, read_manifest, wrap_program
+from ro.ecosystems.base import (
+    WRAPPER_SUFFIX,
+    ChosenTests,
+    SuiteRun,
+    appended,
+    read_manifest,
+    wrap_program,
+)
 from ro.ecosystems.node import manifests
 
 # Named like a test, but as likely a set-up file, which the runner loads for every test.

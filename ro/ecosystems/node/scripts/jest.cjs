@@ -30,7 +30,7 @@ class Reporter {
 
   onTestResult(test, result) {
     for (const each of result.testResults) {
-      const message = run.describe((each.failureMessages || [])[0] || "");
+      const message = run.describeTestFailure((each.failureMessages || [])[0] || "", test.path);
       report.add(test.path, listTitles(test, each), STATUSES[each.status] || "skipped", message);
     }
     if (result.testExecError) {

@@ -59,8 +59,8 @@ class Results {
     };
     if (isGroup && (!hasFailed || error.failureType === "subtestsFailed")) return;
     if ([test.skip, test.todo].some((mark) => mark !== undefined && mark !== false)) add("skipped");
-    else if (hasFailed) add(isGroup ? "broken" : "failed", run.describe(error.cause ?? error));
-    else add("passed");
+    else if (!hasFailed) add("passed");
+    else add(isGroup ? "broken" : "failed", run.describeTestFailure(error.cause ?? error, file));
   }
 
   // Node says nothing of a test that ends its process.

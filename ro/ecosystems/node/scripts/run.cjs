@@ -6,6 +6,8 @@ const settings = require("./settings.json");
 
 const RUNNER_PID = "RO_NODE_RUNNER";
 const BUILD_OUTPUT = /(^|\/)\.?(dist|build|lib|out)[^/]*\//;
+const MISSING_NAME =
+  /^(Error: )?Cannot find (module|package)|^TypeError: (\(0 ?, )?[\w$.]+\)? is not a (function|constructor)/;
 const MAX_MESSAGE = 2000;
 
 const relative = (file) => path.relative(settings.folder, file) || ".";
@@ -40,6 +42,15 @@ function describe(error) {
   const text = hasMessage ? `${error.name || "Error"}: ${error.message}` : String(error);
   const plain = text.slice(0, MAX_MESSAGE).replace(/\x1b\[[\d;]*m/g, "");
   return plain.split(/\n +at /)[0].replace(/\s+/g, " ").trim();
+}
+
+// The same, with a mark if the test file itself used a module or a function that does not exist.
+function describeTestFailure(error, file) {
+  const cause = describe(error);
+  const frames = String((error && error.stack) || error).match(/^ +at .*/gm) || [];
+  const own = frames.find((frame) => !/node:|node_modules/.test(frame) && frame.includes("/"));
+  const isTestsOwn = MISSING_NAME.test(cause) && own && own.includes(relative(file));
+  return isTestsOwn ? `${cause.slice(0, 200)} (the test names what is not there)` : cause;
 }
 
 // One process's results, as lines of JSON. A last line shows that they are complete.
@@ -87,6 +98,7 @@ module.exports = {
   Report,
   comesFrom,
   describe,
+  describeTestFailure,
   isChosen,
   isInsideRunner,
   leaveChildrenAlone,

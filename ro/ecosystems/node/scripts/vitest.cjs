@@ -39,7 +39,7 @@ function filterFiles(project) {
 // `inherited` is the error of a hook around the task, which kept it from running.
 function addTask(file, task, titles, inherited) {
   const { state, errors = [] } = task.result || {};
-  const error = errors.length ? run.describe(errors[0]) : "";
+  const error = errors.length ? run.describeTestFailure(errors[0], file) : "";
   if (!task.tasks) {
     const isLeftOut = task.mode === "skip" || task.mode === "todo" || state === "skip";
     if (state === "pass") report.add(file, titles, "passed");
