@@ -1,6 +1,5 @@
 """Previews and prepares the run that takes another back."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from ro.api import runs
@@ -17,8 +16,7 @@ from ro.runs.undo import preview as preview
 
 def find_target(root: Path, caller: Caller, run_id: str | None) -> RunRecord:
     """Return the run to take back. What an open chat has changed so far becomes a run first."""
-    with suppress(RoError):  # earlier runs must stay undoable
-        chat_runs.record_so_far(root)
+    chat_runs.record_so_far(root)
     return runs.find(root, caller, run_id, records.UNDOABLE)
 
 

@@ -25,10 +25,10 @@ def warn_without_hooks(planned: SwitchPlan) -> None:
     from ro.install import chat_plugin
 
     home = homes.current_home(chats.host_of(planned.source.file))
-    if not (chat_plugin.link_in(home).exists() or chat_plugin.is_from_marketplace(home)):
+    if home.host.has_hooks_off(planned.config.root) or not chat_plugin.has_current_hooks(home):
         output.say(
             f"Close that chat: without ro's hooks, nothing keeps {home.host.title} from going on "
-            "there. `ro install` adds them."
+            "there. `ro install` adds them, and `ro gate status` checks them."
         )
 
 

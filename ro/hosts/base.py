@@ -212,6 +212,10 @@ class Host:
             f"Open {self.title}, and look for them among its hooks.",
         )
 
+    def has_hooks_off(self, root: "Path") -> bool:
+        """Whether its settings files turn hooks off. Unlike `find_hook_fault`, this is quick."""
+        return False
+
     def check_skills(self, skills: "dict[str, Path]") -> "Iterable[Check]":
         """Check the skills that it finds in `skill_search`, which are given by name."""
         return []

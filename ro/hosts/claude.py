@@ -94,6 +94,11 @@ class ClaudeHost(Host):
 
         return claude_doctor.find_hook_fault(self.home(), root)
 
+    def has_hooks_off(self, root: "Path") -> bool:
+        from ro.hosts import claude_doctor
+
+        return claude_doctor.find_file_disabling_hooks(self.home(), root) is not None
+
     def check_project(self, root: "Path") -> "Iterable[Check]":
         from ro.hosts import claude_doctor
 

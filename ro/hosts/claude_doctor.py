@@ -27,7 +27,7 @@ PLUGIN_POLICIES = (
 
 def find_hook_fault(home: Path, root: Path) -> HookFault | None:
     """Look in the settings files, then ask Claude, which knows of managed ones from any source."""
-    file = _file_disabling_hooks(home, root)
+    file = find_file_disabling_hooks(home, root)
     if file:
         return HookFault(f"{paths.short(file)} turns all hooks off.", "Remove `disableAllHooks`.")
     answers = _ask_about_hooks(root)
@@ -97,7 +97,7 @@ def _import_line(name: str) -> str:
     return "@AGENTS.md"
 
 
-def _file_disabling_hooks(home: Path, root: Path) -> Path | None:
+def find_file_disabling_hooks(home: Path, root: Path) -> Path | None:
     """Return the settings file that turns all hooks off. The first that has the key decides."""
     by_precedence = (
         root / ".claude/settings.local.json",

@@ -180,8 +180,8 @@ def _read_call(name: str, arguments: Json, position: int) -> ChatEntry:
         return ChatEntry(StoryKind.EDIT, subject, position)
     if name in events.SUBAGENT_TOOLS:
         return ChatEntry(StoryKind.SUBAGENT, subject, position)
-    if name == "ExitPlanMode":  # it counts as refused until its result says otherwise
-        return ChatEntry(StoryKind.PLAN, str(arguments.get("plan", "")), position, failed=True)
+    if name == "ExitPlanMode":
+        return ChatEntry(StoryKind.PLAN, str(arguments.get("plan", "")), position)
     if name == "TodoWrite":
         subject = str(arguments.get("todos"))
     return ChatEntry(StoryKind.TOOL, f"{name} {subject}", position)
@@ -189,6 +189,8 @@ def _read_call(name: str, arguments: Json, position: int) -> ChatEntry:
 
 def _add_result(call: ChatEntry, result: Json) -> ChatEntry:
     call = call._replace(failed=bool(result.get("is_error")))
+    if call.kind is StoryKind.PLAN and not call.failed:
+        return call._replace(kind=StoryKind.APPROVED_PLAN)
     if call.kind not in (StoryKind.COMMAND, StoryKind.SUBAGENT):
         return call
     output = events.get_text(result.get("content"))

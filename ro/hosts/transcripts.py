@@ -26,7 +26,8 @@ class StoryKind(StrEnum):
     EDIT = "edit"  # its text is the file's path
     TOOL = "tool"  # any other call
     SUBAGENT = "subagent"  # what one was asked, or reported
-    PLAN = "plan"
+    PLAN = "plan"  # as it was proposed
+    APPROVED_PLAN = "approved plan"
     SUMMARY = "summary"  # of all before it, made when the chat was compacted
 
 

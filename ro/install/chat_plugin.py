@@ -67,6 +67,16 @@ def is_from_marketplace(home: HostHome) -> bool:
     return bool(setting)
 
 
+def has_current_hooks(home: HostHome) -> bool:
+    """Whether this home has the hooks of this version of ro, as far as its files show."""
+    if is_from_marketplace(home):
+        return True
+    script = Path("hooks", HOOK_SCRIPT)
+    installed = link_in(home) / script
+    shipped = paths.shipped_dir() / "installers/plugin" / script
+    return installed.is_file() and installed.read_bytes() == shipped.read_bytes()
+
+
 def places_file() -> Path:
     """Return the path of the plugin's `places.sh`, which every install writes."""
     return paths.system_dir() / FOLDER / PLACES

@@ -1,4 +1,4 @@
-"""Takes the snapshots around a chat's span, and records what changed as a run that can be undone."""
+"""Takes the snapshots around a chat's span, and records what changed as a run for undo."""
 
 import os
 import time
@@ -58,23 +58,22 @@ def close_chat(root: Path, chat: str) -> None:
         close(span)
 
 
-def record_so_far(root: Path) -> None:
-    """Record what the open spans have changed, and go on with new ones. Runs then stay in order."""
-    for span in chat_spans.list_open(root):
-        if span.last_active() > span.start.at:
-            if close(span):
+def record_so_far(root: Path, after_a_run: bool = False) -> None:
+    """Record what the open spans have changed, and go on with new ones.
+
+    This is done before and after a run that writes, so that each can be undone in its turn.
+    """
+    with suppress(RoError, OSError):  # the run itself must go on, and reports a snapshot's fault
+        for span in chat_spans.list_open(root):
+            if span.last_active() > span.start.at:
+                goes_on = close(span)
+            elif time.time() - span.last_active() > IDLE_SECONDS:
+                _drop(span)
+                continue
+            else:
+                goes_on = after_a_run and _drop(span)
+            if goes_on:
                 chat_spans.save(span._replace(start=take_start(root)))
-        elif time.time() - span.last_active() > IDLE_SECONDS:
-            _drop(span)
-
-
-def restart_spans(root: Path) -> None:
-    """Begin the open spans anew, so that an undo is not taken for their chats' work."""
-    for span in reversed(chat_spans.list_open(root)):
-        with suppress(RoError):  # the undo itself has worked
-            restarted = span._replace(start=take_start(root))
-            if _drop(span):
-                chat_spans.save(restarted)
 
 
 def _drop(span: ChatSpan) -> bool:

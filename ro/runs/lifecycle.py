@@ -61,8 +61,7 @@ def create(new_run: NewRun, caller: Caller) -> Run:
     title, request, config, parent = new_run
     moved_projects.follow(config.root, is_in_use=True)
     if requests.kind_of(request) in ("task", "workflow"):
-        with contextlib.suppress(RoError):  # a snapshot that fails here fails the run's own too
-            chat_runs.record_so_far(config.root)
+        chat_runs.record_so_far(config.root)
     run_id = os.urandom(4).hex()
     log = logs.claim(run_id)
     parent_id = parent.id if parent else None
@@ -91,6 +90,8 @@ def execute(run: Run, work: Callable[[Run], RunResult]) -> RunRecord:
         finally:
             del _own_runs[run.id]
             os.close(run.log)
+    if run.before:
+        chat_runs.record_so_far(run.root, after_a_run=True)
     retention.prune_daily()
     return records.get(run.id)._replace(answer=result.answer)  # only what is stored is masked
 

@@ -14,6 +14,7 @@ BUDGET = 64_000
 REQUESTS_SHARE = 0.75
 MAX_TEXT = 6000  # characters of anything but a request, a plan or a summary
 MAX_OVERVIEW = 12_000  # characters of a plan or a summary
+OVERVIEWS = (StoryKind.APPROVED_PLAN, StoryKind.PLAN, StoryKind.SUMMARY)
 ENTRY_BYTES = 40  # for its heading and fences
 CLOSED_OUTPUT = "[left out, since it names a file that is closed to you]"
 
@@ -62,8 +63,9 @@ def _choose(entries: Sequence[ChatEntry], budget: int) -> list[ChatEntry]:
     # The first one often states the goal, so it comes right after the last.
     for index in requests[:1] + requests[-1:] + requests:
         take(index, budget * REQUESTS_SHARE)
-    for index in list_newest(StoryKind.PLAN)[:1] + list_newest(StoryKind.SUMMARY)[:1]:
-        take(index, budget)
+    for kind in OVERVIEWS:
+        for index in list_newest(kind)[:1]:
+            take(index, budget)
     for index in reversed(range(len(entries))):
         if not take(index, budget) and entries[index].kind is not StoryKind.REQUEST:
             break
@@ -73,7 +75,7 @@ def _choose(entries: Sequence[ChatEntry], budget: int) -> list[ChatEntry]:
 def _shorten(entry: ChatEntry, budget: int) -> str:
     """Return an entry's text, without its middle if it is too long."""
     text = entry.text
-    most = MAX_OVERVIEW if entry.kind in (StoryKind.PLAN, StoryKind.SUMMARY) else MAX_TEXT
+    most = MAX_OVERVIEW if entry.kind in OVERVIEWS else MAX_TEXT
     if entry.kind is StoryKind.REQUEST:
         bytes_each = len(text.encode(errors="replace")) / max(1, len(text))
         most = int(budget * REQUESTS_SHARE / bytes_each) - 200

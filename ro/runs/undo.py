@@ -8,7 +8,7 @@ from ro import files, templates
 from ro.errors import FAILED, RoError
 from ro.git import object_store, trees
 from ro.git.trees import FileChange
-from ro.runs import chat_runs, logs, ownership, records, recovery
+from ro.runs import logs, ownership, records, recovery
 from ro.runs.context import Run, RunResult
 from ro.runs.records import RunRecord
 from ro.runs.requests import UndoRequest
@@ -92,7 +92,6 @@ def execute(run: Run, request: UndoRequest) -> RunResult:
         only_moved = set(planned.hidden).difference(planned.edited)
         run.record_edits(path for path in request.paths if path not in only_moved)
         restore.apply_plan(run.root, planned.plan, run.id, recovery.record_outcome)
-    chat_runs.restart_spans(run.root)
     count = templates.format_count(len(planned.plan.changes) - len(planned.moves), "file")
     answer = f"Undid {target.id}: {count}. `ro undo {run.id}` brings it back."
     return RunResult(answer, details=UndoResult({**request.left, **planned.left}, request.lost))

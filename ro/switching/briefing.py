@@ -17,8 +17,8 @@ OPENING = "<ro-handover>"
 CLOSING = "</ro-handover>"
 MAX_FILES = 100
 MAX_FINDINGS = 20
-MAX_FINDING = 400
-MAX_PLAN_BYTES = 24_000
+MAX_FINDING = 300
+MAX_PLAN_BYTES = 20_000
 SHORT_BUDGET = 6000  # a host takes 10,000 characters from a hook
 SHORT_FILES = 20
 
@@ -41,7 +41,8 @@ class UnseenWork(NamedTuple):
 
     def list_edited(self, root: Path) -> list[str]:
         edits = [each for each in self.entries if each.kind is StoryKind.EDIT and not each.failed]
-        return list(dict.fromkeys(each.text.removeprefix(f"{root}/") for each in edits))
+        paths = dict.fromkeys(each.text.removeprefix(f"{root}/") for each in edits)
+        return [path for path in paths if not path.startswith("/")]  # such as a plan's own file
 
 
 def read_unseen(host: Host, chat: ChatFile, told_up_to: int | None) -> UnseenWork:

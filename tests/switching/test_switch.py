@@ -55,6 +55,7 @@ def test_a_compacted_rewound_and_growing_chat_of_claude(world, fakes):
         file.write('{"parentUuid": "half a row')
     story = preview(world)["story"]
     told = ["FIRST 日本語", "EARLY", "SUMMARY", "SECOND", "REPORT", "PLANNED", "make"]
+    assert "The user approved this plan" in story
     assert sorted(found(story, *told), key=story.index) == told
     assert not found(story, "REWOUND", "ABANDONED", "SIDECHAIN", "CONTENT", "hit your", "Zq8x")
     assert world.ro("usage", "--json").json[1]["windows"][0]["used_percent"] == 100
@@ -195,6 +196,8 @@ def test_with_the_gate_on_each_turn_can_be_undone(world):
 
     # The last turn ended at a limit, and so had no stop.
     assert undo() == ["new.py"] and "task.txt" in undo()
+    assert undo() == ["app.py"] and world.read("app.py") == "one\n"
+    chat.edit("app.py", "after an undo\n")
     assert undo() == ["app.py"] and world.read("app.py") == "one\n"
     assert undo() == ["app.py"] and world.read("app.py") == ""
     assert world.read("mine.txt") == "between the turns"

@@ -95,6 +95,19 @@ def test_it_waits_in_the_background_and_goes_on_in_its_conversation(world):
     assert "tool_result" in messages and "cut short" in messages
 
 
+def test_a_workflow_waits_too(world):
+    world.commit({"app.py": ""})
+    world.fake("codex", Turn(fail="limit"))
+    write = claude.ToolCall("Write", {"file_path": "new.py", "content": "x = 1\n"})
+    world.claude(lambda request: claude.usage_limit(3), write, claude.Text("ok"), subscription=True)
+    world.write(world.config_dir / "flows/mine.yaml", "description: Mine\nsteps: [build]\n")
+    done = world.ro(
+        "flow", "run", "mine", "do it", "--verify", "true", "--wait-for-reset", "--json"
+    )
+    assert outcomes(done.expect()) == [("claude", "limit"), ("codex", "limit"), ("claude", "ok")]
+    assert world.read("new.py") == "x = 1\n"
+
+
 def test_the_wait_has_a_bound_and_can_be_cancelled(world):
     unstated = world.fake("codex", Turn(fail="limit"))
     assert "no provider has said when" in world.ro("do it", "--wait-for-reset").expect(3).err
