@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 
 import pytest
 
@@ -10,6 +9,7 @@ from ro.hosts.claude import ClaudeHost
 from tests.review.replies import BUGGY, MENDED, finding, reply
 from tests.support import messages_api as claude
 from tests.support import responses_api as codex
+from tests.support.app_server import AppServer, trust_hooks
 from tests.support.fake import Turn
 from tests.support.terminal import terminal
 from tests.support.world import REPO, wait_for
@@ -41,44 +41,6 @@ def from_the_skill(request):
 def set_up(world, *commands):
     world.commit({"app.py": ""})
     return [world.ro(*command.split()).expect() for command in ("install", *commands)][-1]
-
-
-class AppServer:
-    """Codex as its own interface drives it."""
-
-    def __init__(self, world):
-        self.process = world.enter_context(
-            world.start("codex", "app-server", stdin=subprocess.PIPE)
-        )
-        self.ask(
-            "initialize",
-            clientInfo={"name": "test", "version": "1"},
-            capabilities={"experimentalApi": True},
-        )
-
-    def ask(self, method, **params):
-        self.process.stdin.write(
-            json.dumps({"id": 1, "method": method, "params": params}).encode() + b"\n"
-        )
-        self.process.stdin.flush()
-        return self.until(lambda message: message.get("id") == 1)[-1]["result"]
-
-    def until(self, is_last):
-        seen = [json.loads(self.process.stdout.readline())]
-        while not is_last(seen[-1]):
-            seen.append(json.loads(self.process.stdout.readline()))
-        return seen
-
-
-def trust_hooks(world):
-    """What /hooks writes."""
-    hooks = AppServer(world).ask("hooks/list", cwds=[str(world.project)])["data"][0]["hooks"]
-    tables = (
-        f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
-        for hook in hooks
-    )
-    with (world.home / ".codex/config.toml").open("a") as file:
-        file.writelines(tables)
 
 
 def test_claude_is_held_by_codex_and_let_go(world):

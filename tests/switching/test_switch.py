@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from ro.hosts import claude_transcripts, codex_transcripts
 from tests.chat.hosts import CONTENT, Chat, gated
-from tests.chat.test_real_hosts import AppServer
 from tests.review.replies import BUGGY, finding, reply
+from tests.support.app_server import AppServer
 from tests.support.fake import Turn
 from tests.support.terminal import terminal
 from tests.support.world import wait_for

@@ -6,9 +6,9 @@ import re
 import signal
 import threading
 
-from tests.chat.test_real_hosts import trust_hooks
 from tests.support import messages_api as claude
 from tests.support import responses_api as codex
+from tests.support.app_server import trust_hooks
 from tests.support.terminal import terminal
 from tests.support.world import wait_for
 
