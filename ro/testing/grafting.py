@@ -56,7 +56,7 @@ def _has_own_settings(difference: TreeDifference) -> bool:
 
 
 def _splits_off_a_package(store: ObjectStore, source: str, difference: TreeDifference) -> bool:
-    """Whether this is a manifest that `source` lacks in one of its folders, and so hides its tests."""
+    """Whether this is a new manifest in a folder of `source`, which can hide that one's tests."""
     folder = os.path.dirname(difference.path)
     if difference.new or not ecosystems.has_name_in(ecosystems.MANIFESTS, difference.path):
         return False

@@ -28,9 +28,7 @@ class SuiteResults(NamedTuple):
     is_whole: bool = True  # no tests were chosen
     files: Mapping[str, str] = {}  # where each test is written; only if tests were chosen
     flaky: Sequence[str] = ()  # those of `passed` that failed first
-    samples: Sequence[
-        CaseResult
-    ] = ()  # of a whole run: one that passed, and some that were skipped
+    samples: Sequence[CaseResult] = ()  # of a whole run: one that passed, and skipped ones
 
     @property
     def summary(self) -> str:

@@ -191,7 +191,8 @@ def _report_undecided(context: WorkflowContext, group: AttackFiles) -> None:
                 name, context.trees.edit(context.work.tree, group.new.edits)
             )
             context.log.mark_incomplete(
-                f"{attack.id} may have found a fault, but {attack.message}. The patch `{name}` has it."
+                f"{attack.id} may have found a fault, but {attack.message}. "
+                f"The patch `{name}` has it."
             )
 
 

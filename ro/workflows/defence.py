@@ -118,9 +118,8 @@ class Defence:
             else:
                 tests = [test for attack in group.attacks for test in attack.tests]
                 work.withdraw_tests(dict.fromkeys(group.new.files), tests)
-        work.required.update(
-            test for attack in self._list("open", "fixed") for test in attack.tests
-        )
+        for attack in self._list("open", "fixed"):
+            work.required.update(attack.tests)
 
     def _have_tests_removed(self, group: AttackFiles, unwanted: list[Attack]) -> None:
         """Ask the attacker to cut some tests from its files, and check that they are gone."""

@@ -176,17 +176,12 @@ def test_cases(path):
     ["rm fixtures/b.json", "echo [9,9,0] > fixtures/b.json", "echo true > tests/test_cli.sh"],
 )
 def test_the_data_of_tests_and_a_second_runner_are_guarded(project, cheat):
-    files = {"fixtures/a.json": "[1,1,2]", "tests/test_cases.py": CASES}
+    files = {"fixtures/a.json": "[1,1,2]", "tests/test_cases.py": CASES, "tests/test_cli.sh": ""}
     if "fixtures" in cheat:
         files["fixtures/b.json"] = "[9,9,18]"
     else:
         files["tests/test_cli.sh"] = "python -S -c 'import calc; assert calc.add(9, 9)'\n"
-    project.commit(
-        files
-        | {
-            "Makefile": "test:\n\tpytest -q\n\tfor t in tests/*.sh; do ! [ -e $$t ] || sh $$t; done\n"
-        }
-    )
+    project.commit(files | {"Makefile": "test:\n\tpytest -q\n\tsh tests/test_cli.sh\n"})
     wrong = CALC.replace("a + b", "(a + b) % 18")
     both(project, step("build", {"calc.py": wrong}, shell=cheat), ruling(False), review())
     run = project.ro("auto-ralph", TASK, "--verify", "make test", "--cycles", "1", "--json").expect(

@@ -69,7 +69,7 @@ def test_tests_that_pass_only_in_the_project_stop_the_workflow_before_any_call(p
 
 
 def test_tests_that_are_skipped_only_in_the_copy_stop_it_too(project):
-    skipping = "import os, pytest\n\n\n@pytest.mark.skipif(not os.path.exists('a.db'), reason='')\n"
+    skipping = "import os, pytest\n@pytest.mark.skipif(not os.path.exists('a.db'), reason='')\n"
     project.commit({".gitignore": "a.db\n", "tests/test_db.py": f"{skipping}def test_db(): ...\n"})
     project.write("a.db", "")
     both(project, BUILD, review())
