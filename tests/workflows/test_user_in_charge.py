@@ -112,10 +112,9 @@ def test_what_failed_must_still_be_proved_after_steering(project):
     cheat = step("build", {"calc.py": BROKEN, "tests/test_add.py": check("add", "True")})
     mend = step("build", {"calc.py": RIGHT, "tests/test_add.py": TEST_ADD})
     both(project, cheat, step("build", {"more.py": ""}), mend, ruling(False), review())
-    project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1)
+    run = project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1", "--json").expect(1).json
     for words, code in (("please finish", 1), ("mend the test", 0)):
-        latest = project.ro("status", "--json").json[0]["id"]
-        project.ro("resume", latest, words).expect(code)
+        run = project.ro("resume", run["id"], words, "--json").expect(code).json
 
 
 def test_an_unfixed_attack_is_not_excused_after_steering(project):
