@@ -93,6 +93,8 @@ class Ecosystem(NamedTuple):
     instrument: Callable[[SuiteRun], Mapping[str, str]] = lambda run: {}
     # Returns what they reported, or None if none of them ran. May raise `UnreadableReport`.
     read_results: Callable[[SuiteRun], list[CaseResult] | None] = lambda run: None
+    # Patterns for the command lines of build daemons, which may stay for a copy's next test run.
+    daemons: tuple[str, ...] = ()
     # Patterns for the commands that cannot run at all without a loopback network.
     loopback_commands: tuple[str, ...] = ()
     # Patterns in a run's output which show that the tests did not load, where there is no report.

@@ -5,12 +5,15 @@ import itertools
 import os
 import selectors
 import subprocess
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, NamedTuple, Self, cast
+from typing import IO, TYPE_CHECKING, NamedTuple, Self, cast
 
 from ro.errors import Cancelled
-from ro.process import cancellation, clock, git_variables, tree
+from ro.process import cancellation, clock, git_variables, signals, tree
+
+if TYPE_CHECKING:
+    from psutil import Process
 
 TICK_SECONDS = 0.05
 MEASURE_SECONDS = 0.2
@@ -59,6 +62,7 @@ class Child:
         self._process = self._tree.start(launch, self._mark_value)
         self._stderr = b""
         self._unsent = memoryview(b"")
+        self._has_more_input = False
 
     def __enter__(self) -> Self:
         return self
@@ -84,9 +88,18 @@ class Child:
         """The end of what the program wrote to stderr."""
         return self._stderr.decode(errors="replace")
 
-    def chunks(self, stdin: bytes = b"") -> Iterator[bytes]:
-        """Send `stdin` and yield stdout until the exit. An empty chunk marks a quiet moment."""
+    def list_processes(self) -> list["Process"]:
+        """Return the program and all that it has started, as far as they still run."""
+        with signals.children_lock:
+            return self._tree.find(self._mark_value)
+
+    def chunks(self, stdin: bytes = b"", has_more: bool = False) -> Iterator[bytes]:
+        """Send `stdin` and yield stdout until the exit. An empty chunk marks a quiet moment.
+
+        With `has_more`, stdin stays open, and the caller may stop reading and call this again.
+        """
         self._unsent = memoryview(stdin)
+        self._has_more_input = has_more
         with selectors.DefaultSelector() as selector:
             self._register_pipes(selector)
             for _ in self._until_drained():
@@ -152,7 +165,8 @@ class Child:
                     self._hear_stderr(data)
             if not is_open:
                 selector.unregister(key.fileobj)
-                cast(IO[bytes], key.fileobj).close()
+                if not (self._has_more_input and key.fileobj is self._process.stdin):
+                    cast(IO[bytes], key.fileobj).close()
         return chunk
 
     def _hear_stderr(self, data: bytes) -> None:
@@ -179,22 +193,33 @@ def run(
     env: Mapping[str, str | None] = {},
     stdin: bytes = b"",
     max_megabytes: int | None = None,
-    on_output: Callable[[bytes], object] = lambda chunk: None,
 ) -> Finished:
     """Run a program to its end, or for `timeout` seconds. See `Child.end_oversized` too."""
+    with Child(argv, cwd, env, merge=True) as child:
+        output = follow(child, child.chunks(stdin), timeout, max_megabytes)
+        return Finished(child.code, output)
+
+
+def follow(
+    child: Child,
+    chunks: Iterable[bytes],
+    timeout: float,
+    max_megabytes: int | None = None,
+    on_output: Callable[[bytes], object] = lambda chunk: None,
+) -> str:
+    """Read a child's output until it ends or the time is up, and return the end of it."""
     measured = clock.now()
     deadline = measured + timeout
     tail = b""
-    with Child(argv, cwd, env, merge=True) as child:
-        for chunk in child.chunks(stdin):
-            on_output(chunk)
-            tail = (tail + chunk)[-TAIL_BYTES:]
-            if max_megabytes and clock.now() - measured > MEASURE_SECONDS:
-                tail += child.end_oversized(max_megabytes)
-                measured = clock.now()
-            if child.code is None and clock.now() > deadline:
-                break
-        return Finished(child.code, tail.decode(errors="replace"))
+    for chunk in chunks:
+        on_output(chunk)
+        tail = (tail + chunk)[-TAIL_BYTES:]
+        if max_megabytes and clock.now() - measured > MEASURE_SECONDS:
+            tail += child.end_oversized(max_megabytes)
+            measured = clock.now()
+        if child.code is None and clock.now() > deadline:
+            break
+    return tail.decode(errors="replace")
 
 
 def _send(pipe: int, unsent: memoryview) -> memoryview:

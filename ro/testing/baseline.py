@@ -1,5 +1,7 @@
 """The first test run, which chooses the sandbox and shows whether a copy can judge the work."""
 
+from contextlib import closing
+
 from ro import templates
 from ro.config.settings import ACCESS
 from ro.ecosystems.base import ChosenTests
@@ -11,6 +13,7 @@ from ro.testing import caches, execution, file_kinds, flaky, sandbox
 from ro.testing.copy_pool import ReadyCopy
 from ro.testing.execution import SuiteJob
 from ro.testing.results import WHOLE_COMMAND, SuiteResults
+from ro.testing.warm_sandbox import WarmSandbox
 
 SHELL_COULD_NOT_RUN = (126, 127)
 MAX_NAMED_PATHS = 8
@@ -97,7 +100,7 @@ class BaselineTrial:
         if self._is_used:
             ready.copy.reset(ready.copy.tree)
         self._is_used = True
-        return execution.run_tests(self._run, job, ready.workspace, ready.env, confined_by)
+        return ready.run_tests(job, confined_by)
 
     def _test_project(self, chosen: ChosenTests | None) -> SuiteResults:
         """Run the failed tests as the user would, unless nothing may be written there."""
@@ -107,7 +110,8 @@ class BaselineTrial:
         self._run.say("Some tests did not pass in the copy, so they are tried in the project.")
         workspace = caches.open_workspace(config, caches.TESTS)
         job = self._job._replace(chosen=chosen, is_repeat=True)
-        return execution.run_tests(self._run, job, workspace)
+        with closing(WarmSandbox(self._run, workspace.folder)) as shell:
+            return execution.run_tests(self._run, job, workspace, shell)
 
     def _require_same_skips(self, results: SuiteResults) -> None:
         """Refuse a copy in which tests are skipped for lack of an ignored file that tests name."""

@@ -7,23 +7,42 @@ from contextlib import ExitStack, contextmanager
 from ro import ecosystems
 from ro.ecosystems.base import Workspace
 from ro.git import object_store, trees
+from ro.providers.protocol import CommandSandbox
 from ro.runs.context import Run
 from ro.snapshots import copies
 from ro.snapshots.copies import ProjectCopy
-from ro.testing import caches, installation
+from ro.testing import caches, execution, installation
+from ro.testing.execution import SuiteJob
 from ro.testing.installation import InstallFailure, InstallNeeds
+from ro.testing.results import SuiteResults
+from ro.testing.warm_sandbox import WarmSandbox
 
 
 class ReadyCopy:
     """A copy with its workspace, and what installing the dependencies of its tree came to."""
 
-    def __init__(self, copy: ProjectCopy, workspace: Workspace, needs: InstallNeeds) -> None:
+    def __init__(
+        self, run: Run, copy: ProjectCopy, workspace: Workspace, needs: InstallNeeds
+    ) -> None:
         self.copy = copy
         self.workspace = workspace
         self.needs = needs
         self.env = {**copy.env, **caches.build_variables(workspace)}
         self.failure: InstallFailure | None = None
         self.built: Set[str] = set()  # by the `setup` command, from the code of this tree
+        self._run = run
+        self._shell: WarmSandbox | None = None
+
+    def run_tests(self, job: SuiteJob, confined_by: CommandSandbox) -> SuiteResults:
+        self._shell = self._shell or WarmSandbox(self._run, self.copy.path)
+        return execution.run_tests(
+            self._run, job, self.workspace, self._shell, self.env, confined_by
+        )
+
+    def close(self) -> None:
+        """End whatever the test runs have kept running."""
+        if self._shell:
+            self._shell.close()
 
 
 class CopyPool:
@@ -54,7 +73,8 @@ class CopyPool:
             opened = copies.open_copy(self._run.root, tree, purpose=self._purpose)
             copy = remover.enter_context(opened)
             workspace = caches.open_workspace(self._run.config, self._purpose, copy.path)
-            ready = ReadyCopy(copy, workspace, needs)
+            ready = ReadyCopy(self._run, copy, workspace, needs)
+            remover.callback(ready.close)
             self._removers[ready] = remover
             self._install(ready)
         yield ready
@@ -70,7 +90,7 @@ class CopyPool:
             own_caches.mkdir()
             workspace = caches.open_workspace(self._run.config, self._purpose, copy.path)
             workspace = workspace._replace(caches=own_caches, output=own_caches / "output")
-            ready = ReadyCopy(copy, workspace, self.find_needs(tree))
+            ready = ReadyCopy(self._run, copy, workspace, self.find_needs(tree))
             self._install(ready)
             yield ready
 

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import ecosystems, paths
-from ro.config.settings import TEST_MEMORY
 from ro.ecosystems.base import ChosenTests, SuiteRun, Workspace
 from ro.errors import FAILED, RoError
-from ro.process import child, clock
+from ro.process import clock
 from ro.providers.protocol import CommandSandbox
 from ro.runs import recording
 from ro.runs.context import Run
 from ro.snapshots import filesystem
 from ro.testing import reports, sandbox
 from ro.testing.results import SuiteResults, fail_whole_command
+from ro.testing.warm_sandbox import WarmSandbox
 
 MAX_OUTPUT = 12_000
 MAX_LOGGED_BYTES = 256 * 2**20
@@ -37,6 +37,7 @@ def run_tests(
     run: Run,
     job: SuiteJob,
     workspace: Workspace,
+    shell: WarmSandbox,
     env: Mapping[str, str] = {},
     confined_by: CommandSandbox = sandbox.NO_SANDBOX,
 ) -> SuiteResults:
@@ -45,12 +46,10 @@ def run_tests(
     with _prepare(job, workspace, env) as suite_run, suite_run.output.open("wb") as log:
         inner_env = {**env, **reports.build_variables(suite_run)}
         command = _with_build(job.command, workspace)
-        finished = child.run(
-            sandbox.build_command_line(run.config, confined_by, command, inner_env),
-            workspace.folder,
+        finished = shell.run(
+            confined_by,
+            sandbox.build_command_line(run.config, command, inner_env),
             min(job.seconds, run.seconds_left),
-            sandbox.keyless_environment(run.caller),
-            max_megabytes=run.config[TEST_MEMORY],
             on_output=lambda chunk: log.tell() < MAX_LOGGED_BYTES and log.write(chunk),
         )
         log.flush()

@@ -74,7 +74,7 @@ def install(
         confined_by = sandbox.NO_SANDBOX
         if not setup:
             confined_by = sandbox.find_tightest(run.config, workspace, command)
-        argv = sandbox.build_command_line(run.config, confined_by, command, env)
+        argv = confined_by.prefix + sandbox.build_command_line(run.config, command, env)
         finished = child.run(
             argv, copy.path, run.seconds_left, sandbox.keyless_environment(run.caller)
         )

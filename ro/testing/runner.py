@@ -13,7 +13,7 @@ from ro.config.settings import TEST_PARALLEL, TEST_TIMEOUT
 from ro.ecosystems.base import ChosenTests
 from ro.providers.protocol import CommandSandbox
 from ro.runs.context import Run
-from ro.testing import execution, flaky, sandbox
+from ro.testing import flaky, sandbox
 from ro.testing.baseline import BaselineTrial
 from ro.testing.copy_pool import CopyPool, ReadyCopy
 from ro.testing.execution import SuiteJob
@@ -154,4 +154,4 @@ class SuiteRunner:
     ) -> SuiteResults:
         # Two runs that share the network could fail each other over a port or a database.
         with self._network_lock if confined_by.has_network else nullcontext():
-            return execution.run_tests(self._run, job, ready.workspace, ready.env, confined_by)
+            return ready.run_tests(job, confined_by)

@@ -25,15 +25,13 @@ def keyless_environment(caller: Caller) -> dict[str, str | None]:
     return caller.child_environment() | dict.fromkeys(registry.find_key_variables())
 
 
-def build_command_line(
-    config: Config, sandbox: CommandSandbox, command: str, env: Mapping[str, str]
-) -> list[str]:
-    """Wrap a shell command. `env` is set inside the sandbox, where no policy can drop it."""
+def build_command_line(config: Config, command: str, env: Mapping[str, str]) -> list[str]:
+    """Wrap a shell command for any sandbox. `env` is set inside the sandbox, where no policy can drop it."""
     # The cap is on data, since Node, Go and Java reserve far more address space than they use.
     # macOS refuses any useful cap; there `child.run` measures the processes instead.
     capped = f'ulimit -d {config[TEST_MEMORY] * 1024} 2>/dev/null; exec /bin/sh -c "$0"'
     variables = [f"{name}={value}" for name, value in env.items()]
-    return [*sandbox.prefix, "/usr/bin/env", *variables, "/bin/sh", "-c", capped, command]
+    return ["/usr/bin/env", *variables, "/bin/sh", "-c", capped, command]
 
 
 def list_sandboxes(config: Config, workspace: Workspace, command: str) -> Iterator[CommandSandbox]:

@@ -176,12 +176,12 @@ def _registers(context: WorkflowContext, change: TreeDifference, stems: list[str
         return False
     if ecosystems.has_name_in(ecosystems.BUILD_FILES, path):
         return True
-    if file_kinds.is_test_file(path) and not file_kinds.steers_runner(path, command):
+    if file_kinds.steers_runner(path, command):
+        return True
+    if file_kinds.is_test_file(path):
         return _only_names(old, new, stems)
     graft = ecosystems.look_up(ecosystems.INLINE_TESTS, path)
-    if graft:
-        return graft(old, new).split() == old.split()
-    return file_kinds.steers_runner(path, command)
+    return bool(graft and graft(old, new).split() == old.split())
 
 
 def _only_adds(old: bytes, new: bytes) -> bool:

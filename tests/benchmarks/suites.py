@@ -84,8 +84,14 @@ def java(make_project, world):
 
 RUNNERS = {
     "pytest": (partial(python, sample.python_project, "unittest"), "pytest -q"),
-    "unittest": (partial(python, python_projects.make_unittest_project, "unittest"), "python -m unittest"),
-    "django": (partial(python, python_projects.make_django_project, "django.test"), "python manage.py test"),
+    "unittest": (
+        partial(python, python_projects.make_unittest_project, "unittest"),
+        "python -m unittest",
+    ),
+    "django": (
+        partial(python, python_projects.make_django_project, "django.test"),
+        "python manage.py test",
+    ),
     **{each.name: (partial(javascript, each), "npm test") for each in node_projects.RUNNERS},
     "go": (go, "go test ./..."),
     "cargo": (cargo, "cargo test"),
@@ -103,7 +109,7 @@ def measure():
 
 
 def take_turns(world, edit, command):
-    """Return the median of ro's test runs and of those by hand, in ms. `@` in `edit` is a number."""
+    """Return the medians of ro's runs and those by hand, in ms. `@` in `edit` is a number."""
     checkout = world.base / "by-hand"
     times = world.base / "times"
     world.run("cp", "-a", world.project, checkout).expect()
@@ -112,10 +118,14 @@ def take_turns(world, edit, command):
     turns = []
     for number in range(EDITS):
         numbered = edit.replace("@", str(number))
-        timing = shlex.join(["env", "-i", *variables, sys.executable, "-c", BY_HAND, numbered, command])
+        timing = shlex.join(
+            ["env", "-i", *variables, sys.executable, "-c", BY_HAND, numbered, command]
+        )
         turns.append(sample.step("build", shell=f"{numbered}; cd {checkout}; {timing} >> {times}"))
     agents(world, *turns)
-    world.write(world.config_dir / "flows/edits.yaml", f"steps: [{'build, verify, ' * EDITS}report]")
+    world.write(
+        world.config_dir / "flows/edits.yaml", f"steps: [{'build, verify, ' * EDITS}report]"
+    )
     run = workflow(world, "flow", "run", "edits", "edit", "--verify", command, "--yes")
     assert all(each["itemized"] and each["whole"] for each in run["test_runs"]), run["test_runs"]
     steps = [step for step in run["steps"] if step["name"].startswith("tests")][1:]

@@ -1,5 +1,6 @@
 """Plays `gradle test` with init.gradle on the Java that jvm_projects.py writes, without a JVM."""
 
+import json
 import os
 import re
 import sys
@@ -44,11 +45,13 @@ def run_module(module, calc):
     reports.mkdir(parents=True, exist_ok=True)
     for old in reports.iterdir():
         old.unlink()
-    if "RO_GRADLE_NOTES" in os.environ:
-        notes = Path(os.environ["RO_GRADLE_NOTES"])
+    settings = {}
+    if "RO_GRADLE_SETTINGS" in os.environ:
+        settings = json.loads(Path(os.environ["RO_GRADLE_SETTINGS"]).read_text())
+        notes = Path(settings["notes"])
         notes.mkdir(exist_ok=True)
         (notes / module).write_text(f"{module}\n{reports}")
-    pattern = os.environ.get("RO_GRADLE_CHOSEN") or ".*"
+    pattern = settings.get("chosen") or ".*"
     chosen = [source for source in sources if re.fullmatch(pattern, f"{source.stem}.class")]
     outcomes = [run_class(source, reports, calc) for source in chosen]
     return all(outcomes) or fail(f":{module}:test", "There were failing tests.")

@@ -55,3 +55,15 @@ def test_on_macos_the_profile_opens_loopback_but_not_the_servers_that_are_there(
     assert rules[-1] == '(deny network-outbound (remote ip "localhost:5432"))'
     assert '(string-append (param "COPY") "/vault")' in rules[-6]
     assert parameter.startswith(f"COPY={project.state_dir}/copies/")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("leftover", ["", "sleep 600 & "])
+def test_a_sandbox_stays_open_unless_a_test_leaves_a_process_in_it(project, leftover):
+    agents(project, step("build", {"calc.py": RIGHT}))
+    seen = project.base / "tmp/seen"
+    command = f"{leftover}cut -d' ' -f22 /proc/1/stat >> {seen}"
+    workflow(project, "auto-ralph", TASK, "--verify", command)
+    starts = seen.read_text().split()
+    assert (len(starts), len(set(starts))) == (2, 2 if leftover else 1)
+    assert not project.processes()

@@ -95,6 +95,7 @@ ECOSYSTEM = Ecosystem(
     detect_test_command=_detect_test_command,
     cache_variables=_cache_variables,
     refresh_output=_refresh_output,
+    daemons=(r"\bGradleDaemon\b", r"\bKotlinCompileDaemon\b", r"Gradle Worker Daemon"),
     loopback_commands=(r"\bgradlew?\b",),
     instrument=_instrument,
     read_results=_read_results,

@@ -1,5 +1,7 @@
 """Steers a run of Gradle through init.gradle, and reads the notes which that leaves."""
 
+import json
+import os
 import re
 from pathlib import Path
 
@@ -20,17 +22,21 @@ def instrument(run: SuiteRun, found: JvmFiles, chosen: ChosenClasses | None) -> 
         options = f"{homes.NO_DAEMONS} -Dorg.gradle.continue=true"
         return homes.add_options(run.env, options, "GRADLE_OPTS")
     has_own_choice = "org.gradle.caching" in read_manifest(workspace.folder, "gradle.properties")
-    switches = {
-        "RO_GRADLE_OFFLINE": not workspace.has_network,
-        "RO_GRADLE_REPEAT": run.is_repeat,
-        "RO_GRADLE_CACHE": not has_own_choice,
+    settings = {
+        "root": str(workspace.folder),
+        "notes": str(run.reports / NOTES),
+        "chosen": _build_pattern(chosen) if chosen else "",
+        "isOffline": not workspace.has_network,
+        "isRepeat": run.is_repeat,
+        "usesCache": not has_own_choice,
     }
+    # A file, since the daemon of an older Gradle keeps the variables that it started with.
+    settings_file = run.programs / "gradle.json"
+    files.write(settings_file, json.dumps(settings).encode())
     return {
         **homes.open_gradle_home(workspace, run.env),
-        **{name: "1" if is_on else "" for name, is_on in switches.items()},
-        "RO_GRADLE_ROOT": str(workspace.folder),
-        "RO_GRADLE_NOTES": str(run.reports / NOTES),
-        "RO_GRADLE_CHOSEN": _build_pattern(chosen) if chosen else "",
+        "GRADLE_OPTS": os.environ.get("GRADLE_OPTS", ""),  # the daemon stays in the copy's sandbox
+        "RO_GRADLE_SETTINGS": str(settings_file),
     }
 
 

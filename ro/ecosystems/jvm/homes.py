@@ -14,7 +14,7 @@ from ro.ecosystems.base import Workspace, read_manifest
 from ro.ecosystems.jvm import layout, links
 
 GRADLE_SETTINGS = ("gradle.properties", "init.gradle", "init.gradle.kts")
-# A daemon would serve the next run from inside this run's sandbox.
+# An agent's daemon would serve the next agent from inside the first one's sandbox.
 NO_DAEMONS = (
     "-Dorg.gradle.daemon=false -Dorg.gradle.project.kotlin.compiler.execution.strategy=in-process"
 )
