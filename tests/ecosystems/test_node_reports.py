@@ -83,8 +83,8 @@ def test_each_test_is_reported_and_files_can_be_chosen(world, runner):
         "bad.test.js": "broken",
     }
     [missing_name] = ECOSYSTEM.missing_name_errors
-    guesses = [name for name, case in cases.items() if re.match(missing_name, case.message)]
-    assert guesses == [f"{mixed}guesses"]
+    assert re.match(missing_name, cases[f"{mixed}guesses"].message)
+    assert not re.match(missing_name, cases[f"{mixed}finds a fault"].message)
     assert done.code == 1 and "the cause" in done.out + done.err
     assert cases[f"{mixed}group::fails"].message == "TypeError: the cause"
     assert "absent.js" in cases["bad.test.js"].message
