@@ -149,9 +149,12 @@ def run_as_task(
     chat_runs.close_chat(config.root, source.file.id)
     _move_fences(planned)
     record = start(new_run._replace(title=message or f"switch: {source.title}"))
-    session = conversation.find_last_reply(record).session
-    if session:
-        links.record(source.file.id, f"{target.name}:{session}", told.position)
+    went_on_in = conversation.find_last_reply(record).session
+    if went_on_in:
+        links.record(source.file.id, f"{target.name}:{went_on_in}", told.position)
+    if went_on_in and session not in ("", went_on_in):
+        say(f"{target.title} could not go on in its earlier chat, so a new one was told of both.")
+        fences.leave(session, f"a new chat in {target.title}")
     return record
 
 

@@ -172,6 +172,7 @@ class Reply(NamedTuple):
     is_model_only: bool = False  # the failure says nothing of the provider's other models
     notices: tuple[str, ...] = ()  # copied from the `LaunchCommand`
     windows: tuple[QuotaWindow, ...] = ()
+    is_users_chat: bool = False  # `session` holds requests that no prompt of ours repeats
     is_reset_guessed: bool = False  # `resets_at` is only the end of our own cool-down
 
 

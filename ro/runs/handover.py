@@ -13,8 +13,10 @@ def add_to_call(
     call: Call, earlier: Sequence[Reply], listener: str, changed_files: Callable[[], list[str]]
 ) -> Call:
     """Add to the prompt what the `earlier` replies' conversations hold, if anything."""
-    by_session = {reply.session: reply for reply in earlier}
-    entries = {session: _read_work(reply) for session, reply in by_session.items()}
+    entries: dict[str, list[ChatEntry]] = {}  # by session
+    for reply in earlier:
+        if reply.session not in entries:
+            entries[reply.session] = _read_work(reply)
     workers = [reply for reply in earlier if reply.answer or entries[reply.session]]
     changed = changed_files()
     if not (changed or workers):
@@ -33,7 +35,7 @@ def add_to_call(
 
 
 def _read_work(reply: Reply) -> list[ChatEntry]:
-    """Return what the agent said and did. The requests were ro's own, and are in the call."""
+    """Return what the agent said and did. A run's requests are in the call already."""
     host = hosts.host_of_provider(reply.provider)
     reader = host.load_transcripts() if host and reply.session else None
     chat = reader.find_chat(reply.session) if reader else None
@@ -41,5 +43,7 @@ def _read_work(reply: Reply) -> list[ChatEntry]:
         return []
     with suppress(OSError):
         entries = reader.read_transcript(chat.path).entries
+        if reply.is_users_chat:
+            return entries
         return [entry for entry in entries if entry.kind is not StoryKind.REQUEST]
     return []

@@ -15,6 +15,7 @@ from ro.runs.caller import Caller
 
 OPENING = "<ro-handover>"
 CLOSING = "</ro-handover>"
+TASK_HEADING = "# Task\n\n"  # before the user's words, if the briefing went with a task
 MAX_FILES = 100
 MAX_FINDINGS = 20
 MAX_FINDING = 300
@@ -60,7 +61,8 @@ def drop_own(entries: Sequence[ChatEntry]) -> list[ChatEntry]:
     kept = []
     for entry in entries:
         if entry.kind is StoryKind.REQUEST and OPENING in entry.text:
-            entry = entry._replace(text=entry.text.rpartition(CLOSING)[2].strip("`\n "))
+            after = entry.text.rpartition(CLOSING)[2]
+            entry = entry._replace(text=after.rpartition(TASK_HEADING)[2].strip())
         if entry.text and entry.text != ACKNOWLEDGEMENT:
             kept.append(entry)
     return kept

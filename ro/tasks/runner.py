@@ -111,7 +111,8 @@ class _TaskWork:
             )
         in_chat = None
         if task.session:
-            chat = Reply(Outcome.OK, session=task.session, provider=self._providers[0])
+            provider = self._providers[0]
+            chat = Reply(Outcome.OK, session=task.session, provider=provider, is_users_chat=True)
             in_chat = fallback.Continuation(chat, call)
         reply = fallback.call_with_fallback(run, self._providers, call, run.changed_files, in_chat)
         return call, reply

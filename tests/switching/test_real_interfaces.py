@@ -129,3 +129,16 @@ def test_a_format_that_is_not_known_gets_the_story_as_a_first_message(world, mod
     Window(world, "ro", "switch").shows("as a first message, because").shows("Nothing more to do")
     wait_for(lambda: claudes.requests)
     assert "ZEBRA" in claudes.requests[0] and "NOT-FOR-THE-MODEL" not in claudes.requests[0]
+
+
+def test_without_a_terminal_there_and_back_while_codex_holds_its_thread(world, models):
+    claudes, codexs = models
+    Window(world, "codex", "Build the ZEBRA exporter").shows("Nothing more to do.")
+    claudes.replies = [claude.Text("OKAPI is done.")]
+    world.ro("switch", "finish it").expect()
+    assert_told(claudes.requests[0], "ZEBRA", "finish it")
+    world.ro("switch", "and now").expect()
+    assert_told(codexs.requests[-1], "ZEBRA", "OKAPI", "and now")
+    world.ro("switch", "once more").expect()
+    original, _, new = claudes.requests[-1].rpartition("<ro-handover>")
+    assert "OKAPI is done" in original and "and now" in new and "once more" in new
