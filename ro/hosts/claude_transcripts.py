@@ -123,35 +123,40 @@ def _find_live_rows(parents: dict[str, str]) -> set[str]:
 
 def _list_blocks(row: Json) -> list[Json]:
     """Return what a row says. A limit notice looks like the model's words, and is not."""
-    match row:
-        case {"isApiErrorMessage": True} | {"isMeta": True} | {"message": {"model": "<synthetic>"}}:
+    # This and `_read_block` see every row, and `match` would be much slower.
+    message = row.get("message")
+    attachment = row.get("attachment")
+    if row.get("isApiErrorMessage") or row.get("isMeta"):
+        return []
+    if isinstance(message, dict) and row.get("type") in ("user", "assistant"):
+        if message.get("model") == "<synthetic>":
             return []
-        case {"type": "user" | "assistant", "message": {"content": content}}:
-            pass
-        case {"attachment": {"type": "queued_command", "prompt": content}}:  # typed in mid-turn
-            pass
-        case _:
-            return []
+        content = message.get("content")
+    elif isinstance(attachment, dict) and attachment.get("type") == "queued_command":
+        content = attachment.get("prompt")  # typed in the middle of a turn
+    else:
+        return []
     if isinstance(content, list):
         return [block for block in content if isinstance(block, dict)]
     return [{"type": "text", "text": content}]
 
 
 def _read_block(row: Json, block: Json, position: int) -> ChatEntry | None:
-    match block:
-        case {"type": "tool_use", "name": str(name), "input": dict(arguments)}:
-            return _read_call(name, arguments, position)
-        case {"type": "thinking", "thinking": str(text)}:
-            return ChatEntry(StoryKind.THOUGHT, text, position)
-        case {"type": "text", "text": str(text)} if row.get("type") == "assistant":
-            return ChatEntry(StoryKind.SAID, text, position)
-        case {"type": "text", "text": str(text)} if row.get("isCompactSummary"):
-            return ChatEntry(StoryKind.SUMMARY, text, position)
-        case {"type": "text", "text": str(text)}:
-            return _read_prompt(text, position)
-        case {"type": "image"}:
-            return ChatEntry(StoryKind.REQUEST, transcripts.IMAGE, position)
-    return None
+    kind = block.get("type")
+    if kind == "tool_use" and isinstance(block.get("input"), dict):
+        return _read_call(str(block.get("name")), block["input"], position)
+    if kind == "image":
+        return ChatEntry(StoryKind.REQUEST, transcripts.IMAGE, position)
+    text = block.get("thinking" if kind == "thinking" else "text")
+    if not isinstance(text, str):
+        return None
+    if kind == "thinking":
+        return ChatEntry(StoryKind.THOUGHT, text, position)
+    if row.get("type") == "assistant":
+        return ChatEntry(StoryKind.SAID, text, position)
+    if row.get("isCompactSummary"):
+        return ChatEntry(StoryKind.SUMMARY, text, position)
+    return _read_prompt(text, position)
 
 
 def _read_prompt(text: str, position: int) -> ChatEntry | None:

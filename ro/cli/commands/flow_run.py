@@ -127,11 +127,12 @@ def _start(
 
     config = run_options.ask_for_trust(config)
     caller = Caller.from_environment()
+    is_attended = caller.is_person and output.can_ask() and not common.launch.background
     dialog = UserDialog(
         say=output.say,
         confirm_spending=partial(output.confirm, yes=common.yes),
         confirm_trust=output.confirm if trust_prompt.can_ask(caller) else None,
-        confirms_plan=not common.yes,
+        confirms_plan=is_attended and not common.yes,
     )
     new_run = workflows.prepare(invocation, config, dialog)
     if common.launch.background or common.launch.json or not output.can_ask():
