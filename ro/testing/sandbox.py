@@ -26,7 +26,7 @@ def keyless_environment(caller: Caller) -> dict[str, str | None]:
 
 
 def build_command_line(config: Config, command: str, env: Mapping[str, str]) -> list[str]:
-    """Wrap a shell command for any sandbox. `env` is set inside the sandbox, where no policy can drop it."""
+    """Wrap a shell command. `env` is set inside the sandbox, where no policy can drop it."""
     # The cap is on data, since Node, Go and Java reserve far more address space than they use.
     # macOS refuses any useful cap; there `child.run` measures the processes instead.
     capped = f'ulimit -d {config[TEST_MEMORY] * 1024} 2>/dev/null; exec /bin/sh -c "$0"'

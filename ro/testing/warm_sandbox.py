@@ -1,7 +1,10 @@
 """Keeps a copy's sandbox open between test runs, which spares its start and a build daemon's."""
 
+import contextvars
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from ro import ecosystems
@@ -49,7 +52,10 @@ class WarmSandbox:
 
     def _open(self, confined_by: CommandSandbox) -> WaitingShell:
         env = sandbox.keyless_environment(self._run.caller)
-        child = Child([*confined_by.prefix, "/bin/sh"], self._folder, env, merge=True)
+        start = partial(Child, [*confined_by.prefix, "/bin/sh"], self._folder, env, merge=True)
+        # bubblewrap dies with the thread that started it, and the caller's may end before it.
+        own_thread = self._cleanup.enter_context(ThreadPoolExecutor(1))
+        child = own_thread.submit(contextvars.copy_context().run, start).result()
         self._shell = WaitingShell(self._cleanup.enter_context(child))
         self._confined_by = confined_by
         return self._shell

@@ -106,7 +106,7 @@ class Defence:
             )
 
     def _remove_tests(self, *statuses: str) -> None:
-        """Take the attacks of these statuses out of the work, and leave the others in their files."""
+        """Take such attacks out of the work, and leave the others in their files."""
         work = self._context.work
         for group in self._groups:
             unwanted = self._list(*statuses, within=group)
