@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from ro import hosts, store, templates
 from ro.config.layers import Config
@@ -69,7 +70,9 @@ def describe(window: QuotaWindow) -> str:
 def _read_transcripts(provider: str, session: str = "") -> list[QuotaWindow]:
     host = hosts.host_of_provider(provider)
     reader = host.load_transcripts() if host else None
-    return reader.read_quota(session) if reader else []
+    with suppress(OSError):  # the host may be clearing its folders, which must not fail a run
+        return reader.read_quota(session) if reader else []
+    return []
 
 
 def _window_from_row(row: sqlite3.Row) -> QuotaWindow:

@@ -15,7 +15,8 @@ LOG = f"{'noise ' * 3000}\n{PASSWORD}\nFAILED test_zebra\n"
 
 
 def transcripts(world):
-    found = [*world.home.glob(".claude/projects/*/*.jsonl"), *world.home.rglob("rollout-*.jsonl")]
+    patterns = (".claude/projects/*/*.jsonl", ".codex/sessions/*/*/*/*.jsonl")
+    found = [path for pattern in patterns for path in world.home.glob(pattern)]
     return {path: path.read_bytes() for path in found}
 
 
@@ -46,7 +47,8 @@ def test_from_claude_at_its_limit_to_codex_and_back(world, models):
     claudes.replies = [claude.ToolCall("Bash", {"command": "cat log"}), write(world, "half.py")]
     claudes.replies += [limit, limit]
     first = Window(world, "claude", f"Build the ZEBRA exporter with {TOKEN}").shows("hit your")
-    first.type("anyone there").shows("run `ro switch` in a terminal").shows("hit your")
+    first.type("anyone there").shows("run `ro switch` in a terminal")
+    wait_for(lambda: len(claudes.requests) == 4)
     before = transcripts(world)
 
     codexs.replies = [codex.Patch("whole.py", "g = 1"), codex.Text(f"OKAPI is done; {PASSWORD}")]
@@ -76,7 +78,8 @@ def test_from_codex_at_its_limit_to_claude_and_back(world, models):
     codexs.replies = [codex.Shell("cat log"), codex.Patch("half.py", "def g(:"), limit, limit]
     first = Window(world, "ro", "open", "--new").shows(READY["codex"])
     first.type(f"Build with {TOKEN} the ZEBRA").shows("hit your")
-    first.type("anyone there").shows("run `ro switch` in a terminal").shows("hit your")
+    first.type("anyone there").shows("run `ro switch` in a terminal")
+    wait_for(lambda: b"".join(transcripts(world).values()).count(b"usage_limit_exceeded") == 2)
     before = transcripts(world)
 
     claudes.replies = [write(world, "whole.py"), claude.Text("OKAPI is done.")]
