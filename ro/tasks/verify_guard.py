@@ -37,7 +37,7 @@ def judge(run: Run, task: TaskRequest, command: str, author: str) -> list[Change
             f"{each.words}\n{each.piped}" for each in requests if isinstance(each, TaskRequest)
         ]
         asked = "\n".join(words).strip()
-        case = RulingCase(asked, start_tree, tree, originals, changes, untestable=untestable)
+        case = RulingCase(asked, start_tree, tree, originals, changes, len(chain), untestable)
         changes = ruling.rule(run, provider_choice.pick_checkers(run.config, author), case)
     return [each for each in changes if each.test not in untestable or each.ruling == REFUSED]
 

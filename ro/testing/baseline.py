@@ -9,6 +9,7 @@ from ro.errors import FAILED, RoError
 from ro.git import object_store, trees
 from ro.providers.protocol import CommandSandbox
 from ro.runs.context import Run
+from ro.snapshots import capture
 from ro.testing import caches, execution, file_kinds, flaky, sandbox
 from ro.testing.copy_pool import ReadyCopy
 from ro.testing.execution import SuiteJob
@@ -89,7 +90,6 @@ class BaselineTrial:
             outside = self._test_copy(sandbox.NO_SANDBOX, chosen)
             if set(suspects) <= set(_list_own_failures(results, outside)):
                 return results, _describe_failure(results, suspects[0])
-            results = outside if outside.failed.keys() >= set(suspects) else results
         raise self._build_copy_error(_describe_failure(results, suspects[0]), results.output)
 
     def _test_copy(
@@ -103,15 +103,20 @@ class BaselineTrial:
         return ready.run_tests(job, confined_by)
 
     def _test_project(self, chosen: ChosenTests | None) -> SuiteResults:
-        """Run the failed tests as the user would, unless nothing may be written there."""
-        config = self._run.config
-        if config[ACCESS] == "read":
+        """Run some tests as the user would, unless the project is read-only or has other code."""
+        run = self._run
+        tree = self._ready.copy.tree
+        if run.config[ACCESS] == "read" or capture.take_snapshot(run.root).tree != tree:
             return self._test_copy(sandbox.NO_SANDBOX, chosen)
-        self._run.say("Some tests did not pass in the copy, so they are tried in the project.")
-        workspace = caches.open_workspace(config, caches.TESTS)
+        run.say("Some tests did not pass in the copy, so they are tried in the project.")
+        workspace = caches.open_workspace(run.config, caches.TESTS)
         job = self._job._replace(chosen=chosen, is_repeat=True)
-        with closing(WarmSandbox(self._run, workspace.folder)) as shell:
-            return execution.run_tests(self._run, job, workspace, shell)
+        with closing(WarmSandbox(run, workspace.folder)) as shell:
+            results = execution.run_tests(run, job, workspace, shell)
+        changes = capture.list_changes(run.root, tree, capture.take_snapshot(run.root).tree)
+        if changes:
+            run.say(f"That run of the tests wrote: {', '.join(each.path for each in changes)}")
+        return results
 
     def _require_same_skips(self, results: SuiteResults) -> None:
         """Refuse a copy in which tests are skipped for lack of an ignored file that tests name."""

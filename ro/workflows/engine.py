@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 from ro.errors import CANCELLED, FAILED, OK, UNAVAILABLE, USAGE, Cancelled, RoError
 from ro.runs.context import Run, RunResult
+from ro.runs.cost_limit import CostLimitReached
 from ro.runs.fallback import NoAnswer
 from ro.runs.requests import WorkflowRequest
 from ro.snapshots import checkouts
@@ -87,7 +88,7 @@ def _end_interrupted(context: WorkflowContext, error: RoError) -> RunResult:
         advice = f"`{resume} --max-calls N` continues it, with a higher limit."
         return _fail(FAILED, f"{error}\n{advice}")
     message = str(error)
-    if context.journal.has_progress:
+    if context.journal.has_progress and not isinstance(error, CostLimitReached):  # it says how
         message += f"\n`{resume}` continues it."
     is_out_of_time = isinstance(error, NoAnswer) and error.out_of_time
     if is_out_of_time or context.log.blocking_findings:
