@@ -32,6 +32,12 @@ ALL = "go test ./..."
 TASK = "add Half"
 EVEN = check("Even", "Half(4) == 2")
 ODD = check("Odd", "Half(3) == 1.5")
+KIT = """package kit
+
+import "os/exec"
+
+func Run() error { return exec.Command("go", "run", "../tool").Run() }
+"""
 
 
 def package(name, *functions, imports=()):
@@ -101,12 +107,15 @@ def test_what_the_cache_cannot_see_is_run_again(world):
     reads = function("Data", 'if _, e := os.Stat("../data"); e != nil { t.Fail() }')
     files = {"tool/main.go": "package main\n\nfunc main() {}\n", "data": ""}
     files |= package("outer", runs, imports=["os/exec"]) | package("lib", reads, imports=["os"])
+    files["kit/kit.go"] = KIT
+    files |= package("via", check("Kit", "kit.Run() == nil"), imports=[f"{ROOT}/kit"])
     make_project(world, {**files, "lib/go.mod": "module lib\n"})
-    command = "go test ./outer; cd lib && go test ."
+    command = "go test ./outer ./via; cd lib && go test ."
     assert not run_suite(world, command).failed
     world.write("tool/main.go", "package main\n\nfunc main() { panic(1) }\n")
     (world.project / "data").unlink()
-    assert list(run_suite(world, command).failed) == [f"{ROOT}/outer::TestTool", "lib::TestData"]
+    expected = {f"{ROOT}/outer::TestTool", f"{ROOT}/via::TestKit", "lib::TestData"}
+    assert set(run_suite(world, command).failed) == expected
 
 
 def test_nested_modules_and_workspaces_are_tested_whole(world):

@@ -24,8 +24,12 @@ _LISTING = (
     "{{.ImportPath}}\t{{.Dir}}\t{{.Root}}"
     "{{range .TestGoFiles}}\t{{.}}{{end}}{{range .XTestGoFiles}}\t{{.}}{{end}}"
 )
+_DEPENDENCY_LISTING = (
+    '{{if not .Standard}}{{.ImportPath}}\t{{.Dir}}\t{{join .Imports ","}}'
+    "{{range .GoFiles}}\t{{.}}{{end}}{{range .CgoFiles}}\t{{.}}{{end}}{{end}}"
+)
 # Go's cache knows neither what a test's child process reads, nor files outside the module.
-_STARTS_PROGRAMS = r'"os/exec"|/(gexec|icmd)"'
+_STARTS_PROGRAMS = r'"os/exec"|/(gexec|icmd|execabs|testscript|analysistest|go/packages)"'
 _LEAVES_FOLDER = r'"\.\.[/"]'
 MAX_RESTARTS = 100
 
@@ -66,7 +70,14 @@ class GoTestCall(NamedTuple):
 class GoPackage(NamedTuple):
     folder: str
     tests: dict[str, str]  # the file of each
-    can_be_stale: bool  # in the cache of test results
+    is_nested: bool  # in a module that is not the whole project
+
+
+class GoCode(NamedTuple):
+    """A package, as it is built into a test program."""
+
+    imports: list[str]
+    files: list[str]
 
 
 class PackageProgress:
@@ -144,8 +155,7 @@ class GoTestSession:
             return 0
         code, progress = self._test(call, tests, self._settings["is_repeat"])
         known = {name: self._packages[name] for name in progress if name in self._packages}
-        doubtful = [name for name in known if progress[name].is_cached]
-        doubtful = [name for name in doubtful if known[name].can_be_stale]
+        doubtful = self._select_doubtful([name for name in known if progress[name].is_cached])
         if doubtful:
             again, fresh = self._test(self._narrow(doubtful), tests, is_fresh=True)
             code = code or again
@@ -169,6 +179,21 @@ class GoTestSession:
             return None, []
         tests = [] if not chosen["tests"] or self._has_own_filter() else chosen["tests"]
         return self._call._replace(patterns=folders), tests
+
+    def _select_doubtful(self, cached: list[str]) -> list[str]:
+        """Return the packages whose tests can reach code that does what Go's cache cannot see."""
+        if not cached:
+            return []
+        code = _read_own_code(self._narrow(cached), self._settings["folder"])
+        starting = _find_users(code, _STARTS_PROGRAMS)
+        leaving = _find_users(code, _LEAVES_FOLDER)
+        return [
+            name
+            for name in cached
+            if f"{name}.test" not in code
+            or f"{name}.test" in starting
+            or (f"{name}.test" in leaving and self._packages[name].is_nested)
+        ]
 
     def _finish_crashed(self, name: str, waiting: list[str]) -> None:
         if not waiting or self._has_own_filter():
@@ -262,30 +287,63 @@ def _list_packages(call: GoTestCall, project: str) -> dict[str, GoPackage]:
     """Return the packages that a call names, or none if it names files or Go cannot tell."""
     if any(pattern.endswith(".go") for pattern in call.patterns):
         return {}
-    flags = [*call.select_words("C"), *call.select_words(f"{_LOADING_FLAGS}|race")]
-    options = ["-e", "-find", "-buildvcs=false", "-f", _LISTING]
-    listing = _capture([call.start[0], "list", *flags, *options, *call.patterns])
-    rows = [line.split("\t") for line in listing.splitlines()]
+    rows = _run_go_list(call, "-find", "-f", _LISTING)
     if not all(len(row) > 2 and row[1] for row in rows):
         return {}
     return {
-        name: _read_package(folder, names, is_nested=module != project)
+        name: GoPackage(folder, _find_tests(folder, names), is_nested=module != project)
         for name, folder, module, *names in rows
     }
 
 
-def _read_package(folder: str, names: list[str], is_nested: bool) -> GoPackage:
+def _find_tests(folder: str, names: list[str]) -> dict[str, str]:
     tests: dict[str, str] = {}
-    signs = f"{_STARTS_PROGRAMS}|{_LEAVES_FOLDER}" if is_nested else _STARTS_PROGRAMS
-    can_be_stale = False
     for name in names:
         path = os.path.join(folder, name)
-        with open(path, encoding="utf-8", errors="replace") as file:
-            text = file.read()
-        found = re.findall(r"(?m)^func\s+((?:Test|Fuzz|Example)\w*)\s*\(", text)
+        found = re.findall(r"(?m)^func\s+((?:Test|Fuzz|Example)\w*)\s*\(", _read_text(path))
         tests |= {test: path for test in found if test != "TestMain"}
-        can_be_stale |= bool(re.search(signs, text))
-    return GoPackage(folder, tests, can_be_stale)
+    return tests
+
+
+def _read_own_code(call: GoTestCall, project: str) -> dict[str, GoCode]:
+    """Return the project's own packages in a call's test programs, each of which is `NAME.test`."""
+    code = {}
+    rows = _run_go_list(call, "-deps", "-test", "-f", _DEPENDENCY_LISTING)
+    inside = f"{os.path.realpath(project)}/"
+    for name, folder, imports, *names in (row for row in rows if len(row) > 2):
+        place = f"{os.path.realpath(folder)}/"
+        if place.startswith(inside) and "/vendor/" not in place[len(inside) - 1 :]:
+            sources = [os.path.join(folder, each) for each in names if each.endswith(".go")]
+            code[name] = GoCode(imports.split(","), sources)
+    return code
+
+
+def _find_users(code: dict[str, GoCode], pattern: str) -> set[str]:
+    """Return the packages whose code has a pattern, and all that import those."""
+    importers = defaultdict(list)
+    pending = []
+    for name, package in code.items():
+        for imported in package.imports:
+            importers[imported].append(name)
+        if any(re.search(pattern, _read_text(path)) for path in package.files):
+            pending.append(name)
+    found = set()
+    while pending:
+        name = pending.pop()
+        found.add(name)
+        pending += importers.pop(name, ())
+    return found
+
+
+def _run_go_list(call: GoTestCall, *options: str) -> list[list[str]]:
+    flags = [*call.select_words("C"), *call.select_words(f"{_LOADING_FLAGS}|race")]
+    argv = [call.start[0], "list", *flags, "-e", "-buildvcs=false", *options, *call.patterns]
+    return [line.split("\t") for line in _capture(argv).splitlines()]
+
+
+def _read_text(path: str) -> str:
+    with open(path, encoding="utf-8", errors="replace") as file:
+        return file.read()
 
 
 def _capture(argv: list[str]) -> str:
