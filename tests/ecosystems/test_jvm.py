@@ -156,7 +156,15 @@ GOAL = "[ERROR] Failed to execute goal org.example:{}:1.0:run (default) on proje
     [
         (f"[ERROR] There are test failures.\n{CRASH}[INFO] BUILD SUCCESS\n", {TWICE: "failed"}),
         ("".join(f"[ERROR] {line}\n" for line in CRASH.splitlines()), {TWICE: "failed"}),
-        ("[ERROR] There are test failures.\n", {"(tests without a report)": "failed"}),
+        *(
+            (f"{line}\n[INFO] BUILD SUCCESS\n", {"(tests without a report)": "failed"})
+            for line in (
+                "[ERROR] There are test failures.",
+                "[ERROR] Tests run: 2, Failures: 0, Errors: 1, Skipped: 0",
+                "*** 2 TESTS FAILED ***",
+                "[WARNING] 1 build failed. See console output above for details.",
+            )
+        ),
         (
             "Execution failed for task ':app:test'.\n> Test process encountered a problem.\n",
             {"(tests without a report)": "broken"},
@@ -177,11 +185,21 @@ def test_a_failure_that_only_the_output_shows_counts(world, workspace, output, a
 
 
 @pytest.mark.parametrize(
-    ("command", "is_ignored"),
-    [("mvn test 2>&1", True), ("mvn test | tail", False), ("sh check.sh", False)],
+    ("command", "files", "is_ignored"),
+    [
+        ("cd . && ./mvnw -q test -Dx=1 2>&1", {}, True),
+        ("mvn test | tail", {}, False),
+        ("mvn test && mvn clean", {}, False),
+        ("mvn test -l log", {}, False),
+        ("make", {"Makefile": "all:\n\tsh ci.sh\n", "ci.sh": "./mvnw test >log\n"}, False),
+        ("mvn test", {"app/pom.xml": "<artifactId>scalatest-maven-plugin</artifactId>"}, False),
+        ("mvn test", {".mvn/jvm.config": "-Dorg.slf4j.simpleLogger.showDateTime=true"}, False),
+    ],
 )
-def test_maven_keeps_its_exit_code_if_its_output_is_hidden(world, workspace, command, is_ignored):
-    write_all(world, POMS | {"check.sh": "./mvnw test >log\n"})
+def test_maven_keeps_its_exit_code_if_nothing_else_would_show_a_failure(
+    world, workspace, command, files, is_ignored
+):
+    write_all(world, POMS | files)
     options = ECOSYSTEM.instrument(prepare(world, workspace, command))["MAVEN_OPTS"]
     assert ("failure.ignore" in options) == is_ignored
 
@@ -259,6 +277,22 @@ def test_mavens_output_stays_only_where_no_change_can_reach(world, changed, left
         if ECOSYSTEM.refresh_output(world.project, f"{module}/target", [changed]):
             kept[module] = sorted(os.listdir(world.project / module / "target"))
     assert kept == left
+
+
+@pytest.mark.parametrize(("changed", "is_kept"), [(CALC, True), ("app/src/test/data/a.csv", False)])
+def test_gradles_results_stay_only_if_it_sees_the_change(world, changed, is_kept):
+    write_all(
+        world, {"build.gradle": "", "app/build/classes/A": "", "app/build/test-results/A": ""}
+    )
+    assert ECOSYSTEM.refresh_output(world.project, "app/build", [changed])
+    assert (world.project / "app/build/test-results").exists() == is_kept
+
+
+def test_mavens_variables_get_no_path_with_a_space(world, workspace):
+    write_all(world, POMS)
+    caches = world.write(world.base / "my caches/a", "").parent
+    spaced = workspace._replace(caches=caches, output=None, has_network=True)
+    assert list(ECOSYSTEM.cache_variables(spaced)) == ["MAVEN_USER_HOME"]
 
 
 def test_a_name_under_src_main_is_no_test():

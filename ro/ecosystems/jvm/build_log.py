@@ -13,6 +13,7 @@ NO_NETWORK = "(`--access network` lets it download)"
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MAY_MATTER = re.compile(
     r"\[ERROR\]|\[INFO\] (BUILD|No tests)|[/:]|> |e: |[\w.$]+$"
+    r"|\*\*\* |\[WARNING\] \d"
     r"|Execution failed|BUILD |FAILURE:|Crashed tests:|The forked|There was|org\.apache\.maven"
 )
 _COMPILER_ERROR = re.compile(
@@ -27,7 +28,11 @@ _CRASHED = re.compile(
     r"(\[ERROR\] .*)?(The forked VM terminated|There was (a timeout|an error) .*in the fork)"
     r"|> (Process 'Gradle Test Executor|Test process encountered|Could not complete execution)"
 )
-_TESTS_FAILED = re.compile(r"\[ERROR\] .*There (are|were) test failures|> There were failing tests")
+_TESTS_FAILED = re.compile(
+    r"\[ERROR\] .*There (are|were) test failures|> There were failing tests"
+    r"|\[ERROR\] Tests run: [\w:, ]*$"  # Surefire 3 says only this of tests that throw
+    r"|\*\*\* (\d+ \w+ (FAILED|ABORTED)|RUN ABORTED)|\[WARNING\] \d+ builds? failed"
+)
 _UNRESOLVED = re.compile(r"Could not (resolve|transfer)|could not be resolved|No cached version")
 
 

@@ -60,6 +60,8 @@ def _open_maven_home(workspace: Workspace, build: Path) -> dict[str, str]:
     users = Path(os.environ.get("MAVEN_USER_HOME") or Path.home() / ".m2").absolute()
     _link_distributions(workspace, users, home)
     variables = {"MAVEN_USER_HOME": str(home)}  # which only the wrapper reads
+    if re.search(r"\s", str(home)):
+        return variables  # Maven would split the path, and then not start
     if not (workspace.has_network or _can_chain_repositories(build)):
         return variables  # it needs the user's repository, and has nothing to add to it
     # A link, since Maven's variables cannot hold a path with a space.

@@ -10,13 +10,20 @@ from ro.ecosystems.jvm import homes
 from ro.ecosystems.jvm.choice import ChosenClasses
 from ro.ecosystems.jvm.layout import JvmFiles
 
-_DIVERTED = r"(?im)\bmvnw?[)}]? .*(>(?!&)|(?<!\|)\|(?!\|)| -l |--log-file)"
+_CALL = r"(?im)\bmvnw?[)}]? .*"
+# Its output goes elsewhere, or something follows that a failure should stop.
+_NEEDS_EXIT_CODE = r">(?!&)|\||&&| -l |--log-file|\bdeploy\b"
+# These move the reports, change the output, or run tests that have no report.
+_HIDES_FAILURES = (
+    r"disableXmlReport|<disable>|reportsDirectory|--log-file|(?m:^-l\b)|simpleLogger"
+    r"|\b(scalatest|specs2|invoker|frontend|tycho|clojure|jasmine|karma)[\w-]*-plugin"
+)
 
 
 def instrument(run: SuiteRun, found: JvmFiles, chosen: ChosenClasses | None) -> dict[str, str]:
     if not found.poms:
         return {}
-    paths = [*found.poms, ".mvn/maven.config"]
+    paths = [*found.poms, ".mvn/maven.config", ".mvn/jvm.config"]
     settings = "\n".join(read_manifest(run.workspace.folder, path) for path in paths)
     properties = []
     # Else Maven skips the modules that depend on one with a failure.
@@ -32,10 +39,17 @@ def instrument(run: SuiteRun, found: JvmFiles, chosen: ChosenClasses | None) -> 
 
 def _shows_failures(run: SuiteRun, settings: str) -> bool:
     """Whether the reports and the output will show a failure or a crash without the exit code."""
-    scripts = {"Makefile", "package.json", *re.findall(r"[\w./-]{1,200}", run.command)}
-    texts = [run.command, *(read_manifest(run.workspace.folder, name) for name in scripts)]
-    is_diverted = any(re.search(_DIVERTED, text) for text in texts)
-    return not (is_diverted or re.search("disableXmlReport|<disable>|--log-file", settings))
+    names = {"Makefile", "package.json", *re.findall(r"[\w./-]{1,200}", run.command)}
+    scripts = ""
+    if not re.search(_CALL, run.command):
+        scripts = "\n".join(read_manifest(run.workspace.folder, name) for name in names)
+        if re.search(r">(?!&)|\|", run.command) or re.search(r"\.sh\b", scripts):
+            return False
+    calls = "\n".join(re.findall(_CALL, f"{run.command}\n{scripts}"))
+    options = [calls, settings, run.env.get("MAVEN_OPTS", ""), run.env.get("MAVEN_ARGS", "")]
+    if re.search(_NEEDS_EXIT_CODE, calls) or re.search(_HIDES_FAILURES, "\n".join(options)):
+        return False
+    return bool(calls)
 
 
 def _can_filter(chosen: ChosenClasses, settings: str) -> bool:

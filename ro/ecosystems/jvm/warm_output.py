@@ -24,9 +24,14 @@ def refresh(root: Path, path: str, changed: Sequence[str]) -> bool:
     if not _is_gradle_module(root, module):
         return False
     # Gradle tracks its tasks' inputs, but not the other files that a test reads.
-    if name == "build" and not all(re.search(r"(^|/)src/", each) for each in changed):
+    if name == "build" and not all(map(_is_compiled, changed)):
         return _remove_all(output, ["test-results"])
     return True
+
+
+def _is_compiled(path: str) -> bool:
+    is_in_sources = re.search(r"(^|/)src/\w+/(java|kotlin|groovy|scala)/", path)
+    return bool(is_in_sources) and path.endswith(layout.SOURCE_SUFFIXES)
 
 
 def _is_gradle_module(root: Path, module: str) -> bool:
