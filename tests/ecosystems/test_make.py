@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ro.ecosystems import tap
+from ro.ecosystems import junit, tap
 from ro.ecosystems.base import UnreadableReport
 from tests.ecosystems.lab import attack_statuses, changed_tests, workflow
 from tests.workflows.sample import both, review, ruling, step
@@ -41,6 +41,15 @@ def test_tap_is_read_whole_or_not_at_all(cases):
     assert tap.read(points) is None
     with pytest.raises(UnreadableReport):
         tap.read(lines[:-1])
+
+
+def test_a_script_that_a_report_names_by_its_full_path_is_an_ordinary_test(tmp_path):
+    cases = (
+        f'<testcase name="{tmp_path}/a.sh"/><testcase name="{tmp_path}/b.sh"><failure/></testcase>'
+    )
+    (tmp_path / "junit.xml").write_text(f"<testsuite>{cases}</testsuite>")
+    found = junit.read([tmp_path / "junit.xml"], tmp_path)
+    assert {case.name: case.status for case in found} == {"a.sh": "passed", "b.sh": "failed"}
 
 
 def test_a_new_target_stays_and_a_hollowed_one_is_caught(world):
