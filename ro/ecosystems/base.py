@@ -59,6 +59,8 @@ class UnreadableReport(Exception):
 # Takes a file whose tests are wanted and another version of it, and returns that version with
 # those tests in place of its own. It is unchanged if the two have the same tests.
 Graft = Callable[[bytes, bytes], bytes]
+# Takes a path in a tree, and returns that file's content, or nothing if there is no such file.
+ReadPath = Callable[[str], bytes]
 
 
 class Ecosystem(NamedTuple):
@@ -115,6 +117,12 @@ class Ecosystem(NamedTuple):
     runner_sections: Mapping[str, Graft] = {}
     # By a glob for its name, a pattern for code that makes any file a plugin of the runner.
     runner_code: Mapping[str, str] = {}
+    # The names of the runner's settings that load a file, such as one that sets the tests up.
+    set_up_settings: tuple[str, ...] = ()
+    # Takes a file with such a setting and its content, and returns whether that loads a path.
+    loads_file: Callable[[str, bytes, str], bool] = lambda config_path, config, path: False
+    # By a glob for its name, whether a source file is built for tests alone, as its tree shows.
+    test_only_code: Mapping[str, Callable[[str, ReadPath], bool]] = {}
     # By a glob for its name, the graft for a source file that can hold tests.
     inline_tests: Mapping[str, Graft] = {}
     # By a glob for its name, a pattern for code with which a test file can affect other tests.

@@ -19,12 +19,16 @@ _TEST_NAME = (
 )
 _DATA_FOLDERS = {"fixtures", "golden", "snapshots", "spec"}
 _SOURCE_SUFFIXES = (".py", ".go", ".rs", ".java", ".kt", ".ts", ".js", ".c", ".cpp")
-CHECK_SCRIPT_NAME = r"test|check|verify"
+# Not `latest.py`, `checksum.c` or `verify.c`: with its old code, the old tests would always pass.
+CHECK_SCRIPT_NAME = (
+    r"(?<!la)(?<!con)(?<!at)test|(Tests?|check(s|all)?)(?![a-z])"
+    r"|verify(?![a-z]|.*\.(c|cc|cpp|h|go|rs)$)"
+)
 
 
 def is_test_module(path: str) -> bool:
     """Whether a runner would look for tests in this file."""
-    return any(re.fullmatch(_TEST_NAME, name) for name in (os.path.basename(path), path))
+    return any(re.fullmatch(_TEST_NAME, name) for name in (os.path.basename(path), f"/{path}"))
 
 
 def is_test_file(path: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ro.ecosystems.base import CaseResult, Ecosystem, SuiteRun, Workspace
-from ro.ecosystems.node import caches, grafts, manifests
+from ro.ecosystems.node import caches, grafts, manifests, set_up_files
 
 
 def _plan_install(workspace: Workspace, changed: Sequence[str]) -> str:
@@ -74,5 +74,7 @@ ECOSYSTEM = Ecosystem(
     # Jest uses a mock of a package without being asked.
     runner_stand_ins=("__mocks__/*", "*/__mocks__/*"),
     runner_sections={manifests.MANIFEST: grafts.graft_manifest},
+    set_up_settings=set_up_files.SETTINGS,
+    loads_file=set_up_files.names_file,
     inline_tests=dict.fromkeys(("*.[jt]s", "*.[jt]sx", "*.m[jt]s"), grafts.graft_inline_tests),
 )

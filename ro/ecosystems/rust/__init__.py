@@ -5,7 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ro.ecosystems import sections, subprojects
-from ro.ecosystems.base import CaseResult, Ecosystem, SuiteRun, Workspace, has_any, read_manifest
+from ro.ecosystems.base import (
+    CaseResult,
+    Ecosystem,
+    ReadPath,
+    SuiteRun,
+    Workspace,
+    has_any,
+    read_manifest,
+)
 
 MANIFEST = "Cargo.toml"
 _COMMANDS = ("cargo test", "cargo t", "cargo nextest")
@@ -93,6 +101,12 @@ def _graft_tests(source: bytes, target: bytes) -> bytes:
     return inline_tests.graft(source, target)
 
 
+def _is_test_only(path: str, read: ReadPath) -> bool:
+    from ro.ecosystems.rust import modules
+
+    return modules.is_test_only(path, read)
+
+
 ECOSYSTEM = Ecosystem(
     name="rust",
     manifests=(MANIFEST,),
@@ -107,5 +121,6 @@ ECOSYSTEM = Ecosystem(
     runner_files=("nextest.toml",),
     runner_stand_ins=(".cargo/config*", "*/.cargo/config*"),
     runner_sections={MANIFEST: sections.graft_toml(*_TEST_SWITCHES)},
+    test_only_code={"*.rs": _is_test_only},
     inline_tests={"*.rs": _graft_tests},
 )

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from ro.ecosystems.rust import items
@@ -38,6 +39,21 @@ def graft(source: bytes, target: bytes) -> bytes:
         pieces += [target[position : edit.start], edit.text]
         position = edit.end
     return b"".join([*pieces, target[position:]])
+
+
+@lru_cache(maxsize=64)  # each changed file of a crate asks about its root
+def list_test_modules(source: bytes) -> frozenset[bytes]:
+    """Return the names of the modules that a file declares for tests alone."""
+    if b"test" not in source:
+        return frozenset()
+    try:
+        block = items.parse(source)
+    except ValueError:
+        return frozenset()
+    modules = [item for item in block.items if item.key.startswith(b"mod ")]
+    if not _is_only_in_tests(block.attributes):
+        modules = list(filter(_is_test, modules))
+    return frozenset(item.key.removeprefix(b"mod ") for item in modules)
 
 
 def _list_edits(source: bytes, wanted: RustBlock, present: RustBlock) -> Iterator[SourceEdit]:
