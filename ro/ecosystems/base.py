@@ -148,9 +148,9 @@ def command_if_present(name: str, command: str) -> Callable[[Path], str]:
     return lambda root: command if has_any(root, name) else ""
 
 
-def appended(run: SuiteRun, variable: str, value: str) -> dict[str, str]:
-    """Return the variable with this value after whatever the run has in it."""
-    return {variable: f"{run.env.get(variable, '')} {value}".strip()}
+def add_options(env: Mapping[str, str], options: str, *names: str) -> dict[str, str]:
+    """Return these variables with the options after what they hold."""
+    return {name: f"{env.get(name, '')} {options}".strip() for name in names}
 
 
 def wrap_program(run: SuiteRun, name: str, script: str) -> None:

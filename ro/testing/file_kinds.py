@@ -18,7 +18,10 @@ _TEST_NAME = (
     rf"test(s|[_-][^/]*)?\.\w+|.*[._-]test\.\w+|.*\.(t|bats|feature)|{ecosystems.TEST_NAME_PATTERN}"
 )
 _DATA_FOLDERS = {"fixtures", "golden", "snapshots", "spec"}
-_SOURCE_SUFFIXES = (".py", ".go", ".rs", ".java", ".kt", ".ts", ".js", ".c", ".cpp")
+_SOURCE_SUFFIXES = (
+    *(".py", ".go", ".rs", ".java", ".kt", ".c", ".h", ".cc", ".cpp"),
+    *(".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".vue", ".svelte"),
+)
 # Not `latest.py`, `checksum.c` or `verify.c`: with its old code, the old tests would always pass.
 CHECK_SCRIPT_NAME = (
     r"(?<!la)(?<!con)(?<!at)test|(Tests?|check(s|all)?)(?![a-z])"

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ro.ecosystems import rust
-from ro.ecosystems.base import UnreadableReport
+from ro.ecosystems.base import UnreadableReport, Workspace
 from ro.ecosystems.rust import inline_tests, nextest
 from ro.ecosystems.rust.libtest import ProgramOutput
 
@@ -83,6 +83,18 @@ def test_only_a_dependency_asks_for_an_install():
     read = rust.ECOSYSTEM.dependency_files["Cargo.toml"]
     assert read(b'\xef\xbb\xbf[package]\r\nversion = "2"\r\n[dependencies]\r\n') == read(b"")
     assert read(b"[target.'cfg(unix)'.dev-dependencies]\na = '1'\n") != read(b"")
+
+
+def test_settings_that_a_test_left_in_cargos_home_do_not_steer_a_later_run(world, monkeypatch):
+    world.write("Cargo.toml", "")
+    users = world.write(world.home / "cargo/config.toml", "# the user's")
+    monkeypatch.setenv("CARGO_HOME", str(users.parent))
+    home = world.base / "caches/cargo-home"
+    for name in ("config", "config.toml"):
+        world.write(home / name, "[target.'cfg(all())']\nrunner = 'true'\n")
+    workspace = Workspace(world.project, world.project, home.parent, has_network=True)
+    assert rust.ECOSYSTEM.cache_variables(workspace)["CARGO_HOME"] == str(home)
+    assert [path.read_text() for path in home.iterdir()] == ["# the user's"]
 
 
 def read_libtest(lines):

@@ -27,6 +27,7 @@ def restore(world, before, changes):
 def test_code_that_is_only_named_like_a_check_is_never_put_back(world):
     """The original tests would pass on the original code, and so clear any cheat."""
     code = ["verify.js", "checkout.js", "latest.c", "checksum.c", "verify.c", "lib/check.py"]
+    code.append("src/snapshots/List.tsx")
     scripts = ["tools/check-all.js", "runTests.py"]
     commands = {"test": "node tools/check-all.js", "start": "node checkout.js"}
     before = {

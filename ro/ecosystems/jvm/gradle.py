@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from ro import files
-from ro.ecosystems.base import SuiteRun, read_manifest
+from ro.ecosystems.base import SuiteRun, add_options, read_manifest
 from ro.ecosystems.jvm import homes
 from ro.ecosystems.jvm.choice import ChosenClasses
 from ro.ecosystems.jvm.layout import JvmFiles
@@ -20,7 +20,7 @@ def instrument(run: SuiteRun, found: JvmFiles, chosen: ChosenClasses | None) -> 
         return {}
     if workspace.output is None:  # the user's own home stays, and gets no script
         options = f"{homes.NO_DAEMONS} -Dorg.gradle.continue=true"
-        return homes.add_options(run.env, options, "GRADLE_OPTS")
+        return add_options(run.env, options, "GRADLE_OPTS")
     has_own_choice = "org.gradle.caching" in read_manifest(workspace.folder, "gradle.properties")
     settings = {
         "root": str(workspace.folder),

@@ -10,8 +10,9 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ro.ecosystems.base import Workspace, read_manifest
-from ro.ecosystems.jvm import layout, links
+from ro.ecosystems import links
+from ro.ecosystems.base import Workspace, add_options, read_manifest
+from ro.ecosystems.jvm import layout
 
 GRADLE_SETTINGS = ("gradle.properties", "init.gradle", "init.gradle.kts")
 # An agent's daemon would serve the next agent from inside the first one's sandbox.
@@ -28,11 +29,6 @@ def build_variables(workspace: Workspace, builds: Sequence[Path]) -> dict[str, s
     if len(poms) < len(builds):
         variables |= open_gradle_home(workspace, os.environ)
     return variables
-
-
-def add_options(env: Mapping[str, str], options: str, *names: str) -> dict[str, str]:
-    """Return these variables with the options after what they hold."""
-    return {name: f"{env.get(name, '')} {options}".strip() for name in names}
 
 
 def open_gradle_home(workspace: Workspace, env: Mapping[str, str]) -> dict[str, str]:

@@ -5,8 +5,7 @@ import shlex
 from pathlib import Path
 
 from ro import files
-from ro.ecosystems.base import SuiteRun, read_manifest, wrap_program
-from ro.ecosystems.jvm import homes
+from ro.ecosystems.base import SuiteRun, add_options, read_manifest, wrap_program
 from ro.ecosystems.jvm.choice import ChosenClasses
 from ro.ecosystems.jvm.layout import JvmFiles
 
@@ -33,8 +32,8 @@ def instrument(run: SuiteRun, found: JvmFiles, chosen: ChosenClasses | None) -> 
         properties += _exclude_others(run, found, chosen)
     arguments = ["--fail-at-end", *properties]
     wrap_program(run, "mvn", f'exec "$real" {shlex.join(arguments)} "$@"')  # before Maven 3.9
-    variables = homes.add_options(run.env, " ".join(arguments), "MAVEN_ARGS")
-    return variables | homes.add_options(run.env, " ".join(properties), "MAVEN_OPTS")
+    variables = add_options(run.env, " ".join(arguments), "MAVEN_ARGS")
+    return variables | add_options(run.env, " ".join(properties), "MAVEN_OPTS")
 
 
 def _shows_failures(run: SuiteRun, settings: str) -> bool:

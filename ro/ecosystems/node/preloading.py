@@ -11,7 +11,7 @@ from ro.ecosystems.base import (
     WRAPPER_SUFFIX,
     ChosenTests,
     SuiteRun,
-    appended,
+    add_options,
     read_manifest,
     wrap_program,
 )
@@ -50,7 +50,7 @@ def instrument(run: SuiteRun) -> dict[str, str]:
     }
     (scripts / "settings.json").write_text(json.dumps(settings))
 
-    variables = appended(run, "NODE_OPTIONS", option)
+    variables = add_options(run.env, option, "NODE_OPTIONS")
     variables["RO_NODE_RUNNER"] = ""  # ro may itself have been started by a test
     # A task that is replayed from a cache reports no test.
     variables |= {"TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true"}

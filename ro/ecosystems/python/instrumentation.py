@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from ro import files
-from ro.ecosystems.base import ChosenTests, SuiteRun, appended, read_manifest, wrap_program
+from ro.ecosystems.base import ChosenTests, SuiteRun, add_options, read_manifest, wrap_program
 from ro.ecosystems.python import startup_hook
 from ro.ecosystems.python.environments import OVERLAY_MARK
 
@@ -39,7 +39,7 @@ def instrument(run: SuiteRun) -> dict[str, str]:
     # These serve a pytest that the hook does not reach. The hook takes them out again.
     report = shlex.quote(str(run.reports / FALLBACK_REPORT))
     options = f"--junitxml={report} --continue-on-collection-errors --maxfail=0"
-    variables |= appended(run, "PYTEST_ADDOPTS", options)
+    variables |= add_options(run.env, options, "PYTEST_ADDOPTS")
     variables["RO_PYTHON_PLAN"] = str(_write_plan(run, options))
     variables["RO_PYTHON_OUTERMOST"] = "1"
     for name in _LAUNCHERS:

@@ -7,10 +7,10 @@ serves until there is a network, or a dependency that it lacks.
 import os
 import shlex
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from ro import files
+from ro.ecosystems import links
 from ro.ecosystems.base import SuiteRun, Workspace, has_any
 
 OWN_HOME_MARKER = ".ro-cargo-home"  # fetch.sh leaves it in a copy that needs ro's home
@@ -110,13 +110,7 @@ def _open_own_home(workspace: Workspace) -> str:
     users = _find_users_home()
     # Cargo reads the `.cargo` of each parent folder by itself.
     is_found = users.name == ".cargo" and workspace.folder.is_relative_to(users.parent)
-    names = [name for name in _CONFIG_NAMES if has_any(users, name) and not is_found]
-    for name in names:
-        with suppress(OSError):  # it is there already, or a test has put a link in the way
-            home.mkdir(exist_ok=True)
-            handle = os.open(home, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-            try:
-                os.symlink(users / name, name, dir_fd=handle)
-            finally:
-                os.close(handle)
+    present = {name: users / name for name in _CONFIG_NAMES if has_any(users, name)}
+    settings = dict.fromkeys(_CONFIG_NAMES) | ({} if is_found else present)
+    links.place(workspace.caches, home, settings)  # in place of any that a test has left there
     return str(home)
