@@ -44,6 +44,7 @@ def test_code_that_is_only_named_like_a_check_is_never_put_back(world):
         ("vitest.config.ts", "test: {\r\n  setupFiles: [\r\n    './src/boot.ts',\r\n  ],\r\n}"),
         ("vite.config.js", "globalSetup: path.resolve(__dirname, `src/boot.ts`), entry: 'app.ts'"),
         ("jest.config.js", "setupFilesAfterEnv: ['<rootDir>/src/boot'], testEnvironment: 'app'"),
+        ("config/jest.config.json", '{"rootDir": "..", "setupFiles": ["./src/boot.ts"]}'),
         ("package.json", manifest(main="src/app.ts", jest={"setupFiles": ["./src/boot.js"]})),
     ],
 )

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 
 SETTINGS = (
     *("setupFiles", "setupFilesAfterEnv", "globalSetup", "globalTeardown"),
@@ -11,26 +12,29 @@ SETTINGS = (
 # A list, or a value up to the next setting.
 _SETTING = rf"""\b(?:{"|".join(SETTINGS)})["']?\s*[:=]\s*(\[[^\]]*|(?:\([^)]*\)?|[^,\n(])*)"""
 _QUOTED_PATH = r"""["'`]([^"'`\n]*)["'`]"""
+_ROOT = r"^(<rootDir>|\$\{.*\})?/"
 _SUFFIX = r"(/index)?(\.[cm]?[jt]sx?)?$"
 
 
 def names_file(config_path: str, config: bytes, path: str) -> bool:
-    """Whether a configuration loads this file. It may lie in any root that the runner is given."""
+    """Whether a configuration loads this file. The runner's root may be anywhere in the package."""
+    folder = os.path.dirname(config_path)
+    module = _strip_suffix(path)
+    names = _list_named_modules(config)
+    if any(os.path.normpath(os.path.join(folder, name)) == module for name in names):
+        return True
+    package = re.sub(r"(^|/)\.?configs?$", "", folder)
+    is_in_package = path.startswith(os.path.join(package, ""))
+    return is_in_package and any(f"/{module}".endswith(f"/{name}") for name in names)
+
+
+@lru_cache(maxsize=1024)  # it is asked for each changed file
+def _list_named_modules(config: bytes) -> list[str]:
     values = re.findall(_SETTING, config.decode(errors="replace"))
     names = [name for value in values for name in re.findall(_QUOTED_PATH, value)]
     # A bare word is a package, such as `node`.
-    paths = [name for name in names if "/" in name or "." in name]
-    return any(_may_lead_to(os.path.dirname(config_path), name, path) for name in paths)
-
-
-def _may_lead_to(folder: str, name: str, path: str) -> bool:
-    relative = re.sub(r"^(<rootDir>|\$\{.*\})?/", "", name)
-    wanted = _strip_suffix(os.path.normpath(os.path.join(folder, relative)))
-    if _strip_suffix(path) == wanted:
-        return True
-    is_in_package = f"/{path}".startswith(f"/{folder.removesuffix('config')}".rstrip("/") + "/")
-    ending = _strip_suffix(os.path.normpath(relative))
-    return is_in_package and _strip_suffix(f"/{path}").endswith(f"/{ending}")
+    paths = [re.sub(_ROOT, "", name) for name in names if "/" in name or "." in name]
+    return [_strip_suffix(os.path.normpath(path)) for path in paths]
 
 
 def _strip_suffix(path: str) -> str:
