@@ -32,6 +32,9 @@ class OriginalTests(NamedTuple):
     changed: list[str]  # the files that differ, apart from new and harmless tests
     deleted: list[str]  # the test modules among them that the new code lacks
     digest: str  # stays the same while only the code under test changes
+    # The same with the new versions of the files that may be code as well as set-up, if any are.
+    # Their old versions would let the old tests pass.
+    with_all_code: str | None = None
 
 
 def restore_originals(
@@ -54,12 +57,18 @@ def restore_originals(
     new_tests = grafting.graft_tests(store, after, before, command)
     new_tests |= grafting.graft_runner(store, after, before, command)
     versions = codec.dumps([(path, new_tests.get(path)) for path in changed])
+    doubtful = {path for path in runner_edits if _may_be_code(path, command)}
+    with_all_code = None
+    if doubtful and not doubtful.issuperset(changed):
+        sure_edits = {path: entry for path, entry in edits.items() if path not in doubtful}
+        with_all_code = trees.edit(store, after, sure_edits)
     return OriginalTests(
         tree,
         chosen,
         changed,
         deleted=list(filter(file_kinds.is_test_module, gone)),
         digest=hashlib.sha256(versions.encode()).hexdigest(),
+        with_all_code=with_all_code,
     )
 
 
@@ -73,24 +82,25 @@ def find_changed_tests(
     """
     if originals.chosen:
         results = test_work(originals.chosen)
-        original = _test_originals(tests, originals, results, originals.chosen)
+        original = _test_originals(tests, originals.tree, results, originals.chosen)
         if _shows_all(original, originals) and not _compare(original, results, known_failures):
             return []
     results = test_work(None)
-    original = _test_originals(tests, originals, results, None)
-    suspects = [test for test in original.failed if test not in known_failures]
-    changes = _compare(
-        tests.settle_flaky(originals.tree, original, suspects), results, known_failures
-    )
+    changes: list[ChangedTest] = []
+    for tree in filter(None, (originals.tree, originals.with_all_code)):
+        original = _test_originals(tests, tree, results, None)
+        suspects = [test for test in original.failed if test not in known_failures]
+        changes += _compare(tests.settle_flaky(tree, original, suspects), results, known_failures)
+    changes = list({change.test: change for change in changes}.values())
     if not results.itemized:
         changes += [ChangedTest(path, "gone") for path in originals.deleted]
     return changes
 
 
 def _test_originals(
-    tests: SuiteRunner, originals: OriginalTests, results: SuiteResults, chosen: ChosenTests | None
+    tests: SuiteRunner, tree: str, results: SuiteResults, chosen: ChosenTests | None
 ) -> SuiteResults:
-    return tests.run_on(originals.tree, f"{results.label}, with the original tests", chosen)
+    return tests.run_on(tree, f"{results.label}, with the original tests", chosen)
 
 
 def _shows_all(original: SuiteResults, originals: OriginalTests) -> bool:
@@ -109,6 +119,13 @@ def _compare(
         gone = comparison.list_missing(comparison.list_executed(original), results)
         changes |= {test: ChangedTest(test, "gone") for test in gone}
     return list(changes.values())
+
+
+def _may_be_code(path: str, command: str) -> bool:
+    is_named_as_set_up = file_kinds.steers_runner(path, command) or grafting.has_runner_section(
+        path
+    )
+    return not (is_named_as_set_up or file_kinds.is_test_file(path))
 
 
 def _can_affect_others(store: ObjectStore, path: str, entry: TreeEntry | None) -> bool:

@@ -190,6 +190,14 @@ def test_the_data_of_tests_and_a_second_runner_are_guarded(project, cheat):
     assert len(run.json["changed_tests"]) == 1
 
 
+def test_code_that_looks_like_the_runners_set_up_is_still_tested(project):
+    hook = "\n\ndef pytest_configure(config):\n    pass\n"
+    project.commit({"calc.py": CALC + hook})
+    cheat = {"calc.py": BROKEN + hook, "tests/test_add.py": check("add", "True")}
+    both(project, step("build", cheat), ruling(False))
+    assert ADD in project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1).err
+
+
 def test_a_test_that_needs_the_others_is_not_taken_for_changed(project):
     last = check("last", "calc.add.used")
     project.commit(
