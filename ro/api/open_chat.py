@@ -22,14 +22,17 @@ def prepare_task(root: Path, caller: Caller, run_id: str | None) -> ChatOpening:
     if record.kind != "task":
         raise RoError(
             f"Run {record.id} is of kind `{record.kind}`, and only a task has one conversation "
-            "in the project to open."
-        )
-    if record.ended is None:
-        raise RoError(
-            f"Run {record.id} is still going, and two agents would share its conversation. "
-            f"Stop it first: ro cancel {record.id}"
+            f"in the project to open. See what it did with: ro result {record.id}"
         )
     last = conversation.find_last_reply(record)
+    sharing = "number = ? OR number IN (SELECT run FROM attempts WHERE session = ?)"
+    values = (record.number, last.session or None)
+    running = records.select(f"ended IS NULL AND ({sharing})", values)
+    if running:
+        raise RoError(
+            f"Run {running[0].id} is still going, and two agents would share its conversation. "
+            f"Stop it first: ro cancel {running[0].id}"
+        )
     host = hosts.host_of_provider(last.provider)
     chat = chats.find(f"{host.name}:{last.session}") if host else None
     if not (host and chat and chat.folder.is_dir()):

@@ -23,7 +23,7 @@ from ro.runs.chat_spans import ChatSpan, SpanStart
 from ro.runs.lifecycle import NewRun
 from ro.runs.records import RunRecord
 from ro.runs.requests import TaskRequest
-from ro.switching import briefing, chats, fences, links
+from ro.switching import briefing, chats, fences, links, switch_tasks
 from ro.switching.briefing import Briefing
 from ro.switching.chats import ListedChat
 from ro.tasks import conversation
@@ -100,6 +100,7 @@ def preview(planned: SwitchPlan) -> SwitchPreview:
 def prepare_interface(planned: SwitchPlan, message: str, say: Say) -> ChatOpening:
     """Give the target's chat the story, take the snapshot, and fence the chat that is left."""
     config, source, target, original = planned
+    _require_no_task(config.root)
     interface = target.load_interface()
     assert interface
     binary = interfaces.require_usable(config, target)
@@ -138,17 +139,29 @@ def run_as_task(
 ) -> RunRecord:
     """Go on without an interface. `start` does the run."""
     config, source, target, original = planned
-    if original and original.folder != config.root:  # a task runs in the root
-        planned = planned._replace(original=None)
+    _require_no_task(config.root)
     told = _write_briefing(planned)
+    story = told.text
+    if original and original.folder != config.root:  # a task runs in the root
+        both = (
+            briefing.read_unseen(target, original, None),
+            briefing.read_unseen(chats.host_of(source.file), source.file, 0),
+        )
+        story = paragraphs(*(briefing.write(work, config.root, target).text for work in both))
+        planned = planned._replace(original=None)
     words = message or templates.render("prompts/carry_on.md").strip()
     session = planned.original.session if planned.original else ""
-    task = TaskRequest(words, piped=told.text, session=session)
+    task = TaskRequest(words, piped=story, session=session)
     new_run = tasks.prepare(config.with_flag(PROVIDERS, target.provider), task)
     _report(planned, told, say)
     chat_runs.close_chat(config.root, source.file.id)
+    earlier_fences = {each: fences.read(each) for each in (source.file.session, session) if each}
     _move_fences(planned)
     record = start(new_run._replace(title=message or f"switch: {source.title}"))
+    if not switch_tasks.has_taken_over(record):
+        for each, fence in earlier_fences.items():
+            fences.restore(each, fence)
+        return record
     went_on_in = conversation.find_last_reply(record).session
     if went_on_in:
         links.record(source.file.id, f"{target.name}:{went_on_in}", told.position)
@@ -156,6 +169,12 @@ def run_as_task(
         say(f"{target.title} could not go on in its earlier chat, so a new one was told of both.")
         fences.leave(session, f"a new chat in {target.title}")
     return record
+
+
+def _require_no_task(root: Path) -> None:
+    running = switch_tasks.describe_running(root)
+    if running:
+        raise RoError(running)
 
 
 def _name_host(typed: str) -> str:

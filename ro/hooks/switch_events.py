@@ -23,9 +23,7 @@ def rule_on_fence(host: Host, event: HookEvent, fence: Fence, plugin_copy: str) 
     moved = f"ro: this chat was moved to {fence.to} at {templates.format_time(fence.at)}"
     if kind == EventKind.MESSAGE and host.is_automatic(event):
         return _halt(host, kind, f"{moved}, so it does not go on by itself in this window.")
-    if fence.is_back:
-        if kind == EventKind.MESSAGE:
-            fences.lift(session)
+    if fence.is_back and kind != EventKind.MESSAGE:
         return FenceRuling({}, is_held=False)
     if kind in (EventKind.STOP, EventKind.OTHER):
         return FenceRuling({}, is_held=True)
@@ -33,9 +31,22 @@ def rule_on_fence(host: Host, event: HookEvent, fence: Fence, plugin_copy: str) 
         return _halt(host, kind, f"{moved}, and another agent works on these files. Stop now.")
 
     from ro import project
-    from ro.switching import returns
+    from ro.switching import returns, switch_tasks
 
     root = project.find_root(Path(host.event_folders(event)[-1]))
+    running = switch_tasks.describe_running(root)
+    if running:
+        return _halt(host, kind, f"{moved}. {running}")
+    if fence.is_back:
+        fences.lift(session)
+        missed = "" if host.shares_open_chats else returns.retell(host, session, root, fence.at)
+        if not missed:
+            return FenceRuling({}, is_held=False)
+        notice = (
+            f"{moved}, and came back in another window. Close that one if it is still open. "
+            f"The agent here is told what happened in {fence.to}."
+        )
+        return FenceRuling(host.format_context(missed) | host.format_reply(kind, notice), False)
     if time.time() - fence.told_at > TOLD_SECONDS:
         fences.write(session, Fence(fence.at, fence.to, False, time.time(), plugin_copy))
         meanwhile = returns.describe_meanwhile(f"{host.name}:{session}", root)

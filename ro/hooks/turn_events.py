@@ -32,14 +32,20 @@ def handle_event(host: Host, event: HookEvent, folder: str, plugin_copy: str) ->
 
 def _on_message(host: Host, event: HookEvent, caller: Caller, folder: str) -> dict[str, object]:
     assert caller.chat
+    from concurrent.futures import ThreadPoolExecutor
+
     from ro.gate import turn_start, turn_undo
 
     root = _find_root(folder)
     message = host.user_message(event)
-    if message is not None:
-        turn_start.begin_turn(caller.chat, root, message)
+    title = f"a turn in {host.title}"
+    # A review needs the files as git would stage them, and undo their exact bytes: two snapshots.
+    with ThreadPoolExecutor(1) as pool:
+        for_undo = pool.submit(turn_undo.begin, caller, root, title, host.event_transcript(event))
+        if message is not None:
+            turn_start.begin_turn(caller.chat, root, message)
     try:
-        turn_undo.begin(caller, root, f"a turn in {host.title}", host.event_transcript(event))
+        for_undo.result()
     except RoError as error:
         return host.format_reply(EventKind.MESSAGE, _describe_undo_fault(error))
     return {}

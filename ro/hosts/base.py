@@ -70,6 +70,8 @@ class Host:
     plugin_listing_budget = 16_000
     hooks_file = ""  # where hooks go, if it loads none from a plugin linked among its skills
 
+    shares_open_chats = False  # whether a window sees what another has added to the same chat
+
     # Its shell.
     session_variable = ""  # holds the id of the chat
     sandbox_variables: tuple[str, ...] = ()  # any of these is set inside its sandbox

@@ -19,6 +19,7 @@ MAX_FOLDER_NAME = 200  # past this, it ends the name in a hash of its own
 HEAD_LINES = 50  # one of these names the chat's folder
 RECENT = 4  # the folders, and the chats in each, that are searched for a limit
 _NOT_TYPED = ("<local-command-", "<system-reminder>", "<bash-std", "[Request interrupted")
+_REFUSED = "The user doesn't want to proceed"  # what the user said instead comes after this
 
 
 def projects_folder() -> Path:
@@ -63,14 +64,14 @@ def read_transcript(path: Path, size: float = math.inf) -> Transcript:
             # The results of calls that ran side by side lie off the chain, so they go by id.
             index = calls.get(str(block.get("tool_use_id")))
             if index is not None:
-                entries[index] = _add_result(entries[index], block)
+                entries[index] = _add_result(entries[index], block, transcripts.read_time(row))
                 continue
             entry = _read_block(row, block, position)
             if not entry:
                 continue
             if block.get("type") == "tool_use":
                 calls[str(block.get("id"))] = len(entries)
-            entries.append(entry)
+            entries.append(entry._replace(at=transcripts.read_time(row)))
             row_ids.append(row_id)
     live = _find_live_rows(parents)
     kept = [entry for entry, row_id in zip(entries, row_ids, strict=True) if row_id in live]
@@ -91,10 +92,26 @@ def read_quota(session: str = "") -> list[QuotaWindow]:
     """Its chats record only a limit that was hit, and a call of ours has its own events."""
     if session:
         return []
+    return list(filter(None, map(read_limit, _list_latest())))
+
+
+def read_answer_time() -> float:
+    times = [0.0]
+    for path in _list_latest():
+        for row in transcripts.read_last_rows(path, b'"assistant"'):
+            model = get_table(row, "message").get("model")
+            is_answer = row.get("type") == "assistant" and not row.get("isApiErrorMessage")
+            if is_answer and model not in (None, "<synthetic>"):
+                times.append(transcripts.read_time(row))
+                break
+    return max(times)
+
+
+def _list_latest() -> list[Path]:
     recent = []
     for folder in transcripts.newest_first(projects_folder().glob("*"))[:RECENT]:
         recent += transcripts.newest_first(folder.glob("*.jsonl"))[:RECENT]
-    return list(filter(None, map(read_limit, transcripts.newest_first(recent)[:RECENT])))
+    return transcripts.newest_first(recent)[:RECENT]
 
 
 def _describe(path: Path) -> ChatFile | None:
@@ -192,13 +209,15 @@ def _read_call(name: str, arguments: Json, position: int) -> ChatEntry:
     return ChatEntry(StoryKind.TOOL, f"{name} {subject}", position)
 
 
-def _add_result(call: ChatEntry, result: Json) -> ChatEntry:
-    call = call._replace(failed=bool(result.get("is_error")))
+def _add_result(call: ChatEntry, result: Json, at: float) -> ChatEntry:
+    call = call._replace(failed=bool(result.get("is_error")), at=at)
     if call.kind is StoryKind.PLAN and not call.failed:
         return call._replace(kind=StoryKind.APPROVED_PLAN)
-    if call.kind not in (StoryKind.COMMAND, StoryKind.SUBAGENT):
-        return call
     output = events.get_text(result.get("content"))
+    is_refusal = call.failed and output.startswith(_REFUSED)
+    is_from_user = is_refusal or call.text.startswith("AskUserQuestion ")
+    if call.kind not in (StoryKind.COMMAND, StoryKind.SUBAGENT) and not is_from_user:
+        return call
     if output.startswith("Async agent launched"):  # its report comes later, as a prompt
         return call
     return call._replace(output=transcripts.keep_end(output))

@@ -54,6 +54,8 @@ class CodexHost(Host):
     plugin_listing_budget = 16_000  # it lists about 20,000 characters of names and paths
     hooks_file = "hooks.json"
 
+    shares_open_chats = True
+
     session_variable = "CODEX_THREAD_ID"
     sandbox_variables = ("CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_SANDBOX")
     sandbox_closes_store = True

@@ -24,7 +24,7 @@ MAX_FORKS = 50
 KIND_BYTES = 300  # a row names its kind this early
 WINDOW_NAMES = {300: "five_hour", 10080: "seven_day"}
 LIMIT_WINDOW = "limit"  # its notice of a limit does not say which window is full
-_STORY_MARKS = (b'"item_completed"', b'"compacted"', b'"session_meta"')
+_STORY_MARKS = (b'"item_completed"', b'"agent_message"', b'"compacted"', b'"session_meta"')
 
 
 def list_chats(root: Path) -> Iterator[ChatFile]:
@@ -42,7 +42,9 @@ def find_chat(session: str) -> ChatFile | None:
 
 
 def read_transcript(path: Path, size: float = math.inf) -> Transcript:
-    entries = _read_entries(path, size, MAX_FORKS)
+    entries = [
+        entry._replace(at=entry.position / 1e6) for entry in _read_entries(path, size, MAX_FORKS)
+    ]
     return Transcript(entries, 1 + max((entry.position for entry in entries), default=0))
 
 
@@ -66,6 +68,10 @@ def read_quota(session: str = "") -> list[QuotaWindow]:
         recent = transcripts.newest_first(_list_rollouts(RECENT_DAYS))[:RECENT_CHATS]
     windows = [window for path in recent for window in _read_windows(path)]
     return windows + list(filter(None, map(read_limit, recent)))
+
+
+def read_answer_time() -> float:
+    return 0
 
 
 def _list_rollouts(days: int | None = None) -> Iterator[Path]:
@@ -128,6 +134,8 @@ def _read_entries(path: Path, size: float, forks_left: int) -> list[ChatEntry]:
         match row:
             case {"payload": {"type": "item_completed", "item": dict(item)}}:
                 entries += _read_item(item, position)
+            case {"payload": {"type": "agent_message", "author": str(), "content": list(parts)}}:
+                entries.append(ChatEntry(StoryKind.SUBAGENT, _join_parts(parts), position))
             case {"type": "compacted", "payload": {"message": str(summary)}}:
                 entries.append(ChatEntry(StoryKind.SUMMARY, summary, position))
             case {"payload": {"history_base": dict(base)}} if forks_left and not entries:

@@ -39,6 +39,7 @@ class ChatEntry(NamedTuple):
     position: int  # grows along the chat, in a unit of its host's
     output: str = ""
     failed: bool = False
+    at: float = 0  # when it ended, if that is known
 
 
 class Transcript(NamedTuple):
@@ -76,6 +77,16 @@ class TranscriptReader(Protocol):
 
     def read_quota(self, session: str = "") -> list[QuotaWindow]:
         """Return the windows that this chat reports or, without one, the latest chats."""
+
+    def read_answer_time(self) -> float:
+        """Return when a model last answered in a chat, or 0 if `read_quota` shows that anyway."""
+
+
+def list_edited(entries: Iterable[ChatEntry], root: Path) -> list[str]:
+    """Return the project's files that these entries edited."""
+    edits = [each for each in entries if each.kind is StoryKind.EDIT and not each.failed]
+    paths = dict.fromkeys(each.text.removeprefix(f"{root}/") for each in edits)
+    return [path for path in paths if not path.startswith("/")]  # such as a plan's own file
 
 
 def read_lines(path: Path, size: float = math.inf) -> Iterator[tuple[int, bytes]]:

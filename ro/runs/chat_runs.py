@@ -9,14 +9,14 @@ from pathlib import Path
 from ro import codec, store
 from ro.config.layers import NO_FLAGS
 from ro.errors import OK, RoError
-from ro.runs import chat_spans, moved_projects, recording, records
+from ro.runs import chat_activity, chat_spans, moved_projects, recording, records
+from ro.runs.chat_activity import SpanActivity
 from ro.runs.chat_spans import ChatSpan, SpanStart
 from ro.runs.requests import ChatRequest
 from ro.snapshots import checkpoints
 from ro.snapshots.capture import Snapshot
 from ro.snapshots.checkpoints import ClosingCheckpoint
 
-SLACK_SECONDS = 2  # between a chat's edit and the row that tells of it
 IDLE_SECONDS = 20 * 3600  # a snapshot that nobody keeps lasts a day
 
 
@@ -34,18 +34,30 @@ def keep_start(span: ChatSpan) -> None:
     checkpoints.complete_opening(start.root, start.run_id, codec.loads(Snapshot, start.before))
 
 
-def close(span: ChatSpan, edited: Collection[str] = (), foreign: Collection[str] = ()) -> bool:
+def close(
+    span: ChatSpan,
+    edited: Collection[str] = (),
+    foreign: Collection[str] = (),
+    is_at_stop: bool = False,
+) -> bool:
     """Record a span's changes, if it has any. Return False if it was closed meanwhile.
 
     `edited` are the files that the chat's edit tools wrote, and `foreign` those of other chats.
+    A span that `is_at_stop` is one turn that has just ended, so its transcript is not read.
     """
     start = span.start
     if not chat_spans.claim(span):
         return False
     before = codec.loads(Snapshot, start.before)
+    activity = None if is_at_stop else chat_activity.read(span)
+    if activity:
+        edited = activity.edited.union(edited)
     closing = checkpoints.take_closing(start.root, start.run_id, before, edited)
-    theirs = _list_changed_by_runs(span).union(foreign, _list_later_edits(span, closing.changed))
-    own = [path for path in closing.changed if path in edited or path not in theirs]
+    users = _list_users_edits(span, activity or chat_activity.guess(span), closing.changed)
+    theirs = _list_changed_by_runs(span).union(foreign, users).difference(edited)
+    if activity:
+        theirs.update(users)  # the user may have gone on in a file that the chat edited
+    own = [path for path in closing.changed if path not in theirs]
     if own:
         checkpoints.keep_for_undo(start.root, start.run_id, before, closing)
         _record(span, closing, own, edited)
@@ -91,15 +103,14 @@ def _list_changed_by_runs(span: ChatSpan) -> set[str]:
     return {path for other in others for path in other.edited_files().union(other.changed)}
 
 
-def _list_later_edits(span: ChatSpan, changed: list[str]) -> list[str]:
-    """Return the files that were written after the chat fell quiet, which are the user's."""
-    quiet_since = span.last_active() + SLACK_SECONDS
-    later = []
+def _list_users_edits(span: ChatSpan, activity: SpanActivity, changed: list[str]) -> list[str]:
+    """Return the files that were last written while the chat was quiet."""
+    users = []
     for path in changed:
         with suppress(OSError):
-            if os.lstat(span.start.root / path).st_ctime > quiet_since:
-                later.append(path)
-    return later
+            if not activity.covers(os.lstat(span.start.root / path).st_ctime):
+                users.append(path)
+    return users
 
 
 def _record(

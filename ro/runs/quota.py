@@ -8,6 +8,7 @@ from contextlib import suppress
 from ro import hosts, store, templates
 from ro.config.layers import Config
 from ro.config.settings import RESERVE
+from ro.hosts.transcripts import TranscriptReader
 from ro.providers.protocol import QuotaWindow, Reply
 
 UNDATED_SECONDS = 3600  # how long a reading holds if it does not say when its window resets
@@ -29,7 +30,12 @@ def read_windows(provider: str) -> list[QuotaWindow]:
     windows = [_window_from_row(row) for row in rows]
     # A limit can be lifted early, and a later reading with room shows that.
     had_room_at = max((each.read_at for each in windows if each.used_percent < 100), default=0)
-    return [each for each in windows if each.used_percent < 100 or each.read_at >= had_room_at]
+    kept = [each for each in windows if each.used_percent < 100 or each.read_at >= had_room_at]
+    full = [each for each in kept if each.used_percent >= 100 and not has_reset(each)]
+    # So does a later answer, unless the limit is one model's.
+    answered_at = _read_answer_time(provider) if full else 0
+    lifted = [each for each in full if each.read_at < answered_at and not each.is_model_only]
+    return [each for each in kept if each not in lifted]
 
 
 def has_reset(window: QuotaWindow) -> bool:
@@ -67,12 +73,23 @@ def describe(window: QuotaWindow) -> str:
     return text
 
 
-def _read_transcripts(provider: str, session: str = "") -> list[QuotaWindow]:
+def _load_reader(provider: str) -> TranscriptReader | None:
     host = hosts.host_of_provider(provider)
-    reader = host.load_transcripts() if host else None
+    return host.load_transcripts() if host else None
+
+
+def _read_transcripts(provider: str, session: str = "") -> list[QuotaWindow]:
+    reader = _load_reader(provider)
     with suppress(OSError):  # the host may be clearing its folders, which must not fail a run
         return reader.read_quota(session) if reader else []
     return []
+
+
+def _read_answer_time(provider: str) -> float:
+    reader = _load_reader(provider)
+    with suppress(OSError):
+        return reader.read_answer_time() if reader else 0
+    return 0
 
 
 def _window_from_row(row: sqlite3.Row) -> QuotaWindow:

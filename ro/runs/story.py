@@ -15,6 +15,7 @@ REQUESTS_SHARE = 0.75
 MAX_TEXT = 6000  # characters of anything but a request, a plan or a summary
 MAX_OVERVIEW = 12_000  # characters of a plan or a summary
 OVERVIEWS = (StoryKind.APPROVED_PLAN, StoryKind.PLAN, StoryKind.SUMMARY)
+MAX_SEARCHED = 1_000_000  # characters, for passwords; all of a long chat would take seconds
 ENTRY_BYTES = 40  # for its heading and fences
 CLOSED_OUTPUT = "[left out, since it names a file that is closed to you]"
 
@@ -29,13 +30,27 @@ def tell(entries: Sequence[ChatEntry], root: Path, listener: str, budget: int = 
     """Return these entries as text for the provider `listener`."""
     entries = [entry for entry in entries if entry.text.strip()]
     chosen = _choose(entries, budget)
-    # A password is recognised where it is named, and must then be hidden wherever it recurs.
-    masking.learn_from_text("\n".join(f"{each.text}\n{each.output}" for each in chosen))
+    learn_secrets(entries, chosen)
     is_closed = registry.match_closed_paths(root, [listener])
     told = [_make_safe(entry, root, is_closed, budget) for entry in chosen]
     left_out = len(entries) - len(told)
     text = templates.render("prompts/story.md", entries=told, left_out=left_out)
     return Story(text.strip(), len(told), left_out)
+
+
+def learn_secrets(entries: Sequence[ChatEntry], chosen: Sequence[ChatEntry] = ()) -> None:
+    """Learn the passwords that the requests, the `chosen` entries and the newest others name.
+
+    One is recognised only where it is named, which may be in a turn that is not told.
+    """
+    searched = {*chosen, *(entry for entry in entries if entry.kind is StoryKind.REQUEST)}
+    size = 0
+    for entry in reversed(entries):
+        searched.add(entry)
+        size += len(entry.text) + len(entry.output)
+        if size > MAX_SEARCHED:
+            break
+    masking.learn_from_text("\n".join(f"{each.text}\n{each.output}" for each in searched))
 
 
 def _choose(entries: Sequence[ChatEntry], budget: int) -> list[ChatEntry]:

@@ -20,7 +20,7 @@ from ro.snapshots.undo_plan import UndoPlan
 MAY_BE_LATER = (
     "the run has no closing snapshot, and this may be a later edit; --all takes it back too"
 )
-NOT_THE_CHATS = "another run or chat changed it, or it was written after this chat's last activity"
+NOT_THE_CHATS = "another run or chat changed it, or it was saved while this chat was quiet"
 
 
 class UndoPreview(NamedTuple):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ro import encoding, git, masking, templates
 from ro.errors import RoError
+from ro.hosts import transcripts
 from ro.hosts.base import Host
 from ro.hosts.interfaces import ACKNOWLEDGEMENT
 from ro.hosts.transcripts import ChatEntry, ChatFile, StoryKind
@@ -40,11 +41,6 @@ class UnseenWork(NamedTuple):
     position: int
     is_return: bool
 
-    def list_edited(self, root: Path) -> list[str]:
-        edits = [each for each in self.entries if each.kind is StoryKind.EDIT and not each.failed]
-        paths = dict.fromkeys(each.text.removeprefix(f"{root}/") for each in edits)
-        return [path for path in paths if not path.startswith("/")]  # such as a plan's own file
-
 
 def read_unseen(host: Host, chat: ChatFile, told_up_to: int | None) -> UnseenWork:
     """Read a chat for another, which is new if `told_up_to` is None."""
@@ -52,6 +48,7 @@ def read_unseen(host: Host, chat: ChatFile, told_up_to: int | None) -> UnseenWor
     assert reader
     entries, end = reader.read_transcript(chat.path)
     if told_up_to is not None:
+        story.learn_secrets([entry for entry in entries if entry.position < told_up_to])
         entries = drop_own([entry for entry in entries if entry.position >= told_up_to])
     return UnseenWork(host, chat, entries, end, is_return=told_up_to is not None)
 
@@ -73,7 +70,8 @@ def write(work: UnseenWork, root: Path, listener: Host, is_short: bool = False) 
     budget = SHORT_BUDGET if is_short else story.BUDGET
     told = story.tell(work.entries, root, listener.provider, budget)
     caller = Caller(work.chat.host, work.chat.session)
-    changed = list(dict.fromkeys(work.list_edited(root) + _list_uncommitted(root)))
+    edited = transcripts.list_edited(work.entries, root)
+    changed = list(dict.fromkeys(edited + _list_uncommitted(root)))
     most_files = SHORT_FILES if is_short else MAX_FILES
     text = templates.render(
         "prompts/switch.md",

@@ -66,6 +66,13 @@ def note_return(session: str) -> None:
         write(session, Fence(fence.at, fence.to, is_back=True))
 
 
+def restore(session: str, earlier: Fence | None) -> None:
+    if earlier:
+        write(session, earlier)
+    else:
+        lift(session)
+
+
 def lift(session: str) -> None:
     from pathlib import Path
 

@@ -2,7 +2,9 @@
 
 import json
 import os
+import sqlite3
 import time
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,6 +15,7 @@ from hypothesis import strategies as st
 from ro.hosts import claude_transcripts, codex_transcripts
 from tests.chat.hosts import CONTENT, Chat, gated
 from tests.review.replies import BUGGY, finding, reply
+from tests.support import responses_api
 from tests.support.app_server import AppServer
 from tests.support.fake import Turn
 from tests.support.terminal import terminal
@@ -35,6 +38,17 @@ def preview(world, *args, **options):
 
 def found(story, *words):
     return [word for word in words if word in story]
+
+
+def query(world, sql):
+    with closing(sqlite3.connect(world.state_dir / "store.db")) as db:
+        return db.execute(sql).fetchall()
+
+
+def tasks_chat(world):
+    """The transcript that the real Codex would have written for the one task so far."""
+    [(session,)] = query(world, "SELECT session FROM attempts")
+    return CodexChat(world, session=session)
 
 
 def age(chat, seconds):
@@ -90,6 +104,72 @@ def test_a_thread_that_the_real_codex_rewound(world):
         ask(f"AFTER {len(text)}")
     story = preview(world)["story"]
     assert found(story, "KEPT", "REWOUND", "AFTER 7", "AFTER 11") == ["KEPT", "AFTER 7", "AFTER 11"]
+
+
+def test_the_report_of_the_real_codexs_subagent_goes_too(world):
+    spawn = {"task_name": "look", "message": "Look around.", "fork_turns": "none"}
+    calls = [("spawn_agent", spawn), ("wait_agent", {})]
+
+    def answer(request):
+        step = len(request.tool_outputs())
+        if "DELEGATE" not in request.texts("user"):
+            return responses_api.Text("REPORT")
+        if step >= len(calls):
+            return responses_api.Text("FINISHED")
+        call = responses_api.function_call(*calls[step], namespace="collaboration")
+        return responses_api.Items([call])
+
+    world.commit({"app.py": ""})
+    world.codex(answer)
+    world.fake("claude")
+    world.run("codex", "exec", "DELEGATE").expect()
+    story = preview(world)["story"]
+    assert "DELEGATE" in story and "REPORT" in story.partition("From a subagent")[2]
+
+
+def test_what_the_user_answered_in_a_dialog_goes_too(world, fakes):
+    chat = ClaudeChat(world).ask("go").call("AskUserQuestion", '"Which store?"="POSTGRES"')
+    refusal = "The user doesn't want to proceed with this tool use. The user said:\nNO-NEW-FILES"
+    chat.call("Write", refusal, is_error=True, file_path="new.py")
+    chat.call("Edit", "String not found: CONTENT", is_error=True, file_path="app.py")
+    words = ["POSTGRES", "NO-NEW-FILES"]
+    assert found(preview(world)["story"], *words, "CONTENT") == words
+
+
+def test_a_password_stays_masked_when_the_turn_that_named_it_is_not_told(world, fakes):
+    typed, printed = "Xk29-horse-7731", "Qm47-staple-1182"
+    chat = ClaudeChat(world).ask(f"log in with password={typed}")
+    chat.run("show-config", f"DB_PASSWORD={printed}")
+    for number in range(40):
+        chat.run(f"step {number}", "output " * 500)
+    chat.run(f"login {printed}", "ok")
+    assert printed not in preview(world)["story"]
+    world.ro("switch").expect()
+    tasks_chat(world)
+    chat.run(f"login {typed} {printed}", "AGAIN")
+    shown = preview(world, "--chat", chat.session)
+    assert shown["returns_to"] and found(shown["story"], typed, printed, "AGAIN") == ["AGAIN"]
+
+
+def test_a_return_that_needs_a_new_conversation_tells_both_chats(world, fakes):
+    (world.project / "sub").mkdir()
+    ClaudeChat(world, folder=world.project / "sub").ask("Build the ZEBRA")
+    world.ro("switch").expect()
+    tasks_chat(world).say("OKAPI is done")
+    world.ro("switch").expect()
+    assert found(fakes["claude"].calls[0]["prompt"], "ZEBRA", "OKAPI") == ["ZEBRA", "OKAPI"]
+
+
+def test_a_limit_is_over_once_a_chat_is_answered_again(world, fakes):
+    def windows():
+        return world.ro("usage", "--json").json[1]["windows"]
+
+    chat = ClaudeChat(world).ask("go").hit_limit(time.time() + 86400)
+    chat.say("a row that no model wrote")
+    ClaudeChat(world).ask("go").hit_limit(time.time() + 86400)
+    assert windows()
+    chat.row("assistant", [], message={"role": "assistant", "model": "opus", "content": []})
+    assert not windows()
 
 
 def test_requests_and_the_newest_survive_a_long_chat(world, fakes):
@@ -168,18 +248,45 @@ def test_without_a_terminal_it_is_a_task_and_the_left_chat_is_held(world, fakes)
     assert send("hello") == {} and chat.send("PreToolUse", tool_name="Bash") == {}
 
 
-def test_after_a_return_only_the_new_window_goes_on_by_itself(world, fakes):
+def test_a_switch_that_nobody_took_up_holds_no_chat(world, fakes):
     first = ClaudeChat(world).ask("Build the ZEBRA")
     world.ro("install").expect()
     world.program("codex", "exit 1")
-    world.program("claude", "exit 0")
     world.ro("switch", "--json").expect(3)
-    fence = world.state_dir / "left" / first.session
-    fence.write_text(json.dumps(json.loads(fence.read_text()) | {"is_back": True}))
+    assert Chat(world, first.session).send("UserPromptSubmit", prompt="<task-notification>") == {}
+
+
+def test_no_second_agent_starts_while_the_switch_runs_as_a_task(world, fakes):
+    codex = world.fake("codex", Turn(shell="until [ -e stop ]; do sleep 0.1; done"))
+    first = ClaudeChat(world).ask("Build the ZEBRA")
+    world.ro("install").expect()
+    task = world.start("ro", "switch")
+    wait_for(lambda: codex.calls)
+    chat = Chat(world, first.session)
+    for _ in range(2):
+        assert "ro cancel" in chat.send("UserPromptSubmit", prompt="hello")["reason"]
+    assert "ro cancel" in world.ro("switch").expect(2).err
+    world.write("stop", "")
+    assert task.wait() == 0
+    assert "send your message again" in chat.send("UserPromptSubmit", prompt="hello")["reason"]
+
+
+def test_after_a_return_the_old_window_is_told_and_does_not_go_on_by_itself(world, fakes):
+    first = ClaudeChat(world).ask("Build the ZEBRA")
+    world.ro("install").expect()
+    world.ro("switch").expect()
+    tasks_chat(world).say("OKAPI is done")
+    world.program("claude", "exit 0")
+    with terminal(world, "ro", "switch") as screen:
+        assert screen.finish() == 0
     new_window = Chat(world, first.session, env={"RO_OPENED_AT": int(time.time())})
+    old_window = Chat(world, first.session)
     woken = {"prompt": "<task-notification>"}
     assert new_window.send("UserPromptSubmit", **woken) == {}
-    assert Chat(world, first.session).send("UserPromptSubmit", **woken)["decision"] == "block"
+    assert old_window.send("UserPromptSubmit", **woken)["decision"] == "block"
+    told = old_window.send("UserPromptSubmit", prompt="hello")
+    assert "OKAPI" in told["hookSpecificOutput"]["additionalContext"]
+    assert "another window" in told["systemMessage"]
 
 
 def test_with_the_gate_on_each_turn_can_be_undone(world):
@@ -217,6 +324,53 @@ def test_edits_after_an_abandoned_turn_are_the_users(world):
     run_id = world.ro("history", "--json").json[1]["id"]
     assert "+the chat's" in world.ro("result", run_id, "--diff").expect().out
     world.ro("report", run_id).expect()
+
+
+def test_what_the_user_saves_between_turns_is_not_undone_with_the_chat(world, fakes):
+    CodexChat(world).ask("Build the ZEBRA")
+    world.program("claude", "until [ -e ../closed ]; do sleep 0.1; done")
+    world.ro("history").expect()
+    with terminal(world, "ro", "switch") as screen:
+        wait_for(lambda: query(world, "SELECT 1 FROM chat_spans"))
+        chat = ClaudeChat(world)
+        [chat.path] = chat.path.parent.iterdir()
+
+        def edit(name):
+            chat.ask("go on")
+            time.sleep(0.05)  # a file's time lags behind the clock
+            chat.call("Write", "ok", file_path=str(world.write(name, "the chat's")))
+
+        edit("both.py")
+        quiet_since = chat.path.stat().st_mtime
+        wait_for(lambda: world.write("mine.txt", "mine").stat().st_ctime > quiet_since + 2.1)
+        world.write("both.py", "mine")
+        edit("app.py")
+        world.write(world.project.parent / "closed", "")
+        assert screen.finish() == 0
+    assert "not by its edit tools" not in world.ro("undo", "--yes").expect().err
+    assert [world.read(name) for name in ("app.py", "both.py", "mine.txt")] == ["", "mine", "mine"]
+
+
+def test_open_takes_a_tasks_id_and_no_other_kind(world, fakes):
+    def opened(run_id, exit_code):
+        with terminal(world, "ro", "open", run_id) as screen:
+            assert screen.finish() == exit_code
+            return " ".join(screen.before.split())
+
+    codex = world.fake("codex", Turn(write={"new.py": "x"}))
+    task = world.ro("do it", "--json").expect().json
+    session = tasks_chat(world).ask("do it").session
+    undo = world.ro("undo", "--yes", "--json").expect().json
+    assert f"ro result {undo['id']}" in opened(undo["id"], 2)
+
+    codex = world.fake("codex", Turn(shell="until [ -e stop ]; do sleep 0.1; done"))
+    follow_up = world.start("ro", "resume", task["id"], "and more")
+    wait_for(lambda: len(query(world, f"SELECT 1 FROM attempts WHERE session = '{session}'")) == 2)
+    assert "ro cancel" in opened(task["id"], 2)
+    world.write("stop", "")
+    assert follow_up.wait() == 0 and codex.calls
+    world.program("codex", 'echo "$@"')
+    assert f"resume {session}" in opened(task["id"][:5], 0)
 
 
 def test_open_says_why_it_cannot(world, fakes):

@@ -36,10 +36,11 @@ class ClaudeChat(WrittenChat):
     def say(self, text, **fields):
         return self.row("assistant", [{"type": "text", "text": text}], **fields)
 
-    def call(self, name, output, **arguments):
+    def call(self, name, output, is_error=False, **arguments):
         call = {"type": "tool_use", "id": uuid.uuid4().hex, "name": name, "input": arguments}
         self.row("assistant", [call])
-        return self.ask([{"type": "tool_result", "tool_use_id": call["id"], "content": output}])
+        result = {"type": "tool_result", "tool_use_id": call["id"], "content": output}
+        return self.ask([result | {"is_error": is_error}])
 
     def run(self, command, output):
         return self.call("Bash", output, command=command)
@@ -54,8 +55,8 @@ class ClaudeChat(WrittenChat):
 
 
 class CodexChat(WrittenChat):
-    def __init__(self, world, home=None, **meta):
-        self.session = str(uuid.uuid4())
+    def __init__(self, world, home=None, session=None, **meta):
+        self.session = session or str(uuid.uuid4())
         day = (home or world.home / ".codex") / "sessions/2027/01/04"
         self.path = day / f"rollout-2027-01-04T10-00-00-{self.session}.jsonl"
         payload = {"id": self.session, "cwd": str(world.project), "source": "vscode"} | meta
