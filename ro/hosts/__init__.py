@@ -12,6 +12,10 @@ from ro.hosts.base import HookEvent, Host
 from ro.hosts.claude import ClaudeHost
 from ro.hosts.codex import CodexHost
 
+TYPE_CHECKING = False  # not imported from typing, which the hook on each edit cannot afford
+if TYPE_CHECKING:
+    from ro.hosts.transcripts import TranscriptReader
+
 # Claude Code's events have no mark of their own, so it gets those that no other host claims.
 DEFAULT_HOST: Host = ClaudeHost()
 
@@ -53,3 +57,8 @@ def session_variables() -> list[str]:
 def is_sandboxed() -> bool:
     """Whether this process runs inside any host's sandbox."""
     return any(host.is_sandboxed() for host in HOSTS)
+
+
+def load_transcripts_of(provider: str) -> "TranscriptReader | None":
+    host = host_of_provider(provider)
+    return host.load_transcripts() if host else None

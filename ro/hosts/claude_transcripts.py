@@ -13,7 +13,7 @@ from ro.hosts import transcripts
 from ro.hosts.transcripts import ChatEntry, ChatFile, StoryKind, Transcript
 from ro.providers.claude import events
 from ro.providers.claude.refusals import EDIT_TOOLS
-from ro.providers.protocol import QuotaWindow, get_table, parse_event
+from ro.providers.protocol import QuotaWindow, Usage, get_table, parse_event
 
 MAX_FOLDER_NAME = 200  # past this, it ends the name in a hash of its own
 HEAD_LINES = 50  # one of these names the chat's folder
@@ -93,6 +93,16 @@ def read_quota(session: str = "") -> list[QuotaWindow]:
     if session:
         return []
     return list(filter(None, map(read_limit, _list_latest())))
+
+
+def read_usage(session: str) -> Usage | None:
+    chat = find_chat(session)
+    lines = transcripts.read_lines(chat.path) if chat else ()
+    states = [line for _, line in lines if line.startswith(b'{"type":"cost-state"')]
+    if not states:
+        return None
+    row = parse_event(states[-1])
+    return events.parse_usage(row | {"total_cost_usd": row.get("totalCostUSD")})
 
 
 def read_answer_time() -> float:

@@ -16,7 +16,7 @@ from ro.codec import Json
 from ro.hosts import transcripts
 from ro.hosts.transcripts import ChatEntry, ChatFile, StoryKind, Transcript
 from ro.providers import failures
-from ro.providers.protocol import QuotaWindow, get_count, get_table, parse_event
+from ro.providers.protocol import QuotaWindow, Usage, get_count, get_table, parse_event
 
 RECENT_DAYS = 8  # of those on which a chat began; the longest window is a week
 RECENT_CHATS = 4
@@ -68,6 +68,10 @@ def read_quota(session: str = "") -> list[QuotaWindow]:
         recent = transcripts.newest_first(_list_rollouts(RECENT_DAYS))[:RECENT_CHATS]
     windows = [window for path in recent for window in _read_windows(path)]
     return windows + list(filter(None, map(read_limit, recent)))
+
+
+def read_usage(session: str) -> Usage | None:
+    return None
 
 
 def read_answer_time() -> float:

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 from ro import masking
 from ro.codec import Json
-from ro.providers.protocol import QuotaWindow, parse_event
+from ro.providers.protocol import QuotaWindow, Usage, parse_event
 
 TAIL_BYTES = 2**18
 MAX_OUTPUT = 2000  # characters from the end of a command's output
@@ -77,6 +77,9 @@ class TranscriptReader(Protocol):
 
     def read_quota(self, session: str = "") -> list[QuotaWindow]:
         """Return the windows that this chat reports or, without one, the latest chats."""
+
+    def read_usage(self, session: str) -> Usage | None:
+        """Return the totals that the next call in this chat counts on from, if it records them."""
 
     def read_answer_time(self) -> float:
         """Return when a model last answered in a chat, or 0 if `read_quota` shows that anyway."""

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import templates
+from ro import hosts, templates
 from ro.config.settings import ACCESS, EFFORT, MODEL, WAIT_FOR_RESET
 from ro.errors import UNAVAILABLE, USAGE, RoError
 from ro.process import cancellation, clock
 from ro.providers import registry, routes, specs
-from ro.providers.protocol import Call, Outcome, Reply
+from ro.providers.protocol import Call, Outcome, Reply, Usage
 from ro.runs import attempt, call_masking, cooldowns, cost_limit, quota, recording
 from ro.runs.context import Run
 from ro.runs.cooldowns import Cooldown
@@ -194,15 +195,24 @@ def _call_provider(run: Run, name: str, binary: Path, call: Call, has_successor:
     number = recording.start_attempt(run.number, run.current_step, name)
     run.say(f"{name}: working")
     masked = call_masking.mask_call(call, run.typed_text)
+    spent_before = _read_spent(name, call.session)
     reply = attempt.run_provider(run, name, binary, masked, has_successor, number)
     reply = call_masking.mask_reply(reply, call, run.typed_text)
     reply = reply._replace(provider=name, message=reply.message[:MAX_MESSAGE])
-    recording.end_attempt(number, reply)
+    recording.end_attempt(number, reply, spent_before if reply.session == call.session else None)
     quota.note_reply(reply)
     if clock.now() < call.deadline:  # our own limit says nothing about the provider
         until = cooldowns.update(reply, call.model)
         reply = reply._replace(resets_at=until, is_reset_guessed=until != reply.resets_at)
     return reply
+
+
+def _read_spent(provider: str, session: str | None) -> Usage | None:
+    """Return what a conversation has spent so far, with the turns that the user had in it."""
+    reader = hosts.load_transcripts_of(provider) if session else None
+    with suppress(OSError):
+        return reader.read_usage(session) if reader and session else None
+    return None
 
 
 def _record_unasked(run: Run, cooling: Mapping[str, Cooldown], missing: list[str]) -> list[Reply]:

@@ -36,9 +36,8 @@ def add_to_call(
 
 def _read_work(reply: Reply) -> list[ChatEntry]:
     """Return what the agent said and did. A run's requests are in the call already."""
-    host = hosts.host_of_provider(reply.provider)
-    reader = host.load_transcripts() if host and reply.session else None
-    chat = reader.find_chat(reply.session) if reader else None
+    reader = hosts.load_transcripts_of(reply.provider)
+    chat = reader.find_chat(reply.session) if reader and reply.session else None
     if not (reader and chat):
         return []
     with suppress(OSError):

@@ -8,7 +8,6 @@ from contextlib import suppress
 from ro import hosts, store, templates
 from ro.config.layers import Config
 from ro.config.settings import RESERVE
-from ro.hosts.transcripts import TranscriptReader
 from ro.providers.protocol import QuotaWindow, Reply
 
 UNDATED_SECONDS = 3600  # how long a reading holds if it does not say when its window resets
@@ -73,20 +72,15 @@ def describe(window: QuotaWindow) -> str:
     return text
 
 
-def _load_reader(provider: str) -> TranscriptReader | None:
-    host = hosts.host_of_provider(provider)
-    return host.load_transcripts() if host else None
-
-
 def _read_transcripts(provider: str, session: str = "") -> list[QuotaWindow]:
-    reader = _load_reader(provider)
+    reader = hosts.load_transcripts_of(provider)
     with suppress(OSError):  # the host may be clearing its folders, which must not fail a run
         return reader.read_quota(session) if reader else []
     return []
 
 
 def _read_answer_time(provider: str) -> float:
-    reader = _load_reader(provider)
+    reader = hosts.load_transcripts_of(provider)
     with suppress(OSError):
         return reader.read_answer_time() if reader else 0
     return 0

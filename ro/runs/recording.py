@@ -132,26 +132,26 @@ def note_session(attempt: int, session: str) -> None:
     store.query("UPDATE attempts SET session = ? WHERE number = ?", (session, attempt))
 
 
-def end_attempt(attempt: int, reply: Reply) -> None:
-    """Record how a call ended, and what it spent."""
+def end_attempt(attempt: int, reply: Reply, before: Usage | None = None) -> None:
+    """Record how a call ended, and what it spent. `before` are its conversation's totals."""
     columns = {
         "outcome": reply.outcome.value,
         "message": mask_for_store(reply.message),
         "said": mask_for_store(reply.answer)[-MAX_SAID:],
         "session": reply.session,
         "ended": time.time(),
-        **_own_usage(reply)._asdict(),
+        **_own_usage(reply, before)._asdict(),
     }
     assignments = ", ".join(f"{column} = ?" for column in columns)
     store.query(f"UPDATE attempts SET {assignments} WHERE number = ?", (*columns.values(), attempt))
 
 
-def _own_usage(reply: Reply) -> Usage:
+def _own_usage(reply: Reply, before: Usage | None) -> Usage:
     """Return what this call alone spent. Some figures cover a conversation from its start."""
     if not reply.session:
         return reply.usage
     rows = store.query("SELECT * FROM attempts WHERE session = ?", (reply.session,))
-    earlier = records.total_usage(map(records.usage_from_row, rows))._asdict()
+    earlier = (before or records.total_usage(map(records.usage_from_row, rows)))._asdict()
     usage = reply.usage._asdict()
     for field in specs.BY_NAME[reply.provider].cumulative_usage:
         if usage[field] and earlier[field] and usage[field] >= earlier[field]:

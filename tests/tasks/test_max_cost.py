@@ -23,6 +23,15 @@ def test_claude_stops_at_the_limit_and_nobody_takes_over(world):
     assert "do it" in str(api.requests[-1].body["messages"])
 
 
+def test_the_users_own_turns_in_the_conversation_do_not_count(world):
+    world.claude(claude.Text("done"))
+    world.ro("do it", "--provider", "claude").expect()
+    [transcript] = world.home.glob(".claude/projects/*/*.jsonl")
+    world.run("claude", "-p", "a turn of my own", "--resume", transcript.stem).expect()
+    run = world.ro("resume", "go on", "--max-cost", "1", "--json").expect().json
+    assert (run["max_cost"]["spent_usd"], run["usage"]["input_tokens"]) == (0.005, 1000)
+
+
 def test_a_repair_is_not_begun_past_the_limit(world):
     fake = world.fake("claude", Turn(write={"a": "x"}))
     done = world.ro("do it", "--verify", "false", "--max-cost", "0.01").expect(1)

@@ -135,7 +135,7 @@ class ClaudeReader(OutputReader):
         return reply._replace(
             answer=reply.answer or self._last_text,
             session=self._session,
-            usage=_parse_usage(result),
+            usage=parse_usage(result),
             denials=self._denials.actions,
             advice=self._denials.advice,
             windows=tuple(self._windows.values()),
@@ -309,7 +309,7 @@ def get_text(content: object) -> str:
     return "\n".join(texts)
 
 
-def _parse_usage(result: Json) -> Usage:
+def parse_usage(result: Json) -> Usage:
     """Add up the figures by model, since only those include subagents."""
     by_model = get_table(result, "modelUsage")
 
