@@ -31,7 +31,7 @@ def rule_on_fence(host: Host, event: HookEvent, fence: Fence, plugin_copy: str) 
         return _halt(host, kind, f"{moved}, and another agent works on these files. Stop now.")
 
     from ro import project
-    from ro.switching import returns, switch_tasks
+    from ro.switching import chats, returns, switch_tasks
 
     root = project.find_root(Path(host.event_folders(event)[-1]))
     running = switch_tasks.describe_running(root)
@@ -49,8 +49,12 @@ def rule_on_fence(host: Host, event: HookEvent, fence: Fence, plugin_copy: str) 
         return FenceRuling(host.format_context(missed) | host.format_reply(kind, notice), False)
     if time.time() - fence.told_at > TOLD_SECONDS:
         fences.write(session, Fence(fence.at, fence.to, False, time.time(), plugin_copy))
-        meanwhile = returns.describe_meanwhile(f"{host.name}:{session}", root)
-        how = f"To go on here, send your message again. That holds the chat in {fence.to}."
+        chat_id = f"{host.name}:{session}"
+        meanwhile = returns.describe_meanwhile(chat_id, root)
+        other = f"That holds the chat in {fence.to}."
+        if not chats.find_partner(chat_id):
+            other = f"Close the chat in {fence.to} first, since ro cannot find it to hold it."
+        how = f"To go on here, send your message again. {other}"
         return _halt(host, kind, "\n".join([f"{moved}.", *meanwhile, how]))
     if fence.told_by != plugin_copy:  # a second copy of the plugin, with the same event
         return FenceRuling({}, is_held=True)

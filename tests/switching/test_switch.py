@@ -241,7 +241,7 @@ def test_without_a_terminal_it_is_a_task_and_the_left_chat_is_held(world, fakes)
 
     assert "deny" in json.dumps(chat.send("PreToolUse", tool_name="Bash"))
     assert chat.send("PostToolUse", tool_name="Write")["continue"] is False
-    assert "send your message again" in send("hello")["reason"]
+    assert "send your message again. Close the chat in Codex" in send("hello")["reason"]
     after_reset = "Continue the task you were working on when the limit was reached"
     for automatic in (after_reset, "<task-notification>", "check the build"):
         assert "by itself" in send(automatic)["reason"]
