@@ -47,6 +47,7 @@ def test_from_claude_at_its_limit_to_codex_and_back(world, models):
     claudes.replies = [claude.ToolCall("Bash", {"command": "cat log"}), write(world, "half.py")]
     claudes.replies += [limit, limit]
     first = Window(world, "claude", f"Build the ZEBRA exporter with {TOKEN}").shows("hit your")
+    wait_for(lambda: b"quotaLimits" in b"".join(transcripts(world).values()))  # it is written late
     first.type("anyone there").shows("run `ro switch` in a terminal")
     wait_for(lambda: len(claudes.requests) == 4)
     before = transcripts(world)
