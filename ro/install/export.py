@@ -10,7 +10,7 @@ from ro.install.render import ContentItem
 
 MAX_CHARACTERS = 8000  # a Custom GPT's instructions
 # These are of no use without workflows, unless the user wrote their own.
-WORKFLOW_ROLES = ("attacker", "judge", "tester")
+WORKFLOW_ROLES = ("attacker", "judge", "specifier", "tester")
 
 
 class ExportedText(NamedTuple):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 RULE = "Never weaken a check to pass it"
 MAIN_AGENTS = ("planner", "architect", "builder", "reviewer", "writer")
-AGENTS = (*MAIN_AGENTS, "attacker", "judge", "tester")
+AGENTS = (*MAIN_AGENTS, "attacker", "judge", "specifier", "tester")
 SKILLS = ("reasoning", "structure", "completion", "notai")
 HOOKS = '{\r\n\t"hooks": {"Stop": [\r\n{"hooks": [{"type": "command", "command": "true"}]}\r\n]}}'
 

@@ -97,7 +97,11 @@ def test_a_forge_cancelled_after_its_review_repeats_no_step(world, release):
     for call in fakes[0].calls + fakes[1].calls:
         assert "half is not documented" in call["prompt"]
     # Their times are among the values, so these were read back and not run again.
-    assert not [*losses(test_runs, run["test_runs"][: len(test_runs)], "test_runs")]
+    now = {each["label"]: each for each in run["test_runs"]}
+    still_needed = [each for each in test_runs if each["label"].startswith(("before the", "after"))]
+    assert len(still_needed) == 3
+    for each in still_needed:
+        assert not [*losses(each, now[each["label"]], each["label"])]
     assert "PLAN-MARK" in run["plan"] and "SPEC-MARK" in run["spec"]
     assert [attack["status"] for attack in run["attacks"]] == ["fixed"]
     assert run["changed_files"] == ["calc.py", "tests/test_even.py", "tests/test_odd.py"]
