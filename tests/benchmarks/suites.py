@@ -50,6 +50,13 @@ def python(make_project, base, world):
     return "echo 'def f@(): return @' >> calc.py"
 
 
+def busy_unittest(world):
+    """The same tests, with about a millisecond of work in each."""
+    edit = python(python_projects.make_unittest_project, "unittest", world)
+    world.commit({"calc.py": "def add(a, b):\n    sum(range(100_000))\n    return a + b\n"})
+    return edit
+
+
 def javascript(runner, world):
     tests = runner.write_tests(**conditions("calc.add({n}, 1) === {sum}"))
     runner.make_project(world, for_each_file("{}.test.js", lambda index: tests))
@@ -88,6 +95,7 @@ RUNNERS = {
         partial(python, python_projects.make_unittest_project, "unittest"),
         "python -m unittest",
     ),
+    "busy unittest": (busy_unittest, "python -m unittest"),
     "django": (
         partial(python, python_projects.make_django_project, "django.test"),
         "python manage.py test",
