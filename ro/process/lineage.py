@@ -160,8 +160,10 @@ def left_by(mark: str) -> set[int]:
 
 
 def discard(mark: str) -> None:
-    with contextlib.suppress(OSError):
-        _file(mark).unlink()
+    """Remove a mark's file, and the draft of it that a kill may have left."""
+    for file in (_file(mark), _file(mark).with_suffix(".new")):
+        with contextlib.suppress(OSError):
+            file.unlink()
 
 
 def _file(mark: str) -> Path:
