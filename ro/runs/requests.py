@@ -19,6 +19,12 @@ class TaskRequest(NamedTuple):
     unproved_changes: bool = False
     edit_tests: bool = False  # the tests that it changes need no ruling
     session: str = ""  # a chat of its one provider's, in which it goes on
+    folder: str = ""  # where it was typed, from the project's root
+    images: Sequence[str] = ()
+    extra_folders: Sequence[str] = ()  # outside the project, and open to the agent
+    commit: bool = False
+    plan: str | None = None  # the id of the approved plan that it builds
+    is_attended: bool = False  # a person is there to answer a question
 
 
 class ReviewTarget(NamedTuple):
@@ -50,6 +56,9 @@ class ReviewRequest(NamedTuple):
     path_words: Sequence[str] = ()
     format: str = "text"  # `ro result` prints the review in the same format again
     turn: TurnTrees | None = None  # the gate gives this in place of a target
+    fix: bool = False
+    prove: bool = False
+    post: bool = False
 
 
 class PlanReviewRequest(NamedTuple):
@@ -106,6 +115,7 @@ class WorkflowRequest(NamedTuple):
     steering: Sequence[Steering] = ()
     unproved: UnprovedWork | None = None
     confirms_plan: bool = False  # on a terminal, the user sees the plan before the build
+    commit: bool = False
 
 
 class KeptPatch(NamedTuple):
