@@ -31,7 +31,7 @@ Provider = Annotated[
 ]
 Model = Annotated[
     list[str] | None,
-    Option("--model", metavar="codex=X,claude=Y", help="Or bare, with one --provider."),
+    Option("--model", "-m", metavar="codex=X,claude=Y", help="Or bare, with one --provider."),
 ]
 Effort = Annotated[
     list[str] | None,

@@ -51,11 +51,20 @@ class Call(NamedTuple):
     deadline: float = float("inf")  # on `clock.now()`, if sooner than the run's own
     is_access_chosen: bool = False  # by the user, so it overrules the CLI's own narrower setting
     max_cost: float | None = None  # US dollars, for a CLI that can stop itself there
+    folder: str = ""  # the agent works from this part of `cwd`, and may still change the rest
+    images: tuple[Path, ...] = ()  # attached to the prompt
+    extra_folders: tuple[Path, ...] = ()  # the user's, open to the agent as `cwd` is
+    arguments: tuple[str, ...] = ()  # the user's own, for the CLI
 
     @property
     def root(self) -> Path:
         """The project itself, even if the call runs in a copy."""
         return self.project or self.cwd
+
+    @property
+    def start_folder(self) -> Path:
+        """Where the CLI is started."""
+        return self.cwd / self.folder
 
 
 class LaunchCommand(NamedTuple):

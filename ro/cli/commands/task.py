@@ -38,6 +38,10 @@ MemoryMode = Annotated[
 EditTests = Annotated[
     bool, Option("--edit-tests", help="Accept changes to existing tests without a ruling.")
 ]
+Commit = Annotated[bool, Option("--commit", help="Commit the task's change once its check passes.")]
+Plan = Annotated[
+    str | None, Option("--plan", metavar="ID", help="Build this approved plan, or `current`.")
+]
 
 
 class NewTaskOptions(NamedTuple):
@@ -48,6 +52,8 @@ class NewTaskOptions(NamedTuple):
     share: Shares = None
     memory_mode: MemoryMode = None
     edit_tests: EditTests = False
+    commit: Commit = False
+    plan: Plan = None
     dry_run: DryRun = False
 
 
@@ -135,6 +141,8 @@ def _empty_task(mode: str, options: NewTaskOptions) -> TaskRequest:
         contexts=[_absolute(path) for path in options.context or ()],
         shares=[_absolute(path) for path in options.share or ()],
         edit_tests=options.edit_tests,
+        commit=options.commit,
+        plan=options.plan,
     )
 
 
