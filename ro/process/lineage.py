@@ -127,6 +127,11 @@ class Watcher:
             self._families = {
                 child: follow(family, self._table, is_recent) for child, family in before.items()
             }
+            if is_recent:
+                # One that ended since the listing may have left a child, which the next one shows.
+                ended = pids - self._table.keys()
+                for child, family in before.items():
+                    self._families[child] |= {entry for entry in family if entry.pid in ended}
             self._pids = pids
         self._looked = time.time()
         if self._families != before or abs(self._looked - self._saved) > SAVE_SECONDS:

@@ -70,6 +70,23 @@ def test_orphans_end_after_ro_is_killed(world, system, ending):
     assert not list(world.state_dir.glob("processes/*"))
 
 
+def test_an_orphan_is_found_whose_parent_ends_between_listing_and_reading(world):
+    code = """
+import psutil, subprocess
+from ro.process import lineage, signals, table
+script = "read go; sleep 603 >/dev/null 2>&1 &"
+parent = subprocess.Popen(["sh", "-c", script], stdin=subprocess.PIPE, start_new_session=True)
+watcher = lineage.Watcher("mark")
+with signals.children_lock:
+    watcher.add(parent.pid, set())
+    listed = table.pids()
+    parent.communicate(b"")
+    watcher._look(listed)
+    print(*(table.read([pid])[pid].session == parent.pid for pid in watcher.members(parent.pid)))
+"""
+    assert python(world, code) == "True\n"
+
+
 def test_what_the_real_claude_leaves_in_the_background_is_ended(world, system):
     loop = "nohup sh -c 'while :; do touch alive; sleep 1; done' >/dev/null 2>&1 & sleep 0.5"
     world.claude(messages_api.ToolCall("Bash", {"command": loop}), messages_api.Text("done"))

@@ -317,7 +317,8 @@ def test_edits_after_an_abandoned_turn_are_the_users(world):
     chat = Chat(world, written.session)
     chat.send("UserPromptSubmit", prompt="go", transcript_path=str(written.path))
     chat.edit("app.py", "the chat's\n")
-    quiet_since = written.say("edited").path.stat().st_mtime
+    written.say("edited")
+    quiet_since = time.time()  # not the file's time, which can lag behind that of its last row
     wait_for(lambda: world.write("mine.txt", "later").stat().st_ctime > quiet_since + 2)
     assert "mine.txt: another run" in world.ro("undo", "--yes").expect().err
     assert (world.read("app.py"), world.read("mine.txt")) == ("", "later")
