@@ -369,9 +369,9 @@ PLUGINS_LOAD = Setting(
 )
 PLUGINS_OFFER = Setting(
     "plugins.offer",
-    5,
-    whole_number(0, 50),
-    "Plausible matches that a task is offered at most.",
+    1000,
+    whole_number(0, 1000),
+    "Skills that a task is offered at most, within 8 KB.",
     narrows=at_most,
 )
 PLUGINS_BUDGET = Setting(
