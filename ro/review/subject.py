@@ -7,6 +7,7 @@ from ro.git import revisions, trees
 from ro.git.trees import TreeDifference
 from ro.review import git_cache
 from ro.review.findings import Finding
+from ro.review.purpose import Statement
 from ro.snapshots import capture
 
 PLAN_FILE = "PLAN-UNDER-REVIEW.md"
@@ -30,6 +31,9 @@ class Subject(NamedTuple):
     fresh: bool = False
     no_base: str = ""  # why the branch's commits, which belong to the change, could not be found
     carried: tuple[int, ...] = ()  # threads whose findings it answers for, whatever files it has
+    purpose: tuple[Statement, ...] = ()  # a round adds that of the commits, tasks and chat
+    commits: str = ""  # those that belong to the change, for `git log`: "FORK..TIP"
+    turn_start: str = ""  # for the gate's review of a turn, the project's tree when that began
 
     def covers(self, path: str) -> bool:
         """Whether a file is within its `paths`."""
