@@ -102,6 +102,11 @@ def _preview_call(plan: CallPlan, call: ReviewCall) -> CallPreview:
     return CallPreview(first, others, call.files, len(prompt.encode(errors="replace")), prompt)
 
 
+def execute(run: Run, request: ReviewRequest) -> RunResult:
+    """Do the run that `ro review` starts."""
+    return code_review.execute(run, request)
+
+
 TITLE = "this turn's changes"
 
 

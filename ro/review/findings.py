@@ -1,12 +1,16 @@
 """A finding, as a reviewer reports it and as the ledger keeps it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ro.config.settings import SEVERITIES
 
 STATUSES = ("open", "disputed", "deferred", "dismissed", "withdrawn", "fixed")
 LIVE = ("open", "disputed")
+# What came of trying to prove a finding.
+CONFIRMED = "confirmed"
+REFUTED = "refuted"
+UNTESTED = "untested"
 
 
 class Claim(NamedTuple):
@@ -58,8 +62,20 @@ class Decision(NamedTuple):
 
     status: str
     reason: str
-    by: str  # "person", "chat:<host>:<session>", "agent", or the provider that reviewed
+    by: str  # "person", "chat:<host>:<session>", "agent", "its test", or the provider that reviewed
     at: float
+
+
+class ProofTest(NamedTuple):
+    """The test that confirmed a finding, and that decides whether it is fixed."""
+
+    patch: str  # which adds it to the project
+    files: Sequence[str]  # those that the patch creates
+    names: Sequence[str]  # of the tests in them that must pass
+    failure: str  # the latest
+    command: str = ""  # with which it was confirmed
+    tree: str = ""  # on which it last gave a verdict
+    fault: str = ""  # why it gave none in the latest review
 
 
 class Finding(NamedTuple):
@@ -75,6 +91,9 @@ class Finding(NamedTuple):
     paths: tuple[str, ...]  # to which the review that found it was narrowed
     regression: bool = False
     decisions: tuple[Decision, ...] = ()
+    proof: str = UNTESTED
+    proof_note: str = ""  # why an attempt to prove it left it untested
+    test: ProofTest | None = None
 
     @property
     def number(self) -> int:
@@ -83,6 +102,10 @@ class Finding(NamedTuple):
     @property
     def is_live(self) -> bool:
         return self.status in LIVE
+
+    @property
+    def is_fixed_by_test(self) -> bool:
+        return self.status == "fixed" and self.test is not None
 
     @property
     def claims(self) -> tuple[Claim, ...]:
@@ -106,6 +129,12 @@ class Finding(NamedTuple):
         if not self.is_live or self.blocks(fail_on):
             return False
         return any(claim.is_at_least(fail_on) for claim in self.unverified)
+
+    def accepts_ruling(self, status: str) -> bool:
+        """Whether a reviewer may give it this status. Only a dispute can set its test aside."""
+        if not self.test or status == "open":
+            return True
+        return status == "withdrawn" and self.status == "disputed"
 
     def with_decision(self, decision: Decision) -> "Finding":
         return self._replace(status=decision.status, decisions=(*self.decisions, decision))

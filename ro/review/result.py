@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ro import templates
 from ro.codec import Omittable
-from ro.review.findings import LIVE, Claim, Decision, Finding
+from ro.review.findings import LIVE, UNTESTED, Claim, Decision, Finding, ProofTest
 from ro.runs.requests import Omission
 
 
@@ -54,6 +54,9 @@ class FindingView(NamedTuple):
     decisions: Sequence[Decision]
     fingerprint: str
     first_round: int
+    proof: str = UNTESTED
+    proof_note: str = ""
+    test: ProofTest | None = None
 
     @property
     def is_live(self) -> bool:
@@ -172,6 +175,9 @@ def view_finding(finding: Finding, fail_on: str) -> FindingView:
         decisions=finding.decisions,
         fingerprint=finding.fingerprint,
         first_round=finding.round,
+        proof=finding.proof,
+        proof_note=finding.proof_note,
+        test=finding.test,
     )
 
 

@@ -58,6 +58,9 @@ MaxCalls = Annotated[
 ]
 Format = Annotated[str, Option("--format", metavar="FORMAT", help="text, markdown or sarif.")]
 Panel = Annotated[list[str] | None, Option("--provider", metavar="A,B", help="A panel, or `all`.")]
+Fix = Annotated[bool, Option("--fix", help="Fix what blocks, run the tests, and review again.")]
+Prove = Annotated[bool, Option("--prove", help="Confirm or refute what blocks, with tests.")]
+Post = Annotated[bool, Option("--post", help="With --pr: post the review on the pull request.")]
 
 
 class ChangeOptions(NamedTuple):
@@ -88,12 +91,21 @@ class ReviewOptions(NamedTuple):
     dry_run: DryRun = False
 
 
+class FollowUpOptions(NamedTuple):
+    """What is done with the findings."""
+
+    fix: Fix = False
+    prove: Prove = False
+    post: Post = False
+
+
 def command(
     words: Words = None,
     focus: Focus = None,
     *,
     change: ChangeOptions,
     options: ReviewOptions,
+    follow_up: FollowUpOptions,
     launch: LaunchOptions,
 ) -> Launch | int:
     """Have the other model review your change. Run it again for the next round.
@@ -105,6 +117,7 @@ def command(
     Example: ro review --adversarial "the retry logic"
     """
     output_format = _parse_format(options.format, launch.json)
+    _check_follow_up(follow_up, change)
     caller = Caller.from_environment()
     if not options.dry_run:
         caller.refuse_if_nested_or_sandboxed()  # first, since a sandbox also closes the store
@@ -122,6 +135,9 @@ def command(
         fresh=options.fresh,
         plan=options.plan,
         format=output_format,
+        fix=follow_up.fix,
+        prove=follow_up.prove,
+        post=follow_up.post,
     )
     review = reviews.add_words(
         config.root, request, words or [], lambda: piped.read(always_wait=True)
@@ -132,6 +148,16 @@ def command(
     config = run_options.ask_for_trust(config)
     new_run = reviews.prepare(config, caller, review, background=launch.background)
     return Launch(new_run, caller, launch)
+
+
+def _check_follow_up(follow_up: FollowUpOptions, change: ChangeOptions) -> None:
+    if follow_up.post and change.pr is None:
+        raise RoError("--post needs a pull request. Name one with --pr N.")
+    if follow_up.post and follow_up.fix:
+        raise RoError(
+            "--fix changes your files, not the pull request, so it does not go with --post. "
+            "Fix, push, and then post."
+        )
 
 
 def _parse_format(typed: str, as_json: bool) -> str:
