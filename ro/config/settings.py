@@ -37,6 +37,7 @@ def all_settings() -> dict[str, Setting[Any]]:
         *BINARY.values(),
         *MODEL.values(),
         *EFFORT.values(),
+        *ARGUMENTS.values(),
         FAIL_ON,
         REVIEW_MAX_CALLS,
         CALL_TIMEOUT,
@@ -92,6 +93,19 @@ def parse_model_name(value: object) -> str:
     return name
 
 
+def parse_arguments(value: object) -> tuple[str, ...]:
+    """Parse a YAML list, or text that is split as a shell would."""
+    import shlex
+
+    words = shlex.split(value) if isinstance(value, str) else value
+    if not isinstance(words, list | tuple) or not all(isinstance(w, str | int) for w in words):
+        raise ValueError("expected a list of arguments")
+    arguments = tuple(map(str, words))
+    if arguments and (not arguments[0].startswith("-") or "\0" in "".join(arguments)):
+        raise ValueError("expected options, such as --name value")
+    return arguments
+
+
 PROVIDERS: Setting[tuple[str, ...]] = Setting(
     "providers",
     specs.DEFAULTS,
@@ -120,6 +134,16 @@ MODEL = {
 EFFORT = {
     name: Setting(f"effort.{name}", "", parse_effort, f"Reasoning effort for {name}; else its own.")
     for name in specs.NAMES
+}
+ARGUMENTS: dict[str, Setting[tuple[str, ...]]] = {
+    name: Setting(
+        f"arguments.{name}",
+        (),
+        parse_arguments,
+        f"Further options for `{name}` when it works; never for a review. A project cannot set it.",
+        trustable=False,
+    )
+    for name in specs.AGENTS
 }
 
 
