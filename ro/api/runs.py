@@ -118,9 +118,9 @@ def _execute(run: Run) -> RunResult:
 
             return reviews.execute_turn_review(run, turn)
         case ReviewRequest():
-            from ro.review import code_review
+            from ro.api import reviews
 
-            return code_review.execute(run, request)
+            return reviews.execute(run, request)
         case PlanReviewRequest():
             from ro.review import plan_review
 

@@ -44,6 +44,9 @@ class TurnTrees(NamedTuple):
     old: str
     new: str
     skipped: Sequence[str]  # the paths that the turn may have changed, and that no tree holds
+    start: str = ""  # the project's tree when the turn began, which has the rules for its review
+    request: str = ""  # what the user asked for
+    claim: str = ""  # the agent's closing message
 
 
 class ReviewRequest(NamedTuple):
@@ -59,6 +62,8 @@ class ReviewRequest(NamedTuple):
     fix: bool = False
     prove: bool = False
     post: bool = False
+    test_command: str = ""  # for `fix` and `prove`
+    flow_options: Mapping[str, object] = {}  # for `fix`, as a workflow has them
 
 
 class PlanReviewRequest(NamedTuple):
@@ -116,6 +121,10 @@ class WorkflowRequest(NamedTuple):
     unproved: UnprovedWork | None = None
     confirms_plan: bool = False  # on a terminal, the user sees the plan before the build
     commit: bool = False
+    images: Sequence[str] = ()
+    extra_folders: Sequence[str] = ()  # outside the project, and open to the agents
+    plan: str | None = None  # the id of the approved plan that it builds
+    plan_text: str = ""
 
 
 class KeptPatch(NamedTuple):
