@@ -48,6 +48,11 @@ def always(project: object, user: object) -> bool:
     return True
 
 
+def never(project: object, user: object) -> bool:
+    """A `narrows` rule for a setting in which no value of a project's is harmless."""
+    return False
+
+
 def at_most(project: float, user: float) -> bool:
     """A `narrows` rule for a limit, which a project may lower."""
     return project <= user
@@ -125,6 +130,13 @@ def list_of(parse_item: Callable[[object], T]) -> Callable[[object], tuple[T, ..
         return tuple(dict.fromkeys(map(parse_item, value)))
 
     return parse
+
+
+def parse_names_of_mapping(value: object) -> tuple[str, ...]:
+    """Parse a mapping into its names alone, so that no secret in it can be shown or stored."""
+    if not isinstance(value, dict):
+        raise ValueError("expected names, each with its settings below it, in the file itself")
+    return tuple(map(str, value))
 
 
 def _as_word(value: object, *types: type) -> str:

@@ -24,6 +24,7 @@ def load(path: Path) -> dict[Any, Any]:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}:{mark.line + 1}" if mark else path
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        problem = problem.partition(" with value ")[0]  # a repeated key's value may be a secret
         raise RoError(f"{place}: not valid YAML: {problem}") from error
     if document is None:
         return CommentedMap()
