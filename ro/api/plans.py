@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ro.config.layers import Config
 from ro.config.settings import FAIL_ON
 from ro.errors import RoError
+from ro.predecessors import codex_review_json
 from ro.review import ledger, plan_review, plans, threads
 from ro.review.plan_sources import Draft
 from ro.review.plans import Plan
@@ -43,6 +44,7 @@ def require_draft(root: Path, caller: Caller, given: Draft | None) -> Draft:
 
 def prepare(config: Config, caller: Caller, draft: Draft, focus: str, fresh: bool) -> NewRun:
     """Store the draft as the caller's plan, and return the run that reviews it."""
+    config = codex_review_json.with_trusted_model(config)
     request = plan_review.build_request(config.root, caller, draft, focus, fresh)
     return NewRun(f"plan {request.plan}: {plans.title_of(draft.text)}", request, config)
 

@@ -1,5 +1,7 @@
 """Reads a project's `.codex-review.json`, whose rules the gate follows.
 
+Its model and effort hold for `ro review` and `ro plan review` too.
+
 What narrows the review applies at once. What spends more needs trust.
 """
 
@@ -120,6 +122,18 @@ def build_config(root: Path, text: str) -> tuple[Config, list[str]]:
         else:
             flags[override.setting_key] = override.value
     return Config(root, Flags(flags)), notes
+
+
+def with_trusted_model(config: Config) -> Config:
+    """Return the config with the model and effort of a trusted file. What was typed still wins."""
+    if not trust.files_trusted(config.root, trust.GATE_FILES):
+        return config
+    rules = parse_rules(read_text(config.root))
+    if rules.model:
+        config = config.with_flag(CODEX_MODEL, rules.model)
+    if rules.reasoning_effort:
+        config = config.with_flag(EFFORT["codex"], rules.reasoning_effort)
+    return config
 
 
 def _list_overrides(config: Config, rules: GateRules, usual_timeout: float) -> list[_Override]:

@@ -46,7 +46,9 @@ def update_findings(
 ) -> list[Finding]:
     """Return every finding of the thread after this round. One that nobody mentions stays as is."""
     defects = _group_by_defect(claims)
-    matches = _match_to_findings(known, defects, rulings, checker)
+    # What a reviewer still sees where the test passes is not the defect that the test shows.
+    matchable = [finding for finding in known if not finding.is_fixed_by_test]
+    matches = _match_to_findings(matchable, defects, rulings, checker)
     repeated: dict[str, list[Claim]] = {}
     for index, finding_id in matches.items():
         repeated.setdefault(finding_id, []).extend(defects[index])
@@ -172,6 +174,7 @@ def _apply_rulings(finding: Finding, rulings: list[FindingRuling], tree: str) ->
     """Give the finding the status that its rulings say."""
     if tree == finding.tree:  # nothing is fixed where nothing has changed
         rulings = [ruling for ruling in rulings if ruling.status != "fixed"]
+    rulings = [ruling for ruling in rulings if finding.accepts_ruling(ruling.status)]
     if not rulings or not finding.is_live:
         return finding
     # On a panel, one reviewer who still sees it keeps it open.

@@ -6,7 +6,7 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -143,6 +143,15 @@ def decide(root: Path, finding_id: str, verb: str, reason: str, by: str) -> Find
             raise RoError(f"{finding.id} is {finding.status}, so there is nothing to {verb}.")
         masked = recording.mask_for_store(encoding.as_text(reason.strip()))
         finding = finding.with_decision(Decision(transition.new_status, masked, by, time.time()))
+        save_findings(root, thread, [finding])
+    return finding
+
+
+def update_finding(root: Path, finding_id: str, change: Callable[[Finding], Finding]) -> Finding:
+    """Change a finding as it stands now, since others may have decided on it meanwhile."""
+    with store.transaction():
+        thread, finding = _look_up(root, finding_id)
+        finding = change(finding)
         save_findings(root, thread, [finding])
     return finding
 

@@ -28,6 +28,7 @@ class Approval(NamedTuple):
     is_begun: bool = False  # code was reviewed against it, on that branch
     # Where the newest work began at the latest such review, if that review was clean.
     met_from: str | None = None
+    built_at: float = 0  # when `ro build --plan` last began on it
 
 
 class Plan(NamedTuple):
@@ -146,16 +147,29 @@ def find_approved(root: Path, caller: Caller, subject: Subject | None = None) ->
     Given a `subject`, a plan that has been met does not hold for the work that comes after it.
     """
     approved = [(plan, plan.approval) for plan in visible_plans(root, caller) if plan.approval]
-    latest_by_chat = {}
-    for plan, approval in sorted(approved, key=lambda pair: pair[1].at):
-        if _holds_on_this_branch(root, approval):
-            latest_by_chat[plan.chat] = plan, approval
+    latest_by_chat: dict[str, tuple[Plan, Approval]] = {}
+    for plan, approval in sorted(approved, key=lambda pair: max(pair[1].at, pair[1].built_at)):
+        if not _holds_on_this_branch(root, approval):
+            continue
+        if approval.built_at > approval.at:  # it was chosen over those before it
+            latest_by_chat.clear()
+        latest_by_chat[plan.chat] = plan, approval
     found = []
     for plan, approval in latest_by_chat.values():
         if not subject or approval.met_from in (None, _start_of_newest_work(root, subject)):
             found.append(plan)
     own = [plan for plan in found if plan.chat == (caller.chat or "")]
     return own or found
+
+
+def record_build(root: Path, plan_id: str) -> None:
+    """Note that a task begins to build a plan, so that reviews on this branch are held to it."""
+    branch = git_cache.current_branch(root) or ""
+    with store.transaction():
+        plan = get_plan(root, plan_id)
+        if plan.approval:
+            begun = plan.approval._replace(branch=branch, met_from=None, built_at=time.time())
+            _set_approval(plan, begun)
 
 
 def record_code_review(root: Path, plan: Plan, subject: Subject, passed: bool) -> None:

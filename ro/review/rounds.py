@@ -1,5 +1,6 @@
 """Runs one round of review, from a subject to a verdict in the ledger."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from ro import files, store
@@ -20,7 +21,7 @@ from ro.review import (
     threads,
 )
 from ro.review.call_plan import CallPlan
-from ro.review.findings import Claim
+from ro.review.findings import Claim, Finding
 from ro.review.panel import CallAnswer
 from ro.review.replies import FindingRuling
 from ro.review.result import Coverage, RoundRecord
@@ -31,9 +32,12 @@ from ro.runs.context import Run
 from ro.runs.requests import Omission
 from ro.snapshots import gc
 
+# Runs the kept tests of these findings on the subject, and records in the ledger what they say.
+Retest = Callable[[Run, Subject, list[Finding]], None]
+
 
 @git_cache.scope()
-def review(run: Run, subject: Subject) -> Round:
+def review(run: Run, subject: Subject, retest: Retest | None = None) -> Round:
     """Review a subject, within a run of any kind.
 
     An outage gives an incomplete round. A change that needs too many calls is a RoError.
@@ -48,6 +52,9 @@ def review(run: Run, subject: Subject) -> Round:
         thread = _begin_round(run, subject, all_changes, changed)
         if thread is None:
             return Round(0, [], Coverage(subject.title), config[FAIL_ON], unchanged=True)
+        tested = [finding for finding in ledger.list_findings(thread) if finding.test]
+        if retest and tested:
+            retest(run, subject, tested)
         repeated = _find_earlier_answer(config, subject, thread)
         if repeated:
             return repeated._replace(trees=_pin_changes(run, changed))

@@ -15,7 +15,7 @@ from ro.review import file_filter
 SeenFiles = dict[str, list[TreeEntry | None]]
 
 
-class _SeenRow(NamedTuple):
+class SeenRow(NamedTuple):
     settings_hash: str
     provider: str
     files: SeenFiles
@@ -24,7 +24,7 @@ class _SeenRow(NamedTuple):
 def load(objects: ObjectStore, thread: int, settings_hash: str) -> dict[str, SeenFiles]:
     """Return what each provider has seen. A file whose last version is gone counts as unseen."""
     found = {}
-    for row in _read_rows(thread, settings_hash):
+    for row in read_rows(thread, settings_hash):
         last = {path: versions[-1] for path, versions in row.files.items()}
         kept = file_filter.read_blob_sizes(objects, last.values())
         gone = {path for path, end in last.items() if end and end.is_file and end.oid not in kept}
@@ -39,8 +39,8 @@ def save(thread: int, settings_hash: str, provider: str, files: SeenFiles) -> No
 
 def copy(giver: int, heir: int, paths: Collection[str]) -> None:
     """Add what was seen of these files in one thread to another."""
-    existing = {(row.settings_hash, row.provider): row.files for row in _read_rows(heir)}
-    for row in _read_rows(giver):
+    existing = {(row.settings_hash, row.provider): row.files for row in read_rows(heir)}
+    for row in read_rows(giver):
         given = {path: versions for path, versions in row.files.items() if path in paths}
         if given:
             own = existing.get((row.settings_hash, row.provider), {})
@@ -48,7 +48,7 @@ def copy(giver: int, heir: int, paths: Collection[str]) -> None:
 
 
 def forget(thread: int, paths: Collection[str]) -> None:
-    for row in _read_rows(thread):
+    for row in read_rows(thread):
         save(thread, row.settings_hash, row.provider, _without(row.files, paths))
 
 
@@ -59,7 +59,7 @@ def forget_other_versions(thread: int, latest: Mapping[str, TreeEntry | None]) -
     """
     if not latest:
         return
-    for row in _read_rows(thread):
+    for row in read_rows(thread):
         shared = latest.keys() & row.files.keys()
         outdated = {path for path in shared if row.files[path][-1] != latest[path]}
         save(thread, row.settings_hash, row.provider, _without(row.files, outdated))
@@ -87,9 +87,9 @@ def _without(files: SeenFiles, paths: Collection[str]) -> SeenFiles:
     return {path: versions for path, versions in files.items() if path not in paths}
 
 
-def _read_rows(thread: int, settings_hash: str | None = None) -> list[_SeenRow]:
+def read_rows(thread: int, settings_hash: str | None = None) -> list[SeenRow]:
     sql = "SELECT * FROM coverage WHERE work = ? AND lens = coalesce(?, lens)"
     return [
-        _SeenRow(row["lens"], row["provider"], codec.loads(SeenFiles, row["files"]))
+        SeenRow(row["lens"], row["provider"], codec.loads(SeenFiles, row["files"]))
         for row in store.query(sql, (thread, settings_hash))
     ]
