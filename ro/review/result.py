@@ -63,6 +63,13 @@ class FindingView(NamedTuple):
         return self.status in LIVE
 
 
+class PostReport(NamedTuple):
+    """What came of `--post`."""
+
+    status: str  # "posted", "unchanged", "annotated", "partial" or "failed"
+    lines: Sequence[str] = ()  # what was done, and what was not
+
+
 class ReviewResult(NamedTuple):
     """One round of a review of code or of a plan."""
 
@@ -86,6 +93,7 @@ class ReviewResult(NamedTuple):
     # Only a review within a workflow has these two.
     cycle: Omittable[int] = None
     adversarial: Omittable[bool] = None
+    post: Omittable[PostReport] = None  # only with `--post`
 
     @property
     def live_findings(self) -> list[FindingView]:

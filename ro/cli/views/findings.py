@@ -1,19 +1,22 @@
 """Formats findings for a terminal."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from textwrap import indent
 
 from ro.api.findings import ThreadFindings
 from ro.cli import output
 from ro.config.settings import SEVERITIES
-from ro.escaping import escape_controls
 from ro.providers.protocol import paragraphs
-from ro.review.findings import LIVE, STATUSES, Decision
-from ro.review.result import ClaimView, FindingView, Standing
-
-SHOWN_DECISIONS = 2
-_FOUND_IN_LABELS = {"removed": "in removed lines", "plan": "quotes the plan"}
+from ro.review.findings import LIVE, STATUSES
+from ro.review.result import FindingView, Standing
+from ro.review.result_text import (
+    SHOWN_DECISIONS,
+    format_code,
+    format_counts,
+    format_decision,
+    format_place,
+    list_facts,
+)
 
 
 def format_finding(finding: FindingView) -> str:
@@ -65,50 +68,6 @@ def format_thread(thread: ThreadFindings) -> str:
         format_closed(closed),
         output.table(rows),
     )
-
-
-def format_counts(values: Iterable[str], order: Sequence[str]) -> str:
-    """Return how often each value occurs, as in `2 high, 1 low`."""
-    counts = Counter(values)
-    return ", ".join(f"{counts[value]} {value}" for value in order if counts[value])
-
-
-def format_place(claim: FindingView | ClaimView) -> str:
-    place = f"{claim.file}:{claim.line_start}"
-    if claim.line_end > claim.line_start:
-        place += f"-{claim.line_end}"
-    return escape_controls(place, one_line=True)
-
-
-def list_facts(finding: FindingView) -> list[str]:
-    """Return the finding's place, what is special about it, and who reported it."""
-    facts = [format_place(finding)]
-    if finding.blocking:
-        facts.append("blocking")
-    if finding.status != "open":
-        facts.append(finding.status)
-    if finding.regression:
-        facts.append("regression")
-    if not finding.verified:
-        facts.append("unverified: its quote is not in the code")
-    if finding.found_in in _FOUND_IN_LABELS:
-        facts.append(_FOUND_IN_LABELS[finding.found_in])
-    facts.append(f"by {' and '.join(finding.reported_by)}")
-    return facts
-
-
-def format_decision(decision: Decision) -> str:
-    verb = "Reopened or upheld" if decision.status == "open" else decision.status.capitalize()
-    return f"{verb} by {decision.by}: {decision.reason}".removesuffix(": ")
-
-
-def format_code(finding: FindingView) -> str:
-    """Return the finding's code with line numbers, and a mark on the lines in question."""
-    lines = []
-    for number, line in enumerate(finding.code.split("\n"), finding.code_start):
-        mark = ">" if finding.line_start <= number <= finding.line_end else " "
-        lines.append(f"{mark} {number:>4} | {line}".rstrip())
-    return "\n".join(lines)
 
 
 def _totals(then: Mapping[str, Standing], now: Mapping[str, Standing]) -> list[str]:

@@ -3,7 +3,8 @@
 from ro import codec, templates
 from ro.api.reviews import ReviewPreview
 from ro.cli import output
-from ro.cli.views import review_markdown, review_sarif, review_text
+from ro.cli.views import review_sarif, review_text
+from ro.review import result_markdown, result_text
 from ro.review.result import ReviewResult
 from ro.runs.records import RunRecord
 from ro.runs.requests import ReviewRequest
@@ -20,7 +21,7 @@ def show(record: RunRecord) -> None:
     if output_format == "sarif":
         output.show_json(review_sarif.build_log(result))
     elif output_format == "markdown":
-        output.show(review_markdown.format_round(result, record.answer or ""))
+        output.show(result_markdown.format_round(result, record.answer or ""))
     else:
         output.show(review_text.format_round(result, record.answer or ""))
 
@@ -34,7 +35,7 @@ def show_preview(preview: ReviewPreview, as_json: bool) -> None:
     if preview.calls:
         amount = templates.format_count(len(preview.calls), "call")
     output.show(f"Review of {preview.target}: {amount}.")
-    for line in review_text.list_omissions(preview.left_out, preview.not_reviewed):
+    for line in result_text.list_omissions(preview.left_out, preview.not_reviewed):
         output.show(line)
     for call in preview.calls:
         receivers = call.provider

@@ -5,15 +5,15 @@ A model's words stay text: no link, image, HTML or mention in them works.
 
 import re
 
-from ro.cli.views import findings, review_text
 from ro.providers.protocol import paragraphs
+from ro.review import result_text
 from ro.review.result import ClaimView, FindingView, ReviewResult
 from ro.templates import fence_code
 
 
 def format_round(result: ReviewResult, answer: str) -> str:
-    blocks = [f"## {_escape(review_text.format_verdict(result))}", _escape(answer)]
-    blocks.append("\n".join(f"- {_escape(line)}" for line in review_text.list_caveats(result)))
+    blocks = [f"## {_escape(result_text.format_verdict(result))}", _escape(answer)]
+    blocks.append("\n".join(f"- {_escape(line)}" for line in result_text.list_caveats(result)))
     blocks += map(_format_finding, result.live_findings)
     closed = [f"- {_title(finding)}: {finding.status}" for finding in result.closed_findings]
     if closed:
@@ -22,17 +22,17 @@ def format_round(result: ReviewResult, answer: str) -> str:
 
 
 def _format_finding(finding: FindingView) -> str:
-    code = findings.format_code(finding) if finding.found_in == "code" else finding.evidence
+    code = result_text.format_code(finding) if finding.found_in == "code" else finding.evidence
     blocks = [
         f"### {_title(finding)}",
-        _escape(", ".join(findings.list_facts(finding))),
+        _escape(", ".join(result_text.list_facts(finding))),
         fence_code(code),
         _format_body(finding),
     ]
     for other in finding.also:
         blocks += [f"**Also, from {other.provider}:** {_escape(other.title)}", _format_body(other)]
-    for decision in finding.decisions[-findings.SHOWN_DECISIONS :]:
-        blocks.append(_escape(findings.format_decision(decision)))
+    for decision in finding.decisions[-result_text.SHOWN_DECISIONS :]:
+        blocks.append(_escape(result_text.format_decision(decision)))
     return paragraphs(*blocks)
 
 
