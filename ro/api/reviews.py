@@ -8,8 +8,9 @@ from ro import masking
 from ro.config.layers import Config
 from ro.providers import consultant, specs
 from ro.providers.protocol import Call
-from ro.review import code_review, git_cache, rounds, target, target_words
+from ro.review import code_review, git_cache, purpose, rounds, target, target_words
 from ro.review.call_plan import CallPlan
+from ro.review.purpose import Statement
 from ro.review.review_prompt import ReviewCall
 from ro.review.subject import Subject
 from ro.runs import provider_choice
@@ -112,5 +113,13 @@ TITLE = "this turn's changes"
 
 def execute_turn_review(run: Run, turn: TurnTrees) -> RunResult:
     """Review them as part of the work in hand, so that `ro review` shares the findings."""
-    subject = Subject(turn.old, turn.new, title=TITLE, skipped=tuple(turn.skipped))
+    said = (Statement(purpose.CHAT, turn.request), Statement(purpose.CLAIM, turn.claim))
+    subject = Subject(
+        turn.old,
+        turn.new,
+        title=TITLE,
+        skipped=tuple(turn.skipped),
+        purpose=said,
+        turn_start=turn.start,
+    )
     return code_review.to_run_result(rounds.review(run, subject))

@@ -28,7 +28,7 @@ class Claim(NamedTuple):
     recommendation: str
     same_as: str = ""  # the id of an earlier finding, in the reviewer's opinion
     verified: bool = False
-    found_in: str = ""  # where the evidence is: "code", "removed" lines or the "plan"
+    found_in: str = ""  # where the evidence is: "code", "removed", "plan" or a kind of purpose
     code: str = ""  # the lines in question, with a few around them
     code_start: int = 0
 

@@ -131,6 +131,7 @@ class Coverage(NamedTuple):
     failures: tuple[str, ...] = ()  # also those that another member of the panel made up for
     is_misuse: bool = False
     notices: tuple[str, ...] = ()  # what a reviewer had to do without, such as the other files
+    purpose: Mapping[str, str] = {}  # by kind, a digest of the latest statements that were sent
 
 
 class Standing(NamedTuple):

@@ -6,13 +6,16 @@ from collections.abc import Iterable, Sequence
 from ro import templates
 from ro.config.settings import SEVERITIES
 from ro.escaping import escape_controls
+from ro.review import purpose
 from ro.review.findings import STATUSES, Decision
 from ro.review.result import ClaimView, FindingView, ReviewResult
 from ro.runs.requests import Omission
 
 SHOWN_DECISIONS = 2
 MAX_NAMES = 12
-_FOUND_IN_LABELS = {"removed": "in removed lines", "plan": "quotes the plan"}
+_FOUND_IN_LABELS = {"removed": "in removed lines", "plan": "quotes the plan"} | {
+    kind: f"quotes {label}" for kind, label in purpose.LABELS.items()
+}
 _POST_LABELS = {"annotated": "not posted", "failed": "not posted", "partial": "posted in part"}
 
 

@@ -5,10 +5,12 @@ A name only decides what is run again with its original content. The results the
 
 import os
 import re
+import shlex
 from fnmatch import fnmatchcase
 
 from ro import ecosystems
 
+_LEADING_CD = r"""\s*cd +((?:'[^']*'|"[^"]*"|[^\s'"\\;&|])+) *(?:&&|;|\|\| exit;)\s*"""
 _TEST_FOLDERS = {
     *("test", "tests", "__tests__", "spec", "e2e", "__mocks__"),
     *("testdata", "test-data", "test_data", "fixtures", "__fixtures__", "golden"),
@@ -53,6 +55,11 @@ def steers_runner(path: str, command: str) -> bool:
     """Whether a file decides what the test command runs, or how it judges that."""
     if ecosystems.has_name_in(ecosystems.RUNNER_FILES, path):
         return True
+    moved = re.match(_LEADING_CD, command)
+    if moved:
+        folder = shlex.split(moved[1])[0] or "."
+        if steers_runner(os.path.relpath(f"/{path}", f"/{folder}"), command[moved.end() :]):
+            return True
     if any(fnmatchcase(path, pattern) for pattern in ecosystems.RUNNER_STAND_INS):
         return True
     program, *arguments = (word.removeprefix("./") for word in re.split(r"[\s;&|'\"()]+", command))
