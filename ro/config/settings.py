@@ -11,8 +11,10 @@ from ro.config.setting_types import (
     always,
     at_most,
     list_of,
+    never,
     one_of,
     parse_dollars,
+    parse_names_of_mapping,
     parse_seconds,
     parse_switch,
     parse_text,
@@ -33,6 +35,7 @@ def all_settings() -> dict[str, Setting[Any]]:
         PLUGINS_LOAD,
         PLUGINS_OFFER,
         PLUGINS_BUDGET,
+        MCP_SERVERS,
         PROVIDERS,
         *BINARY.values(),
         *MODEL.values(),
@@ -404,4 +407,13 @@ PLUGINS_BUDGET = Setting(
     whole_number(1024, 2**20),
     "Bytes for the loaded plugins' text.",
     narrows=at_most,
+)
+
+MCP_SERVERS: Setting[tuple[str, ...]] = Setting(
+    "mcp_servers",
+    (),
+    parse_names_of_mapping,
+    "MCP servers that `ro install` gives both hosts. Only their names are shown.",
+    narrows=never,
+    trustable=False,
 )
