@@ -1,17 +1,21 @@
 """The lines that close every run, and the list of runs."""
 
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 
-from ro import templates
+from ro import codec, templates
 from ro.cli import output
+from ro.committing.result import CommitResult
 from ro.escaping import escape_controls
 from ro.predecessors.codex_os_history import ListedRun
 from ro.providers.protocol import Usage
 from ro.runs import records
 from ro.runs.records import RunRecord
+from ro.runs.requests import TaskRequest, WorkflowRequest
 
 MAX_NAMES = 12
+ASKS_FOR_COMMIT = r"(?i)(?<![\w-])(?<!not )(?<!n't )(?<!the )(?<!last )(?<!this )commit\b"
 
 
 def closing_lines(record: RunRecord) -> Iterator[str]:
@@ -28,12 +32,34 @@ def closing_lines(record: RunRecord) -> Iterator[str]:
     skipped = sorted(set(record.not_covered).difference(record.lost))
     if skipped:
         yield f"Undo will not cover: {list_names(skipped)}"
+    yield from _describe_commit(record)
     cost = record.cost_limit()
     if cost and cost.not_covered:
         limit = templates.format_dollars(cost.limit_usd)
         names = " and ".join(cost.not_covered)
         yield f"The cost limit of {limit} did not cover calls to {names}, which reported no cost."
     yield headline(record)
+
+
+def _describe_commit(record: RunRecord) -> Iterator[str]:
+    """Say what --commit made, or point to it if the user's words ask for a commit."""
+    request = record.request
+    if not isinstance(request, TaskRequest | WorkflowRequest):
+        return
+    if record.details.get("commit"):
+        made = codec.decode(CommitResult, record.details["commit"])
+        place = made.branch or "a detached HEAD"
+        yield escape_controls(f"Committed {made.id[:8]} on {place}: {made.subject}", one_line=True)
+        if made.by_commands:
+            yield f"In it, but not from an edit tool: {list_names(made.by_commands)}"
+        if made.by_hooks:
+            yield f"In it, as a hook changed them after the checks: {list_names(made.by_hooks)}"
+        return
+    if request.commit or not (record.before and record.after):
+        return
+    words = request.words if isinstance(request, TaskRequest) else request.task
+    if record.before.head == record.after.head and re.search(ASKS_FOR_COMMIT, words):
+        yield "Nothing was committed. With --commit, ro commits a run's change after its checks."
 
 
 def headline(record: RunRecord) -> str:
