@@ -3,6 +3,7 @@
 import difflib
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +19,7 @@ MAX_DIFF_LINES = 20_000
 DIGEST_FILE = ".ro-digest"
 # These appear through use, and are no part of a plugin.
 IGNORED_NAMES = (".git", "__pycache__", ".DS_Store", DIGEST_FILE)
+_LFS_POINTER = rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-.*\n)*oid sha256:"
 
 
 def copy_skill(folder: Path, source_root: Path, target: Path) -> list[str]:
@@ -129,6 +131,11 @@ def _leads_out(link: Path, folder: Path, source_root: Path) -> bool:
 
 def _copy_file(path: Path, name: str, target: Path) -> None:
     data = path.read_bytes()
+    if re.match(_LFS_POINTER, data):
+        raise ValueError(
+            f"{name} is kept in Git LFS, which ro does not fetch. "
+            "Clone the source, run `git lfs pull`, and install from that folder"
+        )
     text = data.decode(errors="replace")
     is_binary = "\0" in text and "\ufffd" in text
     if not is_binary:  # any picture has the bytes of hidden characters by chance

@@ -2,17 +2,19 @@
 
 import contextlib
 import os
+import re
 import tempfile
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from ro import files
+from ro import files, templates
 from ro.content import skill_file
 from ro.errors import RoError
 from ro.plugins import git, sources
 from ro.plugins.sources import PluginSource
 
 SKIPPED_FOLDERS = (".git", "node_modules")
+SUBMODULE_ADVICE = "Clone the source with --recurse-submodules, and install from that folder"
 
 
 class FetchedSource(NamedTuple):
@@ -50,8 +52,28 @@ class FetchedSource(NamedTuple):
             else:
                 mirrors.append(folder)
         if not originals and not mirrors:
-            raise RoError(f"There is no SKILL.md in {location} {self.source.path}".strip())
+            message = f"There is no SKILL.md in {location} {self.source.path}".strip()
+            raise RoError(f"{message}\n{self.explain_submodules()}".strip())
         return originals or mirrors
+
+    def find_missing_submodules(self, top: Path) -> list[Path]:
+        """Return the empty folders at or below `top` that stand for git submodules."""
+        empty = []
+        for parent, folders, names in os.walk(top):
+            if not folders and not names:
+                empty.append(Path(parent))
+            folders[:] = sorted(set(folders).difference(SKIPPED_FOLDERS))
+        if sources.is_url(self.source.location):  # git makes no other empty folder
+            return empty
+        return list(filter(_is_declared_submodule, empty))
+
+    def explain_submodules(self) -> str:
+        """Say where there may be skills that we cannot see, or return ""."""
+        missing = self.find_missing_submodules(self.folder)
+        if not missing:
+            return ""
+        names = templates.format_names([relative_path(each, self.root) for each in missing], 10)
+        return f"Not searched, as they are git submodules: {names}. {SUBMODULE_ADVICE}."
 
 
 class PluginFetcher(contextlib.ExitStack):
@@ -138,3 +160,14 @@ class PluginFetcher(contextlib.ExitStack):
 def relative_path(folder: Path, top: Path) -> str:
     """Return a folder's path as a pin holds it, where `top` itself is "" and not "."."""
     return "/".join(folder.relative_to(top).parts)
+
+
+def _is_declared_submodule(folder: Path) -> bool:
+    """Whether a .gitmodules above it names the folder, in a clone or in an unpacked archive."""
+    for parent in folder.parents:
+        file = parent / ".gitmodules"
+        if files.is_own_file(file, parent):
+            declared = re.findall(r'(?m)^[ \t]*path[ \t]*=[ \t]*"?([^"\n]*)', files.read_text(file))
+            if relative_path(folder, parent) in map(str.strip, declared):
+                return True
+    return False

@@ -1,7 +1,7 @@
 """Installing and removing plugins, and linking the user's own into the hosts."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from ro.content import library
 from ro.errors import RoError
 from ro.plugins import catalog, contents, host_links, index, sources, storage, validate
 from ro.plugins.catalog import InstalledPlugin
-from ro.plugins.fetch import PluginFetcher
+from ro.plugins.fetch import FetchedSource, PluginFetcher
 from ro.plugins.storage import PluginPin, PluginStore
 from ro.plugins.transaction import PluginTransaction, open_transaction
 from ro.plugins.validate import SkillCandidate, SkillPicker, StagedPlugin
@@ -38,6 +38,7 @@ def install_from_source(
     wanted: Sequence[str],
     pick: SkillPicker,
     callbacks: LinkCallbacks,
+    skip_refused: bool = False,
 ) -> tuple[list[InstalledPlugin], list[str]]:
     """Fetch, check, install and link the skills that `argument` names. Returns them, and notes."""
     if not wanted and not ref and _awaits_approval(store, argument):
@@ -45,8 +46,14 @@ def install_from_source(
         notes = []
     else:
         with PluginFetcher() as fetcher:
-            staged = _fetch_and_stage(fetcher, argument.strip(), ref, wanted, pick)
-            notes = install_staged(store, staged)
+            fetched, selected = _fetch_and_select(fetcher, argument.strip(), ref, wanted, pick)
+            staged, refusals = _stage(store, fetcher, fetched, selected)
+            if refusals and not (skip_refused and staged):
+                advice = " --skip-refused installs the others." if staged else ""
+                raise RoError("\n".join([*refusals, f"Nothing was installed.{advice}"]))
+            notes = install_staged(store, staged) + refusals
+            if validate.ALL_SKILLS in wanted:
+                notes += filter(None, [fetched.explain_submodules()])
         names = [plugin.name for plugin in staged]
     if not store.root:
         notes += link_into_hosts(names, callbacks, are_new=True)
@@ -55,17 +62,11 @@ def install_from_source(
 
 def install_staged(store: PluginStore, plugins: Sequence[StagedPlugin]) -> list[str]:
     """Install all of these plugins or none, and return notes."""
-    reserved = {name.casefold() for name in library.list_names("skills")}
     with open_transaction(store) as transaction:
         for plugin in plugins:
-            if store.root:
-                plugin = _make_portable(plugin, store.root)
-            elif plugin.name in reserved:
-                raise RoError(
-                    f"`{plugin.name}` is the name of one of ro's own skills. "
-                    "Nothing was installed.\n"
-                    "Leave it out with --skill, or install it with --project."
-                )
+            conflict = _find_conflict(store, transaction.pins, plugin)
+            if conflict:
+                raise RoError(f"{conflict}\nNothing was installed.")
             _install_one(transaction, plugin)
     return transaction.notes
 
@@ -144,9 +145,9 @@ def _record_approval(name: str, digest: str) -> None:
             transaction.pins[name] = pin._replace(brings="")
 
 
-def _fetch_and_stage(
+def _fetch_and_select(
     fetcher: PluginFetcher, argument: str, ref: str, wanted: Sequence[str], pick: SkillPicker
-) -> list[StagedPlugin]:
+) -> tuple[FetchedSource, list[SkillCandidate]]:
     if "@" in argument and not sources.is_url(argument) and not os.path.exists(argument):
         argument, _, inline_ref = argument.rpartition("@")
         ref = ref or inline_ref
@@ -154,9 +155,7 @@ def _fetch_and_stage(
     source = registered or sources.parse_source(argument, Path.cwd())
     fetched = fetcher.open(source._replace(ref=ref.strip()))
     if wanted or not registered:
-        return validate.stage_skills(
-            fetcher, fetched, validate.select_skills(fetched, wanted, pick)
-        )
+        return fetched, validate.select_skills(fetched, wanted, pick)
 
     # A name from the registry picks the skill of that name, and renames an only skill.
     def pick_by_registry_name(candidates: Sequence[SkillCandidate]) -> Sequence[str]:
@@ -167,7 +166,28 @@ def _fetch_and_stage(
     selected = validate.select_skills(fetched, (), pick_by_registry_name)
     if len(fetched.find_skills()) == 1:
         selected = [selected[0]._replace(name=argument)]
-    return validate.stage_skills(fetcher, fetched, selected)
+    return fetched, selected
+
+
+def _stage(
+    store: PluginStore,
+    fetcher: PluginFetcher,
+    fetched: FetchedSource,
+    selected: Sequence[SkillCandidate],
+) -> tuple[list[StagedPlugin], list[str]]:
+    """Return the skills that this store can take, and why each of the others is refused."""
+    staged, refusals = validate.stage_skills(fetcher, fetched, selected)
+    pins = store.pins()
+    accepted = []
+    for plugin in staged:
+        if store.root:
+            plugin = _make_portable(plugin, store.root)
+        conflict = _find_conflict(store, pins, plugin)
+        if conflict:
+            refusals.append(conflict)
+        else:
+            accepted.append(plugin)
+    return accepted, refusals
 
 
 def _make_portable(plugin: StagedPlugin, root: Path) -> StagedPlugin:
@@ -185,23 +205,29 @@ def _make_portable(plugin: StagedPlugin, root: Path) -> StagedPlugin:
     return plugin
 
 
-def _install_one(transaction: PluginTransaction, plugin: StagedPlugin) -> None:
-    """Install a plugin, or raise if other content has its name: installing replaces nothing."""
+def _find_conflict(store: PluginStore, pins: Mapping[str, PluginPin], plugin: StagedPlugin) -> str:
+    """Say what other content has a plugin's name, or return "". Installing replaces nothing."""
     name = plugin.name
     new = plugin.pin
-    old = transaction.pins.get(name)
-    folder = transaction.store.plugin_folder(name, new)
-    if old is None:
-        if os.path.lexists(folder) and contents.hash_folder(folder) != new.digest:
-            raise RoError(f"{folder} exists, and ro did not put it there. Nothing was installed.")
-    elif old.digest != new.digest:
-        raise RoError(_explain_clash(transaction.store, name, old, new))
-    elif folder.is_dir():
+    if not store.root and name in map(str.casefold, library.list_names("skills")):
+        return f"`{name}` is the name of one of ro's own skills. Install it with --project."
+    old = pins.get(name)
+    if old:
+        return "" if old.digest == new.digest else _explain_clash(store, name, old, new)
+    folder = store.plugin_folder(name, new)
+    if os.path.lexists(folder) and contents.hash_folder(folder) != new.digest:
+        return f"{folder} exists, and ro did not put it there."
+    return ""
+
+
+def _install_one(transaction: PluginTransaction, plugin: StagedPlugin) -> None:
+    old = transaction.pins.get(plugin.name)
+    if old and transaction.store.plugin_folder(plugin.name, old).is_dir():
         # The same files, which now follow this source.
-        transaction.pins[name] = new._replace(brings=old.brings)
-        transaction.notes.append(f"`{name}` was installed already.")
-        return
-    transaction.put_plugin(plugin)
+        transaction.pins[plugin.name] = plugin.pin._replace(brings=old.brings)
+        transaction.notes.append(f"`{plugin.name}` was installed already.")
+    else:
+        transaction.put_plugin(plugin)
 
 
 def _explain_clash(store: PluginStore, name: str, old: PluginPin, new: PluginPin) -> str:
@@ -209,12 +235,11 @@ def _explain_clash(store: PluginStore, name: str, old: PluginPin, new: PluginPin
     if old.source != new.source or old.path != new.path:
         return (
             f"A different `{name}` is installed already, from {old.source}. "
-            "Nothing was installed.\n"
             f"To replace it, first run `ro plugin remove {arguments}`."
         )
     if new.ref != old.ref:
         arguments += f" --ref '{new.ref or 'HEAD'}'"
     return (
-        f"Another version of `{name}` is installed.\n"
+        f"Another version of `{name}` is installed. "
         f"`ro plugin update {arguments}` shows the change."
     )

@@ -1,6 +1,7 @@
 """Picking skills from a fetched source and staging checked copies. Nothing is installed yet."""
 
 import contextlib
+import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from ro import templates
 from ro.content import skill_file
 from ro.errors import RoError
 from ro.plugins import contents, host_links, sources, storage
-from ro.plugins.fetch import FetchedSource, PluginFetcher, relative_path
+from ro.plugins.fetch import SUBMODULE_ADVICE, FetchedSource, PluginFetcher, relative_path
 from ro.plugins.storage import PluginPin
 
 ALL_SKILLS = "*"
@@ -33,6 +34,12 @@ class StagedPlugin(NamedTuple):
     notes: list[str]
 
 
+class SkillRefused(RoError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"{reason}\nNothing was changed.")
+        self.reason = reason
+
+
 # Chooses among several skills, and returns their names or paths, or ALL_SKILLS.
 SkillPicker = Callable[[Sequence[SkillCandidate]], Sequence[str]]
 
@@ -48,12 +55,13 @@ def select_skills(
             return candidates[:1]
         wanted = pick(candidates)
     if ALL_SKILLS in wanted:
-        return candidates
+        return _drop_copies(candidates)
     selected = []
     for name in wanted:
         matches = find_by_name(name, candidates)
         if not matches:
-            raise RoError(f"There is no skill `{name}` in it.\nIt has: {join_names(candidates)}.")
+            message = f"There is no skill `{name}` in it.\nIt has: {join_names(candidates)}."
+            raise RoError(f"{message}\n{fetched.explain_submodules()}".strip())
         selected += matches
     return list(dict.fromkeys(selected))
 
@@ -67,9 +75,8 @@ def find_by_name(name: str, candidates: Sequence[SkillCandidate]) -> list[SkillC
             return by_path
     slug = _slugify(name)
     by_name = [each for each in candidates if _slugify(each.name) == slug]
-    if by_name:
-        return by_name
-    return [each for each in candidates if _slugify(each.path.rpartition("/")[2]) == slug]
+    by_folder = [each for each in candidates if _slugify(each.path.rpartition("/")[2]) == slug]
+    return _drop_copies(by_name or by_folder)
 
 
 def join_names(candidates: Sequence[SkillCandidate]) -> str:
@@ -79,19 +86,31 @@ def join_names(candidates: Sequence[SkillCandidate]) -> str:
 
 def stage_skills(
     fetcher: PluginFetcher, fetched: FetchedSource, candidates: Sequence[SkillCandidate]
-) -> list[StagedPlugin]:
-    """Stage each skill. Identical copies count once; different ones of one name are refused."""
-    staged: dict[str, StagedPlugin] = {}
+) -> tuple[list[StagedPlugin], list[str]]:
+    """Stage each skill. Returns those that pass, and why each of the others is refused.
+
+    Identical copies count once; different ones of one name are all refused.
+    """
+    by_name: dict[str, dict[str, StagedPlugin]] = {}
+    refusals = []
     for candidate in candidates:
-        plugin = stage_skill(fetcher, fetched, candidate.path, candidate.name)
-        first = staged.setdefault(plugin.name, plugin)
-        if first.pin.digest != plugin.pin.digest:
-            raise RoError(
-                f"Two skills claim the name `{plugin.name}`: "
-                f"{first.pin.path or '.'} and {plugin.pin.path}.\n"
-                "Nothing was installed. Choose one with --skill and its path."
+        try:
+            plugin = stage_skill(fetcher, fetched, candidate.path, candidate.name)
+            by_name.setdefault(plugin.name, {}).setdefault(plugin.pin.digest, plugin)
+        except SkillRefused as refused:
+            refusals.append(refused.reason)
+    staged: list[StagedPlugin] = []
+    for name, versions in by_name.items():
+        if len(versions) == 1:
+            staged += versions.values()
+        else:
+            count = "Two" if len(versions) == 2 else len(versions)
+            places = " and ".join(plugin.pin.path or "." for plugin in versions.values())
+            refusals.append(
+                f"{count} skills claim the name `{name}`: {places}. "
+                "Choose one with --skill and its path."
             )
-    return list(staged.values())
+    return staged, refusals
 
 
 def stage_skill(
@@ -102,6 +121,7 @@ def stage_skill(
     slug = _slugify(name)
     try:
         dangling = contents.copy_skill(fetched.root / path, fetched.root, folder)
+        _refuse_missing_submodules(fetched, fetched.root / path, dangling)
         metadata = skill_file.read_metadata(folder / skill_file.FILE)
         for claimed in (metadata.name, name):
             if re.search(r"(^|[/\\])\.\.($|[/\\])|^[/\\]", claimed):
@@ -109,7 +129,7 @@ def stage_skill(
         if not re.fullmatch(storage.NAME_PATTERN, slug):
             raise ValueError("its name must have 1 to 64 letters, digits and hyphens")
     except ValueError as error:
-        raise RoError(f"Refused `{name}`: {error}.\nNothing was changed.") from error
+        raise SkillRefused(f"Refused `{name}`: {error}.") from error
     notes = []
     if dangling:
         notes.append(f"`{slug}`: left out links that lead nowhere: {', '.join(dangling[:5])}.")
@@ -127,6 +147,35 @@ def stage_skill(
         brings=host_links.describe_capabilities(folder),
     )
     return StagedPlugin(slug, folder, pin, notes)
+
+
+def _refuse_missing_submodules(fetched: FetchedSource, folder: Path, dangling: list[str]) -> None:
+    """Raise ValueError if a folder of the skill, or a link's target, is in an empty submodule."""
+    parts = [relative_path(each, folder) for each in fetched.find_missing_submodules(folder)]
+    if dangling:
+        missing = set(fetched.find_missing_submodules(fetched.root))
+        for name in dangling:
+            if missing.intersection(Path(os.path.realpath(folder / name)).parents):
+                parts.append(name)
+    if parts:
+        raise ValueError(
+            f"{parts[0]} is kept in a git submodule, which ro does not fetch. {SUBMODULE_ADVICE}"
+        )
+
+
+def _drop_copies(candidates: Sequence[SkillCandidate]) -> list[SkillCandidate]:
+    """Where skills have one name, keep those in the likeliest place for the original."""
+    best: dict[str, int] = {}
+    for each in sorted(candidates, key=_rank_place):
+        best.setdefault(_slugify(each.name), _rank_place(each))
+    return [each for each in candidates if _rank_place(each) == best[_slugify(each.name)]]
+
+
+def _rank_place(candidate: SkillCandidate) -> int:
+    """Put skills/NAME first, and last the dot folders in which each tool has its copy."""
+    if candidate.path.rpartition("/")[0] == "skills":
+        return 0
+    return 2 if candidate.path.startswith(".") else 1
 
 
 def _slugify(name: str) -> str:

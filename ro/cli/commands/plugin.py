@@ -53,6 +53,9 @@ def install(
         list[str] | None, Option("--skill", help="Which of several, by name or path. Repeatable.")
     ] = None,
     every: Annotated[bool, Option("--all", help="Every skill in the source.")] = False,
+    skip_refused: Annotated[
+        bool, Option("--skip-refused", help="If some are refused, name them and install the rest.")
+    ] = False,
     ref: Ref = None,
     in_project: InProject = False,
     yes: Annotated[
@@ -74,7 +77,13 @@ def install(
         approve=lambda name, brings: yes or _ask_approval(name, brings), refresh=_refresh_links
     )
     plugins, notes = manage.install_from_source(
-        store, source, ref=ref or "", wanted=wanted, pick=_ask_which_skills, callbacks=callbacks
+        store,
+        source,
+        ref=ref or "",
+        wanted=wanted,
+        pick=_ask_which_skills,
+        callbacks=callbacks,
+        skip_refused=skip_refused,
     )
     lines = [f"Installed {each.name} from {_format_origin(each)}" for each in plugins]
     _print_result(json, [plugin._asdict() for plugin in plugins], lines, notes)
