@@ -67,6 +67,12 @@ def add_entry(root: Path, name: str, text: str, section: str = "") -> AddedEntry
     return AddedEntry(file_name, edit.start + offset + 1, added=True)
 
 
+def split_lines(text: str) -> tuple[str, list[str]]:
+    """Return a file's byte order mark, if it has one, and its lines with their ends."""
+    bom = BOM if text.startswith(BOM) else ""
+    return bom, re.findall(rf"[^\r\n]*(?:{_NEWLINE})|[^\r\n]+", text.removeprefix(BOM))
+
+
 def _clean_entry(text: str) -> str:
     """Strip spare white space and a list marker, and refuse what cannot be an entry."""
     text = "\n".join(line.rstrip() for line in text.removeprefix(BOM).strip().splitlines())
@@ -169,7 +175,7 @@ def _plan_list_item(lines: list[str], text: str, title: str) -> _LineEdit:
     levels = [section.heading.level for section in sections if section.heading.level > 1]
     heading = f"{'#' * min(levels, default=2)} {title}"
     item = _format_item(text, _choose_marker(lines, [], sections))
-    return _insert_paragraph(_find_section_end(sections[-1]), [heading, "", *item])
+    return _insert_paragraph(find_section_end(sections[-1]), [heading, "", *item])
 
 
 def _append_to_section(
@@ -178,7 +184,7 @@ def _append_to_section(
     new_lines = _format_item(text, _choose_marker(lines, [section], sections))
     items = [block for block in section.blocks if block.kind == "item"]
     if not items:
-        end = _find_section_end(section)
+        end = find_section_end(section)
         if end < len(lines) and lines[end].strip():
             new_lines.append("")
         return _insert_paragraph(end, new_lines)
@@ -191,7 +197,7 @@ def _append_to_section(
     return _LineEdit(last.end, last.end, new_lines)
 
 
-def _find_section_end(section: MarkdownSection) -> int:
+def find_section_end(section: MarkdownSection) -> int:
     if section.blocks:
         return section.blocks[-1].end
     return section.heading.end
@@ -258,11 +264,9 @@ def _format_item(text: str, marker: str) -> list[str]:
 
 def _apply_edit(before: str, edit: _LineEdit) -> str:
     """Apply the edit with the file's commonest line ending, and keep its byte order mark."""
-    bom = BOM if before.startswith(BOM) else ""
-    body = before.removeprefix(BOM)
-    endings = re.findall(_NEWLINE, body)
+    bom, lines = split_lines(before)
+    endings = re.findall(_NEWLINE, before)
     newline = max(("\n", "\r\n", "\r"), key=endings.count)
-    lines = re.findall(rf"[^\r\n]*(?:{_NEWLINE})|[^\r\n]+", body)
     head = "".join(lines[: edit.start])
     if head and not head.endswith(("\r", "\n")):
         head += newline

@@ -11,6 +11,7 @@ from ro.memory.outline import BULLET, MarkdownBlock, MarkdownSection, parse_outl
 MAX_ENTRY_BYTES = 12 * 2**10
 MAX_TABLE_BYTES = 2 * 2**10  # a longer table is split into its rows
 MAX_HEADINGS_CHARS = 1000  # since every entry under them carries them
+MAX_TITLE_CHARS = 120  # in the list of what a prompt leaves out
 MIN_STATEMENT_WORDS = 3  # a shorter heading over nothing is an empty section
 MAX_ITEMS_IN_PROSE = 8  # with more, the prose only introduces a list of entries
 MAX_RECORD_BLOCKS = 2 * MAX_ITEMS_IN_PROSE
@@ -73,6 +74,12 @@ def parse_entries(file: str, text: str, max_bytes: int = MAX_ENTRY_BYTES) -> lis
     return list(_EntryParser(file, lines, max_bytes).split_section(parse_outline(lines), ""))
 
 
+def is_whole_file(entry: MemoryEntry, lines: list[str]) -> bool:
+    """Whether the entry is all of its file, as a short 0007-use-postgres.md is."""
+    parser = _EntryParser(entry.file, lines, MAX_ENTRY_BYTES)
+    return entry.line == 1 and entry.text == parser.section_text(parse_outline(lines))
+
+
 def render_entries(entries: Iterable[MemoryEntry]) -> str:
     """Turn entries of one file back into Markdown, each under its headings."""
     parts: list[str] = []
@@ -90,6 +97,23 @@ def render_entries(entries: Iterable[MemoryEntry]) -> str:
             previous_was_item = is_item
         previous_headings = headings
     return "".join(parts)
+
+
+def find_heading(entry: MemoryEntry) -> str:
+    """Return the title that tells what an entry is about: its own, or else those above it.
+
+    The file's own title says nothing of one entry among many.
+    """
+    first_line = entry.text.partition("\n")[0]
+    if re.match(r"#{1,6}\s", first_line):
+        lines = [first_line]
+    else:
+        lines = [line for line in entry.headings.split("\n") if line.startswith("#")]
+        lines = lines[1:] or lines
+    title = " > ".join(line.strip("# \t") for line in lines[-2:])
+    if len(title) > MAX_TITLE_CHARS:
+        return f"{title[:MAX_TITLE_CHARS].rpartition(' ')[0] or title[:MAX_TITLE_CHARS]}..."
+    return title
 
 
 def count_bytes(text: str) -> int:
@@ -143,7 +167,7 @@ class _EntryParser:
     def split_section(self, section: MarkdownSection, headings: str) -> Iterator[MemoryEntry]:
         """Yield the section as one entry if it is one and fits, and otherwise its parts."""
         if self._is_statement(section) or self._is_record(section):
-            text = self._section_text(section)
+            text = self.section_text(section)
             if count_bytes(text) <= self.max_bytes:
                 if text:
                     yield MemoryEntry(self.file, section.heading.start + 1, headings, text)
@@ -200,7 +224,7 @@ class _EntryParser:
             return True
         return is_numbered and len(titles) <= 8 and all(len(title.split()) <= 3 for title in titles)
 
-    def _section_text(self, section: MarkdownSection) -> str:
+    def section_text(self, section: MarkdownSection) -> str:
         """Return the section with its heading and subsections, or "" if it has no content."""
         if self._is_statement(section):
             return self._heading_line(section)
@@ -211,7 +235,7 @@ class _EntryParser:
             parts.append(self._block_text(block))
             previous_end = block.end
         for child in section.children:
-            text = self._section_text(child)
+            text = self.section_text(child)
             if text:
                 parts.append(f"\n\n{text}")
         if not parts:

@@ -6,23 +6,25 @@ import os
 import re
 import sqlite3
 import zlib
+from collections import Counter
 from pathlib import Path
 from typing import Any, Literal
 
 from ro import __version__, fts, masking, paths
-from ro.memory import entries, sources
+from ro.memory import entries, headings, sources
 from ro.memory.entries import MAX_ENTRY_BYTES, MemoryEntry
 from ro.memory.sources import MemoryFile, MemoryFiles, MemoryProblem
 
-FORMAT = 3  # raise it when entries are split or indexed in another way
+FORMAT = 4  # raise it when entries are split or indexed in another way
 MAX_INDEXES = 32
 
 # `words` and `topics` have a row for each `entry`, with the same rowid. `lexicon` has one for each
 # line of topics.txt, and `topics` labels an entry "t12" if it has a word of line 12.
 _SCHEMA = f"""
-CREATE TABLE about (notes, size, stamp);
+CREATE TABLE about (notes, size, heading_bytes, stamp);
 CREATE TABLE file (name, entries);
 CREATE TABLE entry (file, line, headings, text);
+CREATE TABLE heading (file, title, entries);
 CREATE INDEX entry_by_file ON entry (file);
 CREATE VIRTUAL TABLE words USING fts5(text, headings, content = '', tokenize = {fts.TOKENIZER});
 CREATE VIRTUAL TABLE lexicon USING fts5(words, content = '', tokenize = {fts.TOKENIZER});
@@ -45,9 +47,10 @@ class MemoryIndex:
         checksum = zlib.crc32(ascii([file.path for file in found.files]).encode())
         self._file_name = f"{checksum:08x}-{max_entry_bytes}.db"
         self._db = self._open_cached() or self._rebuild()
-        problems, size = self._query("SELECT notes, size FROM about")[0]
+        problems, size, heading_bytes, _ = self._query("SELECT * FROM about")[0]
         self.problems = [MemoryProblem(*problem) for problem in json.loads(problems)]
         self.size: int = size  # the bytes that all the entries would take in a prompt
+        self.heading_bytes: int = heading_bytes  # and that a list of all their headings would
 
     def count_by_file(self) -> dict[str, int]:
         """Return how many entries each file has."""
@@ -55,6 +58,10 @@ class MemoryIndex:
 
     def list_newest(self, limit: int = -1) -> list[MemoryEntry]:
         return self._query_entries("SELECT * FROM entry ORDER BY rowid DESC LIMIT ?", limit)
+
+    def list_newest_headings(self, limit: int) -> list[tuple[str, str, int]]:
+        """Return the file, the title and the number of entries of the last headings."""
+        return self._query("SELECT * FROM heading ORDER BY rowid DESC LIMIT ?", limit)
 
     def list_in_file(self, file: str, limit: int) -> list[MemoryEntry]:
         sql = "SELECT * FROM entry WHERE file = ? ORDER BY rowid LIMIT ?"
@@ -156,7 +163,9 @@ def _build_database(found: MemoryFiles, max_entry_bytes: int, stamp: str) -> sql
             _insert_entries(db, file, parsed)
         db.execute("INSERT INTO words (words) VALUES ('optimize')")
         _label_topics(db)
-        db.execute("INSERT INTO about VALUES (?, ?, ?)", (json.dumps(problems), size, stamp))
+        listed = headings.render_list(db.execute("SELECT file, title FROM heading"))
+        about = (json.dumps(problems), size, entries.count_bytes(listed), stamp)
+        db.execute("INSERT INTO about VALUES (?, ?, ?, ?)", about)
     return db
 
 
@@ -168,6 +177,9 @@ def _insert_entries(db: sqlite3.Connection, file: MemoryFile, parsed: list[Memor
     db.execute("INSERT INTO file VALUES (?, ?)", (file.name, len(parsed)))
     db.executemany("INSERT INTO entry VALUES (?, ?, ?, ?)", parsed)
     db.executemany("INSERT INTO words VALUES (?, ?)", word_rows)
+    titles = Counter(filter(None, map(entries.find_heading, parsed)))
+    heading_rows = ((file.name, title, count) for title, count in titles.items())
+    db.executemany("INSERT INTO heading VALUES (?, ?, ?)", heading_rows)
 
 
 def _words_to_index(text: str) -> str:

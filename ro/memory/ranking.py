@@ -44,7 +44,7 @@ _TermSet = tuple[int, ...]
 
 class SelectedEntries(NamedTuple):
     entries: set[MemoryEntry]
-    matching: set[MemoryEntry]  # those of them that match the task
+    matches: list[MemoryEntry]  # all that match the task, taken or not, best first
 
 
 class _MemoryQuery(NamedTuple):
@@ -84,7 +84,7 @@ def select_entries(index: MemoryIndex, task: str, budget: int) -> SelectedEntrie
     packer.pack(matches)
     if packer.bytes_left >= SMALL_ENTRY_BYTES:
         packer.pack(index.list_newest(limit))
-    return SelectedEntries(packer.packed, packer.packed.intersection(matches))
+    return SelectedEntries(packer.packed, matches)
 
 
 class _EntryPacker:

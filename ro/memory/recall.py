@@ -15,6 +15,7 @@ from ro.memory.sources import MemoryFiles
 
 GLOBAL_BYTES = 2048
 MIN_OTHER_PROJECT_BYTES = 1024
+HEADINGS_SHARE = 0.125  # of the budget, at most, for the headings of what is left out
 SPARE_BYTES = 100  # the line on what was left out may come to name other files
 
 
@@ -109,26 +110,29 @@ def _fit_to_budget(
 def _select_passages(
     found: MemoryFiles, task: str, budget: int, location: str
 ) -> list[MemoryPassage]:
-    from ro.memory import ranking
+    from ro.memory import headings, ranking
     from ro.memory.index import MemoryIndex
 
     index = MemoryIndex(found, max_entry_bytes=budget * 3 // 4)
     found.problems += index.problems
     counts = index.count_by_file()
+    heading_bytes = min(index.heading_bytes, int(budget * HEADINGS_SHARE))
     if index.size <= budget:
-        selected = ranking.SelectedEntries(set(index.list_newest()), matching=set())
+        selected = ranking.SelectedEntries(set(index.list_newest()), matches=[])
     else:
         footer_bytes = entries.count_bytes(_describe_left_out(counts, location))
-        selected = ranking.select_entries(index, task, budget - footer_bytes - SPARE_BYTES)
+        room = budget - footer_bytes - SPARE_BYTES - heading_bytes
+        selected = ranking.select_entries(index, task, room)
 
     by_file: dict[str, list[MemoryEntry]] = {name: [] for name in counts}
     for entry in sorted(selected.entries):
         by_file[entry.file].append(entry)
     passages = []
     left_out = {}
+    matches = selected.entries.intersection(selected.matches)
     for name, taken in by_file.items():
         if taken:
-            matching = selected.matching.intersection(taken)
+            matching = matches.intersection(taken)
             why = f"{len(taken)} of {counts[name]} entries; {len(matching)} match the task"
             passages.append(MemoryPassage(name, entries.render_entries(taken), why))
         if len(taken) != counts[name]:
@@ -136,6 +140,10 @@ def _select_passages(
     if not left_out:
         return passages
     footer = _describe_left_out(left_out, location)
+    if heading_bytes:
+        newest = index.list_newest_headings(len(selected.entries) + heading_bytes // 4)
+        listed = headings.list_left_out(selected.entries, selected.matches, newest, heading_bytes)
+        footer = f"{listed}\n{footer}".lstrip()
     if not passages:
         return [MemoryPassage(next(iter(left_out)), footer, "no entry fits the budget")]
     last = passages.pop()

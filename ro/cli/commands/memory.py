@@ -1,4 +1,4 @@
-"""`ro memory`: add to, show, search and check the project's notes."""
+"""`ro memory`: add to, remove from, show, search and check the project's notes."""
 
 from collections.abc import Iterable
 from typing import Annotated
@@ -10,7 +10,7 @@ from ro.cli import output
 from ro.cli.options import Json, new_app
 from ro.config.layers import Config
 from ro.errors import FAILED, OK
-from ro.memory import edit, ranking, sources
+from ro.memory import edit, ranking, removal, sources
 from ro.memory.check import find_problems
 from ro.memory.index import MemoryIndex
 
@@ -46,6 +46,22 @@ def add(
     entry = edit.add_entry(project.find_root(), file, " ".join(words), section)
     outcome = "Added to" if entry.added else "Already in"
     output.result(json, entry._asdict(), f"{outcome} {entry.file}:{entry.line}")
+
+
+@app.command()
+def remove(
+    words: Annotated[
+        list[str],
+        Argument(metavar="TEXT", help="Words that only that entry has, or its FILE:LINE."),
+    ],
+    json: Json = False,
+) -> None:
+    """Take one entry out of memory/, and print it.
+
+    Example: ro memory remove "stored in cents"
+    """
+    entry = removal.remove_entry(project.find_root(), " ".join(words))
+    output.result(json, entry._asdict(), f"Removed from {entry.file}:{entry.line}: {entry.text}")
 
 
 @app.command()
