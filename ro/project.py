@@ -26,9 +26,35 @@ FRONTEND_PACKAGES = (
     "solid-js",
     "astro",
 )
-BACKEND_PACKAGES = ("express", "fastify", "koa", "hono", "@nestjs/core")
+# The web frameworks that make a project a backend, by the manifest that would require them.
+_PYTHON_SERVERS = "django flask fastapi starlette litestar sanic tornado falcon pyramid quart"
+_JVM_SERVERS = """spring-boot-starter-web spring-boot-starter-webmvc spring-boot-starter-webflux
+io.quarkus io.micronaut io.dropwizard io.javalin ktor-server-core"""
+SERVER_PACKAGES = {
+    "package.json": "express fastify koa hono @nestjs @hapi",
+    "pyproject.toml": _PYTHON_SERVERS,
+    "requirements.txt": _PYTHON_SERVERS,
+    "setup.py": _PYTHON_SERVERS,
+    "go.mod": "gin-gonic labstack gofiber go-chi mux",
+    "Cargo.toml": "axum actix-web rocket warp poem",
+    "pom.xml": _JVM_SERVERS,
+    "build.gradle": _JVM_SERVERS,
+    "build.gradle.kts": _JVM_SERVERS,
+    "Gemfile": "rails sinatra hanami",
+    "composer.json": "laravel framework-bundle slim",
+    "mix.exs": "phoenix",
+}
+SERVER_FILES = ("manage.py", "config.ru", "routes")
 PROSE_SUFFIXES = (".md", ".mdx", ".rst", ".txt", ".tex", ".adoc", ".org")
 
+# Where a manifest says what the program needs to run, and not only to be tested or documented.
+_RUNTIME_PARTS = {
+    ".json": r'"(?:dependencies|require)"\s*:\s*\{[^}]*',
+    ".toml": r"(?ms)^dependencies\s*=\s*\[(?:\"[^\"]*\"|'[^'\n]*'|[^]])*"
+    r"|^\[(?:tool\.poetry\.|workspace\.)?dependencies\].*?(?=^\[|\Z)",
+    ".py": r"install_requires\W+\[(?:\"[^\"]*\"|'[^']*'|[^]])*",
+    "": r"(?m)^(?![ \t]*(?:#|//|test)|.*// indirect).+",
+}
 _PROSE_NAMES = ("docs", "chapters", "mkdocs.yml")
 # Any project has these, so they say nothing about its type.
 _NEUTRAL_PREFIXES = (".", "readme", "license", "agents.", "claude.", "memory")
@@ -56,18 +82,14 @@ def find_root(start: Path | None = None) -> Path:
 
 def detect_type(root: Path) -> str:
     """Return the project's type: frontend, backend, writing or general."""
-    package_json = read_manifest(root, "package.json")
-
-    def depends_on(names: tuple[str, ...]) -> bool:
-        return any(re.search(f'"{name}"\\s*:', package_json) for name in names)
-
-    if depends_on(FRONTEND_PACKAGES) or has_any(root, "src/components"):
+    package_json = "".join(read_manifest(root, "package.json").split())
+    if any(f'"{name}":' in package_json for name in FRONTEND_PACKAGES):
         return "frontend"
-    if depends_on(BACKEND_PACKAGES) or has_any(
-        root, *ecosystems.BACKEND_MANIFESTS, "api", "routes"
-    ):
+    if has_any(root, "src/components"):
+        return "frontend"
+    if has_any(root, *SERVER_FILES) or any(_requires_server(root, n) for n in SERVER_PACKAGES):
         return "backend"
-    if not package_json and _is_mostly_prose(root):
+    if not has_any(root, *ecosystems.MANIFESTS) and _is_mostly_prose(root):
         return "writing"
     return "general"
 
@@ -78,6 +100,16 @@ def make_test_trust_item(root: Path) -> trust.TrustItem | None:
     if not command:
         return None
     return trust.value_item("test command", command)
+
+
+def _requires_server(root: Path, manifest: str) -> bool:
+    text = read_manifest(root, manifest).lower()
+    servers = [name for name in SERVER_PACKAGES[manifest].split() if name in text]
+    if not servers:  # as in most projects, which so compile no pattern
+        return False
+    pattern = _RUNTIME_PARTS.get(Path(manifest).suffix, _RUNTIME_PARTS[""])
+    required = re.findall(r"[\w@.-]+", " ".join(re.findall(pattern, text)))
+    return any(name in required for name in servers)
 
 
 def _is_mostly_prose(root: Path) -> bool:
