@@ -12,14 +12,14 @@ from ro.errors import RoError
 from ro.plugins import ranking, storage
 
 # The cache holds entries as arrays, so raise the number when their fields change.
-FORMAT = f"{__version__}/2"
+FORMAT = f"{__version__}/3"
 
 
 class IndexedPlugin(NamedTuple):
     """What selecting a plugin needs to know from its SKILL.md."""
 
     file: str
-    stamp: str  # changes when the file does
+    stamp: str  # changes when the file or Codex's policy beside it does
     problem: str = ""  # why the plugin cannot be used
     description: str = ""
     manual: bool = False
@@ -114,6 +114,15 @@ def _is_current(entry: IndexedPlugin, folder: str) -> bool:
 
 
 def _read_stamp(file: str) -> str:
+    stamp = _stamp_file(file)
+    policy = f"{file.rpartition('/')[0]}/{skill_file._CODEX_POLICY_FILE}"
+    # Few skills have one, and asking is quicker than failing.
+    if stamp and os.access(policy, os.F_OK):
+        return f"{stamp} {_stamp_file(policy)}"
+    return stamp
+
+
+def _stamp_file(file: str) -> str:
     try:
         stat = os.stat(file)
     except OSError:
@@ -137,6 +146,7 @@ def _read_entry(name: str, folder: Path, inside: Path | None) -> IndexedPlugin |
         if not name.isprintable():
             raise ValueError("its name has a hidden character")
         metadata = skill_file.read_metadata(file)
+        manual = metadata.manual or skill_file.is_manual_for_codex(folder)
     except (ValueError, OSError) as error:
         return IndexedPlugin(str(file), stamp, problem=str(error))
     description = metadata.description[: skill_file.MAX_DESCRIPTION_CHARS]
@@ -145,7 +155,7 @@ def _read_entry(name: str, folder: Path, inside: Path | None) -> IndexedPlugin |
         file=str(file),
         stamp=stamp,
         description=description,
-        manual=metadata.manual,
+        manual=manual,
         name_terms=terms.name,
         description_terms=terms.description,
     )

@@ -7,26 +7,27 @@ serves 10 skills and 1,000. The weights come from tests/benchmarks/skills.py.
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from itertools import chain
 from typing import NamedTuple
 
 from ro import fts
 from ro.plugins.vocabulary import EVERYDAY_WORDS, STOP_WORDS
 
 CONFIDENT = 1.2
-PLAUSIBLE = 0.2
 NEAR_THE_BEST = 0.7  # the share of the best score that another confident match needs
 EVERYDAY_WEIGHT = 0.5
 LONE_WORD_WEIGHT = 0.7  # one shared word is often a coincidence
 RELATED_WEIGHT = 0.6  # for another word on the same topic
-COVERED_WEIGHT = 0.7  # for each better match that has the word already
 MENTION_WEIGHTS = (0, 1, 1.3, 1.6)  # by how often a description has the term
 
 STEM_LETTERS = 6  # so that a clipped word meets its full form
 USUAL_TASK_TERMS = 8
 USUAL_DESCRIPTION_TERMS = 25
 UNSEEN_SKILLS = 30  # keeps a word that two of three skills have from counting as a common one
-MAX_MATCHES = 80
+MAX_RANKED = 200
+MODEL_MATCHES = 20  # the best ones, which the skills that share no word should resemble
+MODEL_TERMS = 40
 END_CHARS = 2000  # of a long task, only this much of each end is read
 
 _CODE_LINE = r"""(?m)^(?:[ \t]++(?![-*] )|[#@]|//|\"{3}|(?:from \S+ )?import )"""
@@ -42,8 +43,13 @@ class SkillTerms(NamedTuple):
 
 class SkillMatch(NamedTuple):
     name: str
-    confident: bool
     words: list[str]  # those of the task that it shares, the weightiest first
+
+
+class _SplitTerms(NamedTuple):
+    name: list[str]
+    description: list[str]
+    distinct: set[str]
 
 
 class _TaskWord(NamedTuple):
@@ -62,105 +68,103 @@ def extract_terms(name: str, description: str) -> SkillTerms:
     )
 
 
-def rank_skills(task: str, skills: Mapping[str, SkillTerms]) -> Iterator[SkillMatch]:
-    """Yield the confident matches, the plausible ones, and last those that share only a topic.
+class SkillRanking:
+    """How well each of some skills matches one task."""
 
-    Each group comes best first, and is worked out only if the caller reads that far.
-    """
-    task_terms = _weigh_task_terms(task)
-    unmatched = set(skills)
-    for match in _match_by_words(task_terms, skills):
-        unmatched.remove(match.name)
-        yield match
-    if unmatched:
-        for match in _match_by_topics(task_terms, skills):
-            if match.name in unmatched:
-                yield match
+    def __init__(self, task: str, skills: Mapping[str, SkillTerms]) -> None:
+        self._skills = {}
+        for name, terms in skills.items():
+            in_name = terms.name.split()
+            in_description = terms.description.split()
+            self._skills[name] = _SplitTerms(in_name, in_description, {*in_name, *in_description})
+        self._task_terms = _weigh_task_terms(task)
+        self._term_scores = self._score({t: word.weight for t, word in self._task_terms.items()})
 
+    def list_confident(self) -> list[SkillMatch]:
+        """Return the skills that are worth loading, best first."""
+        scores = {
+            name: sum(parts.values())
+            for name, parts in self._term_scores.items()
+            if not all(self._task_terms[term].is_everyday for term in parts)
+        }
+        best = max(scores.values(), default=0)
+        if best < CONFIDENT:
+            return []
+        matches = []
+        for name in _best_first(scores):
+            if scores[name] >= NEAR_THE_BEST * best:
+                terms = _best_first(self._term_scores[name])
+                matches.append(SkillMatch(name, [self._task_terms[term].word for term in terms]))
+        return matches
 
-def _match_by_words(
-    task_terms: Mapping[str, _TaskWord], skills: Mapping[str, SkillTerms]
-) -> Iterator[SkillMatch]:
-    term_scores = _score_shared_terms(task_terms, skills)
-    scores = {name: sum(parts.values()) for name, parts in term_scores.items()}
-    best_first = sorted(scores, key=lambda name: -scores[name])
-    waiting = [name for name in best_first if scores[name] >= PLAUSIBLE][:MAX_MATCHES]
-    covered: Counter[str] = Counter()
+    def list_plausible(self) -> list[str]:
+        """Return the skills that share words or topics with the task, then those like them."""
+        scores = {name: sum(parts.values()) for name, parts in self._term_scores.items()}
+        for name, parts in self._score(_weigh_related_terms(self._task_terms)).items():
+            scores[name] = scores.get(name, 0) + sum(parts.values())
+        ranked = _best_first(scores)
+        if 0 < len(ranked) < MAX_RANKED:
+            models = {name: scores[name] for name in ranked[:MODEL_MATCHES]}
+            ranked += [name for name in self._list_alike(models) if name not in scores]
+        return ranked[:MAX_RANKED]
 
-    def shares_a_subject(name: str) -> bool:
-        return not all(task_terms[term].is_everyday for term in term_scores[name])
+    def _list_alike(self, models: Mapping[str, float]) -> list[str]:
+        """Return the skills that have the typical terms of these ones, the most alike first."""
+        counts = Counter(chain.from_iterable(terms.distinct for terms in self._skills.values()))
+        sums: dict[str, float] = {}
+        for name, score in models.items():
+            for term in self._skills[name].distinct:
+                sums[term] = sums.get(term, 0) + score
+        weights = {
+            term: sums[term] * self._rate_rarity(counts[term]) for term in sums if counts[term] > 1
+        }
+        typical = set(_best_first(weights)[:MODEL_TERMS])
+        likeness = {}
+        for name, terms in self._skills.items():
+            shared = sorted(typical & terms.distinct)
+            if shared:
+                likeness[name] = sum(map(weights.__getitem__, shared)) / _rate_length(terms)
+        return _best_first(likeness)
 
-    def novelty(name: str) -> float:
-        """Discount the terms that earlier matches have, so that the task's others get a turn."""
-        parts = term_scores[name]
-        return sum(part * COVERED_WEIGHT ** covered[term] for term, part in parts.items())
+    def _score(self, wanted: Mapping[str, float]) -> dict[str, dict[str, float]]:
+        """Return, for each skill with some of these weighted terms, what each adds to its score."""
+        wanted_terms = set(wanted)
+        shared = {
+            name: sorted(wanted_terms & terms.distinct)
+            for name, terms in self._skills.items()
+            if not wanted_terms.isdisjoint(terms.distinct)
+        }
+        counts = Counter(chain.from_iterable(shared.values()))
+        weights = {term: wanted[term] * self._rate_rarity(count) for term, count in counts.items()}
+        scores = {}
+        for name, terms in shared.items():
+            factor = LONE_WORD_WEIGHT if len(terms) == 1 else 1
+            skill = self._skills[name]
+            scores[name] = {t: weights[t] * factor * _measure_strength(t, skill) for t in terms}
+        return scores
 
-    def take(name: str, confident: bool) -> SkillMatch:
-        parts = term_scores[name]
-        terms = sorted(parts, key=lambda term: (-parts[term], term))
-        waiting.remove(name)
-        covered.update(terms)
-        return SkillMatch(name, confident, [task_terms[term].word for term in terms])
-
-    specific = list(filter(shares_a_subject, waiting))
-    if specific and scores[specific[0]] >= CONFIDENT:
-        threshold = NEAR_THE_BEST * scores[specific[0]]
-        for name in specific:
-            if scores[name] >= threshold:
-                yield take(name, confident=True)
-    while waiting:
-        yield take(max(waiting, key=novelty), confident=False)
-
-
-def _match_by_topics(
-    task_terms: Mapping[str, _TaskWord], skills: Mapping[str, SkillTerms]
-) -> Iterator[SkillMatch]:
-    related = _find_related_terms(task_terms)
-    if not related:
-        return
-    term_scores = _score_shared_terms(related, skills)
-    for name in sorted(term_scores, key=lambda name: -sum(term_scores[name].values())):
-        if max(term_scores[name].values()) >= PLAUSIBLE:
-            words = dict.fromkeys(related[term].word for term in term_scores[name])
-            yield SkillMatch(name, confident=False, words=list(words))
-
-
-def _score_shared_terms(
-    task_terms: Mapping[str, _TaskWord], skills: Mapping[str, SkillTerms]
-) -> dict[str, dict[str, float]]:
-    """Return, for each skill that shares terms with the task, what each adds to its score."""
-    wanted = set(task_terms)
-    strengths = {}
-    for name, terms in skills.items():
-        in_name = terms.name.split()
-        in_description = terms.description.split()
-        shared = wanted.intersection(in_name + in_description)
-        if shared:
-            strengths[name] = {
-                term: _measure_strength(term, in_name, in_description) for term in sorted(shared)
-            }
-    # The fewer skills have a term, the more it weighs.
-    skill_counts = Counter(term for by_term in strengths.values() for term in by_term)
-    total = len(skills) + UNSEEN_SKILLS
-    weights = {
-        term: task_terms[term].weight * math.log(total / count) / math.log(total)
-        for term, count in skill_counts.items()
-    }
-    scores = {}
-    for name, by_term in strengths.items():
-        factor = LONE_WORD_WEIGHT if len(by_term) == 1 else 1
-        scores[name] = {term: weights[term] * factor * by_term[term] for term in by_term}
-    return scores
+    def _rate_rarity(self, skill_count: int) -> float:
+        """Rate a term that this many skills have: the fewer, the more it weighs."""
+        total = len(self._skills) + UNSEEN_SKILLS
+        return math.log(total / skill_count) / math.log(total)
 
 
-def _measure_strength(term: str, in_name: list[str], in_description: list[str]) -> float:
-    """Rate how much a skill is about a term. In a long description, a mention says less."""
-    wordiness = (1 + max(len(in_description) / USUAL_DESCRIPTION_TERMS, 0.5)) / 2
-    mentions = min(in_description.count(term), len(MENTION_WEIGHTS) - 1)
-    strength = MENTION_WEIGHTS[mentions] / wordiness
-    if term in in_name:
+def _best_first(scores: Mapping[str, float]) -> list[str]:
+    return sorted(sorted(scores), key=scores.__getitem__, reverse=True)
+
+
+def _measure_strength(term: str, skill: _SplitTerms) -> float:
+    """Rate how much a skill is about a term."""
+    mentions = min(skill.description.count(term), len(MENTION_WEIGHTS) - 1)
+    strength = MENTION_WEIGHTS[mentions] / _rate_length(skill)
+    if term in skill.name:
         strength += 1
     return strength
+
+
+def _rate_length(skill: _SplitTerms) -> float:
+    """Return 1 for a description of the usual length. In a longer one, a mention says less."""
+    return (1 + max(len(skill.description) / USUAL_DESCRIPTION_TERMS, 0.5)) / 2
 
 
 def _weigh_task_terms(task: str) -> dict[str, _TaskWord]:
@@ -180,19 +184,17 @@ def _weigh_task_terms(task: str) -> dict[str, _TaskWord]:
     return task_terms
 
 
-def _find_related_terms(task_terms: Mapping[str, _TaskWord]) -> dict[str, _TaskWord]:
-    """Return the other terms of the task's topics, each with the task's word that leads to it."""
-    by_base_form: dict[str, _TaskWord] = {}
+def _weigh_related_terms(task_terms: Mapping[str, _TaskWord]) -> dict[str, float]:
+    """Return the other terms of the task's topics, weighted by the word that leads to each."""
+    leads: dict[str, float] = {}
     for task_word in task_terms.values():
-        if not task_word.is_everyday:
-            by_base_form |= dict.fromkeys(_guess_base_forms(task_word.word), task_word)
-    related: dict[str, _TaskWord] = {}
+        leads |= dict.fromkeys(_guess_base_forms(task_word.word), task_word.weight)
+    related: dict[str, float] = {}
     for line in fts.read_topics():
         words = line.replace("-", "").split()
-        leads = [by_base_form[word] for word in words if word in by_base_form]
-        if leads:
-            lead = max(leads, key=lambda task_word: task_word.weight)
-            related |= dict.fromkeys(words, lead._replace(weight=lead.weight * RELATED_WEIGHT))
+        shared = leads.keys() & words
+        if shared:
+            related |= dict.fromkeys(words, RELATED_WEIGHT * max(leads[word] for word in shared))
     terms = _map_to_terms(sorted(related.keys() - fts.parse_word_list(EVERYDAY_WORDS)))
     return {term: related[word] for word, term in terms.items() if term not in task_terms}
 

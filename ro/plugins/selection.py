@@ -1,4 +1,4 @@
-"""Selecting a task's plugins: a few loaded whole, and a few more offered for the model to open."""
+"""Selecting a task's plugins: a few loaded whole, and the others offered for the model to open."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -9,59 +9,78 @@ from ro.config import settings as keys
 from ro.config.layers import Config
 from ro.content import frontmatter, skill_file
 from ro.errors import RoError
-from ro.plugins import index, ranking
+from ro.plugins import index, offer, ranking
+from ro.plugins.offer import SkillOffer
+
+NONE = "none"  # among the names, it turns off the choice by words
 
 
 class SelectedPlugin(NamedTuple):
-    """A plugin as the prompt shows it."""
+    """A loaded plugin as the prompt shows it."""
 
     name: str
     description: str
     folder: Path
     file: Path
     why: str  # shown by --dry-run
-    body: str = ""  # empty for one that is only offered
+    body: str = ""
 
 
 class PluginSelection(NamedTuple):
     loaded: list[SelectedPlugin]
-    offered: list[SelectedPlugin]
+    offer: SkillOffer
     notes: list[str]  # for the user
+
+    @property
+    def offered(self) -> list[SelectedPlugin]:
+        return [SelectedPlugin(name, "", Path(), Path(), "") for name in self.offer.lines]
 
 
 def select_plugins(config: Config, task: str, named: Iterable[str] = ()) -> PluginSelection:
     """Select the plugins for a task. The `named` ones always load; its words decide the others."""
     entries, notes = index.find_available(config.root)
-    requested = list(dict.fromkeys(_resolve_name(name, entries) for name in named))
+    typed = [name.strip() for name in named]
+    wanted = [name for name in typed if name.casefold() != NONE]
+    requested = list(dict.fromkeys(_resolve_name(name, entries) for name in wanted))
     loaded = [
         _describe_plugin(name, entries[name], "named with --plugin")
         for name in requested
         if not entries[name].problem
     ]
-    offered: list[SelectedPlugin] = []
-    candidates = {
-        name: ranking.SkillTerms(entry.name_terms, entry.description_terms)
-        for name, entry in entries.items()
-        if not (entry.manual or entry.problem or name in requested)
-    }
-    matches = ranking.rank_skills(task, candidates) if candidates else ()
-    for match in matches:
-        should_load = match.confident and len(loaded) < config[keys.PLUGINS_LOAD]
-        if not should_load and len(offered) == config[keys.PLUGINS_OFFER]:
-            break
-        plugin = _describe_plugin(match.name, entries[match.name], _explain_match(match))
-        if skill_file.is_manual_for_codex(plugin.folder):
-            continue
-        if should_load:
-            loaded.append(plugin)
-        else:
-            offered.append(plugin)
+    usable = {name: entry for name, entry in entries.items() if not (entry.manual or entry.problem)}
+    offered = SkillOffer({})
+    if usable and wanted == typed:
+        matches, offered = _choose(config, task, usable, [plugin.name for plugin in loaded])
+        loaded += matches
     return PluginSelection(_load_bodies(loaded, config[keys.PLUGINS_BUDGET], notes), offered, notes)
+
+
+def _choose(
+    config: Config, task: str, usable: offer.Skills, named: list[str]
+) -> tuple[list[SelectedPlugin], SkillOffer]:
+    """Return the plugins to load besides the `named` ones, and the offer of the rest."""
+    others = {name: entry for name, entry in usable.items() if name not in named}
+    terms = {
+        name: ranking.SkillTerms(entry.name_terms, entry.description_terms)
+        for name, entry in others.items()
+    }
+    ranked = ranking.SkillRanking(task, terms)
+    loaded = []
+    for match in ranked.list_confident()[: max(0, config[keys.PLUGINS_LOAD] - len(named))]:
+        why = f"confident match on {', '.join(match.words[:8])}"
+        loaded.append(_describe_plugin(match.name, others.pop(match.name), why))
+    most = config[keys.PLUGINS_OFFER]
+    if not most:
+        return loaded, SkillOffer({})
+    everything = offer.offer_all(others) if len(others) <= most else None
+    if everything:
+        return loaded, everything
+    best = [name for name in ranked.list_plausible() if name in others]
+    return loaded, offer.offer_best(config.root, best[:most], usable)
 
 
 def _resolve_name(name: str, entries: Mapping[str, index.IndexedPlugin]) -> str:
     """Return the installed plugin that `name` means, in any letter case."""
-    name = name.strip()
     if name in entries:
         return name
     for known in entries:
@@ -79,11 +98,6 @@ def _resolve_name(name: str, entries: Mapping[str, index.IndexedPlugin]) -> str:
 def _describe_plugin(name: str, entry: index.IndexedPlugin, why: str) -> SelectedPlugin:
     file = Path(entry.file)
     return SelectedPlugin(name, entry.description, file.parent, file, why)
-
-
-def _explain_match(match: ranking.SkillMatch) -> str:
-    strength = "confident" if match.confident else "plausible"
-    return f"{strength} match on {', '.join(match.words[:8])}"
 
 
 def _load_bodies(

@@ -1,4 +1,4 @@
-"""Print the plugins that are loaded and offered for each task and draw of skills on stdin.
+"""Print the plugins that are loaded, offered and described for each task and draw of skills on stdin.
 
 This runs in the scratch world, where all skills are installed, so the index's answer is narrowed.
 """
@@ -17,5 +17,6 @@ for task, installed in json.load(sys.stdin):
     index.find_available = lambda root, drawn=drawn: (drawn, [])
     selected = selection.select_plugins(config, task)
     loaded = [plugin.name for plugin in selected.loaded]
-    offered = [plugin.name for plugin in selected.offered]
-    print(json.dumps([loaded, offered]))
+    lines = selected.offer.lines
+    described = [name for name, line in lines.items() if line.startswith(f"- {name}: ")]
+    print(json.dumps([loaded, list(lines), described]))

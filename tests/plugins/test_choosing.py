@@ -8,6 +8,8 @@ from ro import paths
 from ro.config.layers import Config
 from ro.plugins import ranking
 from ro.plugins.selection import select_plugins
+from ro.runs.requests import TaskRequest
+from ro.tasks.prompt import build_prompt
 from tests.plugins.making import everything, skill
 
 CODE = "".join(f"x{number} = 1\n" for number in range(40))
@@ -19,7 +21,7 @@ def add(world, name, *args, **options):
 
 def names(world, task, *named):
     choice = select_plugins(Config(world.project), task, named)
-    return [pick.name for pick in choice.loaded], [pick.name for pick in choice.offered]
+    return [pick.name for pick in choice.loaded], list(choice.offer.lines)
 
 
 def dry_run(world, *args):
@@ -66,10 +68,10 @@ def test_a_skill_reaches_the_prompt_whole_and_as_text(world):
     assert "Never sent." not in found["prompt"] and everything(world) == before
 
 
-def test_three_load_and_five_are_offered_but_named_ones_always_load(world):
+def test_three_load_and_the_rest_are_offered_but_named_ones_always_load(world):
     for number in range(12):
         add(world, f"zebra-herds-{number}", "Tune zebra herds on the savanna.")
-    assert [len(picks) for picks in names(world, "tune zebra herds on the savanna")] == [3, 5]
+    assert [len(picks) for picks in names(world, "tune zebra herds on the savanna")] == [3, 9]
     named = [f"zebra-herds-{number}" for number in range(4)]
     assert dry_run(world, "--plugin", ",".join(named), "anything else")["plugins_loaded"] == named
     assert (
@@ -83,6 +85,8 @@ def test_manual_skills_are_never_chosen(world):
     world.write("plugins/herds/agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n")
     assert names(world, "tune zebra herds") == ([], [])
     assert names(world, "", "Zebra", "herds") == (["zebra", "herds"], [])
+    world.write("plugins/herds/agents/openai.yaml", "policy:\n  allow_implicit_invocation: true\n")
+    assert names(world, "tune zebra herds") == (["herds"], [])
 
 
 def test_a_long_body_is_cut_at_a_line_and_says_where_the_rest_is(world):
@@ -108,7 +112,7 @@ def test_the_projects_own_wins_and_broken_ones_are_named_and_skipped(world):
     assert [pick.body for pick in choice.loaded] == [
         "The user's.",
         "The project's.",
-    ] and not choice.offered
+    ] and not choice.offer.lines
     assert [note.split("`")[1] for note in choice.notes] == ["binary", "broken", "hidden", "linked"]
 
 
@@ -158,19 +162,67 @@ def test_a_request_is_found_before_or_after_a_long_paste(world):
 
 
 @given(st.text(), st.lists(st.text(), max_size=5))
-def test_any_text_ranks_with_the_confident_first(task, descriptions):
+def test_any_text_ranks_each_skill_once(task, descriptions):
     skills = {
         f"s{at}": ranking.extract_terms("", f"{text} {task * (at % 2)}")
         for at, text in enumerate(descriptions)
     }
-    matches = list(ranking.rank_skills(task, skills))
-    assert len({match.name for match in matches}) == len(matches) and all(
-        match.words for match in matches
-    )
-    assert matches == sorted(matches, key=lambda match: not match.confident)
+    ranked = ranking.SkillRanking(task, skills)
+    plausible = ranked.list_plausible()
+    assert len(set(plausible)) == len(plausible)
+    assert all(match.words and match.name in plausible for match in ranked.list_confident())
 
 
-def test_a_skill_on_a_related_subject_is_offered_and_never_loaded(world):
+def offer_text(found):
+    return found["prompt"].partition("# Skills on offer\n\n")[2].partition("\n\n# Task")[0]
+
+
+def test_every_skill_is_offered_while_short_lines_fit(world):
+    for number in range(90):
+        add(world, f"skill-{number}", "Überwacht die Herden. " * 30)
+    found = dry_run(world, "say hello")
+    text = offer_text(found)
+    assert len(found["plugins_offered"]) == text.count(": Überwacht die Herden.") == 90
+    assert len(text.encode()) <= 8192 and f"{world.project}/plugins/NAME/SKILL.md" in text
+
+
+def test_past_that_the_best_are_offered_with_a_list_of_all(world):
+    for number in range(400):
+        add(world, f"looking-after-herd-{number}", f"Tune the zebra herds of plain {number}. " * 4)
     add(world, "accessibility", "Audit pages against WCAG.")
-    add(world, "zebra")
-    assert names(world, "blind shoppers are stuck") == ([], ["accessibility"])
+    add(world, "wcag-forms", "Label inputs for a WCAG audit.")
+    add(world, "private", more="disable-model-invocation: true\n")
+    # One shares a topic with the task, and the other is like it.
+    found = dry_run(world, "blind shoppers are stuck")
+    assert found["plugins_loaded"] == []
+    assert found["plugins_offered"] == ["accessibility", "wcag-forms"]
+    [listing] = (world.state_dir / "cache/skill-lists").glob("*/*")
+    assert f"All 402 skills are described in {listing}" in offer_text(found)
+    assert "private" not in listing.read_text()
+
+    add(world, "llama", "Shear llamas.")
+    found = dry_run(world, "count the zebra herds")
+    assert 7500 < len(offer_text(found).encode()) <= 8192
+    assert all(f"\n- {name}" in offer_text(found) for name in found["plugins_offered"])
+    assert f"llama: Shear llamas. ({world.project}/plugins/llama/SKILL.md)" in listing.read_text()
+
+
+def test_none_turns_the_choice_off_and_the_setting_caps_the_offer(world):
+    for name in ("zebra", "zebra-foals", "zebra-mares"):
+        add(world, name)
+    assert "zebra-" not in dry_run(world, "--plugin", "none", "tune zebra herds")["prompt"]
+    assert names(world, "tune zebra herds", "none") == ([], [])
+    assert names(world, "tune zebra herds", "None", "zebra") == (["zebra"], [])
+    world.configure("plugins: {load: 0, offer: 1}\n")
+    assert names(world, "zebra foals") == ([], ["zebra-foals"])
+    world.configure("plugins: {load: 0, offer: 0}\n")
+    assert "Skills on offer" not in dry_run(world, "zebra foals")["prompt"]
+
+
+def test_a_skills_steps_that_wait_for_a_person_yield_unless_one_is_there(world):
+    add(world, "zebra", body="Wait for the user's approval.")
+    for is_attended in (False, True):
+        task = TaskRequest("tune zebra herds", is_attended=is_attended)
+        part = build_prompt(Config(world.project), task).parts[-1]
+        assert part.title == "Skill: zebra"
+        assert ("Nobody can answer" in part.text) != is_attended
