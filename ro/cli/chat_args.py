@@ -31,16 +31,16 @@ def parse(
 
     A first word for which `stands_apart` holds, such as a file's name, is an argument of its own.
     """
-    options, text = _take_options(text.strip(), known)
+    options, text = take_options(text.strip(), known)
     words = []
     first = _WORD.match(text)
     if first and stands_apart(_unquote(first[1])):
         words.append(_unquote(first[1]))
-        later, text = _take_options(text[first.end() :], known)
+        later, text = take_options(text[first.end() :], known)
         options += later
     quoted = _QUOTED.match(text)
     if quoted:
-        later, rest = _take_options(text[quoted.end() :], known)
+        later, rest = take_options(text[quoted.end() :], known)
         if not rest:
             return ChatArgs(options + later, [*words, quoted[quoted.lastindex or 0]])
     if re.match(r"--(\s|\Z)", text):
@@ -66,6 +66,13 @@ def parse_names(text: str, known: KnownOptions) -> ChatArgs:
     return found
 
 
+def find_text_after_mention(message: str, name: str) -> str | None:
+    """Return the rest of a message that begins with `$ro:NAME`, or with a link of that title."""
+    mention = re.escape(f"$ro:{name}")
+    found = re.match(rf"\s*(?:{mention}|\[{mention}\]\([^)\n]*\))(?:\s+|\Z)", message)
+    return message[found.end() :] if found else None
+
+
 def split(text: str) -> list[str]:
     """Split a text as a shell would, for a command that takes names and not prose."""
     try:
@@ -74,7 +81,7 @@ def split(text: str) -> list[str]:
         return text.split()  # a lone apostrophe is just text
 
 
-def _take_options(text: str, known: KnownOptions) -> tuple[list[str], str]:
+def take_options(text: str, known: KnownOptions) -> tuple[list[str], str]:
     """Return the known options with which a text begins, and the rest of it."""
     found = []
     position = 0
@@ -107,6 +114,6 @@ def _refuse_stray_option(text: str, known: KnownOptions) -> None:
         raise RoError(f"`{first[1][:40]}` {fault}. {advice}")
     tail = text[-TAIL:]
     for start in re.finditer(r"(?<=\s)--", tail):
-        options, rest = _take_options(tail[start.start() :], known)
+        options, rest = take_options(tail[start.start() :], known)
         if options and not rest:
             raise RoError(f"The text ends with the option `{name_of(options[0])}`. {advice}")

@@ -1,27 +1,33 @@
 """The prompt loop: each line is a task that continues the conversation, or one of ro's commands."""
 
+import os
 import re
+from pathlib import Path
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.history import FileHistory
+from typer import Context
 
 from ro import masking, paths
 from ro.api import tasks
-from ro.cli import arguments, chat_args, launch, output, typos
-from ro.cli.root_group import Invocation, RootGroup
-from ro.config.layers import Config
-from ro.config.settings import PROVIDERS
+from ro.cli import arguments, chat_args, launch, output, root_group, typos
+from ro.cli.launch import Launch
+from ro.cli.root_group import DEFAULT_COMMAND, PROVIDER, Invocation, RootGroup
 from ro.errors import OK, Cancelled, RoError
-from ro.process import signals
+from ro.process import foreground, signals
 from ro.runs import recording
-from ro.runs.caller import Caller
 from ro.runs.records import RunRecord
 from ro.runs.requests import TaskRequest
 from ro.tasks.prompt import MODES
 
 GREETING = (
-    "Type a task, or a command such as `status`. `new` starts a fresh conversation; `exit` leaves."
+    "Type a task, with any options first, or a command such as `status`. "
+    "`!command` runs in your shell. `/clear` starts a fresh conversation; `exit` leaves."
 )
+NEW = ("new", "/new", "/clear")
+EXIT = ("exit", "quit", "/exit", "/quit")
+FOR_FIRST_TURN = ("--image",)
+FOR_ONE_PROVIDER = ("--model", "-m", "--effort")
 
 
 class MaskedHistory(FileHistory):
@@ -29,26 +35,25 @@ class MaskedHistory(FileHistory):
         super().store_string(recording.mask_for_store(string))
 
 
-def run(root: RootGroup, config: Config, template: TaskRequest) -> int:
-    """Read lines until the user leaves. Each task takes its options from the `template`."""
+def run(root: RootGroup, *_: object) -> int:
+    from typer._click.globals import get_current_context
+
+    return start(get_current_context())  # type: ignore[arg-type]
+
+
+def start(invocation: Context) -> int:
+    """Read lines until the user leaves. The loop's own options hold for each task."""
     history = paths.state_dir() / "prompt-history"
     history.touch(0o600)
     session = PromptSession[str]("ro> ", history=MaskedHistory(history), enable_suspend=True)
-    # The loop's --provider holds for its commands too.
-    provider = str(config.command_line.values.get(PROVIDERS.key, ""))
+    loop = _Loop(root_group.of_context(invocation), invocation.meta["args"])
     output.say(GREETING)
-    previous: RunRecord | None = None
     while True:
         try:
             line = session.prompt().strip()
-            if line in ("exit", "quit"):
+            if line in EXIT:
                 return OK
-            if line == "new":
-                previous = None
-            elif args := _parse_command(root, line):
-                root.run(root.with_provider(args, provider))
-            elif line:
-                previous = _run_task(config, template, line, previous)
+            loop.take(line)
         except EOFError:
             return OK
         except RoError as error:
@@ -58,21 +63,99 @@ def run(root: RootGroup, config: Config, template: TaskRequest) -> int:
         signals.recover_from_interrupt()
 
 
-def _run_task(
-    config: Config, template: TaskRequest, line: str, previous: RunRecord | None
-) -> RunRecord:
-    mode, _, rest = line.removeprefix("ro ").partition(" ")
-    if mode in MODES and rest:
-        task = template._replace(mode=mode, words=rest.strip())
-    else:
-        task = template._replace(words=line)
-    # It is read again, so that `config set` and `trust` apply from the next line on.
-    config = Config(config.root, config.command_line)
-    masking.reread_secret_files()
-    new_run = tasks.prepare(config, task, parent=previous)._replace(title=line)
-    record = launch.run_here(new_run, Caller.from_environment())
-    launch.present(record, as_json=False)
-    return record
+class _Loop:
+    def __init__(self, root: RootGroup, args: list[str]) -> None:
+        self._root = root
+        self._known = arguments.options_of(root.load(DEFAULT_COMMAND))
+        groups = arguments.grouped(args, self._known)
+        self._options = ["=".join(group) for group in groups if group[0] != "--"]
+        self._previous: RunRecord | None = None
+
+    def take(self, line: str) -> None:
+        """Do what one line says."""
+        if line in NEW:
+            self._previous = None
+            output.say("The next task starts a fresh conversation.")
+        elif line.startswith("!"):
+            _run_in_shell(line[1:])
+        elif args := _parse_command(self._root, line):
+            self._root.run(self._root.with_provider(args, _find_provider(self._options)))
+        elif line:
+            self._run_task(line)
+
+    def _run_task(self, line: str) -> None:
+        """Run a task. The line's options hold for it alone, and a line of only values from now."""
+        mode, options, words = self._parse_task(line)
+        if not words:
+            self._set_options(options)
+            return
+        masking.reread_secret_files()
+        wanted = self._root.call([mode, *self._with_own_options(options), "--", *words])
+        if not isinstance(wanted, Launch):  # a dry run, or help
+            return
+        _, request, config, _ = wanted.new_run
+        assert isinstance(request, TaskRequest)
+        if wanted.options.background:  # it stands apart, since the conversation goes on meanwhile
+            wanted()
+            return
+        new_run = tasks.prepare(config, request._replace(is_attended=True), parent=self._previous)
+        self._previous = launch.run_here(new_run, wanted.caller)
+        launch.present(self._previous, wanted.options.json)
+
+    def _parse_task(self, line: str) -> tuple[str, list[str], list[str]]:
+        """Return a line's mode, options and words. Options may stand before or after the mode."""
+        text = line.removeprefix("ro ").lstrip()
+        options, text = chat_args.take_options(text, self._known)
+        mode, _, rest = text.partition(" ")
+        if mode in MODES and rest:
+            text = rest
+        else:
+            mode = DEFAULT_COMMAND
+            text = text if options else line
+        given = chat_args.parse(text, self._known)
+        return mode, options + given.options, given.words
+
+    def _set_options(self, options: list[str]) -> None:
+        if not options or not all("=" in option for option in options):
+            raise RoError("That needs a task on the same line. `help auto` lists the options.")
+        changed = self._merge(options)
+        self._root.call([DEFAULT_COMMAND, *changed, "--", "a trial"])  # refuses a wrong value
+        self._options = changed
+        output.say(f"From now on: {masking.mask(' '.join(changed))}")
+
+    def _with_own_options(self, options: list[str]) -> list[str]:
+        dropped = FOR_FIRST_TURN if self._previous else ()
+        return self._merge(options, dropped)
+
+    def _merge(self, options: list[str], dropped: tuple[str, ...] = ()) -> list[str]:
+        """Return the loop's options with these in place of those of the same name."""
+        replaced = {*dropped, *map(arguments.name_of, options)}
+        provider = _find_provider(self._options)
+        merged = []
+        for option in self._options:
+            name, _, value = option.partition("=")
+            if name in FOR_ONE_PROVIDER and "=" not in value and provider:
+                option = f"{name}={provider}={value}"  # it must not follow a change of provider
+            if name not in replaced:
+                merged.append(option)
+        return merged + options
+
+
+def _find_provider(options: list[str]) -> str:
+    prefix = f"{PROVIDER}="
+    return ",".join(option.removeprefix(prefix) for option in options if option.startswith(prefix))
+
+
+def _run_in_shell(command: str) -> None:
+    """Run the user's own command on the terminal. No model is told of it."""
+    if not command.strip():
+        raise RoError("Put a command after the `!`, as in: !git status")
+    shell = os.environ.get("SHELL", "")
+    if not os.access(shell, os.X_OK):
+        shell = "/bin/sh"
+    code = foreground.run([shell, "-c", command], Path.cwd(), {}, lambda: None)
+    if code:
+        output.say(f"Exit code {code}.")
 
 
 def _parse_command(root: RootGroup, line: str) -> list[str] | None:
@@ -81,7 +164,7 @@ def _parse_command(root: RootGroup, line: str) -> list[str] | None:
     `plugin list` is a command, and `review how we log errors` a task. A leading `ro` settles it.
     One bare word, such as `yes` or `continue`, is an ordinary turn of the conversation here.
     """
-    if line.startswith(("'", '"', "-")):
+    if line.startswith(("'", '"')):
         return None
     args = chat_args.split(line)
     is_marked = args[:1] == ["ro"]
@@ -96,6 +179,9 @@ def _parse_command(root: RootGroup, line: str) -> list[str] | None:
         return None
     if found.path[0] in MODES:
         return None
+    if line.startswith("-"):  # `--provider claude review`, but not with more words
+        is_bare = not arguments.words_of(found.args, arguments.options_of(found.command))
+        return args if is_bare and args[0] != "-" else None
     return args if is_marked or _reads_as_command(found, args) else None
 
 

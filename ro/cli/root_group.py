@@ -140,6 +140,7 @@ class RootGroup(TyperGroup):
             typos.refuse_mistaken_command(args, self._task_options(), self.names)
             found = self.find_or_default(args)
         ctx.meta["path"] = found.path
+        ctx.meta["args"] = found.args
         # The typed options come after those of an alias, and so win.
         alias_options = self.entries[found.path[0]].stands_for[1:]
         return super().parse_args(ctx, [*found.path, *alias_options, *found.args])

@@ -125,3 +125,24 @@ def test_workflows_take_their_crew_their_paths_and_their_text(world):
         chat.ro("chat", "stress", "--json", input="'a b.txt' --rounds 2 --dry-run").expect().json
     )
     assert {"rounds": "2"} in [step["options"] for step in stress["steps"]]
+
+
+def test_the_flags_of_the_tools_that_ro_replaces(world):
+    codex, chat = world.fake("codex"), Chat(world)
+    world.write(".env", "DB_PASSWORD=correct-horse-7731\n")
+    world.write("task.md", "\ufeffWhy is correct-horse-7731 refused?\r\n")
+    chat.ro("chat", "rescue", input="--fresh why?").expect()
+    chat.ro("chat", "rescue", input="--resume-last and then?").expect()
+    chat.ro("rescue", "--fresh", "--prompt-file", "task.md").expect()
+    first, resumed, fresh = codex.calls
+    assert first["session"] == resumed["session"] != fresh["session"]
+    assert fresh["prompt"].endswith("refused?") and "horse" not in fresh["prompt"]
+    assert "not both" in world.ro("rescue", "--fresh", "--resume", "x y").expect(2).err
+    assert "gone.md is none" in world.ro("rescue", "--prompt-file", "gone.md").expect(2).err
+
+    assert "checks" in world.ro("setup", "--enable-review-gate", "--json").json
+    assert world.ro("gate", "status", "--json").json["enabled"]
+    assert "gate is off" in chat.ro("chat", "setup", input="--disable-review-gate").err
+    assert not world.ro("gate", "status", "--json").json["enabled"]
+    both = world.ro("setup", "--enable-review-gate", "--disable-review-gate")
+    assert "not both" in both.expect(2).err

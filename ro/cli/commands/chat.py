@@ -3,9 +3,9 @@
 import re
 from typing import Annotated
 
-from typer import Argument, Context
+from typer import Argument, Context, Option
 
-from ro import hosts, project
+from ro import hosts, masking, project
 from ro.api import runs
 from ro.cli import arguments, chat_args, launch, output, piped, root_group
 from ro.cli.arguments import KnownOptions
@@ -14,6 +14,7 @@ from ro.cli.launch import Launch
 from ro.cli.options import Json
 from ro.cli.root_group import RootGroup
 from ro.cli.run_options import Provider
+from ro.errors import RoError
 from ro.install import chat_commands
 from ro.review import git_cache, plan_sources, target_words
 from ro.runs.caller import Caller
@@ -22,9 +23,18 @@ WAIT_SECONDS = 90  # below the two minutes that Claude Code gives a command
 NOT_WAITED_FOR = {"--background", "--dry-run", "--help", "-h"}
 
 Name = Annotated[str, Argument(metavar="NAME", help="Such as review, rescue or a workflow.")]
+Typed = Annotated[
+    bool, Option("--typed", help="Take the text from the user's last message in this chat.")
+]
 
 
-def command(context: Context, name: Name, provider: Provider = None, json: Json = False) -> int:
+def command(
+    context: Context,
+    name: Name,
+    typed: Typed = False,
+    provider: Provider = None,
+    json: Json = False,
+) -> int:
     """What a /ro: command calls. What the user typed after it comes on stdin.
 
     A run goes to the background, and is followed for 90 seconds.
@@ -36,7 +46,9 @@ def command(context: Context, name: Name, provider: Provider = None, json: Json 
     host = hosts.find_host(caller.host)
     if host and host.sandbox_closes_store:
         caller.refuse_if_nested_or_sandboxed()
-    text = piped.read()
+    if typed and provider:
+        raise RoError("With --typed, only what the user typed may choose a provider.")
+    text = _read_typed(caller, name) if typed else piped.read()
     shared_options = ["--json"] if json else []
 
     fixed = chat_commands.load_fixed_commands().get(name)
@@ -60,6 +72,31 @@ def command(context: Context, name: Name, provider: Provider = None, json: Json 
     if given.names & NOT_WAITED_FOR:
         return root.run([*line, "--", *given.words])
     return _start_and_follow(root.call([*line, "--background", "--", *given.words]))
+
+
+def _read_typed(caller: Caller, name: str) -> str:
+    """Return what follows the command's name in the user's last message.
+
+    The command line then never varies, so that Codex can approve it for good. Whatever the model
+    does with that approval, ro only runs what the user has typed.
+    """
+    from ro.hosts.transcripts import StoryKind
+    from ro.switching import chats
+
+    message = ""
+    # In a run, the "user" is ro, whose prompt holds other people's text.
+    chat = chats.find(caller.chat) if caller.chat and not caller.depth else None
+    if chat:
+        entries = chats.reader_of(chat).read_transcript(chat.path).entries
+        requests = [entry.text for entry in entries if entry.kind is StoryKind.REQUEST]
+        message = "".join(requests[-1:])
+    text = chat_args.find_text_after_mention(message, name)
+    if text is None:
+        raise RoError(
+            f"ro finds no `$ro:{name}` at the start of the user's last message in this chat. "
+            f"Send the text on stdin to `ro chat {name}`."
+        )
+    return masking.mask(text)
 
 
 def _parse_text(root: RootGroup, path: list[str], text: str) -> ChatArgs:

@@ -1,12 +1,13 @@
 """`ro rescue`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from ro import project
+from ro import files, masking, project
 from ro.api import runs, tasks
-from ro.cli import run_ids
+from ro.cli import piped, run_ids
 from ro.cli.commands import resume, task
 from ro.cli.commands.task import TaskOptions
 from ro.cli.launch import Launch
@@ -17,11 +18,24 @@ from ro.runs.caller import Caller
 
 Write = Annotated[bool, Option("--write", help="Let it change files, as `ro build` does.")]
 Resume = Annotated[
-    bool, Option("--resume", help="Continue the latest task, or the one whose id leads.")
+    bool,
+    Option(
+        "--resume", "--resume-last", help="Continue the latest task, or the one whose id leads."
+    ),
+]
+Fresh = Annotated[bool, Option("--fresh", help="Start a new task, as is the default.")]
+PromptFile = Annotated[
+    Path | None, Option("--prompt-file", metavar="FILE", help="Read the task from this file.")
 ]
 
 
-def command(options: TaskOptions, write: Write = False, continues: Resume = False) -> Launch | int:
+def command(
+    options: TaskOptions,
+    write: Write = False,
+    continues: Resume = False,
+    fresh: Fresh = False,
+    prompt_file: PromptFile = None,
+) -> Launch | int:
     """Hand over a task. It only reads, unless --write is given. Inside a chat, it goes to the other
     family.
 
@@ -31,6 +45,10 @@ def command(options: TaskOptions, write: Write = False, continues: Resume = Fals
         raise RoError(
             "A task keeps the access that it began with. Give --write or --resume, not both."
         )
+    if fresh and continues:
+        raise RoError("Give --fresh or --resume, not both.")
+    if prompt_file:
+        options = options._replace(words=[*(options.words or ()), _read_prompt(prompt_file)])
     caller = Caller.from_environment()
     if continues:
         return _resume(options, caller)
@@ -38,6 +56,14 @@ def command(options: TaskOptions, write: Write = False, continues: Resume = Fals
         rescuer = tasks.pick_rescuer(Config(project.find_root()), caller)
         options = options._replace(models=options.models._replace(provider=[rescuer]))
     return task.start_task("build" if write else "analyze", options)
+
+
+def _read_prompt(file: Path) -> str:
+    """Return a file's text. It is masked as piped input is, since nobody typed it."""
+    if not file.is_file() or file.stat().st_size > piped.MAX_BYTES:
+        raise RoError(f"--prompt-file needs a file of at most 1 MB, and {file} is none.")
+    masking.watch_project(project.find_root())
+    return masking.mask(files.read_text(file))
 
 
 def _resume(options: TaskOptions, caller: Caller) -> Launch:
