@@ -111,3 +111,11 @@ def test_a_block_by_the_gate_is_no_problem_in_claudes_footer(world):
     assert "Divisionbyzero" in window.text
     assert not re.search("(?i)hook(problem|error|reported)", window.text)
     window.close()
+
+
+def test_codexs_sandbox_is_noticed_even_where_ros_state_is_writable(world):
+    world.state_dir.mkdir(parents=True)
+    host = world.codex(codex.Shell("ro chat --typed status; sleep 0.3"), codex.Text("ok"))
+    options = ("-s", "workspace-write", "--add-dir", world.state_dir)
+    world.run("codex", "exec", *options, "-", input="$ro:status").expect()
+    assert "approve running `ro` outside the sandbox" in str(host.requests[1].tool_outputs())
