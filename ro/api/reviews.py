@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import masking
+from ro.codec import Omittable
 from ro.config.layers import Config
+from ro.predecessors import codex_review_json
 from ro.providers import consultant, specs
 from ro.providers.protocol import Call
 from ro.review import code_review, git_cache, purpose, rounds, target, target_words
 from ro.review.call_plan import CallPlan
+from ro.review.findings import Finding
 from ro.review.purpose import Statement
 from ro.review.review_prompt import ReviewCall
 from ro.review.subject import Subject
@@ -44,6 +47,9 @@ class ReviewPreview(NamedTuple):
     left_out: Sequence[Omission] = ()
     not_reviewed: Sequence[Omission] = ()
     calls: Sequence[CallPreview] = ()
+    # Only with --fix or --prove: what may follow this round, and the limit for the whole run.
+    follow_up: Omittable[str] = None
+    max_calls: Omittable[int] = None
 
 
 @git_cache.scope()
@@ -69,6 +75,7 @@ def prepare(
     config: Config, caller: Caller, review: TypedReview, *, background: bool = False
 ) -> NewRun:
     """Return the run that does this review."""
+    config = codex_review_json.with_trusted_model(config)
     request = review.request
     if background:  # a worker's errors would come too late
         code_review.resolve_request(config, caller, request)
@@ -80,6 +87,7 @@ def prepare(
 @git_cache.scope()
 def preview(config: Config, caller: Caller, request: ReviewRequest) -> ReviewPreview:
     """Return what the next round would send, and to whom."""
+    config = codex_review_json.with_trusted_model(config)
     subject = code_review.resolve_request(config, caller, request).subject
     plan = rounds.preview(config, caller, subject)
     if not plan:
@@ -105,7 +113,17 @@ def _preview_call(plan: CallPlan, call: ReviewCall) -> CallPreview:
 
 def execute(run: Run, request: ReviewRequest) -> RunResult:
     """Do the run that `ro review` starts."""
-    return code_review.execute(run, request)
+    if request.fix or request.prove:
+        from ro.proving import follow_up  # it brings all of the workflows' code
+
+        return follow_up.execute(run, request)
+    return code_review.execute(run, request, _retest)
+
+
+def _retest(run: Run, subject: Subject, findings: list[Finding]) -> None:
+    from ro.testing import proof_tests  # few reviews need it
+
+    proof_tests.retest(run, subject, findings)
 
 
 TITLE = "this turn's changes"
@@ -122,4 +140,4 @@ def execute_turn_review(run: Run, turn: TurnTrees) -> RunResult:
         purpose=said,
         turn_start=turn.start,
     )
-    return code_review.to_run_result(rounds.review(run, subject))
+    return code_review.to_run_result(rounds.review(run, subject, _retest))

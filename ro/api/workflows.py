@@ -11,6 +11,7 @@ from ro.config.layers import Config, Flags
 from ro.config.settings import ACCESS, ROLES, SETUP, VERIFY, WORKFLOW_MAX_CALLS
 from ro.errors import RoError
 from ro.review import target
+from ro.review.result import ReviewResult
 from ro.runs import provider_choice, typed_secrets
 from ro.runs.lifecycle import NewRun
 from ro.runs.records import RunRecord
@@ -159,7 +160,7 @@ def prepare(invocation: FlowInvocation, config: Config, dialog: UserDialog) -> N
     """Refuse whatever can be refused before anything is spent, and return the run to start."""
     flow = invocation.flow
     _require_allowed(flow, config)
-    test_command = _choose_test_command(flow, config, dialog)
+    test_command = choose_test_command(flow.name, flow.use_of_tests, config, dialog)
     config = _allow_most_calls(flow, config, dialog)
     for warning in usage.warn_if_nearly_spent(config, roles.list_available(config)):
         dialog.say(warning)
@@ -179,16 +180,16 @@ def prepare(invocation: FlowInvocation, config: Config, dialog: UserDialog) -> N
 
 def find_patch(record: RunRecord, name: str) -> KeptPatch:
     """Return a run's patch or, without a name, its first: the workflow's result, if it has one."""
-    result = read_workflow_result(record)
-    if not (result and result.patches):
+    patches = _list_patches(record)
+    if not patches:
         raise RoError(
             f"Run {record.id} kept no patch. "
             f"If it was killed, `ro resume {record.id}` continues it."
         )
-    for patch in result.patches:
+    for patch in patches:
         if name.strip().lower() in ("", patch.name):
             return patch
-    known = ", ".join(patch.name for patch in result.patches)
+    known = ", ".join(patch.name for patch in patches)
     raise RoError(f"Run {record.id} has no patch `{name[:40]}`. Choose from: {known}.")
 
 
@@ -227,6 +228,14 @@ def prepare_merge(record: RunRecord, configure: Callable[[Flags], Config]) -> Ne
         for step in request.steps
     ]
     return NewRun(record.title, request._replace(steps=steps), configure(flags), record)
+
+
+def _list_patches(record: RunRecord) -> Sequence[KeptPatch]:
+    workflow = read_workflow_result(record)
+    if workflow:
+        return workflow.patches
+    review = record.details_as(ReviewResult) if record.kind == "review" else None
+    return review.follow_up.patches if review and review.follow_up else ()
 
 
 def _is_finished_race(record: RunRecord) -> bool:
@@ -294,9 +303,9 @@ def _require_allowed(flow: Flow, config: Config) -> None:
     provider_choice.require_usable_binaries(config)
 
 
-def _choose_test_command(flow: Flow, config: Config, dialog: UserDialog) -> str:
+def choose_test_command(name: str, use: UseOfTests, config: Config, dialog: UserDialog) -> str:
     """Return the configured test command, or else the detected one if the user trusts it."""
-    if flow.use_of_tests is UseOfTests.UNUSED:
+    if use is UseOfTests.UNUSED:
         return ""
     configured = config.command(VERIFY)
     if configured:
@@ -306,11 +315,9 @@ def _choose_test_command(flow: Flow, config: Config, dialog: UserDialog) -> str:
         return detected
     advice = f"Confirm `{detected}` with `ro trust`, or give" if detected else "Give"
     # Only a project that has no tests may go untested.
-    if flow.use_of_tests is UseOfTests.NEEDED or (
-        detected and flow.use_of_tests is UseOfTests.WANTED
-    ):
+    if use is UseOfTests.NEEDED or (detected and use is UseOfTests.WANTED):
         raise RoError(
-            f"`{flow.name}` is decided by tests, and there is no test command.\n"
+            f"`{name}` is decided by tests, and there is no test command.\n"
             f"{advice} one with --verify."
         )
     if detected:

@@ -6,6 +6,7 @@ from ro.errors import RoError
 from ro.review import git_cache, plan_choice, plans, rounds, target, target_words
 from ro.review.plan_choice import PlannedChange
 from ro.review.result import Coverage
+from ro.review.rounds import Retest
 from ro.review.verdict import Round
 from ro.runs.caller import Caller
 from ro.runs.context import Run, RunResult
@@ -32,22 +33,36 @@ def resolve_request(config: Config, caller: Caller, request: ReviewRequest) -> P
     return change._replace(subject=subject)
 
 
-def execute(run: Run, request: ReviewRequest) -> RunResult:
-    """Review the change. Even a refused review has a `ReviewResult`, so `--json` has its keys."""
+def execute(run: Run, request: ReviewRequest, retest: Retest) -> RunResult:
+    """Review the change."""
     try:
         with git_cache.scope():
-            subject, plan, note = resolve_request(run.config, run.caller, request)
-            if note:
-                run.say(note)
-            verdict = rounds.review(run, subject)
+            change = resolve_request(run.config, run.caller, request)
+            if change.note:
+                run.say(change.note)
+            verdict = review_change(run, change, retest)
     except RoError as error:
-        refused = Round(0, [], Coverage("", complete=False), run.config[FAIL_ON])
-        return RunResult(exit_code=error.exit_code, error=str(error), details=refused.to_result())
-    if not plan:
-        return to_run_result(verdict)
-    if verdict.number and not subject.paths:
-        plans.record_code_review(run.root, plan, subject, passed=verdict.outcome == "clean")
-    return to_run_result(verdict, plan.id)
+        return to_refusal(run, error)
+    return to_run_result(verdict, change.plan.id if change.plan else None)
+
+
+def review_change(run: Run, change: PlannedChange, retest: Retest) -> Round:
+    """Do one round, and note with the change's plan how it went."""
+    subject = change.subject
+    verdict = rounds.review(run, subject, retest)
+    if change.plan and verdict.number and not subject.paths:
+        plans.record_code_review(run.root, change.plan, subject, passed=verdict.outcome == "clean")
+    return verdict
+
+
+def no_round(config: Config) -> Round:
+    """Return what stands for a review that did not take place, so that `--json` has its keys."""
+    return Round(0, [], Coverage("", complete=False), config[FAIL_ON])
+
+
+def to_refusal(run: Run, error: RoError) -> RunResult:
+    details = no_round(run.config).to_result()
+    return RunResult(exit_code=error.exit_code, error=str(error), details=details)
 
 
 def to_run_result(verdict: Round, plan: str | None = None) -> RunResult:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ro import templates
 from ro.codec import Omittable
 from ro.review.findings import LIVE, UNTESTED, Claim, Decision, Finding, ProofTest
-from ro.runs.requests import Omission
+from ro.runs.requests import KeptPatch, Omission
 
 
 class ClaimView(NamedTuple):
@@ -70,6 +70,25 @@ class PostReport(NamedTuple):
     lines: Sequence[str] = ()  # what was done, and what was not
 
 
+class FixResult(NamedTuple):
+    """What `--fix` changed."""
+
+    providers: Sequence[str]
+    files: Sequence[str]
+    applied: bool
+    tested: str  # the summary of the last test run; "" if there was none
+
+
+class FollowUpResult(NamedTuple):
+    """What `--prove` and `--fix` did beyond reviewing."""
+
+    finished: bool  # whether it took all its steps, even if it failed
+    calls: int
+    patches: Sequence[KeptPatch]  # the fix, and the test of each confirmed finding
+    notes: Sequence[str]
+    fix: FixResult | None = None
+
+
 class ReviewResult(NamedTuple):
     """One round of a review of code or of a plan."""
 
@@ -90,6 +109,7 @@ class ReviewResult(NamedTuple):
     notices: Sequence[str] = ()
     plan: str | None = None  # the id of the plan that was reviewed, or that the code was held to
     trees: Sequence[str] | None = None  # of the changed files, before and after
+    follow_up: Omittable[FollowUpResult] = None
     # Only a review within a workflow has these two.
     cycle: Omittable[int] = None
     adversarial: Omittable[bool] = None

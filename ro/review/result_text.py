@@ -7,8 +7,8 @@ from ro import templates
 from ro.config.settings import SEVERITIES
 from ro.escaping import escape_controls
 from ro.review import purpose
-from ro.review.findings import STATUSES, Decision
-from ro.review.result import ClaimView, FindingView, ReviewResult
+from ro.review.findings import CONFIRMED, REFUTED, STATUSES, UNTESTED, Decision
+from ro.review.result import ClaimView, FindingView, FollowUpResult, ReviewResult
 from ro.runs.requests import Omission
 
 SHOWN_DECISIONS = 2
@@ -16,6 +16,7 @@ MAX_NAMES = 12
 _FOUND_IN_LABELS = {"removed": "in removed lines", "plan": "quotes the plan"} | {
     kind: f"quotes {label}" for kind, label in purpose.LABELS.items()
 }
+_PROOF_LABELS = {CONFIRMED: "confirmed by a test", REFUTED: "refuted by another agent"}
 _POST_LABELS = {"annotated": "not posted", "failed": "not posted", "partial": "posted in part"}
 
 
@@ -47,8 +48,13 @@ def list_caveats(result: ReviewResult) -> list[str]:
     if not result.not_reviewed:
         lines += [f"No review from {failure}" for failure in result.failures]
     lines += result.notices
+    for finding in result.closed_findings:
+        if finding.status == "fixed" and finding.test and finding.test.fault:
+            lines.append(f"The test of {finding.id} was not run again: {finding.test.fault}.")
     if result.reviewers:
         lines.append(_describe_reviewers(result))
+    if result.follow_up:
+        lines += _describe_follow_up(result.follow_up)
     if result.post:
         lines += result.post.lines
     return lines
@@ -87,6 +93,8 @@ def list_facts(finding: FindingView) -> list[str]:
         facts.append("blocking")
     if finding.status != "open":
         facts.append(finding.status)
+    if finding.proof != UNTESTED:
+        facts.append(_PROOF_LABELS[finding.proof])
     if finding.regression:
         facts.append("regression")
     if not finding.verified:
@@ -95,6 +103,19 @@ def list_facts(finding: FindingView) -> list[str]:
         facts.append(_FOUND_IN_LABELS[finding.found_in])
     facts.append(f"by {' and '.join(finding.reported_by)}")
     return facts
+
+
+def describe_proof(finding: FindingView) -> str:
+    """Say what an open finding's test does, or why an attempt to prove it brought none."""
+    test = finding.test
+    if not test:
+        return f"Not confirmed: {finding.proof_note}." if finding.proof_note else ""
+    if test.fault:
+        return (
+            f"Its test gave no verdict: {test.fault}. "
+            "`ro review --prove` replaces a test that no longer fits."
+        )
+    return f"It is fixed when this test passes, which fails with: {test.failure}"
 
 
 def format_decision(decision: Decision) -> str:
@@ -109,6 +130,16 @@ def format_code(finding: FindingView) -> str:
         mark = ">" if finding.line_start <= number <= finding.line_end else " "
         lines.append(f"{mark} {number:>4} | {line}".rstrip())
     return "\n".join(lines)
+
+
+def _describe_follow_up(follow_up: FollowUpResult) -> list[str]:
+    lines = list(follow_up.notes)
+    fix = follow_up.fix
+    if fix and fix.files:
+        tested = f"Tests: {fix.tested}." if fix.tested else "No tests were run."
+        applied = "" if fix.applied else ", not applied"
+        lines.append(f"Fix by {' and '.join(fix.providers)}{applied}. {tested}")
+    return lines
 
 
 def _describe_reviewers(result: ReviewResult) -> str:

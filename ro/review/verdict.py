@@ -32,6 +32,11 @@ class Round(NamedTuple):
         return self.coverage.complete and not self.unverified
 
     @property
+    def is_cut_short(self) -> bool:
+        """Whether it is incomplete for want of an answer, so that asking again may help."""
+        return bool(self.coverage.failures) and not self.coverage.complete
+
+    @property
     def outcome(self) -> str:
         if any(finding.is_live for finding in self.findings):
             return "findings"

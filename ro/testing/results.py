@@ -29,6 +29,7 @@ class SuiteResults(NamedTuple):
     files: Mapping[str, str] = {}  # where each test is written; only if tests were chosen
     flaky: Sequence[str] = ()  # those of `passed` that failed first
     samples: Sequence[CaseResult] = ()  # of a whole run: one that passed, and skipped ones
+    is_installed: bool = True  # else the set-up failed, and the command was not run
 
     @property
     def summary(self) -> str:

@@ -136,7 +136,7 @@ class SuiteRunner:
             self._sandbox = sandbox.find_tightest(config, ready.workspace, job.command, earlier)
         if ready.failure:
             results = fail_whole_command(1, "broken", ready.failure.message, ready.failure.output)
-            return results._replace(sandbox=self._sandbox.described)
+            return results._replace(sandbox=self._sandbox.described, is_installed=False)
         confined_by = self._sandbox
         results = self._test_in(confined_by, job, ready)
         if not sandbox.was_denied_a_server(confined_by, results):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ro import ecosystems
 from ro.git.trees import TreeEntry
-from ro.testing import comparison, file_kinds
+from ro.testing import comparison, file_kinds, proof_tests
 from ro.testing.results import WHOLE_COMMAND, SuiteResults
 from ro.workflows import judging, new_tests
 from ro.workflows.context import WorkflowContext
@@ -17,7 +17,6 @@ from ro.workflows.state import AgentWork, NewTests
 MAX_SLOWDOWN = 10
 LEAST_SECONDS = 60
 CLASHES = "it breaks other tests, or does not load beside them"
-_NO_CODE = b"\x00 ( this is no program\n"
 
 
 class AttackFiles(NamedTuple):
@@ -112,8 +111,7 @@ def _require_seen(context: WorkflowContext, trial: Trial, label: str) -> Trial:
     """An exit code of 0 says nothing of a file, unless spoiling that file changes it."""
     if list(trial.passed) != [WHOLE_COMMAND]:
         return trial
-    spoilt = context.trees.objects.write("blob", _NO_CODE)
-    files = {path: entry._replace(oid=spoilt) for path, entry in trial.new.files.items()}
+    files = proof_tests.spoil(context.trees.objects, trial.new.files)
     if _run(context, trial.new._replace(files=files), f"{label}, spoilt on purpose").failed:
         return trial
     return Trial(trial.new, fault=NOT_RUN)

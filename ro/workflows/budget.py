@@ -3,6 +3,7 @@
 import threading
 
 from ro import templates
+from ro.config.setting_types import Setting
 from ro.config.settings import WORKFLOW_MAX_CALLS
 from ro.errors import FAILED, RoError
 from ro.providers.protocol import Outcome
@@ -29,8 +30,9 @@ class CallLimitReached(RoError):
 class CallBudget:
     """Counts calls. As the run's `before_call`, `spend` also sees reviews and handovers."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, limit: Setting[int] = WORKFLOW_MAX_CALLS) -> None:
         self._run = run
+        self._limit = limit
         self._lock = threading.Lock()
         self._calls_begun = sum(each.outcome not in NOT_ASKED for each in list_attempts(run.id))
 
@@ -40,7 +42,7 @@ class CallBudget:
 
     def spend(self) -> None:
         """Count one more call, or raise CallLimitReached."""
-        limit = self._run.config[WORKFLOW_MAX_CALLS]
+        limit = self._run.config[self._limit]
         with self._lock:
             if self.count_spent() >= limit:
                 calls = templates.format_count(limit, "model call")

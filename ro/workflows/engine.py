@@ -1,6 +1,8 @@
 """Does a run of kind `workflow`: its steps, one after another."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 
 from ro.errors import CANCELLED, FAILED, OK, UNAVAILABLE, USAGE, Cancelled, RoError
 from ro.runs.context import Run, RunResult
@@ -23,27 +25,30 @@ def execute(run: Run, request: WorkflowRequest) -> RunResult:
     run.before_call = budget.spend
     with ExitStack() as cleanup:
         context = open_context(run, request, cleanup)
-        is_finished = False
-        try:
-            _take_steps(context)
-        except Cancelled:
-            ending = _fail(CANCELLED, f"Cancelled. `ro resume {run.id}` continues it.")
-        except RoError as error:
-            if error.exit_code == USAGE and not budget.count_spent():
-                raise  # a refusal to start leaves nothing to report
-            ending = _end_interrupted(context, error)
-        else:
-            is_finished = True
-            ending = _end_finished(context.log)
+        ending, is_finished = carry_out(context, budget, partial(_take_steps, context))
         result = summary.build_result(context, is_finished, budget.count_spent())
     return ending._replace(
         answer=summary.render_report(result), provider=context.work.first_author, details=result
     )
 
 
+def carry_out(
+    context: WorkflowContext, budget: CallBudget, work: Callable[[], None]
+) -> tuple[RunResult, bool]:
+    """Do the work. Return the run's exit code and error, and whether the work came to its end."""
+    try:
+        work()
+    except Cancelled:
+        return _fail(CANCELLED, f"Cancelled. `ro resume {context.run.id}` continues it."), False
+    except RoError as error:
+        if error.exit_code == USAGE and not budget.count_spent():
+            raise  # a refusal to start leaves nothing to report
+        return _end_interrupted(context, error), False
+    return _end_finished(context.log), True
+
+
 def _take_steps(context: WorkflowContext) -> None:
-    if context.tests.command:
-        _describe_baseline(context)
+    describe_baseline(context)
     steps = steering.list_steps(context.request)
     is_halted = False
     for position, step in enumerate(steps, 1):
@@ -63,7 +68,10 @@ def _take_steps(context: WorkflowContext) -> None:
         context.side_work.clear_pending()
 
 
-def _describe_baseline(context: WorkflowContext) -> None:
+def describe_baseline(context: WorkflowContext) -> None:
+    """Test the project as it was before the work, and note what limits the later verdicts."""
+    if not context.tests.command:
+        return
     baseline = context.tests.run_baseline()
     context.log.add_flaky_tests(baseline.flaky)
     if not baseline.itemized:

@@ -5,12 +5,31 @@ from typing import Annotated, NamedTuple
 from typer import Argument, Option
 
 from ro.api import reviews
-from ro.cli import piped, run_options
+from ro.api.reviews import TypedReview
+from ro.cli import output, piped, run_options, trust_prompt
 from ro.cli.launch import Launch
 from ro.cli.options import DryRun
-from ro.cli.run_options import Effort, LaunchOptions, Model, ModelOptions, Timeout
+from ro.cli.run_options import (
+    Access,
+    Effort,
+    LaunchOptions,
+    MaxCost,
+    Model,
+    ModelOptions,
+    Timeout,
+    WaitForReset,
+)
 from ro.cli.views.review import show_preview
-from ro.config.settings import FAIL_ON, REVIEW_MAX_CALLS, TIMEOUT
+from ro.config.layers import Config
+from ro.config.settings import (
+    ACCESS,
+    FAIL_ON,
+    MAX_COST,
+    REVIEW_MAX_CALLS,
+    TIMEOUT,
+    VERIFY,
+    WAIT_FOR_RESET,
+)
 from ro.errors import OK, RoError
 from ro.review import reviewers
 from ro.runs.caller import Caller
@@ -54,13 +73,25 @@ FailOn = Annotated[
     str | None, Option("--fail-on", metavar="SEVERITY", help="What blocks (default high).")
 ]
 MaxCalls = Annotated[
-    str | None, Option("--max-calls", metavar="N", help="For each reviewer (default 40).")
+    str | None,
+    Option(
+        "--max-calls", metavar="N", help="For each reviewer; with --fix or --prove, in all (40)."
+    ),
 ]
 Format = Annotated[str, Option("--format", metavar="FORMAT", help="text, markdown or sarif.")]
 Panel = Annotated[list[str] | None, Option("--provider", metavar="A,B", help="A panel, or `all`.")]
 Fix = Annotated[bool, Option("--fix", help="Fix what blocks, run the tests, and review again.")]
 Prove = Annotated[bool, Option("--prove", help="Confirm or refute what blocks, with tests.")]
 Post = Annotated[bool, Option("--post", help="With --pr: post the review on the pull request.")]
+Verify = Annotated[
+    str | None, Option("--verify", metavar="CMD", help="The test command, for --fix and --prove.")
+]
+AllowOldFailures = Annotated[
+    bool, Option("--allow-old-failures", help="With --fix: excuse tests that failed before.")
+]
+EditTests = Annotated[
+    bool, Option("--edit-tests", help="With --fix: accept changed tests without a ruling.")
+]
 
 
 class ChangeOptions(NamedTuple):
@@ -97,6 +128,12 @@ class FollowUpOptions(NamedTuple):
     fix: Fix = False
     prove: Prove = False
     post: Post = False
+    verify: Verify = None
+    allow_old_failures: AllowOldFailures = False
+    edit_tests: EditTests = False
+    access: Access = None
+    max_cost: MaxCost = None
+    wait_for_reset: WaitForReset = None
 
 
 def command(
@@ -123,7 +160,15 @@ def command(
         caller.refuse_if_nested_or_sandboxed()  # first, since a sandbox also closes the store
     config = run_options.configure(
         ModelOptions(reviewers.expand_all(options.provider), options.model, options.effort),
-        {TIMEOUT: options.timeout, FAIL_ON: options.fail_on, REVIEW_MAX_CALLS: options.max_calls},
+        {
+            TIMEOUT: options.timeout,
+            FAIL_ON: options.fail_on,
+            REVIEW_MAX_CALLS: options.max_calls,
+            VERIFY: follow_up.verify,
+            ACCESS: follow_up.access,
+            MAX_COST: follow_up.max_cost,
+            WAIT_FOR_RESET: follow_up.wait_for_reset,
+        },
     )
     wanted = ReviewTarget(
         _parse_scope(change), change.base, change.commit, change.pr, change.path or ()
@@ -138,10 +183,16 @@ def command(
         fix=follow_up.fix,
         prove=follow_up.prove,
         post=follow_up.post,
+        flow_options={
+            "allow-old-failures": follow_up.allow_old_failures,
+            "edit-tests": follow_up.edit_tests,
+        },
     )
     review = reviews.add_words(
         config.root, request, words or [], lambda: piped.read(always_wait=True)
     )
+    if request.fix or request.prove:
+        return _start_follow_up(config, caller, review, launch, options.dry_run)
     if options.dry_run:
         show_preview(reviews.preview(config, caller, review.request), launch.json)
         return OK
@@ -150,7 +201,27 @@ def command(
     return Launch(new_run, caller, launch)
 
 
+def _start_follow_up(
+    config: Config, caller: Caller, review: TypedReview, launch: LaunchOptions, dry_run: bool
+) -> Launch | int:
+    from ro.api import follow_ups  # it brings all of the workflows' code
+    from ro.api.workflows import UserDialog
+
+    if dry_run:
+        show_preview(follow_ups.preview(config, caller, review.request), launch.json)
+        return OK
+    config = run_options.ask_for_trust(config)
+    confirm_trust = output.confirm if trust_prompt.can_ask(caller) else None
+    dialog = UserDialog(output.say, output.confirm, confirm_trust)
+    return Launch(follow_ups.prepare(config, caller, review, dialog), caller, launch)
+
+
 def _check_follow_up(follow_up: FollowUpOptions, change: ChangeOptions) -> None:
+    if not follow_up.fix and (follow_up.allow_old_failures or follow_up.edit_tests):
+        raise RoError("--allow-old-failures and --edit-tests apply only with --fix.")
+    has_agents = follow_up.fix or follow_up.prove
+    if not has_agents and (follow_up.max_cost or follow_up.wait_for_reset):
+        raise RoError("--max-cost and --wait-for-reset apply only with --fix or --prove.")
     if follow_up.post and change.pr is None:
         raise RoError("--post needs a pull request. Name one with --pr N.")
     if follow_up.post and follow_up.fix:

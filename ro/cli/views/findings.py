@@ -1,5 +1,6 @@
 """Formats findings for a terminal."""
 
+import re
 from collections.abc import Mapping, Sequence
 from textwrap import indent
 
@@ -11,6 +12,7 @@ from ro.review.findings import LIVE, STATUSES
 from ro.review.result import FindingView, Standing
 from ro.review.result_text import (
     SHOWN_DECISIONS,
+    describe_proof,
     format_code,
     format_counts,
     format_decision,
@@ -35,6 +37,11 @@ def format_finding(finding: FindingView) -> str:
             lines.append(other.body)
         if other.recommendation:
             lines.append(f"Fix: {other.recommendation}")
+    proof = describe_proof(finding)
+    if proof:
+        lines += ["", proof]
+    if finding.test:
+        lines += [indent(_drop_headers(finding.test.patch), "  | ", lambda line: True)]
     lines += map(format_decision, finding.decisions[-SHOWN_DECISIONS:])
     body = indent("\n".join(lines), "  ")
     return f"{finding.id} [{finding.severity}] {finding.title}\n{body}"
@@ -68,6 +75,11 @@ def format_thread(thread: ThreadFindings) -> str:
         format_closed(closed),
         output.table(rows),
     )
+
+
+def _drop_headers(patch: str) -> str:
+    """Return a patch with only the line that names each file, and its content."""
+    return re.sub(r"(?ms)^diff --git .*?^\+\+\+ (\"?)b/", r"\1", patch).rstrip()
 
 
 def _totals(then: Mapping[str, Standing], now: Mapping[str, Standing]) -> list[str]:

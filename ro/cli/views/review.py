@@ -24,6 +24,13 @@ def show(record: RunRecord) -> None:
         output.show(result_markdown.format_round(result, record.answer or ""))
     else:
         output.show(review_text.format_round(result, record.answer or ""))
+    _show_patches(record, result)
+
+
+def _show_patches(record: RunRecord, result: ReviewResult) -> None:
+    """Say how to apply the tests and the fix that are not in the project."""
+    for patch in result.follow_up.patches if result.follow_up else ():
+        output.say(f"`ro flow apply {record.id} {patch.name}` applies {patch.file}")
 
 
 def show_preview(preview: ReviewPreview, as_json: bool) -> None:
@@ -37,6 +44,8 @@ def show_preview(preview: ReviewPreview, as_json: bool) -> None:
     output.show(f"Review of {preview.target}: {amount}.")
     for line in result_text.list_omissions(preview.left_out, preview.not_reviewed):
         output.show(line)
+    if preview.follow_up:
+        output.show(preview.follow_up)
     for call in preview.calls:
         receivers = call.provider
         if call.fallback:

@@ -24,7 +24,12 @@ def outline(options: FlowOptions) -> StepOutline:
 
 
 def run(context: WorkflowContext, options: FlowOptions) -> None:
-    """Mark the workflow as failed if tests fail or findings block, and apply the work."""
+    judge_work(context)
+    apply_work(context, options)
+
+
+def judge_work(context: WorkflowContext) -> None:
+    """Mark the workflow as failed if tests fail or findings block."""
     log = context.log
     has_halted_with_stubs = context.work.has_only_stubs and log.problems
     if not has_halted_with_stubs:
@@ -35,11 +40,14 @@ def run(context: WorkflowContext, options: FlowOptions) -> None:
     if log.blocking_findings:
         ids = quote_names(finding.id for finding in log.blocking_findings)
         log.mark_failed(f"Blocking findings are open: {ids}.")
+
+
+def apply_work(context: WorkflowContext, options: FlowOptions) -> None:
     if _should_apply(context, options):
         try:
             delivery.apply_result(context)
         except RoError as error:
-            log.mark_failed(str(error))
+            context.log.mark_failed(str(error))
 
 
 def _should_apply(context: WorkflowContext, options: FlowOptions) -> bool:

@@ -1,5 +1,6 @@
 """The step `review`: review the work, fix what blocks, and review again."""
 
+from collections.abc import Callable
 from functools import partial
 from types import NoneType
 
@@ -14,6 +15,7 @@ from ro.review.verdict import Round
 from ro.runs import provider_choice
 from ro.runs.context import Run
 from ro.runs.requests import ReviewTarget
+from ro.testing import proof_tests
 from ro.testing.comparison import SuiteVerdict
 from ro.workflows import agents, judging
 from ro.workflows.agents import Assignment
@@ -35,6 +37,9 @@ SMALL_FIX_FILES = 2
 STALL_ROUNDS = 3
 NEARBY_LINES = 3
 
+# Reviews the work so far and logs that. It is given the cycle, and whether no review came before.
+ReviewWork = Callable[[int, bool], list[ReviewResult]]
+
 
 def outline(options: FlowOptions) -> StepOutline:
     reviews = _count_cycles(options)
@@ -48,20 +53,27 @@ def outline(options: FlowOptions) -> StepOutline:
 
 
 def run(context: WorkflowContext, options: FlowOptions) -> None:
-    """Review and fix in cycles, until nothing blocks or the fixes get nowhere."""
-    log = context.log
     files_by_author = {}
     if options[BY_AUTHOR]:
         files_by_author = {name: set(files) for name, files in context.work.authors.items()}
-    last_cycle = _count_cycles(options)
+
+    def review(cycle: int, is_first: bool) -> list[ReviewResult]:
+        subjects = _list_subjects(context, options, files_by_author, is_first)
+        return _review_all(context, cycle, subjects)
+
+    review_and_fix(context, _count_cycles(options), review)
+
+
+def review_and_fix(context: WorkflowContext, last_cycle: int, review: ReviewWork) -> None:
+    """Review and fix in cycles, until nothing blocks or the fixes get nowhere."""
+    log = context.log
     reviews: list[ReviewResult] = []  # those of the latest round
     blocking: list[FindingView] = []
     history: list[list[FindingView]] = []  # what blocked in each round
     for cycle in range(1, last_cycle + 1):
         verdict = judging.judge_tree(context, context.work.tree, f"before review {cycle}")
         if not verdict.new:  # broken code is mended before it is reviewed
-            subjects = _list_subjects(context, options, files_by_author, is_first=not history)
-            reviews = _review_all(context, cycle, subjects)
+            reviews = review(cycle, not history)
             blocking = log.blocking_findings
             history.append(blocking)
         needs_fix = blocking or verdict.failing
@@ -125,8 +137,13 @@ def _whole_subject(context: WorkflowContext) -> Subject:
     # A workflow with no task is about what `ro review` would look at, and shares its findings.
     resolve = partial(_resolve_work_in_hand, context.run)
     subject = context.journal.record("target", start.tree, Subject, resolve)
-    fixes = context.trees.edits_between(start.tree, context.work.tree)
-    return subject._replace(new=context.trees.edit(subject.new, fixes), paths=())
+    return with_fixes(context, subject)._replace(paths=())
+
+
+def with_fixes(context: WorkflowContext, subject: Subject) -> Subject:
+    """Return a change that was there at the start, with the work that has been done on it."""
+    fixes = context.trees.edits_between(context.start.tree, context.work.tree)
+    return subject._replace(new=context.trees.edit(subject.new, fixes))
 
 
 def _describe_purpose(context: WorkflowContext) -> str:
@@ -165,7 +182,7 @@ def _review_subject(context: WorkflowContext, cycle: int, subject: Subject) -> R
     def do_review() -> ReviewResult:
         finished = _review_with_chosen_first(context.run, subject)
         review = finished.to_result()
-        if finished.coverage.failures and not finished.coverage.complete:
+        if finished.is_cut_short:
             log_review(review)
             # The step is not recorded, so `ro resume` asks again.
             raise RoError(review.why_incomplete(), finished.exit_code)
@@ -186,10 +203,11 @@ def _review_with_chosen_first(run: Run, subject: Subject) -> Round:
     role = ROLES["reviewer"]
     chosen = run.config[role]
     if run.config.is_set(role) and chosen in provider_choice.allowed_agents(run.config):
-        finished = rounds.review(run.with_config(run.config.with_flag(PROVIDERS, chosen)), subject)
+        pinned = run.with_config(run.config.with_flag(PROVIDERS, chosen))
+        finished = rounds.review(pinned, subject, proof_tests.retest)
         if finished.coverage.complete:
             return finished
-    return rounds.review(run, subject)
+    return rounds.review(run, subject, proof_tests.retest)
 
 
 def _fix(

@@ -1,0 +1,1 @@
+"""What follows a review: `ro review --prove` and `ro review --fix`."""
