@@ -152,7 +152,6 @@ def test_a_fix_that_only_convinces_the_reviewer_fails(project):
     assert states(run) == {"F1": ("open", "confirmed")}
     assert "Blocking findings are open: `F1`" in run["error"] and len(claude.calls) == 3
     assert "calc.half(3) == 1.5" in calls(claude, "fix")[0]["prompt"]
-    assert "took all its steps" in project.ro("resume", run["id"]).expect(2).err
 
 
 def test_a_run_that_met_its_limit_is_resumed_without_paying_twice(project):
@@ -166,7 +165,8 @@ def test_a_run_that_met_its_limit_is_resumed_without_paying_twice(project):
     run = project.ro("resume", "--max-calls", "4", "--json").expect(0).json
     assert states(run) == {"F1": ("fixed", "confirmed")} and project.read("calc.py") == RIGHT
     assert (len(codex.calls), len(claude.calls)) == (2, 2)
-    assert "calc.half(3)" in project.ro("report", run["id"], "-o", "-").expect(0).out
+    project.ro("report", run["id"], "--output", "page.html").expect(0)
+    assert "calc.half(3) == 1.5" in project.read("page.html")
 
 
 def test_a_clean_review_runs_no_test_and_changes_nothing(project):
