@@ -1,5 +1,6 @@
 """The typer group behind `ro`. It loads commands lazily, and a line that names none is a task."""
 
+import os
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, cast
 
@@ -12,6 +13,7 @@ from ro.errors import OK, RoError
 
 DEFAULT_COMMAND = "auto"
 PROVIDER = "--provider"
+FOLDER_OPTIONS = ("--cwd", "-C")
 SET_UP = "Set-up"
 OVERVIEW_LINES = (["--help"], ["-h"], ["help"])
 OVERVIEW = """\
@@ -24,7 +26,7 @@ ro: one layer over Codex and Claude Code.
 
 {commands}
 
-Common options: --provider codex,claude  --dry-run  --background  --json
+Common options: --provider codex,claude  --dry-run  --background  --json  --cwd DIR
 `ro COMMAND --help` explains a command; `ro auto --help`, a task's options."""
 
 
@@ -184,6 +186,21 @@ class RootGroup(TyperGroup):
             return None
         found = _descend(Invocation((args[1],), self.load(args[1]), args[2:]))
         return None if found.args else found._replace(args=["--help"])
+
+
+def enter_folder(args: list[str]) -> list[str]:
+    """Change to the folder of `--cwd`, which any command takes. Return the other arguments."""
+    others = []
+    for group in arguments.grouped(args, dict.fromkeys(FOLDER_OPTIONS, True)):
+        name, _, folder = "=".join(group).partition("=")
+        if name not in FOLDER_OPTIONS:
+            others += group
+        elif os.path.isdir(folder):
+            os.chdir(folder)
+            os.environ["PWD"] = os.getcwd()
+        else:
+            raise RoError(f"{name} needs a folder, and `{folder}` is none.")
+    return others
 
 
 def of_context(context: typer.Context) -> RootGroup:

@@ -10,7 +10,7 @@ from ro import __version__
 from ro.cli import chat_args
 from ro.errors import RoError
 from tests.chat import skills
-from tests.chat.hosts import OBJECTS, Chat
+from tests.chat.hosts import CONTENT, OBJECTS, Chat
 from tests.review.replies import BUGGY
 from tests.support.fake import Turn
 from tests.support.world import wait_for
@@ -146,3 +146,14 @@ def test_the_flags_of_the_tools_that_ro_replaces(world):
     assert not world.ro("gate", "status", "--json").json["enabled"]
     both = world.ro("setup", "--enable-review-gate", "--disable-review-gate")
     assert "not both" in both.expect(2).err
+
+    elsewhere = world.base / "tmp"
+    for option in (["-C", "../project"], [f"--cwd={world.project}"]):
+        listed = world.ro("history", *option, "--json", cwd=elsewhere).expect().json
+        assert len(listed) == 3
+    assert "`gone` is none" in world.ro("--cwd", "gone", "status").expect(2).err
+
+    world.write("plan.md", "# Mean\n\n1. Divide the ZEBRA.\n")
+    codex = world.fake("codex", CONTENT)
+    chat.ro("chat", "plan", input="--plan plan.md the OKAPI").expect()
+    assert "ZEBRA" in codex.calls[0]["prompt"] and "OKAPI" in codex.calls[0]["prompt"]

@@ -107,6 +107,7 @@ def _parse_text(root: RootGroup, path: list[str], text: str) -> ChatArgs:
     if path[0] == "review":
         return _parse_for_review(text, known)
     if path[0] == "plan":
+        text = re.sub(r"^\s*--plan[= ]\s*", "", text)  # as codex-review names the file
         return chat_args.parse(text, known, plan_sources.names_a_file)
     return chat_args.parse(text, known)
 
