@@ -22,6 +22,8 @@ _PLAIN_FIELD = (
 _INLINE_FIELD = re.compile(
     r"^([\w-]++)[ \t]*+:[ \t]*+(?![|>])(.++(?:\n[ \t]++\S.*+)*+)", re.MULTILINE
 )
+# A top-level field, with all the lines up to the next.
+_WHOLE_FIELD = re.compile(r"^([\w-]++)[ \t]*+:(.*+\n?(?:(?![\w-]++[ \t]*+:).*+\n)*+)", re.MULTILINE)
 _CLOSERS = {"[": "]", "{": "}", '"': '"', "'": "'"}
 
 
@@ -44,8 +46,7 @@ def parse(header: str) -> dict[str, object]:
 
     Raises ValueError naming the cause.
     """
-    if len(header) > MAX_HEADER_CHARS:
-        raise ValueError(f"its front matter is longer than {MAX_HEADER_CHARS:,} characters")
+    _check_length(header)
     # Most front matter is plain lines, for which the YAML parser is the larger part of the cost.
     plain = {key.lower(): value for key, value in re.findall(_PLAIN_FIELD, header)}
     if len(plain) == len(header.splitlines()) and header.replace("\n", "").isprintable():
@@ -55,6 +56,25 @@ def parse(header: str) -> dict[str, object]:
     except ValueError:
         fields = parse_strictly(_INLINE_FIELD.sub(_quote_if_invalid, header))
     return {key.lower(): value for key, value in fields.items()}
+
+
+def mend(header: str) -> str:
+    """Return front matter that `parse` refused, in a form that says what Claude Code takes from it.
+
+    The last of a repeated key counts, and a value that is not YAML is text. A fault among
+    indented fields is left as it is, since reading those as text could drop a restriction.
+    """
+    _check_length(header)
+    fields = {}
+    for field in _WHOLE_FIELD.finditer(header):
+        key, value = field.groups()
+        fields[key] = field[0]
+        try:
+            parse(field[0])
+        except ValueError:
+            if not re.search(r"\n[ \t]++(?:- |[\w-]++:)", value):
+                fields[key] = f"{key}: {json.dumps(' '.join(value.split()), ensure_ascii=False)}\n"
+    return _WHOLE_FIELD.sub("", header) + "".join(fields.values())
 
 
 def parse_strictly(header: str) -> dict[str, object]:
@@ -71,10 +91,16 @@ def parse_strictly(header: str) -> dict[str, object]:
         fields = YAML(typ="safe").load(header) or {}
     except (YAMLError, ValueError, TypeError, LookupError, RecursionError) as error:
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        problem = problem.partition(" with value ")[0]  # a repeated key's value may be a secret
         raise ValueError(f"its front matter is not valid YAML: {problem}") from error
     if not isinstance(fields, dict):
         raise ValueError("its front matter is not a list of `key: value` lines")
     return {str(key): value for key, value in fields.items()}
+
+
+def _check_length(header: str) -> None:
+    if len(header) > MAX_HEADER_CHARS:
+        raise ValueError(f"its front matter is longer than {MAX_HEADER_CHARS:,} characters")
 
 
 def _quote_if_invalid(field: re.Match[str]) -> str:

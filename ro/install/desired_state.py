@@ -11,7 +11,7 @@ from ro.disk import MISSING, DiskPreview
 from ro.hosts.homes import HostHome
 from ro.install import entries, existing_names, render
 from ro.install.entries import EntryResolver, InstallConflict, WantedEntries, WrittenEntries
-from ro.install.render import ContentItem, LoadedContent
+from ro.install.loading import ContentItem, LoadedContent
 from ro.plugins import storage
 
 PER_HOME = "hosts"  # the folder in the system folder that has a part for each home
@@ -130,7 +130,7 @@ def _add_skill_folder(state: DesiredState, skill: ContentItem) -> None:
 
 
 def _markdown_agent_file(state: DesiredState, agent: ContentItem) -> Path:
-    return state.system / "agents" / f"{agent.name}.md"
+    return state.system / "agents" / f"{agent.file_stem}.md"
 
 
 def _add_agents(state: DesiredState, home: HostHome, agents: list[ContentItem]) -> None:
@@ -145,7 +145,7 @@ def _add_agents(state: DesiredState, home: HostHome, agents: list[ContentItem]) 
     # Codex cannot spawn an agent whose file is a link, but it can from a linked folder.
     folder = state.folder_for(home) / "agents"
     for agent in agents:
-        file = folder / f"{agent.name}{agent_format.suffix}"
+        file = folder / f"{agent.file_stem}{agent_format.suffix}"
         if state.claim_name(agent.name, taken, file):
             text = agent_format.render(agent.name, agent.description, agent.body, agent.fields)
             state.add("file", file, text)

@@ -20,7 +20,7 @@ from ro.gate import switch
 from ro.hosts import homes
 from ro.hosts.base import Host
 from ro.hosts.checks import BROKEN, FINE, RUN_INSTALL, WARNING, Check
-from ro.install import existing_names, hook_checks, render, sync
+from ro.install import existing_names, hook_checks, loading, sync
 from ro.install.record import load_record
 from ro.install.sync import InstallOutcome
 from ro.plugins import storage
@@ -181,9 +181,9 @@ def _check_plugins(root: Path) -> Iterator[Check]:
 
 
 def _check_own_content() -> list[Check]:
-    """Raise if the user's own content does not load. Tasks use it without an install too."""
-    render.load_content()
-    return []
+    """Check that the user's own content loads. Tasks use it without an install too."""
+    refused = loading.load_content().refused
+    return [Check(BROKEN, "own content", each.problem, each.fix) for each in refused]
 
 
 def _check_install() -> Iterator[Check]:

@@ -60,7 +60,7 @@ def _declared_name(file: Path) -> str:
 def _name_field(file: Path) -> dict[str, object]:
     """Parse the `name` line alone. That is quick, and a fault in another field cannot hide it."""
     header, _ = frontmatter.split(files.read_text(file))
-    for line in header.splitlines():
+    for line in reversed(header.splitlines()):
         if line.partition(":")[0].rstrip().strip("\"'") == "name":
             return frontmatter.parse(line)
     return {}

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ro import paths, templates
 from ro.errors import RoError
-from ro.install import render
-from ro.install.render import ContentItem
+from ro.install import loading, render
+from ro.install.loading import ContentItem
 
 MAX_CHARACTERS = 8000  # a Custom GPT's instructions
 # These are of no use without workflows, unless the user wrote their own.
@@ -25,7 +25,9 @@ class ExportSection(NamedTuple):
 
 def export_content() -> ExportedText:
     """Give every rule whole, and skills and roles as far as room allows, the user's own first."""
-    content = render.load_content()
+    content = loading.load_content()
+    if content.refused:
+        raise RoError("\n".join(map(str, content.refused)))
     rules = render.render_rules(content)
     sections = [ExportSection("Skill", _without_title(skill)) for skill in content.skills]
     for agent in content.agents:

@@ -10,7 +10,7 @@ from ro import disk
 from ro.disk import DiskPreview
 from ro.errors import RoError
 from ro.hosts.homes import HostHome
-from ro.install import block, chat_plugin, desired_state, render
+from ro.install import block, chat_plugin, desired_state, loading
 from ro.install.desired_state import DesiredState
 from ro.install.entries import InstallEntry, WrittenEntries
 from ro.install.plan import InstallPlan, make_plan
@@ -83,7 +83,7 @@ def _add_imported_blocks(state: DesiredState, staying: list[HostHome]) -> None:
         else:
             importers.append(home)
     if importers:
-        desired_state.add_instructions(state, importers, render.load_content(), with_block)
+        desired_state.add_instructions(state, importers, loading.load_content(), with_block)
 
 
 def _entries_of_home(state: DesiredState, home: HostHome) -> list[InstallEntry]:

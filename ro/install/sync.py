@@ -11,7 +11,7 @@ from ro import files
 from ro.errors import UNAVAILABLE, RoError
 from ro.hosts import homes as host_homes
 from ro.hosts.homes import HostHome
-from ro.install import apply, chat_plugin, desired_state, removal, render
+from ro.install import apply, chat_plugin, desired_state, loading, removal, render
 from ro.install.desired_state import DesiredState
 from ro.install.entries import InstallConflict
 from ro.install.plan import InstallPlan, make_plan
@@ -28,6 +28,7 @@ class InstallOutcome(NamedTuple):
     clashes: Sequence[InstallConflict] = ()
     notes: Sequence[str] = ()
     stuck: Sequence[Path] = ()  # the files from which an uninstall cannot take our part
+    refused: Sequence[InstallConflict] = ()  # what the user asked for and could not get
 
     @property
     def conflicts(self) -> list[InstallConflict]:
@@ -35,7 +36,7 @@ class InstallOutcome(NamedTuple):
 
     @property
     def remarks(self) -> list[str]:
-        return [*self.notes, *map(str, self.conflicts)]
+        return [*self.notes, *map(str, [*self.conflicts, *self.refused])]
 
 
 def install(host_names: list[str], dry_run: bool = False) -> InstallOutcome:
@@ -88,7 +89,7 @@ def refresh_plugin_links(new: Collection[str] = ()) -> list[str]:
 
 def plan_install(homes: list[HostHome], old: InstallRecord) -> InstallOutcome:
     """Work out what it takes for exactly these homes to have today's content."""
-    content = render.load_content()
+    content = loading.load_content()
     state = DesiredState(old.written)
     takeover = codex_os.take_over(homes, [agent.name for agent in content.agents], state.preview)
     desired_state.add_content(state, homes, content)
@@ -97,8 +98,9 @@ def plan_install(homes: list[HostHome], old: InstallRecord) -> InstallOutcome:
     desired_state.add_plugins(state, homes, plugin_only)
     plan = make_plan(state.entries, state.preview, old.written)
     record = InstallRecord(homes, plan.written, old.displaced | takeover.displaced, old.folders)
-    notes = [*content.notes, *takeover.notes, *plugin_notes]
-    return InstallOutcome(plan, record, state.clashes, notes)
+    notes = [*content.notes, *takeover.notes, *plugin_notes, *render.describe_excess(content)]
+    clashes = [*content.clashes, *state.clashes]
+    return InstallOutcome(plan, record, clashes, notes, refused=content.refused)
 
 
 def find_obstacles(homes: list[HostHome]) -> list[str]:

@@ -205,16 +205,11 @@ def test_own_content_replaces_ours_by_name_and_leaves_when_deleted(world):
 @pytest.mark.parametrize(
     ("path", "content", "cause"),
     [
-        (".config/ro/agents/a.md", "---\nname: [oops\n---\nx", "not valid YAML"),
-        (".config/ro/agents/a.md", "---\nname: ../up\n---\nx", "a name starts with"),
-        (".config/ro/rules/a.md", "café".encode("latin-1"), "UTF-8"),
-        (".config/ro/rules/a.md", "<!-- ro:end -->", "markers"),
-        (".config/ro/rules/a.md", "x" * 2**21, "1 MB"),
         (".codex/AGENTS.md", "mine".encode("utf-16"), "UTF-8"),
         (".local/share/ro/install.json", "{", "damaged"),
         (".local/share/ro/install.json", json.dumps({"version": 99}), "Upgrade ro"),
     ],
-    ids=range(8),
+    ids=range(3),
 )
 def test_bad_input_names_its_cause_and_changes_nothing(world, path, content, cause):
     live_in(world)

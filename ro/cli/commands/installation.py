@@ -31,7 +31,7 @@ def print_outcome(
     changes = _net_changes(outcome.plan.changes)
     homes = outcome.record.homes
     value = {
-        "ok": not outcome.stuck,
+        "ok": not outcome.stuck and not outcome.refused,
         "dry_run": dry_run,
         "hosts": [{"name": home.host.name, "folder": str(home.folder)} for home in homes],
         "changes": [{"action": _action(change), "path": str(change.path)} for change in changes],
@@ -75,22 +75,24 @@ def _action(change: PathChange) -> str:
     return "update"
 
 
-def install(host: Hosts = None, dry_run: DryRun = False, json: Json = False) -> None:
+def install(host: Hosts = None, dry_run: DryRun = False, json: Json = False) -> int:
     """Give Codex and Claude Code ro's rules, agents and skills, and your own. Run it again to
     update.
 
-    Your instruction files stay in force; ours join them as a marked block.
+    Your instruction files stay in force; ours join them as a marked block. Exits 1 if a file or
+    an MCP server of yours had to be left out.
 
     Example: ro install --dry-run
     """
     outcome = sync.install(parse_host_names(host), dry_run)
     notes = outcome.remarks + sync.find_obstacles(outcome.record.homes)
     print_outcome(outcome, _summarize_install(outcome), notes, dry_run, json)
+    return FAILED if outcome.refused else OK
 
 
 def _summarize_install(outcome: sync.InstallOutcome) -> str:
     titles = " and ".join(dict.fromkeys(home.host.title for home in outcome.record.homes))
-    if outcome.conflicts:
+    if outcome.conflicts or outcome.refused:
         titles += ", except as noted"
     if outcome.plan.changes:
         return f"Installed for {titles}. New chats will load it."
