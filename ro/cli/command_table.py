@@ -14,7 +14,17 @@ SECTIONS = {
     "Task": ("analyze", "auto", "build", "rescue", "write"),
     "Any run": ("cancel", "history", "report", "result", "resume", "status", "undo"),
     "Limits": ("open", "switch", "usage"),
-    SET_UP: ("completion", "config", "doctor", "export", "init", "install", "trust", "uninstall"),
+    SET_UP: (
+        "completion",
+        "config",
+        "doctor",
+        "export",
+        "init",
+        "install",
+        "setup",
+        "trust",
+        "uninstall",
+    ),
     "Knowledge": ("memory", "plugin"),
     "Review": ("chat", "consult", "findings", "gate", "plan", "review"),
     "Workflow": ("flow",),  # and one command for each built-in workflow
@@ -33,12 +43,6 @@ ALIASES = {
         ("review", "--plan", "current"),
         "Check the code against the approved plan: `ro review --plan current`.\n\n"
         'Example: ro impl "the migration"',
-    ),
-    "setup": CommandEntry(
-        SET_UP,
-        ("doctor",),
-        "Check the providers, the config and what the hosts load: `ro doctor`.\n\n"
-        "Example: ro setup",
     ),
     "summary": CommandEntry(
         "Review",
@@ -121,6 +125,10 @@ def _find(name: str) -> Typer | Callable[..., object]:
             from ro.cli.commands import doctor
 
             return doctor.command
+        case "setup":
+            from ro.cli.commands import doctor
+
+            return doctor.setup
         case "export":
             from ro.cli.commands import export
 

@@ -15,7 +15,7 @@ MAX_DESCRIPTION_CHARS = 1024  # the hosts' own limit
 MAX_OPENING_CHARS = 300
 
 # Codex keeps a skill's "manual only" switch in a file of its own.
-_CODEX_POLICY_FILE = "agents/openai.yaml"
+CODEX_POLICY_FILE = "agents/openai.yaml"
 _CODEX_MANUAL_SWITCH = r"(?im)^[^#\n]*allow_implicit_invocation[\"' ]*:[\"' ]*false"
 
 # Tag characters are invisible copies of ASCII. Their one honest use is a flag, such as Scotland's.
@@ -82,7 +82,7 @@ def is_manual(fields: dict[str, object]) -> bool:
 
 def is_manual_for_codex(folder: Path) -> bool:
     """Whether Codex's own policy file says that only the user may call for the skill."""
-    policy = folder / _CODEX_POLICY_FILE
+    policy = folder / CODEX_POLICY_FILE
     if not files.is_own_file(policy, folder) or policy.stat().st_size > MAX_FILE_BYTES:
         return False
     return bool(re.search(_CODEX_MANUAL_SWITCH, files.read_text(policy)))

@@ -5,7 +5,7 @@ import os
 import re
 
 from ro import encoding
-from ro.hosts.base import HookEvent, Host
+from ro.hosts.base import EventKind, HookEvent, Host
 
 TYPE_CHECKING = False  # not imported from typing, which the hook on each edit cannot afford
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ _NOTIFICATION = "<task-notification"
 # No field of the event marks the prompt with which it goes on after a limit.
 _AFTER_RESET = "Continue the task you were working on when the"
 _SCHEDULERS = (b'"name":"CronCreate"', b'"name":"ScheduleWakeup"')
+_OLDEST_WITH_STOP_CONTEXT = (2, 1, 358)  # that is known to go on when a Stop hook gives it context
 _PLAN_FILE = rb'(?<!\\)"planFilePath": ?("(?:[^"\\]|\\.)*")'
 
 
@@ -67,6 +68,13 @@ class ClaudeHost(Host):
             return True
         return _is_scheduled(text, self.event_transcript(event))
 
+    def format_reply(self, kind: str, to_user: str, to_agent: str = "") -> dict[str, object]:
+        """Hold a turn by giving context, since a block is shown as a problem with the hook."""
+        if kind != EventKind.STOP or not to_agent or _read_version() < _OLDEST_WITH_STOP_CONTEXT:
+            return super().format_reply(kind, to_user, to_agent)
+        context = {"hookEventName": "Stop", "additionalContext": to_agent}
+        return super().format_reply(kind, to_user) | {"hookSpecificOutput": context}
+
     def session_plan_file(self, session: str) -> str:
         """Return the plan file that this chat's transcript names last, apart from subagents'."""
         if not re.fullmatch(r"[\w-]+", session):
@@ -108,6 +116,12 @@ class ClaudeHost(Host):
         from ro.hosts import claude_doctor
 
         return claude_doctor.advice_after_init(root)
+
+
+def _read_version() -> tuple[int, ...]:
+    """Return the version of the Claude Code that runs this hook, or () if it does not say."""
+    found = re.match(r"claude-code_(\d+)-(\d+)-(\d+)", os.environ.get("AI_AGENT", ""))
+    return tuple(map(int, found.groups())) if found else ()
 
 
 def _is_scheduled(prompt: str, transcript: str) -> bool:

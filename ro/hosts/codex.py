@@ -57,12 +57,14 @@ class CodexHost(Host):
     shares_open_chats = True
 
     session_variable = "CODEX_THREAD_ID"
-    sandbox_variables = ("CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_SANDBOX")
+    sandbox_variables = ("CODEX_SANDBOX",)
     sandbox_closes_store = True
 
     def is_sandboxed(self) -> bool:
-        """With the network on, its sandbox sets no variable, but our state cannot be written."""
+        """On Linux, try what its sandbox forbids: an approved command has the same variables."""
         if super().is_sandboxed():
+            return True
+        if os.environ.get("CODEX_SANDBOX_NETWORK_DISABLED") and not _can_open_socket():
             return True
         if not os.environ.get(self.session_variable):
             return False
@@ -141,3 +143,13 @@ def _last_answer(transcript: str) -> str:
     if message.get("role") != "assistant":
         return ""
     return "".join(part.get("text", "") for part in message["content"])
+
+
+def _can_open_socket() -> bool:
+    import socket
+
+    try:
+        socket.socket().close()
+    except PermissionError:
+        return False
+    return True

@@ -115,7 +115,7 @@ def _is_current(entry: IndexedPlugin, folder: str) -> bool:
 
 def _read_stamp(file: str) -> str:
     stamp = _stamp_file(file)
-    policy = f"{file.rpartition('/')[0]}/{skill_file._CODEX_POLICY_FILE}"
+    policy = f"{file.rpartition('/')[0]}/{skill_file.CODEX_POLICY_FILE}"
     # Few skills have one, and asking is quicker than failing.
     if stamp and os.access(policy, os.F_OK):
         return f"{stamp} {_stamp_file(policy)}"
