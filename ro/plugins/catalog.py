@@ -182,7 +182,7 @@ def _describe_entry(name: str, entry: _RegistryEntry) -> PluginSearchResult:
 
 def _cut_ending(word: str) -> str:
     """Return what the word's forms share, so that "debugging" finds "debug"."""
-    stem = ranking.extract_terms(word, "").name.removesuffix("i")  # "query" becomes "queri"
+    stem = ranking.extract_terms(word, "").name_terms.removesuffix("i")  # "query" becomes "queri"
     if word.isalpha() and len(stem) > 3 and word.startswith(stem):
         return stem
     return word

@@ -156,6 +156,6 @@ def _read_entry(name: str, folder: Path, inside: Path | None) -> IndexedPlugin |
         stamp=stamp,
         description=description,
         manual=manual,
-        name_terms=terms.name,
-        description_terms=terms.description,
+        name_terms=terms.name_terms,
+        description_terms=terms.description_terms,
     )

@@ -6,12 +6,11 @@ serves 10 skills and 1,000. The weights come from tests/benchmarks/skills.py.
 
 import math
 import re
-from collections import Counter
-from collections.abc import Mapping
-from itertools import chain
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from ro import fts
+from ro.plugins.term_index import TermIndex
 from ro.plugins.vocabulary import EVERYDAY_WORDS, STOP_WORDS
 
 CONFIDENT = 1.2
@@ -19,11 +18,9 @@ NEAR_THE_BEST = 0.7  # the share of the best score that another confident match 
 EVERYDAY_WEIGHT = 0.5
 LONE_WORD_WEIGHT = 0.7  # one shared word is often a coincidence
 RELATED_WEIGHT = 0.6  # for another word on the same topic
-MENTION_WEIGHTS = (0, 1, 1.3, 1.6)  # by how often a description has the term
 
 STEM_LETTERS = 6  # so that a clipped word meets its full form
 USUAL_TASK_TERMS = 8
-USUAL_DESCRIPTION_TERMS = 25
 UNSEEN_SKILLS = 30  # keeps a word that two of three skills have from counting as a common one
 MAX_RANKED = 200
 MODEL_MATCHES = 20  # the best ones, which the skills that share no word should resemble
@@ -34,22 +31,14 @@ _CODE_LINE = r"""(?m)^(?:[ \t]++(?![-*] )|[#@]|//|\"{3}|(?:from \S+ )?import )""
 _ASSIGNMENT = r"\b(?:set|rename|change|switch|flip) (?:the )?(\S+) (?:\w+ )?(?:to|from) "
 
 
-class SkillTerms(NamedTuple):
-    """The terms of a skill's name and description, joined by spaces so that they cache well."""
-
-    name: str
-    description: str
+class ExtractedTerms(NamedTuple):
+    name_terms: str
+    description_terms: str
 
 
 class SkillMatch(NamedTuple):
     name: str
     words: list[str]  # those of the task that it shares, the weightiest first
-
-
-class _SplitTerms(NamedTuple):
-    name: list[str]
-    description: list[str]
-    distinct: set[str]
 
 
 class _TaskWord(NamedTuple):
@@ -58,34 +47,30 @@ class _TaskWord(NamedTuple):
     is_everyday: bool
 
 
-def extract_terms(name: str, description: str) -> SkillTerms:
+def extract_terms(name: str, description: str) -> ExtractedTerms:
     name_words = _split_keywords(name)
     description_words = _split_keywords(description)
     terms = _map_to_terms(name_words + description_words)
-    return SkillTerms(
-        name=" ".join(terms[word] for word in name_words),
-        description=" ".join(terms[word] for word in description_words),
+    return ExtractedTerms(
+        name_terms=" ".join(terms[word] for word in name_words),
+        description_terms=" ".join(terms[word] for word in description_words),
     )
 
 
 class SkillRanking:
     """How well each of some skills matches one task."""
 
-    def __init__(self, task: str, skills: Mapping[str, SkillTerms]) -> None:
-        self._skills = {}
-        for name, terms in skills.items():
-            in_name = terms.name.split()
-            in_description = terms.description.split()
-            self._skills[name] = _SplitTerms(in_name, in_description, {*in_name, *in_description})
+    def __init__(self, task: str, skills: TermIndex) -> None:
+        self._skills = skills
         self._task_terms = _weigh_task_terms(task)
         self._term_scores = self._score({t: word.weight for t, word in self._task_terms.items()})
 
-    def list_confident(self) -> list[SkillMatch]:
-        """Return the skills that are worth loading, best first."""
+    def list_confident(self, loaded: Container[str] = ()) -> list[SkillMatch]:
+        """Return the skills that are worth loading besides the `loaded` ones, best first."""
         scores = {
-            name: sum(parts.values())
+            name: _add_up(parts)
             for name, parts in self._term_scores.items()
-            if not all(self._task_terms[term].is_everyday for term in parts)
+            if name not in loaded and not all(self._task_terms[term].is_everyday for term in parts)
         }
         best = max(scores.values(), default=0)
         if best < CONFIDENT:
@@ -99,9 +84,9 @@ class SkillRanking:
 
     def list_plausible(self) -> list[str]:
         """Return the skills that share words or topics with the task, then those like them."""
-        scores = {name: sum(parts.values()) for name, parts in self._term_scores.items()}
+        scores = {name: _add_up(parts) for name, parts in self._term_scores.items()}
         for name, parts in self._score(_weigh_related_terms(self._task_terms)).items():
-            scores[name] = scores.get(name, 0) + sum(parts.values())
+            scores[name] = scores.get(name, 0) + _add_up(parts)
         ranked = _best_first(scores)
         if 0 < len(ranked) < MAX_RANKED:
             models = {name: scores[name] for name in ranked[:MODEL_MATCHES]}
@@ -110,37 +95,30 @@ class SkillRanking:
 
     def _list_alike(self, models: Mapping[str, float]) -> list[str]:
         """Return the skills that have the typical terms of these ones, the most alike first."""
-        counts = Counter(chain.from_iterable(terms.distinct for terms in self._skills.values()))
         sums: dict[str, float] = {}
         for name, score in models.items():
-            for term in self._skills[name].distinct:
+            for term in self._skills.list_terms(name):
                 sums[term] = sums.get(term, 0) + score
-        weights = {
-            term: sums[term] * self._rate_rarity(counts[term]) for term in sums if counts[term] > 1
-        }
-        typical = set(_best_first(weights)[:MODEL_TERMS])
-        likeness = {}
-        for name, terms in self._skills.items():
-            shared = sorted(typical & terms.distinct)
-            if shared:
-                likeness[name] = sum(map(weights.__getitem__, shared)) / _rate_length(terms)
+        weights = {}
+        for term, total in sums.items():
+            count = self._skills.count(term)
+            if count > 1:
+                weights[term] = total * self._rate_rarity(count)
+        likeness: dict[str, float] = {}
+        for term in _best_first(weights)[:MODEL_TERMS]:
+            for name, strength in self._skills.find(term).items():
+                likeness[name] = likeness.get(name, 0) + weights[term] * strength
         return _best_first(likeness)
 
     def _score(self, wanted: Mapping[str, float]) -> dict[str, dict[str, float]]:
         """Return, for each skill with some of these weighted terms, what each adds to its score."""
-        wanted_terms = set(wanted)
-        shared = {
-            name: sorted(wanted_terms & terms.distinct)
-            for name, terms in self._skills.items()
-            if not wanted_terms.isdisjoint(terms.distinct)
-        }
-        counts = Counter(chain.from_iterable(shared.values()))
-        weights = {term: wanted[term] * self._rate_rarity(count) for term, count in counts.items()}
-        scores = {}
-        for name, terms in shared.items():
-            factor = LONE_WORD_WEIGHT if len(terms) == 1 else 1
-            skill = self._skills[name]
-            scores[name] = {t: weights[t] * factor * _measure_strength(t, skill) for t in terms}
+        scores: dict[str, dict[str, float]] = {}
+        for term, weight in wanted.items():
+            strengths = self._skills.find(term)
+            if strengths:
+                weight *= self._rate_rarity(len(strengths))
+            for name, strength in strengths.items():
+                scores.setdefault(name, {})[term] = weight * strength
         return scores
 
     def _rate_rarity(self, skill_count: int) -> float:
@@ -153,18 +131,8 @@ def _best_first(scores: Mapping[str, float]) -> list[str]:
     return sorted(sorted(scores), key=scores.__getitem__, reverse=True)
 
 
-def _measure_strength(term: str, skill: _SplitTerms) -> float:
-    """Rate how much a skill is about a term."""
-    mentions = min(skill.description.count(term), len(MENTION_WEIGHTS) - 1)
-    strength = MENTION_WEIGHTS[mentions] / _rate_length(skill)
-    if term in skill.name:
-        strength += 1
-    return strength
-
-
-def _rate_length(skill: _SplitTerms) -> float:
-    """Return 1 for a description of the usual length. In a longer one, a mention says less."""
-    return (1 + max(len(skill.description) / USUAL_DESCRIPTION_TERMS, 0.5)) / 2
+def _add_up(parts: Mapping[str, float]) -> float:
+    return sum(parts.values()) * (LONE_WORD_WEIGHT if len(parts) == 1 else 1)
 
 
 def _weigh_task_terms(task: str) -> dict[str, _TaskWord]:

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import templates
+from ro import files, paths, templates
 from ro.config import settings as keys
 from ro.config.layers import Config
 from ro.content import frontmatter, skill_file
 from ro.errors import RoError
 from ro.plugins import index, offer, ranking
 from ro.plugins.offer import SkillOffer
+from ro.plugins.term_index import TermIndex
 
 NONE = "none"  # among the names, it turns off the choice by words
 
@@ -60,13 +61,10 @@ def _choose(
 ) -> tuple[list[SelectedPlugin], SkillOffer]:
     """Return the plugins to load besides the `named` ones, and the offer of the rest."""
     others = {name: entry for name, entry in usable.items() if name not in named}
-    terms = {
-        name: ranking.SkillTerms(entry.name_terms, entry.description_terms)
-        for name, entry in others.items()
-    }
-    ranked = ranking.SkillRanking(task, terms)
+    cache_file = paths.state_dir("cache") / f"plugins-terms-{files.hash_path(config.root)}.json"
+    ranked = ranking.SkillRanking(task, TermIndex(usable, cache_file))
     loaded = []
-    for match in ranked.list_confident()[: max(0, config[keys.PLUGINS_LOAD] - len(named))]:
+    for match in ranked.list_confident(named)[: max(0, config[keys.PLUGINS_LOAD] - len(named))]:
         why = f"confident match on {', '.join(match.words[:8])}"
         loaded.append(_describe_plugin(match.name, others.pop(match.name), why))
     most = config[keys.PLUGINS_OFFER]

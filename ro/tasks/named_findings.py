@@ -15,7 +15,7 @@ MAX_FINDINGS = 20
 
 # An id, or a range of them, that is no part of a word, a path, a number or a call.
 _MENTION = (
-    r"(?a)(?<![\w.+=$@-])(?<!\D/)([Ff])([1-9]\d{0,5})(?:(?:-|\.\.)[Ff]([1-9]\d{0,5}))?"
+    r"(?a)(?<![\w.+=$#@-])(?<!\D/)([Ff])([1-9]\d{0,5})(?:(?:-|\.\.)[Ff]([1-9]\d{0,5}))?"
     r"(?![\w(=+@-]|\.\w|/(?!F\d))"
 )
 # An id is a name: it takes no article, and describes no other noun.

@@ -1,4 +1,4 @@
-"""Print the plugins that are loaded, offered and described for each task and draw of skills on stdin.
+"""Print the plugins loaded, offered and described for each task and draw of skills on stdin.
 
 This runs in the scratch world, where all skills are installed, so the index's answer is narrowed.
 """

@@ -1,4 +1,4 @@
-"""ro memory add, show, search and check."""
+"""ro memory add, remove, show, search and check."""
 
 import re
 
@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ro.memory import edit, entries
+from ro.memory import edit, entries, removal
 
 TOKEN = "ghp_" + "a1B2" * 9
 DECISIONS = "memory/decisions.md"
@@ -215,3 +215,47 @@ def test_a_decision_that_is_only_a_heading_reaches_the_prompt(world):
     assert "# D\n\n## Never use MySQL\n\n## Money is in cents\n\n## Dates are UTC\n" in prompt
     assert world.ro("memory", "search", "mysql").out == f"{DECISIONS}:2: ## Never use MySQL\n"
     assert not edit.add_entry(world.project, "decisions", "Dates are UTC.").added
+
+
+def test_remove_takes_one_entry_and_keeps_every_other_byte(world):
+    lines = ["# Notes", "", "- Caf\xe9 is open.", "- Use cents.", "  - Even in tests.", ""]
+    lines += ["- Use cents in reports.", f"- The token is {TOKEN}", ""]
+    file = world.write(DECISIONS, b"\xef\xbb\xbf" + "\r\n".join(lines).encode("latin-1"))
+    before = file.read_bytes()
+    several = world.ro("memory", "remove", "use", "cents").expect(2).err
+    assert f"{DECISIONS}:4: - Use cents." in several and f"{DECISIONS}:7:" in several
+    for nothing in ("llamas", "", f"{DECISIONS}:5", "../decisions.md:4"):
+        assert "No entry" in world.ro("memory", "remove", nothing).expect(2).err
+    assert file.read_bytes() == before
+    secret = world.ro("memory", "remove", f"{DECISIONS}:8").expect().out
+    assert "The token is" in secret and TOKEN not in secret
+    removed = world.ro("memory", "remove", "even IN tests", "--json").expect().json
+    assert removed == {"file": DECISIONS, "line": 4, "text": "- Use cents.\n  - Even in tests."}
+    kept = b"# Notes\r\n\r\n- Caf\xe9 is open.\r\n\r\n- Use cents in reports.\r\n"
+    assert file.read_bytes() == b"\xef\xbb\xbf" + kept
+
+
+def test_remove_takes_a_whole_decision_record(world):
+    first = "# Log\n\n## 1. Cents\n\nFloats lost one.\n\n"
+    second = "2. MySQL\n--------\n<!-- old -->\n\n\n### Context\nCheap.\n### Decision\nYes.\n\n"
+    third = "## 3. UTC\n\nAlways.\n"
+    world.write(DECISIONS, first + second.replace("2. M", "ADR-2 M") + third)
+    world.write("memory/0007-queues.md", "Status: accepted\n\n\n# Queues\n\nUse Kafka.\n")
+    for words in ("cheap", "kafka"):
+        world.ro("memory", "remove", words).expect()
+    assert (world.read(DECISIONS), world.read("memory/0007-queues.md")) == (first + third, "")
+
+
+@given(st.lists(st.sampled_from(["", "# T", "## Notes", "## 1. X", "- a", "  b", "c", "```", "|"])))
+def test_remove_takes_no_other_entry(tmp_path_factory, lines):
+    root = tmp_path_factory.mktemp("project")
+    (root / "memory").mkdir()
+    numbered = [
+        f"{line}{at}q" if line[-1:] in tuple("abc") else line for at, line in enumerate(lines)
+    ]
+    text = "\n".join(numbered)
+    for entry in entries.parse_entries(DECISIONS, text):
+        (root / DECISIONS).write_text(text)
+        removal.remove_entry(root, f"{DECISIONS}:{entry.line}")
+        left = set(re.findall(r"\d+q", (root / DECISIONS).read_text()))
+        assert left == set(re.findall(r"\d+q", text)) - set(re.findall(r"\d+q", entry.text))

@@ -95,11 +95,29 @@ def test_large_memory_keeps_to_the_budget_and_says_what_is_left_out(world, style
     world.write("memory/decisions.md", large(style=style))
     text = recalled(world)
     assert text.startswith("# Decisions\n") and CENTS in text and len(text.encode()) <= budget
-    sent = text.count("\n- ") + text.count("\n## ADR")
+    whole = text.partition("Headings left out")[0]
+    sent = whole.count("\n- ") + whole.count("\n## ADR")
     assert text.endswith(
         f"{1000 - sent} less relevant entries. If you need more, search memory/decisions.md.)"
     )
     assert text.count("## ADR") == text.count("### Context") == text.count("### Consequences")
+
+
+def test_what_is_left_out_is_listed_by_its_headings_the_best_matches_first(world):
+    world.configure("memory:\n  budget: 4000\n")
+    prose = "We weighed it for a long time. " * 20
+    titles = [f"{number}. On herd {number}" for number in range(1, 13)]
+    world.write("memory/decisions.md", "".join(f"## {title}\n\n{prose}\n\n" for title in titles))
+    world.write("memory/context.md", "# Context\n\n## Goals\n\n- Ship in May.\n")
+    whole, _, listed = recalled(world).partition("Headings left out of memory/decisions.md:")
+    assert "Ship in May" in whole and "Goals" not in listed
+    assert all((f"## {title}\n" in whole) != (f"- {title}\n" in listed) for title in titles)
+
+    titles = [f"{n}. On {'invoices' if n <= 8 else 'herds'}" for n in range(1, 200)]
+    world.write("memory/decisions.md", "".join(f"## {title}\n\n{prose}\n\n" for title in titles))
+    text = recalled(world)
+    assert text.count("On invoices") == 8 and "- 199. On herds" in text
+    assert "- 1. On invoices" in text and len(text.encode()) <= 4000
 
 
 @pytest.mark.parametrize(

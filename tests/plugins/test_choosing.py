@@ -8,6 +8,7 @@ from ro import paths
 from ro.config.layers import Config
 from ro.plugins import ranking
 from ro.plugins.selection import select_plugins
+from ro.plugins.term_index import TermIndex
 from ro.runs.requests import TaskRequest
 from ro.tasks.prompt import build_prompt
 from tests.plugins.making import everything, skill
@@ -162,12 +163,13 @@ def test_a_request_is_found_before_or_after_a_long_paste(world):
 
 
 @given(st.text(), st.lists(st.text(), max_size=5))
-def test_any_text_ranks_each_skill_once(task, descriptions):
+def test_any_text_ranks_each_skill_once(tmp_path_factory, task, descriptions):
     skills = {
         f"s{at}": ranking.extract_terms("", f"{text} {task * (at % 2)}")
         for at, text in enumerate(descriptions)
     }
-    ranked = ranking.SkillRanking(task, skills)
+    cache_file = tmp_path_factory.getbasetemp() / "terms.json"
+    ranked = ranking.SkillRanking(task, TermIndex(skills, cache_file))
     plausible = ranked.list_plausible()
     assert len(set(plausible)) == len(plausible)
     assert all(match.words and match.name in plausible for match in ranked.list_confident())

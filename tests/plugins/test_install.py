@@ -351,3 +351,42 @@ def test_codex_os_plugins_and_entries_are_brought_along_once(world):
     world.ro("plugin", "remove", "old").expect()
     adopt_plugins(system)
     assert not listed(world) and contents.hash_folder(system) == before
+
+
+def test_a_name_means_the_original_and_not_a_tools_copy(world):
+    places = (".agents/skills", "docs/fr/skills", "skills")
+    files = {f"{place}/ledger/SKILL.md": skill("ledger", body=f"In {place}.") for place in places}
+    files |= {f"{place}/tax/SKILL.md": skill("tax", body=f"In {place}.") for place in (".x", "y")}
+    source = folder(world, "kit", files)
+    install(world, source, "--skill", "ledger").expect()
+    assert "In skills." in installed_text(world, "ledger")
+    install(world, source, "--all").expect()
+    assert "In y." in installed_text(world, "tax")
+    install(world, source, "--skill", ".x/tax", "--project").expect()
+
+
+def test_parts_in_a_submodule_or_in_lfs_are_refused_by_name_until_they_are_there(world):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n"
+    files = {
+        f"{name}/SKILL.md": skill(name) for name in ("sub", "linked", "lfs", "reasoning", "ok")
+    }
+    files |= {"lfs/form.pdf": pointer, "linked/run.py": Path("../vendor/run.py")}
+    helper = repository(world, {"run.py": "print(1)"}, name="helper")
+    source = repository(world, files)
+    top = world.base / "sources/repo"
+    for path in ("sub/helper", "vendor"):
+        world.git("-c", "protocol.file.allow=always", "submodule", "add", helper, path, cwd=top)
+    commit(world, "repo", {})
+    refused = install(world, source, "--all").expect(2).err
+    causes = ("`sub`: helper is kept in a git submodule", "`linked`: run.py is kept in a git")
+    causes += ("`lfs`: form.pdf is kept in Git LFS", "`reasoning` is the name")
+    assert all(cause in refused for cause in causes) and not listed(world)
+    skipped = install(world, source, "--all", "--skip-refused").expect().err
+    assert all(cause in skipped for cause in causes) and list(listed(world)) == ["ok"]
+    assert "git submodules: sub/helper, vendor" in skipped
+    install(world, source, "--skill", "lfs", "--skip-refused").expect(2)
+
+    world.git("clone", "--quiet", source, world.base / "clone")
+    assert "git submodule" in install(world, world.base / "clone/sub").expect(2).err
+    install(world, top / "sub").expect()
+    assert installed_text(world, "sub", "helper/run.py") == "print(1)"
