@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ro import store
 from ro.config.layers import Config
 from ro.config.settings import FAIL_ON
-from ro.review import ledger
+from ro.review import ledger, project_rules
 from ro.review.result import FindingView, RoundRecord, Standing, view_finding
 from ro.runs.caller import Caller
 
@@ -32,12 +32,23 @@ def list_threads(config: Config, caller: Caller, with_closed: bool) -> list[Thre
 
 
 def decide(
-    config: Config, caller: Caller, verb: str, finding_ids: Sequence[str], reason: str
+    config: Config,
+    caller: Caller,
+    verb: str,
+    finding_ids: Sequence[str],
+    reason: str,
+    *,
+    as_rule: bool = False,
 ) -> list[FindingView]:
-    """Dismiss, defer, dispute or reopen all of these findings, or none if one is refused."""
+    """Dismiss, defer, dispute or reopen all of these findings, or none if one is refused.
+
+    With `as_rule`, the reason also goes into the project's REVIEW.md.
+    """
     root = config.root
     by = ledger.actor_name(caller)
     with store.transaction():
         distinct = dict.fromkeys(ledger.get_finding(root, typed).id for typed in finding_ids)
         decided = [ledger.decide(root, finding_id, verb, reason, by) for finding_id in distinct]
+        if as_rule:
+            project_rules.add_rules(root, decided)
     return [view_finding(finding, config[FAIL_ON]) for finding in decided]

@@ -36,7 +36,9 @@ class GateDecision(NamedTuple):
         return messages.format_notice(self.lines)
 
 
-def decide_stop(caller: Caller, root: Path, proposed_plan: str) -> GateDecision:
+def decide_stop(
+    caller: Caller, root: Path, proposed_plan: str, closing_message: str = ""
+) -> GateDecision:
     """Decide on the end of a turn that ran a tool or proposed a plan. `root` is where it is now."""
     plan = plan_sources.from_text(proposed_plan) if proposed_plan else None
     turn = turns.get(caller.chat or "")
@@ -45,7 +47,9 @@ def decide_stop(caller: Caller, root: Path, proposed_plan: str) -> GateDecision:
     ran_tools = bool(turn.tool_uses())
     decision = GateDecision()
     try:
-        decision = _decide_turn(turn, caller, plan, with_changes=ran_tools)
+        decision = _decide_turn(
+            turn, caller, plan, with_changes=ran_tools, closing_message=closing_message
+        )
     finally:
         turns.save(turns.reload(turn)._replace(is_open=bool(decision.to_agent)))
     if not ran_tools:
@@ -67,7 +71,7 @@ def decide_plan(caller: Caller, text: str, file: str) -> GateDecision:
 
 
 def _decide_turn(
-    turn: Turn, caller: Caller, plan: Draft | None, with_changes: bool
+    turn: Turn, caller: Caller, plan: Draft | None, with_changes: bool, closing_message: str = ""
 ) -> GateDecision:
     """Decide on each of the turn's plans and then on its code, until one holds the chat."""
     skipped_by = turn.skipped_by()
@@ -84,7 +88,7 @@ def _decide_turn(
     if with_changes:
         diff = turn_diff.compute_diff(turn, turn.start, rules)
         lines = messages.describe_exclusions(diff)
-    for item in reviews.list_items(turn.root, plan, diff):
+    for item in reviews.list_items(turn.root, plan, diff, closing_message):
         config, notes = codex_review_json.build_config(turn.root, turn.start.rules_text)
         decision = _decide_item(turns.reload(turn), caller, item, config, rules)
         lines = [*decision.lines, *lines, *notes]

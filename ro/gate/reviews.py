@@ -15,7 +15,7 @@ from ro.config.settings import TIMEOUT
 from ro.gate import messages, turn_diff, turns
 from ro.gate.turn_diff import TurnDiff
 from ro.gate.turns import Turn
-from ro.review import digests, plan_review, plan_sources
+from ro.review import digests, plan_review, plan_sources, purpose
 from ro.review.plan_sources import Draft
 from ro.runs.caller import Caller
 from ro.runs.context import Run
@@ -32,6 +32,7 @@ class ReviewItem(NamedTuple):
     kind: str  # of its run
     digest: str  # the same for the same content
     content: Draft | TurnDiff
+    closing_message: str = ""  # what the agent says of its code
 
 
 class EndedReview(NamedTuple):
@@ -55,14 +56,16 @@ class _DigestedVersion(NamedTuple):
         return f"Entry(mode={self.mode}, oid={self.oid!r})"
 
 
-def list_items(root: Path, presented: Draft | None, diff: TurnDiff | None) -> list[ReviewItem]:
+def list_items(
+    root: Path, presented: Draft | None, diff: TurnDiff | None, closing_message: str
+) -> list[ReviewItem]:
     """Return the presented plan, the plan files that the turn wrote, and last its code."""
     plans = [presented] if presented else []
     if diff:
         plans += _read_plan_files(root, diff)
     items = [ReviewItem("plan", digests.digest(plan.text.strip()), plan) for plan in plans]
     if diff and (diff.files or diff.skipped):
-        items.append(ReviewItem("review", _digest_code(diff), diff))
+        items.append(ReviewItem("review", _digest_code(diff), diff, closing_message))
     return items
 
 
@@ -78,7 +81,7 @@ def run_review(turn: Turn, item: ReviewItem, config: Config, caller: Caller) -> 
             yield
 
     title = f"gate: {messages.SUBJECTS[item.kind]}"
-    new_run = NewRun(title, _build_request(item, config, caller), config)
+    new_run = NewRun(title, _build_request(turn, item, config, caller), config)
     record = runs.start(new_run, caller, observe)
     return EndedReview(record, is_out_of_time=started[0].seconds_left <= 0)
 
@@ -98,12 +101,15 @@ def _digest_code(diff: TurnDiff) -> str:
     return digests.digest(versions, diff.skipped)
 
 
-def _build_request(item: ReviewItem, config: Config, caller: Caller) -> Request:
+def _build_request(turn: Turn, item: ReviewItem, config: Config, caller: Caller) -> Request:
     content = item.content
     if isinstance(content, Draft):
         return plan_review.build_request(config.root, caller, content)
     old_tree = turn_diff.build_old_tree(config, content)
-    return ReviewRequest(turn=TurnTrees(old_tree, content.tree, content.skipped))
+    assert turn.start
+    claim = item.closing_message[: purpose.MAX_MASKED]
+    trees = TurnTrees(old_tree, content.tree, content.skipped, turn.start.tree, turn.request, claim)
+    return ReviewRequest(turn=trees)
 
 
 @contextlib.contextmanager

@@ -3,11 +3,11 @@
 import time
 from pathlib import Path
 
-from ro import paths
+from ro import masking, paths
 from ro.gate import head_log, skip_phrases, turns
 from ro.gate.turns import Turn, TurnStart
 from ro.predecessors import codex_review_json
-from ro.review import clones
+from ro.review import clones, purpose
 
 SKIPPED_BY_MESSAGE = "the user's message"
 MAX_CARRIED_SECONDS = 20 * 3600  # a snapshot that nobody keeps lasts a day
@@ -17,12 +17,15 @@ def begin_turn(chat: str, root: Path, message: str) -> None:
     """Record the new turn. One that this message interrupted is carried into it."""
     earlier = turns.get(chat)
     turn = Turn(chat, root, time.time(), start=None)
+    messages = [message]
     if earlier and _is_carried_on(earlier, turn):
         turn = turn._replace(
             start=earlier.start,
             blocked_digests=earlier.blocked_digests,
             finding_ids=earlier.finding_ids,
         )
+        messages.insert(0, earlier.request)
+    turn = turn._replace(request=_mask_request(root, messages))
     turns.save(turn)  # before the snapshot, which can fail
     if skip_phrases.asks_to_skip(message):
         turns.record_skip(turn, SKIPPED_BY_MESSAGE)
@@ -30,6 +33,12 @@ def begin_turn(chat: str, root: Path, message: str) -> None:
         turns.save(turn._replace(start=_capture_start(root, turn.asked_at)))
     if not earlier:
         turns.prune()
+
+
+def _mask_request(root: Path, messages: list[str]) -> str:
+    masking.watch_project(root)
+    fitted = purpose.fit([purpose.Statement(purpose.CHAT, text) for text in messages])
+    return "\n\n".join(statement.text for statement in fitted)
 
 
 def _is_carried_on(earlier: Turn, turn: Turn) -> bool:

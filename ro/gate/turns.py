@@ -37,6 +37,7 @@ class Turn(NamedTuple):
     reviewed_digests: Sequence[str] = ()  # of what was put to a reviewer
     finding_ids: Sequence[str] = ()  # those that it has to answer for
     run_id: str = ""  # of its latest review
+    request: str = ""  # the user's message, masked, after those whose turns it has interrupted
 
     def tool_uses(self) -> list[ToolUse]:
         since = self.start.at if self.start else self.asked_at

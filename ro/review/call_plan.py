@@ -2,31 +2,32 @@
 
 import itertools
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from ro.config.layers import Config
 from ro.config.settings import FAIL_ON, REVIEW_MAX_CALLS
 from ro.errors import RoError
-from ro.git import revisions, trees
+from ro.git import trees
 from ro.git.object_store import ObjectStore
 from ro.git.trees import TreeDifference
 from ro.providers import specs
 from ro.review import (
     dedupe,
     digests,
+    dismissals,
+    evidence,
     exclusions,
     file_filter,
     git_cache,
     ledger,
+    project_rules,
+    purpose,
     review_prompt,
     reviewers,
     seen_versions,
 )
 from ro.review.diff_chunks import MAX_CHUNK_BYTES, ChunkedDiff, DiffChunk
-from ro.review.evidence import EvidenceChecker
 from ro.review.exclusions import ExclusionRules
 from ro.review.findings import Finding
 from ro.review.result import RoundRecord
@@ -75,9 +76,17 @@ class CallPlan(NamedTuple):
 
 
 def plan_calls(
-    config: Config, caller: Caller, subject: Subject, thread: int, changed: list[TreeDifference]
+    config: Config,
+    caller: Caller,
+    subject: Subject,
+    thread: int,
+    changed: list[TreeDifference],
+    dismissed: Sequence[Finding],
 ) -> CallPlan:
-    """Plan the next round of a thread. A change that needs too many calls is a RoError."""
+    """Plan the next round of a thread. A change that needs too many calls is a RoError.
+
+    `dismissed` are the findings that were dismissed in other threads.
+    """
     store = git_cache.open_store(config.root)
     started = time.time()
     settings_hash = digests.settings_hash(config, subject)
@@ -91,17 +100,21 @@ def plan_calls(
     new_paths = {change.path for change in new_changes}
     author = subject.author or reviewers.find_author(config.root, caller, new_paths, subject.new)
 
-    with open_checker(store, subject, files) as checker:
+    names = [change.path for change in files.sent]
+    with evidence.open_checker(store, subject, files.is_unquotable) as checker:
         known = [dedupe.relocate(finding, {}, checker) for finding in known]
         code_now = {each.id: checker.code_at(each.claim) for each in known if each.is_live}
+        dismissed = dismissals.select_for_prompt(dismissed, known, set(names), checker)
     context = review_prompt.build_context(
         config,
         subject,
         round_number=len(earlier_rounds) + 1,
-        names=[change.path for change in files.sent],
+        names=names,
         omitted=[*files.not_reviewed, *files.left_out],
         known=known,
         code_now=code_now,
+        rules=project_rules.read_rules(store, subject.rules_tree, names, files.is_hidden),
+        dismissed=dismissed,
     )
     plan = CallPlan(
         config=config,
@@ -126,27 +139,21 @@ def seen_by(chain: ReviewerChain, seen: Mapping[str, SeenFiles]) -> list[SeenFil
     return [seen[name] for name in chain if name in seen]
 
 
-def needs_a_ruling(known: Sequence[Finding], last_round: RoundRecord, fail_on: str) -> bool:
-    """Whether a grave finding still lacks its quote, or no reviewer has heard a dispute yet."""
+def has_new_request(subject: Subject) -> bool:
+    """Whether something is asked of the change that no reviewer has checked it against."""
+    return purpose.PULL_REQUEST in subject.unheard or purpose.CHAT in subject.unheard
+
+
+def needs_a_ruling(
+    known: Sequence[Finding], subject: Subject, last_round: RoundRecord, fail_on: str
+) -> bool:
+    """Whether a finding lacks its quote, quotes what was reworded, or has an unheard dispute."""
+    if any(finding.is_live and finding.claim.found_in in subject.unheard for finding in known):
+        return True
     if any(finding.might_block(fail_on) for finding in known):
         return True
     disputes = [finding.decisions[-1] for finding in known if finding.status == "disputed"]
     return any(dispute.at > last_round.created for dispute in disputes)
-
-
-@contextmanager
-def open_checker(
-    store: ObjectStore, subject: Subject, files: RoundFiles
-) -> Iterator[EvidenceChecker]:
-    """Yield a checker for use in one thread. It starts git only once it has to read a file."""
-    with ExitStack() as stack:
-        get_reader = cache(lambda: stack.enter_context(revisions.open_reader(store.root)))
-        yield EvidenceChecker(
-            subject,
-            read_file=lambda tree, path: get_reader()(tree, path),
-            is_hidden=files.is_unquotable,
-            list_files=lambda tree: list(trees.list_entries(store, tree)),
-        )
 
 
 def _gather_files(
@@ -216,6 +223,8 @@ def _changes_since_seen(
 def _add_calls(plan: CallPlan, chain: ReviewerChain, live: tuple[Finding, ...]) -> CallPlan:
     """Add the calls that one chain needs, for what it has not seen and for the open findings."""
     unseen = seen_versions.unseen_changes(plan.files.sent, seen_by(chain, plan.seen))
+    if has_new_request(plan.subject):
+        unseen = plan.files.sent
     if not unseen:
         if not (live and _has_news(plan, live)):
             return plan
@@ -247,10 +256,12 @@ def _chunk_index(finding: Finding, chunks: list[DiffChunk]) -> int:
 
 def _has_news(plan: CallPlan, live: Sequence[Finding]) -> bool:
     """Whether a reviewer could now say something else of these findings than in the last round."""
+    if not plan.earlier_rounds:  # they are left from the work before
+        return True
     last = plan.earlier_rounds[-1]
     if last.tree != plan.subject.new or not last.report.complete:
         return True
-    return needs_a_ruling(live, last, plan.config[FAIL_ON])
+    return needs_a_ruling(live, plan.subject, last, plan.config[FAIL_ON])
 
 
 def _max_chunk_bytes(plan: CallPlan, chain: ReviewerChain, live: tuple[Finding, ...]) -> int:

@@ -60,7 +60,7 @@ def update_findings(
         if finding.id in repeated:
             updated.append(_add_repeated_claims(quoted, repeated[finding.id], subject.new))
         else:
-            updated.append(_apply_rulings(quoted, own_rulings, subject.new))
+            updated.append(_apply_rulings(quoted, own_rulings, subject))
 
     fingerprints = {finding.fingerprint for finding in known}
     for index, (claim, *also) in enumerate(defects):
@@ -119,7 +119,7 @@ def _match_to_findings(
             if any(claim.same_as == finding.id for claim in claims):
                 candidates.append(_Match(STATED, index, finding.id))
             elif finding.id not in called_fixed:
-                score = _likeness(finding, claims[0], is_in_code)
+                score = likeness(finding, claims[0], is_in_code)
                 if score:
                     candidates.append(_Match(score, index, finding.id))
 
@@ -135,7 +135,7 @@ def _match_to_findings(
     return matches
 
 
-def _likeness(finding: Finding, claim: Claim, is_in_code: bool) -> float:
+def likeness(finding: Finding, claim: Claim, is_in_code: bool) -> float:
     """Return how alike a finding and a claim are, or 0 if they are not the same defect."""
     old = finding.claim
     shorter, longer = sorted((_strip_spaces(old.evidence), _strip_spaces(claim.evidence)), key=len)
@@ -170,9 +170,10 @@ def _apply_new_quotes(
     return finding
 
 
-def _apply_rulings(finding: Finding, rulings: list[FindingRuling], tree: str) -> Finding:
+def _apply_rulings(finding: Finding, rulings: list[FindingRuling], subject: Subject) -> Finding:
     """Give the finding the status that its rulings say."""
-    if tree == finding.tree:  # nothing is fixed where nothing has changed
+    # Nothing is fixed where nothing has changed, be it the code or the words that it quotes.
+    if subject.new == finding.tree and finding.claim.found_in not in subject.unheard:
         rulings = [ruling for ruling in rulings if ruling.status != "fixed"]
     rulings = [ruling for ruling in rulings if finding.accepts_ruling(ruling.status)]
     if not rulings or not finding.is_live:

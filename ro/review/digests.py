@@ -22,8 +22,16 @@ def settings_hash(config: Config, subject: Subject) -> str:
     return digest(subject.focus, subject.adversarial, subject.plan, choices)
 
 
+def purpose_hashes(subject: Subject) -> dict[str, str]:
+    """Return a digest of the subject's statements of each kind that it has."""
+    texts: dict[str, list[str]] = {}
+    for kind, text in subject.purpose:
+        texts.setdefault(kind, []).append(text)
+    return {kind: digest(*texts[kind]) for kind in texts}
+
+
 def question_hash(config: Config, subject: Subject) -> str:
-    """Return a digest of all that a round's answer depends on, apart from the new tree."""
+    """Return a digest of what a round's answer depends on, apart from the new tree and purpose."""
     pinned = [chain for chain in reviewers.pick_panel(config, None) if len(chain) == 1]
     unseen = [*subject.skipped, subject.no_base] if subject.no_base else subject.skipped
     settings = settings_hash(config, subject)

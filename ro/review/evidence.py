@@ -2,9 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache
 
+from ro.git import revisions, trees
+from ro.git.object_store import ObjectStore
 from ro.review import file_filter, quotes
 from ro.review.findings import Claim
 from ro.review.subject import PLAN_FILE, Subject
@@ -52,9 +55,12 @@ class EvidenceChecker:
                 there, former_names.get(file, file), earlier_trees
             )
 
+        plan_file = self._subject.plan_file
+        if self._subject.is_plan and PLAN_FILE in claim.file:
+            claim = claim._replace(file=plan_file)
         candidates = _spellings(claim.file)
         if self._subject.is_plan:
-            candidates.append(PLAN_FILE)
+            candidates.append(plan_file)
         for file in candidates:
             found = find_in(file)
             if found:
@@ -66,17 +72,31 @@ class EvidenceChecker:
             if len(matches) == 1:
                 return matches[0]
 
-        # What was planned and is missing has no code to quote.
-        plan = file_filter.mask_content(self._subject.plan.encode(errors="replace"))
-        found = _locate(claim, plan, "+", "plan")
-        if found:
-            return found._replace(line_start=claim.line_start, line_end=claim.line_end)
-        file = namesakes[0] if len(namesakes) == 1 else claim.file
-        return claim._replace(file=file, verified=False, found_in="", code="", code_start=0)
+        if len(namesakes) == 1:
+            claim = claim._replace(file=namesakes[0])
+        # What was asked for and is missing has no code to quote.
+        for found_in, text in (("plan", self._subject.plan), *self._subject.purpose):
+            masked = file_filter.mask_content(text.encode(errors="replace"))
+            found = _locate(claim, masked, "+", found_in)
+            if found:
+                return found._replace(line_start=claim.line_start, line_end=claim.line_end)
+        return claim._replace(verified=False, found_in="", code="", code_start=0)
 
     def find_in_code(self, claim: Claim) -> Claim | None:
         """Return the claim at the place where its quote stands now, if it still does."""
         return _locate(claim, self._masked_text(self._subject.new, claim.file), "+", "code")
+
+    def find_again(self, claim: Claim) -> Claim | None:
+        """Return a claim at its place in this change, if the same code stands or is removed."""
+        if claim.found_in == "code":
+            return self.find_in_code(claim)
+        if self.has_left_its_file(claim):
+            return self._find_removed(claim, claim.file, ())
+        return None
+
+    def has_left_its_file(self, claim: Claim) -> bool:
+        """Whether the change takes the claim's quote out of its file."""
+        return not self.find_in_code(claim) and bool(self._find_removed(claim, claim.file, ()))
 
     def code_at(self, claim: Claim) -> str:
         """Return the lines that are at the claim's place now."""
@@ -104,9 +124,26 @@ class EvidenceChecker:
         return sorted(shorter, key=len)[-1:]
 
     def _read_masked(self, tree: str, path: str) -> bytes:
+        if path == self._subject.plan_file:
+            path = PLAN_FILE
         if self._is_hidden(path):
             return b""
         return file_filter.mask_content(self._read_file(tree, path) or b"")
+
+
+@contextmanager
+def open_checker(
+    store: ObjectStore, subject: Subject, is_hidden: Callable[[str], bool]
+) -> Iterator[EvidenceChecker]:
+    """Yield a checker for use in one thread. It starts git only once it has to read a file."""
+    with ExitStack() as stack:
+        get_reader = cache(lambda: stack.enter_context(revisions.open_reader(store.root)))
+        yield EvidenceChecker(
+            subject,
+            read_file=lambda tree, path: get_reader()(tree, path),
+            is_hidden=is_hidden,
+            list_files=lambda tree: list(trees.list_entries(store, tree)),
+        )
 
 
 def is_quoted_from(claim: Claim, text: bytes) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import codec, encoding, files, store
+from ro import codec, encoding, files, store, worktrees
 from ro.errors import RoError
 from ro.git import trees
 from ro.review import evidence, file_filter, findings, git_cache, threads, transfer
@@ -36,7 +36,7 @@ _TRANSITIONS = {
 }
 
 
-class _StoredFinding(NamedTuple):
+class StoredFinding(NamedTuple):
     thread: int
     finding: Finding
 
@@ -49,6 +49,19 @@ def list_findings(thread: int) -> list[Finding]:
 
 def get_finding(root: Path, finding_id: str) -> Finding:
     return _look_up(root, finding_id).finding
+
+
+def list_dismissed(root: Path) -> list[StoredFinding]:
+    """Return the dismissed findings of all the repository's worktrees, past and present."""
+    folders = [os.fsencode(folder) for folder in worktrees.list_worktrees(str(root))]
+    present = ", ".join(["(?)"] * len(folders))
+    rows = store.query(
+        "SELECT work, finding FROM findings WHERE json_extract(finding, '$.status') = 'dismissed' "
+        "AND project IN "
+        f"(SELECT project FROM worktrees WHERE repository = ? UNION VALUES {present})",
+        (folders[0], *folders),
+    )
+    return [StoredFinding(row["work"], codec.loads(Finding, row["finding"])) for row in rows]
 
 
 def list_rounds(thread: int) -> list[RoundRecord]:
@@ -142,7 +155,10 @@ def decide(root: Path, finding_id: str, verb: str, reason: str, by: str) -> Find
         if finding.status not in transition.allowed_from:
             raise RoError(f"{finding.id} is {finding.status}, so there is nothing to {verb}.")
         masked = recording.mask_for_store(encoding.as_text(reason.strip()))
-        finding = finding.with_decision(Decision(transition.new_status, masked, by, time.time()))
+        decision = Decision(transition.new_status, masked, by, time.time())
+        if finding.status == "dismissed" and decision.status != "dismissed":
+            _take_back_dismissal(root, finding, decision)
+        finding = finding.with_decision(decision)
         save_findings(root, thread, [finding])
     return finding
 
@@ -167,6 +183,9 @@ def save_findings(root: Path, thread: int, changed: Iterable[Finding]) -> None:
     for finding in changed:
         row = (os.fsencode(root), finding.number, thread, codec.dumps(finding))
         store.query("INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?)", row)
+        if finding.status == "dismissed":
+            repository = os.fsencode(worktrees.list_worktrees(str(root))[0])
+            store.query("INSERT OR REPLACE INTO worktrees VALUES (?, ?)", (row[0], repository))
 
 
 def add_round(thread: int, record: RoundRecord) -> None:
@@ -181,6 +200,17 @@ def add_round(thread: int, record: RoundRecord) -> None:
 
 def standings_of(known: Iterable[Finding]) -> dict[str, Standing]:
     return {finding.id: Standing(finding.claim.severity, finding.status) for finding in known}
+
+
+def _take_back_dismissal(root: Path, finding: Finding, decision: Decision) -> None:
+    """Give this decision to every finding that was dismissed along with this one."""
+    dismissals = {each for each in finding.decisions if each.status == "dismissed"}
+    for thread, other in list_dismissed(root):
+        if not dismissals.isdisjoint(other.decisions):
+            store.query(
+                "UPDATE findings SET finding = ? WHERE work = ? AND number = ?",
+                (codec.dumps(other.with_decision(decision)), thread, other.number),
+            )
 
 
 def _current_threads(root: Path, recent: list[ReviewThread]) -> list[ReviewThread]:
@@ -224,7 +254,7 @@ def _is_still_in_code(root: Path, finding: Finding) -> bool:
     return evidence.is_quoted_from(finding.claim, file_filter.mask_content(path.read_bytes()))
 
 
-def _look_up(root: Path, finding_id: str) -> _StoredFinding:
+def _look_up(root: Path, finding_id: str) -> StoredFinding:
     written = re.fullmatch(r"[Ff]?([0-9]{1,12})", finding_id.strip())
     number = int(written[1]) if written else 0
     sql = "SELECT * FROM findings WHERE project = ? AND number = ?"
@@ -233,7 +263,7 @@ def _look_up(root: Path, finding_id: str) -> _StoredFinding:
         raise RoError(
             f"This project has no finding `{finding_id[:40]}`. `ro findings --all` lists them."
         )
-    return _StoredFinding(rows[0]["work"], codec.loads(Finding, rows[0]["finding"]))
+    return StoredFinding(rows[0]["work"], codec.loads(Finding, rows[0]["finding"]))
 
 
 def _round_from_row(row: sqlite3.Row) -> RoundRecord:

@@ -13,7 +13,7 @@ from ro.config.settings import CALL_TIMEOUT, PARALLEL
 from ro.errors import UNAVAILABLE, USAGE, RoError
 from ro.git.trees import TreeEdits, TreeEntry
 from ro.providers.protocol import Call, Outcome, Reply
-from ro.review import call_plan, digests, masked_tree, replies
+from ro.review import digests, evidence, masked_tree, replies
 from ro.review.call_plan import CallPlan
 from ro.review.evidence import EvidenceChecker
 from ro.review.findings import Claim
@@ -199,7 +199,7 @@ class _Panel:
         """Return a reply's opinion, with its claims checked against the code."""
         opinion = replies.read_opinion(provider, reply)
         plan = self._plan
-        with call_plan.open_checker(plan.store, plan.subject, plan.files) as checker:
+        with evidence.open_checker(plan.store, plan.subject, plan.files.is_unquotable) as checker:
             return opinion._replace(
                 claims=[self._check(claim, checker) for claim in opinion.claims]
             )

@@ -35,6 +35,8 @@ def review(run: Run) -> Round:
     subject = plan_as_subject(run.root, plan.key, asked.text)._replace(
         title=f"plan {plan.id}", author=asked.author, focus=asked.focus, fresh=asked.fresh
     )
+    if plan.source:
+        subject = subject._replace(plan_file=plan.source.removeprefix(f"{run.root}/"))
     return rounds.review(run, subject)
 
 

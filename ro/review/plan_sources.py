@@ -27,7 +27,10 @@ def from_text(text: str, source: str = "") -> Draft:
         raise RoError(f"{name} is not UTF-8 text. Save it as that.")
     if not text.strip():
         raise RoError(f"{name} is empty. Write the plan first.")
-    return Draft(text.replace("\r\n", "\n").strip("\n") + "\n", source)
+    text = text.replace("\r\n", "\n").rstrip("\n")
+    if not source:  # a file's blank lines count, since findings name its lines
+        text = text.lstrip("\n")
+    return Draft(f"{text}\n", source)
 
 
 def from_file(path: Path) -> Draft:

@@ -1,6 +1,11 @@
 """What a change is for, in the words of those who asked for it and who made it."""
 
+import re
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+
+from ro import masking
+from ro.review import budget
 
 # The kinds of statement. Each is also the `found_in` of a finding that quotes one.
 TASK = "task"
@@ -15,6 +20,10 @@ LABELS = {
     COMMIT: "a commit message",
     CLAIM: "the agent's closing message",
 }
+MAX_BYTES = {TASK: 4000, CHAT: 4000, PULL_REQUEST: 4000, COMMIT: 2000, CLAIM: 1500}
+MAX_MASKED = 100_000  # characters of one statement
+
+_HTML_COMMENT = r"(?s)<!--(?:(?!<!--).)*?-->"
 
 
 class Statement(NamedTuple):
@@ -23,6 +32,37 @@ class Statement(NamedTuple):
     kind: str
     text: str
 
+    @property
+    def label(self) -> str:
+        return LABELS[self.kind]
+
 
 def from_pull_request(title: str, body: str) -> Statement:
-    return Statement(PULL_REQUEST, f"{title}\n\n{body}")
+    """Leave out the comments of its body, which no person who reads the pull request sees."""
+    return Statement(PULL_REQUEST, f"{title}\n\n{re.sub(_HTML_COMMENT, '', body)}")
+
+
+def fit(statements: Sequence[Statement]) -> tuple[Statement, ...]:
+    """Return the statements by kind, masked and within the budget of each kind."""
+    fitted = []
+    for kind, max_bytes in MAX_BYTES.items():
+        texts = [each.text[:MAX_MASKED] for each in statements if each.kind == kind]
+        tidy = dict.fromkeys(text.replace("\r\n", "\n").strip() for text in texts)
+        masked = [masking.mask(text) for text in tidy if text]
+        fitted += [Statement(kind, text) for text in budget.share(masked, max_bytes)]
+    return tuple(fitted)
+
+
+def list_unheard(now: Mapping[str, str], heard: Mapping[str, str], is_turn: bool) -> list[str]:
+    """Return the kinds of statement that are news to the reviewer, even if the code is not.
+
+    Both mappings are `digests.purpose_hashes`. A pull request and a commit message can be reworded
+    with no change to the code. A chat goes on all the time, so it is news only once, and never to
+    the gate, which does not pay again for code that was reviewed during the turn.
+    """
+    unheard = [
+        kind for kind in (PULL_REQUEST, COMMIT) if kind in now and now[kind] != heard.get(kind)
+    ]
+    if CHAT in now and CHAT not in heard and not is_turn:
+        unheard.append(CHAT)
+    return unheard

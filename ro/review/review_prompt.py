@@ -10,9 +10,10 @@ from ro.content import library
 from ro.git.object_store import ObjectStore
 from ro.memory import recall
 from ro.providers import specs
-from ro.review import replies
+from ro.review import project_rules, purpose, replies
 from ro.review.diff_chunks import DiffChunk
 from ro.review.findings import Finding
+from ro.review.project_rules import RuleFile
 from ro.review.reviewers import ReviewerChain
 from ro.review.subject import Subject
 from ro.runs.requests import Omission
@@ -59,6 +60,8 @@ class PromptContext(NamedTuple):
     omitted: Sequence[Omission]
     settled: Sequence[Finding]
     code_now: Mapping[str, str]  # at the place of each open finding, by its id
+    rules: Sequence[RuleFile]  # for any of the files
+    dismissed: Sequence[Finding]  # in other threads
 
 
 def build_context(
@@ -70,6 +73,8 @@ def build_context(
     omitted: Sequence[Omission],
     known: Sequence[Finding],
     code_now: Mapping[str, str],
+    rules: Sequence[RuleFile],
+    dismissed: Sequence[Finding],
 ) -> PromptContext:
     """Gather a round's context, with the reviewer's role and what the project's memory says."""
     recalled = recall.recall_memory(config, " ".join([subject.focus, *names[:MAX_LISTED]]))
@@ -82,12 +87,22 @@ def build_context(
         omitted=omitted,
         settled=[finding for finding in known if not finding.is_live],
         code_now=code_now,
+        rules=rules,
+        dismissed=dismissed,
     )
 
 
 def render_prompt(context: PromptContext, call: ReviewCall, store: ObjectStore) -> str:
     diff = call.chunk.read_text(store) if call.chunk else ""
+    context = context._replace(
+        rules=project_rules.select(context.rules, call.files or context.names)
+    )
     text = templates.render(
-        "prompts/review.md", **context._asdict(), call=call, diff=diff, most=MAX_LISTED
+        "prompts/review.md",
+        **context._asdict(),
+        call=call,
+        diff=diff,
+        most=MAX_LISTED,
+        labels=purpose.LABELS,
     )
     return encoding.as_text(text)

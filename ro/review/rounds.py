@@ -12,10 +12,16 @@ from ro.review import (
     call_plan,
     dedupe,
     digests,
+    dismissals,
+    evidence,
     findings,
     git_cache,
+    landing,
     ledger,
     panel,
+    project_rules,
+    purpose,
+    purpose_sources,
     reviewers,
     seen_versions,
     threads,
@@ -26,6 +32,7 @@ from ro.review.panel import CallAnswer
 from ro.review.replies import FindingRuling
 from ro.review.result import Coverage, RoundRecord
 from ro.review.subject import Subject, list_all_changes
+from ro.review.threads import ReviewThread
 from ro.review.verdict import Round
 from ro.runs.caller import Caller
 from ro.runs.context import Run
@@ -52,13 +59,16 @@ def review(run: Run, subject: Subject, retest: Retest | None = None) -> Round:
         thread = _begin_round(run, subject, all_changes, changed)
         if thread is None:
             return Round(0, [], Coverage(subject.title), config[FAIL_ON], unchanged=True)
-        tested = [finding for finding in ledger.list_findings(thread) if finding.test]
+        subject = _add_purpose(run.root, run.caller, subject, thread.number, changed)
+        dismissed = dismissals.list_foreign(run.root, subject, thread)
+        _apply_dismissals(run.root, subject, thread.number, dismissed)
+        tested = [finding for finding in ledger.list_findings(thread.number) if finding.test]
         if retest and tested:
             retest(run, subject, tested)
-        repeated = _find_earlier_answer(config, subject, thread)
+        repeated = _find_earlier_answer(config, subject, thread.number)
         if repeated:
             return repeated._replace(trees=_pin_changes(run, changed))
-        plan = call_plan.plan_calls(config, run.caller, subject, thread, changed)
+        plan = call_plan.plan_calls(config, run.caller, subject, thread.number, changed, dismissed)
         pinned = _pin_changes(run, changed)
         answers = panel.ask_reviewers(run, plan)
         return _record_round(run, thread, plan, answers)._replace(trees=pinned)
@@ -68,28 +78,37 @@ def review(run: Run, subject: Subject, retest: Retest | None = None) -> Round:
 def preview(config: Config, caller: Caller, subject: Subject) -> CallPlan | None:
     """Return what a round would send, or None if it has no cause to. The ledger stays as it is."""
     config = reviewers.with_review_model(config)
-    all_changes = list_all_changes(config.root, subject)
+    root = config.root
+    all_changes = list_all_changes(root, subject)
     changed = [change for change in all_changes if subject.covers(change.path)]
 
-    def plan_round(thread: int) -> CallPlan | None:
-        if _is_empty(subject, changed, thread) or _find_earlier_answer(config, subject, thread):
+    def plan_round(thread: int, dismissed: list[Finding]) -> CallPlan | None:
+        if _is_empty(subject, changed, thread):
             return None
-        return call_plan.plan_calls(config, caller, subject, thread, changed)
+        told = _add_purpose(root, caller, subject, thread, changed)
+        _apply_dismissals(root, told, thread, dismissed)
+        if _find_earlier_answer(config, told, thread):
+            return None
+        return call_plan.plan_calls(config, caller, told, thread, changed, dismissed)
 
     if subject.fresh:
-        return plan_round(0)
-    found = threads.find_thread(config.root, subject, all_changes)
-    if not found.shares:
-        return plan_round(found.number)
-    # What it sends depends on what it takes over from other threads.
+        return plan_round(0, [])
+    found = threads.find_thread(root, subject, all_changes)
+    progress = landing.find_progress(root, subject, found, all_changes, config[FAIL_ON])
+    if not (found.shares or progress.is_new_work or ledger.list_dismissed(root)):
+        return plan_round(found.number, [])
+    # What it sends depends on what the round would first change in the ledger.
     with store.transaction(rollback=True):
-        return plan_round(threads.begin_round(config.root, found, all_changes, subject.new).number)
+        begun = threads.begin_round(
+            root, landing.advance(root, found, progress), all_changes, subject.new
+        )
+        return plan_round(begun.number, dismissals.list_foreign(root, subject, begun))
 
 
 def _begin_round(
     run: Run, subject: Subject, all_changes: list[TreeDifference], changed: list[TreeDifference]
-) -> int | None:
-    """Find or make the subject's thread and return its number, or None for nothing to review."""
+) -> ReviewThread | None:
+    """Find or make the subject's thread, or return None if there is nothing to review."""
     with files.locked(f"works-{files.hash_path(run.root)}"):
         thread = threads.find_thread(run.root, subject, all_changes)
         if _is_empty(subject, changed, thread.number):
@@ -101,7 +120,40 @@ def _begin_round(
                 name, int, lambda: threads.start_over(run.root, thread, all_changes, subject.new)
             )
             thread = threads.find_thread(run.root, subject, all_changes)
-        return threads.begin_round(run.root, thread, all_changes, subject.new).number
+        progress = landing.find_progress(
+            run.root, subject, thread, all_changes, run.config[FAIL_ON]
+        )
+        thread = landing.advance(run.root, thread, progress)
+        return threads.begin_round(run.root, thread, all_changes, subject.new)
+
+
+def _add_purpose(
+    root: Path, caller: Caller, subject: Subject, thread: int, changed: list[TreeDifference]
+) -> Subject:
+    """Return the subject with all of its purpose, and what of that the thread has not heard."""
+    subject = subject._replace(purpose=purpose_sources.find_purpose(root, caller, subject, changed))
+    heard = _heard_purpose(ledger.list_rounds(thread))
+    unheard = purpose.list_unheard(digests.purpose_hashes(subject), heard, bool(subject.turn_start))
+    return subject._replace(unheard=tuple(unheard))
+
+
+def _heard_purpose(history: list[RoundRecord]) -> dict[str, str]:
+    return dict(history[-1].report.purpose) if history else {}
+
+
+def _apply_dismissals(root: Path, subject: Subject, thread: int, dismissed: list[Finding]) -> None:
+    """Close the thread's open findings that have been dismissed elsewhere since its last round."""
+    if not dismissed:
+        return
+    objects = git_cache.open_store(root)
+    # No text of a file is kept here, so none has to be hidden.
+    with (
+        evidence.open_checker(objects, subject, lambda path: False) as checker,
+        store.transaction(),
+    ):
+        known = ledger.list_findings(thread)
+        after = [dismissals.apply(dismissed, finding, checker) for finding in known]
+        ledger.save_findings(root, thread, (each for each in after if each not in known))
 
 
 def _is_empty(subject: Subject, changed: list[TreeDifference], thread: int) -> bool:
@@ -121,13 +173,13 @@ def _find_earlier_answer(config: Config, subject: Subject, thread: int) -> Round
     history = ledger.list_rounds(thread)
     question = digests.question_hash(config, subject)
     same = next((entry for entry in reversed(history) if entry.question == question), None)
-    if not same or not same.report.complete:
+    if not same or not same.report.complete or call_plan.has_new_request(subject):
         return None
     latest = history[-1]
     if same.tree != subject.new or latest.tree != subject.new:
         return None
     known = [finding for finding in ledger.list_findings(thread) if subject.concerns(finding)]
-    if call_plan.needs_a_ruling(known, latest, config[FAIL_ON]):
+    if call_plan.needs_a_ruling(known, subject, latest, config[FAIL_ON]):
         return None
     return Round(latest.number, known, same.report, config[FAIL_ON], unchanged=True)
 
@@ -141,13 +193,17 @@ def _pin_changes(run: Run, changed: list[TreeDifference]) -> tuple[str, ...]:
     return old, new
 
 
-def _record_round(run: Run, thread: int, plan: CallPlan, answers: list[CallAnswer]) -> Round:
+def _record_round(
+    run: Run, begun: ReviewThread, plan: CallPlan, answers: list[CallAnswer]
+) -> Round:
     """Merge the answers into the thread's findings, and store the round if it is a new one."""
+    thread = begun.number
     subject = plan.subject
     report = _describe_coverage(plan, answers)
     claims, rulings = _collect_opinions(answers)
     _pin_sent_files(run.root, thread, plan)
-    with call_plan.open_checker(plan.store, subject, plan.files) as checker, store.transaction():
+    is_hidden = plan.files.is_unquotable
+    with evidence.open_checker(plan.store, subject, is_hidden) as checker, store.transaction():
         number = len(ledger.list_rounds(thread))
         is_new_round = bool(answers) or not number
         if is_new_round:
@@ -157,6 +213,8 @@ def _record_round(run: Run, thread: int, plan: CallPlan, answers: list[CallAnswe
         ]
         new_ids = ledger.new_finding_ids(run.root)
         after = dedupe.update_findings(before, claims, rulings, checker, new_ids, number, subject)
+        dismissed = dismissals.list_foreign(run.root, subject, begun)
+        after = [dismissals.apply(dismissed, finding, checker) for finding in after]
         shown = findings.sort_by_urgency(filter(subject.concerns, after))
         verdict = Round(number, shown, report, plan.config[FAIL_ON], unchanged=not answers)
         if not is_new_round:
@@ -209,7 +267,11 @@ def _describe_coverage(plan: CallPlan, answers: list[CallAnswer]) -> Coverage:
         if chain not in called:  # it had seen all of this before
             names += [name for name in chain if name in plan.seen]
     summaries = [opinion.summary for opinion in opinions if opinion.summary]
-    not_reviewed = (*plan.files.not_reviewed, *_missed_files(plan, failed))
+    missed = _missed_files(plan, failed)
+    not_reviewed = (*plan.files.not_reviewed, *missed)
+    heard = _heard_purpose(plan.earlier_rounds)
+    if answers and not missed:
+        heard |= digests.purpose_hashes(plan.subject)
     is_all_left_out = bool(plan.files.left_out) and not plan.files.sent
     return Coverage(
         title=plan.subject.title,
@@ -222,6 +284,7 @@ def _describe_coverage(plan: CallPlan, answers: list[CallAnswer]) -> Coverage:
         failures=tuple(dict.fromkeys(answer.failure for answer in failed)),
         is_misuse=bool(failed) and all(answer.is_misuse for answer in failed),
         notices=_collect_notices(plan, answers),
+        purpose=heard,
     )
 
 
@@ -240,6 +303,9 @@ def _missed_files(plan: CallPlan, failed: list[CallAnswer]) -> list[Omission]:
 def _collect_notices(plan: CallPlan, answers: list[CallAnswer]) -> tuple[str, ...]:
     """Return the round's notices, and the last round's unless the whole change was sent again."""
     notices = [notice for answer in answers for notice in answer.notices]
+    for answer in answers:
+        cut = project_rules.list_cut(plan.context.rules, answer.call.files)
+        notices += [f"{path} is too long, so the reviewer did not get all of it." for path in cut]
     is_partial = not answers or any(answer.call.is_partial for answer in answers)
     if plan.earlier_rounds and is_partial:
         notices += plan.earlier_rounds[-1].report.notices

@@ -34,6 +34,9 @@ class Subject(NamedTuple):
     purpose: tuple[Statement, ...] = ()  # a round adds that of the commits, tasks and chat
     commits: str = ""  # those that belong to the change, for `git log`: "FORK..TIP"
     turn_start: str = ""  # for the gate's review of a turn, the project's tree when that began
+    is_part: bool = False  # more of the same work may be still to come, as beside what is staged
+    unheard: tuple[str, ...] = ()  # the kinds of statement that are news; a round works this out
+    plan_file: str = PLAN_FILE  # the name under which the user knows a plan that is under review
 
     def covers(self, path: str) -> bool:
         """Whether a file is within its `paths`."""
@@ -44,6 +47,11 @@ class Subject(NamedTuple):
         """What was skipped within its paths, or is a folder around one of them."""
         around = trees.all_parents(self.paths)
         return [path for path in self.skipped if self.covers(path) or path in around]
+
+    @property
+    def rules_tree(self) -> str:
+        """The tree whose rule files hold, so that a change cannot write its own."""
+        return self.turn_start or self.old
 
     def concerns(self, finding: Finding) -> bool:
         """Whether a finding is within its paths, or came from a review of these same paths."""

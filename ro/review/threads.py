@@ -42,6 +42,8 @@ class ReviewThread(NamedTuple):
     head: str | None  # the commit that was checked out at its latest round
     files: dict[str, FileVersions]
     shares: tuple[ThreadShare, ...] = ()  # what it takes over from others at its next round
+    base: str | None = None  # the commit that its work builds on
+    started_over: float = 0  # when `--fresh` began it
 
 
 def list_recent(root: Path, key: str | None = None) -> list[ReviewThread]:
@@ -106,18 +108,19 @@ def begin_round(
         files[path] = FileVersions(first, new)
 
     head = git_cache.find_commit(root, "HEAD")
-    values = (os.fsencode(thread.branch), head, codec.dumps(files), time.time(), thread.key)
+    values = [os.fsencode(thread.branch), head, codec.dumps(files), time.time(), thread.key]
+    values += [thread.base, thread.started_over]
     number = thread.number
     if number:
         store.query(
-            "UPDATE works SET branch = ?, head = ?, files = ?, touched = ?, key = ? "
-            "WHERE number = ?",
+            "UPDATE works SET branch = ?, head = ?, files = ?, touched = ?, key = ?, base = ?, "
+            "started_over = ? WHERE number = ?",
             (*values, number),
         )
     else:
         number = store.insert(
-            "INSERT INTO works (branch, head, files, touched, key, project) "
-            "VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT INTO works (branch, head, files, touched, key, base, started_over, project) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (*values, os.fsencode(root)),
         )
     transfer.take_over(thread.shares, number)
@@ -127,7 +130,8 @@ def begin_round(
 def start_over(root: Path, thread: ReviewThread, changed: list[TreeDifference], tree: str) -> int:
     """Put a new thread in this one's place, and return its number."""
     store.query("UPDATE works SET superseded = 1 WHERE number = ?", (thread.number,))
-    return begin_round(root, thread._replace(number=0, files={}), changed, tree).number
+    successor = thread._replace(number=0, files={}, started_over=time.time())
+    return begin_round(root, successor, changed, tree).number
 
 
 def revert_files(root: Path, files: Mapping[str, FileVersions], tree: str) -> str:
@@ -272,4 +276,5 @@ def _committed_versions(root: Path, fork: str) -> set[tuple[str, TreeEntry | Non
 
 def _thread_from_row(row: sqlite3.Row) -> ReviewThread:
     files = codec.loads(dict[str, FileVersions], row["files"])
-    return ReviewThread(row["number"], row["key"], os.fsdecode(row["branch"]), row["head"], files)
+    thread = ReviewThread(row["number"], row["key"], os.fsdecode(row["branch"]), row["head"], files)
+    return thread._replace(base=row["base"], started_over=row["started_over"])

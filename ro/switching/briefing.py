@@ -9,14 +9,11 @@ from ro import encoding, git, masking, templates
 from ro.errors import RoError
 from ro.hosts import transcripts
 from ro.hosts.base import Host
-from ro.hosts.interfaces import ACKNOWLEDGEMENT
-from ro.hosts.transcripts import ChatEntry, ChatFile, StoryKind
+from ro.hosts.briefing_marks import CLOSING, OPENING, drop_own
+from ro.hosts.transcripts import ChatEntry, ChatFile
 from ro.runs import story
 from ro.runs.caller import Caller
 
-OPENING = "<ro-handover>"
-CLOSING = "</ro-handover>"
-TASK_HEADING = "# Task\n\n"  # before the user's words, if the briefing went with a task
 MAX_FILES = 100
 MAX_FINDINGS = 20
 MAX_FINDING = 300
@@ -51,18 +48,6 @@ def read_unseen(host: Host, chat: ChatFile, told_up_to: int | None) -> UnseenWor
         story.learn_secrets([entry for entry in entries if entry.position < told_up_to])
         entries = drop_own([entry for entry in entries if entry.position >= told_up_to])
     return UnseenWork(host, chat, entries, end, is_return=told_up_to is not None)
-
-
-def drop_own(entries: Sequence[ChatEntry]) -> list[ChatEntry]:
-    """Leave out the briefings that ro gave this chat, and keep the words that came with them."""
-    kept = []
-    for entry in entries:
-        if entry.kind is StoryKind.REQUEST and OPENING in entry.text:
-            after = entry.text.rpartition(CLOSING)[2]
-            entry = entry._replace(text=after.rpartition(TASK_HEADING)[2].strip())
-        if entry.text and entry.text != ACKNOWLEDGEMENT:
-            kept.append(entry)
-    return kept
 
 
 def write(work: UnseenWork, root: Path, listener: Host, is_short: bool = False) -> Briefing:

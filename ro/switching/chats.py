@@ -8,10 +8,11 @@ from typing import NamedTuple
 from ro import hosts, masking, project
 from ro.errors import RoError
 from ro.hosts.base import Host
+from ro.hosts.briefing_marks import drop_own
 from ro.hosts.transcripts import ChatFile, StoryKind, TranscriptReader
 from ro.providers.protocol import QuotaWindow
 from ro.runs import quota
-from ro.switching import briefing, fences, links
+from ro.switching import fences, links
 
 RECENT_SECONDS = 30 * 60  # before the latest chat's last activity
 MAX_RECENT = 9
@@ -98,7 +99,7 @@ def list_recent(root: Path, without_host: str = "") -> list[ListedChat]:
 
 def describe(chat: ChatFile) -> ListedChat:
     """Name a chat by its first request. One in which no agent has been asked has no title."""
-    entries = briefing.drop_own(reader_of(chat).read_transcript(chat.path, TITLE_BYTES).entries)
+    entries = drop_own(reader_of(chat).read_transcript(chat.path, TITLE_BYTES).entries)
     requests = [entry.text for entry in entries if entry.kind is StoryKind.REQUEST]
     worded = [text for text in requests if len(text.split()) > 1 or not text.startswith("/")]
     is_empty = len(entries) == len(requests) and not worded

@@ -50,12 +50,18 @@ def show(
 
 
 @app.command()
-def dismiss(words: Words, json: Json = False) -> None:
-    """Close a finding as wrong or not worth fixing. For people.
+def dismiss(
+    words: Words,
+    rule: Annotated[
+        bool, typer.Option("--rule", help="Also add the reason to REVIEW.md, for the team.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Close a finding as wrong or not worth fixing, in the whole repository. For people.
 
     Example: ro findings dismiss F3 F4 "the caller holds the lock"
     """
-    _decide("dismiss", words, json)
+    _decide("dismiss", words, json, as_rule=rule)
 
 
 @app.command()
@@ -85,12 +91,14 @@ def reopen(words: Words, json: Json = False) -> None:
     _decide("reopen", words, json)
 
 
-def _decide(verb: str, words: list[str], as_json: bool) -> None:
+def _decide(verb: str, words: list[str], as_json: bool, as_rule: bool = False) -> None:
     config = Config(project.find_root())
     ids, reason = _parse_words(words)
-    decided = findings.decide(config, Caller.from_environment(), verb, ids, reason)
+    decided = findings.decide(config, Caller.from_environment(), verb, ids, reason, as_rule=as_rule)
     advice = " The next `ro review` withdraws or upholds it." if verb == "dispute" else ""
     text = "\n".join(f"{finding.id} is {finding.status}.{advice}" for finding in decided)
+    if as_rule:
+        text += "\nREVIEW.md has the rule. Reviews follow it once it is in their base: commit it."
     output.result(as_json, codec.encode(decided if len(ids) > 1 else decided[0]), text)
 
 
