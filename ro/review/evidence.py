@@ -124,11 +124,13 @@ class EvidenceChecker:
         return sorted(shorter, key=len)[-1:]
 
     def _read_masked(self, tree: str, path: str) -> bytes:
+        blank_lines = b""
         if path == self._subject.plan_file:
             path = PLAN_FILE
+            blank_lines = b"\n" * self._subject.plan_offset
         if self._is_hidden(path):
             return b""
-        return file_filter.mask_content(self._read_file(tree, path) or b"")
+        return blank_lines + file_filter.mask_content(self._read_file(tree, path) or b"")
 
 
 @contextmanager

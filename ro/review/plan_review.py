@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ro.review import code_review, git_cache, plans, rounds
+from ro.review import code_review, git_cache, plan_sources, plans, rounds
 from ro.review.plan_sources import Draft
 from ro.review.result import RoundRecord
 from ro.review.subject import plan_as_subject
@@ -36,7 +36,10 @@ def review(run: Run) -> Round:
         title=f"plan {plan.id}", author=asked.author, focus=asked.focus, fresh=asked.fresh
     )
     if plan.source:
-        subject = subject._replace(plan_file=plan.source.removeprefix(f"{run.root}/"))
+        subject = subject._replace(
+            plan_file=plan.source.removeprefix(f"{run.root}/"),
+            plan_offset=plan_sources.count_leading_blank_lines(plan.source),
+        )
     return rounds.review(run, subject)
 
 

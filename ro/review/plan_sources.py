@@ -27,10 +27,7 @@ def from_text(text: str, source: str = "") -> Draft:
         raise RoError(f"{name} is not UTF-8 text. Save it as that.")
     if not text.strip():
         raise RoError(f"{name} is empty. Write the plan first.")
-    text = text.replace("\r\n", "\n").rstrip("\n")
-    if not source:  # a file's blank lines count, since findings name its lines
-        text = text.lstrip("\n")
-    return Draft(f"{text}\n", source)
+    return Draft(text.replace("\r\n", "\n").strip("\n") + "\n", source)
 
 
 def from_file(path: Path) -> Draft:
@@ -50,6 +47,15 @@ def from_event(text: str, file: str) -> Draft:
     if not text:
         return from_file(Path(file))
     return from_text(text, os.path.realpath(file))
+
+
+def count_leading_blank_lines(source: str) -> int:
+    """Count the lines that a plan's file has before its draft begins."""
+    if not os.path.isfile(source):
+        return 0
+    with open(source, encoding="utf-8-sig", errors="replace") as file:
+        start = file.read(MAX_BYTES)
+    return len(start) - len(start.lstrip("\n"))
 
 
 def names_a_file(word: str) -> bool:

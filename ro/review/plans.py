@@ -100,10 +100,9 @@ def current_draft(plan: Plan) -> Draft:
 def has_changed(plan: Plan, stored_text: str) -> bool:
     """Whether the plan now differs from a text of it that was stored."""
     try:
-        now = recording.mask_for_store(current_draft(plan).text).lstrip("\n")
+        now = recording.mask_for_store(current_draft(plan).text)
     except RoError:  # emptied, or no longer text
         return True
-    stored_text = stored_text.lstrip("\n")
     # The stored text is masked again, since more of it may count as secret by now.
     if masking.UNKEYED in stored_text:
         return masking.mask_unkeyed(now) != masking.mask_unkeyed(stored_text)

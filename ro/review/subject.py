@@ -37,6 +37,7 @@ class Subject(NamedTuple):
     is_part: bool = False  # more of the same work may be still to come, as beside what is staged
     unheard: tuple[str, ...] = ()  # the kinds of statement that are news; a round works this out
     plan_file: str = PLAN_FILE  # the name under which the user knows a plan that is under review
+    plan_offset: int = 0  # the blank lines that that file has before the plan
 
     def covers(self, path: str) -> bool:
         """Whether a file is within its `paths`."""

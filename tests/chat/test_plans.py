@@ -152,3 +152,12 @@ def test_a_large_plan_is_reviewed_whole_and_an_outage_is_no_review(world, file):
     world.fake("codex", Turn(fail="limit"))
     assert world.ro("plan", "review", file, "--json").expect(3).json["outcome"] == "incomplete"
     assert not world.ro("plan", "show", "--json").json["reviewed"]
+
+
+def test_findings_name_the_plans_own_file_and_line(world, file):
+    as_sent = FLAW | {"file": "PLAN-UNDER-REVIEW.md"}
+    world.fake("codex", Turn(reply(as_sent)))
+    inside = world.write("docs/plan.md", f"\r\n\r\n{PLAN}")
+    for plan, place in ((file, f"{file}:3"), (inside, "docs/plan.md:5")):
+        shown = world.ro("plan", "review", plan).expect(1).out
+        assert f"  {place}" in shown and "PLAN-UNDER-REVIEW" not in shown
