@@ -19,6 +19,11 @@ class FileSet(NamedTuple):
     name: str  # stored with the user's answer
     patterns: tuple[str, ...]  # globs below the project's root
     includes_parents: bool = False  # their reader looks in the parent folders too
+    folder: str = ""  # the patterns count from this folder of the project
+
+    def below(self, folder: str) -> "FileSet":
+        """The same files in a folder of the project, which are trusted apart from the root's."""
+        return FileSet(f"{self.name} in {folder}", self.patterns, folder=folder) if folder else self
 
 
 # The files that ro itself obeys. Each provider has a set of its own.
@@ -49,8 +54,8 @@ def files_item(root: Path, file_set: FileSet) -> TrustItem | None:
     folders = [root]
     if file_set.includes_parents:
         folders += _foreign_parents(root)
-    found = sorted(_find_files(folders, file_set.patterns))
-    if not found or root == Path.home().resolve():  # there, the files are the user's own
+    found = sorted(_find_files(folders, file_set))
+    if not found or root / file_set.folder == Path.home().resolve():  # those are the user's own
         return None
     import hashlib
 
@@ -80,25 +85,26 @@ def _foreign_parents(root: Path) -> list[Path]:
     return [folder for folder in root.parents if not home.is_relative_to(folder)]
 
 
-def _find_files(folders: list[Path], patterns: tuple[str, ...]) -> Iterator[tuple[Path, Path]]:
+def _find_files(folders: list[Path], file_set: FileSet) -> Iterator[tuple[Path, Path]]:
     """Yield each matching file, with the folder below which it was found."""
     for folder in folders:
-        for pattern in patterns:
-            if os.path.lexists(folder / pattern.split("/")[0]):
-                for path in _glob_through_links(folder, pattern):
+        start = folder / file_set.folder
+        for pattern in file_set.patterns:
+            if os.path.lexists(start / pattern.split("/")[0]):
+                for path in _glob_through_links(folder, start, pattern):
                     yield path, folder
 
 
-def _glob_through_links(root: Path, pattern: str) -> Iterator[Path]:
-    """Yield the matching files, following links below `**` as the providers do.
+def _glob_through_links(root: Path, start: Path, pattern: str) -> Iterator[Path]:
+    """Yield the matches below `start`, following links below `**` as the providers do.
 
     A link that leaves the project is yielded itself, and stands for all that is behind it.
     """
     top, is_deep, name = pattern.partition("/**/")
     if not is_deep:
-        yield from filter(Path.is_file, root.glob(pattern))
+        yield from filter(Path.is_file, start.glob(pattern))
         return
-    queue = [root / top]
+    queue = [start / top]
     seen = set()
     for folder in queue:
         if not folder.is_dir():

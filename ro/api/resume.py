@@ -1,6 +1,7 @@
 """Prepares the run that continues another."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from ro import masking, templates
 from ro.api import runs, tasks
@@ -8,12 +9,31 @@ from ro.config.layers import Config, Flags
 from ro.config.setting_types import Setting
 from ro.config.settings import REVIEW_MAX_CALLS, WORKFLOW_MAX_CALLS
 from ro.errors import RoError
+from ro.review.result import ReviewResult
 from ro.runs import records, typed_secrets
 from ro.runs.caller import Caller
 from ro.runs.lifecycle import NewRun
 from ro.runs.records import RunRecord
 from ro.runs.requests import ApplyPatchRequest, TaskRequest, WorkflowRequest
 from ro.workflows.result import read_workflow_result
+
+
+class TaskAdditions(NamedTuple):
+    """What the command line adds to a task that goes on."""
+
+    images: tuple[str, ...] = ()
+    extra_folders: tuple[str, ...] = ()
+    commit: bool = False
+
+
+NO_ADDITIONS = TaskAdditions()
+
+
+def find_folder(parent: RunRecord) -> Path:
+    """Return the folder whose settings will hold: a task's own, and else the current one."""
+    if isinstance(parent.request, TaskRequest):
+        return parent.project / parent.request.folder
+    return Path.cwd()
 
 
 def find_parent(root: Path, caller: Caller, run_id: str | None, has_follow_up: bool) -> RunRecord:
@@ -42,7 +62,13 @@ def inherited_flags(parent: RunRecord, has_new_verify: bool = False) -> Flags:
 
 
 def prepare(
-    parent: RunRecord, config: Config, words: str = "", piped: str = "", *, background: bool = False
+    parent: RunRecord,
+    config: Config,
+    words: str = "",
+    piped: str = "",
+    *,
+    background: bool = False,
+    added: TaskAdditions = NO_ADDITIONS,
 ) -> NewRun:
     """Return the run that goes on from `parent`.
 
@@ -50,7 +76,15 @@ def prepare(
     it. Any other run takes words only to get back a secret that was typed for it.
     """
     if isinstance(parent.request, TaskRequest):
-        task = parent.request._replace(words=words, piped=piped, unproved_changes=False)
+        task = parent.request._replace(
+            words=words,
+            piped=piped,
+            unproved_changes=False,
+            is_attended=False,
+            images=added.images,
+            extra_folders=added.extra_folders,
+            commit=parent.request.commit or added.commit,
+        )
         if words or piped:
             return tasks.prepare(config, task, parent=parent, background=background)
         _require_unfinished(parent)
@@ -60,6 +94,8 @@ def prepare(
         )
         new_run = tasks.prepare(config, task, parent=parent, background=background)
         return new_run._replace(title=parent.title)
+    if added != NO_ADDITIONS:
+        raise RoError(f"--image, --add-dir and --commit are for a task. {parent.id} is not one.")
     if words and isinstance(parent.request, WorkflowRequest):
         return _steer_workflow(parent, config, words)
     if parent.kind == "undo" or (words and not typed_secrets.had_any(parent)):
@@ -128,3 +164,7 @@ def _require_unfinished(record: RunRecord) -> None:
         raise RoError(
             f"Run {record.id} took all its steps, and would end the same way again.\n{advice}"
         )
+    review = record.details_as(ReviewResult) if record.kind == "review" else None
+    follow_up = review.follow_up if review else None
+    if follow_up and follow_up.fix and follow_up.finished:
+        raise RoError(f"Run {record.id} took all its steps. `ro review --fix` starts from here.")

@@ -8,7 +8,7 @@ from ro.config import config_file
 from ro.config.layers import Config
 from ro.config.setting_types import Setting
 from ro.errors import RoError
-from ro.providers import registry, routes
+from ro.providers import registry, routes, working_folder
 from ro.runs.caller import Caller
 
 
@@ -33,7 +33,8 @@ def change_setting(
 
 def trust_items(config: Config, with_test_command: bool = True) -> list[trust.TrustItem]:
     """Return all in the project that applies only with trust."""
-    file_sets = [*registry.trust_file_sets(), *trust.OWN_FILE_SETS]
+    folder = working_folder.find(config.root)
+    file_sets = [*registry.trust_file_sets(folder), *trust.OWN_FILE_SETS]
     found = [trust.files_item(config.root, file_set) for file_set in file_sets]
     if with_test_command:
         found.append(project.make_test_trust_item(config.root))

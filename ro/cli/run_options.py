@@ -57,6 +57,17 @@ WaitForReset = Annotated[
     bool | None,
     Option("--wait-for-reset", help="With all providers out, wait up to `usage.max_wait` (6h)."),
 ]
+Images = Annotated[
+    list[str] | None,
+    Option("--image", metavar="FILE", help="Attach an image, as @shot.png in the task does."),
+]
+ExtraFolders = Annotated[
+    list[str] | None,
+    Option("--add-dir", metavar="DIR", help="Open another folder too. Undo does not cover it."),
+]
+Commit = Annotated[
+    bool, Option("--commit", help="Commit the run's own change once its checks pass.")
+]
 Background = Annotated[bool, Option("--background", help="Detach, and print the run's id.")]
 Wait = Annotated[bool, Option("--wait", help="Follow the run until it ends.")]
 RunId = Annotated[
@@ -94,6 +105,17 @@ class WorkOptions(NamedTuple):
             MAX_COST: self.max_cost,
             WAIT_FOR_RESET: self.wait_for_reset,
         }
+
+
+class TurnOptions(NamedTuple):
+    """What a new task and a follow-up take alike."""
+
+    image: Images = None
+    add_dir: ExtraFolders = None
+    commit: Commit = False
+
+
+NO_TURN_OPTIONS = TurnOptions()
 
 
 class LaunchOptions(NamedTuple):

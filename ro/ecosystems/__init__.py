@@ -32,7 +32,6 @@ def _gather(field: Callable[[Ecosystem], Iterable[T]]) -> tuple[T, ...]:
 
 
 MANIFESTS = _gather(lambda each: each.manifests)
-BACKEND_MANIFESTS = _gather(lambda each: each.manifests if each.implies_backend else ())
 PACKAGE_FOLDERS = _gather(lambda each: each.package_folders)
 RUNNER_FILES = _gather(lambda each: each.runner_files)
 RUNNER_STAND_INS = _gather(lambda each: each.runner_stand_ins)

@@ -36,7 +36,7 @@ class Workspace(NamedTuple):
     project: Path
     caches: Path  # outlasts the run; agents have one and test runs another
     output: Path | None = None  # for this copy's own build output; None in the project itself
-    has_network: bool = False
+    has_network: bool = False  # then an agent may install with any tool, in a new project too
 
 
 class SuiteRun(NamedTuple):
@@ -72,8 +72,6 @@ class Ecosystem(NamedTuple):
     name: str
     # The files that mark a project's root and declare its dependencies.
     manifests: tuple[str, ...] = ()
-    # Whether a project with one of them is taken for a backend.
-    implies_backend: bool = True
     # Returns the test command that the files at a project's root suggest, or "".
     detect_test_command: Callable[[Path], str] = lambda root: ""
 

@@ -21,7 +21,7 @@ CLOSED = "A deny rule in that CLI's own settings closes this path."
 NEEDS_NETWORK = "--access network adds the network."
 NEEDS_FULL = (
     "The sandbox keeps what is outside the project read-only, and .git and the hosts' settings "
-    "too. --access full lifts it."
+    "too. --add-dir opens another folder, and --access full lifts it."
 )
 NOT_PERMITTED = (
     "ro cannot tell which of the sandbox's limits this was, if any. "
@@ -135,7 +135,7 @@ def _find_closed_path_line(
 
 def _path_in_project(call: Call, written: str) -> Path:
     """The absolute form of a path in a command, moved from the project's copy to the project."""
-    path = Path(os.path.normpath(call.cwd / written))
+    path = Path(os.path.normpath(call.start_folder / written))
     if path.is_relative_to(call.cwd):
         return call.root / path.relative_to(call.cwd)
     return path

@@ -1,14 +1,22 @@
 """A project's instruction files, for when a CLI is told to load nothing of the project's."""
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from ro import files, masking, templates
+from ro.providers import working_folder
 
 AGENTS_FILES = ("AGENTS.override.md", "AGENTS.md")  # the names that many CLIs share
 MAX_BYTES = 128 * 2**10
 IMPORT = r"(?<!\S)@([\w./-]{0,200}\w)"
+
+
+def list_down_to(folder: str, names: Collection[str]) -> list[str]:
+    """The paths of files with these names, in each folder from the root down to this one."""
+    levels = working_folder.list_levels(folder)
+    return [os.path.join(level, name) for level in levels for name in names]
 
 
 def find_escaping(root: Path, names: Iterable[str]) -> list[str]:

@@ -8,14 +8,14 @@ from pathlib import Path
 
 @contextlib.contextmanager
 def remove_afterwards(
-    root: Path, folders: Sequence[str], files: Sequence[str] = ()
+    roots: Sequence[Path], folders: Sequence[str], files: Sequence[str] = ()
 ) -> Iterator[None]:
-    """After the block, remove those of these paths that are new and empty.
+    """After the block, remove those of these paths that are new and empty, in each root.
 
     List the deepest folders first.
     """
-    absent_files = [root / name for name in files if not os.path.lexists(root / name)]
-    absent_folders = [root / name for name in folders if not os.path.lexists(root / name)]
+    absent_files = _list_absent(roots, files)
+    absent_folders = _list_absent(roots, folders)
     try:
         yield
     finally:
@@ -26,3 +26,7 @@ def remove_afterwards(
         for folder in absent_folders:
             with contextlib.suppress(OSError):
                 folder.rmdir()
+
+
+def _list_absent(roots: Sequence[Path], names: Sequence[str]) -> list[Path]:
+    return [root / name for root in roots for name in names if not os.path.lexists(root / name)]

@@ -66,6 +66,11 @@ class Call(NamedTuple):
         """Where the CLI is started."""
         return self.cwd / self.folder
 
+    @property
+    def other_folders(self) -> tuple[Path, ...]:
+        """What is open to the agent as the start folder is: the rest of `cwd`, and the user's."""
+        return (self.cwd, *self.extra_folders) if self.folder else self.extra_folders
+
 
 class LaunchCommand(NamedTuple):
     """How to start a CLI for one call."""

@@ -11,7 +11,7 @@ from typing import Protocol
 from ro import paths, trust
 from ro.errors import RoError
 from ro.process import child
-from ro.providers import instructions, project_config, specs
+from ro.providers import instructions, project_config, specs, working_folder
 from ro.providers.project_config import ProjectConfig
 from ro.providers.protocol import CommandSandbox, Refused, SandboxNeeds
 
@@ -81,15 +81,18 @@ def load_project_configs(names: Iterable[str] = specs.NAMES) -> list[ProjectConf
     return [load_config() for load_config in loaders if load_config]
 
 
-def trust_file_sets() -> list[trust.FileSet]:
-    """Every provider's files that need trust, by name."""
-    return sorted(spec.trust_files for spec in specs.SPECS if spec.trust_files)
+def trust_file_sets(folder: str = "") -> list[trust.FileSet]:
+    """Every provider's files that need trust, by name, from the root down to this folder."""
+    file_sets = sorted(spec.trust_files for spec in specs.SPECS if spec.trust_files)
+    levels = working_folder.list_levels(folder)
+    return [file_set.below(level) for level in levels for file_set in file_sets]
 
 
 def find_escaping_instructions(root: Path) -> list[str]:
     """The instruction files that are links out of the project, which providers would follow."""
     names = dict.fromkeys(name for spec in specs.SPECS for name in spec.instruction_files)
-    return instructions.find_escaping(root, names)
+    in_reach = instructions.list_down_to(working_folder.find(root), names)
+    return instructions.find_escaping(root, in_reach)
 
 
 def all_agents_have_sandbox() -> bool:

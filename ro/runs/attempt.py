@@ -172,14 +172,16 @@ def _report(run: Run, name: str, call: Call, event: Event, number: int) -> None:
         case Started(session):
             recording.note_session(number, session)
         case Activity(text, files):
-            text = text.replace(own_folder, "")
             if text.startswith("$ "):
-                run.note_command(text)
-            if text.strip():
-                run.say(f"{name}: {text}")
+                command = text.replace(f"{call.start_folder}{os.sep}", "")
+                run.note_command(command)
+                run.say(f"{name}: {command}", is_command=True)
+            elif text.strip():
+                run.say(f"{name}: {text.replace(own_folder, '')}")
             if files:
-                run.record_edits(call.cwd / path for path in files)
-                edited = ", ".join(path.removeprefix(own_folder) for path in files)
+                paths = [os.path.normpath(call.start_folder / path) for path in files]
+                run.record_edits(paths)
+                edited = ", ".join(path.removeprefix(own_folder) for path in paths)
                 run.say(f"{name}: edit {edited}")
         case Retry(message=message):
             run.say(f"{name}: retrying: {message}")

@@ -29,6 +29,7 @@ from ro.snapshots.capture import Snapshot
 T = TypeVar("T")
 
 MAX_LINE = 400
+MAX_MASKED = 40 * MAX_LINE  # a secret that was cut would not be recognised
 # A signal that another thread receives is handled only when the main one wakes.
 WAKE_SECONDS = 0.1
 # Out of the way of the start-up, and before any model can have answered.
@@ -126,9 +127,13 @@ class Run:
         finally:
             self._free_slot()
 
-    def say(self, text: str) -> None:
-        """Log one line of progress, for whoever watches now or later."""
-        line = " ".join(recording.mask_for_store(text[: 4 * MAX_LINE]).split())
+    def say(self, text: str, is_command: bool = False) -> None:
+        """Log one line of progress, for whoever watches now or later.
+
+        A command keeps its spaces, and its line breaks get a sign.
+        """
+        masked = recording.mask_for_store(text[:MAX_MASKED])
+        line = " ↵ ".join(masked.strip().splitlines()) if is_command else " ".join(masked.split())
         if len(line) > MAX_LINE:
             line = f"{line[: MAX_LINE - 3]}..."
         if self.current_step:

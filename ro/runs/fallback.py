@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ro import hosts, templates
-from ro.config.settings import ACCESS, EFFORT, MODEL, WAIT_FOR_RESET
+from ro.config.settings import ACCESS, ARGUMENTS, EFFORT, MODEL, WAIT_FOR_RESET
 from ro.errors import UNAVAILABLE, USAGE, RoError
 from ro.process import cancellation, clock
 from ro.providers import registry, routes, specs
@@ -73,6 +73,11 @@ def call_with_fallback(
             if failure.out_of_time or not _waits_for_reset(run) or not wait.wait(failure.replies):
                 raise
             continuation = _find_unfinished(call, failure.replies) or continuation
+
+
+def continue_with(call: Call, words: str) -> Call:
+    """Return the call that only adds these words to a conversation which has had `call`."""
+    return call._replace(preamble=str, prompt=words, closing="", images=())
 
 
 def _try_each(
@@ -154,7 +159,7 @@ def _find_unfinished(call: Call, failures: list[Reply]) -> Continuation | None:
     if not worked or call.schema:
         return None
     words = templates.render("prompts/carry_on.md")
-    return Continuation(worked[-1], call._replace(preamble=str, prompt=words, closing=""))
+    return Continuation(worked[-1], continue_with(call, words))
 
 
 def _locate_all(run: Run, providers: Sequence[str]) -> dict[str, Path]:
@@ -190,6 +195,10 @@ def _call_provider(run: Run, name: str, binary: Path, call: Call, has_successor:
         max_cost=cost_limit.find_allowance(run),
         env={**run.caller.child_environment(), **run.processes.new_child_mark(), **call.env},
     )
+    if run.is_work and not call.isolated:  # so that they cannot loosen a review
+        call = call._replace(arguments=run.config[ARGUMENTS[name]])
+    if call.folder and not _is_real_folder(call.start_folder):
+        call = call._replace(folder="")
     run.before_call()
     cancellation.check()
     number = recording.start_attempt(run.number, run.current_step, name)
@@ -205,6 +214,11 @@ def _call_provider(run: Run, name: str, binary: Path, call: Call, has_successor:
         until = cooldowns.update(reply, call.model)
         reply = reply._replace(resets_at=until, is_reset_guessed=until != reply.resets_at)
     return reply
+
+
+def _is_real_folder(path: Path) -> bool:
+    """Whether no agent has removed a folder, or made it a link that would lead the next one out."""
+    return path.is_dir() and path.resolve() == path
 
 
 def _read_spent(provider: str, session: str | None) -> Usage | None:
@@ -238,7 +252,8 @@ def _explain(reply: Reply) -> str:
         return message
     if reply.outcome is Outcome.LOGIN and "credentials" in message:
         return f"{message} Log in to that cloud with its own tools."
-    if reply.outcome is Outcome.USAGE and "managed settings" in message:
+    names_its_cause = "managed settings" in message or message.startswith("`arguments.")
+    if reply.outcome is Outcome.USAGE and names_its_cause:
         return message
     spec = specs.BY_NAME[reply.provider]
     advice = {

@@ -1,6 +1,7 @@
 """Calls an agent with a follow-up: in its own conversation, or with the earlier turns retold."""
 
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from ro import masking, templates
@@ -11,7 +12,7 @@ from ro.runs.context import Run
 from ro.runs.fallback import Continuation
 from ro.runs.records import AttemptRecord, RunRecord
 from ro.runs.requests import TaskRequest
-from ro.tasks import prompt
+from ro.tasks import attachments, prompt
 from ro.tasks.prompt import PromptPart
 from ro.tasks.result import TaskResult
 
@@ -41,8 +42,12 @@ def call_with_follow_up(
     providers: list[str],
     call: Call,
     parts: Callable[[], list[PromptPart]],
+    cleanup: ExitStack,
 ) -> tuple[Call, Reply]:
-    """Return the call that would tell any provider the whole story, and the reply."""
+    """Return the call that would tell any provider the whole story, and the reply.
+
+    That call's images last until `cleanup` closes.
+    """
     assert task.follows
     turns = records.with_ancestors(task.follows)
     conversation = _find_conversation(turns)
@@ -70,6 +75,12 @@ def call_with_follow_up(
         whole = call._replace(preamble=refuse)
     else:
         whole = call._replace(prompt=paragraphs(story, call.prompt))
+    unheard = _list_images(conversation.unheard, task)
+    heard = [path for path in _list_images(turns, task) if path not in unheard]
+    unheard_images = cleanup.enter_context(attachments.keep_images(run, unheard))
+    heard_images = cleanup.enter_context(attachments.keep_images(run, heard))
+    short = short._replace(images=unheard_images + call.images)
+    whole = whole._replace(images=heard_images + short.images)
     continuation = Continuation(conversation.last_reply, short)
     return whole, fallback.call_with_fallback(run, providers, whole, changed_files, continuation)
 
@@ -102,6 +113,12 @@ def _find_conversation(turns: list[RunRecord]) -> _Conversation:
             seen_parts.update(result.prompt_parts)
     unheard = [turn for turn in turns if turn.number > heard[-1].number]
     return _Conversation(reply, seen_parts, unheard)
+
+
+def _list_images(turns: list[RunRecord], task: TaskRequest) -> list[str]:
+    """Return the images of these turns, but for those that the task attaches again."""
+    found = dict.fromkeys(path for turn in turns for path in task_of(turn).images)
+    return [path for path in found if path not in task.images]
 
 
 def _did_some_work(attempt: AttemptRecord) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ro.codec import Omittable
+from ro.committing.result import CommitResult
 from ro.testing.changed_tests import ChangedTest
 
 
@@ -26,3 +27,5 @@ class TaskResult(NamedTuple):
     denials: Omittable[Sequence[str]] = None
     denial_advice: Omittable[Sequence[str]] = None
     first_files: Omittable[Sequence[str]] = None  # the instruction and memory files that ro made
+    commit: Omittable[CommitResult] = None
+    extra_folders: Omittable[Sequence[str]] = None  # where it could write, out of undo's reach

@@ -1,18 +1,27 @@
 """Does a run of the kind `task`: one call to an agent, then the check of its work."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
 
 from ro import ecosystems, project, trust
 from ro.config.layers import Config
 from ro.config.settings import MEMORY_MODE, VERIFY
 from ro.errors import FAILED, OK, RoError
 from ro.memory import scaffold
-from ro.plugins import storage
+from ro.providers import working_folder
 from ro.providers.protocol import Call, Outcome, Reply
 from ro.runs import cost_limit, fallback, provider_choice
 from ro.runs.context import Run, RunResult
 from ro.runs.requests import TaskRequest
-from ro.tasks import conversation, prompt, verification, written_placeholders
+from ro.tasks import (
+    attachments,
+    built_plan,
+    conversation,
+    prompt,
+    verification,
+    written_placeholders,
+)
 from ro.tasks.prompt import PromptPart
 from ro.tasks.result import TaskResult
 from ro.testing import caches
@@ -20,16 +29,24 @@ from ro.testing import caches
 
 def execute(run: Run, task: TaskRequest) -> RunResult:
     """Do the task, and give a project its first instruction and memory files after it."""
+    built_plan.record_start(run.root, task)
     _keep_shares(run, task)
     wants_first_files = scaffold.should_create_files(run.config)
-    work = _TaskWork(run, task)
+    cleanup = ExitStack()
+    work = _TaskWork(run, task, cleanup)
     try:
-        result = work.call_and_verify()
+        with cleanup, working_folder.using(run.root / task.folder):
+            result = work.call_and_verify()
     except fallback.NoAnswer as failure:
         exit_code = FAILED if failure.out_of_time else failure.exit_code
         result = RunResult(exit_code=exit_code, error=str(failure))
     except cost_limit.CostLimitReached as reached:
         result = RunResult(exit_code=FAILED, error=str(reached))
+    if task.commit:
+        from ro.committing import commit
+
+        result, made = commit.commit_work(run, result)
+        work.details = work.details._replace(commit=made)
     created = _create_first_files(run) if wants_first_files else []
     return result._replace(details=work.details._replace(first_files=created or None))
 
@@ -53,8 +70,9 @@ def trusted_commands(config: Config, verify: str) -> tuple[str, ...]:
 class _TaskWork:
     """The calls and checks of one task. `details` is filled as they go, and kept on failure."""
 
-    def __init__(self, run: Run, task: TaskRequest) -> None:
+    def __init__(self, run: Run, task: TaskRequest, cleanup: ExitStack) -> None:
         self._run = run
+        self._cleanup = cleanup
         self._task = task
         self._providers = provider_choice.allowed_agents(run.config)
         self._verify = verify_command(run.config, task.mode)
@@ -65,6 +83,9 @@ class _TaskWork:
     def call_and_verify(self) -> RunResult:
         """Get the agent's answer, and judge its work. Raise NoAnswer if no provider answers."""
         run = self._run
+        if self._task.extra_folders and self.details.access != "read":
+            self.details = self.details._replace(extra_folders=self._task.extra_folders)
+            run.say(f"`ro undo` does not cover {', '.join(self._task.extra_folders)}.")
         call, first = self._call_agent()
         last = first
         error = None
@@ -99,15 +120,18 @@ class _TaskWork:
             prompt.closing(task),
             preamble=lambda: prompt.join_parts(self._prompt_parts()),
             access=self.details.access,
-            readable=(storage.user_store().folder, storage.project_store(run.root).folder),
+            readable=prompt.readable_folders(run.root),
             commands=trusted_commands(run.config, self._verify),
             own_memory=run.config[MEMORY_MODE] == "auto",
+            folder=task.folder,
+            images=self._cleanup.enter_context(attachments.keep_images(run, task.images)),
+            extra_folders=tuple(map(Path, task.extra_folders)),
         )
         if self.details.access in ("write", "network"):
             call = caches.add_to_call(call, caches.open_workspace(run.config, caches.AGENTS))
         if task.follows:
             return conversation.call_with_follow_up(
-                run, task, self._providers, call, self._prompt_parts
+                run, task, self._providers, call, self._prompt_parts, self._cleanup
             )
         in_chat = None
         if task.session:
@@ -141,7 +165,7 @@ class _TaskWork:
         """Whether to verify. A failing check would turn a mere question into an edit."""
         if prompt.always_verifies(self._run.config, self._task.mode):
             return True
-        return self._task.unproved_changes or self._run.has_written()
+        return self._task.commit or self._task.unproved_changes or self._run.has_written()
 
 
 def _keep_shares(run: Run, task: TaskRequest) -> None:

@@ -1,10 +1,11 @@
 """Runs a task's --verify command, and asks the agent for repairs while it fails."""
 
+import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ro import templates
-from ro.config.settings import RETRIES
+from ro.config.settings import RETRIES, VERIFY
 from ro.errors import FAILED, UNAVAILABLE, RoError
 from ro.process import child
 from ro.providers.protocol import Call, Reply, paragraphs
@@ -44,19 +45,24 @@ def verify(
     """Check the work that `reply` reports, and have it repaired within the `retries` setting."""
     replies = [reply]
     checks: list[GuardedCheck] = []
+    script = _build_script(run, task, command)
 
     def check(repairs: int) -> GuardedCheck:
         step = f"verify {repairs + 1}"
         recording.start_step(run.number, step)
         has_passed = False
+        created: list[str] = []  # --commit leaves out what the check leaves behind
         try:
-            checks.append(GuardedCheck(_run_command(run, command)))
+            before = capture.take_snapshot(run.root).tree if task.commit else None
+            checks.append(GuardedCheck(_run_command(run, command, script)))
+            if before:
+                created = _list_created(run, before)
             if checks[-1].result.passed:
-                changed = _judge_changed_tests(run, task, command, replies[-1].provider)
+                changed = _judge_changed_tests(run, task, script, replies[-1].provider)
                 checks[-1] = checks[-1]._replace(changed_tests=changed)
             has_passed = not _has_failed(checks[-1])
         finally:
-            recording.end_step(run.number, step, "succeeded" if has_passed else "failed")
+            recording.end_step(run.number, step, "succeeded" if has_passed else "failed", created)
         run.say("verify: passed" if has_passed else "verify: failed")
         return checks[-1]
 
@@ -88,12 +94,24 @@ def whole_answer(first: Reply, last: Reply) -> str:
     return paragraphs(first.answer, "**After the check failed:**", last.answer)
 
 
-def _run_command(run: Run, command: str) -> VerifyResult:
-    run.say(f"verify: $ {command}")
+def _build_script(run: Run, task: TaskRequest, command: str) -> str:
+    """Return the check for a shell at the root. A typed one runs where the task was typed."""
+    if not (task.folder and run.config.has_flag(VERIFY)):
+        return command
+    return f"cd {shlex.quote(f'./{task.folder}')} || exit; {command}"
+
+
+def _run_command(run: Run, command: str, script: str) -> VerifyResult:
+    run.say(f"verify: $ {command}", is_command=True)
     environment = run.caller.child_environment()
-    finished = child.run(["/bin/sh", "-c", command], run.root, run.seconds_left, environment)
+    finished = child.run(["/bin/sh", "-c", script], run.root, run.seconds_left, environment)
     output = recording.mask_for_store(finished.output)[-MAX_OUTPUT:]
     return VerifyResult(command, finished.code == 0, finished.code, output)
+
+
+def _list_created(run: Run, before: str) -> list[str]:
+    changes = capture.list_changes(run.root, before, capture.take_snapshot(run.root).tree)
+    return [change.path for change in changes if change.status == "added"]
 
 
 def _judge_changed_tests(
@@ -120,8 +138,7 @@ def _ask_for_repair(
 ) -> Reply:
     words = templates.render("prompts/repair.md", check=failed.result, refused=failed.refused)
     whole = call._replace(prompt=paragraphs(call.prompt, words))
-    short = call._replace(preamble=str, prompt=words, closing="")
-    continuation = Continuation(last, short)
+    continuation = Continuation(last, fallback.continue_with(call, words))
     return fallback.call_with_fallback(run, providers, whole, run.changed_files, continuation)
 
 

@@ -59,7 +59,8 @@ def _run_originals(
 ) -> tuple[list[ChangedTest], set[str]]:
     """Return the changed tests, and those that fail in a copy though they pass in the project.
 
-    The check itself has no sandbox, so these runs need none either.
+    The check has run the agent's code with no sandbox already. So neither these runs have one,
+    nor the user's `setup` before them, which may need the network as the check does.
     """
     untestable: set[str] = set()
     with ExitStack() as cleanup:

@@ -36,6 +36,9 @@ def build_variables(workspace: Workspace) -> dict[str, str]:
 def add_to_call(call: Call, workspace: Workspace) -> Call:
     """Let an agent's commands use a workspace's caches, if any of the tools has one."""
     variables = build_variables(workspace)
+    if call.folder:  # a package of a monorepo has its own manifest
+        package = workspace._replace(folder=call.start_folder, project=call.root / call.folder)
+        variables |= build_variables(package)
     if not variables:
         return call
     return call._replace(env={**call.env, **variables}, writable=(workspace.caches,))

@@ -38,7 +38,7 @@ OPTIONS = {
         ("--json", "--skip-git-repo-check", "--ignore-rules", "--ephemeral"), False
     )
     | dict.fromkeys(
-        ("-C", "-c", "-m", "-p", "-s", "--add-dir", "--disable", "--output-schema"), True
+        ("-C", "-c", "-m", "-p", "-s", "--add-dir", "--image", "--disable", "--output-schema"), True
     ),
     "claude": dict.fromkeys(("-p", "--verbose", "--safe-mode", "--strict-mcp-config"), False)
     | dict.fromkeys(

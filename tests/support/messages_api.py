@@ -55,6 +55,7 @@ class ToolCall:
     unoffered: bool = (
         False  # on purpose, to show that the CLI refuses it; otherwise that fails the test
     )
+    remark: str = ""  # said before the call
 
 
 @dataclass(frozen=True)
@@ -170,9 +171,15 @@ def _events(model: str, reply: Text | ToolCall) -> Iterator[Json]:
         opening = {**block, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(reply.input)}
     yield {"type": "message_start", "message": _message(model, [], None)}
-    yield {"type": "content_block_start", "index": 0, "content_block": opening}
-    yield {"type": "content_block_delta", "index": 0, "delta": delta}
-    yield {"type": "content_block_stop", "index": 0}
+    parts = [(opening, delta)]
+    if isinstance(reply, ToolCall) and reply.remark:
+        parts.insert(
+            0, ({"type": "text", "text": ""}, {"type": "text_delta", "text": reply.remark})
+        )
+    for index, (start, change) in enumerate(parts):
+        yield {"type": "content_block_start", "index": index, "content_block": start}
+        yield {"type": "content_block_delta", "index": index, "delta": change}
+        yield {"type": "content_block_stop", "index": index}
     yield {
         "type": "message_delta",
         "delta": {"stop_reason": stop_reason, "stop_sequence": None},

@@ -19,7 +19,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Literal
 
@@ -52,6 +52,7 @@ class Shell:
     command: str
     wait_ms: int = 10_000
     form: Form = "script"
+    remark: str = ""  # said before the command
 
 
 @dataclass(frozen=True)
@@ -223,6 +224,8 @@ def _items(reply: Reply) -> Sequence[Json]:
     match reply:
         case Text(text) | Cut(str(text)):
             return [message(text)]
+        case Shell(remark=remark) if remark:
+            return [message(remark), *_items(replace(reply, remark=""))]
         case Shell(command, wait_ms, form):
             arguments = {"cmd": command, "yield_time_ms": wait_ms}
             if form == "direct":

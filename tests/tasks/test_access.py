@@ -1,12 +1,14 @@
 """What a task may do, and what a cloned repository may not, with the real CLIs."""
 
 import json
+import os
 from dataclasses import replace
 
 import pytest
 
 from tests.support import messages_api as claude
 from tests.support import responses_api as codex
+from tests.tasks.agents import try_writing
 
 PERMISSIVE = {"permissions": {"allow": ["Bash", "Write", "Edit"], "defaultMode": "acceptEdits"}}
 
@@ -312,3 +314,39 @@ def test_claude_settings_above_a_part_of_a_download_need_trust(world):
     assert "../.mcp.json" in world.ro("trust", cwd=app).expect().out
     world.ro("auto", "task", cwd=app).expect()
     assert (world.base / "mcp").exists()
+
+
+@pytest.mark.slow
+def test_analyze_on_claude_runs_commands_that_only_read(world):
+    world.commit({"a": "x"}, "THE-SUBJECT")
+    side = world.base / "side"
+    world.git("worktree", "add", "--quiet", side)
+    opened = [world.write(world.home / name / "old", "").parent for name in ("one", "two", "three")]
+    settings = {
+        "permissions": {"allow": ["Bash", "Edit(~/one/**)"], "additionalDirectories": ["~/two"]},
+        "sandbox": {"filesystem": {"allowWrite": ["~/three", str(side)]}},
+    }
+    world.write(world.home / ".claude/settings.json", json.dumps(settings))
+    targets = [folder / "new" for folder in (side, world.project / ".git", *opened)]
+    escape = claude.ToolCall("Bash", {"command": "touch new", "dangerouslyDisableSandbox": True})
+    api = world.claude(bash(f"git log; {try_writing(*targets)}"), escape, claude.Text("done"))
+    done = world.ro("analyze", "look", cwd=side).expect()
+    assert "THE-SUBJECT" in str(api.requests[1].body["messages"][-1])
+    assert not any(map(os.path.exists, targets)) and "Read-only file system" in done.err
+    assert sorted(os.listdir(side)) == [".git", "a"]
+
+
+@pytest.mark.slow
+def test_analyze_on_claude_has_no_shell_if_a_command_could_leave_the_sandbox(world):
+    settings = {"sandbox": {"excludedCommands": ["touch *"]}}
+    world.write(world.home / ".claude/settings.json", json.dumps(settings))
+    world.claude(replace(bash("touch a"), unoffered=True), claude.Text("done"))
+    assert "no shell" in world.ro("analyze", "look").expect().err
+    assert not (world.project / "a").exists()
+
+
+@pytest.mark.slow
+def test_analyze_on_claude_still_answers_if_the_sandbox_cannot_start(world):
+    world.program("bwrap", "echo 'bwrap: No permissions to create new namespace' >&2; exit 1")
+    world.claude(bash("git log"), claude.Text("from the files"))
+    assert world.ro("analyze", "look").expect().out == "from the files\n"

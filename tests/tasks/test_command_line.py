@@ -59,7 +59,7 @@ def test_each_mode_carries_its_roles(world, mode, roles, access):
     [
         ({"package.json": '\ufeff{"devDependencies": {"vite": "1"}}'}, "frontend"),
         ({"package.json": '{"dependencies": {"express": "1"}}'}, "backend"),
-        ({"go.mod": "", "docs/a.md": ""}, "backend"),
+        ({"go.mod": "", "docs/a.md": ""}, "general"),
         ({"one.md": "", "two.md": "", "cover.png": ""}, "writing"),
         ({"README.md": "", "main.c": ""}, "general"),
     ],

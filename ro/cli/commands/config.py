@@ -1,5 +1,6 @@
 """`ro config`."""
 
+import shlex
 from typing import Annotated
 
 import typer
@@ -55,6 +56,8 @@ def unset(key: Key, in_project: InProject = False, json: Json = False) -> None:
 
 def format_value(value: object) -> str:
     """Return a value as one would write it in the file."""
+    if isinstance(value, tuple) and value and str(value[0]).startswith("-"):
+        return shlex.join(value)  # a CLI's arguments
     if isinstance(value, tuple):
         return ",".join(map(str, value)) or "-"
     if value is None:

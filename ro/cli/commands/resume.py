@@ -8,9 +8,16 @@ from ro import project
 from ro.api import resume
 from ro.cli import piped, run_ids, run_options
 from ro.cli.launch import Launch
-from ro.cli.run_options import LaunchOptions, ModelOptions, WorkOptions
+from ro.cli.run_options import (
+    NO_TURN_OPTIONS,
+    LaunchOptions,
+    ModelOptions,
+    TurnOptions,
+    WorkOptions,
+)
 from ro.config.settings import WORKER_TIMEOUT
 from ro.errors import RoError
+from ro.providers import working_folder
 from ro.runs.caller import Caller
 
 Words = Annotated[
@@ -38,6 +45,7 @@ def command(
     limits: FlowLimits,
     launch: LaunchOptions,
     words: Words = None,
+    turn: TurnOptions = NO_TURN_OPTIONS,
 ) -> Launch:
     """Continue a run, with the access, model and effort that it had.
 
@@ -63,11 +71,15 @@ def command(
     settings[WORKER_TIMEOUT] = limits.worker_timeout
     inherited = resume.inherited_flags(parent, has_new_verify=work.verify is not None)
     config = run_options.configure(models, settings, parent.project, inherited)
-    config = run_options.ask_for_trust(config)
+    with working_folder.using(resume.find_folder(parent)):
+        config = run_options.ask_for_trust(config)
 
     if parent.kind == "task":
         given = piped.read_with_words(words)
     else:
         given = piped.GivenText(" ".join(words), "")
-    new_run = resume.prepare(parent, config, given.typed, given.piped, background=launch.background)
+    added = resume.TaskAdditions(tuple(turn.image or ()), tuple(turn.add_dir or ()), turn.commit)
+    new_run = resume.prepare(
+        parent, config, given.typed, given.piped, background=launch.background, added=added
+    )
     return Launch(new_run, caller, launch)

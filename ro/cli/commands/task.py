@@ -8,10 +8,10 @@ from typer import Argument, Context, Option
 
 from ro import codec
 from ro.api import tasks
-from ro.cli import output, piped, root_group, run_options
+from ro.cli import output, piped, run_options
 from ro.cli.launch import Launch
 from ro.cli.options import DryRun
-from ro.cli.run_options import LaunchOptions, ModelOptions, WorkOptions
+from ro.cli.run_options import LaunchOptions, ModelOptions, TurnOptions, WorkOptions
 from ro.config.layers import Config
 from ro.config.settings import MEMORY_MODE
 from ro.errors import OK, RoError
@@ -22,7 +22,8 @@ Words = Annotated[
     list[str] | None, Argument(metavar="[TASK]", help="What to do; `-` waits for piped input.")
 ]
 Plugins = Annotated[
-    list[str] | None, Option("--plugin", metavar="A,B", help="Always load these plugins.")
+    list[str] | None,
+    Option("--plugin", metavar="A,B", help="Always load these plugins, or `none`."),
 ]
 Contexts = Annotated[
     list[str] | None, Option("--context", metavar="PATH", help="Read another project's memory.")
@@ -38,7 +39,6 @@ MemoryMode = Annotated[
 EditTests = Annotated[
     bool, Option("--edit-tests", help="Accept changes to existing tests without a ruling.")
 ]
-Commit = Annotated[bool, Option("--commit", help="Commit the task's change once its check passes.")]
 Plan = Annotated[
     str | None, Option("--plan", metavar="ID", help="Build this approved plan, or `current`.")
 ]
@@ -52,7 +52,6 @@ class NewTaskOptions(NamedTuple):
     share: Shares = None
     memory_mode: MemoryMode = None
     edit_tests: EditTests = False
-    commit: Commit = False
     plan: Plan = None
     dry_run: DryRun = False
 
@@ -60,6 +59,7 @@ class NewTaskOptions(NamedTuple):
 class TaskOptions(NamedTuple):
     models: ModelOptions
     work: WorkOptions
+    turn: TurnOptions
     new: NewTaskOptions
     launch: LaunchOptions
     words: Words = None
@@ -75,8 +75,8 @@ def auto(invocation: Context, options: TaskOptions) -> Launch | int:
         return start_task("auto", options)
     from ro.cli import repl
 
-    config = run_options.ask_for_trust(_configure(options))
-    return repl.run(root_group.of_context(invocation), config, _empty_task("auto", options.new))
+    run_options.ask_for_trust(_configure(options))
+    return repl.start(invocation)
 
 
 def build(options: TaskOptions) -> Launch | int:
@@ -115,8 +115,8 @@ def start_task(mode: str, options: TaskOptions) -> Launch | int:
     """Return the launch of a task in this mode, or print its dry run."""
     config = _configure(options)
     given = piped.read_with_words(options.words or [])
-    task = _empty_task(mode, options.new)._replace(words=given.typed, piped=given.piped)
-    if not (task.words or task.piped):
+    task = _empty_task(mode, options)._replace(words=given.typed, piped=given.piped)
+    if not (task.words or task.piped or task.plan):
         raise RoError('There is no task. Give one, as in: ro "fix the failing test"')
     if options.new.dry_run:
         _show_preview(config, task, options.launch.json)
@@ -131,18 +131,20 @@ def _configure(options: TaskOptions) -> Config:
     return run_options.configure(options.models, settings)
 
 
-def _empty_task(mode: str, options: NewTaskOptions) -> TaskRequest:
+def _empty_task(mode: str, options: TaskOptions) -> TaskRequest:
     """Return a task with these options and no words yet."""
-    plugins = ",".join(options.plugin or ()).split(",")
+    plugins = ",".join(options.new.plugin or ()).split(",")
     return TaskRequest(
         words="",
         mode=mode,
         plugins=[name for name in plugins if name.strip()],
-        contexts=[_absolute(path) for path in options.context or ()],
-        shares=[_absolute(path) for path in options.share or ()],
-        edit_tests=options.edit_tests,
-        commit=options.commit,
-        plan=options.plan,
+        contexts=[_absolute(path) for path in options.new.context or ()],
+        shares=[_absolute(path) for path in options.new.share or ()],
+        edit_tests=options.new.edit_tests,
+        images=options.turn.image or (),
+        extra_folders=options.turn.add_dir or (),
+        commit=options.turn.commit,
+        plan=options.new.plan,
     )
 
 

@@ -56,7 +56,8 @@ def _plan_install(workspace: Workspace, changed: Sequence[str]) -> str:
 
 
 def _cache_variables(workspace: Workspace) -> dict[str, str]:
-    if not any(subprojects.find_folders_with(workspace.folder, "go.mod")):
+    manifests = subprojects.find_folders_with(workspace.folder, "go.mod")
+    if not (workspace.has_network or any(manifests)):
         return {}
     from ro.ecosystems.go import caches
 

@@ -41,7 +41,6 @@ def _read_results(run: SuiteRun) -> list[CaseResult] | None:
 ECOSYSTEM = Ecosystem(
     name="node",
     manifests=(manifests.MANIFEST,),
-    implies_backend=False,
     detect_test_command=manifests.detect_test_command,
     package_folders=("node_modules", "bower_components"),
     dependency_files={

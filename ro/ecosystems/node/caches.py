@@ -15,7 +15,7 @@ _PNPM_STATE = "node_modules/.modules.yaml"
 
 def build_variables(workspace: Workspace) -> dict[str, str]:
     roots = _list_roots(workspace)
-    if not roots:
+    if not (roots or workspace.has_network):
         return {}
     caches = workspace.caches
     variables = {

@@ -14,11 +14,12 @@ def build_cache_variables(workspace: Workspace) -> dict[str, str]:
     folder = workspace.folder
     uv_cache = {"UV_CACHE_DIR": str(workspace.caches / "uv")}
     if folder == workspace.project:
+        if workspace.has_network:
+            return {**uv_cache, "PIP_CACHE_DIR": str(workspace.caches / "pip")}
         if not has_any(folder, "uv.lock"):
             return {}
         # With neither the user's cache nor the network, a sync could only fail.
-        is_stuck = has_any(folder, ".venv") and not workspace.has_network
-        return {**uv_cache, "UV_NO_SYNC": "1"} if is_stuck else uv_cache
+        return {**uv_cache, "UV_NO_SYNC": "1"} if has_any(folder, ".venv") else uv_cache
 
     variables = {}
     if os.environ.get("PYTHONPYCACHEPREFIX"):  # nothing would clear what is stale there

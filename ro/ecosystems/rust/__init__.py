@@ -70,7 +70,8 @@ def _plan_install(workspace: Workspace, changed: Sequence[str]) -> str:
 
 
 def _cache_variables(workspace: Workspace) -> dict[str, str]:
-    if not any(subprojects.find_folders_with(workspace.folder, MANIFEST)):
+    manifests = subprojects.find_folders_with(workspace.folder, MANIFEST)
+    if not (workspace.has_network or any(manifests)):
         return {}
     from ro.ecosystems.rust import caches
 

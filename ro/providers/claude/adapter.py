@@ -2,14 +2,23 @@
 
 import contextlib
 import json
+import os
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from ro import paths, templates, trust
+from ro import paths, templates, trust, worktrees
 from ro.codec import Json
-from ro.providers import instructions, leftovers, probes, project_config
+from ro.providers import (
+    images,
+    instructions,
+    leftovers,
+    probes,
+    project_config,
+    user_options,
+    working_folder,
+)
 from ro.providers.claude import project_files, settings_files
 from ro.providers.claude.events import ClaudeReader
 from ro.providers.protocol import Call, Health, LaunchCommand, OutputReader, paragraphs
@@ -17,9 +26,23 @@ from ro.providers.protocol import Call, Health, LaunchCommand, OutputReader, par
 MAX_PROMPT_BYTES: int | None = None
 
 READ_TOOLS = ["Read", "Grep", "Glob"]
-WRITE_TOOLS = ["Edit", "Write", "NotebookEdit", "Bash"]
+EDIT_TOOLS = ["Edit", "Write", "NotebookEdit"]
+WRITE_TOOLS = [*EDIT_TOOLS, "Bash"]
 WEB_TOOLS = ["WebFetch", "WebSearch"]
+GLOB_SIGN = r"[\[*?(){}+@|]"
 NEAREST_EFFORT = {"none": "low", "minimal": "low", "ultra": "max"}
+RESERVED_OPTIONS = {
+    **dict.fromkeys(("--permission-mode", "--settings", "--tools"), user_options.ACCESS),
+    "--dangerously-skip-permissions": user_options.ACCESS,
+    "--add-dir": user_options.FOLDERS,
+    "--model": user_options.MODEL,
+    "--setting-sources": user_options.TRUST,
+    **dict.fromkeys(("-w", "--worktree", "--bg", "--background", "--cloud"), user_options.CONTROL),
+    **dict.fromkeys(("-c", "--continue", "-r", "--resume", "--session-id"), user_options.CONTROL),
+    **dict.fromkeys(("--fork-session", "--no-session-persistence"), user_options.CONTROL),
+    **dict.fromkeys(("--input-format", "--output-format", "--json-schema"), user_options.CONTROL),
+    "--": user_options.CONTROL,
+}
 
 # The empty folders that its sandbox leaves in the project.
 LEFT_FOLDERS = (".claude/.cc-writes", ".claude")
@@ -50,26 +73,29 @@ SCRUB_FILES = (
 @contextlib.contextmanager
 def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
     """Prepare a call, with the project's own settings shut out unless they are trusted."""
-    argv = [str(binary), "-p", "--input-format", "stream-json", "--output-format", "stream-json"]
-    argv += ["--verbose", *_tool_options(call)]
+    user_options.refuse_reserved("claude", call.arguments, RESERVED_OPTIONS)
+    is_sandboxed = _is_sandboxed(call)
+    argv = [str(binary), *call.arguments, "-p", "--verbose", *_tool_options(call, is_sandboxed)]
+    argv += ["--input-format", "stream-json", "--output-format", "stream-json"]
 
     # A copy lacks the project's ignored settings file, so its rules and its route are passed on
     # even when they are trusted.
-    settings = _build_settings(call)
-    settings_files.add_limits(settings, call.root, call.cwd)
+    settings = _build_settings(call, is_sandboxed)
+    settings_files.add_limits(settings, call)
     route = project_config.trusted_route_settings(call.root, project_files.find_route)
     settings["env"] = route.get("env", {}) | settings["env"]
     settings = route | settings
 
-    guidance = ""
-    if call.isolated or not _is_project_trusted(call):
+    loads_project = not call.isolated and _is_project_trusted(call)
+    if not loads_project:
         argv += ["--setting-sources", "user"]
-        if not call.isolated and not call.session:
-            guidance = instructions.render(call.cwd, _list_instruction_files(call.cwd))
+    guidance = ""
+    if not call.isolated and not call.session:
+        guidance = instructions.render(call.cwd, _list_unread_instructions(call, loads_project))
     argv += _model_options(call)
 
     def write_message() -> str:
-        return _format_message(paragraphs(guidance, call.preamble(), call.prompt), call.closing)
+        return _format_message(paragraphs(guidance, call.preamble(), call.prompt), call)
 
     def try_sandbox(fresh: bool) -> str:
         return _find_sandbox_fault(call.cwd)
@@ -77,9 +103,10 @@ def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
     with _settings_argument(settings, is_secret=bool(route)) as argument, _remove_leftovers(call):
         yield LaunchCommand(
             [*argv, "--settings", argument],
-            call.cwd,
+            call.start_folder,
             write_message,
-            sandbox_fault=try_sandbox if _is_sandboxed(call) else None,
+            # To read, it can do without commands.
+            sandbox_fault=try_sandbox if is_sandboxed and call.access != "read" else None,
         )
 
 
@@ -121,10 +148,15 @@ def _find_sandbox_fault(folder: Path) -> str:
 
 
 def _is_sandboxed(call: Call) -> bool:
-    return call.access in ("write", "network") and project_files.has_sandbox()
+    """Whether it gets a shell in its sandbox. To read, it gets that or no shell."""
+    if call.access == "full" or not project_files.has_sandbox():
+        return False
+    if call.access != "read":
+        return True
+    return not call.isolated and settings_files.can_hold_commands_to_reading(call.root)
 
 
-def _tool_options(call: Call) -> list[str]:
+def _tool_options(call: Call, is_sandboxed: bool) -> list[str]:
     """The options that limit its tools.
 
     Only `--tools` takes a tool away from a user whose own settings allow everything.
@@ -136,7 +168,11 @@ def _tool_options(call: Call) -> list[str]:
         options += [f"--tools={','.join(tools)}", "--disallowedTools=mcp__*"]
     elif call.access == "read":
         tools = [*READ_TOOLS, *WEB_TOOLS, "Skill", "Agent"]
-        options += [f"--tools={','.join(tools)}", f"--disallowedTools={','.join(WRITE_TOOLS)}"]
+        removed = WRITE_TOOLS
+        if is_sandboxed:
+            tools.append("Bash")
+            removed = EDIT_TOOLS
+        options += [f"--tools={','.join(tools)}", f"--disallowedTools={','.join(removed)}"]
     return options
 
 
@@ -155,17 +191,18 @@ def _model_options(call: Call) -> list[str]:
     return options
 
 
-def _build_settings(call: Call) -> Json:
+def _build_settings(call: Call, is_sandboxed: bool) -> Json:
     """Claude's settings for this call's access and isolation."""
     settings: Json = {
-        "permissions": {"allow": _allow_rules(call)},
+        "permissions": {"allow": _allow_rules(call, is_sandboxed)},
         # Background tasks would end the call with several results.
         "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"},
     }
-    names = (*instructions.AGENTS_FILES, *project_files.INSTRUCTION_FILES)
-    escaping = instructions.find_escaping(call.cwd, names)
-    if escaping:
-        settings["claudeMdExcludes"] = [str(call.cwd / name) for name in escaping]
+    excluded = [str(call.cwd / name) for name in _list_excluded_instructions(call)]
+    if excluded:
+        settings["claudeMdExcludes"] = [re.sub(GLOB_SIGN, r"[\g<0>]", path) for path in excluded]
+    if call.other_folders:  # unlike `--add-dir`, this loads no skills or settings from them
+        settings["permissions"]["additionalDirectories"] = list(map(str, call.other_folders))
     if not call.own_memory:
         settings["autoMemoryEnabled"] = False
     if call.isolated:
@@ -173,29 +210,40 @@ def _build_settings(call: Call) -> Json:
         settings["permissions"]["blockReadsOutsideWorkingDirectories"] = True
     if call.access == "full":
         settings["sandbox"] = {"enabled": False}
-    elif _is_sandboxed(call):
+    elif is_sandboxed:
         settings["sandbox"] = {
             "enabled": True,
             "failIfUnavailable": True,
             "allowUnsandboxedCommands": False,
         }
-        if call.writable:
+        if call.access == "read":
+            settings["sandbox"]["filesystem"] = {"denyWrite": _list_writable_by_default(call)}
+        elif call.writable:
             settings["sandbox"]["filesystem"] = {"allowWrite": list(map(str, call.writable))}
         if call.access == "network":
             settings["sandbox"]["network"] = {"allowedDomains": ["*"], "allowLocalBinding": True}
     return settings
 
 
-def _allow_rules(call: Call) -> list[str]:
-    rules = [f"Read(/{folder}/**)" for folder in call.readable]
+def _list_writable_by_default(call: Call) -> list[str]:
+    """All that its sandbox would open to writing, but for the temporary folder that it needs."""
+    folders = [call.cwd, *call.extra_folders]
+    repository = worktrees.list_worktrees(str(call.cwd))[0]  # a linked worktree may write there
+    found = [*map(str, folders), repository, *settings_files.list_opened_paths(call.root)]
+    return list(dict.fromkeys(found))
+
+
+def _allow_rules(call: Call, is_sandboxed: bool) -> list[str]:
+    rules = [settings_files.format_folder_rule("Read", folder) for folder in call.readable]
     if call.access == "read":
-        return rules
+        return [*rules, "Bash"] if is_sandboxed else rules
     rules.append("Edit(./**)")  # the permission mode says so too, but SCRUB_VARIABLE overrules it
+    rules += [settings_files.format_folder_rule("Edit", folder) for folder in call.other_folders]
     if call.access in ("network", "full"):
         rules += WEB_TOOLS
     if call.access == "full":
         return rules + READ_TOOLS + WRITE_TOOLS
-    if _is_sandboxed(call):
+    if is_sandboxed:
         return [*rules, "Bash"]
     for command in call.commands:
         # Claude checks each part of `a && b` by itself.
@@ -222,16 +270,28 @@ def _settings_argument(settings: Json, is_secret: bool) -> Iterator[str]:
 
 
 def _remove_leftovers(call: Call) -> contextlib.AbstractContextManager[None]:
+    folders = [call.cwd / level for level in working_folder.list_levels(call.folder)]
+    folders += call.extra_folders
     if settings_files.is_variable_on(SCRUB_VARIABLE, call.root):
-        return leftovers.remove_afterwards(call.cwd, SCRUB_FOLDERS + LEFT_FOLDERS, SCRUB_FILES)
-    return leftovers.remove_afterwards(call.cwd, LEFT_FOLDERS)
+        return leftovers.remove_afterwards(folders, SCRUB_FOLDERS + LEFT_FOLDERS, SCRUB_FILES)
+    return leftovers.remove_afterwards(folders, LEFT_FOLDERS)
 
 
-def _format_message(prompt: str, closing: str) -> str:
+def _format_message(prompt: str, call: Call) -> str:
     """Make the line for stdin. Claude expands `@path` and `/command` in the last block only."""
-    texts = [prompt, closing or templates.render("prompts/closing.md")]
-    content = [{"type": "text", "text": text} for text in texts if text.strip()]
+    texts = [prompt, call.closing or templates.render("prompts/closing.md")]
+    content = [_format_image(path) for path in call.images]
+    content += [{"type": "text", "text": text} for text in texts if text.strip()]
     return json.dumps({"type": "user", "message": {"role": "user", "content": content}}) + "\n"
+
+
+def _format_image(path: Path) -> Json:
+    import base64
+
+    content = path.read_bytes()
+    data = base64.b64encode(content).decode()
+    source = {"type": "base64", "media_type": images.find_media_type(content), "data": data}
+    return {"type": "image", "source": source}
 
 
 def _is_project_trusted(call: Call) -> bool:
@@ -239,12 +299,33 @@ def _is_project_trusted(call: Call) -> bool:
     route = project_config.read_route(call.root, project_files.find_route)
     if route and not route.is_trusted(call.root):
         return False
-    item = trust.files_item(call.cwd, project_files.TRUST_FILES)
-    return item is None or trust.granted(call.root, item)
+    levels = working_folder.list_levels(call.folder)
+    items = [trust.files_item(call.cwd, project_files.TRUST_FILES.below(each)) for each in levels]
+    return all(trust.granted(call.root, item) for item in items if item)
 
 
-def _list_instruction_files(root: Path) -> list[str]:
-    """The instructions that Claude would load by itself from a trusted project."""
-    own = [name for name in project_files.INSTRUCTION_FILES if (root / name).exists()]
-    rules = sorted(str(path.relative_to(root)) for path in root.glob(".claude/rules/**/*.md"))
-    return (own or ["AGENTS.md"]) + rules
+def _list_excluded_instructions(call: Call) -> list[str]:
+    """The instruction files that Claude must not load by itself.
+
+    From a subfolder that is all of them, which we then give it. It would skip what they import from
+    above that folder, and every AGENTS.md if any folder has a CLAUDE.md.
+    """
+    names = (*instructions.AGENTS_FILES, *project_files.INSTRUCTION_FILES)
+    if call.folder:
+        return instructions.list_down_to(call.folder, names)
+    return instructions.find_escaping(call.cwd, names)
+
+
+def _list_unread_instructions(call: Call, loads_project: bool) -> list[str]:
+    """The instructions from the root down to the call's folder that Claude does not load itself."""
+    if loads_project and not call.folder:
+        return []
+    names = []
+    for level in working_folder.list_levels(call.folder):
+        own = [os.path.join(level, name) for name in project_files.INSTRUCTION_FILES]
+        present = [name for name in own if (call.cwd / name).exists()]
+        names += present or [os.path.join(level, "AGENTS.md")]
+        if not loads_project:
+            rules = (call.cwd / level).glob(".claude/rules/**/*.md")
+            names += sorted(str(path.relative_to(call.cwd)) for path in rules)
+    return names

@@ -22,6 +22,7 @@ from ro.providers.protocol import (
     Reply,
     Retry,
     Started,
+    Stop,
     TurnFinished,
     Usage,
     get_count,
@@ -60,6 +61,7 @@ SUBJECT_KEYS = (
     "description",
 )
 SUBAGENT_TOOLS = ("Agent", "Task")
+SANDBOX_IS_OFF = "Claude's managed settings turn its sandbox off, so a command could write."
 
 
 class _PendingTool(NamedTuple):
@@ -76,6 +78,7 @@ class ClaudeReader(OutputReader):
         self._is_sandboxed = is_sandboxed
         self._session = ""
         self._last_text = ""
+        self._remark = ""  # text that may yet turn out to be the answer
         self._result: Json | None = None
         self._error_category = ""
         self._limit_window = ""
@@ -100,6 +103,9 @@ class ClaudeReader(OutputReader):
             case {"type": "system", "subtype": "init", "session_id": str(session)}:
                 self._session = session
                 yield Started(session)
+                is_reading_by_shell = self._is_sandboxed and self._call.access == "read"
+                if is_reading_by_shell and event.get("sandbox_enabled") is False:
+                    yield Stop(Outcome.USAGE, SANDBOX_IS_OFF)
             case {"type": "system", "subtype": "api_retry"}:
                 yield _parse_retry(event)
             case {"type": "system", "subtype": "model_fallback", "fallback_model": model}:
@@ -166,7 +172,8 @@ class ClaudeReader(OutputReader):
         return Reply(outcome or failures.classify(message), message)
 
     def _judge_completed(self, result: Json) -> Reply:
-        if self._sandbox_fault and not self._command_worked:
+        needs_commands = self._call.access != "read"
+        if needs_commands and self._sandbox_fault and not self._command_worked:
             return Reply(Outcome.SANDBOX, self._sandbox_fault)
         answer = get_text(result.get("result")) or self._last_text
         if result.get("structured_output") is not None:
@@ -185,13 +192,14 @@ class ClaudeReader(OutputReader):
     def _read_block(self, block: object, is_main_agent: bool) -> Iterator[Event]:
         match block:
             case {"type": "text", "text": str(text)} if is_main_agent:
+                yield Activity(self._remark)
                 self._last_text = text
-                yield Activity()
+                self._remark = text
             case {"type": "thinking"}:
                 yield Activity()
             case {"type": "tool_use", "id": str(use_id), "name": str(name), "input": dict(args)}:
-                if is_main_agent and self._last_text:  # a remark on the way, not the answer
-                    yield Activity(self._last_text)
+                yield Activity(self._remark)
+                self._remark = ""
                 self._running[use_id] = _PendingTool(use_id, name, get_subject(args))
                 yield Activity(_describe_tool_use(self._running[use_id]))
             case {"type": "tool_result", "tool_use_id": str(use_id), **result}:

@@ -14,10 +14,14 @@ PROTECTED = (
     "Claude changes its own settings, .git and the like only with a person's approval, "
     "whatever --access says."
 )
-OUTSIDE = "It is outside the project. --access full allows that."
+OUTSIDE = "It is outside the project. --add-dir opens another folder, and --access full all."
 NO_SANDBOX = (
     "Without a sandbox Claude runs only the --verify command, the test command after `ro trust`, "
     "and what your Claude settings allow. Install bubblewrap and socat, or use --access full."
+)
+NO_SHELL = (
+    "To read, Claude gets no shell without a sandbox (bubblewrap and socat), or if its settings "
+    "let a command out of that (`excludedCommands`)."
 )
 NOT_ALLOWED = "That tool needs an `allow` rule in your Claude settings."
 MANAGED = (
@@ -44,8 +48,10 @@ def explain_refusal(refusal: ToolRefusal, access: str, is_sandboxed: bool) -> st
     names_settings = "denied by your permission settings" in message
     if kind == "rule" or names_settings or message.endswith("has been denied."):
         return RULE
-    if access == "read" and tool in (*EDIT_TOOLS, "Bash"):
+    if access == "read" and tool in EDIT_TOOLS:
         return denials.NEEDS_WRITE
+    if access == "read" and tool == "Bash" and not is_sandboxed:
+        return f"{NO_SHELL} {denials.NEEDS_WRITE}"
     if settings_files.allows_only_managed_rules():
         return MANAGED
     if access != "full":

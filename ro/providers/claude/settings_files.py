@@ -8,13 +8,18 @@ from typing import NamedTuple
 
 from ro import files, paths, worktrees
 from ro.codec import Json
-from ro.providers.protocol import Outcome, Refused, get_table
+from ro.providers import working_folder
+from ro.providers.protocol import Call, Outcome, Refused, get_table
 
 SHARED_FILE = ".claude/settings.json"
 LOCAL_FILE = ".claude/settings.local.json"
 FILE_RULE = re.compile(r"(Read|Edit|Write)\((.+)\)")
 
 # Lists in the settings, each given by its nested keys.
+ALLOW_RULES = ("permissions", "allow")
+MORE_FOLDERS = ("permissions", "additionalDirectories")
+ALLOW_WRITE = ("sandbox", "filesystem", "allowWrite")
+EXCLUDED_COMMANDS = ("sandbox", "excludedCommands")  # these run outside the sandbox
 DENY_RULES = ("permissions", "deny")
 DENY_READ = ("sandbox", "filesystem", "denyRead")
 # The lists that can only take something away, and so hold without trust.
@@ -65,10 +70,10 @@ def find_project_files(root: Path) -> list[Path]:
     Claude reads them from the folder in which it is started, and the local one from the main
     worktree too.
     """
-    here = Path.cwd()
+    here = root / working_folder.find(root)
     main = Path(worktrees.list_worktrees(str(root))[0])
     places = [(root, root / SHARED_FILE), (main, main / LOCAL_FILE), (root, root / LOCAL_FILE)]
-    if root in here.parents:
+    if here != root:
         places += [(root, here / SHARED_FILE), (root, here / LOCAL_FILE)]
     found = [path for top, path in places if path.is_file() and not paths.contains_home(top)]
     return list(dict.fromkeys(found))
@@ -110,40 +115,74 @@ def find_closed_patterns(root: Path) -> list[str]:
     return patterns
 
 
-def add_limits(settings: Json, root: Path, folder: Path) -> None:
+def can_hold_commands_to_reading(root: Path) -> bool:
+    """Whether no settings could let a command out of the sandbox that we ask for."""
+    for layer in _read_managed_layers():
+        sandbox = get_table(layer.settings, "sandbox")
+        if sandbox.get("enabled") is False or sandbox.get("allowUnsandboxedCommands"):
+            return False
+    for layer in _read_all_layers(root):
+        filesystem = get_table(get_table(layer.settings, "sandbox"), "filesystem")
+        if layer.get_list(EXCLUDED_COMMANDS) or filesystem.get("disabled"):
+            return False
+    return True
+
+
+def list_opened_paths(root: Path) -> list[str]:
+    """The paths that anyone's settings let a sandboxed command write to."""
+    opened = []
+    for layer in _read_all_layers(root):
+        opened += [_absolute_sandbox_path(path, layer) for path in layer.get_list(ALLOW_WRITE)]
+        here = SettingsLayer(root / working_folder.find(root), {})
+        opened += [_absolute_sandbox_path(path, here) for path in layer.get_list(MORE_FOLDERS)]
+        for rule in layer.get_list(ALLOW_RULES):
+            found = FILE_RULE.fullmatch(rule)
+            if found and found[1] != "Read":
+                pattern = _absolute_pattern(found[2], layer, root)
+                opened.append(os.path.normpath(pattern.removesuffix("/**") or "/"))
+    return opened
+
+
+def format_folder_rule(tool: str, folder: Path) -> str:
+    """The permission rule for all that is in a folder."""
+    return f"{tool}(/{_escape_glob(folder)}/**)"
+
+
+def add_limits(settings: Json, call: Call) -> None:
     """Add the rules that Claude might not find itself, for a call in the project or a copy."""
-    layers = read_project_layers(root) if folder == root else _read_all_layers(root)
+    root = call.root
+    layers = read_project_layers(root) if call.start_folder == root else _read_all_layers(root)
     for keys in LIMITS:
         restate = _restate_sandbox_path if "filesystem" in keys else _restate_rule
         rules = []
         for layer in layers:
             for rule in layer.get_list(keys):
-                rules += restate(rule, layer, root, folder)
+                rules += restate(rule, layer, call)
         if not rules:
             continue
         parent = settings
         for key in keys[:-1]:
             parent = parent.setdefault(key, {})
-        parent[keys[-1]] = list(dict.fromkeys(rules))
+        parent[keys[-1]] = list(dict.fromkeys([*parent.get(keys[-1], ()), *rules]))
 
 
-def _restate_sandbox_path(path: str, layer: SettingsLayer, root: Path, folder: Path) -> list[str]:
+def _restate_sandbox_path(path: str, layer: SettingsLayer, call: Call) -> list[str]:
     """Write a sandbox path so that it holds for the project and for the call's folder."""
     absolute = _absolute_sandbox_path(path, layer)
-    return [absolute, _move_to_copy(absolute, str(root), str(folder))]
+    return [absolute, _move_to_copy(absolute, str(call.root), str(call.cwd))]
 
 
-def _restate_rule(rule: str, layer: SettingsLayer, root: Path, folder: Path) -> list[str]:
+def _restate_rule(rule: str, layer: SettingsLayer, call: Call) -> list[str]:
     """Write a permission rule so that it holds for the project and for the call's folder."""
     found = FILE_RULE.fullmatch(rule)
     if not found:
         return [rule]
     tool, path = found.groups()
     is_relative = not path.startswith(("/", "~/"))
-    if is_relative and root not in layer.folder.parents:
+    if is_relative and not call.folder and call.root not in layer.folder.parents:
         return [rule]  # it counts from the call's folder already
-    pattern = _absolute_pattern(path, layer, root)
-    in_copy = _move_to_copy(pattern, _escape_glob(root), _escape_glob(folder))
+    pattern = _absolute_pattern(path, layer, call.root)
+    in_copy = _move_to_copy(pattern, _escape_glob(call.root), _escape_glob(call.cwd))
     return [f"{tool}(/{pattern})", f"{tool}(/{in_copy})"]
 
 

@@ -5,18 +5,19 @@ import functools
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import files, paths, templates, trust
+from ro import files, paths, templates
 from ro.codec import Json
-from ro.providers import instructions, leftovers, probes, project_config
+from ro.providers import leftovers, probes, project_config, user_options
 from ro.providers.codex import (
     configuration,
     environment,
     profiles,
     project_files,
+    project_trust,
     rules,
     sandbox,
     telemetry,
@@ -41,6 +42,15 @@ ZERO_WIDTH_SPACE = "\u200b"
 MOUNT_POINTS = (".agents", ".aws", ".codex")  # its sandbox leaves these behind when it is stopped
 EXTENSION_FEATURES = ("hooks", "plugins", "memories", "apps")
 FILE_FEATURES = ("shell_tool", "view_image")
+RESERVED_OPTIONS = {
+    **dict.fromkeys(("-s", "--sandbox", "--approve-for-me", "--yolo"), user_options.ACCESS),
+    "--dangerously-bypass-approvals-and-sandbox": user_options.ACCESS,
+    "--add-dir": user_options.FOLDERS,
+    **dict.fromkeys(("-m", "--model"), user_options.MODEL),
+    "--trust": user_options.TRUST,
+    **dict.fromkeys(("-C", "--cd", "--worktree", "--cloud", "--remote"), user_options.CONTROL),
+    **dict.fromkeys(("--json", "--output-schema", "--ephemeral", "--"), user_options.CONTROL),
+}
 
 
 class Workplace(NamedTuple):
@@ -55,6 +65,7 @@ class Workplace(NamedTuple):
 @contextlib.contextmanager
 def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
     """Prepare a call, with the project's own settings shut out unless they are trusted."""
+    user_options.refuse_reserved("codex", call.arguments, RESERVED_OPTIONS)
     config = configuration.read_effective(binary)
     prompt, skill_settings = _defuse_mentions(call)
     route = project_config.trusted_route_settings(call.root, project_files.find_route)
@@ -62,33 +73,41 @@ def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
         _choose_workplace(binary, config, call) as place,
         configuration.private_overrides(route) as route_options,
     ):
-        argv = [str(binary), "exec", "--json", "--skip-git-repo-check", "-C", str(place.folder)]
-        argv += route_options
+        # Of two values for a key, the later one counts, and that is ours.
+        argv = [str(binary), "exec", *call.arguments, "--json", "--skip-git-repo-check"]
+        argv += ["-C", str(place.folder), *route_options]
         settings = _build_settings(config, call, place) | skill_settings
         if "sandbox_mode" in settings and "default_permissions" not in settings:
             argv += _mode_options(settings.pop("sandbox_mode"), call)
+        else:  # a profile's rules for the workspace then hold for these too
+            argv += _add_folders(call.other_folders)
         if call.model:
             argv += ["-m", call.model]
         if call.schema:
             argv += ["--output-schema", str(_write_schema(call.schema))]
 
         guidance = ""
+        rule_folders = [paths.codex_home()]
         if call.isolated:
             argv += _disable_features(EXTENSION_FEATURES)
             settings |= _isolation_settings(place.folder, config)
         else:
-            project_settings, guidance = _project_trust_settings(call)
-            settings |= project_settings
+            loading = project_trust.plan_loading(call)
+            settings |= loading.settings
+            guidance = loading.guidance
+            # One that is shut out does not count, or a clone could have the deny rules dropped.
+            rule_folders += [folder / ".codex" for folder in loading.loaded]
         notices: tuple[str, ...] = ()
         if place.no_files_notice:
             argv += _disable_features(FILE_FEATURES)
             guidance = templates.render("prompts/no_file_access.md").strip()
             notices = (place.no_files_notice,)
-        if (call.isolated or call.access == "read") and _has_allow_rules(call, settings):
+        if (call.isolated or call.access == "read") and _has_allow_rules(rule_folders):
             argv.append("--ignore-rules")
         argv += configuration.override_options(settings)
         if call.session:
             argv += ["resume", call.session]
+        argv += [f"--image={image}" for image in call.images]
         argv.append("-")
 
         try_sandbox = None
@@ -96,7 +115,7 @@ def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
             try_sandbox = functools.partial(
                 sandbox.find_fault, binary, place.folder, place.permissions
             )
-        with leftovers.remove_afterwards(place.folder, MOUNT_POINTS):
+        with leftovers.remove_afterwards([place.folder, *call.other_folders], MOUNT_POINTS):
             yield LaunchCommand(
                 argv,
                 place.folder,
@@ -157,7 +176,7 @@ def _choose_workplace(binary: Path, config: CodexConfig, call: Call) -> Iterator
     there, it gets no files at all.
     """
     if not call.isolated or call.access == "full":
-        yield Workplace(call.cwd, profiles.build_for_task(config, call))
+        yield Workplace(call.start_folder, profiles.build_for_task(config, call))
         return
     from ro.providers import consultant  # imports tempfile, which a task does not need
 
@@ -189,8 +208,14 @@ def _mode_options(mode: str, call: Call) -> list[str]:
     """The options for a call without a permission profile."""
     options = ["-s", mode]
     if mode == "workspace-write":
-        for folder in call.writable:
-            options += ["--add-dir", str(folder)]
+        options += _add_folders([*call.other_folders, *call.writable])
+    return options
+
+
+def _add_folders(folders: Iterable[Path]) -> list[str]:
+    options = []
+    for folder in folders:
+        options += ["--add-dir", str(folder)]
     return options
 
 
@@ -201,62 +226,14 @@ def _disable_features(features: tuple[str, ...]) -> list[str]:
     return options
 
 
-def _project_trust(folder: Path, is_trusted: bool) -> Json:
-    """The value of Codex's `projects` setting that loads or shuts out this folder's files."""
-    return {str(folder): {"trust_level": "trusted" if is_trusted else "untrusted"}}
-
-
-def _project_trust_settings(call: Call) -> tuple[Json, str]:
-    """Return the settings that load or shut out the project's own, and text for the prompt.
-
-    Codex reads no instructions from a project that is shut out, so the text holds them.
-    """
-    present = [name for name in instructions.AGENTS_FILES if os.path.lexists(call.cwd / name)]
-    loaded = present[:1]
-    settings: Json = {}
-    is_trusted = True
-    item = trust.files_item(call.cwd, configuration.TRUST_FILES)
-    if item:
-        is_trusted = trust.granted(call.root, item) or _has_only_deny_rules(call.cwd)
-        settings["projects"] = _project_trust(call.cwd, is_trusted)
-    if instructions.find_escaping(call.cwd, loaded):
-        settings["project_doc_max_bytes"] = 0
-    if is_trusted or call.session:
-        return settings, ""
-    return settings, instructions.render(call.cwd, loaded)
-
-
-def _has_only_deny_rules(root: Path) -> bool:
-    """Whether an untrusted project's Codex files can only narrow, so that they are safe to load.
-
-    Codex loads all of them or none, so deny rules beside anything else refuse the call.
-    """
-    decisions = rules.read_decisions(root / ".codex/rules")
-    if not decisions & {"forbidden", "prompt"}:
-        return False
-    if "allow" in decisions or os.listdir(root / ".codex") != ["rules"]:
-        raise Refused(
-            Outcome.USAGE,
-            "Codex cannot apply the deny rules in .codex/rules without the project's other "
-            "settings. Run `ro trust` to allow them all.",
-        )
-    return True
-
-
-def _has_allow_rules(call: Call, settings: Json) -> bool:
-    """Whether Codex will load a rule that lets a command leave the sandbox.
-
-    A project that is shut out does not count, or a clone could have the user's deny rules dropped.
-    """
-    folders = [paths.codex_home()]
-    if settings.get("projects") != _project_trust(call.cwd, is_trusted=False):
-        folders.append(call.cwd / ".codex")
+def _has_allow_rules(folders: list[Path]) -> bool:
+    """Whether one of these folders of Codex's has a rule that lets a command leave the sandbox."""
     return any("allow" in rules.read_decisions(folder / "rules") for folder in folders)
 
 
 def _isolation_settings(folder: Path, config: CodexConfig) -> Json:
     return {
-        "projects": _project_trust(folder, is_trusted=False),
+        "projects": project_trust.format_trust({folder: False}),
         "project_doc_max_bytes": 0,
         "skills.include_instructions": False,
         "agents.enabled": False,

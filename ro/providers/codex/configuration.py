@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ro import files, paths, trust
 from ro.codec import Json
-from ro.providers import probes
+from ro.providers import probes, working_folder
 from ro.providers.protocol import Outcome, Refused, get_table
 
 TRUST_FILES = trust.FileSet(
@@ -89,11 +89,10 @@ def stamp_installation(binary: Path) -> str:
 
 def read_project_layers(root: Path) -> dict[Path, Json]:
     """What the project's settings add up to in each folder, from its root to the current one."""
-    here = Path.cwd()
-    folders = [folder for folder in (*reversed(here.parents), here) if folder.is_relative_to(root)]
     layers: dict[Path, Json] = {}
     settings: Json = {}
-    for folder in folders or [root]:
+    for level in working_folder.list_levels(working_folder.find(root)):
+        folder = root / level
         path = folder / ".codex/config.toml"
         if path.is_file() and not paths.contains_home(folder):
             try:

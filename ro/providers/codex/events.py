@@ -42,6 +42,7 @@ CUT_SHORT = "Codex says that its sandbox stopped this, and ro cannot tell which 
 MODEL_ONLY = r"usage limit for|(switch to another|try a different) model|status:? 429|rate.?limit"
 # No proxy answered either, so HTTPS will fare no better than a WebSocket.
 NO_CONNECTION = r"refused|unreachable|failed to lookup|no route to host"
+QUOTED_PART = r"""(?s)'(?P<single>[^']*)'|"(?P<double>(?:[^"\\]|\\.)*+)\""""
 
 
 class CodexReader(OutputReader):
@@ -52,6 +53,7 @@ class CodexReader(OutputReader):
         self._log = CodexLog()
         self._session = ""
         self._last_text = ""
+        self._remark = ""  # a message that may yet turn out to be the answer
         self._failure = ""
         self._is_completed = False
         self._command_worked = False
@@ -76,6 +78,7 @@ class CodexReader(OutputReader):
             case {"type": "item.started", "item": dict(item)}:
                 if item.get("type") != "todo_list":  # a plan stays open for the whole turn
                     self._running.add(str(item.get("id")))
+                yield from self._show_remark()
                 yield Activity(_describe_item(item))
             case {"type": "item.completed", "item": dict(item)}:
                 self._running.discard(str(item.get("id")))
@@ -188,8 +191,12 @@ class CodexReader(OutputReader):
     def _read_completed_item(self, item: Json) -> Iterator[Event]:
         match item:
             case {"type": "agent_message", "text": str(text)}:
+                yield from self._show_remark()
                 self._last_text = text
-                yield Activity(text if item.get("phase") == "commentary" else "")
+                self._remark = text
+                if item.get("phase") == "commentary":
+                    yield from self._show_remark()
+                yield Activity()
             case {"type": "file_change", "changes": list(changes), "status": "completed"}:
                 self._command_worked = True  # a patch is applied in the sandbox too
                 yield Activity(files=_list_changed_paths(changes))
@@ -209,6 +216,11 @@ class CodexReader(OutputReader):
                 yield Activity(text)
             case _:
                 yield Activity()
+
+    def _show_remark(self) -> Iterator[Event]:
+        if self._remark:
+            yield Activity(self._remark)
+        self._remark = ""
 
     def _end_command(self, command: str, output: str, failed: bool) -> Iterator[Event]:
         denial = denials.find_in_output(self._call, find_closed_patterns, command, output, failed)
@@ -259,12 +271,25 @@ def _drop_url_query(message: str) -> str:
     return re.sub(r"(url: [^\s?]+)\?\S+", r"\1", message)
 
 
+def unwrap_command(command: str) -> str:
+    """The command as the model typed it. Codex reports it quoted, as an argument of the shell."""
+    wrapped = re.fullmatch(r"(?s)\S*sh -l?c (.*)", command)
+    if not wrapped:
+        return command
+    return re.sub(QUOTED_PART, _unquote, wrapped[1])
+
+
+def _unquote(part: re.Match[str]) -> str:
+    if part["single"] is not None:
+        return part["single"]
+    return re.sub(r'\\([$`"\\])', r"\1", part["double"])
+
+
 def _describe_item(item: Json) -> str:
     """The progress line for an item, or "" for none."""
     match item:
         case {"type": "command_execution", "command": str(command)}:
-            without_shell = re.sub(r"""(?s)^\S*sh -l?c (['"]?)(.*)\1$""", r"\2", command)
-            return f"$ {without_shell}"
+            return f"$ {unwrap_command(command)}"
         case {"type": "mcp_tool_call", "server": server, "tool": tool}:
             return f"{server}: {tool}"
         case {"type": "collab_tool_call"}:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ro import trust
 from ro.codec import Json
+from ro.providers import working_folder
 from ro.providers.codex import configuration
 from ro.providers.codex.configuration import CodexConfig, merge_tables
 from ro.providers.protocol import Call, Outcome, Refused, get_table
@@ -56,7 +57,7 @@ def build_for_task(config: CodexConfig, call: Call) -> Json:
             raise Refused(Outcome.USAGE, message)
         return _select_managed_profile(config, access)
 
-    own = _find_profile_in_use(config, call.root)
+    own = _find_profile_in_use(config, call)
     closed = collect_deny_rules(config, call.root)
     if own is None and not closed:
         return _select_mode(access)
@@ -183,13 +184,18 @@ def _user_filesystem(config: CodexConfig) -> Json:
     return merge_tables(users, dict.fromkeys(config.managed_denies, "deny"))
 
 
-def _find_profile_in_use(config: CodexConfig, root: Path) -> PermissionProfile | None:
-    """The profile under the project's settings if they are trusted, or else the user's."""
-    settings = configuration.read_project_layers(root)[root]
-    if settings and trust.files_trusted(root, configuration.TRUST_FILES):
-        profile = _find_project_profile(config, settings)
-        if profile:
-            return profile
+def _find_profile_in_use(config: CodexConfig, call: Call) -> PermissionProfile | None:
+    """The profile under the project's settings as far as they are trusted, or else the user's."""
+    layers = configuration.read_project_layers(call.root)
+    trusted: Json = {}
+    for level in working_folder.list_levels(call.folder):
+        settings = layers.get(call.root / level, {})
+        if settings and not trust.files_trusted(call.root, configuration.TRUST_FILES.below(level)):
+            break
+        trusted = settings
+    profile = _find_project_profile(config, trusted) if trusted else None
+    if profile:
+        return profile
     return _flatten_profile(config.profile, config.profiles)
 
 
