@@ -7,8 +7,9 @@ A finding that another thread's dismissal covers gets that very `Decision`, by w
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from ro import store
 from ro.providers import specs
-from ro.review import dedupe, ledger
+from ro.review import dedupe, evidence, git_cache, ledger
 from ro.review.evidence import EvidenceChecker
 from ro.review.findings import Claim, Finding
 from ro.review.subject import Subject
@@ -53,6 +54,19 @@ def select_for_prompt(
         if len(selected) == MAX_SHOWN:
             break
     return selected
+
+
+def apply_to_thread(root: Path, subject: Subject, thread: int, foreign: Sequence[Finding]) -> None:
+    """Close a thread's open findings that have been dismissed elsewhere since its last round."""
+    if not foreign:
+        return
+    # No text of a file is kept here, so none has to be hidden.
+    opened = evidence.open_checker(git_cache.open_store(root), subject, lambda path: False)
+    with opened as checker, store.transaction():
+        for finding in ledger.list_findings(thread):
+            closed = apply(foreign, finding, checker)
+            if closed != finding:
+                ledger.save_findings(root, thread, [closed])
 
 
 def apply(foreign: Sequence[Finding], finding: Finding, checker: EvidenceChecker) -> Finding:

@@ -61,7 +61,7 @@ def review(run: Run, subject: Subject, retest: Retest | None = None) -> Round:
             return Round(0, [], Coverage(subject.title), config[FAIL_ON], unchanged=True)
         subject = _add_purpose(run.root, run.caller, subject, thread.number, changed)
         dismissed = dismissals.list_foreign(run.root, subject, thread)
-        _apply_dismissals(run.root, subject, thread.number, dismissed)
+        dismissals.apply_to_thread(run.root, subject, thread.number, dismissed)
         tested = [finding for finding in ledger.list_findings(thread.number) if finding.test]
         if retest and tested:
             retest(run, subject, tested)
@@ -86,7 +86,7 @@ def preview(config: Config, caller: Caller, subject: Subject) -> CallPlan | None
         if _is_empty(subject, changed, thread):
             return None
         told = _add_purpose(root, caller, subject, thread, changed)
-        _apply_dismissals(root, told, thread, dismissed)
+        dismissals.apply_to_thread(root, told, thread, dismissed)
         if _find_earlier_answer(config, told, thread):
             return None
         return call_plan.plan_calls(config, caller, told, thread, changed, dismissed)
@@ -139,21 +139,6 @@ def _add_purpose(
 
 def _heard_purpose(history: list[RoundRecord]) -> dict[str, str]:
     return dict(history[-1].report.purpose) if history else {}
-
-
-def _apply_dismissals(root: Path, subject: Subject, thread: int, dismissed: list[Finding]) -> None:
-    """Close the thread's open findings that have been dismissed elsewhere since its last round."""
-    if not dismissed:
-        return
-    objects = git_cache.open_store(root)
-    # No text of a file is kept here, so none has to be hidden.
-    with (
-        evidence.open_checker(objects, subject, lambda path: False) as checker,
-        store.transaction(),
-    ):
-        known = ledger.list_findings(thread)
-        after = [dismissals.apply(dismissed, finding, checker) for finding in known]
-        ledger.save_findings(root, thread, (each for each in after if each not in known))
 
 
 def _is_empty(subject: Subject, changed: list[TreeDifference], thread: int) -> bool:

@@ -80,7 +80,9 @@ def test_a_dismissal_outlasts_its_worktree_and_holds_for_the_gate_and_workflows(
     world.git("checkout", "app.py")
     world.fake("claude", Turn(write={"app.py": f"{BUGGY}more = 1\n"}))
     codex = world.fake("codex", Turn(reply(finding())))
-    world.ro("flow", "run", "build,review", "Write mean", "--builder", "claude").expect()
+    steps = "steps:\n  - build: {builders: '1:claude'}\n  - review\n"
+    world.write(world.config_dir / "flows/mine.yaml", steps)
+    world.ro("flow", "run", "mine", "Write mean").expect()
     assert "callers reject it" in codex.calls[0]["prompt"]
 
     clone = world.base / "clone"

@@ -29,7 +29,7 @@ def test_what_a_task_asked_for_and_did_not_do_blocks(world):
     world.commit({"README.md": "hello\n"})
     world.fake("claude", Turn("Both are done.", write={"app.py": MENDED}))
     codex = world.fake("codex", Turn(reply(MISSING)), Turn(reply(F1="fixed")))
-    world.ro("task", "--provider", "claude", "Write mean, and add a median too").expect()
+    world.ro("--provider", "claude", "Write mean, and add a median too").expect()
     world.write("app.py", f"{MENDED}by_hand = 1\n")
     [found] = review(world, 1)["findings"]
     assert (found["found_in"], found["file"], found["blocking"]) == ("task", "median.py", True)
