@@ -1,18 +1,17 @@
 """Fetches a pull request's commits, without touching the checkout, its branches or FETCH_HEAD."""
 
 import json
-import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
 from ro import git
-from ro.errors import UNAVAILABLE, RoError
+from ro.errors import RoError
 from ro.git import revisions
+from ro.review import gh, git_cache
+from ro.review.gh import GhOutput
 
-GH_SECONDS = 60
+_FIELDS = "headRefOid,url,title,body,isCrossRepository"
 _FETCH_OPTIONS = (
     "--quiet",
     "--no-tags",
@@ -23,11 +22,34 @@ _FETCH_OPTIONS = (
 
 
 class PullRequest(NamedTuple):
+    number: int
     base: str  # a commit, as is the head
     head: str
     url: str
+    title: str
+    body: str
+    is_from_fork: bool
+
+    @property
+    def host(self) -> str:
+        return self.url.split("/")[2]
+
+    @property
+    def repository(self) -> str:
+        """The one that it is to be merged into, as `owner/name`."""
+        return "/".join(self.url.split("/")[3:5])
+
+    @property
+    def api_path(self) -> str:
+        return f"repos/{self.repository}/pulls/{self.number}"
+
+    @property
+    def key(self) -> str:
+        """The key of its review thread."""
+        return f"pr:{self.number}"
 
 
+@git_cache.cached
 def fetch(root: Path, number: int) -> PullRequest:
     """Look a pull request up, and fetch those of its two commits that are missing."""
     pull = _ask_gh(root, number)
@@ -37,39 +59,44 @@ def fetch(root: Path, number: int) -> PullRequest:
     if not revisions.find_commit(root, pull.head):
         missing.append(f"refs/pull/{number}/head")
     if missing:
-        git.run(root, "fetch", *_FETCH_OPTIONS, "--", _find_remote(root, pull.url), *missing)
+        git.run(root, "fetch", *_FETCH_OPTIONS, "--", _find_remote(root, pull), *missing)
     return pull
 
 
 def _ask_gh(root: Path, number: int) -> PullRequest:
-    # A relative entry of PATH would let the repository pick the program.
-    path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
-    gh = shutil.which("gh", path=path)
-    if not gh:
-        raise RoError(
-            "--pr needs GitHub's `gh`, which is not installed. Or fetch the branch, and use --base."
-        )
-    argv = [gh, "pr", "view", str(number), "--json", "baseRefOid,headRefOid,url"]
+    view = ("pr", "view", str(number), "--json")
+    done = gh.run(root, *view, f"baseRefOid,{_FIELDS}")
+    is_old_gh = done.failed and "baseRefOid" in done.cause
+    if is_old_gh:
+        done = gh.run(root, *view, _FIELDS)
     try:
-        done = subprocess.run(
-            argv, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=GH_SECONDS
+        found = json.loads(_require_success(done, number))
+        pull = PullRequest(
+            number=number,
+            base=found.get("baseRefOid", ""),
+            head=found["headRefOid"],
+            url=found["url"],
+            title=found.get("title", ""),
+            body=found.get("body", ""),
+            is_from_fork=found.get("isCrossRepository", False),
         )
-    except subprocess.TimeoutExpired as error:
-        message = f"gh did not answer within {GH_SECONDS} s. Check the network."
-        raise RoError(message, UNAVAILABLE) from error
-    if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise RoError(f"gh could not read pull request {number}: {cause}")
-    try:
-        found = json.loads(done.stdout)
-        return PullRequest(found["baseRefOid"], found["headRefOid"], found["url"])
-    except (ValueError, KeyError, TypeError) as error:
+        if pull.base:
+            return pull
+        done = gh.run(root, "api", "--hostname", pull.host, pull.api_path)
+        return pull._replace(base=json.loads(_require_success(done, number))["base"]["sha"])
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise RoError(f"gh gave no commits for pull request {number}. Upgrade gh.") from error
 
 
-def _find_remote(root: Path, url: str) -> str:
+def _require_success(done: GhOutput, number: int) -> bytes:
+    if done.failed:
+        raise RoError(f"gh could not read pull request {number}: {done.cause}")
+    return done.stdout
+
+
+def _find_remote(root: Path, pull: PullRequest) -> str:
     """Return the remote that has the pull request. In a fork, that is not `origin`."""
-    repository = "/".join(url.lower().split("/")[3:5])
+    repository = pull.repository.lower()
     for line in git.run_text(root, "remote", "--verbose").splitlines():
         name, address, *_ = line.split()
         if re.search(rf"[:/]{re.escape(repository)}(\.git)?/?$", address.lower()):

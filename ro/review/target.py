@@ -210,7 +210,7 @@ def _range_change(root: Path, base: str, head: str) -> Subject:
 def _pull_request_change(root: Path, number: int) -> Subject:
     pull = pull_requests.fetch(root, number)
     fork = _require_fork_point(root, pull.base, pull.head)
-    return _between_commits(root, fork, pull.head, f"pr:{number}", f"pull request {number}")
+    return _between_commits(root, fork, pull.head, pull.key, f"pull request {number}")
 
 
 def _commit_change(root: Path, name: str) -> Subject:
