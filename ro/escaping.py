@@ -3,6 +3,7 @@
 The edit hook imports this, so it must stay light.
 """
 
+import os
 import re
 
 # Control characters but for tab and newline, and those that reverse the direction of text.
@@ -33,3 +34,17 @@ def escape_controls(
     if invisible_too:
         characters += _INVISIBLE
     return re.sub(f"[{characters}]", spell, text.replace("\r\n", "\n"))
+
+
+def is_actions_log() -> bool:
+    """Whether the runner of GitHub Actions reads what is printed."""
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+def escape_for_output(text: str) -> str:
+    """Escape control characters and, in GitHub Actions, what its runner would obey."""
+    text = escape_controls(text)
+    if not is_actions_log():
+        return text
+    # A command is `::name` after any indentation, or `##[name]` anywhere.
+    return re.sub(r"(?m)^[^\S\n]*:(?=:)|#(?=#\[)", "\\g<0>\u200b", text)

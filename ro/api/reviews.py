@@ -87,6 +87,11 @@ def prepare(
 @git_cache.scope()
 def preview(config: Config, caller: Caller, request: ReviewRequest) -> ReviewPreview:
     """Return what the next round would send, and to whom."""
+    if request.post:
+        from ro.github import posted_review
+
+        with posted_review.previewing(config, caller, request):
+            return preview(config, caller, request._replace(post=False))
     config = codex_review_json.with_trusted_model(config)
     subject = code_review.resolve_request(config, caller, request).subject
     plan = rounds.preview(config, caller, subject)

@@ -117,6 +117,11 @@ def _execute(run: Run) -> RunResult:
             from ro.api import reviews
 
             return reviews.execute_turn_review(run, turn)
+        case ReviewRequest(post=True):
+            from ro.api import reviews
+            from ro.github import posted_review
+
+            return posted_review.execute(run, request, reviews.execute)
         case ReviewRequest():
             from ro.api import reviews
 

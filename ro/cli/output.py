@@ -7,15 +7,16 @@ import sys
 from collections.abc import Sequence
 
 from ro.errors import CANCELLED, FAILED, RoError
-from ro.escaping import escape_controls
+from ro.escaping import escape_controls, escape_for_output
 
 
 def show(text: str) -> None:
-    print(escape_controls(text), flush=True)
+    print(escape_for_output(text), flush=True)
 
 
 def show_json(value: object) -> None:
-    print(json.dumps(value, indent=2), flush=True)
+    # The same JSON, in which the runner of GitHub Actions finds no command.
+    print(json.dumps(value, indent=2).replace("##[", "#\\u0023["), flush=True)
 
 
 def result(as_json: bool, value: object, text: str) -> None:
@@ -38,7 +39,7 @@ def show_markdown(text: str) -> None:
 def say(text: str) -> None:
     """Print progress or advice. A closed terminal must not stop the work."""
     with contextlib.suppress(OSError):
-        sys.stderr.write(f"{escape_controls(text)}\n")
+        sys.stderr.write(f"{escape_for_output(text)}\n")
         sys.stderr.flush()
 
 

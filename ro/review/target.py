@@ -8,7 +8,7 @@ from ro import git, templates
 from ro.errors import RoError
 from ro.git import object_store, revisions, trees
 from ro.paths import contains_home
-from ro.review import base_branch, clones, git_cache, ledger, pull_requests, threads
+from ro.review import base_branch, clones, git_cache, ledger, pull_requests, purpose, threads
 from ro.review.subject import Subject
 from ro.runs.requests import ReviewTarget
 from ro.snapshots import capture
@@ -127,17 +127,20 @@ def _find_change(root: Path, target: ReviewTarget) -> Subject:
 
     start = head
     against = ""
+    commits = ""
     if base is not None:
         start = _require_fork_point(root, base)
         against = f" against {base}"
+        commits = f"{start}..{head}"
     old = git_cache.resolve_tree(root, start)
     if target.scope == "staged":
         staged = revisions.staged_tree(root)
-        return _between_trees(root, old, staged, "", f"the staged changes{against}")
+        subject = _between_trees(root, old, staged, "", f"the staged changes{against}")
+        return subject._replace(commits=commits, is_part=True)
     now = clones.snapshot_working_tree(root)
     subject = _up_to_working_tree(root, old, now, f"the working tree{against}")
     if target.scope == "working-tree" or base is not None or not head:
-        return subject
+        return subject._replace(commits=commits)
     return _add_branch_commits(root, subject, now, target.paths)
 
 
@@ -169,7 +172,8 @@ def _add_branch_commits(
     if fork != now.head:
         if uncommitted.old != uncommitted.new:
             title += ", with the uncommitted work"
-        return _up_to_working_tree(root, git_cache.resolve_tree(root, fork), now, title)
+        subject = _up_to_working_tree(root, git_cache.resolve_tree(root, fork), now, title)
+        return subject._replace(commits=f"{fork}..{now.head}")
     if _has_changes(root, uncommitted, paths):
         return uncommitted
     return _find_unfinished_work(root, uncommitted, base) or uncommitted._replace(title=title)
@@ -210,7 +214,8 @@ def _range_change(root: Path, base: str, head: str) -> Subject:
 def _pull_request_change(root: Path, number: int) -> Subject:
     pull = pull_requests.fetch(root, number)
     fork = _require_fork_point(root, pull.base, pull.head)
-    return _between_commits(root, fork, pull.head, pull.key, f"pull request {number}")
+    subject = _between_commits(root, fork, pull.head, pull.key, f"pull request {number}")
+    return subject._replace(purpose=(purpose.from_pull_request(pull.title, pull.body),))
 
 
 def _commit_change(root: Path, name: str) -> Subject:
@@ -225,13 +230,15 @@ def _commit_change(root: Path, name: str) -> Subject:
             )
     key = "" if commit == git_cache.find_commit(root, "HEAD") else f"commit:{commit}"
     old = git_cache.resolve_tree(root, parent)
-    return _between_trees(root, old, new, key, f"commit {commit[:10]}")
+    subject = _between_trees(root, old, new, key, f"commit {commit[:10]}")
+    return subject._replace(commits=f"{commit}^!", is_part=bool(key))
 
 
 def _between_commits(root: Path, first: str, last: str | None, key: str, title: str) -> Subject:
     old = git_cache.resolve_tree(root, first)
     new = git_cache.resolve_tree(root, last)
-    return _between_trees(root, old, new, key, title)
+    commits = f"{first}..{git_cache.find_commit(root, last)}" if last else ""
+    return _between_trees(root, old, new, key, title)._replace(commits=commits)
 
 
 def _between_trees(root: Path, old: str, new: str, key: str, title: str) -> Subject:

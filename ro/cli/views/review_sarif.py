@@ -53,6 +53,8 @@ def _notifications(result: ReviewResult) -> list[Json]:
     notes = [("error", f"Not reviewed: {file} ({reason})") for file, reason in result.not_reviewed]
     notes += [("note", f"Left out: {file} ({reason})") for file, reason in result.left_out]
     notes += [("warning", notice) for notice in result.notices]
+    if result.post:
+        notes += [("note", line) for line in result.post.lines]
     return [{"level": level, "message": _message(text)} for level, text in notes]
 
 
@@ -74,7 +76,10 @@ def _result(finding: FindingView) -> Json:
         "level": level,
         "message": _message(paragraphs(*texts)),
         "locations": [{"physicalLocation": place}],
-        "partialFingerprints": {"ro/v1": finding.fingerprint},
+        # GitHub matches alerts by the second alone.
+        "partialFingerprints": dict.fromkeys(
+            ("ro/v1", "primaryLocationLineHash"), finding.fingerprint
+        ),
         "properties": {
             "id": finding.id,
             "status": finding.status,
