@@ -8,7 +8,7 @@ from tests.committing.scenes import LINES, MESSAGE, agent, edited, show, state
 from tests.support import messages_api as claude
 from tests.support import responses_api as codex
 from tests.support.fake import Turn
-from tests.workflows.scripted import step
+from tests.workflows.sample import step
 
 
 @pytest.mark.parametrize("name", ["codex", "claude"])
