@@ -5,7 +5,7 @@ import sys
 
 from ro import __version__, paths
 from ro.cli import command_table, output
-from ro.cli.root_group import OVERVIEW_LINES, RootGroup
+from ro.cli.root_group import OVERVIEW_LINES, RootGroup, enter_folder
 from ro.errors import CANCELLED, FAILED, OK, UNAVAILABLE, Cancelled, RoError, StoreUnusable
 
 
@@ -34,6 +34,7 @@ def new_root_group() -> RootGroup:
 
 
 def _dispatch(args: list[str], default_provider: str) -> int:
+    args = enter_folder(args)
     if args == ["--version"]:
         output.show(f"ro {__version__}")
         return OK

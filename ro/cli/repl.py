@@ -35,12 +35,6 @@ class MaskedHistory(FileHistory):
         super().store_string(recording.mask_for_store(string))
 
 
-def run(root: RootGroup, *_: object) -> int:
-    from typer._click.globals import get_current_context
-
-    return start(get_current_context())  # type: ignore[arg-type]
-
-
 def start(invocation: Context) -> int:
     """Read lines until the user leaves. The loop's own options hold for each task."""
     history = paths.state_dir() / "prompt-history"

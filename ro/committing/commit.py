@@ -1,7 +1,7 @@
 """What tasks and workflows call: the refusal before a run, and the commit at its end."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from ro import files, git, templates
@@ -37,14 +37,19 @@ def require_possible(root: Path, is_read_only: bool = False) -> None:
         raise RoError(f"--commit cannot be used now. {fault}")
 
 
-def commit_work(run: Run, work: RunResult) -> tuple[RunResult, CommitResult | None]:
-    """Commit the run's own change if it has succeeded. Without a whole commit, it has not."""
+def commit_work(
+    run: Run, work: RunResult, first_files: Collection[str] = ()
+) -> tuple[RunResult, CommitResult | None]:
+    """Commit the run's own change if it has succeeded. Without a whole commit, it has not.
+
+    `first_files` are those that ro itself created after an earlier turn.
+    """
     if work.exit_code != OK:
         error = f"{work.error}\nNothing was committed." if work.error else None
         return work._replace(error=error), None
     try:
         with files.locked(f"commit-{files.hash_path(run.root)}"):
-            made = _commit(run, work)
+            made = _commit(run, work, own_change.find(run, first_files))
     except RoError as fault:
         error = f"Nothing was committed. {fault}\n{_advise(run)}".strip()
         exit_code = UNAVAILABLE if fault.exit_code == UNAVAILABLE else FAILED
@@ -55,9 +60,8 @@ def commit_work(run: Run, work: RunResult) -> tuple[RunResult, CommitResult | No
     return work, made
 
 
-def _commit(run: Run, work: RunResult) -> CommitResult:
+def _commit(run: Run, work: RunResult, change: OwnChange) -> CommitResult:
     """Commit, and try once more after a hook that repairs the files or refuses the message."""
-    change = own_change.find(run)
     store, first = _plan(run, change)
     text = message.ask(run, store, first, work)
     answered: set[Refusal] = set()

@@ -1,7 +1,7 @@
 """Works out which part of the project's files is a run's own change, and not the user's."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from ro import codec
@@ -29,7 +29,7 @@ class OwnChange(NamedTuple):
     left_out: dict[str, str]  # with the reason
 
 
-def find(run: Run) -> OwnChange:
+def find(run: Run, first_files: Collection[str]) -> OwnChange:
     """Return the change of this run, and of the runs that it continues as far as uncommitted."""
     store = object_store.open_store(run.root)
     now = capture.take_snapshot(run.root)
@@ -42,6 +42,7 @@ def find(run: Run) -> OwnChange:
             continue
         differences = _list_own_differences(store, record)
         if record is not this:
+            differences = [each for each in differences if each.old or each.path not in first_files]
             differences = _drop_committed(store, record, differences)
         base = _take_back(store, base, differences)
         changed = [difference.path for difference in differences]
@@ -85,7 +86,6 @@ def _list_own_differences(store: ObjectStore, record: RunRecord) -> list[TreeDif
         raise RoError(f"Run {record.id} was killed, and it is not known what it changed.", FAILED)
     edited = record.edited_files()
     not_its_own = (ownership.edited_by_others(record) | _list_by_products(record)) - edited
-    not_its_own.update(record.details.get("first_files", ()))
 
     def is_own(difference: TreeDifference) -> bool:
         if difference.path in not_its_own:

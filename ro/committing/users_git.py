@@ -52,7 +52,7 @@ class CommitRefused(RoError):
         self.output = output
 
 
-class _Finished(NamedTuple):
+class _CommitExit(NamedTuple):
     code: int
     output: str
 
@@ -116,7 +116,7 @@ def _write_guard(store: ObjectStore, planned: CommitPlan, folder: Path) -> str:
     return shlex.join(["/bin/sh", str(script)])
 
 
-def _explain_failure(folder: Path, finished: _Finished) -> RoError:
+def _explain_failure(folder: Path, finished: _CommitExit) -> RoError:
     verdict = ""
     with suppress(FileNotFoundError):
         verdict = (folder / "verdict").read_text().strip()
@@ -131,7 +131,7 @@ def _explain_failure(folder: Path, finished: _Finished) -> RoError:
     return CommitRefused(refusal, finished.output or f"exit code {finished.code}")
 
 
-def _run_in_terminal(run: Run, argv: list[str], env: Mapping[str, str]) -> _Finished:
+def _run_in_terminal(run: Run, argv: list[str], env: Mapping[str, str]) -> _CommitExit:
     """Run git as the user's own program, and not as a `Child`.
 
     Signing may need the terminal. And a hook that has put the user's unstaged work aside must live
@@ -161,7 +161,7 @@ def _run_in_terminal(run: Run, argv: list[str], env: Mapping[str, str]) -> _Fini
             raise
         output.seek(max(0, output.tell() - 16 * MAX_OUTPUT))
         text = recording.mask_for_store(output.read().decode(errors="replace"))
-    return _Finished(process.returncode, text[-MAX_OUTPUT:].strip())
+    return _CommitExit(process.returncode, text[-MAX_OUTPUT:].strip())
 
 
 def _interrupt(process: "subprocess.Popen[bytes]") -> None:

@@ -63,7 +63,8 @@ def _on_stop(host: Host, event: HookEvent, caller: Caller, folder: str) -> dict[
         return {}
     from ro.gate import decide
 
-    decision = decide.decide_stop(caller, _find_root(folder), proposed_plan)
+    closing_message = str(event.get("last_assistant_message") or "")
+    decision = decide.decide_stop(caller, _find_root(folder), proposed_plan, closing_message)
     to_user = decision.to_user
     if turn and not decision.to_agent:
         try:

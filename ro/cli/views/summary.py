@@ -4,7 +4,7 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 
-from ro import codec, templates
+from ro import templates
 from ro.cli import output
 from ro.committing.result import CommitResult
 from ro.escaping import escape_controls
@@ -13,6 +13,7 @@ from ro.providers.protocol import Usage
 from ro.runs import records
 from ro.runs.records import RunRecord
 from ro.runs.requests import TaskRequest, WorkflowRequest
+from ro.tasks.result import TaskResult
 
 MAX_NAMES = 12
 ASKS_FOR_COMMIT = r"(?i)(?<![\w-])(?<!not )(?<!n't )(?<!the )(?<!last )(?<!this )commit\b"
@@ -32,6 +33,10 @@ def closing_lines(record: RunRecord) -> Iterator[str]:
     skipped = sorted(set(record.not_covered).difference(record.lost))
     if skipped:
         yield f"Undo will not cover: {list_names(skipped)}"
+    task = record.details_as(TaskResult) if isinstance(record.request, TaskRequest) else None
+    if task and task.extra_folders:
+        folders = list_names(task.extra_folders)
+        yield f"Changes in {folders} are not listed, and `ro undo` does not cover them."
     yield from _describe_commit(record)
     cost = record.cost_limit()
     if cost and cost.not_covered:
@@ -46,8 +51,8 @@ def _describe_commit(record: RunRecord) -> Iterator[str]:
     request = record.request
     if not isinstance(request, TaskRequest | WorkflowRequest):
         return
-    if record.details.get("commit"):
-        made = codec.decode(CommitResult, record.details["commit"])
+    made = _read_commit(record) if request.commit else None
+    if made:
         place = made.branch or "a detached HEAD"
         yield escape_controls(f"Committed {made.id[:8]} on {place}: {made.subject}", one_line=True)
         if made.by_commands:
@@ -60,6 +65,16 @@ def _describe_commit(record: RunRecord) -> Iterator[str]:
     words = request.words if isinstance(request, TaskRequest) else request.task
     if record.before.head == record.after.head and re.search(ASKS_FOR_COMMIT, words):
         yield "Nothing was committed. With --commit, ro commits a run's change after its checks."
+
+
+def _read_commit(record: RunRecord) -> CommitResult | None:
+    if isinstance(record.request, TaskRequest):
+        task = record.details_as(TaskResult)
+        return task.commit if task else None
+    from ro.workflows.result import read_workflow_result  # too heavy for a task
+
+    workflow = read_workflow_result(record)
+    return getattr(workflow, "commit", None)
 
 
 def headline(record: RunRecord) -> str:
