@@ -78,4 +78,6 @@ def _resume(options: TaskOptions, caller: Caller) -> Launch:
         words = words[0].split(maxsplit=1)
     if not run_ids.begins_with_id(root, words):
         words = [runs.find(root, caller, None, records.TASKS).id, *words]
-    return resume.command(options.models, options.work, resume.FlowLimits(), options.launch, words)
+    return resume.command(
+        options.models, options.work, resume.FlowLimits(), options.launch, words, options.turn
+    )
