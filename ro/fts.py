@@ -4,9 +4,9 @@ Memory, plugins, history and findings all split text here. Memory and plugins ea
 stop words, because each list was tuned with its scorer.
 """
 
-import contextlib
 import re
 import sqlite3
+import threading
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -17,6 +17,7 @@ TOKENIZER = "\"porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'\""
 
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han, and Hangul for its suffixes.
 _UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+"
+_STEMMER_LOCK = threading.Lock()
 
 
 def split_words(text: str) -> list[str]:
@@ -58,11 +59,11 @@ def match_all(terms: Iterable[str]) -> str:
 
 def stem_words(terms: Sequence[str]) -> dict[str, str]:
     """Map each word to its stem, by the Porter stemmer that FTS5 tables use."""
-    with contextlib.closing(sqlite3.connect(":memory:")) as db:
-        db.execute(f"CREATE VIRTUAL TABLE words USING fts5(word, tokenize = {TOKENIZER})")
-        db.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(words, instance)")
+    with _STEMMER_LOCK:
+        db = _open_stemmer()
         db.executemany("INSERT INTO words (rowid, word) VALUES (?, ?)", enumerate(terms))
         stems = dict(db.execute("SELECT doc, CAST(term AS BLOB) FROM stems WHERE term NOT NULL"))
+        db.rollback()
     return {
         word: stems.get(rowid, b"").decode(errors="ignore") or word
         for rowid, word in enumerate(terms)
@@ -79,6 +80,15 @@ def read_topics() -> list[str]:
     """Return lines of English words that share a subject. A hyphen joins the words of a phrase."""
     lines = Path(__file__).with_name("topics.txt").read_text(encoding="utf-8").splitlines()
     return [line for line in lines if not line.startswith("#")]
+
+
+@cache
+def _open_stemmer() -> sqlite3.Connection:
+    """Return empty tables that stem. Making them takes longer than stemming a task."""
+    db = sqlite3.connect(":memory:", check_same_thread=False)
+    db.execute(f"CREATE VIRTUAL TABLE words USING fts5(word, tokenize = {TOKENIZER})")
+    db.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(words, instance)")
+    return db
 
 
 def _split_into_pairs(match: re.Match[str]) -> str:

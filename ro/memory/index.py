@@ -56,8 +56,11 @@ class MemoryIndex:
         """Return how many entries each file has."""
         return dict(self._query("SELECT * FROM file"))
 
-    def list_newest(self, limit: int = -1) -> list[MemoryEntry]:
-        return self._query_entries("SELECT * FROM entry ORDER BY rowid DESC LIMIT ?", limit)
+    def list_newest(self, limit: int = -1, max_chars: int = 2**31) -> list[MemoryEntry]:
+        """Return the last `limit` entries, less those that are too long."""
+        sql = """SELECT * FROM (SELECT * FROM entry ORDER BY rowid DESC LIMIT ?)
+                 WHERE length(text) <= ?"""
+        return self._query_entries(sql, limit, max_chars)
 
     def list_newest_headings(self, limit: int) -> list[tuple[str, str, int]]:
         """Return the file, the title and the number of entries of the last headings."""

@@ -83,7 +83,7 @@ def select_entries(index: MemoryIndex, task: str, budget: int) -> SelectedEntrie
             packer.pack(index.list_in_file(file, limit), reserve)
     packer.pack(matches)
     if packer.bytes_left >= SMALL_ENTRY_BYTES:
-        packer.pack(index.list_newest(limit))
+        packer.pack(index.list_newest(limit, packer.bytes_left))
     return SelectedEntries(packer.packed, matches)
 
 
@@ -119,9 +119,14 @@ def _rank_entries(index: MemoryIndex, task: str, limit: int) -> list[MemoryEntry
     totals: dict[int, float] = {}
     terms_by_entry: dict[int, _TermSet] = {}
     for term, scores in enumerate(term_scores):
+        alone = (term,)
         for entry_id, score in scores.items():
-            totals[entry_id] = totals.get(entry_id, 0) + score
-            terms_by_entry[entry_id] = (*terms_by_entry.get(entry_id, ()), term)
+            if entry_id in totals:
+                totals[entry_id] += score
+                terms_by_entry[entry_id] += alone
+            else:
+                totals[entry_id] = score
+                terms_by_entry[entry_id] = alone
     # The sort is stable, so among equal scores the newest entry stays first.
     newest_first = sorted(totals, reverse=True)
     best_first = sorted(newest_first, key=totals.__getitem__, reverse=True)

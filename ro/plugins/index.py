@@ -1,8 +1,9 @@
 """Finding the plugins that a project can use. What is read is cached until its `stat` changes."""
 
 import contextlib
-import json
+import marshal
 import os
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,8 @@ from ro.content import skill_file
 from ro.errors import RoError
 from ro.plugins import ranking, storage
 
-# The cache holds entries as arrays, so raise the number when their fields change.
+# The cache holds entries as tuples, so raise the number when their fields change. It is read
+# before every task, and marshal loads several times faster than JSON.
 FORMAT = f"{__version__}/3"
 
 
@@ -19,7 +21,7 @@ class IndexedPlugin(NamedTuple):
     """What selecting a plugin needs to know from its SKILL.md."""
 
     file: str
-    stamp: str  # changes when the file or Codex's policy beside it does
+    stamp: tuple[int, ...]  # changes when the file or Codex's policy beside it does
     problem: str = ""  # why the plugin cannot be used
     description: str = ""
     manual: bool = False
@@ -61,7 +63,7 @@ def scan_folder(parent: Path, inside: Path | None = None) -> dict[str, IndexedPl
     if not items:
         return {}
     folders = {}
-    for item in sorted(items, key=lambda item: item.name):
+    for item in sorted(items, key=attrgetter("name")):
         folders[item.name] = os.path.realpath(item) if item.is_symlink() else item.path
     return _read_through_cache(parent, folders, inside)
 
@@ -86,7 +88,7 @@ def _scan_pinned(root: Path) -> tuple[dict[str, IndexedPlugin], list[str]]:
 def _read_through_cache(
     parent: Path, folders: dict[str, str], inside: Path | None = None
 ) -> dict[str, IndexedPlugin]:
-    cache_file = paths.state_dir("cache") / f"plugins-{files.hash_path(parent)}.json"
+    cache_file = paths.state_dir("cache") / f"plugins-{files.hash_path(parent)}.bin"
     cached = _load_cache(cache_file)
     entries = {}
     for name, folder in folders.items():
@@ -96,16 +98,17 @@ def _read_through_cache(
         if entry:
             entries[name] = entry
     if entries != cached:
+        rows = {name: tuple(entry) for name, entry in entries.items()}
         with contextlib.suppress(OSError, RoError):  # a full disk costs time, not the run
-            files.write(cache_file, json.dumps({FORMAT: entries}, separators=(",", ":")).encode())
+            files.write(cache_file, marshal.dumps({FORMAT: rows}))
     return entries
 
 
 def _load_cache(cache_file: Path) -> dict[str, IndexedPlugin]:
     try:
-        rows = json.loads(cache_file.read_bytes())[FORMAT]
+        rows = marshal.loads(cache_file.read_bytes())[FORMAT]
         return {name: IndexedPlugin._make(row) for name, row in rows.items()}
-    except (OSError, ValueError, TypeError, LookupError, AttributeError):
+    except (OSError, EOFError, ValueError, TypeError, LookupError, AttributeError):
         return {}
 
 
@@ -113,21 +116,21 @@ def _is_current(entry: IndexedPlugin, folder: str) -> bool:
     return entry.stamp == _read_stamp(entry.file) and entry.file.startswith(f"{folder}/")
 
 
-def _read_stamp(file: str) -> str:
+def _read_stamp(file: str) -> tuple[int, ...]:
     stamp = _stamp_file(file)
     policy = f"{file.rpartition('/')[0]}/{skill_file.CODEX_POLICY_FILE}"
     # Few skills have one, and asking is quicker than failing.
     if stamp and os.access(policy, os.F_OK):
-        return f"{stamp} {_stamp_file(policy)}"
+        return stamp + _stamp_file(policy)
     return stamp
 
 
-def _stamp_file(file: str) -> str:
+def _stamp_file(file: str) -> tuple[int, ...]:
     try:
         stat = os.stat(file)
     except OSError:
-        return ""
-    return f"{stat.st_ino} {stat.st_size} {stat.st_ctime_ns}"
+        return ()
+    return stat.st_ino, stat.st_size, stat.st_ctime_ns
 
 
 def _read_entry(name: str, folder: Path, inside: Path | None) -> IndexedPlugin | None:
@@ -138,8 +141,8 @@ def _read_entry(name: str, folder: Path, inside: Path | None) -> IndexedPlugin |
         return None
     if file is None:
         return None
-    # "missing" equals no real stamp, so a dangling link is looked at again each time.
-    stamp = _read_stamp(str(file)) or "missing"
+    # (0,) equals no real stamp, so a dangling link is looked at again each time.
+    stamp = _read_stamp(str(file)) or (0,)
     try:
         if inside and not (files.is_inside(folder, inside) and files.is_inside(file, inside)):
             raise ValueError("it is a link that leads out of the project")

@@ -15,6 +15,7 @@ MAX_BYTES = 8192
 FRAME_BYTES = 500  # for the words of prompts/offered.md around the lines
 # If all skills fit with descriptions of one of these lengths, all are offered.
 DESCRIPTION_CHARS = (240, 160, 110, 80, 60, 40)
+MIN_LINE_BYTES = 20  # a name and a word or two
 # Otherwise the best matches are described in this share of the room, and the next only named.
 DESCRIBED_SHARE = 0.6
 MATCH_DESCRIPTION_CHARS = 80
@@ -36,6 +37,8 @@ def list_folder(root: Path) -> Path:
 
 def offer_all(skills: Skills) -> SkillOffer | None:
     """Offer every skill, in as many words as fit. Return None if even short lines do not."""
+    if len(skills) * MIN_LINE_BYTES > MAX_BYTES:
+        return None
     names = sorted(skills)
     whole = _fill(MAX_BYTES - FRAME_BYTES, names, skills, skill_file.MAX_DESCRIPTION_CHARS)
     if len(whole) == len(names):
@@ -91,8 +94,9 @@ def _shorten(description: str, chars: int) -> str:
 
 
 def _find_usual_folder(skills: Skills) -> str:
-    folders = Counter(skill.file.rsplit("/", 2)[0] for skill in skills.values())
-    return folders.most_common(1)[0][0]
+    """Return the folder that holds the most of these skills, judged from a sample."""
+    sample = list(skills.values())[:: len(skills) // 20 + 1]
+    return Counter(skill.file.rsplit("/", 2)[0] for skill in sample).most_common(1)[0][0]
 
 
 def _save_list(file: Path, skills: Skills) -> bool:

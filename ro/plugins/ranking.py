@@ -207,7 +207,10 @@ def _is_prose(text: str) -> bool:
 
 def _find_variables(task: str) -> list[str]:
     """Return the words that name a thing to edit and not a subject, as in "set debug to false"."""
-    return _split_keywords(" ".join(re.findall(_ASSIGNMENT, task[:END_CHARS].lower())))
+    start = task[:END_CHARS].lower()
+    if " to " not in start and " from " not in start:  # the pattern takes time to compile
+        return []
+    return _split_keywords(" ".join(re.findall(_ASSIGNMENT, start)))
 
 
 def _split_keywords(text: str) -> list[str]:

@@ -32,10 +32,6 @@ class PluginSelection(NamedTuple):
     offer: SkillOffer
     notes: list[str]  # for the user
 
-    @property
-    def offered(self) -> list[SelectedPlugin]:
-        return [SelectedPlugin(name, "", Path(), Path(), "") for name in self.offer.lines]
-
 
 def select_plugins(config: Config, task: str, named: Iterable[str] = ()) -> PluginSelection:
     """Select the plugins for a task. The `named` ones always load; its words decide the others."""
@@ -61,7 +57,7 @@ def _choose(
 ) -> tuple[list[SelectedPlugin], SkillOffer]:
     """Return the plugins to load besides the `named` ones, and the offer of the rest."""
     others = {name: entry for name, entry in usable.items() if name not in named}
-    cache_file = paths.state_dir("cache") / f"plugins-terms-{files.hash_path(config.root)}.json"
+    cache_file = paths.state_dir("cache") / f"plugins-terms-{files.hash_path(config.root)}.txt"
     ranked = ranking.SkillRanking(task, TermIndex(usable, cache_file))
     loaded = []
     for match in ranked.list_confident(named)[: max(0, config[keys.PLUGINS_LOAD] - len(named))]:

@@ -1,7 +1,7 @@
 """Which skills have each term, and how strongly. It is cached, so a task reads only its terms."""
 
+import bisect
 import contextlib
-import json
 import zlib
 from collections import Counter
 from collections.abc import Mapping
@@ -27,44 +27,60 @@ class SkillTerms(Protocol):
 
 
 class TermIndex:
+    """Sorted lines of "term position:strength ...", which load several times faster than JSON."""
+
     def __init__(self, skills: Mapping[str, SkillTerms], cache_file: Path) -> None:
         self._skills = skills
         self._names = list(skills)
         listed = [f"{each.name_terms}\t{each.description_terms}" for each in skills.values()]
         content = "\n".join(listed).encode(errors="replace")
         key = f"{FORMAT} {len(content)} {zlib.crc32(content)}"
-        # For each term, "position:strength" of the skills that have it. Text loads fastest.
-        self._postings: dict[str, str]
-        try:
-            self._postings = dict(json.loads(cache_file.read_bytes())[key])
-        except (OSError, ValueError, TypeError, LookupError):
-            self._postings = _build_postings(skills)
+        self._lines = _read_cache(cache_file, key)
+        if not self._lines:
+            self._lines = _build_lines(skills)
             with contextlib.suppress(OSError, RoError):  # a full disk costs time, not the run
-                files.write(cache_file, json.dumps({key: self._postings}).encode())
+                files.write(cache_file, "\n".join([*self._lines, key]).encode())
 
     def __len__(self) -> int:
         return len(self._names)
 
     def find(self, term: str) -> dict[str, float]:
         """Return how much each skill that has this term is about it."""
-        pairs = [posting.split(":") for posting in self._postings.get(term, "").split()]
-        return {self._names[int(position)]: float(strength) for position, strength in pairs}
+        fields = self._find_postings(term).replace(":", " ").split()
+        names = [self._names[int(position)] for position in fields[::2]]
+        return dict(zip(names, map(float, fields[1::2]), strict=True))
 
     def count(self, term: str) -> int:
         """Return the number of skills that have this term."""
-        return self._postings.get(term, "").count(":")
+        return self._find_postings(term).count(":")
 
     def list_terms(self, name: str) -> set[str]:
         skill = self._skills[name]
         return set(f"{skill.name_terms} {skill.description_terms}".split())
 
+    def _find_postings(self, term: str) -> str:
+        at = bisect.bisect_left(self._lines, f"{term} ")
+        if at == len(self._lines):
+            return ""
+        found, _, postings = self._lines[at].partition(" ")
+        return postings if found == term else ""
 
-def _build_postings(skills: Mapping[str, SkillTerms]) -> dict[str, str]:
+
+def _read_cache(file: Path, key: str) -> list[str]:
+    """Return the cached lines if the key ends them, so that a file cut short is not used."""
+    try:
+        *lines, last = file.read_bytes().decode().split("\n")
+    except (OSError, ValueError):
+        return []
+    return lines if last == key else []
+
+
+def _build_lines(skills: Mapping[str, SkillTerms]) -> list[str]:
     postings: dict[str, list[str]] = {}
     for position, skill in enumerate(skills.values()):
         for term, strength in _measure_strengths(skill).items():
             postings.setdefault(term, []).append(f"{position}:{strength:.3g}")
-    return {term: " ".join(listed) for term, listed in postings.items()}
+    return sorted(" ".join([term, *listed]) for term, listed in postings.items())
 
 
 def _measure_strengths(skill: SkillTerms) -> dict[str, float]:

@@ -42,7 +42,15 @@ class TaskPrompt(NamedTuple):
     project_type: str
     plugins: selection.PluginSelection
     notes: list[str]
-    readable: tuple[Path, ...]  # the folders of the skills that the prompt names, or lists
+    root: Path
+
+    @property
+    def readable(self) -> tuple[Path, ...]:
+        """The folders of skills that an agent in a copy of the project must be able to read."""
+        folders = [pick.folder for pick in self.plugins.loaded]
+        if self.plugins.offer.lines or self.plugins.offer.whole_list:
+            folders += [*readable_folders(self.root), self.root / "plugins"]
+        return tuple(folders)
 
 
 def readable_folders(root: Path) -> tuple[Path, ...]:
@@ -82,7 +90,7 @@ def build_prompt(config: Config, task: TaskRequest, verify: str = "") -> TaskPro
     escaping = registry.find_escaping_instructions(config.root)
     notes = [f"{name} leads out of the project, so it is not sent." for name in escaping]
     notes += memory.notes + plugins.notes + work_notes
-    return TaskPrompt(parts, project_type, plugins, notes, _skill_folders(config.root, plugins))
+    return TaskPrompt(parts, project_type, plugins, notes, config.root)
 
 
 def piped_parts(task: TaskRequest) -> list[PromptPart]:
@@ -146,11 +154,3 @@ def _skill_parts(plugins: selection.PluginSelection, is_attended: bool) -> list[
             why = f"the {len(offered.lines):,} best matches among {offered.among:,} skills"
         parts.append(PromptPart("Skills on offer", text, why))
     return parts
-
-
-def _skill_folders(root: Path, plugins: selection.PluginSelection) -> tuple[Path, ...]:
-    """Return what an agent in a copy of the project must be able to read."""
-    folders = [pick.folder for pick in plugins.loaded]
-    if plugins.offer.lines or plugins.offer.whole_list:
-        folders += [*readable_folders(root), root / "plugins"]
-    return tuple(folders)

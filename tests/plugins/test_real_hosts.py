@@ -1,4 +1,7 @@
 import json
+import re
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -60,3 +63,23 @@ def test_under_ro_claude_reads_an_offered_skill_and_cannot_write_it(world, notes
     world.ro("build", "--provider", "claude", "count the herds").expect()
     assert "STRIPES" in json.dumps(api.requests[1].body)
     assert notes.read_text() == "STRIPES" and world.read("mine") == "x\n"
+
+
+@pytest.mark.parametrize("mode", ["build", "analyze"])
+@pytest.mark.parametrize("provider", ["codex", "claude"])
+def test_under_ro_both_read_the_list_of_all_skills(world, provider, mode):
+    for name in ("llamas", "zebras"):
+        world.write(world.data_dir / f"plugins/{name}/SKILL.md", skill(name, f"Shear {name}."))
+    world.configure("plugins: {offer: 1}\n")
+    world.fake("codex")
+    shown = world.ro("--dry-run", "--json", "say hello").expect().json["prompt"]
+    listing = re.search(r"described in (\S+),", shown)[1]
+    assert "llamas" not in shown
+    shutil.rmtree(Path(listing).parent)  # the run makes it again, while its CLI is starting
+    if provider == "codex":
+        api = world.codex(responses_api.Shell(f"grep lla {listing}"), responses_api.Text("done"))
+    else:
+        read = messages_api.ToolCall("Read", {"file_path": listing})
+        api = world.claude(read, messages_api.Text("done"))
+    done = world.ro(mode, "--provider", provider, "--json", "say hello").expect().json
+    assert "llamas: Shear llamas." in json.dumps(api.requests[-1].body) and not done["denials"]
