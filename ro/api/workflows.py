@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import ecosystems, files, project, trust
+from ro import ecosystems, files, masking, project, trust
 from ro.api import resume, usage
+from ro.committing import commit
 from ro.config.layers import Config, Flags
 from ro.config.settings import ACCESS, ROLES, SETUP, VERIFY, WORKFLOW_MAX_CALLS
 from ro.errors import RoError
@@ -15,13 +16,14 @@ from ro.review.result import ReviewResult
 from ro.runs import provider_choice, typed_secrets
 from ro.runs.lifecycle import NewRun
 from ro.runs.records import RunRecord
-from ro.runs.requests import ApplyPatchRequest, FlowStep, KeptPatch, WorkflowRequest
+from ro.runs.requests import ApplyPatchRequest, FlowStep, KeptPatch, TaskRequest, WorkflowRequest
+from ro.tasks import attachments, built_plan
 from ro.workflows import flow_files, roles, worker_lists
 from ro.workflows.flow_files import Flow
 from ro.workflows.options import FOCUS, FlowOptions, WrittenOptions
 from ro.workflows.result import read_workflow_result
 from ro.workflows.step_kind import UseOfTests
-from ro.workflows.steps import table
+from ro.workflows.steps import report, table
 from ro.workflows.worker_lists import Worker
 
 # What `ro flow merge` changes in a race's request, by the kind of step.
@@ -67,6 +69,15 @@ class FlowPreview(NamedTuple):
     cross_model: bool
 
 
+class FlowExtras(NamedTuple):
+    """The options that a workflow shares with a task, as they were typed."""
+
+    commit: bool = False
+    plan: str | None = None
+    images: Sequence[str] = ()
+    extra_folders: Sequence[str] = ()
+
+
 class FlowInvocation(NamedTuple):
     """A flow with a command line's options in it, and what it is to work on."""
 
@@ -74,6 +85,8 @@ class FlowInvocation(NamedTuple):
     words: Sequence[str]  # without the workers
     task: str = ""
     paths: Sequence[str] = ()
+    extras: FlowExtras = FlowExtras()
+    plan_text: str = ""
 
 
 class UserDialog(NamedTuple):
@@ -103,6 +116,7 @@ def bind_arguments(
     words: list[str],
     given: WrittenOptions,
     read_task: Callable[[list[str]], str],
+    extras: FlowExtras,
 ) -> FlowInvocation:
     """Check a command line's words and options against a flow.
 
@@ -117,16 +131,41 @@ def bind_arguments(
         given[FOCUS.key] = " ".join(words)
     _check_options(flow, given)
 
-    invocation = FlowInvocation(flow.with_options(given), words)
+    flow = flow.with_options(given)._replace(commits=extras.commit)
+    if extras.commit:
+        _require_commit_possible(flow, root)
+    extras = extras._replace(extra_folders=attachments.check_folders(extras.extra_folders, root))
+    invocation = FlowInvocation(flow, words, extras=extras)
     if flow.argument == "path":
         return invocation._replace(paths=_resolve_paths(flow, root, words))
     if flow.argument == "focus":
         return invocation
-    task = read_task(words)
-    if not task:
+    return _bind_task(invocation, root, read_task(words))
+
+
+def _bind_task(invocation: FlowInvocation, root: Path, typed: str) -> FlowInvocation:
+    """Add the task, with its images and its approved plan, which stands in for a planner's."""
+    flow = invocation.flow
+    words, mentioned = attachments.find_mentioned(typed)
+    task = built_plan.settle(root, TaskRequest(words, plan=invocation.extras.plan))
+    if task.plan:
+        flow = flow._replace(steps=[step for step in flow.steps if step.kind != "plan"])
+    if not task.words:
         example = flow.example or f'ro flow run {flow.name} "add a --quiet flag"'
         raise RoError(f"There is no task. Give one, as in: {example}")
-    return invocation._replace(task=task)
+    images = attachments.check_images([*invocation.extras.images, *mentioned])
+    return invocation._replace(
+        flow=flow,
+        task=task.words,
+        extras=invocation.extras._replace(plan=task.plan, images=images),
+        plan_text=masking.mask(built_plan.read_text(root, task)),
+    )
+
+
+def _require_commit_possible(flow: Flow, root: Path) -> None:
+    commit.require_possible(root, is_read_only=not flow.writes)
+    if not FlowOptions(flow.steps[-1].options)[report.APPLY]:
+        raise RoError("--commit needs the work in the project. Add --apply.")
 
 
 def preview(flow: Flow, config: Config) -> tuple[FlowPreview, list[str]]:
@@ -172,6 +211,11 @@ def prepare(invocation: FlowInvocation, config: Config, dialog: UserDialog) -> N
         invocation.paths,
         test_command,
         confirms_plan=dialog.confirms_plan,
+        commit=invocation.extras.commit,
+        images=invocation.extras.images,
+        extra_folders=invocation.extras.extra_folders,
+        plan=invocation.extras.plan,
+        plan_text=invocation.plan_text,
     )
     subject = invocation.task or " ".join(invocation.words)
     title = f"{flow.name}: {subject}" if subject else flow.name

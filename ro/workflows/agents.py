@@ -243,6 +243,7 @@ def _build_call(
     work = context.work
     text = render(
         task=context.task,
+        extra_folders=context.request.extra_folders,
         plan=work.plan,
         frozen=sorted(work.frozen),
         restored=work.restored,
@@ -254,7 +255,9 @@ def _build_call(
     )
     background = context.load_background()
     whole_prompt = f"{prompt.join_parts(background.parts)}\n\n{text}"
-    return call._replace(prompt=whole_prompt, readable=background.readable)
+    # Only to read: what is written outside a copy could be neither tested nor undone.
+    readable = (*background.readable, *map(Path, context.request.extra_folders))
+    return call._replace(prompt=whole_prompt, readable=readable, images=context.images)
 
 
 def _list_old_failures(context: WorkflowContext) -> list[str]:

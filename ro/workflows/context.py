@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache, partial
+from pathlib import Path
 from typing import NamedTuple
 
 from ro.config.settings import VERIFY
@@ -10,7 +11,7 @@ from ro.providers.protocol import paragraphs
 from ro.runs.context import Run
 from ro.runs.requests import TaskRequest, WorkflowRequest
 from ro.snapshots import capture
-from ro.tasks import prompt
+from ro.tasks import attachments, prompt
 from ro.tasks.prompt import TaskPrompt
 from ro.testing import caches
 from ro.testing.copy_pool import CopyPool
@@ -49,6 +50,7 @@ class WorkflowContext(NamedTuple):
     copies: CopyPool  # for agents
     tests: SuiteRunner
     load_background: Callable[[], TaskPrompt]  # the memory and the skills that fit the task
+    images: tuple[Path, ...]  # the user's, for the agents that get the task
     work: WorkState
     side_work: SideWork
     log: WorkflowLog
@@ -76,6 +78,7 @@ def open_context(run: Run, request: WorkflowRequest, cleanup: ExitStack) -> Work
     journal = StepJournal(run)
     start = journal.record("start", "", WorkflowStart, partial(_take_snapshot, run, trees))
     work = WorkState(trees, start.tree)
+    work.set_plan(request.plan_text, is_approved=bool(request.plan))
     base_tree = start.tree
     if request.unproved:
         base_tree = request.unproved.base_tree
@@ -97,6 +100,7 @@ def open_context(run: Run, request: WorkflowRequest, cleanup: ExitStack) -> Work
         copies=CopyPool(run, caches.AGENTS, start.tree, cleanup),
         tests=SuiteRunner(run, test_command, base_tree, test_copies),
         load_background=cache(partial(_build_background, run, request)),
+        images=cleanup.enter_context(attachments.keep_images(run, request.images)),
         work=work,
         side_work=SideWork(),
         log=WorkflowLog(run.say),

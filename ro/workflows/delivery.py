@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ro import files, paths
 from ro.errors import UNAVAILABLE
-from ro.review import ledger
+from ro.review import ledger, plans
 from ro.review.result import FindingView
 from ro.runs import records, retention
 from ro.runs.context import Run, RunResult
@@ -33,6 +33,8 @@ def apply_result(context: WorkflowContext) -> None:
     tree = context.work.tree
     applied = _apply_change(context.run, context.start.tree, tree, context.log.findings)
     context.log.mark_applied()
+    if context.request.plan:
+        plans.record_build(context.run.root, context.request.plan)
     if applied.withheld:
         entries = context.trees.list_entries(tree)
         context.side_work.leave_out({path: entries.get(path) for path in applied.withheld})

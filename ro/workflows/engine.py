@@ -4,6 +4,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
+from ro.committing import commit
+from ro.committing.result import CommitResult
 from ro.errors import CANCELLED, FAILED, OK, UNAVAILABLE, USAGE, Cancelled, RoError
 from ro.runs.context import Run, RunResult
 from ro.runs.cost_limit import CostLimitReached
@@ -26,7 +28,11 @@ def execute(run: Run, request: WorkflowRequest) -> RunResult:
     with ExitStack() as cleanup:
         context = open_context(run, request, cleanup)
         ending, is_finished = carry_out(context, budget, partial(_take_steps, context))
+        made = None
+        if request.commit and is_finished:
+            ending, made = _commit(context, ending)
         result = summary.build_result(context, is_finished, budget.count_spent())
+        result = result._replace(commit=made)
     return ending._replace(
         answer=summary.render_report(result), provider=context.work.first_author, details=result
     )
@@ -79,6 +85,21 @@ def describe_baseline(context: WorkflowContext) -> None:
             f"`{context.tests.command}` reported no single tests, so only its exit code counts: "
             "new failures and old ones could not be told apart, and a lost test cannot be seen."
         )
+
+
+def _commit(context: WorkflowContext, ending: RunResult) -> tuple[RunResult, CommitResult | None]:
+    work = context.work
+    if ending.exit_code == OK and context.request.unproved:
+        problem = "Nothing was committed, since part of the work is that of the run that failed."
+        return _fail(UNAVAILABLE, problem), None
+    if ending.exit_code == OK and work.tree == context.start.tree:
+        context.log.note("Nothing was changed, so nothing was committed.")
+        return ending, None
+    ending = ending._replace(answer=work.last_words, provider=work.first_author)
+    try:
+        return commit.commit_work(context.run, ending)
+    except Cancelled:
+        return _fail(CANCELLED, "Cancelled while committing. The work is in your files."), None
 
 
 def _end_finished(log: WorkflowLog) -> RunResult:

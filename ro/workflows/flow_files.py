@@ -40,6 +40,7 @@ COMMON_FLAGS = (
     "worker-timeout",
     "yes",
 )
+MOST_CALLS_TO_COMMIT = 2  # for its message, and for another if a hook refuses that
 _TOP_KEYS = ("description", "argument", "example", "tests", "options", "steps", "presets")
 _USES_OF_TESTS = {
     "needed": UseOfTests.NEEDED,
@@ -67,6 +68,7 @@ class Flow(NamedTuple):
     options: WrittenOptions  # those of the whole flow
     steps: list[FlowStep]
     presets: Mapping[str, WrittenOptions]
+    commits: bool = False  # only the command line can ask for that
 
     @property
     def workers_option_key(self) -> str | None:
@@ -92,7 +94,8 @@ class Flow(NamedTuple):
 
     @property
     def most_calls(self) -> int:
-        return sum(outline_step(step).most_calls for step in self.steps)
+        for_commit = MOST_CALLS_TO_COMMIT if self.commits else 0
+        return for_commit + sum(outline_step(step).most_calls for step in self.steps)
 
     @property
     def writes(self) -> bool:

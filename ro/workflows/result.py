@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ro.committing.result import CommitResult
 from ro.review.result import FindingView, ReviewResult
 from ro.runs.records import RunRecord
 from ro.runs.requests import KeptPatch, WorkflowRequest
@@ -151,6 +152,7 @@ class WorkflowResult(NamedTuple):
     changed_tests: Sequence[ChangedTest] = ()
     flaky_tests: Sequence[str] = ()
     frozen_tests: Sequence[str] = ()  # those in the `frozen` files
+    commit: CommitResult | None = None
 
 
 def read_workflow_result(record: RunRecord) -> WorkflowResult | None:

@@ -10,6 +10,7 @@ from ro.content import library
 from ro.providers import specs
 
 MAX_WORKERS = 12
+_SHORT_FORM_PROVIDERS = ("claude", "codex")
 # What other tools call our roles.
 _ROLE_ALIASES = {
     "executor": "builder",
@@ -50,7 +51,7 @@ def split_from_words(words: list[str]) -> tuple[str, list[str]]:
 
 def parse_workers(value: object) -> tuple[Worker, ...]:
     """Parse the value of an option, or raise a ValueError that says what was expected."""
-    groups = value.split(",") if isinstance(value, str) else []
+    groups = _spell_out(value).split(",") if isinstance(value, str) else []
     workers: list[Worker] = []
     numbers: Counter[str] = Counter()
     for group in filter(None, map(str.strip, groups)):
@@ -62,6 +63,15 @@ def parse_workers(value: object) -> tuple[Worker, ...]:
     if not workers:
         raise ValueError("expected workers such as 2:claude,1:codex")
     return tuple(workers)
+
+
+def _spell_out(text: str) -> str:
+    """Write the short form `2:1` as `2:claude,1:codex`."""
+    short = re.fullmatch(r"\s*([0-9]{1,4}):([0-9]{1,4})\s*", text)
+    if not short:
+        return text
+    counts = zip(short.groups(), _SHORT_FORM_PROVIDERS, strict=True)
+    return ",".join(f"{count}:{provider}" for count, provider in counts if int(count))
 
 
 def _parse_group(group: str) -> list[Worker]:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ro import codec, project
 from ro.api import workflows
-from ro.api.workflows import UserDialog
+from ro.api.workflows import FlowExtras, UserDialog
 from ro.cli import launch, output, piped, run_options, trust_prompt
 from ro.cli.launch import Launch
 from ro.cli.options import DryRun, Yes, expand_option_groups
@@ -52,6 +52,11 @@ WorkerTimeout = Annotated[
 FailOn = Annotated[
     str | None,
     Option("--fail-on", metavar="SEVERITY", help="The least that blocks (default high)."),
+]
+Commit = Annotated[bool | None, Option("--commit", help="Commit the work if the run succeeds.")]
+PlanId = Annotated[str | None, Option("--plan", metavar="ID", help="Build this approved plan.")]
+ExtraFolders = Annotated[
+    list[str] | None, Option("--add-dir", metavar="DIR", help="Let agents read another folder too.")
 ]
 
 
@@ -112,14 +117,14 @@ def prepare_merge(record: RunRecord, models: ModelOptions) -> NewRun:
 
 
 def _start(
-    flow: Flow, common: CommonFlowOptions, words: list[str], own: dict[str, object]
+    flow: Flow, common: CommonFlowOptions, words: list[str], own: dict[str, Any]
 ) -> Launch | int:
     """Print the dry run, return the launch, or on a terminal do the run and offer its patches."""
     config = run_options.configure(common.models, common.settings.as_settings())
     flow = _apply_preset(flow, own)
     values = {option.key: own[_option_parameter(option)] for option in flow.known_options}
     given = {key: value for key, value in values.items() if value is not None}
-    invocation = workflows.bind_arguments(flow, config.root, words, given, _read_task)
+    invocation = workflows.bind_arguments(flow, config.root, words, given, _read_task, _read_extras(own))
     if common.dry_run:
         preview, notes = workflows.preview(invocation.flow, config)
         output.result(common.launch.json, codec.encode(preview), format_preview(preview, notes))
@@ -148,6 +153,15 @@ def _apply_preset(flow: Flow, own: dict[str, object]) -> Flow:
     if chosen:
         return flow.with_options(flow.presets[chosen[0]])
     return flow
+
+
+def _read_extras(own: dict[str, Any]) -> FlowExtras:
+    return FlowExtras(
+        commit=bool(own.get("commit")),
+        plan=own.get("plan"),
+        images=own.get("image") or (),
+        extra_folders=own.get("add_dir") or (),
+    )
 
 
 def _read_task(words: list[str]) -> str:
@@ -189,6 +203,12 @@ def _list_own_parameters(flow: Flow) -> dict[str, object]:
         parameters[_preset_parameter(name)] = Annotated[bool | None, flag]
     for option in flow.known_options:
         parameters[_option_parameter(option)] = _annotate_option(flow, option)
+    extras: dict[str, object] = {"commit": Commit, "add-dir": ExtraFolders}
+    if flow.argument == "task":
+        extras |= {"plan": PlanId, "image": run_options.Images}
+    for name, annotation in extras.items():
+        if name not in flow.presets:  # a preset may have any of these names
+            parameters[name.replace("-", "_")] = annotation
     return parameters
 
 
