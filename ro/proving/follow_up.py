@@ -1,7 +1,7 @@
 """Does `ro review --prove` and `--fix`: rounds of review, with a workflow's steps between them."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import TypeVar
 
@@ -109,7 +109,8 @@ class FollowUp:
             if halt.args:
                 context.log.mark_failed(str(halt))
         report.judge_work(fixing)
-        report.apply_work(context, FlowOptions({}))
+        subject = self._find_subject()
+        report.apply_work(context, FlowOptions({report.APPLY.key: subject.new != subject.old}))
 
     def conclude(self, ending: RunResult, is_finished: bool, calls: int) -> RunResult:
         """Return the latest round as the run's result, which `ending` can only make worse."""
@@ -150,9 +151,9 @@ class FollowUp:
         return self._context.journal.record(name, self._context.work.tree, result_type, work)
 
     def _review_and_prove(self, cycle: int) -> ReviewResult:
-        context = self._context
-        subject = review.with_fixes(context, self._change.subject)
-        subject = subject._replace(author=context.work.first_author or subject.author)
+        subject = self._find_subject()
+        if cycle > 1 and subject.new == subject.old:
+            raise HaltWorkflow("The fix takes the whole change back, so it was not applied.")
         self._review(f"review {cycle}", subject)
         wanted = [each for each in self._latest.blocking if self._is_to_prove(each)]
         if wanted:
@@ -164,10 +165,21 @@ class FollowUp:
                 self._review(f"review {cycle}, of refutations", subject)
         return self._latest.to_result()
 
+    def _find_subject(self) -> Subject:
+        """Return the change with the fixes so far, which are reviewed whatever --path says."""
+        context = self._context
+        subject = review.with_fixes(context, self._change.subject)
+        fixed = context.trees.changed_paths(context.start.tree, context.work.tree)
+        return subject._replace(
+            author=context.work.first_author or subject.author,
+            paths=(*subject.paths, *(path for path in fixed if not subject.covers(path))),
+        )
+
     def _review(self, step: str, subject: Subject) -> None:
         def do_review() -> Round:
             change = self._change._replace(subject=subject)
-            verdict = code_review.review_change(self._context.run, change, proof_tests.retest)
+            retest = partial(proof_tests.retest, is_checked_out=self._request.fix)
+            verdict = code_review.review_change(self._context.run, change, retest)
             if verdict.is_cut_short:
                 self._set_latest(verdict)
                 # The step is not recorded, so `ro resume` asks again.
@@ -206,11 +218,7 @@ class FollowUp:
             return context
         # This is not the user's working tree, so none of it may run outside the sandbox.
         context.tests.adopt_command(context.tests.command, subject.new)
-        return context._replace(
-            request=context.request._replace(test_command=""),
-            base_tree=subject.new,
-            work=WorkState(context.trees, subject.new),
-        )
+        return context._replace(base_tree=subject.new, work=WorkState(context.trees, subject.new))
 
     def _open_for_fixers(self) -> WorkflowContext:
         context = self._open_for_agents()
@@ -239,9 +247,10 @@ class FollowUp:
         for finding in self._latest.findings:
             if not finding.test or finding.test.fault or finding.status == "withdrawn":
                 continue
-            if add_test(now, finding.test) != now:
-                with_test = add_test(context.start.tree, finding.test)
-                context.side_work.add_alternative(finding.id.lower(), with_test)
+            with suppress(RoError):  # it has no place in these files; the finding still has it
+                if add_test(now, finding.test) != now:
+                    with_test = add_test(context.start.tree, finding.test)
+                    context.side_work.add_alternative(finding.id.lower(), with_test)
         patches = delivery.write_patches(context)
         if context.log.is_applied:
             return [patch for patch in patches if patch.name != RESULT_PATCH]

@@ -4,11 +4,13 @@ import re
 from functools import partial
 from typing import NamedTuple
 
+from ro.errors import RoError
 from ro.review import exclusions, ledger
 from ro.review.findings import CONFIRMED, REFUTED, UNTESTED, Finding, ProofTest
 from ro.review.subject import Subject
 from ro.runs import recording
 from ro.runs.context import Run
+from ro.testing import proof_tests
 from ro.testing.proof_tests import ProofRunner
 from ro.testing.results import WHOLE_COMMAND, SuiteResults
 from ro.workflows import agents, attacks, judging, parallel
@@ -119,6 +121,10 @@ def _judge_test(
         return ProofAttempt(shortfall=f"its test is longer than {MAX_PATCH:,} characters")
     command = recording.mask_for_store(context.tests.command)
     test = ProofTest(patch, sorted(group.new.files), [], "", command, subject.new)
+    try:
+        proof_tests.add_to_tree(context.trees.objects, tree, test)
+    except RoError:
+        return ProofAttempt(shortfall="its test is no patch once its secrets are masked")
 
     # From here on the patch is run, since that is what later reviews have.
     runner = ProofRunner(context.trees.objects, context.tests)

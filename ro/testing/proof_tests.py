@@ -81,7 +81,7 @@ def add_to_tree(store: ObjectStore, tree: str, test: ProofTest) -> str:
         return run_git("write-tree", "--missing-ok").decode().strip()
 
 
-def retest(run: Run, subject: Subject, findings: list[Finding]) -> None:
+def retest(run: Run, subject: Subject, findings: list[Finding], is_checked_out: bool = False) -> None:
     """Let their tests say which of these findings are fixed, and which have come back."""
     due = [finding for finding in findings if _is_due(finding, subject)]
     if not due:
@@ -93,7 +93,8 @@ def retest(run: Run, subject: Subject, findings: list[Finding]) -> None:
         for finding in due:
             assert finding.test
             try:
-                require_confinement(run.config, subject, installed_tree)
+                if not is_checked_out:
+                    require_confinement(run.config, subject, installed_tree)
                 command = _choose_command(run.config, finding.test)
                 runner = ProofRunner(store, SuiteRunner(run, command, subject.new, copies))
                 outcome = _judge_change(runner, finding, subject.new)

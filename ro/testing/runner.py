@@ -44,7 +44,7 @@ class SuiteRunner:
         self._start_tree = start_tree
         self._copies = copies
         self._sandbox = confined_by
-        self._is_users_command = True
+        self.is_users_command = True
         self._epoch = ""
         self._finished: dict[str, TreeResults] = {}  # by the name of the step
         self._slots = threading.Semaphore(run.config[TEST_PARALLEL])
@@ -56,17 +56,17 @@ class SuiteRunner:
         return list(self._finished.values())
 
     def adopt_command(self, command: str, tree: str) -> None:
-        """Begin with the runner that a model has set up in this tree. It never leaves a sandbox."""
+        """Begin with a tree whose runner a model or a stranger set up. It never leaves a sandbox."""
         self.command = command
         self._start_tree = tree
-        self._is_users_command = False
+        self.is_users_command = False
 
     def start_over(self, epoch: str) -> None:
         """Use no earlier result again, since the machine has changed."""
         self._epoch = epoch
 
     def run_baseline(self) -> SuiteResults:
-        if not self._is_users_command:
+        if not self.is_users_command:
             return self.run_on(self._start_tree, "before the work")
         job = SuiteJob(self.command, self._run.config[TEST_TIMEOUT])
 

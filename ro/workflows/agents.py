@@ -234,9 +234,9 @@ def _build_call(
         may_edit_tests=context.options[EDIT_TESTS],
         **assignment.values,
     )
-    # A command that a model has set up is not the user's, and so never runs outside a sandbox.
-    users_command = context.tests.command if context.request.test_command else ""
-    commands = runner.trusted_commands(context.run.config, users_command)
+    commands: tuple[str, ...] = ()
+    if context.tests.is_users_command:  # any other never runs outside a sandbox
+        commands = runner.trusted_commands(context.run.config, context.tests.command)
     call = Call("", folder, access=access, effort=assignment.effort, commands=commands, env=env)
     if assignment.is_visible:
         return call._replace(prompt=render(), isolated=True)

@@ -4,12 +4,14 @@ import pytest
 
 from ro.proving.prover import is_same_failure
 from tests.support.fake import Turn
+from tests.support.world import wait_until
 from tests.workflows.sample import (
     BROKEN,
     CALC,
     FLOORED,
     PYTEST,
     RIGHT,
+    SCRIPT,
     TEST_EVEN,
     TEST_ODD,
     calls,
@@ -167,6 +169,33 @@ def test_a_run_that_met_its_limit_is_resumed_without_paying_twice(project):
     assert (len(codex.calls), len(claude.calls)) == (2, 2)
     project.ro("report", run["id"], "--output", "page.html").expect(0)
     assert "calc.half(3) == 1.5" in project.read("page.html")
+
+
+def test_a_fix_outside_the_paths_is_reviewed(project):
+    codex = project.fake("codex", review(FLOORS), review(F1="fixed"))
+    project.fake("claude", step("fix", {"calc.py": RIGHT, "other.py": "OTHER_MARK = 1\n"}))
+    ro_review(project, "--fix", "--path", "calc.py", *SCRIPT, code=0)
+    assert "OTHER_MARK" in codex.calls[1]["prompt"]
+
+
+def test_a_fix_that_takes_the_change_back_is_only_kept(project):
+    project.fake("codex", review(FLOORS))
+    project.fake("claude", step("fix", {"calc.py": CALC}))
+    run = ro_review(project, "--fix", *SCRIPT, code=1)
+    assert "takes the whole change back" in run["error"] and project.read("calc.py") == FLOORED
+    assert "took all its steps" in project.ro("resume", run["id"]).expect(2).err
+
+
+def test_a_cancelled_proof_keeps_the_review_and_leaves_nothing(project):
+    begun = project.base / "begun"
+    project.fake("codex", review(FLOORS))
+    project.fake("claude", Turn(shell=f"touch {begun}; sleep 600"))
+    run_id = ro_review(project, "--prove", "--background", *SCRIPT, code=0)["id"]
+    wait_until(begun.exists)
+    project.ro("cancel", run_id).expect(0)
+    run = project.ro("result", run_id, "--json").json
+    assert (run["status"], states(run)) == ("cancelled", {"F1": ("open", "untested")})
+    assert not copies_left(project)
 
 
 def test_a_clean_review_runs_no_test_and_changes_nothing(project):

@@ -40,7 +40,7 @@ def test_an_approved_plan_is_built_with_an_image_and_a_folder_and_committed(proj
     project.ro("plan", "approve", "P1").expect(0)
 
     project.write("notes.txt", "mine\n")
-    message = Turn({"subject": "Add half", "body": ""}, "commit message")
+    message = Turn("Add half", "# Write the commit message")
     codex = project.fake("codex", review())
     claude = project.fake("claude", step("build", {"calc.py": RIGHT}), message)
     options = ("--plan", "P1", "--image", "shot.png", "--add-dir", str(other), "--commit")
