@@ -4,7 +4,7 @@ import pytest
 
 from ro.proving.prover import is_same_failure
 from tests.support.fake import Turn
-from tests.support.world import wait_until
+from tests.support.world import wait_for
 from tests.workflows.sample import (
     BROKEN,
     CALC,
@@ -191,7 +191,7 @@ def test_a_cancelled_proof_keeps_the_review_and_leaves_nothing(project):
     project.fake("codex", review(FLOORS))
     project.fake("claude", Turn(shell=f"touch {begun}; sleep 600"))
     run_id = ro_review(project, "--prove", "--background", *SCRIPT, code=0)["id"]
-    wait_until(begun.exists)
+    wait_for(begun.exists)
     project.ro("cancel", run_id).expect(0)
     run = project.ro("result", run_id, "--json").json
     assert (run["status"], states(run)) == ("cancelled", {"F1": ("open", "untested")})

@@ -48,7 +48,7 @@ def test_an_approved_plan_is_built_with_an_image_and_a_folder_and_committed(proj
     [build] = calls(claude, "build")
     assert "PLAN-MARK" in build["prompt"] and "PLAN-MARK" in codex.calls[0]["prompt"]
     assert str(other) in build["prompt"] and str(other) in " ".join(build["argv"])
-    assert build["images"] and not calls(claude, "plan")
+    assert "shot.png" in build["prompt"] and not calls(claude, "plan")
     assert (run["commit"]["subject"], run["commit"]["files"]) == ("Add half", ["calc.py"])
     assert project.git("status", "--short").strip() == "?? notes.txt"
 
