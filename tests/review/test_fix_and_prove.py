@@ -1,5 +1,7 @@
 """`ro review --prove` and `ro review --fix`."""
 
+import json
+
 import pytest
 
 from ro.proving.prover import is_same_failure
@@ -196,6 +198,23 @@ def test_a_cancelled_proof_keeps_the_review_and_leaves_nothing(project):
     run = project.ro("result", run_id, "--json").json
     assert (run["status"], states(run)) == ("cancelled", {"F1": ("open", "untested")})
     assert not copies_left(project)
+
+
+def test_a_pull_request_that_is_not_checked_out_runs_nothing_unconfined(project):
+    base = project.git("rev-parse", "HEAD").strip()
+    project.git("switch", "-qc", "theirs")
+    project.commit({"calc.py": FLOORED})
+    head = project.git("rev-parse", "HEAD").strip()
+    project.git("switch", "-q", "-")
+    facts = {"baseRefOid": base, "headRefOid": head, "url": "https://example.invalid/o/r/pull/7"}
+    project.program("gh", f"echo '{json.dumps(facts)}'")
+    codex = project.fake("codex", review(FLOORS))
+    project.fake("claude", prove("F1", PROOF))
+    args = ("--pr", "7", "--prove", *PYTEST)
+    project.ro("config", "set", "setup", "true").expect(0)
+    assert "outside the sandbox" in project.ro("review", *args).expect(2).err and not codex.calls
+    run = ro_review(project, *args, "--access", "full", code=1)
+    assert states(run) == {"F1": ("open", "confirmed")} and project.read("calc.py") == CALC
 
 
 def test_a_clean_review_runs_no_test_and_changes_nothing(project):
