@@ -81,7 +81,9 @@ def add_to_tree(store: ObjectStore, tree: str, test: ProofTest) -> str:
         return run_git("write-tree", "--missing-ok").decode().strip()
 
 
-def retest(run: Run, subject: Subject, findings: list[Finding], is_checked_out: bool = False) -> None:
+def retest(
+    run: Run, subject: Subject, findings: list[Finding], is_checked_out: bool = False
+) -> None:
     """Let their tests say which of these findings are fixed, and which have come back."""
     due = [finding for finding in findings if _is_due(finding, subject)]
     if not due:

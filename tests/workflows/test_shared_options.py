@@ -41,14 +41,14 @@ def test_an_approved_plan_is_built_with_an_image_and_a_folder_and_committed(proj
 
     project.write("notes.txt", "mine\n")
     message = Turn("Add half", "# Write the commit message")
-    codex = project.fake("codex", review())
-    claude = project.fake("claude", step("build", {"calc.py": RIGHT}), message)
+    claude = project.fake("claude", review())
+    codex = project.fake("codex", step("build", {"calc.py": RIGHT}), message)
     options = ("--plan", "P1", "--image", "shot.png", "--add-dir", str(other), "--commit")
-    run = project.ro("auto-plan", *options, *SCRIPT, "--json").expect(0).json
-    [build] = calls(claude, "build")
-    assert "PLAN-MARK" in build["prompt"] and "PLAN-MARK" in codex.calls[0]["prompt"]
-    assert str(other) in build["prompt"] and str(other) in " ".join(build["argv"])
-    assert "shot.png" in build["prompt"] and not calls(claude, "plan")
+    run = project.ro("auto-plan", "--swap", *options, *SCRIPT, "--json").expect(0).json
+    [build] = calls(codex, "build")
+    assert "PLAN-MARK" in build["prompt"] and "PLAN-MARK" in claude.calls[0]["prompt"]
+    assert str(other) in build["prompt"] and str(other) not in " ".join(build["argv"])
+    assert "shot.png" in " ".join(build["argv"]) and not calls(claude, "plan")
     assert (run["commit"]["subject"], run["commit"]["files"]) == ("Add half", ["calc.py"])
     assert project.git("status", "--short").strip() == "?? notes.txt"
 

@@ -124,7 +124,9 @@ def _start(
     flow = _apply_preset(flow, own)
     values = {option.key: own[_option_parameter(option)] for option in flow.known_options}
     given = {key: value for key, value in values.items() if value is not None}
-    invocation = workflows.bind_arguments(flow, config.root, words, given, _read_task, _read_extras(own))
+    invocation = workflows.bind_arguments(
+        flow, config.root, words, given, _read_task, _read_extras(own)
+    )
     if common.dry_run:
         preview, notes = workflows.preview(invocation.flow, config)
         output.result(common.launch.json, codec.encode(preview), format_preview(preview, notes))
