@@ -89,12 +89,6 @@ def describe_baseline(context: WorkflowContext) -> None:
 
 def _commit(context: WorkflowContext, ending: RunResult) -> tuple[RunResult, CommitResult | None]:
     work = context.work
-    if ending.exit_code == OK and context.request.unproved:
-        problem = "Nothing was committed, since part of the work is that of the run that failed."
-        return _fail(UNAVAILABLE, problem), None
-    if ending.exit_code == OK and work.tree == context.start.tree:
-        context.log.note("Nothing was changed, so nothing was committed.")
-        return ending, None
     ending = ending._replace(answer=work.last_words, provider=work.first_author)
     try:
         return commit.commit_work(context.run, ending)
