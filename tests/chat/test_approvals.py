@@ -79,6 +79,8 @@ def test_codex_asks_once_and_the_users_words_pass_no_shell(world):
     session = world.ro("history", "--json").json[0]["chat"].removeprefix("codex:")
     in_a_run = {"CODEX_THREAD_ID": session, "RO_DEPTH": "1"}
     assert "finds no" in world.ro("chat", "--typed", "rescue", env=in_a_run).expect(2).err
+    elsewhere = ("chat", "--typed", "rescue", "--cwd", world.base / "tmp")
+    assert "finds no" in world.ro(*elsewhere, env={"CODEX_THREAD_ID": session}).expect(2).err
     assert len(reviewer.calls) == 2 and not (world.project / "pwned").exists()
 
 

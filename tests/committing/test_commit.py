@@ -179,15 +179,20 @@ def test_a_follow_up_commits_the_conversations_work_once(world):
     assert world.read("a.txt") == edited(mine=0, three=10)
 
 
-def test_a_workflow_commits_in_a_linked_worktree(world):
+def test_a_workflow_in_a_linked_worktree_commits_only_once_it_has_passed(world):
     world.commit({"a.txt": LINES})
     tree = world.base / "tree"
     world.git("worktree", "add", "-q", "--detach", tree)
     world.write(tree / "a.txt", edited(mine=0))
     world.write(world.config_dir / "flows/mine.yaml", "steps: [build]\n")
-    built = step("build", {"a.txt": edited(mine=0, agent=10)})
-    world.fake("codex", built, Turn(MESSAGE, when="Write the commit message"))
-    done = world.ro("flow", "run", "mine", "--commit", "change it", cwd=tree).expect()
+    first = step("build", {"a.txt": edited(mine=0, agent=10)})
+    second = step("build", {"b.txt": "b"})
+    world.fake("codex", first, second, Turn(MESSAGE, when="Write the commit message"))
+    options = ("--commit", "--verify=test -e b.txt", "--retries=0")
+    failed = world.ro("flow", "run", "mine", *options, "change it", cwd=tree).expect(1)
+    assert "Nothing was committed" in failed.err
+    done = world.ro("resume", "add b.txt", cwd=tree).expect()
+    assert world.git("show", "--format=", "--name-only", cwd=tree) == "a.txt\nb.txt\n"
     assert "on a detached HEAD: Count in words" in done.err
     assert world.git("show", "HEAD:a.txt", cwd=tree) == edited(agent=10)
     assert world.git("status", "--short", cwd=tree) == " M a.txt\n"

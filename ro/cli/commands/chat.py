@@ -78,7 +78,7 @@ def _read_typed(caller: Caller, name: str) -> str:
     """Return what follows the command's name in the user's last message.
 
     The command line then never varies, so that Codex can approve it for good. Whatever the model
-    does with that approval, ro only runs what the user has typed.
+    does with that approval, ro only runs what the user has typed, in the chat's own project.
     """
     from ro.hosts.transcripts import StoryKind
     from ro.switching import chats
@@ -86,14 +86,14 @@ def _read_typed(caller: Caller, name: str) -> str:
     message = ""
     # In a run, the "user" is ro, whose prompt holds other people's text.
     chat = chats.find(caller.chat) if caller.chat and not caller.depth else None
-    if chat:
+    if chat and project.find_root(chat.folder) == project.find_root():
         entries = chats.reader_of(chat).read_transcript(chat.path).entries
         requests = [entry.text for entry in entries if entry.kind is StoryKind.REQUEST]
         message = "".join(requests[-1:])
     text = chat_args.find_text_after_mention(message, name)
     if text is None:
         raise RoError(
-            f"ro finds no `$ro:{name}` at the start of the user's last message in this chat. "
+            f"ro finds no `$ro:{name}` at the start of the user's last message in this project. "
             f"Send the text on stdin to `ro chat {name}`."
         )
     return masking.mask(text)
