@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ro import encoding, escaping, hosts, templates
 from ro.gate.turn_diff import TurnDiff
 from ro.predecessors.codex_review_json import FILE_NAME as RULES_FILE
+from ro.review import result_text
 from ro.review.result import FindingView, ReviewResult, describe_unverified
 from ro.runs.caller import Caller
 
@@ -39,6 +40,7 @@ def format_block(
         "prompts/gate.md",
         findings=findings,
         most=MAX_LISTED,
+        describe_proof=result_text.describe_proof,
         blocks_left=blocks_left,
         subject=SUBJECTS[kind],
         is_plan=kind == "plan",

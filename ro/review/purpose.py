@@ -20,6 +20,7 @@ LABELS = {
     COMMIT: "a commit message",
     CLAIM: "the agent's closing message",
 }
+REWORDABLE = (PULL_REQUEST, COMMIT)  # with no change to the code
 MAX_BYTES = {TASK: 4000, CHAT: 4000, PULL_REQUEST: 4000, COMMIT: 2000, CLAIM: 1500}
 MAX_MASKED = 100_000  # characters of one statement
 
@@ -56,13 +57,10 @@ def fit(statements: Sequence[Statement]) -> tuple[Statement, ...]:
 def list_unheard(now: Mapping[str, str], heard: Mapping[str, str], is_turn: bool) -> list[str]:
     """Return the kinds of statement that are news to the reviewer, even if the code is not.
 
-    Both mappings are `digests.purpose_hashes`. A pull request and a commit message can be reworded
-    with no change to the code. A chat goes on all the time, so it is news only once, and never to
-    the gate, which does not pay again for code that was reviewed during the turn.
+    Both mappings are `digests.purpose_hashes`. A chat goes on all the time, so it is news only
+    once, and never to the gate, which does not pay again for code that was reviewed in the turn.
     """
-    unheard = [
-        kind for kind in (PULL_REQUEST, COMMIT) if kind in now and now[kind] != heard.get(kind)
-    ]
+    unheard = [kind for kind in REWORDABLE if kind in now and now[kind] != heard.get(kind)]
     if CHAT in now and CHAT not in heard and not is_turn:
         unheard.append(CHAT)
     return unheard

@@ -363,6 +363,17 @@ def test_going_back_to_code_that_was_faulty_is_not_clean(world, buggy):
     assert review(world, 1)["findings"][0]["regression"]
 
 
+def test_a_fix_that_is_taken_back_reopens_its_finding_whatever_the_reviewer_says(world, buggy):
+    codex = world.fake("codex", Turn(reply(finding())), Turn(reply(F1="fixed")))
+    review(world, 1)
+    world.write("app.py", MENDED)
+    review(world, 0)
+    world.write("app.py", BUGGY)
+    [planned] = world.ro("review", "--dry-run", "--json").expect().json["calls"]
+    assert review(world, 1)["findings"][0]["regression"]
+    assert codex.calls[2]["prompt"] == planned["prompt"].strip()
+
+
 def test_a_failed_round_changes_no_status_and_only_its_gaps_are_sent_again(world):
     for name in "ab":
         world.write(f"{name}.py", f"part_{name} = 1\n" * 12_000)
