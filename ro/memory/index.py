@@ -71,7 +71,8 @@ class MemoryIndex:
         return self._query_entries(sql, file, limit)
 
     def list_by_ids(self, entry_ids: list[int]) -> list[MemoryEntry]:
-        sql = "SELECT entry.* FROM json_each(?) JOIN entry ON entry.rowid = value ORDER BY key"
+        # CROSS keeps the ids as the outer loop, and so their order, with no sorting of the texts.
+        sql = "SELECT entry.* FROM json_each(?) CROSS JOIN entry ON entry.rowid = value"
         return self._query_entries(sql, json.dumps(entry_ids))
 
     def find_by_words(self, words: list[str], limit: int) -> list[MemoryEntry]:

@@ -7,6 +7,7 @@ serves 10 skills and 1,000. The weights come from tests/benchmarks/skills.py.
 import math
 import re
 from collections.abc import Container, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from ro import fts
@@ -103,7 +104,7 @@ class SkillRanking:
         for term, total in sums.items():
             count = self._skills.count(term)
             if count > 1:
-                weights[term] = total * self._rate_rarity(count)
+                weights[term] = total * _rate_rarity(count, self._skills.size)
         likeness: dict[str, float] = {}
         for term in _best_first(weights)[:MODEL_TERMS]:
             for name, strength in self._skills.find(term).items():
@@ -116,15 +117,17 @@ class SkillRanking:
         for term, weight in wanted.items():
             strengths = self._skills.find(term)
             if strengths:
-                weight *= self._rate_rarity(len(strengths))
+                weight *= _rate_rarity(len(strengths), self._skills.size)
             for name, strength in strengths.items():
                 scores.setdefault(name, {})[term] = weight * strength
         return scores
 
-    def _rate_rarity(self, skill_count: int) -> float:
-        """Rate a term that this many skills have: the fewer, the more it weighs."""
-        total = len(self._skills) + UNSEEN_SKILLS
-        return math.log(total / skill_count) / math.log(total)
+
+@cache
+def _rate_rarity(count: int, skill_count: int) -> float:
+    """Rate a term that `count` of the skills have: the fewer, the more it weighs."""
+    total = skill_count + UNSEEN_SKILLS
+    return math.log(total / count) / math.log(total)
 
 
 def _best_first(scores: Mapping[str, float]) -> list[str]:

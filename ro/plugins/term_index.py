@@ -30,6 +30,7 @@ class TermIndex:
     """Sorted lines of "term position:strength ...", which load several times faster than JSON."""
 
     def __init__(self, skills: Mapping[str, SkillTerms], cache_file: Path) -> None:
+        self.size = len(skills)
         self._skills = skills
         self._names = list(skills)
         listed = [f"{each.name_terms}\t{each.description_terms}" for each in skills.values()]
@@ -40,9 +41,6 @@ class TermIndex:
             self._lines = _build_lines(skills)
             with contextlib.suppress(OSError, RoError):  # a full disk costs time, not the run
                 files.write(cache_file, "\n".join([*self._lines, key]).encode())
-
-    def __len__(self) -> int:
-        return len(self._names)
 
     def find(self, term: str) -> dict[str, float]:
         """Return how much each skill that has this term is about it."""
