@@ -47,7 +47,7 @@ class FindingThread(NamedTuple):
         return not all(reply.is_by_bot for reply in self.replies)
 
 
-class Conversation(NamedTuple):
+class PullConversation(NamedTuple):
     own_reviews: Sequence[str]  # their bodies, the oldest first
     threads: Sequence[FindingThread]
     comments: Sequence[PullComment]  # those outside any thread
@@ -58,10 +58,10 @@ class Conversation(NamedTuple):
         return {label for body in self.own_reviews for label in markers.read_labels(body)}
 
 
-def read(client: GitHubClient) -> Conversation:
+def read(client: GitHubClient) -> PullConversation:
     reviews = _to_comments(list(_list_nodes(client, "reviews", f"{_COMMENT} state")))
     threads = [_read_thread(client, node) for node in _list_nodes(client, "reviewThreads", _THREAD)]
-    return Conversation(
+    return PullConversation(
         own_reviews=[review.body for review in reviews if review.is_own],
         threads=[thread for thread in threads if thread],
         comments=_to_comments(list(_list_nodes(client, "comments", _COMMENT))),

@@ -7,7 +7,7 @@ from ro import codec
 from ro.codec import Json
 from ro.github import anchors, client, conversation, drafts, markers, shared_ledger
 from ro.github.client import GitHubClient, GitHubError
-from ro.github.conversation import Conversation
+from ro.github.conversation import PullConversation
 from ro.github.drafts import NewFinding
 from ro.github.shared_ledger import SharedLedger
 from ro.review.findings import sort_by_urgency
@@ -62,7 +62,9 @@ class Publisher:
             client.pause(client.RETRY_SECONDS)
         return error.is_uncertain
 
-    def _post_missing(self, talk: Conversation, posted: SharedLedger, ledger: SharedLedger) -> None:
+    def _post_missing(
+        self, talk: PullConversation, posted: SharedLedger, ledger: SharedLedger
+    ) -> None:
         result = self._round.result
         shown = talk.shown
         labels = {finding.id: markers.label_of(finding) for finding in ledger.findings}
@@ -86,7 +88,7 @@ class Publisher:
             created = self._github.post(f"{self._github.pull.api_path}/reviews", payload)
             self.urls.append(created["html_url"])
 
-    def _resolve_threads(self, talk: Conversation, ledger: SharedLedger) -> None:
+    def _resolve_threads(self, talk: PullConversation, ledger: SharedLedger) -> None:
         closed = {each.fingerprint for each in ledger.findings if each.status in _RESOLVED_STATUSES}
         for thread in talk.threads:
             if thread.label.fingerprint in closed and not (thread.is_resolved or thread.has_person):
@@ -95,7 +97,7 @@ class Publisher:
 
 
 def _missing_parts(
-    talk: Conversation, posted: SharedLedger, ledger: SharedLedger
+    talk: PullConversation, posted: SharedLedger, ledger: SharedLedger
 ) -> Sequence[markers.LedgerPart]:
     if codec.encode(ledger) == codec.encode(posted):
         return []

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from ro import store
 from ro.errors import RoError
 from ro.github.client import NOT_FOUND, GitHubClient, GitHubError
-from ro.github.conversation import Conversation, PullComment
+from ro.github.conversation import PullComment, PullConversation
 from ro.github.shared_ledger import SharedLedger
 from ro.review import ledger
 
@@ -51,7 +51,7 @@ def parse(body: str) -> CommandWords | None:
     return CommandWords(command[1].lower(), ids, body[end:].strip()[: ledger.MAX_REASON])
 
 
-def collect(client: GitHubClient, talk: Conversation, posted: SharedLedger) -> HeardCommands:
+def collect(client: GitHubClient, talk: PullConversation, posted: SharedLedger) -> HeardCommands:
     """Return the commands that no earlier review has dealt with."""
     answered = set(posted.answered)
     why_ignored = cache(lambda login: _why_ignored(client, login))
@@ -82,7 +82,7 @@ def apply(
     return refusals
 
 
-def _find_commands(talk: Conversation) -> Iterator[ReplyCommand]:
+def _find_commands(talk: PullConversation) -> Iterator[ReplyCommand]:
     places = [(thread.replies, thread.label.fingerprint) for thread in talk.threads]
     for comments, fingerprint in (*places, (talk.comments, "")):
         for comment in comments:

@@ -156,7 +156,9 @@ def test_the_documented_job_uploads_only_a_complete_review(world, github, runner
 
 def test_pre_commit_installs_the_hooks_from_a_git_url_and_they_stop_a_bug(world):
     source = world.base / "source"
-    ignored = shutil.ignore_patterns(".git", ".tools", "tests", "docs", "__pycache__", ".*_cache")
+    ignored = shutil.ignore_patterns(
+        ".git", ".tools", ".hypothesis", "tests", "docs", "__pycache__", ".*_cache"
+    )
     shutil.copytree(REPO, source, ignore=ignored)
     for args in (("init", "--quiet"), ("add", "--all"), ("commit", "--quiet", "--message", "ro")):
         world.git(*args, cwd=source)

@@ -7,9 +7,10 @@ import time
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.github.stand_in import BOT, PULL, Answer, Fault, graphql_error, unprocessable
+from tests.github.stand_in import BOT, PULL, Answer, Fault, GitHub, graphql_error, unprocessable
 from tests.review.replies import BUGGY, MENDED, finding, reply
 from tests.support.fake import Turn
+from tests.workflows import sample
 
 pytestmark = pytest.mark.slow
 
@@ -281,3 +282,61 @@ def test_a_laptop_and_a_job_share_the_findings_although_their_ids_differ(world, 
     github.comments.append(github.note("maria", "/ro reopen F1"))
     post(world)[0].expect(1)
     assert statuses(post_from_laptop(1)) == {"F2": "open"} and len(github.threads) == 2
+
+
+def test_another_jobs_post_and_a_forced_push_during_the_review_lose_nothing(world, github):
+    github.push({"app.py": BUGGY, "tax.py": "rate = 19\n"})
+    rate = finding("The rate is a percentage", "rate = 19", file="tax.py")
+    post(world, reply(rate))[0].expect(1)
+    other_review = github.reviews.pop()
+    other_thread = github.threads.pop()
+    handle = github.handle
+
+    def interfere(*request):
+        answer = handle(*request)
+        is_read = "$number) { comments(" in github.requests[-1]  # the last query before a review
+        if is_read and not github.reviews:
+            github.reviews.append(other_review)
+            github.threads.append(other_thread)
+            world.git("reset", "--soft", "HEAD~")
+            github.push({}, "reworded")
+        return answer
+
+    github.handle = interfere
+    post(world, reply(finding(), rate))[0].expect(1)
+    assert len(github.threads) == 1 and f"### F3 (high) {DIVISION}" in github.reviews[1]["body"]
+    done, _ = post(world)
+    assert statuses(done.expect(1)) == {"F1": "open", "F3": "open"}
+    assert github.visible.count("The rate is a percentage.\n") == 1
+
+    done, prompts = post(world, args=("--json", "--fresh"))
+    assert done.expect(0).json["round"] == 1 and "+rate = 19" in prompts[0]
+    assert not post(world)[0].expect(0).json["findings"]
+
+
+def test_a_proof_is_posted_and_its_test_decides_in_the_next_job(world):
+    sample.python_project(world)
+    world.git("switch", "--quiet", "--create", "feature")
+    github = GitHub(world)
+    github.push({"calc.py": sample.FLOORED})
+    floors = finding("It drops the remainder", "return n // 2", file="calc.py")
+    world.fake("claude", Turn(write={"tests/test_proof.py": sample.TEST_ODD}))
+    args = ("--json", "--prove", *sample.PYTEST)
+    post(world, reply(floors), args=args)[0].expect(1)
+    assert "confirmed by a test" in github.visible and "half(3) == 1.5" in github.visible
+
+    github.push({"calc.py": sample.FLOORED + "# still wrong\n"})
+    done, _ = post(world, reply(F1="fixed"))
+    assert statuses(done.expect(1)) == {"F1": "open"}
+    github.push({"calc.py": sample.RIGHT})
+    done, _ = post(world, args=args)
+    assert statuses(done.expect(0)) == {"F1": "fixed"} and github.threads[0]["isResolved"]
+
+
+def test_an_old_gh_that_lacks_the_base_commit(world, github):
+    (world.bin / "gh").rename(world.bin / "new-gh")
+    refuse = "echo 'Unknown JSON field: \"baseRefOid\"' >&2; exit 1"
+    world.program("gh", f'case "$*" in *baseRefOid*) {refuse};; esac; exec new-gh "$@"')
+    github.push({"app.py": BUGGY})
+    (call,) = world.ro("review", "--pr", "7", "--dry-run", "--json").expect().json["calls"]
+    assert call["files"] == ["app.py"] and github.title in call["prompt"]
