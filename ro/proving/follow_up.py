@@ -109,6 +109,8 @@ class FollowUp:
             if halt.args:
                 context.log.mark_failed(str(halt))
         report.judge_work(fixing)
+        for change in context.log.changed_tests:
+            context.log.note(f"The fix changes the test `{change.test}`; ruling: {change.ruling}.")
         subject = self._find_subject()
         report.apply_work(context, FlowOptions({report.APPLY.key: subject.new != subject.old}))
 

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from ro.proving.prover import is_same_failure
+from tests.chat.hosts import Chat, gated
 from tests.support.fake import Turn
 from tests.support.world import wait_for
 from tests.workflows.sample import (
@@ -22,6 +23,7 @@ from tests.workflows.sample import (
     finding,
     python_project,
     review,
+    ruling,
     step,
 )
 
@@ -90,12 +92,27 @@ def test_a_confirmed_findings_test_decides_in_every_later_review(project):
     assert (first["id"], first["status"], first["regression"]) == ("F1", "open", True)
 
 
-@pytest.mark.parametrize(("ruling", "code"), [("withdrawn", 0), ("open", 1)])
-def test_the_reviewer_rules_on_a_refutation(project, ruling, code):
-    codex = project.fake("codex", review(NO_BUG), review(F1=ruling))
+def test_the_gate_and_a_workflow_go_by_the_test_too(world):
+    gated(world, review(FLOORS), review(F1="fixed"))
+    python_project(world)
+    # Its name and its line endings must survive being a patch.
+    test = {"tests/test_é x.py": TEST_ODD.replace("\n", "\r\n")}
+    world.fake("claude", prove("F1", test), review(F1="fixed"))
+    chat = Chat(world).say().edit("calc.py", FLOORED)
+    chat.ro("review", "--prove", *PYTEST).expect(1)
+    assert chat.edit("calc.py", FLOORED + "# fixed\n").stop()["decision"] == "block"
+    world.write("calc.py", RIGHT)
+    run = world.ro("auto-validate", "--json").expect(0).json
+    assert states(run) == {"F1": ("fixed", "confirmed")}
+    assert run["findings"][0]["decisions"][-1]["by"] == "its test"
+
+
+@pytest.mark.parametrize(("status", "code"), [("withdrawn", 0), ("open", 1)])
+def test_the_reviewer_rules_on_a_refutation(project, status, code):
+    codex = project.fake("codex", review(NO_BUG), review(F1=status))
     project.fake("claude", prove("F1", answer="DISPUTE F1: EVIDENCE-MARK"))
     run = ro_review(project, "--prove", *PYTEST, code=code)
-    assert states(run) == {"F1": (ruling, "refuted")} and run["follow_up"]["calls"] == 3
+    assert states(run) == {"F1": (status, "refuted")} and run["follow_up"]["calls"] == 3
     assert "EVIDENCE-MARK" in codex.calls[1]["prompt"]
 
 
@@ -178,6 +195,15 @@ def test_a_fix_outside_the_paths_is_reviewed(project):
     project.fake("claude", step("fix", {"calc.py": RIGHT, "other.py": "OTHER_MARK = 1\n"}))
     ro_review(project, "--fix", "--path", "calc.py", *SCRIPT, code=0)
     assert "OTHER_MARK" in codex.calls[1]["prompt"]
+
+
+def test_a_fix_cannot_get_by_with_a_weakened_test(project):
+    cheat = {"calc.py": BROKEN, "tests/test_add.py": check("add", "True")}
+    project.fake("codex", review(FLOORS), ruling(False))
+    project.fake("claude", step("fix", cheat))
+    run = ro_review(project, "--fix", *PYTEST, code=1)
+    assert "does not call for the change" in run["error"]
+    assert "test_add`; ruling: refused" in run["follow_up"]["notes"][-1]
 
 
 def test_a_fix_that_takes_the_change_back_is_only_kept(project):
