@@ -69,6 +69,8 @@ class Call(NamedTuple):
     @property
     def other_folders(self) -> tuple[Path, ...]:
         """What is open to the agent as the start folder is: the rest of `cwd`, and the user's."""
+        if self.isolated:
+            return ()
         return (self.cwd, *self.extra_folders) if self.folder else self.extra_folders
 
 

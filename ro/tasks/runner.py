@@ -29,14 +29,17 @@ from ro.testing import caches
 
 def execute(run: Run, task: TaskRequest) -> RunResult:
     """Do the task, and give a project its first instruction and memory files after it."""
+    with ExitStack() as cleanup, working_folder.using(run.root / task.folder):
+        return _execute(run, task, cleanup)
+
+
+def _execute(run: Run, task: TaskRequest, cleanup: ExitStack) -> RunResult:
     built_plan.record_start(run.root, task)
     _keep_shares(run, task)
     wants_first_files = scaffold.should_create_files(run.config)
-    cleanup = ExitStack()
     work = _TaskWork(run, task, cleanup)
     try:
-        with cleanup, working_folder.using(run.root / task.folder):
-            result = work.call_and_verify()
+        result = work.call_and_verify()
     except fallback.NoAnswer as failure:
         exit_code = FAILED if failure.out_of_time else failure.exit_code
         result = RunResult(exit_code=exit_code, error=str(failure))

@@ -76,13 +76,16 @@ def list_go_pages():
 
 class RegistryHandler(BaseHTTPRequestHandler):
     def do_GET(self):
+        self.wfile.write(self.do_HEAD())
+
+    def do_HEAD(self):
         page = self.server.pages.get(self.path, b"")
         body = page.encode() if isinstance(page, str) else page
         self.send_response(200 if body else 404)
         self.send_header("Content-Type", "text/html")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(body)
+        return body
 
     def log_message(self, *args):
         pass

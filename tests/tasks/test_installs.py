@@ -1,5 +1,6 @@
 """With `--access network`, an agent installs packages, though the user's caches are read-only."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -54,5 +55,5 @@ def test_each_tool_installs_in_a_project_that_did_not_use_it_yet(world, name):
     api = script(world, name, *commands)
     done = world.ro("add pad", "--access", "network", "--json", timeout=600).expect()
     installed = {path.parent.name for path in world.project.glob("*/installed")}
-    assert installed == set(INSTALLS), sent(api)[-8000:]
+    assert installed == set(INSTALLS), re.findall(r"(?i)error.{300}", sent(api))
     assert done.json["denials"] == []

@@ -130,7 +130,7 @@ def test_a_profile_that_opens_part_of_the_project_opens_no_more(world):
 @pytest.mark.parametrize("name", ["codex", pytest.param("claude", marks=pytest.mark.slow)])
 def test_the_rules_of_the_current_folder_hold(world, name):
     world.commit({"src/vault/key": "CANARY", "src/open": "in the open"})
-    command = "cat src/open src/vault/*e* src/vault/key"
+    command = "cat open vault/*e* vault/key"
     if name == "codex":
         api = world.codex(codex.Shell(command), codex.Text("done"))
         rules = 'extends = ":workspace", filesystem.":workspace_roots".vault = "deny"'

@@ -199,6 +199,7 @@ class CodexReader(OutputReader):
                 yield Activity()
             case {"type": "file_change", "changes": list(changes), "status": "completed"}:
                 self._command_worked = True  # a patch is applied in the sandbox too
+                yield from self._show_remark()
                 yield Activity(files=_list_changed_paths(changes))
             case {"type": "file_change"}:
                 yield CheckSandbox(fresh=True)
