@@ -199,6 +199,11 @@ class OutputReader(Protocol):
     def busy(self) -> bool:
         """Whether a command is running, which excuses silence."""
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether it is known that no tool or subagent is at work."""
+        return False
+
     def read(self, line: bytes) -> Iterator[Event]:
         """Turn one line of stdout into events."""
 

@@ -26,6 +26,7 @@ from ro.providers.protocol import (
 )
 from ro.runs import recording
 from ro.runs.context import Run
+from ro.runs.idle_times import IdleWatch
 
 # Codex reports its first failure after about 3 s, and the next provider must be asked within 5 s.
 QUICK_SECONDS = 2.5
@@ -96,7 +97,9 @@ class Attempt:
         ) as child:
             stdin = command.stdin() if callable(command.stdin) else command.stdin
             self._heard = clock.now()
+            idle_watch = IdleWatch(self._run.idle_times)
             for line in child.lines(stdin.encode(errors="replace")):
+                idle_watch.note(bool(line), reader.is_idle)
                 if line or reader.busy:
                     self._heard = clock.now()
                 if line:

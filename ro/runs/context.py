@@ -21,6 +21,7 @@ from ro.process.tree import ProcessTree
 from ro.providers import specs
 from ro.runs import logs, ownership, recording, records, typed_secrets
 from ro.runs.caller import Caller
+from ro.runs.idle_times import IdleTimes
 from ro.runs.requests import Request, TaskRequest, WorkflowRequest
 from ro.runs.time_limit import TimeLimit
 from ro.snapshots import capture, checkpoints
@@ -83,6 +84,7 @@ class Run:
         self.confirm_plan: Callable[[str], str | None] | None = None
         self.before: Snapshot | None = None
         self.active_steps: list[str] = []
+        self.idle_times: IdleTimes = {}
         self._snapshot_timer: threading.Timer | None = None
         self._edited: set[Path] = set()
         self._thread = _ThreadState()

@@ -11,7 +11,7 @@ from ro.errors import FAILED, OK, RoError
 from ro.memory import scaffold
 from ro.providers import working_folder
 from ro.providers.protocol import Call, Outcome, Reply
-from ro.runs import cost_limit, fallback, provider_choice
+from ro.runs import cost_limit, fallback, provider_choice, records
 from ro.runs.context import Run, RunResult
 from ro.runs.requests import TaskRequest
 from ro.tasks import (
@@ -48,7 +48,7 @@ def _execute(run: Run, task: TaskRequest, cleanup: ExitStack) -> RunResult:
     if task.commit:
         from ro.committing import commit
 
-        result, made = commit.commit_work(run, result)
+        result, made = commit.commit_work(run, result, _list_earlier_first_files(run))
         work.details = work.details._replace(commit=made)
     created = _create_first_files(run) if wants_first_files else []
     return result._replace(details=work.details._replace(first_files=created or None))
@@ -177,6 +177,12 @@ def _keep_shares(run: Run, task: TaskRequest) -> None:
         from ro.memory import sharing
 
         run.say(f"Kept {sharing.save_shared_copy(run.root, path).relative_to(run.root)}.")
+
+
+def _list_earlier_first_files(run: Run) -> list[str]:
+    """Return the files that ro made after an earlier turn, which a commit leaves out."""
+    results = filter(None, (turn.details_as(TaskResult) for turn in records.with_ancestors(run.id)))
+    return [path for result in results for path in result.first_files or ()]
 
 
 def _create_first_files(run: Run) -> list[str]:

@@ -96,6 +96,10 @@ class ClaudeReader(OutputReader):
     def busy(self) -> bool:
         return any(use.name not in SUBAGENT_TOOLS for use in self._running.values())
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._running
+
     def read(self, line: bytes) -> Iterator[Event]:
         """Turn one of Claude's events into ours."""
         event = parse_event(line)

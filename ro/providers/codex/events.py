@@ -63,11 +63,16 @@ class CodexReader(OutputReader):
         self._logged_usage = Usage()
         self._reported_usage = Usage()
         self._running: set[str] = set()  # the ids of items
+        self._has_subagents = False  # whose work no event shows
         self._denials = DenialLog()
 
     @property
     def busy(self) -> bool:
         return bool(self._running)
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._running or self._has_subagents)
 
     def read(self, line: bytes) -> Iterator[Event]:
         """Turn one of Codex's events into ours."""
@@ -82,6 +87,7 @@ class CodexReader(OutputReader):
                 yield Activity(_describe_item(item))
             case {"type": "item.completed", "item": dict(item)}:
                 self._running.discard(str(item.get("id")))
+                self._has_subagents |= item.get("type") == "collab_tool_call"
                 yield from self._read_completed_item(item)
             case {"type": "error", "message": str(message)} if message.startswith("Reconnecting"):
                 cause = message.partition("(")[2].removesuffix(")")
