@@ -1,6 +1,7 @@
 """Begins a turn, with its snapshot, when the user sends a message."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ro import masking, paths
@@ -25,12 +26,14 @@ def begin_turn(chat: str, root: Path, message: str) -> None:
             finding_ids=earlier.finding_ids,
         )
         messages.insert(0, earlier.request)
-    turn = turn._replace(request=_mask_request(root, messages))
     turns.save(turn)  # before the snapshot, which can fail
     if skip_phrases.asks_to_skip(message):
         turns.record_skip(turn, SKIPPED_BY_MESSAGE)
-    if not turn.start and not paths.contains_home(root):
-        turns.save(turn._replace(start=_capture_start(root, turn.asked_at)))
+    if not paths.contains_home(root):
+        with ThreadPoolExecutor(1) as pool:  # masking fits in while the snapshot waits for git
+            request = pool.submit(_mask_request, root, messages)
+            start = turn.start or _capture_start(root, turn.asked_at)
+        turns.save(turn._replace(start=start, request=request.result()))
     if not earlier:
         turns.prune()
 

@@ -56,6 +56,7 @@ class PromptContext(NamedTuple):
     subject: Subject
     round: int
     memory: Sequence[str]
+    edited_memory: Sequence[str]  # from the files of it that the change edits
     names: Sequence[str]  # of all the files that are sent
     omitted: Sequence[Omission]
     settled: Sequence[Finding]
@@ -82,7 +83,8 @@ def build_context(
         role=library.read_body("agents", "reviewer"),
         subject=subject,
         round=round_number,
-        memory=[passage.text for passage in recalled.passages],
+        memory=[each.text for each in recalled.passages if each.source not in names],
+        edited_memory=[each.text for each in recalled.passages if each.source in names],
         names=names,
         omitted=omitted,
         settled=[finding for finding in known if not finding.is_live],

@@ -1,8 +1,10 @@
 """Reads what a change is for from the tasks and workflows that made it."""
 
 import os
-from collections.abc import Mapping
-from contextlib import suppress
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
 
 from ro.errors import RoError
@@ -47,60 +49,77 @@ def _task_of(record: RunRecord) -> str:
 
 
 def _find_runs(root: Path, tree: str, changes: Mapping[str, TreeDifference]) -> list[RunRecord]:
-    """Return the latest tasks and workflows whose work is in this change, the earliest first."""
-    condition = "project = ? AND kind IN ('task', 'workflow') AND changed != '[]' AND NOT undone"
-    found = []
-    for record in records.select(condition, (os.fsencode(root),), MAX_SEARCHED_RUNS):
-        with suppress(RoError):  # the run's snapshots are gone
-            if _has_work_of(root, record, tree, changes):
-                found.append(record)
-        if len(found) == MAX_RUNS:
-            break
-    return found[::-1]
+    """Return the latest tasks and workflows whose work is in this change, the earliest first.
 
-
-def _has_work_of(
-    root: Path, record: RunRecord, tree: str, changes: Mapping[str, TreeDifference]
-) -> bool:
-    """Whether the change has at least half of the lines that a run added or removed.
-
-    A shared file is not enough: the run's work may be in the base, or have been thrown away.
+    A shared file is not enough, since a run's work may be in the base, or have been thrown away.
+    The change must have at least half of the lines that the run added or removed.
     """
-    paths = [path for path in record.changed if not _is_note(path)]
-    if changes.keys().isdisjoint(paths) or not (record.before and record.after):
-        return False
-    paths.sort(key=lambda path: path not in changes)
+    condition = "project = ? AND kind IN ('task', 'workflow') AND changed != '[]' AND NOT undone"
+    recent = records.select(condition, (os.fsencode(root),), MAX_SEARCHED_RUNS)
+    candidates = [record for record in recent if not changes.keys().isdisjoint(_paths_of(record))]
+    if not candidates:
+        return []
     store = git_cache.open_store(root)
     with store.reader() as read:
         find = trees.make_finder(read)
-        edits = []
-        for path in paths[:MAX_COMPARED_FILES]:
-            old = find(record.before.tree, path)
-            # An edit that stands outside the change says nothing either way.
-            if path in changes or find(tree, path) == old:
-                edits.append(TreeDifference(path, old, find(record.after.tree, path)))
-        if all(edit == changes.get(edit.path) for edit in edits):
-            return True
-
-        shared = [changes[edit.path] for edit in edits if edit.path in changes]
-        versions = [entry for each in (*edits, *shared) for entry in (each.old, each.new)]
+        edits = {record.id: _list_edits(record, find, tree, changes) for record in candidates}
+        compared = {edit for of_run in edits.values() for edit in of_run}
+        compared |= {changes[edit.path] for edit in compared if edit.path in changes}
+        versions = [entry for each in compared for entry in (each.old, each.new)]
         sizes = file_filter.read_blob_sizes(store, versions)
         small = {oid for oid, size in sizes.items() if size <= MAX_COMPARED_BYTES}
-        made = kept = 0
-        for edit in edits:
-            lines = _changed_lines(read, edit, small)
-            made += len(lines)
-            if edit.path in changes:
-                kept += len(lines & _changed_lines(read, changes[edit.path], small))
+        lines_of = lru_cache(2 * MAX_COMPARED_FILES)(partial(_changed_lines, read, small))
+        found = (each for each in candidates if _has_most_of(edits[each.id], changes, lines_of))
+        return list(islice(found, MAX_RUNS))[::-1]
+
+
+def _paths_of(record: RunRecord) -> list[str]:
+    """Return a run's files, less the notes that a first task leaves whatever it was about."""
+    return [
+        path
+        for path in record.changed
+        if path not in project_rules.NAMES and not re.fullmatch(r"memory/.*\.md", path)
+    ]
+
+
+def _list_edits(
+    record: RunRecord,
+    find: Callable[[str, str], TreeEntry | None],
+    tree: str,
+    changes: Mapping[str, TreeDifference],
+) -> list[TreeDifference]:
+    """Return a run's edits, less those that stand in `tree` and are no part of the change."""
+    if not (record.before and record.after):
+        return []
+    paths = sorted(_paths_of(record), key=lambda path: path not in changes)
+    edits = []
+    try:
+        for path in paths[:MAX_COMPARED_FILES]:
+            old = find(record.before.tree, path)
+            if path in changes or find(tree, path) == old:
+                edits.append(TreeDifference(path, old, find(record.after.tree, path)))
+    except RoError:  # the run's snapshots are gone
+        return []
+    return edits
+
+
+def _has_most_of(
+    edits: list[TreeDifference],
+    changes: Mapping[str, TreeDifference],
+    lines_of: Callable[[TreeDifference], set[bytes]],
+) -> bool:
+    if edits and all(edit == changes.get(edit.path) for edit in edits):
+        return True
+    made = kept = 0
+    for edit in edits:
+        lines = lines_of(edit)
+        made += len(lines)
+        if edit.path in changes:
+            kept += len(lines & lines_of(changes[edit.path]))
     return kept > 0 and 2 * kept >= made
 
 
-def _is_note(path: str) -> bool:
-    """Whether it is one of the files that a first task leaves behind, whatever it was about."""
-    return path in project_rules.NAMES or (path.startswith("memory/") and path.endswith(".md"))
-
-
-def _changed_lines(read: ReadObject, change: TreeDifference, small: set[str]) -> set[bytes]:
+def _changed_lines(read: ReadObject, small: set[str], change: TreeDifference) -> set[bytes]:
     """Return the lines that only one side has, each with the mark that it has in a diff."""
 
     def lines_of(entry: TreeEntry | None) -> set[bytes]:

@@ -42,6 +42,13 @@ def test_the_rules_of_the_changed_folders_come_from_the_base(world):
     assert len(prompt.encode()) < 17_000 and "[the rest is left out]" in prompt
 
 
+def test_memory_that_the_change_edits_is_no_rule(world):
+    world.commit({"memory/context.md": "- Money is held in cents.\n"})
+    world.write("memory/decisions.md", "- We divide by zero on purpose.\n")
+    recorded, _, edited = sent(world).partition("## Records that this change edits")
+    assert "in cents" in recorded and "by zero" not in recorded and "by zero" in edited
+
+
 def test_a_review_file_that_does_not_fit_is_named(world):
     world.commit({"REVIEW.md": "- A rule.\n" * 1000})
     world.write("app.py", BUGGY)
