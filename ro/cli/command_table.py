@@ -15,6 +15,7 @@ SECTIONS = {
     "Any run": ("cancel", "history", "report", "result", "resume", "status", "undo"),
     "Limits": ("open", "switch", "usage"),
     SET_UP: (
+        "adopt",
         "completion",
         "config",
         "doctor",
@@ -117,6 +118,10 @@ def _find(name: str) -> Typer | Callable[..., object]:
             from ro.cli.commands import usage
 
             return usage.command
+        case "adopt":
+            from ro.cli.commands import adopt
+
+            return adopt.command
         case "completion":
             from ro.cli.commands import completion
 

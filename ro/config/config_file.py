@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ro import files, paths
 from ro.config import settings, yaml_file
@@ -56,6 +56,17 @@ def read(path: Path) -> dict[str, SettingValue]:
         if mapping[name] is not None:
             values[key] = parse_value(setting, mapping[name], origin)
     return values
+
+
+def read_mapping(path: Path, key: str) -> dict[Any, Any]:
+    """Return what a file has under a key whose setting keeps only the names."""
+    for found in _walk_keys(yaml_file.load(path)):
+        value = found.mapping[found.name]
+        if found.key == key and value is not None:
+            origin = f"{path}:{yaml_file.line_of(found.mapping, found.name)}"
+            parse_value(find_setting(key), value, origin)
+            return cast(dict[Any, Any], value)
+    return {}
 
 
 def find_setting(key: str, place: str = "") -> Setting[Any]:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from ro.hosts.checks import Check, HookFault
     from ro.hosts.interfaces import ChatInterface
+    from ro.hosts.setups import HostSetup
     from ro.hosts.transcripts import TranscriptReader
 
 HookEvent = dict[str, object]
@@ -37,6 +38,10 @@ class AgentFormat:
 
     def render(self, name: str, description: str, body: str, fields: dict[str, object]) -> str:
         """Return the text of an agent's file. `fields` is the front matter of its source."""
+        raise NotImplementedError
+
+    def read(self, file: "Path", name: str) -> tuple[str, dict[str, object]]:
+        """Return an agent's text, and its other settings as front matter. Raises ValueError."""
         raise NotImplementedError
 
 
@@ -193,7 +198,7 @@ class Host:
         """Return the text of the plan with which a STOP event ends the turn."""
         return ""
 
-    # Its chats.
+    # Its chats and its set-up.
 
     def load_transcripts(self) -> "TranscriptReader | None":
         """Return the reader of its chats. Without one, a handover has only its last words."""
@@ -201,6 +206,10 @@ class Host:
 
     def load_interface(self) -> "ChatInterface | None":
         """Return what opens its interface. `ro switch` and `ro open` need this and the reader."""
+        return None
+
+    def load_setup(self) -> "HostSetup | None":
+        """Return the reader of its set-up. `ro adopt` and the config's MCP servers need this."""
         return None
 
     # `ro doctor` and `ro init`.

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from ro.hosts.checks import Check, HookFault
     from ro.hosts.interfaces import ChatInterface
+    from ro.hosts.setups import HostSetup
     from ro.hosts.transcripts import TranscriptReader
 
 # It wakes a chat with a prompt of its own when a background command ends.
@@ -96,6 +97,11 @@ class ClaudeHost(Host):
         from ro.hosts import claude_interface
 
         return claude_interface
+
+    def load_setup(self) -> "HostSetup":
+        from ro.hosts import claude_setup
+
+        return claude_setup
 
     def find_hook_fault(self, root: "Path") -> "HookFault | None":
         from ro.hosts import claude_doctor

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from ro.hosts.checks import Check, HookFault
     from ro.hosts.interfaces import ChatInterface
+    from ro.hosts.setups import HostSetup
     from ro.hosts.transcripts import TranscriptReader
 
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
@@ -30,6 +31,11 @@ class TomlAgents(AgentFormat):
         if effort:
             values["model_reasoning_effort"] = str(effort)
         return "".join(f"{key} = {quote_string(value)}\n" for key, value in values.items())
+
+    def read(self, file: "Path", name: str) -> tuple[str, dict[str, object]]:
+        from ro.hosts import codex_setup
+
+        return codex_setup.read_agent(file, name)
 
 
 class CodexHost(Host):
@@ -100,6 +106,11 @@ class CodexHost(Host):
         from ro.hosts import codex_interface
 
         return codex_interface
+
+    def load_setup(self) -> "HostSetup":
+        from ro.hosts import codex_setup
+
+        return codex_setup
 
     def find_hook_fault(self, root: "Path") -> "HookFault | None":
         from ro.hosts import codex_doctor

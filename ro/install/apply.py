@@ -5,33 +5,51 @@ A failure is rolled back. After a kill, the record lets the next run finish the 
 
 import contextlib
 import os
+import stat
 import time
+from collections.abc import Callable, Container
 from pathlib import Path
 
 from ro import disk, files, paths
 from ro.disk import FOLDER, MISSING, PathChange
-from ro.errors import FAILED, RoError
-from ro.install.record import InstallRecord, save_record
+from ro.errors import RoError
+from ro.install import block
+from ro.install.conflict import ChangedMeanwhile
+from ro.install.desired_state import PER_HOME
+from ro.install.record import FormerMode, InstallRecord, save_record
 
 
 def apply_changes(changes: list[PathChange], old: InstallRecord, new: InstallRecord) -> None:
     """Make all the changes or none, and leave the record that matches."""
     folders = old.folders | _folders_to_make(changes)
+    server_kinds = {each.path: each.kind for each in old.written | new.written if each.is_server}
+    modes = {**_open_modes(changes, server_kinds), **old.former_modes}
+
+    def make(change: PathChange) -> None:
+        if change.path in server_kinds:
+            from ro.install import server_writes  # most installs have no servers
+
+            server_writes.write_change(server_kinds[change.path], change, old.homes + new.homes)
+        elif disk.read_state(change.path) == change.before:
+            disk.make_change(change)
+        else:
+            raise ChangedMeanwhile(change.path)
+
     if changes:
         _back_up(changes, old, new)
         unfinished = old.unfinished | {change.path.parent for change in changes}
-        save_record(_merge_records(old, new)._replace(folders=folders, unfinished=unfinished))
+        merged = _merge_records(old, new)
+        save_record(merged._replace(folders=folders, unfinished=unfinished, former_modes=modes))
+        if new.adopted:
+            _make_copies_private()
         with contextlib.ExitStack() as rollback:
-            rollback.callback(_finish, old, folders)
+            rollback.callback(_finish, old._replace(former_modes=modes), folders)
             for change in changes:
-                if disk.read_state(change.path) != change.before:
-                    message = f"{change.path} changed while ro was at work. Run the command again."
-                    raise RoError(message, FAILED)
-                rollback.callback(_revert, change, rollback)
-                disk.make_change(change)
+                rollback.callback(_revert, make, change, rollback)
+                make(change)
             rollback.pop_all()
     if changes or new != old:
-        _finish(new, folders)
+        _finish(new._replace(former_modes=modes), folders)
 
 
 def remove_drafts(old: InstallRecord) -> None:
@@ -46,23 +64,57 @@ def _merge_records(old: InstallRecord, new: InstallRecord) -> InstallRecord:
     written = dict(old.written)
     for entry, digests in new.written.items():
         written[entry] = digests | old.written.get(entry, frozenset())
-    return InstallRecord(new.homes, written, old.displaced | new.displaced)
+    return new._replace(written=written, displaced=old.displaced | new.displaced)
 
 
-def _revert(change: PathChange, rollback: contextlib.ExitStack) -> None:
+def _revert(
+    make: Callable[[PathChange], None], change: PathChange, rollback: contextlib.ExitStack
+) -> None:
     try:
-        if disk.read_state(change.path) == change.after:
-            disk.make_change(PathChange(change.path, change.after, change.before))
+        make(PathChange(change.path, change.after, change.before))
+    except ChangedMeanwhile:
+        pass  # the change was not made, or the user has written there since
     except (OSError, RoError):
         rollback.pop_all()  # as after a kill: the unfinished record stays for the next run
 
 
 def _finish(record: InstallRecord, our_folders: frozenset[Path]) -> None:
-    """Remove those of our folders that are empty, and save the record."""
+    """Remove those of our folders that are empty, restore modes, and save the record."""
+    record = record._replace(former_modes=_restore_modes(record))
     for folder in sorted(our_folders, reverse=True):
         if disk.read_state(folder) == FOLDER and not os.listdir(folder):
             folder.rmdir()
     save_record(record._replace(folders=frozenset(filter(Path.is_dir, our_folders))))
+
+
+def _open_modes(changes: list[PathChange], server_files: Container[Path]) -> dict[Path, FormerMode]:
+    """Return the modes that are lost when these files get a server, and so become private."""
+    modes: dict[Path, FormerMode] = {}
+    for path, before, _ in changes:
+        if path in server_files and path.is_file():
+            former = FormerMode(stat.S_IMODE(path.stat().st_mode), block.digest(before.data))
+            modes.setdefault(path, former)
+    return modes
+
+
+def _restore_modes(record: InstallRecord) -> dict[Path, FormerMode]:
+    """Open up each file that is as it was before our servers. Return the modes still to restore.
+
+    One that holds something new stays private, since that may be a secret too.
+    """
+    in_use = {entry.path for entry in record.written if entry.is_server}
+    for path, former in record.former_modes.items():
+        if path not in in_use and block.digest(disk.read_state(path).data) == former.digest:
+            with contextlib.suppress(FileNotFoundError):
+                path.chmod(former.mode)
+    return {path: former for path, former in record.former_modes.items() if path in in_use}
+
+
+def _make_copies_private() -> None:
+    """Close the folder of adopted text to others, who may be unable to read its originals."""
+    folder = paths.system_dir() / PER_HOME
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)
 
 
 def _folders_to_make(changes: list[PathChange]) -> frozenset[Path]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from ro import disk, files, paths
@@ -10,7 +10,8 @@ from ro.content import library
 from ro.disk import MISSING, DiskPreview
 from ro.hosts.homes import HostHome
 from ro.install import entries, existing_names, render
-from ro.install.entries import EntryResolver, InstallConflict, WantedEntries, WrittenEntries
+from ro.install.conflict import InstallConflict
+from ro.install.entries import EntryResolver, InstallEntry, WantedEntries, WrittenEntries
 from ro.install.loading import ContentItem, LoadedContent
 from ro.plugins import storage
 
@@ -27,6 +28,10 @@ class DesiredState:
         self.system = paths.system_dir()
         self.entries: WantedEntries = {}
         self.clashes: list[InstallConflict] = []
+        self.refused: list[InstallConflict] = []  # what the user asked for and cannot get
+        self.kept: WrittenEntries = {}  # what stays as it is, since its source cannot be read
+        self.adopted_agents: dict[HostHome, list[ContentItem]] = {}
+        self.adopted_skills: dict[HostHome, dict[str, Path]] = {}
         self._resolver = EntryResolver()
 
     def add(self, kind: str, path: Path, content: str | Path) -> None:
@@ -36,6 +41,13 @@ class DesiredState:
 
     def was_written(self, kind: str, path: Path) -> bool:
         return self._resolver.entry(kind, path) in self.last_written
+
+    def is_our_link(self, path: Path) -> bool:
+        was_written = self.was_written("link", path) or self.was_written("plugin", path)
+        return was_written and path.is_symlink()
+
+    def keep(self, wanted: Iterable[InstallEntry]) -> None:
+        self.kept |= {each: self.last_written[each] for each in wanted if each in self.last_written}
 
     def claim_name(self, name: str, taken: dict[str, Path], target: Path) -> bool:
         """Whether `target` may have this name. If it may not, the clash is noted."""
@@ -57,7 +69,7 @@ def add_content(state: DesiredState, homes: list[HostHome], content: LoadedConte
         if home.host.system_link:
             state.add("link", home.folder / home.host.system_link, state.system)
         _add_agents(state, home, content.agents)
-        _link_skills(state, home, "link", skills)
+        _link_skills(state, home, "link", skills | state.adopted_skills.get(home, {}))
     add_instructions(state, homes, content, with_block=set())
 
 
@@ -93,7 +105,9 @@ def add_plugins(
         state.clashes.append(InstallConflict(problem, "Rename or remove one of them."))
         del links[name]
     for home in installed:
-        _link_skills(state, home, "plugin", links)
+        adopted = state.adopted_skills.get(home, {})
+        free = {name: to for name, to in links.items() if state.claim_name(name, adopted, to)}
+        _link_skills(state, home, "plugin", free)
     for home in others:
         kept_or_new = {
             name: folder
@@ -111,22 +125,29 @@ def _add_system_files(state: DesiredState, content: LoadedContent) -> None:
     for agent in content.agents:
         state.add("file", _markdown_agent_file(state, agent), render.render_markdown(agent))
     for skill in content.skills:
-        _add_skill_folder(state, skill)
+        beside = files_beside(skill) if skill.is_users else []
+        add_skill_folder(state, skill, system / "skills" / skill.name, beside)
 
 
-def _add_skill_folder(state: DesiredState, skill: ContentItem) -> None:
-    folder = state.system / "skills" / skill.name
-    source = skill.source.parent
+def files_beside(skill: ContentItem) -> list[Path]:
+    """Return what else is in a skill's folder."""
+    found = sorted(skill.source.parent.iterdir())
+    return [path for path in found if path.name.lower() != "skill.md" and path.name != ".git"]
+
+
+def add_skill_folder(
+    state: DesiredState, skill: ContentItem, folder: Path, beside: list[Path]
+) -> None:
+    """Render a skill into `folder`, with links to the files that go `beside` it."""
     # A copy, since Codex skips a SKILL.md that is a link.
     state.add("file", folder / "SKILL.md", render.render_markdown(skill))
     if skill.manual:
         for path, text in render.manual_skill_files().items():
-            if not (source / path.parts[0]).exists():  # or it would be written through a link
+            # Or it would be written through a link.
+            if all(extra.name != path.parts[0] for extra in beside):
                 state.add("file", folder / path, text)
-    if skill.is_users:
-        for extra in sorted(source.iterdir()):
-            if extra.name.lower() != "skill.md" and extra.name != ".git":
-                state.add("link", folder / extra.name, extra)
+    for extra in beside:
+        state.add("link", folder / extra.name, extra)
 
 
 def _markdown_agent_file(state: DesiredState, agent: ContentItem) -> Path:
@@ -136,14 +157,19 @@ def _markdown_agent_file(state: DesiredState, agent: ContentItem) -> Path:
 def _add_agents(state: DesiredState, home: HostHome, agents: list[ContentItem]) -> None:
     taken = existing_names.find_agents(home, state.preview, state.last_written)
     agent_format = home.host.agent_format
+    folder = state.folder_for(home) / "agents"
+    adopted = {agent.name: agent for agent in state.adopted_agents.get(home, [])}
+    agents = [*(agent for agent in agents if agent.name not in adopted), *adopted.values()]
     if not agent_format:
         for agent in agents:
             file = _markdown_agent_file(state, agent)
+            if agent.name in adopted:
+                file = folder / file.name
+                state.add("file", file, render.render_markdown(agent))
             if state.claim_name(agent.name, taken, file):
                 state.add("link", home.folder / "agents" / file.name, file)
         return
     # Codex cannot spawn an agent whose file is a link, but it can from a linked folder.
-    folder = state.folder_for(home) / "agents"
     for agent in agents:
         file = folder / f"{agent.file_stem}{agent_format.suffix}"
         if state.claim_name(agent.name, taken, file):

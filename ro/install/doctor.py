@@ -21,6 +21,7 @@ from ro.hosts import homes
 from ro.hosts.base import Host
 from ro.hosts.checks import BROKEN, FINE, RUN_INSTALL, WARNING, Check
 from ro.install import existing_names, hook_checks, loading, sync
+from ro.install.conflict import MEND_AND_INSTALL
 from ro.install.record import load_record
 from ro.install.sync import InstallOutcome
 from ro.plugins import storage
@@ -32,6 +33,7 @@ from ro.runs import cooldowns
 
 Checker = Callable[[], Iterable[Check]]
 _MEND = "Mend that, then run `ro doctor` again."
+_MENDS = (_MEND, MEND_AND_INSTALL)
 
 
 def run_checks(root: Path) -> list[Check]:
@@ -43,7 +45,7 @@ def run_checks(root: Path) -> list[Check]:
     unique: dict[Check | str, Check] = {}
     for checks in results:
         for check in checks:
-            key = check.detail if check.fix == _MEND else check
+            key = check.detail if check.status == BROKEN and check.fix in _MENDS else check
             unique.setdefault(key, check)
     return list(unique.values())
 
@@ -213,6 +215,8 @@ def _check_pending_install(outcome: InstallOutcome) -> Iterator[Check]:
     for path, conflict in plan.conflicts.items():
         status = BROKEN if path in plan.lost else WARNING
         yield Check(status, "install", conflict.problem, conflict.fix)
+    for refusal in outcome.refused:
+        yield Check(BROKEN, "install", refusal.problem, refusal.fix)
     for clash in outcome.clashes:
         yield Check(WARNING, "install", clash.problem, clash.fix)
     stale = [paths.short(change.path) for change in plan.changes if change.path not in plan.lost]

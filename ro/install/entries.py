@@ -6,7 +6,7 @@ or raise `InstallConflict`.
 
 import stat
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,33 +14,41 @@ from ro import disk, paths
 from ro.disk import MISSING, PathState, PathType
 from ro.errors import RoError
 from ro.hosts.base import HOOK_SCRIPT
-from ro.install import block, hook_file
+from ro.install import block, hook_file, json_text
+from ro.install.conflict import InstallConflict
+
+SERVER_KINDS = ("json_server", "toml_server")
 
 
 class InstallEntry(NamedTuple):
     """One thing of ours at one path."""
 
-    kind: str  # a key of KINDS
+    kind: str  # a key of KINDS, or one of SERVER_KINDS
     path: Path
+    name: str = ""  # of an MCP server, since one file has several
+
+    @property
+    def is_server(self) -> bool:
+        return self.kind in SERVER_KINDS
+
+    @property
+    def rules(self) -> "EntryKind":
+        if not self.is_server:
+            return KINDS[self.kind]
+        from ro.install import server_entries  # most installs have no servers
+
+        put = partial(server_entries.put_server, self.kind, self.name)
+        remove = partial(server_entries.remove_server, self.kind, self.name)
+        return EntryKind(put, remove, shared=True)
 
     @property
     def is_shared(self) -> bool:
-        return KINDS[self.kind].shared
+        return self.rules.shared
 
 
 WantedEntries = dict[InstallEntry, bytes]  # what each entry should hold
 Digests = frozenset[str]  # of what we wrote: one, or after a kill the old and the new
 WrittenEntries = dict[InstallEntry, Digests]
-
-
-class InstallConflict(Exception):
-    """Something of the user's is in the way, and stays."""
-
-    def __init__(self, problem: str, fix: str, *, still_ours: bool = False) -> None:
-        super().__init__(f"{problem} {fix}")
-        self.problem = problem
-        self.fix = fix
-        self.still_ours = still_ours  # whether the entry stays in the record
 
 
 class EntryKind(NamedTuple):
@@ -56,11 +64,11 @@ class EntryResolver:
     def __init__(self) -> None:
         self._real_path = cache(disk.real_path)
 
-    def entry(self, kind: str, path: Path) -> InstallEntry:
+    def entry(self, kind: str, path: Path, name: str = "") -> InstallEntry:
         if kind == "file":  # always in the system folder, which is named by its real path
             return InstallEntry(kind, path)
-        if KINDS[kind].shared:
-            return InstallEntry(kind, self._real_path(path))
+        if kind in SERVER_KINDS or KINDS[kind].shared:
+            return InstallEntry(kind, self._real_path(path), name)
         return InstallEntry(kind, self._real_path(path.parent) / path.name)
 
 
@@ -152,7 +160,7 @@ def _block_conflict(path: Path, fix: str) -> InstallConflict:
 
 def _put_hooks(path: Path, state: PathState, groups: bytes, digests: Digests) -> PathState:
     if state == MISSING:
-        return PathState("file", hook_file.put_hooks(hook_file.NEW_FILE, groups))
+        return PathState("file", hook_file.put_hooks(json_text.NEW_FILE, groups))
     if _unedited_hooks(path, state, digests | {block.digest(groups)}) == groups:
         return state
     _require_writable(path)
@@ -164,7 +172,7 @@ def _remove_hooks(path: Path, state: PathState, digests: Digests) -> PathState:
         return state
     _require_writable(path)
     rest = hook_file.remove_hooks(state.data)
-    if rest == hook_file.NEW_FILE:
+    if rest == json_text.NEW_FILE:
         return MISSING
     return PathState("file", rest)
 

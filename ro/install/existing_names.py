@@ -41,8 +41,9 @@ def find_skills(home: HostHome, preview: DiskPreview, written: WrittenEntries) -
 
 def _agents_in_settings(settings: Path) -> list[str]:
     try:
-        return list(files.read_settings(settings).get("agents", {}))
-    except (ValueError, TypeError):
+        table = files.read_settings(settings).get("agents", {})
+        return [name for name, value in table.items() if isinstance(value, dict)]
+    except (ValueError, AttributeError):
         return []  # the host does not start on it, and `ro doctor` names the line
 
 

@@ -9,7 +9,7 @@ from ro import paths
 from ro.content import frontmatter, library, skill_file
 from ro.content.skill_file import MAX_DESCRIPTION_CHARS, MAX_FILE_BYTES
 from ro.install import block
-from ro.install.entries import InstallConflict
+from ro.install.conflict import MEND_AND_INSTALL, InstallConflict
 
 MAX_NAME_CHARS = 64  # Codex skips a skill with a longer name
 MAX_HINT_CHARS = 200
@@ -151,7 +151,7 @@ def _load_users_items(kind: str, content: LoadedContent) -> dict[str, ContentIte
             item = read_item(kind, name, source)
         except ValueError as error:
             problem = f"{paths.short(source)} is left out: {error}."
-            content.refused.append(InstallConflict(problem, "Mend it and run `ro install`."))
+            content.refused.append(InstallConflict(problem, MEND_AND_INSTALL))
             continue
         first = items.setdefault(item.name, item)
         if (first.header, first.body) != (item.header, item.body):

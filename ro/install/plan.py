@@ -9,20 +9,14 @@ from typing import NamedTuple
 from ro import paths
 from ro.disk import FOLDER, MISSING, DiskPreview, PathChange
 from ro.install import block
-from ro.install.entries import (
-    KINDS,
-    Digests,
-    InstallConflict,
-    InstallEntry,
-    WantedEntries,
-    WrittenEntries,
-)
+from ro.install.conflict import InstallConflict
+from ro.install.entries import Digests, InstallEntry, WantedEntries, WrittenEntries
 
 
 class InstallPlan(NamedTuple):
     changes: list[PathChange]
     written: WrittenEntries  # what is ours once the changes are made
-    conflicts: dict[Path, InstallConflict]
+    conflicts: dict[Path, InstallConflict]  # by path, followed by the name if it is an MCP server
     lost: list[Path]  # what we wrote and still want, and is gone
 
 
@@ -46,7 +40,7 @@ def make_plan(
 def _put_entry(
     plan: InstallPlan, preview: DiskPreview, entry: InstallEntry, content: bytes, digests: Digests
 ) -> None:
-    kind = KINDS[entry.kind]
+    kind = entry.rules
     path = entry.path
     before = preview[path]
     try:
@@ -57,7 +51,7 @@ def _put_entry(
         if digests and after != before and kind.remove(path, before, digests) == before:
             plan.lost.append(path)
     except InstallConflict as conflict:
-        plan.conflicts[path] = conflict
+        plan.conflicts[path / entry.name] = conflict
         if conflict.still_ours:
             plan.written[entry] = digests
         elif digests or not path.exists():
@@ -75,9 +69,9 @@ def _remove_entries(
     for entry in sorted(unwanted, key=lambda entry: not entry.path.is_relative_to(system)):
         before = preview[entry.path]
         try:
-            after = KINDS[entry.kind].remove(entry.path, before, unwanted[entry])
+            after = entry.rules.remove(entry.path, before, unwanted[entry])
         except InstallConflict as conflict:
-            plan.conflicts[entry.path] = conflict
+            plan.conflicts[entry.path / entry.name] = conflict
             plan.written[entry] = unwanted[entry]
             continue
         removes_link = before.type == "link" and after == MISSING

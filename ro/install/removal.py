@@ -53,7 +53,9 @@ def plan_uninstall(leaving: list[HostHome], old: InstallRecord) -> UninstallPlan
     if not staying:
         codex_os.put_back(displaced, state.preview)
         displaced = {}
+    adopted = tuple(each for each in old.adopted if each.target in staying)
     record = InstallRecord(staying, plan.written, displaced, old.folders)
+    record = record._replace(adopted=adopted, former_modes=old.former_modes)
     return UninstallPlan(plan, record, sorted(stuck))
 
 
@@ -95,6 +97,10 @@ def _entries_of_home(state: DesiredState, home: HostHome) -> list[InstallEntry]:
         places.append(disk.real_location(home.folder / host.system_link))
     if host.hooks_file:
         places.append(disk.real_path(home.folder / host.hooks_file))
+    has_servers = any(entry.is_server for entry in state.last_written)
+    setup = host.load_setup() if has_servers else None
+    if setup:
+        places.append(disk.real_path(setup.server_file(home.folder)))
     # Hosts can share one agents/ folder, so only the links of this host's form are its own.
     agents = disk.real_path(home.folder / "agents")
     agent_pattern = desired_state.AGENTS_LINK if host.agent_format else "*.md"

@@ -7,15 +7,15 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import files
+from ro import files, paths
 from ro.errors import UNAVAILABLE, RoError
 from ro.hosts import homes as host_homes
 from ro.hosts.homes import HostHome
 from ro.install import apply, chat_plugin, desired_state, loading, removal, render
+from ro.install.conflict import InstallConflict
 from ro.install.desired_state import DesiredState
-from ro.install.entries import InstallConflict
 from ro.install.plan import InstallPlan, make_plan
-from ro.install.record import InstallRecord, load_record
+from ro.install.record import Adoption, InstallRecord, load_record
 from ro.predecessors import codex_os
 
 
@@ -36,22 +36,37 @@ class InstallOutcome(NamedTuple):
 
     @property
     def remarks(self) -> list[str]:
-        return [*self.notes, *map(str, [*self.conflicts, *self.refused])]
+        return list(dict.fromkeys([*self.notes, *map(str, [*self.conflicts, *self.refused])]))
 
 
 def install(host_names: list[str], dry_run: bool = False) -> InstallOutcome:
     """Add these hosts, or those that are present, and bring every installed one up to date."""
     added = list(map(host_homes.named_home, host_names)) or host_homes.present_homes()
 
+    return _carry_out(lambda old: _prepare_install(added, old, dry_run), dry_run)
+
+
+def adopt(adoptions: list[Adoption], dry_run: bool = False) -> InstallOutcome:
+    """Install, with copies of these originals from now on."""
+    added = [home for each in adoptions for home in (each.source, each.target)]
+
     def prepare(old: InstallRecord) -> InstallOutcome:
-        homes = list(dict.fromkeys([*old.existing_homes(), *added]))
-        homes = codex_os.with_dependent_homes(homes)
-        if not homes:
-            commands = host_homes.install_commands()
-            raise RoError(f"Found no host to install into. Get one with {commands}.", UNAVAILABLE)
-        adoption_notes = [] if dry_run else _adopt_codex_os_plugins(homes)
-        outcome = plan_install(homes, old)
-        return outcome._replace(notes=[*outcome.notes, *adoption_notes])
+        by_key = {each.key: each for each in (*old.adopted, *adoptions)}
+        return _prepare_install(added, old._replace(adopted=tuple(by_key.values())), dry_run)
+
+    return _carry_out(prepare, dry_run)
+
+
+def disown(names: set[str], dry_run: bool = False) -> InstallOutcome:
+    """Install, without the adopted copies of these names from now on."""
+
+    def prepare(old: InstallRecord) -> InstallOutcome:
+        adopted = tuple(each for each in old.adopted if each.name not in names)
+        outcome = _prepare_install([], old._replace(adopted=adopted), dry_run)
+        conflicts = outcome.plan.conflicts
+        left = [each for each in outcome.plan.written if each.path / each.name in conflicts]
+        stuck = [each.path for each in left if {each.name, each.path.name, each.path.stem} & names]
+        return outcome._replace(stuck=stuck)
 
     return _carry_out(prepare, dry_run)
 
@@ -92,21 +107,61 @@ def plan_install(homes: list[HostHome], old: InstallRecord) -> InstallOutcome:
     content = loading.load_content()
     state = DesiredState(old.written)
     takeover = codex_os.take_over(homes, [agent.name for agent in content.agents], state.preview)
+    adopted, adoption_notes = _add_adopted(state, homes, old)
     desired_state.add_content(state, homes, content)
     plugin_notes = chat_plugin.add_chat_plugin(state, homes)
     plugin_only = [home for home in old.plugin_only_homes() if home not in homes]
     desired_state.add_plugins(state, homes, plugin_only)
-    plan = make_plan(state.entries, state.preview, old.written)
-    record = InstallRecord(homes, plan.written, old.displaced | takeover.displaced, old.folders)
-    notes = [*content.notes, *takeover.notes, *plugin_notes, *render.describe_excess(content)]
+    _add_configured_servers(state, homes)
+    plan = make_plan(state.entries, state.preview, old.written, state.kept)
+    record = old._replace(
+        homes=homes,
+        written=plan.written,
+        displaced=old.displaced | takeover.displaced,
+        unfinished=frozenset(),
+        adopted=adopted,
+    )
+    notes = [*content.notes, *takeover.notes, *plugin_notes, *adoption_notes]
+    notes += render.describe_excess(content)
     clashes = [*content.clashes, *state.clashes]
-    return InstallOutcome(plan, record, clashes, notes, refused=content.refused)
+    return InstallOutcome(plan, record, clashes, notes, refused=[*content.refused, *state.refused])
 
 
 def find_obstacles(homes: list[HostHome]) -> list[str]:
     """Say what keeps these homes from loading an install, and how to mend it."""
     checks = host_homes.check_overrides(homes) + codex_os.check_shim()
     return [f"{check.detail} {check.fix}" for check in checks]
+
+
+def _prepare_install(added: list[HostHome], old: InstallRecord, dry_run: bool) -> InstallOutcome:
+    homes = list(dict.fromkeys([*old.existing_homes(), *added]))
+    homes = codex_os.with_dependent_homes(homes)
+    if not homes:
+        commands = host_homes.install_commands()
+        raise RoError(f"Found no host to install into. Get one with {commands}.", UNAVAILABLE)
+    plugin_notes = [] if dry_run else _adopt_codex_os_plugins(homes)
+    outcome = plan_install(homes, old)
+    return outcome._replace(notes=[*outcome.notes, *plugin_notes])
+
+
+def _add_adopted(
+    state: DesiredState, homes: list[HostHome], old: InstallRecord
+) -> tuple[tuple[Adoption, ...], list[str]]:
+    """Want the adopted copies. Returns the adoptions that go on, and notes for the user."""
+    if not old.adopted:
+        return (), []
+    from ro.install import adopted  # most users adopt nothing
+
+    result = adopted.add_adopted(state, [each for each in old.adopted if each.target in homes])
+    return tuple(result.adoptions), result.notes
+
+
+def _add_configured_servers(state: DesiredState, homes: list[HostHome]) -> None:
+    config = paths.config_dir() / "config.yaml"
+    if config.is_file() and b"mcp" in config.read_bytes().replace(b"\0", b"").lower():
+        from ro.install import servers  # it loads the settings and a YAML parser
+
+        servers.add_configured(state, homes)
 
 
 def _adopt_codex_os_plugins(homes: list[HostHome]) -> list[str]:

@@ -13,6 +13,7 @@ from ro.errors import FAILED, OK
 from ro.install import sync
 from ro.install.sync import InstallOutcome
 
+DRY_RUN = "Dry run: nothing was changed."
 _HOST_NAMES = "|".join(host.name for host in hosts.HOSTS)
 Hosts = Annotated[
     list[str] | None, typer.Option("--host", metavar=_HOST_NAMES, help="Only this host.")
@@ -29,19 +30,24 @@ def print_outcome(
 ) -> None:
     """Print the changes and the summary as the result, and the notes after it."""
     changes = _net_changes(outcome.plan.changes)
+    if dry_run and changes:
+        summary = DRY_RUN
+    text = f"{output.table(_rows(changes))}\n{summary}".lstrip()
+    output.result(json, outcome_json(outcome, notes, dry_run), text)
+    for note in notes:
+        output.say(note)
+
+
+def outcome_json(outcome: InstallOutcome, notes: list[str], dry_run: bool) -> dict[str, object]:
+    changes = _net_changes(outcome.plan.changes)
     homes = outcome.record.homes
-    value = {
+    return {
         "ok": not outcome.stuck and not outcome.refused,
         "dry_run": dry_run,
         "hosts": [{"name": home.host.name, "folder": str(home.folder)} for home in homes],
         "changes": [{"action": _action(change), "path": str(change.path)} for change in changes],
         "notes": notes,
     }
-    if dry_run and changes:
-        summary = "Dry run: nothing was changed."
-    output.result(json, value, f"{output.table(_rows(changes))}\n{summary}".lstrip())
-    for note in notes:
-        output.say(note)
 
 
 def _rows(changes: list[PathChange]) -> list[tuple[str, str]]:
@@ -103,7 +109,7 @@ def uninstall(host: Hosts = None, dry_run: DryRun = False, json: Json = False) -
     """Take ro's content out of the hosts. What you wrote there stays, as do your config, plugins
     and history.
 
-    Exits 1 if ro's block or hooks have to stay in a file of yours.
+    Exits 1 if ro's block, hooks or MCP servers have to stay in a file of yours.
 
     Example: ro uninstall
     """

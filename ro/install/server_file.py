@@ -1,0 +1,122 @@
+"""One MCP server inside a host's settings file. Every other byte stays as it is.
+
+Each edit is parsed again, and refused with a ValueError unless it changed that server alone.
+"""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ro.hosts.base import quote_string
+from ro.install import json_text
+
+_JSON_TABLE = "mcpServers"
+_TOML_TABLE = "mcp_servers"
+
+
+class ServerSyntax(NamedTuple):
+    table: str  # the key that has the servers by name
+    new_file: bytes  # what we start a file with, by which we know to delete it again
+    parse: Callable[[str], Any]
+    add: Callable[[str, str, dict[str, Any]], str]
+    remove: Callable[[str, str], str]
+
+
+def encode_server(settings: object) -> bytes:
+    """Return a server's settings in a form that stays the same when a host rewrites its file."""
+    return json.dumps(settings, sort_keys=True, default=str).encode()
+
+
+def read_servers(kind: str, data: bytes) -> dict[str, Any]:
+    """Return each server's settings by name."""
+    servers, _ = _split(SYNTAXES[kind], data)
+    return servers
+
+
+def set_server(kind: str, data: bytes, name: str, settings: dict[str, Any] | None) -> bytes:
+    """Return `data` with these settings for the server, or without the server if they are None."""
+    syntax = SYNTAXES[kind]
+    servers, others = _split(syntax, data)
+    text = data.decode()
+    if servers.pop(name, None) is not None:
+        text = syntax.remove(text, name)
+    if settings is not None:
+        text = syntax.add(text, name, settings)
+        servers[name] = settings
+    try:
+        edited = text.encode()
+        is_exact = encode_server(_split(syntax, edited)) == encode_server((servers, others))
+    except ValueError:
+        is_exact = False
+    if not is_exact:
+        raise ValueError(f"its `{syntax.table}` is written in a form that ro cannot edit")
+    return edited
+
+
+def _split(syntax: ServerSyntax, data: bytes) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the servers, and all else."""
+    document = syntax.parse(data.decode("utf-8-sig"))
+    servers = document.pop(syntax.table, {}) if isinstance(document, dict) else None
+    if not isinstance(servers, dict):
+        raise ValueError(f"its `{syntax.table}` is not a table of servers")
+    return servers, document
+
+
+def _add_json(text: str, name: str, settings: dict[str, Any]) -> str:
+    text = json_text.ensure_key(text, [], _JSON_TABLE, "{}")
+    opening = json_text.find_opening(text, [_JSON_TABLE])
+    member = f"{json.dumps(name)}: {json.dumps(settings)}"
+    return json_text.append_member(text, opening, member, depth=2)
+
+
+def _remove_json(text: str, name: str) -> str:
+    opening = json_text.find_opening(text, [_JSON_TABLE])
+    text = json_text.remove_member(text, opening, json_text.find_member(text, opening, name))
+    return json_text.prune_key(text, [], _JSON_TABLE)
+
+
+def _add_toml(text: str, name: str, settings: dict[str, Any]) -> str:
+    eol = "\r\n" if "\r\n" in text else "\n"
+    lines = ["", f"[{_TOML_TABLE}.{name}]"]
+    lines += [f"{key} = {_toml_value(value)}" for key, value in settings.items()]
+    if text.endswith("\n") or not text:
+        return text + eol.join(lines) + eol
+    return text + eol + eol.join(lines)  # it goes on having no final line end
+
+
+def _toml_value(value: object) -> str:
+    if isinstance(value, dict):
+        pairs = [f"{quote_string(key)} = {_toml_value(each)}" for key, each in value.items()]
+        return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml_value, value))}]"
+    return quote_string(str(value))
+
+
+def _remove_toml(text: str, name: str) -> str:
+    """Cut out the server's tables, each with the blank line above it. Comments stay."""
+    our_header = re.compile(rf"""\s*\[\s*{_TOML_TABLE}\s*\.\s*(["']?){re.escape(name)}\1\s*[.\]]""")
+    kept: list[str] = []
+    is_ours = False
+    for line in re.findall(r".*\n|.+", text):
+        if line.lstrip().startswith("["):
+            is_ours = bool(our_header.match(line))
+            if is_ours and kept and not kept[-1].strip():
+                kept.pop()
+        if not is_ours or not line.strip() or line.lstrip().startswith("#"):
+            kept.append(line)
+    if text.endswith("\n"):
+        return "".join(kept)
+    return "".join(kept).removesuffix("\n").removesuffix("\r")
+
+
+SYNTAXES = {
+    "json_server": ServerSyntax(
+        _JSON_TABLE, json_text.NEW_FILE, json.loads, _add_json, _remove_json
+    ),
+    "toml_server": ServerSyntax(
+        _TOML_TABLE, b"# Started by `ro install`.\n", tomllib.loads, _add_toml, _remove_toml
+    ),
+}
