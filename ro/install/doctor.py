@@ -64,7 +64,7 @@ def _list_checkers(root: Path) -> dict[str, Checker]:
         "gate": partial(_check_gate, root),
     }
     for host in hosts.HOSTS:
-        checkers[f"{host.name} skills"] = partial(_check_skills, host)
+        checkers[f"{host.name} skills"] = partial(check_skills, host)
         checkers[f"{host.name} project"] = partial(_check_project, host, root)
     return checkers
 
@@ -238,7 +238,8 @@ def _check_gate(root: Path) -> Iterator[Check]:
     yield from hook_checks.check_duplicate_plugin()
 
 
-def _check_skills(host: Host) -> Iterable[Check]:
+def check_skills(host: Host) -> Iterable[Check]:
+    """Check that the host shows its model all the skills that it has."""
     # With nothing marked as written, our own skills are found too.
     skills = existing_names.find_skills(homes.current_home(host), DiskPreview(), written={})
     return host.check_skills(skills)

@@ -85,7 +85,9 @@ def read_item(kind: str, name: str, source: Path, is_users: bool = True) -> Cont
         header = frontmatter.mend(header)
         fields = frontmatter.parse(header)
     if kind == "agents":  # hosts go by the declared name
-        name = skill_file.flatten_field(fields.get("name")) or name
+        declared = skill_file.flatten_field(fields.get("name"))
+        if declared and ":" not in declared:  # Claude Code skips a name with a colon
+            name = declared
     elif block.has_marker(body.encode()):
         raise ValueError("it holds one of ro's own `<!-- ro:` markers")
     check_name(kind, name)
@@ -170,7 +172,8 @@ def _find_sources(folder: Path) -> dict[Path, str]:
         return {file: str(file.relative_to(folder).with_suffix("")) for file in rules}
     if folder.name == "agents":
         agents = library.walk_markdown(folder, (".md",))
-        return {file: file.stem for file in agents if file.parent == folder or _is_agent(file)}
+        agents = [file for file in agents if file.parent == folder or _is_agent(file)]
+        return {file: file.stem.removesuffix(".agent") for file in agents}
     return {file: name for name, file in library.find_files_in(folder).items()}
 
 

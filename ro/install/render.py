@@ -9,7 +9,7 @@ from ro.hosts.base import quote_string
 from ro.install.loading import MAX_HINT_CHARS, ContentItem, LoadedContent
 
 ORCHESTRATOR = "orchestrator"
-SENSIBLE_CHARS = 40_000  # of text in every chat, which is about 10,000 tokens
+SENSIBLE_CHARS = 32_000  # of text in every chat. Past this, Codex warns at each start.
 
 # `name` and `description`, each with its continuation lines. They are cut from the text, since
 # parsing and dumping the front matter would change how its other fields are written.
@@ -47,6 +47,9 @@ def render_markdown(item: ContentItem) -> str:
     """Return an agent or skill with the two fields that hosts insist on, and its others."""
     required = f"name: {quote_string(item.name)}\ndescription: {quote_string(item.description)}\n"
     others = _REQUIRED_FIELDS.sub("", item.header)
+    # Claude Code ends the front matter at three dashes, even inside a line.
+    required = required.replace("---", "--\\x2d")
+    others = re.sub(r"(?m)^[ \t]*#.*---.*\n", "", others)
     return f"---\n{required}{others}---\n{item.body}\n"
 
 

@@ -40,6 +40,8 @@ def test_an_agent_that_claude_loads_reaches_both_hosts(world, host):
     write_odd_agents(world, agents / "cloned/team")
     prose = 'name: prose\ndescription: Say:\n\n<example>\nuser: "x" and\nso on\ntools: Grep'
     world.write(agents / "prose.md", f"---\n{prose}\n---\nWork.")
+    dashes = "name: 'SE: Lead'\ndescription: a --- b\nx: [\n  # ---\n  1 ]\ntools: Glob"
+    world.write(agents / "cloned/lead.agent.md", f"---\n{dashes}\n---\nWork.")
     world.write(agents / "README.md", "NOT-AN-AGENT")
     world.write(agents / "cloned/docs/usage.md", "NOT-AN-AGENT")
     world.write(agents / "cloned/skills/a/SKILL.md", described("NOT-AN-AGENT", "x"))
@@ -52,17 +54,18 @@ def test_an_agent_that_claude_loads_reaches_both_hosts(world, host):
     world.ro("install").expect()
 
     request = first_request(world, host, api)
-    assert all(listed(host, "agent", name) in request for name in [*ODD_AGENTS, "prose"])
+    assert all(listed(host, "agent", name) in request for name in [*ODD_AGENTS, "prose", "lead"])
     assert "NOT-AN-AGENT" not in request
     if host == "claude":
         assert "Plans. (Tools: Read)" in request and "<example> (Tools: Grep)" in request
+        assert "a --- b (Tools: Glob)" in request
 
 
 def test_bad_files_are_named_and_the_rest_installs(world):
     empty_hosts(world)
     bad = {
         "agents/tab.md": ("---\nhooks:\n\tStop: [\n  b: [\n---\nx", "YAML"),
-        "agents/colon.md": (described("a:b", "x"), "colon"),
+        "agents/a:b.md": ("x", "colon"),
         "agents/wide.md": ("x".encode("utf-16"), "UTF-8"),
         "skills/-x/SKILL.md": ("x", "a name starts with"),
         "rules/latin.md": ("café".encode("latin-1"), "UTF-8"),

@@ -42,12 +42,12 @@ def test_a_damaged_file_shows_in_doctor_and_does_not_stop_an_uninstall(world, da
         return [check["status"] for check in checks if damaged in check["detail"]]
 
     live_in(world)
-    codex, file = tree(world.home / ".codex"), world.write(world.home / damaged, b"{\xff")
+    codex, file = tree(world.home / ".codex"), world.write(world.home / damaged, b"{\0\xff")
     assert complaints() == ["broken"]
     file.unlink()
     world.ro("plugin", "install", "sql-helper").expect()
     world.ro("install").expect()
-    file.write_bytes(b"{\xff")
+    file.write_bytes(b"{\0\xff")
     assert complaints() == ["broken"]
 
     world.ro("uninstall", "--host", "codex").expect()

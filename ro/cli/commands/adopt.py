@@ -11,7 +11,8 @@ from ro.cli import output
 from ro.cli.commands import installation
 from ro.cli.options import DryRun, Json, Yes
 from ro.errors import FAILED, OK, RoError
-from ro.install import sync
+from ro.hosts.checks import FINE
+from ro.install import doctor, sync
 from ro.install.record import load_record
 
 Names = Annotated[
@@ -69,11 +70,14 @@ def command(
     summary = f"Adopted {len(chosen)}. New chats will load them."
     if outcome.refused:
         summary = "Adopted, except as noted."
-    value = installation.outcome_json(outcome, [*notes, *outcome.remarks], dry_run)
+    checks = [check for home in homes for check in doctor.check_skills(home.host)]
+    crowded = [f"{check.detail} {check.fix}" for check in checks if check.status != FINE]
+    remarks = [*outcome.remarks, *crowded]
+    value = installation.outcome_json(outcome, [*notes, *remarks], dry_run)
     if dry_run:
         summary = installation.DRY_RUN
     output.result(json, value | {"ok": is_ok, "items": items}, summary)
-    for note in outcome.remarks:
+    for note in remarks:
         output.say(note)
     return OK if is_ok else FAILED
 
