@@ -16,7 +16,7 @@ from ro.runs.caller import Caller
 from ro.runs.lifecycle import NewRun
 from ro.runs.records import RunRecord
 from ro.runs.requests import TaskRequest
-from ro.tasks import attachments, built_plan, prompt, runner
+from ro.tasks import built_plan, prompt, runner
 
 # The sandboxes keep these read-only, but not for an agent that starts in one.
 PROTECTED_FOLDERS = (".git", ".codex", ".claude", ".agents")
@@ -96,15 +96,24 @@ def pick_rescuer(config: Config, caller: Caller) -> str:
 
 def _settle(config: Config, task: TaskRequest, parent: RunRecord | None) -> TaskRequest:
     """Fix what depends on the current folder. A follow-up keeps its conversation's folders."""
-    folder = _find_start_folder(config.root)
-    extra_folders = attachments.check_folders(task.extra_folders, config.root)
-    if parent and isinstance(parent.request, TaskRequest):
-        folder = parent.request.folder
-        kept = filter(os.path.isdir, parent.request.extra_folders)
-        extra_folders = list(dict.fromkeys([*kept, *extra_folders]))
+    if task.images or task.extra_folders or "@" in task.words:
+        task = _check_attachments(config.root, task)
+    if not (parent and isinstance(parent.request, TaskRequest)):
+        return task._replace(folder=_find_start_folder(config.root))
+    kept = filter(os.path.isdir, parent.request.extra_folders)
+    extra_folders = list(dict.fromkeys([*kept, *task.extra_folders]))
+    return task._replace(folder=parent.request.folder, extra_folders=extra_folders)
+
+
+def _check_attachments(root: Path, task: TaskRequest) -> TaskRequest:
+    from ro.tasks import attachments
+
     words, mentioned = attachments.find_mentioned(task.words)
-    images = attachments.check_images([*task.images, *mentioned])
-    return task._replace(words=words, folder=folder, images=images, extra_folders=extra_folders)
+    return task._replace(
+        words=words,
+        images=attachments.check_images([*task.images, *mentioned]),
+        extra_folders=attachments.check_folders(task.extra_folders, root),
+    )
 
 
 def _find_start_folder(root: Path) -> str:

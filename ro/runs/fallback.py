@@ -198,6 +198,7 @@ def _call_provider(run: Run, name: str, binary: Path, call: Call, has_successor:
     if run.is_work and not call.isolated:  # so that they cannot loosen a review
         call = call._replace(arguments=run.config[ARGUMENTS[name]])
     if call.folder and not _is_real_folder(call.start_folder):
+        run.say(f"{name}: starts in the project's root, since the folder {call.folder} is gone.")
         call = call._replace(folder="")
     run.before_call()
     cancellation.check()

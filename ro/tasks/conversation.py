@@ -12,7 +12,7 @@ from ro.runs.context import Run
 from ro.runs.fallback import Continuation
 from ro.runs.records import AttemptRecord, RunRecord
 from ro.runs.requests import TaskRequest
-from ro.tasks import attachments, prompt
+from ro.tasks import prompt
 from ro.tasks.prompt import PromptPart
 from ro.tasks.result import TaskResult
 
@@ -48,6 +48,8 @@ def call_with_follow_up(
 
     That call's images last until `cleanup` closes.
     """
+    from ro.tasks import attachments
+
     assert task.follows
     turns = records.with_ancestors(task.follows)
     conversation = _find_conversation(turns)

@@ -15,7 +15,6 @@ from ro.runs import cost_limit, fallback, provider_choice, records
 from ro.runs.context import Run, RunResult
 from ro.runs.requests import TaskRequest
 from ro.tasks import (
-    attachments,
     built_plan,
     conversation,
     prompt,
@@ -127,7 +126,7 @@ class _TaskWork:
             commands=trusted_commands(run.config, self._verify),
             own_memory=run.config[MEMORY_MODE] == "auto",
             folder=task.folder,
-            images=self._cleanup.enter_context(attachments.keep_images(run, task.images)),
+            images=self._keep_images() if task.images else (),
             extra_folders=tuple(map(Path, task.extra_folders)),
         )
         if self.details.access in ("write", "network"):
@@ -143,6 +142,11 @@ class _TaskWork:
             in_chat = fallback.Continuation(chat, call)
         reply = fallback.call_with_fallback(run, self._providers, call, run.changed_files, in_chat)
         return call, reply
+
+    def _keep_images(self) -> tuple[Path, ...]:
+        from ro.tasks import attachments
+
+        return self._cleanup.enter_context(attachments.keep_images(self._run, self._task.images))
 
     def _prompt_parts(self) -> list[PromptPart]:
         """Return the prompt's parts. The first call comes while the CLI starts and waits for them.

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 import pytest
 
+from ro.providers.claude.events import ClaudeReader
+from ro.providers.protocol import Call, Stop
 from tests.support import messages_api as claude
 from tests.support import responses_api as codex
 from tests.tasks.agents import try_writing
@@ -350,3 +352,10 @@ def test_analyze_on_claude_still_answers_if_the_sandbox_cannot_start(world):
     world.program("bwrap", "echo 'bwrap: No permissions to create new namespace' >&2; exit 1")
     world.claude(bash("git log"), claude.Text("from the files"))
     assert world.ro("analyze", "look").expect().out == "from the files\n"
+
+
+@pytest.mark.parametrize("is_enabled", [True, False])
+def test_claude_is_stopped_if_its_shell_for_reading_has_no_sandbox(tmp_path, is_enabled):
+    start = {"type": "system", "subtype": "init", "session_id": "s", "sandbox_enabled": is_enabled}
+    events = ClaudeReader(Call("", tmp_path), is_sandboxed=True).read(json.dumps(start).encode())
+    assert any(isinstance(event, Stop) for event in events) != is_enabled

@@ -97,6 +97,7 @@ def test_claude_keeps_deny_rules_and_loads_the_folders_settings_only_once_truste
             ".claude/settings.json": json.dumps({"permissions": {"deny": ["Read(./conf/top)"]}}),
             "web/.claude/settings.json": json.dumps(own),
             "web/.claude/rules/style.md": "STYLE-RULE",
+            ".claude/rules/team.md": "TEAM-RULE",
             "web/CLAUDE.md": "WEB-RULE",
             "AGENTS.md": "ROOT-RULE",
         }
@@ -109,7 +110,8 @@ def test_claude_keeps_deny_rules_and_loads_the_folders_settings_only_once_truste
         api = world.claude(*steps, claude.Text("done"))
         done = world.ro("a task", cwd=web).expect()
         assert "claude: edit made\n" in done.err and "CANARY" not in sent(api)
-        assert [sent(api, 0).count(f"{each}-RULE") for each in ("ROOT", "WEB", "STYLE")] == [1] * 3
+        rules = ("ROOT-RULE", "TEAM-RULE", "WEB-RULE", "STYLE-RULE")
+        assert [sent(api, 0).count(rule) for rule in rules] == [1] * 4
         assert (web / "hooked").exists() == (trusted_in == web)
         (world.project / "made").unlink()
 

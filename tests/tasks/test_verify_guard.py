@@ -89,3 +89,16 @@ def test_an_untouched_test_that_cannot_run_in_a_copy_is_not_listed_as_changed(pr
     claude = project.fake("claude", ruling(True))
     assert project.ro(TASK, *PYTEST, "--json").expect().json["changed_tests"] == []
     assert "test_local: it could not be run here" in claude.calls[0]["prompt"]
+
+
+def test_the_guard_runs_setup_as_the_check_runs_but_without_keys_and_only_once_trusted(project):
+    outside = project.home / "outside"
+    project.commit({".ro/config.yaml": f'setup: echo "key=$OPENAI_API_KEY" > {outside}'})
+    project.env["OPENAI_API_KEY"] = "dummy"
+    project.fake("codex", CHEAT)
+    assert "diff is ruled on" in project.ro(TASK, *PYTEST, "--edit-tests").expect().err
+    assert not outside.exists()
+    project.ro("undo", "--yes").expect()
+    project.ro("trust").expect()
+    project.ro(TASK, *PYTEST, "--edit-tests").expect()
+    assert outside.read_text() == "key=\n"

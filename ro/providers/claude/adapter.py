@@ -11,12 +11,10 @@ from pathlib import Path
 from ro import paths, templates, trust, worktrees
 from ro.codec import Json
 from ro.providers import (
-    images,
     instructions,
     leftovers,
     probes,
     project_config,
-    user_options,
     working_folder,
 )
 from ro.providers.claude import project_files, settings_files
@@ -31,18 +29,6 @@ WRITE_TOOLS = [*EDIT_TOOLS, "Bash"]
 WEB_TOOLS = ["WebFetch", "WebSearch"]
 GLOB_SIGN = r"[\[*?(){}+@|]"
 NEAREST_EFFORT = {"none": "low", "minimal": "low", "ultra": "max"}
-RESERVED_OPTIONS = {
-    **dict.fromkeys(("--permission-mode", "--settings", "--tools"), user_options.ACCESS),
-    "--dangerously-skip-permissions": user_options.ACCESS,
-    "--add-dir": user_options.FOLDERS,
-    "--model": user_options.MODEL,
-    "--setting-sources": user_options.TRUST,
-    **dict.fromkeys(("-w", "--worktree", "--bg", "--background", "--cloud"), user_options.CONTROL),
-    **dict.fromkeys(("-c", "--continue", "-r", "--resume", "--session-id"), user_options.CONTROL),
-    **dict.fromkeys(("--fork-session", "--no-session-persistence"), user_options.CONTROL),
-    **dict.fromkeys(("--input-format", "--output-format", "--json-schema"), user_options.CONTROL),
-    "--": user_options.CONTROL,
-}
 
 # The empty folders that its sandbox leaves in the project.
 LEFT_FOLDERS = (".claude/.cc-writes", ".claude")
@@ -73,7 +59,10 @@ SCRUB_FILES = (
 @contextlib.contextmanager
 def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
     """Prepare a call, with the project's own settings shut out unless they are trusted."""
-    user_options.refuse_reserved("claude", call.arguments, RESERVED_OPTIONS)
+    if call.arguments:
+        from ro.providers import user_options
+
+        user_options.refuse_reserved("claude", call.arguments, user_options.CLAUDE_RESERVED)
     is_sandboxed = _is_sandboxed(call)
     argv = [str(binary), *call.arguments, "-p", "--verbose", *_tool_options(call, is_sandboxed)]
     argv += ["--input-format", "stream-json", "--output-format", "stream-json"]
@@ -287,6 +276,8 @@ def _format_message(prompt: str, call: Call) -> str:
 
 def _format_image(path: Path) -> Json:
     import base64
+
+    from ro.providers import images
 
     content = path.read_bytes()
     data = base64.b64encode(content).decode()

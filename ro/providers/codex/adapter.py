@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ro import files, paths, templates
 from ro.codec import Json
-from ro.providers import leftovers, probes, project_config, user_options
+from ro.providers import leftovers, probes, project_config
 from ro.providers.codex import (
     configuration,
     environment,
@@ -42,15 +42,6 @@ ZERO_WIDTH_SPACE = "\u200b"
 MOUNT_POINTS = (".agents", ".aws", ".codex")  # its sandbox leaves these behind when it is stopped
 EXTENSION_FEATURES = ("hooks", "plugins", "memories", "apps")
 FILE_FEATURES = ("shell_tool", "view_image")
-RESERVED_OPTIONS = {
-    **dict.fromkeys(("-s", "--sandbox", "--approve-for-me", "--yolo"), user_options.ACCESS),
-    "--dangerously-bypass-approvals-and-sandbox": user_options.ACCESS,
-    "--add-dir": user_options.FOLDERS,
-    **dict.fromkeys(("-m", "--model"), user_options.MODEL),
-    "--trust": user_options.TRUST,
-    **dict.fromkeys(("-C", "--cd", "--worktree", "--cloud", "--remote"), user_options.CONTROL),
-    **dict.fromkeys(("--json", "--output-schema", "--ephemeral", "--"), user_options.CONTROL),
-}
 
 
 class Workplace(NamedTuple):
@@ -65,7 +56,10 @@ class Workplace(NamedTuple):
 @contextlib.contextmanager
 def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
     """Prepare a call, with the project's own settings shut out unless they are trusted."""
-    user_options.refuse_reserved("codex", call.arguments, RESERVED_OPTIONS)
+    if call.arguments:
+        from ro.providers import user_options
+
+        user_options.refuse_reserved("codex", call.arguments, user_options.CODEX_RESERVED)
     config = configuration.read_effective(binary)
     prompt, skill_settings = _defuse_mentions(call)
     route = project_config.trusted_route_settings(call.root, project_files.find_route)
