@@ -26,7 +26,7 @@ ro: one layer over Codex and Claude Code.
 
 {commands}
 
-Common options: --provider codex,claude  --dry-run  --background  --json  --cwd DIR
+Common options: --provider A,B  --dry-run  --background  --json  --cwd DIR
 `ro COMMAND --help` explains a command; `ro auto --help`, a task's options."""
 
 

@@ -44,6 +44,7 @@ def commit_work(
 
     `first_files` are those that ro itself created after an earlier turn.
     """
+    own_change.note_saves_by_others(run)
     if work.exit_code != OK:
         error = f"{work.error}\nNothing was committed." if work.error else None
         return work._replace(error=error), None
@@ -132,6 +133,7 @@ def _read_result(
         files=paths,
         left_out=first.left_out,
         by_commands=[path for path in first.edits if path not in change.edited],
+        set_aside=change.set_aside,
         by_hooks=plan.list_paths(store, first.tree, tree),
     )
 

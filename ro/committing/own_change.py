@@ -9,13 +9,14 @@ from ro.errors import FAILED, RoError
 from ro.git import merge, object_store, revisions, trees
 from ro.git.object_store import ObjectStore, ReadObject
 from ro.git.trees import TreeDifference, TreeEntry
-from ro.runs import ownership, records
+from ro.runs import idle_times, ownership, recording, records
 from ro.runs.context import Run
 from ro.runs.records import RunRecord
 from ro.runs.requests import TaskRequest, WorkflowRequest
-from ro.snapshots import capture
+from ro.snapshots import capture, filesystem
 
 CHECK_STEP = "verify "  # the result of such a step lists the files that the check created
+MEANWHILE_STEP = "files saved meanwhile"  # and of this one, those that somebody else saved
 CACHE_NAMES = ("__pycache__", "node_modules")
 CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 
@@ -27,6 +28,21 @@ class OwnChange(NamedTuple):
     paths: frozenset[str]
     edited: frozenset[str]  # those that an edit tool wrote
     left_out: dict[str, str]  # with the reason
+    set_aside: list[str]  # the files that a check created, or that somebody else saved
+
+
+def note_saves_by_others(run: Run) -> None:
+    """Record the files that were saved while a task's agent only thought. A follow-up asks too."""
+    if not (isinstance(run.request, TaskRequest) and run.idle_times):
+        return
+    saved = []
+    for path in run.changed_files():
+        status = filesystem.stat_file(run.root, path)
+        if status and idle_times.includes(run.idle_times, status.st_ctime):
+            saved.append(path)
+    if saved:
+        recording.start_step(run.number, MEANWHILE_STEP)
+        recording.end_step(run.number, MEANWHILE_STEP, "succeeded", saved)
 
 
 def find(run: Run, first_files: Collection[str]) -> OwnChange:
@@ -51,7 +67,9 @@ def find(run: Run, first_files: Collection[str]) -> OwnChange:
         left_out |= dict.fromkeys(sorted(unread), "ro could not read it, or it is too large")
         edited |= record.edited_files()
     paths = {difference.path for difference in trees.list_differences(store, base, now.tree)}
-    return OwnChange(base, frozenset(paths - left_out.keys()), frozenset(edited), left_out)
+    set_aside = sorted(_list_set_aside(this) - edited - paths)
+    own_paths = frozenset(paths - left_out.keys())
+    return OwnChange(base, own_paths, frozenset(edited), left_out, set_aside)
 
 
 def make_file_finder(read: ReadObject) -> Callable[[str, str], TreeEntry | None]:
@@ -85,7 +103,7 @@ def _list_own_differences(store: ObjectStore, record: RunRecord) -> list[TreeDif
     if not record.after:
         raise RoError(f"Run {record.id} was killed, and it is not known what it changed.", FAILED)
     edited = record.edited_files()
-    not_its_own = (ownership.edited_by_others(record) | _list_by_products(record)) - edited
+    not_its_own = (ownership.edited_by_others(record) | _list_set_aside(record)) - edited
 
     def is_own(difference: TreeDifference) -> bool:
         if difference.path in not_its_own:
@@ -98,11 +116,11 @@ def _list_own_differences(store: ObjectStore, record: RunRecord) -> list[TreeDif
     return list(filter(is_own, differences))
 
 
-def _list_by_products(record: RunRecord) -> set[str]:
+def _list_set_aside(record: RunRecord) -> set[str]:
     if not isinstance(record.request, TaskRequest):
         return set()
-    checks = [step for step in record.steps() if step.name.startswith(CHECK_STEP)]
-    return {path for step in checks for path in codec.decode(list[str], step.result or [])}
+    steps = [step for step in record.steps() if step.name.startswith((CHECK_STEP, MEANWHILE_STEP))]
+    return {path for step in steps for path in codec.decode(list[str], step.result or [])}
 
 
 def _is_in_cache(store: ObjectStore, path: str) -> bool:

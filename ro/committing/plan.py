@@ -1,5 +1,7 @@
 """Plans a commit: the run's own change on top of HEAD, in the form in which git stores files."""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from ro import git, masking
@@ -33,24 +35,25 @@ def make(store: ObjectStore, change: OwnChange) -> CommitPlan:
     left_out = dict(change.left_out)
     edits = {}
     entangled = []
-    with store.reader() as read:
+    with store.reader() as read, index.copy_user_index(store) as env:
         find = own_change.make_file_finder(read)
         for path in sorted(change.paths):
             committed = find(head_tree, path)
             exact = find(exact_tree, path)
             wanted = find(working_tree, path)
-            if _is_in_nested_repository(store, path):
+            folders = trees.parents(path)
+            if any(_is_repository(root / folder, find(head_tree, folder)) for folder in folders):
                 left_out[path] = "it belongs to a submodule or another repository"
                 continue
             if wanted and not committed and _is_secret(path, read(wanted.oid)):
                 left_out[path] = "it seems to hold credentials"
                 continue
-            if wanted == committed and _is_overlooked(store, path, exact, wanted):
+            if wanted == committed and _is_overlooked(store, env, path, exact, wanted):
                 left_out[path] = "git is told to overlook changes to it"
                 continue
             base = find(change.base, path)
             if base and base != committed:
-                base = _convert(store, path, base)
+                base = _convert(store, env, path, base)
             if base and exact and wanted and base.mode == exact.mode:
                 base = base._replace(mode=wanted.mode)  # git may be told to ignore modes
             merged = merge.merge_file(store, base, committed, wanted)
@@ -83,8 +86,10 @@ def read_tree_of(store: ObjectStore, commit: str | None) -> str:
     return git.run_text(store.root, "rev-parse", f"{commit}^{{tree}}")
 
 
-def _is_in_nested_repository(store: ObjectStore, path: str) -> bool:
-    return any(nested.is_checked_out(store.root / folder) for folder in trees.parents(path))
+def _is_repository(folder: Path, committed: TreeEntry | None) -> bool:
+    if committed and committed.mode == trees.SUBMODULE:
+        return True
+    return nested.is_checked_out(folder)
 
 
 def _is_secret(path: str, content: bytes) -> bool:
@@ -97,19 +102,24 @@ def _is_memory(path: str) -> bool:
 
 
 def _is_overlooked(
-    store: ObjectStore, path: str, exact: TreeEntry | None, seen: TreeEntry | None
+    store: ObjectStore,
+    env: Mapping[str, str],
+    path: str,
+    exact: TreeEntry | None,
+    seen: TreeEntry | None,
 ) -> bool:
     """Whether git misses what is in this file, as under `--assume-unchanged`."""
     if not seen:
         return False
-    return not exact or (exact.oid != seen.oid and _convert(store, path, exact).oid != seen.oid)
+    if not exact:
+        return True
+    return exact.oid != seen.oid and _convert(store, env, path, exact).oid != seen.oid
 
 
-def _convert(store: ObjectStore, path: str, entry: TreeEntry) -> TreeEntry:
+def _convert(store: ObjectStore, env: Mapping[str, str], path: str, entry: TreeEntry) -> TreeEntry:
     """Return a file as git would store it, with its line ends and filters applied."""
     if not entry.is_file:
         return entry
     content = trees.read_file(store, entry)
-    with index.copy_user_index(store) as env:
-        command = ("hash-object", "-w", "--stdin", f"--path={path}")
-        return entry._replace(oid=git.run_text(store.root, *command, stdin=content, env=env))
+    command = ("hash-object", "-w", "--stdin", f"--path={path}")
+    return entry._replace(oid=git.run_text(store.root, *command, stdin=content, env=env))

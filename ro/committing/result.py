@@ -12,3 +12,4 @@ class CommitResult(NamedTuple):
     left_out: Mapping[str, str] = {}  # files of the run's that it lacks, with the reason
     by_commands: Sequence[str] = ()  # those of the files that no edit tool wrote
     by_hooks: Sequence[str] = ()  # those that a hook rewrote or added, after the checks
+    set_aside: Sequence[str] = ()  # not the run's: a check created them, or somebody saved them

@@ -1,6 +1,11 @@
 """A file that the user and an agent both edit, and an agent that also writes a message."""
 
+import time
+
+from ro.process.child import TICK_SECONDS
+from ro.runs.idle_times import MARGIN_SECONDS
 from tests.support.fake import Turn
+from tests.support.world import wait_for
 
 MESSAGE = "Count in words\n\n#12 asked for it: $(it's) `plain` text."
 
@@ -26,3 +31,15 @@ def show(world, name):
 def state(world):
     """HEAD and the index."""
     return world.git("rev-parse", "HEAD"), world.git("ls-files", "--stage", "-v")
+
+
+def wait_for_a_silence(world):
+    """Wait until ro has found its CLI silent for longer than its margin, however busy the machine.
+
+    It sleeps, and so gives up the processor, between two looks at the output.
+    """
+    [ro] = [each for each in world.processes() if "--commit" in each.cmdline()]
+    looks = 2 * MARGIN_SECONDS / TICK_SECONDS
+    enough = ro.num_ctx_switches().voluntary + looks
+    time.sleep(2 * MARGIN_SECONDS)
+    wait_for(lambda: ro.num_ctx_switches().voluntary > enough)

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.committing.scenes import LINES, MESSAGE, agent, edited, show, state
+from tests.committing.scenes import LINES, MESSAGE, agent, edited, show, state, wait_for_a_silence
 from tests.support import messages_api as claude
 from tests.support import responses_api as codex
 from tests.support.fake import Turn
@@ -45,6 +45,27 @@ def test_the_real_agents_change_is_committed_and_the_users_work_stays(world, nam
     assert "commits and branches stay" in world.ro("undo", "--yes").expect().err
     assert world.read("a.txt") == edited(staged=0, unstaged=19)
     assert show(world, "HEAD:a.txt") == edited(agent=10)
+
+
+@pytest.mark.parametrize("name", ["codex", "claude"])
+def test_a_file_that_the_user_saves_while_the_model_thinks_stays_out(world, name):
+    api = codex if name == "codex" else claude
+
+    def think(request):
+        wait_for_a_silence(world)
+        world.write("mine.txt", "half done\n")
+        wait_for_a_silence(world)
+        return api.Text("Done.")
+
+    world.commit({"mine.txt": ""})
+    command = "echo x > early.txt; sleep 1.5; echo x > late.txt"
+    shell = (
+        codex.Shell(command) if name == "codex" else claude.ToolCall("Bash", {"command": command})
+    )
+    getattr(world, name)(shell, think, api.Text(MESSAGE))
+    made = world.ro("--commit", "--json", "do it").expect().json["commit"]
+    assert (made["files"], made["set_aside"]) == (["early.txt", "late.txt"], ["mine.txt"])
+    assert world.git("status", "--short", "--untracked-files=no") == " M mine.txt\n"
 
 
 def test_without_the_option_the_agent_is_told_to_leave_it(world):
@@ -157,6 +178,8 @@ def test_a_change_in_a_submodule_is_named_and_left(world):
     assert "lib/l.txt (it belongs to a submodule" in world.ro("--commit", "do it").expect(3).err
     assert world.git("show", "--format=", "--name-only") == "a.txt\n"
     assert world.git("rev-parse", "HEAD:lib", ":lib") == 2 * pointer
+    agent(world, shell="rm -r lib .gitmodules")
+    assert "lib/l.txt (it belongs" in world.ro("--commit", "drop it").expect(3).err
 
 
 def test_a_follow_up_commits_the_conversations_work_once(world):
@@ -184,14 +207,14 @@ def test_a_workflow_in_a_linked_worktree_commits_only_once_it_has_passed(world):
     tree = world.base / "tree"
     world.git("worktree", "add", "-q", "--detach", tree)
     world.write(tree / "a.txt", edited(mine=0))
-    world.write(world.config_dir / "flows/mine.yaml", "steps: [build]\n")
+    world.write(world.config_dir / "flows/mine.yaml", "steps: [build, {verify: {retries: 0}}]\n")
     first = step("build", {"a.txt": edited(mine=0, agent=10)})
     second = step("build", {"b.txt": "b"})
     world.fake("codex", first, second, Turn(MESSAGE, when="Write the commit message"))
-    options = ("--commit", "--verify=test -e b.txt", "--retries=0")
-    failed = world.ro("flow", "run", "mine", *options, "change it", cwd=tree).expect(1)
+    options = ("--commit", "--verify=test -e b.txt")
+    failed = world.ro("flow", "run", "mine", *options, "--json", "change it", cwd=tree).expect(1)
     assert "Nothing was committed" in failed.err
-    done = world.ro("resume", "add b.txt", cwd=tree).expect()
+    done = world.ro("resume", failed.json["id"], "add b.txt", cwd=tree).expect()
     assert world.git("show", "--format=", "--name-only", cwd=tree) == "a.txt\nb.txt\n"
     assert "on a detached HEAD: Count in words" in done.err
     assert world.git("show", "HEAD:a.txt", cwd=tree) == edited(agent=10)

@@ -59,6 +59,8 @@ def _describe_commit(record: RunRecord) -> Iterator[str]:
             yield f"In it, but not from an edit tool: {list_names(made.by_commands)}"
         if made.by_hooks:
             yield f"In it, as a hook changed them after the checks: {list_names(made.by_hooks)}"
+        if made.set_aside:
+            yield f"Not in it, as your own or the check's: {list_names(made.set_aside)}"
         return
     if request.commit or not (record.before and record.after):
         return
@@ -74,7 +76,7 @@ def _read_commit(record: RunRecord) -> CommitResult | None:
     from ro.workflows.result import read_workflow_result  # too heavy for a task
 
     workflow = read_workflow_result(record)
-    return getattr(workflow, "commit", None)
+    return workflow.commit if workflow else None
 
 
 def headline(record: RunRecord) -> str:
