@@ -1,5 +1,6 @@
 """Loading a YAML file so that every complaint names the file and line."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +24,18 @@ def load(path: Path) -> dict[Any, Any]:
     except (YAMLError, ValueError, LookupError, TypeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}:{mark.line + 1}" if mark else path
-        problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        problem = problem.partition(" with value ")[0]  # a repeated key's value may be a secret
-        raise RoError(f"{place}: not valid YAML: {problem}") from error
+        raise RoError(f"{place}: not valid YAML: {describe_error(error)}") from error
     if document is None:
         return CommentedMap()
     if not isinstance(document, CommentedMap):
         raise RoError(f"{path}:1: expected lines of the form `key: value`.")
     return document
+
+
+def describe_error(error: Exception) -> str:
+    """Return the parser's complaint without the values that it quotes, which may be secrets."""
+    problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+    return re.sub(r"(?s) with value .*|(?<=undefined alias).*", "", problem)
 
 
 def line_of(mapping: Any, key: object) -> int:

@@ -83,6 +83,8 @@ def parse_strictly(header: str) -> dict[str, object]:
     from ruamel.yaml.error import YAMLError
     from ruamel.yaml.tokens import AliasToken
 
+    from ro.config.yaml_file import describe_error
+
     try:
         if "&" in header:
             alias_count = sum(isinstance(token, AliasToken) for token in YAML().scan(header))
@@ -90,8 +92,7 @@ def parse_strictly(header: str) -> dict[str, object]:
                 raise ValueError(f"more than {MAX_ALIASES} aliases")
         fields = YAML(typ="safe").load(header) or {}
     except (YAMLError, ValueError, TypeError, LookupError, RecursionError) as error:
-        problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        problem = problem.partition(" with value ")[0]  # a repeated key's value may be a secret
+        problem = describe_error(error)
         raise ValueError(f"its front matter is not valid YAML: {problem}") from error
     if not isinstance(fields, dict):
         raise ValueError("its front matter is not a list of `key: value` lines")

@@ -271,6 +271,8 @@ def test_a_file_that_cannot_be_read_costs_no_server_and_shows_no_value(world):
     notes = world.ro("install").expect(1).err
     assert "config.yaml:5" in notes and ".claude.json cannot be read" in notes
     assert SECRET not in notes + world.ro("doctor").out + world.ro("adopt").expect(2).err
+    world.configure(f"mcp_servers:\n  a:\n    env:\n      K: *{SECRET}\n")
+    assert SECRET not in world.ro("install").expect(1).err
     assert servers(world, "codex").keys() == {"adopted", "configured"}
 
 
