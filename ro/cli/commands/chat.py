@@ -21,6 +21,8 @@ from ro.runs.caller import Caller
 
 WAIT_SECONDS = 90  # below the two minutes that Claude Code gives a command
 NOT_WAITED_FOR = {"--background", "--dry-run", "--help", "-h"}
+# The model may call a review unasked, and Claude Code then runs it without a question.
+FOR_THE_USER_ONLY = {"--verify", "--access"}
 
 Name = Annotated[str, Argument(metavar="NAME", help="Such as review, rescue or a workflow.")]
 Typed = Annotated[
@@ -66,6 +68,12 @@ def command(
     else:
         path = ["flow", "run", name]
     given = _parse_text(root, path, text)
+    if fixed and not (fixed.manual or typed) and given.names & FOR_THE_USER_ONLY:
+        option = min(given.names & FOR_THE_USER_ONLY)
+        raise RoError(
+            f"A chat cannot give {option} to `{name}`, since the model may call that by itself. "
+            f"Use the `{option[2:]}` setting, or run `ro {name}` in a terminal."
+        )
     if provider and "--provider" not in given.names:
         shared_options.append(f"--provider={','.join(provider)}")
     line = [*path, *(option for option in given.options if option != "--wait"), *shared_options]
