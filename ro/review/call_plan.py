@@ -103,6 +103,7 @@ def plan_calls(
     names = [change.path for change in files.sent]
     with evidence.open_checker(store, subject, files.is_unquotable) as checker:
         known = [dedupe.relocate(finding, {}, checker) for finding in known]
+        standing = [each for each in known if not dedupe.has_lapsed(each, subject, checker)]
         code_now = {each.id: checker.code_at(each.claim) for each in known if each.is_live}
         dismissed = dismissals.select_for_prompt(dismissed, known, set(names), checker)
     context = review_prompt.build_context(
@@ -111,7 +112,7 @@ def plan_calls(
         round_number=len(earlier_rounds) + 1,
         names=names,
         omitted=[*files.not_reviewed, *files.left_out],
-        known=known,
+        known=standing,
         code_now=code_now,
         rules=project_rules.read_rules(store, subject.rules_tree, names, files.is_hidden),
         dismissed=dismissed,

@@ -35,6 +35,13 @@ def relocate(finding: Finding, renames: Mapping[str, str], checker: EvidenceChec
     return finding._replace(claim=claim)
 
 
+def has_lapsed(finding: Finding, subject: Subject, checker: EvidenceChecker) -> bool:
+    """Whether it was dismissed for code that its file no longer has."""
+    if finding.status != "dismissed" or finding.claim.found_in != "code" or subject.is_plan:
+        return False
+    return not checker.find_in_code(finding.claim)
+
+
 def update_findings(
     known: list[Finding],
     claims: list[Claim],
@@ -48,6 +55,14 @@ def update_findings(
     defects = _group_by_defect(claims)
     # What a reviewer still sees where the test passes is not the defect that the test shows.
     matchable = [finding for finding in known if not finding.is_fixed_by_test]
+    # A dismissal ends when its code is rewritten, but follows it to another file.
+    quotes = {_strip_spaces(claim.evidence) for claim in claims if claim.verified}
+    matchable = [
+        finding
+        for finding in matchable
+        if _strip_spaces(finding.claim.evidence) in quotes
+        or not has_lapsed(finding, subject, checker)
+    ]
     matches = _match_to_findings(matchable, defects, rulings, checker)
     repeated: dict[str, list[Claim]] = {}
     for index, finding_id in matches.items():

@@ -67,6 +67,22 @@ def test_a_dismissal_covers_only_that_defect_in_that_code(world):
     assert "callers reject it" not in codex.calls[2]["prompt"]
 
 
+def test_a_dismissal_follows_its_code_and_ends_when_that_is_rewritten(world):
+    world.commit({"README.md": "hello\n"})
+    changed = finding(evidence="return sum(items) // len(items)", file="stats.py")
+    script = [reply(finding()), reply(finding(file="stats.py")), reply(changed)]
+    codex = world.fake("codex", *map(Turn, script))
+    world.write("app.py", BUGGY)
+    review(world, 1)
+    world.ro("findings", "dismiss", "F1", "callers reject it").expect()
+    world.write("app.py", "import stats\n")
+    world.write("stats.py", BUGGY)
+    assert statuses(review(world, 0)) == {"F1": "dismissed"}
+    world.write("stats.py", BUGGY.replace("/", "//"))
+    assert statuses(review(world, 1)) == {"F1": "dismissed", "F2": "open"}
+    assert "callers reject it" not in codex.calls[2]["prompt"]
+
+
 def test_a_dismissal_outlasts_its_worktree_and_holds_for_the_gate_and_workflows(world):
     gated(world, Turn(reply(finding())))
     tree = world.base / "tree"
