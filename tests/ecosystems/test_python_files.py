@@ -140,13 +140,15 @@ def test_bytecode_stays_unless_its_source_was_written_since(tmp_path):
     assert os.listdir(tmp_path / "__pycache__") == ["same.cpython-311.pyc"]
 
 
-def test_a_plain_task_moves_only_the_cache_of_uv(tmp_path):
-    workspace = Workspace(tmp_path, tmp_path, tmp_path / "caches", has_network=True)
+def test_a_plain_task_moves_only_the_caches_of_uv_and_pip(tmp_path):
+    workspace = Workspace(tmp_path, tmp_path, tmp_path / "caches")
     write(tmp_path, {"pyproject.toml": "", "poetry.lock": ""})
     assert ECOSYSTEM.cache_variables(workspace) == {}
     write(tmp_path, {"uv.lock": "", ".venv/pyvenv.cfg": ""})
-    assert ECOSYSTEM.cache_variables(workspace) == {"UV_CACHE_DIR": f"{tmp_path}/caches/uv"}
-    assert "UV_NO_SYNC" in ECOSYSTEM.cache_variables(workspace._replace(has_network=False))
+    uv_cache = {"UV_CACHE_DIR": f"{tmp_path}/caches/uv"}
+    assert ECOSYSTEM.cache_variables(workspace) == {**uv_cache, "UV_NO_SYNC": "1"}
+    installing = ECOSYSTEM.cache_variables(workspace._replace(has_network=True))
+    assert installing == {**uv_cache, "PIP_CACHE_DIR": f"{tmp_path}/caches/pip"}
 
 
 @pytest.mark.parametrize(

@@ -201,7 +201,7 @@ EVENTS = st.fixed_dictionaries(
     st.lists(EVENTS.map(lambda e: json.dumps(e).encode()) | st.binary(), max_size=6),
 )
 def test_no_stream_crashes_a_reader_or_succeeds_without_a_proper_ending(name, lines):
-    reader = specs.BY_NAME[name].load().reader(Call("", None))
+    reader = specs.BY_NAME[name].load().reader(Call("", None, isolated=True))
     for line in lines:
         list(reader.read(line))
     reply = reader.finish(0, "")
