@@ -34,6 +34,7 @@ class CommandEntry(NamedTuple):
     """What is known of a command before it is loaded."""
 
     section: str = ""  # its heading in `ro --help`; without one, it is not listed
+    summary: str = ""  # its line there
     stands_for: tuple[str, ...] = ()  # for an alias: the command and options that it means
     help: str = ""  # for an alias
 
@@ -62,12 +63,12 @@ class RootGroup(TyperGroup):
         return sorted(name for name, entry in self.entries.items() if entry.section)
 
     def sections(self) -> dict[str, list[str]]:
-        """Return the listed commands under their headings."""
+        """Return the listed commands under their headings, in the table's order."""
         found: dict[str, list[str]] = {}
         for name, entry in self.entries.items():
             if entry.section:
                 found.setdefault(entry.section, []).append(name)
-        return {section: sorted(names) for section, names in found.items()}
+        return found
 
     def run(self, args: list[str]) -> int:
         """Run a command line to its end, and return its exit code."""
@@ -124,13 +125,12 @@ class RootGroup(TyperGroup):
         return self.load(cmd_name) if cmd_name in self.entries else None
 
     def get_help(self, ctx: Any) -> str:
-        import textwrap
-
+        width = max(map(len, self.names))
         paragraphs = []
         for section, names in self.sections().items():
-            wrapper = textwrap.TextWrapper(79, f"  {section:11}", " " * 13, break_on_hyphens=False)
-            paragraphs.append(wrapper.fill("  ".join(names)))
-        return OVERVIEW.format(commands="\n".join(paragraphs))
+            lines = [f"  {name:{width}}  {self.entries[name].summary}" for name in names]
+            paragraphs.append("\n".join([f"{section}:", *lines]))
+        return OVERVIEW.format(commands="\n\n".join(paragraphs))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Put the command's names first, where typer expects them."""

@@ -1,15 +1,18 @@
+import re
+
 import pytest
 
 from tests.manual import reference
 from tests.support.terminal import terminal
+from tests.support.world import REPO
 
 
-def test_the_overview_fits_one_screen_and_lists_every_command(world):
-    lines = world.ro("--help").expect().out.splitlines()
-    assert len(lines) <= 23 and max(map(len, lines)) < 80
-    assert {name for _, name, _ in reference.commands() if " " not in name} <= set(
-        " ".join(lines).split()
-    )
+def test_the_overview_says_what_every_command_and_workflow_does(world):
+    overview = world.ro("--help").expect().out
+    assert max(map(len, overview.splitlines())) < 80
+    names = {name for _, name, _ in reference.commands() if " " not in name}
+    names |= {path.stem for path in (REPO / "ro/workflows/flows").iterdir()}
+    assert set(re.findall(r"(?m)^  ([a-z-]+)  +[A-Z]\S+ \S+ ", overview)) == names
 
 
 def test_every_command_has_an_example():
