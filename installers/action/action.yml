@@ -13,6 +13,9 @@ inputs:
   post:
     description: Whether to post the review on the pull request.
     default: "true"
+  post-secret:
+    description: Signs the record on the pull request. By default it is made from the API key.
+    default: ""
   upload-sarif:
     description: Whether to upload a complete review to code scanning.
     default: "false"
@@ -52,6 +55,7 @@ runs:
         ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
         GH_TOKEN: ${{ inputs.github-token }}
         GH_ENTERPRISE_TOKEN: ${{ inputs.github-token }}
+        RO_POST_SECRET: ${{ inputs.post-secret }}
         INPUT_POST: ${{ inputs.post }}
         INPUT_UPLOAD_SARIF: ${{ inputs.upload-sarif }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}

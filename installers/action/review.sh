@@ -7,6 +7,11 @@ fail() { echo "::error::Nothing was reviewed: $*"; exit 2; }
 ro="$RUNNER_TEMP/ro/venv/bin/ro"
 export PATH="$RUNNER_TEMP/ro/node_modules/.bin:$PATH"
 export GH_HOST="${GITHUB_SERVER_URL#*://}" GH_REPO="$GITHUB_REPOSITORY"
+# Every workflow of the repository posts as the same account, so only a secret marks ro's records.
+if [ -z "$RO_POST_SECRET" ]; then
+    RO_POST_SECRET="$(printf 'ro post %s' "${CODEX_API_KEY:-$ANTHROPIC_API_KEY}" | git hash-object --stdin)"
+fi
+export RO_POST_SECRET
 [ -n "$CODEX_API_KEY" ] || unset CODEX_API_KEY
 [ -n "$ANTHROPIC_API_KEY" ] || unset ANTHROPIC_API_KEY
 

@@ -97,6 +97,9 @@ def _write_comment(finding: NewFinding, span: anchors.LineSpan) -> Json:
 
 def _format_standing(finding: FindingView) -> str:
     line = f"- {result_markdown.format_title(finding)}"
+    if finding.is_live and finding.test and finding.test.fault:
+        fault = result_markdown.escape(finding.test.fault[:_SHORT_FIELD])
+        return f"{line}. Only its test can close it as fixed, and that gave no verdict: {fault}."
     if not finding.decisions:
         return line
     decision = result_text.format_decision(finding.decisions[-1])

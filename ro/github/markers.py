@@ -1,10 +1,11 @@
 """The hidden lines with which ro's reviews and comments begin.
 
-Only those at the very start count, so text that ro's account merely quotes is never one.
+Only those at the very start count, so text that ro's account merely quotes is never one. Other
+workflows may share that account and begin a review with a stranger's text, so a ledger is signed.
 """
 
 import base64
-import hashlib
+import hmac
 import itertools
 import re
 import zlib
@@ -33,7 +34,7 @@ class FindingLabel(NamedTuple):
 class LedgerPart(NamedTuple):
     """A piece of the packed ledger, small enough for one review."""
 
-    digest: str  # of all the pieces
+    digest: str  # of all the pieces, with the key
     number: int
     total: int
     text: str
@@ -61,24 +62,24 @@ def read_parts(body: str) -> list[LedgerPart]:
     ]
 
 
-def pack(data: bytes) -> list[LedgerPart]:
+def pack(data: bytes, key: bytes) -> list[LedgerPart]:
     text = base64.b64encode(zlib.compress(data, 9)).decode()
     pieces = [text[start : start + MAX_PART] for start in range(0, len(text), MAX_PART)]
-    digest = _digest(text)
+    digest = _digest(text, key)
     return [LedgerPart(digest, index, len(pieces), piece) for index, piece in enumerate(pieces, 1)]
 
 
-def unpack(bodies: Sequence[str]) -> Iterator[bytes | None]:
-    """Yield each ledger whose last part was posted, the latest first. None is a damaged one."""
+def unpack(bodies: Sequence[str], key: bytes) -> Iterator[bytes | None]:
+    """Yield each ledger whose last part was posted, the oldest first. None is a false one."""
     parts = [part for body in bodies for part in read_parts(body)]
     pieces: dict[str, dict[int, str]] = {}
     for part in parts:
-        pieces.setdefault(part.digest, {})[part.number] = part.text
-    for part in reversed(parts):
+        pieces.setdefault(part.digest, {}).setdefault(part.number, part.text)
+    for part in parts:
         if part.number != part.total:
             continue
         text = "".join(piece for _, piece in sorted(pieces[part.digest].items()))
-        if _digest(text) == part.digest:
+        if _digest(text, key) == part.digest:
             yield zlib.decompress(base64.b64decode(text))
         else:
             yield None
@@ -93,5 +94,5 @@ def _read(body: str, kind: str, pattern: re.Pattern[str]) -> Iterator[re.Match[s
         marker = _MARKER.match(body, marker.end())
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+def _digest(text: str, key: bytes) -> str:
+    return hmac.new(key, text.encode(errors="replace"), "sha256").hexdigest()[:32]

@@ -23,7 +23,8 @@ from ro.runs.context import Run, RunResult
 from ro.runs.requests import ReviewRequest
 
 _UNREADABLE = (
-    "The latest record on the pull request was edited or is from a newer ro, so it was passed over."
+    "The latest record on the pull request was edited, is signed with another "
+    f"{shared_ledger.SECRET_VARIABLE} or is from a newer ro, so it was passed over."
 )
 
 
@@ -79,14 +80,14 @@ def _connect(root: Path, request: ReviewRequest, say: Callable[[str], None]) -> 
 def _read_state(github: GitHubClient, request: ReviewRequest) -> PullState:
     try:
         talk = conversation.read(github)
-        posted, is_latest = shared_ledger.read(talk.own_reviews)
+        posted = shared_ledger.read(github.pull, talk.own_reviews)
         if request.fresh:
-            return PullState(posted, [], [])
-        commands, notes = reply_commands.collect(github, talk, posted)
+            return PullState(posted.ledger, [], [])
+        commands, notes = reply_commands.collect(github, talk, posted.ledger)
     except GitHubError as error:
         message = f"The pull request's comments could not be read, so nothing was reviewed. {error}"
         raise RoError(message, UNAVAILABLE) from error
-    return PullState(posted, commands, notes if is_latest else [_UNREADABLE, *notes])
+    return PullState(posted.ledger, commands, notes if posted.is_latest else [_UNREADABLE, *notes])
 
 
 def _restore(config: Config, caller: Caller, request: ReviewRequest, state: PullState) -> list[str]:
@@ -170,7 +171,7 @@ def _describe_progress(publisher: Publisher, status: str) -> list[str]:
 
 def _describe_failure(publisher: Publisher, failure: GitHubError) -> str:
     if publisher.is_complete:
-        what = "The review is posted, but not all threads of closed findings are resolved."
+        what = "The review is posted, but some threads could not be resolved."
         permission = "contents: write"
     else:
         what = f"The review was {'posted in part' if publisher.urls else 'not posted'}."

@@ -9,7 +9,7 @@ from ro.github import anchors, client, conversation, drafts, markers, shared_led
 from ro.github.client import GitHubClient, GitHubError
 from ro.github.conversation import PullConversation
 from ro.github.drafts import NewFinding
-from ro.github.shared_ledger import SharedLedger
+from ro.github.shared_ledger import PostedLedger, PostedRecord, SharedLedger
 from ro.review.findings import sort_by_urgency
 from ro.review.result import ReviewResult, view_finding
 
@@ -40,8 +40,8 @@ class Publisher:
         for attempts_left in reversed(range(client.ATTEMPTS)):
             # Reading first shows what another job, or an attempt that seemed to fail, has posted.
             talk = conversation.read(self._github)
-            posted = shared_ledger.read(talk.own_reviews).ledger
-            ledger = self._round.export(posted)
+            posted = shared_ledger.read(self._github.pull, talk.own_reviews)
+            ledger = self._round.export(posted.ledger)
             try:
                 self._post_missing(talk, posted, ledger)
                 break
@@ -50,6 +50,8 @@ class Publisher:
                 if not (attempts_left and self._prepare_retry(error)):
                     raise
         self.is_complete = True
+        if self.urls:  # another job may have posted the same findings at the same moment
+            talk = conversation.read(self._github)
         self._resolve_threads(talk, ledger)
 
     def _prepare_retry(self, error: GitHubError) -> bool:
@@ -63,7 +65,7 @@ class Publisher:
         return error.is_uncertain
 
     def _post_missing(
-        self, talk: PullConversation, posted: SharedLedger, ledger: SharedLedger
+        self, talk: PullConversation, posted: PostedLedger, ledger: SharedLedger
     ) -> None:
         result = self._round.result
         shown = talk.shown
@@ -74,7 +76,7 @@ class Publisher:
             for view in views
             if view.is_live and labels[view.id] not in shown
         ]
-        parts = _missing_parts(talk, posted, ledger)
+        parts = self._missing_parts(talk, posted, ledger)
         if not (parts or new):
             return
         hunks: anchors.Hunks = {}
@@ -88,19 +90,23 @@ class Publisher:
             created = self._github.post(f"{self._github.pull.api_path}/reviews", payload)
             self.urls.append(created["html_url"])
 
+    def _missing_parts(
+        self, talk: PullConversation, posted: PostedLedger, ledger: SharedLedger
+    ) -> Sequence[markers.LedgerPart]:
+        if not posted.is_joined and codec.encode(ledger) == codec.encode(posted.ledger):
+            return []
+        record = PostedRecord(ledger, follows=posted.records)
+        *leading, last = shared_ledger.pack(self._github.pull, record)
+        present = {part for body in talk.own_reviews for part in markers.read_parts(body)}
+        return [*(part for part in leading if part not in present), last]
+
     def _resolve_threads(self, talk: PullConversation, ledger: SharedLedger) -> None:
+        """Resolve those of closed findings, and those that repeat an earlier thread."""
         closed = {each.fingerprint for each in ledger.findings if each.status in _RESOLVED_STATUSES}
+        earlier = set()
         for thread in talk.threads:
-            if thread.label.fingerprint in closed and not (thread.is_resolved or thread.has_person):
+            is_needless = thread.label.fingerprint in closed or thread.label in earlier
+            earlier.add(thread.label)
+            if is_needless and not (thread.is_resolved or thread.has_person):
                 conversation.resolve(self._github, thread)
                 self.resolved += 1
-
-
-def _missing_parts(
-    talk: PullConversation, posted: SharedLedger, ledger: SharedLedger
-) -> Sequence[markers.LedgerPart]:
-    if codec.encode(ledger) == codec.encode(posted):
-        return []
-    *leading, last = markers.pack(codec.dumps(ledger).encode())
-    present = {part for body in talk.own_reviews for part in markers.read_parts(body)}
-    return [*(part for part in leading if part not in present), last]

@@ -1,10 +1,13 @@
 """A review thread as it travels in its pull request, and its way into and out of the store.
 
 A finding is the same on both sides if its fingerprint is. Its id is too, unless that was taken.
+GitHub has no lock, so each posted record says how many it has taken in, and the rest are joined.
 """
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +15,13 @@ from ro import codec, masking, store
 from ro.errors import RoError
 from ro.github import markers
 from ro.review import ledger, seen_versions
-from ro.review.findings import Finding
+from ro.review.findings import Decision, Finding
+from ro.review.pull_requests import PullRequest
 from ro.review.result import RoundRecord
 from ro.review.seen_versions import SeenRow
 
 FORMAT = 1
+SECRET_VARIABLE = "RO_POST_SECRET"
 
 
 class SharedLedger(NamedTuple):
@@ -24,40 +29,67 @@ class SharedLedger(NamedTuple):
     rounds: Sequence[RoundRecord] = ()
     seen: Sequence[SeenRow] = ()
     answered: Sequence[str] = ()  # the ids of the maintainers' commands that were dealt with
+
+
+class PostedRecord(NamedTuple):
+    """What the markers of one post hold."""
+
+    ledger: SharedLedger
+    follows: int  # how many records the pull request had when this one was written
     format: int = FORMAT
 
 
 class PostedLedger(NamedTuple):
-    """The latest ledger of a pull request that can be read."""
+    """What the readable records of a pull request say together."""
 
     ledger: SharedLedger
-    is_latest: bool
+    records: int  # how many there are, readable or not
+    is_latest: bool  # the latest one is readable
+    is_joined: bool = False  # from records that were posted at the same moment
 
 
-def read(own_reviews: Sequence[str]) -> PostedLedger:
+class MergedRounds(NamedTuple):
+    rounds: list[RoundRecord]
+    is_behind: bool  # the latest is not among one's own
+    is_forked: bool  # each side has some that the other lacks
+
+
+def read(pull: PullRequest, own_reviews: Sequence[str]) -> PostedLedger:
     """Return the posted ledger. An older one is safe, since what it has not seen is reviewed."""
+    packed = list(markers.unpack(own_reviews, _signing_key(pull)))
+    current: list[SharedLedger] = []
     is_latest = True
-    for data in markers.unpack(own_reviews):
-        found = _decode(data)
-        if found:
-            return PostedLedger(found, is_latest)
-        is_latest = False
-    return PostedLedger(SharedLedger(), is_latest)
+    taken_in = 0
+    for index in reversed(range(len(packed))):
+        if index < taken_in:
+            break
+        record = _decode(packed[index])
+        if record:
+            current.append(record.ledger)
+            taken_in = max(taken_in, record.follows)
+        elif not current:
+            is_latest = False
+    if len(current) > 1:
+        return PostedLedger(_join(current[::-1]), len(packed), is_latest, is_joined=True)
+    return PostedLedger(next(iter(current), SharedLedger()), len(packed), is_latest)
+
+
+def pack(pull: PullRequest, record: PostedRecord) -> list[markers.LedgerPart]:
+    return markers.pack(codec.dumps(record).encode(), _signing_key(pull))
 
 
 def restore(root: Path, thread: int, posted: SharedLedger) -> None:
     """Add to a thread what the pull request knows. Nothing that only the thread knows is lost."""
     with store.transaction():
         own_rounds = ledger.list_rounds(thread)
-        rounds = _merge_rounds(own_rounds, posted.rounds)
-        is_behind = bool(rounds) and rounds[-1] not in own_rounds
-        ids = _restore_findings(root, thread, posted.findings, is_behind)
+        history = _merge_rounds(own_rounds, posted.rounds)
+        ids = _restore_findings(root, thread, posted.findings, history)
         store.query("DELETE FROM rounds WHERE work = ?", (thread,))
-        for number, record in enumerate(rounds, 1):
+        for number, record in enumerate(history.rounds, 1):
             if record not in own_rounds:
                 record = _with_ids(record, ids)
             ledger.add_round(thread, record._replace(number=number))
-        if is_behind:
+        if history.is_behind:
             store.query("DELETE FROM coverage WHERE work = ?", (thread,))
             for row in posted.seen:
                 seen_versions.save(thread, row.settings_hash, row.provider, row.files)
@@ -86,33 +118,80 @@ def posted_ids(own: Sequence[Finding], posted: SharedLedger) -> dict[str, str]:
     """Return the id on the pull request for the id of each of these findings."""
     ids = {finding.fingerprint: finding.id for finding in posted.findings}
     taken = set(ids.values())
-    last = max((finding.number for finding in (*own, *posted.findings)), default=0)
-    spare = (f"F{number}" for number in itertools.count(last + 1))
+    spare = _spare_ids((*own, *posted.findings))
     for finding in sorted(own, key=lambda finding: finding.number):
         if finding.fingerprint not in ids:
             ids[finding.fingerprint] = next(spare) if finding.id in taken else finding.id
     return {finding.id: ids[finding.fingerprint] for finding in own}
 
 
-def _decode(data: bytes | None) -> SharedLedger | None:
+def _signing_key(pull: PullRequest) -> bytes:
+    """The number is part of it, so that a record copied from another pull request is false."""
+    return os.fsencode(f"{pull.number} {os.environ.get(SECRET_VARIABLE, '')}")
+
+
+def _decode(data: bytes | None) -> PostedRecord | None:
     try:
-        found = codec.loads(SharedLedger, data or b"")
+        found = codec.loads(PostedRecord, data or b"")
     except (ValueError, TypeError):
         return None
     return found if found.format == FORMAT else None
 
 
-def _merge_rounds(own: list[RoundRecord], posted: Sequence[RoundRecord]) -> list[RoundRecord]:
-    merged = {(record.run, record.created): record for record in (*posted, *own)}
-    if len(merged) == len(posted):  # their order holds, whatever the machines' clocks said
-        return list(merged.values())
-    if len(merged) == len(own):
-        return own
-    return sorted(merged.values(), key=lambda record: record.created)
+def _join(ledgers: Sequence[SharedLedger]) -> SharedLedger:
+    """Return one ledger with all that these hold."""
+    ids = _joint_ids([finding for each in ledgers for finding in each.findings])
+    joint = SharedLedger()
+    for other in ledgers:
+        renamed = {finding.id: ids[finding.fingerprint] for finding in other.findings}
+        history = _merge_rounds(joint.rounds, [_with_ids(each, renamed) for each in other.rounds])
+        by_id = {finding.id: finding for finding in joint.findings}
+        for finding in other.findings:
+            finding = finding._replace(id=renamed[finding.id])
+            by_id[finding.id] = _merge(by_id.get(finding.id, finding), finding, history)
+        joint = SharedLedger(
+            findings=sorted(by_id.values(), key=lambda finding: finding.number),
+            rounds=history.rounds,
+            seen=other.seen if history.is_behind else joint.seen,
+            answered=sorted({*joint.answered, *other.answered}),
+        )
+    return joint
+
+
+def _joint_ids(findings: Sequence[Finding]) -> dict[str, str]:
+    """Return an id for each fingerprint. One that two were shown with is left to neither.
+
+    A command that names it is then refused, rather than applied to the wrong finding.
+    """
+    owners: dict[str, set[str]] = {}
+    for finding in findings:
+        owners.setdefault(finding.id, set()).add(finding.fingerprint)
+    ids = {each.fingerprint: each.id for each in findings if len(owners[each.id]) == 1}
+    spare = _spare_ids(findings)
+    for finding in findings:
+        if finding.fingerprint not in ids:
+            ids[finding.fingerprint] = next(spare)
+    return ids
+
+
+def _spare_ids(findings: Iterable[Finding]) -> Iterator[str]:
+    last = max((finding.number for finding in findings), default=0)
+    return (f"F{number}" for number in itertools.count(last + 1))
+
+
+def _merge_rounds(own: Sequence[RoundRecord], posted: Sequence[RoundRecord]) -> MergedRounds:
+    merged = list({(record.run, record.created): record for record in (*posted, *own)}.values())
+    is_forked = len(merged) > max(len(own), len(posted))
+    # Otherwise the order of the longer side holds, whatever the machines' clocks said.
+    if is_forked:
+        merged.sort(key=lambda record: record.created)
+    elif len(merged) > len(posted):
+        merged = list(own)
+    return MergedRounds(merged, bool(merged) and merged[-1] not in own, is_forked)
 
 
 def _restore_findings(
-    root: Path, thread: int, posted: Sequence[Finding], is_behind: bool
+    root: Path, thread: int, posted: Sequence[Finding], history: MergedRounds
 ) -> dict[str, str]:
     """Store the posted findings, and return the id that each has here."""
     own: dict[str, list[Finding]] = {}
@@ -122,7 +201,7 @@ def _restore_findings(
     # Those that can keep their ids go first, so that no other takes one.
     for finding in sorted(posted, key=lambda finding: _is_taken(root, finding.id)):
         finding = _without_local_facts(finding)
-        restored = [_merge(twin, finding, is_behind) for twin in own.get(finding.fingerprint, [])]
+        restored = [_merge(twin, finding, history) for twin in own.get(finding.fingerprint, [])]
         if not restored and _is_taken(root, finding.id):
             restored = [finding._replace(id=next(ledger.new_finding_ids(root)))]
         restored = restored or [finding]
@@ -139,9 +218,9 @@ def _is_taken(root: Path, finding_id: str) -> bool:
     return True
 
 
-def _merge(own: Finding, posted: Finding, is_behind: bool) -> Finding:
+def _merge(own: Finding, posted: Finding, history: MergedRounds) -> Finding:
     """Return one finding with the later side's words, and the decisions and proof of both."""
-    later, earlier = (posted, own) if is_behind else (own, posted)
+    later, earlier = (posted, own) if history.is_behind else (own, posted)
     merged = _add_claims(later, earlier)._replace(id=own.id)
     if earlier.test and (not later.test or earlier.test.patch == later.test.patch):
         merged = merged._replace(proof=earlier.proof, test=own.test or posted.test)
@@ -151,7 +230,12 @@ def _merge(own: Finding, posted: Finding, is_behind: bool) -> Finding:
         decisions = tuple(sorted(decisions, key=lambda decision: decision.at))
     if not decisions:
         return merged
-    return merged._replace(status=decisions[-1].status, decisions=decisions)
+    merged = merged._replace(status=decisions[-1].status, decisions=decisions)
+    if history.is_forked and later.is_live and merged.status == "fixed":
+        just_after = math.nextafter(decisions[-1].at, math.inf)
+        reason = "A later review, which did not know of the fix, left it open."
+        return merged.with_decision(Decision("open", reason, "ro", just_after))
+    return merged
 
 
 def _add_claims(finding: Finding, other: Finding) -> Finding:

@@ -1,8 +1,10 @@
 """Formats a round of review as Markdown, for a pull request.
 
-A model's words stay text: no link, image, HTML, mention or bot's command in them works.
+A model's words stay text: no link, image, HTML, mention or bot's command in them works. Nothing
+invisible is added for that, so what a reader copies is what was written.
 """
 
+import html
 import re
 from textwrap import indent
 
@@ -12,7 +14,10 @@ from ro.review import result_text
 from ro.review.result import ClaimView, FindingView, ReviewResult
 from ro.templates import fence_code
 
-_BREAK = "\\g<0>\u200b"  # puts an invisible one after the match
+# GitHub links mentions, addresses and issue numbers after it has read the escapes, but not in code.
+_ACTIVE_IN_TEXT = re.compile(r"(?i)((?:@|://|(?<=www)\.|(?:#|(?<=\bgh)-)(?=[0-9])|^/)+)")
+# Bots read a comment as it was typed, and obey `@name` and a line's `/approve` in code too.
+_ACTIVE_IN_CODE = re.compile(r"(?m)(@|^[^\S\n]*/)(?=\w)")
 
 
 def format_round(result: ReviewResult, answer: str) -> str:
@@ -52,10 +57,10 @@ def format_title(finding: FindingView) -> str:
 def escape(text: str) -> str:
     """Return the text as one paragraph with no markup."""
     line = escape_controls(" ".join(text.split()), invisible_too=True)
-    escaped = re.sub(r"[\\`*_\[\]<>&#|~$]|^[-+]", r"\\\g<0>", line)
-    # GitHub links mentions, addresses and issue numbers after it has read the escapes.
-    unlinked = re.sub(r"(?i)@|:(?=//)|\bwww(?=\.)|(?:#|\bgh-)(?=[0-9])", _BREAK, escaped)
-    return _without_commands(unlinked)
+    pieces = _ACTIVE_IN_TEXT.split(line)
+    pieces[::2] = [re.sub(r"[\\`*_\[\]<>&#|~$]|^[-+]", r"\\\g<0>", each) for each in pieces[::2]]
+    pieces[1::2] = [f"`{each}`" for each in pieces[1::2]]
+    return "".join(pieces)
 
 
 def _format_body(claim: FindingView | ClaimView) -> str:
@@ -65,11 +70,13 @@ def _format_body(claim: FindingView | ClaimView) -> str:
 
 
 def _fence(code: str, margin: str = "") -> str:
-    """GitHub links nothing in code, but bots read a comment as it was typed."""
+    """Return a block of code. In HTML, the characters that bots obey can be written as numbers."""
     shown = indent(escape_controls(code, invisible_too=True), margin)
-    return fence_code(_without_commands(re.sub(r"@(?=\w)", _BREAK, shown)))
+    if not _ACTIVE_IN_CODE.search(shown):
+        return fence_code(shown)
+    spelt = _ACTIVE_IN_CODE.sub(_spell_last_character, html.escape(shown, quote=False))
+    return f"<pre><code>{spelt}</code></pre>"
 
 
-def _without_commands(text: str) -> str:
-    """Break what bots obey at the start of a line, such as `/approve`."""
-    return re.sub(r"(?m)^[^\S\n]*/(?=\w)", _BREAK, text)
+def _spell_last_character(found: re.Match[str]) -> str:
+    return f"{found[0][:-1]}&#{ord(found[0][-1])};"

@@ -1,12 +1,15 @@
 """What ro reads from GitHub and writes for it, on any input."""
 
 import difflib
+import html
 import random
+import re
 
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from ro.escaping import escape_controls
 from ro.github import anchors, client, markers, reply_commands
 from ro.review import result_markdown
 
@@ -18,12 +21,26 @@ LINES = st.lists(st.sampled_from(["a", "b", "c", "@@ -1 +99 @@", ""]), max_size=
 
 
 @given(MARKUP)
-def test_escaped_text_is_one_plain_paragraph(text):
+def test_escaped_text_is_one_plain_paragraph_that_reads_as_it_was_written(text):
     escaped = result_markdown.escape(text)
-    blocks = MarkdownIt().parse(escaped)
-    kinds = {child.type for block in blocks for child in block.children or ()}
-    assert kinds <= {"text"} and "\n" not in escaped and not markers.read_labels(escaped)
-    assert escaped.count("@") == escaped.count("@\u200b") and not escaped.startswith("/a")
+    pieces = [child for block in MarkdownIt().parse(escaped) for child in block.children or ()]
+    assert {piece.type for piece in pieces} <= {"text", "code_inline"}
+    assert "\n" not in escaped and not markers.read_labels(escaped)
+    assert not re.search(r"@\w|^/", escaped)
+    plain = [piece.content for piece in pieces if piece.type == "text"]
+    assert not any(re.search(r"@|://|www\.|#[0-9]", each) for each in plain)
+    written = escape_controls(" ".join(text.split()), invisible_too=True)
+    assert "".join(piece.content for piece in pieces) == written
+
+
+@given(MARKUP)
+def test_code_can_be_copied_although_no_bot_finds_a_command_in_it(text):
+    code = f"@pytest.fixture\n\n  /approve </pre>\n{text}"
+    block = result_markdown._fence(code)
+    (token,) = MarkdownIt().parse(block)
+    inner = re.fullmatch("<pre><code>([^<]*)</code></pre>", token.content)[1]
+    assert html.unescape(inner) == escape_controls(code, invisible_too=True)
+    assert not re.search(r"(?m)@\w|^\s*/\w", block)
 
 
 @given(LINES, LINES)
@@ -37,10 +54,14 @@ def test_hunks_hold_exactly_the_lines_that_the_patch_shows(old, new):
 @given(st.integers(0, 100_000), st.sampled_from(["\n", "\r\n"]))
 def test_a_ledger_is_read_only_when_all_its_parts_are_there(size, newline):
     data = random.Random(size).randbytes(size)
-    bodies = [f"{part.marker}{newline}{newline}Text" for part in markers.pack(data)]
-    assert list(markers.unpack(bodies)) == [data]
-    assert not any(markers.unpack(bodies[1:])) and not list(markers.unpack(bodies[:-1]))
-    assert not list(markers.unpack([f"> {body}" for body in bodies]))
+    bodies = [f"{part.marker}{newline}{newline}Text" for part in markers.pack(data, b"key")]
+
+    def unpack(bodies, key=b"key"):
+        return list(markers.unpack(bodies, key))
+
+    assert unpack(bodies) == [data] and unpack(bodies, b"other") == [None]
+    assert not any(unpack(bodies[1:])) and not unpack(bodies[:-1])
+    assert not unpack([f"> {body}" for body in bodies])
 
 
 @given(st.text())

@@ -119,6 +119,9 @@ def test_the_action_uploads_only_a_complete_review_of_a_whole_ref(world, github,
     done, outputs = review(Turn(reply()), **pull)
     assert done.expect(0) and results_in(outputs["sarif-file"]) == []
 
+    done, _ = review(found, **pull, CODEX_API_KEY="another", INPUT_UPLOAD_SARIF="false")
+    assert "signed with another" in done.expect(1).out
+
     world.git("update-ref", "refs/remotes/origin/main", "main")
     branch = {"GITHUB_REF": "refs/heads/feature", "BEFORE_PUSH": "0" * 40}
     done, outputs = review(found, **branch, INPUT_FAIL_ON="critical")

@@ -3,6 +3,7 @@
 import random
 import shutil
 import time
+from contextlib import contextmanager
 
 import pytest
 from markdown_it import MarkdownIt
@@ -159,7 +160,7 @@ def test_a_models_text_stays_text(world, github):
         assert active not in seen
     html = MarkdownIt().render(seen)
     assert "<img" not in html and "<a " not in html and "<!--" not in html
-    assert "language-suggestion" not in html and "maria" in html
+    assert "language-suggestion" not in html and "maria" in html and "\u200b" not in seen
     log = done.out + done.err
     assert "##[" not in log and not any(line.lstrip()[:2] == "::" for line in log.split("\n"))
 
@@ -314,6 +315,75 @@ def test_another_jobs_post_and_a_forced_push_during_the_review_lose_nothing(worl
     assert not post(world)[0].expect(0).json["findings"]
 
 
+@contextmanager
+def at_the_same_moment(github):
+    """Hide the latest review from the job in the block, until that has posted its own."""
+    review = github.reviews.pop()
+    threads = [each for each in github.threads if each["comments"][0]["at"] > review["at"]]
+    github.threads = [each for each in github.threads if each not in threads]
+    handle = github.handle
+
+    def arrive_first(method, address, payload):
+        if f"{method} {address.path}" == CREATE:
+            github.reviews.append(review)
+            github.threads += threads
+            github.handle = handle
+        return handle(method, address, payload)
+
+    github.handle = arrive_first
+    yield
+    assert github.handle == handle
+
+
+def test_two_posts_at_the_same_moment_lose_nothing(world, github):
+    github.push({"app.py": BUGGY, "tax.py": "rate = 19\n", "fee.py": "fee = -1\n"})
+    rate = finding("The rate is a percentage", "rate = 19", file="tax.py")
+    fee = finding("The fee is negative", "fee = -1", file="fee.py", severity="low")
+    post(world, reply(finding(), rate))[0].expect(1)
+    with at_the_same_moment(github):
+        post(world, reply(finding(), fee))[0].expect(1)
+    assert [each["isResolved"] for each in github.threads] == [False, False, True, False]
+
+    github.reply(DIVISION, "maria", "/ro dismiss never empty")  # in the repeated thread
+    github.comments.append(github.note("maria", "/ro dismiss F2 which both jobs have used"))
+    done, _ = post(world)
+    assert statuses(done.expect(1)) == {"F1": "dismissed", "F3": "open", "F4": "open"}
+    assert "no finding F2" in github.reviews[-1]["body"] and len(github.threads) == 4
+    assert "F3 (high) The rate" in github.reviews[-1]["body"]
+    assert post(world)[0].json["post"]["status"] == "unchanged"
+
+
+def test_a_fix_that_is_taken_back_while_it_is_reviewed_stays_open(world, github):
+    github.push({"app.py": BUGGY})
+    post(world, reply(finding()))[0].expect(1)
+    github.push({"app.py": MENDED})
+    post(world, reply(F1="fixed"))[0].expect(0)
+    github.push({"app.py": BUGGY + "# as it was\n"})
+    with at_the_same_moment(github):
+        post(world, reply(F1="open"))[0].expect(1)
+    assert statuses(post(world)[0].expect(1)) == {"F1": "open"}
+    assert not github.threads[-1]["isResolved"]
+
+
+def test_a_record_that_another_workflow_echoes_clears_nothing(world, github):
+    def echo(body):
+        github.reviews.append(github.note(BOT, body, "COMMENTED"))
+
+    secret = {"RO_POST_SECRET": "only this job has it"}
+    github.push({"tax.py": "rate = 0.19\n"})
+    post(world, env=secret)[0].expect(0)
+    github.push({"app.py": BUGGY})
+    github.viewer = "mallory"
+    post(world)[0].expect(0)
+    github.viewer = BOT
+    echo(github.reviews[-1]["body"])
+    done, _ = post(world, reply(finding()), env=secret)
+    assert "RO_POST_SECRET" in done.expect(1).json["post"]["lines"][0]
+
+    echo(github.reviews[0]["body"])  # signed, and from before the finding
+    assert statuses(post(world, env=secret)[0].expect(1)) == {"F1": "open"}
+
+
 def test_a_proof_is_posted_and_its_test_decides_in_the_next_job(world):
     sample.python_project(world)
     world.git("switch", "--quiet", "--create", "feature")
@@ -328,8 +398,9 @@ def test_a_proof_is_posted_and_its_test_decides_in_the_next_job(world):
     github.push({"calc.py": sample.FLOORED + "# still wrong\n"})
     done, _ = post(world, reply(F1="fixed"))
     assert statuses(done.expect(1)) == {"F1": "open"}
+    assert "give one with --verify" in github.reviews[-1]["body"]
     github.push({"calc.py": sample.RIGHT})
-    done, _ = post(world, args=args)
+    done, _ = post(world, args=("--json", *sample.PYTEST))
     assert statuses(done.expect(0)) == {"F1": "fixed"} and github.threads[0]["isResolved"]
 
 
