@@ -90,7 +90,7 @@ with_venv() {
 }
 
 main() {
-    local given route missing
+    local given route missing status=0
     given="$(dirname "${BASH_SOURCE[0]:-.}")/.."
     case "${1:-}" in
         -h | --help) sed -n '2,6s/^# \{0,1\}//p' "$0"; return ;;
@@ -109,8 +109,12 @@ main() {
     "with_$route" </dev/null >&2
     say "Installed $("$bin/ro" --version) as $bin/ro."
 
-    # Exit 3: there is no host to install into, which is dealt with below.
-    "$bin/ro" install </dev/null >&2 || [ $? -eq 3 ]
+    "$bin/ro" install </dev/null >&2 || status=$?
+    case $status in
+        0 | 3) status=0 ;; # 3: there is no host to install into, which is dealt with below
+        1) say "ro works, but \`ro install\` did not do everything. Mend the above and run it again." ;;
+        *) exit $status ;;
+    esac
     if ! [ "$(command -v ro || true)" -ef "$bin/ro" ]; then
         say "To run it as \`ro\`, put its folder first on your PATH: export PATH=\"$bin:\$PATH\""
     fi
@@ -120,11 +124,12 @@ main() {
         say "Neither Codex nor Claude Code is installed. Get one, then run \`ro install\`:"
         say "  npm install -g @openai/codex"
         say "  npm install -g @anthropic-ai/claude-code"
-        [ $# -eq 0 ] && return
+        [ $# -eq 0 ] && return $status
         say "The task was not run. This is the prompt that ro would have sent:"
         exec "$bin/ro" --dry-run "$@"
     fi
     [ $# -eq 0 ] || exec "$bin/ro" "$@"
+    return $status
 }
 
 main "$@"

@@ -46,7 +46,10 @@ def test_install_run_upgrade_and_delete_the_checkout(world, checkout, route):
     assert not list(world.home.glob(".*rc")) and not (world.home / ".bash_profile").exists()
 
     world.write(checkout / "rules/newer.md", "A rule from a later commit.")
-    script(world, checkout).expect()
+    bad = world.write(world.home / ".config/ro/rules/bad.md", b"\xff")
+    upgraded = script(world, checkout).expect(1)
+    assert "bad.md is left out" in upgraded.err and "ro works, but" in upgraded.err
+    bad.unlink()
     shutil.rmtree(checkout)
 
     rules = world.read(world.home / ".codex/AGENTS.md")

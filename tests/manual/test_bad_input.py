@@ -62,7 +62,7 @@ def sparse(world, path, megabytes=2000):
         ("plan.md", ["plan", "review", "plan.md"], 2, "400"),
         ("big.py", ["consult", "--path", "big.py", "why?"], 2, "big.py"),
         ("../home/.codex/AGENTS.md", ["install"], 2, "16 MB"),
-        ("../home/.config/ro/rules/big.md", ["install"], 2, "1 MB"),
+        ("../home/.config/ro/rules/big.md", ["install"], 1, "1 MB"),
         (".claude/settings.json", ["--provider", "claude", "a task"], 2, "64 MB"),
         (".codex/rules/big.rules", ["a task"], 2, "64 MB"),
         ("package.json", ["a task"], 0, "succeeded"),
