@@ -19,9 +19,10 @@ _MENTION = (
     r"(?![\w(=+@-]|\.\w|/(?!F\d))"
 )
 # An id is a name: it takes no article, and describes no other noun.
-_OTHER_BEFORE = "the a an our its press presses pressing hit hitting macro micro weighted cell"
+_OTHER_BEFORE = """the a an our its press presses pressing hit hitting cell macro micro weighted
+improve raise boost maximize maximise optimize optimise compute calculate measure"""
 _OTHER_AFTER = "score scores measure metric key keys button"
-_FINDING_WORDS = ("finding", "findings", "bug", "issue")
+_FINDING_WORDS = ("finding", "findings", "bug", "issue", "problem", "defect")
 
 
 def look_up(root: Path, words: str) -> tuple[list["Finding"], list[str]]:
@@ -53,12 +54,15 @@ def find_ids(words: str) -> Iterator[str]:
     """Yield what reads as a finding's id, unlike the F1 of "the F1 score" or "press F1"."""
     if not any(f"f{digit}" in words.lower() for digit in range(1, 10)):
         return  # the pattern takes time to compile
+    names_findings = re.search(r"(?i)\bfindings\b", words)
     for mention in re.finditer(_MENTION, words):
         letter, first, last = mention.groups()
         before = _last_word(words[max(0, mention.start() - 20) : mention.start()])
         after = _first_word(words[mention.end() : mention.end() + 20])
         if before not in _FINDING_WORDS and after not in _FINDING_WORDS:
-            if before in _OTHER_BEFORE.split() or after in _OTHER_AFTER.split():
+            if after in _OTHER_AFTER.split():
+                continue
+            if before in _OTHER_BEFORE.split() and not names_findings:
                 continue
             if letter == "f" and before != "fix":  # a usual name in code
                 continue
