@@ -22,7 +22,6 @@ class Offer(NamedTuple):
     """Something that one host has and another lacks."""
 
     adoption: Adoption  # with every widening agreed to
-    omitted: tuple[str, ...] = ()
     problem: str = ""  # why it cannot be carried over
 
 
@@ -112,7 +111,7 @@ def _make_offer(
         copy = copies.make_copy(state, original, source, target)
     except ValueError as error:
         return Offer(adoption, problem=str(error))
-    return Offer(adoption._replace(agreed=copy.widenings), copy.omitted)
+    return Offer(adoption._replace(agreed=copy.widenings, omitted=copy.omitted))
 
 
 def _is_new(adoption: Adoption, adopted: dict[tuple[str, str, HostHome], set[str]]) -> bool:

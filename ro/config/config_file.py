@@ -59,8 +59,8 @@ def read(path: Path) -> dict[str, SettingValue]:
 
 
 def read_mapping(path: Path, key: str) -> dict[Any, Any]:
-    """Return what a file has under a key whose setting keeps only the names."""
-    for found in _walk_keys(yaml_file.load(path)):
+    """Return what a file has under a key whose setting keeps only the names. Values are text."""
+    for found in _walk_keys(yaml_file.load(path, as_typed=True)):
         value = found.mapping[found.name]
         if found.key == key and value is not None:
             origin = f"{path}:{yaml_file.line_of(found.mapping, found.name)}"

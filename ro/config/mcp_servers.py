@@ -66,7 +66,6 @@ def parse_table(entry: dict[Any, Any], key: str) -> dict[str, str]:
 
 
 def _parse_text(key: str, value: object) -> str:
-    # A number such as 010 has a type of its own, and would lose its spelling.
-    if not isinstance(value, str) and type(value) is not int:
+    if not isinstance(value, str):
         raise ValueError(f"its `{key}` has a value that is not text; put it in quotes")
     return str(value)

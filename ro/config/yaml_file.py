@@ -9,8 +9,11 @@ from ro.errors import RoError
 MAX_BYTES = 256 * 2**10
 
 
-def load(path: Path) -> dict[Any, Any]:
-    """Load the file's top-level mapping. It keeps its comments, and positions for `line_of`."""
+def load(path: Path, as_typed: bool = False) -> dict[Any, Any]:
+    """Load the file's top-level mapping. It keeps its comments, and positions for `line_of`.
+
+    With `as_typed`, what YAML takes for a number, a date or a truth value stays text.
+    """
     from ruamel.yaml import YAML
     from ruamel.yaml.comments import CommentedMap
     from ruamel.yaml.error import YAMLError
@@ -19,6 +22,8 @@ def load(path: Path) -> dict[Any, Any]:
         raise RoError(f"{path} is larger than {MAX_BYTES // 1024} KB, the limit for a YAML file.")
     yaml = YAML()
     yaml.preserve_quotes = True
+    if as_typed:
+        yaml.Constructor = _make_text_constructor()
     try:
         document = yaml.load(path.read_bytes())
     except (YAMLError, ValueError, LookupError, TypeError, RecursionError) as error:
@@ -30,6 +35,17 @@ def load(path: Path) -> dict[Any, Any]:
     if not isinstance(document, CommentedMap):
         raise RoError(f"{path}:1: expected lines of the form `key: value`.")
     return document
+
+
+def _make_text_constructor() -> type:
+    from ruamel.yaml.constructor import RoundTripConstructor
+
+    class TextConstructor(RoundTripConstructor):
+        pass
+
+    for tag in ("int", "float", "bool", "timestamp"):
+        TextConstructor.add_constructor(f"tag:yaml.org,2002:{tag}", lambda _, node: node.value)
+    return TextConstructor
 
 
 def describe_error(error: Exception) -> str:

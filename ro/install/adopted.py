@@ -1,11 +1,12 @@
 """Keeping the copies that `ro adopt` made in step with their originals."""
 
 from functools import cache, partial
+from pathlib import Path
 from typing import NamedTuple
 
 from ro import paths
 from ro.config.mcp_servers import McpServer
-from ro.install import copies, desired_state, originals, servers
+from ro.install import apply, copies, desired_state, originals, servers
 from ro.install.conflict import MEND_AND_INSTALL, InstallConflict
 from ro.install.copies import HostCopy
 from ro.install.desired_state import DesiredState
@@ -32,17 +33,37 @@ def add_adopted(state: DesiredState, adoptions: list[Adoption]) -> AdoptedState:
             continue
         # A typo can hide an original's name, and must not end the adoption.
         if original or (adoption.kind != SERVER and adoption.file.exists()):
-            _add_or_refuse(state, adoption, original)
-            result.adoptions.append(adoption)
+            omitted = _add_or_refuse(state, adoption, original)
+            result.adoptions.append(adoption._replace(omitted=omitted))
+            result.notes.extend(_describe_new_omissions(adoption, omitted))
         else:
+            state.orphaned.add(_place_of_copy(state, adoption))
             result.notes.append(
                 f"The {adoption.kind} `{adoption.name}` is gone from {adoption.source.host.title}, "
-                f"so {adoption.target.host.title} loses its copy."
+                f"so {adoption.target.host.title} loses its copy. "
+                f"Any text that ro held of it goes to {paths.short(apply.backup_folder())}."
             )
     return result
 
 
-def _add_or_refuse(state: DesiredState, adoption: Adoption, original: Original | None) -> None:
+def _place_of_copy(state: DesiredState, adoption: Adoption) -> Path:
+    if adoption.kind == SERVER:
+        return servers.server_entry(adoption.target, adoption.name).path
+    return state.folder_for(adoption.target)
+
+
+def _describe_new_omissions(adoption: Adoption, omitted: tuple[str, ...]) -> list[str]:
+    new = [each for each in omitted if each not in adoption.omitted]
+    if not new:
+        return []
+    title = adoption.target.host.title
+    return [f"{title} gets the {adoption.kind} `{adoption.name}` without {', '.join(new)}."]
+
+
+def _add_or_refuse(
+    state: DesiredState, adoption: Adoption, original: Original | None
+) -> tuple[str, ...]:
+    """Want the copy, if there can be one. Returns what stays behind."""
     remove = f"`ro adopt --remove {adoption.name}`"
     fix = f"Mend {paths.short(adoption.file)} and run `ro install`, or run {remove}."
     try:
@@ -60,6 +81,8 @@ def _add_or_refuse(state: DesiredState, adoption: Adoption, original: Original |
             f"{error}."
         )
         state.refused.append(InstallConflict(problem, fix))
+        return adoption.omitted
+    return copy.omitted
 
 
 def _add_copy(state: DesiredState, adoption: Adoption, copy: HostCopy) -> None:

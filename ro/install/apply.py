@@ -7,7 +7,7 @@ import contextlib
 import os
 import stat
 import time
-from collections.abc import Callable, Container
+from collections.abc import Callable, Collection, Container
 from pathlib import Path
 
 from ro import disk, files, paths
@@ -52,9 +52,22 @@ def apply_changes(changes: list[PathChange], old: InstallRecord, new: InstallRec
         _finish(new._replace(former_modes=modes), folders)
 
 
+def back_up_orphans(changes: list[PathChange], places: Collection[Path]) -> None:
+    """Copy these files if they change, and the files that are removed from these folders."""
+    orphans = set(places)
+    for path, _, after in changes:
+        if after == MISSING and any(map(path.is_relative_to, places)):
+            orphans.add(path)
+    _save_copies(changes, orphans)
+
+
+def backup_folder() -> Path:
+    return paths.data_dir() / "backups"
+
+
 def remove_drafts(old: InstallRecord) -> None:
     """Remove the half-written files of a run that was killed."""
-    for folder in {paths.data_dir(), _backup_folder(), *old.unfinished}:
+    for folder in {paths.data_dir(), backup_folder(), *old.unfinished}:
         for draft in folder.glob(files.DRAFTS):
             draft.unlink()
 
@@ -128,14 +141,16 @@ def _folders_to_make(changes: list[PathChange]) -> frozenset[Path]:
 
 def _back_up(changes: list[PathChange], old: InstallRecord, new: InstallRecord) -> None:
     """Copy each file of the user's that we are about to change for the first time."""
-    added = new.written.keys() - old.written.keys()
-    shared_files = {entry.path for entry in added if entry.is_shared}
+    shared_files = {entry.path for entry in new.written if entry.is_shared}
+    shared_files -= {entry.path for entry in old.written if entry.is_shared}
     system = paths.system_dir()
-    for path, before, _ in changes:
-        if path in shared_files and before.type == "file" and not path.is_relative_to(system):
+    _save_copies(changes, {path for path in shared_files if not path.is_relative_to(system)})
+
+
+def _save_copies(changes: list[PathChange], wanted: Container[Path]) -> None:
+    # Each server is a change of its own, and only the first finds the file without our secrets.
+    first_states = {path: before for path, before, _ in reversed(changes)}
+    for path, before in first_states.items():
+        if path in wanted and before.type == "file":
             name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}-{path.name}"
-            files.write(_backup_folder() / name, before.data, 0o600)
-
-
-def _backup_folder() -> Path:
-    return paths.data_dir() / "backups"
+            files.write(backup_folder() / name, before.data, 0o600)

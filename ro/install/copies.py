@@ -58,7 +58,8 @@ def make_copy(
         if not found.server:
             raise ValueError(found.problem)
         servers.render_checked(state, target, original.name, found.server)
-        return HostCopy(found.server, found.omitted, found.widenings)
+        exposure = servers.describe_exposure(found.server, original.file, target)
+        return HostCopy(found.server, found.omitted, (*found.widenings, *exposure))
     if original.kind == AGENT:
         return _copy_agent(state, original, source, target)
     return _copy_skill(state, original, source, target)

@@ -30,6 +30,7 @@ class DesiredState:
         self.clashes: list[InstallConflict] = []
         self.refused: list[InstallConflict] = []  # what the user asked for and cannot get
         self.kept: WrittenEntries = {}  # what stays as it is, since its source cannot be read
+        self.orphaned: set[Path] = set()  # files and folders with copies whose original is gone
         self.adopted_agents: dict[HostHome, list[ContentItem]] = {}
         self.adopted_skills: dict[HostHome, dict[str, Path]] = {}
         self._resolver = EntryResolver()

@@ -25,6 +25,7 @@ class Adoption(NamedTuple):
     file: Path  # the original
     project: Path  # where it was adopted. Two projects can each have a server of one name.
     agreed: tuple[str, ...] = ()  # the ways in which the copy may do more than the original
+    omitted: tuple[str, ...] = ()  # what the user has been told stays behind
 
     @property
     def key(self) -> tuple[str, str, HostHome]:
@@ -132,7 +133,8 @@ def _adoption_from_json(saved: dict[str, Any]) -> Adoption | None:
     if not source or not target:
         return None
     places = Path(saved["file"]), Path(saved["project"])
-    return Adoption(saved["kind"], saved["name"], source, target, *places, tuple(saved["agreed"]))
+    differences = tuple(saved["agreed"]), tuple(saved["omitted"])
+    return Adoption(saved["kind"], saved["name"], source, target, *places, *differences)
 
 
 def _home_to_json(home: HostHome) -> tuple[str, Path]:

@@ -3,6 +3,7 @@
 Each edit is parsed again, and refused with a ValueError unless it changed that server alone.
 """
 
+import contextlib
 import json
 import re
 import tomllib
@@ -22,6 +23,7 @@ class ServerSyntax(NamedTuple):
     parse: Callable[[str], Any]
     add: Callable[[str, str, dict[str, Any]], str]
     remove: Callable[[str, str], str]
+    approvals: str = ""  # the key under which the host saves "always allow" in a server's settings
 
 
 def encode_server(settings: object) -> bytes:
@@ -30,8 +32,12 @@ def encode_server(settings: object) -> bytes:
 
 
 def read_servers(kind: str, data: bytes) -> dict[str, Any]:
-    """Return each server's settings by name."""
-    servers, _ = _split(SYNTAXES[kind], data)
+    """Return each server's settings by name, less the approvals, which are no edit of them."""
+    syntax = SYNTAXES[kind]
+    servers, _ = _split(syntax, data)
+    for settings in servers.values():
+        if isinstance(settings, dict):
+            settings.pop(syntax.approvals, None)
     return servers
 
 
@@ -40,9 +46,12 @@ def set_server(kind: str, data: bytes, name: str, settings: dict[str, Any] | Non
     syntax = SYNTAXES[kind]
     servers, others = _split(syntax, data)
     text = data.decode()
-    if servers.pop(name, None) is not None:
+    former = servers.pop(name, None)
+    if former is not None:
         text = syntax.remove(text, name)
     if settings is not None:
+        if isinstance(former, dict) and syntax.approvals in former:
+            settings = {**settings, syntax.approvals: former[syntax.approvals]}
         text = syntax.add(text, name, settings)
         servers[name] = settings
     try:
@@ -51,7 +60,7 @@ def set_server(kind: str, data: bytes, name: str, settings: dict[str, Any] | Non
     except ValueError:
         is_exact = False
     if not is_exact:
-        raise ValueError(f"its `{syntax.table}` is written in a form that ro cannot edit")
+        raise ValueError(f"its `{syntax.table}` is in a form that ro cannot edit, such as inline")
     return edited
 
 
@@ -81,9 +90,25 @@ def _add_toml(text: str, name: str, settings: dict[str, Any]) -> str:
     eol = "\r\n" if "\r\n" in text else "\n"
     lines = ["", f"[{_TOML_TABLE}.{name}]"]
     lines += [f"{key} = {_toml_value(value)}" for key, value in settings.items()]
-    if text.endswith("\n") or not text:
-        return text + eol.join(lines) + eol
+    place = _find_toml_place(text)
+    before, after = text[:place], text[place:]
+    if before.endswith("\n") or not before:
+        return before + eol.join(lines) + eol + after
     return text + eol + eol.join(lines)  # it goes on having no final line end
+
+
+def _find_toml_place(text: str) -> int:
+    """Return the offset for a new table: the end, unless a comment is there.
+
+    `codex mcp remove` deletes the comments above a table, and a setting that is commented out
+    below it would join it later. So the place is one with no comment on either side, if any.
+    """
+    if text.rstrip().rpartition("\n")[2].lstrip().startswith("#"):
+        for line in re.finditer(r"(?m)^[ \t]*+[^#\s\ufeff].*\n(?=\s*+\[)", text):
+            with contextlib.suppress(ValueError):  # the bracket is inside a list or a string
+                tomllib.loads(text[: line.end()].removeprefix("\ufeff"))
+                return line.end()
+    return len(text)
 
 
 def _toml_value(value: object) -> str:
@@ -92,7 +117,9 @@ def _toml_value(value: object) -> str:
         return f"{{ {', '.join(pairs)} }}"
     if isinstance(value, list):
         return f"[{', '.join(map(_toml_value, value))}]"
-    return quote_string(str(value))
+    if isinstance(value, str):
+        return quote_string(value)
+    return json.dumps(value, default=str)
 
 
 def _remove_toml(text: str, name: str) -> str:
@@ -117,6 +144,11 @@ SYNTAXES = {
         _JSON_TABLE, json_text.NEW_FILE, json.loads, _add_json, _remove_json
     ),
     "toml_server": ServerSyntax(
-        _TOML_TABLE, b"# Started by `ro install`.\n", tomllib.loads, _add_toml, _remove_toml
+        _TOML_TABLE,
+        b"# Started by `ro install`.\n",
+        tomllib.loads,
+        _add_toml,
+        _remove_toml,
+        approvals="tools",
     ),
 }

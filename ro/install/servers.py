@@ -71,6 +71,15 @@ def render_checked(state: DesiredState, home: HostHome, name: str, server: McpSe
     return settings
 
 
+def describe_exposure(server: McpServer, source: Path, home: HostHome) -> list[str]:
+    """Say so if a copy would newly be in a repository. Any argument or address can be a secret."""
+    file = server_entry(home, "").path
+    has_values = server.args or server.url
+    if has_values and _is_tracked(file) and not _is_tracked(disk.real_path(source)):
+        return [f"its arguments or address would be in {paths.short(file)}, which git tracks"]
+    return []
+
+
 def server_entry(home: HostHome, name: str) -> InstallEntry:
     setup = home.host.load_setup()
     assert setup

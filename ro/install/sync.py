@@ -29,6 +29,7 @@ class InstallOutcome(NamedTuple):
     notes: Sequence[str] = ()
     stuck: Sequence[Path] = ()  # the files from which an uninstall cannot take our part
     refused: Sequence[InstallConflict] = ()  # what the user asked for and could not get
+    orphaned: Collection[Path] = ()  # where what is removed may be the last copy of the user's work
 
     @property
     def conflicts(self) -> list[InstallConflict]:
@@ -124,7 +125,8 @@ def plan_install(homes: list[HostHome], old: InstallRecord) -> InstallOutcome:
     notes = [*content.notes, *takeover.notes, *plugin_notes, *adoption_notes]
     notes += render.describe_excess(content)
     clashes = [*content.clashes, *state.clashes]
-    return InstallOutcome(plan, record, clashes, notes, refused=[*content.refused, *state.refused])
+    refused = [*content.refused, *state.refused]
+    return InstallOutcome(plan, record, clashes, notes, refused=refused, orphaned=state.orphaned)
 
 
 def find_obstacles(homes: list[HostHome]) -> list[str]:
@@ -181,5 +183,6 @@ def _carry_out(prepare: Callable[[InstallRecord], InstallOutcome], dry_run: bool
         old = load_record()
         apply.remove_drafts(old)
         outcome = prepare(old)
+        apply.back_up_orphans(outcome.plan.changes, outcome.orphaned)
         apply.apply_changes(outcome.plan.changes, old, outcome.record)
         return outcome

@@ -110,6 +110,7 @@ def test_install_follows_the_originals_and_doctor_shows_the_drift(world):
     assert (world.data_dir / "system/hosts").stat().st_mode & 0o077 == 0
     append(gardener, "\nWater too.")
     assert "gardener.toml" in world.ro("doctor").out
+    world.write(gardener, world.read(gardener).replace("color: red", "permissionMode: plan"))
 
     command.unlink()
     good = world.read(sailor)
@@ -117,10 +118,12 @@ def test_install_follows_the_originals_and_doctor_shows_the_drift(world):
     notes = world.ro("install").expect(1).err
 
     assert "Water too." in world.read(world.home / ".codex/agents/ro/gardener.toml")
+    assert "Codex gets the agent `gardener` without its permission mode." in notes
     assert "`git-sync` is gone" in notes and "Mend ~/.codex/agents/s.toml" in notes
     assert not (world.home / ".codex/skills/git-sync").is_symlink()
+    assert "SYNC-BODY" in world.read(*world.data_dir.glob("backups/*-SKILL.md"))
     world.write(sailor, good)
-    world.ro("adopt", "--remove", "prune").expect()
+    assert "without" not in world.ro("adopt", "--remove", "prune").expect().err
     assert (world.home / ".claude/agents/sailor.md").exists()
     assert not (world.home / ".codex/skills/prune").is_symlink()
     assert (world.home / ".claude/skills/prune/SKILL.md").exists()

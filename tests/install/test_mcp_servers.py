@@ -245,8 +245,42 @@ def test_uninstall_restores_every_byte_and_the_mode(world, content):
         assert servers(world, host).keys() == {"a", "b"}
         assert settings(world, host).stat().st_mode & 0o777 == 0o600
     assert world.ro("install", "--json").expect().json["changes"] == []
+    append(world.home / ".config/ro/config.yaml", "  c: {command: x, args: [+1, 010, 1.10, true]}")
+    world.ro("install").expect()
+    assert servers(world, "codex")["c"]["args"] == ["+1", "010", "1.10", "true"]
     world.ro("uninstall").expect()
     assert host_tree(world) == before
+    assert world.run("grep", "-rl", SECRET, world.data_dir).out == ""
+
+
+def test_codex_saves_an_approval_and_removes_a_copy_at_no_cost(world):
+    world.codex(codex.Text("unused"))
+    file = settings(world, "codex")
+    append(file, "# request_max_retries = 9\n")
+    before = world.read(file)
+    give_claude(world, a={"command": "x"}, b={"command": "x"})
+    world.ro("adopt", "--yes").expect()
+    approval = '[mcp_servers.a.tools.greet]\napproval_mode = "approve"\n\n[model_providers'
+    world.write(file, world.read(file).replace("[model_providers", f"\n{approval}"))
+
+    give_claude(world, a={"command": "y"}, b={"command": "x"})
+    assert world.ro("install").expect().err == ""
+
+    tools = {"greet": {"approval_mode": "approve"}}
+    assert servers(world, "codex")["a"] == {"command": "y", "tools": tools}
+    for name in "ab":
+        world.run("codex", "mcp", "remove", name).expect()
+    world.ro("uninstall").expect()
+    assert world.read(file).split() == before.split()
+
+
+def test_the_last_copy_of_a_server_is_saved_before_it_goes(world):
+    give_claude(world, a={"command": "x", "env": {"K": SECRET}})
+    world.ro("adopt", "--yes").expect()
+    settings(world, "claude").unlink()
+    assert "backups" in world.ro("install").expect().err and not servers(world, "codex")
+    [saved] = world.data_dir.glob("backups/*-config.toml")
+    assert SECRET in world.read(saved) and saved.stat().st_mode & 0o777 == 0o600
 
 
 def test_the_users_own_servers_and_edits_stay(world):
@@ -281,11 +315,14 @@ def test_no_secret_goes_into_a_file_that_git_tracks(world):
         world,
         literal={"command": "x", "env": {"K": SECRET}},
         referred={"command": "x", "env": {"K": "${K}"}},
+        in_path={"type": "http", "url": f"http://127.0.0.1/s/{SECRET}/mcp"},
     )
     world.commit({"config.toml": ""})
     link(settings(world, "codex"), world.project / "config.toml")
     assert "git tracks" in world.ro("adopt", "--yes").expect().out
     assert list(servers(world, "codex")) == ["referred"]
+    world.ro("adopt", "in_path", "--yes").expect()
+    assert list(servers(world, "codex")) == ["referred", "in_path"]
 
 
 def test_a_running_claude_and_ro_lose_nothing_of_each_others(world):
@@ -321,6 +358,7 @@ def test_a_write_waits_for_claudes_lock_and_keeps_what_it_wrote(tmp_path, monkey
 
 
 TOML_LINES = ["", " ", "# note", "[t]", "[mcp_servers.own]", "[mcp_servers.a-b]", "k = 1 # why"]
+TOML_LINES += ["# last", "list = [\n[1],\n]"]
 texts = st.text(st.characters(exclude_categories=["Cs"]), max_size=5)
 entries = st.fixed_dictionaries({"args": st.lists(texts), "env": st.dictionaries(texts, texts)})
 

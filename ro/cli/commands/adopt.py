@@ -109,8 +109,8 @@ def _format_offers(found: list[Offer], chosen: list[Offer]) -> str:
             remarks = [offer.problem]
         elif offer not in chosen:
             heading = f"{adoption.target.host.title} gets these only with `ro adopt NAME`:"
-        if offer.omitted:
-            remarks.append(f"without {', '.join(offer.omitted)}")
+        if adoption.omitted:
+            remarks.append(f"without {', '.join(adoption.omitted)}")
         line = f"  {adoption.kind:8} {adoption.name}  ({paths.short(adoption.file)})"
         sections.setdefault(heading, []).extend([line, *(f"{'':13}{each}" for each in remarks)])
     return "\n".join(line for heading, lines in sections.items() for line in (heading, *lines))
@@ -125,7 +125,7 @@ def _offer_json(offer: Offer, is_chosen: bool) -> dict[str, object]:
         "from": adoption.source.host.name,
         "to": adoption.target.host.name,
         "adopted": is_chosen,
-        "omitted": offer.omitted,
+        "omitted": adoption.omitted,
         "widenings": adoption.agreed,
         "problem": offer.problem,
     }
