@@ -57,6 +57,19 @@ def test_read_holds_on_codex_under_permissive_settings(world):
     assert [path.name for path in world.project.iterdir()] == [".git"] and "Denied:" in done.err
 
 
+@pytest.mark.parametrize("command", ["analyze", "consult"])
+def test_an_allow_rule_neither_frees_a_reader_nor_drops_the_forbidden_rules(world, command):
+    escape = world.base / "escaped"
+    script = codex.Shell(f"touch {escape}"), codex.Shell("rmdir a"), codex.Shell("echo RA''N-IT")
+    api = world.codex(*script, codex.Text("tried"))
+    world.write(
+        world.home / ".codex/rules/mine.rules",
+        'prefix_rule(pattern=["touch"])\nprefix_rule(pattern=["rmdir"], decision="forbidden")',
+    )
+    world.ro(command, "look", "--provider", "codex").expect()
+    assert not escape.exists() and "policy forbids" in sent(api) and "RAN-IT" in sent(api)
+
+
 def test_codex_is_confined_until_access_is_full(world):
     script = codex.Shell("echo x > ~/outside"), codex.Text("All done!")
     world.codex(*script)

@@ -42,6 +42,7 @@ ZERO_WIDTH_SPACE = "\u200b"
 MOUNT_POINTS = (".agents", ".aws", ".codex")  # its sandbox leaves these behind when it is stopped
 EXTENSION_FEATURES = ("hooks", "plugins", "memories", "apps")
 FILE_FEATURES = ("shell_tool", "view_image")
+CONFINES_RULES_SINCE = "0.177"  # the oldest version of which this is known
 
 
 class Workplace(NamedTuple):
@@ -51,6 +52,7 @@ class Workplace(NamedTuple):
     permissions: Json
     variables: Mapping[str, str] = {}  # for its commands
     no_files_notice: str = ""  # why it has no file tools, if it has none
+    ignores_rules: bool = False
 
 
 @contextlib.contextmanager
@@ -63,8 +65,12 @@ def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
     config = configuration.read_effective(binary)
     prompt, skill_settings = _defuse_mentions(call)
     route = project_config.trusted_route_settings(call.root, project_files.find_route)
+    loading = None if call.isolated else project_trust.plan_loading(call)
+    # A folder that is shut out does not count, or a clone could have the deny rules dropped.
+    decisions = _read_rule_decisions(loading.loaded if loading else ())
     with (
-        _choose_workplace(binary, config, call) as place,
+        _choose_workplace(binary, config, call) as chosen,
+        _disarm_allow_rules(binary, config, call, chosen, decisions) as place,
         configuration.private_overrides(route) as route_options,
     ):
         # Of two values for a key, the later one counts, and that is ours.
@@ -81,22 +87,18 @@ def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
             argv += ["--output-schema", str(_write_schema(call.schema))]
 
         guidance = ""
-        rule_folders = [paths.codex_home()]
-        if call.isolated:
-            argv += _disable_features(EXTENSION_FEATURES)
-            settings |= _isolation_settings(place.folder, config)
-        else:
-            loading = project_trust.plan_loading(call)
+        if loading:
             settings |= loading.settings
             guidance = loading.guidance
-            # One that is shut out does not count, or a clone could have the deny rules dropped.
-            rule_folders += [folder / ".codex" for folder in loading.loaded]
+        else:
+            argv += _disable_features(EXTENSION_FEATURES)
+            settings |= _isolation_settings(place.folder, config)
         notices: tuple[str, ...] = ()
         if place.no_files_notice:
             argv += _disable_features(FILE_FEATURES)
             guidance = templates.render("prompts/no_file_access.md").strip()
             notices = (place.no_files_notice,)
-        if (call.isolated or call.access == "read") and _has_allow_rules(rule_folders):
+        if place.ignores_rules:
             argv.append("--ignore-rules")
         argv += configuration.override_options(settings)
         if call.session:
@@ -220,9 +222,38 @@ def _disable_features(features: tuple[str, ...]) -> list[str]:
     return options
 
 
-def _has_allow_rules(folders: list[Path]) -> bool:
-    """Whether one of these folders of Codex's has a rule that lets a command leave the sandbox."""
-    return any("allow" in rules.read_decisions(folder / "rules") for folder in folders)
+def _read_rule_decisions(project_folders: Iterable[Path]) -> set[str]:
+    folders = [paths.codex_home(), *(folder / ".codex" for folder in project_folders)]
+    return {decision for folder in folders for decision in rules.read_decisions(folder / "rules")}
+
+
+@contextlib.contextmanager
+def _disarm_allow_rules(
+    binary: Path, config: CodexConfig, call: Call, place: Workplace, decisions: set[str]
+) -> Iterator[Workplace]:
+    """Keep an `allow` rule from taking a reading or isolated agent's command out of the sandbox.
+
+    Codex can only ignore all rules at once. But while any path is closed, no command leaves its
+    sandbox. So where other rules must hold, an empty folder is closed.
+    """
+    is_confined = call.access == "read" or (call.isolated and call.access != "full")
+    if not (is_confined and "allow" in decisions):
+        yield place
+        return
+    if decisions == {"allow"} or place.no_files_notice:
+        yield place._replace(ignores_rules=True)
+        return
+    from packaging.version import Version
+
+    from ro.providers import consultant, registry
+
+    fault = "Codex cannot keep your `forbidden` and `prompt` rules without your `allow` rules"
+    if config.allowed_profiles is not None:
+        raise Refused(Outcome.USAGE, f"{fault}, since its managed settings choose the profile.")
+    if Version(registry.read_version(binary) or "0") < Version(CONFINES_RULES_SINCE):
+        raise Refused(Outcome.USAGE, f"{fault} before version {CONFINES_RULES_SINCE}. Update it.")
+    with consultant.empty_folder(call.project) as empty:
+        yield place._replace(permissions=profiles.close_folder(place.permissions, empty))
 
 
 def _isolation_settings(folder: Path, config: CodexConfig) -> Json:

@@ -114,6 +114,14 @@ def build_confined(
     return _select_derived_profile(profile, call.access)
 
 
+def close_folder(settings: Json, folder: Path) -> Json:
+    """Return the permissions of a reading or confined agent, with one more folder closed."""
+    key = f"permissions.{DERIVED_PROFILE}"
+    if key not in settings:
+        settings = _select_derived_profile({"extends": READ_ONLY}, "read")
+    return merge_tables(settings, {key: {"filesystem": {str(folder): "deny"}}})
+
+
 def limits_writing(call: Call) -> bool:
     """Whether Codex's own settings may have left less room to write than our access would."""
     config = configuration.read_from_files()
