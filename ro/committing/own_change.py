@@ -9,14 +9,16 @@ from ro.errors import FAILED, RoError
 from ro.git import merge, object_store, revisions, trees
 from ro.git.object_store import ObjectStore, ReadObject
 from ro.git.trees import TreeDifference, TreeEntry
-from ro.runs import idle_times, ownership, recording, records
+from ro.runs import ownership, recording, records
 from ro.runs.context import Run
 from ro.runs.records import RunRecord
 from ro.runs.requests import TaskRequest, WorkflowRequest
-from ro.snapshots import capture, filesystem
+from ro.runs.save_watch import Saves
+from ro.snapshots import capture
 
 CHECK_STEP = "verify "  # the result of such a step lists the files that the check created
-MEANWHILE_STEP = "files saved meanwhile"  # and of this one, those that somebody else saved
+MEANWHILE_STEP = "files saved meanwhile"  # and that of this one is `Saves`
+SAVED_TOO = "it was saved while the agent was idle, and may hold work of both of you"
 CACHE_NAMES = ("__pycache__", "node_modules")
 CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 
@@ -33,16 +35,13 @@ class OwnChange(NamedTuple):
 
 def note_saves_by_others(run: Run) -> None:
     """Record the files that were saved while a task's agent only thought. A follow-up asks too."""
-    if not (isinstance(run.request, TaskRequest) and run.idle_times):
+    if not run.save_watch:
         return
-    saved = []
-    for path in run.changed_files():
-        status = filesystem.stat_file(run.root, path)
-        if status and idle_times.includes(run.idle_times, status.st_ctime):
-            saved.append(path)
-    if saved:
+    saves = run.save_watch.finish()
+    run.save_watch = None
+    if any(saves):
         recording.start_step(run.number, MEANWHILE_STEP)
-        recording.end_step(run.number, MEANWHILE_STEP, "succeeded", saved)
+        recording.end_step(run.number, MEANWHILE_STEP, "succeeded", codec.encode(saves))
 
 
 def find(run: Run, first_files: Collection[str]) -> OwnChange:
@@ -63,6 +62,9 @@ def find(run: Run, first_files: Collection[str]) -> OwnChange:
         base = _take_back(store, base, differences)
         changed = [difference.path for difference in differences]
         left_out |= ownership.doubtful_changes(record, changed)
+        saves = _read_saves(record)
+        shared = {*saves.only_then, *saves.at_other_times_too}.intersection(changed)
+        left_out |= dict.fromkeys(sorted(shared), SAVED_TOO)
         unread = _list_unread(record).intersection(now.skipped)
         left_out |= dict.fromkeys(sorted(unread), "ro could not read it, or it is too large")
         edited |= record.edited_files()
@@ -119,8 +121,14 @@ def _list_own_differences(store: ObjectStore, record: RunRecord) -> list[TreeDif
 def _list_set_aside(record: RunRecord) -> set[str]:
     if not isinstance(record.request, TaskRequest):
         return set()
-    steps = [step for step in record.steps() if step.name.startswith((CHECK_STEP, MEANWHILE_STEP))]
-    return {path for step in steps for path in codec.decode(list[str], step.result or [])}
+    checks = [step for step in record.steps() if step.name.startswith(CHECK_STEP)]
+    created = {path for step in checks for path in codec.decode(list[str], step.result or [])}
+    return created.union(_read_saves(record).only_then)
+
+
+def _read_saves(record: RunRecord) -> Saves:
+    step = records.finished_step(record.number, MEANWHILE_STEP)
+    return codec.decode(Saves, step.result) if step else Saves()
 
 
 def _is_in_cache(store: ObjectStore, path: str) -> bool:

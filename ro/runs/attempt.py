@@ -26,7 +26,6 @@ from ro.providers.protocol import (
 )
 from ro.runs import recording
 from ro.runs.context import Run
-from ro.runs.idle_times import IdleWatch
 
 # Codex reports its first failure after about 3 s, and the next provider must be asked within 5 s.
 QUICK_SECONDS = 2.5
@@ -97,9 +96,11 @@ class Attempt:
         ) as child:
             stdin = command.stdin() if callable(command.stdin) else command.stdin
             self._heard = clock.now()
-            idle_watch = IdleWatch(self._run.idle_times)
+            if self._run.save_watch:
+                self._run.save_watch.begin_call()
             for line in child.lines(stdin.encode(errors="replace")):
-                idle_watch.note(bool(line), reader.is_idle)
+                if self._run.save_watch:
+                    self._run.save_watch.note(bool(line), reader.is_idle)
                 if line or reader.busy:
                     self._heard = clock.now()
                 if line:
@@ -131,6 +132,8 @@ class Attempt:
                 self._stop = event
             case TurnFinished():
                 self._finished = clock.now()
+                if self._run.save_watch:
+                    self._run.save_watch.end_turn()
             case CheckSandbox(fresh) if command.sandbox_fault and not self._has_fresh_trial:
                 self._has_fresh_trial = fresh
                 fault = command.sandbox_fault(fresh)

@@ -21,8 +21,8 @@ from ro.process.tree import ProcessTree
 from ro.providers import specs
 from ro.runs import logs, ownership, recording, records, typed_secrets
 from ro.runs.caller import Caller
-from ro.runs.idle_times import IdleTimes
 from ro.runs.requests import Request, TaskRequest, WorkflowRequest
+from ro.runs.save_watch import SaveWatch
 from ro.runs.time_limit import TimeLimit
 from ro.snapshots import capture, checkpoints
 from ro.snapshots.capture import Snapshot
@@ -84,7 +84,7 @@ class Run:
         self.confirm_plan: Callable[[str], str | None] | None = None
         self.before: Snapshot | None = None
         self.active_steps: list[str] = []
-        self.idle_times: IdleTimes = {}
+        self.save_watch: SaveWatch | None = None
         self._snapshot_timer: threading.Timer | None = None
         self._edited: set[Path] = set()
         self._thread = _ThreadState()
@@ -210,6 +210,8 @@ class Run:
         if self.before is not None:
             return
         self.before = checkpoints.take_opening(self.root, self.id, hidden, watched)
+        if isinstance(self.request, TaskRequest) and self.request.commit:
+            self.save_watch = SaveWatch(self.root, self.before.tree)
         recording.update_run(
             self.number, before=codec.dumps(self.before), writing_since=time.time()
         )

@@ -47,25 +47,30 @@ def test_the_real_agents_change_is_committed_and_the_users_work_stays(world, nam
     assert show(world, "HEAD:a.txt") == edited(agent=10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["codex", "claude"])
-def test_a_file_that_the_user_saves_while_the_model_thinks_stays_out(world, name):
+def test_what_the_user_saves_or_deletes_while_the_model_thinks_stays_out(world, name):
     api = codex if name == "codex" else claude
 
     def think(request):
         wait_for_a_silence(world)
         world.write("mine.txt", "half done\n")
+        world.write("both.txt", "agent\nuser\n")
+        os.remove(world.project / "old/gone.txt")
         wait_for_a_silence(world)
         return api.Text("Done.")
 
-    world.commit({"mine.txt": ""})
-    command = "echo x > early.txt; sleep 1.5; echo x > late.txt"
+    world.commit({"mine.txt": "", "both.txt": "", "old/gone.txt": ""})
+    command = "echo x > early.txt; echo agent > both.txt; sleep 2; echo x > late.txt"
     shell = (
         codex.Shell(command) if name == "codex" else claude.ToolCall("Bash", {"command": command})
     )
     getattr(world, name)(shell, think, api.Text(MESSAGE))
-    made = world.ro("--commit", "--json", "do it").expect().json["commit"]
-    assert (made["files"], made["set_aside"]) == (["early.txt", "late.txt"], ["mine.txt"])
-    assert world.git("status", "--short", "--untracked-files=no") == " M mine.txt\n"
+    made = world.ro("--commit", "--json", "do it").expect(3).json["commit"]
+    assert (made["files"], list(made["left_out"])) == (["early.txt", "late.txt"], ["both.txt"])
+    assert made["set_aside"] == ["mine.txt", "old/gone.txt"]
+    status = world.git("status", "--short", "--untracked-files=no")
+    assert status == " M both.txt\n M mine.txt\n D old/gone.txt\n"
 
 
 def test_without_the_option_the_agent_is_told_to_leave_it(world):
