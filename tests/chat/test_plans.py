@@ -55,7 +55,8 @@ def test_code_is_held_to_the_approved_text_until_that_is_met(world, file):
     world.ro("plan", "review").expect()
     file.unlink()
     world.write("app.py", BUGGY)
-    assert "held to plan P1" in world.ro("review").expect(1).out
+    held = world.ro("review").expect(1)
+    assert "held to plan P1" in held.out and "ended with blocking findings" in held.err
     assert PLAN in codex.calls[1]["prompt"] and "Do nothing" not in codex.calls[1]["prompt"]
     assert world.ro("plan", "show", "--text").out == PLAN
     world.write("app.py", f"{MENDED}def median(items): ...\n")
@@ -159,5 +160,7 @@ def test_findings_name_the_plans_own_file_and_line(world, file):
     world.fake("codex", Turn(reply(as_sent)))
     inside = world.write("docs/plan.md", f"\r\n\r\n{PLAN}")
     for plan, place in ((file, f"{file}:3"), (inside, "docs/plan.md:5")):
-        shown = world.ro("plan", "review", plan).expect(1).out
+        done = world.ro("plan", "review", plan).expect(1)
+        shown, closing = done.out, done.err
+        assert "ended with blocking findings" in closing and "succeeded" not in closing
         assert f"  {place}" in shown and "PLAN-UNDER-REVIEW" not in shown

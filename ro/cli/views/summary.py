@@ -81,8 +81,11 @@ def _read_commit(record: RunRecord) -> CommitResult | None:
 
 def headline(record: RunRecord) -> str:
     usage = records.total_usage(attempt.usage for attempt in record.attempts())
+    ending = record.status
+    if record.status == "succeeded" and record.exit_code:  # only a review ends so
+        ending = "ended with blocking findings"
     facts = (
-        f"Run {record.id} {record.status}",
+        f"Run {record.id} {ending}",
         record.provider,
         format_duration(record.seconds),
         format_usage(usage),
