@@ -67,8 +67,8 @@ def parse_names(text: str, known: KnownOptions) -> ChatArgs:
 
 
 def find_text_after_mention(message: str, name: str) -> str | None:
-    """Return the rest of a message that begins with `$ro:NAME`, or with a link of that title."""
-    mention = re.escape(f"$ro:{name}")
+    """Return the rest of a message that begins with `$ro:NAME`, a link so titled or `/ro:NAME`."""
+    mention = rf"[$/]ro:{re.escape(name)}"
     found = re.match(rf"\s*(?:{mention}|\[{mention}\]\([^)\n]*\))(?:\s+|\Z)", message)
     return message[found.end() :] if found else None
 

@@ -98,6 +98,29 @@ def test_only_a_leading_mention_is_a_command(message, text):
     assert chat_args.find_text_after_mention(message, "review") == text
 
 
+@pytest.mark.slow
+def test_only_the_user_can_have_a_review_in_claude_edit_or_run_something(world):
+    def review(text):
+        return claude.ToolCall("Bash", {"command": f"ro chat review <<'RO_TEXT'\n{text}\nRO_TEXT"})
+
+    def send(message, *replies):
+        host = world.claude(*replies, claude.Text("Shown."))
+        world.run("claude", "-p", "--permission-mode=default", message).expect()
+        return json.dumps(host.requests[-1].body["messages"])
+
+    world.commit({"app.py": ""})
+    world.claude(claude.Text("Not asked."))
+    world.ro("install").expect()
+    world.write("app.py", BUGGY)
+    reviewer = world.fake("codex", Turn(reply()))
+    told = send("/ro:review is --fix safe?", review("--fix"), review("--post --pr 1"))
+    assert "with this --fix" in told and "with this --post" in told and not reviewer.calls
+    changed = review("--fix --verify 'touch pwned'")
+    told = send("/ro:review --fix --verify true", changed, review("--fix --verify true"))
+    assert "with this --verify" in told and "with this --fix" not in told
+    assert reviewer.calls and not (world.project / "pwned").exists()
+
+
 def test_a_block_by_the_gate_is_no_problem_in_claudes_footer(world):
     def write(text):
         return claude.ToolCall("Bash", {"command": f"printf '{text}' > app.py"})

@@ -11,7 +11,7 @@ from ro.cli import chat_args
 from ro.errors import RoError
 from tests.chat import skills
 from tests.chat.hosts import CONTENT, OBJECTS, Chat
-from tests.review.replies import BUGGY, MENDED, reply
+from tests.review.replies import BUGGY
 from tests.support.fake import Turn
 from tests.support.world import wait_for
 
@@ -99,18 +99,6 @@ def test_reviews_and_what_comes_after(world):
     assert "no approved plan" in chat.ro("chat", "impl").expect(2).err
     assert "no workflow `nope`" in chat.ro("chat", "nope").expect(2).err
     assert "codex" in chat.ro("chat", "doctor").out
-
-
-def test_a_review_fixes_from_a_chat_but_takes_no_command_from_it(world):
-    world.commit({"app.py": ""})
-    world.write("app.py", BUGGY)
-    world.fake("codex", OBJECTS, Turn(reply(F1="fixed")))
-    world.fake("claude", Turn(write={"app.py": MENDED}))
-    chat = Chat(world)
-    refused = chat.ro("chat", "review", input="--prove --verify 'touch pwned'").expect(2)
-    assert "cannot give --verify" in refused.err
-    assert "1 fixed" in chat.ro("chat", "review", input="--fix it's the mean").expect().out
-    assert world.read("app.py") == MENDED
 
 
 def test_a_run_survives_the_hosts_timeout_and_can_be_cancelled(world):

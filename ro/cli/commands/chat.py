@@ -22,7 +22,7 @@ from ro.runs.caller import Caller
 WAIT_SECONDS = 90  # below the two minutes that Claude Code gives a command
 NOT_WAITED_FOR = {"--background", "--dry-run", "--help", "-h"}
 # The model may call a review unasked, and Claude Code then runs it without a question.
-FOR_THE_USER_ONLY = {"--verify", "--access"}
+FOR_THE_USER_ONLY = {"--fix", "--prove", "--post", "--verify", "--access"}
 
 Name = Annotated[str, Argument(metavar="NAME", help="Such as review, rescue or a workflow.")]
 Typed = Annotated[
@@ -68,12 +68,8 @@ def command(
     else:
         path = ["flow", "run", name]
     given = _parse_text(root, path, text)
-    if fixed and not (fixed.manual or typed) and given.names & FOR_THE_USER_ONLY:
-        option = min(given.names & FOR_THE_USER_ONLY)
-        raise RoError(
-            f"A chat cannot give {option} to `{name}`, since the model may call that by itself. "
-            f"Use the `{option[2:]}` setting, or run `ro {name}` in a terminal."
-        )
+    if fixed and not (fixed.manual or typed or caller.is_person):
+        _refuse_untyped_options(root, path, name, given, caller)
     if provider and "--provider" not in given.names:
         shared_options.append(f"--provider={','.join(provider)}")
     line = [*path, *(option for option in given.options if option != "--wait"), *shared_options]
@@ -88,23 +84,45 @@ def _read_typed(caller: Caller, name: str) -> str:
     The command line then never varies, so that Codex can approve it for good. Whatever the model
     does with that approval, ro only runs what the user has typed, in the chat's own project.
     """
-    from ro.hosts.transcripts import StoryKind
-    from ro.switching import chats
-
-    message = ""
-    # In a run, the "user" is ro, whose prompt holds other people's text.
-    chat = chats.find(caller.chat) if caller.chat and not caller.depth else None
-    if chat and project.find_root(chat.folder) == project.find_root():
-        entries = chats.reader_of(chat).read_transcript(chat.path).entries
-        requests = [entry.text for entry in entries if entry.kind is StoryKind.REQUEST]
-        message = "".join(requests[-1:])
-    text = chat_args.find_text_after_mention(message, name)
+    text = chat_args.find_text_after_mention(_read_last_message(caller), name)
     if text is None:
         raise RoError(
             f"ro finds no `$ro:{name}` at the start of the user's last message in this project. "
             f"Send the text on stdin to `ro chat {name}`."
         )
     return masking.mask(text)
+
+
+def _refuse_untyped_options(
+    root: RootGroup, path: list[str], name: str, given: ChatArgs, caller: Caller
+) -> None:
+    """Refuse an option that edits, runs or publishes, unless the user gave it to this command."""
+    wanted = [option for option in given.options if arguments.name_of(option) in FOR_THE_USER_ONLY]
+    if not wanted:
+        return
+    text = chat_args.find_text_after_mention(_read_last_message(caller), name) or ""
+    typed = _parse_text(root, path, text).options
+    untyped = [option for option in wanted if option not in typed]
+    if untyped:
+        raise RoError(
+            f"The user's last message is no `ro:{name}` with this {arguments.name_of(untyped[0])}. "
+            f"If they asked for it in other words, run `ro {' '.join(path)} --background` with "
+            "the options yourself, so that their permission settings apply."
+        )
+
+
+def _read_last_message(caller: Caller) -> str:
+    """Return what the user last wrote in the caller's chat, if that is one of this project."""
+    from ro.hosts.transcripts import StoryKind
+    from ro.switching import chats
+
+    # In a run, the "user" is ro, whose prompt holds other people's text.
+    chat = chats.find(caller.chat) if caller.chat and not caller.depth else None
+    if not chat or project.find_root(chat.folder) != project.find_root():
+        return ""
+    entries = chats.reader_of(chat).read_transcript(chat.path).entries
+    requests = [entry.text for entry in entries if entry.kind is StoryKind.REQUEST]
+    return "".join(requests[-1:])
 
 
 def _parse_text(root: RootGroup, path: list[str], text: str) -> ChatArgs:
