@@ -13,10 +13,10 @@ ROUNDS = 5
 OUTPUT = "".join(f'src/part_{line}.py:{line}: "ok" in 0.{line} s\n' for line in range(120))
 
 
-def write_long_chat(world, kind):
+def write_long_chat(world, kind, size=TRANSCRIPT_BYTES):
     chat = kind(world).ask("Build the exporter.")
     number = 0
-    while chat.path.stat().st_size < TRANSCRIPT_BYTES:
+    while chat.path.stat().st_size < size:
         number += 1
         chat.say(f"Now for step {number}, which needs a look at the tests.")
         chat.run(f"pytest -k step_{number}", OUTPUT)
