@@ -392,15 +392,17 @@ def test_a_proof_is_posted_and_its_test_decides_in_the_next_job(world):
     floors = finding("It drops the remainder", "return n // 2", file="calc.py")
     world.fake("claude", Turn(write={"tests/test_proof.py": sample.TEST_ODD}))
     args = ("--json", "--prove", *sample.PYTEST)
-    post(world, reply(floors), args=args)[0].expect(1)
+    secrets = {"GH_TOKEN": "dummy", "RO_POST_SECRET": "only this job has it"}
+    post(world, reply(floors), args=args, env=secrets)[0].expect(1)
     assert "confirmed by a test" in github.visible and "half(3) == 1.5" in github.visible
 
     github.push({"calc.py": sample.FLOORED + "# still wrong\n"})
-    done, _ = post(world, reply(F1="fixed"))
+    done, _ = post(world, reply(F1="fixed"), env=secrets)
     assert statuses(done.expect(1)) == {"F1": "open"}
     assert "give one with --verify" in github.reviews[-1]["body"]
     github.push({"calc.py": sample.RIGHT})
-    done, _ = post(world, args=("--json", *sample.PYTEST))
+    keyless = f'test -z "$GH_TOKEN$RO_POST_SECRET" && {sample.PYTEST[1]}'
+    done, _ = post(world, args=("--json", "--verify", keyless), env=secrets)
     assert statuses(done.expect(0)) == {"F1": "fixed"} and github.threads[0]["isResolved"]
 
 
