@@ -71,6 +71,8 @@ def test_unchanged_reviews_cost_nothing_and_a_killed_one_is_resumed(world, relea
 
     release.upgrade("findings --all")
 
+    fingerprints = sarif["runs"][0]["results"][0]["partialFingerprints"]
+    fingerprints["primaryLocationLineHash"] = fingerprints["ro/v1"]  # which 0.1.0 did not give
     assert world.ro("result", in_sarif).expect(1).json["runs"] == sarif["runs"]
     assert world.ro(*of_commit, "--json").expect().json["unchanged"]
     again = world.ro("review", "--json").expect(1).json
