@@ -18,11 +18,14 @@ from ro.testing.results import SuiteResults
 
 PROBE_SECONDS = 20
 NO_SANDBOX = CommandSandbox([], "no sandbox")
+# What a job that posts reviews holds. A pull request's tests could print it, encoded, into a post.
+_POSTING_VARIABLES = ("RO_POST_SECRET", "GH_TOKEN", "GH_ENTERPRISE_TOKEN")
 
 
 def keyless_environment(caller: Caller) -> dict[str, str | None]:
     """Return the changes to our environment for a command that may run code a model wrote."""
-    return caller.child_environment() | dict.fromkeys(registry.find_key_variables())
+    keys = (*registry.find_key_variables(), *_POSTING_VARIABLES)
+    return caller.child_environment() | dict.fromkeys(keys)
 
 
 def build_command_line(config: Config, command: str, env: Mapping[str, str]) -> list[str]:
