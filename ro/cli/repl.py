@@ -18,6 +18,7 @@ from ro.process import foreground, signals
 from ro.runs import recording
 from ro.runs.records import RunRecord
 from ro.runs.requests import TaskRequest
+from ro.tasks import questions
 from ro.tasks.prompt import MODES
 
 GREETING = (
@@ -27,6 +28,7 @@ GREETING = (
 NEW = ("new", "/new", "/clear")
 EXIT = ("exit", "quit", "/exit", "/quit")
 FOR_FIRST_TURN = ("--image",)
+KEPT_FOR_AN_ANSWER = ("--verify", "--commit")
 FOR_ONE_PROVIDER = ("--model", "-m", "--effort")
 
 
@@ -64,12 +66,16 @@ class _Loop:
         groups = arguments.grouped(args, self._known)
         self._options = ["=".join(group) for group in groups if group[0] != "--"]
         self._previous: RunRecord | None = None
+        self._kept: list[str] = []  # the options of a task that ended in a question
 
     def take(self, line: str) -> None:
         """Do what one line says."""
         if line in NEW:
             self._previous = None
+            self._kept = []
             output.say("The next task starts a fresh conversation.")
+        elif line == "/help":
+            output.say(GREETING)
         elif line.startswith("!"):
             _run_in_shell(line[1:])
         elif args := _parse_command(self._root, line):
@@ -83,6 +89,8 @@ class _Loop:
         if not words:
             self._set_options(options)
             return
+        if mode != "analyze":
+            options = [*self._kept, *options]
         masking.reread_secret_files()
         wanted = self._root.call([mode, *self._with_own_options(options), "--", *words])
         if not isinstance(wanted, Launch):  # a dry run, or help
@@ -95,6 +103,15 @@ class _Loop:
         new_run = tasks.prepare(config, request._replace(is_attended=True), parent=self._previous)
         self._previous = launch.run_here(new_run, wanted.caller)
         launch.present(self._previous, wanted.options.json)
+        self._keep_for_an_answer(self._previous, options)
+
+    def _keep_for_an_answer(self, record: RunRecord, options: list[str]) -> None:
+        """Have the line that answers a question checked and committed as its task would be."""
+        self._kept = []
+        if not record.changed and questions.ends_in_question(record.answer):
+            self._kept = [each for each in options if arguments.name_of(each) in KEPT_FOR_AN_ANSWER]
+        if self._kept:
+            output.say(f"Your answer keeps: {masking.mask(' '.join(self._kept))}")
 
     def _parse_task(self, line: str) -> tuple[str, list[str], list[str]]:
         """Return a line's mode, options and words. Options may stand before or after the mode."""

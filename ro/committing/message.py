@@ -8,6 +8,7 @@ from ro.errors import FAILED, RoError
 from ro.escaping import escape_controls
 from ro.git import trees
 from ro.git.object_store import ObjectStore
+from ro.providers import working_folder
 from ro.providers.protocol import Call
 from ro.runs import fallback, provider_choice, recording, records
 from ro.runs.context import Run, RunResult
@@ -34,7 +35,8 @@ def ask(run: Run, store: ObjectStore, planned: CommitPlan, work: RunResult, faul
     providers.sort(key=lambda name: name != work.provider)
 
     def call_agent() -> str:
-        return fallback.call_with_fallback(run, providers, Call(prompt, run.root)).answer
+        call = Call(prompt, run.root, folder=working_folder.find(run.root))
+        return fallback.call_with_fallback(run, providers, call).answer
 
     # In a step, the call is no part of the task's conversation.
     step = f"commit message #{run.id}{'b' if fault else 'a'}"

@@ -18,6 +18,7 @@ from ro.tasks import (
     built_plan,
     conversation,
     prompt,
+    questions,
     verification,
     written_placeholders,
 )
@@ -44,7 +45,9 @@ def _execute(run: Run, task: TaskRequest, cleanup: ExitStack) -> RunResult:
         result = RunResult(exit_code=exit_code, error=str(failure))
     except cost_limit.CostLimitReached as reached:
         result = RunResult(exit_code=FAILED, error=str(reached))
-    if task.commit:
+    if task.commit and work.only_asks and result.exit_code == OK:
+        run.say("commit: none yet, because the agent has a question.")
+    elif task.commit:
         from ro.committing import commit
 
         result, made = commit.commit_work(run, result, _list_earlier_first_files(run))
@@ -80,6 +83,7 @@ class _TaskWork:
         self._verify = verify_command(run.config, task.mode)
         self._parts: list[PromptPart] = []
         self._is_prepared = False
+        self.only_asks = False  # it changed nothing, and waits for the user's next line
         self.details = TaskResult(task.mode, prompt.access(run.config, task.mode))
 
     def call_and_verify(self) -> RunResult:
@@ -89,6 +93,8 @@ class _TaskWork:
             self.details = self.details._replace(extra_folders=self._task.extra_folders)
             run.say(f"`ro undo` does not cover {', '.join(self._task.extra_folders)}.")
         call, first = self._call_agent()
+        if self._task.is_attended and not self._task.unproved_changes:
+            self.only_asks = questions.ends_in_question(first.answer) and not run.has_written()
         last = first
         error = None
         exit_code = FAILED
@@ -170,6 +176,8 @@ class _TaskWork:
 
     def _needs_check(self) -> bool:
         """Whether to verify. A failing check would turn a mere question into an edit."""
+        if self.only_asks:
+            return False
         if prompt.always_verifies(self._run.config, self._task.mode):
             return True
         return self._task.commit or self._task.unproved_changes or self._run.has_written()

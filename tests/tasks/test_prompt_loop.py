@@ -2,6 +2,7 @@
 
 from tests.support import messages_api as claude
 from tests.support import responses_api as codex
+from tests.support.fake import Turn
 from tests.support.terminal import terminal
 
 
@@ -29,6 +30,18 @@ def test_a_question_is_answered_on_another_provider_and_clear_forgets_it(world):
 
     world.ro("resume", "and now?").expect()
     assert "nobody can answer" in first.requests[-1].texts("user")[-1]
+
+
+def test_the_check_and_the_commit_wait_for_the_answer_to_a_question(world):
+    world.commit()
+    turns = Turn("Which name?\n\n1. a\n2. b"), Turn(write={"a": "x"}), Turn("Add a")
+    fake = world.fake("codex", *turns)
+    with terminal(world, "ro") as loop:
+        enter(loop, "build --commit --verify 'test -e a' add the file", "Your answer keeps")
+        assert len(fake.calls) == 1
+        enter(loop, "/help", "Type a task")
+        enter(loop, "the first", "(?s)verify: passed.*Committed")
+    assert world.git("show", "--format=%s", "--name-only") == "Add a\n\na\n"
 
 
 def test_options_hold_for_their_line_or_from_then_on(world):

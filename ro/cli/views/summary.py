@@ -21,21 +21,22 @@ ASKS_FOR_COMMIT = r"(?i)(?<![\w-])(?<!not )(?<!n't )(?<!the )(?<!last )(?<!this 
 
 def closing_lines(record: RunRecord) -> Iterator[str]:
     """Say what the run changed, what undo will not cover, and how the run ended."""
+    task = record.details_as(TaskResult) if isinstance(record.request, TaskRequest) else None
+    extra_folders = task.extra_folders if task else ()
     if record.changed:
         yield f"Changed: {list_names(record.changed)}"
     unseen = sorted(record.edited_files().intersection(record.not_covered))
     if unseen:
         yield f"Edited, but ignored or too large: {list_names(unseen)}"
     if record.after and not (record.changed or unseen):
-        yield "No files changed."
+        yield "No files changed in the project." if extra_folders else "No files changed."
     if record.lost:
         yield f"Deleted, and undo cannot bring back: {list_names(record.lost)}"
     skipped = sorted(set(record.not_covered).difference(record.lost))
     if skipped:
         yield f"Undo will not cover: {list_names(skipped)}"
-    task = record.details_as(TaskResult) if isinstance(record.request, TaskRequest) else None
-    if task and task.extra_folders:
-        folders = list_names(task.extra_folders)
+    if extra_folders:
+        folders = list_names(extra_folders)
         yield f"Changes in {folders} are not listed, and `ro undo` does not cover them."
     yield from _describe_commit(record)
     cost = record.cost_limit()
