@@ -26,7 +26,7 @@ from ro.install.record import load_record
 from ro.install.sync import InstallOutcome
 from ro.plugins import storage
 from ro.predecessors import codex_os
-from ro.providers import registry, routes, specs
+from ro.providers import probes, registry, routes, specs
 from ro.providers.protocol import Refused
 from ro.providers.specs import ProviderSpec
 from ro.runs import cooldowns
@@ -106,7 +106,7 @@ def _check_provider(spec: ProviderSpec, root: Path) -> Iterator[Check]:
         yield Check(WARNING if has_other else BROKEN, name, "Not installed.", reinstall)
         return
     fault_status = BROKEN if is_listed else WARNING
-    version = registry.read_version(binary)
+    version = probes.read_version(binary)
     if version is None:
         yield Check(fault_status, name, f"{binary} does not run.", reinstall)
         return

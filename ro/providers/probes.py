@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import time
 from collections.abc import Callable, Collection, Generator, Iterable, Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ from ro.process import child, clock
 from ro.providers.protocol import parse_event
 
 PROBE_SECONDS = 20
+VERSION_SECONDS = 30
 MAX_CACHED = 100
 
 
@@ -24,6 +26,18 @@ class _CachedProbe(NamedTuple):
 
 def run(argv: Sequence[str], folder: Path) -> child.Finished:
     return child.run(argv, folder, PROBE_SECONDS)
+
+
+def read_version(binary: Path) -> str | None:
+    """What `--version` says, or None if the program does not run."""
+    try:
+        finished = child.run([str(binary), "--version"], paths.state_dir("cache"), VERSION_SECONDS)
+    except OSError:
+        return None
+    found = re.search(r"\d+\.\d+(\.\d+)?", finished.output)
+    if not found or finished.code != 0:
+        return None
+    return found[0]
 
 
 def describe_sandbox_fault(probe: child.Finished) -> str:

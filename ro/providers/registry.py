@@ -8,16 +8,14 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Protocol
 
-from ro import paths, trust
+from ro import trust
 from ro.errors import RoError
-from ro.process import child
 from ro.providers import instructions, project_config, specs, working_folder
 from ro.providers.project_config import ProjectConfig
 from ro.providers.protocol import CommandSandbox, Refused, SandboxNeeds
 
 HOME_FOLDERS = (".local/bin", ".npm-global/bin")
 SYSTEM_PATH = "/usr/local/bin:/opt/homebrew/bin"
-VERSION_SECONDS = 30
 
 
 class BinarySettings(Protocol):
@@ -61,18 +59,6 @@ def _search_home(name: str) -> Path | None:
 
 def _numbers_in(path: Path) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", str(path))]
-
-
-def read_version(binary: Path) -> str | None:
-    """What `--version` says, or None if the program does not run."""
-    try:
-        finished = child.run([str(binary), "--version"], paths.state_dir("cache"), VERSION_SECONDS)
-    except OSError:
-        return None
-    found = re.search(r"\d+\.\d+(\.\d+)?", finished.output)
-    if not found or finished.code != 0:
-        return None
-    return found[0]
 
 
 def load_project_configs(names: Iterable[str] = specs.NAMES) -> list[ProjectConfig]:

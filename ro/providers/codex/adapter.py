@@ -245,12 +245,12 @@ def _disarm_allow_rules(
         return
     from packaging.version import Version
 
-    from ro.providers import consultant, registry
+    from ro.providers import consultant
 
     fault = "Codex cannot keep your `forbidden` and `prompt` rules without your `allow` rules"
     if config.allowed_profiles is not None:
         raise Refused(Outcome.USAGE, f"{fault}, since its managed settings choose the profile.")
-    if Version(registry.read_version(binary) or "0") < Version(CONFINES_RULES_SINCE):
+    if Version(probes.read_version(binary) or "0") < Version(CONFINES_RULES_SINCE):
         raise Refused(Outcome.USAGE, f"{fault} before version {CONFINES_RULES_SINCE}. Update it.")
     with consultant.empty_folder(call.project) as empty:
         yield place._replace(permissions=profiles.close_folder(place.permissions, empty))
