@@ -6,6 +6,7 @@ import time
 
 import ro
 from ro import files, masking, paths, templates
+from ro.providers import specs
 from ro.report import markup, redaction
 
 MAX_FINDINGS = 300
@@ -25,6 +26,7 @@ def render(template: str, **values: object) -> str:
         render_answer=markup.render_answer,
         render_markdown=markup.render_markdown,
         is_secret_file=masking.is_secret_file,
+        is_provider=specs.BY_NAME.__contains__,
         format_count=templates.format_count,
         format_time=_format_time,
         MAX_FINDINGS=MAX_FINDINGS,

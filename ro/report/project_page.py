@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ro.api.usage import list_usage
 from ro.config.layers import Config
 from ro.config.settings import FAIL_ON
 from ro.predecessors import codex_os_history
@@ -19,7 +20,8 @@ MAX_RUNS = 200
 def render(root: Path, caller: Caller) -> str:
     """Return the page's HTML."""
     lifecycle.reap_dead_runs()
-    open_findings = _list_open_findings(root, caller)
+    config = Config(root)
+    open_findings = _list_open_findings(config, caller)
     wanted = history.HistoryFilter(root)
     runs, notes = codex_os_history.search_both(root, wanted, MAX_RUNS + 1)
     usage = history.usage_by_provider(wanted)
@@ -31,16 +33,18 @@ def render(root: Path, caller: Caller) -> str:
         notes=[redaction.redact_and_cut(note) for note in notes],
         calls=history.calls_by_provider(wanted),
         usage=usage,
+        quotas=[redaction.redact_record(quota) for quota in list_usage(config)],
+        without_cost=[name for name, spent in usage.items() if spent.cost_usd is None],
         total_usage=records.total_usage(usage.values()),
         findings=[redaction.redact_record(finding) for finding in open_findings],
         in_chat=bool(caller.chat),
     )
 
 
-def _list_open_findings(root: Path, caller: Caller) -> list[FindingView]:
-    fail_on = Config(root)[FAIL_ON]
+def _list_open_findings(config: Config, caller: Caller) -> list[FindingView]:
+    fail_on = config[FAIL_ON]
     live = []
-    for thread in ledger.visible_threads(root, caller):
+    for thread in ledger.visible_threads(config.root, caller):
         live += [finding for finding in ledger.list_findings(thread.number) if finding.is_live]
     return [view_finding(finding, fail_on) for finding in findings.sort_by_urgency(live)]
 

@@ -30,6 +30,13 @@ def redact_and_cut(text: str) -> str:
     return redacted.replace("\r\n", "\n")
 
 
+def shorten(redacted: str, most: int) -> str:
+    """Cut a text that is redacted already to this many characters, and show that it was."""
+    if len(redacted) > most:
+        return f"{redacted[:most]}…"
+    return redacted
+
+
 def redact_record(record: T) -> T:
     """Return a record with each of its strings, at any depth, redacted and cut."""
     return codec.decode(type(record), masking.map_strings(codec.encode(record), redact_and_cut))

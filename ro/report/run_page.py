@@ -4,62 +4,30 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ro.report import headline, page, redaction, timeline
+from ro.report import (
+    caveats,
+    headline,
+    opening,
+    page,
+    redaction,
+    spending,
+    stress_rounds,
+    suite_runs,
+    timeline,
+)
 from ro.report.diffs import DiffReader, ShownDiff
 from ro.report.headline import Headline
+from ro.report.run_content import RunContent, read_content
 from ro.report.timeline import Timeline
 from ro.review import ledger
-from ro.review.result import ConsultResult, FindingView, ReviewResult, RoundRecord
+from ro.review.result import FindingView, RoundRecord
 from ro.runs import logs, records
 from ro.runs.records import RunRecord
-from ro.runs.requests import (
-    ConsultRequest,
-    PlanReviewRequest,
-    Request,
-    TaskRequest,
-    UndoRequest,
-    WorkflowRequest,
-)
-from ro.tasks.result import TaskResult
-from ro.workflows.result import WorkflowResult, read_workflow_result
+from ro.runs.requests import PlanReviewRequest
+from ro.workflows.result import WorkflowResult
 
 MAX_EARLIER = 10
 LOG_LINES = 12
-
-
-class RunContent(NamedTuple):
-    """What a run was asked, and what came of it. At most one of the four results is set."""
-
-    status: str
-    parent: str | None
-    undone: bool
-    request: str  # where it says more than the title
-    answer: str | None
-    error: str | None
-    changed: Sequence[str]
-    not_covered: Sequence[str]  # by undo
-    left_by_undo: Sequence[str]
-    task: TaskResult | None
-    review: ReviewResult | None
-    consult: ConsultResult | None
-    workflow: WorkflowResult | None
-
-    @property
-    def findings(self) -> Sequence[FindingView]:
-        if self.workflow:
-            return self.workflow.findings
-        if self.review:
-            return self.review.findings
-        return ()
-
-    @property
-    def reviews(self) -> list[ReviewResult]:
-        """Those of its reviews that had something to review."""
-        if self.workflow:
-            return [review for review in self.workflow.reviews if review.round]
-        if self.review and self.review.round:
-            return [self.review]
-        return []
 
 
 class ShownRun(NamedTuple):
@@ -80,62 +48,35 @@ class FindingHistory(NamedTuple):
 def render(record: RunRecord) -> str:
     """Return the page's HTML."""
     reader = DiffReader(record.project)  # it also tells the masker about the project's secrets
-    content = _read_content(record)
+    content = read_content(record)
     diff = _read_diff(reader, record, content)  # it has the first claim on the page's room
+    fix_diff = _read_fix(reader, record, content)
     racer_diffs = _read_racer_diffs(reader, content.workflow)
     plan = record.request.text if isinstance(record.request, PlanReviewRequest) else ""
     activity = [] if record.ended else logs.tail(record.id, LOG_LINES)
+    run = _show_run(record, content)
+    attempts = record.attempts()
+    spent = spending.list_by_agent(attempts)
     return page.render(
         "run",
-        run=_show_run(record, content),
+        run=run,
+        opening=opening.tell(record, run.content, attempts),
+        caveats=caveats.list_caveats(record, run.content, spent),
+        spent=spent,
+        cost_limit=record.cost_limit(),
         project=redaction.redact_folder_name(record.project),
-        earlier=[_show_run(run, _read_content(run)) for run in _list_earlier_runs(record)],
+        earlier=[_show_run(run, read_content(run)) for run in _list_earlier_runs(record)],
         activity=[redaction.redact_and_cut(line) for line in activity],
         plan=redaction.redact_and_cut(plan),
         history=_read_history(record, content.findings),
         diff=diff,
+        fix_diff=fix_diff,
         racer_diffs=racer_diffs,
+        explain_win=opening.explain_win,
+        explain_suite=suite_runs.explain,
+        find_decisive_label=suite_runs.find_decisive_label,
+        list_stress_rounds=stress_rounds.list_rounds,
     )
-
-
-def _read_content(record: RunRecord) -> RunContent:
-    task = consult = undo = None
-    match record.request:
-        case TaskRequest():
-            task = record.details_as(TaskResult)
-        case ConsultRequest():
-            consult = record.details_as(ConsultResult)
-        case UndoRequest():
-            from ro.runs.undo import UndoResult  # it brings all the code that restores files
-
-            undo = record.details_as(UndoResult)
-    words = _users_words(record.request).strip()
-    return RunContent(
-        status=record.status,
-        parent=record.parent,
-        undone=record.undone,
-        request="" if record.title.endswith(words) else words,
-        answer=record.answer,
-        error=record.error,
-        changed=record.changed,
-        not_covered=record.not_covered,
-        left_by_undo=list(undo.left) if undo else [],
-        task=task,
-        review=headline.read_review_result(record),
-        consult=consult,
-        workflow=read_workflow_result(record),
-    )
-
-
-def _users_words(request: Request) -> str:
-    match request:
-        case TaskRequest():
-            return request.words or request.piped
-        case WorkflowRequest():
-            return request.task
-        case ConsultRequest():
-            return request.question
-    return ""
 
 
 def _show_run(record: RunRecord, content: RunContent) -> ShownRun:
@@ -147,7 +88,7 @@ def _show_run(record: RunRecord, content: RunContent) -> ShownRun:
     return ShownRun(
         headline.describe_run(record, content.review),
         redaction.redact_record(content),
-        timeline.build_timeline(record),
+        timeline.build_timeline(record, suite_runs.find_decisive_label(content.workflow)),
     )
 
 
@@ -180,15 +121,29 @@ def _read_diff(reader: DiffReader, record: RunRecord, content: RunContent) -> Sh
     workflow = content.workflow
     if workflow:  # whether or not its result was applied
         return _read_files(reader, workflow.start_tree, workflow.tree, workflow.files)
+    if record.kind == "review" and content.review and content.review.trees:
+        old, new = content.review.trees
+        return reader.read(old, new)
     if record.before and record.after:
         return _read_files(reader, record.before.tree, record.after.tree, record.changed)
     if record.before:
         why = "has no closing snapshot" if record.ended else "is still going"
         return ShownDiff(missing=f"The run {why}, so its change is not known.")
-    if record.kind == "review" and content.review and content.review.trees:
-        old, new = content.review.trees
-        return reader.read(old, new)
     return None
+
+
+def _read_fix(reader: DiffReader, record: RunRecord, content: RunContent) -> ShownDiff | None:
+    """Return what `review --fix` changed, whether or not that was applied."""
+    if not (content.fix and content.review and content.review.follow_up):
+        return None
+    from ro.workflows.state import RESULT_PATCH  # it brings the workflows' engine
+
+    for patch in content.review.follow_up.patches:
+        if patch.name == RESULT_PATCH:
+            return reader.read(patch.base, patch.tree, content.fix.files)
+    if record.before and record.after:
+        return _read_files(reader, record.before.tree, record.after.tree, record.changed)
+    return ShownDiff(missing="The run kept no snapshot of it.")
 
 
 def _read_files(reader: DiffReader, old: str, new: str, paths: Sequence[str]) -> ShownDiff:

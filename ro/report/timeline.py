@@ -5,30 +5,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ro.providers.protocol import Outcome, Usage
-from ro.report import redaction
-from ro.report.headline import Badge
+from ro.report import outcomes, redaction, suite_runs
+from ro.report.outcomes import Badge
 from ro.runs.context import step_title
 from ro.runs.records import AttemptRecord, RunRecord, StepRecord
 
 MAX_ROWS = 500
 MAX_MESSAGE = 600
 MIN_SECONDS = 0.001  # the page divides by the run's length
-
-_BADGES = {
-    "ok": Badge("answered", "good"),
-    "running": Badge("running", "going"),
-    "cancelled": Badge("cancelled", "quiet"),
-    "cooling": Badge("skipped", "quiet"),
-    "missing": Badge("not installed", "quiet"),
-    "limit": Badge("usage limit", "warn"),
-    "quota": Badge("out of quota", "warn"),
-    "login": Badge("not logged in", "warn"),
-    "outage": Badge("outage", "warn"),
-    "context": Badge("prompt too long", "bad"),
-    "timeout": Badge("timed out", "bad"),
-    "usage": Badge("call refused", "bad"),
-    "sandbox": Badge("no sandbox", "bad"),
-}
 
 
 class TimelineRow(NamedTuple):
@@ -48,10 +32,10 @@ class Timeline(NamedTuple):
     unshown: int  # the rows past the limit
 
 
-def build_timeline(record: RunRecord) -> Timeline:
-    """Return a run's timeline, with its texts redacted."""
+def build_timeline(record: RunRecord, decisive: str | None) -> Timeline:
+    """Return a run's timeline, redacted. `decisive` labels the test run that judged its result."""
     attempts = record.attempts()
-    rows = [*_call_rows(record, attempts), *_step_rows(record, attempts)]
+    rows = [*_call_rows(record, attempts), *_step_rows(record, attempts, decisive)]
     rows.sort(key=lambda row: row.start)
     return Timeline(rows[:MAX_ROWS], max(record.seconds, MIN_SECONDS), len(rows[MAX_ROWS:]))
 
@@ -68,42 +52,45 @@ def _call_rows(record: RunRecord, attempts: list[AttemptRecord]) -> Iterator[Tim
         if previous and previous.outcome != Outcome.OK and previous.provider != attempt.provider:
             replaces = previous.provider
         name = step_title(attempt.step) or default_name
-        row = _make_row(record, attempt, name, _badge_for(attempt.outcome))
+        row = _make_row(record, attempt, name, outcomes.describe(attempt.outcome).badge)
         yield row._replace(
             provider=attempt.provider,
             usage=attempt.usage,
-            message=_shorten(attempt.message),
+            message=redaction.shorten(redaction.redact(attempt.message), MAX_MESSAGE),
             replaces=replaces,
         )
 
 
-def _step_rows(record: RunRecord, attempts: list[AttemptRecord]) -> Iterator[TimelineRow]:
+def _step_rows(
+    record: RunRecord, attempts: list[AttemptRecord], decisive: str | None
+) -> Iterator[TimelineRow]:
     """Yield the test runs, and the unfinished steps whose calls do not tell the story."""
     latest_of_step = {attempt.step: attempt for attempt in attempts}
     for step in record.steps():
         if step.started < record.created:  # it came with a resume
             continue
         if step.status == "succeeded":
-            yield from _test_rows(record, step)
+            yield from _test_rows(record, step, decisive)
             continue
         call = latest_of_step.get(step.name)
         if not call or (call.outcome == Outcome.OK and step.status != "running"):
-            yield _make_row(record, step, step_title(step.name), _badge_for(step.status))
+            badge = outcomes.describe(step.status).badge
+            yield _make_row(record, step, step_title(step.name), badge)
 
 
-def _test_rows(record: RunRecord, step: StepRecord) -> Iterator[TimelineRow]:
+def _test_rows(record: RunRecord, step: StepRecord, decisive: str | None) -> Iterator[TimelineRow]:
     """Yield a finished step's row if it is a test run. Any other is only bookkeeping."""
-    if record.kind != "workflow":  # only those have any, and need the XML parser that this loads
+    if step_title(step.name) != "tests":  # only those need the XML parser that this loads
         return
     from ro.testing.results import read_suite_results
 
     results = read_suite_results(step)
     if not results:
         return
-    outcome = Badge("passed", "good")
-    if results.failed:
-        outcome = Badge(f"{len(results.failed)} failed", "bad")
-    yield _make_row(record, step, step_title(f"tests: {results.label}"), outcome)
+    words = f"{len(results.failed)} failed" if results.failed else "passed"
+    is_decisive = results.label == decisive or results.code is None
+    meaning = suite_runs.explain(results.label, words, bool(results.failed), is_decisive)
+    yield _make_row(record, step, step_title(f"tests: {results.label}"), meaning.badge)
 
 
 def _make_row(
@@ -111,14 +98,3 @@ def _make_row(
 ) -> TimelineRow:
     seconds = max(0, (part.ended or time.time()) - part.started)
     return TimelineRow(redaction.redact(name), part.started - record.created, seconds, outcome)
-
-
-def _badge_for(outcome: str) -> Badge:
-    return _BADGES.get(outcome, Badge(outcome, "bad"))
-
-
-def _shorten(message: str) -> str:
-    message = redaction.redact(message)
-    if len(message) > MAX_MESSAGE:
-        return f"{message[:MAX_MESSAGE]}…"
-    return message

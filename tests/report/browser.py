@@ -88,10 +88,18 @@ class Tab:
         for kind in ("keyDown", "keyUp"):
             self.ask("Input.dispatchKeyEvent", type=kind, key=key, code=key, **KEYS[key])
 
-    def screenshot(self):
+    def copy(self, selector):
+        """Copy an element as a user would, and return what a text field gets on a paste."""
+        self.value(f"getSelection().selectAllChildren(document.querySelector({selector!r}))")
+        self.ask("Input.dispatchKeyEvent", type="keyDown", commands=["copy"])
+        self.value("document.body.appendChild(document.createElement('textarea')).focus()")
+        self.ask("Input.dispatchKeyEvent", type="keyDown", commands=["paste"])
+        return self.value("{ const field = document.activeElement; field.remove(); field.value }")
+
+    def screenshot(self, **clip):
         size = self.ask("Page.getLayoutMetrics")["cssContentSize"]
         picture = self.ask(
-            "Page.captureScreenshot", captureBeyondViewport=True, clip=size | {"scale": 1}
+            "Page.captureScreenshot", captureBeyondViewport=True, clip=size | {"scale": 1} | clip
         )
         return base64.b64decode(picture["data"])
 

@@ -7,7 +7,7 @@ VOID = {"meta", "br", "hr"}
 TAGS = re.compile(
     "html|head|title|style|body|header|nav|main|section|footer|article|div|p|"
     "span|a|b|i|s|em|strong|small|mark|code|pre|h[1-6]|d[ltd]|[uo]l|li|blockquote|"
-    "figure|figcaption|details|summary|table|thead|tbody|t[rhd]|svg|rect"
+    "figure|figcaption|details|summary|table|thead|tbody|t[rhd]|svg|rect|samp"
 )
 ATTRIBUTES = re.compile(
     "lang|charset|name|content|http-equiv|class|id|dir|href|rel|open|tabindex|scope|start|"
@@ -48,6 +48,8 @@ class Page(HTMLParser):
 
     def handle_endtag(self, tag):
         assert tag in VOID or self._open.pop()[0] == tag
+        if tag == "samp":  # a line's sign, which stands apart from its text
+            self.handle_data(" ")
 
     def handle_data(self, data):
         if all(tag != "style" for tag, _ in self._open):

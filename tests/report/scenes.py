@@ -2,6 +2,7 @@
 
 from tests.review.replies import finding, reply
 from tests.support.fake import Turn
+from tests.switching.transcripts import ClaudeChat
 from tests.workflows import sample
 
 CART = '''"""The shopping cart."""
@@ -148,6 +149,43 @@ def forge(world):
     for name in ("claude", "codex"):
         world.fake(name, *sample.forge_turns())
     world.ro("forge", sample.TASK, *sample.PYTEST, "--yes").expect()
+    return []
+
+
+def proved(world, *options):
+    sample.python_project(world)
+    world.write("calc.py", sample.FLOORED)
+    floors = sample.finding("return n // 2", "half drops the remainder")
+    world.fake("codex", sample.review(floors), sample.review())
+    world.fake(
+        "claude",
+        Turn(when="DISPUTE F1: <evidence>", write={"tests/test_proof.py": sample.TEST_ODD}),
+        Turn(write={"calc.py": sample.RIGHT}),
+    )
+    world.ro("review", "--prove", *options, *sample.PYTEST).expect(0 if options else 1)
+    return []
+
+
+def fixed(world):
+    return proved(world, "--fix")
+
+
+def changed_test(world):
+    """A task whose change to a test is allowed, and which is committed."""
+    sample.python_project(world, {"AGENTS.md": ""})
+    written = {"calc.py": sample.BROKEN, "tests/test_add.py": sample.TEST_ADD.replace("3", "-1")}
+    world.fake("codex", Turn("Make add subtract", write=written))
+    world.fake("claude", sample.ruling(True, "The task asks for subtraction."))
+    world.ro("Make add subtract", *sample.PYTEST, "--commit").expect()
+    return []
+
+
+def switched(world):
+    world.commit({"app.py": "", "AGENTS.md": ""})
+    ClaudeChat(world).ask("Add a greeting").say("PRIVATE-CHAT")
+    world.fake("claude")
+    world.fake("codex", Turn("Added it.", write={"app.py": "print('hello')\n"}))
+    world.ro("switch").expect()
     return []
 
 

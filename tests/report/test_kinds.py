@@ -3,6 +3,7 @@
 import shutil
 
 from ro.snapshots import gc
+from tests.chat.hosts import CONTENT, Chat, gated
 from tests.report import scenes
 from tests.report.reading import report
 from tests.review.replies import BUGGY, finding, reply
@@ -13,11 +14,16 @@ from tests.workflows import sample
 
 def test_a_task_with_a_fallback(world):
     page = report(world, *scenes.task(world))
+    assert page.text("opening") == (
+        "claude did this task. codex was tried first but had reached its usage limit, so claude "
+        "took over. The change was applied to the project. The check echo 4 passed passed. "
+        "ro did not review the finished change in this run."
+    )
     assert "codex usage limit" in page.text("timeline")
     assert "claude in place of codex answered" in page.text(
         "timeline"
     ) and "1,000 in, 50 out" in page.text("timeline")
-    assert "8 − return subtotal - discount 8 + return max(subtotal" in page.text("changes")
+    assert "8 - return subtotal - discount 8 + return max(subtotal" in page.text("changes")
     assert "NOTES.txt → NOTES.md renamed" in page.text("changes")
     assert "echo 4 passed passed" in page.text("tests")
     assert "    return <b>subtotal - discount</b>" in page.html
@@ -30,12 +36,16 @@ def test_a_review_is_as_it_was_and_says_what_happened_since(world):
     page = report(world)
     assert "1 blocking finding" in page.text() and "Succeeded" not in page.text()
     assert "12 › return total(items) / len(items)" in page.text(
-        "F3"
-    ) and "now dismissed" in page.text("F3")
+        "card-F3"
+    ) and "now dismissed" in page.text("card-F3")
     assert "total negative open fixed" in page.text("rounds") and "query open open" in page.text(
         "rounds"
     )
     assert "len(items) medium F3 The average" in page.text("changes")
+    assert "The reviewer, codex, confirmed the fix: I checked." in page.text("card-F1")
+    assert "old code" in page.text("card-F1") and "old code" not in page.text("card-F2")
+    assert "uv.lock left out of the review" in page.text("changes")
+    assert "Left out of the review by rule: uv.lock." in page.text("opening")
     first = report(world, world.ro("history", "--json").json[1]["id"])
     assert (
         "2 blocking findings" in first.text()
@@ -76,6 +86,8 @@ def test_only_a_complete_review_is_clean(world):
     world.ro("review")
     page = report(world)
     assert "Incomplete" in page.text() and "Not reviewed: 1 file app.py" in page.text("findings")
+    assert "Not reviewed: app.py." in page.text("opening")
+    assert "app.py not reviewed" in page.text("changes")
     world.write("app.py", "x = 1\n")
     world.fake("claude", Turn(reply()))
     world.ro("review", "--fresh", "--provider", "claude").expect()
@@ -84,7 +96,9 @@ def test_only_a_complete_review_is_clean(world):
 
 def test_a_plan_review(world):
     page = report(world, *scenes.plan(world))
-    assert "1 blocking finding" in page.text() and "4 › 2. Drop the float column" in page.text("F1")
+    assert "1 blocking finding" in page.text() and "4 › 2. Drop the float column" in page.text(
+        "card-F1"
+    )
     assert "Prices in cents Add a column" in page.text("plan")
 
 
@@ -103,7 +117,15 @@ def test_a_consultation_shows_its_whole_question(world):
 
 
 def test_a_race_has_each_racers_code_and_the_matrix(world):
-    race = report(world, *scenes.race(world)).text("race-1")
+    page = report(world, *scenes.race(world))
+    for said in (
+        "codex-1 won the race, because its code did best when the racers' tests were run",
+        "The change was not applied",
+        "The cost is partial: codex reported none.",
+    ):
+        assert said in page.text("opening")
+    assert "Cost not reported" in page.text("usage") and "at least $0.02" in page.text()
+    race = page.text("race-1")
     assert "codex-1 pass 1/1 pass 1/1 pass claude-1 pass 0/1 pass 1/1 pass" in race
     assert (
         race.index("codex-1 winner")
@@ -111,7 +133,7 @@ def test_a_race_has_each_racers_code_and_the_matrix(world):
         < race.index("claude-1 place 2")
         < race.index("n // 2")
     )
-    assert "this run did not apply it" in report(world).text("changes")
+    assert "this run did not apply it" in page.text("changes")
     world.ro("flow", "apply", "claude-1").expect()
     assert "n // 2" in report(world).text("changes")
 
@@ -119,11 +141,79 @@ def test_a_race_has_each_racers_code_and_the_matrix(world):
 def test_a_forge_has_its_plan_attacks_and_tests(world):
     page = report(world, *scenes.forge(world))
     assert "PLAN-MARK" in page.text("plan") and "SPEC-MARK" in page.text("plan")
-    assert "A1 tests/test_odd.py codex, round 1 fixed" in page.text("attacks")
+    attacks = page.text("attacks")
+    assert "Round 1 1 fault found and fixed A1 tests/test_odd.py written by codex fixed" in attacks
+    assert "Round 2 no new test was written" in attacks
+    assert "failed, as intended" in page.text("tests") and "in a repeat" in page.text("timeline")
+    assert 'class="tag bad"' not in page.html
     assert "assert 1 == 1.5" in page.text("tests") and "tests: attack 1.1 1 failed" in page.text(
         "timeline"
     )
     assert "Applied to the project" in page.text("changes") and str(world.home) not in page.html
+
+
+def test_an_attack_that_still_fails_at_the_end_is_a_failure(world):
+    sample.python_project(world, {"calc.py": sample.FLOORED})
+    attack = sample.step("attack", {"tests/test_odd.py": sample.TEST_ODD})
+    sample.both(world, attack, sample.step("defend"), sample.review())
+    world.ro("stress", "calc.py", "--rounds", "1", *sample.PYTEST).expect(1)
+    page = report(world)
+    assert "Round 1 1 fault found, 1 not fixed" in page.text("attacks")
+    assert "Attacks are not fixed: A1." in page.text("opening")
+    assert '<span class="tag bad">1 passed, 1 failed</span>' in page.html
+    assert '<span class="tag bad">1 failed</span>' in page.html
+
+
+def test_a_proved_and_fixed_finding(world):
+    page = report(world, *scenes.fixed(world))
+    assert page.text("opening").startswith(
+        "codex reviewed this change. The fix by claude was applied to the project."
+    )
+    for said in ("confirmed by a test", "had failed with assert 1 == 1.5", "By its test", "+def"):
+        assert said in page.text("card-F1")
+    assert "- return n // 2 6 + return n / 2" in page.text("fix")
+    assert "+ def half(n):" in page.text("changes")
+    assert "test of F1 1 failed, as intended" in page.text("timeline")
+    assert 'class="bar bad"' not in page.html
+
+
+def test_a_fix_that_was_interrupted_is_shown_as_not_applied(world):
+    sample.python_project(world)
+    world.write("calc.py", sample.FLOORED)
+    world.fake("codex", sample.review(sample.finding("return n // 2")), Turn(fail="quota"))
+    world.fake(
+        "claude", Turn(when=sample.REVIEW, fail="quota"), Turn(write={"calc.py": sample.RIGHT})
+    )
+    world.ro("review", "--fix", *sample.SCRIPT).expect(1)
+    page = report(world)
+    assert "The fix by claude was not applied" in page.text("opening")
+    assert "+ return n / 2" in page.text("fix")
+
+
+def test_a_changed_test_with_its_ruling_and_a_commit(world):
+    page = report(world, *scenes.changed_test(world))
+    commit = world.git("rev-parse", "HEAD").strip()[:8]
+    assert page.text("opening").startswith("codex did this task.")
+    assert "changes 1 existing test" in page.text("opening") and commit in page.text("opening")
+    assert "test_add called for by the task" in page.text("changed-tests")
+    assert "asks for subtraction" in page.text("changed-tests")
+    assert f"On main {commit} Make add subtract" in page.text("commit")
+
+
+def test_a_switch_is_named_and_its_chat_stays_out(world):
+    page = report(world, *scenes.switched(world))
+    assert "a chat that was switched from Claude Code. codex did this" in page.text("opening")
+    assert "PRIVATE-CHAT" not in page.html
+    assert "· switch · codex" in report(world, "--all").text("runs")
+
+
+def test_a_chats_turn(world):
+    gated(world, CONTENT)
+    Chat(world).say().edit("app.py", "x = 1\n").stop()
+    turn = next(run for run in world.ro("history", "--json").json if run["kind"] == "chat")
+    page = report(world, turn["id"])
+    assert "Claude Code did this work in a chat" in page.text("opening")
+    assert "+ x = 1" in page.text("changes") and "Succeeded" not in page.text()
 
 
 def test_a_team_that_was_cut_short_and_resumed(world):
@@ -145,6 +235,8 @@ def test_a_team_that_was_cut_short_and_resumed(world):
     assert "title 1 claude merged" in page.text(
         "parts"
     ) and "The review is incomplete" in page.text("findings")
+    assert "It stopped before its last step." in page.text("opening")
+    assert "claude found the prompt too long." in page.text("opening")
     world.ro("resume").expect()
     page = report(world)
     assert "half is wrong" in page.text("findings") and "only claude took part" in page.text()
@@ -161,8 +253,10 @@ def test_a_task_that_is_going_then_cancelled_resumed_and_undone(world):
     wait_for((world.project / "a.txt").exists)
     page = report(world)
     assert "codex running" in page.text("timeline") and "is still going" in page.text("changes")
+    assert "still going, with codex at work" in page.text("opening")
     world.ro("cancel").expect()
     page = report(world)
+    assert "cancelled while codex worked on it. What had been changed" in page.text("opening")
     assert (
         "Cancelled" in page.text()
         and "+ half" in page.text("changes")
@@ -170,16 +264,17 @@ def test_a_task_that_is_going_then_cancelled_resumed_and_undone(world):
     )
     second = world.ro("resume", "--json").expect().json["id"]
     page = report(world)
-    assert first in page.text("earlier") and "− half 1 + all" in page.text("changes")
+    assert first in page.text("earlier") and "- half 1 + all" in page.text("changes")
     world.ro("undo", "--yes").expect()
-    assert "− all 1 + half" in report(world).text("changes")
-    assert "have since been undone" in report(world, second).text()
+    assert "- all 1 + half" in report(world).text("changes")
+    assert "has since been undone" in report(world, second).text()
 
 
 def test_a_failed_check_is_shown_with_its_output_and_repairs(world):
     world.fake("codex")
     world.ro("auto", "task", "--verify", "echo BROKEN-$((1 + 1)); exit 1").expect(1)
     page = report(world)
+    assert "the run failed" in page.text("opening") and "did not pass" in page.text("opening")
     assert (
         "Failed" in page.text()
         and "BROKEN-2" in page.text("tests")
@@ -203,9 +298,12 @@ def test_the_project(world):
     page = report(world, *scenes.project(world))
     assert "F2" in page.text("findings") and "F1" not in page.text("findings")
     assert (
-        "Reported cost $0.01 codex Calls 2 answered, 1 failed Tokens 200 in, 40 out Cached 40%"
+        "Cost $0.01 codex Calls 2 answered, 1 failed Tokens 200 in, 40 out Cached 40%"
         in page.text("usage")
     )
+    assert "Failed No provider could answer. codex was out of quota." in page.text("runs")
+    assert "The cost is partial: codex reported none." in page.text()
+    assert "codex Unavailable until" in page.text("quota")
     assert all(word in page.text("runs") for word in ("Undone", "Failed", "2 blocking findings"))
     assert report(world, "--all", env={"CODEX_THREAD_ID": "other"}).text("runs") == page.text(
         "runs"

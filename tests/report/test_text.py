@@ -50,8 +50,8 @@ def test_no_secret_gets_into_a_diff(world):
     page = changes(world, before, after, "rm .env; mv old.pem new.txt; echo more >> new.txt")
     assert not re.search(f"UNSEEN|{TOKEN}|q7Rw|{world.home}", page.html)
     shown = page.text("changes")
-    assert "− t = '[masked:" in shown and "~/notes" in shown
-    removed, added = re.search(r"12 − \[masked: ?(\w+) ?\] 12 \+ \[masked: ?(\w+)", shown).groups()
+    assert "- t = '[masked:" in shown and "~/notes" in shown
+    removed, added = re.search(r"12 - \[masked: ?(\w+) ?\] 12 \+ \[masked: ?(\w+)", shown).groups()
     assert removed != added
     assert (
         shown.count("not shown: secret file") == 3
@@ -92,8 +92,8 @@ def test_odd_files_under_odd_git_settings(world):
     }
     shown = changes(world, before, after, "ln -sf last.txt link; chmod +x run.sh").text("changes")
     for expected in (
-        "1 − a 1 + aU+000D",
-        "1 1 a 2 − b 2 + c ",
+        "1 - a 1 + aU+000D",
+        "1 1 a 2 - b 2 + c ",
         "1 + a No newline at the end",
         "lineU+DCFF added +3 −0 1 + ++ b 2 + @@ -1 +1 @@ 3 + ok U+202EU+001B[0m",
         "image.png added not shown: binary",

@@ -1,0 +1,204 @@
+"""The sentences at the top of a run's page, which say what happened."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from ro import hosts
+from ro.providers.protocol import Outcome
+from ro.report import headline, outcomes, redaction
+from ro.report.run_content import RunContent
+from ro.review.findings import CONFIRMED
+from ro.review.result import FindingView, ReviewResult
+from ro.runs.records import AttemptRecord, RunRecord
+from ro.runs.requests import ApplyPatchRequest, ChatRequest, UndoRequest
+from ro.switching import links
+from ro.templates import format_count, format_names
+from ro.workflows.result import UNTESTED, RaceResult, WorkflowResult
+
+MAX_COMMAND = 60
+MAX_IDS = 4
+_WHY_IT_WON = {
+    "being the only one": "no other racer changed anything",
+    "the project's tests": "its code failed the fewest of the project's tests",
+    "their own tests": "it alone of the leaders passed its own tests",
+    "each other's tests": "its code did best when the racers' tests were run on each other's",
+    "a judge who was not told the authors": (
+        "the tests left a tie, and a judge who was not told the authors chose it"
+    ),
+    "order, as the leaders' code is identical": "the leaders' code is identical and it came first",
+}
+
+
+def tell(record: RunRecord, content: RunContent, attempts: Sequence[AttemptRecord]) -> list[str]:
+    """Say who did what, and what became of it. `content` is redacted; backticks mark code."""
+    return [
+        *_tell_who(record, content, attempts),
+        *outcomes.explain_failures(attempts),
+        *_tell_change(record, content),
+        *_tell_checks(content),
+        *_tell_delivery(content),
+    ]
+
+
+def explain_win(race: RaceResult) -> str:
+    reason = _WHY_IT_WON.get(race.decided_by, f"of {race.decided_by}")
+    return f"{race.winner} won the race, because {reason}."
+
+
+def join_names(names: Iterable[str]) -> str:
+    """Name each once, as in "a, b and c"."""
+    distinct = list(dict.fromkeys(names))
+    return " and ".join(filter(None, (", ".join(distinct[:-1]), *distinct[-1:])))
+
+
+def _tell_who(
+    record: RunRecord, content: RunContent, attempts: Sequence[AttemptRecord]
+) -> Iterator[str]:
+    request = record.request
+    if headline.is_switch(record):
+        yield _tell_switch(attempts)
+    if not record.ended:
+        at_work = join_names(each.provider for each in attempts if each.outcome == "running")
+        yield f"This run is still going{f', with {at_work} at work' if at_work else ''}."
+    elif record.status == "cancelled":
+        stopped = join_names(each.provider for each in attempts if each.outcome == "cancelled")
+        yield f"This run was cancelled{f' while {stopped} worked on it' if stopped else ''}."
+
+    if isinstance(request, ChatRequest):
+        yield f"{_name_host(request.host)} did this work in a chat, and ro recorded it for undo."
+    elif isinstance(request, UndoRequest):
+        yield f"This is an undo of run `{request.target}`."
+    elif isinstance(request, ApplyPatchRequest):
+        yield f"This run was to apply a patch that run `{request.source}` had kept."
+    elif content.workflow:
+        yield from _tell_workflow(content.workflow)
+    elif content.review:
+        yield from _tell_review(content.review, has_fix=bool(content.fix))
+    elif record.ended:
+        yield from _tell_answers(record, attempts)
+
+
+def _tell_switch(attempts: Sequence[AttemptRecord]) -> str:
+    chats = [f"{each.provider}:{each.session}" for each in attempts if each.session]
+    partners = links.list_partners(chats[0]) if chats else []
+    if not partners:
+        return "This task was started to carry on a chat from another agent."
+    return f"This task carries on a chat that was switched from {_name_host(partners[0])}."
+
+
+def _name_host(chat: str) -> str:
+    host = hosts.find_host(chat.partition(":")[0])
+    return host.title if host else "An agent"
+
+
+def _tell_answers(record: RunRecord, attempts: Sequence[AttemptRecord]) -> Iterator[str]:
+    answered = [each for each in attempts if each.outcome == Outcome.OK]
+    if record.kind == "task":  # its named steps only rule on tests, or word a commit
+        answered = [each for each in answered if not each.step]
+    names = join_names(each.provider for each in answered)
+    if not names:
+        if record.status == "failed":
+            yield "The run failed before any agent gave an answer."
+    elif record.status == "failed":
+        yield f"{names} worked on this, but the run failed."
+    elif record.kind == "consult":
+        yield f"{names} answered this question."
+    elif record.status == "succeeded":
+        yield f"{names} did this task."
+    else:
+        yield f"{names} had answered by then."
+
+
+def _tell_workflow(workflow: WorkflowResult) -> Iterator[str]:
+    if workflow.authors:
+        yield f"{join_names(workflow.authors)} wrote the work, in the workflow `{workflow.flow}`."
+    elif workflow.providers:
+        yield f"{join_names(workflow.providers)} took part in the workflow `{workflow.flow}`."
+    else:
+        yield f"No agent gave an answer in the workflow `{workflow.flow}`."
+    if not workflow.finished:
+        yield "It stopped before its last step."
+    yield from map(explain_win, workflow.races)
+
+
+def _tell_review(review: ReviewResult, has_fix: bool) -> Iterator[str]:
+    if not review.round:
+        yield "There was nothing to review." if review.complete else "Nothing was reviewed."
+        return
+    if not review.reviewers:
+        yield "No agent completed a review."
+        return
+    subject = "this change" if review.trees else "this"
+    # After a fix, the author on record is whoever made the fix.
+    written = f", which {review.author} wrote" if review.author and not has_fix else ""
+    yield f"{join_names(review.reviewers)} reviewed {subject}{written}."
+    if review.unchanged:
+        yield "That was in an earlier run; nothing has changed since, so no agent was asked again."
+
+
+def _tell_change(record: RunRecord, content: RunContent) -> Iterator[str]:
+    workflow = content.workflow
+    fix = content.fix
+    if workflow and workflow.files:
+        yield _tell_if_applied("The change", workflow.applied)
+    elif fix:
+        yield _tell_if_applied(f"The fix by {join_names(fix.providers)}", fix.applied)
+    elif content.changed and record.status == "succeeded":
+        yield _tell_if_applied("The change", is_applied=True)
+    elif content.changed:
+        yield "What had been changed by then was left in the project."
+    elif workflow or record.after:
+        yield "No files were changed."
+    if content.undone:
+        yield "It has since been undone."
+
+
+def _tell_if_applied(subject: str, is_applied: bool) -> str:
+    if is_applied:
+        return f"{subject} was applied to the project."
+    return f"{subject} was not applied, and is kept as a patch."
+
+
+def _tell_checks(content: RunContent) -> Iterator[str]:
+    verify = content.task.verify if content.task else None
+    if verify:
+        command = redaction.shorten(verify.command.replace("`", "'"), MAX_COMMAND)
+        yield f"The check `{command}` {'passed' if verify.passed else 'did not pass'}."
+    work = content.workflow or content.fix
+    if work and work.tested not in ("", UNTESTED):
+        yield f"The tests on the result: {redaction.shorten(work.tested, MAX_COMMAND)}."
+    reviewers = join_names(name for each in content.latest_reviews for name in each.reviewers)
+    if content.workflow and reviewers:
+        yield f"{reviewers} reviewed the work."
+    if reviewers or content.findings:
+        yield from _tell_findings(content.findings)
+
+
+def _tell_findings(findings: Sequence[FindingView]) -> Iterator[str]:
+    live = [finding for finding in findings if finding.is_live]
+    fixed = sum(finding.status == "fixed" for finding in findings)
+    if live:
+        yield f"{_count_findings(len(live))} open."
+    blocking = [finding.id for finding in live if finding.blocking]
+    if blocking:
+        verb = "is" if len(blocking) == 1 else "are"
+        yield f"{format_names(blocking, MAX_IDS)} {verb} blocking: grave enough to fail the review."
+    confirmed = [finding.id for finding in live if finding.proof == CONFIRMED]
+    if confirmed:
+        yield f"A failing test confirms {format_names(confirmed, MAX_IDS)}."
+    if fixed:
+        yield f"{_count_findings(fixed)} fixed."
+    if not live:
+        yield "No finding is open."
+
+
+def _count_findings(number: int) -> str:
+    return f"{format_count(number, 'finding')} {'is' if number == 1 else 'are'}"
+
+
+def _tell_delivery(content: RunContent) -> Iterator[str]:
+    commit = content.commit
+    if commit:
+        yield f"The work was committed as `{commit.id[:8]}`."
+    post = content.review.post if content.review else None
+    if post and post.status in ("posted", "unchanged"):
+        yield "The review is on the pull request."
