@@ -33,6 +33,7 @@ def tell(record: RunRecord, content: RunContent, attempts: Sequence[AttemptRecor
     return [
         *_tell_who(record, content, attempts),
         *outcomes.explain_failures(attempts),
+        *outcomes.explain_skips(record.id, attempts),
         *_tell_change(record, content),
         *_tell_checks(content),
         *_tell_delivery(content),

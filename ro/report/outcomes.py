@@ -1,12 +1,21 @@
 """Words for the ways in which a call to an agent can end."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ro.providers import specs
 from ro.providers.protocol import Outcome
+from ro.runs import logs
 from ro.runs.records import AttemptRecord
 
 _NO_FAILURE = (Outcome.OK, Outcome.CANCELLED, "running")
+# Only the log has an agent that was not asked while another one answered.
+_SKIP_LINE = re.compile(r"(?:\[[^]]*\] )?(\w+): (skipped|passed over): ")
+_WHY_SKIPPED = {
+    "skipped": "an earlier call had found it at its limit or unavailable",
+    "passed over": "little of its quota was left",
+}
 
 
 class Badge(NamedTuple):
@@ -54,6 +63,17 @@ def explain_failures(attempts: Sequence[AttemptRecord]) -> list[str]:
             successor = answered_by.get(attempt.step)
             sentences[attempt.provider, attempt.outcome] = _explain(attempt, successor)
     return list(reversed(sentences.values()))
+
+
+def explain_skips(run_id: str, attempts: Sequence[AttemptRecord]) -> list[str]:
+    """Return a sentence for each agent whose turn it was, and that was never asked."""
+    unasked = set(specs.NAMES).difference(attempt.provider for attempt in attempts)
+    reasons = {}
+    for line in logs.follow(run_id, deadline=0):
+        found = _SKIP_LINE.match(line)
+        if found and found[1] in unasked:
+            reasons[found[1]] = _WHY_SKIPPED[found[2]]
+    return [f"{name} was not asked, because {reason}." for name, reason in reasons.items()]
 
 
 def _explain(attempt: AttemptRecord, successor: str | None) -> str:

@@ -49,8 +49,9 @@ def render(record: RunRecord) -> str:
     """Return the page's HTML."""
     reader = DiffReader(record.project)  # it also tells the masker about the project's secrets
     content = read_content(record)
-    diff = _read_diff(reader, record, content)  # it has the first claim on the page's room
+    # The diffs claim the page's room in this order.
     fix_diff = _read_fix(reader, record, content)
+    diff = _read_diff(reader, record, content)
     racer_diffs = _read_racer_diffs(reader, content.workflow)
     plan = record.request.text if isinstance(record.request, PlanReviewRequest) else ""
     activity = [] if record.ended else logs.tail(record.id, LOG_LINES)

@@ -2,14 +2,19 @@
 
 import shutil
 
+import pytest
+
 from ro.snapshots import gc
 from tests.chat.hosts import CONTENT, Chat, gated
+from tests.github.stand_in import GitHub
 from tests.report import scenes
 from tests.report.reading import report
 from tests.review.replies import BUGGY, finding, reply
 from tests.support.fake import Turn
 from tests.support.world import wait_for
 from tests.workflows import sample
+
+EVEN = {"tests/test_even.py": sample.TEST_EVEN}
 
 
 def test_a_task_with_a_fallback(world):
@@ -28,6 +33,9 @@ def test_a_task_with_a_fallback(world):
     assert "echo 4 passed passed" in page.text("tests")
     assert "    return <b>subtotal - discount</b>" in page.html
     assert "<strong>never goes below zero</strong>" in page.html
+    world.fake("claude")
+    world.ro("Explain the cart").expect()
+    assert "claude did this task. codex was not asked, because" in report(world).text("opening")
 
 
 def test_a_review_is_as_it_was_and_says_what_happened_since(world):
@@ -198,6 +206,29 @@ def test_a_changed_test_with_its_ruling_and_a_commit(world):
     assert "test_add called for by the task" in page.text("changed-tests")
     assert "asks for subtraction" in page.text("changed-tests")
     assert f"On main {commit} Make add subtract" in page.text("commit")
+
+
+def test_a_refused_change_to_a_test_is_not_committed(world):
+    sample.python_project(world, {"AGENTS.md": ""})
+    world.fake("codex", Turn(write={"calc.py": sample.BROKEN, "tests/test_add.py": ""} | EVEN))
+    world.fake("claude", sample.ruling(False))
+    world.ro("Add half", *sample.PYTEST, "--commit").expect(1)
+    page = report(world)
+    assert "does not call for that" in page.text("opening") and "made none" in page.text("opening")
+    assert "not called for by the task It is gone" in page.text("changed-tests")
+
+
+@pytest.mark.slow
+def test_a_review_says_whether_it_was_posted(world):
+    world.commit()
+    world.git("switch", "--quiet", "--create", "feature")
+    github = GitHub(world)
+    github.push({"app.py": BUGGY})
+    world.fake("codex", Turn(reply(finding())))
+    world.ro("review", "--pr", "7", "--post").expect(1)
+    page = report(world)
+    assert "The review is on the pull request." in page.text("opening")
+    assert any("/pull/7" in link for link in page.links)
 
 
 def test_a_switch_is_named_and_its_chat_stays_out(world):
