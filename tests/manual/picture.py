@@ -71,11 +71,11 @@ def take(world):
     with chromium(world) as tab:
         tab.visit(world.write(world.base / "page.html", page.html).as_uri(), WIDTH)
         bottom = tab.value("document.getElementById('findings').getBoundingClientRect().bottom")
-        picture = tab.screenshot(height=round(bottom) + 24)
-    assert len(picture) < MAX_BYTES, len(picture)
-    return picture
+        return tab.screenshot(height=round(bottom) + 24)
 
 
 if __name__ == "__main__":
     with World() as scratch:
-        PICTURE.write_bytes(take(scratch))
+        png = take(scratch)
+    assert len(png) < MAX_BYTES, f"{len(png):,} bytes is too large"
+    PICTURE.write_bytes(png)

@@ -62,7 +62,7 @@ def test_no_secret_gets_into_a_diff(world):
 def test_a_file_that_stays_out_of_a_commit_is_marked_and_its_name_masked(world):
     world.commit({"AGENTS.md": ""})
     world.fake("codex", Turn(write={"a.txt": "a\n", f"{TOKEN}.pem": "UNSEEN\n"}))
-    world.ro("auto", "task", "--commit").expect()
+    world.ro("auto", "task", "--commit").expect(3)
     page = report(world)
     assert TOKEN not in page.html and "not committed" in page.text("changes")
     assert "Not in the commit: [masked:" in page.text("opening")
