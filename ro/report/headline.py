@@ -16,7 +16,7 @@ from ro.runs.requests import PlanReviewRequest, ReviewRequest, TaskRequest
 from ro.workflows.result import read_workflow_result
 
 LONG_TITLE = 90
-MAX_REASON = 240
+MAX_REASON = 120
 _KINDS = {"chat": "chat turn", "plan": "plan review", "consult": "consultation"}
 
 
@@ -76,9 +76,8 @@ def describe_run(record: RunRecord, review: ReviewResult | None) -> Headline:
     )
     if record.status != "failed":
         return described
-    first_line = redaction.redact_and_cut(record.error or "").partition("\n")[0]
     return described._replace(
-        reason=redaction.shorten(first_line, MAX_REASON),
+        reason=_format_reason(record.error or ""),
         failures=tuple(outcomes.explain_failures(attempts)),
     )
 
@@ -86,6 +85,13 @@ def describe_run(record: RunRecord, review: ReviewResult | None) -> Headline:
 def describe_old_run(run: CodexOsRun) -> Headline:
     title = _format_title(run.title)
     return Headline(run.id, run.kind, title, _judge(run, None), run.provider, run.created)
+
+
+def _format_reason(error: str) -> str:
+    first_line = redaction.redact_and_cut(error).partition("\n")[0]
+    reason = redaction.shorten(first_line, MAX_REASON)
+    is_cut_within_code = reason != first_line and reason.count("`") % 2
+    return f"{reason}`" if is_cut_within_code else reason
 
 
 def _format_title(title: str) -> str:

@@ -143,6 +143,8 @@ def _tell_change(record: RunRecord, content: RunContent) -> Iterator[str]:
         yield _tell_if_applied("The change", workflow.applied)
     elif fix:
         yield _tell_if_applied(f"The fix by {join_names(fix.providers)}", fix.applied)
+    elif content.changed and record.kind == "undo":
+        yield "It put the project's files back as shown below."
     elif content.changed and record.status == "succeeded":
         yield _tell_if_applied("The change", is_applied=True)
     elif content.changed:

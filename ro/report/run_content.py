@@ -26,7 +26,7 @@ class RunContent(NamedTuple):
     status: str
     parent: str | None
     undone: bool
-    request: str  # where it says more than the title
+    request: str  # unless a short title says it all
     answer: str | None
     error: str | None
     changed: Sequence[str]
@@ -116,11 +116,12 @@ def read_content(record: RunRecord) -> RunContent:
 
             undo = record.details_as(UndoResult)
     words = "" if headline.is_bare_switch(record) else _users_words(record.request).strip()
+    is_said_by_title = record.title.endswith(words) and len(words) <= headline.LONG_TITLE
     content = RunContent(
         status=record.status,
         parent=record.parent,
         undone=record.undone,
-        request="" if record.title.endswith(words) else words,
+        request="" if is_said_by_title else words,
         answer=record.answer,
         error=record.error,
         changed=record.changed,
