@@ -74,11 +74,11 @@ def _list_review_gaps(content: RunContent) -> Iterator[str]:
         if len(workflow.providers) == 1:
             yield f"No second model checked this: only {workflow.providers[0]} took part."
         else:
-            yield "The same family of models both built and checked the work."
+            yield "The same family of models both built and checked the change."
         return
     authors = [each.author for each in content.reviews if each.cross_model is False]
     if authors:
-        yield f"{join_names(filter(None, authors))} reviewed its own work."
+        yield f"{join_names(filter(None, authors))} reviewed its own change."
 
 
 def _name_files(omissions: Sequence[Omission]) -> str:
@@ -90,7 +90,7 @@ def _list_changed_tests(content: RunContent) -> Iterator[str]:
     for ruling, words in _RULINGS.items():
         number = sum(change.ruling == ruling for change in content.changed_tests)
         if number:
-            yield f"The work changes {format_count(number, 'existing test')}, {words}."
+            yield f"The change alters {format_count(number, 'existing test')}, {words}."
 
 
 def _list_undelivered(record: RunRecord, content: RunContent) -> Iterator[str]:

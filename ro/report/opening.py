@@ -65,7 +65,7 @@ def _tell_who(
         yield f"This run was cancelled{f' while {stopped} worked on it' if stopped else ''}."
 
     if isinstance(request, ChatRequest):
-        yield f"{_name_host(request.host)} did this work in a chat, and ro recorded it for undo."
+        yield f"{_name_host(request.host)} made this change in a chat, and ro recorded it for undo."
     elif isinstance(request, UndoRequest):
         yield f"This is an undo of run `{request.target}`."
     elif isinstance(request, ApplyPatchRequest):
@@ -111,7 +111,7 @@ def _tell_answers(record: RunRecord, attempts: Sequence[AttemptRecord]) -> Itera
 
 def _tell_workflow(workflow: WorkflowResult) -> Iterator[str]:
     if workflow.authors:
-        yield f"{join_names(workflow.authors)} wrote the work, in the workflow `{workflow.flow}`."
+        yield f"{join_names(workflow.authors)} wrote the change, in the workflow `{workflow.flow}`."
     elif workflow.providers:
         yield f"{join_names(workflow.providers)} took part in the workflow `{workflow.flow}`."
     else:
@@ -171,7 +171,7 @@ def _tell_checks(content: RunContent) -> Iterator[str]:
         yield f"The tests on the result: {redaction.shorten(work.tested, MAX_COMMAND)}."
     reviewers = join_names(name for each in content.latest_reviews for name in each.reviewers)
     if content.workflow and reviewers:
-        yield f"{reviewers} reviewed the work."
+        yield f"{reviewers} reviewed the change."
     if reviewers or content.findings:
         yield from _tell_findings(content.findings)
 
@@ -201,7 +201,7 @@ def _count_findings(number: int) -> str:
 def _tell_delivery(content: RunContent) -> Iterator[str]:
     commit = content.commit
     if commit:
-        yield f"The work was committed as `{commit.id[:8]}`."
+        yield f"The change was committed as `{commit.id[:8]}`."
     post = content.review.post if content.review else None
     if post and post.status in ("posted", "unchanged"):
         yield "The review is on the pull request."

@@ -34,7 +34,7 @@ _PURPOSES = (
     SuitePurpose(
         r"(attack [\d.]+|a renamed attack|with attacks \d+)(, .*)?",
         "as intended",
-        "An attack is a test that is written to fail on a fault in the work.",
+        "An attack is a test that is written to fail on a fault in the change.",
     ),
     SuitePurpose(
         r"test of F\d+ on the base",
@@ -53,7 +53,7 @@ _PURPOSES = (
     SuitePurpose(
         r".*, with the original tests",
         "as first written",
-        "The work changed test files, so their earlier versions were run on it.",
+        "Test files were edited, so their earlier versions were run on the new code.",
         "warn",
     ),
 )

@@ -202,7 +202,7 @@ def test_a_changed_test_with_its_ruling_and_a_commit(world):
     page = report(world, *scenes.changed_test(world))
     commit = world.git("rev-parse", "HEAD").strip()[:8]
     assert page.text("opening").startswith("codex did this task.")
-    assert "changes 1 existing test" in page.text("opening") and commit in page.text("opening")
+    assert "alters 1 existing test" in page.text("opening") and commit in page.text("opening")
     assert "test_add called for by the task" in page.text("changed-tests")
     assert "asks for subtraction" in page.text("changed-tests")
     assert f"On main {commit} Make add subtract" in page.text("commit")
@@ -243,7 +243,7 @@ def test_a_chats_turn(world):
     Chat(world).say().edit("app.py", "x = 1\n").stop()
     turn = next(run for run in world.ro("history", "--json").json if run["kind"] == "chat")
     page = report(world, turn["id"])
-    assert "Claude Code did this work in a chat" in page.text("opening")
+    assert "Claude Code made this change in a chat" in page.text("opening")
     assert "+ x = 1" in page.text("changes") and "Succeeded" not in page.text()
 
 
