@@ -1,14 +1,17 @@
 """Lists findings, and records decisions on them."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from ro import store
 from ro.config.layers import Config
 from ro.config.settings import FAIL_ON
-from ro.review import ledger, project_rules
+from ro.review import ledger, project_rules, returned
+from ro.review.findings import Finding, sort_by_urgency
 from ro.review.result import FindingView, RoundRecord, Standing, view_finding
 from ro.runs.caller import Caller
+from ro.snapshots import capture
 
 
 class ThreadFindings(NamedTuple):
@@ -23,7 +26,7 @@ def list_threads(config: Config, caller: Caller, with_closed: bool) -> list[Thre
     """Return the review threads of this branch that the caller sees."""
     listed = []
     for thread in ledger.visible_threads(config.root, caller):
-        known = ledger.list_findings(thread.number)
+        known = _list_as_in_files(config.root, thread.number)
         shown = [finding for finding in known if with_closed or finding.is_live]
         views = [view_finding(finding, config[FAIL_ON]) for finding in shown]
         history = ledger.list_rounds(thread.number)
@@ -52,3 +55,12 @@ def decide(
         if as_rule:
             project_rules.add_rules(root, decided)
     return [view_finding(finding, config[FAIL_ON]) for finding in decided]
+
+
+def _list_as_in_files(root: Path, thread: int) -> list[Finding]:
+    """A fix that the files lack closes nothing. The ledger waits, since it may yet be applied."""
+    known = ledger.list_findings(thread)
+    if not any(finding.status == "fixed" for finding in known):
+        return known
+    reopened = returned.find(root, thread, capture.working_tree(root).tree)
+    return sort_by_urgency({finding.id: finding for finding in (*known, *reopened)}.values())

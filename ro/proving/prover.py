@@ -1,11 +1,14 @@
 """Has a fresh agent refute each finding or write a test for it, and judges that test."""
 
 import re
+import textwrap
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from ro import ecosystems
 from ro.errors import RoError
-from ro.review import exclusions, ledger
+from ro.review import exclusions, ledger, purpose, purpose_sources
 from ro.review.findings import CONFIRMED, REFUTED, UNTESTED, Finding, ProofTest
 from ro.review.subject import Subject
 from ro.runs import recording
@@ -13,7 +16,7 @@ from ro.runs.context import Run
 from ro.testing import proof_tests
 from ro.testing.proof_tests import ProofRunner
 from ro.testing.results import WHOLE_COMMAND, SuiteResults
-from ro.workflows import agents, attacks, judging, parallel
+from ro.workflows import agents, attacks, judging, new_tests, parallel
 from ro.workflows.agents import Assignment
 from ro.workflows.attacks import AttackFiles
 from ro.workflows.context import HaltWorkflow, WorkflowContext
@@ -21,6 +24,7 @@ from ro.workflows.result import Attack
 from ro.workflows.state import AgentWork
 
 MAX_PATCH = 20_000
+MAX_EXCUSE = 300
 # What may differ between two runs of one failure: addresses, ids, times, lines and folders.
 _INCIDENTAL = (
     r"0x[0-9a-f]+|\b[0-9a-f-]{16,}|\d{6,}|[\d.]+ ?[mµn]?s\b|\d*(:\d+)+|line \d+|(?<!\w)/\S+/"
@@ -34,6 +38,19 @@ class ProofAttempt(NamedTuple):
     test: ProofTest | None = None
     refutation: str = ""
     shortfall: str = ""  # why there is neither
+
+
+class _TreesToTry(NamedTuple):
+    change: str
+    base: str
+    fixed: str  # the change with the agent's trial fix, if it made one
+
+
+class _TestRuns(NamedTuple):
+    on_change: SuiteResults
+    again: SuiteResults
+    on_base: SuiteResults
+    run_on_fix: Callable[[], SuiteResults] | None
 
 
 def needs_proof(finding: Finding) -> bool:
@@ -68,15 +85,17 @@ def _prove_one(context: WorkflowContext, subject: Subject, finding: Finding) -> 
 
 def _assign(context: WorkflowContext, subject: Subject, finding: Finding) -> Assignment:
     """The agent sees no more of the project than the reviewer did."""
-    is_hidden = exclusions.build_hidden_matcher(context.run.config)
+    run = context.run
+    is_hidden = exclusions.build_hidden_matcher(run.config)
     path = finding.claim.file
-    changes = context.trees.edits_between(subject.old, subject.new)
-    own = {path: changes[path]} if path in changes and not is_hidden(path) else {}
+    differences = context.trees.list_differences(subject.old, subject.new)
+    own = {each.path: each.new for each in differences if each.path == path and not is_hidden(path)}
     values = {
         "finding": finding,
         "claim": finding.claim,
         "patch": context.trees.patch_for_prompt(subject.old, context.trees.edit(subject.old, own)),
-        "mark": f"proof_{finding.id.lower()}_{context.start.run_id[:4]}",
+        "purpose": purpose_sources.find_purpose(run.root, run.caller, subject, differences),
+        "quoted_from": purpose.LABELS.get(finding.claim.found_in),
     }
     providers = context.providers_for("attacker", finding.claim.provider)
     return Assignment(
@@ -93,56 +112,79 @@ def _judge_work(
     context: WorkflowContext, subject: Subject, finding: Finding, written: AgentWork
 ) -> ProofAttempt:
     """A test that confirms outweighs whatever the agent says."""
-    groups = attacks.try_attacks(context, f"test of {finding.id}", written)
+    tree = context.work.tree
+    has_fix = finding.claim.file in context.trees.changed_paths(tree, written.tree)
+    trees = _TreesToTry(tree, subject.old, written.tree if has_fix else "")
+    with_tests = context.trees.edit(tree, new_tests.pick(context, written.tree).edits)
+    label = f"test of {finding.id}"
     shortfalls = []
-    for group in groups:
-        attempt = _judge_test(context, subject, finding, group)
+    for group in attacks.try_attacks(context, label, written._replace(tree=with_tests)):
+        attempt = _judge_test(context, trees, label, group)
         if attempt.test:
-            return attempt
+            return ProofAttempt(attempt.test._replace(tree=subject.new))
         shortfalls.append(attempt.shortfall)
     refutation = agents.find_disputes(written.answer, [finding.id]).get(finding.id)
     if refutation:
         return ProofAttempt(refutation=refutation)
-    return ProofAttempt(shortfall=next(iter(shortfalls), "no test was written"))
+    said = textwrap.shorten(recording.mask_for_store(written.answer), MAX_EXCUSE)
+    no_test = f"no test was written ({written.provider}: {said})"
+    return ProofAttempt(shortfall=next(iter(shortfalls), no_test))
 
 
 def _judge_test(
-    context: WorkflowContext, subject: Subject, finding: Finding, group: AttackFiles
+    context: WorkflowContext, trees: _TreesToTry, label: str, group: AttackFiles
 ) -> ProofAttempt:
     """Keep those tests of a file that fail on the change, and not likewise on its base."""
     failing = [each for each in group.attacks if each.tests and each.status in ("open", "invalid")]
     if not failing:
         first = group.attacks[0]
         return ProofAttempt(shortfall=_WHY_NOT.get(first.status, first.message))
-    tree = context.work.tree
-    lines = context.trees.stream_patch(tree, context.trees.edit(tree, group.new.edits))
-    patch = recording.mask_for_store(b"".join(lines).decode(errors="replace"))
+    with_test = context.trees.edit(trees.change, group.new.edits)
+    patch = b"".join(context.trees.stream_patch(trees.change, with_test)).decode(errors="replace")
     if len(patch) > MAX_PATCH:
         return ProofAttempt(shortfall=f"its test is longer than {MAX_PATCH:,} characters")
-    command = recording.mask_for_store(context.tests.command)
-    test = ProofTest(patch, sorted(group.new.files), [], "", command, subject.new)
-    try:
-        proof_tests.add_to_tree(context.trees.objects, tree, test)
-    except RoError:
-        return ProofAttempt(shortfall="its test is no patch once its secrets are masked")
+    # With a placeholder for a value, it would be another test, and another command.
+    if not _can_be_stored(patch):
+        return ProofAttempt(shortfall="its test holds what looks like a secret")
+    command = context.tests.command if _can_be_stored(context.tests.command) else ""
+    test = ProofTest(patch, sorted(group.new.files), [], "", command)
+    if not _reproduces(context, trees.change, test, with_test):
+        return ProofAttempt(shortfall="its test cannot be kept as a patch in UTF-8")
 
-    # From here on the patch is run, since that is what later reviews have.
-    runner = ProofRunner(context.trees.objects, context.tests)
-    on_change = runner.run(test, tree, f"test of {finding.id}")
-    on_base = runner.run(test, subject.old, f"test of {finding.id} on the base")
-    objections = {each.tests[0]: _find_objection(each, on_change, on_base) for each in failing}
+    run = partial(ProofRunner(context.trees.objects, context.tests).run, test)
+    runs = _TestRuns(
+        on_change=run(trees.change, label),
+        again=run(trees.change, f"{label}, again", "again"),
+        on_base=run(trees.base, f"{label} on the base"),
+        run_on_fix=partial(run, trees.fixed, f"{label} with a trial fix") if trees.fixed else None,
+    )
+    objections = {each.tests[0]: _find_objection(each, runs) for each in failing}
     names = [name for name, objection in objections.items() if not objection]
     if not names:
         return ProofAttempt(shortfall=next(iter(objections.values())))
-    return ProofAttempt(test._replace(names=names, failure=on_change.failed[names[0]].message))
+    failure = runs.on_change.failed[names[0]].message
+    return ProofAttempt(test._replace(names=names, failure=failure))
 
 
-def _find_objection(attack: Attack, on_change: SuiteResults, on_base: SuiteResults) -> str:
+def _can_be_stored(text: str) -> bool:
+    return recording.mask_for_store(text) == text
+
+
+def _reproduces(context: WorkflowContext, tree: str, test: ProofTest, with_test: str) -> bool:
+    try:
+        return proof_tests.add_to_tree(context.trees.objects, tree, test) == with_test
+    except RoError:
+        return False
+
+
+def _find_objection(attack: Attack, runs: _TestRuns) -> str:
     """Say why a failing test confirms nothing, or return "" if it does."""
     name = attack.tests[0]
-    failure = on_change.failed.get(name)
-    if not failure or failure.status != "failed":
-        return "its test does not fail once its secrets are masked"
+    failure = runs.on_change.failed.get(name)
+    again = runs.again.failed.get(name)
+    if not (failure and again and failure.status == "failed"):
+        return _WHY_NOT["flaky"]
+    on_base = runs.on_base
     if on_base.select_passed([name]):
         return ""
     if attack.status == "invalid":  # unless the base had it, the agent may have made it up
@@ -152,6 +194,11 @@ def _find_objection(attack: Attack, on_change: SuiteResults, on_base: SuiteResul
     earlier = on_base.failed.get(name)
     if earlier and is_same_failure(earlier.message, failure.message):
         return f"its test fails in the same way on the base ({failure.message})"
+    is_comparable = earlier and not ecosystems.is_missing_name(earlier.message)
+    if is_comparable and not is_same_failure(failure.message, again.message):
+        return "its test fails on the base too, and its message differs from run to run"
+    if runs.run_on_fix and not runs.run_on_fix().select_passed([name]):
+        return f"its test fails even with the agent's own fix ({failure.message})"
     return ""
 
 

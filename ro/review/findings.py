@@ -137,7 +137,10 @@ class Finding(NamedTuple):
         return status == "withdrawn" and self.status == "disputed"
 
     def with_decision(self, decision: Decision) -> "Finding":
-        return self._replace(status=decision.status, decisions=(*self.decisions, decision))
+        decided = self._replace(status=decision.status, decisions=(*self.decisions, decision))
+        if self.proof == REFUTED and decision.status == "open":
+            return decided._replace(proof=UNTESTED, proof_note="its refutation was overruled")
+        return decided
 
 
 def sort_by_urgency(findings: Iterable[Finding]) -> list[Finding]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ro import codec, encoding, files, store, worktrees
 from ro.errors import RoError
 from ro.git import trees
-from ro.review import evidence, file_filter, findings, git_cache, purpose, threads, transfer
+from ro.review import evidence, file_filter, findings, git_cache, threads, transfer
 from ro.review.findings import LIVE, Decision, Finding
 from ro.review.result import RoundRecord, Standing
 from ro.review.threads import ReviewThread
@@ -170,28 +170,6 @@ def update_finding(root: Path, finding_id: str, change: Callable[[Finding], Find
         finding = change(finding)
         save_findings(root, thread, [finding])
     return finding
-
-
-def list_returned(thread: int, tree: str) -> list[Finding]:
-    """Return the fixed findings that were reported in this very tree, as after `ro undo`.
-
-    One with a test is for that to decide, and one that quotes a description may be fixed there.
-    """
-    return [
-        finding
-        for finding in list_findings(thread)
-        if finding.status == "fixed"
-        and finding.tree == tree
-        and not finding.test
-        and finding.claim.found_in not in purpose.REWORDABLE
-    ]
-
-
-def reopen_returned(root: Path, thread: int, tree: str) -> None:
-    decision = Decision("open", "The code is again as it was reported.", "ro", time.time())
-    with store.transaction():
-        for finding in list_returned(thread, tree):
-            save_findings(root, thread, [finding._replace(regression=True).with_decision(decision)])
 
 
 def new_finding_ids(root: Path) -> Iterator[str]:

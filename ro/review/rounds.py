@@ -22,6 +22,7 @@ from ro.review import (
     project_rules,
     purpose,
     purpose_sources,
+    returned,
     reviewers,
     seen_versions,
     threads,
@@ -60,7 +61,7 @@ def review(run: Run, subject: Subject, retest: Retest | None = None) -> Round:
         if thread is None:
             return Round(0, [], Coverage(subject.title), config[FAIL_ON], unchanged=True)
         subject = _add_purpose(run.root, run.caller, subject, thread.number, changed)
-        ledger.reopen_returned(run.root, thread.number, subject.new)
+        returned.reopen(run.root, thread.number, subject.new)
         dismissed = dismissals.list_foreign(run.root, subject, thread)
         dismissals.apply_to_thread(run.root, subject, thread.number, dismissed)
         tested = [finding for finding in ledger.list_findings(thread.number) if finding.test]
@@ -96,15 +97,15 @@ def preview(config: Config, caller: Caller, subject: Subject) -> CallPlan | None
         return plan_round(0, [])
     found = threads.find_thread(root, subject, all_changes)
     progress = landing.find_progress(root, subject, found, all_changes, config[FAIL_ON])
-    returned = ledger.list_returned(found.number, subject.new)
-    if not (found.shares or progress.is_new_work or returned or ledger.list_dismissed(root)):
+    reopened = returned.find(root, found.number, subject.new)
+    if not (found.shares or progress.is_new_work or reopened or ledger.list_dismissed(root)):
         return plan_round(found.number, [])
     # What it sends depends on what the round would first change in the ledger.
     with store.transaction(rollback=True):
         begun = threads.begin_round(
             root, landing.advance(root, found, progress), all_changes, subject.new
         )
-        ledger.reopen_returned(root, begun.number, subject.new)
+        returned.reopen(root, begun.number, subject.new)
         return plan_round(begun.number, dismissals.list_foreign(root, subject, begun))
 
 

@@ -10,7 +10,7 @@ from ro.git import object_store, trees
 from ro.providers.protocol import CommandSandbox
 from ro.runs.context import Run
 from ro.snapshots import capture
-from ro.testing import caches, execution, file_kinds, flaky, sandbox
+from ro.testing import caches, execution, file_kinds, flaky, outputs, sandbox
 from ro.testing.copy_pool import ReadyCopy
 from ro.testing.execution import SuiteJob
 from ro.testing.results import WHOLE_COMMAND, SuiteResults
@@ -154,7 +154,8 @@ class BaselineTrial:
 
     def _require_runnable(self, results: SuiteResults) -> None:
         if results.code in SHELL_COULD_NOT_RUN and not results.itemized:
-            raise RoError(f"`{self._job.command}` cannot be run: {_last_line(results.output)}")
+            cause = outputs.last_line(results.output)
+            raise RoError(f"`{self._job.command}` cannot be run: {cause}")
 
     def _build_copy_error(self, symptom: str, output: str) -> RoError:
         lacking = self._ready.copy.list_lacking()
@@ -188,9 +189,5 @@ def _list_own_failures(here: SuiteResults, elsewhere: SuiteResults) -> list[str]
 
 def _describe_failure(results: SuiteResults, test: str) -> str:
     if test == WHOLE_COMMAND:
-        return _last_line(results.output) or results.failed[test].message
+        return outputs.last_line(results.output) or results.failed[test].message
     return f"{test}: {results.failed[test].message}"
-
-
-def _last_line(output: str) -> str:
-    return output.strip().rpartition("\n")[2][:200]

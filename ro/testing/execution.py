@@ -12,14 +12,12 @@ from ro.ecosystems.base import ChosenTests, SuiteRun, Workspace
 from ro.errors import FAILED, RoError
 from ro.process import clock
 from ro.providers.protocol import CommandSandbox
-from ro.runs import recording
 from ro.runs.context import Run
 from ro.snapshots import filesystem
-from ro.testing import reports, sandbox
+from ro.testing import outputs, reports, sandbox
 from ro.testing.results import SuiteResults, fail_whole_command
 from ro.testing.warm_sandbox import WarmSandbox
 
-MAX_OUTPUT = 12_000
 MAX_LOGGED_BYTES = 256 * 2**20
 REPORTS_FOLDER = ".ro-reports"  # in the copy, which is all that every sandbox lets be written
 
@@ -53,8 +51,7 @@ def run_tests(
             on_output=lambda chunk: log.tell() < MAX_LOGGED_BYTES and log.write(chunk),
         )
         log.flush()
-        output = finished.output.replace(f"{workspace.folder}/", "")
-        output = recording.mask_for_store(output)[-MAX_OUTPUT:]
+        output = outputs.keep_end(finished.output.replace(f"{workspace.folder}/", ""))
         if finished.code is not None:
             results = reports.read_results(suite_run, finished.code, output)
         elif run.seconds_left > 0:

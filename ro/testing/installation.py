@@ -15,9 +15,8 @@ from ro.runs import recording
 from ro.runs.context import Run
 from ro.snapshots import copies
 from ro.snapshots.copies import ProjectCopy
-from ro.testing import sandbox
+from ro.testing import outputs, sandbox
 
-MAX_OUTPUT = 12_000
 # What a set-up command makes that does not depend on the project's code.
 _TIMELESS_NAMES = (".env*", ".husky", "_", "*.egg-info", "*.lock", "*-lock.*", "*.log")
 
@@ -31,8 +30,7 @@ class InstallFailure(NamedTuple):
 
     def describe(self) -> str:
         """Say what went wrong, for the user."""
-        last_line = self.output.strip().rpartition("\n")[2][:300]
-        return f"In a copy of the project, {self.message}. {last_line}".strip()
+        return f"In a copy of the project, {self.message}. {outputs.last_line(self.output)}".strip()
 
 
 class SetupOutcome(NamedTuple):
@@ -104,7 +102,7 @@ def _find_changed_dependencies(store: ObjectStore, change: TreeDifference) -> di
 
 
 def _describe_failure(command: str, finished: child.Finished, has_network: bool) -> InstallFailure:
-    output = recording.mask_for_store(finished.output)[-MAX_OUTPUT:]
+    output = outputs.keep_end(finished.output)
     ending = "did not finish" if finished.code is None else f"exited with code {finished.code}"
     message = f"the set-up `{command}` {ending}"
     if not has_network:

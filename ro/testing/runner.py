@@ -56,7 +56,7 @@ class SuiteRunner:
         return list(self._finished.values())
 
     def adopt_command(self, command: str, tree: str) -> None:
-        """Begin with the runner that a model or a stranger has set up. It stays in a sandbox."""
+        """Begin with a runner that a model or a stranger set up. No baseline widens its sandbox."""
         self.command = command
         self._start_tree = tree
         self.is_users_command = False

@@ -31,7 +31,8 @@ from ro.workflows.worker_lists import Worker
 T = TypeVar("T")
 
 MAX_ANSWER = 100_000
-_DISPUTE_LINE = r"(?im)^\W{0,4}dispute +`?([a-z]\d+)[`*]*:[* ]*(\S.{0,2000})"
+MAX_DISPUTE = 2000
+_DISPUTE_START = r"(?im)^\W{0,4}dispute +`?([a-z]\d+)[`*]*:[* ]*"
 
 
 class Assignment(NamedTuple):
@@ -142,8 +143,9 @@ def adopt_work(context: WorkflowContext, built: AgentWork) -> None:
 
 def find_disputes(answer: str, known_ids: Collection[str]) -> dict[str, str]:
     """Return the findings or attacks that an agent says are wrong, with its reasons, by id."""
-    disputes = {name.upper(): reason for name, reason in re.findall(_DISPUTE_LINE, answer)}
-    return {name: reason for name, reason in disputes.items() if name in known_ids}
+    parts = re.split(_DISPUTE_START, answer)[1:]  # evidence may go on for several lines
+    disputes = zip(map(str.upper, parts[::2]), map(str.strip, parts[1::2]), strict=True)
+    return {name: text[:MAX_DISPUTE] for name, text in disputes if text and name in known_ids}
 
 
 def _edit_tree(

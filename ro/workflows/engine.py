@@ -91,9 +91,13 @@ def _commit(context: WorkflowContext, ending: RunResult) -> tuple[RunResult, Com
     work = context.work
     ending = ending._replace(answer=work.last_words, provider=work.first_author)
     try:
-        return commit.commit_work(context.run, ending)
+        committed, made = commit.commit_work(context.run, ending)
     except Cancelled:
         return _fail(CANCELLED, "Cancelled while committing. The work is in your files."), None
+    if ending.exit_code == OK and not made and context.log.is_applied:
+        advice = f'Commit it yourself, or have it mended first: ro resume {context.run.id} "..."'
+        committed = committed._replace(error=f"{committed.error} {advice}")
+    return committed, made
 
 
 def _end_finished(log: WorkflowLog) -> RunResult:

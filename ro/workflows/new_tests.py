@@ -35,10 +35,10 @@ class Trial(NamedTuple):
     output: str = ""
 
 
-def take(context: WorkflowContext, step: str, written: AgentWork) -> NewTests:
-    """Return the test files that an agent added to the work, and their registration."""
+def pick(context: WorkflowContext, tree: str) -> NewTests:
+    """Return the test files that a tree adds to the work, and their registration."""
     command = context.tests.command
-    differences = context.trees.list_differences(context.work.tree, written.tree)
+    differences = context.trees.list_differences(context.work.tree, tree)
     files = {
         path: new
         for path, old, new in differences
@@ -48,8 +48,14 @@ def take(context: WorkflowContext, step: str, written: AgentWork) -> NewTests:
     registration = {
         each.path: each.new for each in differences if each.new and _registers(context, each, stems)
     }
-    taken = NewTests(files, registration)
-    dropped = [each.path for each in differences if each.path not in taken.edits]
+    return NewTests(files, registration)
+
+
+def take(context: WorkflowContext, step: str, written: AgentWork) -> NewTests:
+    """Return the tests that an agent added, and report whatever else it changed."""
+    taken = pick(context, written.tree)
+    changed = context.trees.changed_paths(context.work.tree, written.tree)
+    dropped = [path for path in changed if path not in taken.edits]
     if dropped:
         context.log.add_caught_edit(
             CaughtEdit(step, written.provider, dropped, written.tree),

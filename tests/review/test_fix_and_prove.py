@@ -107,12 +107,14 @@ def test_the_gate_and_a_workflow_go_by_the_test_too(world):
     assert run["findings"][0]["decisions"][-1]["by"] == "its test"
 
 
-@pytest.mark.parametrize(("status", "code"), [("withdrawn", 0), ("open", 1)])
-def test_the_reviewer_rules_on_a_refutation(project, status, code):
+@pytest.mark.parametrize(
+    ("status", "proof", "code"), [("withdrawn", "refuted", 0), ("open", "untested", 1)]
+)
+def test_the_reviewer_rules_on_a_refutation(project, status, proof, code):
     codex = project.fake("codex", review(NO_BUG), review(F1=status))
-    project.fake("claude", prove("F1", answer="DISPUTE F1: EVIDENCE-MARK"))
+    project.fake("claude", prove("F1", answer="DISPUTE F1:\nI ran it.\n\nEVIDENCE-MARK"))
     run = ro_review(project, "--prove", *PYTEST, code=code)
-    assert states(run) == {"F1": (status, "refuted")} and run["follow_up"]["calls"] == 3
+    assert states(run) == {"F1": (status, proof)} and run["follow_up"]["calls"] == 3
     assert "EVIDENCE-MARK" in codex.calls[1]["prompt"]
 
 
@@ -138,7 +140,32 @@ def test_a_test_that_shows_nothing_of_the_change_confirms_nothing(project):
         "",
     ]
     assert [each["proof"] for each in run["findings"]] == [*["untested"] * 3, "confirmed"]
-    assert all("KEY=k" not in call["prompt"] for call in claude.calls)
+    assert "(claude: done)" in run["findings"][2]["proof_note"]
+    for call in claude.calls:
+        assert "KEY=k" not in call["prompt"] and "[masked:" not in call["prompt"]
+        assert "From a commit message" in call["prompt"]
+
+
+def test_a_test_that_could_never_decide_confirms_nothing(project):
+    titles = ("Remainder lost", "Slow import", "Token refused", "Order varies")
+    project.fake("codex", review(*(finding("return n // 2", title) for title in titles)))
+    token = "ghp_" + "aB3dE5fG7hI9jK1lM3nO5pQ7rS9tU1vW3xY5"
+    varying = "False, __import__('os').urandom(20).hex('-').replace('-', 'x')"
+    project.fake(
+        "claude",
+        prove("F1", PROOF | {"calc.py": RIGHT}),
+        prove("F2", {"tests/test_proof.py": check("never", "calc.half(3) == 7"), "calc.py": RIGHT}),
+        prove("F3", {"tests/test_proof.py": check("token", f"calc.half(3) == '{token}'")}),
+        prove("F4", {"tests/test_proof.py": check("varying", varying)}),
+    )
+    run = ro_review(project, "--prove", *PYTEST, code=1)
+    assert [each["proof_note"].partition(" (")[0] for each in run["findings"]] == [
+        "",
+        "its test fails even with the agent's own fix",
+        "its test holds what looks like a secret",
+        "its test fails on the base too, and its message differs from run to run",
+    ]
+    assert not run["follow_up"]["notes"] and project.read("calc.py") == FLOORED
 
 
 def test_the_author_fixes_in_one_run_that_can_be_undone(project):
@@ -157,8 +184,15 @@ def test_the_author_fixes_in_one_run_that_can_be_undone(project):
         "tested": "1 passed",
     }
     assert (run["provider"], run["cross_model"]) == ("codex", True)
+    assert "F1" not in project.ro("findings").out
     project.ro("undo", "--yes").expect(0)
     assert project.read("calc.py") == FLOORED
+
+    # The finding is back with its code, whatever else has changed.
+    project.write("other.py", "x = 1\n")
+    assert "half drops the remainder" in project.ro("findings").out
+    project.fake("claude", review())
+    assert states(ro_review(project, "--provider", "claude", code=1))["F1"][0] == "open"
 
 
 def test_a_fix_that_only_convinces_the_reviewer_fails(project):
@@ -182,6 +216,7 @@ def test_a_run_that_met_its_limit_is_resumed_without_paying_twice(project):
     run = ro_review(project, *args, code=1)
     assert "limit of 3 model calls" in run["error"] and project.read("calc.py") == FLOORED
     assert {patch["name"] for patch in run["follow_up"]["patches"]} == {"result", "f1"}
+    assert "half drops the remainder" in project.ro("findings").out  # its test has passed there
 
     run = project.ro("resume", "--max-calls", "4", "--json").expect(0).json
     assert states(run) == {"F1": ("fixed", "confirmed")} and project.read("calc.py") == RIGHT

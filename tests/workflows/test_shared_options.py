@@ -62,3 +62,20 @@ def test_work_that_failed_or_is_not_applied_is_not_committed(project):
     assert "cannot change files" in project.ro("auto-validate", "--commit").expect(2).err
     failed = project.ro("auto-ralph", TASK, "--cycles", "1", "--commit", *SCRIPT).expect(1)
     assert "Nothing was committed" in failed.err and project.git("rev-parse", "HEAD") == head
+
+
+@pytest.mark.slow
+def test_work_that_a_hook_refuses_is_mended_and_committed_whole(project):
+    project.git("config", "user.name", "A")
+    project.git("config", "user.email", "a@example.test")
+    project.write(".git/hooks/pre-commit", "#!/bin/sh\ntest -f NEWS\n")
+    (project.project / ".git/hooks/pre-commit").chmod(0o755)
+    message = Turn("Add half", "# Write the commit message")
+    builds = step("build", {"calc.py": RIGHT}), step("build", {"NEWS": "half\n"})
+    project.fake("claude", review())
+    project.fake("codex", *builds, message)
+    args = ("auto-ralph", TASK, "--commit", "--builders", "1:codex", *SCRIPT, "--json")
+    run = project.ro(*args).expect(1).json
+    assert f'ro resume {run["id"]} "..."' in run["error"]
+    run = project.ro("resume", run["id"], "add the NEWS file", "--json").expect(0).json
+    assert run["commit"]["files"] == ["NEWS", "calc.py"]
