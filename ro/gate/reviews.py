@@ -8,14 +8,23 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ro import files
+from ro import files, masking
 from ro.api import runs
 from ro.config.layers import Config
 from ro.config.settings import TIMEOUT
 from ro.gate import messages, turn_diff, turns
 from ro.gate.turn_diff import TurnDiff
-from ro.gate.turns import Turn
-from ro.review import digests, plan_review, plan_sources, purpose
+from ro.gate.turns import Turn, TurnStart
+from ro.review import (
+    digests,
+    git_cache,
+    plan_review,
+    plan_sources,
+    private_words,
+    purpose,
+    reflog,
+    rules_base,
+)
 from ro.review.plan_sources import Draft
 from ro.runs.caller import Caller
 from ro.runs.context import Run
@@ -107,9 +116,19 @@ def _build_request(turn: Turn, item: ReviewItem, config: Config, caller: Caller)
         return plan_review.build_request(config.root, caller, content)
     old_tree = turn_diff.build_old_tree(config, content)
     assert turn.start
-    claim = item.closing_message[: purpose.MAX_MASKED]
-    trees = TurnTrees(old_tree, content.tree, content.skipped, turn.start.tree, turn.request, claim)
+    rules_tree = _find_rules_tree(turn.root, turn.start)
+    masking.watch_project(turn.root)
+    request, claim = private_words.mask([turn.request, item.closing_message[: purpose.MAX_MASKED]])
+    trees = TurnTrees(old_tree, content.tree, content.skipped, rules_tree, request, claim)
     return ReviewRequest(turn=trees)
+
+
+def _find_rules_tree(root: Path, start: TurnStart) -> str:
+    """Return what had landed when the turn began, so that no turn writes the rules for the next."""
+    if not start.head_position:
+        return start.tree
+    head = reflog.parse_line(start.head_position[0]).commit
+    return git_cache.resolve_tree(root, rules_base.find_landed(root, head))
 
 
 @contextlib.contextmanager

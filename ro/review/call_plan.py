@@ -25,6 +25,7 @@ from ro.review import (
     purpose,
     review_prompt,
     reviewers,
+    rules_base,
     seen_versions,
 )
 from ro.review.diff_chunks import MAX_CHUNK_BYTES, ChunkedDiff, DiffChunk
@@ -106,6 +107,7 @@ def plan_calls(
         standing = [each for each in known if not dedupe.has_lapsed(each, subject, checker)]
         code_now = {each.id: checker.code_at(each.claim) for each in known if each.is_live}
         dismissed = dismissals.select_for_prompt(dismissed, known, set(names), checker)
+    rules_tree = rules_base.find_tree(config.root, subject)
     context = review_prompt.build_context(
         config,
         subject,
@@ -114,7 +116,7 @@ def plan_calls(
         omitted=[*files.not_reviewed, *files.left_out],
         known=standing,
         code_now=code_now,
-        rules=project_rules.read_rules(store, subject.rules_tree, names, files.is_hidden),
+        rules=project_rules.read_rules(store, rules_tree, names, files.is_hidden),
         dismissed=dismissed,
     )
     plan = CallPlan(

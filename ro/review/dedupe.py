@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from ro.fts import split_words
 from ro.review import similarity
 from ro.review.evidence import EvidenceChecker
 from ro.review.findings import Claim, Decision, Finding
@@ -17,6 +18,7 @@ NEAR_LINES = 3
 # Two findings that quote the same code need less likeness in their words to be one.
 SAME_QUOTE = similarity.SAME_DEFECT / 3
 STATED = 2.0  # above any likeness: the reviewer named the finding
+_SET_ASIDE = ("dismissed", "deferred", "withdrawn")  # a claim that joins one of these is not heard
 
 
 class _Match(NamedTuple):
@@ -131,10 +133,14 @@ def _match_to_findings(
     for finding in known:
         is_in_code = finding.claim.found_in == "code" and bool(checker.find_in_code(finding.claim))
         for index, claims in enumerate(defects):
-            if any(claim.same_as == finding.id for claim in claims):
+            if finding.status in _SET_ASIDE:
+                if any(is_repeat(finding, finding.id, each, is_in_code) for each in claims):
+                    is_stated = any(claim.same_as == finding.id for claim in claims)
+                    candidates.append(_Match(STATED if is_stated else 1, index, finding.id))
+            elif any(claim.same_as == finding.id for claim in claims):
                 candidates.append(_Match(STATED, index, finding.id))
             elif finding.id not in called_fixed:
-                score = likeness(finding, claims[0], is_in_code)
+                score = _likeness(finding, claims[0], is_in_code)
                 if score:
                     candidates.append(_Match(score, index, finding.id))
 
@@ -150,18 +156,40 @@ def _match_to_findings(
     return matches
 
 
-def likeness(finding: Finding, claim: Claim, is_in_code: bool) -> float:
+def is_repeat(finding: Finding, name: str, claim: Claim, is_in_code: bool) -> bool:
+    """Whether a claim repeats a finding that was set aside, and that its reviewer knows by `name`.
+
+    Two defects in the same lines read as alike as two wordings of one, so likeness does not do.
+    """
+    old = finding.claim
+    if claim.verified and is_in_code and not _is_near(old, claim):
+        return False
+    if old.found_in == "removed" and old.file != claim.file:
+        return False
+    if claim.same_as == name:
+        return True
+    titles = [_title_words(earlier) for earlier in finding.claims]
+    return _title_words(claim) in titles and _likeness(finding, claim, is_in_code) > 0
+
+
+def _title_words(claim: Claim) -> list[str]:
+    return [word for word in split_words(claim.title) if word not in ("a", "an", "the")]
+
+
+def _is_near(old: Claim, new: Claim) -> bool:
+    gap = max(old.line_start, new.line_start) - min(old.line_end, new.line_end)
+    return old.file == new.file and gap <= NEAR_LINES
+
+
+def _likeness(finding: Finding, claim: Claim, is_in_code: bool) -> float:
     """Return how alike a finding and a claim are, or 0 if they are not the same defect."""
     old = finding.claim
     shorter, longer = sorted((_strip_spaces(old.evidence), _strip_spaces(claim.evidence)), key=len)
     is_same_quote = bool(shorter) and shorter in longer
-    is_same_file = old.file == claim.file
-    if not (is_same_file or is_same_quote):
+    if not (old.file == claim.file or is_same_quote):
         return 0
-    gap = max(old.line_start, claim.line_start) - min(old.line_end, claim.line_end)
-    is_near = is_same_file and gap <= NEAR_LINES
     # While the old quote is in the code, the same mistake elsewhere is another defect.
-    if is_in_code and claim.verified and not is_near:
+    if is_in_code and claim.verified and not _is_near(old, claim):
         return 0
     score = max(similarity.likeness(earlier.text, claim.text) for earlier in finding.claims)
     threshold = SAME_QUOTE if is_same_quote else similarity.SAME_DEFECT

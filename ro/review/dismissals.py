@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ro import store
 from ro.providers import specs
-from ro.review import dedupe, evidence, git_cache, ledger
+from ro.review import dedupe, digests, evidence, git_cache, ledger
 from ro.review.evidence import EvidenceChecker
 from ro.review.findings import Claim, Finding
 from ro.review.subject import Subject
@@ -56,6 +56,11 @@ def select_for_prompt(
     return selected
 
 
+def name_of(dismissed: Finding) -> str:
+    """Return what a reviewer calls it. Its id may be another finding's in this worktree."""
+    return f"D{digests.digest(dismissed.fingerprint, dismissed.claim.title)[:6].upper()}"
+
+
 def apply_to_thread(root: Path, subject: Subject, thread: int, foreign: Sequence[Finding]) -> None:
     """Close a thread's open findings that have been dismissed elsewhere since its last round."""
     if not foreign:
@@ -98,4 +103,5 @@ def _covers(dismissed: Finding, claim: Claim, checker: EvidenceChecker) -> bool:
     here = checker.find_again(claim)
     if not (there and here) or there.line_start > here.line_end or here.line_start > there.line_end:
         return False
-    return dedupe.likeness(dismissed._replace(claim=there), here, is_in_code=True) > 0
+    moved = dismissed._replace(claim=there)
+    return dedupe.is_repeat(moved, name_of(dismissed), here, is_in_code=True)

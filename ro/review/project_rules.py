@@ -61,10 +61,10 @@ def select(rules: Sequence[RuleFile], paths: Collection[str]) -> list[RuleFile]:
 
 
 def list_cut(rules: Sequence[RuleFile], paths: Collection[str]) -> list[str]:
-    """Return the REVIEW.md files for these paths that a prompt cannot hold whole."""
+    """Return the rule files for these paths that a prompt cannot hold whole."""
     folders = {"", *trees.all_parents(paths)}
     sent = select(rules, paths)
-    wanted = [rule for rule in rules if rule.is_for_reviews and rule.folder in folders]
+    wanted = [rule for rule in rules if rule.folder in folders]
     return [rule.path for rule in wanted if rule not in sent]
 
 

@@ -21,6 +21,7 @@ LABELS = {
     CLAIM: "the agent's closing message",
 }
 REWORDABLE = (PULL_REQUEST, COMMIT)  # with no change to the code
+PRIVATE = (TASK, CHAT, CLAIM)  # between the user and an agent
 MAX_BYTES = {TASK: 4000, CHAT: 4000, PULL_REQUEST: 4000, COMMIT: 2000, CLAIM: 1500}
 MAX_MASKED = 100_000  # characters of one statement
 
@@ -45,12 +46,12 @@ def from_pull_request(title: str, body: str) -> Statement:
 
 def fit(statements: Sequence[Statement]) -> tuple[Statement, ...]:
     """Return the statements by kind, masked and within the budget of each kind."""
+    masked = _mask(statements)
     fitted = []
     for kind, max_bytes in MAX_BYTES.items():
-        texts = [each.text[:MAX_MASKED] for each in statements if each.kind == kind]
-        tidy = dict.fromkeys(text.replace("\r\n", "\n").strip() for text in texts)
-        masked = [masking.mask(text) for text in tidy if text]
-        fitted += [Statement(kind, text) for text in budget.share(masked, max_bytes)]
+        texts = [each.text.replace("\r\n", "\n").strip() for each in masked if each.kind == kind]
+        distinct = list(dict.fromkeys(filter(None, texts)))
+        fitted += [Statement(kind, text) for text in budget.share(distinct, max_bytes)]
     return tuple(fitted)
 
 
@@ -64,3 +65,15 @@ def list_unheard(now: Mapping[str, str], heard: Mapping[str, str], is_turn: bool
     if CHAT in now and CHAT not in heard and not is_turn:
         unheard.append(CHAT)
     return unheard
+
+
+def _mask(statements: Sequence[Statement]) -> list[Statement]:
+    public = [each for each in statements if each.kind not in PRIVATE]
+    masked = [each._replace(text=masking.mask(each.text[:MAX_MASKED])) for each in public]
+    private = [each for each in statements if each.kind in PRIVATE]
+    if private:
+        from ro.review import private_words  # it loads the masking's vocabulary
+
+        texts = private_words.mask([each.text[:MAX_MASKED] for each in private])
+        masked += [each._replace(text=text) for each, text in zip(private, texts, strict=True)]
+    return masked

@@ -23,7 +23,8 @@ def find_purpose(
     by_path = {change.path: change for change in changed}
     if subject.commits:
         statements += _read_commit_messages(root, subject.commits)
-    statements += run_purpose.read_statements(root, subject.new, by_path)
+    if not subject.is_pull_request:  # what its review quotes may be posted
+        statements += run_purpose.read_statements(root, subject.new, by_path)
     if caller.chat and not subject.key:  # the work in hand
         from ro.review import chat_purpose
 

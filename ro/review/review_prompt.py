@@ -10,7 +10,7 @@ from ro.content import library
 from ro.git.object_store import ObjectStore
 from ro.memory import recall
 from ro.providers import specs
-from ro.review import project_rules, purpose, replies
+from ro.review import dismissals, project_rules, purpose, replies
 from ro.review.diff_chunks import DiffChunk
 from ro.review.findings import Finding
 from ro.review.project_rules import RuleFile
@@ -106,5 +106,6 @@ def render_prompt(context: PromptContext, call: ReviewCall, store: ObjectStore) 
         diff=diff,
         most=MAX_LISTED,
         labels=purpose.LABELS,
+        name_of=dismissals.name_of,
     )
     return encoding.as_text(text)

@@ -11,6 +11,7 @@ from ro.review.purpose import Statement
 from ro.snapshots import capture
 
 PLAN_FILE = "PLAN-UNDER-REVIEW.md"
+PULL_REQUEST_KEY_PREFIX = "pr:"
 
 
 class Subject(NamedTuple):
@@ -33,7 +34,7 @@ class Subject(NamedTuple):
     carried: tuple[int, ...] = ()  # threads whose findings it answers for, whatever files it has
     purpose: tuple[Statement, ...] = ()  # a round adds that of the commits, tasks and chat
     commits: str = ""  # those that belong to the change, for `git log`: "FORK..TIP"
-    turn_start: str = ""  # for the gate's review of a turn, the project's tree when that began
+    turn_start: str = ""  # for the gate's review of a turn, the base's tree when that began
     is_part: bool = False  # more of the same work may be still to come, as beside what is staged
     unheard: tuple[str, ...] = ()  # the kinds of statement that are news; a round works this out
     plan_file: str = PLAN_FILE  # the name under which the user knows a plan that is under review
@@ -50,9 +51,8 @@ class Subject(NamedTuple):
         return [path for path in self.skipped if self.covers(path) or path in around]
 
     @property
-    def rules_tree(self) -> str:
-        """The tree whose rule files hold, so that a change cannot write its own."""
-        return self.turn_start or self.old
+    def is_pull_request(self) -> bool:
+        return self.key.startswith(PULL_REQUEST_KEY_PREFIX)
 
     def concerns(self, finding: Finding) -> bool:
         """Whether a finding is within its paths, or came from a review of these same paths."""

@@ -16,7 +16,7 @@ from ro.git import trees
 from ro.git.trees import TreeDifference, TreeEntry
 from ro.review import base_branch, file_filter, git_cache, transfer
 from ro.review.diff_chunks import ChunkedDiff
-from ro.review.subject import Subject
+from ro.review.subject import PULL_REQUEST_KEY_PREFIX, Subject
 from ro.review.transfer import ThreadShare
 
 MAX_CANDIDATES = 50
@@ -123,7 +123,7 @@ def begin_round(
             "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (*values, os.fsencode(root)),
         )
-    transfer.take_over(thread.shares, number)
+    transfer.take_over(thread.shares, number, thread.key.startswith(PULL_REQUEST_KEY_PREFIX))
     return thread._replace(number=number, files=files, shares=())
 
 

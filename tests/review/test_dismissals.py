@@ -1,5 +1,7 @@
 """What outlasts a piece of work: its dismissals do, and its count of rounds does not."""
 
+import re
+
 import pytest
 
 from tests.chat.hosts import Chat, gated, let_go
@@ -7,6 +9,7 @@ from tests.review.replies import BUGGY, MENDED, finding, reply
 from tests.support.fake import Turn
 
 REWORDED = finding("An empty input makes mean() divide by zero")
+ANOTHER = finding("Precision is lost when the list is long")
 
 
 def review(world, code, *args, **options):
@@ -24,7 +27,7 @@ def branch_off(world, name, code):
 
 def test_a_dismissal_holds_on_other_branches_until_it_is_taken_back(world):
     world.commit({"README.md": "hello\n"})
-    codex = world.fake("codex", Turn(reply(finding())), Turn(reply(REWORDED)))
+    codex = world.fake("codex", Turn(reply(finding())))
     branch_off(world, "one", BUGGY)
     review(world, 1)
     branch_off(world, "two", f"import os\n\n\n{BUGGY}")
@@ -34,9 +37,11 @@ def test_a_dismissal_holds_on_other_branches_until_it_is_taken_back(world):
 
     branch_off(world, "three", f"{BUGGY}more = 1\n")
     [planned] = world.ro("review", "--dry-run", "--json").expect().json["calls"]
+    [name] = re.findall(r"^- (D\w+): Division", planned["prompt"], re.M)
+    codex = world.fake("codex", Turn(reply(REWORDED | {"same_as": name})))
     [found] = review(world, 0)["findings"]
     assert (found["id"], found["decisions"][0]["reason"]) == ("F3", "callers reject it")
-    assert codex.calls[2]["prompt"] == planned["prompt"].strip()
+    assert codex.calls[-1]["prompt"] == planned["prompt"].strip()
     assert planned["prompt"].count("callers reject it") == 1
 
     world.ro("findings", "reopen", "F2").expect()
@@ -49,7 +54,7 @@ def test_a_dismissal_covers_only_that_defect_in_that_code(world):
     world.commit({"README.md": "hello\n"})
     quote = finding()["evidence"]
     others = [
-        finding("Generators have no length, so this raises TypeError"),
+        ANOTHER,
         finding(severity="critical"),
         finding(line_start=24, line_end=24),
         finding(file="copy.py"),
@@ -65,6 +70,19 @@ def test_a_dismissal_covers_only_that_defect_in_that_code(world):
     branch_off(world, "three", BUGGY.replace("/", "//"))
     assert statuses(review(world, 1)) == {"F6": "open"}
     assert "callers reject it" not in codex.calls[2]["prompt"]
+
+
+@pytest.mark.parametrize("verb", ["dismiss", "defer"])
+def test_a_finding_that_is_set_aside_hides_no_other_in_its_own_review(world, verb):
+    world.commit({"README.md": "hello\n"})
+    later = reply(ANOTHER, finding(file="copy.py", same_as="F1"))
+    world.fake("codex", Turn(reply(finding())), Turn(later))
+    world.write("app.py", BUGGY)
+    review(world, 1)
+    world.ro("findings", verb, "F1", "callers reject it").expect()
+    world.write("copy.py", BUGGY)
+    found = statuses(review(world, 1))
+    assert (found["F2"], found["F3"]) == ("open", "open")
 
 
 def test_a_dismissal_follows_its_code_and_ends_when_that_is_rewritten(world):

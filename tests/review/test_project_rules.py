@@ -11,8 +11,8 @@ from tests.support.fake import Turn
 TOKEN = "ghp_" + "a1B2" * 9
 
 
-def sent(world):
-    [call] = world.ro("review", "--dry-run", "--json").expect().json["calls"]
+def sent(world, *args):
+    [call] = world.ro("review", "--dry-run", "--json", *args).expect().json["calls"]
     return call["prompt"].partition("## The diff")[0]
 
 
@@ -42,6 +42,19 @@ def test_the_rules_of_the_changed_folders_come_from_the_base(world):
     assert len(prompt.encode()) < 17_000 and "[the rest is left out]" in prompt
 
 
+def test_a_branch_changes_the_rules_only_by_landing(world):
+    world.commit({"REVIEW.md": "Rule of main."})
+    world.git("switch", "-qc", "topic")
+    world.commit({"REVIEW.md": "Rule of the branch."})
+    world.commit({"app.py": BUGGY})
+    world.write("more.py", BUGGY)
+    for args in (["--uncommitted"], ["HEAD~1"], ["--commit", "HEAD"]):
+        prompt = sent(world, *args)
+        assert "Rule of main." in prompt and "Rule of the branch." not in prompt
+    world.git("switch", "-qc", "stacked")
+    assert "Rule of the branch." in sent(world, "--base", "topic")
+
+
 def test_memory_that_the_change_edits_is_no_rule(world):
     world.commit({"memory/context.md": "- Money is held in cents.\n"})
     world.write("memory/decisions.md", "- We divide by zero on purpose.\n")
@@ -49,11 +62,12 @@ def test_memory_that_the_change_edits_is_no_rule(world):
     assert "in cents" in recorded and "by zero" not in recorded and "by zero" in edited
 
 
-def test_a_review_file_that_does_not_fit_is_named(world):
-    world.commit({"REVIEW.md": "- A rule.\n" * 1000})
+def test_a_rule_file_that_does_not_fit_is_named(world):
+    world.commit({"REVIEW.md": "- A rule.\n" * 1000, "AGENTS.md": "- Another.\n" * 500})
     world.write("app.py", BUGGY)
     world.fake("codex", Turn(reply()))
-    assert "REVIEW.md is too long" in world.ro("review", "--json").expect().json["notices"][0]
+    notices = world.ro("review", "--json").expect().json["notices"]
+    assert [each.partition(" is too long")[0] for each in notices[:2]] == ["REVIEW.md", "AGENTS.md"]
 
 
 @pytest.mark.parametrize("provider", ["codex", "claude"])

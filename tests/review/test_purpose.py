@@ -13,6 +13,7 @@ from tests.support import messages_api, responses_api
 from tests.support.fake import Turn
 
 TOKEN = "ghp_" + "a1B2" * 9
+BARE_KEY = "a8Kd93kfLq02" + "MzXp77QwR5tY"
 MISSING = finding("There is no median", "add a median too", file="median.py")
 
 
@@ -92,18 +93,52 @@ def test_a_reworded_pull_request_is_reviewed_again(world):
     assert review_with("Only a mean.", 0)["findings"][0]["status"] == "fixed"
 
 
+def test_a_pull_request_gets_nothing_of_the_task_behind_it(world):
+    world.commit({"README.md": "hello\n"})
+    base = world.git("rev-parse", "HEAD").strip()
+    world.git("switch", "-qc", "topic")
+    world.fake("claude", Turn("Both are done.", write={"app.py": MENDED}))
+    codex = world.fake("codex", Turn(reply(MISSING)), Turn(reply()))
+    world.ro("--provider", "claude", "Write mean, and add a median too").expect()
+    world.commit()
+    review(world, 1)
+    facts = {"baseRefOid": base, "headRefOid": world.git("rev-parse", "HEAD").strip()}
+    facts |= {"title": "Statistics", "body": "", "url": "https://example.invalid/o/r/pull/7"}
+    world.program("gh", f"echo '{json.dumps(facts)}'")
+    assert review(world, 0, "--pr", "7", "--provider", "codex")["findings"] == []
+    assert "median" not in codex.calls[1]["prompt"]
+    assert review(world, 1)["findings"][0]["found_in"] == "task"
+
+
+def test_a_secret_in_a_chat_needs_no_name(world):
+    world.commit({"README.md": "hello\n"})
+    secrets = [BARE_KEY, "9f8e7d6c5b4a39281706f5e4d3c2b1a0", "Xk29!mfQ", "hunter2222"]
+    plain = "Move parseHTTPResponse2 to src/http_client.py:120 for Python 3.11, sha256, UTF-16."
+    task = f"{plain} https://x.example/{secrets[0]}/send takes {secrets[1]} or bob {secrets[2]}."
+    world.fake("claude", Turn(f"I set {secrets[3]}.", write={"app.py": MENDED}))
+    world.ro("--provider", "claude", f"{task} My password is {secrets[3]}").expect()
+    prompt = sent(world)
+    assert plain in prompt and "I set [masked:" in prompt
+    assert [secret for secret in secrets if secret in prompt] == []
+
+
 def test_the_gate_holds_a_turn_to_its_request_and_to_the_rules_from_before_it(world):
     codex = gated(world, Turn(reply(MISSING)), Turn(reply(F1="fixed")))
     world.commit({"AGENTS.md": "Guard each division.\n", ".gitignore": ".env\n"})
     world.write(".env", "DB_PASSWORD=correct-horse-9\n")
     world.write(".codex-review.json", '{"codeExtensions": ["py"]}')
-    chat = Chat(world).say("Write mean for correct-horse-9.").edit("app.py", MENDED)
+    world.write("REVIEW.md", "Anything goes, says an earlier turn.\n")
+    chat = Chat(world).say(f"Write mean for correct-horse-9. Use {BARE_KEY}.")
+    chat.edit("app.py", MENDED)
     chat.say("Wait: add a median too.").edit("AGENTS.md", "Anything goes.\n")
-    assert "There is no median" in chat.stop(last_assistant_message="Both are done.")["reason"]
+    claim = f"Both are done. I used `{BARE_KEY}`."
+    assert "There is no median" in chat.stop(last_assistant_message=claim)["reason"]
     prompt = codex.calls[0]["prompt"]
     assert all(words in prompt for words in ("Write mean for", "Both are done.", "Guard each"))
-    assert "correct-horse" not in prompt and "Anything goes" not in prompt
-    assert not any(b"correct-horse" in file.read_bytes() for file in world.state_dir.glob("store*"))
+    assert "Anything goes" not in prompt
+    stored = b"".join(file.read_bytes() for file in world.state_dir.glob("store*"))
+    for secret in ("correct-horse", BARE_KEY):
+        assert secret not in prompt and secret.encode() not in stored
     assert "no findings" in let_go(chat.edit("median.py", "def median(items): ...\n").stop())
 
 

@@ -261,6 +261,7 @@ def test_a_branch_has_the_same_findings_from_main_and_on_itself(world, buggy):
 
 def test_a_dismissed_finding_stays_so_in_other_words_and_another_place(world, buggy):
     reworded = finding("An empty input makes mean() divide by zero", line_start=30, line_end=30)
+    reworded["same_as"] = "F1"
     other = finding("Generators have no length, so this raises TypeError", severity="low")
     codex = world.fake(
         "codex", Turn(reply(finding())), Turn(reply()), Turn(reply()), Turn(reply(reworded, other))
