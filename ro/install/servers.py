@@ -21,7 +21,8 @@ def add_configured(state: DesiredState, homes: list[HostHome]) -> None:
     try:
         configured = config_file.read_mapping(file, MCP_SERVERS.key)
     except RoError as error:
-        state.refused.append(InstallConflict(str(error), "The MCP servers stay as they are."))
+        problem = f"{str(error).removesuffix('.')}."
+        state.refused.append(InstallConflict(problem, "The MCP servers stay as they are."))
         state.keep(entry for entry in state.last_written if entry.is_server)
         return
     for key, settings in configured.items():
