@@ -80,7 +80,25 @@ def _find_matches(existing: list[MemoryEntry], wanted: str) -> list[MemoryEntry]
     if not key:
         return []
     same = [entry for entry in existing if entries.duplicate_key(entry.text) == key]
-    return same or [entry for entry in existing if key in " ".join(entry.text.casefold().split())]
+    matches = same or [entry for entry in existing if _contains(entry.text, key)]
+    if len(matches) == 1 and not same:
+        _refuse_one_part(matches[0], key)
+    return matches
+
+
+def _contains(text: str, key: str) -> bool:
+    return key in " ".join(text.casefold().split())
+
+
+def _refuse_one_part(entry: MemoryEntry, key: str) -> None:
+    """Raise if the words name only one of an entry's paragraphs, items or rows."""
+    parts = re.split(r"\n\s*\n|\n(?=\s*(?:[-*+•] |\d+[.)] |\|))", entry.text)
+    body = [part for part in parts if not part.startswith("#")]
+    if len(body) > 1 and not _contains(parts[0], key):
+        raise RoError(
+            "Those words are only a part of this entry, so nothing was removed. Edit the file, "
+            f"or remove all of it as {entry.file}:{entry.line}.\n{_show(entry.text)}"
+        )
 
 
 def _find_span(lines: list[str], entry: MemoryEntry) -> tuple[int, int]:

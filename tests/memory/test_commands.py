@@ -229,10 +229,24 @@ def test_remove_takes_one_entry_and_keeps_every_other_byte(world):
     assert file.read_bytes() == before
     secret = world.ro("memory", "remove", f"{DECISIONS}:8").expect().out
     assert "The token is" in secret and TOKEN not in secret
-    removed = world.ro("memory", "remove", "even IN tests", "--json").expect().json
+    removed = world.ro("memory", "remove", f"{DECISIONS}:4", "--json").expect().json
     assert removed == {"file": DECISIONS, "line": 4, "text": "- Use cents.\n  - Even in tests."}
     kept = b"# Notes\r\n\r\n- Caf\xe9 is open.\r\n\r\n- Use cents in reports.\r\n"
     assert file.read_bytes() == b"\xef\xbb\xbf" + kept
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Money\n\nAll in EUR.\n\n- Round half up.\n- No floats.\n",
+        "- Money\n  - Round half up.\n",
+        "| Rule |\n|---|\n| Round half up |\n| No floats |\n",
+    ],
+)
+def test_words_from_one_item_or_row_do_not_remove_those_around_it(world, text):
+    world.write(DECISIONS, text)
+    assert f"{DECISIONS}:1" in world.ro("memory", "remove", "round HALF").expect(2).err
+    assert world.read(DECISIONS) == text
 
 
 def test_remove_takes_a_whole_decision_record(world):
@@ -241,7 +255,7 @@ def test_remove_takes_a_whole_decision_record(world):
     third = "## 3. UTC\n\nAlways.\n"
     world.write(DECISIONS, first + second.replace("2. M", "ADR-2 M") + third)
     world.write("memory/0007-queues.md", "Status: accepted\n\n\n# Queues\n\nUse Kafka.\n")
-    for words in ("cheap", "kafka"):
+    for words in ("mysql", "0007-queues.md:1"):
         world.ro("memory", "remove", words).expect()
     assert (world.read(DECISIONS), world.read("memory/0007-queues.md")) == (first + third, "")
 
