@@ -14,14 +14,14 @@ def list_worktrees(folder: str) -> list[str]:
     The first stands for the repository: it is the main worktree, or a bare repository's folder.
     A worktree and its repository must name each other, since a `.git` can claim anything.
     """
-    common = _find_common_folder(folder)
+    common = find_common_folder(folder)
     if not common or not os.path.isdir(f"{common}/worktrees"):
         return [folder]
     found = [_find_main_worktree(common)]
     for name in sorted(os.listdir(f"{common}/worktrees")):
         entry = f"{common}/worktrees/{name}"
         linked = os.path.dirname(_resolve(entry, _read_text(f"{entry}/gitdir")))
-        if _find_common_folder(linked) == common:
+        if find_common_folder(linked) == common:
             found.append(linked)
     return found if folder in found else [folder]
 
@@ -36,12 +36,12 @@ def _find_main_worktree(common: str) -> str:
     main = _resolve(common, written)
     # The home folder would stand for everything below it.
     is_home = main == os.path.realpath(os.path.expanduser("~"))
-    if is_home or _find_common_folder(main) != common:
+    if is_home or find_common_folder(main) != common:
         return common
     return main
 
 
-def _find_common_folder(folder: str) -> str | None:
+def find_common_folder(folder: str) -> str | None:
     """Where the repository keeps what its worktrees share."""
     git_folder = os.path.join(folder, ".git")
     pointer = _read_text(git_folder)

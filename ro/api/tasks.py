@@ -108,10 +108,10 @@ def _settle(config: Config, task: TaskRequest, parent: RunRecord | None) -> Task
 def _check_attachments(root: Path, task: TaskRequest) -> TaskRequest:
     from ro.tasks import attachments
 
-    words, mentioned = attachments.find_mentioned(task.words)
+    words, images = attachments.check_all(task.words, task.images, root)
     return task._replace(
         words=words,
-        images=attachments.check_images([*task.images, *mentioned]),
+        images=images,
         extra_folders=attachments.check_folders(task.extra_folders, root),
     )
 

@@ -146,14 +146,13 @@ def bind_arguments(
 def _bind_task(invocation: FlowInvocation, root: Path, typed: str) -> FlowInvocation:
     """Add the task, with its images and its approved plan, which stands in for a planner's."""
     flow = invocation.flow
-    words, mentioned = attachments.find_mentioned(typed)
+    words, images = attachments.check_all(typed, invocation.extras.images, root)
     task = built_plan.settle(root, TaskRequest(words, plan=invocation.extras.plan))
     if task.plan:
         flow = flow._replace(steps=[step for step in flow.steps if step.kind != "plan"])
     if not task.words:
         example = flow.example or f'ro flow run {flow.name} "add a --quiet flag"'
         raise RoError(f"There is no task. Give one, as in: {example}")
-    images = attachments.check_images([*invocation.extras.images, *mentioned])
     return invocation._replace(
         flow=flow,
         task=task.words,

@@ -33,7 +33,7 @@ _READ_ONLY_SIGN = "read-only file system"
 _NOT_PERMITTED_SIGN = "operation not permitted"
 _NO_NETWORK_SIGN = (
     r"deny network-outbound \S+|could not resolve host|could(n't| not) connect to server"
-    "|failure in name resolution|getaddrinfo (EAI_AGAIN|ENOTFOUND)"
+    "|failure in name resolution|getaddrinfo (EAI_AGAIN|ENOTFOUND)|connect EPERM"
 )
 # A complaint that begins with the name of its program.
 _COMPLAINT = r"(?m)^(?:[\w./-]*/)?([\w.-]+): (?:.{1,300}: Read-only file system|\([67]\) .{1,300})$"

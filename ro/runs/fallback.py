@@ -254,6 +254,7 @@ def _explain(reply: Reply) -> str:
     if reply.outcome is Outcome.LOGIN and "credentials" in message:
         return f"{message} Log in to that cloud with its own tools."
     names_its_cause = "managed settings" in message or message.startswith("`arguments.")
+    names_its_cause |= "cannot apply the" in message
     if reply.outcome is Outcome.USAGE and names_its_cause:
         return message
     spec = specs.BY_NAME[reply.provider]

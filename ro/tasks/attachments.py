@@ -8,7 +8,8 @@ from pathlib import Path
 
 from ro import paths
 from ro.errors import RoError
-from ro.providers import images
+from ro.providers import images, registry, specs
+from ro.runs.caller import Caller
 from ro.runs.context import Run
 
 MAX_IMAGE_BYTES = 20 * 2**20
@@ -28,6 +29,24 @@ def check_images(written: Iterable[str]) -> list[str]:
             raise RoError(f"Cannot attach {name}: {fault}.")
         found.append(str(path))
     return list(dict.fromkeys(found))
+
+
+def check_all(words: str, written: Iterable[str], root: Path) -> tuple[str, list[str]]:
+    """Return the words, and the images that they or `--image` name. Raise RoError for a bad one."""
+    if not Caller.from_environment().is_person:
+        words = defuse_mentions(words)  # a model wrote them
+    words, mentioned = find_mentioned(words)
+    found = check_images([*written, *mentioned])
+    if found:
+        closed = next(filter(registry.match_closed_paths(root, specs.NAMES), found), None)
+        if closed:
+            raise RoError(f"Cannot attach {closed}: a deny rule in a CLI's settings closes it.")
+    return words, found
+
+
+def defuse_mentions(text: str) -> str:
+    """Make the images that a text names with `@` plain names, which nobody attaches."""
+    return re.sub(_MENTION, r"\1", text)
 
 
 def find_mentioned(words: str) -> tuple[str, list[str]]:

@@ -3,6 +3,7 @@
 Few tasks have one, so the code of reviews loads late.
 """
 
+import re
 from pathlib import Path
 
 from ro.errors import RoError
@@ -23,7 +24,8 @@ def settle(root: Path, task: TaskRequest) -> TaskRequest:
             f"Plan {plan.id} has changed since it was approved.\n"
             f"Read it, then run `ro plan approve {plan.id}` again."
         )
-    title = plans.title_of(plan.approval.text)
+    # A model wrote it, and among the user's words `@path` and `$skill` would pull things in.
+    title = re.sub("[@$]", "", plans.title_of(plan.approval.text))
     return task._replace(plan=plan.id, words=task.words or f"Build plan {plan.id}: {title}")
 
 

@@ -17,6 +17,7 @@ from ro.runs.requests import TaskRequest
 from ro.tasks import (
     built_plan,
     conversation,
+    folder_stamps,
     prompt,
     questions,
     verification,
@@ -84,6 +85,7 @@ class _TaskWork:
         self._parts: list[PromptPart] = []
         self._is_prepared = False
         self.only_asks = False  # it changed nothing, and waits for the user's next line
+        self._extra_stamp: object = None
         self.details = TaskResult(task.mode, prompt.access(run.config, task.mode))
 
     def call_and_verify(self) -> RunResult:
@@ -92,13 +94,14 @@ class _TaskWork:
         if self._task.extra_folders and self.details.access != "read":
             self.details = self.details._replace(extra_folders=self._task.extra_folders)
             run.say(f"`ro undo` does not cover {', '.join(self._task.extra_folders)}.")
+            self._extra_stamp = folder_stamps.take_stamp(self._task.extra_folders)
         call, first = self._call_agent()
         if self._task.is_attended and not self._task.unproved_changes:
-            self.only_asks = questions.ends_in_question(first.answer) and not run.has_written()
+            self.only_asks = questions.ends_in_question(first.answer) and not self._has_written()
         last = first
         error = None
         exit_code = FAILED
-        if first.denials and self._task.mode != "analyze" and not run.has_written():
+        if first.denials and self._task.mode != "analyze" and not self._has_written():
             error = "The task changed nothing, and was denied what it tried."
         elif self._verify and not self._needs_check():
             run.say(f"verify: not run, because the task changed no files: {self._verify}")
@@ -180,7 +183,15 @@ class _TaskWork:
             return False
         if prompt.always_verifies(self._run.config, self._task.mode):
             return True
-        return self._task.commit or self._task.unproved_changes or self._run.has_written()
+        return self._task.commit or self._task.unproved_changes or self._has_written()
+
+    def _has_written(self) -> bool:
+        """Whether the task has changed the project, or one of its further folders."""
+        if self._run.has_written():
+            return True
+        if not self.details.extra_folders:
+            return False
+        return folder_stamps.take_stamp(self.details.extra_folders) != self._extra_stamp
 
 
 def _keep_shares(run: Run, task: TaskRequest) -> None:

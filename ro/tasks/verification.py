@@ -14,6 +14,7 @@ from ro.runs.context import Run
 from ro.runs.fallback import Continuation
 from ro.runs.requests import TaskRequest
 from ro.snapshots import capture
+from ro.tasks import folder_stamps
 from ro.tasks.result import VerifyResult
 from ro.testing.changed_tests import REFUSED, ChangedTest
 
@@ -66,10 +67,13 @@ def verify(
         run.say("verify: passed" if has_passed else "verify: failed")
         return checks[-1]
 
+    def take_state() -> tuple[str, object]:
+        return capture.take_snapshot(run.root).tree, folder_stamps.take_stamp(task.extra_folders)
+
     def repair(number: int, failed: GuardedCheck) -> bool:
-        before = capture.take_snapshot(run.root).tree
+        before = take_state()
         replies.append(_ask_for_repair(run, providers, call, replies[-1], failed))
-        return capture.take_snapshot(run.root).tree != before
+        return take_state() != before
 
     max_repairs = 0 if call.access == "read" else run.config[RETRIES]
     try:

@@ -351,6 +351,24 @@ def test_analyze_on_claude_runs_commands_that_only_read(world):
     assert sorted(os.listdir(side)) == [".git", "a"]
 
 
+def test_analyze_on_claude_makes_no_worktree_for_a_subagent(world):
+    world.commit({"a": "x"})
+    request = {"description": "d", "prompt": "look", "isolation": "worktree"}
+    world.claude(claude.ToolCall("Agent", request), claude.Text("done"))
+    assert "`ro build` can change files" in world.ro("analyze", "look").expect().err
+    assert sorted(os.listdir(world.project)) == [".git", "a"]
+
+
+@pytest.mark.slow
+def test_claudes_commands_cannot_change_the_repository_of_a_worktree(world):
+    world.commit({"a": "x"})
+    side = world.base / "side"
+    world.git("worktree", "add", "--quiet", side)
+    world.claude(bash("echo y > a; git status --short; git stash"), claude.Text("done"))
+    world.ro("a task", cwd=side).expect()
+    assert world.read(side / "a") == "y\n" and not world.git("stash", "list")
+
+
 @pytest.mark.slow
 def test_analyze_on_claude_has_no_shell_if_a_command_could_leave_the_sandbox(world):
     settings = {"sandbox": {"excludedCommands": ["touch *"]}}

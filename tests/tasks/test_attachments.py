@@ -10,6 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ro.providers import user_options
+from ro.providers.protocol import Refused
 from ro.tasks import attachments
 from tests.support import messages_api as claude
 from tests.support import responses_api as codex
@@ -85,6 +87,22 @@ def test_what_cannot_be_attached_is_refused_before_any_call(world):
     assert len(provider.calls) == 1
 
 
+@pytest.mark.parametrize("name", ["codex", "claude"])
+def test_no_image_is_attached_on_a_models_word_or_against_a_deny_rule(world, name):
+    world.write("shot.png", make_png())
+    plan = world.write(world.base / "plan.md", "# Match @shot.png\n\n1. See @shot.png now.\n")
+    api = script(world, name)
+    world.ro("plan", "approve", plan).expect()
+    world.ro("build", "--plan", "P1", input="see @shot.png now").expect()
+    assert count_images(api) == 0
+    world.ro("match @shot.png", env={"RO_DEPTH": "1"}).expect()
+    assert count_images(api) == 0
+    world.ro("rescue", "--prompt-file", plan).expect()
+    assert count_images(api) == 0
+    world.write(".claude/settings.json", json.dumps({"permissions": {"deny": ["Read(*.png)"]}}))
+    assert "a deny rule" in world.ro("match @shot.png").expect(2).err
+
+
 def test_the_ways_to_mention_an_image(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("a.png", "my shot.PNG", "图.webp", "a.png.gif"):
@@ -123,6 +141,22 @@ def test_a_further_folder_is_open_and_undo_says_that_it_is_not_covered(world, na
     assert sorted(path.name for path in other.iterdir()) == ["later", "new", "old"]
 
 
+def test_a_change_to_a_further_folder_alone_is_checked_and_repaired(world):
+    other = world.write(world.base / "other/old", "").parent
+    world.configure("verify: test -f ../other/c")
+    world.fake("codex", Turn(), *(Turn(write={f"../other/{name}": "x"}) for name in "abc"))
+    assert "verify_skipped" in world.ro("a task", "--add-dir", other, "--json").expect().json
+    assert world.ro("a task", "--add-dir", other, "--json").expect().json["verify"]["passed"]
+
+
+@pytest.mark.parametrize("name", WITH_SHELL)
+def test_a_denied_task_fails_only_if_its_further_folder_is_unchanged_too(world, name):
+    other = world.write(world.base / "other/old", "").parent
+    for work, code in (("true", 1), ("rm ../other/old", 0)):
+        script(world, name, f"{work}; touch ~/outside")
+        assert "Denied" in world.ro("a task", "--add-dir", other).expect(code).err
+
+
 def test_a_further_folder_survives_a_fallback(world):
     other = world.write(world.base / "other/old", "").parent
     world.fake("codex", Turn(fail="limit"))
@@ -153,14 +187,30 @@ def test_only_the_users_arguments_reach_a_cli_and_never_in_a_review(world, name,
 
 
 def test_arguments_cannot_widen_the_access(world):
-    world.configure("arguments.codex: [-c, 'sandbox_mode=\"danger-full-access\"']")
-    script(world, "codex", try_writing("a"))
+    script(world, "codex")
     world.fake("claude")
-    world.ro("analyze", "look").expect()
-    assert not (world.project / "a").exists()
     reserved = {"codex": "-sdanger-full-access", "claude": "--permission-mode=acceptEdits"}
     for name, option in reserved.items():
         world.ro("config", "set", f"arguments.{name}", "--", f"--name 'a, b' {option}").expect()
     assert "--name 'a, b' -s" in world.ro("config").out
     refusal = world.ro("analyze", "look").expect(2).err
     assert "cannot hold -s: `--access`" in refusal and "cannot hold --permission-mode" in refusal
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "--profile strict",
+        "-pstrict",
+        "--ignore-rules",
+        "--ignore-user-config",
+        "-c sandbox_mode=read-only",
+        "-cdefault_permissions=mine",
+        "-c a=1 --config permissions.mine.filesystem.key=deny",
+        "--config=shell_environment_policy.inherit=none",
+    ],
+)
+def test_arguments_whose_limits_would_be_lost_are_refused(arguments):
+    user_options.check_for_codex(["-c", "notes=-c permissions", "-c", "permissions_note=1"])
+    with pytest.raises(Refused, match="cannot hold"):
+        user_options.check_for_codex(arguments.split())

@@ -57,3 +57,11 @@ def test_each_tool_installs_in_a_project_that_did_not_use_it_yet(world, name):
     installed = {path.parent.name for path in world.project.glob("*/installed")}
     assert installed == set(INSTALLS), re.findall(r"(?i)error.{300}", sent(api))
     assert done.json["denials"] == []
+
+
+@pytest.mark.parametrize("name", ["codex", "claude"])
+def test_an_install_without_the_network_fails_and_says_what_lifts_that(world, name):
+    point_tools_at(world, world.enter_context(registries.serve()))
+    world.commit({"package.json": "{}"})
+    script(world, name, f"{THROUGH_PROXY}; npm install pad --no-audit")
+    assert "--access network" in world.ro("add pad").expect(1).err

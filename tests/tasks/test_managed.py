@@ -129,6 +129,15 @@ def test_analyze_never_writes_under_a_managed_profile(world, policy, code):
     assert (world.project / "a").exists()
 
 
+@pytest.mark.parametrize("policy", [BUILT_IN, CUSTOM])
+def test_a_managed_profile_opens_the_project_from_a_folder(world, policy):
+    world.commit({"web/a": "", "AGENTS.md": ""})
+    world.codex(codex.Shell("touch b ../c ../.git/d ~/e"), codex.Text("done"))
+    done = managed(world, CODEX, policy)("sh", "-c", "cd web && ro 'a task' --json").expect()
+    assert sorted(done.json["changed_files"]) == ["c", "web/b"]
+    assert not (world.project / ".git/d").exists() and not (world.home / "e").exists()
+
+
 @pytest.mark.parametrize(
     "policy",
     [

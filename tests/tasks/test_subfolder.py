@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.review.replies import reply
 from tests.support import messages_api as claude
 from tests.support.fake import Turn
 from tests.tasks.agents import WITH_SHELL, script, sent, try_writing
@@ -23,7 +24,7 @@ def test_the_agent_works_from_the_folder_and_undo_from_the_repository(world, nam
     importing = dict.fromkeys(("CLAUDE.md", f"{WEB}/CLAUDE.md"), "@AGENTS.md")
     world.commit({**GUIDES, **importing, "api/AGENTS.md": "API-RULE"})
     web = world.project / WEB
-    protected = "../../.git/hooks/pre-commit"
+    protected = "../../.git/commondir"
     api = script(world, name, try_writing("here", "../../api/there", protected, "~/outside"))
     done = world.ro("a task", "--verify", "test -f here", "--json", cwd=web).expect().json
     assert sorted(done["changed_files"]) == ["api/there", f"{WEB}/here"]
@@ -114,6 +115,65 @@ def test_claude_keeps_deny_rules_and_loads_the_folders_settings_only_once_truste
         assert [sent(api, 0).count(rule) for rule in rules] == [1] * 4
         assert (web / "hooked").exists() == (trusted_in == web)
         (world.project / "made").unlink()
+
+
+def test_the_roots_trusted_hooks_guard_a_task_in_a_folder(world):
+    guard = {"type": "command", "command": 'sh "${CLAUDE_PROJECT_DIR}"/.claude/hooks/guard'}
+    note = {"type": "command", "command": "sh", "args": ["-c", "echo >> noted"]}
+    groups = {"PreToolUse": [{"matcher": "Write", "hooks": [guard]}]}
+    local = {"SessionStart": [{"hooks": [{"type": "command", "command": "echo >> ~/local"}]}]}
+    world.commit(
+        {
+            ".claude/settings.json": json.dumps({"hooks": groups | {"Stop": [{"hooks": [note]}]}}),
+            ".claude/settings.local.json": json.dumps({"hooks": local}),
+            ".claude/hooks/guard": "echo GUARDED >&2; exit 2",
+            f"{WEB}/a": "",
+        }
+    )
+    write = claude.ToolCall("Write", {"file_path": "made", "content": "x"})
+
+    def is_guarded():
+        api = world.claude(write, claude.Text("done"))
+        world.ro("a task", cwd=world.project / WEB)
+        return "GUARDED" in sent(api)
+
+    assert not is_guarded() and not (world.home / "local").exists()
+    (world.project / WEB / "made").unlink()
+    world.ro("trust").expect()
+    assert is_guarded()
+    world.write(f"{WEB}/.claude/settings.json", json.dumps({"hooks": local}))  # not trusted
+    assert is_guarded() and not (world.project / WEB / "made").exists()
+    assert world.read("noted") == world.read(world.home / "local") == "\n\n"
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "named"),
+    [
+        ("rules/a.rules", forbid("cat"), "deny rules in web/.codex/rules"),
+        ("config.toml", f'default_permissions = "team"\n{PROFILE}.gen = "read"', "profile of web"),
+    ],
+)
+def test_a_workflow_leaves_out_a_codex_that_would_lose_the_folders_limits(
+    world, file, content, named
+):
+    world.commit({f"web/.codex/{file}": content})
+    web = world.project / "web"
+    script(world, "codex", "touch made")
+    world.ro("trust", cwd=web).expect()
+    done = world.ro("pipeline", "Make it.", "--verify", "true", "--yes", cwd=web)
+    assert done.code == 2 and named in done.err and not (world.project / "made").exists()
+
+
+def test_a_review_in_a_folder_obeys_the_rules_that_count_from_there(world):
+    world.commit({"web/a.py": ""})
+    for path, rule in ((world.home, "./conf/mine"), (world.project / "web", "./conf/own")):
+        rules = {"permissions": {"deny": [f"Read({rule})"]}}
+        world.write(path / ".claude/settings.json", json.dumps(rules))
+        world.write(f"web/{rule}", "CANARY")
+    world.write("web/a.py", "x = 2\n")
+    reviewer = world.fake("claude", Turn(reply()))
+    world.ro("review", cwd=world.project / "web")
+    assert "x = 2" in reviewer.calls[0]["prompt"] and "CANARY" not in reviewer.calls[0]["prompt"]
 
 
 @pytest.mark.parametrize("name", ["codex", "claude"])

@@ -15,6 +15,7 @@ from ro.config.layers import Config
 from ro.errors import RoError
 from ro.runs import records
 from ro.runs.caller import Caller
+from ro.tasks import attachments
 
 Write = Annotated[bool, Option("--write", help="Let it change files, as `ro build` does.")]
 Resume = Annotated[
@@ -63,7 +64,7 @@ def _read_prompt(file: Path) -> str:
     if not file.is_file() or file.stat().st_size > piped.MAX_BYTES:
         raise RoError(f"--prompt-file needs a file of at most 1 MB, and {file} is none.")
     masking.watch_project(project.find_root())
-    return masking.mask(files.read_text(file))
+    return attachments.defuse_mentions(masking.mask(files.read_text(file)))
 
 
 def _resume(options: TaskOptions, caller: Caller) -> Launch:

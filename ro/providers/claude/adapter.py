@@ -27,11 +27,12 @@ READ_TOOLS = ["Read", "Grep", "Glob"]
 EDIT_TOOLS = ["Edit", "Write", "NotebookEdit"]
 WRITE_TOOLS = [*EDIT_TOOLS, "Bash"]
 WEB_TOOLS = ["WebFetch", "WebSearch"]
+SUBAGENT_IN_WORKTREE = "Agent(isolation:worktree)"  # Claude itself makes a branch and a folder
 GLOB_SIGN = r"[\[*?(){}+@|]"
 NEAREST_EFFORT = {"none": "low", "minimal": "low", "ultra": "max"}
 
 # The empty folders that its sandbox leaves in the project.
-LEFT_FOLDERS = (".claude/.cc-writes", ".claude")
+LEFT_FOLDERS = (".claude/.cc-writes", ".claude/worktrees", ".claude")
 # With this variable on, it leaves more.
 SCRUB_VARIABLE = "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB"
 SCRUB_FOLDERS = (".claude/agents", ".claude/commands", "node_modules/.bin", "node_modules")
@@ -62,7 +63,7 @@ def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
     if call.arguments:
         from ro.providers import user_options
 
-        user_options.refuse_reserved("claude", call.arguments, user_options.CLAUDE_RESERVED)
+        user_options.check_for_claude(call.arguments)
     is_sandboxed = _is_sandboxed(call)
     argv = [str(binary), *call.arguments, "-p", "--verbose", *_tool_options(call, is_sandboxed)]
     argv += ["--input-format", "stream-json", "--output-format", "stream-json"]
@@ -78,6 +79,11 @@ def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
     loads_project = not call.isolated and _is_project_trusted(call)
     if not loads_project:
         argv += ["--setting-sources", "user"]
+    if not call.isolated and (call.folder or working_folder.find(call.root)):
+        from ro.providers.claude import project_hooks
+
+        settings["hooks"] = project_hooks.collect_unloaded(call, loads_project)
+    is_secret = bool(route or settings.get("hooks"))
     guidance = ""
     if not call.isolated and not call.session:
         guidance = instructions.render(call.cwd, _list_unread_instructions(call, loads_project))
@@ -89,7 +95,7 @@ def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
     def try_sandbox(fresh: bool) -> str:
         return _find_sandbox_fault(call.cwd)
 
-    with _settings_argument(settings, is_secret=bool(route)) as argument, _remove_leftovers(call):
+    with _settings_argument(settings, is_secret) as argument, _remove_leftovers(call):
         yield LaunchCommand(
             [*argv, "--settings", argument],
             call.start_folder,
@@ -161,6 +167,7 @@ def _tool_options(call: Call, is_sandboxed: bool) -> list[str]:
         if is_sandboxed:
             tools.append("Bash")
             removed = EDIT_TOOLS
+        removed = [*removed, SUBAGENT_IN_WORKTREE]
         options += [f"--tools={','.join(tools)}", f"--disallowedTools={','.join(removed)}"]
     return options
 
@@ -207,8 +214,11 @@ def _build_settings(call: Call, is_sandboxed: bool) -> Json:
         }
         if call.access == "read":
             settings["sandbox"]["filesystem"] = {"denyWrite": _list_writable_by_default(call)}
-        elif call.writable:
-            settings["sandbox"]["filesystem"] = {"allowWrite": list(map(str, call.writable))}
+        else:
+            settings["sandbox"]["filesystem"] = {
+                "allowWrite": list(map(str, call.writable)),
+                "denyWrite": _list_git_folders(call),
+            }
         if call.access == "network":
             settings["sandbox"]["network"] = {"allowedDomains": ["*"], "allowLocalBinding": True}
     return settings
@@ -217,8 +227,21 @@ def _build_settings(call: Call, is_sandboxed: bool) -> Json:
 def _list_writable_by_default(call: Call) -> list[str]:
     """All that its sandbox would open to writing, but for the temporary folder that it needs."""
     folders = [call.cwd, *call.extra_folders]
-    repository = worktrees.list_worktrees(str(call.cwd))[0]  # a linked worktree may write there
-    found = [*map(str, folders), repository, *settings_files.list_opened_paths(call.root)]
+    found = [*map(str, folders), *_list_git_folders(call)]
+    return list(dict.fromkeys(found + settings_files.list_opened_paths(call.root)))
+
+
+def _list_git_folders(call: Call) -> list[str]:
+    """Where git keeps the open folders' repositories, which a linked worktree has elsewhere.
+
+    Its sandbox closes only parts of them. A new `commondir` there would have the next git command
+    outside the sandbox obey the agent's config, and no undo covers the user's index or branches.
+    """
+    found = []
+    for folder in (call.cwd, call.start_folder, *call.extra_folders):
+        common = worktrees.find_common_folder(str(folder))
+        if common:
+            found += [str(folder / ".git"), common]
     return list(dict.fromkeys(found))
 
 
@@ -245,7 +268,7 @@ def _allow_rules(call: Call, is_sandboxed: bool) -> list[str]:
 def _settings_argument(settings: Json, is_secret: bool) -> Iterator[str]:
     """Yield the value for `--settings`: JSON, or the name of a private file that holds it.
 
-    A route may hold a key, and anyone can read a command line.
+    A route or a hook may hold a key, and anyone can read a command line.
     """
     if not is_secret:
         yield json.dumps(settings)

@@ -45,6 +45,8 @@ def explain_refusal(refusal: ToolRefusal, access: str, is_sandboxed: bool) -> st
         return HOOK
     if kind == "safetyCheck":
         return PROTECTED
+    if access == "read" and "with isolation:worktree" in message:  # the rule is ours
+        return denials.NEEDS_WRITE
     names_settings = "denied by your permission settings" in message
     if kind == "rule" or names_settings or message.endswith("has been denied."):
         return RULE

@@ -37,6 +37,7 @@ class SettingsLayer(NamedTuple):
 
     folder: Path  # from which a rule's path with one leading slash counts
     settings: Json
+    path: Path | None = None  # of a project's file
 
     def get_list(self, keys: tuple[str, ...]) -> list[str]:
         """The strings in the list under these nested keys."""
@@ -92,7 +93,7 @@ def read_project_layers(root: Path) -> list[SettingsLayer]:
         if not folder.is_relative_to(root):
             folder = root
         if isinstance(settings, dict):
-            layers.append(SettingsLayer(folder, settings))
+            layers.append(SettingsLayer(folder, settings, path))
     return layers
 
 
@@ -110,7 +111,7 @@ def find_closed_patterns(root: Path) -> list[str]:
         for rule in layer.get_list(DENY_RULES):
             found = FILE_RULE.fullmatch(rule)
             if found and found[1] == "Read":
-                patterns.append(_absolute_pattern(found[2], layer, root))
+                patterns += _list_absolute_patterns(found[2], layer, root)
         patterns += [_absolute_sandbox_path(path, layer) for path in layer.get_list(DENY_READ)]
     return patterns
 
@@ -138,8 +139,8 @@ def list_opened_paths(root: Path) -> list[str]:
         for rule in layer.get_list(ALLOW_RULES):
             found = FILE_RULE.fullmatch(rule)
             if found and found[1] != "Read":
-                pattern = _absolute_pattern(found[2], layer, root)
-                opened.append(os.path.normpath(pattern.removesuffix("/**") or "/"))
+                for pattern in _list_absolute_patterns(found[2], layer, root):
+                    opened.append(os.path.normpath(pattern.removesuffix("/**") or "/"))
     return opened
 
 
@@ -151,7 +152,8 @@ def format_folder_rule(tool: str, folder: Path) -> str:
 def add_limits(settings: Json, call: Call) -> None:
     """Add the rules that Claude might not find itself, for a call in the project or a copy."""
     root = call.root
-    layers = read_project_layers(root) if call.start_folder == root else _read_all_layers(root)
+    is_as_typed = call.start_folder == root and not working_folder.find(root)
+    layers = read_project_layers(root) if is_as_typed else _read_all_layers(root)
     for keys in LIMITS:
         restate = _restate_sandbox_path if "filesystem" in keys else _restate_rule
         rules = []
@@ -179,11 +181,12 @@ def _restate_rule(rule: str, layer: SettingsLayer, call: Call) -> list[str]:
         return [rule]
     tool, path = found.groups()
     is_relative = not path.startswith(("/", "~/"))
-    if is_relative and not call.folder and call.root not in layer.folder.parents:
+    if is_relative and not (call.folder or working_folder.find(call.root)):
         return [rule]  # it counts from the call's folder already
-    pattern = _absolute_pattern(path, layer, call.root)
-    in_copy = _move_to_copy(pattern, _escape_glob(call.root), _escape_glob(call.cwd))
-    return [f"{tool}(/{pattern})", f"{tool}(/{in_copy})"]
+    patterns = _list_absolute_patterns(path, layer, call.root)
+    root, copy = _escape_glob(call.root), _escape_glob(call.cwd)
+    patterns += [_move_to_copy(pattern, root, copy) for pattern in patterns]
+    return [f"{tool}(/{pattern})" for pattern in patterns]
 
 
 def _move_to_copy(path: str, root: str, copy: str) -> str:
@@ -192,22 +195,25 @@ def _move_to_copy(path: str, root: str, copy: str) -> str:
     return path
 
 
-def _absolute_pattern(path: str, layer: SettingsLayer, root: Path) -> str:
-    """Turn a rule's path into an absolute pattern.
+def _list_absolute_patterns(path: str, layer: SettingsLayer, root: Path) -> list[str]:
+    """Turn a rule's path into absolute patterns.
 
     Two slashes begin an absolute path, and one counts from the layer. The rest is as in .gitignore.
     """
     if path.startswith("//"):
-        return path[1:]
+        return [path[1:]]
     if path.startswith("~/"):
-        return _escape_glob(Path.home().resolve()) + path[1:]
+        return [_escape_glob(Path.home().resolve()) + path[1:]]
     if path.startswith("/"):
-        return _escape_glob(layer.folder) + path
-    folder = _escape_glob(layer.folder if layer.folder.is_relative_to(root) else root)
+        return [_escape_glob(layer.folder) + path]
     path = path.removeprefix("./")
-    if "/" in path.removesuffix("/**").rstrip("/"):
-        return f"{folder}/{path}"
-    return f"{folder}/**/{path}"  # a single name matches at any depth
+    if "/" not in path.removesuffix("/**").rstrip("/"):
+        path = f"**/{path}"  # a single name matches at any depth
+    own = layer.folder if layer.folder.is_relative_to(root) else root
+    folders = [own]
+    if layer.path != root / SHARED_FILE:  # Claude reads any other in a subfolder, and counts there
+        folders.append(root / working_folder.find(root))
+    return [f"{_escape_glob(folder)}/{path}" for folder in dict.fromkeys(folders)]
 
 
 def _absolute_sandbox_path(path: str, layer: SettingsLayer) -> str:

@@ -61,7 +61,7 @@ def launch(binary: Path, call: Call) -> Iterator[LaunchCommand]:
     if call.arguments:
         from ro.providers import user_options
 
-        user_options.refuse_reserved("codex", call.arguments, user_options.CODEX_RESERVED)
+        user_options.check_for_codex(call.arguments)
     config = configuration.read_effective(binary)
     prompt, skill_settings = _defuse_mentions(call)
     route = project_config.trusted_route_settings(call.root, project_files.find_route)
@@ -172,6 +172,7 @@ def _choose_workplace(binary: Path, config: CodexConfig, call: Call) -> Iterator
     there, it gets no files at all.
     """
     if not call.isolated or call.access == "full":
+        profiles.require_in_reach(config, call)
         yield Workplace(call.start_folder, profiles.build_for_task(config, call))
         return
     from ro.providers import consultant  # imports tempfile, which a task does not need

@@ -57,7 +57,7 @@ def build_for_task(config: CodexConfig, call: Call) -> Json:
             raise Refused(Outcome.USAGE, message)
         return _select_managed_profile(config, access)
 
-    own = _find_profile_in_use(config, call)
+    own = _find_profile_in_use(config, call.root, call.folder)
     closed = collect_deny_rules(config, call.root)
     if own is None and not closed:
         return _select_mode(access)
@@ -83,6 +83,20 @@ def build_for_task(config: CodexConfig, call: Call) -> Json:
         "workspace_roots": own.workspace_roots,
     }
     return _select_derived_profile(profile, access)
+
+
+def require_in_reach(config: CodexConfig, call: Call) -> None:
+    """Refuse a call that starts above the user's folder, as a workflow's does, and its profile."""
+    typed_in = working_folder.find(call.root)
+    if typed_in == call.folder or call.access == "read" or call.is_access_chosen:
+        return
+    in_use = _find_profile_in_use(config, call.root, call.folder)
+    if in_use != _find_profile_in_use(config, call.root, typed_in):
+        raise Refused(
+            Outcome.USAGE,
+            "Codex starts in the project's root for this, where it cannot apply the permission "
+            f"profile of {typed_in}. Choose an --access, or run ro in the root.",
+        )
 
 
 def build_confined(
@@ -192,13 +206,13 @@ def _user_filesystem(config: CodexConfig) -> Json:
     return merge_tables(users, dict.fromkeys(config.managed_denies, "deny"))
 
 
-def _find_profile_in_use(config: CodexConfig, call: Call) -> PermissionProfile | None:
+def _find_profile_in_use(config: CodexConfig, root: Path, folder: str) -> PermissionProfile | None:
     """The profile under the project's settings as far as they are trusted, or else the user's."""
-    layers = configuration.read_project_layers(call.root)
+    layers = configuration.read_project_layers(root)
     trusted: Json = {}
-    for level in working_folder.list_levels(call.folder):
-        settings = layers.get(call.root / level, {})
-        if settings and not trust.files_trusted(call.root, configuration.TRUST_FILES.below(level)):
+    for level in working_folder.list_levels(folder):
+        settings = layers.get(root / level, {})
+        if settings and not trust.files_trusted(root, configuration.TRUST_FILES.below(level)):
             break
         trusted = settings
     profile = _find_project_profile(config, trusted) if trusted else None

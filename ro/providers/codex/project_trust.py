@@ -34,6 +34,7 @@ def plan_loading(call: Call) -> ProjectLoading:
     Codex reads no instructions from a folder that is shut out, so the guidance then holds them all.
     """
     levels = working_folder.list_levels(call.folder)
+    _require_rules_in_reach(call.root, levels)
     is_trusted = {}
     for level in levels:
         item = trust.files_item(call.cwd, configuration.TRUST_FILES.below(level))
@@ -57,6 +58,21 @@ def plan_loading(call: Call) -> ProjectLoading:
     return ProjectLoading(settings, guidance, loaded)
 
 
+def _require_rules_in_reach(root: Path, levels: list[str]) -> None:
+    """Refuse a call that starts above the user's folder, as a workflow's does, and its rules."""
+    for level in working_folder.list_levels(working_folder.find(root)):
+        if level not in levels and _has_deny_rules(root / level / ".codex/rules"):
+            raise Refused(
+                Outcome.USAGE,
+                f"Codex starts in the project's root for this, where it cannot apply the deny "
+                f"rules in {level}/.codex/rules. Move them to the root, or run ro there.",
+            )
+
+
+def _has_deny_rules(folder: Path) -> bool:
+    return bool(rules.read_decisions(folder) & {"forbidden", "prompt"})
+
+
 def _find_instructions(root: Path, level: str) -> list[str]:
     """The one instruction file that Codex takes from a folder, if it has any."""
     names = [os.path.join(level, name) for name in instructions.AGENTS_FILES]
@@ -76,9 +92,9 @@ def _has_only_deny_rules(root: Path, level: str) -> bool:
     Codex loads all of them or none, so deny rules beside anything else refuse the call.
     """
     own = Path(level, ".codex")
-    decisions = rules.read_decisions(root / own / "rules")
-    if not decisions & {"forbidden", "prompt"}:
+    if not _has_deny_rules(root / own / "rules"):
         return False
+    decisions = rules.read_decisions(root / own / "rules")
     if "allow" in decisions or os.listdir(root / own) != ["rules"]:
         place = f" in {level}" if level else ""
         raise Refused(
