@@ -41,3 +41,12 @@ def checkout(world):
 def use(world, route):
     if route != "venv":
         world.link(route, Path(sys.executable).with_name(route))
+
+
+def make_repository(world, checkout):
+    """Commit the checkout in a folder of its own, from which a git URL can install it."""
+    repository = checkout.rename(world.base / "repository")
+    world.git("init", "--quiet", cwd=repository)
+    world.git("add", "--all", cwd=repository)
+    world.git("commit", "--quiet", "--message", "ro", cwd=repository)
+    return repository
