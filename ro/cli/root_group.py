@@ -189,11 +189,15 @@ class RootGroup(TyperGroup):
 
 
 def enter_folder(args: list[str]) -> list[str]:
-    """Change to the folder of `--cwd`, which any command takes. Return the other arguments."""
-    others = []
+    """Change to the folder of `--cwd`, which any command takes. Return the other arguments.
+
+    After a second word, `-C` is left alone: it may belong to unquoted text such as `make -C docs`.
+    """
+    others: list[str] = []
     for group in arguments.grouped(args, dict.fromkeys(FOLDER_OPTIONS, True)):
         name, _, folder = "=".join(group).partition("=")
-        if name not in FOLDER_OPTIONS:
+        is_in_text = name == "-C" and len(arguments.words_of(others, {})) > 1
+        if name not in FOLDER_OPTIONS or is_in_text:
             others += group
         elif os.path.isdir(folder):
             os.chdir(folder)

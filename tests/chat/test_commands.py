@@ -151,6 +151,7 @@ def test_the_flags_of_the_tools_that_ro_replaces(world):
     for option in (["-C", "../project"], [f"--cwd={world.project}"]):
         listed = world.ro("history", *option, "--json", cwd=elsewhere).expect().json
         assert len(listed) == 3
+    assert "-C" in world.ro("config", "set", "verify", "make", "-C", ".").expect(2).err
     assert "`gone` is none" in world.ro("--cwd", "gone", "status").expect(2).err
 
     world.write("plan.md", "# Mean\n\n1. Divide the ZEBRA.\n")
