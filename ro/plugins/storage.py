@@ -10,7 +10,8 @@ from ro.errors import RoError
 
 VERSION = 1
 MAX_RECORD_BYTES = 8 * 2**20
-NAME_PATTERN = r"\w[\w.-]{0,63}"
+MAX_NAME_CHARS = 64
+NAME_PATTERN = rf"\w[\w.-]{{0,{MAX_NAME_CHARS - 1}}}"
 PROJECT_RECORD = ".ro/plugins.json"
 
 

@@ -127,7 +127,9 @@ def stage_skill(
             if re.search(r"(^|[/\\])\.\.($|[/\\])|^[/\\]", claimed):
                 raise ValueError(f"its name `{claimed}` leads out of the plugins folder")
         if not re.fullmatch(storage.NAME_PATTERN, slug):
-            raise ValueError("its name must have 1 to 64 letters, digits and hyphens")
+            raise ValueError(
+                f"its name must have 1 to {storage.MAX_NAME_CHARS} letters, digits and hyphens"
+            )
     except ValueError as error:
         raise SkillRefused(f"Refused `{name}`: {error}.") from error
     notes = []
