@@ -49,8 +49,13 @@ def decide(
     """
     root = config.root
     by = ledger.actor_name(caller)
+    named = [ledger.get_finding(root, typed) for typed in finding_ids]
+    fixed = [finding.id for finding in named if finding.status == "fixed" and verb != "reopen"]
+    tree = capture.working_tree(root).tree if fixed else ""
     with store.transaction():
-        distinct = dict.fromkeys(ledger.get_finding(root, typed).id for typed in finding_ids)
+        for thread in {ledger.get_thread(root, finding_id) for finding_id in fixed}:
+            returned.reopen(root, thread, tree)  # as `ro findings` lists them
+        distinct = dict.fromkeys(finding.id for finding in named)
         decided = [ledger.decide(root, finding_id, verb, reason, by) for finding_id in distinct]
         if as_rule:
             project_rules.add_rules(root, decided)

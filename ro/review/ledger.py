@@ -64,6 +64,10 @@ def list_dismissed(root: Path) -> list[StoredFinding]:
     return [StoredFinding(row["work"], codec.loads(Finding, row["finding"])) for row in rows]
 
 
+def get_thread(root: Path, finding_id: str) -> int:
+    return _look_up(root, finding_id).thread
+
+
 def list_rounds(thread: int) -> list[RoundRecord]:
     """Return a thread's rounds, the first one first."""
     rows = store.query("SELECT * FROM rounds WHERE work = ? ORDER BY number", (thread,))

@@ -195,6 +195,16 @@ def test_the_author_fixes_in_one_run_that_can_be_undone(project):
     assert states(ro_review(project, "--provider", "claude", code=1))["F1"][0] == "open"
 
 
+def test_a_finding_whose_fix_was_undone_can_be_dismissed(project):
+    project.fake("codex", review(FLOORS), review(F1="fixed"))
+    project.fake("claude", step("fix", {"calc.py": RIGHT}))
+    ro_review(project, "--fix", *SCRIPT, code=0)
+    assert "is fixed" in project.ro("findings", "dismiss", "F1", "It is meant.").expect(2).err
+    project.ro("undo", "--yes").expect()
+    project.ro("findings", "dismiss", "F1", "It is meant.").expect()
+    assert "half drops the remainder" not in project.ro("findings").out
+
+
 def test_a_fix_that_only_convinces_the_reviewer_fails(project):
     project.fake("codex", review(FLOORS), review(F1="fixed"))
     claude = project.fake(
