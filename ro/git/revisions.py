@@ -26,8 +26,8 @@ def find_commit(root: Path, name: str) -> str | None:
     if not object_store.is_repository(root) or name.startswith(("-", "^")):
         return None
     command = ("rev-parse", "--verify", "--quiet")
-    # The name goes by itself first, since `:/words` would swallow a suffix.
-    oid = git.run_text(root, *command, name, ok=(0, 1, 128))
+    # A name with punctuation goes by itself first, since `:/words` would swallow a suffix.
+    oid = name if name.isalnum() else git.run_text(root, *command, name, ok=(0, 1, 128))
     if not oid:
         return None
     return git.run_text(root, *command, f"{oid}^{{commit}}", ok=(0, 1, 128)) or None

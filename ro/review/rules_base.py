@@ -28,6 +28,9 @@ def find_landed(root: Path, commit: str) -> str:
     base = base_branch.find_default_base(root)
     if not base:
         return commit
+    fork = base_branch.find_fork_point(root)  # most reviews have looked this up already
+    if commit in (fork, git_cache.find_commit(root, "HEAD")):
+        return fork or commit
     return git_cache.merge_base(root, base, commit) or commit
 
 
