@@ -29,8 +29,10 @@ def show(record: RunRecord) -> None:
 
 def _show_patches(record: RunRecord, result: ReviewResult) -> None:
     """Say how to apply the tests and the fix that are not in the project."""
+    effects = {each.id.lower(): f"adds the test of {each.id}, kept in" for each in result.findings}
     for patch in result.follow_up.patches if result.follow_up else ():
-        output.say(f"`ro flow apply {record.id} {patch.name}` applies {patch.file}")
+        effect = effects.get(patch.name, "applies")
+        output.say(f"`ro flow apply {record.id} {patch.name}` {effect} {patch.file}")
 
 
 def show_preview(preview: ReviewPreview, as_json: bool) -> None:
