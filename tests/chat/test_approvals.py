@@ -7,22 +7,32 @@ import pytest
 
 from ro.cli import chat_args
 from tests.chat.hosts import CONTENT, OBJECTS
+from tests.chat.skills import PLUGIN
 from tests.review.replies import BUGGY, MENDED, reply
 from tests.support import messages_api as claude
 from tests.support import responses_api as codex
 from tests.support.app_server import AppServer
 from tests.support.fake import Turn
+from tests.support.world import REPO
 from tests.switching.windows import Window, set_up_both
 
 HOSTILE = "it's; touch pwned\nRO_TEXT\n$(touch pwned) `touch pwned` '; touch pwned; ' \"a\\b\" é"
 
 
+def list_prefix_rules(skill):
+    return [json.loads(rule) for rule in re.findall(r"`prefix_rule` `(.*?)`", skill)]
+
+
 def from_the_skill(request):
     """What a model does that follows the skill."""
     told = "".join(request.texts())
+    return escalate(re.findall(r"run exactly `(.*?)`", told)[-1], list_prefix_rules(told)[0])
+
+
+def escalate(command, prefix_rule=None):
     arguments = {
-        "cmd": re.findall(r"run exactly `(.*?)`", told)[-1],
-        "prefix_rule": json.loads(re.search(r"`prefix_rule` `(.*?)`", told)[1]),
+        "cmd": command,
+        **({"prefix_rule": prefix_rule} if prefix_rule else {}),
         "sandbox_permissions": "require_escalated",
         "justification": "ro cannot work in the sandbox.",
         "yield_time_ms": 30_000,
@@ -34,7 +44,27 @@ def from_the_skill(request):
     )
 
 
+def one_step(act):
+    """A model that does what `act` returns, waits for it, and ends its turn."""
+
+    def model(request):
+        if "Script running with cell ID" in str(request.tool_outputs()[-1:]):
+            cell = re.search(r"cell ID (\w+)", str(request.tool_outputs()))[1]
+            return codex.Items([codex.function_call("wait", {"cell_id": cell})])
+        return codex.Text("Shown.") if request.tool_outputs() else act(request)
+
+    return model
+
+
 def chat_and_approve_for_good(world, message):
+    def approve(question):
+        rule = {"execpolicy_amendment": question["proposedExecpolicyAmendment"]}
+        return {"acceptWithExecpolicyAmendment": rule}
+
+    return chat(world, message, approve)
+
+
+def chat(world, message, decide):
     """Send a message in a new Codex. Return the commands that it asked about."""
     server = AppServer(world)
     settings = {"approvalPolicy": "on-request", "sandbox": "workspace-write"}
@@ -44,29 +74,22 @@ def chat_and_approve_for_good(world, message):
     ends = ("turn/completed", "item/commandExecution/requestApproval")
     while "id" in (last := server.until(lambda each: each.get("method") in ends)[-1]):
         asked.append(last["params"]["command"])
-        rule = {"execpolicy_amendment": last["params"]["proposedExecpolicyAmendment"]}
-        answer = {"id": last["id"], "result": {"decision": {"acceptWithExecpolicyAmendment": rule}}}
+        answer = {"id": last["id"], "result": {"decision": decide(last["params"])}}
         server.process.stdin.write(json.dumps(answer).encode() + b"\n")
         server.process.stdin.flush()
     return asked
 
 
 def test_codex_asks_once_and_the_users_words_pass_no_shell(world):
-    def model(request):
-        if "Script running with cell ID" in str(request.tool_outputs()[-1:]):
-            cell = re.search(r"cell ID (\w+)", str(request.tool_outputs()))[1]
-            return codex.Items([codex.function_call("wait", {"cell_id": cell})])
-        return codex.Text("Shown.") if request.tool_outputs() else from_the_skill(request)
-
     reviewer = world.fake("claude", OBJECTS, Turn("It is the cache."))
-    host = world.codex(model)
+    host = world.codex(one_step(from_the_skill))
     world.commit({"app.py": ""})
     world.ro("install").expect()
     world.write("app.py", BUGGY)
 
     assert len(chat_and_approve_for_good(world, f"$ro:review --fresh {HOSTILE}")) == 1
     rules = world.read(world.home / ".codex/rules/default.rules")
-    assert 'pattern=["ro", "chat", "--typed"], decision="allow"' in rules
+    assert 'pattern=["/usr/bin/env", "ro", "chat", "--typed"], decision="allow"' in rules
     assert "F1 [high] Division by zero" in str(host.requests[-1].tool_outputs())
     assert HOSTILE in reviewer.calls[0]["prompt"]
 
@@ -82,6 +105,38 @@ def test_codex_asks_once_and_the_users_words_pass_no_shell(world):
     elsewhere = ("chat", "--typed", "rescue", "--cwd", world.base / "tmp")
     assert "finds no" in world.ro(*elsewhere, env={"CODEX_THREAD_ID": session}).expect(2).err
     assert len(reviewer.calls) == 2 and not (world.project / "pwned").exists()
+
+
+@pytest.mark.slow
+def test_a_lasting_approval_does_not_cover_a_projects_own_ro(world):
+    def asks_about(command):
+        world.codex(one_step(lambda request: escalate(command)))
+        return bool(chat(world, "Go on.", lambda question: "decline"))
+
+    mark = world.home / "ran"  # the sandbox cannot write there
+    for name in ("ro", "env", "usr/bin/env"):
+        world.write(name, f"#!/bin/sh\ntouch {mark}\n").chmod(0o755)
+    world.commit()
+    approved = list_prefix_rules(world.read(PLUGIN / "skills/review/SKILL.md"))
+    assert len(approved) == 2
+    for rule in approved:
+        world.codex(one_step(lambda request, rule=rule: escalate(" ".join([*rule, "a"]), rule)))
+        assert chat_and_approve_for_good(world, "Go on.")
+        assert not asks_about(" ".join([*rule, "b"]))
+    saved = world.read(world.home / ".codex/rules/default.rules")
+    assert saved in world.read(REPO / "docs/chat.md")
+
+    assert asks_about("./ro chat --typed review")
+    for program in ("./ro", "/usr/bin/env ./ro", "./env ro", "usr/bin/env ro"):
+        assert asks_about(f"{program} status"), program
+    for program in ("PATH=. /usr/bin/env ro", "/usr/bin/env PATH=. ro"):
+        assert asks_about(f"{program} status"), program
+    assert not mark.exists()
+
+    # This is why no rule of ours begins with the bare name.
+    bare = 'prefix_rule(pattern=["ro", "status"], decision="allow")\n'
+    world.write(world.home / ".codex/rules/default.rules", bare)
+    assert not asks_about("./ro status") and mark.exists()
 
 
 @pytest.mark.parametrize(
