@@ -7,9 +7,11 @@ from typing import NamedTuple
 from ro import store
 from ro.config.layers import Config
 from ro.config.settings import FAIL_ON
-from ro.review import ledger, project_rules, returned
+from ro.git import trees
+from ro.review import git_cache, ledger, project_rules, returned, threads
 from ro.review.findings import Finding, sort_by_urgency
 from ro.review.result import FindingView, RoundRecord, Standing, view_finding
+from ro.review.threads import ReviewThread
 from ro.runs.caller import Caller
 from ro.snapshots import capture
 
@@ -20,6 +22,7 @@ class ThreadFindings(NamedTuple):
     findings: Sequence[FindingView]
     rounds: Sequence[RoundRecord]
     standings: Mapping[str, Standing]  # of all its findings, closed ones too
+    is_taken_back: bool  # it has open findings, and the files have none of its change
 
 
 def list_threads(config: Config, caller: Caller, with_closed: bool) -> list[ThreadFindings]:
@@ -30,7 +33,8 @@ def list_threads(config: Config, caller: Caller, with_closed: bool) -> list[Thre
         shown = [finding for finding in known if with_closed or finding.is_live]
         views = [view_finding(finding, config[FAIL_ON]) for finding in shown]
         history = ledger.list_rounds(thread.number)
-        listed.append(ThreadFindings(views, history, ledger.standings_of(known)))
+        is_taken_back = _is_taken_back(config.root, thread, known)
+        listed.append(ThreadFindings(views, history, ledger.standings_of(known), is_taken_back))
     return listed
 
 
@@ -60,6 +64,16 @@ def decide(
         if as_rule:
             project_rules.add_rules(root, decided)
     return [view_finding(finding, config[FAIL_ON]) for finding in decided]
+
+
+def _is_taken_back(root: Path, thread: ReviewThread, known: Sequence[Finding]) -> bool:
+    live = [finding for finding in known if finding.is_live]
+    if thread.key or not live:  # a plan or a pull request need not be in the files
+        return False
+    if any(ledger.is_still_in_code(root, finding) for finding in live):
+        return False
+    entries = trees.list_entries(git_cache.open_store(root), capture.working_tree(root).tree)
+    return not threads.is_in_tree(thread, entries)
 
 
 def _list_as_in_files(root: Path, thread: int) -> list[Finding]:

@@ -13,7 +13,7 @@ from ro.review.findings import CONFIRMED, REFUTED, UNTESTED, Finding, ProofTest
 from ro.review.subject import Subject
 from ro.runs import recording
 from ro.runs.context import Run
-from ro.testing import proof_tests
+from ro.testing import file_kinds, proof_tests
 from ro.testing.proof_tests import ProofRunner
 from ro.testing.results import WHOLE_COMMAND, SuiteResults
 from ro.workflows import agents, attacks, judging, new_tests, parallel
@@ -113,7 +113,8 @@ def _judge_work(
 ) -> ProofAttempt:
     """A test that confirms outweighs whatever the agent says."""
     tree = context.work.tree
-    has_fix = finding.claim.file in context.trees.changed_paths(tree, written.tree)
+    changed = context.trees.changed_paths(tree, written.tree)
+    has_fix = finding.claim.file in changed
     trees = _TreesToTry(tree, subject.old, written.tree if has_fix else "")
     with_tests = context.trees.edit(tree, new_tests.pick(context, written.tree).edits)
     label = f"test of {finding.id}"
@@ -127,7 +128,9 @@ def _judge_work(
     if refutation:
         return ProofAttempt(refutation=refutation)
     said = textwrap.shorten(recording.mask_for_store(written.answer), MAX_EXCUSE)
-    no_test = f"no test was written ({written.provider}: {said})"
+    has_edited_tests = any(map(file_kinds.is_test_file, changed))
+    where = " in a file of its own" if has_edited_tests else ""
+    no_test = f"no test was written{where} ({written.provider}: {said})"
     return ProofAttempt(shortfall=next(iter(shortfalls), no_test))
 
 

@@ -126,6 +126,14 @@ def blocked_threads(root: Path, tree: str, fail_on: str) -> list[ReviewThread]:
     return [thread for thread in blocked if threads.is_in_tree(thread, entries)]
 
 
+def is_still_in_code(root: Path, finding: Finding) -> bool:
+    """Whether a finding is open, and the working tree still has its quote."""
+    path = root / finding.claim.file
+    if not (finding.is_live and finding.claim.verified and files.is_own_file(path, root)):
+        return False
+    return evidence.is_quoted_from(finding.claim, file_filter.mask_content(path.read_bytes()))
+
+
 def mark_applied(root: Path, finding_ids: list[str]) -> None:
     """Note that a workflow's work is in the project, so a plain review takes on these findings."""
     for thread in {_look_up(root, finding_id).thread for finding_id in finding_ids}:
@@ -245,17 +253,9 @@ def _current_threads(root: Path, recent: list[ReviewThread]) -> list[ReviewThrea
                 for finding in list_findings(thread.number)
                 if finding.claim.file in given_away
             ]
-        if any(_is_still_in_code(root, finding) for finding in known):
+        if any(is_still_in_code(root, finding) for finding in known):
             found.append(thread)
     return found
-
-
-def _is_still_in_code(root: Path, finding: Finding) -> bool:
-    """Whether a finding is open, and the working tree still has its quote."""
-    path = root / finding.claim.file
-    if not (finding.is_live and finding.claim.verified and files.is_own_file(path, root)):
-        return False
-    return evidence.is_quoted_from(finding.claim, file_filter.mask_content(path.read_bytes()))
 
 
 def _look_up(root: Path, finding_id: str) -> StoredFinding:

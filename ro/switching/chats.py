@@ -106,8 +106,11 @@ def describe(chat: ChatFile) -> ListedChat:
     if is_empty and chat.path.stat().st_size <= TITLE_BYTES:
         return ListedChat(chat, "")
     first = next(iter(worded or requests), "(no request)")
-    title = masking.mask(first[: MAX_TITLE + masking.MAX_KEY_CHARS])
-    return ListedChat(chat, " ".join(title.split())[:MAX_TITLE])
+    masked = masking.mask(first[: MAX_TITLE + masking.MAX_KEY_CHARS])
+    title = " ".join(masked.split())
+    if len(title) > MAX_TITLE:
+        title = f"{title[: MAX_TITLE - 1].rstrip()}…"
+    return ListedChat(chat, title)
 
 
 def find_limit(host: Host, transcript: Path) -> QuotaWindow | None:

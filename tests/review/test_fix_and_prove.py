@@ -205,6 +205,26 @@ def test_a_finding_whose_fix_was_undone_can_be_dismissed(project):
     assert "half drops the remainder" not in project.ro("findings").out
 
 
+def test_findings_says_when_the_reviewed_change_is_gone(project):
+    project.fake("codex", review(FLOORS))
+    ro_review(project, code=1)
+    gone = "no longer in your files"
+    assert gone not in project.ro("findings").expect().out
+    project.write("calc.py", RIGHT)
+    assert gone not in project.ro("findings").expect().out
+    project.git("checkout", "calc.py")
+    assert gone in project.ro("findings").expect().out
+
+
+def test_a_proof_that_joins_an_existing_test_file_is_not_called_missing(project):
+    project.commit({"calc.py": CALC, "tests/test_old.py": TEST_EVEN})
+    project.write("calc.py", FLOORED)
+    project.fake("codex", review(FLOORS))
+    project.fake("claude", prove("F1", {"tests/test_old.py": TEST_EVEN + TEST_ODD}))
+    (found,) = ro_review(project, "--prove", *SCRIPT, code=1)["findings"]
+    assert found["proof_note"].startswith("no test was written in a file of its own (")
+
+
 def test_a_fix_that_only_convinces_the_reviewer_fails(project):
     project.fake("codex", review(FLOORS), review(F1="fixed"))
     claude = project.fake(

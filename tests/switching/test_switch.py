@@ -195,6 +195,12 @@ def test_findings_the_plan_and_files_go_too_but_not_a_closed_file(world, fakes):
     assert "SALARIES" not in story
 
 
+def test_a_long_title_shows_that_it_is_cut(world, fakes):
+    ClaudeChat(world).ask("Suggest a function that prints a receipt. Do not write it yet.")
+    shown = world.ro("switch", "--dry-run").expect()
+    assert 'Do not write it y…" goes to Codex.' in shown.out + shown.err
+
+
 def test_which_chat_is_taken_and_where_it_may_go(world, fakes):
     assert "no chat to move" in world.ro("switch").expect(2).err
     one = ClaudeChat(world).ask("the one")

@@ -16,6 +16,7 @@ from ro.runs.caller import Caller
 
 IDS = re.compile(r"(?i)(F[0-9]+,?)+")
 JOINERS = ("and", "&", "+", ",")
+TAKEN_BACK = "This change is no longer in your files. Its findings are kept in case it comes back."
 app = new_app()
 
 Words = Annotated[
@@ -44,7 +45,7 @@ def show(
     config = Config(project.find_root())
     threads = findings.list_threads(config, Caller.from_environment(), with_closed=everything)
     listed = [finding for thread in threads for finding in thread.findings]
-    text = "\n\n".join(view.format_thread(thread) for thread in threads)
+    text = "\n\n".join(map(_format_thread, threads))
     nothing = "Nothing on this branch has been reviewed. Run: ro review"
     output.result(json, codec.encode(listed), text or nothing)
 
@@ -57,7 +58,7 @@ def dismiss(
     ] = False,
     json: Json = False,
 ) -> None:
-    """Close a finding as wrong or not worth fixing, in the whole repository. For people.
+    """Close a finding as wrong or not worth fixing, in the whole repository.
 
     Example: ro findings dismiss F3 F4 "the caller holds the lock"
     """
@@ -66,7 +67,7 @@ def dismiss(
 
 @app.command()
 def defer(words: Words, json: Json = False) -> None:
-    """Keep a finding for later, without it blocking. For people.
+    """Keep a finding for later, without it blocking.
 
     Example: ro findings defer F3 "after the release"
     """
@@ -89,6 +90,11 @@ def reopen(words: Words, json: Json = False) -> None:
     Example: ro findings reopen F3 "it does happen"
     """
     _decide("reopen", words, json)
+
+
+def _format_thread(thread: findings.ThreadFindings) -> str:
+    text = view.format_thread(thread)
+    return f"{text}\n\n{TAKEN_BACK}" if thread.is_taken_back else text
 
 
 def _decide(verb: str, words: list[str], as_json: bool, as_rule: bool = False) -> None:
