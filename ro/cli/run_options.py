@@ -27,27 +27,49 @@ from ro.providers import specs
 from ro.runs.caller import Caller
 
 Provider = Annotated[
-    list[str] | None, Option("--provider", metavar="A,B", help="Who may be used; one name pins.")
+    list[str] | None,
+    Option("--provider", metavar="A,B", help="Use only these providers, in this order."),
 ]
 Model = Annotated[
     list[str] | None,
-    Option("--model", "-m", metavar="codex=X,claude=Y", help="Or bare, with one --provider."),
+    Option(
+        "--model",
+        "-m",
+        metavar="codex=X,claude=Y",
+        help="Each provider's model. With one --provider, its name alone will do.",
+    ),
 ]
 Effort = Annotated[
     list[str] | None,
-    Option("--effort", metavar="codex=high", help="low to max; written like --model."),
+    Option(
+        "--effort", metavar="codex=high", help="Each provider's reasoning effort, from low to max."
+    ),
 ]
 Access = Annotated[
-    str | None, Option("--access", metavar="LEVEL", help="read, write (default), network or full.")
+    str | None,
+    Option(
+        "--access",
+        metavar="LEVEL",
+        help="What the agent may do: read, write (default), network or full.",
+    ),
 ]
 Verify = Annotated[
-    str | None, Option("--verify", metavar="CMD", help="The command that proves the work.")
+    str | None,
+    Option("--verify", metavar="CMD", help="A command that must pass for the run to succeed."),
 ]
 Retries = Annotated[
-    str | None, Option("--retries", metavar="N", help="Repairs after --verify fails (default 2).")
+    str | None,
+    Option(
+        "--retries",
+        metavar="N",
+        help=f"The most repairs after --verify fails (default {RETRIES.default}).",
+    ),
 ]
 Timeout = Annotated[
-    str | None, Option("--timeout", metavar="TIME", help="For the whole run, such as 90s or 20m.")
+    str | None,
+    Option(
+        "--timeout", metavar="TIME", help="The time limit of the whole run, such as 90s or 20m."
+    ),
 ]
 MaxCost = Annotated[
     str | None,
@@ -55,7 +77,7 @@ MaxCost = Annotated[
 ]
 WaitForReset = Annotated[
     bool | None,
-    Option("--wait-for-reset", help="With all providers out, wait up to `usage.max_wait` (6h)."),
+    Option("--wait-for-reset", help="If every provider is out of quota, wait for the first reset."),
 ]
 Images = Annotated[
     list[str] | None,

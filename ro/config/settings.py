@@ -113,7 +113,7 @@ PROVIDERS: Setting[tuple[str, ...]] = Setting(
     "providers",
     specs.DEFAULTS,
     parse_provider_list,
-    "Who may be used, in the order that tasks try them. "
+    "The providers that may be used, in the order that tasks try them. "
     "A project can narrow the list, never add to it.",
     env=("RO_PROVIDERS",),
     narrows=lambda project, user: set(project) <= set(user),
@@ -160,7 +160,7 @@ ACCESS = Setting(
     narrows=lambda project, user: ACCESS_LEVELS.index(project) <= ACCESS_LEVELS.index(user),
     trustable=False,
 )
-VERIFY = Setting("verify", "", parse_text, "The shell command that proves the work.")
+VERIFY = Setting("verify", "", parse_text, "A shell command that must pass for a run to succeed.")
 RETRIES = Setting(
     "retries", 2, whole_number(0, 20), "Repair attempts after `verify` fails.", narrows=at_most
 )
@@ -180,7 +180,7 @@ RESERVE = Setting(
     "usage.reserve",
     5,
     parse_percent,
-    "A provider with fewer percent of its quota left gets tasks and builds last.",
+    "The percentage of a quota that is kept for reviews. Below it, a provider gets tasks last.",
 )
 WAIT_FOR_RESET = Setting(
     "usage.wait_for_reset",
@@ -238,7 +238,7 @@ REVIEW_MAX_CALLS = Setting(
     "review.max_calls",
     40,
     whole_number(1, 1000),
-    "Parts that one reviewer may get.",
+    "The most parts of a large change that one reviewer may get.",
     narrows=at_most,
 )
 CALL_TIMEOUT = Setting(
@@ -335,7 +335,7 @@ TEST_SANDBOX = Setting(
     "tests.sandbox",
     True,
     parse_switch,
-    "Run a workflow's tests in Codex's sandbox or in bubblewrap, where there is one.",
+    "Whether a workflow's tests run in a sandbox, where there is one.",
     narrows=lambda project, user: project >= user,
     trustable=False,
 )
@@ -391,14 +391,14 @@ PLUGINS_LOAD = Setting(
     "plugins.load",
     3,
     whole_number(0, 20),
-    "Confident matches that a task loads at most.",
+    "The most plugins whose whole text a task gets.",
     narrows=at_most,
 )
 PLUGINS_OFFER = Setting(
     "plugins.offer",
     1000,
     whole_number(0, 1000),
-    "Skills that a task is offered at most, within 8 KB.",
+    "The most skills that a task is offered.",
     narrows=at_most,
 )
 PLUGINS_BUDGET = Setting(

@@ -15,6 +15,7 @@ from ro.memory.sources import MemoryFiles
 
 GLOBAL_BYTES = 2048
 MIN_OTHER_PROJECT_BYTES = 1024
+ENTRY_SHARE = 0.75  # of the budget, at most, for a section or file that stays in one piece
 HEADINGS_SHARE = 0.125  # of the budget, at most, for the headings of what is left out
 SPARE_BYTES = 100  # the line on what was left out may come to name other files
 
@@ -113,7 +114,7 @@ def _select_passages(
     from ro.memory import headings, ranking
     from ro.memory.index import MemoryIndex
 
-    index = MemoryIndex(found, max_entry_bytes=budget * 3 // 4)
+    index = MemoryIndex(found, max_entry_bytes=int(budget * ENTRY_SHARE))
     found.problems += index.problems
     counts = index.count_by_file()
     heading_bytes = min(index.heading_bytes, int(budget * HEADINGS_SHARE))

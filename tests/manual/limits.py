@@ -1,7 +1,8 @@
 """Writes docs/limits.md from the code: .tools/venv/bin/python -m tests.manual.limits
 
 In the template, `{unit source}` stands for a figure. The source is a constant's dotted name below
-`ro`, or a setting's key in backticks. The unit is `size`, `megabytes`, `time`, `count` or a noun.
+`ro`, or a setting's key in backticks. The unit is `size`, `megabytes`, `time`, `share`, `count` or
+a noun.
 """
 
 import pkgutil
@@ -39,6 +40,8 @@ def format_figure(unit, value):
             return format_size(value * BYTES["MiB"])
         case "time":
             return format_time(value)
+        case "share":
+            return f"{value * 100:g} percent"
         case "count":
             return f"{value:,}"
     return f"{value:,} {unit}"

@@ -30,6 +30,7 @@ def test_each_row_has_one_figure_and_takes_it_from_the_code():
         ("time", 3600.0, "1 hour"),
         ("time", 90, "90 seconds"),
         ("time", 2.5, "2.5 seconds"),
+        ("share", 0.125, "12.5 percent"),
         ("lines", 20_000, "20,000 lines"),
     ],
 )

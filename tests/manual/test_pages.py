@@ -12,6 +12,10 @@ from tests.support.world import REPO
 PAGES = [REPO / "README.md", REPO / "CHANGELOG.md", *sorted((REPO / "docs").glob("*.md"))]
 
 
+# What ro sets for its own child processes, and a here-document's marker.
+INTERNAL = r"RO_(DEPTH|OPENED_AT|TREE_|TEXT|EMPTY_PROGRAM|USERS_UV_CACHE|(GRADLE|NODE|PYTHON)_\w+)"
+
+
 def blocks(page, language):
     return [
         block.splitlines()
@@ -21,6 +25,27 @@ def blocks(page, language):
 
 def test_the_reference_is_up_to_date():
     assert reference.PAGE.read_text() == reference.render(), "run: python -m tests.manual.reference"
+
+
+def test_the_reference_opens_with_the_real_help(world):
+    (example,) = blocks(reference.PAGE, "console")
+    command, *output = example
+    assert world.run(*command.split()[1:]).expect().out.splitlines() == output
+
+
+def test_the_reference_lists_each_variable_that_is_not_internal():
+    sources = [*(REPO / "ro").rglob("*.py"), *(REPO / "installers").rglob("*.sh")]
+    code = "\n".join(path.read_text() for path in sources)
+    used = set(re.findall(r"\bRO_[A-Z_]+", code))
+    used |= {f"RO_{kind.upper()}_DIR" for kind in re.findall(r'_user_dir\("(\w+)"\)', code)}
+    listed = set(re.findall(r"`(RO_[A-Z_]+)`", reference.PAGE.read_text()))
+    assert {"RO_POST_SECRET", "RO_CACHE_DIR"} <= used
+    assert [name for name in used - listed if not re.fullmatch(INTERNAL, name)] == []
+
+
+def test_each_page_for_users_has_an_example():
+    without = {page.name for page in PAGES if "```console\n$ " not in page.read_text()}
+    assert without <= {"CHANGELOG.md", "architecture.md", "benchmarks.md"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -109,10 +109,11 @@ def test_the_tutorial_from_top_to_bottom(world, checkout, tmp_path):
     reader.paste()  # adds the bug
 
     codexs.replies = [verdict(LOST_CENT, summary="The new function can lose money.")]
-    claudes.replies = [write("test_split.py", PROOF), claude.Text("I wrote a test.")]
+    read = claude.ToolCall("Read", {"file_path": "bill.py"})
+    proof = [read, write("test_split.py", PROOF), write("bill.py", FIXED)]
+    claudes.replies = [*proof, claude.Text("I wrote a test and a trial fix.")]
     reader.run(code=1)
 
-    read = claude.ToolCall("Read", {"file_path": "bill.py"})
     codexs.replies = [verdict(F1="fixed", summary="The shares now add up.")]
     claudes.replies = [read, write("bill.py", FIXED), claude.Text("The first people pay the rest.")]
     reader.run()

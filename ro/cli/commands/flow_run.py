@@ -43,15 +43,28 @@ from ro.workflows.flow_files import Flow
 from ro.workflows.options import OPTION_ALIASES
 
 MaxCalls = Annotated[
-    str | None, Option("--max-calls", metavar="N", help="For the whole run (default 30).")
+    str | None,
+    Option(
+        "--max-calls",
+        metavar="N",
+        help=f"The most model calls in the run (default {WORKFLOW_MAX_CALLS.default}).",
+    ),
 ]
 WorkerTimeout = Annotated[
     str | None,
-    Option("--worker-timeout", metavar="TIME", help="For each of several agents (default 10m)."),
+    Option(
+        "--worker-timeout",
+        metavar="TIME",
+        help="The time limit of each agent that works beside others.",
+    ),
 ]
 FailOn = Annotated[
     str | None,
-    Option("--fail-on", metavar="SEVERITY", help="The least that blocks (default high)."),
+    Option(
+        "--fail-on",
+        metavar="SEVERITY",
+        help=f"The least severity that blocks (default {FAIL_ON.default}).",
+    ),
 ]
 Commit = Annotated[bool | None, Option("--commit", help="Commit the work if the run succeeds.")]
 PlanId = Annotated[str | None, Option("--plan", metavar="ID", help="Build this approved plan.")]

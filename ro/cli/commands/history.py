@@ -20,11 +20,16 @@ from ro.runs.records import STATUSES
 Words = Annotated[
     list[str] | None, Argument(metavar="[WORDS]", help="Only runs with all these words.")
 ]
-Status = Annotated[str | None, Option("--status", metavar="STATUS", help=", ".join(STATUSES) + ".")]
-Worker = Annotated[
-    str | None, Option("--provider", metavar="NAME", help="Only runs that it worked on.")
+Status = Annotated[
+    str | None,
+    Option(
+        "--status", metavar="STATUS", help=f"Only runs with this status: {', '.join(STATUSES)}."
+    ),
 ]
-Everywhere = Annotated[bool, Option("--all", help="Of every project and chat.")]
+Worker = Annotated[
+    str | None, Option("--provider", metavar="NAME", help="Only runs that this provider worked on.")
+]
+Everywhere = Annotated[bool, Option("--all", help="List the runs of every project and chat.")]
 Limit = Annotated[
     int, Option("--limit", metavar="N", min=1, max=10**9, help="How many runs to list.")
 ]

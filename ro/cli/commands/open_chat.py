@@ -14,7 +14,7 @@ from ro.runs.caller import Caller
 TaskId = Annotated[
     str | None, Argument(metavar="[ID]", help="An id or its prefix; by default the latest task.")
 ]
-New = Annotated[bool, Option("--new", help="Start a chat on whoever has most room.")]
+New = Annotated[bool, Option("--new", help="Start a chat in the CLI that has the most quota left.")]
 
 
 def command(run_id: TaskId = None, new: New = False) -> int:

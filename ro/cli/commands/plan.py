@@ -22,7 +22,7 @@ from ro.runs.caller import Caller
 Words = Annotated[list[str] | None, Argument(metavar="[FILE] [FOCUS]", help="`-` reads the plan.")]
 Fresh = Annotated[bool, Option("--fresh", help="Start over, without the earlier findings.")]
 FileOrId = Annotated[str | None, Argument(metavar="[FILE|ID]", help="By default this chat's plan.")]
-Revoke = Annotated[bool, Option("--revoke", help="Stop holding the code to it.")]
+Revoke = Annotated[bool, Option("--revoke", help="Take the approval back.")]
 PlanId = Annotated[str | None, Argument(metavar="[ID]", help="By default this chat's latest.")]
 TextOnly = Annotated[
     bool, Option("--text", help="Print the plan: the approved text, if there is one.")

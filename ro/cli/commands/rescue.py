@@ -21,7 +21,9 @@ Write = Annotated[bool, Option("--write", help="Let it change files, as `ro buil
 Resume = Annotated[
     bool,
     Option(
-        "--resume", "--resume-last", help="Continue the latest task, or the one whose id leads."
+        "--resume",
+        "--resume-last",
+        help="Continue the latest task, or the one whose id begins the text.",
     ),
 ]
 Fresh = Annotated[bool, Option("--fresh", help="Start a new task, as is the default.")]

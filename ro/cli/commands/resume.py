@@ -26,11 +26,18 @@ Words = Annotated[
 MaxCalls = Annotated[
     str | None,
     Option(
-        "--max-calls", metavar="N", help="For a workflow, counting the calls so far; or a review."
+        "--max-calls",
+        metavar="N",
+        help="A new limit on a workflow's or review's model calls, counting those so far.",
     ),
 ]
 WorkerTimeout = Annotated[
-    str | None, Option("--worker-timeout", metavar="TIME", help="For each of a workflow's agents.")
+    str | None,
+    Option(
+        "--worker-timeout",
+        metavar="TIME",
+        help="The time limit of each agent that works beside others.",
+    ),
 ]
 
 

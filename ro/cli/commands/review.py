@@ -44,20 +44,32 @@ Words = Annotated[
     ),
 ]
 Focus = Annotated[
-    list[str] | None, Option("--focus", metavar="TEXT", help="A focus that begins like a name.")
+    list[str] | None,
+    Option(
+        "--focus",
+        metavar="TEXT",
+        help="What to look hardest at. It is never taken for a revision or path.",
+    ),
 ]
-Scope = Annotated[str, Option("--scope", metavar="SCOPE", help="working-tree, staged or branch.")]
+Scope = Annotated[
+    str, Option("--scope", metavar="SCOPE", help="What to review: working-tree, staged or branch.")
+]
 Staged = Annotated[bool, Option("--staged", help="The same as --scope staged.")]
 Uncommitted = Annotated[bool, Option("--uncommitted", help="The same as --scope working-tree.")]
 Base = Annotated[
-    str | None, Option("--base", metavar="REF", help="All since the merge base with this.")
+    str | None,
+    Option(
+        "--base", metavar="REF", help="Review everything since the merge base with this revision."
+    ),
 ]
-Commit = Annotated[str | None, Option("--commit", metavar="REF", help="One commit.")]
+Commit = Annotated[str | None, Option("--commit", metavar="REF", help="Review this one commit.")]
 PullNumber = Annotated[
-    int | None, Option("--pr", metavar="N", min=1, help="A GitHub pull request, through gh.")
+    int | None,
+    Option("--pr", metavar="N", min=1, help="Review this GitHub pull request, read through gh."),
 ]
 Paths = Annotated[
-    list[str] | None, Option("--path", metavar="PATH", help="Only this file or folder.")
+    list[str] | None,
+    Option("--path", metavar="PATH", help="Review only this file or folder of the change."),
 ]
 Adversarial = Annotated[
     bool, Option("--adversarial", help="Challenge the design and its assumptions.")
@@ -66,20 +78,32 @@ Fresh = Annotated[bool, Option("--fresh", help="Start over, without the earlier 
 PlanId = Annotated[
     str | None,
     Option(
-        "--plan", metavar="ID", help="Check all the work on this approved plan; `current`, `none`."
+        "--plan",
+        metavar="ID",
+        help="Check the code against this approved plan, the `current` one, or `none`.",
     ),
 ]
 FailOn = Annotated[
-    str | None, Option("--fail-on", metavar="SEVERITY", help="What blocks (default high).")
+    str | None,
+    Option(
+        "--fail-on",
+        metavar="SEVERITY",
+        help=f"The least severity that blocks (default {FAIL_ON.default}).",
+    ),
 ]
 MaxCalls = Annotated[
     str | None,
     Option(
-        "--max-calls", metavar="N", help="For each reviewer; with --fix or --prove, in all (40)."
+        "--max-calls",
+        metavar="N",
+        help="The most model calls for each reviewer, or in all with --fix or --prove.",
     ),
 ]
-Format = Annotated[str, Option("--format", metavar="FORMAT", help="text, markdown or sarif.")]
-Panel = Annotated[list[str] | None, Option("--provider", metavar="A,B", help="A panel, or `all`.")]
+Format = Annotated[str, Option("--format", metavar="FORMAT", help="Print text, markdown or sarif.")]
+Panel = Annotated[
+    list[str] | None,
+    Option("--provider", metavar="A,B", help="Ask these reviewers side by side, or `all` of them."),
+]
 Fix = Annotated[bool, Option("--fix", help="Fix what blocks, run the tests, and review again.")]
 Prove = Annotated[bool, Option("--prove", help="Confirm or refute what blocks, with tests.")]
 Post = Annotated[bool, Option("--post", help="With --pr: post the review on the pull request.")]

@@ -30,11 +30,15 @@ Contexts = Annotated[
 ]
 Shares = Annotated[
     list[str] | None,
-    Option("--share", metavar="PATH", help="The same, and keep a copy in memory/."),
+    Option("--share", metavar="PATH", help="Like --context, and also keep a copy in memory/."),
 ]
 MemoryMode = Annotated[
     str | None,
-    Option("--memory-mode", metavar="MODE", help="deterministic or auto (Claude's own)."),
+    Option(
+        "--memory-mode",
+        metavar="MODE",
+        help="deterministic, or auto to leave Claude Code's own memory on.",
+    ),
 ]
 EditTests = Annotated[
     bool, Option("--edit-tests", help="Accept changes to existing tests without a ruling.")

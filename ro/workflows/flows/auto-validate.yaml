@@ -1,4 +1,4 @@
-description: Review the work in hand both ways at once, and sort the findings into fix now and fix later.
+description: Give your change an ordinary and an adversarial review, and sort the findings into fix now and fix later.
 argument: focus
 example: ro auto-validate "error handling" --fix
 steps:

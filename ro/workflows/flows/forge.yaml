@@ -1,4 +1,4 @@
-description: Plan, write blind tests, build, stress, and review both ways.
+description: Plan, write blind tests, build, stress, and have an ordinary and an adversarial review.
 example: ro forge --quick "add a token bucket rate limiter"
 options: {allow-old-failures: true}
 steps:

@@ -1,4 +1,4 @@
-description: Plan, build and verify, then have it reviewed both ways and fixed.
+description: Plan, build and verify, then have an ordinary and an adversarial review, and fix the findings.
 example: ro pipeline "add rate limiting to the API" --verify "npm test"
 steps:
   - plan

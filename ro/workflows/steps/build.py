@@ -9,7 +9,10 @@ from ro.workflows.step_kind import StepKind, StepOutline, UseOfTests
 from ro.workflows.worker_lists import Worker
 
 BUILDERS: Setting[tuple[Worker, ...]] = Setting(
-    "builders", (), worker_lists.parse_workers, "Who builds: 2:claude,1:codex or 2:1; several race."
+    "builders",
+    (),
+    worker_lists.parse_workers,
+    "Who builds, as in 2:claude,1:codex. If there are several, they race.",
 )
 
 

@@ -15,7 +15,7 @@ APPLY = Setting(
     "apply", True, parse_switch, "Bring the work into the project; else only keep its patch."
 )
 APPLY_FAILED = Setting(
-    "apply-failed", True, parse_switch, "Do that also when the workflow has failed."
+    "apply-failed", True, parse_switch, "Apply the work even if the workflow has failed."
 )
 
 
