@@ -19,6 +19,7 @@ from ro.runs.requests import TaskRequest, WorkflowRequest
 
 MAX_SEARCHED_RUNS = 30
 MAX_RUNS = 5
+MIN_KEPT_SHARE = 0.5  # of the lines that a run added or removed
 MAX_FOLLOW_UPS = 3  # of one conversation
 MAX_COMPARED_FILES = 20  # of one run
 MAX_COMPARED_BYTES = 2**20  # of one file
@@ -116,7 +117,7 @@ def _has_most_of(
         made += len(lines)
         if edit.path in changes:
             kept += len(lines & lines_of(changes[edit.path]))
-    return kept > 0 and 2 * kept >= made
+    return kept > 0 and kept >= MIN_KEPT_SHARE * made
 
 
 def _changed_lines(read: ReadObject, small: set[str], change: TreeDifference) -> set[bytes]:
