@@ -108,6 +108,8 @@ class FollowUp:
         except HaltWorkflow as halt:
             if halt.args:
                 context.log.mark_failed(str(halt))
+        if context.log.reviewed_tree != context.work.tree:
+            context.log.note("The last fix was not reviewed.")
         report.judge_work(fixing)
         for change in context.log.changed_tests:
             context.log.note(f"The fix changes the test `{change.test}`; ruling: {change.ruling}.")
@@ -203,7 +205,7 @@ class FollowUp:
 
     def _set_latest(self, verdict: Round) -> None:
         self._latest = verdict
-        self._context.log.add_review(verdict.to_result())
+        self._context.log.add_review(verdict.to_result(), self._context.work.tree)
 
     def _update(self, changed: list[Finding]) -> None:
         by_id = {finding.id: finding for finding in (*self._latest.findings, *changed)}

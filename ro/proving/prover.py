@@ -15,6 +15,7 @@ from ro.runs import recording
 from ro.runs.context import Run
 from ro.testing import file_kinds, proof_tests
 from ro.testing.proof_tests import ProofRunner
+from ro.testing.purposes import SuitePurpose
 from ro.testing.results import WHOLE_COMMAND, SuiteResults
 from ro.workflows import agents, attacks, judging, new_tests, parallel
 from ro.workflows.agents import Assignment
@@ -156,9 +157,9 @@ def _judge_test(
 
     run = partial(ProofRunner(context.trees.objects, context.tests).run, test)
     runs = _TestRuns(
-        on_change=run(trees.change, label),
-        again=run(trees.change, f"{label}, again", "again"),
-        on_base=run(trees.base, f"{label} on the base"),
+        on_change=run(trees.change, label, purpose=SuitePurpose.ATTACK),
+        again=run(trees.change, f"{label}, again", "again", SuitePurpose.REPEAT),
+        on_base=run(trees.base, f"{label} on the base", purpose=SuitePurpose.COMPARISON),
         run_on_fix=partial(run, trees.fixed, f"{label} with a trial fix") if trees.fixed else None,
     )
     objections = {each.tests[0]: _find_objection(each, runs) for each in failing}

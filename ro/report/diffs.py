@@ -58,6 +58,7 @@ class ShownDiff(NamedTuple):
     added: int = 0
     removed: int = 0
     missing: str = ""  # why there is none
+    ignored: tuple[str, ...] = ()  # changed files that no snapshot holds
 
 
 class _FileStat(NamedTuple):
@@ -91,10 +92,12 @@ class DiffReader:
         try:
             with self._store.explain_missing_objects():
                 changes = trees.list_differences(self._store, old, new)
-                if paths is not None:
-                    wanted = set(paths)
-                    changes = [change for change in changes if change.path in wanted]
-                return self._read_changes(changes)
+                if paths is None:
+                    return self._read_changes(changes)
+                wanted = set(paths)
+                diff = self._read_changes([change for change in changes if change.path in wanted])
+                ignored = sorted(wanted.difference(change.path for change in changes))
+                return diff._replace(ignored=tuple(map(redaction.redact, ignored)))
         except RoError as error:
             return ShownDiff(missing=redaction.redact(str(error)))
 

@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 from ro.providers import specs
 from ro.providers.protocol import Outcome
+from ro.report.redaction import quote, redact
 from ro.runs import logs
+from ro.runs.context import step_title
 from ro.runs.records import AttemptRecord
 
 _NO_FAILURE = (Outcome.OK, Outcome.CANCELLED, "running")
 # Only the log has an agent that was not asked while another one answered.
 _SKIP_LINE = re.compile(r"(?:\[[^]]*\] )?(\w+): (skipped|passed over): ")
+_WORK_LINE = re.compile(r"(\w+): (edit|\$) ")
 _WHY_SKIPPED = {
     "skipped": "an earlier call had found it at its limit or unavailable",
     "passed over": "little of its quota was left",
@@ -53,7 +56,11 @@ def describe(outcome: str) -> OutcomeWords:
 
 
 def explain_failures(attempts: Sequence[AttemptRecord]) -> list[str]:
-    """Return a sentence for each agent and each way in which it gave no answer."""
+    """Return a sentence for each agent and each way in which it gave no answer.
+
+    If the run got answers in several steps, a takeover says in which it first happened.
+    """
+    has_steps = len({step_title(each.step) for each in attempts if each.outcome == Outcome.OK}) > 1
     answered_by: dict[str, str] = {}  # by step, who answered next
     sentences = {}
     for attempt in reversed(attempts):
@@ -61,7 +68,10 @@ def explain_failures(attempts: Sequence[AttemptRecord]) -> list[str]:
             answered_by[attempt.step] = attempt.provider
         if attempt.outcome not in _NO_FAILURE:
             successor = answered_by.get(attempt.step)
-            sentences[attempt.provider, attempt.outcome] = _explain(attempt, successor)
+            sentence = _explain(attempt, successor)
+            if has_steps and successor and attempt.step:
+                sentence = f"In the step {quote(redact(step_title(attempt.step)))}, {sentence}"
+            sentences[attempt.provider, attempt.outcome] = sentence
     return list(reversed(sentences.values()))
 
 
@@ -74,6 +84,17 @@ def explain_skips(run_id: str, attempts: Sequence[AttemptRecord]) -> list[str]:
         if found and found[1] in unasked:
             reasons[found[1]] = _WHY_SKIPPED[found[2]]
     return [f"{name} was not asked, because {reason}." for name, reason in reasons.items()]
+
+
+def list_stopped_workers(run_id: str, attempts: Sequence[AttemptRecord]) -> list[str]:
+    """Return the agents of a task that edited a file or ran a command, and never answered it."""
+    own = [attempt for attempt in attempts if not attempt.step]
+    answered = {attempt.provider for attempt in own if attempt.outcome == Outcome.OK}
+    stopped = {attempt.provider for attempt in own} - answered
+    if not stopped:
+        return []
+    lines = map(_WORK_LINE.match, logs.follow(run_id, deadline=0))
+    return sorted(stopped.intersection(found[1] for found in lines if found))
 
 
 def _explain(attempt: AttemptRecord, successor: str | None) -> str:

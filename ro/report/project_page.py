@@ -7,7 +7,8 @@ from ro.config.layers import Config
 from ro.config.settings import FAIL_ON
 from ro.predecessors import codex_os_history
 from ro.predecessors.codex_os_history import CodexOsRun, ListedRun
-from ro.report import headline, page, redaction
+from ro.providers.protocol import Usage
+from ro.report import headline, page, redaction, spending
 from ro.report.headline import Headline
 from ro.review import findings, ledger
 from ro.review.result import FindingView, view_finding
@@ -25,6 +26,7 @@ def render(root: Path, caller: Caller) -> str:
     wanted = history.HistoryFilter(root)
     runs, notes = codex_os_history.search_both(root, wanted, MAX_RUNS + 1)
     usage = history.usage_by_provider(wanted)
+    partial = spending.list_with_unknown_cost(root)
     return page.render(
         "project",
         project=redaction.redact_folder_name(root),
@@ -34,7 +36,8 @@ def render(root: Path, caller: Caller) -> str:
         calls=history.calls_by_provider(wanted),
         usage=usage,
         quotas=[redaction.redact_record(quota) for quota in list_usage(config)],
-        without_cost=[name for name, spent in usage.items() if spent.cost_usd is None],
+        partial=partial,
+        caveats=[spending.explain_partial_cost(name, usage.get(name, Usage())) for name in partial],
         total_usage=records.total_usage(usage.values()),
         findings=[redaction.redact_record(finding) for finding in open_findings],
         in_chat=bool(caller.chat),

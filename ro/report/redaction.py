@@ -11,6 +11,7 @@ from ro import codec, escaping, masking
 T = TypeVar("T")
 
 MAX_TEXT = 100_000
+MAX_QUOTE = 60
 _MARK = "<mark>U+{:04X}</mark>"
 
 
@@ -35,6 +36,12 @@ def shorten(redacted: str, most: int) -> str:
     if len(redacted) > most:
         return f"{redacted[:most]}…"
     return redacted
+
+
+def quote(redacted: str, most: int = MAX_QUOTE) -> str:
+    """Mark a text as code within one of our sentences, so that it cannot pass for our words."""
+    inside = shorten(redacted.replace("`", "'"), most)
+    return f"`{inside}`"
 
 
 def redact_record(record: T) -> T:

@@ -6,8 +6,10 @@ from typing import NamedTuple
 from ro.committing.result import CommitResult
 from ro.report import headline
 from ro.review.result import ConsultResult, FindingView, FixResult, ReviewResult
+from ro.runs import records
 from ro.runs.records import RunRecord
 from ro.runs.requests import (
+    ApplyPatchRequest,
     ConsultRequest,
     Omission,
     Request,
@@ -18,6 +20,13 @@ from ro.runs.requests import (
 from ro.tasks.result import TaskResult
 from ro.testing.changed_tests import ChangedTest
 from ro.workflows.result import WorkflowResult, read_workflow_result
+
+
+class LaterApplication(NamedTuple):
+    """A run of `ro flow apply` that brought one of this run's patches into the project."""
+
+    run: str
+    patch: str
 
 
 class RunContent(NamedTuple):
@@ -38,6 +47,7 @@ class RunContent(NamedTuple):
     workflow: WorkflowResult | None
     # The commit's own `left_out` has the names as keys, and keys are not redacted.
     not_committed: Sequence[Omission] = ()
+    applied_later: Sequence[LaterApplication] = ()
 
     @property
     def findings(self) -> Sequence[FindingView]:
@@ -60,6 +70,12 @@ class RunContent(NamedTuple):
     def latest_reviews(self) -> list[ReviewResult]:
         reviews = self.reviews
         return [review for review in reviews if review.cycle == reviews[-1].cycle]
+
+    @property
+    def is_review_outdated(self) -> bool:
+        """Whether a workflow changed its work after the latest review."""
+        workflow = self.workflow
+        return bool(workflow and workflow.reviewed_tree not in ("", workflow.tree))
 
     @property
     def not_reviewed(self) -> list[Omission]:
@@ -131,12 +147,25 @@ def read_content(record: RunRecord) -> RunContent:
         review=headline.read_review_result(record),
         consult=consult,
         workflow=read_workflow_result(record),
+        applied_later=_list_later_applications(record),
     )
     if not content.commit:
         return content
     return content._replace(
         not_committed=[Omission(*item) for item in content.commit.left_out.items()]
     )
+
+
+def _list_later_applications(record: RunRecord) -> list[LaterApplication]:
+    condition = (
+        "number > ? AND kind = 'workflow' AND changed != '[]' AND NOT undone "
+        "AND json_extract(request, '$.source') = ?"
+    )
+    return [
+        LaterApplication(later.id, later.request.patch.name)
+        for later in reversed(records.select(condition, (record.number, record.id)))
+        if isinstance(later.request, ApplyPatchRequest)
+    ]
 
 
 def _users_words(request: Request) -> str:

@@ -74,8 +74,8 @@ def render(record: RunRecord) -> str:
         fix_diff=fix_diff,
         racer_diffs=racer_diffs,
         explain_win=opening.explain_win,
-        explain_suite=suite_runs.explain,
-        find_decisive_label=suite_runs.find_decisive_label,
+        had_tests=opening.had_tests,
+        explain_suite=suite_runs.explain_summary,
         list_stress_rounds=stress_rounds.list_rounds,
     )
 
@@ -89,7 +89,7 @@ def _show_run(record: RunRecord, content: RunContent) -> ShownRun:
     return ShownRun(
         headline.describe_run(record, content.review),
         redaction.redact_record(content),
-        timeline.build_timeline(record, suite_runs.find_decisive_label(content.workflow)),
+        timeline.build_timeline(record, content.workflow.tree if content.workflow else None),
     )
 
 

@@ -1,8 +1,11 @@
-"""Adds up what each agent spent in one run."""
+"""Adds up what each agent spent, and tells where a cost is partial."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
+from ro import store
 from ro.providers.protocol import Outcome, Usage
 from ro.runs import records
 from ro.runs.records import AttemptRecord
@@ -29,3 +32,21 @@ def list_by_agent(attempts: Sequence[AttemptRecord]) -> list[AgentSpending]:
         )
         for provider, own in by_agent.items()
     ]
+
+
+def list_with_unknown_cost(root: Path) -> list[str]:
+    """Return the agents that have worked in a project without reporting a cost."""
+    # One run is enough to read for each kind of call without a cost.
+    rows = store.query(
+        "SELECT max(runs.id) AS id FROM attempts JOIN runs ON runs.number = attempts.run "
+        "WHERE project = ? AND cost_usd IS NULL "
+        "GROUP BY attempts.provider, outcome, input_tokens > 0, said != ''",
+        (os.fsencode(root),),
+    )
+    attempts = [attempt for row in rows for attempt in records.get(row["id"]).attempts()]
+    return sorted({attempt.provider for attempt in attempts if attempt.has_unknown_cost})
+
+
+def explain_partial_cost(provider: str, usage: Usage) -> str:
+    extent = "none" if usage.cost_usd is None else "it for only some calls"
+    return f"The cost is partial: {provider} reported {extent}."

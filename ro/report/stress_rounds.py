@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ro.providers.protocol import Outcome
 from ro.report.outcomes import Badge
 from ro.templates import format_count
 from ro.workflows.result import Attack, WorkflowResult
@@ -17,20 +18,27 @@ class StressRound(NamedTuple):
 
 
 def list_rounds(workflow: WorkflowResult) -> list[StressRound]:
-    begun = [re.fullmatch(r"attack (\d+)\.\d+", call.step) for call in workflow.work]
-    numbers = {int(found[1]) for found in begun if found}
-    numbers.update(attack.round for attack in workflow.attacks)
+    numbers = {attack.round for attack in workflow.attacks}
+    answered = set()
+    for call in workflow.work:
+        found = re.match(r"attack (\d+)\.\d+", call.step)
+        if found:
+            numbers.add(int(found[1]))
+        if found and call.outcome == Outcome.OK:
+            answered.add(int(found[1]))
     rounds = []
     for number in sorted(numbers):
         attacks = [attack for attack in workflow.attacks if attack.round == number]
-        result = _judge(attacks)
-        if not (attacks or workflow.finished) and number == max(numbers):
+        result = judge(attacks)
+        is_cut_short = not workflow.finished and number == max(numbers)
+        if not attacks and (is_cut_short or number not in answered):
             result = Badge("no result", "warn")
         rounds.append(StressRound(number, result, attacks))
     return rounds
 
 
-def _judge(attacks: Sequence[Attack]) -> Badge:
+def judge(attacks: Sequence[Attack]) -> Badge:
+    """Sum up what these attacks have shown."""
     counts = Counter(attack.status for attack in attacks)
     faults = format_count(counts["open"] + counts["fixed"], "fault")
     if counts["open"]:

@@ -32,10 +32,10 @@ class Timeline(NamedTuple):
     unshown: int  # the rows past the limit
 
 
-def build_timeline(record: RunRecord, decisive: str | None) -> Timeline:
-    """Return a run's timeline, redacted. `decisive` labels the test run that judged its result."""
+def build_timeline(record: RunRecord, result_tree: str | None) -> Timeline:
+    """Return a run's timeline, redacted. Only a workflow has a `result_tree`."""
     attempts = record.attempts()
-    rows = [*_call_rows(record, attempts), *_step_rows(record, attempts, decisive)]
+    rows = [*_call_rows(record, attempts), *_step_rows(record, attempts, result_tree)]
     rows.sort(key=lambda row: row.start)
     return Timeline(rows[:MAX_ROWS], max(record.seconds, MIN_SECONDS), len(rows[MAX_ROWS:]))
 
@@ -62,7 +62,7 @@ def _call_rows(record: RunRecord, attempts: list[AttemptRecord]) -> Iterator[Tim
 
 
 def _step_rows(
-    record: RunRecord, attempts: list[AttemptRecord], decisive: str | None
+    record: RunRecord, attempts: list[AttemptRecord], result_tree: str | None
 ) -> Iterator[TimelineRow]:
     """Yield the test runs, and the unfinished steps whose calls do not tell the story."""
     latest_of_step = {attempt.step: attempt for attempt in attempts}
@@ -70,7 +70,7 @@ def _step_rows(
         if step.started < record.created:  # it came with a resume
             continue
         if step.status == "succeeded":
-            yield from _test_rows(record, step, decisive)
+            yield from _test_rows(record, step, result_tree)
             continue
         call = latest_of_step.get(step.name)
         if not call or (call.outcome == Outcome.OK and step.status != "running"):
@@ -78,7 +78,9 @@ def _step_rows(
             yield _make_row(record, step, step_title(step.name), badge)
 
 
-def _test_rows(record: RunRecord, step: StepRecord, decisive: str | None) -> Iterator[TimelineRow]:
+def _test_rows(
+    record: RunRecord, step: StepRecord, result_tree: str | None
+) -> Iterator[TimelineRow]:
     """Yield a finished step's row if it is a test run. Any other is only bookkeeping."""
     if step_title(step.name) != "tests":  # only those need the XML parser that this loads
         return
@@ -87,9 +89,7 @@ def _test_rows(record: RunRecord, step: StepRecord, decisive: str | None) -> Ite
     results = read_suite_results(step)
     if not results:
         return
-    words = f"{len(results.failed)} failed" if results.failed else "passed"
-    is_decisive = results.label == decisive or results.code is None
-    meaning = suite_runs.explain(results.label, words, bool(results.failed), is_decisive)
+    meaning = suite_runs.explain_results(results, result_tree)
     yield _make_row(record, step, step_title(f"tests: {results.label}"), meaning.badge)
 
 

@@ -18,6 +18,7 @@ from ro.testing import comparison, file_kinds, grafting
 from ro.testing.changed_tests import ChangedTest
 from ro.testing.flaky import Rerun
 from ro.testing.grafting import TreeEdits
+from ro.testing.purposes import SuitePurpose
 from ro.testing.results import SuiteResults
 from ro.testing.runner import SuiteRunner
 
@@ -100,7 +101,8 @@ def find_changed_tests(
 def _test_originals(
     tests: SuiteRunner, tree: str, results: SuiteResults, chosen: ChosenTests | None
 ) -> SuiteResults:
-    return tests.run_on(tree, f"{results.label}, with the original tests", chosen)
+    label = f"{results.label}, with the original tests"
+    return tests.run_on(tree, label, chosen, purpose=SuitePurpose.ORIGINALS)
 
 
 def _shows_all(original: SuiteResults, originals: OriginalTests) -> bool:

@@ -21,6 +21,7 @@ from ro.runs.context import Run
 from ro.snapshots import capture
 from ro.testing import caches, sandbox
 from ro.testing.copy_pool import CopyPool
+from ro.testing.purposes import SuitePurpose
 from ro.testing.results import WHOLE_COMMAND, SuiteResults
 from ro.testing.runner import SuiteRunner
 
@@ -41,10 +42,18 @@ class ProofRunner(NamedTuple):
     store: ObjectStore
     tests: SuiteRunner
 
-    def run(self, test: ProofTest, tree: str, label: str, repeat: str = "") -> SuiteResults:
+    def run(
+        self,
+        test: ProofTest,
+        tree: str,
+        label: str,
+        repeat: str = "",
+        purpose: SuitePurpose = SuitePurpose.CHECK,
+    ) -> SuiteResults:
         """Add the test to a tree, and run it with as few others as the runner allows."""
         with_test = add_to_tree(self.store, tree, test)
-        return self.tests.run_on(with_test, label, ChosenTests(files=sorted(test.files)), repeat)
+        chosen = ChosenTests(files=sorted(test.files))
+        return self.tests.run_on(with_test, label, chosen, repeat, purpose=purpose)
 
     def judge(self, test: ProofTest, tree: str, label: str, repeat: str = "") -> ProofOutcome:
         results = self.run(test, tree, label, repeat)
@@ -58,7 +67,8 @@ class ProofRunner(NamedTuple):
         with_test = add_to_tree(self.store, tree, test)
         files = dict.fromkeys(test.files, TreeEntry(trees.FILE, ""))
         spoilt = trees.edit(self.store, with_test, spoil(self.store, files))
-        return bool(self.tests.run_on(spoilt, f"{label}, spoilt on purpose").failed)
+        label = f"{label}, spoilt on purpose"
+        return bool(self.tests.run_on(spoilt, label, purpose=SuitePurpose.SPOILT).failed)
 
 
 def spoil(store: ObjectStore, files: Mapping[str, TreeEntry]) -> dict[str, TreeEntry]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ro import codec
 from ro.ecosystems.base import CaseResult
 from ro.runs.records import StepRecord
+from ro.testing.purposes import SuitePurpose
 
 # The name of a failure that the exit code shows and no single test explains.
 WHOLE_COMMAND = "(the test command)"
@@ -30,6 +31,8 @@ class SuiteResults(NamedTuple):
     flaky: Sequence[str] = ()  # those of `passed` that failed first
     samples: Sequence[CaseResult] = ()  # of a whole run: one that passed, and skipped ones
     is_installed: bool = True  # else the set-up failed, and the command was not run
+    tree: str = ""
+    purpose: SuitePurpose | None = None  # version 0.1.0 recorded neither this nor the tree
 
     @property
     def summary(self) -> str:
@@ -45,6 +48,11 @@ class SuiteResults(NamedTuple):
     def names(self) -> set[str]:
         """Every test that was reported."""
         return {*self.passed, *self.skipped, *self.failed} - {WHOLE_COMMAND}
+
+    @property
+    def has_broken(self) -> bool:
+        """Whether some tests did not load, or the command could not run them."""
+        return any(case.status == "broken" for case in self.failed.values())
 
     @property
     def found_no_test(self) -> bool:

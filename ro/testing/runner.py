@@ -17,6 +17,7 @@ from ro.testing import flaky, sandbox
 from ro.testing.baseline import BaselineTrial
 from ro.testing.copy_pool import CopyPool, ReadyCopy
 from ro.testing.execution import SuiteJob
+from ro.testing.purposes import SuitePurpose
 from ro.testing.results import SuiteResults, fail_whole_command
 
 
@@ -66,15 +67,16 @@ class SuiteRunner:
         self._epoch = epoch
 
     def run_baseline(self) -> SuiteResults:
+        purpose = SuitePurpose.BASELINE
         if not self.is_users_command:
-            return self.run_on(self._start_tree, "before the work")
+            return self.run_on(self._start_tree, "before the work", purpose=purpose)
         job = SuiteJob(self.command, self._run.config[TEST_TIMEOUT])
 
         def try_baseline(ready: ReadyCopy) -> SuiteResults:
             self._sandbox, results = BaselineTrial(self._run, job, ready).run()
             return results
 
-        return self._record(self._start_tree, "before the work", "0", try_baseline)
+        return self._record(self._start_tree, "before the work", purpose, "0", try_baseline)
 
     def run_on(
         self,
@@ -83,6 +85,7 @@ class SuiteRunner:
         chosen: ChosenTests | None = None,
         repeat: str = "",
         max_seconds: float = math.inf,
+        purpose: SuitePurpose = SuitePurpose.CHECK,
     ) -> SuiteResults:
         """Return the results for a tree. The same tests run again only for another `repeat`."""
         if chosen and self._cannot_choose():
@@ -90,7 +93,7 @@ class SuiteRunner:
         seconds = min(max_seconds, self._run.config[TEST_TIMEOUT])
         job = SuiteJob(self.command, seconds, chosen, is_repeat=bool(repeat))
         variant = (repeat or "0") + (codec.dumps(chosen) if chosen else "")
-        return self._record(tree, label, variant, lambda ready: self._test(job, ready))
+        return self._record(tree, label, purpose, variant, lambda ready: self._test(job, ready))
 
     def settle_flaky(
         self,
@@ -102,7 +105,8 @@ class SuiteRunner:
         """Run some of a tree's failed tests again. `chosen` is that of the run in `results`."""
 
         def rerun(alone: ChosenTests | None) -> SuiteResults:
-            return self.run_on(tree, f"{results.label}, again", alone or chosen, repeat="again")
+            label = f"{results.label}, again"
+            return self.run_on(tree, label, alone or chosen, "again", purpose=SuitePurpose.REPEAT)
 
         return flaky.settle(results, suspects, rerun)
 
@@ -112,13 +116,18 @@ class SuiteRunner:
         return bool(first and not first.results.can_choose and not first.results.failed)
 
     def _record(
-        self, tree: str, label: str, variant: str, test: Callable[[ReadyCopy], SuiteResults]
+        self,
+        tree: str,
+        label: str,
+        purpose: SuitePurpose,
+        variant: str,
+        test: Callable[[ReadyCopy], SuiteResults],
     ) -> SuiteResults:
         def test_in_copy() -> SuiteResults:
             with self._slots, self._copies.borrow(tree) as ready:
                 results = test(ready)
             self._run.say(f"{label}: {results.summary}")
-            return results._replace(label=label)
+            return results._replace(label=label, tree=tree, purpose=purpose)
 
         key = f"{self.command} {tree} {variant}{self._epoch}"
         name = f"tests #{hashlib.sha256(os.fsencode(key)).hexdigest()[:10]}"

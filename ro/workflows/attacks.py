@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ro import ecosystems
 from ro.git.trees import TreeEntry
 from ro.testing import comparison, file_kinds, proof_tests
+from ro.testing.purposes import SuitePurpose
 from ro.testing.results import WHOLE_COMMAND, SuiteResults
 from ro.workflows import judging, new_tests
 from ro.workflows.context import WorkflowContext
@@ -78,7 +79,9 @@ def _try_files(
         if trial.failed:
             # One run serves all files, unless they share one exit code.
             together = trial.new if WHOLE_COMMAND in group.open_tests else new._replace(files=files)
-            group = _mark_flaky(group, _run(context, together, f"{label}, again", "again"))
+            group = _mark_flaky(
+                group, _run(context, together, f"{label}, again", SuitePurpose.REPEAT)
+            )
         groups.append(group)
     return groups
 
@@ -112,7 +115,8 @@ def _require_seen(context: WorkflowContext, trial: Trial, label: str) -> Trial:
     if list(trial.passed) != [WHOLE_COMMAND]:
         return trial
     files = proof_tests.spoil(context.trees.objects, trial.new.files)
-    if _run(context, trial.new._replace(files=files), f"{label}, spoilt on purpose").failed:
+    spoilt = trial.new._replace(files=files)
+    if _run(context, spoilt, f"{label}, spoilt on purpose", SuitePurpose.SPOILT).failed:
         return trial
     return Trial(trial.new, fault=NOT_RUN)
 
@@ -214,13 +218,17 @@ def _limit_seconds(context: WorkflowContext) -> float:
     return max(LEAST_SECONDS, MAX_SLOWDOWN * _test_without_attacks(context).seconds)
 
 
-def _run(context: WorkflowContext, new: NewTests, label: str, repeat: str = "") -> SuiteResults:
-    return new_tests.run_on_work(context, new, label, repeat, _limit_seconds(context))
+def _run(
+    context: WorkflowContext, new: NewTests, label: str, purpose: SuitePurpose = SuitePurpose.ATTACK
+) -> SuiteResults:
+    repeat = "again" if purpose == SuitePurpose.REPEAT else ""
+    return new_tests.run_on_work(context, new, label, purpose, repeat, _limit_seconds(context))
 
 
 def _run_all(context: WorkflowContext, new: NewTests, label: str) -> SuiteResults:
     tree = context.trees.edit(context.work.tree, new.edits)
-    results = context.tests.run_on(tree, label, max_seconds=_limit_seconds(context))
+    seconds = _limit_seconds(context)
+    results = context.tests.run_on(tree, label, max_seconds=seconds, purpose=SuitePurpose.ATTACK)
     passed_before = _test_without_attacks(context).passed
     return context.tests.settle_flaky(
         tree, results, [t for t in passed_before if t in results.failed]

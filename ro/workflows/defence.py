@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ro.runs import json_answers, verify_loop
 from ro.testing.comparison import SuiteVerdict
+from ro.testing.purposes import SuitePurpose
 from ro.workflows import agents, judging, new_tests
 from ro.workflows.agents import Assignment
 from ro.workflows.attacks import AttackFiles
@@ -56,7 +57,8 @@ class Defence:
         """Test the work, and mark each attack as open or fixed."""
         context = self._context
         label = f"after defence {self._round}.{tries}" if tries else f"with attacks {self._round}"
-        verdict = judging.judge_tree(context, context.work.tree, label)
+        purpose = SuitePurpose.CHECK if tries else SuitePurpose.ATTACK
+        verdict = judging.judge_tree(context, context.work.tree, label, purpose=purpose)
         for attack in self._list("open", "fixed"):
             is_fixed = (
                 verdict.results.select_passed(attack.tests) and attack.tests[0] not in verdict.new
@@ -138,7 +140,8 @@ class Defence:
         }
         if not left:
             return
-        results = new_tests.run_on_work(context, NewTests(left), f"after the {step}")
+        label = f"after the {step}"
+        results = new_tests.run_on_work(context, NewTests(left), label, SuitePurpose.ATTACK)
         if not results.names.isdisjoint(tests):
             raise HaltWorkflow(
                 f"Attacks that do not count are still in {quote_names(left)}: {quote_names(tests)}."

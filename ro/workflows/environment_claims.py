@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from ro.errors import UNAVAILABLE, RoError
+from ro.testing.purposes import SuitePurpose
 from ro.workflows import judging
 from ro.workflows.code_spans import quote, quote_names
 from ro.workflows.context import WorkflowContext
@@ -54,7 +55,12 @@ def _list_shared_failures(context: WorkflowContext, step: str, tree: str) -> lis
     failing = [test for test in verdict.failing if test not in context.work.required]
     if not verdict.failing:
         return []
-    now = context.tests.run_on(context.base_tree, "the untouched code", repeat=f"after {step}")
+    now = context.tests.run_on(
+        context.base_tree,
+        "the untouched code",
+        repeat=f"after {step}",
+        purpose=SuitePurpose.BASELINE,
+    )
     is_whole_run_broken = bool(now.failed) and not (now.itemized or verdict.results.itemized)
     if is_whole_run_broken or (failing and now.failed.keys() >= set(failing)):
         return failing or verdict.failing

@@ -4,6 +4,7 @@ from ro.ecosystems.base import ChosenTests
 from ro.testing import comparison, guard, ruling
 from ro.testing.changed_tests import REFUSED, ChangedTest
 from ro.testing.comparison import SuiteVerdict
+from ro.testing.purposes import SuitePurpose
 from ro.testing.results import WHOLE_COMMAND, SuiteResults
 from ro.testing.ruling import RulingCase
 from ro.workflows import roles
@@ -14,13 +15,17 @@ NO_TESTS = SuiteVerdict(SuiteResults(0, True, [], [], {}, ""), new=[], old=[], e
 
 
 def judge_tree(
-    context: WorkflowContext, tree: str, label: str, author: str | None = None
+    context: WorkflowContext,
+    tree: str,
+    label: str,
+    author: str | None = None,
+    purpose: SuitePurpose = SuitePurpose.CHECK,
 ) -> SuiteVerdict:
     """Test a tree as it is and, once that breaks nothing, with the original tests.
 
     `author` wrote it, if that is not whoever built the work so far.
     """
-    verdict = test_tree(context, tree, label)
+    verdict = test_tree(context, tree, label, purpose)
     if verdict.new or not context.tests.command or tree == context.base_tree:
         return verdict
     changed = _rule_on_changes(context, tree, verdict, author or context.work.first_author)
@@ -28,14 +33,16 @@ def judge_tree(
     return verdict._replace(new=refused, missing=(), changed=changed)
 
 
-def test_tree(context: WorkflowContext, tree: str, label: str) -> SuiteVerdict:
+def test_tree(
+    context: WorkflowContext, tree: str, label: str, purpose: SuitePurpose = SuitePurpose.CHECK
+) -> SuiteVerdict:
     """Compare a tree's results with those before the work. A new failure is run again first."""
     tests = context.tests
     if not tests.command:
         return NO_TESTS
     required = context.work.required
     baseline = tests.run_baseline()
-    results = tests.run_on(tree, label)
+    results = tests.run_on(tree, label, purpose=purpose)
     suspects = [test for test in results.failed if test not in baseline.failed]
     results = tests.settle_flaky(tree, results, [t for t in suspects if t not in required])
     context.log.add_flaky_tests(results.flaky)
@@ -57,7 +64,8 @@ def _test_past_excused(context: WorkflowContext, tree: str, verdict: SuiteVerdic
     results = tests.run_on(tree, f"{verdict.results.label}, without the excused", chosen)
     if WHOLE_COMMAND not in results.failed:
         return verdict
-    if tests.run_on(context.base_tree, "before the work, without the excused", chosen).failed:
+    label = "before the work, without the excused"
+    if tests.run_on(context.base_tree, label, chosen, purpose=SuitePurpose.BASELINE).failed:
         return verdict
     failed = verdict.results.failed | {WHOLE_COMMAND: results.failed[WHOLE_COMMAND]}
     results = verdict.results._replace(failed=failed, output=results.output)

@@ -12,6 +12,7 @@ from ro.git import merge, trees
 from ro.git.object_store import ObjectStore
 from ro.git.trees import TreeDifference, TreeEntry
 from ro.testing import file_kinds
+from ro.testing.purposes import SuitePurpose
 from ro.testing.results import WHOLE_COMMAND, SuiteResults
 from ro.workflows.code_spans import quote_names
 from ro.workflows.context import WorkflowContext
@@ -68,13 +69,14 @@ def run_on_work(
     context: WorkflowContext,
     new: NewTests,
     label: str,
+    purpose: SuitePurpose,
     repeat: str = "",
     max_seconds: float = math.inf,
 ) -> SuiteResults:
     """Run new tests on the work so far, and as few others as the runner allows."""
     tree = context.trees.edit(context.work.tree, new.edits)
     chosen = ChosenTests(files=sorted(new.files))
-    return context.tests.run_on(tree, label, chosen, repeat, max_seconds)
+    return context.tests.run_on(tree, label, chosen, repeat, max_seconds, purpose)
 
 
 def read_trial(new: NewTests, before: SuiteResults, after: SuiteResults) -> Trial:

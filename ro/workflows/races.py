@@ -80,7 +80,7 @@ def _build_and_test(context: WorkflowContext, worker: Worker) -> Racer:
     known = judging.test_tree(context, base, "before the race").results.names
     failing = [*verdict.failing, *verdict.missing]
     project_failing = [test for test in failing if test in known or test == WHOLE_COMMAND]
-    is_unclear = any(case.status == "broken" for case in verdict.results.failed.values())
+    is_unclear = verdict.results.has_broken
     # Its own tests may have kept the project's from loading, or share one exit code with them.
     if own_tests and (is_unclear or WHOLE_COMMAND in failing) and not verdict.refused:
         without = context.trees.edit(

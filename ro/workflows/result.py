@@ -8,6 +8,7 @@ from ro.review.result import FindingView, ReviewResult
 from ro.runs.records import RunRecord
 from ro.runs.requests import KeptPatch, WorkflowRequest
 from ro.testing.changed_tests import ChangedTest
+from ro.testing.purposes import SuitePurpose
 
 UNTESTED = "untested"
 
@@ -40,6 +41,8 @@ class SuiteSummary(NamedTuple):
     seconds: float
     sandbox: str
     whole: bool = True  # else only the tests in question were run
+    purpose: SuitePurpose | None = None  # version 0.1.0 did not record it
+    broken: bool = False  # whether some tests did not load, or could not be run
 
 
 class RacerResult(NamedTuple):
@@ -153,6 +156,8 @@ class WorkflowResult(NamedTuple):
     flaky_tests: Sequence[str] = ()
     frozen_tests: Sequence[str] = ()  # those in the `frozen` files
     commit: CommitResult | None = None
+    excused_tests: Sequence[str] = ()  # which fail on `tree`, as they did before the work
+    reviewed_tree: str = ""  # the work as the latest review saw it
 
 
 def read_workflow_result(record: RunRecord) -> WorkflowResult | None:

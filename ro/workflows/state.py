@@ -171,11 +171,14 @@ class WorkflowLog:
         self.caught: list[CaughtEdit] = []
         self.checkers: set[str] = set()  # the providers that reviewed, tested or attacked
         self.reviews: list[ReviewResult] = []
+        self.reviewed_tree = ""  # the work as the latest review saw it
         self.races: list[RaceResult] = []
         self.parts: list[TeamPart] = []
         self.attacks: dict[str, Attack] = {}  # by id
+        self.attack_rounds = 0  # begun so far, by all stress steps
         self.final_tests = ""  # the summary of the tests of the finished work
         self.changed_tests: Sequence[ChangedTest] = ()  # of the finished work
+        self.excused_tests: Sequence[str] = ()  # likewise
         self.flaky_tests: set[str] = set()
         self.is_environment_sound = False  # a builder said otherwise, and was found wrong
         self.is_applied = False
@@ -214,8 +217,9 @@ class WorkflowLog:
     def add_checkers(self, providers: Iterable[str]) -> None:
         self.checkers.update(providers)
 
-    def add_review(self, review: ReviewResult) -> None:
+    def add_review(self, review: ReviewResult, tree: str) -> None:
         self.reviews.append(review)
+        self.reviewed_tree = tree
 
     def add_race(self, race: RaceResult) -> None:
         self.races.append(race)
@@ -223,13 +227,21 @@ class WorkflowLog:
     def add_parts(self, parts: Iterable[TeamPart]) -> None:
         self.parts.extend(parts)
 
+    def begin_attack_round(self) -> int:
+        """Return the new round's number."""
+        self.attack_rounds += 1
+        return self.attack_rounds
+
     def put_attack(self, attack: Attack) -> None:
         """Add an attack, or replace the earlier state of it."""
         self.attacks[attack.id] = attack
 
-    def set_final_tests(self, summary: str, changed: Sequence[ChangedTest] = ()) -> None:
+    def set_final_tests(
+        self, summary: str, changed: Sequence[ChangedTest], excused: Sequence[str]
+    ) -> None:
         self.final_tests = summary
         self.changed_tests = changed
+        self.excused_tests = excused
 
     def add_flaky_tests(self, tests: Iterable[str]) -> None:
         self.flaky_tests.update(tests)

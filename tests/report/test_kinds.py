@@ -144,6 +144,11 @@ def test_a_race_has_each_racers_code_and_the_matrix(world):
     assert "this run did not apply it" in page.text("changes")
     world.ro("flow", "apply", "claude-1").expect()
     assert "n // 2" in report(world).text("changes")
+    applying, raced = (run["id"] for run in world.ro("history", "--json").json)
+    said = f"Run {applying} has since applied the patch claude-1."
+    assert said in report(world, raced).text("opening")
+    world.ro("undo", "--yes").expect()
+    assert "has since applied" not in report(world, raced).text("opening")
 
 
 def test_a_forge_has_its_plan_attacks_and_tests(world):
@@ -168,6 +173,8 @@ def test_an_attack_that_still_fails_at_the_end_is_a_failure(world):
     page = report(world)
     assert "Round 1 1 fault found, 1 not fixed" in page.text("attacks")
     assert "Attacks are not fixed: A1." in page.text("opening")
+    assert "Attacks with new tests: 1 fault found, 1 not fixed." in page.text("opening")
+    assert "tests, with attacks 1: 1 failed\n" in world.ro("status").out
     assert '<span class="tag bad">1 passed, 1 failed</span>' in page.html
     assert '<span class="tag bad">1 failed</span>' in page.html
 
@@ -183,6 +190,9 @@ def test_a_proved_and_fixed_finding(world):
     assert "+ def half(n):" in page.text("changes")
     assert "test of F1 1 failed, as intended" in page.text("timeline")
     assert 'class="bar bad"' not in page.html
+    status = world.ro("status").out
+    assert "ran       tests, test of F1: 1 failed, as intended\n" in status
+    assert "succeeded tests" not in status
 
 
 def test_a_fix_that_was_interrupted_is_shown_as_not_applied(world):
@@ -206,6 +216,9 @@ def test_a_changed_test_with_its_ruling_and_a_commit(world):
     assert "test_add called for by the task" in page.text("changed-tests")
     assert "asks for subtraction" in page.text("changed-tests")
     assert f"On main {commit} Make add subtract" in page.text("commit")
+    task = world.ro("status", "--json").json["id"]
+    world.ro("undo", "--yes").expect()
+    assert "undone, which leaves the commit as it is" in report(world, task).text("opening")
 
 
 def test_a_refused_change_to_a_test_is_not_committed(world):
@@ -271,6 +284,8 @@ def test_a_team_that_was_cut_short_and_resumed(world):
     world.ro("resume").expect()
     page = report(world)
     assert "half is wrong" in page.text("findings") and "only claude took part" in page.text()
+    assert "This continues run" in page.text("opening")
+    assert "cost leave out the earlier runs" in page.text("opening")
     assert "split" in page.text("earlier") and "split" not in page.text("timeline")
 
 

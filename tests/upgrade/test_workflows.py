@@ -10,6 +10,7 @@ import pytest
 from ro import codec
 from ro.store.format2 import workflows as conversion
 from ro.workflows.state import AgentWork, Leftovers
+from tests.report.reading import report
 from tests.upgrade.release import kill_when, losses
 from tests.workflows.sample import (
     CALC,
@@ -75,6 +76,9 @@ def test_a_finished_forge_is_undone(world, release):
 
     release.upgrade()
 
+    page = report(world)
+    assert "meant to fail is not recorded" in page.text("tests") and "tag bad" not in page.html
+    assert "codex reviewed the change." in page.text("opening")
     assert world.read("calc.py") == RIGHT
     world.ro("undo", "--yes").expect()
     assert world.git("status", "--porcelain") == ""

@@ -19,7 +19,7 @@ from ro.errors import OK
 from ro.runs import logs, records
 from ro.runs.caller import Caller
 from ro.runs.context import step_title
-from ro.runs.records import RunRecord
+from ro.runs.records import RunRecord, StepRecord
 
 RECENT_RUNS = 10
 LOG_LINES = 6
@@ -119,7 +119,7 @@ def _show_latest(root: Path, caller: Caller, json: bool) -> None:
 
 def _describe(record: RunRecord) -> str:
     lines = [summary.headline(record), f"{record.kind}: {record.title}"]
-    lines += [f"  {step.status:10}{step_title(step.name)}" for step in record.steps()]
+    lines += [f"  {_describe_step(record, step)}" for step in record.steps()]
     if record.ended is None:
         lines += [f"  {line}" for line in logs.tail(record.id, LOG_LINES)]
     if record.changed:
@@ -128,3 +128,19 @@ def _describe(record: RunRecord) -> str:
     if record.error:
         lines.append(record.error)
     return "\n".join(lines)
+
+
+def _describe_step(record: RunRecord, step: StepRecord) -> str:
+    """Give a test run's outcome, since its step succeeds whatever the tests do."""
+    title = step_title(step.name)
+    if title == "tests":  # only those need the code that this loads
+        from ro.report import suite_runs
+        from ro.testing.results import read_suite_results
+        from ro.workflows.result import read_workflow_result
+
+        results = read_suite_results(step)
+        if results:
+            workflow = read_workflow_result(record)
+            meaning = suite_runs.explain_results(results, workflow.tree if workflow else None)
+            return f"{'ran':10}tests, {results.label}: {meaning.badge.words}"
+    return f"{step.status:10}{title}"

@@ -66,7 +66,8 @@ def _judge_tests(context: WorkflowContext) -> None:
     log = context.log
     verdict = judging.judge_tree(context, context.work.tree, "at the end")
     is_untested = verdict.results.found_no_test and not verdict.failing
-    log.set_final_tests(UNTESTED if is_untested else verdict.results.summary, verdict.changed)
+    summary = UNTESTED if is_untested else verdict.results.summary
+    log.set_final_tests(summary, verdict.changed, verdict.excused)
     if verdict.refused:
         names = quote_names(change.test for change in verdict.refused)
         log.mark_failed(

@@ -177,7 +177,8 @@ def _review_all(
 
 def _review_subject(context: WorkflowContext, cycle: int, subject: Subject) -> ReviewResult:
     def log_review(review: ReviewResult) -> None:
-        context.log.add_review(review._replace(cycle=cycle, adversarial=subject.adversarial))
+        in_cycle = review._replace(cycle=cycle, adversarial=subject.adversarial)
+        context.log.add_review(in_cycle, context.work.tree)
 
     def do_review() -> ReviewResult:
         finished = _review_with_chosen_first(context.run, subject)

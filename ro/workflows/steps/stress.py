@@ -36,9 +36,10 @@ def run(context: WorkflowContext, options: FlowOptions) -> None:
     targets = _list_targets(context)
     clean_rounds = 0
     defences_left = _count_defences(options)
-    for number in range(1, options[ROUNDS] + 1):
+    for _ in range(options[ROUNDS]):
         if clean_rounds == CLEAN_ROUNDS or not defences_left:
             break
+        number = context.log.begin_attack_round()
         judging.test_before_new_tests(context, f"before attack {number}")
         tried = _run_attackers(context, options, number, targets)
         confirmed = attacks.admit_attacks(context, number, tried)

@@ -6,6 +6,7 @@ from functools import partial
 from ro import ecosystems
 from ro.config.setting_types import Setting, parse_text, whole_number
 from ro.git.trees import TreeEntry
+from ro.testing.purposes import SuitePurpose
 from ro.testing.results import SuiteResults
 from ro.workflows import agents, judging, new_tests, parallel
 from ro.workflows.agents import Assignment
@@ -110,7 +111,8 @@ def _try_tests(context: WorkflowContext, before: SuiteResults, label: str, new: 
     """Run new tests on the stubs. The trial has a fault if they cannot judge the build."""
     if not new.files:
         return Trial(new, fault="no new test file was written")
-    trial = new_tests.read_trial(new, before, new_tests.run_on_work(context, new, label))
+    results = new_tests.run_on_work(context, new, label, SuitePurpose.BLIND)
+    trial = new_tests.read_trial(new, before, results)
     for case in trial.failed:
         if re.match(ecosystems.BROKEN_TEST_PATTERN, case.message):
             return trial._replace(fault=f"the tests do not load ({case.name}: {case.message})")
