@@ -57,7 +57,7 @@ def render(record: RunRecord) -> str:
     activity = [] if record.ended else logs.tail(record.id, LOG_LINES)
     run = _show_run(record, content)
     attempts = record.attempts()
-    spent = spending.list_by_agent(attempts)
+    spent = spending.list_by_agent(record.id, attempts)
     return page.render(
         "run",
         run=run,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ro import store
 from ro.providers.protocol import Outcome, Usage
+from ro.report import outcomes
 from ro.runs import records
 from ro.runs.records import AttemptRecord
 
@@ -18,7 +19,14 @@ class AgentSpending(NamedTuple):
     is_cost_partial: bool  # it worked in a call for which it reported no cost
 
 
-def list_by_agent(attempts: Sequence[AttemptRecord]) -> list[AgentSpending]:
+def list_by_agent(run_id: str, attempts: Sequence[AttemptRecord]) -> list[AgentSpending]:
+    stopped = outcomes.list_stopped_workers(run_id, attempts)
+
+    def has_unknown_cost(attempt: AttemptRecord) -> bool:
+        if attempt.provider in stopped:  # it may have stopped before it reported any tokens
+            return attempt.usage.cost_usd is None
+        return attempt.has_unknown_cost
+
     by_agent: dict[str, list[AttemptRecord]] = {}
     for attempt in attempts:
         if attempt.outcome not in (Outcome.COOLING, Outcome.MISSING):
@@ -28,7 +36,7 @@ def list_by_agent(attempts: Sequence[AttemptRecord]) -> list[AgentSpending]:
             provider,
             len(own),
             records.total_usage(attempt.usage for attempt in own),
-            any(attempt.has_unknown_cost for attempt in own),
+            any(map(has_unknown_cost, own)),
         )
         for provider, own in by_agent.items()
     ]

@@ -112,7 +112,8 @@ def test_an_agent_that_had_begun_may_have_written_part_of_the_change(world):
     world.fake("codex", Turn(write={"a.txt": "a\n"}, fail="limit"))
     world.fake("claude", Turn(write={"b.txt": "b\n"}))
     world.ro("Write both files").expect()
-    assert "codex had begun before it stopped" in report(world).text("opening")
+    opening = report(world).text("opening")
+    assert "codex had begun before it stopped" in opening and "The cost is partial" in opening
 
 
 def test_a_changed_file_that_git_ignores_is_named(world):
