@@ -21,6 +21,7 @@ OTHER_NAMES = {
     "version": "--version",
     "help": "--help",
 }
+MIN_PREFIX = 3  # letters, for a word to count as the start of a command
 # Scripts that put no space between words, as Unicode names their letters.
 UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "BOPOMOFO", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 
@@ -55,11 +56,21 @@ def is_bare_word(text: str) -> bool:
 
 def bare_word_error(word: str, commands: Sequence[str]) -> RoError:
     name = re.sub(r"^[/$](ro:)?", "", word.strip().lower())
-    near = _nearest(name, [*commands, *OTHER_NAMES], 0.6)
+    near = _guess_command(name, commands)
     advice = (
         f"Did you mean `ro {OTHER_NAMES.get(near, near)}`?" if near else "`ro --help` lists them."
     )
     return RoError(f"No command `{word[:40]}`. {advice}\nTo send it as a task: ro -- {word[:40]}")
+
+
+def _guess_command(word: str, commands: Sequence[str]) -> str:
+    """Return the name that a word misspells or shortens, or "". `refactor` is only a word."""
+    names = [*commands, *OTHER_NAMES]
+    for name in sorted(names, key=len):
+        is_start = len(word) >= MIN_PREFIX and name.startswith(word)
+        if is_start or word == f"{name}s" or sorted(word) == sorted(name):
+            return name
+    return _find_slip(word, names)
 
 
 def _refuse_chat_command(word: str) -> None:
@@ -78,14 +89,7 @@ def _refuse_near_miss(word: str, commands: Sequence[str]) -> None:
     """Raise RoError if the first of several words is one slip away from a command."""
     if not word.replace("-", "").isalpha():
         return
-    # A slip swaps, changes, drops or doubles a letter. `rewrite` or `trace` is just a word.
-    similar = [
-        name
-        for name in commands
-        if 0 <= len(name) - len(word) <= 1
-        or re.fullmatch("".join(f"{letter}+" for letter in name), word)
-    ]
-    near = _nearest(word.lower(), similar, 0.8)
+    near = _find_slip(word, commands)
     if near:
         raise RoError(
             f"No command `{word}`. Did you mean `ro {near}`?\n"
@@ -93,7 +97,14 @@ def _refuse_near_miss(word: str, commands: Sequence[str]) -> None:
         )
 
 
-def _nearest(word: str, names: Sequence[str], cutoff: float) -> str:
+def _find_slip(word: str, names: Sequence[str]) -> str:
     import difflib
 
-    return next(iter(difflib.get_close_matches(word, names, 1, cutoff)), "")
+    # A slip swaps, changes, drops or doubles a letter. `rewrite` or `trace` is just a word.
+    similar = [
+        name
+        for name in names
+        if 0 <= len(name) - len(word) <= 1
+        or re.fullmatch("".join(f"{letter}+" for letter in name), word)
+    ]
+    return next(iter(difflib.get_close_matches(word.lower(), similar, 1, 0.8)), "")

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from ro.cli import command_table, typos
 from tests.support.fake import Turn
 
 
@@ -110,6 +111,21 @@ def test_a_folder_outside_git_works(world):
 def test_a_mistyped_command_is_not_a_paid_run(world, args):
     codex = world.fake("codex")
     assert "Did you mean" in world.ro(*args).expect(2).err and not codex.calls
+
+
+def test_a_bare_word_is_pointed_to_a_command_only_if_it_is_close():
+    def advice(word):
+        names = [name for section in command_table.SECTIONS.values() for name in section]
+        return str(typos.bare_word_error(word, names))
+
+    for word in ("refactor", "explain", "lint", "rewrite", "format", "document", "rename", "test"):
+        assert advice(word) == (
+            f"No command `{word}`. `ro --help` lists them.\nTo send it as a task: ro -- {word}"
+        )
+    meant = {"unod": "undo", "hist": "history", "plugins": "plugin", "logs": "history"}
+    meant |= {"contine": "resume", "/ro:review": "review", "analyse": "analyze"}
+    for word, name in meant.items():
+        assert f"Did you mean `ro {name}`?" in advice(word)
 
 
 @pytest.mark.parametrize(
