@@ -3,7 +3,6 @@
 Each edit is parsed again, and refused with a ValueError unless it changed that server alone.
 """
 
-import contextlib
 import json
 import re
 import tomllib
@@ -60,7 +59,7 @@ def set_server(kind: str, data: bytes, name: str, settings: dict[str, Any] | Non
     except ValueError:
         is_exact = False
     if not is_exact:
-        raise ValueError(f"its `{syntax.table}` is in a form that ro cannot edit, such as inline")
+        raise ValueError(f"its `{syntax.table}` is in a form that ro cannot edit")
     return edited
 
 
@@ -87,6 +86,8 @@ def _remove_json(text: str, name: str) -> str:
 
 
 def _add_toml(text: str, name: str, settings: dict[str, Any]) -> str:
+    if start := _find_inline_table(text):
+        return _add_inline(text, start, name, settings)
     eol = "\r\n" if "\r\n" in text else "\n"
     lines = ["", f"[{_TOML_TABLE}.{name}]"]
     lines += [f"{key} = {_toml_value(value)}" for key, value in settings.items()]
@@ -97,6 +98,49 @@ def _add_toml(text: str, name: str, settings: dict[str, Any]) -> str:
     return text + eol + eol.join(lines)  # it goes on having no final line end
 
 
+def _find_inline_table(text: str) -> int | None:
+    """Return the offset after the opening brace of `mcp_servers = {...}`, if the file has that."""
+    for found in re.finditer(rf"""{_TOML_TABLE}["']?[ \t]*=[ \t]*\{{""", text):
+        document = _parse_toml(text[: found.end()] + "}")
+        if document and document.get(_TOML_TABLE) == {}:
+            return found.end()
+    return None
+
+
+def _add_inline(text: str, start: int, name: str, settings: dict[str, Any]) -> str:
+    """Make the server the inline table's first. tomlkit would not give the user's spaces back."""
+    rest = text[start:]
+    comma = "" if rest.lstrip().startswith("}") else ","
+    return f"{text[:start]} {name} = {_toml_value(settings)}{comma}{rest}"
+
+
+def _remove_inline(text: str, start: int, name: str) -> str:
+    """Cut the server out, with the comma before it or, for the first, the one after it."""
+
+    def is_between_servers(offset: int) -> bool:
+        return _parse_toml(text[:offset] + "}") is not None
+
+    key = re.compile(rf"""(?:(?<=\{{)|,)[ \t]*(["']?){re.escape(name)}\1[ \t]*=""")
+    for found in key.finditer(text, start):
+        if not is_between_servers(found.start()):
+            continue
+        for brace in re.compile("}").finditer(text, found.end()):
+            if is_between_servers(brace.end()):
+                rest = text[brace.end() :]
+                if found.start() == start:
+                    rest = re.sub(r"^[ \t]*,", "", rest)
+                return text[: found.start()] + rest
+    return text
+
+
+def _parse_toml(text: str) -> dict[str, Any] | None:
+    """Parse the start of a file. None means that it was cut inside a string, a list or a table."""
+    try:
+        return tomllib.loads(text.removeprefix("\ufeff"))
+    except ValueError:
+        return None
+
+
 def _find_toml_place(text: str) -> int:
     """Return the offset for a new table: the end, unless a comment is there.
 
@@ -105,8 +149,7 @@ def _find_toml_place(text: str) -> int:
     """
     if text.rstrip().rpartition("\n")[2].lstrip().startswith("#"):
         for line in re.finditer(r"(?m)^[ \t]*+[^#\s\ufeff].*\n(?=\s*+\[)", text):
-            with contextlib.suppress(ValueError):  # the bracket is inside a list or a string
-                tomllib.loads(text[: line.end()].removeprefix("\ufeff"))
+            if _parse_toml(text[: line.end()]) is not None:
                 return line.end()
     return len(text)
 
@@ -124,6 +167,8 @@ def _toml_value(value: object) -> str:
 
 def _remove_toml(text: str, name: str) -> str:
     """Cut out the server's tables, each with the blank line above it. Comments stay."""
+    if start := _find_inline_table(text):
+        return _remove_inline(text, start, name)
     our_header = re.compile(rf"""\s*\[\s*{_TOML_TABLE}\s*\.\s*(["']?){re.escape(name)}\1\s*[.\]]""")
     kept: list[str] = []
     is_ours = False

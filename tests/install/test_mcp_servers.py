@@ -68,6 +68,17 @@ def give_claude(world, **entries):
     world.write(settings(world, "claude"), json.dumps({"mcpServers": entries})).chmod(0o600)
 
 
+def test_codex_loads_a_server_from_an_inline_table(world):
+    give_claude(world, greeter={"command": SERVER[0], "args": [SERVER[1]]})
+    world.codex(codex.Text("done"), settings='mcp_servers = {own = {command = "true"} } # mine')
+    before = world.read(settings(world, "codex"))
+    world.ro("adopt", "greeter", "--yes").expect()
+    listed = world.run("codex", "mcp", "list", "--json").expect().json
+    assert {each["name"] for each in listed} == {"greeter", "own"}
+    world.ro("uninstall").expect()
+    assert world.read(settings(world, "codex")) == before
+
+
 @pytest.mark.parametrize(("source", "target"), [("claude", "codex"), ("codex", "claude")])
 def test_a_server_added_in_one_host_answers_in_the_other(world, source, target):
     apis = greeters(world, "greeter")
@@ -385,6 +396,24 @@ def test_any_toml_file_gets_its_bytes_back(lines, eol, bom, entry, order):
     assert_round_trip("toml_server", (bom + eol.join(lines)).encode(), entry, order)
 
 
+INLINE_TABLES = ["{}", "{ }", '{ own = { command = "}" } } # a = {', "{own={}  ,a-b = {}\t}"]
+INLINE_TABLES += ['{ own.command = "x", own.args = [\n", a = {}",\n], own.env = { a = "" } }']
+
+
+@given(
+    st.sampled_from(["mcp_servers = ", '# mine\n "mcp_servers"=']),
+    st.sampled_from(INLINE_TABLES),
+    st.sampled_from(["", "\n", "\nk = 1\n[t]\nmcp_servers = {}\n", "\n[[h.a]]\n[t]\n[[h.b]]\n"]),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["", "\ufeff"]),
+    entries,
+    st.permutations("ab"),
+)
+def test_an_inline_table_gets_its_bytes_back(key, table, rest, eol, bom, entry, order):
+    text = (bom + key + table + rest).replace("\n", eol)
+    assert_round_trip("toml_server", text.encode(), entry, order)
+
+
 @given(
     st.sampled_from([{}, {"x": [1]}, {"mcpServers": {}}, {"mcpServers": {"own": {}}, "z": "}"}]),
     st.sampled_from([None, 2, "\t"]),
@@ -396,8 +425,6 @@ def test_any_json_file_gets_its_bytes_back(document, indent, entry, order):
 
 
 def test_an_edit_that_would_change_anything_else_is_refused():
-    with pytest.raises(ValueError, match="cannot edit"):
-        server_file.set_server("toml_server", b"mcp_servers = {}\n", "a", {"command": "x"})
     quoted = b'text = """\n[mcp_servers.a]\n"""\n[mcp_servers.a]\ncommand = "x"\n'
     with pytest.raises(ValueError, match="cannot edit"):
         server_file.set_server("toml_server", quoted, "a", None)
