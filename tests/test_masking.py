@@ -59,6 +59,11 @@ def test_a_token_is_masked_wherever_it_stands(place):
     assert [mask(place.format(token)) for token in TOKENS] == [place.format(MASK)] * len(TOKENS)
 
 
+@pytest.mark.parametrize("name", ["backup-{}.txt", "out/dump_{}/a.py"])
+def test_a_token_is_masked_as_a_part_of_a_files_name(name):
+    assert [mask(name.format(token)) for token in TOKENS] == [name.format(MASK)] * len(TOKENS)
+
+
 @pytest.mark.parametrize(
     ("place", "secret"),
     [
@@ -151,6 +156,8 @@ def test_a_value_is_masked_by_its_shape_and_the_words_near_it(place, secret):
     "code",
     [
         "token = read_token()",
+        "def test_github_pat_is_refused_after_30_days():",
+        "messages-sk-SK-2024-with-new-plurals.json",
         "password = password2",
         "password=new_password,",
         "self.secret = base64_secret",

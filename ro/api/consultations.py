@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ro import masking
 from ro.config.layers import Config
 from ro.providers import registry
 from ro.review import consultation
@@ -45,8 +46,8 @@ def preview(config: Config, caller: Caller, question: ConsultQuestion) -> Consul
         fallback=[name for chain in advisers for name in chain[1:]],
         not_installed=missing,
         prompt=request.prompt,
-        files=request.files,
-        left_out=request.left_out,
+        files=list(map(masking.mask, request.files)),
+        left_out=[each.masked() for each in request.left_out],
     )
 
 

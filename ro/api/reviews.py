@@ -101,8 +101,8 @@ def preview(config: Config, caller: Caller, request: ReviewRequest) -> ReviewPre
         target=subject.title,
         round=plan.context.round,
         author=plan.author,
-        left_out=plan.files.left_out,
-        not_reviewed=plan.files.not_reviewed,
+        left_out=[each.masked() for each in plan.files.left_out],
+        not_reviewed=[each.masked() for each in plan.files.not_reviewed],
         calls=[_preview_call(plan, call) for call in plan.calls],
     )
 
@@ -113,7 +113,8 @@ def _preview_call(plan: CallPlan, call: ReviewCall) -> CallPreview:
     if not specs.BY_NAME[first].can_read_files:
         root = plan.config.root
         prompt = consultant.build_prompt(Call(prompt, root, schema=call.schema, project=root))
-    return CallPreview(first, others, call.files, len(prompt.encode(errors="replace")), prompt)
+    files = list(map(masking.mask, call.files))
+    return CallPreview(first, others, files, len(prompt.encode(errors="replace")), prompt)
 
 
 def execute(run: Run, request: ReviewRequest) -> RunResult:

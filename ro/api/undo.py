@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ro import masking
 from ro.api import runs
 from ro.config.layers import Config
 from ro.errors import FAILED, RoError
@@ -28,6 +29,6 @@ def prepare(target: RunRecord, planned: UndoPreview) -> NewRun:
             "For an earlier run, give its id from `ro history`.",
             FAILED,
         )
-    request = UndoRequest(target.id, planned.paths, planned.left, planned.lost)
+    request = UndoRequest(target.id, planned.paths, masking.mask_keys(planned.left), planned.lost)
     config = Config(target.project, use_files=False)  # the run may have broken them
     return NewRun(f"{target.id}: {target.title}", request, config, target)

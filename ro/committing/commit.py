@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from ro import files, git, templates
+from ro import files, git, masking, templates
 from ro.committing import message, own_change, plan, users_git
 from ro.committing.own_change import OwnChange
 from ro.committing.plan import CommitPlan
@@ -131,7 +131,7 @@ def _read_result(
         branch=revisions.current_branch(store.root) or "",
         subject=subject.decode(errors="replace").strip(),
         files=paths,
-        left_out=first.left_out,
+        left_out=masking.mask_keys(first.left_out),
         by_commands=[path for path in first.edits if path not in change.edited],
         set_aside=change.set_aside,
         by_hooks=plan.list_paths(store, first.tree, tree),

@@ -1,10 +1,10 @@
 """Works out which part of the project's files is a run's own change, and not the user's."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
-from ro import codec
+from ro import codec, masking
 from ro.errors import FAILED, RoError
 from ro.git import merge, object_store, revisions, trees
 from ro.git.object_store import ObjectStore, ReadObject
@@ -63,13 +63,15 @@ def find(run: Run, first_files: Collection[str]) -> OwnChange:
         changed = [difference.path for difference in differences]
         left_out |= ownership.doubtful_changes(record, changed)
         saves = _read_saves(record)
-        shared = {*saves.only_then, *saves.at_other_times_too}.intersection(changed)
+        shared = _find_named(changed, {*saves.only_then, *saves.at_other_times_too})
         left_out |= dict.fromkeys(sorted(shared), SAVED_TOO)
         unread = _list_unread(record).intersection(now.skipped)
         left_out |= dict.fromkeys(sorted(unread), "ro could not read it, or it is too large")
         edited |= record.edited_files()
     paths = {difference.path for difference in trees.list_differences(store, base, now.tree)}
-    set_aside = sorted(_list_set_aside(this) - edited - paths)
+    noted = _list_set_aside(this)
+    in_commit = map(masking.mask, _find_named(edited | paths, noted))
+    set_aside = sorted(noted.difference(in_commit))
     own_paths = frozenset(paths - left_out.keys())
     return OwnChange(base, own_paths, frozenset(edited), left_out, set_aside)
 
@@ -105,7 +107,9 @@ def _list_own_differences(store: ObjectStore, record: RunRecord) -> list[TreeDif
     if not record.after:
         raise RoError(f"Run {record.id} was killed, and it is not known what it changed.", FAILED)
     edited = record.edited_files()
-    not_its_own = (ownership.edited_by_others(record) | _list_set_aside(record)) - edited
+    differences = capture.list_real_differences(store, record.before.tree, record.after.tree)
+    set_aside = _find_named([each.path for each in differences], _list_set_aside(record))
+    not_its_own = (ownership.edited_by_others(record) | set_aside) - edited
 
     def is_own(difference: TreeDifference) -> bool:
         if difference.path in not_its_own:
@@ -114,8 +118,14 @@ def _list_own_differences(store: ObjectStore, record: RunRecord) -> list[TreeDif
             return True
         return not _is_in_cache(store, difference.path)
 
-    differences = capture.list_real_differences(store, record.before.tree, record.after.tree)
     return list(filter(is_own, differences))
+
+
+def _find_named(paths: Iterable[str], stored_names: Collection[str]) -> set[str]:
+    """Return the paths that a step's result names. It is masked, so a secret in one is gone."""
+    if not stored_names:
+        return set()
+    return {path for path in paths if path in stored_names or masking.mask(path) in stored_names}
 
 
 def _list_set_aside(record: RunRecord) -> set[str]:

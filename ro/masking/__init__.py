@@ -71,6 +71,11 @@ def mask_json(value: object) -> object:
     return map_strings(value, mask)
 
 
+def mask_keys(table: Mapping[str, str]) -> dict[str, str]:
+    """Mask a table whose keys are data, such as the names of files, and its values too."""
+    return {mask(key): mask(value) for key, value in table.items()}
+
+
 def unmask(text: str, values: Mapping[str, str]) -> str:
     """Put these values back in place of their placeholders."""
     pattern = compiled(placeholders.KEYED_PATTERN)

@@ -34,6 +34,8 @@ _ENDS_OF_PREFIXES = (
 )
 # A token starts a word, which may follow an escape in JSON, a URL or a coloured log.
 _WORD_START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[\[;][0-9]m)|(?<=[\[;][0-9]{2}m))"
+# One that is joined to a word, as in a file's name, counts only if it looks generated.
+_GENERATED = r"(?=[\w-]{0,40}?(?=[A-Za-z]{0,15}\d)[A-Za-z0-9]{16})"
 
 # What examples and templates have in place of a URL's password.
 _NO_PASSWORD = r"""(?: \$[a-z_]+\d? | \$?[{(<\[][^@\s]* | \#\{[^@\s]* | %s | %\([^@\s]* | %\w+%
@@ -68,7 +70,8 @@ def find_tokens(text: str) -> Iterator[Span]:
         if prefix in text:
             # The look-behind comes second, because a pattern that starts with a literal is quick.
             literal = re.escape(prefix)
-            pattern = compiled(f"{literal}(?<={_WORD_START}{literal})(?:{_TOKENS[prefix]})")
+            start = f"(?<={_WORD_START}{literal})|(?<=[_-]{literal}){_GENERATED}"
+            pattern = compiled(f"{literal}(?:{start})(?:{_TOKENS[prefix]})")
             yield from (found.span() for found in pattern.finditer(text))
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from ro import codec, store
+from ro import codec, masking, store
 from ro.codec import Json
 from ro.config.layers import Flags
 from ro.errors import RoError
@@ -133,6 +133,11 @@ class RunRecord(NamedTuple):
         """The files that the run deleted, and that undo cannot bring back."""
         return list(self.after.lost) if self.after else []
 
+    def mask_names(self, paths: Iterable[str]) -> list[str]:
+        """Return its files' names as they may be shown. The record keeps them exact, for undo."""
+        masking.watch_project(self.project)
+        return list(map(masking.mask, paths))
+
     def details_as(self, result_type: type[T]) -> T | None:
         """Return the result record of its kind, or None if the run has not got that far."""
         return codec.decode(result_type, self.details) if self.details else None
@@ -180,9 +185,9 @@ class RunRecord(NamedTuple):
             "project_root": str(self.project),
             "attempts": [_without(attempt, "session", "said") for attempt in attempts],
             "steps": [_without(step._replace(result=None), "result") for step in self.steps()],
-            "changed_files": self.changed,
-            "not_covered_by_undo": self.not_covered,
-            "lost_files": self.lost,
+            "changed_files": self.mask_names(self.changed),
+            "not_covered_by_undo": self.mask_names(self.not_covered),
+            "lost_files": self.mask_names(self.lost),
             "usage": codec.encode(total_usage(attempt.usage for attempt in attempts)),
             "max_cost": codec.encode(self.cost_limit()),
             **self.details,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ro import codec
+from ro import codec, masking
 from ro.codec import Json
 
 
@@ -79,6 +79,9 @@ class Omission(NamedTuple):
 
     file: str
     reason: str
+
+    def masked(self) -> "Omission":
+        return Omission(masking.mask(self.file), masking.mask(self.reason))
 
 
 class ConsultRequest(NamedTuple):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ro import files, templates
+from ro import files, masking, templates
 from ro.errors import FAILED, RoError
 from ro.git import object_store, trees
 from ro.git.trees import FileChange
@@ -94,7 +94,8 @@ def execute(run: Run, request: UndoRequest) -> RunResult:
         restore.apply_plan(run.root, planned.plan, run.id, recovery.record_outcome)
     count = templates.format_count(len(planned.plan.changes) - len(planned.moves), "file")
     answer = f"Undid {target.id}: {count}. `ro undo {run.id}` brings it back."
-    return RunResult(answer, details=UndoResult({**request.left, **planned.left}, request.lost))
+    left = {**request.left, **masking.mask_keys(planned.left)}
+    return RunResult(answer, details=UndoResult(left, request.lost))
 
 
 def _require_not_undone(target: RunRecord) -> None:

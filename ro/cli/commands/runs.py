@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ro import project
+from ro import masking, project
 from ro.api import runs
 from ro.cli import launch, output
 from ro.cli.options import Json
@@ -123,6 +123,7 @@ def _describe(record: RunRecord) -> str:
     if record.ended is None:
         lines += [f"  {line}" for line in logs.tail(record.id, LOG_LINES)]
     if record.changed:
+        masking.watch_project(record.project)
         label = "Changed (undone)" if record.undone else "Changed"
         lines.append(f"{label}: {summary.list_names(record.changed)}")
     if record.error:

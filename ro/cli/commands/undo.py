@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ro import project
+from ro import masking, project
 from ro.api import undo
 from ro.cli import output
 from ro.cli.launch import Launch
@@ -39,13 +39,14 @@ def command(
     caller = Caller.from_environment()
     target = undo.find_target(project.find_root(), caller, run_id)
     planned = undo.preview(target, everything)
+    masking.watch_project(target.project)
     text = _describe(target, planned)
     if dry_run:
         value = {
             "id": target.id,
-            "changed_files": planned.paths,
-            "left": planned.left,
-            "lost": planned.lost,
+            "changed_files": target.mask_names(planned.paths),
+            "left": masking.mask_keys(planned.left),
+            "lost": target.mask_names(planned.lost),
         }
         output.result(json, value, text)
         return None
@@ -78,4 +79,4 @@ def _describe(target: RunRecord, planned: UndoPreview) -> str:
         lines.append(f"Not covered: {summary.list_names(skipped)}")
     if planned.head_moved:
         lines.append("HEAD has moved since. Only files are restored; commits and branches stay.")
-    return "\n".join(lines)
+    return "\n".join(map(masking.mask, lines))

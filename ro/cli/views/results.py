@@ -1,5 +1,6 @@
 """Prints the result of a run that has ended, in the form for its kind."""
 
+from ro import masking
 from ro.cli import output
 from ro.cli.views import summary
 from ro.providers import denials
@@ -13,6 +14,7 @@ MAX_DENIAL = 200
 
 def show(record: RunRecord) -> None:
     """Print the result on stdout, and the lines that close every run on stderr."""
+    masking.watch_project(record.project)  # for the names of files, which are stored as they are
     match record.request:
         case TaskRequest():
             _show_answer(record)

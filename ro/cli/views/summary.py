@@ -4,7 +4,7 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 
-from ro import templates
+from ro import masking, templates
 from ro.cli import output
 from ro.committing.result import CommitResult
 from ro.escaping import escape_controls
@@ -111,8 +111,9 @@ def format_duration(seconds: float) -> str:
 
 
 def list_names(names: Sequence[str]) -> str:
-    """Name the first few on one line, and count the rest."""
-    return escape_controls(templates.format_names(names, MAX_NAMES), one_line=True)
+    """Name the first few on one line, masked, and count the rest."""
+    shown = [*map(masking.mask, names[:MAX_NAMES]), *names[MAX_NAMES:]]
+    return escape_controls(templates.format_names(shown, MAX_NAMES), one_line=True)
 
 
 def list_runs(runs: Sequence[ListedRun], with_project: bool = False) -> str:
