@@ -4,10 +4,12 @@ import os
 
 import pytest
 
-from tests.committing.scenes import LINES, MESSAGE, agent, edited, show, state, wait_for_a_silence
+from tests.committing import held_ro
+from tests.committing.scenes import LINES, MESSAGE, agent, edited, show, state
 from tests.support import messages_api as claude
 from tests.support import responses_api as codex
 from tests.support.fake import Turn
+from tests.support.world import wait_for
 from tests.workflows.sample import step
 
 
@@ -53,20 +55,25 @@ def test_what_the_user_saves_or_deletes_while_the_model_thinks_stays_out(world, 
     api = codex if name == "codex" else claude
 
     def think(request):
-        wait_for_a_silence(world)
+        wait_for((world.home / held_ro.SILENT).exists)
         world.write("mine.txt", "half done\n")
         world.write("both.txt", "agent\nuser\n")
         os.remove(world.project / "old/gone.txt")
-        wait_for_a_silence(world)
+        world.write(world.home / held_ro.SAVED, "")
         return api.Text("Done.")
 
     world.commit({"mine.txt": "", "both.txt": "", "old/gone.txt": ""})
-    command = "echo x > early.txt; echo agent > both.txt; sleep 2; echo x > late.txt"
+    # The sleeps put late.txt in the middle of a silence, which is the command's.
+    command = (
+        f"until [ -e {world.home / held_ro.BUSY} ]; do sleep 0.05; done; "
+        "echo x > early.txt; echo agent > both.txt; sleep 1; echo x > late.txt; sleep 1.5"
+    )
     shell = (
         codex.Shell(command) if name == "codex" else claude.ToolCall("Bash", {"command": command})
     )
     getattr(world, name)(shell, think, api.Text(MESSAGE))
-    made = world.ro("--commit", "--json", "do it").expect(3).json["commit"]
+    done = world.run("python", "-P", held_ro.__file__, "--commit", "--json", "do it")
+    made = done.expect(3).json["commit"]
     assert (made["files"], list(made["left_out"])) == (["early.txt", "late.txt"], ["both.txt"])
     assert made["set_aside"] == ["mine.txt", "old/gone.txt"]
     status = world.git("status", "--short", "--untracked-files=no")
@@ -92,6 +99,34 @@ def test_a_first_commit_leaves_out_secrets_caches_and_ignored_files(world):
     assert world.git("ls-tree", "-r", "--name-only", "HEAD") == "a.py\n"
     assert world.git("diff", "--cached", "--name-only") == ".gitignore\n"
     assert "horse" not in fake.calls[-1]["prompt"]
+
+
+@pytest.mark.slow
+def test_a_secret_in_a_files_name_is_masked_and_the_file_is_still_found(world):
+    token = "ghp_" + "a1B2c3D4e5F6" * 3
+    known = "correct-horse-7731"
+    world.commit({".gitignore": "/.env\n"})
+    world.write(".env", f"DB_PASSWORD={known}\n")
+    files = {f"dump-{token}": "x", f"{known}.txt": "x", f"{token}/.env": "A_KEY=b7Gq2Lx9Vz\n"}
+    fake = agent(world, write=files)
+    done = world.ro("--commit", "--verify", "touch by-check-$(ls -d dump*)", "do it").expect(3)
+    committed = world.git("show", "--name-only", "--format=").split()
+    assert committed == [f"{known}.txt", f"dump-{token}"]
+    assert "Not in it, as your own or the check's: by-check-dump-[masked:" in done.err
+
+    shown = [done.err, *(call["prompt"] for call in fake.calls)]
+    page = world.home / "page.html"
+    for line in (
+        *("status", "result", "result --json", "history --json", f"report --output {page}"),
+        *("review --dry-run", "review --dry-run --json", "consult --dry-run why so"),
+        *("undo --dry-run --json", "undo --yes"),
+    ):
+        done = world.ro(*line.split())
+        shown.append(f"{line}\n{done.out}{done.err}")
+        assert "[masked:" in shown[-1] or line.startswith("report")
+    shown.append(world.read(page))
+    assert [text for text in shown if token in text or known in text] == []
+    assert sorted(os.listdir(world.project)) == [".env", ".git", ".gitignore"]
 
 
 def test_line_ends_filters_modes_and_kinds_are_gits_own(world):
