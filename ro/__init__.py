@@ -1,3 +1,3 @@
 """One layer over Codex and Claude Code."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -27,4 +27,8 @@ def _list_subfolders(folder: str) -> list[str]:
             names = {entry.name for entry in first if entry.is_dir(follow_symlinks=False)}
     except OSError:
         return []
-    return [os.path.join(folder, name) for name in sorted(names - _FOREIGN_FOLDERS) if name[0] not in "._"]
+    return [
+        os.path.join(folder, name)
+        for name in sorted(names - _FOREIGN_FOLDERS)
+        if name[0] not in "._"
+    ]

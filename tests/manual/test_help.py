@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from ro import __version__
 from tests.manual import reference
 from tests.support.terminal import terminal
 from tests.support.world import REPO
@@ -26,7 +27,7 @@ def test_help_and_version(world):
     assert (
         world.run("ro-claude", "--version").expect().out
         == world.ro("--version").out
-        == "ro 0.1.0\n"
+        == f"ro {__version__}\n"
     )
 
 
