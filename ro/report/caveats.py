@@ -6,10 +6,10 @@ from ro.report import outcomes, redaction, spending
 from ro.report.opening import join_names
 from ro.report.run_content import RunContent
 from ro.report.spending import AgentSpending
+from ro.runs.changed_tests import ALLOWED, NOT_ASKED, REFUSED
 from ro.runs.records import RunRecord
 from ro.runs.requests import Omission, ReviewRequest, TaskRequest, WorkflowRequest
 from ro.templates import format_count, format_names
-from ro.testing.changed_tests import ALLOWED, NOT_ASKED, REFUSED
 from ro.workflows.result import UNTESTED
 
 MAX_NAMES = 2

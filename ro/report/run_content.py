@@ -7,6 +7,7 @@ from ro.committing.result import CommitResult
 from ro.report import headline
 from ro.review.result import ConsultResult, FindingView, FixResult, ReviewResult
 from ro.runs import records
+from ro.runs.changed_tests import ChangedTest
 from ro.runs.records import RunRecord
 from ro.runs.requests import (
     ApplyPatchRequest,
@@ -18,7 +19,6 @@ from ro.runs.requests import (
     WorkflowRequest,
 )
 from ro.tasks.result import TaskResult
-from ro.testing.changed_tests import ChangedTest
 from ro.workflows.result import WorkflowResult, read_workflow_result
 
 

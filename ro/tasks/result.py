@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ro.codec import Omittable
 from ro.committing.result import CommitResult
-from ro.testing.changed_tests import ChangedTest
+from ro.runs.changed_tests import ChangedTest
 
 
 class VerifyResult(NamedTuple):

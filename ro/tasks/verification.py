@@ -10,13 +10,13 @@ from ro.errors import FAILED, UNAVAILABLE, RoError
 from ro.process import child
 from ro.providers.protocol import Call, Reply, paragraphs
 from ro.runs import fallback, recording, verify_loop
+from ro.runs.changed_tests import REFUSED, ChangedTest
 from ro.runs.context import Run
 from ro.runs.fallback import Continuation
 from ro.runs.requests import TaskRequest
 from ro.snapshots import capture
 from ro.tasks import folder_stamps
 from ro.tasks.result import VerifyResult
-from ro.testing.changed_tests import REFUSED, ChangedTest
 
 MAX_OUTPUT = 16_000
 MAX_NAMED_TESTS = 10

@@ -6,11 +6,11 @@ from ro.ecosystems.base import ChosenTests
 from ro.errors import RoError
 from ro.git import object_store
 from ro.runs import provider_choice, records
+from ro.runs.changed_tests import REFUSED, ChangedTest
 from ro.runs.context import Run
 from ro.runs.requests import TaskRequest
 from ro.snapshots import capture
 from ro.testing import caches, guard, ruling, sandbox
-from ro.testing.changed_tests import REFUSED, ChangedTest
 from ro.testing.copy_pool import CopyPool
 from ro.testing.guard import OriginalTests
 from ro.testing.results import WHOLE_COMMAND, SuiteResults

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence, Set
 from typing import NamedTuple
 
-from ro.testing.changed_tests import REFUSED, ChangedTest
+from ro.runs.changed_tests import REFUSED, ChangedTest
 from ro.testing.results import WHOLE_COMMAND, SuiteResults
 
 

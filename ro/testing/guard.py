@@ -14,8 +14,8 @@ from ro.ecosystems.base import ChosenTests
 from ro.git import trees
 from ro.git.object_store import ObjectStore
 from ro.git.trees import TreeEntry
+from ro.runs.changed_tests import ChangedTest
 from ro.testing import comparison, file_kinds, grafting
-from ro.testing.changed_tests import ChangedTest
 from ro.testing.flaky import Rerun
 from ro.testing.grafting import TreeEdits
 from ro.testing.purposes import SuitePurpose

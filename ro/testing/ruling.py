@@ -10,8 +10,8 @@ from ro.git import object_store
 from ro.providers.protocol import Call
 from ro.review import read_only
 from ro.runs import json_answers
+from ro.runs.changed_tests import ALLOWED, REFUSED, ChangedTest
 from ro.runs.context import Run
-from ro.testing.changed_tests import ALLOWED, REFUSED, ChangedTest
 from ro.testing.guard import OriginalTests
 
 MAX_LISTED_TESTS = 200

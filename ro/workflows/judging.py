@@ -1,8 +1,8 @@
 """Gives the verdict of the tests on a tree: its failures, and the tests that it has changed."""
 
 from ro.ecosystems.base import ChosenTests
+from ro.runs.changed_tests import REFUSED, ChangedTest
 from ro.testing import comparison, guard, ruling
-from ro.testing.changed_tests import REFUSED, ChangedTest
 from ro.testing.comparison import SuiteVerdict
 from ro.testing.purposes import SuitePurpose
 from ro.testing.results import WHOLE_COMMAND, SuiteResults

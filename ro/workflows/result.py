@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from ro.committing.result import CommitResult
 from ro.review.result import FindingView, ReviewResult
+from ro.runs.changed_tests import ChangedTest
 from ro.runs.records import RunRecord
 from ro.runs.requests import KeptPatch, WorkflowRequest
-from ro.testing.changed_tests import ChangedTest
 from ro.testing.purposes import SuitePurpose
 
 UNTESTED = "untested"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ro.git.trees import TreeEntry
 from ro.review.result import FindingView, ReviewResult
+from ro.runs.changed_tests import ChangedTest
 from ro.runs.requests import UnprovedWork
-from ro.testing.changed_tests import ChangedTest
 from ro.workflows.result import Attack, CaughtEdit, RaceResult, TeamPart
 from ro.workflows.tree_store import TreeStore
 
