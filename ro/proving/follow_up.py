@@ -241,6 +241,9 @@ class FollowUp:
             files=context.trees.changed_paths(context.start.tree, context.work.tree),
             applied=context.log.is_applied,
             tested=context.log.final_tests if context.tests.command else "",
+            reviewed=context.log.reviewed_tree == context.work.tree,
+            changed_tests=context.log.changed_tests,
+            excused_tests=context.log.excused_tests,
         )
 
     def _write_patches(self) -> list[KeptPatch]:

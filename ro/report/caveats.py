@@ -47,6 +47,8 @@ def list_caveats(
 def _list_unchecked(record: RunRecord, content: RunContent) -> Iterator[str]:
     workflow = content.workflow
     if content.review:
+        if content.fix and not content.fix.reviewed:
+            yield "The last fix was not reviewed."
         if content.fix and content.fix.tested in ("", UNTESTED):
             yield "The fix was not tested."
         elif record.kind == "review" and content.reviews and not content.fix:
@@ -113,8 +115,9 @@ def _list_changed_tests(content: RunContent) -> Iterator[str]:
 
 def _list_unsound_tests(content: RunContent) -> Iterator[str]:
     workflow = content.workflow
-    if workflow and workflow.excused_tests:
-        tests = format_count(len(workflow.excused_tests), "failing test")
+    work = workflow or content.fix
+    if work and work.excused_tests:
+        tests = format_count(len(work.excused_tests), "failing test")
         yield f"Excused, for having failed before the work too: {tests}."
     if workflow and workflow.flaky_tests:
         yield f"{format_count(len(workflow.flaky_tests), 'test')} failed, and passed in a repeat."

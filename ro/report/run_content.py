@@ -110,7 +110,7 @@ class RunContent(NamedTuple):
 
     @property
     def changed_tests(self) -> Sequence[ChangedTest]:
-        work = self.task or self.workflow
+        work = self.task or self.workflow or self.fix
         return (work.changed_tests or ()) if work else ()
 
     @property

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ro import templates
 from ro.codec import Omittable
 from ro.review.findings import LIVE, UNTESTED, Claim, Decision, Finding, ProofTest
+from ro.runs.changed_tests import ChangedTest
 from ro.runs.requests import KeptPatch, Omission
 
 
@@ -77,6 +78,9 @@ class FixResult(NamedTuple):
     files: Sequence[str]
     applied: bool
     tested: str  # the summary of the last test run; "" if there was none
+    reviewed: bool = True  # whether a review saw the last fix
+    changed_tests: Sequence[ChangedTest] = ()
+    excused_tests: Sequence[str] = ()  # which fail, as they did before the fix
 
 
 class FollowUpResult(NamedTuple):

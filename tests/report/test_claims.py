@@ -104,7 +104,7 @@ def test_a_fix_that_was_not_reviewed_is_said_to_be_so(world):
     world.fake("codex", sample.review(sample.finding("return n // 2")))
     world.fake("claude", Turn(write={"calc.py": sample.BROKEN}))
     world.ro("review", "--fix", *SCRIPT).expect(1)
-    assert "The last fix was not reviewed." in report(world).text()
+    assert "The last fix was not reviewed." in report(world).text("opening")
 
 
 def test_an_agent_that_had_begun_may_have_written_part_of_the_change(world):

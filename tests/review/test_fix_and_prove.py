@@ -6,6 +6,7 @@ import pytest
 
 from ro.proving.prover import is_same_failure
 from tests.chat.hosts import Chat, gated
+from tests.report.reading import report
 from tests.support.fake import Turn
 from tests.support.world import wait_for
 from tests.workflows.sample import (
@@ -182,6 +183,9 @@ def test_the_author_fixes_in_one_run_that_can_be_undone(project):
         "files": ["calc.py"],
         "applied": True,
         "tested": "1 passed",
+        "reviewed": True,
+        "changed_tests": [],
+        "excused_tests": [],
     }
     assert (run["provider"], run["cross_model"]) == ("codex", True)
     assert "F1" not in project.ro("findings").out
@@ -269,6 +273,7 @@ def test_a_fix_cannot_get_by_with_a_weakened_test(project):
     run = ro_review(project, "--fix", *PYTEST, code=1)
     assert "does not call for the change" in run["error"]
     assert "test_add`; ruling: refused" in run["follow_up"]["notes"][-1]
+    assert "alters 1 existing test, and a ruling says" in report(project).text("opening")
 
 
 def test_a_fix_that_takes_the_change_back_is_only_kept(project):
