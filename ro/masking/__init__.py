@@ -7,13 +7,13 @@ store, and where piped input, a command's output or a file is read, before it is
 command imports this package, so its larger modules are imported only once they are needed.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from ro.masking import placeholders
+from ro.masking import formats, placeholders
 from ro.masking.formats import MAX_KEY_CHARS as MAX_KEY_CHARS
 from ro.masking.masker import Masker as Masker
-from ro.masking.patterns import compiled
+from ro.masking.patterns import compiled, find_all
 from ro.masking.vault import MAX_FILE_BYTES, Vault
 
 ANY_PLACEHOLDER = placeholders.ANY_PATTERN
@@ -74,6 +74,19 @@ def mask_json(value: object) -> object:
 def mask_keys(table: Mapping[str, str]) -> dict[str, str]:
     """Mask a table whose keys are data, such as the names of files, and its values too."""
     return {mask(key): mask(value) for key, value in table.items()}
+
+
+def mask_paths(paths: Iterable[str]) -> dict[str, str]:
+    """Return the masked form of each of these paths that holds a token or a known value."""
+    listing = "\0".join(["", *paths, ""])  # one search is far quicker than one for each path
+    spans = list(formats.find_tokens(listing))
+    for value in _vault.masker().known_in(listing):
+        spans += find_all(value, listing)
+    suspects = {
+        listing[listing.rindex("\0", 0, start) + 1 : listing.index("\0", start)]
+        for start, _ in spans
+    }
+    return {path: masked for path in suspects if (masked := mask(path)) != path}
 
 
 def unmask(text: str, values: Mapping[str, str]) -> str:

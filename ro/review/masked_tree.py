@@ -12,7 +12,7 @@ from ro import __version__, git, masking
 from ro.errors import FAILED, RoError
 from ro.git import object_store, trees
 from ro.git.object_store import ObjectStore
-from ro.git.trees import TreeEntry
+from ro.git.trees import TreeEdits, TreeEntry
 from ro.review import exclusions, file_filter
 
 CACHE_NAME = "masked"
@@ -38,6 +38,15 @@ def build_masking_edits(
         elif version != _UNCHANGED:
             found[path] = entry._replace(oid=version)
     return found
+
+
+def add_masked_names(entries: Mapping[str, TreeEntry], edits: TreeEdits) -> TreeEdits:
+    """Return the edits, and also rename each file whose path holds a secret."""
+    renames: dict[str, TreeEntry | None] = {}
+    for path, masked_path in masking.mask_paths(entries).items():
+        renames[path] = None
+        renames[masked_path] = edits.get(path, entries[path])
+    return {**edits, **renames}
 
 
 def _masked_versions(store: ObjectStore, blobs: set[str]) -> dict[str, str]:

@@ -92,7 +92,8 @@ def _open_working_folder(plan: CallPlan) -> AbstractContextManager[Path]:
 
     def mask_entries(entries: Mapping[str, TreeEntry]) -> TreeEdits:
         others = {path: entry for path, entry in entries.items() if path not in masked}
-        return {**masked_tree.build_masking_edits(plan.store, others), **masked}
+        edits = {**masked_tree.build_masking_edits(plan.store, others), **masked}
+        return masked_tree.add_masked_names(entries, edits)
 
     return review_views.open_view(root, plan.subject.new, plan.files.is_hidden, mask_entries)
 

@@ -1,12 +1,13 @@
 """What a model that only judges, and is no reviewer, may see of a tree or a change."""
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from functools import partial
 from pathlib import Path
 
 from ro.config.layers import Config
 from ro.git import object_store, trees
 from ro.git.object_store import ObjectStore
+from ro.git.trees import TreeEdits, TreeEntry
 from ro.providers import registry, specs
 from ro.review import exclusions, file_filter, masked_tree
 from ro.snapshots import capture, review_views
@@ -16,7 +17,12 @@ MAX_PROMPT_PATCH_BYTES = 60_000
 
 def open_masked_view(config: Config, tree: str) -> AbstractContextManager[Path]:
     """Open the folder that a reviewer would get."""
-    mask_entries = partial(masked_tree.build_masking_edits, object_store.open_store(config.root))
+    store = object_store.open_store(config.root)
+
+    def mask_entries(entries: Mapping[str, TreeEntry]) -> TreeEdits:
+        edits = masked_tree.build_masking_edits(store, entries)
+        return masked_tree.add_masked_names(entries, edits)
+
     return review_views.open_view(
         config.root, tree, exclusions.build_hidden_matcher(config), mask_entries
     )

@@ -45,7 +45,8 @@ def _fill_view(
     edits = {**dict.fromkeys(left_out), **alter(entries)}
     checkouts.check_out(store, work, trees.edit(store, tree, edits))
 
-    links = [work / path for path, entry in entries.items() if entry.mode == trees.LINK]
+    shown = {**entries, **edits}
+    links = [work / path for path, entry in shown.items() if entry and entry.mode == trees.LINK]
     # All are judged before any is removed, since one can lead through another.
     outward_links = [link for link in links if not files.is_inside(link, work)]
     for link in outward_links:

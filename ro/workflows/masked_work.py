@@ -16,7 +16,7 @@ def mask_tree(store: ObjectStore, tree: str) -> str:
     not_shown = store.hash_object("blob", masked_tree.NOT_SHOWN)
     edits = masked_tree.build_masking_edits(store, others)
     masked = {path: new for path, new in edits.items() if not new or new.oid != not_shown}
-    return trees.edit(store, tree, removals | masked)
+    return trees.edit(store, tree, {**removals, **masked_tree.add_masked_names(others, masked)})
 
 
 def replace_placeholders(

@@ -552,3 +552,27 @@ def test_masking_can_be_undone_and_so_hides_no_difference(pieces):
         == text
     )
     assert masking.mask(text, sparing=text) == text
+
+
+@pytest.mark.parametrize("secret", [TOKEN, IN_DOTENV])
+def test_a_secret_in_a_files_name_is_masked_in_the_copy_and_a_finding_there_counts(world, secret):
+    world.write(".env", f"DB_PASSWORD={IN_DOTENV}\n")
+    world.write(world.base / "outside.txt", "private\n")
+    (world.project / f"link-{secret}").symlink_to(world.base / "outside.txt")
+    world.commit({".gitignore": ".env\n", f"from-{secret}/notes.txt": "kept\n"})
+    world.write(f"app-{secret}.py", BUGGY)
+    world.fake("codex", Turn(reply()))
+    world.ro("review").expect()
+
+    [copy] = world.state_dir.glob("views/*/project")
+    names = [str(path.relative_to(copy)) for path in copy.rglob("*") if not path.is_dir()]
+    names = [name for name in names if not name.startswith(".git")]
+    assert sorted(re.sub(PLACEHOLDER, "X", name) for name in names) == [
+        "app-X.py",
+        "from-X/notes.txt",
+    ]
+    [shown_name] = [name for name in names if name.startswith("app-")]
+    world.fake("codex", Turn(reply(finding(file=shown_name))))
+    done = world.ro("review", "--fresh", "--json").expect(1)
+    assert [each["verified"] for each in done.json["findings"]] == [True]
+    assert secret not in done.out
