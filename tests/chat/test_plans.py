@@ -57,6 +57,7 @@ def test_code_is_held_to_the_approved_text_until_that_is_met(world, file):
     world.write("app.py", BUGGY)
     held = world.ro("review").expect(1)
     assert "held to plan P1" in held.out and "ended with blocking findings" in held.err
+    assert " blocking " in world.ro("history").out.splitlines()[0]
     assert PLAN in codex.calls[1]["prompt"] and "Do nothing" not in codex.calls[1]["prompt"]
     assert world.ro("plan", "show", "--text").out == PLAN
     world.write("app.py", f"{MENDED}def median(items): ...\n")

@@ -82,9 +82,7 @@ def _read_commit(record: RunRecord) -> CommitResult | None:
 
 def headline(record: RunRecord) -> str:
     usage = records.total_usage(attempt.usage for attempt in record.attempts())
-    ending = record.status
-    if record.status == "succeeded" and record.exit_code:  # only a review ends so
-        ending = "ended with blocking findings"
+    ending = "ended with blocking findings" if _has_blocking_findings(record) else record.status
     facts = (
         f"Run {record.id} {ending}",
         record.provider,
@@ -120,12 +118,23 @@ def list_runs(runs: Sequence[ListedRun], with_project: bool = False) -> str:
     """Return one line for each run, cut to the terminal's width."""
     rows = []
     for run in runs:
-        status = "undone" if run.undone else run.status
+        status = _name_status(run)
         title = f"{run.project.name}: {run.title}" if with_project else run.title
         created = templates.format_day_and_time(run.created)
         rows.append((run.id, created, run.kind, status, run.provider or "-", title))
     width = shutil.get_terminal_size((200, 0)).columns
     return "\n".join(_cut(line, width) for line in output.table(rows).split("\n"))
+
+
+def _name_status(run: ListedRun) -> str:
+    if run.undone:
+        return "undone"
+    return "blocking" if _has_blocking_findings(run) else run.status
+
+
+def _has_blocking_findings(run: ListedRun) -> bool:
+    """Only a review can succeed and yet have an exit code."""
+    return isinstance(run, RunRecord) and run.status == "succeeded" and bool(run.exit_code)
 
 
 def _cut(line: str, width: int) -> str:
