@@ -51,9 +51,9 @@ FLOWS = (
     ["race", sample.TASK],
     ["team", sample.TASK],
     ["blind-test", sample.TASK],
-    ["stress", "calc.py", "--rounds", "1"],
     ["forge", "--quick", sample.TASK],
 )
+STRESS = ["stress", "calc.py", "--rounds", "1"]
 
 
 def module(number):
@@ -140,6 +140,8 @@ def measure():
         for world in worlds:
             script_flows(world)
             world.configure("tests: {sandbox: false}")  # the fake Codex has none
-        yield from rows(
-            worlds, FLOWS, (*sample.PYTEST, "--no-apply", "--max-calls", "200"), rounds=1
-        )
+        options = (*sample.PYTEST, "--no-apply", "--max-calls", "200")
+        yield from rows(worlds, FLOWS, options, rounds=1)
+        for world in worlds:
+            world.write("calc.py", sample.FLOORED)  # a fault for the attack to find
+        yield from rows(worlds, [STRESS], options, rounds=1)
