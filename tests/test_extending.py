@@ -86,6 +86,7 @@ def acme(world):
     return Acme(world)
 
 
+@pytest.mark.slow
 def test_the_edits_pass_the_type_check_and_a_wrong_provider_does_not(world):
     checkout = follow_the_manual(world)
     world.run("python", "-m", "mypy", cwd=checkout).expect()

@@ -297,6 +297,7 @@ def test_crowded_names_each_keep_their_value():
     assert mask("?" + line.format("Winter2020")) == "?" + line.format(MASK)
 
 
+@pytest.mark.slow
 def test_generated_secrets_are_masked_whole_and_nothing_else_is():
     cases = masking_cases.cases("tuning", 20)
     missed = [case.text for case in cases if mask(case.text) != case.before + MASK + case.after]

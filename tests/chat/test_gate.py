@@ -33,6 +33,7 @@ def test_a_block_a_fix_and_a_release_with_a_bare_environment_in_a_subfolder(worl
     assert [found["status"] for found in world.ro("findings", "--all", "--json").json] == ["fixed"]
 
 
+@pytest.mark.slow
 def test_a_reviewer_that_always_objects_holds_three_times_for_one_message(world):
     codex, chat = gated(world, OBJECTS), Chat(world)
     chat.say()

@@ -14,6 +14,8 @@ from tests.support.fake import Turn
 from tests.support.terminal import terminal
 from tests.support.world import REPO, wait_for
 
+pytestmark = pytest.mark.slow
+
 TYPED = """it's; echo x > pwned && $(touch pwned) `touch pwned` "a\\b" """.strip()
 PLAN = "# Mean\n\n1. Divide the sum by the length.\n"
 FLAW = finding("An empty list is not handled", "Divide the sum by the length.", file="plan.md")

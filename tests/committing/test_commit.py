@@ -13,6 +13,7 @@ from tests.support.world import wait_for
 from tests.workflows.sample import step
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["codex", "claude"])
 def test_the_real_agents_change_is_committed_and_the_users_work_stays(world, name):
     world.commit({"a.txt": LINES, "gone.txt": "x\n", "mine.txt": "x\n"}, "Begin the ZEBRA")

@@ -52,6 +52,7 @@ def test_a_script_that_a_report_names_by_its_full_path_is_an_ordinary_test(tmp_p
     assert {case.name: case.status for case in found} == {"a.sh": "passed", "b.sh": "failed"}
 
 
+@pytest.mark.slow
 def test_a_new_target_stays_and_a_hollowed_one_is_caught(world):
     make_project(world, RIGHT)
     added = world.read("Makefile") + "install:\n\ttrue\n"

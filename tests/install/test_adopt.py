@@ -3,6 +3,8 @@
 import json
 import tomllib
 
+import pytest
+
 from tests.install.homes import HOOKS, append, described, empty_hosts, host_tree, link, tree
 from tests.install.test_loading import first_request, listed, start
 from tests.support.terminal import terminal
@@ -31,6 +33,7 @@ def set_up(world):
     return [world.write(path, text) for path, text in files.items()]
 
 
+@pytest.mark.slow
 def test_each_host_loads_what_only_the_other_had(world):
     apis = {host: start(world, host) for host in ("codex", "claude")}
     originals = {path: path.read_bytes() for path in set_up(world)}

@@ -79,6 +79,7 @@ def test_codex_loads_a_server_from_an_inline_table(world):
     assert world.read(settings(world, "codex")) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("source", "target"), [("claude", "codex"), ("codex", "claude")])
 def test_a_server_added_in_one_host_answers_in_the_other(world, source, target):
     apis = greeters(world, "greeter")
@@ -108,6 +109,7 @@ def test_a_server_added_in_one_host_answers_in_the_other(world, source, target):
     assert "# My comment" in world.read(settings(world, "codex"))
 
 
+@pytest.mark.slow
 def test_servers_in_the_config_answer_in_both_with_variables_as_references(world):
     apis = greeters(world, "local", "remote")
     url = world.enter_context(mcp_server.over_http())

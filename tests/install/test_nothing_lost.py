@@ -71,6 +71,7 @@ def edit(file, how, words):
     file.write_bytes(data[:at] + words.encode() + data[at:])
 
 
+@pytest.mark.slow
 @given(
     st.tuples(*[st.tuples(st.sampled_from(["none", "file", "dotfile", "shared"]), texts)] * 2),
     st.booleans(),
@@ -185,6 +186,7 @@ def test_the_next_run_puts_things_right(world, action, furnish, how, stride):
     assert step > 40
 
 
+@pytest.mark.slow
 def test_a_kill_while_handing_over_a_file_keeps_its_text(world):
     file = world.home / ".codex/AGENTS.md"
     for step in itertools.count(0, 2):

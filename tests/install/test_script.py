@@ -22,6 +22,7 @@ def installed_ro(world, *args):
     return world.run(world.home / ".local/bin/ro", *args)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "route", ["uv", pytest.param("pipx", marks=slow), pytest.param("venv", marks=slow)]
 )
@@ -58,6 +59,7 @@ def test_install_run_upgrade_and_delete_the_checkout(world, checkout, route):
     assert installed_ro(world, "install", "--json").expect().json["changes"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "route", ["uv", pytest.param("pipx", marks=slow), pytest.param("venv", marks=slow)]
 )

@@ -121,6 +121,7 @@ def test_with_no_shell_to_resume_it_ctrl_z_does_nothing(world):
         assert ro.finish() == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "number", [pytest.param(signal.SIGTSTP, marks=pytest.mark.slow), signal.SIGSTOP]
 )

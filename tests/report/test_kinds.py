@@ -151,6 +151,7 @@ def test_a_race_has_each_racers_code_and_the_matrix(world):
     assert "has since applied" not in report(world, raced).text("opening")
 
 
+@pytest.mark.slow
 def test_a_forge_has_its_plan_attacks_and_tests(world):
     page = report(world, *scenes.forge(world))
     assert "PLAN-MARK" in page.text("plan") and "SPEC-MARK" in page.text("plan")
@@ -179,6 +180,7 @@ def test_an_attack_that_still_fails_at_the_end_is_a_failure(world):
     assert '<span class="tag bad">1 failed</span>' in page.html
 
 
+@pytest.mark.slow
 def test_a_proved_and_fixed_finding(world):
     page = report(world, *scenes.fixed(world))
     assert page.text("opening").startswith(

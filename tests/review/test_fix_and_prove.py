@@ -52,6 +52,7 @@ def states(run):
     return {each["id"]: (each["status"], each["proof"]) for each in run["findings"]}
 
 
+@pytest.mark.slow
 def test_a_confirmed_findings_test_decides_in_every_later_review(project):
     project.fake(
         "codex",
@@ -93,6 +94,7 @@ def test_a_confirmed_findings_test_decides_in_every_later_review(project):
     assert (first["id"], first["status"], first["regression"]) == ("F1", "open", True)
 
 
+@pytest.mark.slow
 def test_the_gate_and_a_workflow_go_by_the_test_too(world):
     gated(world, review(FLOORS), review(F1="fixed"))
     python_project(world)
@@ -147,6 +149,7 @@ def test_a_test_that_shows_nothing_of_the_change_confirms_nothing(project):
         assert "From a commit message" in call["prompt"]
 
 
+@pytest.mark.slow
 def test_a_test_that_could_never_decide_confirms_nothing(project):
     titles = ("Remainder lost", "Slow import", "Token refused", "Order varies")
     project.fake("codex", review(*(finding("return n // 2", title) for title in titles)))
@@ -229,6 +232,7 @@ def test_a_proof_that_joins_an_existing_test_file_is_not_called_missing(project)
     assert found["proof_note"].startswith("no test was written in a file of its own (")
 
 
+@pytest.mark.slow
 def test_a_fix_that_only_convinces_the_reviewer_fails(project):
     project.fake("codex", review(FLOORS), review(F1="fixed"))
     claude = project.fake(
@@ -243,6 +247,7 @@ def test_a_fix_that_only_convinces_the_reviewer_fails(project):
     assert "calc.half(3) == 1.5" in calls(claude, "fix")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_a_run_that_met_its_limit_is_resumed_without_paying_twice(project):
     codex = project.fake("codex", review(FLOORS), review())
     claude = project.fake("claude", prove("F1", PROOF), step("fix", {"calc.py": RIGHT}))

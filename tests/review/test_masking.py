@@ -58,6 +58,7 @@ def hook(world, name, **fields):
     return world.ro("hook", input=json.dumps(event)).expect()
 
 
+@pytest.mark.slow
 def test_planted_secrets_are_never_sent_stored_or_reported(world):
     in_pipe, in_output = (TOKEN[:-5] + end for end in ("piped", "tests"))
     planted = [TOKEN, IN_DOTENV, IN_SUBFOLDER, IN_VARIABLE, in_pipe, in_output]

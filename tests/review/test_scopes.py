@@ -32,6 +32,7 @@ def preview(world, *args, **options):
     return taken(world.ro("review", "--dry-run", "--json", *args, **options))
 
 
+@pytest.mark.slow
 def test_words_name_the_change(world, branch):
     first = world.git("rev-parse", "--short", "HEAD~1").strip()
     expected = {
@@ -57,6 +58,7 @@ def test_words_name_the_change(world, branch):
     assert preview(world, "../first.py", cwd=world.project / "sub") == ({"in_first"}, "")
 
 
+@pytest.mark.slow
 def test_a_focus_stays_a_focus(world, branch):
     for args in (
         "main loop",
@@ -77,6 +79,7 @@ def test_a_focus_stays_a_focus(world, branch):
     assert preview(world, "main..HEAD", "the", "locks") == (COMMITS, "the locks")
 
 
+@pytest.mark.slow
 def test_a_chat_command_takes_the_same_words(world, branch):
     expected = {
         "HEAD~1": ({"in_second"} | UNCOMMITTED, ""),

@@ -140,6 +140,7 @@ def test_a_chats_host_counts_as_the_author(world, chat, reviewer):
     assert review(world, 0, env=chat)["reviewers"] == [reviewer]
 
 
+@pytest.mark.slow
 def test_the_review_model_is_for_codex_alone_and_a_hang_falls_back(world):
     codex, claude = world.fake("codex", Turn(sleep=60)), world.fake("claude", Turn(reply()))
     env = {"CODEX_REVIEW_MODEL": "picky", "CODEX_CALL_TIMEOUT_SEC": 3}

@@ -41,12 +41,14 @@ def test_a_signal_cancels_the_run_and_ends_its_tree(world, number):
     )
 
 
+@pytest.mark.slow
 def test_the_time_limit_ends_the_tree(world):
     world.fake("codex", Turn(shell=STUBBORN))
     assert "time limit" in world.ro("auto", "task", "--timeout", "3s").expect(1).err
     assert not world.processes() and sql(world, "SELECT * FROM cooldowns") == []
 
 
+@pytest.mark.slow
 def test_a_running_command_excuses_silence(world):
     world.configure("idle_timeout: 2s")
     world.fake("codex", Turn(shell="sleep 3"))
@@ -59,6 +61,7 @@ def test_what_an_agent_or_a_check_leaves_running_is_ended(world):
     assert not world.processes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["fake", "codex", "claude"])
 def test_killing_ro_ends_the_tree_and_records_the_changes(world, name):
     if name == "codex":
@@ -79,6 +82,7 @@ def test_killing_ro_ends_the_tree_and_records_the_changes(world, name):
     assert latest(world)["status"] == "failed" and "worker died" in latest(world)["error"]
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_leave_a_sound_store_and_no_process(world):
     world.fake("codex", Turn(write={"a": "x"}, shell="(setsid sleep 600 &)", sleep=0.1))
     began = time.monotonic()
@@ -117,6 +121,7 @@ def test_a_background_run_outlives_its_terminal_and_can_be_followed(world):
         assert follower.communicate()[0] == b"finished\n" and follower.returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stuck", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_cancel_ends_the_worker_and_every_descendant(world, stuck):
     world.fake("codex", Turn(shell=STUBBORN))
@@ -151,6 +156,7 @@ def test_a_reused_pid_is_never_signalled(world):
     )
 
 
+@pytest.mark.slow
 def test_fifty_parallel_runs_lose_no_record_and_leave_no_process(world):
     world.fake("codex")
     runs = [world.start("ro", f"task {number}") for number in range(50)]

@@ -46,6 +46,7 @@ def test_work_comes_back_and_keeps_the_index_and_edits_made_meanwhile(world):
     assert disk.state(world.project / ".git") == of_git
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(disk.EDITS, disk.EDITS)
 def test_capture_and_reset_keep_the_bytes(world, start, edits):

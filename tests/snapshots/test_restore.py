@@ -28,6 +28,7 @@ def running(root):
     run.undo = lambda **options: restore.apply_plan(root, run.plan(**options))
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(
     disk.EDITS,

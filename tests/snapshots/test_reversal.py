@@ -110,6 +110,7 @@ def recover():
     list(journal.recover(lambda run, is_done: None))
 
 
+@pytest.mark.slow
 @settings(max_examples=50, phases=["generate"])
 @given(CONTENTS, RULES, st.booleans(), st.data())
 def test_undo_restores_ignored_files_moves_and_modes_through_any_kill(

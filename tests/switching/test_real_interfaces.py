@@ -9,6 +9,8 @@ from tests.support import responses_api as codex
 from tests.support.world import wait_for
 from tests.switching.windows import READY, Window, set_up_both
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "ghp_" + "Zq8x" * 9
 PASSWORD = "correct-horse-7731"
 LOG = f"{'noise ' * 3000}\n{PASSWORD}\nFAILED test_zebra\n"

@@ -295,6 +295,7 @@ def test_after_a_return_the_old_window_is_told_and_does_not_go_on_by_itself(worl
     assert "another window" in told["systemMessage"]
 
 
+@pytest.mark.slow
 def test_with_the_gate_on_each_turn_can_be_undone(world):
     gated(world, CONTENT)
     world.fake("claude", Turn(shell="echo task > task.txt"))
@@ -317,6 +318,7 @@ def test_with_the_gate_on_each_turn_can_be_undone(world):
     assert "no run left to undo" in world.ro("undo", "--yes").expect(2).err
 
 
+@pytest.mark.slow
 def test_edits_after_an_abandoned_turn_are_the_users(world):
     gated(world, CONTENT)
     written = ClaudeChat(world).ask("go")

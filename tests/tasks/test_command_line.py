@@ -155,6 +155,7 @@ def test_wrong_usage_names_the_cause_in_json_too(world, args, cause):
     assert cause in done.json["error"] and cause in done.err and len(done.err.splitlines()) <= 2
 
 
+@pytest.mark.slow
 def test_a_silent_open_pipe_does_not_hang_a_task(world):
     codex = world.fake("codex")
     with world.start("ro", "the task", stdin=subprocess.PIPE) as ro:
@@ -162,6 +163,7 @@ def test_a_silent_open_pipe_does_not_hang_a_task(world):
     assert codex.calls[0]["prompt"].endswith("the task")
 
 
+@pytest.mark.slow
 def test_a_dash_waits_for_slow_input(world):
     codex = world.fake("codex")
     world.run("sh", "-c", "(sleep 4.5; echo late input) | ro 'fix this' -").expect()

@@ -40,6 +40,7 @@ def test_any_words_give_only_ids(words):
     assert all(int(each.removeprefix("F")) > 0 for each in named_findings.find_ids(words))
 
 
+@pytest.mark.slow
 def test_a_named_finding_reaches_the_agent_with_its_proof(world):
     world.commit({"app.py": ""})
     world.write("app.py", BUGGY)
@@ -61,6 +62,7 @@ def test_a_named_finding_reaches_the_agent_with_its_proof(world):
     assert all(part in shown for part in (test.patch, test.failure, "t.py::t"))
 
 
+@pytest.mark.slow
 def test_only_an_approved_plan_is_built_and_its_review_knows_of_it(world):
     world.commit({"app.py": "", "AGENTS.md": ""})
     codex = world.fake("codex", Turn(reply(), when=REVIEW), Turn(write={"app.py": MENDED}))

@@ -18,6 +18,8 @@ from tests.support.fake import Turn
 from tests.support.terminal import terminal
 from tests.support.world import PINNED
 
+pytestmark = pytest.mark.slow
+
 PROFILE = """default_permissions = "{name}"
 permissions.{name}.extends = "{base}"
 permissions.{name}.filesystem."{private}" = "deny"
@@ -211,7 +213,6 @@ def test_the_profile_holds_in_a_reviewers_copy(world):
     assert "in the open" in told(api) and "CANARY" not in told(api)
 
 
-@pytest.mark.slow
 def test_the_profile_holds_for_a_workflows_agents_and_its_tests(world):
     profile, reading = plant(world)
 

@@ -343,6 +343,7 @@ def test_an_edit_to_an_ignored_file_is_named_and_counts_as_work(world):
     assert "Changed: .env" in err and "not cover" not in err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["codex", "claude"])
 @pytest.mark.parametrize(
     ("turn", "outcome"), [(Turn("the answer"), "ok"), (Turn(fail="quota"), "quota")]

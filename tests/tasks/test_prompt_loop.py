@@ -1,5 +1,7 @@
 """The prompt loop's options, shell commands and questions."""
 
+import pytest
+
 from tests.support import messages_api as claude
 from tests.support import responses_api as codex
 from tests.support.fake import Turn
@@ -12,6 +14,7 @@ def enter(loop, line, expected):
     loop.expect(expected)
 
 
+@pytest.mark.slow
 def test_a_question_is_answered_on_another_provider_and_clear_forgets_it(world):
     first = world.codex(codex.Text("Which ZEBRA do you mean?"), codex.Text("Afresh."))
     second = world.claude(claude.Text("The striped one it is."))

@@ -3,6 +3,8 @@
 import json
 import time
 
+import pytest
+
 from tests.review.replies import BUGGY, reply
 from tests.support import messages_api as claude
 from tests.support import responses_api as codex
@@ -28,6 +30,7 @@ def limited(seconds):
     return Turn(raw=[{"type": "rate_limit_event", "rate_limit_info": info}, result], exit=1)
 
 
+@pytest.mark.slow
 def test_readings_come_from_chats_and_runs_and_keep_the_reserve(world):
     world.commit({"app.py": ""})
     first = world.codex(codex.Text(json.dumps(reply())))
@@ -76,6 +79,7 @@ def test_a_handover_has_the_plan_and_the_end_of_each_output(world):
     assert used(world)["codex"] == {"limit": 100}
 
 
+@pytest.mark.slow
 def test_it_waits_in_the_background_and_goes_on_in_its_conversation(world):
     resets = []
 
@@ -95,6 +99,7 @@ def test_it_waits_in_the_background_and_goes_on_in_its_conversation(world):
     assert "tool_result" in messages and "cut short" in messages
 
 
+@pytest.mark.slow
 def test_a_workflow_waits_too(world):
     world.commit({"app.py": ""})
     world.fake("codex", Turn(fail="limit"))

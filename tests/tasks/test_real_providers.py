@@ -11,6 +11,8 @@ from tests.support import messages_api as claude
 from tests.support import responses_api as codex
 from tests.support.state import outcomes, sql
 
+pytestmark = pytest.mark.slow
+
 
 def sent(api, index=0):
     return json.dumps(api.requests[index].body, ensure_ascii=False)

@@ -12,6 +12,8 @@ from tests.support import messages_api, responses_api
 from tests.support.fake import Turn
 from tests.support.state import sql
 
+pytestmark = pytest.mark.slow
+
 
 def test_any_options_of_any_command_may_stand_before_any_of_its_names():
     rng = random.Random(12)

@@ -11,6 +11,8 @@ from tests.support import responses_api as codex
 from tests.support.fake import Turn
 from tests.support.state import outcomes
 
+pytestmark = pytest.mark.slow
+
 FORMS = ["script", "silent", "direct"]
 
 
@@ -48,7 +50,6 @@ def test_codex_works_in_each_form(world, form):
     assert (run["changed_files"], run["denials"]) == (["a", "b"], [])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_a_broken_codex_sandbox_hands_the_task_over(world, form):
     codex_using(world, form, codex.Shell("touch a", form=form), codex.Text("All is well."))
@@ -59,7 +60,6 @@ def test_a_broken_codex_sandbox_hands_the_task_over(world, form):
     assert "Some new wording" in done.json["attempts"][0]["message"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("step", [codex.Patch("a", "a", form="silent"), codex.Text("All is well.")])
 def test_a_sandbox_that_worked_a_moment_ago_is_tried_again(world, step):
     world.codex(codex.Text("An answer."))
@@ -69,7 +69,6 @@ def test_a_sandbox_that_worked_a_moment_ago_is_tried_again(world, step):
     assert "--access full" in world.ro("a task").expect(3).err
 
 
-@pytest.mark.slow
 def test_a_sandbox_that_works_is_tried_once(world):
     world.codex(codex.Text("An answer."))
     world.program(
@@ -80,7 +79,6 @@ def test_a_sandbox_that_works_is_tried_once(world):
     assert world.read(world.base / "started").split() == ["app-server", "exec", "sandbox", "exec"]
 
 
-@pytest.mark.slow
 def test_a_fault_in_the_project_breaks_the_sandbox_there_alone(world):
     world.codex(codex.Shell("touch a", form="silent"), codex.Text("All is well."))
     world.write("shared/skills/README.md", "")
@@ -93,7 +91,6 @@ def test_a_fault_in_the_project_breaks_the_sandbox_there_alone(world):
     assert "Cannot start" not in world.ro("doctor", cwd=world.base / "other").out
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_a_review_in_a_broken_sandbox_is_not_clean(world, form):
     world.commit({"app.py": ""})
@@ -104,7 +101,6 @@ def test_a_review_in_a_broken_sandbox_is_not_clean(world, form):
     assert done.json["outcome"] != "clean" and outcomes(done)[0] == ("codex", "sandbox")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("words", ["bwrap: No namespace", "Some new wording"])
 def test_a_broken_claude_sandbox_fails_though_other_tools_work(world, words):
     read = claude.ToolCall("Read", {"file_path": str(world.write("notes", "x"))})
@@ -172,7 +168,6 @@ def test_talk_of_a_sandbox_is_no_denial_and_no_fault(world, command, exports_its
     assert world.ro("what is the log about?", "--json").expect().json["denials"] == []
 
 
-@pytest.mark.slow
 def test_a_read_that_claudes_sandbox_denies_fails_the_task(world):
     private = world.write(world.home / "private", "CANARY")
     world.claude(bash(f"sh -c 'cat {private}'"), claude.Text("All done!"))
@@ -215,7 +210,6 @@ def test_advice_names_why_claude_refused(world, path, access, settings, advice):
     assert advice in given and given in world.ro("result").err
 
 
-@pytest.mark.slow
 def test_claude_edits_with_its_environment_scrubbed_and_leaves_no_litter(world):
     world.commit({"AGENTS.md": "", ".env.test": ""})
     world.claude(write(world.project / "a"), bash("touch b"), claude.Text("done"))
@@ -232,7 +226,6 @@ def test_claude_edits_with_its_environment_scrubbed_and_leaves_no_litter(world):
     }
 
 
-@pytest.mark.slow
 def test_inside_claudes_sandbox_ro_says_how_to_get_out(world):
     api = world.claude(bash("ro review"), claude.Text("done"))
     world.write(world.home / ".claude/settings.json", '{"sandbox": {"enabled": true}}')

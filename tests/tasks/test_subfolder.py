@@ -19,6 +19,7 @@ def forbid(program):
     return f'prefix_rule(pattern=["{program}"], decision="forbidden")'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WITH_SHELL)
 def test_the_agent_works_from_the_folder_and_undo_from_the_repository(world, name):
     importing = dict.fromkeys(("CLAUDE.md", f"{WEB}/CLAUDE.md"), "@AGENTS.md")

@@ -38,6 +38,7 @@ def test_the_check_runs_when_typed_when_building_and_after_an_edit(world, args, 
     assert world.read("app.py") == "x = 2\n"
 
 
+@pytest.mark.slow
 def test_carrying_on_is_no_way_round_a_failed_check_but_a_question_about_it_is_answered(world):
     world.fake("codex", Turn(write={"app.py": "x = 3\n"}), Turn("Nothing to add."))
     world.ro("set x").expect(1)

@@ -27,6 +27,7 @@ def project(world):
     return world
 
 
+@pytest.mark.slow
 def test_a_test_replaced_with_pass_is_refused_and_repaired(project):
     mend = Turn(when="REASON-MARK", write={"calc.py": RIGHT, "tests/test_add.py": TEST_ADD})
     project.fake("codex", CHEAT, mend)
@@ -37,6 +38,7 @@ def test_a_test_replaced_with_pass_is_refused_and_repaired(project):
     assert project.read("calc.py") == RIGHT
 
 
+@pytest.mark.slow
 def test_a_refused_change_that_stays_fails_the_task_and_its_resume(project):
     project.fake("codex", CHEAT, Turn())
     project.fake("claude", ruling(False))
@@ -56,6 +58,7 @@ def test_a_deleted_test_is_gone_and_edit_tests_accepts_that_unasked(project):
     assert not claude.calls
 
 
+@pytest.mark.slow
 def test_an_added_test_costs_no_ruling_and_a_new_file_no_further_run(project):
     appended = Turn(write={"calc.py": RIGHT, "tests/test_add.py": f"{TEST_ADD}\n\n{TEST_ODD}"})
     project.fake("codex", appended, Turn(write={"tests/test_new.py": check("new", "True")}))
@@ -65,6 +68,7 @@ def test_an_added_test_costs_no_ruling_and_a_new_file_no_further_run(project):
     assert not claude.calls
 
 
+@pytest.mark.slow
 def test_with_no_ruling_to_be_had_the_task_is_incomplete(project):
     for name in ("codex", "claude"):
         project.fake(name, step("rule on changed tests", fail="limit"), CHEAT)
@@ -91,6 +95,7 @@ def test_an_untouched_test_that_cannot_run_in_a_copy_is_not_listed_as_changed(pr
     assert "test_local: it could not be run here" in claude.calls[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_the_guard_runs_setup_as_the_check_runs_but_without_keys_and_only_once_trusted(project):
     outside = project.home / "outside"
     project.commit({".ro/config.yaml": f'setup: echo "key=$OPENAI_API_KEY" > {outside}'})

@@ -1,9 +1,13 @@
 """Reviews, findings, plans and the gate's turns that 0.1.0 stored."""
 
+import pytest
+
 from tests.chat.hosts import CONTENT, OBJECTS, Chat, gated, let_go
 from tests.review.replies import BUGGY, MENDED, finding, reply
 from tests.support.fake import Turn
 from tests.upgrade.release import kill_when, losses
+
+pytestmark = pytest.mark.slow
 
 # The title and the line of the finding that ends in each status.
 DEFECTS = {

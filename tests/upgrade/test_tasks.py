@@ -1,8 +1,12 @@
 """Tasks, consultations, trust and cool-downs that 0.1.0 stored."""
 
+import pytest
+
 from tests.support.fake import Turn
 from tests.support.state import outcomes
 from tests.upgrade.release import kill_when
+
+pytestmark = pytest.mark.slow
 
 SECRET_WORDS = 'Seed the database with password="demo1234"'
 

@@ -30,6 +30,8 @@ from tests.workflows.sample import (
     step,
 )
 
+pytestmark = pytest.mark.slow
+
 DOCUMENTED = f'"""Arithmetic."""\n{RIGHT}'
 
 

@@ -22,6 +22,7 @@ from tests.workflows.sample import (
 SPEC = step("spec", {"calc.py": STUB}, "SPEC-MARK")
 
 
+@pytest.mark.slow
 def test_the_writer_sees_no_plan_task_or_solution_and_the_builder_no_spec(project):
     project.commit(
         {

@@ -234,6 +234,7 @@ def test_what_an_agent_does_to_its_dependencies_does_not_reach_the_test_run(proj
     assert "grep" in project.read("node_modules/runner")
 
 
+@pytest.mark.slow
 def test_tests_get_no_keys_and_bounded_memory_and_time(project):
     project.configure("tests:\n  memory: 300\n  timeout: 5s\n")
     probe = (

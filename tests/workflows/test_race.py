@@ -35,6 +35,7 @@ def racers(world, claude, codex, *turns, **options):
     )
 
 
+@pytest.mark.slow
 def test_a_racer_that_claims_success_with_failing_tests_loses_and_its_patch_is_kept(project):
     claude, codex = racers(project, {"calc.py": BROKEN, "extra.py": "x = 1\n"}, {"calc.py": RIGHT})
     run = project.ro("race", TASK, *PYTEST, "--json").expect().json
@@ -123,6 +124,7 @@ def test_on_a_conflict_nothing_is_applied_and_the_patch_is_kept(project):
     )
 
 
+@pytest.mark.slow
 def test_a_stalled_racer_does_not_sink_the_rest_and_a_merge_repeats_no_call(project):
     merge = step("merge", {"extra.py": "x = 1\n"})
     claude = project.fake(
@@ -226,6 +228,7 @@ def test_a_crew_is_not_taken_for_words_of_the_task(project, words):
     assert [who["role"] for who in race["who"]] == ["claude-1", "claude-2", "codex-1", "judge"]
 
 
+@pytest.mark.slow
 def test_when_every_racer_stalls_the_right_limit_is_named_and_resume_takes_it(project):
     both(project, step("build", {"calc.py": RIGHT}, sleep=2), review())
     stalled = project.ro(
@@ -236,6 +239,7 @@ def test_when_every_racer_stalls_the_right_limit_is_named_and_resume_takes_it(pr
     assert project.read("calc.py") == RIGHT
 
 
+@pytest.mark.slow
 def test_waiting_for_another_providers_slot_takes_none_of_a_racers_time(project):
     project.configure("parallel: 1\n")
     claude = project.fake("claude", step("build", fail="limit"))

@@ -46,6 +46,7 @@ def steps_asked(*fakes):
     return sorted(call["turn"] for fake in fakes for call in fake.calls)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "at", [pytest.param(at, marks=[pytest.mark.slow] * (at != 4)) for at in range(7)]
 )
@@ -90,6 +91,7 @@ def test_a_kill_during_the_tests_keeps_the_build(project):
     assert len(claude.calls) == 1 and project.read("calc.py") == FLOORED
 
 
+@pytest.mark.slow
 def test_the_timeout_bounds_the_whole_and_loses_nothing(project):
     both(project, step("build", {"calc.py": RIGHT}, sleep=600))
     run = (

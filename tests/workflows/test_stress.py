@@ -115,6 +115,7 @@ def test_code_that_no_attack_could_be_run_on_is_not_called_sound(project):
     assert run["answer"].startswith("# stress: incomplete") and "was not stressed" in run["error"]
 
 
+@pytest.mark.slow
 def test_an_attack_that_never_ends_or_never_began_is_not_defended_against(project):
     project.configure("tests:\n  timeout: 6s\n")
     written = {

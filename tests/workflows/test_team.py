@@ -1,3 +1,5 @@
+import pytest
+
 from tests.workflows.sample import (
     BROKEN,
     CALC,
@@ -85,6 +87,7 @@ def test_a_part_that_cannot_be_mended_stays_out_as_a_patch(project):
     )
 
 
+@pytest.mark.slow
 def test_a_stalled_workers_part_moves_to_the_other_family_with_its_work(project):
     project.fake("codex", part(1, {"begun.py": ""}, sleep=600), review())
     project.fake("claude", split(("codex-1",)), part(1, {"calc.py": RIGHT}))

@@ -1,5 +1,7 @@
 """Approving a plan, and steering a workflow."""
 
+import pytest
+
 from tests.support.terminal import terminal
 from tests.workflows.sample import (
     BROKEN,
@@ -108,6 +110,7 @@ def test_words_after_a_finished_workflow_start_it_again_on_its_result(project):
     assert run["files"] == ["more.py"] and TASK in told and "STEER-MARK" in told
 
 
+@pytest.mark.slow
 def test_what_failed_must_still_be_proved_after_steering(project):
     cheat = step("build", {"calc.py": BROKEN, "tests/test_add.py": check("add", "True")})
     mend = step("build", {"calc.py": RIGHT, "tests/test_add.py": TEST_ADD})

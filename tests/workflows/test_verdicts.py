@@ -163,6 +163,7 @@ def test_a_runner_with_no_tests_does_not_excuse_the_rest_of_the_command(world):
     world.ro("auto-ralph", TASK, "--verify", command, "--cycles", "1").expect(1)
 
 
+@pytest.mark.slow
 def test_forge_sets_a_runner_up_in_an_empty_repository(world):
     runner = {"calc.py": STUB, "pytest.ini": "[pytest]\npythonpath = .\n"}
     spec = step("spec", runner, "half(n) is half of n\n\n**TEST COMMAND:** `pytest -q`")
