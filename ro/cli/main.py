@@ -8,6 +8,8 @@ from ro.cli import command_table, output
 from ro.cli.root_group import OVERVIEW_LINES, RootGroup, enter_folder
 from ro.errors import CANCELLED, FAILED, OK, UNAVAILABLE, Cancelled, RoError, StoreUnusable
 
+_NEED_NO_PROJECT = (["install"], ["uninstall"])
+
 
 def run(args: list[str], default_provider: str = "") -> int:
     """Run the command that the arguments name, and return its exit code."""
@@ -41,7 +43,9 @@ def _dispatch(args: list[str], default_provider: str) -> int:
     if args not in OVERVIEW_LINES:
         from ro.api import recovery
 
-        for line in recovery.catch_up():
+        if args[:1] not in _NEED_NO_PROJECT:
+            recovery.follow_moved_project()
+        for line in recovery.finish_interrupted_changes():
             output.say(line)
     root = new_root_group()
     return root.run(root.with_provider(args, default_provider))
