@@ -102,6 +102,8 @@ def _test_originals(
     tests: SuiteRunner, tree: str, results: SuiteResults, chosen: ChosenTests | None
 ) -> SuiteResults:
     label = f"{results.label}, with the original tests"
+    if chosen:
+        label += " that the change affects"
     return tests.run_on(tree, label, chosen, purpose=SuitePurpose.ORIGINALS)
 
 
