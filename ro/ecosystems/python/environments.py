@@ -24,7 +24,7 @@ def build_cache_variables(workspace: Workspace) -> dict[str, str]:
     variables = {}
     if os.environ.get("PYTHONPYCACHEPREFIX"):  # nothing would clear what is stale there
         variables["PYTHONPYCACHEPREFIX"] = ""
-    if shutil.which("uv") and find_folders_with(folder, "pyproject.toml", "requirements.txt"):
+    if shutil.which("uv") and _list_projects_with(folder, "pyproject.toml", "requirements.txt"):
         variables |= uv_cache
         variables["RO_USERS_UV_CACHE"] = _locate_uv_cache()
         if has_uv_environment(folder):
@@ -35,23 +35,23 @@ def build_cache_variables(workspace: Workspace) -> dict[str, str]:
     return variables
 
 
-def find_folders_with(root: Path, *names: str) -> list[Path]:
-    """Return the folders, down to the likes of `services/api`, that have one of these files."""
-    folders = [root, *_list_subfolders(root)]
-    folders += [inner for folder in folders[1:] for inner in _list_subfolders(folder)]
-    return [folder for folder in folders if has_any(folder, *names)]
-
-
 def has_uv_environment(copy: Path) -> bool:
     """Whether uv has the user's packages in this copy, and so must not install its own."""
     name = os.environ.get("UV_PROJECT_ENVIRONMENT") or ".venv"
     if os.path.isabs(name):
         return True
-    return bool(find_folders_with(copy, f"{name}/{OVERLAY_MARK}"))
+    return bool(_list_projects_with(copy, f"{name}/{OVERLAY_MARK}"))
 
 
 def list_poetry_projects(root: Path) -> list[Path]:
-    return find_folders_with(root, "pyproject.toml") if shutil.which("poetry") else []
+    return _list_projects_with(root, "pyproject.toml") if shutil.which("poetry") else []
+
+
+def _list_projects_with(root: Path, *names: str) -> list[Path]:
+    """Return the folders, down to the likes of `services/api`, that have one of these files."""
+    folders = [root, *_list_subfolders(root)]
+    folders += [inner for folder in folders[1:] for inner in _list_subfolders(folder)]
+    return [folder for folder in folders if has_any(folder, *names)]
 
 
 def _list_subfolders(folder: Path) -> list[Path]:
