@@ -82,7 +82,9 @@ def show(json: Json = False) -> None:
 @app.command()
 def search(
     words: Annotated[list[str], Argument(help="What to look for, in any language.")],
-    limit: Annotated[int, Option(min=1, max=10_000, help="The most entries to print.")] = 10,
+    limit: Annotated[
+        int, Option(metavar="N", min=1, max=10_000, help="The most entries to print.")
+    ] = 10,
     json: Json = False,
 ) -> None:
     """Print the entries that best match some words.
