@@ -46,6 +46,11 @@ _EXPECTED = {
     ),
 }
 _NOT_LOADED = FailureWords("could not run", "A test that does not load shows nothing.", "warn")
+_MISSING_NAME = FailureWords(
+    "on a missing name",
+    "A test that uses a name which the code lacks shows a fault only if the change removed it.",
+    "warn",
+)
 
 
 class _SuiteFacts(NamedTuple):
@@ -56,6 +61,7 @@ class _SuiteFacts(NamedTuple):
     purpose: SuitePurpose | None
     has_failed: bool
     has_broken: bool
+    only_lacks_names: bool
     has_timed_out: bool
 
 
@@ -67,6 +73,7 @@ def explain_summary(tested: SuiteSummary, result_tree: str) -> SuiteMeaning:
         purpose=tested.purpose,
         has_failed=tested.failed > 0,
         has_broken=tested.broken,
+        only_lacks_names=tested.only_lacks_names,
         has_timed_out=tested.exit_code is None,
     )
     return _explain(facts, tested.summary, result_tree)
@@ -80,6 +87,7 @@ def explain_results(results: "SuiteResults", result_tree: str | None) -> SuiteMe
         purpose=results.purpose,
         has_failed=bool(results.failed),
         has_broken=results.has_broken,
+        only_lacks_names=results.only_lacks_names,
         has_timed_out=results.code is None,
     )
     words = "passed"
@@ -103,4 +111,6 @@ def _explain(facts: _SuiteFacts, words: str, result_tree: str | None) -> SuiteMe
     failure = _EXPECTED[facts.purpose]
     if facts.has_broken and facts.purpose in (SuitePurpose.BLIND, SuitePurpose.ATTACK):
         failure = _NOT_LOADED
+    elif facts.only_lacks_names and facts.purpose == SuitePurpose.ATTACK:
+        failure = _MISSING_NAME
     return SuiteMeaning(Badge(f"{words}, {failure.remark}", failure.tone), failure.note)

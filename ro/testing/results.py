@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ro import codec
+from ro import codec, ecosystems
 from ro.ecosystems.base import CaseResult
 from ro.runs.records import StepRecord
 from ro.testing.purposes import SuitePurpose
@@ -53,6 +53,12 @@ class SuiteResults(NamedTuple):
     def has_broken(self) -> bool:
         """Whether some tests did not load, or the command could not run them."""
         return any(case.status == "broken" for case in self.failed.values())
+
+    @property
+    def only_lacks_names(self) -> bool:
+        """Whether tests failed, and each of them for using a name that is not there."""
+        messages = [case.message for case in self.failed.values()]
+        return bool(messages) and all(map(ecosystems.is_missing_name, messages))
 
     @property
     def found_no_test(self) -> bool:

@@ -43,6 +43,7 @@ class SuiteSummary(NamedTuple):
     whole: bool = True  # else only the tests in question were run
     purpose: SuitePurpose | None = None  # version 0.1.0 did not record it
     broken: bool = False  # whether some tests did not load, or could not be run
+    only_lacks_names: bool = False  # whether each failure was for a name that is not there
 
 
 class RacerResult(NamedTuple):

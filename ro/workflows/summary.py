@@ -116,4 +116,5 @@ def _summarize_test_run(tested: TreeResults) -> SuiteSummary:
         whole=results.is_whole,
         purpose=results.purpose,
         broken=results.has_broken,
+        only_lacks_names=results.only_lacks_names,
     )

@@ -57,6 +57,17 @@ def test_an_attack_that_does_not_load_has_not_failed_as_intended(world):
     assert "1 failed, could not run" in page.text("tests") and "as intended" not in page.text()
 
 
+def test_an_attack_on_a_made_up_name_has_not_failed_as_intended(world):
+    sample.python_project(world)
+    attack = "import calc\n\ndef test_odd():\n    assert calc.made_up(3) == 1.5\n"
+    sample.both(world, step("attack", {"tests/test_odd.py": attack}))
+    world.ro("stress", "calc.py", "--rounds", "1", *PYTEST).expect(3)
+    page = report(world)
+    assert "1 failed, on a missing name" in page.text("tests")
+    assert "1 failed, on a missing name" in page.text("timeline")
+    assert "as intended" not in page.text()
+
+
 def test_a_race_without_tests_passes_none_and_names_a_stand_in(world):
     world.commit({"a.txt": "a\n"})
     world.fake("claude", Turn(fail="quota"))
