@@ -2,6 +2,7 @@
 
 import pytest
 
+from ro import __version__
 from tests.chat.hosts import CONTENT, OBJECTS, Chat, gated, let_go
 from tests.review.replies import BUGGY, MENDED, finding, reply
 from tests.support.fake import Turn
@@ -77,6 +78,7 @@ def test_unchanged_reviews_cost_nothing_and_a_killed_one_is_resumed(world, relea
 
     fingerprints = sarif["runs"][0]["results"][0]["partialFingerprints"]
     fingerprints["primaryLocationLineHash"] = fingerprints["ro/v1"]  # which 0.1.0 did not give
+    sarif["runs"][0]["tool"]["driver"]["version"] = __version__  # of the ro that prints it
     assert world.ro("result", in_sarif).expect(1).json["runs"] == sarif["runs"]
     assert world.ro(*of_commit, "--json").expect().json["unchanged"]
     again = world.ro("review", "--json").expect(1).json
