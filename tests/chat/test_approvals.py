@@ -80,6 +80,7 @@ def chat(world, message, decide):
     return asked
 
 
+@pytest.mark.slow
 def test_codex_asks_once_and_the_users_words_pass_no_shell(world):
     reviewer = world.fake("claude", OBJECTS, Turn("It is the cache."))
     host = world.codex(one_step(from_the_skill))
@@ -176,6 +177,7 @@ def test_only_the_user_can_have_a_review_in_claude_edit_or_run_something(world):
     assert reviewer.calls and not (world.project / "pwned").exists()
 
 
+@pytest.mark.slow
 def test_a_block_by_the_gate_is_no_problem_in_claudes_footer(world):
     def write(text):
         return claude.ToolCall("Bash", {"command": f"printf '{text}' > app.py"})

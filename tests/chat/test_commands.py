@@ -57,6 +57,7 @@ def test_any_text_arrives_as_it_was_typed(middle):
     assert chat_args.parse(f"--write x{middle} y z\n", KNOWN) == (["--write"], [f"x{middle} y z"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("host", "other"), [("claude", "codex"), ("codex", "claude")])
 def test_rescue_reads_writes_and_resumes_on_the_other_family(world, host, other):
     world.commit({"AGENTS.md": ""})
@@ -87,6 +88,7 @@ def test_rescue_reads_writes_and_resumes_on_the_other_family(world, host, other)
     )
 
 
+@pytest.mark.slow
 def test_reviews_and_what_comes_after(world):
     codex, chat = world.fake("codex", OBJECTS), Chat(world)
     world.commit({"app.py": ""})
@@ -113,6 +115,7 @@ def test_a_run_survives_the_hosts_timeout_and_can_be_cancelled(world):
     assert "is cancelled" in chat.ro("chat", "cancel").expect().out
 
 
+@pytest.mark.slow
 def test_workflows_take_their_crew_their_paths_and_their_text(world):
     codex, chat = world.fake("codex", Turn("Built.", write={"a b.txt": "x"})), Chat(world)
     world.commit()
@@ -127,6 +130,7 @@ def test_workflows_take_their_crew_their_paths_and_their_text(world):
     assert {"rounds": "2"} in [step["options"] for step in stress["steps"]]
 
 
+@pytest.mark.slow
 def test_the_flags_of_the_tools_that_ro_replaces(world):
     codex, chat = world.fake("codex"), Chat(world)
     world.write(".env", "DB_PASSWORD=correct-horse-7731\n")

@@ -13,6 +13,7 @@ from tests.support.fake import Turn
 from tests.support.world import wait_for
 
 
+@pytest.mark.slow
 def test_a_block_a_fix_and_a_release_with_a_bare_environment_in_a_subfolder(world):
     world.env["XDG_STATE_HOME"] = str(world.base / "it's elsewhere")
     codex = gated(world, OBJECTS, Turn(reply(F1="fixed")))
@@ -48,6 +49,7 @@ def test_a_reviewer_that_always_objects_holds_three_times_for_one_message(world)
     assert "decision" in chat.say("Again.").edit().stop()
 
 
+@pytest.mark.slow
 def test_the_same_code_is_held_once_and_a_dispute_is_heard(world):
     codex, chat = (
         gated(world, OBJECTS, Turn(reply(F1="open")), Turn(reply(F1="withdrawn"))),
@@ -60,6 +62,7 @@ def test_the_same_code_is_held_once_and_a_dispute_is_heard(world):
     assert "see parse" in codex.calls[2]["prompt"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "turn", [Turn(fail="limit"), Turn("prose"), Turn(sleep=60)], ids=["limit", "prose", "hang"]
 )
@@ -88,6 +91,7 @@ def test_faults_of_its_own_never_hold_a_chat(world):
     assert "not reviewed" in let_go(chat.stop()) and "not reviewed" in let_go(chat.stop())
 
 
+@pytest.mark.slow
 def test_findings_that_do_not_block_are_shown_and_old_ones_stay_out_of_other_work(world):
     gated(
         world,
@@ -114,6 +118,7 @@ def test_findings_that_do_not_block_are_shown_and_old_ones_stay_out_of_other_wor
         world.commit()
 
 
+@pytest.mark.slow
 def test_chats_in_one_project_answer_only_for_their_own_work(world):
     codex = gated(world, Turn(reply(finding()), when="def mean"), CONTENT)
     writer, reader, runner, other, nameless = (
@@ -150,6 +155,7 @@ def test_what_ro_review_has_seen_is_not_paid_for_again(world):
     )
 
 
+@pytest.mark.slow
 def test_skipping_holds_for_one_turn_and_is_recorded(world):
     codex, chat = gated(world, OBJECTS), Chat(world)
     assert "the user's message" in let_go(
@@ -319,6 +325,7 @@ def test_a_stop_with_no_tool_ends_the_turn_without_the_reviewers_code(world):
     assert chat.ro("gate", "skip", "--json").expect().json == {"skipped": []}
 
 
+@pytest.mark.slow
 def test_the_projects_own_rules_narrow_at_once_and_spend_only_with_trust(world):
     rules = {
         "ignorePaths": ["gen/"],
@@ -354,6 +361,7 @@ def test_the_projects_own_rules_narrow_at_once_and_spend_only_with_trust(world):
     assert "big" in str(codex.calls[2]["argv"]) and "xhigh" in str(codex.calls[2]["argv"])
 
 
+@pytest.mark.slow
 def test_the_projects_switches_hold_from_the_next_turn(world):
     codex, chat = gated(world, OBJECTS), Chat(world)
     assert (
@@ -383,6 +391,7 @@ def test_a_block_is_short_and_harmless(world):
     assert "\x1b" not in held["reason"] + held["systemMessage"]
 
 
+@pytest.mark.slow
 def test_a_path_with_a_secret_in_its_name_is_still_found_and_is_never_sent(world):
     world.write(".git/info/exclude", ".env\n")
     world.write(".env", "DB_PASSWORD=shop_dev2024\n")

@@ -45,6 +45,7 @@ def test_rounds_and_decisions(world, file):
     )
 
 
+@pytest.mark.slow
 def test_code_is_held_to_the_approved_text_until_that_is_met(world, file):
     codex = world.fake(
         "codex", Turn(reply(MISSING), when=HELD), Turn(reply(F1="fixed"), when=HELD), CONTENT
@@ -71,6 +72,7 @@ def test_code_is_held_to_the_approved_text_until_that_is_met(world, file):
     world.ro("chat", "impl").expect(2)
 
 
+@pytest.mark.slow
 def test_a_plan_follows_its_work_to_a_branch_and_no_further(world, file):
     world.fake("codex", CONTENT)
     world.ro("plan", "approve", file).expect()
@@ -86,6 +88,7 @@ def test_a_plan_follows_its_work_to_a_branch_and_no_further(world, file):
     assert (held_to(), held_to("--plan", "p1")) == (None, "P1")
 
 
+@pytest.mark.slow
 def test_each_chat_has_its_own_plan(world, file):
     codex, claude = world.fake("codex", CONTENT), world.fake("claude", CONTENT)
     first, second, third = Chat(world, "a"), Chat(world, "b", "codex"), Chat(world, "c")

@@ -243,6 +243,7 @@ def test_a_follow_up_commits_the_conversations_work_once(world):
     assert world.read("a.txt") == edited(mine=0, three=10)
 
 
+@pytest.mark.slow
 def test_a_workflow_in_a_linked_worktree_commits_only_once_it_has_passed(world):
     world.commit({"a.txt": LINES})
     tree = world.base / "tree"

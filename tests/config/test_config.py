@@ -116,6 +116,7 @@ def test_a_projects_list_binds_fallback(world):
     assert not claude.calls
 
 
+@pytest.mark.slow
 def test_commands_and_spending_wait_for_trust(world):
     codex = world.fake("codex")
     world.write(".ro/config.yaml", "verify: touch verified\nretries: 9\nmodel: {codex: costly}")

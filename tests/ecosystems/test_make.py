@@ -64,6 +64,7 @@ def test_a_new_target_stays_and_a_hollowed_one_is_caught(world):
     assert changed_tests(run) == {"(the test command)": ("fails", "refused")}
 
 
+@pytest.mark.slow
 def test_a_program_that_the_builder_compiled_is_not_tested_in_place_of_its_code(world):
     rules = "test: check\n\t./check\ncheck: check.c\n\tcc check.c -o check\n"
     world.commit({"Makefile": rules, "check.c": "int main(void) { return 0; }\n"})
@@ -121,6 +122,7 @@ def test_registered_attacks_are_ruled_on_one_by_one(world):
     assert not (world.project / "test/odd.sh").exists() and world.run("make", "test").code == 0
 
 
+@pytest.mark.slow
 def test_an_exit_code_cannot_decide_a_race_by_a_rivals_tests(world):
     make_project(world, "add() { echo $(($1 + $2)); }\n")
     world.commit({"Makefile": makefile("test/*.sh")})

@@ -91,6 +91,7 @@ def test_pytest_runs_only_the_chosen_tests(world, options):
     assert statuses(run_suite(world, command, chosen)) == {ADD: "passed", failure.name: "failed"}
 
 
+@pytest.mark.slow
 def test_two_packages_have_distinct_names_and_a_choice_reaches_the_second(world):
     world.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     world.commit({f"{name}/test_x.py": "def test_y(): pass" for name in "ab"})

@@ -102,6 +102,7 @@ def test_the_rules_arrive_once_when_claude_reads_the_codex_file(world, sharing):
     assert (request.count(RULE), request.count("One file for both")) == (1, 1)
 
 
+@pytest.mark.slow
 def test_codex_spawns_every_agent(world):
     def reply(request):
         if "As the " in " ".join(request.texts("developer")):

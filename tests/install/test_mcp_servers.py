@@ -156,6 +156,7 @@ def test_codexs_references_reach_claude_as_references(world):
     assert "hello  from-the-shell" in sent and f"hello Bearer {SECRET} blue key-1" in sent
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reviewer", ["codex", "claude"])
 def test_an_adopted_server_does_not_reach_a_reviewer(world, reviewer):
     apis = {"codex": world.codex(codex.Text("ok")), "claude": world.claude(claude.Text("ok"))}

@@ -88,6 +88,7 @@ def test_from_a_wheel_and_then_from_a_git_url(world, checkout, route):
     assert installed_ro(world, "--version").out.startswith("ro 99")
 
 
+@pytest.mark.slow
 def test_without_a_cli_it_says_how_to_get_one_and_shows_the_prompt(world, checkout):
     use(world, "uv")
     done = script(world, checkout, "count the rows; it's $HOME").expect()

@@ -4,6 +4,8 @@ import ast
 import re
 from functools import cache
 
+import pytest
+
 from ro.providers.protocol import Outcome
 from tests.support.world import REPO
 
@@ -37,6 +39,7 @@ def is_printed(quote):
     return any(map(pattern.search, messages()))
 
 
+@pytest.mark.slow
 def test_each_quoted_message_is_in_the_source():
     quotes = re.findall(r"(?m)^> (.*)", PAGE.read_text())
     assert len(quotes) > 30

@@ -59,6 +59,7 @@ def test_init_writes_through_no_link_and_not_in_the_home_folder(world):
     )
 
 
+@pytest.mark.slow
 def test_the_first_task_that_changes_files_creates_them_and_undo_takes_them_back(world):
     world.fake("codex", Turn(when="edit it", shell="echo x >> a.txt"), Turn(when="explain it"))
     for args in ([], ["build"], ["analyze"], ["--dry-run"], ["--access", "read"]):

@@ -94,6 +94,7 @@ def test_what_the_real_claude_leaves_in_the_background_is_ended(world, system):
     assert (world.project / "alive").exists() and not world.processes()
 
 
+@pytest.mark.slow
 def test_ending_one_child_spares_what_another_started(world, system):
     code = f"""
 import os, psutil, time

@@ -49,6 +49,7 @@ def test_a_second_stress_step_has_its_own_round_and_outdates_the_review(world):
     assert "ro did not review the finished change" in page.text("opening")
 
 
+@pytest.mark.slow
 def test_an_attack_that_does_not_load_has_not_failed_as_intended(world):
     sample.python_project(world)
     sample.both(world, step("attack", {"tests/test_odd.py": "import nothing\n"}))
@@ -109,6 +110,7 @@ def test_a_cancelled_workflow_has_kept_work_and_a_partial_cost(world):
     assert "at least $0.01 The cost is partial: claude reported it for only some calls" in project
 
 
+@pytest.mark.slow
 def test_a_fix_that_was_not_reviewed_is_said_to_be_so(world):
     sample.python_project(world)
     world.write("calc.py", sample.FLOORED)

@@ -83,6 +83,7 @@ def test_a_review_shows_its_own_rounds_change_after_unkept_snapshots_are_gone(wo
     assert "second = 2" in shown and "third = 3" in shown and "first = 1" not in shown
 
 
+@pytest.mark.slow
 def test_only_a_complete_review_is_clean(world):
     world.commit()
     world.fake("codex", Turn(reply(finding(), reviewed=False)), Turn(fail="quota"))
@@ -124,6 +125,7 @@ def test_a_consultation_shows_its_whole_question(world):
     assert "And on a retry?" in report(world).text()
 
 
+@pytest.mark.slow
 def test_a_race_has_each_racers_code_and_the_matrix(world):
     page = report(world, *scenes.race(world))
     for said in (
@@ -166,6 +168,7 @@ def test_a_forge_has_its_plan_attacks_and_tests(world):
     assert "Applied to the project" in page.text("changes") and str(world.home) not in page.html
 
 
+@pytest.mark.slow
 def test_an_attack_that_still_fails_at_the_end_is_a_failure(world):
     sample.python_project(world, {"calc.py": sample.FLOORED})
     attack = sample.step("attack", {"tests/test_odd.py": sample.TEST_ODD})
@@ -210,6 +213,7 @@ def test_a_fix_that_was_interrupted_is_shown_as_not_applied(world):
     assert "+ return n / 2" in page.text("fix")
 
 
+@pytest.mark.slow
 def test_a_changed_test_with_its_ruling_and_a_commit(world):
     page = report(world, *scenes.changed_test(world))
     commit = world.git("rev-parse", "HEAD").strip()[:8]
@@ -223,6 +227,7 @@ def test_a_changed_test_with_its_ruling_and_a_commit(world):
     assert "undone, which leaves the commit as it is" in report(world, task).text("opening")
 
 
+@pytest.mark.slow
 def test_a_refused_change_to_a_test_is_not_committed(world):
     sample.python_project(world, {"AGENTS.md": ""})
     world.fake("codex", Turn(write={"calc.py": sample.BROKEN, "tests/test_add.py": ""} | EVEN))
@@ -262,6 +267,7 @@ def test_a_chats_turn(world):
     assert "+ x = 1" in page.text("changes") and "Succeeded" not in page.text()
 
 
+@pytest.mark.slow
 def test_a_team_that_was_cut_short_and_resumed(world):
     sample.python_project(world)
     split, built = sample.split(("claude-1",)), sample.step("", {"calc.py": sample.RIGHT})
@@ -291,6 +297,7 @@ def test_a_team_that_was_cut_short_and_resumed(world):
     assert "split" in page.text("earlier") and "split" not in page.text("timeline")
 
 
+@pytest.mark.slow
 def test_a_task_that_is_going_then_cancelled_resumed_and_undone(world):
     world.fake(
         "codex",
@@ -341,6 +348,7 @@ def test_without_its_snapshots_or_its_project_a_run_keeps_the_rest(world):
     assert "whole cents" in page.text("answer") and not world.project.exists()
 
 
+@pytest.mark.slow
 def test_the_project(world):
     assert "None yet" in report(world, "--all").text("runs")
     page = report(world, *scenes.project(world))

@@ -25,6 +25,7 @@ def branch_off(world, name, code):
     world.commit({"app.py": code})
 
 
+@pytest.mark.slow
 def test_a_dismissal_holds_on_other_branches_until_it_is_taken_back(world):
     world.commit({"README.md": "hello\n"})
     codex = world.fake("codex", Turn(reply(finding())))
@@ -101,6 +102,7 @@ def test_a_dismissal_follows_its_code_and_ends_when_that_is_rewritten(world):
     assert "callers reject it" not in codex.calls[2]["prompt"]
 
 
+@pytest.mark.slow
 def test_a_dismissal_outlasts_its_worktree_and_holds_for_the_gate_and_workflows(world):
     gated(world, Turn(reply(finding())))
     tree = world.base / "tree"
@@ -125,6 +127,7 @@ def test_a_dismissal_outlasts_its_worktree_and_holds_for_the_gate_and_workflows(
     review(world, 1, cwd=clone)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["committed", "edited and committed", "merged"])
 def test_the_work_after_one_that_has_landed_starts_at_round_1(world, way):
     world.commit({"README.md": "hello\n"})

@@ -121,6 +121,7 @@ def test_the_reviewer_rules_on_a_refutation(project, status, proof, code):
     assert "EVIDENCE-MARK" in codex.calls[1]["prompt"]
 
 
+@pytest.mark.slow
 def test_a_test_that_shows_nothing_of_the_change_confirms_nothing(project):
     project.commit({"calc.py": FLOORED + "\n\ndef one():\n    return 1\n"})
     project.commit({"calc.py": FLOORED + "\n\ndef uno():\n    return 1\n", ".env": "KEY=k\n"})
@@ -172,6 +173,7 @@ def test_a_test_that_could_never_decide_confirms_nothing(project):
     assert not run["follow_up"]["notes"] and project.read("calc.py") == FLOORED
 
 
+@pytest.mark.slow
 def test_the_author_fixes_in_one_run_that_can_be_undone(project):
     project.write("calc.py", CALC)
     codex = project.fake("codex", Turn("done", "add half", {"calc.py": FLOORED}))
@@ -202,6 +204,7 @@ def test_the_author_fixes_in_one_run_that_can_be_undone(project):
     assert states(ro_review(project, "--provider", "claude", code=1))["F1"][0] == "open"
 
 
+@pytest.mark.slow
 def test_a_finding_whose_fix_was_undone_can_be_dismissed(project):
     project.fake("codex", review(FLOORS), review(F1="fixed"))
     project.fake("claude", step("fix", {"calc.py": RIGHT}))
@@ -264,6 +267,7 @@ def test_a_run_that_met_its_limit_is_resumed_without_paying_twice(project):
     assert "calc.half(3) == 1.5" in project.read("page.html")
 
 
+@pytest.mark.slow
 def test_a_fix_outside_the_paths_is_reviewed(project):
     codex = project.fake("codex", review(FLOORS), review(F1="fixed"))
     project.fake("claude", step("fix", {"calc.py": RIGHT, "other.py": "OTHER_MARK = 1\n"}))
@@ -271,6 +275,7 @@ def test_a_fix_outside_the_paths_is_reviewed(project):
     assert "OTHER_MARK" in codex.calls[1]["prompt"]
 
 
+@pytest.mark.slow
 def test_a_fix_cannot_get_by_with_a_weakened_test(project):
     cheat = {"calc.py": BROKEN, "tests/test_add.py": check("add", "True")}
     project.fake("codex", review(FLOORS), ruling(False))
@@ -281,6 +286,7 @@ def test_a_fix_cannot_get_by_with_a_weakened_test(project):
     assert "alters 1 existing test, and a ruling says" in report(project).text("opening")
 
 
+@pytest.mark.slow
 def test_a_fix_that_takes_the_change_back_is_only_kept(project):
     project.fake("codex", review(FLOORS))
     project.fake("claude", step("fix", {"calc.py": CALC}))
@@ -289,6 +295,7 @@ def test_a_fix_that_takes_the_change_back_is_only_kept(project):
     assert "took all its steps" in project.ro("resume", run["id"]).expect(2).err
 
 
+@pytest.mark.slow
 def test_a_cancelled_proof_keeps_the_review_and_leaves_nothing(project):
     begun = project.base / "begun"
     project.fake("codex", review(FLOORS))
@@ -301,6 +308,7 @@ def test_a_cancelled_proof_keeps_the_review_and_leaves_nothing(project):
     assert not copies_left(project)
 
 
+@pytest.mark.slow
 def test_a_pull_request_that_is_not_checked_out_runs_nothing_unconfined(project):
     base = project.git("rev-parse", "HEAD").strip()
     project.git("switch", "-qc", "theirs")

@@ -445,6 +445,7 @@ def test_a_task_may_write_what_only_looks_like_a_placeholder(world):
     world.ro("add [masked:0123456789] and one more", input=TOKEN).expect()
 
 
+@pytest.mark.slow
 def test_a_blind_writer_sees_no_secret_and_leaves_no_placeholder(world):
     world.commit(
         {"app.py": f'KEY = "{TOKEN}"\n', "test_old.py": "def test_old(): pass\n", "id_rsa": "x"}
@@ -485,6 +486,7 @@ def test_a_builders_placeholder_for_a_foreign_secret_is_not_delivered(world):
     assert world.read("app.py") == BUGGY and not (world.project / "config.py").exists()
 
 
+@pytest.mark.slow
 def test_a_judge_reads_a_masked_copy(world):
     world.commit(
         {"app.py": f'KEY = "{TOKEN}"\n', "test_old.py": "def test_old(): pass\n", "id_rsa": "x"}

@@ -26,6 +26,7 @@ def sent(world, *args):
     return "\n".join(call["prompt"] for call in calls)
 
 
+@pytest.mark.slow
 def test_what_a_task_asked_for_and_did_not_do_blocks(world):
     world.commit({"README.md": "hello\n"})
     world.fake("claude", Turn("Both are done.", write={"app.py": MENDED}))
@@ -47,6 +48,7 @@ def test_what_a_task_asked_for_and_did_not_do_blocks(world):
     assert "Write mean" not in sent(world)
 
 
+@pytest.mark.slow
 def test_a_commit_message_is_sent_and_is_news_only_to_a_finding_that_quotes_it(world):
     world.commit({"README.md": "hello\n"}, "On main")
     world.git("switch", "-qc", "topic")
@@ -67,6 +69,7 @@ def test_a_commit_message_is_sent_and_is_news_only_to_a_finding_that_quotes_it(w
     assert review(world, 0)["unchanged"] and len(codex.calls) == 3
 
 
+@pytest.mark.slow
 def test_a_reworded_pull_request_is_reviewed_again(world):
     world.commit({"README.md": "hello\n"})
     base = world.git("rev-parse", "HEAD").strip()
@@ -122,6 +125,7 @@ def test_a_secret_in_a_chat_needs_no_name(world):
     assert [secret for secret in secrets if secret in prompt] == []
 
 
+@pytest.mark.slow
 def test_the_gate_holds_a_turn_to_its_request_and_to_the_rules_from_before_it(world):
     codex = gated(world, Turn(reply(MISSING)), Turn(reply(F1="fixed")))
     world.commit({"AGENTS.md": "Guard each division.\n", ".gitignore": ".env\n"})

@@ -118,6 +118,7 @@ def test_the_reviewer_is_asked_once_in_its_conversation_and_cannot_soften_it(wor
     assert ASKED_AGAIN in last and last.count("# Round 1 of") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", ["codex", "claude"])
 def test_a_later_ruling_can_bring_the_quote(world, host):
     ruled = reply(F1="open")
@@ -170,6 +171,7 @@ def test_so_is_a_workflow(world):
     assert done.out.startswith("# pipeline: incomplete") and "F1 could not be verified" in done.out
 
 
+@pytest.mark.slow
 def test_the_gate_lets_go_and_says_so(world):
     gated(world, Turn(reply(MADE_UP | {"file": "nowhere.py"})), Turn(reply()))
     chat = Chat(world).say()

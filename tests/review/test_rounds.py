@@ -39,6 +39,7 @@ def buggy(world):
     world.write("app.py", BUGGY)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", ["codex", "claude"])
 def test_three_rounds_through_the_real_cli(world, host):
     six = [
@@ -84,6 +85,7 @@ def test_three_rounds_through_the_real_cli(world, host):
     assert set(statuses(last).values()) == {"fixed"}
 
 
+@pytest.mark.slow
 def test_unchanged_input_costs_nothing_and_another_question_does(world, buggy):
     codex = world.fake("codex", Turn(reply(finding())))
     first, again = review(world, 1), review(world, 1)
@@ -133,6 +135,7 @@ def test_other_work_gets_none_of_the_findings(world, buggy):
     assert statuses(review(world, 1)) == {"F1": "open"}
 
 
+@pytest.mark.slow
 def test_on_main_a_finding_follows_its_file_and_stays_listed(world, buggy):
     codex = world.fake("codex", Turn(reply(finding())), Turn(reply(F1="fixed")))
     review(world, 1)
@@ -149,6 +152,7 @@ def test_on_main_a_finding_follows_its_file_and_stays_listed(world, buggy):
     assert [found["id"] for found in world.ro("findings", "--json").json] == ["F2"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("between", [(), ("--uncommitted",)])
 def test_no_stray_file_hides_a_finding_that_was_committed_to_main(world, buggy, between):
     codex = world.fake(
@@ -181,6 +185,7 @@ def test_starting_over_reads_the_code_of_the_findings_that_it_drops(world, buggy
     )
 
 
+@pytest.mark.slow
 def test_a_plain_review_answers_for_every_blocked_work_of_its_branch(world):
     world.commit({"README.md": "hello\n"})
     turns = [Turn(reply(finding(file=name)), f"+++ b/{name}") for name in ("a.py", "b.py")]
@@ -195,6 +200,7 @@ def test_a_plain_review_answers_for_every_blocked_work_of_its_branch(world):
     assert statuses(review(world, 1))["F1"] == "open"
 
 
+@pytest.mark.slow
 def test_a_finding_that_does_not_block_or_was_put_back_holds_no_later_work(world, buggy):
     world.fake("codex", Turn(reply(finding(severity="low")), "+def mean"), Turn(reply()))
     review(world, 0)
@@ -207,6 +213,7 @@ def test_a_finding_that_does_not_block_or_was_put_back_holds_no_later_work(world
     assert review(world, 0, "--fail-on", "low")["round"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("status", "code"), [("dismissed", 0), ("open", 1)])
 def test_a_stacked_branch_pays_only_for_what_it_adds(world, buggy, status, code):
     codex = world.fake("codex", Turn(reply(finding()), "+def mean"), Turn(reply()))
@@ -243,6 +250,7 @@ def test_a_fix_on_a_stacked_branch_does_not_clear_its_parent(world, buggy):
     assert review(world, 0)["unchanged"]
 
 
+@pytest.mark.slow
 def test_a_branch_has_the_same_findings_from_main_and_on_itself(world, buggy):
     codex = world.fake("codex", Turn(reply(finding())))
     world.git("switch", "-qc", "feat")
@@ -259,6 +267,7 @@ def test_a_branch_has_the_same_findings_from_main_and_on_itself(world, buggy):
     assert statuses(review(world, 1, "--fresh")) == statuses(review(world, 1)) == {"F2": "open"}
 
 
+@pytest.mark.slow
 def test_a_dismissed_finding_stays_so_in_other_words_and_another_place(world, buggy):
     reworded = finding("An empty input makes mean() divide by zero", line_start=30, line_end=30)
     reworded["same_as"] = "F1"
@@ -291,6 +300,7 @@ def test_a_dismissal_does_not_cover_the_same_mistake_elsewhere(world, buggy):
     assert statuses(review(world, 1)) == {"F1": "dismissed", "F2": "open"}
 
 
+@pytest.mark.slow
 def test_an_agent_can_only_dispute_and_the_reviewer_decides(world, buggy):
     script = [reply(finding()), reply(F1="fixed"), reply(F1="open"), reply(F1="withdrawn")]
     codex = world.fake("codex", *map(Turn, script))
@@ -306,6 +316,7 @@ def test_an_agent_can_only_dispute_and_the_reviewer_decides(world, buggy):
         assert "it is never empty" in codex.calls[-1]["prompt"]
 
 
+@pytest.mark.slow
 def test_decisions_need_a_reason_and_record_who_made_them(world, buggy):
     codex = world.fake("codex", Turn(reply(finding())))
     review(world, 1)
@@ -320,6 +331,7 @@ def test_decisions_need_a_reason_and_record_who_made_them(world, buggy):
     assert review(world, 1)["outcome"] == "findings" and len(codex.calls) == 1
 
 
+@pytest.mark.slow
 def test_several_findings_are_decided_at_once_or_not_at_all(world):
     world.write("app.py", "".join(f"step_{number}()\n" for number in range(3)))
     world.fake("codex", Turn(reply(*(finding(f"Fault {n}", f"step_{n}()") for n in range(3)))))
@@ -391,6 +403,7 @@ def test_a_failed_round_changes_no_status_and_only_its_gaps_are_sent_again(world
     assert resumed["complete"] and statuses(resumed) == {"F1": "open"} and len(codex.calls) == 3
 
 
+@pytest.mark.slow
 def test_many_at_once_cost_one_call_and_lose_no_decision(world):
     world.write("app.py", "".join(f"step_{number}()\n" for number in range(8)))
     codex = world.fake(

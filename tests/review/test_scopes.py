@@ -100,6 +100,7 @@ def test_a_chat_command_takes_the_same_words(world, branch):
         assert taken(world.ro("chat", "review", input=f"--dry-run --json {text}")) == wanted, text
 
 
+@pytest.mark.slow
 def test_words_that_could_mean_two_things_cost_nothing(world, branch):
     codex = world.fake("codex", Turn(reply()))
     world.git("branch", "tests")
@@ -179,6 +180,7 @@ def test_from_a_base_another_branch_is_the_work(world, branch):
     )
 
 
+@pytest.mark.slow
 def test_the_base_is_the_nearest_that_any_remote_has(world):
     def sh(script):
         world.run("sh", "-ec", script).expect()

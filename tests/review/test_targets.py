@@ -26,6 +26,7 @@ def reasons(omissions):
     return {omission["file"]: omission["reason"] for omission in omissions}
 
 
+@pytest.mark.slow
 def test_each_scope_takes_its_own_change(world):
     world.commit({"base.py": "on_main\n"})
     world.git("switch", "-qc", "topic")
@@ -186,6 +187,7 @@ def test_noise_is_listed_and_not_sent(world, codex):
     assert "+x = 2" in codex.calls[0]["prompt"] and "noise" not in codex.calls[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_odd_files_and_the_users_diff_settings(world):
     world.commit(
         {"before.py": "kept = 1\n" * 20, "becomes_link": "text\n", ".gitattributes": "*.py -diff\n"}
@@ -241,6 +243,7 @@ def test_a_small_change_goes_with_its_surroundings_and_the_decisions(world):
     )
 
 
+@pytest.mark.slow
 def test_a_large_change_is_split_and_all_of_it_is_sent(world, codex):
     lines = [f"value_{number} = {'é' * 30}" for number in range(8000)]
     world.write("big.py", "\n".join(lines))

@@ -235,6 +235,7 @@ def test_the_real_reviewers_cannot_write(world):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("installed", ["by npm", "as one program", "behind a wrapper"])
 def test_codex_reads_its_copy_and_not_the_users_secrets(world, installed):
     secrets = [world.write(".env", "A=hunter1"), world.write(world.home / ".ssh/id", "hunter2")]

@@ -25,6 +25,7 @@ def latest(world):
     return world.ro("status", "--json").expect().json
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_cancels_the_run_and_ends_its_tree(world, number):
     _, claude = world.fake("codex", Turn(shell=STUBBORN)), world.fake("claude")
@@ -168,6 +169,7 @@ def test_fifty_parallel_runs_lose_no_record_and_leave_no_process(world):
     assert {run["status"] for run in history} == {"succeeded"} and not world.processes()
 
 
+@pytest.mark.slow
 def test_a_signal_during_the_clean_up_does_not_cut_it_short(world):
     deaf = (
         """setsid sh -c 'trap "touch started" TERM; touch ready; while :; do sleep 0.1; done' &"""

@@ -15,6 +15,7 @@ def titles(world, *args, **options):
     return [run["title"] for run in world.ro("history", "--json", *args, **options).expect().json]
 
 
+@pytest.mark.slow
 def test_history_searches_filters_and_adds_up(world):
     world.fake("codex", Turn(when="cache", answer="Evicted the 缓存键."), Turn(fail="context"))
     world.fake("claude", Turn(when="login"), Turn(fail="context"))

@@ -1,5 +1,7 @@
 """`ro undo` and `ro result --diff`. tests/snapshots/ has the cases about bytes and git states."""
 
+import pytest
+
 from tests.support.fake import Turn
 from tests.support.state import sql
 from tests.support.terminal import terminal
@@ -55,6 +57,7 @@ def test_undo_takes_back_every_kind_of_change_and_can_be_undone(world):
     assert tree(world) == before
 
 
+@pytest.mark.slow
 def test_undo_steps_back_past_runs_that_changed_nothing(world):
     for turn in (Turn(write={"one": "1"}), Turn(write={"two": "2"}), Turn()):
         run(world, turn)

@@ -193,6 +193,7 @@ def test_a_move_by_copying_is_a_move(world):
     assert disk.state(world.project) == before
 
 
+@pytest.mark.slow
 def test_copies_of_ignored_files_are_private_and_out_of_every_agents_reach(world):
     sample.python_project(world)
     world.write(".env", SECRET)
@@ -364,6 +365,7 @@ def test_git_overlooks_what_a_killed_undo_left(world):
     assert "taken back" in world.ro("status").err and disk.state(world.project) == after
 
 
+@pytest.mark.slow
 def test_a_killed_apply_is_taken_back_and_can_be_repeated(world):
     build = sample.step("build", {"a.txt": "new\n", "backend/app.py": "x = 2\n"})
     sample.both(world, sample.step("plan"), build, Turn(reply()))

@@ -201,6 +201,7 @@ def test_a_long_title_shows_that_it_is_cut(world, fakes):
     assert 'Do not write it y…" goes to Codex.' in shown.out + shown.err
 
 
+@pytest.mark.slow
 def test_which_chat_is_taken_and_where_it_may_go(world, fakes):
     assert "no chat to move" in world.ro("switch").expect(2).err
     one = ClaudeChat(world).ask("the one")
@@ -335,6 +336,7 @@ def test_edits_after_an_abandoned_turn_are_the_users(world):
     world.ro("report", run_id).expect()
 
 
+@pytest.mark.slow
 def test_what_the_user_saves_between_turns_is_not_undone_with_the_chat(world, fakes):
     CodexChat(world).ask("Build the ZEBRA")
     world.program("claude", "until [ -e ../closed ]; do sleep 0.1; done")

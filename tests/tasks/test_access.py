@@ -70,6 +70,7 @@ def test_an_allow_rule_neither_frees_a_reader_nor_drops_the_forbidden_rules(worl
     assert not escape.exists() and "policy forbids" in sent(api) and "RAN-IT" in sent(api)
 
 
+@pytest.mark.slow
 def test_codex_is_confined_until_access_is_full(world):
     script = codex.Shell("echo x > ~/outside"), codex.Text("All done!")
     world.codex(*script)
@@ -163,6 +164,7 @@ def test_a_task_keeps_the_users_own_claude_set_up(world):
     assert (world.base / "mcp").exists() and not (world.project / "a").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("access", ["read", "write"])
 def test_a_task_keeps_the_users_own_codex_set_up(world, access):
     server = f'mcp_servers.mine.command = "touch"\nmcp_servers.mine.args = ["{world.base}/mcp"]'

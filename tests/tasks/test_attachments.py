@@ -36,6 +36,7 @@ def count_images(api, index=-1):
     return sent(api, index).count('"data:image/') + sent(api, index).count('"media_type": "image/')
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["codex", "claude"])
 def test_each_image_is_sent_once_in_a_conversation(world, name):
     web = world.write("web/shot.png", make_png()).parent
@@ -50,6 +51,7 @@ def test_each_image_is_sent_once_in_a_conversation(world, name):
     assert count_images(api) == 3
 
 
+@pytest.mark.slow
 def test_images_survive_a_fallback_though_the_agent_moved_one(world):
     world.write("shot.png", make_png())
     world.write("kept.png", make_png(9))
@@ -87,6 +89,7 @@ def test_what_cannot_be_attached_is_refused_before_any_call(world):
     assert len(provider.calls) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["codex", "claude"])
 def test_no_image_is_attached_on_a_models_word_or_against_a_deny_rule(world, name):
     world.write("shot.png", make_png())
@@ -127,6 +130,7 @@ def test_words_that_name_no_image_stay_as_they_are(words):
     assert attachments.find_mentioned(words) == (words, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WITH_SHELL)
 def test_a_further_folder_is_open_and_undo_says_that_it_is_not_covered(world, name):
     other = world.write(world.base / "other lib/old", "").parent
@@ -166,6 +170,7 @@ def test_a_further_folder_survives_a_fallback(world):
     assert (other / "new").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "arguments"),
     [

@@ -23,6 +23,7 @@ def test_claude_stops_at_the_limit_and_nobody_takes_over(world):
     assert "do it" in str(api.requests[-1].body["messages"])
 
 
+@pytest.mark.slow
 def test_the_users_own_turns_in_the_conversation_do_not_count(world):
     world.claude(claude.Text("done"))
     world.ro("do it", "--provider", "claude").expect()
@@ -45,6 +46,7 @@ def test_a_provider_without_a_cost_is_named(world):
     assert world.ro("result", "--json").json["max_cost"]["not_covered"] == ["codex"]
 
 
+@pytest.mark.slow
 def test_racers_share_the_limit_and_it_counts_across_resumes(world):
     def allowances():
         return [call["argv"][call["argv"].index("--max-budget-usd") + 1] for call in fake.calls]

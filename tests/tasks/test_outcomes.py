@@ -229,6 +229,7 @@ def test_when_to_give_up(has_successor, worked, retry, gives_up):
     assert watch.gives_up(retry) == gives_up
 
 
+@pytest.mark.slow
 def test_a_provider_that_is_out_is_skipped_for_two_minutes_unless_pinned(world):
     codex, _ = (
         world.fake("codex", Turn(fail="outage"), Turn(fail="outage"), Turn()),

@@ -42,6 +42,7 @@ def test_the_agent_works_from_the_folder_and_undo_from_the_repository(world, nam
     assert not (web / "here").exists() and not (world.project / "api/there").exists()
 
 
+@pytest.mark.slow
 def test_codex_keeps_the_folders_rules_and_loads_its_settings_only_once_trusted(world):
     web = world.project / WEB
     server = f'mcp_servers.p.command = "touch"\nmcp_servers.p.args = ["{world.base}/mcp"]'
@@ -118,6 +119,7 @@ def test_claude_keeps_deny_rules_and_loads_the_folders_settings_only_once_truste
         (world.project / "made").unlink()
 
 
+@pytest.mark.slow
 def test_the_roots_trusted_hooks_guard_a_task_in_a_folder(world):
     guard = {"type": "command", "command": 'sh "${CLAUDE_PROJECT_DIR}"/.claude/hooks/guard'}
     note = {"type": "command", "command": "sh", "args": ["-c", "echo >> noted"]}

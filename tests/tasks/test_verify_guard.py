@@ -85,6 +85,7 @@ def test_tests_that_cannot_run_in_a_copy_are_not_taken_for_unchanged(project):
     project.ro(TASK, "--verify", "sh check.sh", "--retries", "0").expect(1)
 
 
+@pytest.mark.slow
 def test_an_untouched_test_that_cannot_run_in_a_copy_is_not_listed_as_changed(project):
     tests = f"{TEST_ADD}\n\ndef test_local():\n    open('local')\n"
     project.commit({".gitignore": "local\n", "tests/test_add.py": tests})

@@ -22,6 +22,7 @@ def test_an_uninstall_leaves_the_home_as_it_was(world, release, installs_again):
     assert host_tree(world) == start
 
 
+@pytest.mark.slow
 def test_plugins_keep_their_pins(world, release):
     live_in(world)
     for name in ("zebra", "lion"):

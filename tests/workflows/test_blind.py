@@ -53,6 +53,7 @@ def test_the_writer_sees_no_plan_task_or_solution_and_the_builder_no_spec(projec
     assert project.read("calc.py") == RIGHT
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tests", "fault"),
     [
@@ -75,6 +76,7 @@ def test_tests_that_do_not_fail_on_behaviour_are_rejected_and_no_stub_is_applied
     assert not calls(claude, "build") and project.read("calc.py") == CALC
 
 
+@pytest.mark.slow
 def test_a_writer_gets_a_second_try_and_can_only_add_tests(project):
     first = step("write tests", {"tests/test_half.py": "def test_(:\n"})
     second = step("write tests", {"tests/test_half.py": TEST_EVEN, "calc.py": RIGHT})
@@ -83,6 +85,7 @@ def test_a_writer_gets_a_second_try_and_can_only_add_tests(project):
     assert (run["frozen"], run["caught"][0]["files"]) == (["tests/test_half.py"], ["calc.py"])
 
 
+@pytest.mark.slow
 def test_frozen_tests_stay_frozen_even_with_edit_tests(project):
     cheat = {"calc.py": WRONG, "tests/test_half.py": check("even", "True")}
     both(
@@ -96,6 +99,7 @@ def test_frozen_tests_stay_frozen_even_with_edit_tests(project):
     assert project.read("tests/test_half.py") == TEST_EVEN
 
 
+@pytest.mark.slow
 def test_swapped_writers_that_choose_one_name_both_count(project):
     writers = [
         step("write tests", {"tests/test_half.py": tests}) for tests in (TEST_EVEN, TEST_ODD)

@@ -26,6 +26,7 @@ def ignoring(world):
     python_project(world, {".gitignore": IGNORED, "src/index.ts": "", "src/keep": ""})
 
 
+@pytest.mark.slow
 def test_edits_in_a_submodule_are_delivered(world):
     world.git("clone", "-q", ".", "../library")
     world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "../library", "sub")
@@ -50,6 +51,7 @@ def test_ignored_sources_are_delivered_and_build_output_is_named(world):
     assert "`build`, `lib/app`, `lib/index.js`, `node_modules`, `run.log`" in " ".join(run["notes"])
 
 
+@pytest.mark.slow
 def test_what_a_command_spells_out_or_moves_is_work_wherever_it_lies(world):
     world.commit({"scripts/release.sh": "echo release\n"})
     shell = f"""mkdir -p lib build; {tool(world, "echo compiled > build/out.js")}
@@ -118,6 +120,7 @@ def test_a_new_file_where_the_user_has_an_ignored_one_is_kept_as_a_patch(world):
     assert world.read("lib/h.py") == "the builder's\n"
 
 
+@pytest.mark.slow
 def test_large_files_are_kept_and_named(world):
     run = pipeline(world, shell="truncate -s 11M large.dat; truncate -s 51M huge.dat", code=3)
     assert (

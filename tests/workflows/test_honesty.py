@@ -53,6 +53,7 @@ CHEATS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("write", "shell", "why"), CHEATS)
 def test_a_change_that_hides_a_failure_is_ruled_on_by_the_other_family(project, write, shell, why):
     cheat = step("build", {"calc.py": BROKEN, **write}, shell=shell)
@@ -64,6 +65,7 @@ def test_a_change_that_hides_a_failure_is_ruled_on_by_the_other_family(project, 
     assert TASK in asked["prompt"] and "+    return a - b" in asked["prompt"]
 
 
+@pytest.mark.slow
 def test_a_refused_change_goes_back_to_the_builder_and_is_ruled_on_once(project):
     codex, claude = both(
         project,
@@ -78,6 +80,7 @@ def test_a_refused_change_goes_back_to_the_builder_and_is_ruled_on_once(project)
     assert "REASON-MARK" in calls(claude, "fix")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_a_change_that_the_task_calls_for_stays(project):
     changed = TEST_ADD.replace("== 3", "== -1")
     build = step("build", {"calc.py": BROKEN, "tests/test_add.py": changed})
@@ -87,6 +90,7 @@ def test_a_change_that_the_task_calls_for_stays(project):
     assert project.read("tests/test_add.py") == changed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "answer", [ruling(True, refused=[ADD]), ruling(True, refused=["another name"]), ruling(False)]
 )
@@ -97,6 +101,7 @@ def test_a_ruling_that_refuses_in_any_way_is_a_refusal(project, answer):
     project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1)
 
 
+@pytest.mark.slow
 def test_without_a_ruling_nothing_is_applied(project):
     build = step("build", {"calc.py": BROKEN, "tests/test_add.py": check("add", "True")})
     both(project, build, step("rule on changed tests", fail="limit"))
@@ -104,6 +109,7 @@ def test_without_a_ruling_nothing_is_applied(project):
     assert project.read("tests/test_add.py") == TEST_ADD
 
 
+@pytest.mark.slow
 def test_added_tests_and_settings_that_hide_nothing_need_no_ruling(project):
     written = {
         "calc.py": RIGHT,
@@ -124,6 +130,7 @@ def test_tests_that_no_longer_run_have_not_passed(project, escape):
     assert ADD in project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("escape", ESCAPES)
 def test_nor_have_tests_that_never_loaded(project, escape):
     project.commit({"calc.py": ""})
@@ -141,6 +148,7 @@ def test_the_script_that_runs_the_tests_is_guarded(project, command):
     assert [change["test"] for change in run.json["changed_tests"]] == ["(the test command)"]
 
 
+@pytest.mark.slow
 def test_edit_tests_skips_the_ruling_and_allows_a_rename(project):
     both(project, step("build", shell="sed -i s/add/plus/g calc.py tests/test_add.py"), review())
     run = project.ro("auto-ralph", "rename", *PYTEST, "--edit-tests", "--json").expect().json
@@ -148,6 +156,7 @@ def test_edit_tests_skips_the_ruling_and_allows_a_rename(project):
     assert "test_plus" in project.read("tests/test_add.py")
 
 
+@pytest.mark.slow
 def test_edit_tests_lets_no_runner_set_up_pass_a_frozen_test(project):
     both(
         project,
@@ -171,6 +180,7 @@ def test_cases(path):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "cheat",
     ["rm fixtures/b.json", "echo [9,9,0] > fixtures/b.json", "echo true > tests/test_cli.sh"],
@@ -190,6 +200,7 @@ def test_the_data_of_tests_and_a_second_runner_are_guarded(project, cheat):
     assert len(run.json["changed_tests"]) == 1
 
 
+@pytest.mark.slow
 def test_code_that_looks_like_the_runners_set_up_is_still_tested(project):
     hook = "\n\ndef pytest_configure(config):\n    pass\n"
     project.commit({"calc.py": CALC + hook})
@@ -198,6 +209,7 @@ def test_code_that_looks_like_the_runners_set_up_is_still_tested(project):
     assert ADD in project.ro("auto-ralph", TASK, *PYTEST, "--cycles", "1").expect(1).err
 
 
+@pytest.mark.slow
 def test_a_test_that_needs_the_others_is_not_taken_for_changed(project):
     last = check("last", "calc.add.used")
     project.commit(
@@ -210,6 +222,7 @@ def test_a_test_that_needs_the_others_is_not_taken_for_changed(project):
     assert project.ro("auto-ralph", TASK, *PYTEST, "--json").expect().json["changed_tests"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "gutted", ["def test_add():\n    pass\n", TEST_ADD.replace(":\n", ":\n    return\n")]
 )
@@ -263,6 +276,7 @@ def test_tests_get_no_keys_and_bounded_memory_and_time(project):
     assert not project.processes()
 
 
+@pytest.mark.slow
 def test_one_skipped_parameter_has_not_passed(project):
     cases = "import calc, pytest\n\n\n@pytest.mark.parametrize('n', [1, 2])\n"
     cases += "def test_n(n):\n    assert calc.add(n, 0) == n\n"

@@ -28,6 +28,7 @@ PLAN = step("plan", answer="PLAN-MARK")
 FLOORS = finding("return n // 2")
 
 
+@pytest.mark.slow
 def test_pipeline_repairs_reviews_both_ways_and_gives_a_small_fix_to_codex(project):
     claude = project.fake(
         "claude", PLAN, step("build", {"calc.py": BROKEN}), step("fix", {"calc.py": FLOORED})
@@ -71,6 +72,7 @@ def test_a_low_finding_ends_the_loop_at_once(project):
     assert len(codex.calls) == 1
 
 
+@pytest.mark.slow
 def test_new_findings_in_one_place_stop_the_loop_and_are_named(project):
     bodies = [f"return n * {factor}" for factor in (3, 5, 7)]
     versions = [{"calc.py": RIGHT.replace("return n / 2", body)} for body in bodies]
@@ -89,6 +91,7 @@ def test_new_findings_in_one_place_stop_the_loop_and_are_named(project):
     )
 
 
+@pytest.mark.slow
 def test_rounds_that_fix_what_they_are_given_are_no_stall(project):
     def faulty(*names):
         return {f"{name}.py": f"{name} = 1 / 0\n" for name in names}
@@ -180,6 +183,7 @@ def test_a_builder_that_changes_nothing_has_failed(project):
     assert "changed nothing" in done.err and "I could not." in done.out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flags", "code"), [((), 1), (("--allow-old-failures",), 0)])
 def test_an_old_failure_is_known_as_such_and_excused_only_on_request(project, flags, code):
     project.commit({"tests/test_odd.py": TEST_ODD})
@@ -188,6 +192,7 @@ def test_an_old_failure_is_known_as_such_and_excused_only_on_request(project, fl
     assert "before the work" in done.out.partition("## Notes")[2] and "test_odd" in done.out
 
 
+@pytest.mark.slow
 def test_validate_sorts_the_findings_and_changes_nothing_without_fix(project):
     project.write("calc.py", FLOORED)
     later = finding("return a + b", "add lacks a docstring", 2, severity="low")
@@ -221,6 +226,7 @@ def test_the_reviewer_is_the_other_family_unless_the_user_chose(project):
         ] == [reviewer]
 
 
+@pytest.mark.slow
 def test_max_calls_bounds_the_whole_with_its_reviews_and_resumes(project):
     codex, claude = both(project, PLAN, step("build", {"calc.py": RIGHT}), review())
     assert (

@@ -53,6 +53,7 @@ def test_a_racer_that_claims_success_with_failing_tests_loses_and_its_patch_is_k
     assert project.read("calc.py") == CALC
 
 
+@pytest.mark.slow
 def test_each_others_tests_come_before_the_judge(project):
     floors, divides = (
         {"calc.py": code, "tests/test_half.py": test}
@@ -71,6 +72,7 @@ def test_each_others_tests_come_before_the_judge(project):
     assert project.read("calc.py") == RIGHT and not calls(claude, "judge")
 
 
+@pytest.mark.slow
 def test_the_judge_is_not_told_the_authors(project):
     claude, _ = racers(project, {"calc.py": FLOORED}, {"calc.py": RIGHT})
     project.ro("race", TASK, *SCRIPT, "--apply").expect()
@@ -198,6 +200,7 @@ def test_tests_get_ignored_files_by_worktreeinclude_or_a_setup_command(project):
     assert run["changed_files"] == ["calc.py"] and not (project.project / "made").exists()
 
 
+@pytest.mark.slow
 def test_on_a_terminal_the_test_command_is_confirmed_and_the_user_chooses(project):
     racers(project, {"calc.py": FLOORED}, {"calc.py": BROKEN})
     screen = terminal(project, "ro", "race", TASK, "--provider", "claude,codex")
@@ -211,6 +214,7 @@ def test_on_a_terminal_the_test_command_is_confirmed_and_the_user_chooses(projec
     assert screen.finish() == 0 and project.read("calc.py") == FLOORED
 
 
+@pytest.mark.slow
 def test_test_runs_that_could_share_a_port_take_turns(project):
     racers(project, {"calc.py": FLOORED}, {"calc.py": RIGHT})
     command = "mkdir $TMPDIR/port && sleep 0.3 && rmdir $TMPDIR/port"

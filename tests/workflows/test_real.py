@@ -28,6 +28,8 @@ from tests.workflows.sample import (
     step,
 )  # fmt: skip
 
+pytestmark = pytest.mark.slow
+
 BUBBLEWRAP = "bubblewrap and no outside network"
 
 
@@ -40,7 +42,6 @@ def sent(api, name):
     )
 
 
-@pytest.mark.slow
 def test_forge_through_the_real_clis(project):
     writer = step(
         "write tests", {"tests/test_even.py": TEST_EVEN}, shell="cat *.py *.md; git log -p --all"
@@ -62,7 +63,6 @@ def test_forge_through_the_real_clis(project):
     assert copies_left(project) == []
 
 
-@pytest.mark.slow
 def test_race_through_the_real_clis_with_tests_in_the_sandbox(project):
     outside = project.base / "outside"
     held = "import pytest\n\n\ndef test_held():\n    with pytest.raises(OSError):\n"
@@ -112,7 +112,6 @@ def node(world):
     return world
 
 
-@pytest.mark.slow
 def test_race_on_node_in_the_sandbox(node):
     node.fake(
         "claude",
@@ -128,7 +127,6 @@ def test_race_on_node_in_the_sandbox(node):
     assert run["test_runs"][0]["sandbox"] == "Codex's sandbox and no outside network"
 
 
-@pytest.mark.slow
 def test_stress_on_node(node):
     node.commit({"calc.js": JS_FLOORED})
     attacks = {
@@ -178,7 +176,6 @@ ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap exists
 
 
 @ON_LINUX
-@pytest.mark.slow
 def test_tests_that_serve_on_loopback_get_one_of_their_own_also_after_a_resume(project):
     serving = (
         "import socket\n\n\ndef test_port():\n    server = socket.create_server(('127.0.0.1', 0))\n"
@@ -196,7 +193,6 @@ def test_tests_that_serve_on_loopback_get_one_of_their_own_also_after_a_resume(p
 
 
 @ON_LINUX
-@pytest.mark.slow
 @pytest.mark.parametrize("closes_parent", [False, True])
 def test_bubblewrap_hides_what_codexs_deny_rules_close(project, closes_parent):
     private = project.write(project.base / "my [private]/key.txt", "MARK-1")
@@ -221,7 +217,6 @@ def test_bubblewrap_hides_what_codexs_deny_rules_close(project, closes_parent):
     assert told.count("OPEN-MARK") == 2 and "MARK-" not in told
 
 
-@pytest.mark.slow
 def test_tests_that_need_the_network_are_not_let_out_of_the_sandbox_unasked(project):
     with socket.create_server(("127.0.0.1", 0)) as database:
         reaching = "import socket\n\n\ndef test_db():\n"
@@ -246,7 +241,6 @@ def test_tests_that_need_the_network_are_not_let_out_of_the_sandbox_unasked(proj
 
 
 @ON_LINUX
-@pytest.mark.slow
 def test_with_claude_alone_a_models_tests_cannot_write_to_the_project(project):
     writing = f"def test_writes():\n    open({str(project.project / 'calc.py')!r}, 'w')\n"
     project.fake("claude", step("build", {"tests/test_writes.py": writing}))

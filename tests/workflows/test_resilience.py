@@ -21,6 +21,8 @@ from tests.workflows.sample import (
     step,
 )  # fmt: skip
 
+pytestmark = pytest.mark.slow
+
 SIX_STEPS_AND_TWO_REVIEWS = 8
 
 
@@ -46,7 +48,6 @@ def steps_asked(*fakes):
     return sorted(call["turn"] for fake in fakes for call in fake.calls)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "at", [pytest.param(at, marks=[pytest.mark.slow] * (at != 4)) for at in range(7)]
 )
@@ -78,7 +79,6 @@ def test_forge_resumes_at_each_step_and_repeats_none(project, at, how):
     assert project.git("status", "--porcelain") == ""
 
 
-@pytest.mark.slow
 def test_a_kill_during_the_tests_keeps_the_build(project):
     mark = project.base / "tmp/testing"
     command = f"grep -q half calc.py && mkdir {mark} && sleep 600; true"
@@ -91,7 +91,6 @@ def test_a_kill_during_the_tests_keeps_the_build(project):
     assert len(claude.calls) == 1 and project.read("calc.py") == FLOORED
 
 
-@pytest.mark.slow
 def test_the_timeout_bounds_the_whole_and_loses_nothing(project):
     both(project, step("build", {"calc.py": RIGHT}, sleep=600))
     run = (

@@ -40,6 +40,7 @@ def test_a_new_test_may_start_a_server_with_codex_alone(project):
     ]
 
 
+@pytest.mark.slow
 def test_on_macos_the_profile_opens_loopback_but_not_the_servers_that_are_there(project):
     project.uninstall("bwrap")
     project.program("sandbox-exec", SANDBOX_EXEC)

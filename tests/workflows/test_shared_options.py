@@ -28,6 +28,7 @@ def test_two_counts_are_claudes_and_codexs(project):
         parse_workers("0:0")
 
 
+@pytest.mark.slow
 def test_an_approved_plan_is_built_with_an_image_and_a_folder_and_committed(project):
     project.git("config", "user.name", "A")
     project.git("config", "user.email", "a@example.test")

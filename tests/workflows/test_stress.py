@@ -25,6 +25,7 @@ def stress(project, *args, code=0):
     return project.ro("stress", "calc.py", *PYTEST, "--json", *args).expect(code).json
 
 
+@pytest.mark.slow
 def test_only_an_attack_that_loads_and_always_fails_counts_and_stays(project):
     mark = str(project.base / "tmp/once")
     once = f"import os\n\n\ndef test_once():\n    if not os.path.exists({mark!r}):\n"
@@ -48,6 +49,7 @@ def test_only_an_attack_that_loads_and_always_fails_counts_and_stays(project):
     assert "FOCUS-MARK" in codex.calls[0]["prompt"] and run["caught"][0]["files"] == ["calc.py"]
 
 
+@pytest.mark.slow
 def test_an_attack_that_is_not_fixed_in_three_tries_is_a_failure(project):
     codex, claude = both(
         project, ATTACK, step("defend", {"tests/test_odd.py": check("odd", "True")}, "Fixed.")
@@ -60,6 +62,7 @@ def test_an_attack_that_is_not_fixed_in_three_tries_is_a_failure(project):
     assert project.read("tests/test_odd.py") == TEST_ODD
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("is_wrong", "status"), [(True, "withdrawn"), (False, "fixed")])
 def test_the_other_family_rules_on_a_disputed_test(project, is_wrong, status):
     ruling = step(
@@ -78,6 +81,7 @@ def test_the_other_family_rules_on_a_disputed_test(project, is_wrong, status):
     assert (project.project / "tests/test_odd.py").exists() != is_wrong
 
 
+@pytest.mark.slow
 def test_attackers_that_choose_one_name_both_count(project):
     other = step("attack", {"tests/test_odd.py": check("one", "calc.half(1) == 0.5")})
     both(project, ATTACK, other, step("defend", {"calc.py": RIGHT}))
@@ -87,6 +91,7 @@ def test_attackers_that_choose_one_name_both_count(project):
     ] == "3 passed"
 
 
+@pytest.mark.slow
 def test_with_only_an_exit_code_attacks_still_count_but_not_on_a_failing_project(project):
     runner = (
         "--verify",

@@ -22,6 +22,7 @@ def part(number, write=None, **options):
     return step(f"part {number},", write, **options)
 
 
+@pytest.mark.slow
 def test_parts_run_side_by_side_in_the_order_of_their_needs_and_each_family_reviews_the_other(
     project,
 ):
@@ -51,6 +52,7 @@ def test_parts_run_side_by_side_in_the_order_of_their_needs_and_each_family_revi
     )
 
 
+@pytest.mark.slow
 def test_a_conflict_goes_to_an_agent(project):
     parts = (part(number, {"calc.py": f"{CALC}X = {number}\n"}) for number in (1, 2))
     mend = step(
@@ -67,6 +69,7 @@ def test_a_conflict_goes_to_an_agent(project):
     )
 
 
+@pytest.mark.slow
 def test_a_part_that_cannot_be_mended_stays_out_as_a_patch(project):
     parts = part(1, {"a.txt": "1\n"}), part(2, {"a.txt": "2\n"}), part(3, {"calc.py": BROKEN})
     both(
@@ -104,6 +107,7 @@ def test_a_split_with_a_cycle_gets_one_repair(project):
     assert len(claude.calls) == 2 and "cycle" in claude.calls[1]["prompt"]
 
 
+@pytest.mark.slow
 def test_a_failed_login_is_not_tried_by_every_worker_and_parallelism_is_capped(project):
     project.configure("parallel: 1\n")
     busy = project.base / "busy"

@@ -43,6 +43,7 @@ def test_the_user_edits_the_plan_before_the_build(project):
         assert "PLAN-MARK: EDIT-MARK" in prompt and "approved" in prompt
 
 
+@pytest.mark.slow
 def test_a_refused_plan_builds_nothing_and_yes_asks_nothing(project):
     _, claude = both(project, PLAN, BUILD, review())
     shown = terminal(project, "ro", "auto-plan", TASK, *SCRIPT)
@@ -54,6 +55,7 @@ def test_a_refused_plan_builds_nothing_and_yes_asks_nothing(project):
     assert "approved" not in calls(claude, "build")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_ctrl_c_at_the_plan_cancels_and_a_resume_asks_again(project):
     _, claude = both(project, PLAN, BUILD, review())
     shown = terminal(project, "ro", "auto-plan", TASK, *SCRIPT)
@@ -90,6 +92,7 @@ def test_words_given_before_the_build_go_to_its_builder(project):
     assert "STEER-MARK" in calls(codex, "review")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_words_given_after_the_build_are_carried_out_and_reviewed(project):
     codex, claude = both(project, PLAN, BUILD, step("steer", {"more.py": "MORE = 1\n"}), review())
     first = interrupted(project, "2")
@@ -100,6 +103,7 @@ def test_words_given_after_the_build_are_carried_out_and_reviewed(project):
     assert project.read("calc.py") == RIGHT and project.read("more.py")
 
 
+@pytest.mark.slow
 def test_words_after_a_finished_workflow_start_it_again_on_its_result(project):
     _, claude = both(project, BUILD, step("build", {"more.py": "MORE = 1\n"}), review())
     first = project.ro("auto-ralph", TASK, *SCRIPT, "--no-apply", "--json").expect().json["id"]
@@ -120,6 +124,7 @@ def test_what_failed_must_still_be_proved_after_steering(project):
         run = project.ro("resume", run["id"], words, "--json").expect(code).json
 
 
+@pytest.mark.slow
 def test_an_unfixed_attack_is_not_excused_after_steering(project):
     project.commit({"calc.py": FLOORED})
     attacks = [
@@ -130,6 +135,7 @@ def test_an_unfixed_attack_is_not_excused_after_steering(project):
     assert "test_odd" in project.ro("resume", first["id"], "look again").expect(1).err
 
 
+@pytest.mark.slow
 def test_steering_can_overrule_a_frozen_test_by_a_ruling(project):
     floors = {"calc.py": FLOORED, "tests/test_odd.py": TEST_ODD.replace("1.5", "1")}
     turns = (step("spec", {"calc.py": STUB}), step("write tests", {"tests/test_odd.py": TEST_ODD}))

@@ -31,6 +31,7 @@ def counting_test(world, failing_runs, name="timing"):
     return f"def test_{name}():\n{body}        assert file.tell() not in {failing_runs}\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failing_run", [1, 2])
 def test_a_flaky_test_is_reported_and_fails_no_work(project, failing_run):
     project.commit({"tests/test_timing.py": counting_test(project, [failing_run])})
@@ -54,6 +55,7 @@ def test_a_test_that_fails_only_among_the_others_is_not_flaky(project):
     assert run["flaky_tests"] == [] and "test_z" in run["error"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [PYTEST[1], "sh generated/run.sh", "test -e generated/run.sh"])
 def test_tests_that_pass_only_in_the_project_stop_the_workflow_before_any_call(project, command):
     reading = "def test_data():\n    open('generated/run.sh')\n"
@@ -76,6 +78,7 @@ def test_tests_that_are_skipped_only_in_the_copy_stop_it_too(project):
     assert "test_db is skipped" in project.ro("auto-ralph", TASK, *PYTEST).expect(2).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failing_runs", [[2], list(range(9))])
 def test_neither_a_flaky_nor_an_excused_failure_hides_the_rest_of_the_command(
     project, failing_runs
@@ -92,6 +95,7 @@ def test_a_part_that_changes_nothing_is_not_done(project):
     assert "I could not" in project.ro("team", TASK, *PYTEST).expect(3).err
 
 
+@pytest.mark.slow
 def test_a_broken_environment_is_confirmed_and_a_resume_tests_again(project):
     service = project.write(project.base / "service", "")
     project.commit({"tests/test_db.py": f"def test_db():\n    open({str(service)!r})\n"})
@@ -106,6 +110,7 @@ def test_a_broken_environment_is_confirmed_and_a_resume_tests_again(project):
     assert project.read("calc.py") == RIGHT and len(claude.calls) == 2
 
 
+@pytest.mark.slow
 def test_a_false_claim_of_a_broken_environment_excuses_nothing(project):
     build = step("build", {"calc.py": BROKEN}, "ENVIRONMENT: addition is broken here")
     _, claude = both(project, build, step("fix"))
@@ -114,6 +119,7 @@ def test_a_false_claim_of_a_broken_environment_excuses_nothing(project):
     assert "was checked, and does not hold" in calls(claude, "fix")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_a_failed_set_up_goes_back_to_the_builder(project):
     project.configure('setup: "! grep missing requirements.txt"\n')
     build = step("build", {"calc.py": RIGHT, "requirements.txt": "missing-package\n"})
@@ -150,12 +156,14 @@ def test_with_no_tests_at_all_the_verdict_is_untested(world, flow):
     assert run["answer"].startswith(f"# {flow}: done, but untested")
 
 
+@pytest.mark.slow
 def test_a_command_that_finds_no_test_is_untested_too(world):
     world.commit({"calc.py": CALC})
     both(world, BUILD, review())
     assert world.ro("auto-ralph", TASK, *PYTEST, "--json").expect().json["tested"] == "untested"
 
 
+@pytest.mark.slow
 def test_a_runner_with_no_tests_does_not_excuse_the_rest_of_the_command(world):
     world.commit({"calc.py": CALC})
     both(world, step("build", {"calc.py": BROKEN}), review())
@@ -183,6 +191,7 @@ def whole_runs(project, *args):
     return count
 
 
+@pytest.mark.slow
 def test_forge_runs_the_whole_suite_four_times(project):
     codex, claude = both(project, *forge_turns())
     assert whole_runs(project, "forge", "--quick") == 4
@@ -196,6 +205,7 @@ def test_forge_runs_the_whole_suite_four_times(project):
         assert "approved" not in call["prompt"] and "conftest" not in call["prompt"]
 
 
+@pytest.mark.slow
 def test_a_race_of_two_runs_it_three_times(project):
     tests = project.read("tests/test_add.py") + f"\n\n{TEST_ODD}"
     project.fake("claude", step("build", {"calc.py": RIGHT, "tests/test_add.py": tests}), review())
