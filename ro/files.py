@@ -72,8 +72,18 @@ def write(path: Path, data: bytes, mode: int = 0o666) -> None:
 
 
 def draft_beside(path: Path) -> Path:
-    """A name for what will be renamed to `path`. DRAFTS matches it."""
-    return path.with_name(f".ro-{os.urandom(6).hex()}.tmp")
+    """A name for what will be renamed to `path`. DRAFTS matches it, and it holds our pid."""
+    return path.with_name(f".ro-{os.getpid():06x}{os.urandom(3).hex()}.tmp")
+
+
+def remove_abandoned_drafts(folder: Path) -> None:
+    """Remove the drafts of processes that have ended. A live one is about to rename its own."""
+    for draft in folder.glob(DRAFTS):
+        import psutil  # slow to load, and drafts are rare
+
+        writer = int(draft.name.removeprefix(".ro-")[:6], 16)
+        if not psutil.pid_exists(writer):
+            draft.unlink(missing_ok=True)
 
 
 def _destination(path: Path) -> tuple[Path, int | None]:

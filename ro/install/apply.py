@@ -68,8 +68,7 @@ def backup_folder() -> Path:
 def remove_drafts(old: InstallRecord) -> None:
     """Remove the half-written files of a run that was killed."""
     for folder in {paths.data_dir(), backup_folder(), *old.unfinished}:
-        for draft in folder.glob(files.DRAFTS):
-            draft.unlink()
+        files.remove_abandoned_drafts(folder)
 
 
 def _merge_records(old: InstallRecord, new: InstallRecord) -> InstallRecord:

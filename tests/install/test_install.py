@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from ro import files
 from tests.install.homes import (
     AGENTS,
     HOOKS,
@@ -333,3 +334,14 @@ def test_export_fits_and_says_what_it_shortened(world):
         )
     world.write(world.config_dir / "rules/long.md", "word " * 2000)
     assert "8,000 fit" in world.ro("export").expect(2).err
+
+
+def test_only_the_drafts_of_an_ended_process_are_removed(world):
+    world.fake("codex")
+    pins = world.data_dir / "plugins.json"
+    in_use = world.write(files.draft_beside(pins), "")
+    code = f"import pathlib, ro.files; ro.files.draft_beside(pathlib.Path('{pins}')).touch()"
+    world.run("python", "-c", code).expect()
+    assert len(list(world.data_dir.glob(files.DRAFTS))) == 2
+    world.ro("install").expect()
+    assert list(world.data_dir.glob(files.DRAFTS)) == [in_use]

@@ -256,7 +256,8 @@ def test_parallel_installs_all_arrive(world):
         folder(world, f"s{number}", {"SKILL.md": skill(f"s{number}")}) for number in range(5)
     ]
     children = [world.start("ro", "plugin", "install", source) for source in sources]
-    assert [child.communicate() and child.returncode for child in children] == [0] * 5
+    errors = [child.communicate()[1] for child in children]
+    assert [child.returncode for child in children] == [0] * 5, errors
     assert [row["source"] for row in listed(world).values()] == list(map(str, sources))
 
 
